@@ -1,0 +1,60 @@
+cmake_minimum_required(VERSION 3.18)
+project(hwtrace VERSION 0.1.0 LANGUAGES C)
+
+option(HWTRACE_WERROR "Treat warnings as errors" OFF)
+option(HWTRACE_LIBIPT "Use libipt, if it is installed, as the reference engine for Intel PT" ON)
+set(HWTRACE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(cmake/Dependencies.cmake)
+include(cmake/Guests.cmake)
+
+include_directories(${PROJECT_SOURCE_DIR})
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 HWT_VERSION="${PROJECT_VERSION}"
+                        HWT_HAVE_LIBIPT=$<TARGET_EXISTS:dep::ipt>)
+add_compile_options(-Wall -Wextra -Wshadow -Wundef -Wvla -Wstrict-prototypes -Wmissing-prototypes
+                    -Wformat-security $<$<BOOL:${HWTRACE_WERROR}>:-Werror>)
+
+# QEMU loads the plugin, so it is built apart, with neither sanitizers nor the rest of hwtrace.
+set(shared_with_plugin
+    base/arena.c base/buffer.c base/error.c base/file.c base/vec.c
+    image/elf.c
+    decoders/insn.c decoders/insn_arm.c decoders/insn_x86.c
+    record/emulate/block.c record/emulate/channel.c record/emulate/program.c)
+file(GLOB plugin_sources CONFIGURE_DEPENDS record/emulate/plugin/*.c)
+add_library(hwtrace-qemu MODULE ${plugin_sources} ${shared_with_plugin})
+set_target_properties(hwtrace-qemu PROPERTIES PREFIX "")
+target_link_libraries(hwtrace-qemu PRIVATE dep::elf dep::dw dep::zydis Threads::Threads)
+
+# One library for each layer would add nothing: scripts/lint checks the order of includes.
+file(GLOB core_sources CONFIGURE_DEPENDS
+     base/*.c perfdata/*.c metadata/*.c aux/*.c image/*.c decoders/*.c decoders/*/*.c
+     input/*.c flow/*.c output/*.c record/*.c record/emulate/*.c)
+if(NOT TARGET dep::ipt)
+  list(FILTER core_sources EXCLUDE REGEX "/libipt\\.c$")
+endif()
+add_library(hwt-core STATIC ${core_sources})
+target_link_libraries(hwt-core PUBLIC dep::elf dep::dw dep::iberty dep::zydis dep::opencsd
+                      $<TARGET_NAME_IF_EXISTS:dep::ipt> Threads::Threads)
+if(HWTRACE_SANITIZE)
+  target_compile_options(hwt-core PUBLIC -fsanitize=${HWTRACE_SANITIZE} -fno-sanitize-recover=all
+                         -fno-omit-frame-pointer)
+  target_link_options(hwt-core PUBLIC -fsanitize=${HWTRACE_SANITIZE})
+endif()
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+add_executable(hwtrace ${cli_sources})
+target_link_libraries(hwtrace PRIVATE hwt-core)
+add_dependencies(hwtrace hwtrace-qemu)
+
+enable_testing()
+add_subdirectory(examples)
+add_subdirectory(bench)
+add_subdirectory(tests)

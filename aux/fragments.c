@@ -1,0 +1,323 @@
+#include "aux/fragments.h"
+
+#define PADDING 8 /* AUXTRACE payloads are padded to a multiple of this */
+
+/* The records of one ring, in file order. */
+struct ring {
+	struct {
+		const struct hwt_aux_note *items;
+		size_t count;
+	} buffers, announcements;
+};
+
+struct builder {
+	struct hwt_fragments *fragments;
+	const struct hwt_metadata *metadata;
+
+	/* The fragment being put together, and where it starts in its ring. */
+	struct hwt_fragment open;
+	uint64_t start;
+	HWT_VEC(struct hwt_extent) extents;
+	HWT_VEC(struct hwt_mark) marks;
+};
+
+static void builder_fini(struct builder *b)
+{
+	hwt_vec_fini(&b->extents);
+	hwt_vec_fini(&b->marks);
+}
+
+enum hwt_status hwt_fragments_add_record(struct hwt_fragments *fragments,
+					 const struct hwt_record *record, struct hwt_error *err)
+{
+	struct hwt_aux_note note = { .file_offset = record->file_offset, .sample = record->sample };
+
+	if (record->type == PERF_RECORD_AUX) {
+		note.offset = record->aux.offset;
+		note.size = record->aux.size;
+		note.flags = record->aux.flags;
+		return hwt_vec_add(&fragments->announcements, note, err);
+	}
+	if (record->type != HWT_RECORD_AUXTRACE)
+		return HWT_OK;
+	note.file_offset += record->size;
+	note.offset = record->auxtrace.offset;
+	note.size = record->auxtrace.size;
+	note.reference = record->auxtrace.reference;
+	note.idx = record->auxtrace.idx;
+	note.sample.cpu = record->auxtrace.cpu;
+	note.sample.tid = record->tid;
+	return hwt_vec_add(&fragments->buffers, note, err);
+}
+
+/* A buffer's idx is of no use here: it numbers the recorder's rings, and AUX records lack it. */
+static uint64_t ring_key(int cpu, int tid)
+{
+	return cpu != HWT_NONE ? (uint32_t)cpu : HWT_BIT(32) | (uint32_t)tid;
+}
+
+static int by_ring(const void *a, const void *b)
+{
+	const struct hwt_aux_note *x = a, *y = b;
+
+	return x->ring != y->ring ? hwt_compare(x->ring, y->ring) : hwt_compare(x->file_offset, y->file_offset);
+}
+
+static void sort_into_rings(struct hwt_fragments *fragments, const struct hwt_id_index *index)
+{
+	hwt_vec_each(buffer, &fragments->buffers)
+		buffer->ring = ring_key(buffer->sample.cpu, buffer->sample.tid);
+	hwt_vec_sort(&fragments->buffers, by_ring);
+
+	const struct hwt_aux_note *first = fragments->buffers.items;
+	bool per_thread = first && first->sample.cpu == HWT_NONE;
+	bool one_ring = first && first->ring == hwt_vec_last(&fragments->buffers)->ring;
+
+	hwt_vec_each(aux, &fragments->announcements) {
+		if (!per_thread && aux->sample.cpu == HWT_NONE) {
+			const struct hwt_id_entry *event = hwt_id_index_find(index, aux->sample.id);
+
+			if (event || one_ring)
+				aux->sample.cpu = event ? event->cpu : first->sample.cpu;
+		}
+		aux->ring = ring_key(per_thread ? HWT_NONE : aux->sample.cpu, aux->sample.tid);
+	}
+	hwt_vec_sort(&fragments->announcements, by_ring);
+}
+
+static void open_fragment(struct builder *b, const struct hwt_aux_note *source, uint64_t start)
+{
+	bool per_thread = source->ring >= HWT_BIT(32);
+
+	b->open = (struct hwt_fragment){
+		.cpu = source->sample.cpu,
+		.tid = per_thread ? source->sample.tid : HWT_NONE,
+		.reference = source->reference,
+	};
+	b->start = start;
+	b->extents.count = b->marks.count = 0;
+}
+
+/* Adds the ring's bytes from `from` to `to`, which `buffer` holds. */
+static enum hwt_status add_extent(struct builder *b, const struct hwt_aux_note *buffer,
+				  uint64_t from, uint64_t to, struct hwt_error *err)
+{
+	struct hwt_extent extent = { b->open.size, buffer->file_offset + (from - buffer->offset), to - from };
+
+	b->open.size += extent.size;
+	return extent.size ? hwt_vec_add(&b->extents, extent, err) : HWT_OK;
+}
+
+static enum hwt_status add_mark(struct builder *b, const struct ring *ring,
+				const struct hwt_aux_note *aux, struct hwt_error *err)
+{
+	/* A CPU-wide event's AUX record names whoever happened to be running at its end. */
+	bool follows_tasks = ring->buffers.count && ring->buffers.items[0].sample.tid != HWT_NONE;
+	struct hwt_mark mark = {
+		.end = aux->offset + aux->size - b->start,
+		.time = aux->sample.time,
+		.stamp = b->metadata->timebase.records_have_time ? aux->sample.time : aux->file_offset,
+		.tid = follows_tasks ? aux->sample.tid : HWT_NONE,
+	};
+
+	return hwt_vec_add(&b->marks, mark, err);
+}
+
+static enum hwt_status close_fragment(struct builder *b, enum hwt_loss loss_after,
+				      struct hwt_error *err)
+{
+	static const struct hwt_mark at_the_end = { .stamp = UINT64_MAX, .tid = HWT_NONE };
+	struct hwt_arena *arena = &b->fragments->arena;
+	struct hwt_fragment *open = &b->open;
+
+	open->loss_after = loss_after;
+	if (!open->size && !open->loss_before && !loss_after)
+		return HWT_OK;
+	if (!b->marks.count)
+		HWT_TRY(hwt_vec_add(&b->marks, at_the_end, err));
+
+	open->marks.count = b->marks.count;
+	open->marks.items = hwt_arena_copy(arena, b->marks.items, b->marks.count * sizeof(struct hwt_mark));
+	open->extents.count = b->extents.count;
+	if (open->size)
+		open->extents.items = hwt_arena_copy(arena, b->extents.items, b->extents.count * sizeof(struct hwt_extent));
+	if (!open->marks.items || (open->size && !open->extents.items))
+		return hwt_no_memory(err);
+	return hwt_vec_add(&b->fragments->list, *open, err);
+}
+
+static enum hwt_status add_whole_buffers(struct builder *b, const struct ring *ring, bool formatted,
+					 struct hwt_error *err)
+{
+	hwt_vec_each(buffer, &ring->buffers) {
+		open_fragment(b, buffer, buffer->offset);
+		b->open.formatted = formatted;
+		HWT_TRY(add_extent(b, buffer, buffer->offset, buffer->offset + buffer->size, err));
+		HWT_TRY(close_fragment(b, HWT_LOSS_NONE, err));
+	}
+	return HWT_OK;
+}
+
+/* Where a buffer's trace ends: before its padding, if the next buffer shows how much that is. */
+static uint64_t end_of(const struct ring *ring, const struct hwt_aux_note *buffer)
+{
+	uint64_t end = buffer->offset + buffer->size;
+	bool is_last = buffer == hwt_vec_last(&ring->buffers);
+
+	return !is_last && end - buffer[1].offset < hwt_min(PADDING, buffer->size) ? buffer[1].offset : end;
+}
+
+/* Adds a buffer, cutting it after each truncated AUX record. `*next` counts those dealt with. */
+static enum hwt_status continue_with(struct builder *b, const struct ring *ring,
+				     const struct hwt_aux_note *buffer, size_t *next,
+				     struct hwt_error *err)
+{
+	uint64_t from = buffer->offset, end = end_of(ring, buffer);
+
+	for (; *next < ring->announcements.count; ++*next) {
+		const struct hwt_aux_note *aux = &ring->announcements.items[*next];
+		uint64_t aux_end = aux->offset + aux->size;
+
+		if (aux_end > end)
+			break;
+		if (aux_end < from)
+			continue;
+		HWT_TRY(add_mark(b, ring, aux, err));
+		if (aux->flags & PERF_AUX_FLAG_TRUNCATED) {
+			HWT_TRY(add_extent(b, buffer, from, aux_end, err));
+			HWT_TRY(close_fragment(b, HWT_LOSS_TRUNCATED, err));
+			open_fragment(b, buffer, aux_end);
+			from = aux_end;
+		}
+	}
+	return add_extent(b, buffer, from, end, err);
+}
+
+/* Intel PT runs on from one buffer and AUX record to the next, until something is lost. */
+static enum hwt_status add_continuous_ring(struct builder *b, const struct ring *ring,
+					   struct hwt_error *err)
+{
+	const struct hwt_aux_note *first = ring->buffers.count ? ring->buffers.items : ring->announcements.items;
+	enum hwt_loss loss = HWT_LOSS_NONE;
+	size_t next = 0;
+
+	open_fragment(b, first, first->offset);
+	hwt_vec_each(buffer, &ring->buffers) {
+		if (buffer->offset != b->start + b->open.size) {
+			HWT_TRY(close_fragment(b, HWT_LOSS_NO_DATA, err));
+			open_fragment(b, buffer, buffer->offset);
+		}
+		HWT_TRY(continue_with(b, ring, buffer, &next, err));
+	}
+	for (; next < ring->announcements.count && !loss; next++) {
+		const struct hwt_aux_note *aux = &ring->announcements.items[next];
+
+		if (aux->size || (aux->flags & PERF_AUX_FLAG_TRUNCATED)) {
+			loss = aux->size ? HWT_LOSS_NO_DATA : HWT_LOSS_TRUNCATED;
+			HWT_TRY(add_mark(b, ring, aux, err));
+		}
+	}
+	return close_fragment(b, loss, err);
+}
+
+/* The buffer that holds all of an AUX record's bytes, which are then `*from` to `*to`. */
+static const struct hwt_aux_note *find_buffer(const struct ring *ring, const struct hwt_aux_note *aux,
+					      size_t *hint, uint64_t *from, uint64_t *to)
+{
+	/* In a snapshot the offset is the end, and the size may be more than the ring held. */
+	bool backwards = aux->flags & PERF_AUX_FLAG_OVERWRITE;
+
+	for (size_t tried = 0; tried < ring->buffers.count; tried++) {
+		const struct hwt_aux_note *buffer = &ring->buffers.items[*hint];
+		uint64_t size = backwards ? hwt_min(aux->size, buffer->size) : aux->size;
+
+		*from = backwards ? aux->offset - size : aux->offset;
+		*to = *from + size;
+		if (size <= buffer->size && *from - buffer->offset <= buffer->size - size)
+			return buffer;
+		*hint = (*hint + 1) % ring->buffers.count;
+	}
+	return NULL;
+}
+
+/* CoreSight starts afresh with each AUX record, and bytes outside them are only filler. */
+static enum hwt_status add_announced_pieces(struct builder *b, const struct ring *ring,
+					    struct hwt_error *err)
+{
+	size_t hint = 0;
+
+	hwt_vec_each(aux, &ring->announcements) {
+		bool raw = aux->flags & HWT_AUX_FLAG_RAW;
+		bool truncated = aux->flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_COLLISION);
+		uint64_t from, to;
+		const struct hwt_aux_note *buffer = aux->size ? find_buffer(ring, aux, &hint, &from, &to) : NULL;
+
+		open_fragment(b, aux, aux->offset);
+		b->open.formatted = !raw;
+		HWT_TRY(add_mark(b, ring, aux, err));
+		if (buffer)
+			HWT_TRY(add_extent(b, buffer, from, to, err));
+
+		/* When full, a formatting sink overwrites its oldest bytes; TRBE stops. */
+		if (aux->size && !buffer && !b->metadata->etm.snapshot)
+			b->open.loss_before = HWT_LOSS_NO_DATA;
+		else if (truncated && !raw)
+			b->open.loss_before = HWT_LOSS_TRUNCATED;
+		HWT_TRY(close_fragment(b, truncated && raw ? HWT_LOSS_TRUNCATED : HWT_LOSS_NONE, err));
+	}
+	return HWT_OK;
+}
+
+static enum hwt_status add_ring(struct builder *b, const struct ring *ring, struct hwt_error *err)
+{
+	if (b->metadata->protocol == HWT_PROTOCOL_CS_ETM)
+		return ring->announcements.count ? add_announced_pieces(b, ring, err) : add_whole_buffers(b, ring, true, err);
+	return b->metadata->pt.snapshot ? add_whole_buffers(b, ring, false, err) : add_continuous_ring(b, ring, err);
+}
+
+/* A shared sink delivers a CPU's trace through any CPU's ring, so only time orders it. */
+static int by_stamp(const void *a, const void *b)
+{
+	const struct hwt_fragment *x = a, *y = b;
+
+	if (x->marks.items->stamp != y->marks.items->stamp)
+		return hwt_compare(x->marks.items->stamp, y->marks.items->stamp);
+	return hwt_compare(hwt_fragment_file_offset(x), hwt_fragment_file_offset(y));
+}
+
+enum hwt_status hwt_fragments_complete(struct hwt_fragments *fragments,
+				       const struct hwt_metadata *metadata, struct hwt_error *err)
+{
+	HWT_CLEANUP(builder_fini) struct builder b = { .fragments = fragments, .metadata = metadata };
+	size_t buffer = 0, aux = 0;
+
+	sort_into_rings(fragments, &metadata->id_index);
+	while (buffer < fragments->buffers.count || aux < fragments->announcements.count) {
+		uint64_t key = hwt_min(
+			buffer < fragments->buffers.count ? fragments->buffers.items[buffer].ring : UINT64_MAX,
+			aux < fragments->announcements.count ? fragments->announcements.items[aux].ring : UINT64_MAX);
+		struct ring ring = {
+			.buffers.count = hwt_vec_rank(&fragments->buffers, ring, key) - buffer,
+			.announcements.count = hwt_vec_rank(&fragments->announcements, ring, key) - aux,
+		};
+
+		if (ring.buffers.count)
+			ring.buffers.items = &fragments->buffers.items[buffer];
+		if (ring.announcements.count)
+			ring.announcements.items = &fragments->announcements.items[aux];
+		HWT_TRY(add_ring(&b, &ring, err));
+		buffer += ring.buffers.count;
+		aux += ring.announcements.count;
+	}
+	if (metadata->protocol == HWT_PROTOCOL_CS_ETM)
+		hwt_vec_sort(&fragments->list, by_stamp);
+	return HWT_OK;
+}
+
+void hwt_fragments_fini(struct hwt_fragments *fragments)
+{
+	hwt_vec_fini(&fragments->buffers);
+	hwt_vec_fini(&fragments->announcements);
+	hwt_vec_fini(&fragments->list);
+	hwt_arena_fini(&fragments->arena);
+}

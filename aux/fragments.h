@@ -1,0 +1,86 @@
+/*
+ * Finds the trace in a perf.data file. AUXTRACE records hold the bytes, and AUX records say what
+ * the hardware wrote when; together they give fragments, each an unbroken run from one ring.
+ */
+#pragma once
+
+#include "metadata/metadata.h"
+
+enum hwt_loss {
+	HWT_LOSS_NONE,
+	HWT_LOSS_TRUNCATED, /* the ring was full */
+	HWT_LOSS_NO_DATA,   /* the kernel announced bytes that are not in the file */
+};
+
+/* A piece of a fragment that is contiguous in the file. */
+struct hwt_extent {
+	uint64_t position; /* in the fragment */
+	uint64_t file_offset, size;
+};
+
+/* What an AUX record says of the bytes that it announced. */
+struct hwt_mark {
+	uint64_t end;   /* their end, in the fragment */
+	uint64_t time;  /* 0 if records have none */
+	uint64_t stamp; /* its place among the side-band: the time, or else the file offset */
+	int tid;        /* HWT_NONE unless the event followed tasks */
+};
+
+struct hwt_fragment {
+	int cpu;        /* HWT_NONE if the recording does not say */
+	int tid;        /* HWT_NONE unless the ring belonged to one thread */
+	bool formatted; /* CoreSight frames, which may mix CPUs */
+	enum hwt_loss loss_before, loss_after;
+	uint64_t size;
+	uint64_t reference;
+	struct {
+		const struct hwt_extent *items;
+		size_t count;
+	} extents;
+	struct {
+		const struct hwt_mark *items;
+		size_t count; /* at least 1 */
+	} marks;
+};
+
+/* Where the fragment's first byte is; 0 if it is empty. */
+static inline uint64_t hwt_fragment_file_offset(const struct hwt_fragment *fragment)
+{
+	return fragment->extents.count ? fragment->extents.items->file_offset : 0;
+}
+
+/* The AUX record that announced the byte at `position`. */
+static inline const struct hwt_mark *hwt_fragment_mark(const struct hwt_fragment *fragment,
+						       uint64_t position)
+{
+	size_t passed = hwt_vec_rank(&fragment->marks, end, position);
+
+	return &fragment->marks.items[hwt_min(passed, fragment->marks.count - 1)];
+}
+
+/* An AUXTRACE or AUX record. */
+struct hwt_aux_note {
+	uint64_t ring;        /* equal for the records of one CPU's or thread's ring */
+	uint64_t file_offset; /* of the trace, or of the AUX record */
+	uint64_t offset, size;
+	uint64_t flags, reference;
+	int idx;
+	struct hwt_sample_id sample;
+};
+
+/* A zeroed one is ready. */
+struct hwt_fragments {
+	HWT_VEC(struct hwt_aux_note) buffers, announcements;
+	HWT_VEC(struct hwt_fragment) list; /* each ring's are in order */
+	struct hwt_arena arena;
+};
+
+/* Takes what it needs from any record. */
+enum hwt_status hwt_fragments_add_record(struct hwt_fragments *fragments,
+					 const struct hwt_record *record, struct hwt_error *err);
+
+/* After the last record: fills in `list`. */
+enum hwt_status hwt_fragments_complete(struct hwt_fragments *fragments,
+				       const struct hwt_metadata *metadata, struct hwt_error *err);
+
+void hwt_fragments_fini(struct hwt_fragments *fragments);

@@ -1,0 +1,26 @@
+/* A set of CPU, process or thread numbers, written as in perf: "0,2-5". A zeroed one is empty. */
+#pragma once
+
+#include "base/vec.h"
+
+struct hwt_id_range {
+	int first, last;
+};
+
+struct hwt_idset {
+	HWT_VEC(struct hwt_id_range) ranges;
+};
+
+/* Adds the numbers in `list`. `what` names them in the error message. */
+enum hwt_status hwt_idset_parse(struct hwt_idset *set, const char *list, const char *what,
+				struct hwt_error *err);
+
+bool hwt_idset_has(const struct hwt_idset *set, int id);
+
+/* For selections, where naming nothing means everything. */
+static inline bool hwt_idset_admits(const struct hwt_idset *set, int id)
+{
+	return !set->ranges.count || hwt_idset_has(set, id);
+}
+
+void hwt_idset_fini(struct hwt_idset *set);

@@ -1,0 +1,21 @@
+/* A group of threads that run one function, each with its own number. */
+#pragma once
+
+#include <pthread.h>
+
+#include "base/error.h"
+
+typedef void hwt_worker_fn(void *shared, unsigned number);
+
+struct hwt_workers {
+	struct hwt_worker *threads; /* owned */
+	unsigned count;
+};
+
+/* The number of cores that this process may run on. */
+unsigned hwt_core_count(void);
+
+/* On failure, the threads that did start keep running and must still be joined. */
+enum hwt_status hwt_workers_start(struct hwt_workers *workers, unsigned count, hwt_worker_fn *run,
+				  void *shared, struct hwt_error *err);
+void hwt_workers_join(struct hwt_workers *workers);

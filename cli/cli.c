@@ -1,0 +1,100 @@
+#include "cli/cli.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/buffer.h"
+#include "cli/reading.h"
+
+void cli_say(const char *format, ...)
+{
+	HWT_CLEANUP(hwt_buffer_fini) struct hwt_buffer safe = { 0 };
+	char text[4096];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	hwt_buffer_name(&safe, text);
+	fprintf(stderr, "hwtrace: %s\n", safe.failed ? format : hwt_buffer_string(&safe));
+}
+
+void cli_say_notes(const struct hwt_notes *notes, bool verbose)
+{
+	hwt_vec_each(note, &notes->list) {
+		if (verbose || note->level != HWT_NOTE_DETAIL)
+			cli_say("%s%s", note->level == HWT_NOTE_WARNING ? "warning: " : "", note->text);
+	}
+	if (notes->omitted)
+		cli_say("%zu more such messages are not shown", notes->omitted);
+}
+
+int cli_exit_status(const struct cli_command *command, enum hwt_status status, const struct hwt_error *err)
+{
+	if (status == HWT_OK)
+		return CLI_DONE;
+	cli_say("%s", err->message);
+	if (status != HWT_ERR_USAGE)
+		return CLI_FAILED;
+	cli_say("see `hwtrace %s --help`", command->name);
+	return CLI_USAGE;
+}
+
+void cli_print_help(const struct cli_command *command)
+{
+	fputs(command->help, stdout);
+	if (command->reads_trace)
+		fputs(cli_reading_help, stdout);
+}
+
+enum hwt_status cli_parse(const struct cli_command *command, const struct cli_syntax *syntax, int argc,
+			  char **argv, void *context, struct hwt_error *err)
+{
+	char letters[64];
+
+	snprintf(letters, sizeof(letters), "+:h%s", syntax->letters);
+	for (;;) {
+		const char *word = optind < argc ? argv[optind] : "";
+		int option = getopt_long(argc, argv, letters, syntax->options, NULL);
+
+		if (option == -1)
+			return HWT_OK;
+		if (option == 'h' || (option == '?' && strcmp(word, "--help") == 0)) {
+			cli_print_help(command);
+			exit(CLI_DONE);
+		}
+		if (option == '?')
+			return hwt_fail(err, HWT_ERR_USAGE, "%s has no option %s", command->name, word);
+		if (option == ':')
+			return hwt_fail(err, HWT_ERR_USAGE, "%s needs a value", word);
+		HWT_TRY(syntax->take(context, option, optarg, err));
+	}
+}
+
+enum hwt_status cli_parse_number(const char *flag, const char *text, uint64_t least, uint64_t most,
+				 uint64_t *number, struct hwt_error *err)
+{
+	char *end;
+
+	errno = 0;
+	*number = strtoull(text, &end, 10);
+	if (!isdigit((unsigned char)*text) || *end || errno || *number < least || *number > most)
+		return hwt_fail(err, HWT_ERR_USAGE, "%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'", flag, least, most, text);
+	return HWT_OK;
+}
+
+enum hwt_status cli_parse_choice(const char *flag, const char *text, const char *const *choices,
+				 unsigned *index, struct hwt_error *err)
+{
+	HWT_CLEANUP(hwt_buffer_fini) struct hwt_buffer list = { 0 };
+
+	for (unsigned i = 0; choices[i]; i++) {
+		*index = i;
+		if (strcmp(text, choices[i]) == 0)
+			return HWT_OK;
+		hwt_buffer_printf(&list, "%s%s", !i ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
+	}
+	return hwt_fail(err, HWT_ERR_USAGE, "%s takes %s, not '%s'", flag, hwt_buffer_string(&list), text);
+}

@@ -1,0 +1,218 @@
+#include "cli/reading.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/workers.h"
+#include "output/words.h"
+
+#define MOST_JOBS 1024
+#define MOST_PROBLEMS_SHOWN 20
+
+const char cli_reading_help[] =
+	"\nFor every command that reads a recording:\n"
+	"  -i, --input FILE       the recording (perf.data)\n"
+	"      --symfs DIR        find code at DIR/path, else under DIR by build ID, else by name\n"
+	"      --buildid-dir DIR  perf's build-ID cache (~/.debug)\n"
+	"  -C, --cpu LIST         only these CPUs, such as 0,2-5\n"
+	"      --pid LIST         only these processes\n"
+	"      --tid LIST         only these threads\n"
+	"      --time FROM,UNTIL  only these times, in seconds; either may be left out\n"
+	"  -j, --jobs N           worker threads (all cores)\n"
+	"      --engine NAME      auto, fast or reference (auto)\n"
+	"      --segment-size N   bytes of trace for each piece of work; 0 leaves it uncut\n"
+	"      --strict           fail on any gap or warning\n"
+	"  -v, --verbose          also say what was assumed\n";
+
+void cli_reading_init(struct cli_reading *reading, const struct cli_command *command)
+{
+	const char *home = getenv("HOME");
+
+	*reading = (struct cli_reading){
+		.command = command,
+		.input = "perf.data",
+		.options = { .engine = HWT_ENGINE_AUTO, .jobs = (unsigned)hwt_min(hwt_core_count(), MOST_JOBS),
+			     .segment_size = HWT_SEGMENT_SIZE_FOR_COUNTS },
+		.out = { .name = "the output", .fd = STDOUT_FILENO },
+	};
+	if (home) {
+		snprintf(reading->default_cache, sizeof(reading->default_cache), "%s/.debug", home);
+		reading->search.buildid_dir = reading->default_cache;
+	}
+}
+
+/* Seconds with up to nine decimals. `*time` is left alone if there are no digits. */
+static const char *take_seconds(const char *text, uint64_t *time)
+{
+	uint64_t unit = 1000000000;
+	char *end;
+
+	if (!isdigit((unsigned char)*text))
+		return text;
+	*time = hwt_min(strtoull(text, &end, 10), UINT64_MAX / unit - 1) * unit;
+	if (*end != '.')
+		return end;
+	for (end++; isdigit((unsigned char)*end) && unit > 1; end++)
+		*time += (uint64_t)(*end - '0') * (unit /= 10);
+	return end;
+}
+
+static enum hwt_status take_time_range(struct hwt_selection *selection, const char *text, struct hwt_error *err)
+{
+	selection->by_time = true;
+	selection->from = 0;
+	selection->until = UINT64_MAX;
+
+	const char *rest = take_seconds(text, &selection->from);
+	if (*rest == ',')
+		rest = take_seconds(rest + 1, &selection->until);
+	if (*rest || !*text || selection->from > selection->until)
+		return hwt_fail(err, HWT_ERR_USAGE, "--time takes FROM,UNTIL in seconds, such as 12.5,12.75, not '%s'", text);
+	return HWT_OK;
+}
+
+static enum hwt_status take_folder(const char *flag, const char *path, const char **folder, struct hwt_error *err)
+{
+	struct stat status;
+
+	if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
+		return hwt_fail(err, HWT_ERR_USAGE, "%s needs a folder, and %s is not one", flag, path);
+	*folder = path;
+	return HWT_OK;
+}
+
+enum hwt_status cli_reading_take(void *context, int option, const char *argument, struct hwt_error *err)
+{
+	static const char *const engines[] = { "fast", "reference", "auto", NULL };
+	struct cli_reading *reading = context;
+	struct hwt_flow_options *options = &reading->options;
+	uint64_t number;
+	unsigned choice;
+
+	switch (option) {
+	case 'i':
+		reading->input = argument;
+		break;
+	case CLI_SYMFS:
+		return take_folder("--symfs", argument, &reading->search.symfs, err);
+	case CLI_BUILDID_DIR:
+		return take_folder("--buildid-dir", argument, &reading->search.buildid_dir, err);
+	case 'C':
+		return hwt_idset_parse(&options->selection.cpus, argument, "CPUs", err);
+	case CLI_PID:
+		return hwt_idset_parse(&options->selection.pids, argument, "processes", err);
+	case CLI_TID:
+		return hwt_idset_parse(&options->selection.tids, argument, "threads", err);
+	case CLI_TIME:
+		return take_time_range(&options->selection, argument, err);
+	case 'j':
+		HWT_TRY(cli_parse_number("-j", argument, 1, MOST_JOBS, &number, err));
+		options->jobs = (unsigned)number;
+		break;
+	case CLI_ENGINE:
+		HWT_TRY(cli_parse_choice("--engine", argument, engines, &choice, err));
+		options->engine = choice;
+		break;
+	case CLI_SEGMENT_SIZE:
+		return cli_parse_number("--segment-size", argument, 0, UINT32_MAX, &options->segment_size, err);
+	case CLI_STRICT:
+		reading->strict = true;
+		break;
+	default:
+		reading->verbose = true;
+	}
+	return HWT_OK;
+}
+
+enum hwt_status cli_reading_parse(struct cli_reading *reading, const struct cli_syntax *syntax, int argc,
+				  char **argv, void *context, struct hwt_error *err)
+{
+	HWT_TRY(cli_parse(reading->command, syntax, argc, argv, context, err));
+	if (optind < argc)
+		return hwt_fail(err, HWT_ERR_USAGE, "unexpected '%s'; name the recording with -i", argv[optind]);
+	if (strcmp(reading->input, "-") == 0)
+		return hwt_fail(err, HWT_ERR_UNSUPPORTED, "hwtrace cannot read a recording from a pipe; save it to a file");
+	return HWT_OK;
+}
+
+enum hwt_status cli_reading_open(struct cli_reading *reading, struct hwt_error *err)
+{
+	HWT_TRY(hwt_recording_open(&reading->recording, reading->input, &reading->search, err));
+	if (reading->recording.emulator)
+		hwt_note(&reading->recording.notes, HWT_NOTE_NOTICE, "this trace is emulated (%s): its times are not those of hardware",
+			 reading->recording.emulator);
+	return HWT_OK;
+}
+
+enum hwt_status cli_reading_open_flow(struct cli_reading *reading, struct hwt_error *err)
+{
+	HWT_TRY(cli_reading_open(reading, err));
+	return hwt_flow_init(&reading->flow, &reading->recording, &reading->options, err);
+}
+
+static void say_problems(const struct hwt_summary *summary, size_t most)
+{
+	HWT_CLEANUP(hwt_buffer_fini) struct hwt_buffer line = { 0 };
+
+	if (summary->gaps)
+		cli_say("the trace has %s gap%s that could not be decoded:", hwt_group_digits(summary->gaps).text, hwt_plural(summary->gaps));
+	for (size_t i = 0; i < hwt_min(summary->problems.count, most); i++) {
+		const struct hwt_problem *problem = summary->problems.items[i];
+
+		line.size = 0;
+		hwt_describe_extent(&line, problem);
+		hwt_buffer_text(&line, ": ");
+		hwt_describe_gap(&line, &problem->first, problem->stream);
+		cli_say("  %s", hwt_buffer_string(&line));
+		line.size = 0;
+		hwt_describe_remedy(&line, &problem->first);
+		cli_say("    %s", hwt_buffer_string(&line));
+	}
+	if (summary->problems.count > most)
+		cli_say("  %zu more causes: -v lists all", summary->problems.count - most);
+}
+
+static enum hwt_status judge(const struct cli_reading *reading, struct hwt_error *err)
+{
+	const struct hwt_selection *wanted = &reading->options.selection;
+	const struct hwt_summary *summary = &reading->flow.summary;
+	bool selects = wanted->cpus.ranges.count || wanted->pids.ranges.count || wanted->tids.ranges.count || wanted->by_time;
+
+	if (reading->flow.recording && !summary->totals.instructions) {
+		if (summary->gaps)
+			return hwt_fail(err, HWT_ERR_CORRUPT, "nothing could be decoded, for the reasons above");
+		if (selects)
+			return hwt_fail(err, HWT_ERR_CORRUPT, "no trace matches the --cpu, --pid, --tid or --time given; `hwtrace report` lists what there is");
+		return hwt_fail(err, HWT_ERR_CORRUPT, "nothing could be decoded: the trace shows no instruction running; `hwtrace dump` lists what it holds");
+	}
+	if (reading->strict && (summary->gaps || reading->recording.notes.has_warning))
+		return hwt_fail(err, HWT_ERR_CORRUPT, "failing because of --strict and the %s above", summary->gaps ? "gaps" : "warning");
+	return HWT_OK;
+}
+
+int cli_reading_finish(struct cli_reading *reading, enum hwt_status status, struct hwt_error *err)
+{
+	struct hwt_selection *selection = &reading->options.selection;
+	struct hwt_error ignored;
+
+	/* What was printed before a failure shows where it happened. */
+	if (status == HWT_OK)
+		status = hwt_outlet_flush(&reading->out, err);
+	else
+		hwt_outlet_flush(&reading->out, &ignored);
+	cli_say_notes(&reading->recording.notes, reading->verbose);
+	if (status == HWT_OK) {
+		say_problems(&reading->flow.summary, reading->verbose ? SIZE_MAX : MOST_PROBLEMS_SHOWN);
+		status = judge(reading, err);
+	}
+
+	hwt_flow_fini(&reading->flow);
+	hwt_recording_close(&reading->recording);
+	hwt_outlet_fini(&reading->out);
+	hwt_idset_fini(&selection->cpus);
+	hwt_idset_fini(&selection->pids);
+	hwt_idset_fini(&selection->tids);
+	return cli_exit_status(reading->command, status, err);
+}

@@ -1,0 +1,151 @@
+/* Chooses the engine for each part of a segment, and says where a stream can be cut. */
+#include "decoders/cs-etm/cs_etm.h"
+
+#include "decoders/cs-etm/track.h"
+
+/* What the registers ask for that the fast engine lacks, or NULL. */
+static const char *beyond_fast_engine(const struct hwt_etm_cpu *cpu)
+{
+	const uint32_t data_trace = 0x30006, conditional_trace = 0x700, q_elements = 0x6000;
+
+	if (cpu->kind == HWT_ETM_V3)
+		return "an older protocol";
+	if (hwt_etm_speculates(cpu))
+		return "speculation";
+	if (cpu->config & (data_trace | conditional_trace))
+		return "data or conditional tracing";
+	return cpu->config & q_elements ? "Q elements" : NULL;
+}
+
+static enum hwt_status refuse(const struct hwt_etm_cpu *cpu, const char *feature, struct hwt_error *err)
+{
+	return hwt_fail(err, HWT_ERR_UNSUPPORTED,
+			"the trace of CPU %d uses %s, which the fast engine lacks; use --engine auto", cpu->cpu, feature);
+}
+
+/*
+ * The library starts again at the last anchor, to rebuild its own state in silence, and goes on to
+ * the next. `span` is then what is left for the fast engine.
+ */
+static enum hwt_status hand_over(struct hwt_etm_track *track, struct hwt_etm_span *span, struct hwt_error *err)
+{
+	struct hwt_walker *walker = track->walker;
+	struct hwt_etm_span detour = *span;
+
+	if (track->anchored_sync)
+		detour = (struct hwt_etm_span){ .start = track->anchored_sync };
+	detour.stop = detour.start + 1;
+	detour.resume_at = track->at;
+	hwt_etm_track_init(track, walker, detour);
+	HWT_TRY(hwt_etm_follow_opencsd(track, err));
+
+	span->start = track->done && track->sync < span->stop ? track->sync : span->stop;
+	span->report_first_anchor = false;
+	if (span->start > detour.resume_at)
+		walker->yield->totals.bytes[HWT_ENGINE_REFERENCE] += (uint64_t)(span->start - detour.resume_at);
+	return HWT_OK;
+}
+
+/* Bytes before the first A-Sync are lost flow, unless they are only filler. */
+static const uint8_t *skip_to_first_sync(struct hwt_walker *walker, struct hwt_cursor bytes)
+{
+	const uint8_t ignore_packet = 0x70;
+	struct hwt_cursor skipped = hwt_cursor_split(&bytes, hwt_etm_find_sync(bytes));
+	size_t size = hwt_cursor_left(&skipped);
+
+	while (hwt_cursor_left(&skipped)) {
+		uint8_t byte = hwt_cursor_u8(&skipped);
+
+		if (byte && byte != ignore_packet) {
+			hwt_walker_gap(walker, HWT_GAP_NO_SYNC, 0, size);
+			break;
+		}
+	}
+	return bytes.at;
+}
+
+static enum hwt_status decode(struct hwt_walker *walker, const struct hwt_segment *segment,
+			      enum hwt_engine engine, struct hwt_error *err)
+{
+	const struct hwt_etm_cpu *cpu = segment->stream->etm;
+	uint64_t *bytes_by = walker->yield->totals.bytes;
+	struct hwt_etm_track track;
+
+	if (!cpu) {
+		hwt_walker_gap(walker, HWT_GAP_UNKNOWN_SOURCE, 0, segment->own_size);
+		return HWT_OK;
+	}
+
+	const char *lacking = beyond_fast_engine(cpu);
+	struct hwt_etm_span span = {
+		.start = segment->is_first && cpu->kind != HWT_ETM_V3 ? skip_to_first_sync(walker, segment->bytes) : segment->bytes.at,
+		.stop = segment->bytes.at + segment->own_size,
+		.resume_at = segment->bytes.at,
+		.report_first_anchor = segment->is_first,
+	};
+
+	if (lacking && engine == HWT_ENGINE_FAST)
+		return refuse(cpu, lacking, err);
+	if (lacking || engine == HWT_ENGINE_REFERENCE) {
+		bytes_by[HWT_ENGINE_REFERENCE] = segment->own_size;
+		hwt_etm_track_init(&track, walker, span);
+		return hwt_etm_follow_opencsd(&track, err);
+	}
+	while (span.start < span.stop) {
+		hwt_etm_track_init(&track, walker, span);
+		if (hwt_etm_follow_fast(&track))
+			break;
+		if (engine == HWT_ENGINE_FAST)
+			return refuse(cpu, "AArch32 or a rare packet, or is damaged", err);
+		HWT_TRY(hand_over(&track, &span, err));
+	}
+	bytes_by[HWT_ENGINE_FAST] = segment->own_size - bytes_by[HWT_ENGINE_REFERENCE];
+	return HWT_OK;
+}
+
+/* Reads up to the anchor, by the rule in track.c. False if a worker could not start from it. */
+static bool reach_anchor(struct hwt_etm_reader *reader)
+{
+	bool names_threads = reader->cpu->config & (HWT_TRCCONFIGR_CONTEXT_ID | HWT_TRCCONFIGR_VMID);
+	bool has_address = false, has_context = false;
+
+	hwt_etm_read_packet(reader); /* the A-Sync */
+	if (hwt_etm_read_packet(reader).kind != HWT_ETM_TRACE_INFO)
+		return false;
+	while (!has_address || !has_context) {
+		struct hwt_etm_packet packet = hwt_etm_read_packet(reader);
+
+		if (packet.kind <= HWT_ETM_EXOTIC || packet.kind == HWT_ETM_TRACE_INFO ||
+		    packet.kind == HWT_ETM_OVERFLOW || packet.kind == HWT_ETM_EXCEPTION)
+			return false;
+		if (packet.context.present && (!packet.context.is_64_bit || (names_threads && packet.context.tid == HWT_NONE)))
+			return false;
+		if (packet.kind == HWT_ETM_ATOMS || packet.kind == HWT_ETM_TRACE_ON || packet.kind == HWT_ETM_ADDRESS)
+			has_address = packet.kind == HWT_ETM_ADDRESS;
+		has_context |= packet.context.present;
+	}
+	return true;
+}
+
+/* The previous worker needs the anchor, and the timestamp that dates its last branches. */
+static size_t overlap(struct hwt_cursor bytes, const struct hwt_stream *stream)
+{
+	struct hwt_etm_reader reader = { .packets = bytes, .cpu = stream->etm };
+
+	if (!stream->etm || beyond_fast_engine(stream->etm) || !reach_anchor(&reader))
+		return 0;
+	for (bool dated = !hwt_etm_has_timestamps(stream->etm); !dated;) {
+		enum hwt_etm_packet_kind kind = hwt_etm_read_packet(&reader).kind;
+
+		if (kind == HWT_ETM_BAD || kind == HWT_ETM_CUT_SHORT)
+			return 0;
+		dated = kind == HWT_ETM_TIMESTAMP;
+	}
+	return (size_t)(reader.packets.at - bytes.at);
+}
+
+const struct hwt_protocol_ops hwt_cs_etm_ops = {
+	.find_sync = hwt_etm_find_sync,
+	.overlap = overlap,
+	.decode = decode,
+};

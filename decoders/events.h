@@ -1,0 +1,91 @@
+/* What decoding produces, in the same terms for both protocols and both engines. */
+#pragma once
+
+#include "aux/fragments.h"
+#include "decoders/insn.h"
+#include "image/history.h"
+
+/* The trace of one CPU, or of one thread's ring, or of one CPU within one thread's ring. */
+struct hwt_stream {
+	size_t index;
+	int cpu, tid, trace_id;        /* each may be HWT_NONE */
+	const struct hwt_etm_cpu *etm; /* the registers to decode with; NULL for Intel PT */
+};
+
+/* Where and when something happened. */
+struct hwt_origin {
+	const struct hwt_stream *stream;
+	struct hwt_task task;
+	uint64_t time;   /* nanoseconds; 0 if the recording has none */
+	uint64_t serial; /* changes whenever the rest does */
+};
+
+/* Identifies a thread, and sorts as --per-thread prints. Each CPU's idle task is its own. */
+static inline uint64_t hwt_thread_key(const struct hwt_origin *origin)
+{
+	return (uint64_t)(uint32_t)origin->task.tid << 32 |
+	       (origin->task.tid == 0 ? (uint32_t)origin->stream->cpu : 0);
+}
+
+struct hwt_place {
+	uint64_t address;        /* 0 where only counts are reported */
+	struct hwt_image *image; /* NULL if nothing is mapped there */
+	uint64_t offset;
+};
+
+/* A taken branch, an interrupt, or a start or end of tracing. */
+struct hwt_branch {
+	unsigned flags; /* enum hwt_branch_flags */
+	struct hwt_place from, to;
+};
+
+/* Instructions that ran one after another. */
+struct hwt_run {
+	struct hwt_place start;
+	uint64_t size, insns;
+	enum hwt_mode mode;
+};
+
+enum hwt_gap_cause {
+	HWT_GAP_NO_MAPPING,
+	HWT_GAP_MISSING_CODE,
+	HWT_GAP_MISMATCHED_CODE, /* by its build ID */
+	HWT_GAP_DISAGREEMENT,    /* the trace does not fit the code */
+	HWT_GAP_UNKNOWN_RETURN,  /* a compressed return, whose call lies in an earlier gap */
+	HWT_GAP_NO_SYNC,
+	HWT_GAP_BAD_PACKET,
+	HWT_GAP_OVERFLOW,
+	HWT_GAP_TRUNCATED,
+	HWT_GAP_NO_DATA,
+	HWT_GAP_UNKNOWN_SOURCE,
+	HWT_GAP_UNSUPPORTED,
+	HWT_GAP_CAUSES,
+};
+
+/* A stretch in which the flow is not known. */
+struct hwt_gap {
+	enum hwt_gap_cause cause;
+	struct hwt_place where; /* the last known address, or 0 */
+	uint64_t bytes;         /* of trace passed over, where that is known */
+	bool touches;           /* it only adds a cause to the gap before it */
+};
+
+/*
+ * What a sink wants to hear, from one worker. Any member may be NULL.
+ * The first three come in order, and append the sink's output for the ordered stage.
+ * The counts come in no order, and cost far less: one call may stand for many executions.
+ */
+struct hwt_sink_ops {
+	void (*branch)(void *sink, const struct hwt_origin *origin, const struct hwt_branch *branch,
+		       struct hwt_buffer *out);
+	void (*gap)(void *sink, const struct hwt_origin *origin, const struct hwt_gap *gap,
+		    struct hwt_buffer *out);
+	/* Following one thread: it ran on the untraced CPU of `origin`. This is no loss. */
+	void (*away)(void *sink, const struct hwt_origin *origin, struct hwt_buffer *out);
+
+	/* These return false if memory ran out. */
+	bool (*count_run)(void *sink, const struct hwt_origin *origin, const struct hwt_run *run,
+			  uint64_t times);
+	/* Taken calls and jumps; not returns. */
+	bool (*count_branch)(void *sink, const struct hwt_branch *branch, uint64_t times);
+};

@@ -1,0 +1,149 @@
+#include "decoders/graph.h"
+
+/* Bounds the work spent on a stray address that lands in data. */
+#define MOST_INSNS_IN_BLOCK 1024
+#define MOST_BYTES HWT_MIB(32)
+
+_Static_assert(sizeof(struct hwt_block) == 64 || sizeof(void *) != 8, "a block is one cache line");
+
+void hwt_graph_init(struct hwt_graph *graph, const struct hwt_space *kernel)
+{
+	memset(graph, 0, sizeof(*graph));
+	graph->kernel = hwt_space_view(kernel, UINT64_MAX);
+	graph->missing.last.exit = HWT_EXIT_MISSING;
+	graph->generation = graph; /* matches no cache entry */
+}
+
+void hwt_graph_fini(struct hwt_graph *graph)
+{
+	hwt_map_fini(&graph->generations);
+	hwt_map_fini(&graph->regions);
+	hwt_map_fini(&graph->blocks);
+	hwt_arena_fini(&graph->block_arena);
+	hwt_arena_fini(&graph->arena);
+}
+
+void hwt_graph_prune(struct hwt_graph *graph)
+{
+	const struct hwt_space *kernel = graph->kernel.space;
+
+	if (graph->block_arena.total + graph->arena.total < MOST_BYTES)
+		return;
+	hwt_graph_fini(graph);
+	hwt_graph_init(graph, kernel);
+}
+
+void hwt_graph_set_view(struct hwt_graph *graph, struct hwt_view view, enum hwt_mode mode)
+{
+	if (view.space == graph->view.space && view.age == graph->view.age && mode == graph->mode)
+		return;
+
+	const void *generation = hwt_map_obtain(&graph->generations, (uintptr_t)view.space,
+						(uint64_t)view.age << 8 | mode, &graph->arena, 1);
+
+	graph->out_of_memory |= !generation;
+	graph->generation = generation ? generation : graph;
+	graph->view = view;
+	graph->mode = mode;
+	graph->recent = (struct hwt_mapping){ 0 };
+}
+
+const struct hwt_mapping *hwt_graph_mapping(struct hwt_graph *graph, uint64_t address)
+{
+	struct hwt_mapping *recent = &graph->recent;
+
+	if ((address >= recent->start && address < recent->end) ||
+	    hwt_view_find(graph->view, address, recent) || hwt_view_find(graph->kernel, address, recent))
+		return recent;
+	return NULL;
+}
+
+struct hwt_cursor hwt_graph_code(struct hwt_graph *graph, uint64_t address)
+{
+	const struct hwt_mapping *mapping = hwt_graph_mapping(graph, address);
+
+	if (!mapping)
+		return hwt_cursor_over(NULL, 0);
+	return hwt_image_code(mapping->image, address - mapping->start + mapping->offset);
+}
+
+static const struct hwt_region *region_of(struct hwt_graph *graph, const struct hwt_mapping *mapping)
+{
+	uint64_t start = mapping->offset, end = start + (mapping->end - mapping->start);
+
+	for (uint64_t probe = hwt_hash_pair(start, end) + graph->mode;; probe++) {
+		struct hwt_region *region = hwt_map_obtain(&graph->regions, (uintptr_t)mapping->image,
+							   probe, &graph->arena, sizeof(*region));
+
+		if (region && !region->image)
+			*region = (struct hwt_region){ mapping->image, start, end, graph->mode };
+		if (!region || (region->start == start && region->end == end && region->mode == graph->mode))
+			return region;
+	}
+}
+
+/* An instruction that starts inside the region may end outside it. */
+static void disassemble(struct hwt_block *block, const struct hwt_region *region, uint64_t offset)
+{
+	struct hwt_cursor code = hwt_image_code(region->image, offset);
+	struct hwt_insn insn;
+
+	*block = (struct hwt_block){ .offset = offset, .region = region, .last.exit = HWT_EXIT_MISSING };
+	while (hwt_insn_next(&code, region->mode, &insn)) {
+		block->size += insn.size;
+		block->insns++;
+		block->last = insn;
+		if (insn.exit != HWT_EXIT_NONE || block->size >= region->end - offset ||
+		    block->insns == MOST_INSNS_IN_BLOCK)
+			break;
+	}
+}
+
+/* NULL if no instruction can be read there. */
+static struct hwt_block *block_at(struct hwt_graph *graph, const struct hwt_region *region, uint64_t offset)
+{
+	struct hwt_block *block = hwt_map_get(&graph->blocks, (uintptr_t)region, offset);
+	struct hwt_block fresh;
+
+	if (block)
+		return block;
+	disassemble(&fresh, region, offset);
+	if (!fresh.insns)
+		return NULL;
+	block = hwt_arena_copy(&graph->block_arena, &fresh, sizeof(fresh));
+	if (block && hwt_map_put(&graph->blocks, (uintptr_t)region, offset, block))
+		return block;
+	graph->out_of_memory = true;
+	return NULL;
+}
+
+static struct hwt_spot look_up(struct hwt_graph *graph, uint64_t address)
+{
+	const struct hwt_mapping *mapping = hwt_graph_mapping(graph, address);
+	const struct hwt_region *region = mapping ? region_of(graph, mapping) : NULL;
+	struct hwt_block *block = NULL;
+
+	graph->out_of_memory |= mapping && !region;
+	if (region)
+		block = block_at(graph, region, address - mapping->start + mapping->offset);
+	if (!block)
+		return (struct hwt_spot){ &graph->missing, address };
+	return (struct hwt_spot){ block, address - block->offset };
+}
+
+struct hwt_spot hwt_graph_find_uncached(struct hwt_graph *graph, uint64_t address)
+{
+	struct hwt_graph_cache_entry *entry = hwt_graph_cache_slot(graph, address);
+
+	*entry = (struct hwt_graph_cache_entry){ address, graph->generation, look_up(graph, address) };
+	return entry->spot;
+}
+
+struct hwt_spot hwt_graph_link(struct hwt_graph *graph, struct hwt_spot from, bool taken)
+{
+	struct hwt_spot to = hwt_graph_find(graph, hwt_spot_successor(from, taken));
+
+	if (to.block->region == from.block->region && to.bias == from.bias)
+		from.block->next[taken] = to.block;
+	return to;
+}

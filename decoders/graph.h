@@ -1,0 +1,113 @@
+/*
+ * The block graph: code disassembled once, on first use, into straight-line blocks that link to
+ * their successors. Blocks are placed by image offset, so processes that map a library at
+ * different addresses share them. Each worker has its own graph.
+ */
+#pragma once
+
+#include "decoders/insn.h"
+#include "image/space.h"
+
+/* The part of an image that one mapping shows. Links never leave it. */
+struct hwt_region {
+	struct hwt_image *image;
+	uint64_t start, end; /* image offsets */
+	enum hwt_mode mode;
+};
+
+/* One cache line. Both arrays are indexed by whether the last instruction branched. */
+struct hwt_block {
+	struct hwt_block *next[2]; /* NULL until followed, and for good if in another region */
+	uint64_t hits[2];          /* since the last flush */
+	uint64_t offset;
+	const struct hwt_region *region;
+	uint32_t size, insns;
+	struct hwt_insn last;
+};
+
+/* A block at an address. Where there is no code, the block is empty and its exit is MISSING. */
+struct hwt_spot {
+	struct hwt_block *block;
+	uint64_t bias; /* address minus offset */
+};
+
+static inline uint64_t hwt_spot_start(struct hwt_spot spot)
+{
+	return spot.block->offset + spot.bias;
+}
+
+static inline uint64_t hwt_spot_end(struct hwt_spot spot)
+{
+	return hwt_spot_start(spot) + spot.block->size;
+}
+
+static inline uint64_t hwt_spot_last(struct hwt_spot spot)
+{
+	return hwt_spot_end(spot) - spot.block->last.size;
+}
+
+/* Where the block leads if its last instruction is not taken, or is a direct branch and is. */
+static inline uint64_t hwt_spot_successor(struct hwt_spot spot, bool taken)
+{
+	return hwt_spot_end(spot) + (uint64_t)(taken ? spot.block->last.displacement : 0);
+}
+
+static inline bool hwt_spot_is_missing(struct hwt_spot spot)
+{
+	return spot.block->last.exit == HWT_EXIT_MISSING;
+}
+
+#define HWT_GRAPH_CACHE_SIZE 8192
+
+struct hwt_graph {
+	/* Answers the address lookups of indirect branches and returns. */
+	struct hwt_graph_cache_entry {
+		uint64_t address;
+		const void *generation;
+		struct hwt_spot spot;
+	} cache[HWT_GRAPH_CACHE_SIZE];
+	const void *generation; /* stands for `view` and `mode` together */
+
+	struct hwt_view view, kernel;
+	enum hwt_mode mode;
+	struct hwt_mapping recent; /* the last mapping found in this view */
+	struct hwt_block missing;
+	struct hwt_map generations, regions, blocks;
+	struct hwt_arena block_arena, arena;
+	bool out_of_memory;
+};
+
+void hwt_graph_init(struct hwt_graph *graph, const struct hwt_space *kernel);
+void hwt_graph_fini(struct hwt_graph *graph);
+
+/* Starts afresh if the graph has outgrown its share of memory, which invalidates every spot. */
+void hwt_graph_prune(struct hwt_graph *graph);
+
+/* Chooses the code that addresses refer to from now on. */
+void hwt_graph_set_view(struct hwt_graph *graph, struct hwt_view view, enum hwt_mode mode);
+
+/* The mapping at an address, valid until the next call; NULL if there is none. */
+const struct hwt_mapping *hwt_graph_mapping(struct hwt_graph *graph, uint64_t address);
+
+/* The code from `address` on; none if it is unmapped or its image is missing. */
+struct hwt_cursor hwt_graph_code(struct hwt_graph *graph, uint64_t address);
+
+struct hwt_spot hwt_graph_find_uncached(struct hwt_graph *graph, uint64_t address);
+
+/* The block at hwt_spot_successor(), which becomes a link if it is in the same region. */
+struct hwt_spot hwt_graph_link(struct hwt_graph *graph, struct hwt_spot from, bool taken);
+
+HWT_INLINE struct hwt_graph_cache_entry *hwt_graph_cache_slot(struct hwt_graph *graph, uint64_t address)
+{
+	return &graph->cache[(address ^ (address >> 13)) % HWT_GRAPH_CACHE_SIZE];
+}
+
+/* The block that starts at `address`. */
+HWT_INLINE struct hwt_spot hwt_graph_find(struct hwt_graph *graph, uint64_t address)
+{
+	const struct hwt_graph_cache_entry *entry = hwt_graph_cache_slot(graph, address);
+
+	if (hwt_likely(entry->address == address && entry->generation == graph->generation))
+		return entry->spot;
+	return hwt_graph_find_uncached(graph, address);
+}

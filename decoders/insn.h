@@ -1,0 +1,74 @@
+/* What an instruction does to the flow of control. */
+#pragma once
+
+#include "base/cursor.h"
+
+enum hwt_mode {
+	HWT_MODE_X86_64,
+	HWT_MODE_X86_32,
+	HWT_MODE_X86_16,
+	HWT_MODE_A64,
+	HWT_MODE_A64_WFX, /* the trace unit gives WFI and WFE an atom */
+	HWT_MODE_A32,     /* for these two only sizes are known here; OpenCSD does the rest */
+	HWT_MODE_T32,
+};
+
+/* What kind of branch it is. The values are perf's sample flags. */
+enum hwt_branch_flags {
+	HWT_BRANCH = 1 << 0,
+	HWT_BRANCH_CALL = 1 << 1,
+	HWT_BRANCH_RETURN = 1 << 2,
+	HWT_BRANCH_CONDITIONAL = 1 << 3,
+	HWT_BRANCH_SYSCALL = 1 << 4,
+	HWT_BRANCH_ASYNC = 1 << 5,
+	HWT_BRANCH_INTERRUPT = 1 << 6,
+	HWT_BRANCH_TX_ABORT = 1 << 7,
+	HWT_BRANCH_BEGIN = 1 << 8,
+	HWT_BRANCH_END = 1 << 9,
+	HWT_BRANCH_IN_TX = 1 << 10,
+};
+
+#define HWT_BRANCH_HW_INTERRUPT (HWT_BRANCH | HWT_BRANCH_CALL | HWT_BRANCH_ASYNC | HWT_BRANCH_INTERRUPT)
+
+/* What the trace has to say before a decoder can pass the instruction. */
+enum hwt_exit {
+	HWT_EXIT_CONDITIONAL,
+	HWT_EXIT_JUMP,
+	HWT_EXIT_CALL,
+	HWT_EXIT_RETURN,
+	HWT_EXIT_INDIRECT_JUMP,
+	HWT_EXIT_INDIRECT_CALL,
+	HWT_EXIT_FAR,      /* changes privilege or segment, and leaves the return stack alone */
+	HWT_EXIT_WAYPOINT, /* no branch, but Arm trace gives it an atom: ISB, TSTART, WFI */
+	HWT_EXIT_NONE,
+	HWT_EXIT_MISSING, /* there is no readable instruction */
+};
+
+static inline bool hwt_exit_is_direct(enum hwt_exit exit)
+{
+	return exit <= HWT_EXIT_CALL;
+}
+
+static inline bool hwt_exit_is_indirect(enum hwt_exit exit)
+{
+	return exit >= HWT_EXIT_RETURN && exit <= HWT_EXIT_FAR;
+}
+
+struct hwt_insn {
+	uint8_t size;
+	uint8_t exit;         /* enum hwt_exit */
+	uint8_t flags;        /* enum hwt_branch_flags. SVC has some, though it is no exit. */
+	int32_t displacement; /* of a direct branch, from the instruction's end */
+};
+
+/* Decodes the instruction at the cursor and steps over it. False if it is invalid or cut short. */
+bool hwt_insn_next(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn);
+
+/* Whether the instruction at the cursor could raise an exception in user mode, as memory access can. */
+bool hwt_insn_can_fault(struct hwt_cursor code, enum hwt_mode mode);
+
+/* The architectures behind the two functions above. */
+bool hwt_x86_next(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn);
+bool hwt_x86_can_fault(struct hwt_cursor code, enum hwt_mode mode);
+bool hwt_arm_next(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn);
+bool hwt_arm_can_fault(struct hwt_cursor code);

@@ -1,0 +1,41 @@
+/*
+ * The time at any point of a sync period, for both engines. The clock reads the packets itself, and
+ * only as far as it is asked, so decoding that needs no times does not pay for them.
+ */
+#pragma once
+
+#include "decoders/intel-pt/packet.h"
+#include "metadata/pt.h"
+
+/* What TSC, TMA and MTC packets establish exactly. */
+struct hwt_pt_beat {
+	uint64_t ticks;      /* 0 until a TSC packet */
+	uint64_t base_ticks; /* the TSC when the crystal counter was `base_crystal` */
+	uint64_t base_crystal, crystal;
+	enum { HWT_PT_AWAITING_TMA, HWT_PT_AWAITING_MTC, HWT_PT_COUNTING } phase;
+};
+
+struct hwt_pt_clock {
+	const struct hwt_pt_metadata *pt; /* borrowed */
+	uint64_t reference;               /* a nearby TSC value, for the byte that packets leave out */
+	struct hwt_cursor packets;        /* at the next timing packet */
+	struct hwt_pt_beat beat;
+
+	/* Between beats, time is estimated from CYC packets. */
+	uint64_t cycles;
+	unsigned core_ratio;
+	uint64_t ceiling; /* the next beat; 0 until looked up */
+};
+
+/* `packets` starts at a PSB, and should reach past the TSC of the next. */
+void hwt_pt_clock_start(struct hwt_pt_clock *clock, const struct hwt_pt_metadata *pt,
+			uint64_t reference, struct hwt_cursor packets);
+
+/* Whether hwt_pt_clock_at() has packets to read, and so might give a new answer. */
+static inline bool hwt_pt_clock_is_behind(const struct hwt_pt_clock *clock, const uint8_t *at)
+{
+	return clock->packets.at <= at;
+}
+
+/* The last TSC value at or before the packet at `at`, which must not move back. 0 if unknown. */
+uint64_t hwt_pt_clock_at(struct hwt_pt_clock *clock, const uint8_t *at);

@@ -1,0 +1,6 @@
+/* Intel PT packets as text. */
+#pragma once
+
+#include "decoders/dump.h"
+
+extern const struct hwt_dumper_ops hwt_intel_pt_dumper;

@@ -1,0 +1,295 @@
+/*
+ * The fast engine for Intel PT. Packets drive it: each one moves the walk just as far as it proves,
+ * so nothing is reported that an interrupt in the next packet could take back.
+ */
+#include "decoders/intel-pt/period.h"
+#include "decoders/return_stack.h"
+
+struct engine {
+	struct hwt_pt_period *period;
+	struct hwt_walker *walker;
+	struct hwt_spot spot; /* the next block to run */
+	struct hwt_return_stack returns;
+};
+
+/* Functions that return bool give false when the engine must stop, after reporting any gap. */
+
+static bool stuck(struct engine *e, struct hwt_spot spot)
+{
+	hwt_walker_stuck(e->walker, spot);
+	return false;
+}
+
+HWT_INLINE bool needs_no_packet(struct hwt_spot spot)
+{
+	enum hwt_exit exit = spot.block->last.exit;
+
+	return exit == HWT_EXIT_JUMP || exit == HWT_EXIT_CALL || exit == HWT_EXIT_NONE;
+}
+
+HWT_INLINE struct hwt_spot pass_block(struct engine *e, struct hwt_spot spot, bool timed)
+{
+	const struct hwt_insn *last = &spot.block->last;
+
+	/* A call to the next instruction only fetches its address, and the hardware ignores it. */
+	if (last->exit == HWT_EXIT_CALL && last->displacement)
+		hwt_return_stack_push(&e->returns, hwt_spot_end(spot));
+	return hwt_walker_step(e->walker, spot, last->exit != HWT_EXIT_NONE, timed);
+}
+
+/* Runs up to the first block whose exit needs a packet. */
+HWT_INLINE struct hwt_spot pass_direct(struct engine *e, struct hwt_spot spot, bool timed)
+{
+	for (unsigned left = HWT_PT_MOST_DIRECT_BRANCHES; needs_no_packet(spot) && left; left--)
+		spot = pass_block(e, spot, timed);
+	return spot;
+}
+
+HWT_INLINE struct hwt_spot pass_indirect(struct engine *e, struct hwt_spot spot, uint64_t target, bool timed)
+{
+	uint64_t expected;
+
+	if (spot.block->last.exit == HWT_EXIT_INDIRECT_CALL)
+		hwt_return_stack_push(&e->returns, hwt_spot_end(spot));
+	else if (spot.block->last.exit == HWT_EXIT_RETURN)
+		hwt_return_stack_pop(&e->returns, &expected);
+	hwt_walker_count(e->walker, spot.block, true);
+	return hwt_walker_leap(e->walker, spot, target, timed);
+}
+
+HWT_INLINE bool take_target(struct engine *e, uint64_t target, const uint8_t *at, bool timed)
+{
+	struct hwt_spot spot = pass_direct(e, e->spot, timed);
+
+	if (hwt_unlikely(!hwt_exit_is_indirect(spot.block->last.exit)))
+		return stuck(e, spot);
+	if (timed)
+		hwt_pt_date_branch(e->period, at);
+	e->spot = pass_indirect(e, spot, target, timed);
+	return true;
+}
+
+/*
+ * A bit is waiting, but the block at `e->spot` has no use for it. The hardware may have held back
+ * the TIP of an indirect branch until its TNT packet was full; if so, the TIP comes next.
+ */
+static HWT_COLD bool take_deferred_target(struct engine *e)
+{
+	struct hwt_pt_reader ahead = e->period->reader;
+	struct hwt_pt_step step = hwt_pt_next_step(&ahead);
+	enum hwt_exit exit = e->spot.block->last.exit;
+
+	if (!hwt_exit_is_indirect(exit) || step.kind != HWT_PT_STEP_TARGET || ahead.mode != HWT_MODE_X86_64)
+		return stuck(e, e->spot);
+	e->period->reader = ahead;
+	return take_target(e, step.to, step.at, e->walker->timed);
+}
+
+static HWT_COLD bool bad_return(struct engine *e, struct hwt_spot spot, bool taken)
+{
+	hwt_walker_gap(e->walker, taken ? HWT_GAP_UNKNOWN_RETURN : HWT_GAP_DISAGREEMENT, hwt_spot_start(spot), 0);
+	return false;
+}
+
+/* `bits` holds the oldest bit highest, and ends with a set bit that is only a marker. */
+HWT_INLINE bool take_bits(struct engine *e, uint64_t bits, const uint8_t *at, bool timed)
+{
+	struct hwt_spot spot = e->spot;
+	uint64_t target;
+
+	while (bits << 1) {
+		bool taken = bits >> 63;
+
+		if (spot.block->last.exit != HWT_EXIT_CONDITIONAL)
+			spot = pass_direct(e, spot, timed);
+		if (hwt_likely(spot.block->last.exit == HWT_EXIT_CONDITIONAL)) {
+			if (timed)
+				hwt_pt_date_branch(e->period, at);
+			spot = hwt_walker_step(e->walker, spot, taken, timed);
+		} else if (hwt_likely(spot.block->last.exit == HWT_EXIT_RETURN)) {
+			if (hwt_unlikely(!taken || !hwt_return_stack_pop(&e->returns, &target)))
+				return bad_return(e, spot, taken);
+			if (timed)
+				hwt_pt_date_branch(e->period, at);
+			hwt_walker_count(e->walker, spot.block, true);
+			spot = hwt_walker_leap(e->walker, spot, target, timed);
+		} else {
+			e->spot = spot;
+			if (!take_deferred_target(e))
+				return false;
+			spot = e->spot;
+			continue;
+		}
+		bits <<= 1;
+	}
+	e->spot = spot;
+	return true;
+}
+
+/* Takes short TNTs and TIPs, nearly all of any trace, and returns at the first other packet. */
+HWT_INLINE bool take_common_packets(struct engine *e, bool timed)
+{
+	struct hwt_pt_reader *reader = &e->period->reader;
+
+	for (;;) {
+		struct hwt_cursor c = reader->packets;
+		const uint8_t *at = c.at;
+		uint8_t first = hwt_cursor_u8(&c);
+
+		if (hwt_likely(hwt_pt_is_short_tnt(first))) {
+			/* Shift the packet's marker out at the top; its bit 0 becomes ours. */
+			uint64_t bits = (uint64_t)(first | 1) << __builtin_clzll(first) << 1;
+
+			reader->packets.at = c.at;
+			if (!take_bits(e, bits, at, timed))
+				return false;
+			continue;
+		}
+
+		enum hwt_pt_ip_form form = first >> 5;
+		size_t size = hwt_pt_ip_size(form);
+		if ((first & 0x1f) != HWT_PT_OP_TIP || size - 1 >= 8 || size > hwt_cursor_left(&c))
+			return true;
+
+		uint64_t target = hwt_pt_expand_ip(form, hwt_cursor_uint(&c, size), reader->last_ip);
+		if (!take_target(e, target, at, timed))
+			return false;
+		reader->packets.at = c.at;
+		reader->last_ip = target;
+	}
+}
+
+static bool take_common_packets_timed(struct engine *e)
+{
+	return take_common_packets(e, true);
+}
+
+static bool take_common_packets_untimed(struct engine *e)
+{
+	return take_common_packets(e, false);
+}
+
+/* Runs until the instruction at `ip` is next, which needs no packet on the way. */
+static bool run_to(struct engine *e, uint64_t ip)
+{
+	struct hwt_spot spot = e->spot;
+
+	for (unsigned left = HWT_PT_MOST_DIRECT_BRANCHES; left; left--) {
+		uint64_t distance = ip - hwt_spot_start(spot);
+
+		if (!distance || (distance < spot.block->size && hwt_walker_run_until(e->walker, spot, ip))) {
+			e->spot = hwt_graph_find(&e->walker->graph, ip);
+			return true;
+		}
+		if (!needs_no_packet(spot))
+			break;
+		spot = pass_block(e, spot, e->walker->timed);
+	}
+	return stuck(e, spot);
+}
+
+/* Whether this block's exit is the one that left the traced code. */
+static bool explains_disable(struct hwt_spot spot, const struct hwt_pt_step *step)
+{
+	enum hwt_exit exit = spot.block->last.exit;
+
+	if (!step->has_to)
+		return exit == HWT_EXIT_FAR;
+	if (exit == HWT_EXIT_JUMP || exit == HWT_EXIT_CALL)
+		return hwt_spot_successor(spot, true) == step->to;
+	return exit == HWT_EXIT_CONDITIONAL || hwt_exit_is_indirect(exit);
+}
+
+static bool take_disable(struct engine *e, const struct hwt_pt_step *step)
+{
+	struct hwt_spot spot = e->spot;
+
+	for (unsigned left = HWT_PT_MOST_DIRECT_BRANCHES; !explains_disable(spot, step); left--) {
+		if (!left || !needs_no_packet(spot))
+			return stuck(e, spot);
+		spot = pass_block(e, spot, e->walker->timed);
+	}
+
+	const struct hwt_block *block = spot.block;
+	bool taken = block->last.exit != HWT_EXIT_CONDITIONAL || step->to != hwt_spot_end(spot);
+
+	hwt_pt_date_branch(e->period, step->at);
+	hwt_walker_run(e->walker, hwt_spot_start(spot), block->size, block->insns, taken);
+	hwt_walker_stop(e->walker, taken ? block->last.flags : 0, hwt_spot_last(spot), step->has_to ? step->to : 0);
+	return true;
+}
+
+static bool take_interrupt(struct engine *e, const struct hwt_pt_step *step)
+{
+	if (!run_to(e, step->from))
+		return false;
+	hwt_pt_interrupt(e->period, step);
+	if (!step->stops)
+		e->spot = hwt_graph_find(&e->walker->graph, step->to);
+	return true;
+}
+
+static bool take_enable(struct engine *e, const struct hwt_pt_step *step)
+{
+	if (e->walker->running)
+		return stuck(e, e->spot);
+	if (!hwt_pt_enter(e->period, step->at, step->to))
+		return false;
+	e->spot = hwt_graph_find(&e->walker->graph, step->to);
+	return true;
+}
+
+/* Any step but BITS. If this gives false, the step is left for the search for a new start. */
+static bool take_step(struct engine *e, const struct hwt_pt_step *step)
+{
+	struct hwt_pt_period *period = e->period;
+
+	switch (step->kind) {
+	case HWT_PT_STEP_TARGET:
+		return take_target(e, step->to, step->at, e->walker->timed);
+	case HWT_PT_STEP_ENABLE:
+		return take_enable(e, step);
+	case HWT_PT_STEP_DISABLE:
+		return take_disable(e, step);
+	case HWT_PT_STEP_INTERRUPT:
+		return take_interrupt(e, step);
+	case HWT_PT_STEP_TX:
+		if (!run_to(e, step->from))
+			return false;
+		hwt_pt_update_tx(period);
+		return true;
+	case HWT_PT_STEP_END:
+		if (period->next.valid && period->next.tracing)
+			run_to(e, period->next.ip);
+		else
+			hwt_pt_run_dry(period, hwt_spot_start(e->spot));
+		return false;
+	default:
+		return false;
+	}
+}
+
+enum hwt_pt_outcome hwt_pt_follow_fast(struct hwt_pt_period *period, uint64_t ip)
+{
+	struct hwt_walker *walker = period->walker;
+	struct engine e = { period, walker, hwt_graph_find(&walker->graph, ip), { .count = 0 } };
+
+	if (period->reader.mode != HWT_MODE_X86_64)
+		return HWT_PT_BEYOND_ENGINE;
+	for (;;) {
+		if (walker->running && !(walker->timed ? take_common_packets_timed : take_common_packets_untimed)(&e))
+			return HWT_PT_FOLLOWED;
+
+		struct hwt_pt_reader before = period->reader;
+		struct hwt_pt_step step = hwt_pt_next_step(&period->reader);
+		bool is_64_bit = period->reader.mode == HWT_MODE_X86_64;
+
+		if (is_64_bit && walker->running && step.kind == HWT_PT_STEP_BITS) {
+			if (!take_bits(&e, (step.bits << 1 | 1) << (63 - step.count), step.at, walker->timed))
+				return HWT_PT_FOLLOWED;
+		} else if (!is_64_bit || (!walker->running && step.kind != HWT_PT_STEP_ENABLE) || !take_step(&e, &step)) {
+			period->reader = before;
+			return is_64_bit ? HWT_PT_FOLLOWED : HWT_PT_BEYOND_ENGINE;
+		}
+	}
+}

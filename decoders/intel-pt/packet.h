@@ -1,0 +1,122 @@
+/* Intel PT packets, as the SDM's chapter on Processor Trace defines them. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/cursor.h"
+
+enum hwt_pt_kind {
+	HWT_PT_BAD, /* not a packet, or cut short */
+	HWT_PT_PAD,
+	HWT_PT_TNT,
+	HWT_PT_TIP,
+	HWT_PT_TIP_PGE,
+	HWT_PT_TIP_PGD,
+	HWT_PT_FUP,
+	HWT_PT_MODE_EXEC,
+	HWT_PT_MODE_TSX,
+	HWT_PT_PSB,
+	HWT_PT_PSBEND,
+	HWT_PT_OVF,
+	HWT_PT_TSC,
+	HWT_PT_TMA,
+	HWT_PT_MTC,
+	HWT_PT_CYC,
+	HWT_PT_CBR,
+	HWT_PT_PIP,
+	HWT_PT_VMCS,
+	HWT_PT_STOP,
+	HWT_PT_MNT,
+	HWT_PT_PTW,
+	HWT_PT_EXSTOP,
+	HWT_PT_MWAIT,
+	HWT_PT_PWRE,
+	HWT_PT_PWRX,
+	HWT_PT_CFE,
+	HWT_PT_EVD,
+	HWT_PT_KINDS,
+};
+
+/* First bytes. In the four that carry an address, the top three bits say how it is compressed. */
+enum hwt_pt_opcode {
+	HWT_PT_OP_PAD = 0x00,
+	HWT_PT_OP_TIP_PGD = 0x01,
+	HWT_PT_OP_EXTENDED = 0x02,
+	HWT_PT_OP_TIP = 0x0d,
+	HWT_PT_OP_TIP_PGE = 0x11,
+	HWT_PT_OP_TSC = 0x19,
+	HWT_PT_OP_FUP = 0x1d,
+	HWT_PT_OP_MTC = 0x59,
+	HWT_PT_OP_MODE = 0x99,
+};
+
+/* Second bytes, after HWT_PT_OP_EXTENDED. */
+enum hwt_pt_extended_opcode {
+	HWT_PT_EXT_CBR = 0x03,
+	HWT_PT_EXT_PSBEND = 0x23,
+	HWT_PT_EXT_TMA = 0x73,
+	HWT_PT_EXT_PSB = 0x82,
+};
+
+enum hwt_pt_ip_form {
+	HWT_PT_IP_NONE = 0,
+	HWT_PT_IP_LOW_16 = 1,
+	HWT_PT_IP_LOW_32 = 2,
+	HWT_PT_IP_SIGNED_48 = 3,
+	HWT_PT_IP_LOW_48 = 4,
+	HWT_PT_IP_FULL = 6,
+};
+
+/* Bits of a MODE packet's payload. */
+enum {
+	HWT_PT_EXEC_64 = 1,
+	HWT_PT_EXEC_32 = 2,
+	HWT_PT_TSX_INSIDE = 1,
+	HWT_PT_TSX_ABORT = 2,
+	HWT_PT_MODE_IS_TSX = 0x20,
+};
+
+#define HWT_PT_PSB_SIZE 16
+#define HWT_PT_PSB_HALF UINT64_C(0x8202820282028202)
+
+struct hwt_pt_packet {
+	enum hwt_pt_kind kind;
+	uint64_t value; /* TNT: the bits, oldest highest. TMA: CTC, and the fast counter << 24. */
+	unsigned count; /* TNT: how many bits */
+	enum hwt_pt_ip_form ip_form;
+	bool binds_fup; /* the next FUP only says where this happened */
+};
+
+/* Reads one packet. After a bad one the cursor has moved by one byte. */
+struct hwt_pt_packet hwt_pt_read_packet(struct hwt_cursor *c);
+
+/* The distance to the first PSB; all that is left if there is none. */
+size_t hwt_pt_find_psb(struct hwt_cursor bytes);
+
+static inline bool hwt_pt_is_short_tnt(uint8_t first_byte)
+{
+	return !(first_byte & 1) && first_byte > HWT_PT_OP_EXTENDED;
+}
+
+/* The payload size of an IP packet; more than 8 for a reserved form. */
+static inline size_t hwt_pt_ip_size(enum hwt_pt_ip_form form)
+{
+	static const uint8_t sizes[8] = { 0, 2, 4, 6, 6, 0xff, 8, 0xff };
+
+	return sizes[form];
+}
+
+static inline uint64_t hwt_pt_expand_ip(enum hwt_pt_ip_form form, uint64_t payload, uint64_t last_ip)
+{
+	if (form == HWT_PT_IP_SIGNED_48)
+		return (uint64_t)hwt_sign_extend(payload, 48);
+	return (last_ip & ~hwt_mask(8 * (unsigned)hwt_pt_ip_size(form))) | payload;
+}
+
+/* Appends an IP packet in the shortest form that `last_ip` allows. */
+void hwt_pt_put_ip(struct hwt_buffer *out, enum hwt_pt_opcode opcode, uint64_t ip, uint64_t last_ip);
+void hwt_pt_put_psb(struct hwt_buffer *out);
+
+static inline void hwt_pt_put_pair(struct hwt_buffer *out, enum hwt_pt_opcode opcode, unsigned second)
+{
+	hwt_buffer_uint(out, opcode | (second & 0xff) << 8, 2);
+}

@@ -1,0 +1,420 @@
+#include "decoders/walker.h"
+
+#define NOT_CALL_OR_JUMP (HWT_BRANCH_RETURN | HWT_BRANCH_ASYNC | HWT_BRANCH_SYSCALL | HWT_BRANCH_INTERRUPT)
+
+void hwt_walker_init(struct hwt_walker *walker, const struct hwt_history *history,
+		     const struct hwt_metadata *metadata)
+{
+	memset(walker, 0, sizeof(*walker));
+	hwt_graph_init(&walker->graph, &history->kernel);
+	walker->history = history;
+	walker->metadata = metadata;
+}
+
+void hwt_walker_fini(struct hwt_walker *walker)
+{
+	hwt_graph_fini(&walker->graph);
+	hwt_vec_fini(&walker->touched);
+}
+
+void hwt_walker_aim(struct hwt_walker *walker, const struct hwt_selection *selection,
+		    const struct hwt_sink_ops *ops, void *sink)
+{
+	walker->selection = selection;
+	walker->ops = ops;
+	walker->sink = sink;
+	walker->timed = ops->branch || selection->by_time;
+}
+
+static bool is_heard(const struct hwt_walker *walker)
+{
+	return walker->selected && !walker->muted;
+}
+
+static struct hwt_place place_at(struct hwt_walker *walker, uint64_t address)
+{
+	const struct hwt_mapping *mapping = hwt_graph_mapping(&walker->graph, address);
+
+	if (!mapping)
+		return (struct hwt_place){ .address = address };
+	return (struct hwt_place){ address, mapping->image, address - mapping->start + mapping->offset };
+}
+
+/* ---- Counts ---- */
+
+static void count_run(struct hwt_walker *walker, const struct hwt_run *run, uint64_t times, uint64_t taken)
+{
+	walker->yield->totals.instructions += run->insns * times;
+	walker->yield->totals.branches += taken;
+	if (walker->ops->count_run)
+		walker->out_of_memory |= !walker->ops->count_run(walker->sink, &walker->origin, run, times);
+}
+
+static void count_branch(struct hwt_walker *walker, const struct hwt_branch *branch, uint64_t times)
+{
+	if (walker->ops->count_branch && !(branch->flags & NOT_CALL_OR_JUMP) && branch->to.image)
+		walker->out_of_memory |= !walker->ops->count_branch(walker->sink, branch, times);
+}
+
+static void count_edge(struct hwt_walker *walker, const struct hwt_block *from,
+		       const struct hwt_block *to, uint64_t times)
+{
+	if (!walker->selected || !to->region)
+		return;
+
+	struct hwt_branch branch = {
+		.flags = from->last.flags,
+		.from = { 0, from->region->image, from->offset + from->size - from->last.size },
+		.to = { 0, to->region->image, to->offset },
+	};
+	count_branch(walker, &branch, times);
+}
+
+void hwt_walker_touch(struct hwt_walker *walker, struct hwt_block *block)
+{
+	walker->out_of_memory |= !hwt_vec_push(&walker->touched, block);
+}
+
+void hwt_walker_replace_edge(struct hwt_walker *walker, struct hwt_edge *edge,
+			     const struct hwt_block *from, const struct hwt_block *to)
+{
+	if (edge->from)
+		count_edge(walker, edge->from, edge->to, edge->times);
+	else
+		walker->used_edges[walker->used_edge_count++] = (uint16_t)(edge - walker->edges);
+	*edge = (struct hwt_edge){ .from = from, .to = to };
+}
+
+struct hwt_spot hwt_walker_step_unlinked(struct hwt_walker *walker, struct hwt_spot from, bool taken)
+{
+	struct hwt_spot to = hwt_graph_link(&walker->graph, from, taken);
+
+	/* A block's hits do not say where a branch to another mapping went. */
+	if (taken && !from.block->next[true])
+		count_edge(walker, from.block, to.block, 1);
+	return to;
+}
+
+static void flush_block(struct hwt_walker *walker, struct hwt_block *block)
+{
+	uint64_t taken = block->hits[true], times = taken + block->hits[false];
+	struct hwt_run run = {
+		.start = { 0, block->region->image, block->offset },
+		.size = block->size,
+		.insns = block->insns,
+		.mode = block->region->mode,
+	};
+
+	block->hits[false] = block->hits[true] = 0;
+	if (times && walker->selected)
+		count_run(walker, &run, times, taken);
+	if (taken && block->next[true])
+		count_edge(walker, block, block->next[true], taken);
+}
+
+/* Hands the graph's counters to the sink. Due whenever they would go to a different account. */
+static void flush_counts(struct hwt_walker *walker)
+{
+	hwt_vec_each(block, &walker->touched)
+		flush_block(walker, *block);
+	for (size_t i = 0; i < walker->used_edge_count; i++) {
+		struct hwt_edge *edge = &walker->edges[walker->used_edges[i]];
+
+		count_edge(walker, edge->from, edge->to, edge->times);
+		edge->from = NULL;
+	}
+	walker->touched.count = walker->used_edge_count = 0;
+}
+
+void hwt_walker_run(struct hwt_walker *walker, uint64_t address, uint64_t size, uint64_t insns, bool taken)
+{
+	if (!insns || !is_heard(walker))
+		return;
+
+	struct hwt_run run = { place_at(walker, address), size, insns, walker->graph.mode };
+	count_run(walker, &run, 1, taken);
+}
+
+void hwt_walker_count_taken(struct hwt_walker *walker)
+{
+	walker->yield->totals.branches += is_heard(walker);
+}
+
+bool hwt_walker_run_until(struct hwt_walker *walker, struct hwt_spot spot, uint64_t address)
+{
+	uint64_t wanted = address - hwt_spot_start(spot), size = 0, insns = 0;
+	struct hwt_cursor code = hwt_graph_code(&walker->graph, hwt_spot_start(spot));
+
+	for (struct hwt_insn insn; size < wanted && hwt_insn_next(&code, walker->graph.mode, &insn); insns++)
+		size += insn.size;
+	if (size == wanted)
+		hwt_walker_run(walker, hwt_spot_start(spot), size, insns, false);
+	return size == wanted;
+}
+
+/* ---- Thread and time ---- */
+
+/* Closes the output so far, at the current time. */
+static void cut_piece(struct hwt_walker *walker)
+{
+	struct hwt_yield *yield = walker->yield;
+	const struct hwt_piece *last = hwt_vec_last(&yield->pieces);
+	struct hwt_piece piece = { walker->order, walker->origin.time, yield->output.size };
+
+	if (piece.end > (last ? last->end : 0))
+		walker->out_of_memory |= !hwt_vec_push(&yield->pieces, piece);
+}
+
+static void note_thread(struct hwt_walker *walker)
+{
+	const uint64_t *last = hwt_vec_last(&walker->yield->threads);
+	uint64_t key = hwt_thread_key(&walker->origin);
+
+	if (walker->selected && (!last || *last != key))
+		walker->out_of_memory |= !hwt_vec_push(&walker->yield->threads, key);
+}
+
+static void update_selection(struct hwt_walker *walker)
+{
+	const struct hwt_selection *wanted = walker->selection;
+	const struct hwt_origin *origin = &walker->origin;
+	bool selected = hwt_idset_admits(&wanted->cpus, origin->stream->cpu) &&
+			hwt_idset_admits(&wanted->pids, origin->task.pid) &&
+			hwt_idset_admits(&wanted->tids, origin->task.tid) &&
+			(!wanted->by_thread || wanted->thread_key == hwt_thread_key(origin)) &&
+			(!wanted->by_time || (origin->time >= wanted->from && origin->time <= wanted->until));
+
+	if (selected != walker->selected)
+		flush_counts(walker);
+	walker->selected = selected;
+	note_thread(walker);
+}
+
+void hwt_walker_set_time(struct hwt_walker *walker, uint64_t ticks, const uint8_t *at)
+{
+	const struct hwt_timebase *timebase = &walker->metadata->timebase;
+	const struct hwt_segment *segment = walker->segment;
+	const struct hwt_mark *mark = hwt_fragment_mark(segment->fragment, segment->position + (uint64_t)(at - segment->bytes.at));
+	bool exact = ticks && timebase->conv.valid;
+
+	/* Without a time of its own, trace takes that of the AUX record that announced it. */
+	uint64_t time = exact ? hwt_ticks_to_ns(&timebase->conv, ticks) : mark->time;
+	uint64_t order = !timebase->trace_has_ticks ? mark->stamp : timebase->conv.valid && ticks ? time : ticks;
+
+	walker->mark = mark;
+	walker->stamp = exact && timebase->records_have_time ? time : mark->stamp;
+	walker->stamp_is_exact = exact && timebase->records_have_time;
+	if (order == walker->order && time == walker->origin.time)
+		return;
+	cut_piece(walker);
+	walker->order = order;
+	walker->origin.time = time;
+	walker->origin.serial++;
+	if (walker->selection->by_time)
+		update_selection(walker);
+}
+
+/* For trace that does not name its thread. */
+static int deduce_thread(const struct hwt_walker *walker)
+{
+	const struct hwt_stream *stream = walker->origin.stream;
+	int tid = stream->tid;
+
+	if (tid == HWT_NONE && walker->stamp_is_exact)
+		tid = hwt_history_running(walker->history, stream->cpu, walker->stamp);
+	return tid == HWT_NONE ? walker->mark->tid : tid;
+}
+
+void hwt_walker_locate(struct hwt_walker *walker, int tid, enum hwt_mode mode)
+{
+	struct hwt_task *current = &walker->origin.task;
+	struct hwt_task task = hwt_history_task(walker->history, tid == HWT_NONE ? deduce_thread(walker) : tid, walker->stamp);
+
+	hwt_graph_set_view(&walker->graph, hwt_space_view(task.space, walker->stamp), mode);
+	if (task.tid == current->tid && task.pid == current->pid && task.comm == current->comm)
+		return;
+	flush_counts(walker);
+	*current = task;
+	walker->origin.serial++;
+	update_selection(walker);
+}
+
+/* ---- Branches and gaps ---- */
+
+static void deliver(struct hwt_walker *walker, struct hwt_branch *branch)
+{
+	branch->flags |= walker->in_tx;
+	walker->ops->branch(walker->sink, &walker->origin, branch, &walker->yield->output);
+}
+
+void hwt_walker_report(struct hwt_walker *walker, struct hwt_spot from, struct hwt_spot to)
+{
+	if (!walker->ops->branch || !walker->selected)
+		return;
+
+	uint64_t source = hwt_spot_last(from);
+	struct hwt_branch branch = {
+		.flags = from.block->last.flags,
+		.from = { source, from.block->region->image, source - from.bias },
+	};
+
+	if (hwt_likely(to.block->region))
+		branch.to = (struct hwt_place){ hwt_spot_start(to), to.block->region->image, to.block->offset };
+	else
+		branch.to = place_at(walker, hwt_spot_start(to));
+	deliver(walker, &branch);
+}
+
+void hwt_walker_branch(struct hwt_walker *walker, unsigned flags, uint64_t from, uint64_t to)
+{
+	if (!is_heard(walker))
+		return;
+
+	struct hwt_branch branch = { flags, place_at(walker, from), place_at(walker, to) };
+	if (!(flags & (HWT_BRANCH_BEGIN | HWT_BRANCH_END)))
+		count_branch(walker, &branch, 1);
+	if (walker->ops->branch)
+		deliver(walker, &branch);
+}
+
+static void set_gap_state(struct hwt_walker *walker, struct hwt_gap_state state)
+{
+	if (walker->yield->closing.kind == HWT_NOTHING_YET && !walker->muted)
+		walker->yield->opening = state;
+	walker->yield->closing = state;
+}
+
+bool hwt_walker_enter(struct hwt_walker *walker, uint64_t address)
+{
+	if (hwt_spot_is_missing(hwt_graph_find(&walker->graph, address))) {
+		hwt_walker_no_code(walker, address);
+		return false;
+	}
+	if (!walker->running)
+		hwt_walker_branch(walker, HWT_BRANCH | HWT_BRANCH_BEGIN, 0, address);
+	walker->running = true;
+	set_gap_state(walker, (struct hwt_gap_state){ .kind = HWT_FLOWING });
+	return true;
+}
+
+void hwt_walker_stop(struct hwt_walker *walker, unsigned flags, uint64_t from, uint64_t to)
+{
+	if (walker->running)
+		hwt_walker_branch(walker, flags | HWT_BRANCH | HWT_BRANCH_END, from, to);
+	walker->running = false;
+}
+
+static void print_gap(struct hwt_walker *walker, const struct hwt_gap *gap, bool opens_segment)
+{
+	struct hwt_yield *yield = walker->yield;
+
+	walker->ops->gap(walker->sink, &walker->origin, gap, &yield->output);
+	if (opens_segment) {
+		yield->opening_gap_printed = yield->output.size > 0;
+		cut_piece(walker);
+	}
+}
+
+void hwt_walker_gap(struct hwt_walker *walker, enum hwt_gap_cause cause, uint64_t address, uint64_t bytes)
+{
+	struct hwt_yield *yield = walker->yield;
+	struct hwt_gap_state before = yield->closing;
+	struct hwt_gap gap = {
+		.cause = cause,
+		.where = place_at(walker, address),
+		.bytes = bytes,
+		.touches = before.kind == HWT_IN_GAP && before.tid == walker->origin.task.tid,
+	};
+
+	walker->running = false;
+	if (!walker->selected) {
+		set_gap_state(walker, (struct hwt_gap_state){ .kind = HWT_FLOWING });
+		return;
+	}
+	set_gap_state(walker, (struct hwt_gap_state){ HWT_IN_GAP, walker->origin.task.tid });
+	if (walker->muted)
+		return;
+
+	const struct hwt_gap *last = hwt_vec_last(&yield->gaps);
+	if (gap.touches && last && last->cause == cause && last->where.image == gap.where.image && !bytes)
+		return;
+	walker->out_of_memory |= !hwt_vec_push(&yield->gaps, gap);
+	if (!gap.touches && walker->ops->gap)
+		print_gap(walker, &gap, before.kind == HWT_NOTHING_YET);
+}
+
+void hwt_walker_no_code(struct hwt_walker *walker, uint64_t address)
+{
+	static const enum hwt_gap_cause causes[] = {
+		[HWT_IMAGE_LOADED] = HWT_GAP_DISAGREEMENT, /* the bytes there are no instruction */
+		[HWT_IMAGE_MISSING] = HWT_GAP_MISSING_CODE,
+		[HWT_IMAGE_MISMATCHED] = HWT_GAP_MISMATCHED_CODE,
+	};
+	struct hwt_image *image = place_at(walker, address).image;
+
+	hwt_walker_gap(walker, image ? causes[hwt_image_load(image)] : HWT_GAP_NO_MAPPING, address, 0);
+}
+
+void hwt_walker_stuck(struct hwt_walker *walker, struct hwt_spot spot)
+{
+	if (hwt_spot_is_missing(spot))
+		hwt_walker_no_code(walker, hwt_spot_start(spot));
+	else
+		hwt_walker_gap(walker, HWT_GAP_DISAGREEMENT, hwt_spot_start(spot), 0);
+}
+
+/* ---- Segments ---- */
+
+static void report_loss(struct hwt_walker *walker, enum hwt_loss loss)
+{
+	if (loss != HWT_LOSS_NONE)
+		hwt_walker_gap(walker, loss == HWT_LOSS_TRUNCATED ? HWT_GAP_TRUNCATED : HWT_GAP_NO_DATA, 0, 0);
+}
+
+static void begin_segment(struct hwt_walker *walker, const struct hwt_segment *segment, struct hwt_yield *yield)
+{
+	yield->output.size = yield->pieces.count = yield->gaps.count = yield->threads.count = 0;
+	yield->totals = (struct hwt_totals){ 0 };
+	yield->opening = yield->closing = (struct hwt_gap_state){ .kind = HWT_NOTHING_YET };
+	yield->opening_gap_printed = false;
+
+	hwt_graph_prune(&walker->graph);
+	walker->segment = segment;
+	walker->yield = yield;
+	walker->origin.stream = segment->stream;
+	walker->origin.serial++;
+	walker->running = false;
+	walker->muted = !segment->is_first;
+	walker->in_tx = 0;
+	hwt_walker_set_time(walker, 0, segment->bytes.at);
+	hwt_walker_locate(walker, HWT_NONE, walker->graph.mode);
+	update_selection(walker);
+}
+
+enum hwt_status hwt_walker_decode(struct hwt_walker *walker, const struct hwt_protocol_ops *protocol,
+				  const struct hwt_segment *segment, enum hwt_engine engine,
+				  struct hwt_yield *yield, struct hwt_error *err)
+{
+	begin_segment(walker, segment, yield);
+	if (segment->is_first)
+		report_loss(walker, segment->fragment->loss_before);
+
+	enum hwt_status status = segment->own_size ? protocol->decode(walker, segment, engine, err) : HWT_OK;
+
+	walker->muted = false;
+	if (segment->is_last)
+		report_loss(walker, segment->fragment->loss_after);
+	flush_counts(walker);
+	cut_piece(walker);
+	if (walker->out_of_memory || walker->graph.out_of_memory || yield->output.failed)
+		return hwt_no_memory(err);
+	return status;
+}
+
+void hwt_yield_fini(struct hwt_yield *yield)
+{
+	hwt_buffer_fini(&yield->output);
+	hwt_vec_fini(&yield->pieces);
+	hwt_vec_fini(&yield->gaps);
+	hwt_vec_fini(&yield->threads);
+}

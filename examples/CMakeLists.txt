@@ -1,0 +1,1 @@
+hwt_guest(sort sort.c)

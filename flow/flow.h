@@ -1,0 +1,43 @@
+/* Decodes a whole recording into a sink, on as many threads as asked, with the same result. */
+#pragma once
+
+#include "flow/pool.h"
+#include "flow/summary.h"
+
+struct hwt_flow_options {
+	enum hwt_engine engine;
+	unsigned jobs;
+	uint64_t segment_size; /* see hwt_plan_make() */
+	struct hwt_selection selection;
+	bool per_thread; /* thread after thread, and not merged by time */
+};
+
+/* Text is a hundred times the size of its trace, so its segments are as small as can be. */
+#define HWT_SEGMENT_SIZE_FOR_TEXT HWT_KIB(3)
+#define HWT_SEGMENT_SIZE_FOR_COUNTS HWT_KIB(256)
+
+struct hwt_sink {
+	const struct hwt_sink_ops *ops;
+
+	/* An array of `jobs + 1` states: one for each worker, and the last for the ordered stage. */
+	void *states;
+	size_t state_size;
+
+	struct hwt_outlet *out; /* for ordered output; may be NULL if there is none */
+};
+
+/* A zeroed one is ready for hwt_flow_init(). */
+struct hwt_flow {
+	struct hwt_recording *recording; /* borrowed */
+	struct hwt_flow_options options; /* its selection is borrowed */
+	struct hwt_plan plan;
+	struct hwt_decoder *decoders;
+	struct hwt_summary summary; /* complete after hwt_flow_run() */
+};
+
+enum hwt_status hwt_flow_init(struct hwt_flow *flow, struct hwt_recording *recording,
+			      const struct hwt_flow_options *options, struct hwt_error *err);
+void hwt_flow_fini(struct hwt_flow *flow);
+
+/* May be called once. */
+enum hwt_status hwt_flow_run(struct hwt_flow *flow, const struct hwt_sink *sink, struct hwt_error *err);

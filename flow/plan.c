@@ -1,0 +1,122 @@
+#include "flow/plan.h"
+
+#include "decoders/cs-etm/cs_etm.h"
+#include "decoders/intel-pt/intel_pt.h"
+
+#define SEARCH_STEP HWT_KIB(4)
+#define LONGEST_OVERLAP HWT_KIB(16)
+
+struct cutter {
+	struct hwt_plan *plan;
+	const struct hwt_share *share;
+	struct hwt_window window;
+};
+
+static void cutter_fini(struct cutter *cutter)
+{
+	hwt_window_fini(&cutter->window);
+}
+
+/* Moves `*position` to the next sync point, or to the end of the share. */
+static enum hwt_status find_sync(struct cutter *cutter, uint64_t *position, struct hwt_error *err)
+{
+	const uint64_t margin = 2 * (uint64_t)HWT_LONGEST_SYNC;
+
+	for (; *position < cutter->share->size; *position += SEARCH_STEP) {
+		struct hwt_cursor view;
+
+		HWT_TRY(hwt_window_view(&cutter->window, *position, SEARCH_STEP + margin, &view, err));
+
+		size_t distance = cutter->plan->protocol->find_sync(view);
+		if (distance < hwt_min(SEARCH_STEP, hwt_cursor_left(&view))) {
+			*position += distance;
+			return HWT_OK;
+		}
+	}
+	*position = cutter->share->size;
+	return HWT_OK;
+}
+
+/* Ends `cut` at the first sync point from `from` on where that is possible, or else at the end. */
+static enum hwt_status find_end(struct cutter *cutter, struct hwt_cut *cut, uint64_t from, struct hwt_error *err)
+{
+	for (;; from += HWT_LONGEST_SYNC) {
+		struct hwt_cursor view;
+
+		HWT_TRY(find_sync(cutter, &from, err));
+		cut->own_size = from - cut->position;
+		if (from == cutter->share->size)
+			return HWT_OK;
+		HWT_TRY(hwt_window_view(&cutter->window, from, LONGEST_OVERLAP, &view, err));
+		cut->overlap = (uint32_t)cutter->plan->protocol->overlap(view, cutter->share->stream);
+		if (cut->overlap)
+			return HWT_OK;
+	}
+}
+
+static enum hwt_status cut_share(struct cutter *cutter, const struct hwt_file *file,
+				 uint64_t segment_size, struct hwt_error *err)
+{
+	const struct hwt_share *share = cutter->share;
+	uint64_t stride = hwt_min(segment_size ? hwt_max(segment_size, HWT_LONGEST_SYNC) : UINT64_MAX, share->size);
+	struct hwt_cut cut = { .share = share };
+
+	hwt_window_aim(&cutter->window, file, share->fragment, share->stream->trace_id, cut.bookmark);
+	for (;;) {
+		HWT_TRY(find_end(cutter, &cut, cut.position + stride, err));
+		HWT_TRY(hwt_vec_add(&cutter->plan->cuts, cut, err));
+		if (!cut.overlap)
+			return HWT_OK;
+
+		uint64_t next = cut.position + cut.own_size;
+		cut = (struct hwt_cut){ .share = share, .bookmark = hwt_window_bookmark(&cutter->window, next), .position = next };
+	}
+}
+
+static int by_stream(const void *a, const void *b)
+{
+	const struct hwt_cut *x = a, *y = b;
+
+	if (x->share->stream != y->share->stream)
+		return hwt_compare(x->share->stream->index, y->share->stream->index);
+	return x->share != y->share ? hwt_compare(x->share, y->share) : hwt_compare(x->position, y->position);
+}
+
+enum hwt_status hwt_plan_make(struct hwt_plan *plan, struct hwt_recording *recording,
+			      uint64_t segment_size, struct hwt_error *err)
+{
+	HWT_CLEANUP(cutter_fini) struct cutter cutter = { .plan = plan };
+
+	plan->protocol = recording->metadata.protocol == HWT_PROTOCOL_INTEL_PT ? &hwt_intel_pt_ops : &hwt_cs_etm_ops;
+	HWT_TRY(hwt_streams_find(&plan->streams, recording, err));
+	hwt_vec_each(share, &plan->streams.shares) {
+		cutter.share = share;
+		HWT_TRY(cut_share(&cutter, &recording->perf.file, segment_size, err));
+	}
+	hwt_vec_sort(&plan->cuts, by_stream);
+	return HWT_OK;
+}
+
+void hwt_plan_fini(struct hwt_plan *plan)
+{
+	hwt_streams_fini(&plan->streams);
+	hwt_vec_fini(&plan->cuts);
+}
+
+enum hwt_status hwt_cut_load(const struct hwt_cut *cut, const struct hwt_file *file,
+			     struct hwt_window *window, struct hwt_segment *segment, struct hwt_error *err)
+{
+	*segment = (struct hwt_segment){
+		.stream = cut->share->stream,
+		.fragment = cut->share->fragment,
+		.position = cut->position,
+		.own_size = cut->own_size,
+		.is_first = !cut->position,
+		.is_last = !cut->overlap,
+	};
+	hwt_window_aim(window, file, segment->fragment, segment->stream->trace_id, cut->bookmark);
+	HWT_TRY(hwt_window_view(window, cut->position, cut->own_size + cut->overlap, &segment->bytes, err));
+	if (hwt_cursor_left(&segment->bytes) < cut->own_size)
+		return hwt_fail(err, HWT_ERR_CORRUPT, "%s changed while it was being read", file->path);
+	return HWT_OK;
+}

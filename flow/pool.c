@@ -1,0 +1,168 @@
+#include "flow/pool.h"
+
+#include "base/workers.h"
+
+#define MOST_BYTES_AHEAD HWT_MIB(32)
+#define MOST_JOBS_AHEAD_PER_WORKER 4
+
+struct hwt_pool {
+	struct hwt_pool_setup setup;
+	struct hwt_workers workers;
+
+	pthread_mutex_t lock;
+	pthread_cond_t may_start, has_finished;
+	HWT_VEC(struct hwt_yield *) yields, spare;
+	struct hwt_lane *wanted; /* the lane last taken from */
+	size_t fresh_lane;       /* no lane before this is untouched */
+	size_t bytes_ahead, jobs_ahead;
+	bool closing;
+	enum hwt_status status;
+	struct hwt_error error;
+};
+
+/* The lane whose next job should start now, or NULL. */
+static struct hwt_lane *choose_lane(struct hwt_pool *pool)
+{
+	const struct hwt_pool_setup *setup = &pool->setup;
+	size_t depth = (size_t)MOST_JOBS_AHEAD_PER_WORKER * setup->decoder_count;
+	struct hwt_lane *lane = pool->wanted;
+
+	if (lane && lane->started < hwt_min(lane->taken, lane->count))
+		return lane;
+	if (pool->bytes_ahead >= MOST_BYTES_AHEAD)
+		return NULL;
+	if (lane && lane->started < hwt_min(lane->taken + depth, lane->count))
+		return lane;
+	while (pool->fresh_lane < setup->lane_count && setup->lanes[pool->fresh_lane].started)
+		pool->fresh_lane++;
+	return pool->fresh_lane < setup->lane_count && pool->jobs_ahead < depth ? &setup->lanes[pool->fresh_lane] : NULL;
+}
+
+static struct hwt_yield *obtain_yield(struct hwt_pool *pool)
+{
+	if (pool->spare.count)
+		return pool->spare.items[--pool->spare.count];
+
+	struct hwt_yield *yield = calloc(1, sizeof(*yield));
+	if (yield && hwt_vec_reserve(&pool->spare, pool->yields.count + 1) && hwt_vec_push(&pool->yields, yield))
+		return yield;
+	free(yield);
+	return NULL;
+}
+
+static enum hwt_status decode(const struct hwt_pool_setup *setup, struct hwt_decoder *decoder,
+			      const struct hwt_cut *cut, struct hwt_yield *yield, struct hwt_error *err)
+{
+	struct hwt_segment segment;
+
+	if (!yield)
+		return hwt_no_memory(err);
+	HWT_TRY(hwt_cut_load(cut, setup->file, &decoder->window, &segment, err));
+	return hwt_walker_decode(&decoder->walker, setup->protocol, &segment, setup->engine, yield, err);
+}
+
+/* Called with the lock held, which it drops while it works. */
+static void run_next_job(struct hwt_pool *pool, struct hwt_lane *lane, struct hwt_decoder *decoder)
+{
+	struct hwt_job *job = &lane->jobs[lane->started++];
+	struct hwt_yield *yield = obtain_yield(pool);
+	struct hwt_error error;
+
+	pool->jobs_ahead++;
+	pthread_mutex_unlock(&pool->lock);
+	enum hwt_status status = decode(&pool->setup, decoder, job->cut, yield, &error);
+	pthread_mutex_lock(&pool->lock);
+
+	if (status == HWT_OK) {
+		job->yield = yield;
+		pool->bytes_ahead += yield->output.size;
+	} else if (pool->status == HWT_OK) {
+		pool->status = status;
+		pool->error = error;
+	}
+	pthread_cond_signal(&pool->has_finished);
+}
+
+static void work(void *shared, unsigned number)
+{
+	struct hwt_pool *pool = shared;
+
+	pthread_mutex_lock(&pool->lock);
+	while (!pool->closing && pool->status == HWT_OK) {
+		struct hwt_lane *lane = choose_lane(pool);
+
+		if (lane)
+			run_next_job(pool, lane, &pool->setup.decoders[number]);
+		else
+			pthread_cond_wait(&pool->may_start, &pool->lock);
+	}
+	pthread_mutex_unlock(&pool->lock);
+}
+
+enum hwt_status hwt_pool_create(const struct hwt_pool_setup *setup, struct hwt_pool **pool, struct hwt_error *err)
+{
+	*pool = malloc(sizeof(**pool));
+	if (!*pool)
+		return hwt_no_memory(err);
+	**pool = (struct hwt_pool){
+		.setup = *setup,
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.may_start = PTHREAD_COND_INITIALIZER,
+		.has_finished = PTHREAD_COND_INITIALIZER,
+	};
+	if (setup->decoder_count == 1)
+		return HWT_OK;
+	return hwt_workers_start(&(*pool)->workers, setup->decoder_count, work, *pool, err);
+}
+
+void hwt_pool_destroy(struct hwt_pool **handle)
+{
+	struct hwt_pool *pool = *handle;
+
+	if (!pool)
+		return;
+	pthread_mutex_lock(&pool->lock);
+	pool->closing = true;
+	pthread_cond_broadcast(&pool->may_start);
+	pthread_mutex_unlock(&pool->lock);
+	hwt_workers_join(&pool->workers);
+
+	hwt_vec_each(yield, &pool->yields) {
+		hwt_yield_fini(*yield);
+		free(*yield);
+	}
+	hwt_vec_fini(&pool->yields);
+	hwt_vec_fini(&pool->spare);
+	free(pool);
+	*handle = NULL;
+}
+
+enum hwt_status hwt_pool_take(struct hwt_pool *pool, struct hwt_lane *lane, struct hwt_job **job, struct hwt_error *err)
+{
+	pthread_mutex_lock(&pool->lock);
+	if (lane->taken)
+		pool->spare.items[pool->spare.count++] = lane->jobs[lane->taken - 1].yield;
+
+	struct hwt_job *next = lane->taken < lane->count ? &lane->jobs[lane->taken] : NULL;
+	lane->taken++;
+	pool->wanted = lane;
+	pthread_cond_broadcast(&pool->may_start);
+
+	while (next && !next->yield && pool->status == HWT_OK) {
+		if (pool->workers.count)
+			pthread_cond_wait(&pool->has_finished, &pool->lock);
+		else
+			run_next_job(pool, lane, pool->setup.decoders);
+	}
+
+	enum hwt_status status = pool->status;
+	if (status != HWT_OK) {
+		*err = pool->error;
+	} else if (next) {
+		pool->bytes_ahead -= next->yield->output.size;
+		pool->jobs_ahead--;
+	}
+	pthread_mutex_unlock(&pool->lock);
+	*job = next;
+	return status;
+}

@@ -1,0 +1,74 @@
+#include "image/elf.h"
+
+#include <elfutils/libdwelf.h>
+#include <pthread.h>
+
+#include "base/cursor.h"
+#include "base/file.h"
+
+static void start_libelf(void)
+{
+	elf_version(EV_CURRENT);
+}
+
+static bool describe(struct hwt_elf *elf)
+{
+	GElf_Ehdr header;
+	const void *id;
+
+	if (!elf->handle || !gelf_getehdr(elf->handle, &header))
+		return false;
+	elf->machine = header.e_machine;
+	elf->bytes = (const uint8_t *)elf_rawfile(elf->handle, &elf->size);
+
+	ssize_t id_size = dwelf_elf_gnu_build_id(elf->handle, &id);
+	if (id_size > 0) {
+		elf->build_id.size = (uint8_t)hwt_min((size_t)id_size, HWT_BUILD_ID_MAX);
+		memcpy(elf->build_id.bytes, id, elf->build_id.size);
+	}
+	/* Let go of the descriptor: a recording may name more files than can be open at once. */
+	return elf->bytes && elf_cntl(elf->handle, ELF_C_FDDONE) == 0;
+}
+
+enum hwt_status hwt_elf_open(struct hwt_elf *elf, const char *path, struct hwt_error *err)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	HWT_CLEANUP(hwt_file_close) struct hwt_file file = { 0 };
+
+	pthread_once(&once, start_libelf);
+	HWT_TRY(hwt_file_open(&file, path, err));
+	*elf = (struct hwt_elf){ .handle = elf_begin(file.fd, ELF_C_READ_MMAP, NULL) };
+	if (describe(elf))
+		return HWT_OK;
+	hwt_elf_close(elf);
+	return hwt_fail(err, HWT_ERR_CORRUPT, "%s is not an ELF file", path);
+}
+
+void hwt_elf_close(struct hwt_elf *elf)
+{
+	elf_end(elf->handle);
+	*elf = (struct hwt_elf){ 0 };
+}
+
+bool hwt_elf_next_segment(const struct hwt_elf *elf, uint32_t type, size_t *index, GElf_Phdr *segment)
+{
+	while (gelf_getphdr(elf->handle, (int)(*index)++, segment)) {
+		if (segment->p_type == type)
+			return true;
+	}
+	return false;
+}
+
+const char *hwt_elf_interpreter(const struct hwt_elf *elf)
+{
+	struct hwt_cursor file = hwt_cursor_over(elf->bytes, elf->size);
+	GElf_Phdr segment;
+	size_t index = 0;
+
+	if (!hwt_elf_next_segment(elf, PT_INTERP, &index, &segment))
+		return NULL;
+	hwt_cursor_skip(&file, segment.p_offset);
+
+	const char *path = hwt_cursor_string(&file);
+	return file.overrun ? NULL : path;
+}

@@ -1,0 +1,25 @@
+/* An ELF file, mapped into memory by libelf. */
+#pragma once
+
+#include <gelf.h>
+
+#include "base/buildid.h"
+#include "base/error.h"
+
+/* A zeroed one is closed. */
+struct hwt_elf {
+	Elf *handle;
+	const uint8_t *bytes; /* the whole file */
+	size_t size;
+	unsigned machine; /* EM_ */
+	struct hwt_build_id build_id;
+};
+
+enum hwt_status hwt_elf_open(struct hwt_elf *elf, const char *path, struct hwt_error *err);
+void hwt_elf_close(struct hwt_elf *elf);
+
+/* The first program header of `type` at or after `*index`, which then moves past it. */
+bool hwt_elf_next_segment(const struct hwt_elf *elf, uint32_t type, size_t *index, GElf_Phdr *segment);
+
+/* The dynamic loader that the program asks for, or NULL. */
+const char *hwt_elf_interpreter(const struct hwt_elf *elf);

@@ -1,0 +1,41 @@
+/* Finds the file that a recording names, on this machine or in a copy of another's files. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/vec.h"
+#include "image/elf.h"
+
+/* Strings are borrowed, and may be NULL. */
+struct hwt_search_options {
+	const char *symfs;       /* look here and not at the recorded path */
+	const char *buildid_dir; /* perf's build-ID cache */
+};
+
+struct hwt_indexed_file {
+	const char *path;
+	struct hwt_build_id build_id;
+};
+
+/* Not thread-safe. */
+struct hwt_search {
+	struct hwt_search_options options;
+	unsigned machines[2]; /* the EM_ values that the traced CPU can run; 0 admits any */
+	bool indexed;
+	HWT_VEC(struct hwt_indexed_file) index; /* the ELF files under symfs */
+	struct hwt_arena paths;
+};
+
+/* With `elf` closed and `path` set, this describes the first file that was turned down. */
+struct hwt_found_file {
+	struct hwt_elf elf;
+	char *path; /* owned; NULL if there was no candidate */
+	struct hwt_build_id build_id;
+	bool wrong_machine;
+};
+
+/* Accepts only a file with the build ID `id`, unless that is unknown. */
+void hwt_search_find(struct hwt_search *search, const char *path, const struct hwt_build_id *id,
+		     struct hwt_found_file *found);
+
+void hwt_found_file_fini(struct hwt_found_file *found);
+void hwt_search_fini(struct hwt_search *search);

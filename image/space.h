@@ -1,0 +1,51 @@
+/*
+ * An address space over its whole life, from fork or exec to the next exec. The kernel reports
+ * mappings but never their removal, so a mapping lasts until a newer one covers it.
+ * "Stamps" order side-band records: see struct hwt_mark.
+ */
+#pragma once
+
+#include "image/image.h"
+
+struct hwt_mapping {
+	uint64_t start, end;
+	uint64_t offset; /* of `start` in the image */
+	struct hwt_image *image;
+};
+
+struct hwt_dated_mapping {
+	struct hwt_mapping mapping;
+	uint64_t serial; /* its rank in time, within the space */
+	uint64_t reach;  /* the highest end of this and all that sort before it */
+};
+
+struct hwt_stamp {
+	uint64_t value;
+};
+
+struct hwt_space {
+	HWT_VEC(struct hwt_dated_mapping) mappings; /* by address, once sealed */
+	HWT_VEC(struct hwt_stamp) stamps;           /* by serial */
+	const struct hwt_space *parent;             /* what fork copied, or NULL */
+	size_t parent_age;
+};
+
+/* An address space at one moment. Two equal views show the same code. */
+struct hwt_view {
+	const struct hwt_space *space; /* may be NULL */
+	size_t age;                    /* how many of its mappings exist */
+};
+
+/* Mappings must be added in order of time, and the space then sealed before it is searched. */
+enum hwt_status hwt_space_add(struct hwt_space *space, struct hwt_mapping mapping, uint64_t stamp,
+			      struct hwt_error *err);
+void hwt_space_seal(struct hwt_space *space);
+void hwt_space_fini(struct hwt_space *space);
+
+struct hwt_view hwt_space_view(const struct hwt_space *space, uint64_t stamp);
+
+/*
+ * The mapping at `address`, cut down to the part that nothing newer covers. If nothing is mapped
+ * there yet, the first thing that will be: code ran there, so the view is merely out of date.
+ */
+bool hwt_view_find(struct hwt_view view, uint64_t address, struct hwt_mapping *found);

@@ -1,0 +1,175 @@
+#include "image/symbols.h"
+
+#include <libiberty/demangle.h>
+#include <stdatomic.h>
+
+#include "image/plt.h"
+
+#define RANK_SIZED (1u << 10)
+
+/* Prefers what a programmer would call the function: `read` over `__libc_read`. */
+static unsigned rank_of(const GElf_Sym *symbol, const char *name)
+{
+	unsigned binding = GELF_ST_BIND(symbol->st_info);
+	unsigned plainness = 7 - (unsigned)hwt_min(strspn(name, "_"), 7);
+
+	return (symbol->st_size ? RANK_SIZED : 0) | (binding != STB_LOCAL) << 9 | plainness << 1 |
+	       (binding == STB_GLOBAL);
+}
+
+static bool names_code(const GElf_Sym *symbol, const char *name)
+{
+	unsigned type = GELF_ST_TYPE(symbol->st_info);
+
+	/* Assembly labels have no type. Arm's $x and $d only mark code and data. */
+	return name && *name && *name != '$' &&
+	       (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE);
+}
+
+static enum hwt_status add_table(struct hwt_symbols *symbols, const struct hwt_elf *elf,
+				 Elf_Scn *table, size_t strings, struct hwt_error *err)
+{
+	Elf_Data *data = elf_getdata(table, NULL);
+	GElf_Sym entry;
+
+	for (int i = 0; data && gelf_getsym(data, i, &entry); i++) {
+		const char *name = elf_strptr(elf->handle, strings, entry.st_name);
+		uint64_t address = entry.st_value & (elf->machine == EM_ARM ? ~HWT_BIT(0) : UINT64_MAX);
+		GElf_Shdr home;
+
+		if (!names_code(&entry, name) ||
+		    !gelf_getshdr(elf_getscn(elf->handle, entry.st_shndx), &home) ||
+		    !(home.sh_flags & SHF_EXECINSTR) || address - home.sh_addr >= home.sh_size)
+			continue;
+
+		struct hwt_symbol symbol = {
+			.start = address - home.sh_addr + home.sh_offset,
+			.mangled = name,
+			.rank = rank_of(&entry, name),
+		};
+		symbol.end = entry.st_size ? symbol.start + entry.st_size : home.sh_offset + home.sh_size;
+		HWT_TRY(hwt_vec_add(&symbols->list, symbol, err));
+	}
+	return HWT_OK;
+}
+
+static int by_start_then_rank(const void *a, const void *b)
+{
+	const struct hwt_symbol *x = a, *y = b;
+
+	if (x->start != y->start)
+		return hwt_compare(x->start, y->start);
+	return x->rank != y->rank ? hwt_compare(y->rank, x->rank) : strcmp(x->mangled, y->mangled);
+}
+
+/* Drops aliases and labels inside functions, and ends each symbol where the next begins. */
+static void tidy(struct hwt_symbols *symbols)
+{
+	struct hwt_symbol *last = NULL;
+	size_t kept = 0;
+
+	hwt_vec_sort(&symbols->list, by_start_then_rank);
+	hwt_vec_each(symbol, &symbols->list) {
+		bool inside = last && symbol->start < last->end;
+
+		if (symbol->end <= symbol->start || (last && symbol->start == last->start) ||
+		    (inside && (last->rank & ~symbol->rank & RANK_SIZED)))
+			continue;
+		if (inside)
+			last->end = symbol->start;
+		last = &symbols->list.items[kept++];
+		memmove(last, symbol, sizeof(*last));
+	}
+	symbols->list.count = kept;
+}
+
+static enum hwt_status add_plt_stubs(struct hwt_symbols *symbols, const struct hwt_elf *elf,
+				     struct hwt_error *err)
+{
+	HWT_CLEANUP(hwt_plt_fini) struct hwt_plt plt = { 0 };
+
+	HWT_TRY(hwt_plt_load(&plt, elf, symbols, err));
+	hwt_vec_each(stub, &plt.stubs) {
+		size_t length = strlen(stub->target);
+		char *name = hwt_arena_alloc(&symbols->names, length + sizeof("@plt"));
+		struct hwt_symbol symbol = { stub->start, stub->end, name, NULL, RANK_SIZED };
+
+		if (!name)
+			return hwt_no_memory(err);
+		memcpy(mempcpy(name, stub->target, length), "@plt", sizeof("@plt"));
+		HWT_TRY(hwt_vec_add(&symbols->list, symbol, err));
+	}
+	return HWT_OK;
+}
+
+enum hwt_status hwt_symbols_load(struct hwt_symbols *symbols, const struct hwt_elf *elf,
+				 struct hwt_error *err)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf->handle, section));) {
+		GElf_Shdr header;
+
+		if (gelf_getshdr(section, &header) &&
+		    (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
+			HWT_TRY(add_table(symbols, elf, section, header.sh_link, err));
+	}
+	tidy(symbols);
+	HWT_TRY(add_plt_stubs(symbols, elf, err));
+	tidy(symbols);
+	return HWT_OK;
+}
+
+void hwt_symbols_fini(struct hwt_symbols *symbols)
+{
+	hwt_vec_each(symbol, &symbols->list)
+		free(symbol->name);
+	hwt_vec_fini(&symbols->list);
+	hwt_arena_fini(&symbols->names);
+}
+
+struct hwt_symbol *hwt_symbols_find(const struct hwt_symbols *symbols, uint64_t offset,
+				    uint64_t *until)
+{
+	size_t rank = hwt_vec_rank(&symbols->list, start, offset);
+	struct hwt_symbol *found = rank ? &symbols->list.items[rank - 1] : NULL;
+
+	if (found && offset >= found->end)
+		found = NULL;
+	if (until && found)
+		*until = found->end;
+	else if (until)
+		*until = rank < symbols->list.count ? symbols->list.items[rank].start : UINT64_MAX;
+	return found;
+}
+
+/* Demangles what precedes a suffix such as "@plt", and keeps the suffix. NULL if it cannot. */
+static char *demangle(const char *mangled)
+{
+	const char *suffix = strchrnul(mangled, '@');
+	char *stem = strndup(mangled, (size_t)(suffix - mangled));
+	char *plain = stem ? cplus_demangle(stem, DMGL_AUTO) : NULL;
+	char *name = NULL;
+
+	if (plain && asprintf(&name, "%s%s", plain, suffix) < 0)
+		name = NULL;
+	free(plain);
+	free(stem);
+	return name;
+}
+
+const char *hwt_symbol_name(struct hwt_symbol *symbol)
+{
+	char *known = atomic_load(&symbol->name);
+
+	if (known)
+		return known;
+	if (strncmp(symbol->mangled, "_Z", 2) != 0 && strncmp(symbol->mangled, "_R", 2) != 0)
+		return symbol->mangled;
+
+	char *name = demangle(symbol->mangled);
+	if (!name)
+		return symbol->mangled;
+	if (atomic_compare_exchange_strong(&symbol->name, &known, name))
+		return name;
+	free(name); /* another thread was first */
+	return known;
+}

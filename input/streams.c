@@ -1,0 +1,129 @@
+#include "input/streams.h"
+
+#include "aux/window.h"
+
+static enum hwt_status add_share(struct hwt_streams *streams, const struct hwt_fragment *fragment,
+				 struct hwt_stream wanted, uint64_t size, struct hwt_error *err)
+{
+	uint64_t key = (uint64_t)(uint32_t)wanted.cpu << 32 | (uint32_t)wanted.tid;
+	struct hwt_stream *stream = hwt_map_get(&streams->by_key, key, (uint64_t)wanted.trace_id);
+
+	if (!stream) {
+		stream = hwt_arena_copy(&streams->arena, &wanted, sizeof(wanted));
+		if (!stream || !hwt_map_put(&streams->by_key, key, (uint64_t)wanted.trace_id, stream))
+			return hwt_no_memory(err);
+		HWT_TRY(hwt_vec_add(&streams->list, stream, err));
+	}
+	return hwt_vec_add(&streams->shares, ((struct hwt_share){ fragment, stream, size }), err);
+}
+
+static enum hwt_status registers_of(const struct hwt_recording *recording, int cpu,
+				    const struct hwt_etm_cpu **registers, struct hwt_error *err)
+{
+	*registers = hwt_etm_find_cpu(&recording->metadata.etm, cpu);
+	if (*registers)
+		return HWT_OK;
+	return hwt_fail(err, HWT_ERR_CORRUPT,
+			"%s has trace from CPU %d, but no metadata for CPU %d; another CPU's registers could decode it wrongly",
+			recording->perf.file.path, cpu, cpu);
+}
+
+/* Old recorders did not put the CPU in a per-thread AUX record. */
+static const struct hwt_etm_cpu *guess_registers(struct hwt_recording *recording)
+{
+	const struct hwt_etm_metadata *etm = &recording->metadata.etm;
+	const struct hwt_etm_cpu *registers = hwt_etm_fallback_cpu(etm);
+
+	if (hwt_etm_cpus_differ(etm))
+		hwt_note(&recording->notes, HWT_NOTE_WARNING,
+			 "an AUX record names no CPU, so the registers of CPU %d are used. The CPUs' registers differ, "
+			 "so the result may be wrong; record again with the CPU (perf record --sample-cpu)", registers->cpu);
+	else
+		hwt_note(&recording->notes, HWT_NOTE_DETAIL,
+			 "an AUX record names no CPU, so the registers of CPU %d are used; all CPUs have the same", registers->cpu);
+	return registers;
+}
+
+/* A raw buffer holds one CPU's bytes, and only its AUX record says whose. */
+static enum hwt_status add_raw(struct hwt_streams *streams, struct hwt_recording *recording,
+			       const struct hwt_fragment *fragment, struct hwt_error *err)
+{
+	struct hwt_stream stream = { .cpu = fragment->cpu, .tid = fragment->tid, .trace_id = HWT_NONE };
+
+	if (recording->metadata.protocol == HWT_PROTOCOL_CS_ETM) {
+		if (fragment->cpu == HWT_NONE)
+			stream.etm = guess_registers(recording);
+		else
+			HWT_TRY(registers_of(recording, fragment->cpu, &stream.etm, err));
+	}
+	return add_share(streams, fragment, stream, fragment->size, err);
+}
+
+/* A formatted fragment that was lost whole is charged to the CPU that should have collected it. */
+static enum hwt_status add_loss(struct hwt_streams *streams, const struct hwt_metadata *metadata,
+				const struct hwt_fragment *fragment, struct hwt_error *err)
+{
+	struct hwt_stream stream = { .cpu = fragment->cpu, .tid = fragment->tid, .trace_id = HWT_NONE };
+
+	stream.etm = hwt_etm_find_cpu(&metadata->etm, fragment->cpu);
+	if (stream.etm)
+		stream.trace_id = hwt_trace_id_of(&metadata->trace_ids, stream.etm);
+	else
+		stream.etm = hwt_etm_fallback_cpu(&metadata->etm);
+	return add_share(streams, fragment, stream, 0, err);
+}
+
+/* A formatted buffer mixes all the CPUs of a sink, whichever of them collected it. */
+static enum hwt_status add_formatted(struct hwt_streams *streams, const struct hwt_recording *recording,
+				     const struct hwt_fragment *fragment, struct hwt_error *err)
+{
+	const struct hwt_metadata *metadata = &recording->metadata;
+	size_t shares_before = streams->shares.count;
+	uint64_t sizes[HWT_TRACE_ID_COUNT];
+
+	HWT_TRY(hwt_fragment_census(&recording->perf.file, fragment, sizes, err));
+	for (uint8_t id = 1; id <= HWT_LAST_TRACE_ID; id++) {
+		struct hwt_stream stream = { .tid = fragment->tid, .trace_id = id };
+
+		if (!sizes[id])
+			continue;
+		stream.cpu = hwt_trace_id_owner(&metadata->trace_ids, &metadata->etm, fragment->cpu, id);
+		if (stream.cpu != HWT_NONE)
+			HWT_TRY(registers_of(recording, stream.cpu, &stream.etm, err));
+		HWT_TRY(add_share(streams, fragment, stream, sizes[id], err));
+	}
+	if (streams->shares.count == shares_before && fragment->loss_before)
+		return add_loss(streams, metadata, fragment, err);
+	return HWT_OK;
+}
+
+static int by_source(const void *a, const void *b)
+{
+	const struct hwt_stream *x = *(struct hwt_stream *const *)a, *y = *(struct hwt_stream *const *)b;
+
+	if (x->cpu != y->cpu)
+		return hwt_compare((unsigned)x->cpu, (unsigned)y->cpu);
+	return x->tid != y->tid ? hwt_compare(x->tid, y->tid) : hwt_compare(x->trace_id, y->trace_id);
+}
+
+enum hwt_status hwt_streams_find(struct hwt_streams *streams, struct hwt_recording *recording, struct hwt_error *err)
+{
+	hwt_vec_each(fragment, &recording->fragments.list) {
+		if (fragment->formatted)
+			HWT_TRY(add_formatted(streams, recording, fragment, err));
+		else
+			HWT_TRY(add_raw(streams, recording, fragment, err));
+	}
+	hwt_vec_sort(&streams->list, by_source);
+	for (size_t i = 0; i < streams->list.count; i++)
+		streams->list.items[i]->index = i;
+	return HWT_OK;
+}
+
+void hwt_streams_fini(struct hwt_streams *streams)
+{
+	hwt_vec_fini(&streams->list);
+	hwt_vec_fini(&streams->shares);
+	hwt_map_fini(&streams->by_key);
+	hwt_arena_fini(&streams->arena);
+}

@@ -1,0 +1,27 @@
+/*
+ * Sorts a recording's trace into streams, and gives each the metadata of the CPU that produced it.
+ * Decoding and dumping both start from here, so they cannot disagree on that.
+ */
+#pragma once
+
+#include "decoders/events.h"
+#include "input/recording.h"
+
+/* The bytes that one stream has in one fragment. */
+struct hwt_share {
+	const struct hwt_fragment *fragment;
+	struct hwt_stream *stream;
+	uint64_t size;
+};
+
+/* A zeroed one is empty. */
+struct hwt_streams {
+	HWT_VEC(struct hwt_stream *) list; /* by CPU, then thread; `index` is the place here */
+	HWT_VEC(struct hwt_share) shares;  /* in the order of their fragments */
+	struct hwt_map by_key;
+	struct hwt_arena arena;
+};
+
+/* Fails if trace comes from a CPU that has no metadata. May add to the recording's notes. */
+enum hwt_status hwt_streams_find(struct hwt_streams *streams, struct hwt_recording *recording, struct hwt_error *err);
+void hwt_streams_fini(struct hwt_streams *streams);

@@ -1,0 +1,30 @@
+/* Turns the trace's ticks into the nanoseconds of perf's clock. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/cursor.h"
+
+/* The TIME_CONV record. */
+struct hwt_time_conv {
+	bool valid;
+	uint64_t shift, mult, zero;
+	bool short_counter; /* the counter wraps at `mask`, and was near `cycles` */
+	uint64_t cycles, mask;
+};
+
+static inline uint64_t hwt_ticks_to_ns(const struct hwt_time_conv *conv, uint64_t ticks)
+{
+	if (conv->short_counter)
+		ticks = conv->cycles + ((ticks - conv->cycles) & conv->mask);
+	return conv->zero + (uint64_t)(((unsigned __int128)ticks * conv->mult) >> (conv->shift & 63));
+}
+
+/* What kind of time a recording has. */
+struct hwt_timebase {
+	bool trace_has_ticks;
+	struct hwt_time_conv conv; /* valid only if it applies to those ticks */
+	bool records_have_time;    /* if not, a record's place in the file stands in for its time */
+};
+
+void hwt_time_conv_parse(struct hwt_time_conv *conv, struct hwt_cursor body);
+void hwt_time_conv_encode(const struct hwt_time_conv *conv, struct hwt_buffer *body);

@@ -1,0 +1,24 @@
+/* The id index: for each open event, its id, its ring, and the CPU and thread it was bound to. */
+#pragma once
+
+#include "perfdata/writer.h"
+
+struct hwt_id_entry {
+	uint64_t id;
+	int idx, cpu, tid;
+};
+
+struct hwt_id_index {
+	HWT_VEC(struct hwt_id_entry) entries; /* sorted by id */
+};
+
+/* Adds the entries of one ID_INDEX record. */
+enum hwt_status hwt_id_index_parse(struct hwt_id_index *index, struct hwt_cursor body,
+				   struct hwt_error *err);
+
+/* Writes as many records as the entries need. */
+enum hwt_status hwt_id_index_write(const struct hwt_id_index *index, struct hwt_perf_writer *writer,
+				   struct hwt_error *err);
+
+const struct hwt_id_entry *hwt_id_index_find(const struct hwt_id_index *index, uint64_t id);
+void hwt_id_index_fini(struct hwt_id_index *index);

@@ -1,0 +1,45 @@
+/* All that a recording says about its own trace. */
+#pragma once
+
+#include "metadata/id_index.h"
+#include "metadata/pt.h"
+#include "metadata/trace_ids.h"
+
+/* The values are those of AUXTRACE_INFO's type field. */
+enum hwt_protocol {
+	HWT_PROTOCOL_NONE = 0,
+	HWT_PROTOCOL_INTEL_PT = 1,
+	HWT_PROTOCOL_CS_ETM = 3,
+};
+
+/* The name of the protocol's PMU. */
+const char *hwt_protocol_name(enum hwt_protocol protocol);
+
+/* A zeroed one is ready. */
+struct hwt_metadata {
+	enum hwt_protocol protocol;
+	struct hwt_pt_metadata pt;
+	struct hwt_etm_metadata etm;
+	struct hwt_trace_ids trace_ids;
+	struct hwt_id_index id_index;
+	struct hwt_time_conv conv; /* as recorded, whether or not it applies to the trace */
+
+	/* Set by hwt_metadata_complete(): */
+	const struct hwt_perf_event *trace_event; /* borrowed */
+	struct hwt_timebase timebase;
+	bool user_only;
+};
+
+/* Takes what it needs from any record. */
+enum hwt_status hwt_metadata_add_record(struct hwt_metadata *metadata,
+					const struct hwt_record *record, struct hwt_error *err);
+
+/* After the last record: adds what the trace event's attr says. */
+enum hwt_status hwt_metadata_complete(struct hwt_metadata *metadata,
+				      const struct hwt_perf_file *perf, struct hwt_error *err);
+
+/* Writes TIME_CONV, the id index and AUXTRACE_INFO, in the order that perf needs. */
+enum hwt_status hwt_metadata_write(const struct hwt_metadata *metadata,
+				   struct hwt_perf_writer *writer, struct hwt_error *err);
+
+void hwt_metadata_fini(struct hwt_metadata *metadata);

@@ -1,0 +1,41 @@
+/* How Intel PT was set up: the AUXTRACE_INFO record, and the bits of the event's config. */
+#pragma once
+
+#include "metadata/clock.h"
+
+#define HWT_PT_CONFIG_PT HWT_BIT(0)
+#define HWT_PT_CONFIG_CYC HWT_BIT(1)
+#define HWT_PT_CONFIG_MTC HWT_BIT(9)
+#define HWT_PT_CONFIG_TSC HWT_BIT(10)
+#define HWT_PT_CONFIG_NORETCOMP HWT_BIT(11)
+#define HWT_PT_CONFIG_BRANCH HWT_BIT(13)
+#define HWT_PT_CONFIG_MTC_PERIOD (UINT64_C(15) << 14)
+#define HWT_PT_CONFIG_PSB_PERIOD (UINT64_C(15) << 24)
+#define HWT_PT_CONFIG_NOTNT HWT_BIT(55)
+
+/* Which records tell of context switches. */
+enum hwt_pt_switches {
+	HWT_PT_SWITCHES_NONE = 0,
+	HWT_PT_SWITCHES_PER_TASK = 2,
+};
+
+struct hwt_pt_metadata {
+	uint32_t pmu_type;
+	struct hwt_time_conv conv;
+	uint64_t switches;
+	bool snapshot, per_cpu;
+	uint32_t tsc_numerator, tsc_denominator; /* TSC ticks per tick of the crystal; 0 if unknown */
+	uint32_t tsc_bus_ratio;                  /* the highest non-turbo ratio; 0 if unknown */
+	uint64_t config;                         /* from the event's attr, not from this record */
+};
+
+/* The value of a config field, given its mask. */
+static inline unsigned hwt_pt_setting(const struct hwt_pt_metadata *pt, uint64_t mask)
+{
+	return (unsigned)((pt->config & mask) >> __builtin_ctzll(mask));
+}
+
+/* `words` and `body` are the record's body after its type and padding. */
+enum hwt_status hwt_pt_metadata_parse(struct hwt_pt_metadata *pt, struct hwt_cursor words,
+				      struct hwt_error *err);
+void hwt_pt_metadata_encode(const struct hwt_pt_metadata *pt, struct hwt_buffer *body);

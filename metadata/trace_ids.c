@@ -1,0 +1,85 @@
+#include "metadata/trace_ids.h"
+
+enum { SINK_AT = 8, MINOR_AT = 56, MAJOR_AT = 60 };
+
+enum hwt_status hwt_trace_ids_add(struct hwt_trace_ids *ids, int cpu, uint64_t hw_id,
+				  struct hwt_error *err)
+{
+	bool per_sink = hwt_field(hw_id, MINOR_AT, 4) >= 1;
+	struct hwt_trace_id id = {
+		.cpu = cpu,
+		.id = hw_id & 0x7f,
+		.sink = per_sink ? (uint32_t)hwt_field(hw_id, SINK_AT, 32) : 0,
+	};
+
+	if (hwt_field(hw_id, MAJOR_AT, 4))
+		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
+				"an AUX_OUTPUT_HW_ID record has major version %" PRIu64 "; hwtrace reads 0",
+				hwt_field(hw_id, MAJOR_AT, 4));
+	if (cpu == HWT_NONE)
+		return HWT_OK; /* it says nothing of use, and the saved IDs may still serve */
+	hwt_vec_each(known, &ids->announced) {
+		if (known->cpu == id.cpu && known->id == id.id && known->sink == id.sink)
+			return HWT_OK;
+	}
+	return hwt_vec_add(&ids->announced, id, err);
+}
+
+void hwt_trace_ids_fini(struct hwt_trace_ids *ids)
+{
+	hwt_vec_fini(&ids->announced);
+}
+
+uint64_t hwt_trace_id_encode(const struct hwt_trace_id *id)
+{
+	return id->id | (uint64_t)id->sink << SINK_AT | (id->sink ? HWT_BIT(MINOR_AT) : 0);
+}
+
+static const struct hwt_trace_id *announced_for(const struct hwt_trace_ids *ids, int cpu)
+{
+	hwt_vec_each(id, &ids->announced) {
+		if (id->cpu == cpu)
+			return id;
+	}
+	return NULL;
+}
+
+/* Of several CPUs that claim an ID, only the buffer's own can be trusted. */
+struct election {
+	int buffer_cpu, winner;
+	size_t claims;
+};
+
+static void claim(struct election *election, int cpu)
+{
+	if (!election->claims++ || cpu == election->buffer_cpu)
+		election->winner = cpu;
+	else if (election->winner != election->buffer_cpu)
+		election->winner = HWT_NONE;
+}
+
+int hwt_trace_id_owner(const struct hwt_trace_ids *ids, const struct hwt_etm_metadata *etm,
+		       int buffer_cpu, uint8_t id)
+{
+	struct election election = { .buffer_cpu = buffer_cpu, .winner = HWT_NONE };
+	const struct hwt_trace_id *own = announced_for(ids, buffer_cpu);
+
+	hwt_vec_each(known, &ids->announced) {
+		if (known->id == id && (!own || known->sink == own->sink))
+			claim(&election, known->cpu);
+	}
+	hwt_vec_each(cpu, &etm->cpus) {
+		if (!ids->announced.count && hwt_trace_id_of(ids, cpu) == id)
+			claim(&election, cpu->cpu);
+	}
+	return election.winner;
+}
+
+int hwt_trace_id_of(const struct hwt_trace_ids *ids, const struct hwt_etm_cpu *cpu)
+{
+	const struct hwt_trace_id *announced = announced_for(ids, cpu->cpu);
+
+	if (announced)
+		return announced->id;
+	return ids->announced.count || cpu->trace_id > HWT_LAST_TRACE_ID ? HWT_NONE : cpu->trace_id;
+}

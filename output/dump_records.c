@@ -1,0 +1,127 @@
+#include "output/dump.h"
+#include "output/info.h"
+
+struct listing {
+	struct hwt_perf_file perf;
+	struct hwt_outlet *out;
+};
+
+static void put_mmap(const struct hwt_record *record, struct hwt_buffer *out)
+{
+	const struct hwt_mmap_record *map = &record->mmap;
+
+	hwt_buffer_printf(out, " %#" PRIx64 "-%#" PRIx64 " offset %#" PRIx64 " ", map->start, map->start + map->size, map->file_offset);
+	if (map->build_id.size)
+		hwt_buffer_printf(out, "<%s> ", hwt_build_id_hex(&map->build_id).text);
+	hwt_buffer_name(out, map->path);
+}
+
+static void put_aux(const struct hwt_aux_record *aux, struct hwt_buffer *out)
+{
+	hwt_buffer_printf(out, " offset %#" PRIx64 " size %#" PRIx64 " flags %#" PRIx64 "%s%s", aux->offset, aux->size, aux->flags,
+			  aux->flags & PERF_AUX_FLAG_TRUNCATED ? " truncated" : "", aux->flags & HWT_AUX_FLAG_RAW ? " raw" : "");
+}
+
+static void put_fields(const struct hwt_record *record, struct hwt_buffer *out)
+{
+	const struct hwt_auxtrace_record *trace = &record->auxtrace;
+
+	switch (record->type) {
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+		put_mmap(record, out);
+		break;
+	case PERF_RECORD_COMM:
+		hwt_buffer_text(out, record->misc & PERF_RECORD_MISC_COMM_EXEC ? " exec " : " ");
+		hwt_buffer_name(out, record->comm);
+		break;
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		hwt_buffer_printf(out, " parent %d/%d", record->parent.pid, record->parent.tid);
+		break;
+	case PERF_RECORD_SWITCH:
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		hwt_buffer_text(out, record->misc & PERF_RECORD_MISC_SWITCH_OUT ? " out" : " in");
+		break;
+	case PERF_RECORD_AUX:
+		put_aux(&record->aux, out);
+		break;
+	case PERF_RECORD_LOST:
+		hwt_buffer_printf(out, " %" PRIu64 " records", record->lost);
+		break;
+	case HWT_RECORD_HW_ID:
+		hwt_buffer_printf(out, " %#" PRIx64, record->hw_id);
+		break;
+	case HWT_RECORD_AUXTRACE:
+		hwt_buffer_printf(out, " size %#" PRIx64 " offset %#" PRIx64 " reference %#" PRIx64 " idx %d tid %d cpu %d",
+				  trace->size, trace->offset, trace->reference, trace->idx, record->tid, trace->cpu);
+		break;
+	case HWT_RECORD_CODE:
+		hwt_buffer_printf(out, " %zu bytes at %#" PRIx64, hwt_cursor_left(&record->data), record->code_address);
+		break;
+	case HWT_RECORD_EMULATED:
+	case HWT_RECORD_WARNING:
+		hwt_buffer_u8(out, ' ');
+		hwt_buffer_name(out, record->text);
+		break;
+	default:
+		break;
+	}
+}
+
+static void put_sample_id(const struct hwt_sample_id *sample, struct hwt_buffer *out)
+{
+	if (sample->time)
+		hwt_buffer_printf(out, ", at %" PRIu64 ".%09" PRIu64, sample->time / 1000000000, sample->time % 1000000000);
+	if (sample->cpu != HWT_NONE)
+		hwt_buffer_printf(out, ", on cpu %d", sample->cpu);
+	if (sample->tid != HWT_NONE && sample->id)
+		hwt_buffer_printf(out, ", by %d/%d", sample->pid, sample->tid);
+}
+
+/* The records that hold tables are followed by them. */
+static enum hwt_status put_table(const struct listing *listing, const struct hwt_record *record, struct hwt_error *err)
+{
+	HWT_CLEANUP(hwt_metadata_fini) struct hwt_metadata metadata = { 0 };
+
+	if (record->type != HWT_RECORD_AUXTRACE_INFO && record->type != HWT_RECORD_ID_INDEX)
+		return HWT_OK;
+	HWT_TRY(hwt_metadata_add_record(&metadata, record, err));
+	HWT_TRY(hwt_metadata_complete(&metadata, &listing->perf, err));
+	hwt_print_trace_settings(&metadata, &listing->out->pending);
+	hwt_print_id_index(&metadata.id_index, &listing->out->pending);
+	return HWT_OK;
+}
+
+static enum hwt_status put_record(void *context, const struct hwt_record *record, struct hwt_error *err)
+{
+	struct listing *listing = context;
+	struct hwt_buffer *out = &listing->out->pending;
+	const char *name = hwt_record_name(record->type);
+
+	hwt_buffer_printf(out, "%#" PRIx64 " [%#x]: ", record->file_offset, record->size);
+	if (name)
+		hwt_buffer_printf(out, "%s%s", record->type < HWT_RECORD_EMULATED ? "PERF_RECORD_" : "", name);
+	else
+		hwt_buffer_printf(out, "record of type %u", record->type);
+	if (record->pid != HWT_NONE)
+		hwt_buffer_printf(out, " %d/%d", record->pid, record->tid);
+	put_fields(record, out);
+	put_sample_id(&record->sample, out);
+	hwt_buffer_u8(out, '\n');
+	HWT_TRY(put_table(listing, record, err));
+	return hwt_outlet_spill(listing->out, err);
+}
+
+static void listing_fini(struct listing *listing)
+{
+	hwt_perf_close(&listing->perf);
+}
+
+enum hwt_status hwt_dump_records(const char *path, struct hwt_outlet *out, struct hwt_error *err)
+{
+	HWT_CLEANUP(listing_fini) struct listing listing = { .out = out };
+
+	HWT_TRY(hwt_perf_open(&listing.perf, path, err));
+	return hwt_perf_each_record(&listing.perf, put_record, &listing, err);
+}

@@ -1,0 +1,74 @@
+#include "output/lines.h"
+
+static const char *const field_names[] = { "comm", "pid", "tid", "cpu", "time", "period", "event", "flags", "ip", "sym", "symoff", "dso", "addr" };
+
+static enum hwt_status find_field(const char *name, size_t length, unsigned *field, struct hwt_error *err)
+{
+	HWT_CLEANUP(hwt_buffer_fini) struct hwt_buffer known = { 0 };
+
+	for (size_t i = 0; i < HWT_COUNT(field_names); i++) {
+		*field = 1u << i;
+		if (strlen(field_names[i]) == length && strncmp(field_names[i], name, length) == 0)
+			return HWT_OK;
+		hwt_buffer_printf(&known, "%s%s", i ? ", " : "", field_names[i]);
+	}
+	return hwt_fail(err, HWT_ERR_USAGE, "-F has no field '%.*s'; the fields are %s", (int)length, name, hwt_buffer_string(&known));
+}
+
+static bool is_sign(char c)
+{
+	return c == '+' || c == '-';
+}
+
+enum hwt_status hwt_parse_fields(const char *list, unsigned *fields, struct hwt_error *err)
+{
+	bool changes = is_sign(*list);
+
+	if (!changes)
+		*fields = 0;
+	for (const char *item = list;; item++) {
+		const char *name = item + changes;
+		unsigned field;
+
+		if (is_sign(*item) != changes)
+			return hwt_fail(err, HWT_ERR_USAGE, "-F takes plain fields or +/- changes, not both: %s", list);
+		HWT_TRY(find_field(name, strcspn(name, ","), &field, err));
+		*fields = *item == '-' ? *fields & ~field : *fields | field;
+		item = strchrnul(name, ',');
+		if (!*item)
+			return HWT_OK;
+	}
+}
+
+enum hwt_status hwt_parse_itrace(const char *letters, struct hwt_line_options *options, struct hwt_error *err)
+{
+	options->kinds = 0;
+	options->gaps = false;
+	for (const char *letter = letters; *letter; letter++) {
+		if (*letter == 'b')
+			options->kinds |= HWT_BRANCH;
+		else if (*letter == 'c')
+			options->kinds |= HWT_BRANCH_CALL | HWT_BRANCH_ASYNC | HWT_BRANCH_END;
+		else if (*letter == 'r')
+			options->kinds |= HWT_BRANCH_RETURN | HWT_BRANCH_BEGIN;
+		else if (*letter == 'e')
+			options->gaps = true;
+		else if (*letter != ',' && *letter != ' ')
+			return hwt_fail(err, HWT_ERR_USAGE,
+					"--itrace has no letter '%c' here; use b (branches), c (calls), r (returns) and e (gaps)", *letter);
+	}
+	if (!options->kinds && !options->gaps)
+		return hwt_fail(err, HWT_ERR_USAGE, "--itrace needs at least one of the letters b, c, r and e");
+	return HWT_OK;
+}
+
+unsigned hwt_default_fields(const struct hwt_flow *flow)
+{
+	const struct hwt_timebase *timebase = &flow->recording->metadata.timebase;
+	unsigned fields = HWT_FIELD_COMM | HWT_FIELD_TID | HWT_FIELD_FLAGS | HWT_FIELD_IP | HWT_FIELD_SYM |
+			  HWT_FIELD_SYMOFF | HWT_FIELD_DSO | HWT_FIELD_ADDR;
+
+	hwt_vec_each(stream, &flow->plan.streams.list)
+		fields |= (*stream)->cpu != HWT_NONE ? HWT_FIELD_CPU : 0;
+	return fields | (timebase->conv.valid || timebase->records_have_time ? HWT_FIELD_TIME : 0);
+}

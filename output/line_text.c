@@ -1,0 +1,109 @@
+/* The text of perf script, column for column, so that its parsers work. */
+#include "output/line_style.h"
+#include "output/words.h"
+
+#define NS_PER_SECOND 1000000000
+
+static void put_time(struct hwt_buffer *out, uint64_t time, bool nanoseconds)
+{
+	hwt_buffer_printf(out, "%5" PRIu64 ".%0*" PRIu64, time / NS_PER_SECOND, nanoseconds ? 9 : 6,
+			  time % NS_PER_SECOND / (nanoseconds ? 1 : 1000));
+}
+
+static void put_comm(struct hwt_buffer *out, const struct hwt_task *task)
+{
+	char spare[16];
+	const char *name = hwt_task_name(task, spare);
+
+	for (size_t width = strlen(name); width < 16; width++)
+		hwt_buffer_u8(out, ' ');
+	hwt_buffer_name(out, name);
+	hwt_buffer_u8(out, ' ');
+}
+
+static void head(const struct hwt_line_options *options, const struct hwt_origin *origin, struct hwt_buffer *out)
+{
+	const struct hwt_task *task = &origin->task;
+	unsigned fields = options->fields;
+
+	if (fields & HWT_FIELD_COMM)
+		put_comm(out, task);
+	if ((fields & HWT_FIELD_PID) && (fields & HWT_FIELD_TID))
+		hwt_buffer_printf(out, "%5d/%-5d ", task->pid, task->tid);
+	else if (fields & (HWT_FIELD_PID | HWT_FIELD_TID))
+		hwt_buffer_printf(out, "%5d ", fields & HWT_FIELD_PID ? task->pid : task->tid);
+	if (fields & HWT_FIELD_CPU)
+		hwt_buffer_printf(out, "[%03d] ", origin->stream->cpu);
+	if (fields & HWT_FIELD_TIME) {
+		put_time(out, origin->time, options->nanoseconds);
+		hwt_buffer_text(out, ": ");
+	}
+	if (fields & HWT_FIELD_PERIOD)
+		hwt_buffer_text(out, "         1 ");
+	if (fields & HWT_FIELD_EVENT)
+		hwt_buffer_text(out, options->user_only ? "branches:u: " : "branches: ");
+}
+
+static void put_place(struct hwt_buffer *out, unsigned fields, const struct hwt_place *place)
+{
+	hwt_buffer_printf(out, "%16" PRIx64, place->address);
+	if (fields & HWT_FIELD_SYM) {
+		struct hwt_symbol *symbol = hwt_image_symbol(place->image, place->offset, NULL);
+
+		hwt_buffer_u8(out, ' ');
+		hwt_buffer_name(out, symbol ? hwt_symbol_name(symbol) : HWT_UNKNOWN);
+		if (symbol && (fields & HWT_FIELD_SYMOFF))
+			hwt_buffer_printf(out, "+0x%" PRIx64, place->offset - symbol->start);
+	}
+	if (fields & HWT_FIELD_DSO) {
+		hwt_buffer_text(out, " (");
+		hwt_buffer_name(out, place->image ? place->image->path : HWT_UNKNOWN);
+		hwt_buffer_u8(out, ')');
+	}
+}
+
+static void tail(const struct hwt_line_options *options, const struct hwt_branch *branch, struct hwt_buffer *out)
+{
+	unsigned fields = options->fields;
+
+	if ((fields & HWT_FIELD_FLAGS) && (branch->flags & HWT_BRANCH_IN_TX))
+		hwt_buffer_printf(out, "  %-15s   (x) ", hwt_branch_kind(branch->flags).text);
+	else if (fields & HWT_FIELD_FLAGS)
+		hwt_buffer_printf(out, "  %-21s ", hwt_branch_kind(branch->flags).text);
+	if (fields & HWT_FIELD_IP) {
+		hwt_buffer_u8(out, ' ');
+		put_place(out, fields, &branch->from);
+	}
+	if (fields & HWT_FIELD_ADDR) {
+		hwt_buffer_text(out, " => ");
+		put_place(out, fields, &branch->to);
+	}
+	hwt_buffer_u8(out, '\n');
+}
+
+static void put_circumstances(struct hwt_buffer *out, const struct hwt_origin *origin)
+{
+	hwt_buffer_printf(out, " time %" PRIu64 ".%09" PRIu64 " cpu %d pid %d tid %d", origin->time / NS_PER_SECOND,
+			  origin->time % NS_PER_SECOND, origin->stream->cpu, origin->task.pid, origin->task.tid);
+}
+
+static void gap(const struct hwt_line_options *options, const struct hwt_origin *origin,
+		const struct hwt_gap *gap, const char *message, struct hwt_buffer *out)
+{
+	(void)options;
+	hwt_buffer_text(out, " instruction trace error type 1");
+	put_circumstances(out, origin);
+	hwt_buffer_printf(out, " ip %#" PRIx64 " code %u: ", gap->where.address, hwt_gap_perf_code(gap->cause));
+	hwt_buffer_name(out, message);
+	hwt_buffer_u8(out, '\n');
+}
+
+static void away(const struct hwt_line_options *options, const struct hwt_origin *origin, struct hwt_buffer *out)
+{
+	(void)options;
+	hwt_buffer_text(out, " instruction trace break");
+	put_circumstances(out, origin);
+	hwt_buffer_text(out, ": ran on an untraced CPU\n");
+}
+
+const struct hwt_line_style hwt_perf_script_style = { head, tail, gap, away };

@@ -1,0 +1,107 @@
+/* Programs repeat their branches, so each line is put together from two remembered halves. */
+#include "output/lines.h"
+
+#include "output/line_style.h"
+#include "output/words.h"
+
+#define TAIL_SLOTS 32768
+#define MOST_TAIL_BYTES HWT_MIB(16)
+
+struct tail {
+	struct hwt_branch branch;
+	uint32_t start, size; /* in `tail_text` */
+};
+
+struct printer {
+	const struct hwt_line_options *options;
+	const struct hwt_line_style *style;
+	uint64_t head_serial;
+	struct hwt_buffer head, tail_text, scratch;
+	struct tail tails[TAIL_SLOTS];
+};
+
+static bool same_place(const struct hwt_place *a, const struct hwt_place *b)
+{
+	return a->address == b->address && a->image == b->image && a->offset == b->offset;
+}
+
+static HWT_COLD void spell_tail(struct printer *printer, struct tail *tail, const struct hwt_branch *branch)
+{
+	if (printer->tail_text.size > MOST_TAIL_BYTES) {
+		memset(printer->tails, 0, sizeof(printer->tails));
+		printer->tail_text.size = 0;
+	}
+	tail->branch = *branch;
+	tail->start = (uint32_t)printer->tail_text.size;
+	printer->style->tail(printer->options, branch, &printer->tail_text);
+	tail->size = (uint32_t)printer->tail_text.size - tail->start;
+}
+
+static void print_branch(void *sink, const struct hwt_origin *origin, const struct hwt_branch *branch, struct hwt_buffer *out)
+{
+	struct printer *printer = sink;
+
+	if (!(branch->flags & printer->options->kinds))
+		return;
+	if (hwt_unlikely(origin->serial != printer->head_serial)) {
+		printer->head.size = 0;
+		printer->head_serial = origin->serial;
+		printer->style->head(printer->options, origin, &printer->head);
+		out->failed |= printer->head.failed;
+	}
+
+	struct tail *tail = &printer->tails[hwt_hash_pair(branch->from.address, branch->to.address) % TAIL_SLOTS];
+	if (hwt_unlikely(tail->branch.flags != branch->flags || !same_place(&tail->branch.from, &branch->from) ||
+			 !same_place(&tail->branch.to, &branch->to))) {
+		spell_tail(printer, tail, branch);
+		out->failed |= printer->tail_text.failed;
+	}
+	hwt_buffer_put(out, printer->head.bytes, printer->head.size);
+	hwt_buffer_put(out, printer->tail_text.bytes + tail->start, tail->size);
+}
+
+static void print_gap(void *sink, const struct hwt_origin *origin, const struct hwt_gap *gap, struct hwt_buffer *out)
+{
+	struct printer *printer = sink;
+
+	if (!printer->options->gaps)
+		return;
+	printer->scratch.size = 0;
+	hwt_describe_gap(&printer->scratch, gap, origin->stream);
+	printer->style->gap(printer->options, origin, gap, hwt_buffer_string(&printer->scratch), out);
+}
+
+static void print_away(void *sink, const struct hwt_origin *origin, struct hwt_buffer *out)
+{
+	struct printer *printer = sink;
+
+	if (printer->options->gaps)
+		printer->style->away(printer->options, origin, out);
+}
+
+enum hwt_status hwt_print_lines(struct hwt_flow *flow, struct hwt_line_options options, struct hwt_outlet *out, struct hwt_error *err)
+{
+	static const struct hwt_sink_ops ops = { .branch = print_branch, .gap = print_gap, .away = print_away };
+	unsigned count = flow->options.jobs + 1;
+	struct printer *printers = calloc(count, sizeof(*printers));
+
+	if (!printers)
+		return hwt_no_memory(err);
+	options.emulated = flow->recording->emulator;
+	options.user_only = flow->recording->metadata.user_only;
+	for (unsigned i = 0; i < count; i++) {
+		printers[i].options = &options;
+		printers[i].style = options.json ? &hwt_json_lines_style : &hwt_perf_script_style;
+	}
+
+	struct hwt_sink sink = { &ops, printers, sizeof(*printers), out };
+	enum hwt_status status = hwt_flow_run(flow, &sink, err);
+
+	for (unsigned i = 0; i < count; i++) {
+		hwt_buffer_fini(&printers[i].head);
+		hwt_buffer_fini(&printers[i].tail_text);
+		hwt_buffer_fini(&printers[i].scratch);
+	}
+	free(printers);
+	return status;
+}

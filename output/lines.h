@@ -1,0 +1,42 @@
+/* The sink of `hwtrace decode`: one line for each branch and gap, as perf script's text or JSON. */
+#pragma once
+
+#include "flow/flow.h"
+
+/* perf script's fields, which are always printed in this order. */
+enum hwt_field {
+	HWT_FIELD_COMM = 1 << 0,
+	HWT_FIELD_PID = 1 << 1,
+	HWT_FIELD_TID = 1 << 2,
+	HWT_FIELD_CPU = 1 << 3,
+	HWT_FIELD_TIME = 1 << 4,
+	HWT_FIELD_PERIOD = 1 << 5,
+	HWT_FIELD_EVENT = 1 << 6,
+	HWT_FIELD_FLAGS = 1 << 7,
+	HWT_FIELD_IP = 1 << 8,
+	HWT_FIELD_SYM = 1 << 9,
+	HWT_FIELD_SYMOFF = 1 << 10,
+	HWT_FIELD_DSO = 1 << 11,
+	HWT_FIELD_ADDR = 1 << 12,
+};
+
+struct hwt_line_options {
+	bool json, nanoseconds;
+	unsigned fields;
+	unsigned kinds; /* print branches that have any of these flags */
+	bool gaps;
+
+	/* Of the recording: */
+	bool emulated, user_only;
+};
+
+/* Applies a -F list to `*fields`: "a,b" replaces them, and "+a,-b" changes them. */
+enum hwt_status hwt_parse_fields(const char *list, unsigned *fields, struct hwt_error *err);
+
+/* Sets `kinds` and `gaps` from the letters of --itrace. */
+enum hwt_status hwt_parse_itrace(const char *letters, struct hwt_line_options *options, struct hwt_error *err);
+
+/* All fields of interest that the recording has. */
+unsigned hwt_default_fields(const struct hwt_flow *flow);
+
+enum hwt_status hwt_print_lines(struct hwt_flow *flow, struct hwt_line_options options, struct hwt_outlet *out, struct hwt_error *err);

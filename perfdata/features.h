@@ -1,0 +1,31 @@
+/* The feature sections at the end of a perf.data file that hwtrace uses. */
+#pragma once
+
+#include "perfdata/reader.h"
+
+struct hwt_file_build_id {
+	const char *path;
+	struct hwt_build_id id;
+};
+
+/* Strings are NULL where the file has none. */
+struct hwt_features {
+	const char *hostname, *os_release, *version, *arch, *cpu_description, *cpuid;
+	HWT_VEC(const char *) command_line;
+	HWT_VEC(struct hwt_file_build_id) build_ids;
+	uint32_t cpu_count;
+	struct hwt_arena strings; /* owns the strings that were read from a file */
+};
+
+/* Also names the events of `perf`, with strings that `features` owns. */
+enum hwt_status hwt_features_read(struct hwt_features *features, struct hwt_perf_file *perf,
+				  struct hwt_error *err);
+
+/* Appends one section's bytes; nothing if `features` has no value for it. */
+void hwt_features_encode(const struct hwt_features *features, enum hwt_feature feature,
+			 struct hwt_buffer *out);
+
+/* A string as feature sections store it: its padded length, then its bytes. */
+void hwt_feature_put_string(struct hwt_buffer *out, const char *string);
+
+void hwt_features_fini(struct hwt_features *features);

@@ -1,0 +1,66 @@
+/* The numbers of the perf.data format that the kernel's own header does not define. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "base/compiler.h"
+
+#define HWT_PERF_MAGIC UINT64_C(0x32454c4946524550) /* "PERFILE2" */
+#define HWT_PERF_HEADER_SIZE 104
+#define HWT_PERF_PIPE_HEADER_SIZE 16
+#define HWT_PERF_SECTION_SIZE 16
+#define HWT_RECORD_HEADER_SIZE 8
+#define HWT_AUXTRACE_RECORD_SIZE 48 /* the trace follows, outside the record's own size */
+
+enum hwt_record_type {
+	HWT_RECORD_HW_ID = 21, /* PERF_RECORD_AUX_OUTPUT_HW_ID, absent from older headers */
+
+	/* From here on, records come from the recorder and have no sample-id trailer. */
+	HWT_RECORD_FIRST_USER = 64,
+	HWT_RECORD_FINISHED_ROUND = 68,
+	HWT_RECORD_ID_INDEX = 69,
+	HWT_RECORD_AUXTRACE_INFO = 70,
+	HWT_RECORD_AUXTRACE = 71,
+	HWT_RECORD_EVENT_UPDATE = 78,
+	HWT_RECORD_TIME_CONV = 79,
+	HWT_RECORD_COMPRESSED = 81,
+	HWT_RECORD_COMPRESSED2 = 83,
+
+	/*
+	 * Our own records. perf stops at a record type that it does not know, but passes over an
+	 * EVENT_UPDATE of an unknown kind, so each is stored as one, with this number as its kind.
+	 * They are records and not features so that a file that was never closed still has them.
+	 */
+	HWT_RECORD_EMULATED = 0x68777401, /* "hwt" and a serial number */
+	HWT_RECORD_WARNING,
+	HWT_RECORD_CODE,
+};
+
+/* The version of our own records: docs/file-format.md. */
+#define HWT_FORMAT_VERSION 1
+
+enum hwt_feature {
+	HWT_FEATURE_BUILD_ID = 2,
+	HWT_FEATURE_HOSTNAME = 3,
+	HWT_FEATURE_OSRELEASE = 4,
+	HWT_FEATURE_VERSION = 5,
+	HWT_FEATURE_ARCH = 6,
+	HWT_FEATURE_NRCPUS = 7,
+	HWT_FEATURE_CPUDESC = 8,
+	HWT_FEATURE_CPUID = 9,
+	HWT_FEATURE_CMDLINE = 11,
+	HWT_FEATURE_EVENT_DESC = 12,
+	HWT_FEATURE_AUXTRACE = 18,
+	HWT_FEATURE_BITS = 256,
+};
+
+/* Bits of a record's `misc` field. */
+#define HWT_MISC_MMAP_BUILD_ID (1u << 14)
+#define HWT_MISC_BUILD_ID_SIZE (1u << 15)
+
+/* In an AUX record's flags: one CPU's CoreSight bytes, with no formatter frames. */
+#define HWT_AUX_FLAG_RAW 0x100
+
+struct hwt_section {
+	uint64_t offset, size;
+};

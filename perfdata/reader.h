@@ -1,0 +1,27 @@
+/* Reads a perf.data file: its header and events at once, then its records one by one. */
+#pragma once
+
+#include "base/file.h"
+#include "base/map.h"
+#include "perfdata/event.h"
+#include "perfdata/record.h"
+
+struct hwt_perf_file {
+	struct hwt_file file;
+	struct hwt_section data;
+	HWT_VEC(struct hwt_perf_event) events;
+	struct hwt_map event_by_id;
+	struct hwt_section features[HWT_FEATURE_BITS]; /* size 0 if absent */
+};
+
+/* `perf` must be zeroed, and must be closed even after a failure. */
+enum hwt_status hwt_perf_open(struct hwt_perf_file *perf, const char *path, struct hwt_error *err);
+void hwt_perf_close(struct hwt_perf_file *perf);
+
+/* The record and what it points to are valid only during the call. A failure ends the walk. */
+typedef enum hwt_status hwt_record_fn(void *context, const struct hwt_record *record,
+				      struct hwt_error *err);
+
+/* Visits every record in file order. Trace bytes are stepped over, not read. */
+enum hwt_status hwt_perf_each_record(const struct hwt_perf_file *perf, hwt_record_fn *visit,
+				     void *context, struct hwt_error *err);

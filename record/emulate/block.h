@@ -1,0 +1,53 @@
+/* What the recorder needs to know of one block that QEMU has translated. */
+#pragma once
+
+#include "decoders/insn.h"
+
+/* QEMU's own limit. */
+#define HWT_EMU_MOST_INSNS 512
+
+struct hwt_emu_block {
+	uint64_t start;
+	uint16_t size, insns;
+	struct hwt_insn last;
+	uint16_t middle; /* the offset of some instruction, not the first if there are several */
+
+	bool last_can_fault;
+
+	/* Whether the last instruction, if no branch, is taken as unfinished when a handler follows. */
+	bool last_stops_on_fault, last_stops_on_signal;
+
+	/*
+	 * The instructions, other than the last, that can fault. The plugin counts those that complete,
+	 * so after a fault the count picks out the one that did not.
+	 */
+	uint16_t hazard_count;
+	uint16_t hazards[];
+};
+
+static inline size_t hwt_emu_block_bytes(unsigned hazard_count)
+{
+	return sizeof(struct hwt_emu_block) + hazard_count * sizeof(uint16_t);
+}
+
+static inline uint64_t hwt_emu_block_end(const struct hwt_emu_block *block)
+{
+	return block->start + block->size;
+}
+
+static inline uint64_t hwt_emu_block_last(const struct hwt_emu_block *block)
+{
+	return hwt_emu_block_end(block) - block->last.size;
+}
+
+static inline uint64_t hwt_emu_block_target(const struct hwt_emu_block *block)
+{
+	return hwt_emu_block_end(block) + (uint64_t)block->last.displacement;
+}
+
+/*
+ * Describes the `count` instructions that QEMU lists from `start`. `block` must have room for as
+ * many hazards. It may come out shorter: QEMU also lists an instruction that it gave up on.
+ */
+void hwt_emu_describe_block(struct hwt_emu_block *block, uint64_t start, const struct hwt_cursor *insns,
+			    size_t count, enum hwt_mode mode);

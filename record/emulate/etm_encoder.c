@@ -1,0 +1,245 @@
+/* ETMv4 and ETE as a trace unit writes them when only EL0 is traced. The two do not differ here. */
+#include "decoders/cs-etm/packet.h"
+#include "decoders/return_stack.h"
+#include "record/emulate/encoder.h"
+
+#define SYNC_PERIOD HWT_KIB(4)
+#define LONGEST_ATOM_PACKET 24
+#define RETURN_STACK_DEPTH 15
+#define EXCEPTION_VECTOR UINT64_C(0xffff800080010400)
+
+struct etm_encoder {
+	struct hwt_encoder base;
+	int tid;
+	uint64_t atoms; /* waiting, oldest lowest */
+	unsigned atom_count;
+	uint64_t range_start; /* where execution went after the last atom */
+
+	uint64_t addresses[HWT_ETM_HISTORY];
+	unsigned address_count;
+	uint64_t timestamp;
+	struct hwt_return_stack returns;
+	bool has_just_popped;
+
+	size_t sync_due_at; /* a size of the output */
+	unsigned sync_count;
+	bool owes_anchor;
+	unsigned atoms_before_anchor;
+};
+
+/* The header that carries the first `count` waiting atoms, or 0 if there is none. */
+static uint8_t header_for(uint64_t atoms, unsigned count)
+{
+	uint32_t marked = (uint32_t)(HWT_BIT(count) | (atoms & hwt_mask(count)));
+
+	for (unsigned header = 0xd5; header <= 0xff; header = header == 0xdf ? 0xf5 : header + 1) {
+		if (hwt_etm_atoms[header] == marked)
+			return (uint8_t)header;
+	}
+	return 0;
+}
+
+/* Sends as many of the waiting atoms as one packet can hold. */
+static void put_atom_packet(struct etm_encoder *etm)
+{
+	static uint8_t short_headers[64]; /* by up to five atoms below a marker bit */
+	unsigned count = (unsigned)hwt_min((unsigned)__builtin_ctzll(~etm->atoms) + 1, hwt_min(etm->atom_count, LONGEST_ATOM_PACKET));
+	uint8_t header;
+
+	if (!short_headers[2]) {
+		for (unsigned marked = 2; marked < HWT_COUNT(short_headers); marked++)
+			short_headers[marked] = header_for(marked, 31 - (unsigned)__builtin_clz(marked));
+	}
+	if (count >= 4) {
+		header = (uint8_t)((etm->atoms & HWT_BIT(count - 1) ? 0xc0 : 0xe0) + count - 4);
+	} else {
+		count = (unsigned)hwt_min(etm->atom_count, 5);
+		while (!(header = short_headers[HWT_BIT(count) | (etm->atoms & hwt_mask(count))]))
+			count--;
+	}
+	hwt_buffer_u8(&etm->base.out, header);
+	etm->atoms >>= count;
+	etm->atom_count -= count;
+}
+
+static void put_atom(struct etm_encoder *etm, bool taken)
+{
+	etm->atoms |= (uint64_t)taken << etm->atom_count++;
+	if (etm->atom_count == LONGEST_ATOM_PACKET)
+		put_atom_packet(etm);
+}
+
+static void put_header(struct etm_encoder *etm, unsigned header)
+{
+	while (etm->atom_count)
+		put_atom_packet(etm);
+	hwt_buffer_u8(&etm->base.out, header);
+}
+
+static void put_long_address(struct etm_encoder *etm, unsigned header, uint64_t address, size_t size)
+{
+	put_header(etm, header);
+	hwt_buffer_uint(&etm->base.out, (address & ~hwt_mask(16)) | hwt_field(address, 9, 7) << 8 | hwt_field(address, 2, 7), size);
+}
+
+static void remember(struct etm_encoder *etm, uint64_t address)
+{
+	hwt_etm_remember(etm->addresses, address);
+	etm->address_count += etm->address_count < HWT_ETM_HISTORY;
+}
+
+static void put_address(struct etm_encoder *etm, uint64_t address)
+{
+	uint64_t changed = address ^ etm->addresses[0];
+	unsigned match = 0;
+
+	while (match < etm->address_count && etm->addresses[match] != address)
+		match++;
+	if (match < etm->address_count) {
+		put_header(etm, HWT_ETM_OP_ADDRESS_MATCH + match);
+	} else if (changed >> 9 == 0) {
+		put_header(etm, HWT_ETM_OP_ADDRESS_SHORT);
+		hwt_buffer_u8(&etm->base.out, hwt_field(address, 2, 7));
+	} else if (changed >> 17 == 0) {
+		put_header(etm, HWT_ETM_OP_ADDRESS_SHORT);
+		hwt_buffer_uint(&etm->base.out, hwt_field(address, 9, 8) << 8 | 0x80 | hwt_field(address, 2, 7), 2);
+	} else if (changed >> 32 == 0) {
+		put_long_address(etm, HWT_ETM_OP_ADDRESS_32, address, 4);
+	} else {
+		put_long_address(etm, HWT_ETM_OP_ADDRESS_64, address, 8);
+	}
+	remember(etm, address);
+}
+
+static void put_address_and_context(struct etm_encoder *etm, uint64_t address, unsigned level)
+{
+	bool has_vmid = !level && (etm->base.config & HWT_ETM_CONFIG_CONTEXTID2);
+	bool has_id = !level && (etm->base.config & HWT_ETM_CONFIG_CONTEXTID1);
+
+	put_long_address(etm, HWT_ETM_OP_ADDRESS_CONTEXT_64, address, 8);
+	hwt_buffer_u8(&etm->base.out, level | HWT_ETM_CONTEXT_64_BIT | HWT_ETM_CONTEXT_NON_SECURE |
+					      (has_vmid ? HWT_ETM_CONTEXT_HAS_VMID : 0) | (has_id ? HWT_ETM_CONTEXT_HAS_ID : 0));
+	for (int ids = has_vmid + has_id; ids; ids--)
+		hwt_buffer_u32(&etm->base.out, etm->tid);
+	remember(etm, address);
+}
+
+static void tick(struct hwt_encoder *encoder)
+{
+	struct etm_encoder *etm = (struct etm_encoder *)encoder;
+	uint64_t ticks = encoder->ticks;
+
+	/* The first after a sync has all nine bytes; later ones, only the groups that changed. */
+	uint64_t changed = etm->timestamp ? ticks ^ etm->timestamp : UINT64_MAX;
+
+	if (!(encoder->config & HWT_ETM_CONFIG_TIMESTAMP))
+		return;
+	put_header(etm, HWT_ETM_OP_TIMESTAMP);
+	for (unsigned bits = 0; bits < 64; bits += 7) {
+		bool is_last = bits == 56 || changed >> (bits + 7) == 0;
+
+		hwt_buffer_u8(&encoder->out, bits == 56 ? ticks >> 56 : hwt_field(ticks, bits, 7) | (is_last ? 0 : 0x80));
+		if (is_last)
+			break;
+	}
+	etm->timestamp = ticks;
+}
+
+static void put_sync(struct etm_encoder *etm)
+{
+	struct hwt_buffer *out = &etm->base.out;
+
+	put_header(etm, hwt_etm_sync[0]);
+	hwt_buffer_put(out, hwt_etm_sync + 1, HWT_ETM_SYNC_SIZE - 1);
+	put_header(etm, HWT_ETM_OP_TRACE_INFO);
+	hwt_buffer_uint(out, 0x0001, 2); /* one section, saying that nothing optional is on */
+	etm->sync_due_at = out->size + SYNC_PERIOD;
+	etm->address_count = 0;
+	etm->timestamp = 0;
+	etm->returns.count = 0;
+}
+
+static void put_anchor(struct etm_encoder *etm)
+{
+	put_address_and_context(etm, etm->range_start, 0);
+	tick(&etm->base);
+	etm->owes_anchor = false;
+}
+
+static void start(struct hwt_encoder *encoder, uint64_t address, int tid)
+{
+	struct etm_encoder *etm = (struct etm_encoder *)encoder;
+
+	if (!encoder->out.size || encoder->out.size >= etm->sync_due_at)
+		put_sync(etm);
+	etm->tid = tid;
+	etm->range_start = address;
+	etm->returns.count = 0;
+	etm->has_just_popped = false;
+	put_header(etm, HWT_ETM_OP_TRACE_ON);
+	put_anchor(etm);
+}
+
+/* Real trace units often send a few more atoms before the address that a sync calls for. */
+static void sync_in_passing(struct etm_encoder *etm)
+{
+	put_sync(etm);
+	etm->owes_anchor = true;
+	etm->atoms_before_anchor = etm->sync_count++ % 4;
+	if (!etm->atoms_before_anchor)
+		put_anchor(etm);
+}
+
+static void put_target(struct etm_encoder *etm, const struct hwt_emu_block *block, uint64_t target)
+{
+	enum hwt_exit exit = block->last.exit;
+
+	if (exit == HWT_EXIT_RETURN && hwt_return_stack_predicts(&etm->returns, target))
+		etm->has_just_popped = hwt_return_stack_pop(&etm->returns, &target);
+	else if (hwt_exit_is_indirect(exit) || (etm->base.config & HWT_ETM_CONFIG_BRANCH_BROADCAST))
+		put_address(etm, target);
+
+	if ((block->last.flags & HWT_BRANCH_CALL) && (etm->base.config & HWT_ETM_CONFIG_RETSTACK)) {
+		hwt_return_stack_push(&etm->returns, hwt_emu_block_end(block));
+		etm->returns.count = (unsigned)hwt_min(etm->returns.count, RETURN_STACK_DEPTH);
+	}
+}
+
+static void pass(struct hwt_encoder *encoder, const struct hwt_emu_block *block, bool taken, uint64_t next)
+{
+	struct etm_encoder *etm = (struct etm_encoder *)encoder;
+
+	/* OpenCSD 1.3 forgets a return that is still waiting for its target at Trace Info. */
+	if (hwt_unlikely(encoder->out.size >= etm->sync_due_at) && !etm->has_just_popped)
+		sync_in_passing(etm);
+
+	put_atom(etm, taken || block->last.exit == HWT_EXIT_WAYPOINT);
+	etm->range_start = next;
+	etm->has_just_popped = false;
+	if (hwt_unlikely(etm->owes_anchor)) {
+		if (!--etm->atoms_before_anchor || hwt_exit_is_indirect(block->last.exit))
+			put_anchor(etm);
+	} else if (taken) {
+		put_target(etm, block, next);
+	}
+}
+
+static void stop(struct hwt_encoder *encoder, enum hwt_emu_departure how, uint64_t address)
+{
+	static const uint8_t types[] = {
+		[HWT_EMU_BY_INSTRUCTION] = HWT_ETM_EXCEPTION_CALL,
+		[HWT_EMU_BY_FAULT] = HWT_ETM_EXCEPTION_DATA_FAULT,
+		[HWT_EMU_BY_INTERRUPT] = HWT_ETM_EXCEPTION_IRQ,
+	};
+	struct etm_encoder *etm = (struct etm_encoder *)encoder;
+
+	if (etm->owes_anchor)
+		put_anchor(etm);
+	put_header(etm, HWT_ETM_OP_EXCEPTION);
+	hwt_buffer_u8(&encoder->out, types[how] << 1 | 1u);
+	put_address(etm, address);
+	put_address_and_context(etm, EXCEPTION_VECTOR, 1);
+	tick(encoder);
+}
+
+const struct hwt_encoder_ops hwt_etm_encoder = { sizeof(struct etm_encoder), start, pass, stop, tick };

@@ -1,0 +1,321 @@
+#include "record/emulate/guests.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static struct hwt_emu_machine *machine_of(struct hwt_emu_guests *guests)
+{
+	return &guests->replay.machine;
+}
+
+static void record(struct hwt_emu_guests *guests, const struct hwt_emu_task *task, struct hwt_record what)
+{
+	if (!what.pid) {
+		what.pid = task->pid;
+		what.tid = task->tid;
+	}
+	hwt_machine_record(machine_of(guests), task, HWT_EMU_TRACKING_EVENT, what);
+}
+
+/* Says it on the terminal and in the recording. */
+static void warn(struct hwt_emu_guests *guests, int pid, const char *text)
+{
+	struct hwt_emu_task task = { .pid = pid, .tid = pid };
+	char line[2048];
+
+	snprintf(line, sizeof(line), "process %d %s", pid, text);
+	hwt_note(guests->notes, HWT_NOTE_WARNING, "%s", line);
+	record(guests, &task, (struct hwt_record){ .type = HWT_RECORD_WARNING, .text = line });
+}
+
+static struct hwt_emu_process *find_process(const struct hwt_emu_guests *guests, int pid)
+{
+	hwt_vec_each(process, &guests->processes) {
+		if (process->pid == pid)
+			return process;
+	}
+	return NULL;
+}
+
+static void add_process(struct hwt_emu_guests *guests, int pid, int parent_pid)
+{
+	if (!hwt_vec_push(&guests->processes, (struct hwt_emu_process){ .pid = pid, .parent_pid = parent_pid }))
+		hwt_machine_run_out_of_memory(machine_of(guests));
+}
+
+/* The first thread of `pid` whose ring is at or after `*ring`, which then moves past it. */
+static struct hwt_emu_thread *next_thread(const struct hwt_emu_guests *guests, int pid, size_t *ring)
+{
+	while (*ring < hwt_min(guests->channel->rings_used, HWT_EMU_RINGS)) {
+		struct hwt_emu_thread *thread = guests->threads[(*ring)++];
+
+		if (thread && thread->task.pid == pid)
+			return thread;
+	}
+	return NULL;
+}
+
+/* ---- Threads ---- */
+
+static void open_answers(struct hwt_emu_guests *guests, struct hwt_emu_thread *thread)
+{
+	struct hwt_emu_machine *machine = machine_of(guests);
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/%d", guests->answer_folder, thread->task.tid);
+	thread->answers.fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+	if (thread->answers.fd >= 0)
+		thread->answers.name = "the known answers";
+	else if (machine->status == HWT_OK)
+		machine->status = hwt_fail_errno(&machine->error, "cannot create %s", path);
+}
+
+static struct hwt_emu_thread *add_thread(struct hwt_emu_guests *guests, const struct hwt_emu_message *message)
+{
+	struct hwt_emu_thread *thread = calloc(1, sizeof(*thread));
+
+	if (!thread) {
+		hwt_machine_run_out_of_memory(machine_of(guests));
+		return NULL;
+	}
+	thread->task.pid = message->pid;
+	thread->task.tid = message->tid;
+	thread->ring = &guests->channel->rings[message->ring];
+	thread->quantum = guests->replay.switch_every;
+	if (guests->answer_folder)
+		open_answers(guests, thread);
+	return guests->threads[message->ring] = thread;
+}
+
+/* Closes the thread's ring, and gives it back to the plugins. */
+static void release_ring(struct hwt_emu_guests *guests, struct hwt_emu_thread *thread)
+{
+	guests->threads[thread->ring - guests->channel->rings] = NULL;
+	thread->ring->head = thread->ring->tail = thread->ring->marks = 0;
+	thread->ring->pid = 0;
+}
+
+static void end_thread(struct hwt_emu_guests *guests, struct hwt_emu_thread *thread)
+{
+	const struct hwt_emu_process *process = find_process(guests, thread->task.pid);
+	struct hwt_emu_machine *machine = machine_of(guests);
+	int parent = process ? process->parent_pid : 0;
+
+	hwt_replay_death(&guests->replay, thread);
+	hwt_machine_retire(machine, &thread->task);
+	record(guests, &thread->task, (struct hwt_record){ .type = PERF_RECORD_EXIT, .parent = { parent, parent } });
+	if (thread->answers.name) {
+		if (machine->status == HWT_OK)
+			machine->status = hwt_outlet_flush(&thread->answers, &machine->error);
+		close(thread->answers.fd);
+	}
+	hwt_outlet_fini(&thread->answers);
+	release_ring(guests, thread);
+	free(thread);
+}
+
+static void on_thread(struct hwt_emu_guests *guests, const struct hwt_emu_message *message)
+{
+	struct hwt_emu_thread *thread = add_thread(guests, message);
+
+	if (thread && message->tid != message->pid)
+		record(guests, &thread->task, (struct hwt_record){ .type = PERF_RECORD_FORK, .parent = { message->pid, message->pid } });
+}
+
+/* ---- Processes ---- */
+
+static void on_fork(struct hwt_emu_guests *guests, const struct hwt_emu_message *message)
+{
+	struct hwt_emu_task parent = { .pid = message->pid, .tid = message->tid };
+	int child = (int)message->value;
+
+	if (find_process(guests, child))
+		return;
+	add_process(guests, child, parent.pid);
+	record(guests, &parent, (struct hwt_record){ .type = PERF_RECORD_FORK, .pid = child, .tid = child, .parent = { parent.pid, parent.tid } });
+}
+
+/* The main thread lives on through an exec, with a new ring; the others die. */
+static void on_program(struct hwt_emu_guests *guests, const struct hwt_emu_message *message, const char *name)
+{
+	struct hwt_emu_thread *main = NULL, *thread;
+
+	if (!find_process(guests, message->pid))
+		add_process(guests, message->pid, getpid());
+	for (size_t ring = 0; (thread = next_thread(guests, message->pid, &ring));) {
+		if (thread->task.tid == message->pid)
+			main = thread;
+		else
+			end_thread(guests, thread);
+	}
+	if (main) {
+		hwt_replay_death(&guests->replay, main);
+		hwt_machine_announce_trace(machine_of(guests), &main->task);
+		release_ring(guests, main);
+		main->ring = &guests->channel->rings[message->ring];
+		guests->threads[message->ring] = main;
+	} else {
+		main = add_thread(guests, message);
+	}
+	if (main)
+		record(guests, &main->task, (struct hwt_record){ .type = PERF_RECORD_COMM, .misc = PERF_RECORD_MISC_COMM_EXEC, .comm = name });
+}
+
+static void on_exec(struct hwt_emu_guests *guests, int pid, const char *explanation)
+{
+	struct hwt_emu_process *process = find_process(guests, pid);
+
+	if (!process)
+		return;
+	free(process->lost_exec);
+	process->lost_exec = *explanation ? strdup(explanation) : NULL;
+	if (*explanation && !process->lost_exec)
+		hwt_machine_run_out_of_memory(machine_of(guests));
+}
+
+void hwt_guests_find_dead(struct hwt_emu_guests *guests)
+{
+	hwt_vec_each(process, &guests->processes)
+		process->is_dead = kill(process->pid, 0) != 0 && errno == ESRCH;
+}
+
+static void end_process(struct hwt_emu_guests *guests, struct hwt_emu_process *process)
+{
+	struct hwt_emu_thread *thread;
+	size_t ring = 0;
+
+	if (process->lost_exec)
+		warn(guests, process->pid, process->lost_exec);
+	else if (!process->is_dead && next_thread(guests, process->pid, &ring))
+		warn(guests, process->pid, "was still running when the command ended; the rest of it is not traced");
+	for (ring = 0; (thread = next_thread(guests, process->pid, &ring));)
+		end_thread(guests, thread);
+	free(process->lost_exec);
+	*process = guests->processes.items[--guests->processes.count];
+}
+
+void hwt_guests_bury_dead(struct hwt_emu_guests *guests)
+{
+	for (size_t i = guests->processes.count; i--;) {
+		if (guests->processes.items[i].is_dead)
+			end_process(guests, &guests->processes.items[i]);
+	}
+}
+
+void hwt_guests_abandon(struct hwt_emu_guests *guests)
+{
+	while (guests->processes.count)
+		end_process(guests, hwt_vec_last(&guests->processes));
+}
+
+/* ---- Code ---- */
+
+/* Decoders look at a process's code when its trace starts, so all of its threads must stop first. */
+static void stop_process(struct hwt_emu_guests *guests, int pid)
+{
+	struct hwt_emu_thread *thread;
+
+	for (size_t ring = 0; (thread = next_thread(guests, pid, &ring));) {
+		hwt_replay_interrupt(&guests->replay, thread);
+		if (!hwt_emu_has_timestamps(machine_of(guests)->setup))
+			hwt_machine_announce_trace(machine_of(guests), &thread->task); /* which then dates it */
+	}
+}
+
+/* False if the table already gives that path another ID, as after a rebuild. */
+static bool note_build_id(struct hwt_emu_guests *guests, const char *path, const struct hwt_build_id *id)
+{
+	struct hwt_features *features = guests->features;
+
+	hwt_vec_each(file, &features->build_ids) {
+		if (strcmp(file->path, path) == 0)
+			return hwt_build_id_equal(&file->id, id);
+	}
+
+	struct hwt_file_build_id file = { hwt_arena_string(&features->strings, path), *id };
+	if (!file.path || !hwt_vec_push(&features->build_ids, file))
+		hwt_machine_run_out_of_memory(machine_of(guests));
+	return true;
+}
+
+static void on_mapping(struct hwt_emu_guests *guests, const struct hwt_emu_task *task, const struct hwt_buffer *payload)
+{
+	struct hwt_emu_mapping map = { 0 };
+
+	memcpy(&map, payload->bytes, hwt_min(payload->size, sizeof(map) - 1));
+
+	bool is_listed = !map.build_id.size || note_build_id(guests, map.path, &map.build_id);
+	record(guests, task, (struct hwt_record){
+		.type = PERF_RECORD_MMAP2,
+		.misc = PERF_RECORD_MISC_USER | (is_listed ? 0 : HWT_MISC_MMAP_BUILD_ID),
+		.mmap = { .start = map.start, .size = map.size, .file_offset = map.offset, .major = map.major, .minor = map.minor,
+			  .inode = map.inode, .prot = PROT_READ | PROT_EXEC, .flags = MAP_PRIVATE, .build_id = map.build_id, .path = map.path },
+	});
+}
+
+/* ---- Messages ---- */
+
+static void handle_for_thread(struct hwt_emu_guests *guests, struct hwt_emu_thread *thread,
+			      const struct hwt_emu_message *message, struct hwt_buffer *payload)
+{
+	hwt_replay_until(&guests->replay, thread, message->position, message->time);
+
+	switch (message->kind) {
+	case HWT_EMU_SYSCALL:
+		hwt_replay_syscall(&guests->replay, thread);
+		break;
+	case HWT_EMU_THREAD_END:
+		end_thread(guests, thread);
+		break;
+	case HWT_EMU_RENAME:
+		record(guests, &thread->task, (struct hwt_record){ .type = PERF_RECORD_COMM, .comm = hwt_buffer_string(payload) });
+		break;
+	case HWT_EMU_ARRIVAL:
+		hwt_replay_arrival(&guests->replay, thread, message->value, message->address);
+		break;
+	case HWT_EMU_MAPPING:
+		stop_process(guests, thread->task.pid);
+		on_mapping(guests, &thread->task, payload);
+		break;
+	case HWT_EMU_CODE:
+		stop_process(guests, thread->task.pid);
+		record(guests, &thread->task, (struct hwt_record){ .type = HWT_RECORD_CODE, .code_address = message->address,
+								   .data = hwt_cursor_over(payload->bytes, payload->size) });
+		break;
+	default:
+		break;
+	}
+}
+
+void hwt_guests_handle(struct hwt_emu_guests *guests, const struct hwt_emu_message *message, struct hwt_buffer *payload)
+{
+	struct hwt_emu_thread *thread = message->ring < HWT_EMU_RINGS ? guests->threads[message->ring] : NULL;
+	bool has_new_ring = !thread && message->ring < HWT_EMU_RINGS;
+
+	if (message->kind == HWT_EMU_BLOCK) {
+		hwt_replay_define_block(&guests->replay, (uint32_t)message->value, payload);
+	} else if (message->kind == HWT_EMU_FORK) {
+		on_fork(guests, message);
+	} else if (message->kind == HWT_EMU_EXEC) {
+		on_exec(guests, message->pid, hwt_buffer_string(payload));
+	} else if (message->kind == HWT_EMU_NO_RING) {
+		warn(guests, message->pid, "has threads that are not traced: the emulator follows 4096 at a time");
+	} else if (message->kind == HWT_EMU_PROGRAM && has_new_ring) {
+		hwt_machine_advance(machine_of(guests), message->time);
+		on_program(guests, message, hwt_buffer_string(payload));
+	} else if (message->kind == HWT_EMU_THREAD && has_new_ring) {
+		on_thread(guests, message);
+	} else if (thread && thread->task.tid == message->tid) {
+		handle_for_thread(guests, thread, message, payload);
+	}
+}
+
+void hwt_guests_fini(struct hwt_emu_guests *guests)
+{
+	hwt_vec_fini(&guests->processes);
+	hwt_replay_fini(&guests->replay);
+}

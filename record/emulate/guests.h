@@ -1,0 +1,37 @@
+/* The emulated processes and threads, as the plugins' messages tell of them, and their side-band. */
+#pragma once
+
+#include "base/notes.h"
+#include "record/emulate/replay.h"
+
+struct hwt_emu_process {
+	int pid, parent_pid;
+	char *lost_exec; /* owned; why its last exec, if that succeeded, could not be followed */
+	bool is_dead;
+};
+
+/* Set the borrowed members and `replay.switch_every`, zero the rest, and set up `replay.machine`. */
+struct hwt_emu_guests {
+	struct hwt_emu_channel *channel; /* borrowed, like the next three */
+	struct hwt_features *features;   /* gains the build IDs */
+	struct hwt_notes *notes;
+	const char *answer_folder; /* may be NULL */
+
+	struct hwt_emu_replay replay;
+	struct hwt_emu_thread *threads[HWT_EMU_RINGS]; /* owned; by ring */
+	HWT_VEC(struct hwt_emu_process) processes;
+};
+
+void hwt_guests_handle(struct hwt_emu_guests *guests, const struct hwt_emu_message *message, struct hwt_buffer *payload);
+
+/*
+ * A process says nothing when it is killed. So look for those that have gone, then handle all the
+ * messages queued so far, and only then bury them.
+ */
+void hwt_guests_find_dead(struct hwt_emu_guests *guests);
+void hwt_guests_bury_dead(struct hwt_emu_guests *guests);
+
+/* Ends the trace of whatever is still running. */
+void hwt_guests_abandon(struct hwt_emu_guests *guests);
+
+void hwt_guests_fini(struct hwt_emu_guests *guests);

@@ -1,0 +1,96 @@
+/* Starts the plugin, and instruments each block that QEMU translates. */
+#include "record/emulate/plugin/plugin.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "record/emulate/block.h"
+
+int qemu_plugin_version = QEMU_INTERFACE_VERSION;
+struct plugin plugin;
+
+static void watch_instructions(struct qemu_block *translated, const struct hwt_emu_block *block)
+{
+	unsigned hazard = 0;
+
+	for (size_t i = 0; i < qemu_plugin_tb_n_insns(translated); i++) {
+		struct qemu_insn *insn = qemu_plugin_tb_get_insn(translated, i);
+
+		if (hazard < block->hazard_count && qemu_plugin_insn_vaddr(insn) > block->start + block->hazards[hazard]) {
+			thread_watch_hazard(insn);
+			hazard++;
+		}
+		if (plugin.channel->wants_answers)
+			thread_watch_answer(insn);
+	}
+}
+
+static void on_translation(uint64_t id, struct qemu_block *translated)
+{
+	union {
+		struct hwt_emu_block block;
+		uint8_t room[sizeof(struct hwt_emu_block) + HWT_EMU_MOST_INSNS * sizeof(uint16_t)];
+	} made;
+	struct hwt_cursor insns[HWT_EMU_MOST_INSNS];
+	size_t count = hwt_min(qemu_plugin_tb_n_insns(translated), HWT_EMU_MOST_INSNS);
+	uint64_t start = qemu_plugin_tb_vaddr(translated);
+	const void *memory = count ? qemu_plugin_insn_haddr(qemu_plugin_tb_get_insn(translated, 0)) : NULL;
+
+	(void)id;
+	if (!memory || plugin.channel->closed)
+		return;
+	for (size_t i = 0; i < count; i++) {
+		const struct qemu_insn *insn = qemu_plugin_tb_get_insn(translated, i);
+
+		insns[i] = hwt_cursor_over(qemu_plugin_insn_data(insn), qemu_plugin_insn_size(insn));
+	}
+	hwt_emu_describe_block(&made.block, start, insns, count, plugin.mode);
+	if (!made.block.size)
+		return;
+	plugin.guest_base = (uintptr_t)memory - start;
+	code_check(start, made.block.size);
+
+	struct hwt_emu_message message = {
+		.kind = HWT_EMU_BLOCK,
+		.size = (uint32_t)hwt_emu_block_bytes(made.block.hazard_count),
+		.value = plugin.channel->block_count++,
+	};
+	thread_send(message, &made.block);
+	thread_watch_block(translated, (uint32_t)message.value, start);
+	watch_instructions(translated, &made.block);
+}
+
+static void take_argument(const char *argument)
+{
+	const char *value = strchr(argument, '=');
+
+	if (!value++)
+		return;
+	if (strncmp(argument, "channel=", 8) == 0)
+		plugin.channel_id = (int)strtol(value, NULL, 10);
+	else if (strncmp(argument, "comm=", 5) == 0)
+		memcpy(plugin.comm, value, strnlen(value, sizeof(plugin.comm) - 1));
+	else if (strncmp(argument, "executable=", 11) == 0 && !realpath(value, plugin.executable))
+		plugin.executable[0] = '\0';
+}
+
+int qemu_plugin_install(uint64_t id, const struct qemu_info *info, int argc, char **argv)
+{
+	plugin.channel_id = -1;
+	for (int i = 0; i < argc; i++)
+		take_argument(argv[i]);
+	plugin.pid = getpid();
+	plugin.mode = strcmp(info->target_name, "aarch64") == 0 ? HWT_MODE_A64 : HWT_MODE_X86_64;
+	plugin.channel = hwt_emu_channel_attach(plugin.channel_id);
+
+	/* If the recorder has gone, the program should still run. */
+	if (!plugin.channel || plugin.channel->closed)
+		return 0;
+	if (!thread_init())
+		return -1;
+	code_init();
+	qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation);
+	qemu_plugin_register_vcpu_syscall_cb(id, on_syscall);
+	qemu_plugin_register_vcpu_syscall_ret_cb(id, on_syscall_return);
+	return 0;
+}

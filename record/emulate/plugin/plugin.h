@@ -1,0 +1,82 @@
+/*
+ * The plugin that runs inside QEMU. Its callbacks get no context of ours, so unlike the rest of
+ * hwtrace it keeps its state in globals: one for the process, and one for each thread.
+ */
+#pragma once
+
+#include "decoders/insn.h"
+#include "record/emulate/channel.h"
+#include "record/emulate/plugin/qemu.h"
+
+struct plugin {
+	struct hwt_emu_channel *channel;
+	int channel_id, pid;
+	enum hwt_mode mode;
+	char comm[HWT_EMU_COMM_SIZE], executable[PATH_MAX];
+	bool has_started;
+	uintptr_t guest_base; /* QEMU's address of the guest's address 0 */
+};
+
+extern struct plugin plugin;
+
+static inline const void *guest_memory(uint64_t address)
+{
+	return (const void *)(plugin.guest_base + address);
+}
+
+/* ---- thread.c: the calling thread's ring ---- */
+
+bool thread_init(void);
+
+/* Sends a message in the thread's name. It takes a ring first, if it has none yet. */
+void thread_send(struct hwt_emu_message message, const void *payload);
+
+/* Reports how far every other thread of the process has got. */
+void thread_send_others_progress(void);
+
+void thread_send_arrival(uint64_t address);
+void thread_end(void);
+
+/* Both sides of a fork call this, with what fork returned. */
+void thread_forked(int child);
+
+/* From now on another thread may appear without QEMU translating its code again. */
+void thread_expect_company(void);
+
+/* The instrumentation of one block, of the instruction after each of its hazards, and of answers. */
+void thread_watch_block(struct qemu_block *block, uint32_t number, uint64_t start);
+void thread_watch_hazard(struct qemu_insn *next);
+void thread_watch_answer(struct qemu_insn *insn);
+
+/* ---- signals.c: which blocks start signal handlers ---- */
+
+#define HANDLER_FILTER_SIZE 4096
+
+/* Nonzero where an address, divided by 4, may belong to a handler. */
+extern atomic_uchar handler_filter[HANDLER_FILTER_SIZE];
+
+void signals_set_handler(int signal, uint64_t address, uint64_t flags);
+
+/* The flags of the ring word for a block. The low half of its address is enough. */
+uint64_t signals_classify(uint32_t address);
+
+/* ---- code.c: keeps the recording's picture of the code true ---- */
+
+void code_init(void);
+
+/* Before a block runs for the first time. */
+void code_check(uint64_t address, size_t size);
+
+/* After the guest has mapped a file for execution. */
+void code_mapped(uint64_t address);
+
+/* ---- syscalls.c and exec.c ---- */
+
+qemu_syscall_fn on_syscall;
+qemu_syscall_return_fn on_syscall_return;
+
+/* Replaces QEMU with a new one that runs the program. Returns only if that cannot be done. */
+void exec_follow(uint64_t path, uint64_t arguments, uint64_t environment);
+
+/* `reason` is NULL if the exec that was announced has failed. */
+void exec_announce_lost(const char *path, const char *reason);

@@ -1,0 +1,238 @@
+/* Each thread's ring, and the callbacks that fill it. These run for every block executed. */
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "record/emulate/plugin/plugin.h"
+
+/* A thread reports after this many words. It is also the grain of emulated time and scheduling. */
+#define WORDS_PER_REPORT 1024
+
+struct self {
+	struct hwt_emu_ring *ring; /* NULL until the thread's first callback */
+	uint64_t head, report_at;
+	int tid;
+	uint64_t last_answer;
+};
+
+static __thread struct self self __attribute__((tls_model("initial-exec")));
+
+/* Takes the words of threads that are not traced. */
+static struct hwt_emu_ring *nowhere;
+
+/*
+ * A hazard is counted most cheaply by an add that QEMU compiles in, but its address is fixed. So
+ * while there is one thread, the start of its ring is also mapped here; a forked child maps its own.
+ */
+static struct hwt_emu_ring *sole_ring;
+static atomic_bool may_have_company;
+
+bool thread_init(void)
+{
+	nowhere = mmap(NULL, 2 * sizeof(*nowhere), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	sole_ring = nowhere + 1;
+	return nowhere != MAP_FAILED;
+}
+
+static bool is_traced(void)
+{
+	return self.ring != nowhere;
+}
+
+static void send(struct hwt_emu_message message, const void *payload)
+{
+	message.ring = is_traced() ? (uint16_t)(self.ring - plugin.channel->rings) : UINT16_MAX;
+	message.pid = plugin.pid;
+	message.tid = self.tid;
+	message.position = self.head;
+	hwt_emu_send(plugin.channel, message, payload);
+}
+
+static struct hwt_emu_ring *claim_ring(void)
+{
+	struct hwt_emu_channel *channel = plugin.channel;
+
+	for (unsigned i = 0; i < HWT_EMU_RINGS && !channel->closed; i++) {
+		unsigned used = channel->rings_used;
+		int nobody = 0;
+
+		if (!atomic_compare_exchange_strong(&channel->rings[i].pid, &nobody, plugin.pid))
+			continue;
+		while (used <= i && !atomic_compare_exchange_weak(&channel->rings_used, &used, i + 1))
+			continue;
+		return &channel->rings[i];
+	}
+	return nowhere;
+}
+
+static void alias_sole_ring(void)
+{
+	size_t page = (size_t)getpagesize();
+
+	if (is_traced() && mremap(self.ring, 0, page, MREMAP_MAYMOVE | MREMAP_FIXED, sole_ring) != MAP_FAILED)
+		return;
+	/* At least do not count into the parent's ring. */
+	(void)!mmap(sole_ring, page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+	may_have_company = true;
+}
+
+/* QEMU has no callback on a new thread or a forked child, so each joins when it is first seen. */
+static HWT_COLD void join(void)
+{
+	struct hwt_emu_message message = { .kind = HWT_EMU_THREAD };
+
+	self = (struct self){ .ring = claim_ring(), .tid = gettid() };
+	self.ring->tid = self.tid;
+	if (self.tid == plugin.pid)
+		alias_sole_ring();
+	if (!is_traced())
+		message.kind = HWT_EMU_NO_RING;
+	else if (!plugin.has_started)
+		message = (struct hwt_emu_message){ .kind = HWT_EMU_PROGRAM, .size = sizeof(plugin.comm) };
+	plugin.has_started = true;
+	send(message, plugin.comm);
+}
+
+void thread_send(struct hwt_emu_message message, const void *payload)
+{
+	if (!self.ring)
+		join();
+	send(message, payload);
+}
+
+void thread_send_others_progress(void)
+{
+	struct hwt_emu_channel *channel = plugin.channel;
+
+	for (unsigned i = 0; i < channel->rings_used; i++) {
+		struct hwt_emu_ring *ring = &channel->rings[i];
+		struct hwt_emu_message message = { .kind = HWT_EMU_PROGRESS, .ring = (uint16_t)i, .pid = ring->pid, .tid = ring->tid };
+
+		message.position = atomic_load_explicit(&ring->head, memory_order_acquire);
+		if (message.pid == plugin.pid && ring != self.ring)
+			hwt_emu_send(channel, message, NULL);
+	}
+}
+
+void thread_end(void)
+{
+	thread_send((struct hwt_emu_message){ .kind = HWT_EMU_THREAD_END }, NULL);
+	self.ring = nowhere;
+}
+
+void thread_forked(int child)
+{
+	/* Whichever side is first must tell, before the other can exec or exit. */
+	send((struct hwt_emu_message){ .kind = HWT_EMU_FORK, .value = (uint64_t)(child ? child : getpid()) }, NULL);
+	if (child)
+		return;
+	plugin.pid = getpid();
+	join();
+}
+
+void thread_expect_company(void)
+{
+	may_have_company = true;
+}
+
+/* Reports, and waits until the ring has room for another report's worth of words. */
+static HWT_COLD void report(void)
+{
+	if (!self.ring)
+		join();
+	else if (is_traced())
+		send((struct hwt_emu_message){ .kind = HWT_EMU_PROGRESS }, NULL);
+
+	self.report_at = self.head + WORDS_PER_REPORT;
+	/* Acquire: pairs with the recorder, which has finished reading what we overwrite. */
+	while (is_traced() && self.report_at - atomic_load_explicit(&self.ring->tail, memory_order_acquire) > HWT_EMU_RING_WORDS) {
+		if (!hwt_emu_wait_for_recorder(plugin.channel))
+			self.ring = nowhere;
+	}
+}
+
+HWT_INLINE void append(uint64_t word)
+{
+	self.ring->words[self.head++ % HWT_EMU_RING_WORDS] = word;
+	/* Release: after a crash the recorder has only this to say how far the words go. */
+	atomic_store_explicit(&self.ring->head, self.head, memory_order_release);
+}
+
+/* What a ring word says of the way into the block at `address`. */
+HWT_INLINE uint64_t take_entry_bits(uint32_t address)
+{
+	uint64_t bits = (uint64_t)(uint16_t)self.ring->marks << HWT_EMU_WORD_MARKS_AT;
+
+	self.ring->marks = 0;
+	if (hwt_unlikely(atomic_load_explicit(&handler_filter[address / 4 % HANDLER_FILTER_SIZE], memory_order_relaxed)))
+		bits |= signals_classify(address);
+	return bits;
+}
+
+void thread_send_arrival(uint64_t address)
+{
+	if (!self.ring)
+		join();
+	send((struct hwt_emu_message){ .kind = HWT_EMU_ARRIVAL, .value = take_entry_bits((uint32_t)address), .address = address }, NULL);
+}
+
+/* `data` is the block's number, with the low half of its address above. */
+static void on_block(unsigned vcpu, void *data)
+{
+	(void)vcpu;
+	if (hwt_unlikely(self.head == self.report_at))
+		report();
+	append((uint32_t)(uintptr_t)data | take_entry_bits((uint32_t)((uintptr_t)data >> 32)));
+}
+
+void thread_watch_block(struct qemu_block *block, uint32_t number, uint64_t start)
+{
+	qemu_plugin_register_vcpu_tb_exec_cb(block, on_block, QEMU_NEEDS_NO_REGISTERS, (void *)(uintptr_t)(start << 32 | number));
+}
+
+static void on_hazard_passed(unsigned vcpu, void *data)
+{
+	(void)vcpu;
+	(void)data;
+	self.ring->marks++;
+}
+
+void thread_watch_hazard(struct qemu_insn *next)
+{
+	if (may_have_company)
+		qemu_plugin_register_vcpu_insn_exec_cb(next, on_hazard_passed, QEMU_NEEDS_NO_REGISTERS, NULL);
+	else
+		qemu_plugin_register_vcpu_insn_exec_inline(next, QEMU_INLINE_ADD_U64, &sole_ring->marks, 1);
+}
+
+/* ---- Known answers. These must not depend on our own instruction decoder. ---- */
+
+static void on_answer(unsigned vcpu, void *word)
+{
+	(void)vcpu;
+	if (self.head == self.report_at)
+		report();
+	append(self.last_answer = (uintptr_t)word);
+}
+
+static void on_repeatable_answer(unsigned vcpu, void *word)
+{
+	if (self.last_answer != (uintptr_t)word)
+		on_answer(vcpu, word);
+}
+
+static bool is_x86_string_instruction(const struct qemu_insn *insn)
+{
+	const uint8_t *bytes = qemu_plugin_insn_data(insn);
+	size_t size = qemu_plugin_insn_size(insn);
+
+	return plugin.mode == HWT_MODE_X86_64 && size >= 2 && (memchr(bytes, 0xf3, size) || memchr(bytes, 0xf2, size)) &&
+	       bytes[size - 1] >= 0xa4 && bytes[size - 1] <= 0xaf;
+}
+
+void thread_watch_answer(struct qemu_insn *insn)
+{
+	uint64_t word = HWT_EMU_WORD_ANSWER | (uint64_t)qemu_plugin_insn_size(insn) << HWT_EMU_ANSWER_SIZE_AT | qemu_plugin_insn_vaddr(insn);
+
+	qemu_plugin_register_vcpu_insn_exec_cb(insn, is_x86_string_instruction(insn) ? on_repeatable_answer : on_answer,
+					       QEMU_NEEDS_NO_REGISTERS, (void *)(uintptr_t)word);
+}

@@ -1,0 +1,43 @@
+/*
+ * Replays a thread's ring through its trace unit. The ring only says which blocks were entered, so
+ * a block's exit is settled when the next block comes; until then, the block has not run as far as
+ * the trace goes, and the thread can be interrupted before it.
+ */
+#pragma once
+
+#include "record/emulate/machine.h"
+
+struct hwt_emu_thread {
+	struct hwt_emu_task task; /* first, so that a CPU's task leads back here */
+	struct hwt_emu_ring *ring;
+	const struct hwt_emu_block *current; /* never NULL while in user space */
+	int64_t quantum;                     /* instructions until the next forced switch */
+	bool must_migrate;
+	struct hwt_outlet answers; /* its fd is owned; unused if its name is NULL */
+};
+
+struct hwt_emu_replay {
+	struct hwt_emu_machine machine;
+	HWT_VEC(const struct hwt_emu_block *) blocks; /* by number */
+	struct hwt_arena block_arena;
+	int64_t switch_every; /* instructions */
+};
+
+void hwt_replay_define_block(struct hwt_emu_replay *replay, uint64_t number, const struct hwt_buffer *definition);
+
+/* Replays the ring up to `position`, which the thread had reached at `time`. */
+void hwt_replay_until(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread, uint64_t position, uint64_t time);
+
+/* The current block has ended in a system call. */
+void hwt_replay_syscall(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread);
+
+/* The current block has led to `address`, and the thread faults there, on a page not yet known. */
+void hwt_replay_arrival(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread, uint64_t word, uint64_t address);
+
+/* Takes the thread out of user space. It will resume where it was. */
+void hwt_replay_interrupt(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread);
+
+/* The thread has died without a word: replays the rest, up to the instruction that did not finish. */
+void hwt_replay_death(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread);
+
+void hwt_replay_fini(struct hwt_emu_replay *replay);

@@ -1,0 +1,229 @@
+#include "record/emulate/setup.h"
+
+#include "record/emulate/encoder.h"
+
+#define DEFAULT_CPU_COUNT 4
+#define PMU_TYPE 8
+
+struct term {
+	const char *name;
+	uint64_t mask;
+	uint64_t fallback;
+};
+
+static const struct term pt_terms[] = {
+	{ "pt", HWT_PT_CONFIG_PT, 1 },
+	{ "branch", HWT_PT_CONFIG_BRANCH, 1 },
+	{ "tsc", HWT_PT_CONFIG_TSC, 1 },
+	{ "mtc", HWT_PT_CONFIG_MTC, 1 },
+	{ "mtc_period", HWT_PT_CONFIG_MTC_PERIOD, 3 },
+	{ "cyc", HWT_PT_CONFIG_CYC, 0 },
+	{ "psb_period", HWT_PT_CONFIG_PSB_PERIOD, 3 },
+	{ "noretcomp", HWT_PT_CONFIG_NORETCOMP, 0 },
+	{ 0 },
+};
+
+static const struct term etm_terms[] = {
+	{ "timestamp", HWT_ETM_CONFIG_TIMESTAMP, 1 },
+	{ "contextid", HWT_ETM_CONFIG_CONTEXTID1, 1 },
+	{ "contextid1", HWT_ETM_CONFIG_CONTEXTID1, 1 },
+	{ "contextid2", HWT_ETM_CONFIG_CONTEXTID2, 0 },
+	{ "retstack", HWT_ETM_CONFIG_RETSTACK, 0 },
+	{ "branch_broadcast", HWT_ETM_CONFIG_BRANCH_BROADCAST, 0 },
+	{ 0 },
+};
+
+static bool is_pt(const struct hwt_emu_setup *setup)
+{
+	return setup->arch->protocol == HWT_PROTOCOL_INTEL_PT;
+}
+
+static void set_term(struct hwt_emu_setup *setup, const struct term *term, uint64_t value)
+{
+	setup->config = (setup->config & ~term->mask) | value << __builtin_ctzll(term->mask);
+}
+
+static enum hwt_status apply_term(struct hwt_emu_setup *setup, const struct term *terms,
+				  const struct hwt_term *given, struct hwt_error *err)
+{
+	HWT_CLEANUP(hwt_buffer_fini) struct hwt_buffer known = { 0 };
+
+	for (const struct term *term = terms; term->name; term++) {
+		uint64_t most = term->mask >> __builtin_ctzll(term->mask);
+
+		hwt_buffer_printf(&known, "%s%s", known.size ? ", " : "", term->name);
+		if (strcmp(term->name, given->name) != 0)
+			continue;
+		if (given->value > most)
+			return hwt_fail(err, HWT_ERR_USAGE, "the term %s takes 0 to %" PRIu64, term->name, most);
+		set_term(setup, term, given->value);
+		return HWT_OK;
+	}
+	return hwt_fail(err, HWT_ERR_USAGE, "the emulated %s has no term '%s'; it has %s",
+			hwt_protocol_name(setup->arch->protocol), given->name, hwt_buffer_string(&known));
+}
+
+static enum hwt_status apply_sink(struct hwt_emu_setup *setup, const char *sink, struct hwt_error *err)
+{
+	setup->is_raw = strncmp(sink, "trbe", 4) == 0;
+	if (is_pt(setup))
+		return hwt_fail(err, HWT_ERR_USAGE, "intel_pt has no sinks, so @%s means nothing", sink);
+	if (!setup->is_raw && strncmp(sink, "tmc_et", 6) != 0)
+		return hwt_fail(err, HWT_ERR_USAGE, "there is no sink @%s; the emulator has @tmc_etr0 (ETMv4) and @trbe0 (ETE)", sink);
+	return HWT_OK;
+}
+
+static enum hwt_status apply_event(struct hwt_emu_setup *setup, const struct hwt_emu_program *program,
+				   const struct term *terms, const struct hwt_event_spec *event, struct hwt_error *err)
+{
+	const char *pmu = hwt_protocol_name(setup->arch->protocol);
+
+	if (strcmp(event->pmu, pmu) != 0)
+		return hwt_fail(err, HWT_ERR_USAGE, "-e asks for %s, but %s is an %s program, which is emulated with %s",
+				event->pmu, program->path, is_pt(setup) ? "x86-64" : "AArch64", pmu);
+	if (event->kernel && !event->user)
+		return hwt_fail(err, HWT_ERR_USAGE, "the emulator runs no kernel, so /k would trace nothing; use /u");
+	hwt_vec_each(term, &event->terms)
+		HWT_TRY(apply_term(setup, terms, term, err));
+	if (is_pt(setup) && !(setup->config & HWT_PT_CONFIG_BRANCH))
+		return hwt_fail(err, HWT_ERR_USAGE, "with branch=0 the emulator would trace nothing");
+	return event->sink ? apply_sink(setup, event->sink, err) : HWT_OK;
+}
+
+static enum hwt_status choose_cpus(struct hwt_emu_setup *setup, const struct hwt_idset *cpus, struct hwt_error *err)
+{
+	hwt_vec_each(range, &cpus->ranges) {
+		if (range->last >= HWT_EMU_MOST_CPUS)
+			return hwt_fail(err, HWT_ERR_USAGE, "the emulator's CPUs are numbered 0 to %d", HWT_EMU_MOST_CPUS - 1);
+	}
+	for (int cpu = 0; cpu < HWT_EMU_MOST_CPUS; cpu++) {
+		if (cpus->ranges.count ? hwt_idset_has(cpus, cpu) : cpu < DEFAULT_CPU_COUNT)
+			HWT_TRY(hwt_vec_add(&setup->cpus, cpu, err));
+	}
+	return HWT_OK;
+}
+
+enum hwt_status hwt_emu_setup_init(struct hwt_emu_setup *setup, const struct hwt_emu_program *program,
+				   const struct hwt_event_spec *event, const struct hwt_idset *cpus,
+				   bool per_thread, struct hwt_error *err)
+{
+	setup->arch = program->arch;
+	setup->per_thread = per_thread;
+
+	const struct term *terms = is_pt(setup) ? pt_terms : etm_terms;
+	for (const struct term *term = terms; term->name; term++)
+		set_term(setup, term, term->fallback);
+	if (event)
+		HWT_TRY(apply_event(setup, program, terms, event, err));
+	return choose_cpus(setup, cpus, err);
+}
+
+bool hwt_emu_has_timestamps(const struct hwt_emu_setup *setup)
+{
+	return setup->config & (is_pt(setup) ? HWT_PT_CONFIG_TSC : HWT_ETM_CONFIG_TIMESTAMP);
+}
+
+static size_t ids_per_event(const struct hwt_emu_setup *setup)
+{
+	return setup->per_thread ? 1 : setup->cpus.count;
+}
+
+uint64_t hwt_emu_event_id(const struct hwt_emu_setup *setup, size_t event, size_t cpu_index)
+{
+	return 1 + event * ids_per_event(setup) + (setup->per_thread ? 0 : cpu_index);
+}
+
+static void describe_events(struct hwt_emu_setup *setup)
+{
+	struct hwt_perf_event *trace = &setup->events[HWT_EMU_TRACE_EVENT];
+	struct hwt_perf_event *tracking = &setup->events[HWT_EMU_TRACKING_EVENT];
+
+	/* The CPU is there even per thread: without it, a raw buffer's registers are a guess. */
+	trace->attr = (struct perf_event_attr){
+		.sample_period = 1,
+		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER,
+		.read_format = PERF_FORMAT_ID,
+		.disabled = 1,
+		.inherit = !setup->per_thread,
+		.exclude_kernel = 1,
+		.exclude_hv = 1,
+		.enable_on_exec = 1,
+		.sample_id_all = 1,
+	};
+	tracking->attr = trace->attr;
+
+	trace->name = is_pt(setup) ? "intel_pt//u" : setup->is_raw ? "cs_etm/@trbe0/u" : "cs_etm//u";
+	trace->attr.type = PMU_TYPE;
+	trace->attr.config = setup->config;
+
+	tracking->name = "dummy:u";
+	tracking->attr.type = PERF_TYPE_SOFTWARE;
+	tracking->attr.config = PERF_COUNT_SW_DUMMY;
+	tracking->attr.mmap = tracking->attr.mmap2 = tracking->attr.comm = tracking->attr.comm_exec = 1;
+	tracking->attr.task = tracking->attr.context_switch = 1;
+}
+
+static enum hwt_status describe_ids(struct hwt_emu_setup *setup, int pid, struct hwt_error *err)
+{
+	for (size_t event = 0; event < HWT_EMU_EVENTS; event++) {
+		for (size_t i = 0; i < ids_per_event(setup); i++) {
+			int cpu = setup->per_thread ? HWT_NONE : setup->cpus.items[i];
+
+			/* perf 6.12 crashes on CoreSight buffers whose idx is not their CPU. */
+			struct hwt_id_entry entry = { hwt_emu_event_id(setup, event, i), setup->per_thread ? 0 : cpu, cpu, pid };
+
+			HWT_TRY(hwt_vec_add(&setup->events[event].ids, entry.id, err));
+			HWT_TRY(hwt_vec_add(&setup->metadata.id_index.entries, entry, err));
+		}
+	}
+	return HWT_OK;
+}
+
+/* A 64-bit A-profile unit with 32-bit IDs, 64-bit timestamps and a return stack, and no speculation. */
+static struct hwt_etm_cpu describe_trace_unit(const struct hwt_emu_setup *setup, int cpu)
+{
+	return (struct hwt_etm_cpu){
+		.cpu = cpu,
+		.kind = setup->is_raw ? HWT_ETM_ETE : HWT_ETM_V4,
+		.config = hwt_etm_config_register(setup->config),
+		.idr0 = 0x28000ea1,
+		.idr1 = setup->is_raw ? 0x4100fff0 : 0x4100f440,
+		.idr2 = 0x20001088,
+		.auth_status = 0xcc,
+		.devarch = setup->is_raw ? 0x47705a13 : 0,
+		.trace_id = hwt_legacy_trace_id(cpu),
+		.timestamp_source = 1,
+	};
+}
+
+enum hwt_status hwt_emu_setup_describe(struct hwt_emu_setup *setup, int pid, struct hwt_error *err)
+{
+	struct hwt_metadata *metadata = &setup->metadata;
+
+	describe_events(setup);
+	metadata->protocol = setup->arch->protocol;
+	metadata->conv = (struct hwt_time_conv){ .valid = true, .shift = 31, .mult = HWT_BIT(31) / HWT_EMU_TICKS_PER_NS };
+	metadata->pt = (struct hwt_pt_metadata){
+		.pmu_type = PMU_TYPE,
+		.conv = metadata->conv,
+		.switches = setup->per_thread ? HWT_PT_SWITCHES_NONE : HWT_PT_SWITCHES_PER_TASK,
+		.per_cpu = !setup->per_thread,
+		.tsc_numerator = HWT_EMU_TICKS_PER_CRYSTAL,
+		.tsc_denominator = 1,
+		.tsc_bus_ratio = HWT_EMU_BUS_RATIO,
+	};
+
+	/* Version 1, because perf 6.1 refuses version 2. */
+	metadata->etm = (struct hwt_etm_metadata){ .version = 1, .pmu_type = PMU_TYPE };
+	hwt_vec_each(cpu, &setup->cpus)
+		HWT_TRY(hwt_vec_add(&metadata->etm.cpus, describe_trace_unit(setup, *cpu), err));
+	return describe_ids(setup, pid, err);
+}
+
+void hwt_emu_setup_fini(struct hwt_emu_setup *setup)
+{
+	for (size_t event = 0; event < HWT_EMU_EVENTS; event++)
+		hwt_vec_fini(&setup->events[event].ids);
+	hwt_metadata_fini(&setup->metadata);
+	hwt_vec_fini(&setup->cpus);
+}

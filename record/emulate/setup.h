@@ -1,0 +1,38 @@
+/* What the emulated machine is asked to be, and how it describes itself in a recording. */
+#pragma once
+
+#include "base/idset.h"
+#include "record/emulate/program.h"
+#include "record/event.h"
+
+#define HWT_EMU_MOST_CPUS 4096
+
+enum { HWT_EMU_TRACE_EVENT, HWT_EMU_TRACKING_EVENT, HWT_EMU_EVENTS };
+
+/* A zeroed one is empty. */
+struct hwt_emu_setup {
+	const struct hwt_emu_arch *arch;
+	uint64_t config;
+	bool is_raw; /* CoreSight: ETE into TRBE, and not ETMv4 through a formatter */
+	bool per_thread;
+	HWT_VEC(int) cpus;
+
+	/* Filled in by hwt_emu_setup_describe(): */
+	struct hwt_perf_event events[HWT_EMU_EVENTS];
+	struct hwt_metadata metadata;
+};
+
+/* `event` may be NULL, and `cpus` empty, for the defaults. */
+enum hwt_status hwt_emu_setup_init(struct hwt_emu_setup *setup, const struct hwt_emu_program *program,
+				   const struct hwt_event_spec *event, const struct hwt_idset *cpus,
+				   bool per_thread, struct hwt_error *err);
+
+/* Makes the attrs, ids and metadata that perf would have, had it started the process `pid`. */
+enum hwt_status hwt_emu_setup_describe(struct hwt_emu_setup *setup, int pid, struct hwt_error *err);
+
+/* The id in the records of an event, on the CPU at that place in `cpus`. */
+uint64_t hwt_emu_event_id(const struct hwt_emu_setup *setup, size_t event, size_t cpu_index);
+
+bool hwt_emu_has_timestamps(const struct hwt_emu_setup *setup);
+
+void hwt_emu_setup_fini(struct hwt_emu_setup *setup);

@@ -1,0 +1,57 @@
+#include "record/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum hwt_status hwt_output_open(struct hwt_output_file *file, const char *path, struct hwt_error *err)
+{
+	struct stat status;
+	bool is_special = stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+	char *draft_path = NULL;
+
+	if (strcmp(path, "-") == 0 || (is_special && S_ISFIFO(status.st_mode)))
+		return hwt_fail(err, HWT_ERR_USAGE, "a recording cannot go to a pipe; name a file with -o");
+	if (!is_special && asprintf(&draft_path, "%s.XXXXXX", path) < 0)
+		return hwt_no_memory(err);
+
+	/* A device such as /dev/null is written to, never replaced. */
+	int fd = is_special ? open(path, O_WRONLY | O_CLOEXEC) : mkostemp(draft_path, O_CLOEXEC);
+	if (fd < 0) {
+		free(draft_path);
+		return hwt_fail_errno(err, "cannot create %s", path);
+	}
+	*file = (struct hwt_output_file){ path, draft_path, fd };
+	return HWT_OK;
+}
+
+enum hwt_status hwt_output_commit(struct hwt_output_file *file, struct hwt_error *err)
+{
+	char old[PATH_MAX + sizeof(".old")];
+
+	if (!file->draft_path)
+		return HWT_OK;
+	snprintf(old, sizeof(old), "%s.old", file->path);
+	if (rename(file->path, old) != 0 && errno != ENOENT)
+		return hwt_fail_errno(err, "cannot move %s to %s", file->path, old);
+	if (rename(file->draft_path, file->path) != 0)
+		return hwt_fail_errno(err, "cannot create %s", file->path);
+	free(file->draft_path);
+	file->draft_path = NULL;
+	return HWT_OK;
+}
+
+void hwt_output_close(struct hwt_output_file *file)
+{
+	if (file->path)
+		close(file->fd);
+	if (file->draft_path)
+		unlink(file->draft_path);
+	free(file->draft_path);
+	*file = (struct hwt_output_file){ 0 };
+}
