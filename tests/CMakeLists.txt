@@ -1,0 +1,2 @@
+add_subdirectory(guests)
+add_executable(check-answers tools/check_answers.c)

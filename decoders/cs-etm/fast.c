@@ -21,10 +21,10 @@ static HWT_COLD bool take_odd_atom(struct engine *e, struct hwt_spot *spot, uint
 {
 	enum hwt_exit exit = spot->block->last.exit;
 
-	if (exit != HWT_EXIT_NONE && exit != HWT_EXIT_WAYPOINT)
+	if (exit != HWT_EXIT_NONE && !hwt_etm_may_fall_through(&spot->block->last))
 		return stuck(e, *spot);
 	*spot = hwt_walker_step(e->walker, *spot, false, false);
-	if (exit == HWT_EXIT_WAYPOINT)
+	if (exit != HWT_EXIT_NONE)
 		*atoms >>= 1;
 	return true;
 }

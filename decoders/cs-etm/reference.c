@@ -138,14 +138,29 @@ static unsigned flags_of(const ocsd_generic_trace_elem *range)
 	}
 }
 
+/* False unless the range is A64 code. */
+static bool read_last_insn(struct engine *e, const ocsd_generic_trace_elem *range, struct hwt_insn *insn)
+{
+	struct hwt_cursor code = hwt_graph_code(&e->walker->graph, range->en_addr - range->last_instr_sz);
+
+	return range->isa == ocsd_isa_aarch64 && hwt_insn_next(&code, HWT_MODE_A64, insn);
+}
+
+/* The library follows whatever the atoms say, and runs on through branches to reach an exception. */
+static bool is_plausible(struct engine *e, const ocsd_generic_trace_elem *branch_range)
+{
+	struct hwt_insn insn;
+
+	return !e->in_exception && (branch_range->last_instr_exec || !read_last_insn(e, branch_range, &insn) || hwt_etm_may_fall_through(&insn));
+}
+
 /* The target is read from the instruction, and checked when the library's next range begins. */
 static void take_direct_branch(struct engine *e, const ocsd_generic_trace_elem *range, uint64_t from)
 {
-	struct hwt_cursor code = hwt_graph_code(&e->walker->graph, from);
 	struct hwt_insn insn;
 
 	hwt_etm_await_target(e->track, HWT_ETM_AFTER_DIRECT, flags_of(range), from, range->en_addr);
-	if (range->isa == ocsd_isa_aarch64 && hwt_insn_next(&code, HWT_MODE_A64, &insn))
+	if (read_last_insn(e, range, &insn))
 		hwt_etm_reach_target(e->track, range->en_addr + (uint64_t)insn.displacement);
 }
 
@@ -172,7 +187,7 @@ static void on_range(struct engine *e, const ocsd_generic_trace_elem *range)
 
 	if (!agree_on(e, range->st_addr))
 		return;
-	if (is_branch && (e->in_exception || (!taken && range->isa == ocsd_isa_aarch64 && !range->last_instr_cond))) {
+	if (is_branch && !is_plausible(e, range)) {
 		hwt_etm_gap(e->track, HWT_GAP_DISAGREEMENT, 0);
 		return;
 	}

@@ -81,6 +81,16 @@ void hwt_etm_locate(struct hwt_etm_track *track);
 void hwt_etm_forget(struct hwt_etm_track *track);
 void hwt_etm_gap(struct hwt_etm_track *track, enum hwt_gap_cause cause, uint64_t bytes);
 
+/*
+ * An atom that says "not taken" of any other A64 instruction shows that the code is not what ran.
+ * Neoverse N1 does say it of a branch to the next instruction.
+ */
+static inline bool hwt_etm_may_fall_through(const struct hwt_insn *insn)
+{
+	return insn->exit == HWT_EXIT_CONDITIONAL || insn->exit == HWT_EXIT_WAYPOINT ||
+	       (hwt_exit_is_direct(insn->exit) && !insn->displacement);
+}
+
 static inline void hwt_etm_set_time(struct hwt_etm_track *track, const uint8_t *at)
 {
 	hwt_walker_set_time(track->walker, hwt_etm_clock_at(&track->clock, at), at);
