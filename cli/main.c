@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cli/cli.h"
+#include "decoders/intel-pt/intel_pt.h"
 
 static const struct cli_command *const commands[] = { &cli_record, &cli_decode, &cli_report, &cli_info, &cli_dump };
 
@@ -31,7 +32,7 @@ int main(int argc, char **argv)
 		return CLI_USAGE;
 	}
 	if (strcmp(argv[1], "--version") == 0) {
-		puts("hwtrace " HWT_VERSION);
+		printf("hwtrace " HWT_VERSION ", with OpenCSD%s\n", hwt_intel_pt_has_library() ? " and libipt" : "");
 		return CLI_DONE;
 	}
 

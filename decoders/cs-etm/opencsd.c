@@ -8,22 +8,28 @@
 /* OpenCSD keeps its trees in a static list, with no lock of its own. */
 static pthread_mutex_t trees_lock = PTHREAD_MUTEX_INITIALIZER;
 
+/*
+ * OpenCSD 1.3 cannot attach a packet monitor to its ETE decoder. That is its ETMv4 decoder with the
+ * version taken from TRCDEVARCH, so ETE is presented as ETMv4 with that version in TRCIDR1.
+ */
+static uint32_t versioned_idr1(const struct hwt_etm_cpu *cpu)
+{
+	const uint32_t ete_major = 5;
+
+	if (cpu->kind != HWT_ETM_ETE)
+		return cpu->idr1;
+	return (cpu->idr1 & ~0xff0u) | ete_major << 8 | (uint32_t)hwt_field(cpu->devarch, 16, 4) << 4;
+}
+
 static ocsd_err_t add_decoder(dcd_tree_handle_t tree, const struct hwt_etm_cpu *cpu, int flags, unsigned char *id)
 {
-	const ocsd_etmv4_cfg v4 = {
-		.reg_configr = cpu->config, .reg_idr0 = cpu->idr0, .reg_idr1 = cpu->idr1,
+	const ocsd_etmv4_cfg config = {
+		.reg_configr = cpu->config, .reg_idr0 = cpu->idr0, .reg_idr1 = versioned_idr1(cpu),
 		.reg_idr2 = cpu->idr2, .reg_idr8 = cpu->idr8, .reg_traceidr = TRACE_ID,
 		.arch_ver = ARCH_AA64, .core_prof = profile_CortexA,
 	};
-	const ocsd_ete_cfg ete = {
-		.reg_configr = cpu->config, .reg_idr0 = cpu->idr0, .reg_idr1 = cpu->idr1,
-		.reg_idr2 = cpu->idr2, .reg_idr8 = cpu->idr8, .reg_devarch = cpu->devarch,
-		.reg_traceidr = TRACE_ID, .arch_ver = ARCH_AA64, .core_prof = profile_CortexA,
-	};
 
-	if (cpu->kind == HWT_ETM_ETE)
-		return ocsd_dt_create_decoder(tree, OCSD_BUILTIN_DCD_ETE, flags, &ete, id);
-	return ocsd_dt_create_decoder(tree, OCSD_BUILTIN_DCD_ETMV4I, flags, &v4, id);
+	return ocsd_dt_create_decoder(tree, OCSD_BUILTIN_DCD_ETMV4I, flags, &config, id);
 }
 
 static ocsd_err_t wire(dcd_tree_handle_t tree, const struct hwt_etm_cpu *cpu, const struct hwt_opencsd_callbacks *callbacks)

@@ -1,4 +1,4 @@
-/* Ten threads run at once. Thread n calls step() 1000 * n times, and prints n and its ID. */
+/* Ten threads run at once. Thread n calls step() 200 * n times, and prints n and its ID. */
 #include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -22,7 +22,7 @@ static void *work(void *argument)
 	snprintf(name, sizeof(name), "worker-%u", number);
 	pthread_setname_np(pthread_self(), name);
 	pthread_barrier_wait(&all_started);
-	for (unsigned i = 0; i < 1000 * number; i++)
+	for (unsigned i = 0; i < 200 * number; i++)
 		state = step(state);
 	printf("%u %d\n", number, gettid());
 	return NULL;

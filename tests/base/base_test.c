@@ -1,0 +1,70 @@
+#include "base/cursor.h"
+#include "base/idset.h"
+#include "base/map.h"
+#include "tests/support/unit.h"
+
+TEST(a_cursor_stays_put_and_remembers_an_overrun)
+{
+	const uint8_t bytes[] = { 1, 2, 3, 4, 5 };
+	struct hwt_cursor c = hwt_cursor_over(bytes, sizeof(bytes));
+
+	assert_int_equal(hwt_cursor_u32(&c), 0x04030201);
+	assert_false(c.overrun);
+	assert_int_equal(hwt_cursor_u16(&c), 0);
+	assert_true(hwt_cursor_split(&c, UINT64_MAX).overrun);
+	assert_string_equal(hwt_cursor_string(&c), ""); /* it has no NUL */
+	assert_int_equal(hwt_cursor_u8(&c), 5);
+	assert_true(c.overrun);
+}
+
+TEST(names_cannot_carry_control_characters)
+{
+	HWT_CLEANUP(hwt_buffer_fini) struct hwt_buffer text = { 0 }, json = { 0 };
+	const char *name = "a\"\\\n\033[2J\xc3\xa9\xc2\x9b\xff\xed\xa0\x80";
+
+	hwt_buffer_name(&text, name);
+	assert_string_equal(hwt_buffer_string(&text), "a\"\\\\x0a\\x1b[2J\xc3\xa9\\xc2\\x9b\\xff\\xed\\xa0\\x80");
+	hwt_buffer_json(&json, name);
+	assert_string_equal(hwt_buffer_string(&json), "\"a\\\"\\\\\\u000a\\u001b[2J\xc3\xa9\\u009b\\ufffd\\ufffd\\ufffd\\ufffd\"");
+}
+
+TEST(a_map_agrees_with_an_array)
+{
+	HWT_CLEANUP(hwt_map_fini) struct hwt_map map = { 0 };
+	static char values[16];
+	void *model[64][64] = { { NULL } };
+	uint64_t seed = 1;
+
+	for (int round = 0; round < 20000; round++) {
+		uint64_t a = random_below(&seed, 64), b = random_below(&seed, 64);
+
+		assert_ptr_equal(hwt_map_get(&map, a << 40, b), model[a][b]);
+		model[a][b] = &values[random_below(&seed, sizeof(values))];
+		assert_true(hwt_map_put(&map, a << 40, b, model[a][b]));
+	}
+}
+
+TEST(id_lists_are_read_as_in_perf)
+{
+	static const char *const bad[] = { "", "1,", "a", "3-1", "-1", "1-", "1 2", "99999999999" };
+	HWT_CLEANUP(hwt_idset_fini) struct hwt_idset set = { 0 };
+	struct hwt_error error;
+
+	assert_ok(hwt_idset_parse(&set, "0,2-4,7", "CPUs", err));
+	for (int id = 0; id < 9; id++)
+		assert_int_equal(hwt_idset_has(&set, id), "101110010"[id] == '1');
+	for (size_t i = 0; i < HWT_COUNT(bad); i++)
+		assert_int_equal(hwt_idset_parse(&set, bad[i], "CPUs", &error), HWT_ERR_USAGE);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_cursor_stays_put_and_remembers_an_overrun),
+		cmocka_unit_test(names_cannot_carry_control_characters),
+		cmocka_unit_test(a_map_agrees_with_an_array),
+		cmocka_unit_test(id_lists_are_read_as_in_perf),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,112 @@
+#include <capstone/capstone.h>
+
+#include "decoders/insn.h"
+#include "tests/support/unit.h"
+
+static struct hwt_insn classify(const void *bytes, size_t size, enum hwt_mode mode)
+{
+	struct hwt_cursor code = hwt_cursor_over(bytes, size);
+	struct hwt_insn insn;
+
+	assert_true(hwt_insn_next(&code, mode, &insn));
+	assert_int_equal(insn.size, size);
+	return insn;
+}
+
+static enum hwt_exit exit_by_mnemonic(const char *mnemonic)
+{
+	static const struct {
+		const char *mnemonic;
+		enum hwt_exit exit;
+	} known[] = {
+		{ "b", HWT_EXIT_JUMP }, { "bl", HWT_EXIT_CALL }, { "br", HWT_EXIT_INDIRECT_JUMP }, { "blr", HWT_EXIT_INDIRECT_CALL },
+		{ "ret", HWT_EXIT_RETURN }, { "eret", HWT_EXIT_FAR }, { "isb", HWT_EXIT_WAYPOINT }, { "cbz", HWT_EXIT_CONDITIONAL },
+		{ "cbnz", HWT_EXIT_CONDITIONAL }, { "tbz", HWT_EXIT_CONDITIONAL }, { "tbnz", HWT_EXIT_CONDITIONAL },
+	};
+
+	for (size_t i = 0; i < HWT_COUNT(known); i++) {
+		if (strcmp(mnemonic, known[i].mnemonic) == 0)
+			return known[i].exit;
+	}
+	return strncmp(mnemonic, "b.", 2) == 0 ? HWT_EXIT_CONDITIONAL : HWT_EXIT_NONE;
+}
+
+TEST(a64_branches_agree_with_capstone)
+{
+	static const uint32_t rare[] = { 0xd61f0000, 0xd63f0000, 0xd65f0000, 0xd69f03e0, 0xd5033fdf };
+	const uint64_t address = UINT64_C(1) << 32;
+	unsigned seen = 0;
+	csh capstone;
+
+	assert_int_equal(cs_open(CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN, &capstone), CS_ERR_OK);
+	for (uint64_t seed = 1, round = 0; round < 200000; round++) {
+		uint32_t opcode = (uint32_t)random_below(&seed, HWT_BIT(32));
+		cs_insn *theirs;
+
+		if (round % 8 == 0)
+			opcode = rare[round / 8 % HWT_COUNT(rare)] ^ (opcode & 0x3e0);
+		if (!cs_disasm(capstone, (const uint8_t *)&opcode, sizeof(opcode), address, 1, &theirs))
+			continue;
+
+		struct hwt_insn ours = classify(&opcode, sizeof(opcode), HWT_MODE_A64);
+		assert_int_equal(ours.exit, exit_by_mnemonic(theirs->mnemonic));
+		if (hwt_exit_is_direct(ours.exit))
+			assert_int_equal(address + 4 + (uint64_t)ours.displacement, strtoull(strrchr(theirs->op_str, '#') + 1, NULL, 0));
+		seen |= 1u << ours.exit;
+		cs_free(theirs, 1);
+	}
+	cs_close(&capstone);
+	assert_int_equal(seen, hwt_mask(HWT_EXIT_MISSING));
+}
+
+/* capstone 4 lacks these. The encodings are from GNU as. */
+TEST(a64_pointer_authentication)
+{
+	static const uint32_t opcodes[][2] = {
+		{ 0xd65f0bff, HWT_EXIT_RETURN },        /* retaa */
+		{ 0xd65f0fff, HWT_EXIT_RETURN },        /* retab */
+		{ 0xd71f0822, HWT_EXIT_INDIRECT_JUMP }, /* braa x1, x2 */
+		{ 0xd61f0c3f, HWT_EXIT_INDIRECT_JUMP }, /* brabz x1 */
+		{ 0xd73f0c22, HWT_EXIT_INDIRECT_CALL }, /* blrab x1, x2 */
+		{ 0xd63f083f, HWT_EXIT_INDIRECT_CALL }, /* blraaz x1 */
+		{ 0xd69f0bff, HWT_EXIT_FAR },           /* eretaa */
+		{ 0xd503233f, HWT_EXIT_NONE },          /* paciasp */
+	};
+
+	for (size_t i = 0; i < HWT_COUNT(opcodes); i++)
+		assert_int_equal(classify(opcodes[i], 4, HWT_MODE_A64).exit, opcodes[i][1]);
+}
+
+/* The common ones are checked against libipt by every test that runs both engines. */
+TEST(x86_oddities)
+{
+	static const struct {
+		const char *bytes;
+		size_t size;
+		enum hwt_exit exit;
+	} cases[] = {
+		{ "\xc7\xf8\x10\x00\x00\x00", 6, HWT_EXIT_NONE },          /* xbegin */
+		{ "\xe2\xfe", 2, HWT_EXIT_CONDITIONAL },                   /* loop */
+		{ "\xe3\x10", 2, HWT_EXIT_CONDITIONAL },                   /* jrcxz */
+		{ "\xf2\xff\x25\x10\x00\x00\x00", 7, HWT_EXIT_INDIRECT_JUMP }, /* bnd jmp *0x10(%rip) */
+		{ "\x3e\xff\xd0", 3, HWT_EXIT_INDIRECT_CALL },             /* notrack call *%rax */
+		{ "\xf3\xc3", 2, HWT_EXIT_RETURN },                        /* rep ret */
+		{ "\xcd\x80", 2, HWT_EXIT_FAR },                           /* int $0x80 */
+		{ "\xf3\x0f\xae\xe0", 4, HWT_EXIT_NONE },                  /* ptwrite %eax */
+		{ "\xc5\xfb\x93\xc0", 4, HWT_EXIT_NONE },                  /* kmovd %k0, %eax */
+	};
+
+	for (size_t i = 0; i < HWT_COUNT(cases); i++)
+		assert_int_equal(classify(cases[i].bytes, cases[i].size, HWT_MODE_X86_64).exit, cases[i].exit);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a64_branches_agree_with_capstone),
+		cmocka_unit_test(a64_pointer_authentication),
+		cmocka_unit_test(x86_oddities),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

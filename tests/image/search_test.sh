@@ -1,0 +1,54 @@
+# shellcheck shell=bash disable=SC2154
+# Finding the code that ran, and saying so when it cannot be found.
+
+record_a_copy() {
+	cp "$(guest names)" program
+	build_id=$(readelf -n program | awk '/Build ID/ { print $3 }')
+	record -- ./program
+	whole=$(reported .instructions)
+}
+
+each_arch_missing_code_is_named_and_the_rest_decoded() {
+	record_a_copy
+	rm program
+	run 0 hwtrace report --format json
+	expect_in err "missing code: $PWD/program (build ID $build_id)" --symfs
+	expect_equal "$(jq -c '[.problems[0].cause, .gaps > 0]' out)" '["missing_code",true]'
+	(($(jq .instructions out) > whole * 9 / 10)) || fail "the libraries were not decoded"
+	expect_equal "$(hwtrace decode 2>err | grep -c 'instruction trace error')" "$(jq .gaps out)" "the number of gap lines"
+	expect_one_output
+	run 1 hwtrace report --strict
+}
+
+each_arch_another_build_is_never_used() {
+	record_a_copy
+	cp "$(guest awkward)" program
+	run 0 hwtrace report
+	expect_in err "mismatched code: $PWD/program (build ID $build_id); $PWD/program has build ID"
+	run 0 hwtrace info
+	expect_in out "mismatched  $build_id"
+}
+
+each_arch_nothing_decodable_is_status_1() {
+	cp "$(guest counted)" program
+	record -- ./program
+	rm program
+	mkfifo program
+	run 1 timeout 60 hwtrace decode
+	expect_in err "missing code" "nothing could be decoded"
+}
+
+each_arch_code_is_found_elsewhere() {
+	local id
+	cp "$(guest counted)" program
+	id=$(readelf -n program | awk '/Build ID/ { print $3 }')
+	record -- ./program
+	mkdir -p "by-path/$PWD" by-id/some/where "cache/.build-id/${id:0:2}/${id:2}"
+	cp program "by-path/$PWD"
+	cp program by-id/some/where/renamed
+	cp "$(guest names)" by-id/program
+	mv program "cache/.build-id/${id:0:2}/${id:2}/elf"
+	expect_equal "$(reported .instructions --symfs by-path)" 1109
+	expect_equal "$(reported .instructions --symfs by-id)" 1109
+	expect_equal "$(reported .instructions --buildid-dir cache)" 1109
+}

@@ -1,0 +1,118 @@
+# shellcheck shell=bash disable=SC2154
+# Recordings from real hardware. docs/testing.md says where they and their programs come from.
+
+use_recording() {
+	need jq
+	[[ -f $corpus/$1 ]] || skip "there is no $corpus/$1; set HWTRACE_CORPUS"
+	ln -s "$corpus/$1" perf.data
+}
+
+use_code() {
+	code=${HWTRACE_TEST_IMAGES:-}/$1
+	[[ -n ${HWTRACE_TEST_IMAGES:-} && -d $code ]] || skip "the programs of $1 are not under \$HWTRACE_TEST_IMAGES"
+}
+
+expect_instructions() {
+	local engine
+	for engine in $(engines); do
+		expect_equal "$(reported '[.instructions, .gaps, .source]' --symfs "$code" --engine "$engine")" "[$1,0,\"hardware\"]"
+	done
+	expect_one_output --symfs "$code"
+}
+
+# Gives perf the code, at the paths that the recording names.
+make_symfs_for_perf() {
+	local recorded found
+	perf version >/dev/null 2>&1 || skip "perf is not installed"
+	hwtrace info --symfs "$code" | awk '$1 == "found" { print $(NF - 2), $NF }' >found
+	while read -r recorded found; do
+		install -D "$found" "root/$recorded"
+	done <found
+}
+
+# Reduces lines with flags and symbols to "TIME KIND FROM TO".
+essentials() {
+	sed -E 's/^.* ([0-9]+\.[0-9]{9}): +(1 +branches:u: +)?(.*[a-z]) +([0-9a-f]+) [^ ]+ \(.*\) => +([0-9a-f]+) .*/\1 \3 \4 \5/'
+}
+
+expect_perfs_intel_pt_branches() {
+	make_symfs_for_perf
+	perf script --symfs root --itrace=be --ns -F +flags 2>err | essentials >theirs
+	hwtrace decode --symfs "$code" --ns | essentials >ours
+	cmp <(cut -d' ' -f2- ours) <(cut -d' ' -f2- theirs)
+}
+
+test_hello_static() {
+	use_recording pt/hello-static/wrapped.perf.data
+	use_code hello-static
+	expect_instructions 59234
+	expect_perfs_intel_pt_branches
+	paste <(cut -d' ' -f1 ours) <(cut -d' ' -f1 theirs) |
+		awk '$1 - $2 > 1e-6 || $2 - $1 > 1e-6 { print "times differ:", $0; exit 1 }'
+}
+
+test_hello_dynamic() {
+	use_recording pt/hello-dynamic/wrapped.perf.data
+	use_code hello-dynamic
+	expect_instructions 146740
+	expect_perfs_intel_pt_branches
+}
+
+test_sort() {
+	use_recording etm/sort/perf.data
+	use_code sort
+	expect_instructions 61432
+	expect_equal "$(reported '[.streams, (.functions[0] | .name, .instructions)]' --symfs "$code")" \
+		'[[{"cpu":1,"trace_id":18,"tid":null,"instructions":61432}],"bubble_sort",23016]'
+
+	make_symfs_for_perf
+	ldd "$(command -v perf)" | grep -q opencsd || skip "this perf was built without OpenCSD"
+	perf script --symfs root --itrace=be -F $flow >theirs 2>err
+	hwtrace decode --symfs "$code" -F $flow >ours
+	cmp <(grep -E 'tr strt|syscall' ours | sed '$d') <(grep -E 'tr strt|syscall' theirs)
+
+	# perf lacks only the branches that are right before an interrupt.
+	diff <(comparable_with_perf <ours) <(comparable_with_perf <theirs) | sed -n 's/^\([<>]\) /\1/p' >differences || true
+	grep -B1 'tr end  async' ours | comparable_with_perf | sed 's/^/</' >excused
+	expect_equal "$(grep -vxFf excused differences || true)" "" "the other differences"
+}
+
+expect_packet_counts() {
+	run 0 hwtrace dump --count
+	expect_equal "$(awk '$2 ~ /^(TNT|TIP|MTC|PSB)$/' out | xargs)" "$1"
+}
+
+test_kernel_4_14_packets() {
+	use_recording pt/kernel-4.14/perf.data
+	expect_packet_counts "2802 MTC 10 PSB 12039 TIP 69516 TNT"
+	expect_equal "$(hwtrace dump | awk '$3 == "TNT"' | wc -l)" 69516 "the number of TNT lines"
+	run 1 hwtrace decode
+	expect_in err "missing code: [kernel.kallsyms]" "nothing could be decoded"
+}
+
+test_sort_packets() {
+	use_recording etm/sort/perf.data
+	expect_equal "$(hwtrace dump --count | awk '{ n += $1 } END { print n }')" 18358 "the number of packets"
+	run 1 hwtrace decode
+	expect_in err "bubblesort_singlethread/sort (build ID ea6ce2d9fb131cbdc1775806f2b40306b871d5c0)"
+}
+
+test_aux_records_without_data() {
+	use_recording etm/android-no-aux/perf_with_missing_aux_data.data
+	run 1 hwtrace decode
+	expect_in err "no AUX data"
+}
+
+# Whatever is not supported must say so, and not fail in some other way.
+test_every_file_is_read_or_refused() {
+	local file status
+	[[ -d $corpus ]] || skip "there is no $corpus; set HWTRACE_CORPUS"
+	while read -r file; do
+		for command in info dump report; do
+			status=0
+			hwtrace "$command" -i "$file" >out 2>err || status=$?
+			[[ $status == 0 && -s out ]] || [[ $status == 1 && -s err ]] || fail "$command of $file gave status $status"
+			! grep -qE 'Sanitizer|runtime error' err || fail "$command of $file: $(cat err)"
+		done
+	done < <(find "$corpus" -name '*.data')
+}

@@ -1,0 +1,65 @@
+# shellcheck shell=bash disable=SC2154
+# Bad files get a clear error, damaged trace is a gap, and nothing crashes or hangs.
+
+# Any outcome will do but a crash, a hang, or a failure without a message.
+survive() {
+	local status=0
+	timeout 60 hwtrace "$@" >out 2>err || status=$?
+	((status == 0)) || { ((status == 1)) && [[ -s err ]]; } || fail "hwtrace $* gave status $status: $(cat err)"
+	! grep -qE 'Sanitizer|runtime error' err || fail "hwtrace $*: $(cat err)"
+}
+
+test_other_files_are_refused() {
+	local command
+	echo 'some text that is long enough' >text
+	: >empty
+	for command in decode report info dump; do
+		run 1 hwtrace $command -i text
+		expect_in err "text is not a perf.data file"
+		run 1 hwtrace $command -i empty
+		expect_in err "empty is empty"
+		run 1 hwtrace $command -i .
+		expect_in err "is a folder"
+		run 1 hwtrace $command
+		expect_in err "cannot open perf.data"
+	done
+}
+
+each_arch_a_file_cut_anywhere_is_an_error() {
+	local size length
+	record -- "$(guest counted)"
+	size=$(stat -c %s perf.data)
+	for length in 8 9 50 103 104 $(seq 150 97 $((size - 1))) $((size - 1)); do
+		head -c "$length" perf.data >cut.data
+		run 1 hwtrace decode -i cut.data
+		expect_in err "cut.data is cut short"
+	done
+}
+
+each_arch_damaged_containers_do_no_harm() {
+	local seed commands=(decode report info dump)
+	record -C 0 -- "$(guest counted)"
+	for seed in $(seq 200); do
+		damage "$seed" 8 "$(stat -c %s perf.data)" 12 <perf.data >bad.data
+		survive "${commands[seed % 4]}" -i bad.data
+	done
+}
+
+each_arch_damaged_trace_is_a_gap_and_the_rest_decodes() {
+	local event=cs_etm/@trbe0,retstack/ seed start size whole gaps=0
+	[[ $arch == aarch64 ]] || event=intel_pt/psb_period=0,cyc/
+	record -e $event -C 0 -- "$build/examples/sort-$arch"
+	whole=$(reported .instructions)
+	read -r start size < <(hwtrace dump 2>err | awk '/PERF_RECORD_AUXTRACE / { print $1, $5 }')
+	for seed in $(seq 25); do
+		damage "$seed" $((start + 48)) $((start + 48 + size)) 3 <perf.data >bad.data
+		for engine in $(engines); do
+			survive report --format json --engine "${engine/fast/auto}" -i bad.data
+			(($(jq .instructions out) > whole / 3)) || fail "with seed $seed, $engine gave up: $(cat err)"
+		done
+		gaps=$((gaps + $(jq .gaps out)))
+		expect_equal "$(hwtrace decode -F $flow -i bad.data -j2 --segment-size 1 2>err | cksum)" \
+			"$(hwtrace decode -F $flow -i bad.data -j1 --segment-size 0 2>err | cksum)" "the checksum with seed $seed"
+	done
+	((gaps >= 20)) || fail "75 damaged bytes gave only $gaps gaps"
+}

@@ -1,0 +1,208 @@
+#include "tests/support/fixture.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "decoders/intel-pt/intel_pt.h"
+
+#define PMU_TYPE 9
+#define MOST_CPUS 8
+
+struct fixture fixture;
+
+static char folder[32], path[64];
+static struct hwt_perf_writer writer;
+static bool is_open;
+static uint64_t ring_offsets[MOST_CPUS + 1];
+static struct hwt_buffer out, errors;
+
+static void forget_recording(void)
+{
+	if (is_open)
+		close(writer.out.fd);
+	is_open = false;
+	hwt_perf_writer_fini(&writer);
+	hwt_metadata_fini(&fixture.metadata);
+	for (size_t i = 0; i < HWT_COUNT(fixture.events); i++)
+		hwt_vec_fini(&fixture.events[i].ids);
+	memset(ring_offsets, 0, sizeof(ring_offsets));
+}
+
+void fixture_new(enum hwt_protocol protocol, uint64_t config)
+{
+	const struct hwt_time_conv conv = { .valid = true, .mult = 1 };
+	const struct perf_event_attr common = {
+		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER,
+		.sample_id_all = 1,
+		.exclude_kernel = 1,
+	};
+
+	forget_recording();
+	fixture = (struct fixture){
+		.events = { { .attr = common }, { .attr = common } },
+		.metadata = { .protocol = protocol, .conv = conv, .etm = { .version = 1, .pmu_type = PMU_TYPE } },
+		.time = 1,
+	};
+	fixture.metadata.pt = (struct hwt_pt_metadata){ .pmu_type = PMU_TYPE, .conv = conv, .switches = HWT_PT_SWITCHES_PER_TASK };
+	fixture.events[FIXTURE_TRACE_EVENT].attr.type = PMU_TYPE;
+	fixture.events[FIXTURE_TRACE_EVENT].attr.config = config;
+	fixture.events[FIXTURE_TRACKING_EVENT].attr.type = PERF_TYPE_SOFTWARE;
+	fixture.events[FIXTURE_TRACKING_EVENT].attr.mmap = 1;
+	for (size_t i = 0; i < HWT_COUNT(fixture.events); i++)
+		assert_true(hwt_vec_push(&fixture.events[i].ids, i + 1));
+}
+
+struct hwt_etm_cpu *fixture_add_cpu(int cpu)
+{
+	struct hwt_etm_cpu unit = {
+		.cpu = cpu,
+		.kind = HWT_ETM_V4,
+		.config = hwt_etm_config_register(fixture.events[FIXTURE_TRACE_EVENT].attr.config) | HWT_TRCCONFIGR_CONTEXT_ID,
+		.idr0 = 0x28000ea1,
+		.idr1 = 0x4100f421,
+		.idr2 = 0x20001088,
+		.trace_id = (uint8_t)(0x10 + 2 * cpu),
+		.timestamp_source = 1,
+	};
+
+	assert_true(hwt_vec_reserve(&fixture.metadata.etm.cpus, MOST_CPUS));
+	assert_true(hwt_vec_push(&fixture.metadata.etm.cpus, unit));
+	return hwt_vec_last(&fixture.metadata.etm.cpus);
+}
+
+void fixture_begin(const void *code, size_t size)
+{
+	if (!*folder) {
+		snprintf(folder, sizeof(folder), "fixture.XXXXXX");
+		assert_non_null(mkdtemp(folder));
+		snprintf(path, sizeof(path), "%s/perf.data", folder);
+	}
+	assert_ok(hwt_perf_writer_init(&writer, open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600), path, fixture.events, 2, err));
+	is_open = true;
+	assert_ok(hwt_metadata_write(&fixture.metadata, &writer, err));
+	fixture_record((struct hwt_record){ .type = PERF_RECORD_COMM, .comm = "test" }, 0, FIXTURE_PID);
+	fixture_record((struct hwt_record){ .type = HWT_RECORD_CODE, .code_address = FIXTURE_CODE, .data = hwt_cursor_over(code, size) }, 0, FIXTURE_PID);
+}
+
+void fixture_record(struct hwt_record record, int cpu, int tid)
+{
+	size_t event = record.type == PERF_RECORD_AUX || record.type == HWT_RECORD_HW_ID ? FIXTURE_TRACE_EVENT : FIXTURE_TRACKING_EVENT;
+
+	record.sample = (struct hwt_sample_id){ FIXTURE_PID, tid, cpu, fixture.time++, event + 1 };
+	if (!record.pid) {
+		record.pid = FIXTURE_PID;
+		record.tid = tid;
+	}
+	assert_ok(hwt_perf_write_record(&writer, event, &record, err));
+}
+
+void fixture_trace(struct fixture_trace trace)
+{
+	uint64_t *offset = &ring_offsets[trace.per_thread ? MOST_CPUS : trace.cpu];
+	struct hwt_auxtrace_record header = { trace.size, *offset, 0, trace.idx, trace.per_thread ? HWT_NONE : trace.cpu };
+
+	fixture_record((struct hwt_record){ .type = PERF_RECORD_AUX, .aux = { *offset, trace.size, trace.flags } }, trace.cpu, FIXTURE_PID);
+	if (!trace.unsaved)
+		assert_ok(hwt_perf_write_trace(&writer, header, trace.cpu_wide ? HWT_NONE : FIXTURE_PID, trace.bytes, err));
+	*offset += trace.size;
+}
+
+static const char *slurp(const char *name, struct hwt_buffer *text)
+{
+	HWT_CLEANUP(hwt_file_close) struct hwt_file file = { 0 };
+	char full[64];
+
+	snprintf(full, sizeof(full), "%s/%s", folder, name);
+	text->size = 0;
+	assert_ok(hwt_file_open(&file, full, err));
+	assert_ok(hwt_file_read(&file, 0, file.size, text, err));
+	unlink(full);
+	return hwt_buffer_string(text);
+}
+
+const char *fixture_run(const char *arguments)
+{
+	char command[1024];
+
+	if (is_open) {
+		assert_ok(hwt_perf_writer_finish(&writer, &(struct hwt_features){ 0 }, err));
+		close(writer.out.fd);
+		is_open = false;
+	}
+	snprintf(command, sizeof(command), "cd %s && timeout 60 '%s' %s >out 2>err", folder, HWTRACE_PROGRAM, arguments);
+	fixture.status = WEXITSTATUS(system(command)); // NOLINT(cert-env33-c): the test's own words
+	fixture.err = slurp("err", &errors);
+	if (fixture.status > 2 || strstr(fixture.err, "Sanitizer") || strstr(fixture.err, "runtime error"))
+		fail_msg("hwtrace %s gave status %d:\n%s", arguments, fixture.status, fixture.err);
+	return fixture.out = slurp("out", &out);
+}
+
+static void shorten_line(const char *line, struct hwt_buffer *to)
+{
+	const char *code = strstr(line, " code ");
+
+	if (strstr(line, "instruction trace error") && code) {
+		hwt_buffer_printf(to, "gap %c\n", code[strlen(" code ")]);
+		return;
+	}
+	for (line += strspn(line, " "); *line;) {
+		size_t length = strcspn(line, " ");
+
+		hwt_buffer_put(to, line, length);
+		line += length + strspn(line + length, " ");
+		hwt_buffer_u8(to, *line ? ' ' : '\n');
+	}
+}
+
+void fixture_expect_of(const char *engine, const char *arguments, const char *expected)
+{
+	static const char *const cuts[] = { "--segment-size 0 -j1", "--segment-size 1 -j2" };
+
+	for (size_t i = 0; i < HWT_COUNT(cuts); i++) {
+		HWT_CLEANUP(hwt_buffer_fini) struct hwt_buffer shortened = { 0 };
+		char command[256];
+
+		snprintf(command, sizeof(command), "decode --engine %s %s %s", engine, cuts[i], arguments);
+		for (char *rest = (char *)fixture_run(command), *line; (line = strsep(&rest, "\n"));)
+			shorten_line(line, &shortened);
+		if (strcmp(hwt_buffer_string(&shortened), expected) != 0)
+			fail_msg("%s gave:\n%s\nand not:\n%s\n%s", command, hwt_buffer_string(&shortened), expected, fixture.err);
+	}
+}
+
+static bool has_reference(void)
+{
+	return fixture.metadata.protocol != HWT_PROTOCOL_INTEL_PT || hwt_intel_pt_has_library();
+}
+
+void fixture_expect(const char *arguments, const char *expected)
+{
+	if (has_reference())
+		fixture_expect_of("reference", arguments, expected);
+	fixture_expect_of("auto", arguments, expected);
+}
+
+void fixture_expect_counts(unsigned instructions, unsigned branches, unsigned gaps)
+{
+	char expected[128];
+
+	snprintf(expected, sizeof(expected), "\"instructions\": %u,\n  \"branches\": %u,\n  \"gaps\": %u,", instructions, branches, gaps);
+	if (has_reference()) {
+		fixture_run("report --format json --engine reference");
+		assert_contains(fixture.out, expected);
+	}
+	fixture_run("report --format json --segment-size 1");
+	assert_contains(fixture.out, expected);
+}
+
+int fixture_remove(void **state)
+{
+	(void)state;
+	forget_recording();
+	hwt_buffer_fini(&out);
+	hwt_buffer_fini(&errors);
+	unlink(path);
+	return *folder ? rmdir(folder) : 0;
+}

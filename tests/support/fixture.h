@@ -1,0 +1,67 @@
+/* Builds a small recording record by record, and runs the real program on it. */
+#pragma once
+
+#include "metadata/metadata.h"
+#include "tests/support/unit.h"
+
+#define FIXTURE_PID 100
+#define FIXTURE_CODE 0x1000 /* where fixture_begin() puts the code */
+
+enum { FIXTURE_TRACE_EVENT, FIXTURE_TRACKING_EVENT };
+
+/* There is one at a time. Change `events` and `metadata` between fixture_new() and fixture_begin(). */
+struct fixture {
+	struct hwt_perf_event events[2];
+	struct hwt_metadata metadata;
+	uint64_t time; /* of the next record; each advances it */
+
+	/* Of the last run: */
+	int status;
+	const char *out, *err;
+};
+
+extern struct fixture fixture;
+
+/* User space only; one tick is one nanosecond. CoreSight fixtures start with no CPU. */
+void fixture_new(enum hwt_protocol protocol, uint64_t config);
+
+/* Adds an ordinary A64 ETMv4 unit with context IDs and the trace ID 0x10 + 2 * cpu. */
+struct hwt_etm_cpu *fixture_add_cpu(int cpu);
+
+/* Writes the metadata, and a process FIXTURE_PID with this code. */
+void fixture_begin(const void *code, size_t size);
+
+/* Fills in the record's time and id. */
+void fixture_record(struct hwt_record record, int cpu, int tid);
+
+/* One AUX record and its buffer. */
+struct fixture_trace {
+	const void *bytes;
+	size_t size;
+	uint64_t flags;
+	int cpu;         /* in the AUX record */
+	bool per_thread; /* otherwise the buffer has the same CPU */
+	bool cpu_wide;   /* the buffer names no task */
+	int idx;
+	bool unsaved; /* leave the buffer out */
+};
+
+void fixture_trace(struct fixture_trace trace);
+
+/* Finishes the file if need be, and runs `hwtrace ARGUMENTS -i FILE`. Returns the output. */
+const char *fixture_run(const char *arguments);
+
+/*
+ * Checks the output of `decode ARGUMENTS` on both engines, cut and uncut, with runs of spaces made
+ * one and each gap shortened to "gap" and perf's code for it.
+ */
+void fixture_expect(const char *arguments, const char *expected);
+
+/* The same with one engine. */
+void fixture_expect_of(const char *engine, const char *arguments, const char *expected);
+
+/* Checks the totals of `report` on both engines. */
+void fixture_expect_counts(unsigned instructions, unsigned branches, unsigned gaps);
+
+/* For cmocka's group teardown. */
+int fixture_remove(void **state);

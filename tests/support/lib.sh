@@ -1,0 +1,135 @@
+#!/usr/bin/env bash
+# Runs one case of a *_test.sh file in an empty folder, with the helpers below.
+# usage: lib.sh BUILD_DIR SCRIPT FUNCTION [ARCH]
+#
+# CMake makes a test of each function named test_*, and one per architecture of each each_arch_*.
+set -euo pipefail
+export LC_ALL=C
+
+build=$1
+arch=${4:-}
+source_dir=$(realpath "$(dirname "$0")/../..")
+corpus=${HWTRACE_CORPUS:-$source_dir/../shared/corpus}
+flow=tid,flags,ip,addr
+PATH=$build:$build/tests:$PATH
+
+fail() {
+	echo "FAILED: $*" >&2
+	exit 1
+}
+
+skip() {
+	echo "skipped: $*"
+	exit 77
+}
+
+need() {
+	local program
+	for program; do
+		command -v "$program" >/dev/null || skip "$program is not installed"
+	done
+}
+
+# guest NAME: the path of a test program for the current architecture.
+guest() {
+	echo "$build/tests/guests/$1-$arch"
+}
+
+use_arch() {
+	arch=$1
+	need "qemu-$arch" jq
+	[[ -x $(guest awkward) ]] || skip "there is no compiler for $arch"
+}
+
+expect_equal() {
+	[[ $1 == "$2" ]] || fail "${3:-the value} is '$1', not '$2'"
+}
+
+# expect_in FILE TEXT...
+expect_in() {
+	local file=$1 text
+	shift
+	for text; do
+		grep -qF -- "$text" "$file" || fail "'$text' is not in $file: $(head -c 2000 "$file")"
+	done
+}
+
+# run STATUS COMMAND...: runs it into the files out and err, and checks its exit status.
+run() {
+	local wanted=$1 status=0
+	shift
+	"$@" >out 2>err || status=$?
+	((status == wanted)) || fail "$* gave status $status, not $wanted: $(head -c 2000 err)"
+	! grep -qE 'Sanitizer|runtime error' err || fail "$*: $(cat err)"
+}
+
+record() {
+	run 0 hwtrace record --emulate "$@"
+}
+
+# reported FILTER [OPTION...]: a value from the JSON report.
+reported() {
+	local filter=$1
+	shift
+	hwtrace report --format json "$@" 2>report.err | jq -rc "$filter"
+}
+
+calls_of() {
+	reported "[.functions[] | select(.name == \"$1\") | .calls] | add"
+}
+
+# The engines that can decode perf.data, or the recording that the options name.
+engines() {
+	echo fast
+	if hwtrace --version | grep -q libipt || [[ $(hwtrace info "$@" 2>&1) == *cs_etm* ]]; then
+		echo reference
+	fi
+}
+
+# The output must not depend on the engine, the number of threads or where the trace is cut.
+expect_one_output() {
+	local expected engine how
+	expected=$(hwtrace decode --ns -F comm,pid,cpu,time,$flow -j1 --segment-size 0 "$@" 2>&1 | cksum)
+	for engine in $(engines "$@"); do
+		for how in "-j1" "-j2 --segment-size 1"; do
+			# shellcheck disable=SC2086 # several words
+			expect_equal "$(hwtrace decode --ns -F comm,pid,cpu,time,$flow --engine "$engine" $how "$@" 2>&1 | cksum)" \
+				"$expected" "the checksum of decode --engine $engine $how"
+		done
+	done
+	expected=$(reported 'del(.engine_bytes)' -j1 --segment-size 0 "$@" | cksum)
+	for engine in $(engines "$@"); do
+		expect_equal "$(reported 'del(.engine_bytes)' --engine "$engine" -j2 --segment-size 1 "$@" | cksum)" \
+			"$expected" "the checksum of report --engine $engine"
+	done
+}
+
+# record_exactly STATUS OPTION... -- COMMAND...: records it, and checks that decoding gives just
+# what QEMU ran. The command's output is left in guest.out.
+record_exactly() {
+	local status=$1 counts
+	shift
+	rm -rf answers
+	run "$status" hwtrace record --emulate --known-answer answers "$@"
+	mv out guest.out
+	counts=$(hwtrace decode --per-thread --strict -F $flow 2>err | check-answers answers) ||
+		fail "the flow of $* is not what QEMU ran: $(cat err)"
+	rm -r answers
+	expect_equal "$(reported '"\(.instructions) \(.branches) \(.gaps) \(.source)"')" "$counts 0 emulated"
+	expect_one_output
+}
+
+# Branch lines in which hwtrace and perf's CoreSight decoder do not differ by design.
+comparable_with_perf() {
+	grep -v ' tr ' | sed 's/ return / jmp    /'
+}
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+export HOME=$work # no build-ID cache, and no perf configuration
+ulimit -c 0
+[[ -z $arch ]] || use_arch "$arch"
+# shellcheck source=/dev/null
+source "$2"
+"$3"
