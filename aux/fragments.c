@@ -60,7 +60,8 @@ static int by_ring(const void *a, const void *b)
 {
 	const struct hwt_aux_note *x = a, *y = b;
 
-	return x->ring != y->ring ? hwt_compare(x->ring, y->ring) : hwt_compare(x->file_offset, y->file_offset);
+	return x->ring != y->ring ? hwt_compare(x->ring, y->ring)
+				  : hwt_compare(x->file_offset, y->file_offset);
 }
 
 static void sort_into_rings(struct hwt_fragments *fragments, const struct hwt_id_index *index)
@@ -70,8 +71,9 @@ static void sort_into_rings(struct hwt_fragments *fragments, const struct hwt_id
 	hwt_vec_sort(&fragments->buffers, by_ring);
 
 	const struct hwt_aux_note *first = fragments->buffers.items;
+	const struct hwt_aux_note *last = hwt_vec_last(&fragments->buffers);
 	bool per_thread = first && first->sample.cpu == HWT_NONE;
-	bool one_ring = first && first->ring == hwt_vec_last(&fragments->buffers)->ring;
+	bool one_ring = last && first->ring == last->ring;
 
 	hwt_vec_each(aux, &fragments->announcements) {
 		if (!per_thread && aux->sample.cpu == HWT_NONE) {
@@ -102,7 +104,8 @@ static void open_fragment(struct builder *b, const struct hwt_aux_note *source, 
 static enum hwt_status add_extent(struct builder *b, const struct hwt_aux_note *buffer,
 				  uint64_t from, uint64_t to, struct hwt_error *err)
 {
-	struct hwt_extent extent = { b->open.size, buffer->file_offset + (from - buffer->offset), to - from };
+	struct hwt_extent extent = { b->open.size, buffer->file_offset + (from - buffer->offset),
+				     to - from };
 
 	b->open.size += extent.size;
 	return extent.size ? hwt_vec_add(&b->extents, extent, err) : HWT_OK;
@@ -116,7 +119,8 @@ static enum hwt_status add_mark(struct builder *b, const struct ring *ring,
 	struct hwt_mark mark = {
 		.end = aux->offset + aux->size - b->start,
 		.time = aux->sample.time,
-		.stamp = b->metadata->timebase.records_have_time ? aux->sample.time : aux->file_offset,
+		.stamp = b->metadata->timebase.records_have_time ? aux->sample.time
+								 : aux->file_offset,
 		.tid = follows_tasks ? aux->sample.tid : HWT_NONE,
 	};
 
@@ -137,10 +141,12 @@ static enum hwt_status close_fragment(struct builder *b, enum hwt_loss loss_afte
 		HWT_TRY(hwt_vec_add(&b->marks, at_the_end, err));
 
 	open->marks.count = b->marks.count;
-	open->marks.items = hwt_arena_copy(arena, b->marks.items, b->marks.count * sizeof(struct hwt_mark));
+	open->marks.items =
+		hwt_arena_copy(arena, b->marks.items, b->marks.count * sizeof(struct hwt_mark));
 	open->extents.count = b->extents.count;
 	if (open->size)
-		open->extents.items = hwt_arena_copy(arena, b->extents.items, b->extents.count * sizeof(struct hwt_extent));
+		open->extents.items = hwt_arena_copy(arena, b->extents.items,
+						     b->extents.count * sizeof(struct hwt_extent));
 	if (!open->marks.items || (open->size && !open->extents.items))
 		return hwt_no_memory(err);
 	return hwt_vec_add(&b->fragments->list, *open, err);
@@ -164,7 +170,9 @@ static uint64_t end_of(const struct ring *ring, const struct hwt_aux_note *buffe
 	uint64_t end = buffer->offset + buffer->size;
 	bool is_last = buffer == hwt_vec_last(&ring->buffers);
 
-	return !is_last && end - buffer[1].offset < hwt_min(PADDING, buffer->size) ? buffer[1].offset : end;
+	return !is_last && end - buffer[1].offset < hwt_min(PADDING, buffer->size)
+		       ? buffer[1].offset
+		       : end;
 }
 
 /* Adds a buffer, cutting it after each truncated AUX record. `*next` counts those dealt with. */
@@ -197,10 +205,13 @@ static enum hwt_status continue_with(struct builder *b, const struct ring *ring,
 static enum hwt_status add_continuous_ring(struct builder *b, const struct ring *ring,
 					   struct hwt_error *err)
 {
-	const struct hwt_aux_note *first = ring->buffers.count ? ring->buffers.items : ring->announcements.items;
+	const struct hwt_aux_note *first =
+		ring->buffers.count ? ring->buffers.items : ring->announcements.items;
 	enum hwt_loss loss = HWT_LOSS_NONE;
 	size_t next = 0;
 
+	if (!first)
+		return HWT_OK;
 	open_fragment(b, first, first->offset);
 	hwt_vec_each(buffer, &ring->buffers) {
 		if (buffer->offset != b->start + b->open.size) {
@@ -221,8 +232,9 @@ static enum hwt_status add_continuous_ring(struct builder *b, const struct ring 
 }
 
 /* The buffer that holds all of an AUX record's bytes, which are then `*from` to `*to`. */
-static const struct hwt_aux_note *find_buffer(const struct ring *ring, const struct hwt_aux_note *aux,
-					      size_t *hint, uint64_t *from, uint64_t *to)
+static const struct hwt_aux_note *find_buffer(const struct ring *ring,
+					      const struct hwt_aux_note *aux, size_t *hint,
+					      uint64_t *from, uint64_t *to)
 {
 	/* In a snapshot the offset is the end, and the size may be more than the ring held. */
 	bool backwards = aux->flags & PERF_AUX_FLAG_OVERWRITE;
@@ -250,7 +262,8 @@ static enum hwt_status add_announced_pieces(struct builder *b, const struct ring
 		bool raw = aux->flags & HWT_AUX_FLAG_RAW;
 		bool truncated = aux->flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_COLLISION);
 		uint64_t from, to;
-		const struct hwt_aux_note *buffer = aux->size ? find_buffer(ring, aux, &hint, &from, &to) : NULL;
+		const struct hwt_aux_note *buffer =
+			aux->size ? find_buffer(ring, aux, &hint, &from, &to) : NULL;
 
 		open_fragment(b, aux, aux->offset);
 		b->open.formatted = !raw;
@@ -263,7 +276,8 @@ static enum hwt_status add_announced_pieces(struct builder *b, const struct ring
 			b->open.loss_before = HWT_LOSS_NO_DATA;
 		else if (truncated && !raw)
 			b->open.loss_before = HWT_LOSS_TRUNCATED;
-		HWT_TRY(close_fragment(b, truncated && raw ? HWT_LOSS_TRUNCATED : HWT_LOSS_NONE, err));
+		HWT_TRY(close_fragment(b, truncated && raw ? HWT_LOSS_TRUNCATED : HWT_LOSS_NONE,
+				       err));
 	}
 	return HWT_OK;
 }
@@ -271,8 +285,10 @@ static enum hwt_status add_announced_pieces(struct builder *b, const struct ring
 static enum hwt_status add_ring(struct builder *b, const struct ring *ring, struct hwt_error *err)
 {
 	if (b->metadata->protocol == HWT_PROTOCOL_CS_ETM)
-		return ring->announcements.count ? add_announced_pieces(b, ring, err) : add_whole_buffers(b, ring, true, err);
-	return b->metadata->pt.snapshot ? add_whole_buffers(b, ring, false, err) : add_continuous_ring(b, ring, err);
+		return ring->announcements.count ? add_announced_pieces(b, ring, err)
+						 : add_whole_buffers(b, ring, true, err);
+	return b->metadata->pt.snapshot ? add_whole_buffers(b, ring, false, err)
+					: add_continuous_ring(b, ring, err);
 }
 
 /* A shared sink delivers a CPU's trace through any CPU's ring, so only time orders it. */
@@ -288,17 +304,22 @@ static int by_stamp(const void *a, const void *b)
 enum hwt_status hwt_fragments_complete(struct hwt_fragments *fragments,
 				       const struct hwt_metadata *metadata, struct hwt_error *err)
 {
-	HWT_CLEANUP(builder_fini) struct builder b = { .fragments = fragments, .metadata = metadata };
+	struct builder b HWT_CLEANUP(builder_fini) = { .fragments = fragments,
+						       .metadata = metadata };
 	size_t buffer = 0, aux = 0;
 
 	sort_into_rings(fragments, &metadata->id_index);
 	while (buffer < fragments->buffers.count || aux < fragments->announcements.count) {
-		uint64_t key = hwt_min(
-			buffer < fragments->buffers.count ? fragments->buffers.items[buffer].ring : UINT64_MAX,
-			aux < fragments->announcements.count ? fragments->announcements.items[aux].ring : UINT64_MAX);
+		uint64_t key = hwt_min(buffer < fragments->buffers.count
+					       ? fragments->buffers.items[buffer].ring
+					       : UINT64_MAX,
+				       aux < fragments->announcements.count
+					       ? fragments->announcements.items[aux].ring
+					       : UINT64_MAX);
 		struct ring ring = {
 			.buffers.count = hwt_vec_rank(&fragments->buffers, ring, key) - buffer,
-			.announcements.count = hwt_vec_rank(&fragments->announcements, ring, key) - aux,
+			.announcements.count =
+				hwt_vec_rank(&fragments->announcements, ring, key) - aux,
 		};
 
 		if (ring.buffers.count)

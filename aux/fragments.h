@@ -20,15 +20,15 @@ struct hwt_extent {
 
 /* What an AUX record says of the bytes that it announced. */
 struct hwt_mark {
-	uint64_t end;   /* their end, in the fragment */
-	uint64_t time;  /* 0 if records have none */
+	uint64_t end;	/* their end, in the fragment */
+	uint64_t time;	/* 0 if records have none */
 	uint64_t stamp; /* its place among the side-band: the time, or else the file offset */
-	int tid;        /* HWT_NONE unless the event followed tasks */
+	int tid;	/* HWT_NONE unless the event followed tasks */
 };
 
 struct hwt_fragment {
-	int cpu;        /* HWT_NONE if the recording does not say */
-	int tid;        /* HWT_NONE unless the ring belonged to one thread */
+	int cpu;	/* HWT_NONE if the recording does not say */
+	int tid;	/* HWT_NONE unless the ring belonged to one thread */
 	bool formatted; /* CoreSight frames, which may mix CPUs */
 	enum hwt_loss loss_before, loss_after;
 	uint64_t size;
@@ -60,7 +60,7 @@ static inline const struct hwt_mark *hwt_fragment_mark(const struct hwt_fragment
 
 /* An AUXTRACE or AUX record. */
 struct hwt_aux_note {
-	uint64_t ring;        /* equal for the records of one CPU's or thread's ring */
+	uint64_t ring;	      /* equal for the records of one CPU's or thread's ring */
 	uint64_t file_offset; /* of the trace, or of the AUX record */
 	uint64_t offset, size;
 	uint64_t flags, reference;

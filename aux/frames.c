@@ -85,7 +85,8 @@ void hwt_frames_unpack(struct hwt_cursor frames, uint8_t wanted, uint8_t *curren
 	out->size = (size_t)(to - out->bytes);
 }
 
-void hwt_frames_count(struct hwt_cursor frames, uint8_t *current, uint64_t sizes[HWT_TRACE_ID_COUNT])
+void hwt_frames_count(struct hwt_cursor frames, uint8_t *current,
+		      uint64_t sizes[HWT_TRACE_ID_COUNT])
 {
 	union frame frame;
 

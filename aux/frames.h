@@ -21,7 +21,8 @@ void hwt_frames_unpack(struct hwt_cursor frames, uint8_t wanted, uint8_t *curren
 		       struct hwt_buffer *out);
 
 /* Adds the number of bytes that belong to each ID. */
-void hwt_frames_count(struct hwt_cursor frames, uint8_t *current, uint64_t sizes[HWT_TRACE_ID_COUNT]);
+void hwt_frames_count(struct hwt_cursor frames, uint8_t *current,
+		      uint64_t sizes[HWT_TRACE_ID_COUNT]);
 
 /* Appends whole frames that carry `bytes` for one source, with padding in the last. */
 void hwt_frames_pack(struct hwt_cursor bytes, uint8_t id, struct hwt_buffer *out);

@@ -62,7 +62,8 @@ static enum hwt_status load_frames(struct hwt_window *window, struct hwt_error *
 
 	frames->size = 0;
 	HWT_TRY(hwt_vec_add(&window->bookmarks, *next, err));
-	HWT_TRY(read_stored(window->file, window->fragment, next->stored_position, CHUNK, frames, err));
+	HWT_TRY(read_stored(window->file, window->fragment, next->stored_position, CHUNK, frames,
+			    err));
 	hwt_frames_unpack(hwt_cursor_over(frames->bytes, frames->size), window->trace_id,
 			  &next->current_id, &window->bytes);
 	next->stored_position += frames->size;
@@ -75,9 +76,11 @@ enum hwt_status hwt_window_view(struct hwt_window *window, uint64_t position, ui
 {
 	uint64_t end = position + hwt_min(size, window->fragment->size);
 
-	while (window->next.position < end && window->next.stored_position < window->fragment->size) {
+	while (window->next.position < end &&
+	       window->next.stored_position < window->fragment->size) {
 		drop_before(window, position);
-		HWT_TRY(window->fragment->formatted ? load_frames(window, err) : load_raw(window, position, end, err));
+		HWT_TRY(window->fragment->formatted ? load_frames(window, err)
+						    : load_raw(window, position, end, err));
 	}
 
 	uint64_t first = window->next.position - window->bytes.size;
@@ -97,10 +100,11 @@ struct hwt_bookmark hwt_window_bookmark(const struct hwt_window *window, uint64_
 	return passed ? window->bookmarks.items[passed - 1] : window->next;
 }
 
-enum hwt_status hwt_fragment_census(const struct hwt_file *file, const struct hwt_fragment *fragment,
+enum hwt_status hwt_fragment_census(const struct hwt_file *file,
+				    const struct hwt_fragment *fragment,
 				    uint64_t sizes[HWT_TRACE_ID_COUNT], struct hwt_error *err)
 {
-	HWT_CLEANUP(hwt_buffer_fini) struct hwt_buffer frames = { 0 };
+	struct hwt_buffer frames HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 	uint8_t current = 0;
 
 	memset(sizes, 0, HWT_TRACE_ID_COUNT * sizeof(*sizes));

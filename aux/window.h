@@ -16,7 +16,7 @@ struct hwt_bookmark {
 
 /* A zeroed one is ready to be aimed, and keeps its memory from one aim to the next. */
 struct hwt_window {
-	const struct hwt_file *file;         /* borrowed */
+	const struct hwt_file *file;	     /* borrowed */
 	const struct hwt_fragment *fragment; /* borrowed */
 	uint8_t trace_id;
 	struct hwt_bookmark next; /* just past `bytes` */
@@ -39,7 +39,8 @@ enum hwt_status hwt_window_view(struct hwt_window *window, uint64_t position, ui
 struct hwt_bookmark hwt_window_bookmark(const struct hwt_window *window, uint64_t position);
 
 /* How many bytes each trace ID has in a formatted fragment. */
-enum hwt_status hwt_fragment_census(const struct hwt_file *file, const struct hwt_fragment *fragment,
+enum hwt_status hwt_fragment_census(const struct hwt_file *file,
+				    const struct hwt_fragment *fragment,
 				    uint64_t sizes[HWT_TRACE_ID_COUNT], struct hwt_error *err);
 
 void hwt_window_fini(struct hwt_window *window);

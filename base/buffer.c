@@ -6,7 +6,8 @@
 
 bool hwt_buffer_grow(struct hwt_buffer *buffer, size_t more)
 {
-	size_t capacity = hwt_max(buffer->size + more + 64, buffer->capacity + buffer->capacity / 2);
+	size_t capacity =
+		hwt_max(buffer->size + more + 64, buffer->capacity + buffer->capacity / 2);
 	uint8_t *bytes = more < SIZE_MAX / 2 ? realloc(buffer->bytes, capacity) : NULL;
 
 	if (!bytes) {

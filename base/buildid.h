@@ -10,7 +10,7 @@
 
 struct hwt_build_id {
 	uint8_t bytes[HWT_BUILD_ID_MAX]; /* zero beyond `size` */
-	uint8_t size;                    /* 0 if unknown */
+	uint8_t size;			 /* 0 if unknown */
 };
 
 struct hwt_build_id_text {

@@ -9,8 +9,8 @@
 
 enum hwt_status {
 	HWT_OK,
-	HWT_ERR_USAGE,       /* the request makes no sense */
-	HWT_ERR_SYSTEM,      /* the operating system or a library refused */
+	HWT_ERR_USAGE,	     /* the request makes no sense */
+	HWT_ERR_SYSTEM,	     /* the operating system or a library refused */
 	HWT_ERR_CORRUPT,     /* the input is not what it claims to be */
 	HWT_ERR_UNSUPPORTED, /* the input is valid, but beyond us */
 	HWT_ERR_NO_MEMORY,
@@ -29,9 +29,9 @@ void hwt_error_set_errno(struct hwt_error *err, const char *format, ...) HWT_PRI
 #define hwt_no_memory(err) hwt_fail(err, HWT_ERR_NO_MEMORY, "out of memory")
 
 /* Passes a failure on to the caller. */
-#define HWT_TRY(call) \
-	do { \
+#define HWT_TRY(call)                            \
+	do {                                     \
 		enum hwt_status tried_ = (call); \
-		if (tried_ != HWT_OK) \
-			return tried_; \
+		if (tried_ != HWT_OK)            \
+			return tried_;           \
 	} while (0)

@@ -26,7 +26,7 @@ enum hwt_status hwt_file_read(const struct hwt_file *file, uint64_t offset, uint
 /* A buffered destination. Append to `pending`, and spill or flush it. */
 struct hwt_outlet {
 	const char *name; /* borrowed; for messages */
-	int fd;           /* borrowed */
+	int fd;		  /* borrowed */
 	struct hwt_buffer pending;
 	uint64_t written;
 };

@@ -34,8 +34,8 @@ enum hwt_status hwt_idset_parse(struct hwt_idset *set, const char *list, const c
 		struct hwt_id_range range;
 
 		if (!take_range(&at, &range) || (*at && *at != ','))
-			return hwt_fail(err, HWT_ERR_USAGE, "'%s' is not a list of %s such as 0,2-5",
-					list, what);
+			return hwt_fail(err, HWT_ERR_USAGE,
+					"'%s' is not a list of %s such as 0,2-5", list, what);
 		HWT_TRY(hwt_vec_add(&set->ranges, range, err));
 		if (!*at)
 			return HWT_OK;

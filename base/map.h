@@ -34,8 +34,8 @@ void *hwt_map_obtain(struct hwt_map *map, uint64_t a, uint64_t b, struct hwt_are
 /* The used entry after `entry`, or the first if that is NULL. */
 struct hwt_map_entry *hwt_map_next(const struct hwt_map *map, const struct hwt_map_entry *entry);
 
-#define hwt_map_each(entry, map) \
-	for (struct hwt_map_entry *entry = hwt_map_next(map, NULL); entry; \
+#define hwt_map_each(entry, map)                                              \
+	for (struct hwt_map_entry * (entry) = hwt_map_next(map, NULL); entry; \
 	     (entry) = hwt_map_next(map, entry))
 
 void hwt_map_fini(struct hwt_map *map);

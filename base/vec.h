@@ -5,9 +5,9 @@
 
 #include "base/error.h"
 
-#define HWT_VEC(type) \
-	struct { \
-		type *items; \
+#define HWT_VEC(type)                   \
+	struct {                        \
+		type *items;            \
 		size_t count, capacity; \
 	}
 
@@ -15,46 +15,48 @@
 bool hwt_vec_grow(void *items_address, size_t *capacity, size_t wanted, size_t item_size);
 
 /* Makes room for `wanted` items in all; false if memory ran out. */
-#define hwt_vec_reserve(vec, wanted) \
+#define hwt_vec_reserve(vec, wanted)    \
 	((wanted) <= (vec)->capacity || \
 	 hwt_vec_grow(&(vec)->items, &(vec)->capacity, wanted, sizeof(__typeof__(*(vec)->items))))
 
 /* Appends an item; false if memory ran out. */
-#define hwt_vec_push(vec, ...) \
-	(hwt_vec_reserve(vec, (vec)->count + 1) && ((vec)->items[(vec)->count++] = (__VA_ARGS__), true))
+#define hwt_vec_push(vec, ...)                     \
+	(hwt_vec_reserve(vec, (vec)->count + 1) && \
+	 ((vec)->items[(vec)->count++] = (__VA_ARGS__), true))
 
 /* The same, in the error convention. */
 #define hwt_vec_add(vec, item, err) (hwt_vec_push(vec, item) ? HWT_OK : hwt_no_memory(err))
 
-#define hwt_vec_last(vec) ((vec)->count ? &(vec)->items[(vec)->count - 1] : NULL)
+#define hwt_vec_last(vec) ((vec)->items && (vec)->count ? &(vec)->items[(vec)->count - 1] : NULL)
 
-#define hwt_vec_each(item, vec) \
-	for (__typeof__(*(vec)->items) *item = (vec)->items; \
+#define hwt_vec_each(item, vec)                                \
+	for (__typeof__(*(vec)->items) *(item) = (vec)->items; \
 	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
-#define hwt_vec_sort(vec, compare) \
-	do { \
-		if ((vec)->count > 1) \
-			qsort((vec)->items, (vec)->count, sizeof(__typeof__(*(vec)->items)), compare); \
+#define hwt_vec_sort(vec, compare)                                                           \
+	do {                                                                                 \
+		if ((vec)->count > 1)                                                        \
+			qsort((vec)->items, (vec)->count, sizeof(__typeof__(*(vec)->items)), \
+			      compare);                                                      \
 	} while (0)
 
 /* In a vector sorted by the member `key`: how many items have a key no greater than `limit`. */
-#define hwt_vec_rank(vec, key, limit) \
-	({ \
-		size_t low_ = 0, high_ = (vec)->count; \
-		while (low_ < high_) { \
+#define hwt_vec_rank(vec, key, limit)                               \
+	({                                                          \
+		size_t low_ = 0, high_ = (vec)->count;              \
+		while (low_ < high_) {                              \
 			size_t middle_ = low_ + (high_ - low_) / 2; \
-			if ((vec)->items[middle_].key <= (limit)) \
-				low_ = middle_ + 1; \
-			else \
-				high_ = middle_; \
-		} \
-		low_; \
+			if ((vec)->items[middle_].key <= (limit))   \
+				low_ = middle_ + 1;                 \
+			else                                        \
+				high_ = middle_;                    \
+		}                                                   \
+		low_;                                               \
 	})
 
-#define hwt_vec_fini(vec) \
-	do { \
-		free((vec)->items); \
-		(vec)->items = NULL; \
+#define hwt_vec_fini(vec)                           \
+	do {                                        \
+		free((vec)->items);                 \
+		(vec)->items = NULL;                \
 		(vec)->count = (vec)->capacity = 0; \
 	} while (0)

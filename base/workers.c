@@ -41,7 +41,9 @@ enum hwt_status hwt_workers_start(struct hwt_workers *workers, unsigned count, h
 	for (; workers->count < count; workers->count++) {
 		struct hwt_worker *worker = &workers->threads[workers->count];
 
-		*worker = (struct hwt_worker){ .run = run, .shared = shared, .number = workers->count };
+		*worker = (struct hwt_worker){ .run = run,
+					       .shared = shared,
+					       .number = workers->count };
 		errno = pthread_create(&worker->thread, NULL, worker_main, worker);
 		if (errno)
 			return hwt_fail_errno(err, "cannot start %u threads", count);

@@ -34,8 +34,10 @@ bool peer_decode(const struct peer_input *input, uint64_t *instructions)
 	pt_iscache_set_limit(cache, UINT64_MAX);
 
 	struct pt_block_decoder *decoder = pt_blk_alloc_decoder(&config);
-	int section = pt_iscache_add_file(cache, code->image->path, code->offset, code->end - code->start, code->start);
-	bool done = pt_image_add_cached(pt_blk_get_image(decoder), cache, section, NULL) >= 0 && run(decoder, instructions);
+	int section = pt_iscache_add_file(cache, code->image->path, code->offset,
+					  code->end - code->start, code->start);
+	bool done = pt_image_add_cached(pt_blk_get_image(decoder), cache, section, NULL) >= 0 &&
+		    run(decoder, instructions);
 
 	pt_blk_free_decoder(decoder);
 	pt_iscache_free(cache);

@@ -1,4 +1,5 @@
-/* A branchy mix of C library calls. Each round, of as many as the argument says, is the same work. */
+/* A branchy mix of C library calls. Each round, of as many as the argument says, is the same work.
+ */
 #include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,7 +28,8 @@ static unsigned long round_of_work(void)
 	for (size_t i = 0; i < WORDS; i++) {
 		unsigned number = next_random();
 
-		snprintf(text, sizeof(text), "%u-%x.%s", number % 100000, next_random(), number & 64 ? "c" : "txt");
+		snprintf(text, sizeof(text), "%u-%x.%s", number % 100000, next_random(),
+			 number & 64 ? "c" : "txt");
 		words[i] = strdup(text);
 		if (!words[i])
 			exit(1);

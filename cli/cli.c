@@ -10,7 +10,7 @@
 
 void cli_say(const char *format, ...)
 {
-	HWT_CLEANUP(hwt_buffer_fini) struct hwt_buffer safe = { 0 };
+	struct hwt_buffer safe HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 	char text[4096];
 	va_list args;
 
@@ -25,13 +25,15 @@ void cli_say_notes(const struct hwt_notes *notes, bool verbose)
 {
 	hwt_vec_each(note, &notes->list) {
 		if (verbose || note->level != HWT_NOTE_DETAIL)
-			cli_say("%s%s", note->level == HWT_NOTE_WARNING ? "warning: " : "", note->text);
+			cli_say("%s%s", note->level == HWT_NOTE_WARNING ? "warning: " : "",
+				note->text);
 	}
 	if (notes->omitted)
 		cli_say("%zu more such messages are not shown", notes->omitted);
 }
 
-int cli_exit_status(const struct cli_command *command, enum hwt_status status, const struct hwt_error *err)
+int cli_exit_status(const struct cli_command *command, enum hwt_status status,
+		    const struct hwt_error *err)
 {
 	if (status == HWT_OK)
 		return CLI_DONE;
@@ -49,8 +51,8 @@ void cli_print_help(const struct cli_command *command)
 		fputs(cli_reading_help, stdout);
 }
 
-enum hwt_status cli_parse(const struct cli_command *command, const struct cli_syntax *syntax, int argc,
-			  char **argv, void *context, struct hwt_error *err)
+enum hwt_status cli_parse(const struct cli_command *command, const struct cli_syntax *syntax,
+			  int argc, char **argv, void *context, struct hwt_error *err)
 {
 	char letters[64];
 
@@ -66,7 +68,8 @@ enum hwt_status cli_parse(const struct cli_command *command, const struct cli_sy
 			exit(CLI_DONE);
 		}
 		if (option == '?')
-			return hwt_fail(err, HWT_ERR_USAGE, "%s has no option %s", command->name, word);
+			return hwt_fail(err, HWT_ERR_USAGE, "%s has no option %s", command->name,
+					word);
 		if (option == ':')
 			return hwt_fail(err, HWT_ERR_USAGE, "%s needs a value", word);
 		HWT_TRY(syntax->take(context, option, optarg, err));
@@ -81,20 +84,27 @@ enum hwt_status cli_parse_number(const char *flag, const char *text, uint64_t le
 	errno = 0;
 	*number = strtoull(text, &end, 10);
 	if (!isdigit((unsigned char)*text) || *end || errno || *number < least || *number > most)
-		return hwt_fail(err, HWT_ERR_USAGE, "%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'", flag, least, most, text);
+		return hwt_fail(err, HWT_ERR_USAGE,
+				"%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'", flag,
+				least, most, text);
 	return HWT_OK;
 }
 
 enum hwt_status cli_parse_choice(const char *flag, const char *text, const char *const *choices,
 				 unsigned *index, struct hwt_error *err)
 {
-	HWT_CLEANUP(hwt_buffer_fini) struct hwt_buffer list = { 0 };
+	struct hwt_buffer list HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 
 	for (unsigned i = 0; choices[i]; i++) {
 		*index = i;
 		if (strcmp(text, choices[i]) == 0)
 			return HWT_OK;
-		hwt_buffer_printf(&list, "%s%s", !i ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
+		hwt_buffer_printf(&list, "%s%s",
+				  !i		   ? ""
+				  : choices[i + 1] ? ", "
+						   : " or ",
+				  choices[i]);
 	}
-	return hwt_fail(err, HWT_ERR_USAGE, "%s takes %s, not '%s'", flag, hwt_buffer_string(&list), text);
+	return hwt_fail(err, HWT_ERR_USAGE, "%s takes %s, not '%s'", flag, hwt_buffer_string(&list),
+			text);
 }

@@ -26,12 +26,14 @@ void cli_say(const char *format, ...) HWT_PRINTF(1);
 void cli_say_notes(const struct hwt_notes *notes, bool verbose);
 
 /* Prints the error, if there is one, and returns the exit status for it. */
-int cli_exit_status(const struct cli_command *command, enum hwt_status status, const struct hwt_error *err);
+int cli_exit_status(const struct cli_command *command, enum hwt_status status,
+		    const struct hwt_error *err);
 
 void cli_print_help(const struct cli_command *command);
 
 /* `option` is getopt's value for it; `argument` may be NULL. */
-typedef enum hwt_status cli_option_fn(void *context, int option, const char *argument, struct hwt_error *err);
+typedef enum hwt_status cli_option_fn(void *context, int option, const char *argument,
+				      struct hwt_error *err);
 
 struct cli_syntax {
 	const char *letters; /* as for getopt */
@@ -40,8 +42,8 @@ struct cli_syntax {
 };
 
 /* Handles --help itself. Stops at the first word that is no option, which is then at `optind`. */
-enum hwt_status cli_parse(const struct cli_command *command, const struct cli_syntax *syntax, int argc,
-			  char **argv, void *context, struct hwt_error *err);
+enum hwt_status cli_parse(const struct cli_command *command, const struct cli_syntax *syntax,
+			  int argc, char **argv, void *context, struct hwt_error *err);
 
 enum hwt_status cli_parse_number(const char *flag, const char *text, uint64_t least, uint64_t most,
 				 uint64_t *number, struct hwt_error *err);

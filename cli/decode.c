@@ -1,7 +1,12 @@
 #include "cli/reading.h"
 #include "output/lines.h"
 
-enum { PER_THREAD = CLI_FIRST_OWN_OPTION, FORMAT, ITRACE, NANOSECONDS };
+enum {
+	PER_THREAD = CLI_FIRST_OWN_OPTION,
+	FORMAT,
+	ITRACE,
+	NANOSECONDS
+};
 
 struct decode {
 	struct cli_reading reading;
@@ -53,7 +58,9 @@ static enum hwt_status print(struct decode *decode, int argc, char **argv, struc
 	reading->options.segment_size = HWT_SEGMENT_SIZE_FOR_TEXT;
 	HWT_TRY(cli_reading_parse(reading, &syntax, argc, argv, decode, err));
 	if (decode->lines.json && decode->field_lists.count)
-		return hwt_fail(err, HWT_ERR_USAGE, "-F chooses columns of text; --format jsonl always has every field");
+		return hwt_fail(
+			err, HWT_ERR_USAGE,
+			"-F chooses columns of text; --format jsonl always has every field");
 	HWT_TRY(cli_reading_open_flow(reading, err));
 
 	decode->lines.fields = hwt_default_fields(&reading->flow);
@@ -79,8 +86,10 @@ const struct cli_command cli_decode = {
 	.summary = "print the branches that ran",
 	.help = "usage: hwtrace decode [OPTIONS]\n\n"
 		"Prints one line for each taken branch, merged by time across CPUs.\n\n"
-		"  -F, --fields LIST      as in perf script; +FIELD and -FIELD change the default:\n"
-		"                         comm,pid,tid,cpu,time,period,event,flags,ip,sym,symoff,dso,addr\n"
+		"  -F, --fields LIST      as in perf script; +FIELD and -FIELD change the "
+		"default:\n"
+		"                         "
+		"comm,pid,tid,cpu,time,period,event,flags,ip,sym,symoff,dso,addr\n"
 		"      --per-thread       each thread's whole flow, thread after thread\n"
 		"      --format FORMAT    text or jsonl (text)\n"
 		"      --itrace=LETTERS   b branches, c calls, r returns, e gaps (be)\n"

@@ -2,7 +2,9 @@
 
 #include "cli/reading.h"
 
-enum { COUNT = CLI_FIRST_OWN_OPTION };
+enum {
+	COUNT = CLI_FIRST_OWN_OPTION
+};
 
 struct dump {
 	struct cli_reading reading;
@@ -14,7 +16,9 @@ static enum hwt_status take(void *context, int option, const char *argument, str
 	struct dump *dump = context;
 
 	if (option == CLI_PID || option == CLI_TID || option == CLI_TIME)
-		return hwt_fail(err, HWT_ERR_USAGE, "dump selects only by --cpu: packets have no thread or time until they are decoded");
+		return hwt_fail(err, HWT_ERR_USAGE,
+				"dump selects only by --cpu: packets have no thread or time until "
+				"they are decoded");
 	if (option != COUNT)
 		return cli_reading_take(&dump->reading, option, argument, err);
 	dump->counts_only = true;
@@ -23,7 +27,9 @@ static enum hwt_status take(void *context, int option, const char *argument, str
 
 static enum hwt_status print(struct dump *dump, int argc, char **argv, struct hwt_error *err)
 {
-	static const struct option options[] = { CLI_READING_OPTIONS, { "count", no_argument, NULL, COUNT }, { 0 } };
+	static const struct option options[] = { CLI_READING_OPTIONS,
+						 { "count", no_argument, NULL, COUNT },
+						 { 0 } };
 	static const struct cli_syntax syntax = { CLI_READING_LETTERS, options, take };
 	struct cli_reading *reading = &dump->reading;
 
@@ -32,9 +38,11 @@ static enum hwt_status print(struct dump *dump, int argc, char **argv, struct hw
 		HWT_TRY(hwt_dump_records(reading->input, &reading->out, err));
 	HWT_TRY(cli_reading_open(reading, err));
 	if (!reading->recording.fragments.buffers.count)
-		hwt_note(&reading->recording.notes, HWT_NOTE_NOTICE, "%s has no trace buffers, and so no packets", reading->input);
+		hwt_note(&reading->recording.notes, HWT_NOTE_NOTICE,
+			 "%s has no trace buffers, and so no packets", reading->input);
 
-	struct hwt_packet_dump_options wanted = { &reading->options.selection.cpus, dump->counts_only };
+	struct hwt_packet_dump_options wanted = { &reading->options.selection.cpus,
+						  dump->counts_only };
 	return hwt_dump_packets(&reading->recording, wanted, &reading->out, err);
 }
 
@@ -51,7 +59,8 @@ const struct cli_command cli_dump = {
 	.name = "dump",
 	.summary = "list the raw records and trace packets",
 	.help = "usage: hwtrace dump [OPTIONS]\n\n"
-		"Lists the file's records, and then the packets of each buffer. It needs no code.\n\n"
+		"Lists the file's records, and then the packets of each buffer. It needs no "
+		"code.\n\n"
 		"      --count            only count the packets of each kind\n",
 	.reads_trace = true,
 	.run = run,

@@ -2,7 +2,8 @@
 
 #include "cli/reading.h"
 
-static enum hwt_status print(struct cli_reading *reading, int argc, char **argv, struct hwt_error *err)
+static enum hwt_status print(struct cli_reading *reading, int argc, char **argv,
+			     struct hwt_error *err)
 {
 	static const struct option options[] = { CLI_READING_OPTIONS, { 0 } };
 	static const struct cli_syntax syntax = { CLI_READING_LETTERS, options, cli_reading_take };
@@ -26,7 +27,8 @@ const struct cli_command cli_info = {
 	.name = "info",
 	.summary = "describe a recording: events, trace metadata, buffers, code",
 	.help = "usage: hwtrace info [OPTIONS]\n\n"
-		"Describes the whole recording without decoding it: its events, each CPU's trace metadata,\n"
+		"Describes the whole recording without decoding it: its events, each CPU's trace "
+		"metadata,\n"
 		"its buffers and id index, and which of its code is found or missing.\n",
 	.reads_trace = true,
 	.run = run,

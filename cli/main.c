@@ -4,15 +4,19 @@
 #include "cli/cli.h"
 #include "decoders/intel-pt/intel_pt.h"
 
-static const struct cli_command *const commands[] = { &cli_record, &cli_decode, &cli_report, &cli_info, &cli_dump };
+static const struct cli_command *const commands[] = { &cli_record, &cli_decode, &cli_report,
+						      &cli_info, &cli_dump };
 
 static void print_overview(FILE *to)
 {
-	fputs("usage: hwtrace COMMAND [OPTIONS]\n\nRecords and decodes Arm CoreSight and Intel PT trace.\n\n", to);
+	fputs("usage: hwtrace COMMAND [OPTIONS]\n\nRecords and decodes Arm CoreSight and Intel PT "
+	      "trace.\n\n",
+	      to);
 	for (size_t i = 0; i < HWT_COUNT(commands); i++)
 		fprintf(to, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
 	fputs("\n`hwtrace COMMAND --help` describes each. To try it on any machine:\n\n"
-	      "  hwtrace record --emulate -- ls\n  hwtrace report\n", to);
+	      "  hwtrace record --emulate -- ls\n  hwtrace report\n",
+	      to);
 }
 
 static const struct cli_command *find_command(const char *name)
@@ -32,11 +36,13 @@ int main(int argc, char **argv)
 		return CLI_USAGE;
 	}
 	if (strcmp(argv[1], "--version") == 0) {
-		printf("hwtrace " HWT_VERSION ", with OpenCSD%s\n", hwt_intel_pt_has_library() ? " and libipt" : "");
+		printf("hwtrace " HWT_VERSION ", with OpenCSD%s\n",
+		       hwt_intel_pt_has_library() ? " and libipt" : "");
 		return CLI_DONE;
 	}
 
-	bool wants_help = !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help");
+	bool wants_help =
+		!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help");
 	if (wants_help && argc == 2) {
 		print_overview(stdout);
 		return CLI_DONE;

@@ -33,7 +33,8 @@ void cli_reading_init(struct cli_reading *reading, const struct cli_command *com
 	*reading = (struct cli_reading){
 		.command = command,
 		.input = "perf.data",
-		.options = { .engine = HWT_ENGINE_AUTO, .jobs = (unsigned)hwt_min(hwt_core_count(), MOST_JOBS),
+		.options = { .engine = HWT_ENGINE_AUTO,
+			     .jobs = (unsigned)hwt_min(hwt_core_count(), MOST_JOBS),
 			     .segment_size = HWT_SEGMENT_SIZE_FOR_COUNTS },
 		.out = { .name = "the output", .fd = STDOUT_FILENO },
 	};
@@ -59,7 +60,8 @@ static const char *take_seconds(const char *text, uint64_t *time)
 	return end;
 }
 
-static enum hwt_status take_time_range(struct hwt_selection *selection, const char *text, struct hwt_error *err)
+static enum hwt_status take_time_range(struct hwt_selection *selection, const char *text,
+				       struct hwt_error *err)
 {
 	selection->by_time = true;
 	selection->from = 0;
@@ -69,21 +71,26 @@ static enum hwt_status take_time_range(struct hwt_selection *selection, const ch
 	if (*rest == ',')
 		rest = take_seconds(rest + 1, &selection->until);
 	if (*rest || !*text || selection->from > selection->until)
-		return hwt_fail(err, HWT_ERR_USAGE, "--time takes FROM,UNTIL in seconds, such as 12.5,12.75, not '%s'", text);
+		return hwt_fail(err, HWT_ERR_USAGE,
+				"--time takes FROM,UNTIL in seconds, such as 12.5,12.75, not '%s'",
+				text);
 	return HWT_OK;
 }
 
-static enum hwt_status take_folder(const char *flag, const char *path, const char **folder, struct hwt_error *err)
+static enum hwt_status take_folder(const char *flag, const char *path, const char **folder,
+				   struct hwt_error *err)
 {
 	struct stat status;
 
 	if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
-		return hwt_fail(err, HWT_ERR_USAGE, "%s needs a folder, and %s is not one", flag, path);
+		return hwt_fail(err, HWT_ERR_USAGE, "%s needs a folder, and %s is not one", flag,
+				path);
 	*folder = path;
 	return HWT_OK;
 }
 
-enum hwt_status cli_reading_take(void *context, int option, const char *argument, struct hwt_error *err)
+enum hwt_status cli_reading_take(void *context, int option, const char *argument,
+				 struct hwt_error *err)
 {
 	static const char *const engines[] = { "fast", "reference", "auto", NULL };
 	struct cli_reading *reading = context;
@@ -116,7 +123,8 @@ enum hwt_status cli_reading_take(void *context, int option, const char *argument
 		options->engine = choice;
 		break;
 	case CLI_SEGMENT_SIZE:
-		return cli_parse_number("--segment-size", argument, 0, UINT32_MAX, &options->segment_size, err);
+		return cli_parse_number("--segment-size", argument, 0, UINT32_MAX,
+					&options->segment_size, err);
 	case CLI_STRICT:
 		reading->strict = true;
 		break;
@@ -126,14 +134,16 @@ enum hwt_status cli_reading_take(void *context, int option, const char *argument
 	return HWT_OK;
 }
 
-enum hwt_status cli_reading_parse(struct cli_reading *reading, const struct cli_syntax *syntax, int argc,
-				  char **argv, void *context, struct hwt_error *err)
+enum hwt_status cli_reading_parse(struct cli_reading *reading, const struct cli_syntax *syntax,
+				  int argc, char **argv, void *context, struct hwt_error *err)
 {
 	HWT_TRY(cli_parse(reading->command, syntax, argc, argv, context, err));
 	if (optind < argc)
-		return hwt_fail(err, HWT_ERR_USAGE, "unexpected '%s'; name the recording with -i", argv[optind]);
+		return hwt_fail(err, HWT_ERR_USAGE, "unexpected '%s'; name the recording with -i",
+				argv[optind]);
 	if (strcmp(reading->input, "-") == 0)
-		return hwt_fail(err, HWT_ERR_UNSUPPORTED, "hwtrace cannot read a recording from a pipe; save it to a file");
+		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
+				"hwtrace cannot read a recording from a pipe; save it to a file");
 	return HWT_OK;
 }
 
@@ -141,7 +151,8 @@ enum hwt_status cli_reading_open(struct cli_reading *reading, struct hwt_error *
 {
 	HWT_TRY(hwt_recording_open(&reading->recording, reading->input, &reading->search, err));
 	if (reading->recording.emulator)
-		hwt_note(&reading->recording.notes, HWT_NOTE_NOTICE, "this trace is emulated (%s): its times are not those of hardware",
+		hwt_note(&reading->recording.notes, HWT_NOTE_NOTICE,
+			 "this trace is emulated (%s): its times are not those of hardware",
 			 reading->recording.emulator);
 	return HWT_OK;
 }
@@ -154,10 +165,11 @@ enum hwt_status cli_reading_open_flow(struct cli_reading *reading, struct hwt_er
 
 static void say_problems(const struct hwt_summary *summary, size_t most)
 {
-	HWT_CLEANUP(hwt_buffer_fini) struct hwt_buffer line = { 0 };
+	struct hwt_buffer line HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 
 	if (summary->gaps)
-		cli_say("the trace has %s gap%s that could not be decoded:", hwt_group_digits(summary->gaps).text, hwt_plural(summary->gaps));
+		cli_say("the trace has %s gap%s that could not be decoded:",
+			hwt_group_digits(summary->gaps).text, hwt_plural(summary->gaps));
 	for (size_t i = 0; i < hwt_min(summary->problems.count, most); i++) {
 		const struct hwt_problem *problem = summary->problems.items[i];
 
@@ -178,17 +190,25 @@ static enum hwt_status judge(const struct cli_reading *reading, struct hwt_error
 {
 	const struct hwt_selection *wanted = &reading->options.selection;
 	const struct hwt_summary *summary = &reading->flow.summary;
-	bool selects = wanted->cpus.ranges.count || wanted->pids.ranges.count || wanted->tids.ranges.count || wanted->by_time;
+	bool selects = wanted->cpus.ranges.count || wanted->pids.ranges.count ||
+		       wanted->tids.ranges.count || wanted->by_time;
 
 	if (reading->flow.recording && !summary->totals.instructions) {
 		if (summary->gaps)
-			return hwt_fail(err, HWT_ERR_CORRUPT, "nothing could be decoded, for the reasons above");
+			return hwt_fail(err, HWT_ERR_CORRUPT,
+					"nothing could be decoded, for the reasons above");
 		if (selects)
-			return hwt_fail(err, HWT_ERR_CORRUPT, "no trace matches the --cpu, --pid, --tid or --time given; `hwtrace report` lists what there is");
-		return hwt_fail(err, HWT_ERR_CORRUPT, "nothing could be decoded: the trace shows no instruction running; `hwtrace dump` lists what it holds");
+			return hwt_fail(err, HWT_ERR_CORRUPT,
+					"no trace matches the --cpu, --pid, --tid or --time given; "
+					"`hwtrace report` lists what there is");
+		return hwt_fail(err, HWT_ERR_CORRUPT,
+				"nothing could be decoded: the trace shows no instruction running; "
+				"`hwtrace dump` lists what it holds");
 	}
 	if (reading->strict && (summary->gaps || reading->recording.notes.has_warning))
-		return hwt_fail(err, HWT_ERR_CORRUPT, "failing because of --strict and the %s above", summary->gaps ? "gaps" : "warning");
+		return hwt_fail(err, HWT_ERR_CORRUPT,
+				"failing because of --strict and the %s above",
+				summary->gaps ? "gaps" : "warning");
 	return HWT_OK;
 }
 
@@ -204,7 +224,8 @@ int cli_reading_finish(struct cli_reading *reading, enum hwt_status status, stru
 		hwt_outlet_flush(&reading->out, &ignored);
 	cli_say_notes(&reading->recording.notes, reading->verbose);
 	if (status == HWT_OK) {
-		say_problems(&reading->flow.summary, reading->verbose ? SIZE_MAX : MOST_PROBLEMS_SHOWN);
+		say_problems(&reading->flow.summary,
+			     reading->verbose ? SIZE_MAX : MOST_PROBLEMS_SHOWN);
 		status = judge(reading, err);
 	}
 

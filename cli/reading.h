@@ -56,13 +56,14 @@ void cli_reading_init(struct cli_reading *reading, const struct cli_command *com
 /* Takes the options above. `context` is the cli_reading. */
 cli_option_fn cli_reading_take;
 
-enum hwt_status cli_reading_parse(struct cli_reading *reading, const struct cli_syntax *syntax, int argc,
-				  char **argv, void *context, struct hwt_error *err);
+enum hwt_status cli_reading_parse(struct cli_reading *reading, const struct cli_syntax *syntax,
+				  int argc, char **argv, void *context, struct hwt_error *err);
 
 enum hwt_status cli_reading_open(struct cli_reading *reading, struct hwt_error *err);
 
 /* Opens the recording, and prepares `flow`. */
 enum hwt_status cli_reading_open_flow(struct cli_reading *reading, struct hwt_error *err);
 
-/* Flushes the output, says what could not be decoded, frees everything and gives the exit status. */
+/* Flushes the output, says what could not be decoded, frees everything and gives the exit status.
+ */
 int cli_reading_finish(struct cli_reading *reading, enum hwt_status status, struct hwt_error *err);

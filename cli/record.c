@@ -9,7 +9,12 @@
 #include "record/emulate/emulate.h"
 #include "record/emulate/program.h"
 
-enum { EMULATE = 256, PER_THREAD, SWITCH_EVERY, KNOWN_ANSWER };
+enum {
+	EMULATE = 256,
+	PER_THREAD,
+	SWITCH_EVERY,
+	KNOWN_ANSWER
+};
 
 struct record {
 	struct hwt_emulate_options options;
@@ -38,13 +43,15 @@ static enum hwt_status take(void *context, int option, const char *argument, str
 	switch (option) {
 	case 'e':
 		if (options->event)
-			return hwt_fail(err, HWT_ERR_USAGE, "give one -e: a recording has one trace event");
+			return hwt_fail(err, HWT_ERR_USAGE,
+					"give one -e: a recording has one trace event");
 		options->event = &record->event;
 		return hwt_event_parse(&record->event, argument, err);
 	case 'C':
 		return hwt_idset_parse(&record->cpus, argument, "CPUs", err);
 	case SWITCH_EVERY:
-		return cli_parse_number("--switch-every", argument, 1, INT64_MAX, &options->switch_every, err);
+		return cli_parse_number("--switch-every", argument, 1, INT64_MAX,
+					&options->switch_every, err);
 	case 'o':
 		options->output = argument;
 		break;
@@ -70,7 +77,8 @@ static enum hwt_status take(void *context, int option, const char *argument, str
 static enum hwt_status find_own_folder(struct record *record, struct hwt_error *err)
 {
 	if (!realpath("/proc/self/exe", record->own_folder))
-		return hwt_fail_errno(err, "cannot find hwtrace's own folder through /proc/self/exe");
+		return hwt_fail_errno(err,
+				      "cannot find hwtrace's own folder through /proc/self/exe");
 	*basename(record->own_folder) = '\0';
 	snprintf(record->plugin, sizeof(record->plugin), "%shwtrace-qemu.so", record->own_folder);
 	record->options.plugin = record->plugin;
@@ -79,7 +87,8 @@ static enum hwt_status find_own_folder(struct record *record, struct hwt_error *
 
 static void put_shell_path(struct hwt_buffer *out, const char *folder, const char *name)
 {
-	static const char safe[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._+-";
+	static const char safe[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._+-";
 
 	for (const char *c = folder; *c; c++)
 		hwt_buffer_printf(out, strchr(safe, *c) || (uint8_t)*c >= 0x80 ? "%c" : "\\%c", *c);
@@ -89,21 +98,27 @@ static void put_shell_path(struct hwt_buffer *out, const char *folder, const cha
 /* Says why hardware cannot be used, and ends with a command that works as pasted. */
 static void refuse_hardware(const struct record *record, enum hwt_protocol protocol)
 {
-	HWT_CLEANUP(hwt_buffer_fini) struct hwt_buffer command = { 0 };
+	struct hwt_buffer command HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 	const char *pmu = hwt_protocol_name(protocol);
 
 	if (hwt_pmu_exists(pmu))
-		cli_say("this machine has %s, but hwtrace records only under emulation. Use `perf record -e %s//u`, whose files hwtrace reads", pmu, pmu);
+		cli_say("this machine has %s, but hwtrace records only under emulation. Use `perf "
+			"record -e %s//u`, whose files hwtrace reads",
+			pmu, pmu);
 	else
-		cli_say("this machine has no %s PMU: its CPU has no such trace unit, a hypervisor hides it, or the driver is not loaded", pmu);
+		cli_say("this machine has no %s PMU: its CPU has no such trace unit, a hypervisor "
+			"hides it, or the driver is not loaded",
+			pmu);
 
 	put_shell_path(&command, record->own_folder, "hwtrace record --emulate -- ");
 	put_shell_path(&command, record->own_folder, "examples/sort-");
-	fprintf(stderr, "hwtrace: to trace an example under QEMU instead:\n  %s%s\n", hwt_buffer_string(&command), hwt_emu_arch_for(protocol)->name);
+	fprintf(stderr, "hwtrace: to trace an example under QEMU instead:\n  %s%s\n",
+		hwt_buffer_string(&command), hwt_emu_arch_for(protocol)->name);
 }
 
 /* The protocol that -e names; without -e, the one that the machine has, if any. */
-static enum hwt_status wanted_protocol(const struct record *record, enum hwt_protocol *wanted, struct hwt_error *err)
+static enum hwt_status wanted_protocol(const struct record *record, enum hwt_protocol *wanted,
+				       struct hwt_error *err)
 {
 	static const enum hwt_protocol protocols[] = { HWT_PROTOCOL_INTEL_PT, HWT_PROTOCOL_CS_ETM };
 	const struct hwt_event_spec *event = record->options.event;
@@ -116,7 +131,8 @@ static enum hwt_status wanted_protocol(const struct record *record, enum hwt_pro
 			*wanted = protocols[i];
 	}
 	if (event && !*wanted)
-		return hwt_fail(err, HWT_ERR_USAGE, "hwtrace records intel_pt and cs_etm, not '%s'", event->pmu);
+		return hwt_fail(err, HWT_ERR_USAGE, "hwtrace records intel_pt and cs_etm, not '%s'",
+				event->pmu);
 	return HWT_OK;
 }
 
@@ -154,10 +170,15 @@ static enum hwt_status emulate(struct record *record, int *exit_status, struct h
 	struct hwt_emulate_result result;
 
 	if (!*options->command || record->attaches)
-		return hwt_fail(err, HWT_ERR_USAGE, "%s a COMMAND that it starts itself, not running tasks or whole CPUs",
-				record->emulate ? "the emulator traces" : "this machine has no trace hardware, and the emulator traces");
+		return hwt_fail(
+			err, HWT_ERR_USAGE,
+			"%s a COMMAND that it starts itself, not running tasks or whole CPUs",
+			record->emulate
+				? "the emulator traces"
+				: "this machine has no trace hardware, and the emulator traces");
 	if (!record->emulate)
-		cli_say("this machine has no trace hardware, so %s will run under QEMU", *options->command);
+		cli_say("this machine has no trace hardware, so %s will run under QEMU",
+			*options->command);
 	if (options->event && options->event->kernel && options->event->user)
 		cli_say("the emulator runs no kernel, so only user space is traced");
 
@@ -166,16 +187,19 @@ static enum hwt_status emulate(struct record *record, int *exit_status, struct h
 	HWT_TRY(status);
 
 	if (WIFSIGNALED(result.wait_status))
-		cli_say("%s was ended by signal %d (%s); its trace is kept up to there", *options->command,
-			WTERMSIG(result.wait_status), strsignal(WTERMSIG(result.wait_status)));
-	cli_say("wrote %s bytes of emulated %s trace to %s", hwt_group_digits(result.trace_bytes).text, result.protocol, options->output);
-	*exit_status = WIFSIGNALED(result.wait_status) ? 128 + WTERMSIG(result.wait_status) : WEXITSTATUS(result.wait_status);
+		cli_say("%s was ended by signal %d (%s); its trace is kept up to there",
+			*options->command, WTERMSIG(result.wait_status),
+			strsignal(WTERMSIG(result.wait_status)));
+	cli_say("wrote %s bytes of emulated %s trace to %s",
+		hwt_group_digits(result.trace_bytes).text, result.protocol, options->output);
+	*exit_status = WIFSIGNALED(result.wait_status) ? 128 + WTERMSIG(result.wait_status)
+						       : WEXITSTATUS(result.wait_status);
 	return HWT_OK;
 }
 
 static int run(int argc, char **argv)
 {
-	HWT_CLEANUP(record_fini) struct record record = { .options.output = "perf.data" };
+	struct record record HWT_CLEANUP(record_fini) = { .options.output = "perf.data" };
 	enum hwt_protocol wanted = HWT_PROTOCOL_NONE;
 	int exit_status = CLI_FAILED;
 	struct hwt_error err;
@@ -194,14 +218,18 @@ const struct cli_command cli_record = {
 	.name = "record",
 	.summary = "trace a command into perf.data",
 	.help = "usage: hwtrace record --emulate [OPTIONS] -- COMMAND...\n\n"
-		"Runs an x86-64 or AArch64 program under QEMU, and records it as Intel PT or CoreSight\n"
+		"Runs an x86-64 or AArch64 program under QEMU, and records it as Intel PT or "
+		"CoreSight\n"
 		"hardware would. Returns the command's exit status.\n\n"
-		"      --emulate          trace under QEMU; the default where there is no trace hardware\n"
-		"  -e, --event EVENT      as in perf: intel_pt/cyc,noretcomp/u, cs_etm/@trbe0,retstack/u\n"
+		"      --emulate          trace under QEMU; the default where there is no trace "
+		"hardware\n"
+		"  -e, --event EVENT      as in perf: intel_pt/cyc,noretcomp/u, "
+		"cs_etm/@trbe0,retstack/u\n"
 		"  -o, --output FILE      (perf.data); an existing one becomes FILE.old\n"
 		"  -C, --cpu LIST         the numbers of the emulated CPUs (0-3)\n"
 		"      --per-thread       one buffer for each thread, not for each CPU\n"
 		"      --switch-every N   move each thread to the next CPU every N instructions\n"
-		"      --known-answer DIR also list every instruction that QEMU runs, for testing decoders\n",
+		"      --known-answer DIR also list every instruction that QEMU runs, for testing "
+		"decoders\n",
 	.run = run,
 };

@@ -2,7 +2,10 @@
 
 #include "cli/reading.h"
 
-enum { FORMAT = CLI_FIRST_OWN_OPTION, TOP };
+enum {
+	FORMAT = CLI_FIRST_OWN_OPTION,
+	TOP
+};
 
 struct report {
 	struct cli_reading reading;
@@ -31,13 +34,14 @@ static enum hwt_status print(struct report *report, int argc, char **argv, struc
 		{ 0 },
 	};
 	static const struct cli_syntax syntax = { CLI_READING_LETTERS, options, take };
-	HWT_CLEANUP(hwt_profile_fini) struct hwt_profile profile = { 0 };
+	struct hwt_profile profile HWT_CLEANUP(hwt_profile_fini) = { 0 };
 	struct cli_reading *reading = &report->reading;
 
 	HWT_TRY(cli_reading_parse(reading, &syntax, argc, argv, report, err));
 	HWT_TRY(cli_reading_open_flow(reading, err));
 	HWT_TRY(hwt_profile_collect(&profile, &reading->flow, err));
-	(report->is_json ? hwt_report_json : hwt_report_text)(&profile, &reading->flow, report->top, &reading->out.pending);
+	(report->is_json ? hwt_report_json : hwt_report_text)(&profile, &reading->flow, report->top,
+							      &reading->out.pending);
 	return HWT_OK;
 }
 

@@ -8,7 +8,7 @@
 /* The trace of one CPU, or of one thread's ring, or of one CPU within one thread's ring. */
 struct hwt_stream {
 	size_t index;
-	int cpu, tid, trace_id;        /* each may be HWT_NONE */
+	int cpu, tid, trace_id;	       /* each may be HWT_NONE */
 	const struct hwt_etm_cpu *etm; /* the registers to decode with; NULL for Intel PT */
 };
 
@@ -16,7 +16,7 @@ struct hwt_stream {
 struct hwt_origin {
 	const struct hwt_stream *stream;
 	struct hwt_task task;
-	uint64_t time;   /* nanoseconds; 0 if the recording has none */
+	uint64_t time;	 /* nanoseconds; 0 if the recording has none */
 	uint64_t serial; /* changes whenever the rest does */
 };
 
@@ -28,7 +28,7 @@ static inline uint64_t hwt_thread_key(const struct hwt_origin *origin)
 }
 
 struct hwt_place {
-	uint64_t address;        /* 0 where only counts are reported */
+	uint64_t address;	 /* 0 where only counts are reported */
 	struct hwt_image *image; /* NULL if nothing is mapped there */
 	uint64_t offset;
 };
@@ -50,8 +50,8 @@ enum hwt_gap_cause {
 	HWT_GAP_NO_MAPPING,
 	HWT_GAP_MISSING_CODE,
 	HWT_GAP_MISMATCHED_CODE, /* by its build ID */
-	HWT_GAP_DISAGREEMENT,    /* the trace does not fit the code */
-	HWT_GAP_UNKNOWN_RETURN,  /* a compressed return, whose call lies in an earlier gap */
+	HWT_GAP_DISAGREEMENT,	 /* the trace does not fit the code */
+	HWT_GAP_UNKNOWN_RETURN,	 /* a compressed return, whose call lies in an earlier gap */
 	HWT_GAP_NO_SYNC,
 	HWT_GAP_BAD_PACKET,
 	HWT_GAP_OVERFLOW,
@@ -66,8 +66,8 @@ enum hwt_gap_cause {
 struct hwt_gap {
 	enum hwt_gap_cause cause;
 	struct hwt_place where; /* the last known address, or 0 */
-	uint64_t bytes;         /* of trace passed over, where that is known */
-	bool touches;           /* it only adds a cause to the gap before it */
+	uint64_t bytes;		/* of trace passed over, where that is known */
+	bool touches;		/* it only adds a cause to the gap before it */
 };
 
 /*

@@ -53,7 +53,8 @@ const struct hwt_mapping *hwt_graph_mapping(struct hwt_graph *graph, uint64_t ad
 	struct hwt_mapping *recent = &graph->recent;
 
 	if ((address >= recent->start && address < recent->end) ||
-	    hwt_view_find(graph->view, address, recent) || hwt_view_find(graph->kernel, address, recent))
+	    hwt_view_find(graph->view, address, recent) ||
+	    hwt_view_find(graph->kernel, address, recent))
 		return recent;
 	return NULL;
 }
@@ -67,17 +68,20 @@ struct hwt_cursor hwt_graph_code(struct hwt_graph *graph, uint64_t address)
 	return hwt_image_code(mapping->image, address - mapping->start + mapping->offset);
 }
 
-static const struct hwt_region *region_of(struct hwt_graph *graph, const struct hwt_mapping *mapping)
+static const struct hwt_region *region_of(struct hwt_graph *graph,
+					  const struct hwt_mapping *mapping)
 {
 	uint64_t start = mapping->offset, end = start + (mapping->end - mapping->start);
 
 	for (uint64_t probe = hwt_hash_pair(start, end) + graph->mode;; probe++) {
-		struct hwt_region *region = hwt_map_obtain(&graph->regions, (uintptr_t)mapping->image,
-							   probe, &graph->arena, sizeof(*region));
+		struct hwt_region *region =
+			hwt_map_obtain(&graph->regions, (uintptr_t)mapping->image, probe,
+				       &graph->arena, sizeof(*region));
 
 		if (region && !region->image)
 			*region = (struct hwt_region){ mapping->image, start, end, graph->mode };
-		if (!region || (region->start == start && region->end == end && region->mode == graph->mode))
+		if (!region ||
+		    (region->start == start && region->end == end && region->mode == graph->mode))
 			return region;
 	}
 }
@@ -88,7 +92,9 @@ static void disassemble(struct hwt_block *block, const struct hwt_region *region
 	struct hwt_cursor code = hwt_image_code(region->image, offset);
 	struct hwt_insn insn;
 
-	*block = (struct hwt_block){ .offset = offset, .region = region, .last.exit = HWT_EXIT_MISSING };
+	*block = (struct hwt_block){ .offset = offset,
+				     .region = region,
+				     .last.exit = HWT_EXIT_MISSING };
 	while (hwt_insn_next(&code, region->mode, &insn)) {
 		block->size += insn.size;
 		block->insns++;
@@ -100,7 +106,8 @@ static void disassemble(struct hwt_block *block, const struct hwt_region *region
 }
 
 /* NULL if no instruction can be read there. */
-static struct hwt_block *block_at(struct hwt_graph *graph, const struct hwt_region *region, uint64_t offset)
+static struct hwt_block *block_at(struct hwt_graph *graph, const struct hwt_region *region,
+				  uint64_t offset)
 {
 	struct hwt_block *block = hwt_map_get(&graph->blocks, (uintptr_t)region, offset);
 	struct hwt_block fresh;
@@ -135,7 +142,8 @@ struct hwt_spot hwt_graph_find_uncached(struct hwt_graph *graph, uint64_t addres
 {
 	struct hwt_graph_cache_entry *entry = hwt_graph_cache_slot(graph, address);
 
-	*entry = (struct hwt_graph_cache_entry){ address, graph->generation, look_up(graph, address) };
+	*entry = (struct hwt_graph_cache_entry){ address, graph->generation,
+						 look_up(graph, address) };
 	return entry->spot;
 }
 

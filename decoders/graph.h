@@ -18,7 +18,7 @@ struct hwt_region {
 /* One cache line. Both arrays are indexed by whether the last instruction branched. */
 struct hwt_block {
 	struct hwt_block *next[2]; /* NULL until followed, and for good if in another region */
-	uint64_t hits[2];          /* since the last flush */
+	uint64_t hits[2];	   /* since the last flush */
 	uint64_t offset;
 	const struct hwt_region *region;
 	uint32_t size, insns;
@@ -97,7 +97,8 @@ struct hwt_spot hwt_graph_find_uncached(struct hwt_graph *graph, uint64_t addres
 /* The block at hwt_spot_successor(), which becomes a link if it is in the same region. */
 struct hwt_spot hwt_graph_link(struct hwt_graph *graph, struct hwt_spot from, bool taken);
 
-HWT_INLINE struct hwt_graph_cache_entry *hwt_graph_cache_slot(struct hwt_graph *graph, uint64_t address)
+HWT_INLINE struct hwt_graph_cache_entry *hwt_graph_cache_slot(struct hwt_graph *graph,
+							      uint64_t address)
 {
 	return &graph->cache[(address ^ (address >> 13)) % HWT_GRAPH_CACHE_SIZE];
 }

@@ -9,7 +9,7 @@ enum hwt_mode {
 	HWT_MODE_X86_16,
 	HWT_MODE_A64,
 	HWT_MODE_A64_WFX, /* the trace unit gives WFI and WFE an atom */
-	HWT_MODE_A32,     /* for these two only sizes are known here; OpenCSD does the rest */
+	HWT_MODE_A32,	  /* for these two only sizes are known here; OpenCSD does the rest */
 	HWT_MODE_T32,
 };
 
@@ -28,7 +28,8 @@ enum hwt_branch_flags {
 	HWT_BRANCH_IN_TX = 1 << 10,
 };
 
-#define HWT_BRANCH_HW_INTERRUPT (HWT_BRANCH | HWT_BRANCH_CALL | HWT_BRANCH_ASYNC | HWT_BRANCH_INTERRUPT)
+#define HWT_BRANCH_HW_INTERRUPT \
+	(HWT_BRANCH | HWT_BRANCH_CALL | HWT_BRANCH_ASYNC | HWT_BRANCH_INTERRUPT)
 
 /* What the trace has to say before a decoder can pass the instruction. */
 enum hwt_exit {
@@ -38,7 +39,7 @@ enum hwt_exit {
 	HWT_EXIT_RETURN,
 	HWT_EXIT_INDIRECT_JUMP,
 	HWT_EXIT_INDIRECT_CALL,
-	HWT_EXIT_FAR,      /* changes privilege or segment, and leaves the return stack alone */
+	HWT_EXIT_FAR,	   /* changes privilege or segment, and leaves the return stack alone */
 	HWT_EXIT_WAYPOINT, /* no branch, but Arm trace gives it an atom: ISB, TSTART, WFI */
 	HWT_EXIT_NONE,
 	HWT_EXIT_MISSING, /* there is no readable instruction */
@@ -56,15 +57,16 @@ static inline bool hwt_exit_is_indirect(enum hwt_exit exit)
 
 struct hwt_insn {
 	uint8_t size;
-	uint8_t exit;         /* enum hwt_exit */
-	uint8_t flags;        /* enum hwt_branch_flags. SVC has some, though it is no exit. */
+	uint8_t exit;	      /* enum hwt_exit */
+	uint8_t flags;	      /* enum hwt_branch_flags. SVC has some, though it is no exit. */
 	int32_t displacement; /* of a direct branch, from the instruction's end */
 };
 
 /* Decodes the instruction at the cursor and steps over it. False if it is invalid or cut short. */
 bool hwt_insn_next(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn);
 
-/* Whether the instruction at the cursor could raise an exception in user mode, as memory access can. */
+/* Whether the instruction at the cursor could raise an exception in user mode, as memory access
+ * can. */
 bool hwt_insn_can_fault(struct hwt_cursor code, enum hwt_mode mode);
 
 /* The architectures behind the two functions above. */

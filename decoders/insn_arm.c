@@ -48,7 +48,9 @@ static void classify_a64(uint32_t opcode, enum hwt_mode mode, struct hwt_insn *i
 		insn->exit = p->exit;
 		insn->flags = p->flags;
 		if (p->offset_width)
-			insn->displacement = (int32_t)(4 * hwt_sign_extend(opcode >> p->offset_at, p->offset_width) - 4);
+			insn->displacement = (int32_t)(4 * hwt_sign_extend(opcode >> p->offset_at,
+									   p->offset_width) -
+						       4);
 		return;
 	}
 }

@@ -69,7 +69,8 @@ bool hwt_x86_next(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *
 	ZydisDecoder decoder = decoder_for(mode);
 	ZydisDecodedInstruction x86;
 
-	if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, NULL, code->at, hwt_cursor_left(code), &x86)))
+	if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, NULL, code->at,
+						      hwt_cursor_left(code), &x86)))
 		return false;
 	*insn = classify(&x86);
 	insn->size = x86.length;
@@ -84,15 +85,18 @@ bool hwt_x86_can_fault(struct hwt_cursor code, enum hwt_mode mode)
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 	ZydisDecodedInstruction x86;
 
-	if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code.at, hwt_cursor_left(&code), &x86, operands)))
+	if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code.at, hwt_cursor_left(&code), &x86,
+					       operands)))
 		return true;
 	if (x86.mnemonic == ZYDIS_MNEMONIC_NOP)
 		return false;
 	for (size_t i = 0; i < x86.operand_count; i++) {
-		if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY && operands[i].mem.type != ZYDIS_MEMOP_TYPE_AGEN)
+		if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY &&
+		    operands[i].mem.type != ZYDIS_MEMOP_TYPE_AGEN)
 			return true;
 	}
 	return x86.mnemonic == ZYDIS_MNEMONIC_DIV || x86.mnemonic == ZYDIS_MNEMONIC_IDIV ||
 	       x86.mnemonic == ZYDIS_MNEMONIC_FWAIT || x86.meta.category == ZYDIS_CATEGORY_IO ||
-	       x86.meta.category == ZYDIS_CATEGORY_SYSTEM || (x86.attributes & ZYDIS_ATTRIB_IS_PRIVILEGED);
+	       x86.meta.category == ZYDIS_CATEGORY_SYSTEM ||
+	       (x86.attributes & ZYDIS_ATTRIB_IS_PRIVILEGED);
 }

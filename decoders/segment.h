@@ -36,7 +36,11 @@ struct hwt_totals {
 
 /* Whether the last thing that happened was a gap, and in which thread. */
 struct hwt_gap_state {
-	enum { HWT_NOTHING_YET, HWT_FLOWING, HWT_IN_GAP } kind;
+	enum {
+		HWT_NOTHING_YET,
+		HWT_FLOWING,
+		HWT_IN_GAP
+	} kind;
 	int tid;
 };
 

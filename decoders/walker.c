@@ -1,6 +1,7 @@
 #include "decoders/walker.h"
 
-#define NOT_CALL_OR_JUMP (HWT_BRANCH_RETURN | HWT_BRANCH_ASYNC | HWT_BRANCH_SYSCALL | HWT_BRANCH_INTERRUPT)
+#define NOT_CALL_OR_JUMP \
+	(HWT_BRANCH_RETURN | HWT_BRANCH_ASYNC | HWT_BRANCH_SYSCALL | HWT_BRANCH_INTERRUPT)
 
 void hwt_walker_init(struct hwt_walker *walker, const struct hwt_history *history,
 		     const struct hwt_metadata *metadata)
@@ -37,17 +38,20 @@ static struct hwt_place place_at(struct hwt_walker *walker, uint64_t address)
 
 	if (!mapping)
 		return (struct hwt_place){ .address = address };
-	return (struct hwt_place){ address, mapping->image, address - mapping->start + mapping->offset };
+	return (struct hwt_place){ address, mapping->image,
+				   address - mapping->start + mapping->offset };
 }
 
 /* ---- Counts ---- */
 
-static void count_run(struct hwt_walker *walker, const struct hwt_run *run, uint64_t times, uint64_t taken)
+static void count_run(struct hwt_walker *walker, const struct hwt_run *run, uint64_t times,
+		      uint64_t taken)
 {
 	walker->yield->totals.instructions += run->insns * times;
 	walker->yield->totals.branches += taken;
 	if (walker->ops->count_run)
-		walker->out_of_memory |= !walker->ops->count_run(walker->sink, &walker->origin, run, times);
+		walker->out_of_memory |=
+			!walker->ops->count_run(walker->sink, &walker->origin, run, times);
 }
 
 static void count_branch(struct hwt_walker *walker, const struct hwt_branch *branch, uint64_t times)
@@ -85,7 +89,8 @@ void hwt_walker_replace_edge(struct hwt_walker *walker, struct hwt_edge *edge,
 	*edge = (struct hwt_edge){ .from = from, .to = to };
 }
 
-struct hwt_spot hwt_walker_step_unlinked(struct hwt_walker *walker, struct hwt_spot from, bool taken)
+struct hwt_spot hwt_walker_step_unlinked(struct hwt_walker *walker, struct hwt_spot from,
+					 bool taken)
 {
 	struct hwt_spot to = hwt_graph_link(&walker->graph, from, taken);
 
@@ -126,7 +131,8 @@ static void flush_counts(struct hwt_walker *walker)
 	walker->touched.count = walker->used_edge_count = 0;
 }
 
-void hwt_walker_run(struct hwt_walker *walker, uint64_t address, uint64_t size, uint64_t insns, bool taken)
+void hwt_walker_run(struct hwt_walker *walker, uint64_t address, uint64_t size, uint64_t insns,
+		    bool taken)
 {
 	if (!insns || !is_heard(walker))
 		return;
@@ -145,7 +151,8 @@ bool hwt_walker_run_until(struct hwt_walker *walker, struct hwt_spot spot, uint6
 	uint64_t wanted = address - hwt_spot_start(spot), size = 0, insns = 0;
 	struct hwt_cursor code = hwt_graph_code(&walker->graph, hwt_spot_start(spot));
 
-	for (struct hwt_insn insn; size < wanted && hwt_insn_next(&code, walker->graph.mode, &insn); insns++)
+	for (struct hwt_insn insn; size < wanted && hwt_insn_next(&code, walker->graph.mode, &insn);
+	     insns++)
 		size += insn.size;
 	if (size == wanted)
 		hwt_walker_run(walker, hwt_spot_start(spot), size, insns, false);
@@ -182,7 +189,8 @@ static void update_selection(struct hwt_walker *walker)
 			hwt_idset_admits(&wanted->pids, origin->task.pid) &&
 			hwt_idset_admits(&wanted->tids, origin->task.tid) &&
 			(!wanted->by_thread || wanted->thread_key == hwt_thread_key(origin)) &&
-			(!wanted->by_time || (origin->time >= wanted->from && origin->time <= wanted->until));
+			(!wanted->by_time ||
+			 (origin->time >= wanted->from && origin->time <= wanted->until));
 
 	if (selected != walker->selected)
 		flush_counts(walker);
@@ -194,12 +202,15 @@ void hwt_walker_set_time(struct hwt_walker *walker, uint64_t ticks, const uint8_
 {
 	const struct hwt_timebase *timebase = &walker->metadata->timebase;
 	const struct hwt_segment *segment = walker->segment;
-	const struct hwt_mark *mark = hwt_fragment_mark(segment->fragment, segment->position + (uint64_t)(at - segment->bytes.at));
+	const struct hwt_mark *mark = hwt_fragment_mark(
+		segment->fragment, segment->position + (uint64_t)(at - segment->bytes.at));
 	bool exact = ticks && timebase->conv.valid;
 
 	/* Without a time of its own, trace takes that of the AUX record that announced it. */
 	uint64_t time = exact ? hwt_ticks_to_ns(&timebase->conv, ticks) : mark->time;
-	uint64_t order = !timebase->trace_has_ticks ? mark->stamp : timebase->conv.valid && ticks ? time : ticks;
+	uint64_t order = !timebase->trace_has_ticks	 ? mark->stamp
+			 : timebase->conv.valid && ticks ? time
+							 : ticks;
 
 	walker->mark = mark;
 	walker->stamp = exact && timebase->records_have_time ? time : mark->stamp;
@@ -228,7 +239,8 @@ static int deduce_thread(const struct hwt_walker *walker)
 void hwt_walker_locate(struct hwt_walker *walker, int tid, enum hwt_mode mode)
 {
 	struct hwt_task *current = &walker->origin.task;
-	struct hwt_task task = hwt_history_task(walker->history, tid == HWT_NONE ? deduce_thread(walker) : tid, walker->stamp);
+	struct hwt_task task = hwt_history_task(
+		walker->history, tid == HWT_NONE ? deduce_thread(walker) : tid, walker->stamp);
 
 	hwt_graph_set_view(&walker->graph, hwt_space_view(task.space, walker->stamp), mode);
 	if (task.tid == current->tid && task.pid == current->pid && task.comm == current->comm)
@@ -259,7 +271,8 @@ void hwt_walker_report(struct hwt_walker *walker, struct hwt_spot from, struct h
 	};
 
 	if (hwt_likely(to.block->region))
-		branch.to = (struct hwt_place){ hwt_spot_start(to), to.block->region->image, to.block->offset };
+		branch.to = (struct hwt_place){ hwt_spot_start(to), to.block->region->image,
+						to.block->offset };
 	else
 		branch.to = place_at(walker, hwt_spot_start(to));
 	deliver(walker, &branch);
@@ -315,7 +328,8 @@ static void print_gap(struct hwt_walker *walker, const struct hwt_gap *gap, bool
 	}
 }
 
-void hwt_walker_gap(struct hwt_walker *walker, enum hwt_gap_cause cause, uint64_t address, uint64_t bytes)
+void hwt_walker_gap(struct hwt_walker *walker, enum hwt_gap_cause cause, uint64_t address,
+		    uint64_t bytes)
 {
 	struct hwt_yield *yield = walker->yield;
 	struct hwt_gap_state before = yield->closing;
@@ -336,7 +350,8 @@ void hwt_walker_gap(struct hwt_walker *walker, enum hwt_gap_cause cause, uint64_
 		return;
 
 	const struct hwt_gap *last = hwt_vec_last(&yield->gaps);
-	if (gap.touches && last && last->cause == cause && last->where.image == gap.where.image && !bytes)
+	if (gap.touches && last && last->cause == cause && last->where.image == gap.where.image &&
+	    !bytes)
 		return;
 	walker->out_of_memory |= !hwt_vec_push(&yield->gaps, gap);
 	if (!gap.touches && walker->ops->gap)
@@ -352,7 +367,8 @@ void hwt_walker_no_code(struct hwt_walker *walker, uint64_t address)
 	};
 	struct hwt_image *image = place_at(walker, address).image;
 
-	hwt_walker_gap(walker, image ? causes[hwt_image_load(image)] : HWT_GAP_NO_MAPPING, address, 0);
+	hwt_walker_gap(walker, image ? causes[hwt_image_load(image)] : HWT_GAP_NO_MAPPING, address,
+		       0);
 }
 
 void hwt_walker_stuck(struct hwt_walker *walker, struct hwt_spot spot)
@@ -368,10 +384,13 @@ void hwt_walker_stuck(struct hwt_walker *walker, struct hwt_spot spot)
 static void report_loss(struct hwt_walker *walker, enum hwt_loss loss)
 {
 	if (loss != HWT_LOSS_NONE)
-		hwt_walker_gap(walker, loss == HWT_LOSS_TRUNCATED ? HWT_GAP_TRUNCATED : HWT_GAP_NO_DATA, 0, 0);
+		hwt_walker_gap(walker,
+			       loss == HWT_LOSS_TRUNCATED ? HWT_GAP_TRUNCATED : HWT_GAP_NO_DATA, 0,
+			       0);
 }
 
-static void begin_segment(struct hwt_walker *walker, const struct hwt_segment *segment, struct hwt_yield *yield)
+static void begin_segment(struct hwt_walker *walker, const struct hwt_segment *segment,
+			  struct hwt_yield *yield)
 {
 	yield->output.size = yield->pieces.count = yield->gaps.count = yield->threads.count = 0;
 	yield->totals = (struct hwt_totals){ 0 };
@@ -391,7 +410,8 @@ static void begin_segment(struct hwt_walker *walker, const struct hwt_segment *s
 	update_selection(walker);
 }
 
-enum hwt_status hwt_walker_decode(struct hwt_walker *walker, const struct hwt_protocol_ops *protocol,
+enum hwt_status hwt_walker_decode(struct hwt_walker *walker,
+				  const struct hwt_protocol_ops *protocol,
 				  const struct hwt_segment *segment, enum hwt_engine engine,
 				  struct hwt_yield *yield, struct hwt_error *err)
 {
@@ -399,7 +419,8 @@ enum hwt_status hwt_walker_decode(struct hwt_walker *walker, const struct hwt_pr
 	if (segment->is_first)
 		report_loss(walker, segment->fragment->loss_before);
 
-	enum hwt_status status = segment->own_size ? protocol->decode(walker, segment, engine, err) : HWT_OK;
+	enum hwt_status status =
+		segment->own_size ? protocol->decode(walker, segment, engine, err) : HWT_OK;
 
 	walker->muted = false;
 	if (segment->is_last)

@@ -48,9 +48,9 @@ struct hwt_walker {
 	uint64_t stamp; /* the current place in the side-band */
 	bool stamp_is_exact;
 	unsigned in_tx; /* HWT_BRANCH_IN_TX or 0 */
-	bool running;   /* between a trace start and an end or gap */
-	bool muted;     /* going over ground that has been reported already */
-	bool timed;     /* every branch needs its time */
+	bool running;	/* between a trace start and an end or gap */
+	bool muted;	/* going over ground that has been reported already */
+	bool timed;	/* every branch needs its time */
 	bool selected;
 	bool out_of_memory;
 };
@@ -63,7 +63,8 @@ void hwt_walker_aim(struct hwt_walker *walker, const struct hwt_selection *selec
 		    const struct hwt_sink_ops *ops, void *sink);
 
 /* Decodes a segment into `yield`, whose memory is reused. */
-enum hwt_status hwt_walker_decode(struct hwt_walker *walker, const struct hwt_protocol_ops *protocol,
+enum hwt_status hwt_walker_decode(struct hwt_walker *walker,
+				  const struct hwt_protocol_ops *protocol,
 				  const struct hwt_segment *segment, enum hwt_engine engine,
 				  struct hwt_yield *yield, struct hwt_error *err);
 
@@ -74,14 +75,16 @@ void hwt_yield_fini(struct hwt_yield *yield);
 /* `ticks` is 0 if the trace has not said. `at` points into the segment. */
 void hwt_walker_set_time(struct hwt_walker *walker, uint64_t ticks, const uint8_t *at);
 
-/* Looks up thread and address space for the current time. `tid` is the trace's word, or HWT_NONE. */
+/* Looks up thread and address space for the current time. `tid` is the trace's word, or HWT_NONE.
+ */
 void hwt_walker_locate(struct hwt_walker *walker, int tid, enum hwt_mode mode);
 
 /* Execution is known to be at `address`: starts the trace, or if there is no code, a gap. */
 bool hwt_walker_enter(struct hwt_walker *walker, uint64_t address);
 
 /* `taken` says that the last of the instructions was a taken branch or a system call. */
-void hwt_walker_run(struct hwt_walker *walker, uint64_t address, uint64_t size, uint64_t insns, bool taken);
+void hwt_walker_run(struct hwt_walker *walker, uint64_t address, uint64_t size, uint64_t insns,
+		    bool taken);
 
 /* The same, said afterwards of the last instruction run. */
 void hwt_walker_count_taken(struct hwt_walker *walker);
@@ -94,7 +97,8 @@ void hwt_walker_branch(struct hwt_walker *walker, unsigned flags, uint64_t from,
 /* Tracing ends. `flags` describe the branch or interrupt that ended it; `to` may be 0. */
 void hwt_walker_stop(struct hwt_walker *walker, unsigned flags, uint64_t from, uint64_t to);
 
-void hwt_walker_gap(struct hwt_walker *walker, enum hwt_gap_cause cause, uint64_t address, uint64_t bytes);
+void hwt_walker_gap(struct hwt_walker *walker, enum hwt_gap_cause cause, uint64_t address,
+		    uint64_t bytes);
 
 /* A gap because the instruction at `address` cannot be read, with the reason for that. */
 void hwt_walker_no_code(struct hwt_walker *walker, uint64_t address);
@@ -107,7 +111,8 @@ void hwt_walker_stuck(struct hwt_walker *walker, struct hwt_spot spot);
 void hwt_walker_touch(struct hwt_walker *walker, struct hwt_block *block);
 void hwt_walker_replace_edge(struct hwt_walker *walker, struct hwt_edge *edge,
 			     const struct hwt_block *from, const struct hwt_block *to);
-struct hwt_spot hwt_walker_step_unlinked(struct hwt_walker *walker, struct hwt_spot from, bool taken);
+struct hwt_spot hwt_walker_step_unlinked(struct hwt_walker *walker, struct hwt_spot from,
+					 bool taken);
 void hwt_walker_report(struct hwt_walker *walker, struct hwt_spot from, struct hwt_spot to);
 
 /* The whole block ran. */
@@ -118,7 +123,8 @@ HWT_INLINE void hwt_walker_count(struct hwt_walker *walker, struct hwt_block *bl
 }
 
 /* Runs a block whose exit is direct, and moves on. `timed` must equal walker->timed. */
-HWT_INLINE struct hwt_spot hwt_walker_step(struct hwt_walker *walker, struct hwt_spot from, bool taken, bool timed)
+HWT_INLINE struct hwt_spot hwt_walker_step(struct hwt_walker *walker, struct hwt_spot from,
+					   bool taken, bool timed)
 {
 	struct hwt_spot to = { from.block->next[taken], from.bias };
 
@@ -131,12 +137,14 @@ HWT_INLINE struct hwt_spot hwt_walker_step(struct hwt_walker *walker, struct hwt
 }
 
 /* Completes the indirect branch that ends `from`, which has been counted. */
-HWT_INLINE struct hwt_spot hwt_walker_leap(struct hwt_walker *walker, struct hwt_spot from, uint64_t target, bool timed)
+HWT_INLINE struct hwt_spot hwt_walker_leap(struct hwt_walker *walker, struct hwt_spot from,
+					   uint64_t target, bool timed)
 {
 	struct hwt_spot to = hwt_graph_find(&walker->graph, target);
 
 	if (!(from.block->last.flags & HWT_BRANCH_RETURN)) {
-		uintptr_t slot = ((uintptr_t)from.block * 5 + (uintptr_t)to.block) / sizeof(struct hwt_block);
+		uintptr_t slot = ((uintptr_t)from.block * 5 + (uintptr_t)to.block) /
+				 sizeof(struct hwt_block);
 		struct hwt_edge *edge = &walker->edges[slot % HWT_WALKER_EDGES];
 
 		if (hwt_unlikely(edge->from != from.block || edge->to != to.block))

@@ -42,15 +42,19 @@ enum hwt_status hwt_flow_init(struct hwt_flow *flow, struct hwt_recording *recor
 	flow->recording = recording;
 	flow->options = *options;
 	HWT_TRY(hwt_recording_check_decodable(recording, err));
-	if (options->engine == HWT_ENGINE_REFERENCE && recording->metadata.protocol == HWT_PROTOCOL_INTEL_PT && !hwt_intel_pt_has_library())
-		return hwt_fail(err, HWT_ERR_UNSUPPORTED, "this hwtrace was built without libipt, so it has no reference engine for Intel PT");
+	if (options->engine == HWT_ENGINE_REFERENCE &&
+	    recording->metadata.protocol == HWT_PROTOCOL_INTEL_PT && !hwt_intel_pt_has_library())
+		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
+				"this hwtrace was built without libipt, so it has no reference "
+				"engine for Intel PT");
 	HWT_TRY(hwt_plan_make(&flow->plan, recording, options->segment_size, err));
 
 	flow->decoders = calloc(options->jobs, sizeof(*flow->decoders));
 	if (!flow->decoders)
 		return hwt_no_memory(err);
 	for (unsigned i = 0; i < options->jobs; i++)
-		hwt_walker_init(&flow->decoders[i].walker, &recording->history, &recording->metadata);
+		hwt_walker_init(&flow->decoders[i].walker, &recording->history,
+				&recording->metadata);
 	return HWT_OK;
 }
 
@@ -77,14 +81,16 @@ static enum hwt_status keep_accounts(void *context, struct hwt_job *job, struct 
 	struct hwt_gap_state *before = &pass->gap_states.items[stream->index];
 	struct hwt_yield *yield = job->yield;
 
-	if (before->kind == HWT_IN_GAP && yield->opening.kind == HWT_IN_GAP && before->tid == yield->opening.tid)
+	if (before->kind == HWT_IN_GAP && yield->opening.kind == HWT_IN_GAP &&
+	    before->tid == yield->opening.tid)
 		job->cut->continues_gap = yield->gaps.items[0].touches = true;
 	if (yield->closing.kind != HWT_NOTHING_YET)
 		*before = yield->closing;
 
 	hwt_vec_each(thread, &yield->threads) {
 		if (pass->flow->options.per_thread)
-			HWT_TRY(hwt_vec_add(&pass->sightings, ((struct sighting){ *thread, job->cut }), err));
+			HWT_TRY(hwt_vec_add(&pass->sightings,
+					    ((struct sighting){ *thread, job->cut }), err));
 	}
 	return hwt_summary_add(&pass->flow->summary, stream, yield, err);
 }
@@ -94,7 +100,9 @@ static void mark_absence(struct pass *pass, uint64_t time)
 {
 	const struct hwt_switch *first = NULL;
 
-	for (; pass->next_absence < pass->absences_end && pass->absences.items[pass->next_absence].time < time; pass->next_absence++) {
+	for (; pass->next_absence < pass->absences_end &&
+	       pass->absences.items[pass->next_absence].time < time;
+	     pass->next_absence++) {
 		if (!first)
 			first = &pass->absences.items[pass->next_absence];
 	}
@@ -107,10 +115,12 @@ static void mark_absence(struct pass *pass, uint64_t time)
 		.task = hwt_history_task(&pass->flow->recording->history, first->tid, first->stamp),
 		.time = first->time,
 	};
-	pass->sink->ops->away(sink_state(pass->sink, pass->flow->options.jobs), &origin, &pass->sink->out->pending);
+	pass->sink->ops->away(sink_state(pass->sink, pass->flow->options.jobs), &origin,
+			      &pass->sink->out->pending);
 }
 
-static enum hwt_status write_output(void *context, uint64_t time, const uint8_t *bytes, size_t size, struct hwt_error *err)
+static enum hwt_status write_output(void *context, uint64_t time, const uint8_t *bytes, size_t size,
+				    struct hwt_error *err)
 {
 	struct pass *pass = context;
 
@@ -128,29 +138,33 @@ static enum hwt_status form_lanes(struct pass *pass, struct hwt_error *err)
 		if (lane && lane->jobs->cut->share->stream == job->cut->share->stream)
 			lane->count++;
 		else
-			HWT_TRY(hwt_vec_add(&pass->lanes, ((struct hwt_lane){ .jobs = job, .count = 1 }), err));
+			HWT_TRY(hwt_vec_add(&pass->lanes,
+					    ((struct hwt_lane){ .jobs = job, .count = 1 }), err));
 	}
 	return HWT_OK;
 }
 
 /* Decodes `pass->jobs`, which are in the plan's order. */
-static enum hwt_status run_pass(struct pass *pass, const struct hwt_sink *sink, bool is_first, struct hwt_error *err)
+static enum hwt_status run_pass(struct pass *pass, const struct hwt_sink *sink, bool is_first,
+				struct hwt_error *err)
 {
-	HWT_CLEANUP(hwt_pool_destroy) struct hwt_pool *pool = NULL;
+	struct hwt_pool *pool HWT_CLEANUP(hwt_pool_destroy) = NULL;
 	struct hwt_flow *flow = pass->flow;
 
 	pass->sink = sink;
 	pass->has_written = false;
 	HWT_TRY(form_lanes(pass, err));
 	for (unsigned i = 0; i < flow->options.jobs; i++)
-		hwt_walker_aim(&flow->decoders[i].walker, &pass->selection, sink->ops, sink_state(sink, i));
+		hwt_walker_aim(&flow->decoders[i].walker, &pass->selection, sink->ops,
+			       sink_state(sink, i));
 
 	struct hwt_pool_setup setup = {
 		.file = &flow->recording->perf.file,
 		.protocol = flow->plan.protocol,
 		.engine = flow->options.engine,
 		.decoders = flow->decoders,
-		.decoder_count = (unsigned)hwt_max(hwt_min(flow->options.jobs, pass->jobs.count), 1),
+		.decoder_count =
+			(unsigned)hwt_max(hwt_min(flow->options.jobs, pass->jobs.count), 1),
 		.lanes = pass->lanes.items,
 		.lane_count = pass->lanes.count,
 	};
@@ -168,7 +182,8 @@ static int by_thread(const void *a, const void *b)
 {
 	const struct sighting *x = a, *y = b;
 
-	return x->thread != y->thread ? hwt_compare(x->thread, y->thread) : hwt_compare(x->cut, y->cut);
+	return x->thread != y->thread ? hwt_compare(x->thread, y->thread)
+				      : hwt_compare(x->cut, y->cut);
 }
 
 static int by_tid_then_time(const void *a, const void *b)
@@ -183,7 +198,8 @@ static enum hwt_status find_absences(struct pass *pass, struct hwt_error *err)
 	const struct hwt_recording *recording = pass->flow->recording;
 
 	hwt_vec_each(entry, &recording->history.switches) {
-		if (entry->tid > 0 && entry->cpu != HWT_NONE && !hwt_idset_admits(&recording->traced_cpus, entry->cpu))
+		if (entry->tid > 0 && entry->cpu != HWT_NONE &&
+		    !hwt_idset_admits(&recording->traced_cpus, entry->cpu))
 			HWT_TRY(hwt_vec_add(&pass->absences, *entry, err));
 	}
 	hwt_vec_sort(&pass->absences, by_tid_then_time);
@@ -191,7 +207,8 @@ static enum hwt_status find_absences(struct pass *pass, struct hwt_error *err)
 }
 
 /* Goes again through the segments of each thread that the first pass saw. */
-static enum hwt_status run_thread_by_thread(struct pass *pass, const struct hwt_sink *sink, struct hwt_error *err)
+static enum hwt_status run_thread_by_thread(struct pass *pass, const struct hwt_sink *sink,
+					    struct hwt_error *err)
 {
 	HWT_TRY(find_absences(pass, err));
 	hwt_vec_sort(&pass->sightings, by_thread);
@@ -202,10 +219,12 @@ static enum hwt_status run_thread_by_thread(struct pass *pass, const struct hwt_
 		int64_t tid = (int32_t)(thread >> 32);
 
 		pass->jobs.count = 0;
-		for (size_t end = hwt_vec_rank(&pass->sightings, thread, thread); next < end; next++) {
+		for (size_t end = hwt_vec_rank(&pass->sightings, thread, thread); next < end;
+		     next++) {
 			struct hwt_job job = { .cut = pass->sightings.items[next].cut };
 
-			if (!pass->jobs.count || pass->jobs.items[pass->jobs.count - 1].cut != job.cut)
+			if (!pass->jobs.count ||
+			    pass->jobs.items[pass->jobs.count - 1].cut != job.cut)
 				HWT_TRY(hwt_vec_add(&pass->jobs, job, err));
 		}
 		pass->selection.thread_key = thread;
@@ -216,16 +235,19 @@ static enum hwt_status run_thread_by_thread(struct pass *pass, const struct hwt_
 	return HWT_OK;
 }
 
-enum hwt_status hwt_flow_run(struct hwt_flow *flow, const struct hwt_sink *sink, struct hwt_error *err)
+enum hwt_status hwt_flow_run(struct hwt_flow *flow, const struct hwt_sink *sink,
+			     struct hwt_error *err)
 {
 	static const struct hwt_sink_ops no_ops;
 	static const struct hwt_sink nowhere = { .ops = &no_ops };
-	HWT_CLEANUP(pass_fini) struct pass pass = { .flow = flow, .selection = flow->options.selection };
+	struct pass pass HWT_CLEANUP(pass_fini) = { .flow = flow,
+						    .selection = flow->options.selection };
 
 	hwt_vec_each(cut, &flow->plan.cuts)
 		HWT_TRY(hwt_vec_add(&pass.jobs, (struct hwt_job){ .cut = cut }, err));
 	while (pass.gap_states.count < flow->plan.streams.list.count)
-		HWT_TRY(hwt_vec_add(&pass.gap_states, (struct hwt_gap_state){ .kind = HWT_NOTHING_YET }, err));
+		HWT_TRY(hwt_vec_add(&pass.gap_states,
+				    (struct hwt_gap_state){ .kind = HWT_NOTHING_YET }, err));
 
 	if (!flow->options.per_thread)
 		return run_pass(&pass, sink, true, err);

@@ -19,7 +19,8 @@ struct hwt_flow_options {
 struct hwt_sink {
 	const struct hwt_sink_ops *ops;
 
-	/* An array of `jobs + 1` states: one for each worker, and the last for the ordered stage. */
+	/* An array of `jobs + 1` states: one for each worker, and the last for the ordered stage.
+	 */
 	void *states;
 	size_t state_size;
 
@@ -40,4 +41,5 @@ enum hwt_status hwt_flow_init(struct hwt_flow *flow, struct hwt_recording *recor
 void hwt_flow_fini(struct hwt_flow *flow);
 
 /* May be called once. */
-enum hwt_status hwt_flow_run(struct hwt_flow *flow, const struct hwt_sink *sink, struct hwt_error *err);
+enum hwt_status hwt_flow_run(struct hwt_flow *flow, const struct hwt_sink *sink,
+			     struct hwt_error *err);

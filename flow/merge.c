@@ -20,7 +20,8 @@ static void merge_fini(struct merge *merge)
 
 static bool is_before(const struct head *a, const struct head *b)
 {
-	uint64_t x = a->yield->pieces.items[a->piece].order, y = b->yield->pieces.items[b->piece].order;
+	uint64_t x = a->yield->pieces.items[a->piece].order,
+		 y = b->yield->pieces.items[b->piece].order;
 
 	return x != y ? x < y : a->lane < b->lane;
 }
@@ -33,14 +34,17 @@ static struct head *earlier_child(const struct merge *merge, size_t parent)
 
 	if (left >= merge->heap.count)
 		return NULL;
-	return left + 1 < merge->heap.count && is_before(&heap[left + 1], &heap[left]) ? &heap[left + 1] : &heap[left];
+	return left + 1 < merge->heap.count && is_before(&heap[left + 1], &heap[left])
+		       ? &heap[left + 1]
+		       : &heap[left];
 }
 
 static void sift_down(struct merge *merge, size_t at)
 {
 	struct head *heap = merge->heap.items;
 
-	for (struct head *child; (child = earlier_child(merge, at)) && is_before(child, &heap[at]); at = (size_t)(child - heap)) {
+	for (struct head *child; (child = earlier_child(merge, at)) && is_before(child, &heap[at]);
+	     at = (size_t)(child - heap)) {
 		struct head parent = heap[at];
 
 		heap[at] = *child;
@@ -78,7 +82,8 @@ static enum hwt_status write_earliest(struct merge *merge, struct hwt_error *err
 
 	do
 		head->piece++;
-	while (head->piece < head->yield->pieces.count && !merge->hooks->write_each_piece && (!rival || is_before(head, rival)));
+	while (head->piece < head->yield->pieces.count && !merge->hooks->write_each_piece &&
+	       (!rival || is_before(head, rival)));
 
 	return merge->hooks->write(merge->hooks->context, time, head->yield->output.bytes + start,
 				   pieces[head->piece - 1].end - start, err);
@@ -87,7 +92,7 @@ static enum hwt_status write_earliest(struct merge *merge, struct hwt_error *err
 enum hwt_status hwt_merge(struct hwt_pool *pool, struct hwt_lane *lanes, size_t lane_count,
 			  const struct hwt_merge_hooks *hooks, struct hwt_error *err)
 {
-	HWT_CLEANUP(merge_fini) struct merge merge = { .pool = pool, .hooks = hooks };
+	struct merge merge HWT_CLEANUP(merge_fini) = { .pool = pool, .hooks = hooks };
 
 	for (size_t i = 0; i < lane_count; i++) {
 		struct head head = { .lane = &lanes[i] };

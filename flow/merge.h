@@ -8,7 +8,8 @@ struct hwt_merge_hooks {
 	enum hwt_status (*accept)(void *context, struct hwt_job *job, struct hwt_error *err);
 
 	/* `time` is that of the first of the bytes. */
-	enum hwt_status (*write)(void *context, uint64_t time, const uint8_t *bytes, size_t size, struct hwt_error *err);
+	enum hwt_status (*write)(void *context, uint64_t time, const uint8_t *bytes, size_t size,
+				 struct hwt_error *err);
 	bool write_each_piece; /* rather than as many together as possible */
 	void *context;
 };

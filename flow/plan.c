@@ -25,7 +25,8 @@ static enum hwt_status find_sync(struct cutter *cutter, uint64_t *position, stru
 	for (; *position < cutter->share->size; *position += SEARCH_STEP) {
 		struct hwt_cursor view;
 
-		HWT_TRY(hwt_window_view(&cutter->window, *position, SEARCH_STEP + margin, &view, err));
+		HWT_TRY(hwt_window_view(&cutter->window, *position, SEARCH_STEP + margin, &view,
+					err));
 
 		size_t distance = cutter->plan->protocol->find_sync(view);
 		if (distance < hwt_min(SEARCH_STEP, hwt_cursor_left(&view))) {
@@ -38,7 +39,8 @@ static enum hwt_status find_sync(struct cutter *cutter, uint64_t *position, stru
 }
 
 /* Ends `cut` at the first sync point from `from` on where that is possible, or else at the end. */
-static enum hwt_status find_end(struct cutter *cutter, struct hwt_cut *cut, uint64_t from, struct hwt_error *err)
+static enum hwt_status find_end(struct cutter *cutter, struct hwt_cut *cut, uint64_t from,
+				struct hwt_error *err)
 {
 	for (;; from += HWT_LONGEST_SYNC) {
 		struct hwt_cursor view;
@@ -48,7 +50,8 @@ static enum hwt_status find_end(struct cutter *cutter, struct hwt_cut *cut, uint
 		if (from == cutter->share->size)
 			return HWT_OK;
 		HWT_TRY(hwt_window_view(&cutter->window, from, LONGEST_OVERLAP, &view, err));
-		cut->overlap = (uint32_t)cutter->plan->protocol->overlap(view, cutter->share->stream);
+		cut->overlap =
+			(uint32_t)cutter->plan->protocol->overlap(view, cutter->share->stream);
 		if (cut->overlap)
 			return HWT_OK;
 	}
@@ -58,10 +61,12 @@ static enum hwt_status cut_share(struct cutter *cutter, const struct hwt_file *f
 				 uint64_t segment_size, struct hwt_error *err)
 {
 	const struct hwt_share *share = cutter->share;
-	uint64_t stride = hwt_min(segment_size ? hwt_max(segment_size, HWT_LONGEST_SYNC) : UINT64_MAX, share->size);
+	uint64_t stride = hwt_min(
+		segment_size ? hwt_max(segment_size, HWT_LONGEST_SYNC) : UINT64_MAX, share->size);
 	struct hwt_cut cut = { .share = share };
 
-	hwt_window_aim(&cutter->window, file, share->fragment, share->stream->trace_id, cut.bookmark);
+	hwt_window_aim(&cutter->window, file, share->fragment, share->stream->trace_id,
+		       cut.bookmark);
 	for (;;) {
 		HWT_TRY(find_end(cutter, &cut, cut.position + stride, err));
 		HWT_TRY(hwt_vec_add(&cutter->plan->cuts, cut, err));
@@ -69,7 +74,9 @@ static enum hwt_status cut_share(struct cutter *cutter, const struct hwt_file *f
 			return HWT_OK;
 
 		uint64_t next = cut.position + cut.own_size;
-		cut = (struct hwt_cut){ .share = share, .bookmark = hwt_window_bookmark(&cutter->window, next), .position = next };
+		cut = (struct hwt_cut){ .share = share,
+					.bookmark = hwt_window_bookmark(&cutter->window, next),
+					.position = next };
 	}
 }
 
@@ -79,15 +86,17 @@ static int by_stream(const void *a, const void *b)
 
 	if (x->share->stream != y->share->stream)
 		return hwt_compare(x->share->stream->index, y->share->stream->index);
-	return x->share != y->share ? hwt_compare(x->share, y->share) : hwt_compare(x->position, y->position);
+	return x->share != y->share ? hwt_compare(x->share, y->share)
+				    : hwt_compare(x->position, y->position);
 }
 
 enum hwt_status hwt_plan_make(struct hwt_plan *plan, struct hwt_recording *recording,
 			      uint64_t segment_size, struct hwt_error *err)
 {
-	HWT_CLEANUP(cutter_fini) struct cutter cutter = { .plan = plan };
+	struct cutter cutter HWT_CLEANUP(cutter_fini) = { .plan = plan };
 
-	plan->protocol = recording->metadata.protocol == HWT_PROTOCOL_INTEL_PT ? &hwt_intel_pt_ops : &hwt_cs_etm_ops;
+	plan->protocol = recording->metadata.protocol == HWT_PROTOCOL_INTEL_PT ? &hwt_intel_pt_ops
+									       : &hwt_cs_etm_ops;
 	HWT_TRY(hwt_streams_find(&plan->streams, recording, err));
 	hwt_vec_each(share, &plan->streams.shares) {
 		cutter.share = share;
@@ -104,7 +113,8 @@ void hwt_plan_fini(struct hwt_plan *plan)
 }
 
 enum hwt_status hwt_cut_load(const struct hwt_cut *cut, const struct hwt_file *file,
-			     struct hwt_window *window, struct hwt_segment *segment, struct hwt_error *err)
+			     struct hwt_window *window, struct hwt_segment *segment,
+			     struct hwt_error *err)
 {
 	*segment = (struct hwt_segment){
 		.stream = cut->share->stream,
@@ -115,8 +125,10 @@ enum hwt_status hwt_cut_load(const struct hwt_cut *cut, const struct hwt_file *f
 		.is_last = !cut->overlap,
 	};
 	hwt_window_aim(window, file, segment->fragment, segment->stream->trace_id, cut->bookmark);
-	HWT_TRY(hwt_window_view(window, cut->position, cut->own_size + cut->overlap, &segment->bytes, err));
+	HWT_TRY(hwt_window_view(window, cut->position, cut->own_size + cut->overlap,
+				&segment->bytes, err));
 	if (hwt_cursor_left(&segment->bytes) < cut->own_size)
-		return hwt_fail(err, HWT_ERR_CORRUPT, "%s changed while it was being read", file->path);
+		return hwt_fail(err, HWT_ERR_CORRUPT, "%s changed while it was being read",
+				file->path);
 	return HWT_OK;
 }

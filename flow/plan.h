@@ -28,4 +28,5 @@ void hwt_plan_fini(struct hwt_plan *plan);
 
 /* Loads a segment into `window`. */
 enum hwt_status hwt_cut_load(const struct hwt_cut *cut, const struct hwt_file *file,
-			     struct hwt_window *window, struct hwt_segment *segment, struct hwt_error *err);
+			     struct hwt_window *window, struct hwt_segment *segment,
+			     struct hwt_error *err);

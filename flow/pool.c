@@ -13,7 +13,7 @@ struct hwt_pool {
 	pthread_cond_t may_start, has_finished;
 	HWT_VEC(struct hwt_yield *) yields, spare;
 	struct hwt_lane *wanted; /* the lane last taken from */
-	size_t fresh_lane;       /* no lane before this is untouched */
+	size_t fresh_lane;	 /* no lane before this is untouched */
 	size_t bytes_ahead, jobs_ahead;
 	bool closing;
 	enum hwt_status status;
@@ -35,7 +35,9 @@ static struct hwt_lane *choose_lane(struct hwt_pool *pool)
 		return lane;
 	while (pool->fresh_lane < setup->lane_count && setup->lanes[pool->fresh_lane].started)
 		pool->fresh_lane++;
-	return pool->fresh_lane < setup->lane_count && pool->jobs_ahead < depth ? &setup->lanes[pool->fresh_lane] : NULL;
+	return pool->fresh_lane < setup->lane_count && pool->jobs_ahead < depth
+		       ? &setup->lanes[pool->fresh_lane]
+		       : NULL;
 }
 
 static struct hwt_yield *obtain_yield(struct hwt_pool *pool)
@@ -44,21 +46,24 @@ static struct hwt_yield *obtain_yield(struct hwt_pool *pool)
 		return pool->spare.items[--pool->spare.count];
 
 	struct hwt_yield *yield = calloc(1, sizeof(*yield));
-	if (yield && hwt_vec_reserve(&pool->spare, pool->yields.count + 1) && hwt_vec_push(&pool->yields, yield))
+	if (yield && hwt_vec_reserve(&pool->spare, pool->yields.count + 1) &&
+	    hwt_vec_push(&pool->yields, yield))
 		return yield;
 	free(yield);
 	return NULL;
 }
 
 static enum hwt_status decode(const struct hwt_pool_setup *setup, struct hwt_decoder *decoder,
-			      const struct hwt_cut *cut, struct hwt_yield *yield, struct hwt_error *err)
+			      const struct hwt_cut *cut, struct hwt_yield *yield,
+			      struct hwt_error *err)
 {
 	struct hwt_segment segment;
 
 	if (!yield)
 		return hwt_no_memory(err);
 	HWT_TRY(hwt_cut_load(cut, setup->file, &decoder->window, &segment, err));
-	return hwt_walker_decode(&decoder->walker, setup->protocol, &segment, setup->engine, yield, err);
+	return hwt_walker_decode(&decoder->walker, setup->protocol, &segment, setup->engine, yield,
+				 err);
 }
 
 /* Called with the lock held, which it drops while it works. */
@@ -99,7 +104,8 @@ static void work(void *shared, unsigned number)
 	pthread_mutex_unlock(&pool->lock);
 }
 
-enum hwt_status hwt_pool_create(const struct hwt_pool_setup *setup, struct hwt_pool **pool, struct hwt_error *err)
+enum hwt_status hwt_pool_create(const struct hwt_pool_setup *setup, struct hwt_pool **pool,
+				struct hwt_error *err)
 {
 	*pool = malloc(sizeof(**pool));
 	if (!*pool)
@@ -137,7 +143,8 @@ void hwt_pool_destroy(struct hwt_pool **handle)
 	*handle = NULL;
 }
 
-enum hwt_status hwt_pool_take(struct hwt_pool *pool, struct hwt_lane *lane, struct hwt_job **job, struct hwt_error *err)
+enum hwt_status hwt_pool_take(struct hwt_pool *pool, struct hwt_lane *lane, struct hwt_job **job,
+			      struct hwt_error *err)
 {
 	pthread_mutex_lock(&pool->lock);
 	if (lane->taken)

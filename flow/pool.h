@@ -30,17 +30,19 @@ struct hwt_pool_setup {
 	const struct hwt_protocol_ops *protocol;
 	enum hwt_engine engine;
 	struct hwt_decoder *decoders; /* already aimed at a sink */
-	unsigned decoder_count;       /* with one, no thread is started */
+	unsigned decoder_count;	      /* with one, no thread is started */
 	struct hwt_lane *lanes;
 	size_t lane_count;
 };
 
 struct hwt_pool;
 
-enum hwt_status hwt_pool_create(const struct hwt_pool_setup *setup, struct hwt_pool **pool, struct hwt_error *err);
+enum hwt_status hwt_pool_create(const struct hwt_pool_setup *setup, struct hwt_pool **pool,
+				struct hwt_error *err);
 
 /* Takes the address of the pointer, which may be NULL, so as to serve as a cleanup function. */
-void hwt_pool_destroy(struct hwt_pool **pool);
+void hwt_pool_destroy(struct hwt_pool **handle);
 
 /* Releases the lane's previous job and waits for its next; NULL after the last. */
-enum hwt_status hwt_pool_take(struct hwt_pool *pool, struct hwt_lane *lane, struct hwt_job **job, struct hwt_error *err);
+enum hwt_status hwt_pool_take(struct hwt_pool *pool, struct hwt_lane *lane, struct hwt_job **job,
+			      struct hwt_error *err);

@@ -9,7 +9,8 @@ static enum hwt_status add_gap(struct hwt_summary *summary, const struct hwt_str
 	if (gap->cause == HWT_GAP_UNKNOWN_SOURCE)
 		subject = (uint64_t)stream->trace_id;
 
-	struct hwt_problem *problem = hwt_map_obtain(&summary->problem_by_cause, gap->cause, subject, &summary->arena, sizeof(*problem));
+	struct hwt_problem *problem = hwt_map_obtain(&summary->problem_by_cause, gap->cause,
+						     subject, &summary->arena, sizeof(*problem));
 	if (!problem)
 		return hwt_no_memory(err);
 	if (!problem->stream) {

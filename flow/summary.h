@@ -14,7 +14,7 @@ struct hwt_problem {
 struct hwt_summary {
 	struct hwt_totals totals;
 	uint64_t gaps;
-	HWT_VEC(uint64_t) stream_instructions; /* by stream index */
+	HWT_VEC(uint64_t) stream_instructions;	/* by stream index */
 	HWT_VEC(struct hwt_problem *) problems; /* in the order met */
 	struct hwt_map problem_by_cause;
 	struct hwt_arena arena;

@@ -33,7 +33,7 @@ static bool describe(struct hwt_elf *elf)
 enum hwt_status hwt_elf_open(struct hwt_elf *elf, const char *path, struct hwt_error *err)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	HWT_CLEANUP(hwt_file_close) struct hwt_file file = { 0 };
+	struct hwt_file file HWT_CLEANUP(hwt_file_close) = { 0 };
 
 	pthread_once(&once, start_libelf);
 	HWT_TRY(hwt_file_open(&file, path, err));
@@ -50,7 +50,8 @@ void hwt_elf_close(struct hwt_elf *elf)
 	*elf = (struct hwt_elf){ 0 };
 }
 
-bool hwt_elf_next_segment(const struct hwt_elf *elf, uint32_t type, size_t *index, GElf_Phdr *segment)
+bool hwt_elf_next_segment(const struct hwt_elf *elf, uint32_t type, size_t *index,
+			  GElf_Phdr *segment)
 {
 	while (gelf_getphdr(elf->handle, (int)(*index)++, segment)) {
 		if (segment->p_type == type)

@@ -19,7 +19,8 @@ enum hwt_status hwt_elf_open(struct hwt_elf *elf, const char *path, struct hwt_e
 void hwt_elf_close(struct hwt_elf *elf);
 
 /* The first program header of `type` at or after `*index`, which then moves past it. */
-bool hwt_elf_next_segment(const struct hwt_elf *elf, uint32_t type, size_t *index, GElf_Phdr *segment);
+bool hwt_elf_next_segment(const struct hwt_elf *elf, uint32_t type, size_t *index,
+			  GElf_Phdr *segment);
 
 /* The dynamic loader that the program asks for, or NULL. */
 const char *hwt_elf_interpreter(const struct hwt_elf *elf);

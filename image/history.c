@@ -118,7 +118,8 @@ static struct hwt_task *latest_task(const struct hwt_history *history, int tid)
 	return timeline ? hwt_vec_last(&timeline->tasks) : NULL;
 }
 
-static enum hwt_status add_task(struct hwt_history *history, struct hwt_task task, struct hwt_error *err)
+static enum hwt_status add_task(struct hwt_history *history, struct hwt_task task,
+				struct hwt_error *err)
 {
 	struct timeline *timeline = hwt_map_obtain(&history->timelines, (uint32_t)task.tid, 0,
 						   &history->arena, sizeof(*timeline));
@@ -167,7 +168,8 @@ static enum hwt_status apply_comm(struct hwt_history *history, const struct hwt_
 	HWT_TRY(meet(history, change->pid, change->tid, change->stamp, &task, err));
 
 	/* An empty space is kept, so that a slightly early time still finds the new program. */
-	if ((change->misc & PERF_RECORD_MISC_COMM_EXEC) && (task.space->parent || task.space->stamps.count))
+	if ((change->misc & PERF_RECORD_MISC_COMM_EXEC) &&
+	    (task.space->parent || task.space->stamps.count))
 		HWT_TRY(add_space(history, NULL, &task.space, err));
 	task.since = change->stamp;
 	task.comm = change->name;
@@ -203,10 +205,12 @@ static enum hwt_status apply_mapping(struct hwt_history *history, struct hwt_cha
 	if (mapping->end <= mapping->start)
 		return HWT_OK;
 	if (!mapping->image) {
-		const struct hwt_build_id *id = hwt_map_get(build_ids, hwt_hash_bytes(change->name, strlen(change->name)), 0);
+		const struct hwt_build_id *id = hwt_map_get(
+			build_ids, hwt_hash_bytes(change->name, strlen(change->name)), 0);
 
-		mapping->image = hwt_images_add_file(&history->images, change->name,
-						     id && !change->build_id.size ? id : &change->build_id);
+		mapping->image =
+			hwt_images_add_file(&history->images, change->name,
+					    id && !change->build_id.size ? id : &change->build_id);
 		if (!mapping->image)
 			return hwt_no_memory(err);
 	}
@@ -236,16 +240,19 @@ static int by_stamp(const void *a, const void *b)
 {
 	const struct hwt_change *x = a, *y = b;
 
-	return x->stamp != y->stamp ? hwt_compare(x->stamp, y->stamp) : hwt_compare(x->file_offset, y->file_offset);
+	return x->stamp != y->stamp ? hwt_compare(x->stamp, y->stamp)
+				    : hwt_compare(x->file_offset, y->file_offset);
 }
 
-enum hwt_status hwt_history_complete(struct hwt_history *history, const struct hwt_features *features,
-				     bool timed, struct hwt_error *err)
+enum hwt_status hwt_history_complete(struct hwt_history *history,
+				     const struct hwt_features *features, bool timed,
+				     struct hwt_error *err)
 {
-	HWT_CLEANUP(hwt_map_fini) struct hwt_map build_ids = { 0 };
+	struct hwt_map build_ids HWT_CLEANUP(hwt_map_fini) = { 0 };
 
 	hwt_vec_each(file, &features->build_ids) {
-		if (!hwt_map_put(&build_ids, hwt_hash_bytes(file->path, strlen(file->path)), 0, &file->id))
+		if (!hwt_map_put(&build_ids, hwt_hash_bytes(file->path, strlen(file->path)), 0,
+				 &file->id))
 			return hwt_no_memory(err);
 	}
 	hwt_vec_each(change, &history->changes)

@@ -11,7 +11,7 @@
 struct hwt_task {
 	uint64_t since; /* a stamp */
 	int pid, tid;
-	const char *comm;        /* NULL if unknown */
+	const char *comm;	 /* NULL if unknown */
 	struct hwt_space *space; /* may be NULL */
 };
 
@@ -41,8 +41,9 @@ enum hwt_status hwt_history_add_record(struct hwt_history *history, const struct
 				       struct hwt_error *err);
 
 /* After the last record: builds the tables. Stamps are times if `timed`, else file offsets. */
-enum hwt_status hwt_history_complete(struct hwt_history *history, const struct hwt_features *features,
-				     bool timed, struct hwt_error *err);
+enum hwt_status hwt_history_complete(struct hwt_history *history,
+				     const struct hwt_features *features, bool timed,
+				     struct hwt_error *err);
 
 /* A thread as it was at `stamp`. One that the recording never mentions has no name or code. */
 struct hwt_task hwt_history_task(const struct hwt_history *history, int tid, uint64_t stamp);

@@ -2,7 +2,8 @@
 
 void hwt_images_init(struct hwt_images *images, const struct hwt_search_options *options)
 {
-	*images = (struct hwt_images){ .search.options = *options, .lock = PTHREAD_MUTEX_INITIALIZER };
+	*images = (struct hwt_images){ .search.options = *options,
+				       .lock = PTHREAD_MUTEX_INITIALIZER };
 }
 
 void hwt_images_fini(struct hwt_images *images)

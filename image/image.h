@@ -21,7 +21,7 @@ enum hwt_image_state {
 
 struct hwt_image {
 	struct hwt_images *store;
-	const char *path;             /* as recorded */
+	const char *path;	      /* as recorded */
 	struct hwt_build_id build_id; /* as recorded */
 	bool is_kernel, is_saved;
 

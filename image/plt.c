@@ -18,7 +18,8 @@ static const char *name_at_address(const struct hwt_elf *elf, const struct hwt_s
 		if (address - load.p_vaddr >= load.p_filesz)
 			continue;
 
-		const struct hwt_symbol *symbol = hwt_symbols_find(symbols, address - load.p_vaddr + load.p_offset, NULL);
+		const struct hwt_symbol *symbol =
+			hwt_symbols_find(symbols, address - load.p_vaddr + load.p_offset, NULL);
 		return symbol ? symbol->mangled : NULL;
 	}
 	return NULL;
@@ -96,8 +97,10 @@ static enum hwt_status scan_section(struct hwt_plt *plt, const struct hwt_elf *e
 
 	hwt_cursor_skip(&code, section->sh_offset);
 	for (uint64_t at = 0; at < section->sh_size && !code.overrun; at += alignment) {
-		uint64_t slot = (elf->machine == EM_X86_64 ? x86_slot : a64_slot)(code, section->sh_addr + at);
-		struct hwt_plt_stub stub = { section->sh_offset + at, end, hwt_map_get(slots, slot, 0) };
+		uint64_t slot = (elf->machine == EM_X86_64 ? x86_slot
+							   : a64_slot)(code, section->sh_addr + at);
+		struct hwt_plt_stub stub = { section->sh_offset + at, end,
+					     hwt_map_get(slots, slot, 0) };
 
 		/* What comes before the first stub is the code that they share for lazy binding. */
 		if (!stub.target && (slot || !at))
@@ -123,7 +126,7 @@ static bool is_plt(const struct hwt_elf *elf, const GElf_Shdr *section)
 enum hwt_status hwt_plt_load(struct hwt_plt *plt, const struct hwt_elf *elf,
 			     const struct hwt_symbols *symbols, struct hwt_error *err)
 {
-	HWT_CLEANUP(hwt_map_fini) struct hwt_map slots = { 0 };
+	struct hwt_map slots HWT_CLEANUP(hwt_map_fini) = { 0 };
 	GElf_Shdr header;
 
 	if (elf->machine != EM_X86_64 && elf->machine != EM_AARCH64)

@@ -28,12 +28,16 @@ static bool try_path(const struct query *query, const char *format, ...)
 	if (length >= PATH_MAX || hwt_elf_open(&elf, path, &ignored) != HWT_OK)
 		return false;
 
-	bool wrong_machine = machines[0] && elf.machine != machines[0] && elf.machine != machines[1];
-	bool fits = !wrong_machine && (!query->id->size || hwt_build_id_equal(query->id, &elf.build_id));
+	bool wrong_machine =
+		machines[0] && elf.machine != machines[0] && elf.machine != machines[1];
+	bool fits = !wrong_machine &&
+		    (!query->id->size || hwt_build_id_equal(query->id, &elf.build_id));
 
 	if (fits || !found->path) {
 		free(found->path);
-		*found = (struct hwt_found_file){ .path = strdup(path), .build_id = elf.build_id, .wrong_machine = wrong_machine };
+		*found = (struct hwt_found_file){ .path = strdup(path),
+						  .build_id = elf.build_id,
+						  .wrong_machine = wrong_machine };
 	}
 	if (fits)
 		found->elf = elf;
@@ -56,7 +60,7 @@ static bool holds_code(const struct hwt_elf *elf)
 
 static void index_file(struct hwt_search *search, const char *path)
 {
-	HWT_CLEANUP(hwt_elf_close) struct hwt_elf elf = { 0 };
+	struct hwt_elf elf HWT_CLEANUP(hwt_elf_close) = { 0 };
 	struct hwt_error ignored;
 
 	if (hwt_elf_open(&elf, path, &ignored) != HWT_OK || !holds_code(&elf))
@@ -100,7 +104,8 @@ static bool try_symfs(struct hwt_search *search, const struct query *query, cons
 			return true;
 	}
 	hwt_vec_each(file, &search->index) {
-		if (strcmp(basename(file->path), basename(path)) == 0 && try_path(query, "%s", file->path))
+		if (strcmp(basename(file->path), basename(path)) == 0 &&
+		    try_path(query, "%s", file->path))
 			return true;
 	}
 	return false;
@@ -113,7 +118,8 @@ static bool try_cache(const struct query *query, const char *cache)
 	struct hwt_build_id_text hex = hwt_build_id_hex(query->id);
 
 	for (size_t i = 0; i < HWT_COUNT(leaves); i++) {
-		if (try_path(query, "%s/.build-id/%.2s/%s%s", cache, hex.text, hex.text + 2, leaves[i]))
+		if (try_path(query, "%s/.build-id/%.2s/%s%s", cache, hex.text, hex.text + 2,
+			     leaves[i]))
 			return true;
 	}
 	return false;
@@ -125,7 +131,8 @@ void hwt_search_find(struct hwt_search *search, const char *path, const struct h
 	const struct hwt_search_options *options = &search->options;
 	struct query query = { search, id, found };
 
-	if (options->symfs ? try_symfs(search, &query, path) : *path == '/' && try_path(&query, "%s", path))
+	if (options->symfs ? try_symfs(search, &query, path)
+			   : *path == '/' && try_path(&query, "%s", path))
 		return;
 	if (options->buildid_dir && id->size)
 		try_cache(&query, options->buildid_dir);

@@ -7,7 +7,7 @@
 
 /* Strings are borrowed, and may be NULL. */
 struct hwt_search_options {
-	const char *symfs;       /* look here and not at the recorded path */
+	const char *symfs;	 /* look here and not at the recorded path */
 	const char *buildid_dir; /* perf's build-ID cache */
 };
 

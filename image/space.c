@@ -46,7 +46,8 @@ static const struct hwt_dated_mapping *choose(struct hwt_view view, uint64_t add
 {
 	const struct hwt_dated_mapping *all = view.space->mappings.items, *best = NULL;
 
-	for (size_t i = hwt_vec_rank(&view.space->mappings, mapping.start, address); i-- && all[i].reach > address;) {
+	for (size_t i = hwt_vec_rank(&view.space->mappings, mapping.start, address);
+	     i-- && all[i].reach > address;) {
 		if (all[i].mapping.end <= address || (all[i].serial >= view.age) != future)
 			continue;
 		if (!best || (all[i].serial < best->serial) == future)
@@ -60,7 +61,8 @@ static void trim(struct hwt_view view, uint64_t serial, uint64_t address, struct
 {
 	const struct hwt_dated_mapping *all = view.space->mappings.items;
 
-	for (size_t i = hwt_vec_rank(&view.space->mappings, mapping.start, found->end - 1); i-- && all[i].reach > found->start;) {
+	for (size_t i = hwt_vec_rank(&view.space->mappings, mapping.start, found->end - 1);
+	     i-- && all[i].reach > found->start;) {
 		const struct hwt_mapping *other = &all[i].mapping;
 
 		if (all[i].serial < serial || all[i].serial >= view.age)

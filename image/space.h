@@ -16,7 +16,7 @@ struct hwt_mapping {
 struct hwt_dated_mapping {
 	struct hwt_mapping mapping;
 	uint64_t serial; /* its rank in time, within the space */
-	uint64_t reach;  /* the highest end of this and all that sort before it */
+	uint64_t reach;	 /* the highest end of this and all that sort before it */
 };
 
 struct hwt_stamp {
@@ -25,15 +25,15 @@ struct hwt_stamp {
 
 struct hwt_space {
 	HWT_VEC(struct hwt_dated_mapping) mappings; /* by address, once sealed */
-	HWT_VEC(struct hwt_stamp) stamps;           /* by serial */
-	const struct hwt_space *parent;             /* what fork copied, or NULL */
+	HWT_VEC(struct hwt_stamp) stamps;	    /* by serial */
+	const struct hwt_space *parent;		    /* what fork copied, or NULL */
 	size_t parent_age;
 };
 
 /* An address space at one moment. Two equal views show the same code. */
 struct hwt_view {
 	const struct hwt_space *space; /* may be NULL */
-	size_t age;                    /* how many of its mappings exist */
+	size_t age;		       /* how many of its mappings exist */
 };
 
 /* Mappings must be added in order of time, and the space then sealed before it is searched. */

@@ -34,7 +34,8 @@ static enum hwt_status add_table(struct hwt_symbols *symbols, const struct hwt_e
 
 	for (int i = 0; data && gelf_getsym(data, i, &entry); i++) {
 		const char *name = elf_strptr(elf->handle, strings, entry.st_name);
-		uint64_t address = entry.st_value & (elf->machine == EM_ARM ? ~HWT_BIT(0) : UINT64_MAX);
+		uint64_t address =
+			entry.st_value & (elf->machine == EM_ARM ? ~HWT_BIT(0) : UINT64_MAX);
 		GElf_Shdr home;
 
 		if (!names_code(&entry, name) ||
@@ -47,7 +48,8 @@ static enum hwt_status add_table(struct hwt_symbols *symbols, const struct hwt_e
 			.mangled = name,
 			.rank = rank_of(&entry, name),
 		};
-		symbol.end = entry.st_size ? symbol.start + entry.st_size : home.sh_offset + home.sh_size;
+		symbol.end = entry.st_size ? symbol.start + entry.st_size
+					   : home.sh_offset + home.sh_size;
 		HWT_TRY(hwt_vec_add(&symbols->list, symbol, err));
 	}
 	return HWT_OK;
@@ -86,7 +88,7 @@ static void tidy(struct hwt_symbols *symbols)
 static enum hwt_status add_plt_stubs(struct hwt_symbols *symbols, const struct hwt_elf *elf,
 				     struct hwt_error *err)
 {
-	HWT_CLEANUP(hwt_plt_fini) struct hwt_plt plt = { 0 };
+	struct hwt_plt plt HWT_CLEANUP(hwt_plt_fini) = { 0 };
 
 	HWT_TRY(hwt_plt_load(&plt, elf, symbols, err));
 	hwt_vec_each(stub, &plt.stubs) {

@@ -9,7 +9,7 @@ struct hwt_symbol {
 	uint64_t start, end;
 	const char *mangled;  /* borrowed from the file or the table */
 	_Atomic(char *) name; /* owned; demangled on first use */
-	unsigned rank;        /* among aliases, the highest is kept */
+	unsigned rank;	      /* among aliases, the highest is kept */
 };
 
 /* A zeroed one is empty. Safe to read from many threads. */
@@ -23,7 +23,8 @@ enum hwt_status hwt_symbols_load(struct hwt_symbols *symbols, const struct hwt_e
 				 struct hwt_error *err);
 void hwt_symbols_fini(struct hwt_symbols *symbols);
 
-/* The symbol at `offset`, or NULL. `*until`, if asked for, is the offset where the answer changes. */
+/* The symbol at `offset`, or NULL. `*until`, if asked for, is the offset where the answer changes.
+ */
 struct hwt_symbol *hwt_symbols_find(const struct hwt_symbols *symbols, uint64_t offset,
 				    uint64_t *until);
 

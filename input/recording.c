@@ -1,16 +1,19 @@
 #include "input/recording.h"
 
-static enum hwt_status take_emulator(struct hwt_recording *recording, const struct hwt_record *record, struct hwt_error *err)
+static enum hwt_status take_emulator(struct hwt_recording *recording,
+				     const struct hwt_record *record, struct hwt_error *err)
 {
 	if (record->format_version > HWT_FORMAT_VERSION)
 		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
 				"%s is in format %u, from a newer hwtrace; this one reads up to %d",
-				recording->perf.file.path, record->format_version, HWT_FORMAT_VERSION);
+				recording->perf.file.path, record->format_version,
+				HWT_FORMAT_VERSION);
 	recording->emulator = hwt_arena_string(&recording->features.strings, record->text);
 	return recording->emulator ? HWT_OK : hwt_no_memory(err);
 }
 
-static enum hwt_status take_record(void *context, const struct hwt_record *record, struct hwt_error *err)
+static enum hwt_status take_record(void *context, const struct hwt_record *record,
+				   struct hwt_error *err)
 {
 	struct hwt_recording *recording = context;
 
@@ -22,9 +25,10 @@ static enum hwt_status take_record(void *context, const struct hwt_record *recor
 		return HWT_OK;
 	case HWT_RECORD_COMPRESSED:
 	case HWT_RECORD_COMPRESSED2:
-		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
-				"%s has compressed records, which hwtrace cannot read; record without -z",
-				recording->perf.file.path);
+		return hwt_fail(
+			err, HWT_ERR_UNSUPPORTED,
+			"%s has compressed records, which hwtrace cannot read; record without -z",
+			recording->perf.file.path);
 	case PERF_RECORD_SAMPLE:
 		recording->samples++;
 		return HWT_OK;
@@ -46,7 +50,9 @@ static enum hwt_status find_traced_cpus(struct hwt_recording *recording, struct 
 		const struct hwt_id_entry *entry = hwt_id_index_find(&metadata->id_index, *id);
 
 		if (entry && entry->cpu != HWT_NONE)
-			HWT_TRY(hwt_vec_add(&recording->traced_cpus.ranges, ((struct hwt_id_range){ entry->cpu, entry->cpu }), err));
+			HWT_TRY(hwt_vec_add(&recording->traced_cpus.ranges,
+					    ((struct hwt_id_range){ entry->cpu, entry->cpu }),
+					    err));
 	}
 	return HWT_OK;
 }
@@ -62,7 +68,8 @@ enum hwt_status hwt_recording_open(struct hwt_recording *recording, const char *
 	HWT_TRY(hwt_features_read(&recording->features, &recording->perf, err));
 	HWT_TRY(hwt_perf_each_record(&recording->perf, take_record, recording, err));
 	HWT_TRY(hwt_metadata_complete(metadata, &recording->perf, err));
-	HWT_TRY(hwt_history_complete(&recording->history, &recording->features, metadata->timebase.records_have_time, err));
+	HWT_TRY(hwt_history_complete(&recording->history, &recording->features,
+				     metadata->timebase.records_have_time, err));
 	if (metadata->protocol == HWT_PROTOCOL_NONE)
 		return HWT_OK;
 
@@ -83,25 +90,32 @@ void hwt_recording_close(struct hwt_recording *recording)
 	hwt_perf_close(&recording->perf);
 }
 
-static enum hwt_status explain_no_buffers(const struct hwt_recording *recording, struct hwt_error *err)
+static enum hwt_status explain_no_buffers(const struct hwt_recording *recording,
+					  struct hwt_error *err)
 {
 	const char *path = recording->perf.file.path;
 
 	hwt_vec_each(event, &recording->perf.events) {
 		if (event->attr.sample_type & PERF_SAMPLE_AUX)
 			return hwt_fail(err, HWT_ERR_UNSUPPORTED,
-					"the trace in %s is inside samples (--aux-sample), where hwtrace cannot read it", path);
+					"the trace in %s is inside samples (--aux-sample), where "
+					"hwtrace cannot read it",
+					path);
 	}
 	if (recording->fragments.announcements.count)
 		return hwt_fail(err, HWT_ERR_CORRUPT,
-				"%s has no AUX data: the kernel announced trace in %zu AUX records, but the recorder "
+				"%s has no AUX data: the kernel announced trace in %zu AUX "
+				"records, but the recorder "
 				"saved none of it. Record again",
 				path, recording->fragments.announcements.count);
 	return hwt_fail(err, HWT_ERR_CORRUPT,
-			"%s has no AUX data: the trace unit produced nothing. Check that the program ran on a traced CPU", path);
+			"%s has no AUX data: the trace unit produced nothing. Check that the "
+			"program ran on a traced CPU",
+			path);
 }
 
-static enum hwt_status check_pt_settings(const struct hwt_recording *recording, struct hwt_error *err)
+static enum hwt_status check_pt_settings(const struct hwt_recording *recording,
+					 struct hwt_error *err)
 {
 	uint64_t config = recording->metadata.pt.config;
 	bool has_branches = !(config & HWT_PT_CONFIG_PT) || (config & HWT_PT_CONFIG_BRANCH);
@@ -109,7 +123,8 @@ static enum hwt_status check_pt_settings(const struct hwt_recording *recording, 
 	if (has_branches && !(config & HWT_PT_CONFIG_NOTNT))
 		return HWT_OK;
 	return hwt_fail(err, HWT_ERR_UNSUPPORTED,
-			"%s was recorded with %s, so it does not show the program's flow; `hwtrace dump` lists its packets",
+			"%s was recorded with %s, so it does not show the program's flow; `hwtrace "
+			"dump` lists its packets",
 			recording->perf.file.path, has_branches ? "notnt" : "branch=0");
 }
 
@@ -120,32 +135,46 @@ static void note_limits(struct hwt_recording *recording)
 
 	if (recording->lost_records)
 		hwt_note(notes, HWT_NOTE_WARNING,
-			 "the kernel dropped %" PRIu64 " side-band records, so threads and code may be misjudged; "
-			 "record with a larger -m", recording->lost_records);
+			 "the kernel dropped %" PRIu64
+			 " side-band records, so threads and code may be misjudged; "
+			 "record with a larger -m",
+			 recording->lost_records);
 	if (metadata->pt.snapshot && recording->fragments.buffers.count > 1)
-		hwt_note(notes, HWT_NOTE_WARNING, "this recording has several snapshots; trace that two of them share is counted twice");
+		hwt_note(notes, HWT_NOTE_WARNING,
+			 "this recording has several snapshots; trace that two of them share is "
+			 "counted twice");
 	if (!metadata->timebase.trace_has_ticks)
-		hwt_note(notes, HWT_NOTE_DETAIL, "the trace has no timestamps: times and order are those of its AUX records");
+		hwt_note(notes, HWT_NOTE_DETAIL,
+			 "the trace has no timestamps: times and order are those of its AUX "
+			 "records");
 	else if (!metadata->timebase.conv.valid)
 		hwt_note(notes, HWT_NOTE_DETAIL,
-			 "the trace's timestamps cannot be turned into nanoseconds: they order the output, "
+			 "the trace's timestamps cannot be turned into nanoseconds: they order the "
+			 "output, "
 			 "but the times shown are those of its AUX records");
-	if (metadata->protocol == HWT_PROTOCOL_INTEL_PT && metadata->pt.per_cpu && !recording->emulator &&
+	if (metadata->protocol == HWT_PROTOCOL_INTEL_PT && metadata->pt.per_cpu &&
+	    !recording->emulator &&
 	    (!metadata->timebase.conv.valid || metadata->pt.switches < HWT_PT_SWITCHES_PER_TASK))
 		hwt_note(notes, HWT_NOTE_WARNING,
-			 "this per-CPU trace lacks timestamps or switch records, so a branch may be charged to the "
+			 "this per-CPU trace lacks timestamps or switch records, so a branch may "
+			 "be charged to the "
 			 "wrong thread; record with tsc=1, or --per-thread");
 }
 
-enum hwt_status hwt_recording_check_decodable(struct hwt_recording *recording, struct hwt_error *err)
+enum hwt_status hwt_recording_check_decodable(struct hwt_recording *recording,
+					      struct hwt_error *err)
 {
 	if (recording->metadata.protocol == HWT_PROTOCOL_NONE)
 		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
-				"%s holds no hardware trace, only %" PRIu64 " ordinary sample%s; record with -e intel_pt//u, "
+				"%s holds no hardware trace, only %" PRIu64
+				" ordinary sample%s; record with -e intel_pt//u, "
 				"-e cs_etm//u or --emulate",
-				recording->perf.file.path, recording->samples, hwt_plural(recording->samples));
+				recording->perf.file.path, recording->samples,
+				hwt_plural(recording->samples));
 	if (!recording->fragments.buffers.count)
 		return explain_no_buffers(recording, err);
 	note_limits(recording);
-	return recording->metadata.protocol == HWT_PROTOCOL_INTEL_PT ? check_pt_settings(recording, err) : HWT_OK;
+	return recording->metadata.protocol == HWT_PROTOCOL_INTEL_PT
+		       ? check_pt_settings(recording, err)
+		       : HWT_OK;
 }

@@ -14,7 +14,7 @@ struct hwt_recording {
 	struct hwt_fragments fragments;
 	struct hwt_history history;
 	struct hwt_idset traced_cpus; /* empty if the trace was not limited to some */
-	const char *emulator;         /* NULL for a hardware recording */
+	const char *emulator;	      /* NULL for a hardware recording */
 	uint64_t samples, lost_records;
 	struct hwt_notes notes;
 };
@@ -25,4 +25,5 @@ enum hwt_status hwt_recording_open(struct hwt_recording *recording, const char *
 void hwt_recording_close(struct hwt_recording *recording);
 
 /* Fails, saying why, unless there is branch trace to decode. Notes what limits the result. */
-enum hwt_status hwt_recording_check_decodable(struct hwt_recording *recording, struct hwt_error *err);
+enum hwt_status hwt_recording_check_decodable(struct hwt_recording *recording,
+					      struct hwt_error *err);

@@ -10,7 +10,8 @@ static enum hwt_status add_share(struct hwt_streams *streams, const struct hwt_f
 
 	if (!stream) {
 		stream = hwt_arena_copy(&streams->arena, &wanted, sizeof(wanted));
-		if (!stream || !hwt_map_put(&streams->by_key, key, (uint64_t)wanted.trace_id, stream))
+		if (!stream ||
+		    !hwt_map_put(&streams->by_key, key, (uint64_t)wanted.trace_id, stream))
 			return hwt_no_memory(err);
 		HWT_TRY(hwt_vec_add(&streams->list, stream, err));
 	}
@@ -24,7 +25,8 @@ static enum hwt_status registers_of(const struct hwt_recording *recording, int c
 	if (*registers)
 		return HWT_OK;
 	return hwt_fail(err, HWT_ERR_CORRUPT,
-			"%s has trace from CPU %d, but no metadata for CPU %d; another CPU's registers could decode it wrongly",
+			"%s has trace from CPU %d, but no metadata for CPU %d; another CPU's "
+			"registers could decode it wrongly",
 			recording->perf.file.path, cpu, cpu);
 }
 
@@ -36,11 +38,16 @@ static const struct hwt_etm_cpu *guess_registers(struct hwt_recording *recording
 
 	if (hwt_etm_cpus_differ(etm))
 		hwt_note(&recording->notes, HWT_NOTE_WARNING,
-			 "an AUX record names no CPU, so the registers of CPU %d are used. The CPUs' registers differ, "
-			 "so the result may be wrong; record again with the CPU (perf record --sample-cpu)", registers->cpu);
+			 "an AUX record names no CPU, so the registers of CPU %d are used. The "
+			 "CPUs' registers differ, "
+			 "so the result may be wrong; record again with the CPU (perf record "
+			 "--sample-cpu)",
+			 registers->cpu);
 	else
 		hwt_note(&recording->notes, HWT_NOTE_DETAIL,
-			 "an AUX record names no CPU, so the registers of CPU %d are used; all CPUs have the same", registers->cpu);
+			 "an AUX record names no CPU, so the registers of CPU %d are used; all "
+			 "CPUs have the same",
+			 registers->cpu);
 	return registers;
 }
 
@@ -48,7 +55,9 @@ static const struct hwt_etm_cpu *guess_registers(struct hwt_recording *recording
 static enum hwt_status add_raw(struct hwt_streams *streams, struct hwt_recording *recording,
 			       const struct hwt_fragment *fragment, struct hwt_error *err)
 {
-	struct hwt_stream stream = { .cpu = fragment->cpu, .tid = fragment->tid, .trace_id = HWT_NONE };
+	struct hwt_stream stream = { .cpu = fragment->cpu,
+				     .tid = fragment->tid,
+				     .trace_id = HWT_NONE };
 
 	if (recording->metadata.protocol == HWT_PROTOCOL_CS_ETM) {
 		if (fragment->cpu == HWT_NONE)
@@ -63,7 +72,9 @@ static enum hwt_status add_raw(struct hwt_streams *streams, struct hwt_recording
 static enum hwt_status add_loss(struct hwt_streams *streams, const struct hwt_metadata *metadata,
 				const struct hwt_fragment *fragment, struct hwt_error *err)
 {
-	struct hwt_stream stream = { .cpu = fragment->cpu, .tid = fragment->tid, .trace_id = HWT_NONE };
+	struct hwt_stream stream = { .cpu = fragment->cpu,
+				     .tid = fragment->tid,
+				     .trace_id = HWT_NONE };
 
 	stream.etm = hwt_etm_find_cpu(&metadata->etm, fragment->cpu);
 	if (stream.etm)
@@ -74,7 +85,8 @@ static enum hwt_status add_loss(struct hwt_streams *streams, const struct hwt_me
 }
 
 /* A formatted buffer mixes all the CPUs of a sink, whichever of them collected it. */
-static enum hwt_status add_formatted(struct hwt_streams *streams, const struct hwt_recording *recording,
+static enum hwt_status add_formatted(struct hwt_streams *streams,
+				     const struct hwt_recording *recording,
 				     const struct hwt_fragment *fragment, struct hwt_error *err)
 {
 	const struct hwt_metadata *metadata = &recording->metadata;
@@ -87,7 +99,8 @@ static enum hwt_status add_formatted(struct hwt_streams *streams, const struct h
 
 		if (!sizes[id])
 			continue;
-		stream.cpu = hwt_trace_id_owner(&metadata->trace_ids, &metadata->etm, fragment->cpu, id);
+		stream.cpu =
+			hwt_trace_id_owner(&metadata->trace_ids, &metadata->etm, fragment->cpu, id);
 		if (stream.cpu != HWT_NONE)
 			HWT_TRY(registers_of(recording, stream.cpu, &stream.etm, err));
 		HWT_TRY(add_share(streams, fragment, stream, sizes[id], err));
@@ -99,14 +112,17 @@ static enum hwt_status add_formatted(struct hwt_streams *streams, const struct h
 
 static int by_source(const void *a, const void *b)
 {
-	const struct hwt_stream *x = *(struct hwt_stream *const *)a, *y = *(struct hwt_stream *const *)b;
+	const struct hwt_stream *x = *(struct hwt_stream *const *)a,
+				*y = *(struct hwt_stream *const *)b;
 
 	if (x->cpu != y->cpu)
 		return hwt_compare((unsigned)x->cpu, (unsigned)y->cpu);
-	return x->tid != y->tid ? hwt_compare(x->tid, y->tid) : hwt_compare(x->trace_id, y->trace_id);
+	return x->tid != y->tid ? hwt_compare(x->tid, y->tid)
+				: hwt_compare(x->trace_id, y->trace_id);
 }
 
-enum hwt_status hwt_streams_find(struct hwt_streams *streams, struct hwt_recording *recording, struct hwt_error *err)
+enum hwt_status hwt_streams_find(struct hwt_streams *streams, struct hwt_recording *recording,
+				 struct hwt_error *err)
 {
 	hwt_vec_each(fragment, &recording->fragments.list) {
 		if (fragment->formatted)

@@ -16,14 +16,15 @@ static inline uint64_t hwt_ticks_to_ns(const struct hwt_time_conv *conv, uint64_
 {
 	if (conv->short_counter)
 		ticks = conv->cycles + ((ticks - conv->cycles) & conv->mask);
-	return conv->zero + (uint64_t)(((unsigned __int128)ticks * conv->mult) >> (conv->shift & 63));
+	return conv->zero +
+	       (uint64_t)(((unsigned __int128)ticks * conv->mult) >> (conv->shift & 63));
 }
 
 /* What kind of time a recording has. */
 struct hwt_timebase {
 	bool trace_has_ticks;
 	struct hwt_time_conv conv; /* valid only if it applies to those ticks */
-	bool records_have_time;    /* if not, a record's place in the file stands in for its time */
+	bool records_have_time;	   /* if not, a record's place in the file stands in for its time */
 };
 
 void hwt_time_conv_parse(struct hwt_time_conv *conv, struct hwt_cursor body);

@@ -3,11 +3,21 @@
 #define NEWEST_VERSION 2
 #define TRACE_ID_UNUSED HWT_BIT(31)
 
-enum parameter { CONFIG, TRACE_ID, IDR0, IDR1, IDR2, IDR8, AUTH_STATUS, DEVARCH, MOST_PARAMETERS = 9 };
+enum parameter {
+	CONFIG,
+	TRACE_ID,
+	IDR0,
+	IDR1,
+	IDR2,
+	IDR8,
+	AUTH_STATUS,
+	DEVARCH,
+	MOST_PARAMETERS = 9
+};
 
 static const struct layout {
 	uint64_t magic;
-	unsigned required;         /* also the fixed count in version 0 */
+	unsigned required;	   /* also the fixed count in version 0 */
 	unsigned timestamp_source; /* its index; 0 if there is none */
 } layouts[] = {
 	[HWT_ETM_V3] = { UINT64_C(0x3030303030303030), 4, 0 },
@@ -21,7 +31,8 @@ static void take_parameters(struct hwt_etm_cpu *cpu, struct hwt_cursor c)
 	size_t count = hwt_min(hwt_cursor_left(&c) / 8, MOST_PARAMETERS);
 	uint64_t value[MOST_PARAMETERS] = { 0 };
 
-	for (size_t i = 0; i < hwt_min(count, hwt_max(layout->required, layout->timestamp_source + 1)); i++)
+	for (size_t i = 0;
+	     i < hwt_min(count, hwt_max(layout->required, layout->timestamp_source + 1)); i++)
 		value[i] = hwt_cursor_u64(&c);
 	cpu->config = (uint32_t)value[CONFIG];
 	cpu->trace_id = value[TRACE_ID] & 0x7f;
@@ -47,12 +58,15 @@ static enum hwt_status parse_cpu(struct hwt_etm_metadata *etm, struct hwt_cursor
 		cpu.kind++;
 	if (cpu.kind == HWT_COUNT(layouts))
 		return hwt_fail(err, HWT_ERR_CORRUPT,
-				"block %zu of the CoreSight metadata is missing, or describes an unknown kind of "
-				"trace unit (%#" PRIx64 ")", etm->cpus.count, magic);
+				"block %zu of the CoreSight metadata is missing, or describes an "
+				"unknown kind of "
+				"trace unit (%#" PRIx64 ")",
+				etm->cpus.count, magic);
 
 	uint64_t count = etm->version ? hwt_cursor_u64(c) : layouts[cpu.kind].required;
 	if (c->overrun || count > hwt_cursor_left(c) / 8)
-		return hwt_fail(err, HWT_ERR_CORRUPT, "the CoreSight metadata of CPU %d is cut short", cpu.cpu);
+		return hwt_fail(err, HWT_ERR_CORRUPT,
+				"the CoreSight metadata of CPU %d is cut short", cpu.cpu);
 	take_parameters(&cpu, hwt_cursor_split(c, 8 * count));
 	return hwt_vec_add(&etm->cpus, cpu, err);
 }
@@ -68,7 +82,8 @@ enum hwt_status hwt_etm_metadata_parse(struct hwt_etm_metadata *etm, struct hwt_
 	etm->snapshot = hwt_cursor_u64(&words);
 	if (version > NEWEST_VERSION)
 		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
-				"the CoreSight metadata has version %" PRIu64 "; hwtrace reads 0 to %d",
+				"the CoreSight metadata has version %" PRIu64
+				"; hwtrace reads 0 to %d",
 				version, NEWEST_VERSION);
 	if (words.overrun || !cpu_count)
 		return hwt_fail(err, HWT_ERR_CORRUPT, "the CoreSight metadata describes no CPU");

@@ -32,7 +32,7 @@ struct hwt_etm_cpu {
 	enum hwt_etm_kind kind;
 	uint32_t config, idr0, idr1, idr2, idr8, auth_status, devarch;
 	uint8_t trace_id;     /* the recorder's guess: see metadata/trace_ids.h */
-	bool unused;          /* the recorder did not expect this CPU to trace */
+	bool unused;	      /* the recorder did not expect this CPU to trace */
 	int timestamp_source; /* 1 is the virtual counter, which perf's clock uses; -1 unknown */
 };
 
@@ -65,7 +65,8 @@ uint32_t hwt_etm_config_register(uint64_t event_config);
 
 static inline bool hwt_etm_has_timestamps(const struct hwt_etm_cpu *cpu)
 {
-	return cpu->config & (cpu->kind == HWT_ETM_V3 ? HWT_ETM_CONFIG_TIMESTAMP : HWT_TRCCONFIGR_TIMESTAMP);
+	return cpu->config &
+	       (cpu->kind == HWT_ETM_V3 ? HWT_ETM_CONFIG_TIMESTAMP : HWT_TRCCONFIGR_TIMESTAMP);
 }
 
 /* A speculating trace unit sends what may later be cancelled. */

@@ -17,7 +17,8 @@ enum hwt_status hwt_id_index_parse(struct hwt_id_index *index, struct hwt_cursor
 
 	if (body.overrun || count > hwt_cursor_left(&body) / ENTRY_SIZE)
 		return hwt_fail(err, HWT_ERR_CORRUPT,
-				"an ID_INDEX record claims %" PRIu64 " entries, but has room for %zu",
+				"an ID_INDEX record claims %" PRIu64
+				" entries, but has room for %zu",
 				count, hwt_cursor_left(&body) / ENTRY_SIZE);
 	while (count--) {
 		struct hwt_id_entry entry = { .id = hwt_cursor_u64(&body) };
@@ -34,7 +35,7 @@ enum hwt_status hwt_id_index_parse(struct hwt_id_index *index, struct hwt_cursor
 enum hwt_status hwt_id_index_write(const struct hwt_id_index *index, struct hwt_perf_writer *writer,
 				   struct hwt_error *err)
 {
-	HWT_CLEANUP(hwt_buffer_fini) struct hwt_buffer body = { 0 };
+	struct hwt_buffer body HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 
 	for (size_t first = 0; first < index->entries.count; first += ENTRIES_PER_RECORD) {
 		size_t count = hwt_min(index->entries.count - first, ENTRIES_PER_RECORD);
@@ -43,7 +44,8 @@ enum hwt_status hwt_id_index_write(const struct hwt_id_index *index, struct hwt_
 		hwt_buffer_u64(&body, count);
 		for (size_t i = first; i < first + count; i++) {
 			const struct hwt_id_entry *entry = &index->entries.items[i];
-			const int64_t words[] = { (int64_t)entry->id, entry->idx, entry->cpu, entry->tid };
+			const int64_t words[] = { (int64_t)entry->id, entry->idx, entry->cpu,
+						  entry->tid };
 
 			hwt_buffer_put(&body, words, sizeof(words));
 		}
@@ -56,7 +58,8 @@ const struct hwt_id_entry *hwt_id_index_find(const struct hwt_id_index *index, u
 {
 	size_t rank = hwt_vec_rank(&index->entries, id, id);
 
-	return rank && index->entries.items[rank - 1].id == id ? &index->entries.items[rank - 1] : NULL;
+	return rank && index->entries.items[rank - 1].id == id ? &index->entries.items[rank - 1]
+							       : NULL;
 }
 
 void hwt_id_index_fini(struct hwt_id_index *index)

@@ -13,10 +13,13 @@ static enum hwt_status parse_trace_info(struct hwt_metadata *metadata, struct hw
 	uint32_t type = (uint32_t)hwt_cursor_u64(&body);
 
 	if (metadata->protocol != HWT_PROTOCOL_NONE)
-		return hwt_fail(err, HWT_ERR_CORRUPT, "the recording has two AUXTRACE_INFO records");
+		return hwt_fail(err, HWT_ERR_CORRUPT,
+				"the recording has two AUXTRACE_INFO records");
 	if (type != HWT_PROTOCOL_INTEL_PT && type != HWT_PROTOCOL_CS_ETM)
 		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
-				"the recording's AUX data (type %u) is neither Intel PT nor CoreSight trace", type);
+				"the recording's AUX data (type %u) is neither Intel PT nor "
+				"CoreSight trace",
+				type);
 	metadata->protocol = type;
 	if (type == HWT_PROTOCOL_INTEL_PT)
 		return hwt_pt_metadata_parse(&metadata->pt, body, err);
@@ -34,7 +37,8 @@ enum hwt_status hwt_metadata_add_record(struct hwt_metadata *metadata,
 	case HWT_RECORD_HW_ID:
 		if (metadata->protocol == HWT_PROTOCOL_INTEL_PT)
 			return HWT_OK; /* there it numbers PEBS counters */
-		return hwt_trace_ids_add(&metadata->trace_ids, record->sample.cpu, record->hw_id, err);
+		return hwt_trace_ids_add(&metadata->trace_ids, record->sample.cpu, record->hw_id,
+					 err);
 	case HWT_RECORD_TIME_CONV:
 		hwt_time_conv_parse(&metadata->conv, record->data);
 		return HWT_OK;
@@ -77,7 +81,8 @@ enum hwt_status hwt_metadata_complete(struct hwt_metadata *metadata,
 		return HWT_OK;
 	if (!trace)
 		return hwt_fail(err, HWT_ERR_CORRUPT,
-				"the %s metadata names PMU type %u, which none of the recording's events has",
+				"the %s metadata names PMU type %u, which none of the recording's "
+				"events has",
 				hwt_protocol_name(metadata->protocol), pmu_type);
 
 	metadata->trace_event = trace;
@@ -96,7 +101,7 @@ enum hwt_status hwt_metadata_complete(struct hwt_metadata *metadata,
 enum hwt_status hwt_metadata_write(const struct hwt_metadata *metadata,
 				   struct hwt_perf_writer *writer, struct hwt_error *err)
 {
-	HWT_CLEANUP(hwt_buffer_fini) struct hwt_buffer body = { 0 };
+	struct hwt_buffer body HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 
 	if (metadata->conv.valid) {
 		hwt_time_conv_encode(&metadata->conv, &body);

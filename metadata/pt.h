@@ -24,9 +24,10 @@ struct hwt_pt_metadata {
 	struct hwt_time_conv conv;
 	uint64_t switches;
 	bool snapshot, per_cpu;
-	uint32_t tsc_numerator, tsc_denominator; /* TSC ticks per tick of the crystal; 0 if unknown */
-	uint32_t tsc_bus_ratio;                  /* the highest non-turbo ratio; 0 if unknown */
-	uint64_t config;                         /* from the event's attr, not from this record */
+	uint32_t tsc_numerator,
+		tsc_denominator; /* TSC ticks per tick of the crystal; 0 if unknown */
+	uint32_t tsc_bus_ratio;	 /* the highest non-turbo ratio; 0 if unknown */
+	uint64_t config;	 /* from the event's attr, not from this record */
 };
 
 /* The value of a config field, given its mask. */

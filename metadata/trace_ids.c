@@ -1,6 +1,10 @@
 #include "metadata/trace_ids.h"
 
-enum { SINK_AT = 8, MINOR_AT = 56, MAJOR_AT = 60 };
+enum {
+	SINK_AT = 8,
+	MINOR_AT = 56,
+	MAJOR_AT = 60
+};
 
 enum hwt_status hwt_trace_ids_add(struct hwt_trace_ids *ids, int cpu, uint64_t hw_id,
 				  struct hwt_error *err)
@@ -14,7 +18,8 @@ enum hwt_status hwt_trace_ids_add(struct hwt_trace_ids *ids, int cpu, uint64_t h
 
 	if (hwt_field(hw_id, MAJOR_AT, 4))
 		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
-				"an AUX_OUTPUT_HW_ID record has major version %" PRIu64 "; hwtrace reads 0",
+				"an AUX_OUTPUT_HW_ID record has major version %" PRIu64
+				"; hwtrace reads 0",
 				hwt_field(hw_id, MAJOR_AT, 4));
 	if (cpu == HWT_NONE)
 		return HWT_OK; /* it says nothing of use, and the saved IDs may still serve */

@@ -8,8 +8,9 @@ enum hwt_status hwt_dump_records(const char *path, struct hwt_outlet *out, struc
 
 struct hwt_packet_dump_options {
 	const struct hwt_idset *cpus; /* borrowed */
-	bool counts_only;             /* how many of each kind, and not the packets */
+	bool counts_only;	      /* how many of each kind, and not the packets */
 };
 
-enum hwt_status hwt_dump_packets(struct hwt_recording *recording, struct hwt_packet_dump_options options,
-				 struct hwt_outlet *out, struct hwt_error *err);
+enum hwt_status hwt_dump_packets(struct hwt_recording *recording,
+				 struct hwt_packet_dump_options options, struct hwt_outlet *out,
+				 struct hwt_error *err);

@@ -44,8 +44,8 @@ static void list_packet(void *context, const struct hwt_packet_listing *packet)
 		hex[2 * i] = "0123456789abcdef"[byte >> 4];
 		hex[2 * i + 1] = "0123456789abcdef"[byte & 15];
 	}
-	hwt_buffer_printf(out, "  %08" PRIx64 "  %-32s  %s%s%s\n", packet->position, hex, packet->name,
-			  *packet->details ? " " : "", packet->details);
+	hwt_buffer_printf(out, "  %08" PRIx64 "  %-32s  %s%s%s\n", packet->position, hex,
+			  packet->name, *packet->details ? " " : "", packet->details);
 }
 
 static void count_packet(void *context, const struct hwt_packet_listing *packet)
@@ -69,21 +69,26 @@ static void put_heading(const struct hwt_share *share, struct hwt_buffer *out)
 
 	hwt_buffer_text(out, "\ntrace of ");
 	hwt_describe_stream(out, share->stream);
-	hwt_buffer_printf(out, ": %" PRIu64 " bytes from file offset %#" PRIx64, share->size, hwt_fragment_file_offset(share->fragment));
+	hwt_buffer_printf(out, ": %" PRIu64 " bytes from file offset %#" PRIx64, share->size,
+			  hwt_fragment_file_offset(share->fragment));
 	if (etm)
-		hwt_buffer_printf(out, ", %s %s, with the registers of CPU %d", share->fragment->formatted ? "formatted" : "raw",
+		hwt_buffer_printf(out, ", %s %s, with the registers of CPU %d",
+				  share->fragment->formatted ? "formatted" : "raw",
 				  hwt_etm_kind_name(etm), etm->cpu);
 	hwt_buffer_u8(out, '\n');
 }
 
-static enum hwt_status dump_share(struct dump *dump, const struct hwt_share *share, struct hwt_error *err)
+static enum hwt_status dump_share(struct dump *dump, const struct hwt_share *share,
+				  struct hwt_error *err)
 {
 	dump->ops->destroy(dump->dumper);
-	dump->dumper = dump->ops->create(share->stream, dump->counts_only ? count_packet : list_packet, dump, err);
+	dump->dumper = dump->ops->create(share->stream,
+					 dump->counts_only ? count_packet : list_packet, dump, err);
 	if (!dump->dumper)
 		return HWT_ERR_UNSUPPORTED;
 
-	hwt_window_aim(&dump->window, &dump->recording->perf.file, share->fragment, share->stream->trace_id, (struct hwt_bookmark){ 0 });
+	hwt_window_aim(&dump->window, &dump->recording->perf.file, share->fragment,
+		       share->stream->trace_id, (struct hwt_bookmark){ 0 });
 	for (uint64_t position = 0, is_last = false; !is_last;) {
 		struct hwt_cursor view;
 
@@ -100,21 +105,24 @@ static enum hwt_status dump_share(struct dump *dump, const struct hwt_share *sha
 
 static int by_name(const void *a, const void *b)
 {
-	return strcmp(((const struct packet_count *)a)->name, ((const struct packet_count *)b)->name);
+	return strcmp(((const struct packet_count *)a)->name,
+		      ((const struct packet_count *)b)->name);
 }
 
 static void put_counts(struct dump *dump)
 {
 	hwt_vec_sort(&dump->counts, by_name);
 	hwt_vec_each(kind, &dump->counts)
-		hwt_buffer_printf(&dump->out->pending, "%12" PRIu64 "  %s\n", kind->count, kind->name);
+		hwt_buffer_printf(&dump->out->pending, "%12" PRIu64 "  %s\n", kind->count,
+				  kind->name);
 }
 
-enum hwt_status hwt_dump_packets(struct hwt_recording *recording, struct hwt_packet_dump_options options,
-				 struct hwt_outlet *out, struct hwt_error *err)
+enum hwt_status hwt_dump_packets(struct hwt_recording *recording,
+				 struct hwt_packet_dump_options options, struct hwt_outlet *out,
+				 struct hwt_error *err)
 {
 	bool is_pt = recording->metadata.protocol == HWT_PROTOCOL_INTEL_PT;
-	HWT_CLEANUP(dump_fini) struct dump dump = {
+	struct dump dump HWT_CLEANUP(dump_fini) = {
 		.recording = recording,
 		.ops = is_pt ? &hwt_intel_pt_dumper : &hwt_cs_etm_dumper,
 		.counts_only = options.counts_only,
@@ -130,7 +138,9 @@ enum hwt_status hwt_dump_packets(struct hwt_recording *recording, struct hwt_pac
 		if (is_pt || share->stream->etm)
 			HWT_TRY(dump_share(&dump, share, err));
 		else
-			hwt_note(&recording->notes, HWT_NOTE_WARNING, "trace ID %#x belongs to no known CPU, so its packets are not listed",
+			hwt_note(&recording->notes, HWT_NOTE_WARNING,
+				 "trace ID %#x belongs to no known CPU, so its packets are not "
+				 "listed",
 				 (unsigned)share->stream->trace_id);
 	}
 	put_counts(&dump);

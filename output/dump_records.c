@@ -10,7 +10,8 @@ static void put_mmap(const struct hwt_record *record, struct hwt_buffer *out)
 {
 	const struct hwt_mmap_record *map = &record->mmap;
 
-	hwt_buffer_printf(out, " %#" PRIx64 "-%#" PRIx64 " offset %#" PRIx64 " ", map->start, map->start + map->size, map->file_offset);
+	hwt_buffer_printf(out, " %#" PRIx64 "-%#" PRIx64 " offset %#" PRIx64 " ", map->start,
+			  map->start + map->size, map->file_offset);
 	if (map->build_id.size)
 		hwt_buffer_printf(out, "<%s> ", hwt_build_id_hex(&map->build_id).text);
 	hwt_buffer_name(out, map->path);
@@ -18,8 +19,10 @@ static void put_mmap(const struct hwt_record *record, struct hwt_buffer *out)
 
 static void put_aux(const struct hwt_aux_record *aux, struct hwt_buffer *out)
 {
-	hwt_buffer_printf(out, " offset %#" PRIx64 " size %#" PRIx64 " flags %#" PRIx64 "%s%s", aux->offset, aux->size, aux->flags,
-			  aux->flags & PERF_AUX_FLAG_TRUNCATED ? " truncated" : "", aux->flags & HWT_AUX_FLAG_RAW ? " raw" : "");
+	hwt_buffer_printf(out, " offset %#" PRIx64 " size %#" PRIx64 " flags %#" PRIx64 "%s%s",
+			  aux->offset, aux->size, aux->flags,
+			  aux->flags & PERF_AUX_FLAG_TRUNCATED ? " truncated" : "",
+			  aux->flags & HWT_AUX_FLAG_RAW ? " raw" : "");
 }
 
 static void put_fields(const struct hwt_record *record, struct hwt_buffer *out)
@@ -53,11 +56,15 @@ static void put_fields(const struct hwt_record *record, struct hwt_buffer *out)
 		hwt_buffer_printf(out, " %#" PRIx64, record->hw_id);
 		break;
 	case HWT_RECORD_AUXTRACE:
-		hwt_buffer_printf(out, " size %#" PRIx64 " offset %#" PRIx64 " reference %#" PRIx64 " idx %d tid %d cpu %d",
-				  trace->size, trace->offset, trace->reference, trace->idx, record->tid, trace->cpu);
+		hwt_buffer_printf(out,
+				  " size %#" PRIx64 " offset %#" PRIx64 " reference %#" PRIx64
+				  " idx %d tid %d cpu %d",
+				  trace->size, trace->offset, trace->reference, trace->idx,
+				  record->tid, trace->cpu);
 		break;
 	case HWT_RECORD_CODE:
-		hwt_buffer_printf(out, " %zu bytes at %#" PRIx64, hwt_cursor_left(&record->data), record->code_address);
+		hwt_buffer_printf(out, " %zu bytes at %#" PRIx64, hwt_cursor_left(&record->data),
+				  record->code_address);
 		break;
 	case HWT_RECORD_EMULATED:
 	case HWT_RECORD_WARNING:
@@ -72,7 +79,8 @@ static void put_fields(const struct hwt_record *record, struct hwt_buffer *out)
 static void put_sample_id(const struct hwt_sample_id *sample, struct hwt_buffer *out)
 {
 	if (sample->time)
-		hwt_buffer_printf(out, ", at %" PRIu64 ".%09" PRIu64, sample->time / 1000000000, sample->time % 1000000000);
+		hwt_buffer_printf(out, ", at %" PRIu64 ".%09" PRIu64, sample->time / 1000000000,
+				  sample->time % 1000000000);
 	if (sample->cpu != HWT_NONE)
 		hwt_buffer_printf(out, ", on cpu %d", sample->cpu);
 	if (sample->tid != HWT_NONE && sample->id)
@@ -80,9 +88,10 @@ static void put_sample_id(const struct hwt_sample_id *sample, struct hwt_buffer 
 }
 
 /* The records that hold tables are followed by them. */
-static enum hwt_status put_table(const struct listing *listing, const struct hwt_record *record, struct hwt_error *err)
+static enum hwt_status put_table(const struct listing *listing, const struct hwt_record *record,
+				 struct hwt_error *err)
 {
-	HWT_CLEANUP(hwt_metadata_fini) struct hwt_metadata metadata = { 0 };
+	struct hwt_metadata metadata HWT_CLEANUP(hwt_metadata_fini) = { 0 };
 
 	if (record->type != HWT_RECORD_AUXTRACE_INFO && record->type != HWT_RECORD_ID_INDEX)
 		return HWT_OK;
@@ -93,7 +102,8 @@ static enum hwt_status put_table(const struct listing *listing, const struct hwt
 	return HWT_OK;
 }
 
-static enum hwt_status put_record(void *context, const struct hwt_record *record, struct hwt_error *err)
+static enum hwt_status put_record(void *context, const struct hwt_record *record,
+				  struct hwt_error *err)
 {
 	struct listing *listing = context;
 	struct hwt_buffer *out = &listing->out->pending;
@@ -101,7 +111,8 @@ static enum hwt_status put_record(void *context, const struct hwt_record *record
 
 	hwt_buffer_printf(out, "%#" PRIx64 " [%#x]: ", record->file_offset, record->size);
 	if (name)
-		hwt_buffer_printf(out, "%s%s", record->type < HWT_RECORD_EMULATED ? "PERF_RECORD_" : "", name);
+		hwt_buffer_printf(out, "%s%s",
+				  record->type < HWT_RECORD_EMULATED ? "PERF_RECORD_" : "", name);
 	else
 		hwt_buffer_printf(out, "record of type %u", record->type);
 	if (record->pid != HWT_NONE)
@@ -120,7 +131,7 @@ static void listing_fini(struct listing *listing)
 
 enum hwt_status hwt_dump_records(const char *path, struct hwt_outlet *out, struct hwt_error *err)
 {
-	HWT_CLEANUP(listing_fini) struct listing listing = { .out = out };
+	struct listing listing HWT_CLEANUP(listing_fini) = { .out = out };
 
 	HWT_TRY(hwt_perf_open(&listing.perf, path, err));
 	return hwt_perf_each_record(&listing.perf, put_record, &listing, err);

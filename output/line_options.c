@@ -1,10 +1,13 @@
 #include "output/lines.h"
 
-static const char *const field_names[] = { "comm", "pid", "tid", "cpu", "time", "period", "event", "flags", "ip", "sym", "symoff", "dso", "addr" };
+static const char *const field_names[] = { "comm",   "pid",   "tid",   "cpu", "time",
+					   "period", "event", "flags", "ip",  "sym",
+					   "symoff", "dso",   "addr" };
 
-static enum hwt_status find_field(const char *name, size_t length, unsigned *field, struct hwt_error *err)
+static enum hwt_status find_field(const char *name, size_t length, unsigned *field,
+				  struct hwt_error *err)
 {
-	HWT_CLEANUP(hwt_buffer_fini) struct hwt_buffer known = { 0 };
+	struct hwt_buffer known HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 
 	for (size_t i = 0; i < HWT_COUNT(field_names); i++) {
 		*field = 1u << i;
@@ -12,7 +15,8 @@ static enum hwt_status find_field(const char *name, size_t length, unsigned *fie
 			return HWT_OK;
 		hwt_buffer_printf(&known, "%s%s", i ? ", " : "", field_names[i]);
 	}
-	return hwt_fail(err, HWT_ERR_USAGE, "-F has no field '%.*s'; the fields are %s", (int)length, name, hwt_buffer_string(&known));
+	return hwt_fail(err, HWT_ERR_USAGE, "-F has no field '%.*s'; the fields are %s",
+			(int)length, name, hwt_buffer_string(&known));
 }
 
 static bool is_sign(char c)
@@ -31,7 +35,8 @@ enum hwt_status hwt_parse_fields(const char *list, unsigned *fields, struct hwt_
 		unsigned field;
 
 		if (is_sign(*item) != changes)
-			return hwt_fail(err, HWT_ERR_USAGE, "-F takes plain fields or +/- changes, not both: %s", list);
+			return hwt_fail(err, HWT_ERR_USAGE,
+					"-F takes plain fields or +/- changes, not both: %s", list);
 		HWT_TRY(find_field(name, strcspn(name, ","), &field, err));
 		*fields = *item == '-' ? *fields & ~field : *fields | field;
 		item = strchrnul(name, ',');
@@ -40,7 +45,8 @@ enum hwt_status hwt_parse_fields(const char *list, unsigned *fields, struct hwt_
 	}
 }
 
-enum hwt_status hwt_parse_itrace(const char *letters, struct hwt_line_options *options, struct hwt_error *err)
+enum hwt_status hwt_parse_itrace(const char *letters, struct hwt_line_options *options,
+				 struct hwt_error *err)
 {
 	options->kinds = 0;
 	options->gaps = false;
@@ -55,18 +61,21 @@ enum hwt_status hwt_parse_itrace(const char *letters, struct hwt_line_options *o
 			options->gaps = true;
 		else if (*letter != ',' && *letter != ' ')
 			return hwt_fail(err, HWT_ERR_USAGE,
-					"--itrace has no letter '%c' here; use b (branches), c (calls), r (returns) and e (gaps)", *letter);
+					"--itrace has no letter '%c' here; use b (branches), c "
+					"(calls), r (returns) and e (gaps)",
+					*letter);
 	}
 	if (!options->kinds && !options->gaps)
-		return hwt_fail(err, HWT_ERR_USAGE, "--itrace needs at least one of the letters b, c, r and e");
+		return hwt_fail(err, HWT_ERR_USAGE,
+				"--itrace needs at least one of the letters b, c, r and e");
 	return HWT_OK;
 }
 
 unsigned hwt_default_fields(const struct hwt_flow *flow)
 {
 	const struct hwt_timebase *timebase = &flow->recording->metadata.timebase;
-	unsigned fields = HWT_FIELD_COMM | HWT_FIELD_TID | HWT_FIELD_FLAGS | HWT_FIELD_IP | HWT_FIELD_SYM |
-			  HWT_FIELD_SYMOFF | HWT_FIELD_DSO | HWT_FIELD_ADDR;
+	unsigned fields = HWT_FIELD_COMM | HWT_FIELD_TID | HWT_FIELD_FLAGS | HWT_FIELD_IP |
+			  HWT_FIELD_SYM | HWT_FIELD_SYMOFF | HWT_FIELD_DSO | HWT_FIELD_ADDR;
 
 	hwt_vec_each(stream, &flow->plan.streams.list)
 		fields |= (*stream)->cpu != HWT_NONE ? HWT_FIELD_CPU : 0;

@@ -21,7 +21,8 @@ static void put_comm(struct hwt_buffer *out, const struct hwt_task *task)
 	hwt_buffer_u8(out, ' ');
 }
 
-static void head(const struct hwt_line_options *options, const struct hwt_origin *origin, struct hwt_buffer *out)
+static void head(const struct hwt_line_options *options, const struct hwt_origin *origin,
+		 struct hwt_buffer *out)
 {
 	const struct hwt_task *task = &origin->task;
 	unsigned fields = options->fields;
@@ -62,7 +63,8 @@ static void put_place(struct hwt_buffer *out, unsigned fields, const struct hwt_
 	}
 }
 
-static void tail(const struct hwt_line_options *options, const struct hwt_branch *branch, struct hwt_buffer *out)
+static void tail(const struct hwt_line_options *options, const struct hwt_branch *branch,
+		 struct hwt_buffer *out)
 {
 	unsigned fields = options->fields;
 
@@ -83,8 +85,9 @@ static void tail(const struct hwt_line_options *options, const struct hwt_branch
 
 static void put_circumstances(struct hwt_buffer *out, const struct hwt_origin *origin)
 {
-	hwt_buffer_printf(out, " time %" PRIu64 ".%09" PRIu64 " cpu %d pid %d tid %d", origin->time / NS_PER_SECOND,
-			  origin->time % NS_PER_SECOND, origin->stream->cpu, origin->task.pid, origin->task.tid);
+	hwt_buffer_printf(out, " time %" PRIu64 ".%09" PRIu64 " cpu %d pid %d tid %d",
+			  origin->time / NS_PER_SECOND, origin->time % NS_PER_SECOND,
+			  origin->stream->cpu, origin->task.pid, origin->task.tid);
 }
 
 static void gap(const struct hwt_line_options *options, const struct hwt_origin *origin,
@@ -93,12 +96,14 @@ static void gap(const struct hwt_line_options *options, const struct hwt_origin 
 	(void)options;
 	hwt_buffer_text(out, " instruction trace error type 1");
 	put_circumstances(out, origin);
-	hwt_buffer_printf(out, " ip %#" PRIx64 " code %u: ", gap->where.address, hwt_gap_perf_code(gap->cause));
+	hwt_buffer_printf(out, " ip %#" PRIx64 " code %u: ", gap->where.address,
+			  hwt_gap_perf_code(gap->cause));
 	hwt_buffer_name(out, message);
 	hwt_buffer_u8(out, '\n');
 }
 
-static void away(const struct hwt_line_options *options, const struct hwt_origin *origin, struct hwt_buffer *out)
+static void away(const struct hwt_line_options *options, const struct hwt_origin *origin,
+		 struct hwt_buffer *out)
 {
 	(void)options;
 	hwt_buffer_text(out, " instruction trace break");

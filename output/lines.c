@@ -25,7 +25,8 @@ static bool same_place(const struct hwt_place *a, const struct hwt_place *b)
 	return a->address == b->address && a->image == b->image && a->offset == b->offset;
 }
 
-static HWT_COLD void spell_tail(struct printer *printer, struct tail *tail, const struct hwt_branch *branch)
+static HWT_COLD void spell_tail(struct printer *printer, struct tail *tail,
+				const struct hwt_branch *branch)
 {
 	if (printer->tail_text.size > MOST_TAIL_BYTES) {
 		memset(printer->tails, 0, sizeof(printer->tails));
@@ -37,7 +38,8 @@ static HWT_COLD void spell_tail(struct printer *printer, struct tail *tail, cons
 	tail->size = (uint32_t)printer->tail_text.size - tail->start;
 }
 
-static void print_branch(void *sink, const struct hwt_origin *origin, const struct hwt_branch *branch, struct hwt_buffer *out)
+static void print_branch(void *sink, const struct hwt_origin *origin,
+			 const struct hwt_branch *branch, struct hwt_buffer *out)
 {
 	struct printer *printer = sink;
 
@@ -50,8 +52,11 @@ static void print_branch(void *sink, const struct hwt_origin *origin, const stru
 		out->failed |= printer->head.failed;
 	}
 
-	struct tail *tail = &printer->tails[hwt_hash_pair(branch->from.address, branch->to.address) % TAIL_SLOTS];
-	if (hwt_unlikely(tail->branch.flags != branch->flags || !same_place(&tail->branch.from, &branch->from) ||
+	struct tail *tail =
+		&printer->tails[hwt_hash_pair(branch->from.address, branch->to.address) %
+				TAIL_SLOTS];
+	if (hwt_unlikely(tail->branch.flags != branch->flags ||
+			 !same_place(&tail->branch.from, &branch->from) ||
 			 !same_place(&tail->branch.to, &branch->to))) {
 		spell_tail(printer, tail, branch);
 		out->failed |= printer->tail_text.failed;
@@ -60,7 +65,8 @@ static void print_branch(void *sink, const struct hwt_origin *origin, const stru
 	hwt_buffer_put(out, printer->tail_text.bytes + tail->start, tail->size);
 }
 
-static void print_gap(void *sink, const struct hwt_origin *origin, const struct hwt_gap *gap, struct hwt_buffer *out)
+static void print_gap(void *sink, const struct hwt_origin *origin, const struct hwt_gap *gap,
+		      struct hwt_buffer *out)
 {
 	struct printer *printer = sink;
 
@@ -68,7 +74,8 @@ static void print_gap(void *sink, const struct hwt_origin *origin, const struct 
 		return;
 	printer->scratch.size = 0;
 	hwt_describe_gap(&printer->scratch, gap, origin->stream);
-	printer->style->gap(printer->options, origin, gap, hwt_buffer_string(&printer->scratch), out);
+	printer->style->gap(printer->options, origin, gap, hwt_buffer_string(&printer->scratch),
+			    out);
 }
 
 static void print_away(void *sink, const struct hwt_origin *origin, struct hwt_buffer *out)
@@ -79,9 +86,12 @@ static void print_away(void *sink, const struct hwt_origin *origin, struct hwt_b
 		printer->style->away(printer->options, origin, out);
 }
 
-enum hwt_status hwt_print_lines(struct hwt_flow *flow, struct hwt_line_options options, struct hwt_outlet *out, struct hwt_error *err)
+enum hwt_status hwt_print_lines(struct hwt_flow *flow, struct hwt_line_options options,
+				struct hwt_outlet *out, struct hwt_error *err)
 {
-	static const struct hwt_sink_ops ops = { .branch = print_branch, .gap = print_gap, .away = print_away };
+	static const struct hwt_sink_ops ops = { .branch = print_branch,
+						 .gap = print_gap,
+						 .away = print_away };
 	unsigned count = flow->options.jobs + 1;
 	struct printer *printers = calloc(count, sizeof(*printers));
 

@@ -34,9 +34,11 @@ struct hwt_line_options {
 enum hwt_status hwt_parse_fields(const char *list, unsigned *fields, struct hwt_error *err);
 
 /* Sets `kinds` and `gaps` from the letters of --itrace. */
-enum hwt_status hwt_parse_itrace(const char *letters, struct hwt_line_options *options, struct hwt_error *err);
+enum hwt_status hwt_parse_itrace(const char *letters, struct hwt_line_options *options,
+				 struct hwt_error *err);
 
 /* All fields of interest that the recording has. */
 unsigned hwt_default_fields(const struct hwt_flow *flow);
 
-enum hwt_status hwt_print_lines(struct hwt_flow *flow, struct hwt_line_options options, struct hwt_outlet *out, struct hwt_error *err);
+enum hwt_status hwt_print_lines(struct hwt_flow *flow, struct hwt_line_options options,
+				struct hwt_outlet *out, struct hwt_error *err);

@@ -8,11 +8,13 @@ struct tally {
 	struct hwt_arena arena;
 };
 
-static struct hwt_function_count *function_for(struct tally *tally, struct hwt_image *image, struct hwt_symbol *symbol)
+static struct hwt_function_count *function_for(struct tally *tally, struct hwt_image *image,
+					       struct hwt_symbol *symbol)
 {
 	/* Saved code comes page by page, but is one entry to the reader. */
 	uint64_t file = image && image->is_saved ? 1 : (uintptr_t)image;
-	struct hwt_function_count *function = hwt_map_obtain(&tally->functions, file, (uintptr_t)symbol, &tally->arena, sizeof(*function));
+	struct hwt_function_count *function = hwt_map_obtain(
+		&tally->functions, file, (uintptr_t)symbol, &tally->arena, sizeof(*function));
 
 	if (function) {
 		function->image = image;
@@ -23,7 +25,9 @@ static struct hwt_function_count *function_for(struct tally *tally, struct hwt_i
 
 static bool add_to_thread(struct tally *tally, const struct hwt_thread_count *more)
 {
-	struct hwt_thread_count *thread = hwt_map_obtain(&tally->threads, more->key, (uint32_t)more->task.pid, &tally->arena, sizeof(*thread));
+	struct hwt_thread_count *thread =
+		hwt_map_obtain(&tally->threads, more->key, (uint32_t)more->task.pid, &tally->arena,
+			       sizeof(*thread));
 
 	if (!thread)
 		return false;
@@ -42,7 +46,9 @@ static uint64_t take_instructions(struct hwt_run *run, uint64_t until)
 	if (until - run->start.offset < run->size) {
 		struct hwt_cursor code = hwt_image_code(run->start.image, run->start.offset);
 
-		for (struct hwt_insn insn; run->start.offset < until && taken < run->insns && hwt_insn_next(&code, run->mode, &insn); taken++) {
+		for (struct hwt_insn insn; run->start.offset < until && taken < run->insns &&
+					   hwt_insn_next(&code, run->mode, &insn);
+		     taken++) {
 			run->start.offset += insn.size;
 			run->size -= insn.size;
 		}
@@ -52,14 +58,17 @@ static uint64_t take_instructions(struct hwt_run *run, uint64_t until)
 	return taken;
 }
 
-static bool count_run(void *sink, const struct hwt_origin *origin, const struct hwt_run *whole, uint64_t times)
+static bool count_run(void *sink, const struct hwt_origin *origin, const struct hwt_run *whole,
+		      uint64_t times)
 {
-	struct hwt_thread_count thread = { origin->task, hwt_thread_key(origin), whole->insns * times };
+	struct hwt_thread_count thread = { origin->task, hwt_thread_key(origin),
+					   whole->insns * times };
 
 	/* One function may fall through into the next. */
 	for (struct hwt_run run = *whole; run.insns;) {
 		uint64_t until;
-		struct hwt_symbol *symbol = hwt_image_symbol(run.start.image, run.start.offset, &until);
+		struct hwt_symbol *symbol =
+			hwt_image_symbol(run.start.image, run.start.offset, &until);
 		struct hwt_function_count *function = function_for(sink, run.start.image, symbol);
 
 		if (!function)
@@ -133,12 +142,15 @@ static int by_thread_weight(const void *a, const void *b)
 
 	if (x->instructions != y->instructions)
 		return hwt_compare(y->instructions, x->instructions);
-	return x->key != y->key ? hwt_compare(x->key, y->key) : hwt_compare(x->task.pid, y->task.pid);
+	return x->key != y->key ? hwt_compare(x->key, y->key)
+				: hwt_compare(x->task.pid, y->task.pid);
 }
 
-static enum hwt_status collect(struct hwt_profile *profile, struct hwt_flow *flow, struct tally *tallies, struct hwt_error *err)
+static enum hwt_status collect(struct hwt_profile *profile, struct hwt_flow *flow,
+			       struct tally *tallies, struct hwt_error *err)
 {
-	static const struct hwt_sink_ops ops = { .count_run = count_run, .count_branch = count_branch };
+	static const struct hwt_sink_ops ops = { .count_run = count_run,
+						 .count_branch = count_branch };
 	struct hwt_sink sink = { .ops = &ops, .states = tallies, .state_size = sizeof(*tallies) };
 	struct tally *sum = &tallies[flow->options.jobs];
 
@@ -146,15 +158,18 @@ static enum hwt_status collect(struct hwt_profile *profile, struct hwt_flow *flo
 	for (struct tally *part = tallies; part < sum; part++)
 		HWT_TRY(add_tally(sum, part, err));
 	hwt_map_each(entry, &sum->functions)
-		HWT_TRY(hwt_vec_add(&profile->functions, *(struct hwt_function_count *)entry->value, err));
+		HWT_TRY(hwt_vec_add(&profile->functions, *(struct hwt_function_count *)entry->value,
+				    err));
 	hwt_map_each(entry, &sum->threads)
-		HWT_TRY(hwt_vec_add(&profile->threads, *(struct hwt_thread_count *)entry->value, err));
+		HWT_TRY(hwt_vec_add(&profile->threads, *(struct hwt_thread_count *)entry->value,
+				    err));
 	hwt_vec_sort(&profile->functions, by_function_weight);
 	hwt_vec_sort(&profile->threads, by_thread_weight);
 	return HWT_OK;
 }
 
-enum hwt_status hwt_profile_collect(struct hwt_profile *profile, struct hwt_flow *flow, struct hwt_error *err)
+enum hwt_status hwt_profile_collect(struct hwt_profile *profile, struct hwt_flow *flow,
+				    struct hwt_error *err)
 {
 	struct tally *tallies = calloc(flow->options.jobs + 1, sizeof(*tallies));
 

@@ -21,7 +21,8 @@ struct hwt_profile {
 	HWT_VEC(struct hwt_thread_count) threads;
 };
 
-enum hwt_status hwt_profile_collect(struct hwt_profile *profile, struct hwt_flow *flow, struct hwt_error *err);
+enum hwt_status hwt_profile_collect(struct hwt_profile *profile, struct hwt_flow *flow,
+				    struct hwt_error *err);
 void hwt_profile_fini(struct hwt_profile *profile);
 
 const char *hwt_function_name(const struct hwt_function_count *function);

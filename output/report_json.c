@@ -29,7 +29,8 @@ static void put_streams(const struct hwt_flow *flow, struct hwt_buffer *out)
 		hwt_put_json_id(out, stream->trace_id);
 		hwt_buffer_text(out, ", \"tid\": ");
 		hwt_put_json_id(out, stream->tid);
-		hwt_buffer_printf(out, ", \"instructions\": %" PRIu64 "}", flow->summary.stream_instructions.items[i]);
+		hwt_buffer_printf(out, ", \"instructions\": %" PRIu64 "}",
+				  flow->summary.stream_instructions.items[i]);
 	}
 	close_list(out, flow->plan.streams.list.count);
 }
@@ -42,7 +43,8 @@ static void put_threads(const struct hwt_profile *profile, struct hwt_buffer *ou
 		char spare[16];
 
 		open_item(out, i);
-		hwt_buffer_printf(out, "{\"pid\": %d, \"tid\": %d, \"comm\": ", thread->task.pid, thread->task.tid);
+		hwt_buffer_printf(out, "{\"pid\": %d, \"tid\": %d, \"comm\": ", thread->task.pid,
+				  thread->task.tid);
 		hwt_buffer_json(out, hwt_task_name(&thread->task, spare));
 		hwt_buffer_printf(out, ", \"instructions\": %" PRIu64 "}", thread->instructions);
 	}
@@ -60,21 +62,23 @@ static void put_functions(const struct hwt_profile *profile, size_t count, struc
 		hwt_buffer_json(out, hwt_function_name(function));
 		hwt_buffer_text(out, ", \"dso\": ");
 		hwt_buffer_json(out, hwt_function_file(function));
-		hwt_buffer_printf(out, ", \"instructions\": %" PRIu64 ", \"calls\": %" PRIu64 "}", function->instructions, function->calls);
+		hwt_buffer_printf(out, ", \"instructions\": %" PRIu64 ", \"calls\": %" PRIu64 "}",
+				  function->instructions, function->calls);
 	}
 	close_list(out, count);
 }
 
 static void put_problems(const struct hwt_summary *summary, struct hwt_buffer *out)
 {
-	HWT_CLEANUP(hwt_buffer_fini) struct hwt_buffer text = { 0 };
+	struct hwt_buffer text HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 
 	open_list(out, "problems");
 	for (size_t i = 0; i < summary->problems.count; i++) {
 		const struct hwt_problem *problem = summary->problems.items[i];
 
 		open_item(out, i);
-		hwt_buffer_printf(out, "{\"cause\": \"%s\", \"gaps\": %" PRIu64 ", \"message\": ", hwt_gap_cause_key(problem->first.cause), problem->gaps);
+		hwt_buffer_printf(out, "{\"cause\": \"%s\", \"gaps\": %" PRIu64 ", \"message\": ",
+				  hwt_gap_cause_key(problem->first.cause), problem->gaps);
 		text.size = 0;
 		hwt_describe_gap(&text, &problem->first, problem->stream);
 		hwt_buffer_json(out, hwt_buffer_string(&text));
@@ -101,15 +105,20 @@ static void put_warnings(const struct hwt_notes *notes, struct hwt_buffer *out)
 	close_list(out, count);
 }
 
-void hwt_report_json(const struct hwt_profile *profile, const struct hwt_flow *flow, size_t top, struct hwt_buffer *out)
+void hwt_report_json(const struct hwt_profile *profile, const struct hwt_flow *flow, size_t top,
+		     struct hwt_buffer *out)
 {
 	const struct hwt_totals *totals = &flow->summary.totals;
 
 	hwt_buffer_printf(out, "{\n  \"source\": \"%s\",\n  \"protocol\": \"%s\",\n",
-			  flow->recording->emulator ? "emulated" : "hardware", hwt_protocol_name(flow->recording->metadata.protocol));
-	hwt_buffer_printf(out, "  \"instructions\": %" PRIu64 ",\n  \"branches\": %" PRIu64 ",\n  \"gaps\": %" PRIu64 ",\n",
+			  flow->recording->emulator ? "emulated" : "hardware",
+			  hwt_protocol_name(flow->recording->metadata.protocol));
+	hwt_buffer_printf(out,
+			  "  \"instructions\": %" PRIu64 ",\n  \"branches\": %" PRIu64
+			  ",\n  \"gaps\": %" PRIu64 ",\n",
 			  totals->instructions, totals->branches, flow->summary.gaps);
-	hwt_buffer_printf(out, "  \"engine_bytes\": {\"fast\": %" PRIu64 ", \"reference\": %" PRIu64 "}",
+	hwt_buffer_printf(out,
+			  "  \"engine_bytes\": {\"fast\": %" PRIu64 ", \"reference\": %" PRIu64 "}",
 			  totals->bytes[HWT_ENGINE_FAST], totals->bytes[HWT_ENGINE_REFERENCE]);
 	put_problems(&flow->summary, out);
 	put_warnings(&flow->recording->notes, out);

@@ -5,7 +5,8 @@ static void put_count(struct hwt_buffer *out, uint64_t instructions, const struc
 {
 	double whole = (double)hwt_max(flow->summary.totals.instructions, 1);
 
-	hwt_buffer_printf(out, "%15s %6.2f%%  ", hwt_group_digits(instructions).text, 100 * (double)instructions / whole);
+	hwt_buffer_printf(out, "%15s %6.2f%%  ", hwt_group_digits(instructions).text,
+			  100 * (double)instructions / whole);
 }
 
 static void put_heading(struct hwt_buffer *out, const char *columns)
@@ -18,20 +19,23 @@ static void put_overview(const struct hwt_flow *flow, struct hwt_buffer *out)
 	const struct hwt_recording *recording = flow->recording;
 	const struct hwt_totals *totals = &flow->summary.totals;
 
-	hwt_buffer_printf(out, "source        %s", recording->emulator ? "emulated, under " : "hardware");
+	hwt_buffer_printf(out, "source        %s",
+			  recording->emulator ? "emulated, under " : "hardware");
 	hwt_buffer_name(out, recording->emulator ? recording->emulator : "");
-	hwt_buffer_printf(out, "\nprotocol      %s\n", hwt_protocol_name(recording->metadata.protocol));
+	hwt_buffer_printf(out, "\nprotocol      %s\n",
+			  hwt_protocol_name(recording->metadata.protocol));
 	hwt_buffer_printf(out, "instructions  %s\n", hwt_group_digits(totals->instructions).text);
 	hwt_buffer_printf(out, "branches      %s\n", hwt_group_digits(totals->branches).text);
 	hwt_buffer_printf(out, "gaps          %s\n", hwt_group_digits(flow->summary.gaps).text);
-	hwt_buffer_printf(out, "trace         %s bytes by the fast engine, %s by the reference engine\n",
+	hwt_buffer_printf(out,
+			  "trace         %s bytes by the fast engine, %s by the reference engine\n",
 			  hwt_group_digits(totals->bytes[HWT_ENGINE_FAST]).text,
 			  hwt_group_digits(totals->bytes[HWT_ENGINE_REFERENCE]).text);
 }
 
 static void put_problems(const struct hwt_summary *summary, struct hwt_buffer *out)
 {
-	HWT_CLEANUP(hwt_buffer_fini) struct hwt_buffer what = { 0 };
+	struct hwt_buffer what HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 
 	hwt_vec_each(problem, &summary->problems) {
 		what.size = 0;
@@ -54,7 +58,8 @@ static void put_streams(const struct hwt_flow *flow, struct hwt_buffer *out)
 	}
 }
 
-static void put_threads(const struct hwt_profile *profile, const struct hwt_flow *flow, struct hwt_buffer *out)
+static void put_threads(const struct hwt_profile *profile, const struct hwt_flow *flow,
+			struct hwt_buffer *out)
 {
 	put_heading(out, "    pid      tid  thread");
 	hwt_vec_each(thread, &profile->threads) {
@@ -67,7 +72,8 @@ static void put_threads(const struct hwt_profile *profile, const struct hwt_flow
 	}
 }
 
-static void put_functions(const struct hwt_profile *profile, const struct hwt_flow *flow, size_t top, struct hwt_buffer *out)
+static void put_functions(const struct hwt_profile *profile, const struct hwt_flow *flow,
+			  size_t top, struct hwt_buffer *out)
 {
 	put_heading(out, "       calls  function");
 	for (size_t i = 0; i < hwt_min(top, profile->functions.count); i++) {
@@ -81,10 +87,12 @@ static void put_functions(const struct hwt_profile *profile, const struct hwt_fl
 		hwt_buffer_text(out, ")\n");
 	}
 	if (top < profile->functions.count)
-		hwt_buffer_printf(out, "%39s... and %zu more\n", "", profile->functions.count - top);
+		hwt_buffer_printf(out, "%39s... and %zu more\n", "",
+				  profile->functions.count - top);
 }
 
-void hwt_report_text(const struct hwt_profile *profile, const struct hwt_flow *flow, size_t top, struct hwt_buffer *out)
+void hwt_report_text(const struct hwt_profile *profile, const struct hwt_flow *flow, size_t top,
+		     struct hwt_buffer *out)
 {
 	put_overview(flow, out);
 	put_problems(&flow->summary, out);

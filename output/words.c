@@ -33,7 +33,9 @@ static const char *plain_kind(unsigned flags)
 struct hwt_kind_name hwt_branch_kind(unsigned flags)
 {
 	unsigned plain = flags & ~(unsigned)(HWT_BRANCH_BEGIN | HWT_BRANCH_END | HWT_BRANCH_IN_TX);
-	const char *edge = flags & HWT_BRANCH_BEGIN ? "tr strt" : flags & HWT_BRANCH_END ? "tr end" : NULL;
+	const char *edge = flags & HWT_BRANCH_BEGIN ? "tr strt"
+			   : flags & HWT_BRANCH_END ? "tr end"
+						    : NULL;
 	struct hwt_kind_name name;
 
 	if (edge && plain != HWT_BRANCH)
@@ -49,31 +51,44 @@ static const struct {
 	const char *what, *remedy;
 } causes[HWT_GAP_CAUSES] = {
 	[HWT_GAP_NO_MAPPING] = { "no_mapping", 5, "no code is known to be mapped",
-		"the recording does not say what was there: it may be generated code, or its side-band was lost" },
+				 "the recording does not say what was there: it may be generated "
+				 "code, or its side-band was lost" },
 	[HWT_GAP_MISSING_CODE] = { "missing_code", 5, "missing code",
-		"copy the file from the traced machine, and pass its folder with --symfs DIR" },
+				   "copy the file from the traced machine, and pass its folder "
+				   "with --symfs DIR" },
 	[HWT_GAP_MISMATCHED_CODE] = { "mismatched_code", 5, "mismatched code",
-		"pass a folder that holds the build that ran with --symfs DIR" },
+				      "pass a folder that holds the build that ran with --symfs "
+				      "DIR" },
 	[HWT_GAP_DISAGREEMENT] = { "trace_and_code_disagree", 6, "the trace does not fit the code",
-		"the file may not be the one that ran (pass that with --symfs DIR), or the code changed as it ran, "
-		"or the trace is damaged" },
+				   "the file may not be the one that ran (pass that with --symfs "
+				   "DIR), or the code changed as it ran, "
+				   "or the trace is damaged" },
 	[HWT_GAP_UNKNOWN_RETURN] = { "unknown_return", 6, "a return whose call was not decoded",
-		"mend the gap before it, or record with intel_pt/noretcomp/ or without cs_etm's retstack" },
+				     "mend the gap before it, or record with intel_pt/noretcomp/ "
+				     "or without cs_etm's retstack" },
 	[HWT_GAP_NO_SYNC] = { "no_sync", 4, "trace with no sync point before it",
-		"decoding can only start at a sync point: record with a larger buffer (-m ,SIZE), "
-		"or for Intel PT a shorter psb_period" },
-	[HWT_GAP_BAD_PACKET] = { "bad_packet", 3, "damaged trace, passed over up to the next sync point",
-		"`hwtrace dump` shows the packets; if the file was copied, check the copy" },
-	[HWT_GAP_OVERFLOW] = { "overflow", 7, "overflow: the trace unit could not keep up and dropped packets",
-		"record less: user space only (/u), fewer CPUs, or fewer timing packets" },
-	[HWT_GAP_TRUNCATED] = { "truncated", 8, "truncated trace: the buffer filled before it was read",
-		"record with a larger buffer (-m ,SIZE), or record less" },
+			      "decoding can only start at a sync point: record with a larger "
+			      "buffer (-m ,SIZE), "
+			      "or for Intel PT a shorter psb_period" },
+	[HWT_GAP_BAD_PACKET] = { "bad_packet", 3,
+				 "damaged trace, passed over up to the next sync point",
+				 "`hwtrace dump` shows the packets; if the file was copied, check "
+				 "the copy" },
+	[HWT_GAP_OVERFLOW] = { "overflow", 7,
+			       "overflow: the trace unit could not keep up and dropped packets",
+			       "record less: user space only (/u), fewer CPUs, or fewer timing "
+			       "packets" },
+	[HWT_GAP_TRUNCATED] = { "truncated", 8,
+				"truncated trace: the buffer filled before it was read",
+				"record with a larger buffer (-m ,SIZE), or record less" },
 	[HWT_GAP_NO_DATA] = { "no_data", 8, "trace that the kernel announced is not in the file",
-		"the recorder did not save it: record again" },
+			      "the recorder did not save it: record again" },
 	[HWT_GAP_UNKNOWN_SOURCE] = { "unknown_trace_id", 9, "trace from no known CPU",
-		"compare it with the trace IDs that `hwtrace info` lists; it may be another kind of trace source" },
+				     "compare it with the trace IDs that `hwtrace info` lists; it "
+				     "may be another kind of trace source" },
 	[HWT_GAP_UNSUPPORTED] = { "unsupported", 9, "trace whose path this build cannot follow",
-		"32-bit x86 needs hwtrace built with libipt; Arm Q elements hide the path, so record without them" },
+				  "32-bit x86 needs hwtrace built with libipt; Arm Q elements hide "
+				  "the path, so record without them" },
 };
 
 const char *hwt_gap_cause_key(enum hwt_gap_cause cause)
@@ -100,12 +115,14 @@ static void describe_impostor(struct hwt_buffer *out, const struct hwt_found_fil
 	if (found->wrong_machine)
 		hwt_buffer_printf(out, "; %s is for another architecture", found->path);
 	else if (found->build_id.size)
-		hwt_buffer_printf(out, "; %s has build ID %s", found->path, hwt_build_id_hex(&found->build_id).text);
+		hwt_buffer_printf(out, "; %s has build ID %s", found->path,
+				  hwt_build_id_hex(&found->build_id).text);
 	else
 		hwt_buffer_printf(out, "; %s has no build ID", found->path);
 }
 
-void hwt_describe_gap(struct hwt_buffer *out, const struct hwt_gap *gap, const struct hwt_stream *stream)
+void hwt_describe_gap(struct hwt_buffer *out, const struct hwt_gap *gap,
+		      const struct hwt_stream *stream)
 {
 	hwt_buffer_text(out, causes[gap->cause].what);
 	if (gap->cause == HWT_GAP_NO_MAPPING || gap->cause == HWT_GAP_DISAGREEMENT)
@@ -120,12 +137,15 @@ void hwt_describe_gap(struct hwt_buffer *out, const struct hwt_gap *gap, const s
 
 void hwt_describe_remedy(struct hwt_buffer *out, const struct hwt_gap *gap)
 {
-	const struct hwt_image *image = gap->cause == HWT_GAP_MISSING_CODE ? gap->where.image : NULL;
+	const struct hwt_image *image =
+		gap->cause == HWT_GAP_MISSING_CODE ? gap->where.image : NULL;
 
 	if (image && image->is_kernel)
-		hwt_buffer_text(out, "hwtrace does not read kernel code: record user space only, with /u");
+		hwt_buffer_text(
+			out, "hwtrace does not read kernel code: record user space only, with /u");
 	else if (image && strcmp(image->path, "[vdso]") == 0)
-		hwt_buffer_text(out, "perf saves the vdso in its build-ID cache: pass the traced machine's with --buildid-dir DIR");
+		hwt_buffer_text(out, "perf saves the vdso in its build-ID cache: pass the traced "
+				     "machine's with --buildid-dir DIR");
 	else if (image && (image->path[0] != '/' || image->path[1] == '/'))
 		hwt_buffer_text(out, "this code had no file, and the recording did not save it");
 	else
@@ -147,11 +167,13 @@ void hwt_describe_stream(struct hwt_buffer *out, const struct hwt_stream *stream
 void hwt_describe_extent(struct hwt_buffer *out, const struct hwt_problem *problem)
 {
 	if (problem->gaps)
-		hwt_buffer_printf(out, "%s gap%s", hwt_group_digits(problem->gaps).text, hwt_plural(problem->gaps));
+		hwt_buffer_printf(out, "%s gap%s", hwt_group_digits(problem->gaps).text,
+				  hwt_plural(problem->gaps));
 	else
 		hwt_buffer_text(out, "within other gaps");
 	if (problem->first.bytes)
-		hwt_buffer_printf(out, ", %s byte%s", hwt_group_digits(problem->first.bytes).text, hwt_plural(problem->first.bytes));
+		hwt_buffer_printf(out, ", %s byte%s", hwt_group_digits(problem->first.bytes).text,
+				  hwt_plural(problem->first.bytes));
 }
 
 const char *hwt_task_name(const struct hwt_task *task, char spare[static 16])

@@ -19,7 +19,8 @@ const char *hwt_gap_cause_key(enum hwt_gap_cause cause);
 unsigned hwt_gap_perf_code(enum hwt_gap_cause cause);
 
 /* These append plain text, which may hold any bytes from the recording. */
-void hwt_describe_gap(struct hwt_buffer *out, const struct hwt_gap *gap, const struct hwt_stream *stream);
+void hwt_describe_gap(struct hwt_buffer *out, const struct hwt_gap *gap,
+		      const struct hwt_stream *stream);
 void hwt_describe_remedy(struct hwt_buffer *out, const struct hwt_gap *gap);
 void hwt_describe_stream(struct hwt_buffer *out, const struct hwt_stream *stream);
 

@@ -30,7 +30,8 @@ static enum hwt_status parse_build_ids(struct hwt_features *features, struct hwt
 
 		/* Without its build IDs, a recording could be decoded against the wrong code. */
 		if (entry.overrun)
-			return hwt_fail(err, HWT_ERR_CORRUPT, "the recording's table of build IDs is damaged");
+			return hwt_fail(err, HWT_ERR_CORRUPT,
+					"the recording's table of build IDs is damaged");
 		HWT_TRY(hwt_vec_add(&features->build_ids, file, err));
 	}
 	return HWT_OK;
@@ -59,7 +60,8 @@ static void parse_event_names(struct hwt_perf_file *perf, struct hwt_cursor c)
 	}
 }
 
-/* `c` is over bytes that `features` owns. Sections that only describe are read as far as they go. */
+/* `c` is over bytes that `features` owns. Sections that only describe are read as far as they go.
+ */
 static enum hwt_status parse(struct hwt_features *features, struct hwt_perf_file *perf,
 			     enum hwt_feature feature, struct hwt_cursor c, struct hwt_error *err)
 {
@@ -101,7 +103,7 @@ static enum hwt_status parse(struct hwt_features *features, struct hwt_perf_file
 enum hwt_status hwt_features_read(struct hwt_features *features, struct hwt_perf_file *perf,
 				  struct hwt_error *err)
 {
-	HWT_CLEANUP(hwt_buffer_fini) struct hwt_buffer bytes = { 0 };
+	struct hwt_buffer bytes HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 
 	for (enum hwt_feature f = HWT_FEATURE_BUILD_ID; f <= HWT_FEATURE_EVENT_DESC; f++) {
 		struct hwt_section section = perf->features[f];

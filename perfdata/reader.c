@@ -31,17 +31,20 @@ static enum hwt_status read_section(const struct hwt_perf_file *perf, struct hwt
 static enum hwt_status read_event(struct hwt_perf_file *perf, struct hwt_perf_event *event,
 				  struct hwt_cursor entry, struct hwt_error *err)
 {
-	HWT_CLEANUP(hwt_buffer_fini) struct hwt_buffer ids = { 0 };
+	struct hwt_buffer ids HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 	struct hwt_cursor where = hwt_cursor_split_tail(&entry, HWT_PERF_SECTION_SIZE);
 
 	/* The attr grows with the kernel: newer fields are dropped, and missing ones stay zero. */
-	hwt_cursor_read(&entry, &event->attr, hwt_min(hwt_cursor_left(&entry), sizeof(event->attr)));
+	hwt_cursor_read(&entry, &event->attr,
+			hwt_min(hwt_cursor_left(&entry), sizeof(event->attr)));
 	HWT_TRY(read_section(perf, take_section(&where), "list of event ids", &ids, err));
 
-	for (struct hwt_cursor c = hwt_cursor_over(ids.bytes, ids.size); hwt_cursor_left(&c) >= 8;) {
+	for (struct hwt_cursor c = hwt_cursor_over(ids.bytes, ids.size);
+	     hwt_cursor_left(&c) >= 8;) {
 		uint64_t id = hwt_cursor_u64(&c);
 
-		if (!hwt_vec_push(&event->ids, id) || !hwt_map_put(&perf->event_by_id, id, 0, event))
+		if (!hwt_vec_push(&event->ids, id) ||
+		    !hwt_map_put(&perf->event_by_id, id, 0, event))
 			return hwt_no_memory(err);
 	}
 	return HWT_OK;
@@ -50,7 +53,7 @@ static enum hwt_status read_event(struct hwt_perf_file *perf, struct hwt_perf_ev
 static enum hwt_status read_events(struct hwt_perf_file *perf, struct hwt_section section,
 				   uint64_t stride, struct hwt_error *err)
 {
-	HWT_CLEANUP(hwt_buffer_fini) struct hwt_buffer table = { 0 };
+	struct hwt_buffer table HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 
 	if (stride < PERF_ATTR_SIZE_VER0 + HWT_PERF_SECTION_SIZE || !section.size ||
 	    section.size % stride)
@@ -75,7 +78,7 @@ static enum hwt_status read_events(struct hwt_perf_file *perf, struct hwt_sectio
 static enum hwt_status read_feature_table(struct hwt_perf_file *perf, struct hwt_cursor bitmap,
 					  struct hwt_error *err)
 {
-	HWT_CLEANUP(hwt_buffer_fini) struct hwt_buffer entry = { 0 };
+	struct hwt_buffer entry HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 	struct hwt_section where = { perf->data.offset + perf->data.size, HWT_PERF_SECTION_SIZE };
 	uint64_t bits = 0;
 
@@ -107,24 +110,29 @@ static enum hwt_status check_identity(const char *path, struct hwt_cursor *heade
 				"%s is from a big-endian machine, which hwtrace cannot read", path);
 	if (magic != HWT_PERF_MAGIC)
 		return hwt_fail(err, HWT_ERR_CORRUPT,
-				"%s is not a perf.data file: it does not begin with PERFILE2", path);
+				"%s is not a perf.data file: it does not begin with PERFILE2",
+				path);
 	if (hwt_cursor_u64(header) == HWT_PERF_PIPE_HEADER_SIZE)
-		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
-				"%s is in perf's pipe format, which hwtrace cannot read; record to a "
-				"file with -o FILE", path);
+		return hwt_fail(
+			err, HWT_ERR_UNSUPPORTED,
+			"%s is in perf's pipe format, which hwtrace cannot read; record to a "
+			"file with -o FILE",
+			path);
 	return HWT_OK;
 }
 
 enum hwt_status hwt_perf_open(struct hwt_perf_file *perf, const char *path, struct hwt_error *err)
 {
-	HWT_CLEANUP(hwt_buffer_fini) struct hwt_buffer bytes = { 0 };
+	struct hwt_buffer bytes HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 
 	HWT_TRY(hwt_file_open(&perf->file, path, err));
-	HWT_TRY(hwt_file_read(&perf->file, 0, hwt_min(perf->file.size, HWT_PERF_HEADER_SIZE), &bytes, err));
+	HWT_TRY(hwt_file_read(&perf->file, 0, hwt_min(perf->file.size, HWT_PERF_HEADER_SIZE),
+			      &bytes, err));
 
 	struct hwt_cursor header = hwt_cursor_over(bytes.bytes, bytes.size);
 	HWT_TRY(check_identity(path, &header, err));
-	HWT_TRY(check_section(perf, (struct hwt_section){ 0, HWT_PERF_HEADER_SIZE }, "header", err));
+	HWT_TRY(check_section(perf, (struct hwt_section){ 0, HWT_PERF_HEADER_SIZE }, "header",
+			      err));
 
 	uint64_t event_stride = hwt_cursor_u64(&header);
 	struct hwt_section events = take_section(&header);
@@ -132,8 +140,10 @@ enum hwt_status hwt_perf_open(struct hwt_perf_file *perf, const char *path, stru
 	take_section(&header); /* event types, long unused */
 
 	if (!perf->data.size)
-		return hwt_fail(err, HWT_ERR_CORRUPT,
-				"%s was never finished: its recorder was killed, or is still running", path);
+		return hwt_fail(
+			err, HWT_ERR_CORRUPT,
+			"%s was never finished: its recorder was killed, or is still running",
+			path);
 	HWT_TRY(check_section(perf, perf->data, "data section", err));
 	HWT_TRY(read_events(perf, events, event_stride, err));
 	return read_feature_table(perf, header, err);
@@ -160,7 +170,8 @@ static uint64_t trailer_fields(const struct hwt_perf_file *perf, struct hwt_curs
 		words += !!(first & PERF_SAMPLE_CPU) + !!(first & PERF_SAMPLE_STREAM_ID);
 
 	struct hwt_cursor tail = hwt_cursor_split_tail(&body, 8 * words);
-	const struct hwt_perf_event *event = hwt_map_get(&perf->event_by_id, hwt_cursor_u64(&tail), 0);
+	const struct hwt_perf_event *event =
+		hwt_map_get(&perf->event_by_id, hwt_cursor_u64(&tail), 0);
 	return event ? hwt_perf_event_trailer(event) : first; /* synthesized records have id 0 */
 }
 
@@ -196,7 +207,8 @@ static enum hwt_status peek(struct record_walk *walk, size_t size, struct hwt_cu
 		walk->window.size = 0;
 		walk->window_offset = walk->offset;
 		HWT_TRY(hwt_file_read(&walk->perf->file, walk->offset,
-				      hwt_min(left, hwt_max(size, READ_AHEAD)), &walk->window, err));
+				      hwt_min(left, hwt_max(size, READ_AHEAD)), &walk->window,
+				      err));
 	}
 	*bytes = hwt_cursor_over(walk->window.bytes + (walk->offset - walk->window_offset),
 				 hwt_min(size, left));
@@ -234,7 +246,7 @@ static enum hwt_status next_record(struct record_walk *walk, struct hwt_record *
 enum hwt_status hwt_perf_each_record(const struct hwt_perf_file *perf, hwt_record_fn *visit,
 				     void *context, struct hwt_error *err)
 {
-	HWT_CLEANUP(record_walk_fini) struct record_walk walk = {
+	struct record_walk walk HWT_CLEANUP(record_walk_fini) = {
 		.perf = perf,
 		.offset = perf->data.offset,
 		.end = perf->data.offset + perf->data.size,

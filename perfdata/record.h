@@ -25,10 +25,10 @@ struct hwt_aux_record {
 };
 
 struct hwt_auxtrace_record {
-	uint64_t size;      /* of the trace that follows, with its padding */
+	uint64_t size;	    /* of the trace that follows, with its padding */
 	uint64_t offset;    /* of its first byte in the ring's endless stream */
 	uint64_t reference; /* Intel PT: the TSC when it was copied */
-	int idx, cpu;       /* idx numbers the recorder's rings; it need not be the CPU */
+	int idx, cpu;	    /* idx numbers the recorder's rings; it need not be the CPU */
 };
 
 /* Strings and cursors point into the bytes that the record was parsed from. */
@@ -51,9 +51,9 @@ struct hwt_record {
 		uint64_t hw_id;
 		uint64_t lost;
 		uint32_t format_version; /* EMULATED */
-		uint64_t code_address;   /* CODE */
+		uint64_t code_address;	 /* CODE */
 	};
-	const char *text;       /* EMULATED: the emulator. WARNING: what went wrong. */
+	const char *text;	/* EMULATED: the emulator. WARNING: what went wrong. */
 	struct hwt_cursor data; /* CODE: the code. Types not listed above: the whole body. */
 };
 

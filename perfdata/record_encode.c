@@ -140,6 +140,7 @@ bool hwt_record_encode(const struct hwt_record *record, uint64_t sample_type,
 		return false;
 	}
 	if (!out->failed)
-		memcpy(out->bytes + start + offsetof(struct perf_event_header, size), &size, sizeof(size));
+		memcpy(out->bytes + start + offsetof(struct perf_event_header, size), &size,
+		       sizeof(size));
 	return true;
 }

@@ -1,11 +1,12 @@
 #include "perfdata/record.h"
 
-#define TRAILER_FIELDS \
+#define TRAILER_FIELDS                                                                 \
 	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
 	 PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 
 const char *hwt_record_name(uint32_t type)
 {
+	// clang-format off
 	static const char *const kernel[] = {
 		NULL, "MMAP", "LOST", "COMM", "EXIT", "THROTTLE", "UNTHROTTLE", "FORK", "READ",
 		"SAMPLE", "MMAP2", "AUX", "ITRACE_START", "LOST_SAMPLES", "SWITCH",
@@ -18,6 +19,7 @@ const char *hwt_record_name(uint32_t type)
 		"STAT_CONFIG", "STAT", "STAT_ROUND", "EVENT_UPDATE", "TIME_CONV", "FEATURE",
 		"COMPRESSED", "FINISHED_INIT", "COMPRESSED2",
 	};
+	// clang-format on
 	static const char *const ours[] = { "HWTRACE_EMULATED", "HWTRACE_WARNING", "HWTRACE_CODE" };
 
 	if (type < HWT_COUNT(kernel))
@@ -128,7 +130,8 @@ static void parse_event_update(struct hwt_record *record, struct hwt_cursor *c)
 
 bool hwt_record_parse(struct hwt_record *record, struct hwt_cursor body, uint64_t sample_type)
 {
-	record->sample = (struct hwt_sample_id){ .pid = HWT_NONE, .tid = HWT_NONE, .cpu = HWT_NONE };
+	record->sample =
+		(struct hwt_sample_id){ .pid = HWT_NONE, .tid = HWT_NONE, .cpu = HWT_NONE };
 	record->pid = record->tid = HWT_NONE;
 	if (hwt_record_has_trailer(record->type))
 		parse_trailer(&record->sample, &body, sample_type);

@@ -94,7 +94,8 @@ enum hwt_status hwt_perf_write_record(struct hwt_perf_writer *writer, size_t eve
 enum hwt_status hwt_perf_write_body(struct hwt_perf_writer *writer, enum hwt_record_type type,
 				    const struct hwt_buffer *body, struct hwt_error *err)
 {
-	struct hwt_record record = { .type = type, .data = hwt_cursor_over(body->bytes, body->size) };
+	struct hwt_record record = { .type = type,
+				     .data = hwt_cursor_over(body->bytes, body->size) };
 
 	HWT_TRY(hwt_buffer_check(body, err));
 	return hwt_perf_write_record(writer, 0, &record, err);
@@ -139,7 +140,7 @@ static void put_buffer_index(const struct hwt_perf_writer *writer, struct hwt_bu
 /* Appends the table of sections and the sections, and returns the bits of those present. */
 static uint64_t put_features(struct hwt_perf_writer *writer, const struct hwt_features *features)
 {
-	HWT_CLEANUP(hwt_buffer_fini) struct hwt_buffer bodies = { 0 };
+	struct hwt_buffer bodies HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 	struct hwt_section sections[LAST_FEATURE + 1];
 	struct hwt_buffer *out = &writer->out.pending;
 	uint64_t bits = 0;

@@ -27,7 +27,8 @@ static void do_nothing(int number)
 static void catch_signals(void)
 {
 	static const int stopping[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
-	struct sigaction action = { .sa_sigaction = pass_on, .sa_flags = SA_SIGINFO | SA_RESTART }, old;
+	struct sigaction action = { .sa_sigaction = pass_on, .sa_flags = SA_SIGINFO | SA_RESTART },
+			 old;
 
 	for (size_t i = 0; i < HWT_COUNT(stopping); i++) {
 		if (sigaction(stopping[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
@@ -42,7 +43,8 @@ enum hwt_status hwt_child_start(struct hwt_child *child, const char *const *argu
 {
 	*child = (struct hwt_child){ 0 };
 	catch_signals();
-	errno = posix_spawn(&child->pid, arguments[0], NULL, NULL, (char *const *)arguments, (char *const *)environment);
+	errno = posix_spawn(&child->pid, arguments[0], NULL, NULL, (char *const *)arguments,
+			    (char *const *)environment);
 	if (errno)
 		return hwt_fail_errno(err, "cannot run %s", arguments[0]);
 	running_pid = child->pid;
@@ -51,7 +53,8 @@ enum hwt_status hwt_child_start(struct hwt_child *child, const char *const *argu
 
 bool hwt_child_poll(struct hwt_child *child, bool wait)
 {
-	if (!child->has_ended && waitpid(child->pid, &child->wait_status, wait ? 0 : WNOHANG) != 0) {
+	if (!child->has_ended &&
+	    waitpid(child->pid, &child->wait_status, wait ? 0 : WNOHANG) != 0) {
 		child->has_ended = true;
 		running_pid = 0;
 	}

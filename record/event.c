@@ -20,21 +20,27 @@ static enum hwt_status add_term(struct hwt_event_spec *event, char *text, struct
 		errno = 0;
 		term.value = strtoull(text, &end, 0);
 		if (!isdigit((unsigned char)*text) || *end || errno)
-			return hwt_fail(err, HWT_ERR_USAGE, "the term %s takes a number, not '%s'", term.name, text);
+			return hwt_fail(err, HWT_ERR_USAGE, "the term %s takes a number, not '%s'",
+					term.name, text);
 	}
 	return hwt_vec_add(&event->terms, term, err);
 }
 
-static enum hwt_status set_modifiers(struct hwt_event_spec *event, const char *letters, const char *text, struct hwt_error *err)
+static enum hwt_status set_modifiers(struct hwt_event_spec *event, const char *letters,
+				     const char *text, struct hwt_error *err)
 {
 	if (letters[strspn(letters, "uk")])
-		return hwt_fail(err, HWT_ERR_USAGE, "the event %s ends in '%s'; give one event, ending in u, k or nothing", text, letters);
+		return hwt_fail(
+			err, HWT_ERR_USAGE,
+			"the event %s ends in '%s'; give one event, ending in u, k or nothing",
+			text, letters);
 	event->user = strchr(letters, 'u');
 	event->kernel = strchr(letters, 'k');
 	return HWT_OK;
 }
 
-enum hwt_status hwt_event_parse(struct hwt_event_spec *event, const char *text, struct hwt_error *err)
+enum hwt_status hwt_event_parse(struct hwt_event_spec *event, const char *text,
+				struct hwt_error *err)
 {
 	char *rest = event->storage = strdup(text);
 

@@ -17,7 +17,8 @@ struct hwt_event_spec {
 	char *storage;
 };
 
-enum hwt_status hwt_event_parse(struct hwt_event_spec *event, const char *text, struct hwt_error *err);
+enum hwt_status hwt_event_parse(struct hwt_event_spec *event, const char *text,
+				struct hwt_error *err);
 void hwt_event_fini(struct hwt_event_spec *event);
 
 /* Whether the running kernel offers a PMU of that name. */

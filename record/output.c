@@ -9,14 +9,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum hwt_status hwt_output_open(struct hwt_output_file *file, const char *path, struct hwt_error *err)
+enum hwt_status hwt_output_open(struct hwt_output_file *file, const char *path,
+				struct hwt_error *err)
 {
 	struct stat status;
 	bool is_special = stat(path, &status) == 0 && !S_ISREG(status.st_mode);
 	char *draft_path = NULL;
 
 	if (strcmp(path, "-") == 0 || (is_special && S_ISFIFO(status.st_mode)))
-		return hwt_fail(err, HWT_ERR_USAGE, "a recording cannot go to a pipe; name a file with -o");
+		return hwt_fail(err, HWT_ERR_USAGE,
+				"a recording cannot go to a pipe; name a file with -o");
 	if (!is_special && asprintf(&draft_path, "%s.XXXXXX", path) < 0)
 		return hwt_no_memory(err);
 

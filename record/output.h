@@ -14,7 +14,8 @@ struct hwt_output_file {
 };
 
 /* The file can be read by its owner only, as trace shows all that a program did. */
-enum hwt_status hwt_output_open(struct hwt_output_file *file, const char *path, struct hwt_error *err);
+enum hwt_status hwt_output_open(struct hwt_output_file *file, const char *path,
+				struct hwt_error *err);
 
 /* Recording has begun: gives the file its name, and any earlier one the suffix ".old". */
 enum hwt_status hwt_output_commit(struct hwt_output_file *file, struct hwt_error *err);

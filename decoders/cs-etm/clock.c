@@ -1,6 +1,7 @@
 #include "decoders/cs-etm/clock.h"
 
-void hwt_etm_clock_start(struct hwt_etm_clock *clock, const struct hwt_etm_cpu *cpu, struct hwt_cursor packets)
+void hwt_etm_clock_start(struct hwt_etm_clock *clock, const struct hwt_etm_cpu *cpu,
+			 struct hwt_cursor packets)
 {
 	if (!hwt_etm_has_timestamps(cpu))
 		hwt_cursor_skip(&packets, hwt_cursor_left(&packets));

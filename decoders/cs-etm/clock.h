@@ -12,7 +12,8 @@ struct hwt_etm_clock {
 };
 
 /* `packets` starts at an A-Sync. */
-void hwt_etm_clock_start(struct hwt_etm_clock *clock, const struct hwt_etm_cpu *cpu, struct hwt_cursor packets);
+void hwt_etm_clock_start(struct hwt_etm_clock *clock, const struct hwt_etm_cpu *cpu,
+			 struct hwt_cursor packets);
 
 /* Nothing before the Trace Info packet at `at` will be asked for, so it need not be read. */
 void hwt_etm_clock_skip_to(struct hwt_etm_clock *clock, const uint8_t *at);

@@ -17,17 +17,21 @@ static const char *beyond_fast_engine(const struct hwt_etm_cpu *cpu)
 	return cpu->config & q_elements ? "Q elements" : NULL;
 }
 
-static enum hwt_status refuse(const struct hwt_etm_cpu *cpu, const char *feature, struct hwt_error *err)
+static enum hwt_status refuse(const struct hwt_etm_cpu *cpu, const char *feature,
+			      struct hwt_error *err)
 {
-	return hwt_fail(err, HWT_ERR_UNSUPPORTED,
-			"the trace of CPU %d uses %s, which the fast engine lacks; use --engine auto", cpu->cpu, feature);
+	return hwt_fail(
+		err, HWT_ERR_UNSUPPORTED,
+		"the trace of CPU %d uses %s, which the fast engine lacks; use --engine auto",
+		cpu->cpu, feature);
 }
 
 /*
  * The library starts again at the last anchor, to rebuild its own state in silence, and goes on to
  * the next. `span` is then what is left for the fast engine.
  */
-static enum hwt_status hand_over(struct hwt_etm_track *track, struct hwt_etm_span *span, struct hwt_error *err)
+static enum hwt_status hand_over(struct hwt_etm_track *track, struct hwt_etm_span *span,
+				 struct hwt_error *err)
 {
 	struct hwt_walker *walker = track->walker;
 	struct hwt_etm_span detour = *span;
@@ -42,7 +46,8 @@ static enum hwt_status hand_over(struct hwt_etm_track *track, struct hwt_etm_spa
 	span->start = track->done && track->sync < span->stop ? track->sync : span->stop;
 	span->report_first_anchor = false;
 	if (span->start > detour.resume_at)
-		walker->yield->totals.bytes[HWT_ENGINE_REFERENCE] += (uint64_t)(span->start - detour.resume_at);
+		walker->yield->totals.bytes[HWT_ENGINE_REFERENCE] +=
+			(uint64_t)(span->start - detour.resume_at);
 	return HWT_OK;
 }
 
@@ -78,7 +83,9 @@ static enum hwt_status decode(struct hwt_walker *walker, const struct hwt_segmen
 
 	const char *lacking = beyond_fast_engine(cpu);
 	struct hwt_etm_span span = {
-		.start = segment->is_first && cpu->kind != HWT_ETM_V3 ? skip_to_first_sync(walker, segment->bytes) : segment->bytes.at,
+		.start = segment->is_first && cpu->kind != HWT_ETM_V3
+				 ? skip_to_first_sync(walker, segment->bytes)
+				 : segment->bytes.at,
 		.stop = segment->bytes.at + segment->own_size,
 		.resume_at = segment->bytes.at,
 		.report_first_anchor = segment->is_first,
@@ -106,7 +113,8 @@ static enum hwt_status decode(struct hwt_walker *walker, const struct hwt_segmen
 /* Reads up to the anchor, by the rule in track.c. False if a worker could not start from it. */
 static bool reach_anchor(struct hwt_etm_reader *reader)
 {
-	bool names_threads = reader->cpu->config & (HWT_TRCCONFIGR_CONTEXT_ID | HWT_TRCCONFIGR_VMID);
+	bool names_threads =
+		reader->cpu->config & (HWT_TRCCONFIGR_CONTEXT_ID | HWT_TRCCONFIGR_VMID);
 	bool has_address = false, has_context = false;
 
 	hwt_etm_read_packet(reader); /* the A-Sync */
@@ -118,9 +126,11 @@ static bool reach_anchor(struct hwt_etm_reader *reader)
 		if (packet.kind <= HWT_ETM_EXOTIC || packet.kind == HWT_ETM_TRACE_INFO ||
 		    packet.kind == HWT_ETM_OVERFLOW || packet.kind == HWT_ETM_EXCEPTION)
 			return false;
-		if (packet.context.present && (!packet.context.is_64_bit || (names_threads && packet.context.tid == HWT_NONE)))
+		if (packet.context.present && (!packet.context.is_64_bit ||
+					       (names_threads && packet.context.tid == HWT_NONE)))
 			return false;
-		if (packet.kind == HWT_ETM_ATOMS || packet.kind == HWT_ETM_TRACE_ON || packet.kind == HWT_ETM_ADDRESS)
+		if (packet.kind == HWT_ETM_ATOMS || packet.kind == HWT_ETM_TRACE_ON ||
+		    packet.kind == HWT_ETM_ADDRESS)
 			has_address = packet.kind == HWT_ETM_ADDRESS;
 		has_context |= packet.context.present;
 	}

@@ -15,7 +15,8 @@ static void on_packet(const void *context, ocsd_datapath_op_t operation, ocsd_tr
 	const struct dumper *dumper = context;
 	char text[512];
 
-	if (operation != OCSD_OP_DATA || ocsd_pkt_str(OCSD_PROTOCOL_ETMV4I, packet, text, sizeof(text)) != OCSD_OK)
+	if (operation != OCSD_OP_DATA ||
+	    ocsd_pkt_str(OCSD_PROTOCOL_ETMV4I, packet, text, sizeof(text)) != OCSD_OK)
 		return;
 
 	char *colon = strstr(text, " : ");
@@ -23,7 +24,8 @@ static void on_packet(const void *context, ocsd_datapath_op_t operation, ocsd_tr
 		*colon = '\0';
 
 	struct hwt_packet_listing listing = {
-		.position = dumper->position + (uint64_t)hwt_sign_extend(index - dumper->position, 32),
+		.position =
+			dumper->position + (uint64_t)hwt_sign_extend(index - dumper->position, 32),
 		.bytes = hwt_cursor_over(bytes, size),
 		.name = text,
 		.details = colon ? colon + 3 : "",
@@ -40,7 +42,8 @@ static void destroy(void *state)
 	free(dumper);
 }
 
-static void *create(const struct hwt_stream *stream, hwt_packet_fn *visit, void *context, struct hwt_error *err)
+static void *create(const struct hwt_stream *stream, hwt_packet_fn *visit, void *context,
+		    struct hwt_error *err)
 {
 	struct dumper *dumper = malloc(sizeof(*dumper));
 	struct hwt_opencsd_callbacks callbacks = { .packet = on_packet, .context = dumper };

@@ -30,7 +30,8 @@ static HWT_COLD bool take_odd_atom(struct engine *e, struct hwt_spot *spot, uint
 }
 
 /* The target of an indirect branch, if it follows at once: as an address, or as more atoms. */
-HWT_INLINE bool find_target(struct engine *e, struct hwt_cursor *packets, bool more_atoms, uint64_t *target)
+HWT_INLINE bool find_target(struct engine *e, struct hwt_cursor *packets, bool more_atoms,
+			    uint64_t *target)
 {
 	struct hwt_cursor c = *packets;
 	uint8_t header = hwt_cursor_u8(&c);
@@ -46,7 +47,8 @@ HWT_INLINE bool find_target(struct engine *e, struct hwt_cursor *packets, bool m
 
 static HWT_COLD bool await_target(struct engine *e, struct hwt_spot spot, bool more_atoms)
 {
-	hwt_etm_await_target(e->track, HWT_ETM_AFTER_INDIRECT, spot.block->last.flags, hwt_spot_last(spot), hwt_spot_end(spot));
+	hwt_etm_await_target(e->track, HWT_ETM_AFTER_INDIRECT, spot.block->last.flags,
+			     hwt_spot_last(spot), hwt_spot_end(spot));
 	if (more_atoms)
 		hwt_etm_prepare(e->track, true); /* reports that the stack is empty */
 	return false;
@@ -88,7 +90,8 @@ HWT_INLINE bool take_atoms(struct engine *e, struct hwt_spot *spot, uint32_t ato
 }
 
 /* Takes atoms and their addresses, nearly all of any trace, up to the first other packet. */
-HWT_INLINE void take_common_packets(struct engine *e, struct hwt_cursor packets, bool timed, bool stacked)
+HWT_INLINE void take_common_packets(struct engine *e, struct hwt_cursor packets, bool timed,
+				    bool stacked)
 {
 	struct hwt_spot spot = hwt_graph_find(&e->walker->graph, e->track->ip);
 
@@ -149,7 +152,8 @@ static bool is_aarch32(const struct hwt_etm_packet *packet)
 }
 
 /* Reads the address that completes an exception packet. Returns that packet's kind. */
-static enum hwt_etm_packet_kind on_exception(struct engine *e, const struct hwt_etm_packet *exception)
+static enum hwt_etm_packet_kind on_exception(struct engine *e,
+					     const struct hwt_etm_packet *exception)
 {
 	const uint8_t *at = e->reader.packets.at;
 	struct hwt_etm_packet operand = hwt_etm_read_packet(&e->reader);
@@ -215,7 +219,8 @@ static bool follow_period(struct engine *e, struct hwt_cursor period, bool is_la
 			return false;
 		/* A buffer may well end in the middle of a packet. */
 		if (kind == HWT_ETM_BAD || (kind == HWT_ETM_CUT_SHORT && !is_last))
-			hwt_etm_gap(e->track, HWT_GAP_BAD_PACKET, (uint64_t)(period.end - e->track->at));
+			hwt_etm_gap(e->track, HWT_GAP_BAD_PACKET,
+				    (uint64_t)(period.end - e->track->at));
 		if (kind == HWT_ETM_BAD || kind == HWT_ETM_CUT_SHORT)
 			break;
 	}
@@ -225,14 +230,16 @@ static bool follow_period(struct engine *e, struct hwt_cursor period, bool is_la
 bool hwt_etm_follow_fast(struct hwt_etm_track *track)
 {
 	struct engine e = { track, track->walker, { .cpu = track->cpu } };
-	struct hwt_cursor bytes = { .at = track->span.start, .end = track->walker->segment->bytes.end };
+	struct hwt_cursor bytes = { .at = track->span.start,
+				    .end = track->walker->segment->bytes.end };
 
 	while (hwt_cursor_left(&bytes) && !track->done) {
 		struct hwt_cursor after = bytes;
 
 		hwt_cursor_skip(&after, HWT_ETM_SYNC_SIZE);
 
-		struct hwt_cursor period = hwt_cursor_split(&bytes, HWT_ETM_SYNC_SIZE + hwt_etm_find_sync(after));
+		struct hwt_cursor period =
+			hwt_cursor_split(&bytes, HWT_ETM_SYNC_SIZE + hwt_etm_find_sync(after));
 		if (!follow_period(&e, period, !hwt_cursor_left(&bytes)))
 			return false;
 	}

@@ -12,12 +12,14 @@ struct hwt_opencsd_callbacks {
 	void *context;
 };
 
-enum hwt_status hwt_opencsd_create(const struct hwt_etm_cpu *cpu, const struct hwt_opencsd_callbacks *callbacks,
+enum hwt_status hwt_opencsd_create(const struct hwt_etm_cpu *cpu,
+				   const struct hwt_opencsd_callbacks *callbacks,
 				   dcd_tree_handle_t *tree, struct hwt_error *err);
 
 /* Takes the address of the handle, which may be NULL, so as to serve as a cleanup function. */
 void hwt_opencsd_destroy(dcd_tree_handle_t *tree);
 
 /* Feeds up to `most` bytes, which OpenCSD numbers from `index`. False if it gave up on them. */
-bool hwt_opencsd_feed(dcd_tree_handle_t tree, uint64_t index, struct hwt_cursor *bytes, size_t most);
+bool hwt_opencsd_feed(dcd_tree_handle_t tree, uint64_t index, struct hwt_cursor *bytes,
+		      size_t most);
 void hwt_opencsd_signal(dcd_tree_handle_t tree, ocsd_datapath_op_t operation);

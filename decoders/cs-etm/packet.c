@@ -22,7 +22,8 @@ const uint32_t hwt_etm_atoms[256] = {
 
 size_t hwt_etm_find_sync(struct hwt_cursor bytes)
 {
-	const uint8_t *found = memmem(bytes.at, hwt_cursor_left(&bytes), hwt_etm_sync, sizeof(hwt_etm_sync));
+	const uint8_t *found =
+		memmem(bytes.at, hwt_cursor_left(&bytes), hwt_etm_sync, sizeof(hwt_etm_sync));
 
 	return found ? (size_t)(found - bytes.at) : hwt_cursor_left(&bytes);
 }
@@ -41,15 +42,22 @@ static void skip_field(struct hwt_cursor *c, unsigned longest)
 
 static struct hwt_etm_packet extension(struct hwt_cursor *c)
 {
-	enum { SYNC = 0x00, DISCARD = 0x03, OVERFLOW = 0x05 };
+	enum {
+		SYNC = 0x00,
+		DISCARD = 0x03,
+		OVERFLOW = 0x05
+	};
 	uint8_t kind = hwt_cursor_u8(c);
 
 	if (kind == SYNC) {
 		uint64_t zeros = hwt_cursor_u64(c);
 
-		return plain(hwt_cursor_u16(c) == 0x8000 && !zeros ? HWT_ETM_IRRELEVANT : HWT_ETM_BAD);
+		return plain(hwt_cursor_u16(c) == 0x8000 && !zeros ? HWT_ETM_IRRELEVANT
+								   : HWT_ETM_BAD);
 	}
-	return plain(kind == OVERFLOW ? HWT_ETM_OVERFLOW : kind == DISCARD ? HWT_ETM_EXOTIC : HWT_ETM_BAD);
+	return plain(kind == OVERFLOW  ? HWT_ETM_OVERFLOW
+		     : kind == DISCARD ? HWT_ETM_EXOTIC
+				       : HWT_ETM_BAD);
 }
 
 static struct hwt_etm_packet trace_info(struct hwt_etm_reader *reader)
@@ -87,10 +95,14 @@ static struct hwt_etm_packet timestamp(struct hwt_etm_reader *reader, bool has_c
 
 static struct hwt_etm_packet exception(struct hwt_etm_reader *reader)
 {
-	enum { RESET = 0x00, TRANSACTION_FAILED = 0x18 };
+	enum {
+		RESET = 0x00,
+		TRANSACTION_FAILED = 0x18
+	};
 	uint8_t info = hwt_cursor_u8(&reader->packets);
 	uint64_t type = hwt_field(info, 1, 5);
-	bool lacks_address = reader->cpu->kind == HWT_ETM_ETE && (type == RESET || type == TRANSACTION_FAILED);
+	bool lacks_address =
+		reader->cpu->kind == HWT_ETM_ETE && (type == RESET || type == TRANSACTION_FAILED);
 
 	if ((info & 0x80) || lacks_address)
 		hwt_cursor_skip(&reader->packets, 1);
@@ -120,7 +132,8 @@ static struct hwt_etm_context context(struct hwt_etm_reader *reader)
 {
 	const struct hwt_etm_cpu *cpu = reader->cpu;
 	uint8_t info = hwt_cursor_u8(&reader->packets);
-	size_t vmid_size = info & HWT_ETM_CONTEXT_HAS_VMID ? hwt_min(hwt_field(cpu->idr2, 10, 5), 4) : 0;
+	size_t vmid_size =
+		info & HWT_ETM_CONTEXT_HAS_VMID ? hwt_min(hwt_field(cpu->idr2, 10, 5), 4) : 0;
 	size_t id_size = info & HWT_ETM_CONTEXT_HAS_ID ? hwt_min(hwt_field(cpu->idr2, 5, 5), 4) : 0;
 	int vmid = (int)hwt_cursor_uint(&reader->packets, vmid_size);
 	int id = (int)hwt_cursor_uint(&reader->packets, id_size);
@@ -129,7 +142,8 @@ static struct hwt_etm_context context(struct hwt_etm_reader *reader)
 		.present = true,
 		.is_64_bit = info & HWT_ETM_CONTEXT_64_BIT,
 		.level = info & 3,
-		.tid = hwt_etm_tid_is_in_vmid(cpu) ? (vmid_size ? vmid : HWT_NONE) : (id_size ? id : HWT_NONE),
+		.tid = hwt_etm_tid_is_in_vmid(cpu) ? (vmid_size ? vmid : HWT_NONE)
+						   : (id_size ? id : HWT_NONE),
 	};
 }
 
@@ -145,8 +159,10 @@ static struct hwt_etm_packet address(struct hwt_etm_reader *reader, uint8_t form
 	return packet;
 }
 
-/* Thumb and source addresses have the lengths of their A64 twins, which is all that the clock needs. */
-static struct hwt_etm_packet exotic_address(struct hwt_etm_reader *reader, uint8_t twin, bool has_context)
+/* Thumb and source addresses have the lengths of their A64 twins, which is all that the clock
+ * needs. */
+static struct hwt_etm_packet exotic_address(struct hwt_etm_reader *reader, uint8_t twin,
+					    bool has_context)
 {
 	address(reader, twin, has_context);
 	return plain(HWT_ETM_EXOTIC);
@@ -180,11 +196,11 @@ static struct hwt_etm_packet parse(struct hwt_etm_reader *reader, uint8_t header
 	case 0x09: /* instrumentation */
 		hwt_cursor_skip(&reader->packets, 9);
 		return plain(HWT_ETM_IRRELEVANT);
-	case 0x05:          /* function return */
-	case 0x07:          /* exception return */
+	case 0x05:	    /* function return */
+	case 0x07:	    /* exception return */
 	case 0x70 ... 0x7f: /* padding and events */
-	case 0x80:          /* the same context */
-	case 0x88:          /* timestamp marker */
+	case 0x80:	    /* the same context */
+	case 0x88:	    /* timestamp marker */
 		return plain(HWT_ETM_IRRELEVANT);
 	case 0x0c ... 0x1f:
 		return cycle_count(reader, header);
@@ -196,7 +212,8 @@ static struct hwt_etm_packet parse(struct hwt_etm_reader *reader, uint8_t header
 	case 0xb0 ... 0xb2: /* matching source address */
 		return plain(HWT_ETM_EXOTIC);
 	case HWT_ETM_OP_CONTEXT:
-		return (struct hwt_etm_packet){ .kind = HWT_ETM_CONTEXT, .context = context(reader) };
+		return (struct hwt_etm_packet){ .kind = HWT_ETM_CONTEXT,
+						.context = context(reader) };
 	case 0x82:
 		return address(reader, HWT_ETM_OP_ADDRESS_32, true);
 	case HWT_ETM_OP_ADDRESS_CONTEXT_64:

@@ -43,7 +43,7 @@ extern const uint32_t hwt_etm_atoms[256];
 enum hwt_etm_packet_kind {
 	HWT_ETM_BAD,
 	HWT_ETM_CUT_SHORT,
-	HWT_ETM_EXOTIC,     /* moves the flow in a way that only OpenCSD follows */
+	HWT_ETM_EXOTIC,	    /* moves the flow in a way that only OpenCSD follows */
 	HWT_ETM_IRRELEVANT, /* has no bearing on the flow */
 	HWT_ETM_TRACE_INFO,
 	HWT_ETM_TIMESTAMP,
@@ -97,7 +97,8 @@ static inline void hwt_etm_remember(uint64_t history[HWT_ETM_HISTORY], uint64_t 
 /* The low 16 bits of a long address are stored as two groups of 7, without the alignment bits. */
 static inline uint64_t hwt_etm_long_address(uint64_t payload)
 {
-	return (payload & ~hwt_mask(16)) | hwt_field(payload, 8, 7) << 9 | hwt_field(payload, 0, 7) << 2;
+	return (payload & ~hwt_mask(16)) | hwt_field(payload, 8, 7) << 9 |
+	       hwt_field(payload, 0, 7) << 2;
 }
 
 /* The payload of a plain A64 address packet. False if `header` starts some other packet. */
@@ -108,7 +109,8 @@ HWT_INLINE bool hwt_etm_read_address(struct hwt_cursor *c, uint8_t header,
 		uint64_t low = hwt_cursor_u8(c);
 
 		if (low & 0x80)
-			*address = (history[0] & ~hwt_mask(17)) | (uint64_t)hwt_cursor_u8(c) << 9 | (low & 0x7f) << 2;
+			*address = (history[0] & ~hwt_mask(17)) | (uint64_t)hwt_cursor_u8(c) << 9 |
+				   (low & 0x7f) << 2;
 		else
 			*address = (history[0] & ~hwt_mask(9)) | low << 2;
 	} else if ((uint8_t)(header - HWT_ETM_OP_ADDRESS_MATCH) < HWT_ETM_HISTORY) {

@@ -16,14 +16,19 @@ struct engine {
 	struct hwt_walker *walker;
 	bool speculates;
 	const uint8_t *sync;
-	enum { NO_EXCEPTION, EXCEPTION, EXCEPTION_AT_TARGET } awaited; /* its address is next */
+	enum {
+		NO_EXCEPTION,
+		EXCEPTION,
+		EXCEPTION_AT_TARGET
+	} awaited; /* its address is next */
 	bool in_exception;
 	bool damaged;
 };
 
 static const struct hwt_etm_context no_context = { .tid = HWT_NONE };
 
-static uint32_t read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_space_acc_t space, uint32_t wanted, uint8_t *buffer)
+static uint32_t read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_space_acc_t space,
+			  uint32_t wanted, uint8_t *buffer)
 {
 	const struct engine *e = context;
 	struct hwt_cursor code = hwt_graph_code(&e->walker->graph, address);
@@ -48,7 +53,9 @@ static int tid_in(const struct engine *e, bool has_vmid, uint32_t vmid, bool has
 
 static struct hwt_etm_context context_in(const struct engine *e, const etmv4_context_t *c)
 {
-	return (struct hwt_etm_context){ c->updated, c->SF, c->EL, tid_in(e, c->updated_v, c->VMID, c->updated_c, c->ctxtID) };
+	return (struct hwt_etm_context){
+		c->updated, c->SF, c->EL, tid_in(e, c->updated_v, c->VMID, c->updated_c, c->ctxtID)
+	};
 }
 
 static void on_address(struct engine *e, uint64_t address, struct hwt_etm_context context)
@@ -81,7 +88,8 @@ static void on_flow_packet(struct engine *e, const ocsd_etmv4_i_pkt *packet)
 			hwt_etm_context(e->track, context_in(e, &packet->context));
 		break;
 	case ETM4_PKT_I_EXCEPT:
-		e->awaited = packet->exception_info.addr_interp == 2 ? EXCEPTION_AT_TARGET : EXCEPTION;
+		e->awaited =
+			packet->exception_info.addr_interp == 2 ? EXCEPTION_AT_TARGET : EXCEPTION;
 		break;
 	case ETM4_PKT_I_TRACE_INFO:
 		hwt_etm_trace_info(e->track, e->sync);
@@ -139,23 +147,29 @@ static unsigned flags_of(const ocsd_generic_trace_elem *range)
 }
 
 /* False unless the range is A64 code. */
-static bool read_last_insn(struct engine *e, const ocsd_generic_trace_elem *range, struct hwt_insn *insn)
+static bool read_last_insn(struct engine *e, const ocsd_generic_trace_elem *range,
+			   struct hwt_insn *insn)
 {
-	struct hwt_cursor code = hwt_graph_code(&e->walker->graph, range->en_addr - range->last_instr_sz);
+	struct hwt_cursor code =
+		hwt_graph_code(&e->walker->graph, range->en_addr - range->last_instr_sz);
 
 	return range->isa == ocsd_isa_aarch64 && hwt_insn_next(&code, HWT_MODE_A64, insn);
 }
 
-/* The library follows whatever the atoms say, and runs on through branches to reach an exception. */
+/* The library follows whatever the atoms say, and runs on through branches to reach an exception.
+ */
 static bool is_plausible(struct engine *e, const ocsd_generic_trace_elem *branch_range)
 {
 	struct hwt_insn insn;
 
-	return !e->in_exception && (branch_range->last_instr_exec || !read_last_insn(e, branch_range, &insn) || hwt_etm_may_fall_through(&insn));
+	return !e->in_exception &&
+	       (branch_range->last_instr_exec || !read_last_insn(e, branch_range, &insn) ||
+		hwt_etm_may_fall_through(&insn));
 }
 
 /* The target is read from the instruction, and checked when the library's next range begins. */
-static void take_direct_branch(struct engine *e, const ocsd_generic_trace_elem *range, uint64_t from)
+static void take_direct_branch(struct engine *e, const ocsd_generic_trace_elem *range,
+			       uint64_t from)
 {
 	struct hwt_insn insn;
 
@@ -180,7 +194,8 @@ static bool agree_on(struct engine *e, uint64_t address)
 
 static void on_range(struct engine *e, const ocsd_generic_trace_elem *range)
 {
-	bool is_branch = range->last_i_type == OCSD_INSTR_BR || range->last_i_type == OCSD_INSTR_BR_INDIRECT;
+	bool is_branch =
+		range->last_i_type == OCSD_INSTR_BR || range->last_i_type == OCSD_INSTR_BR_INDIRECT;
 	bool taken = is_branch && range->last_instr_exec;
 	uint64_t from = range->en_addr - range->last_instr_sz;
 	struct hwt_graph *graph = &e->walker->graph;
@@ -192,22 +207,26 @@ static void on_range(struct engine *e, const ocsd_generic_trace_elem *range)
 		return;
 	}
 	if (range->isa != ocsd_isa_aarch64)
-		hwt_graph_set_view(graph, graph->view, range->isa == ocsd_isa_arm ? HWT_MODE_A32 : HWT_MODE_T32);
+		hwt_graph_set_view(graph, graph->view,
+				   range->isa == ocsd_isa_arm ? HWT_MODE_A32 : HWT_MODE_T32);
 	if (!e->in_exception)
 		hwt_etm_date_branch(e->track, e->track->at);
-	hwt_walker_run(e->walker, range->st_addr, range->en_addr - range->st_addr, range->num_instr_range, taken);
+	hwt_walker_run(e->walker, range->st_addr, range->en_addr - range->st_addr,
+		       range->num_instr_range, taken);
 	e->track->ip = range->en_addr;
 	if (taken && range->last_i_type == OCSD_INSTR_BR)
 		take_direct_branch(e, range, from);
 	else if (taken)
-		hwt_etm_await_target(e->track, HWT_ETM_AFTER_INDIRECT, flags_of(range), from, range->en_addr);
+		hwt_etm_await_target(e->track, HWT_ETM_AFTER_INDIRECT, flags_of(range), from,
+				     range->en_addr);
 }
 
 static void on_committed_context(struct engine *e, const ocsd_pe_context *c)
 {
 	int tid = tid_in(e, c->vmid_valid, c->vmid, c->ctxt_id_valid, c->context_id);
 
-	hwt_etm_context(e->track, (struct hwt_etm_context){ true, c->bits64, (unsigned)c->exception_level, tid });
+	hwt_etm_context(e->track, (struct hwt_etm_context){ true, c->bits64,
+							    (unsigned)c->exception_level, tid });
 	hwt_etm_locate(e->track); /* before the library reads any code */
 }
 
@@ -260,7 +279,9 @@ static void skip_to_next_sync(struct engine *e, dcd_tree_handle_t tree, struct h
 	*bytes = (struct hwt_cursor){ .at = track->at, .end = bytes->end };
 	hwt_cursor_skip(bytes, 1);
 	hwt_cursor_skip(bytes, hwt_etm_find_sync(*bytes));
-	hwt_etm_gap(track, e->damaged || !track->has_return_stack ? HWT_GAP_BAD_PACKET : HWT_GAP_UNKNOWN_RETURN,
+	hwt_etm_gap(track,
+		    e->damaged || !track->has_return_stack ? HWT_GAP_BAD_PACKET
+							   : HWT_GAP_UNKNOWN_RETURN,
 		    (uint64_t)(bytes->at - track->at));
 	hwt_opencsd_signal(tree, OCSD_OP_RESET);
 	track->at = bytes->at;
@@ -270,14 +291,18 @@ static void skip_to_next_sync(struct engine *e, dcd_tree_handle_t tree, struct h
 
 enum hwt_status hwt_etm_follow_opencsd(struct hwt_etm_track *track, struct hwt_error *err)
 {
-	HWT_CLEANUP(hwt_opencsd_destroy) dcd_tree_handle_t tree = NULL;
-	struct engine e = { .track = track, .walker = track->walker, .speculates = hwt_etm_speculates(track->cpu) };
+	dcd_tree_handle_t tree HWT_CLEANUP(hwt_opencsd_destroy) = NULL;
+	struct engine e = { .track = track,
+			    .walker = track->walker,
+			    .speculates = hwt_etm_speculates(track->cpu) };
 	struct hwt_opencsd_callbacks callbacks = { on_packet, on_element, read_code, &e };
-	struct hwt_cursor bytes = { .at = track->span.start, .end = track->walker->segment->bytes.end };
+	struct hwt_cursor bytes = { .at = track->span.start,
+				    .end = track->walker->segment->bytes.end };
 
 	HWT_TRY(hwt_opencsd_create(track->cpu, &callbacks, &tree, err));
 	while (hwt_cursor_left(&bytes) && !track->done) {
-		bool fed = hwt_opencsd_feed(tree, (uint64_t)(bytes.at - track->span.start), &bytes, BYTES_PER_FEED);
+		bool fed = hwt_opencsd_feed(tree, (uint64_t)(bytes.at - track->span.start), &bytes,
+					    BYTES_PER_FEED);
 
 		if ((!fed || e.damaged) && !track->done)
 			skip_to_next_sync(&e, tree, &bytes);

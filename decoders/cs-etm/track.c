@@ -2,13 +2,16 @@
 
 static void update_muting(struct hwt_etm_track *track)
 {
-	track->walker->muted = track->at < track->span.resume_at || (!track->span.report_first_anchor && !track->anchored_sync);
+	track->walker->muted = track->at < track->span.resume_at ||
+			       (!track->span.report_first_anchor && !track->anchored_sync);
 }
 
-void hwt_etm_track_init(struct hwt_etm_track *track, struct hwt_walker *walker, struct hwt_etm_span span)
+void hwt_etm_track_init(struct hwt_etm_track *track, struct hwt_walker *walker,
+			struct hwt_etm_span span)
 {
 	const struct hwt_etm_cpu *cpu = walker->segment->stream->etm;
-	bool traces_waits = hwt_field(cpu->idr2, 31, 1) && (cpu->kind == HWT_ETM_ETE || hwt_field(cpu->idr1, 4, 4) >= 3);
+	bool traces_waits = hwt_field(cpu->idr2, 31, 1) &&
+			    (cpu->kind == HWT_ETM_ETE || hwt_field(cpu->idr1, 4, 4) >= 3);
 	struct hwt_cursor packets = { .at = span.start, .end = walker->segment->bytes.end };
 
 	*track = (struct hwt_etm_track){
@@ -146,7 +149,8 @@ void hwt_etm_context(struct hwt_etm_track *track, struct hwt_etm_context context
 	if (context.tid == HWT_NONE)
 		context.tid = track->context.tid;
 
-	bool changed = context.tid != track->context.tid || context.is_64_bit != track->context.is_64_bit;
+	bool changed =
+		context.tid != track->context.tid || context.is_64_bit != track->context.is_64_bit;
 
 	track->context = context;
 	track->has_fresh_context = true;
@@ -170,7 +174,8 @@ void hwt_etm_address(struct hwt_etm_track *track, uint64_t address, struct hwt_e
 		anchor_if_due(track);
 }
 
-void hwt_etm_implied_address(struct hwt_etm_track *track, uint64_t address, struct hwt_etm_context context)
+void hwt_etm_implied_address(struct hwt_etm_track *track, uint64_t address,
+			     struct hwt_etm_context context)
 {
 	bool awaiting_anchor = track->awaiting_anchor;
 
@@ -193,7 +198,9 @@ bool hwt_etm_prepare(struct hwt_etm_track *track, bool is_atom)
 		if (pop_target(track))
 			return true;
 		track->ip = track->branch.from;
-		hwt_etm_gap(track, track->has_return_stack ? HWT_GAP_UNKNOWN_RETURN : HWT_GAP_DISAGREEMENT, 0);
+		hwt_etm_gap(track,
+			    track->has_return_stack ? HWT_GAP_UNKNOWN_RETURN : HWT_GAP_DISAGREEMENT,
+			    0);
 		return false;
 	case HWT_ETM_AFTER_DIRECT:
 		return true;
@@ -207,8 +214,8 @@ bool hwt_etm_prepare(struct hwt_etm_track *track, bool is_atom)
 	return false;
 }
 
-void hwt_etm_await_target(struct hwt_etm_track *track, enum hwt_etm_position position, unsigned flags,
-			  uint64_t from, uint64_t end)
+void hwt_etm_await_target(struct hwt_etm_track *track, enum hwt_etm_position position,
+			  unsigned flags, uint64_t from, uint64_t end)
 {
 	track->position = position;
 	track->branch.flags = flags;
@@ -227,7 +234,8 @@ static unsigned call_before(struct hwt_etm_track *track, uint64_t address, uint6
 		return HWT_BRANCH | HWT_BRANCH_CALL | HWT_BRANCH_SYSCALL;
 
 	struct hwt_cursor code = hwt_graph_code(graph, *from);
-	return hwt_insn_next(&code, graph->mode, &insn) && insn.exit == HWT_EXIT_NONE ? insn.flags : 0;
+	return hwt_insn_next(&code, graph->mode, &insn) && insn.exit == HWT_EXIT_NONE ? insn.flags
+										      : 0;
 }
 
 void hwt_etm_exception(struct hwt_etm_track *track, unsigned type, uint64_t address)
@@ -245,6 +253,7 @@ void hwt_etm_exception(struct hwt_etm_track *track, unsigned type, uint64_t addr
 		hwt_walker_stop(walker, flags ? flags : HWT_BRANCH_ASYNC, from, 0);
 		track->position = HWT_ETM_NOWHERE;
 	} else {
-		hwt_etm_await_target(track, HWT_ETM_AFTER_EXCEPTION, flags ? flags : HWT_BRANCH_HW_INTERRUPT, from, 0);
+		hwt_etm_await_target(track, HWT_ETM_AFTER_EXCEPTION,
+				     flags ? flags : HWT_BRANCH_HW_INTERRUPT, from, 0);
 	}
 }

@@ -11,15 +11,15 @@
 enum hwt_etm_position {
 	HWT_ETM_NOWHERE,
 	HWT_ETM_AT_IP,
-	HWT_ETM_AFTER_INDIRECT,  /* the target is the next address, or else on the return stack */
-	HWT_ETM_AFTER_DIRECT,    /* in AArch32, where only OpenCSD can work out the target */
+	HWT_ETM_AFTER_INDIRECT,	 /* the target is the next address, or else on the return stack */
+	HWT_ETM_AFTER_DIRECT,	 /* in AArch32, where only OpenCSD can work out the target */
 	HWT_ETM_AFTER_EXCEPTION, /* the next address is the handler's */
 };
 
 /* The part of a segment that one engine is to decode. */
 struct hwt_etm_span {
-	const uint8_t *start;     /* an A-Sync */
-	const uint8_t *stop;      /* decoding ends at the first anchor whose sync is not before this */
+	const uint8_t *start; /* an A-Sync */
+	const uint8_t *stop;  /* decoding ends at the first anchor whose sync is not before this */
 	const uint8_t *resume_at; /* what comes before this has been reported */
 	bool report_first_anchor; /* false if whoever came before has done that */
 };
@@ -48,7 +48,8 @@ struct hwt_etm_track {
 	bool done;
 };
 
-void hwt_etm_track_init(struct hwt_etm_track *track, struct hwt_walker *walker, struct hwt_etm_span span);
+void hwt_etm_track_init(struct hwt_etm_track *track, struct hwt_walker *walker,
+			struct hwt_etm_span span);
 
 /* An engine calls this for each packet, and then whichever of the following applies. */
 void hwt_etm_at_packet(struct hwt_etm_track *track, const uint8_t *at);
@@ -61,14 +62,15 @@ void hwt_etm_context(struct hwt_etm_track *track, struct hwt_etm_context context
 void hwt_etm_end_of_data(struct hwt_etm_track *track);
 
 /* An address that some other packet or element implies. No worker starts there: it is no anchor. */
-void hwt_etm_implied_address(struct hwt_etm_track *track, uint64_t address, struct hwt_etm_context context);
+void hwt_etm_implied_address(struct hwt_etm_track *track, uint64_t address,
+			     struct hwt_etm_context context);
 
 /* Before an atom or exception. True if execution is known to be at `ip`, or AFTER_DIRECT. */
 bool hwt_etm_prepare(struct hwt_etm_track *track, bool is_atom);
 
 /* A branch was taken, and has been counted. `end` is the address after it. */
-void hwt_etm_await_target(struct hwt_etm_track *track, enum hwt_etm_position position, unsigned flags,
-			  uint64_t from, uint64_t end);
+void hwt_etm_await_target(struct hwt_etm_track *track, enum hwt_etm_position position,
+			  unsigned flags, uint64_t from, uint64_t end);
 void hwt_etm_reach_target(struct hwt_etm_track *track, uint64_t target);
 
 /* The instructions before `address` have been dealt with. */

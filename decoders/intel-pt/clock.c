@@ -55,7 +55,8 @@ static void take_mtc(const struct hwt_pt_metadata *pt, struct hwt_pt_beat *beat,
 
 	if (beat->phase == HWT_PT_AWAITING_TMA || !pt->tsc_denominator)
 		return;
-	/* At long periods an MTC has higher bits than the TMA did, so only the rest can be compared. */
+	/* At long periods an MTC has higher bits than the TMA did, so only the rest can be
+	 * compared. */
 	if (beat->phase == HWT_PT_AWAITING_MTC)
 		known_bits = (unsigned)hwt_min(known_bits, TMA_CRYSTAL_BITS);
 
@@ -64,11 +65,13 @@ static void take_mtc(const struct hwt_pt_metadata *pt, struct hwt_pt_beat *beat,
 	beat->crystal = payload << period;
 	beat->base_crystal = beat->crystal - elapsed;
 	beat->phase = HWT_PT_COUNTING;
-	beat->ticks = hwt_max(beat->ticks, beat->base_ticks + elapsed * pt->tsc_numerator / pt->tsc_denominator);
+	beat->ticks = hwt_max(beat->ticks,
+			      beat->base_ticks + elapsed * pt->tsc_numerator / pt->tsc_denominator);
 }
 
 /* True if the packet marks a new beat. */
-static bool take_beat(const struct hwt_pt_clock *clock, struct hwt_pt_beat *beat, const struct hwt_pt_packet *packet)
+static bool take_beat(const struct hwt_pt_clock *clock, struct hwt_pt_beat *beat,
+		      const struct hwt_pt_packet *packet)
 {
 	uint64_t before = beat->ticks;
 
@@ -97,7 +100,8 @@ static uint64_t next_beat(const struct hwt_pt_clock *clock)
 
 uint64_t hwt_pt_clock_at(struct hwt_pt_clock *clock, const uint8_t *at)
 {
-	for (; hwt_cursor_left(&clock->packets) && clock->packets.at <= at; seek_timing(&clock->packets)) {
+	for (; hwt_cursor_left(&clock->packets) && clock->packets.at <= at;
+	     seek_timing(&clock->packets)) {
 		struct hwt_pt_packet packet = hwt_pt_read_packet(&clock->packets);
 
 		if (take_beat(clock, &clock->beat, &packet))
@@ -113,5 +117,7 @@ uint64_t hwt_pt_clock_at(struct hwt_pt_clock *clock, const uint8_t *at)
 	/* An estimate must not overtake the next exact time, or time would step back there. */
 	if (!clock->ceiling)
 		clock->ceiling = next_beat(clock);
-	return hwt_min(clock->beat.ticks + clock->cycles * clock->pt->tsc_bus_ratio / clock->core_ratio, clock->ceiling);
+	return hwt_min(clock->beat.ticks +
+			       clock->cycles * clock->pt->tsc_bus_ratio / clock->core_ratio,
+		       clock->ceiling);
 }

@@ -9,16 +9,20 @@
 
 /* What TSC, TMA and MTC packets establish exactly. */
 struct hwt_pt_beat {
-	uint64_t ticks;      /* 0 until a TSC packet */
+	uint64_t ticks;	     /* 0 until a TSC packet */
 	uint64_t base_ticks; /* the TSC when the crystal counter was `base_crystal` */
 	uint64_t base_crystal, crystal;
-	enum { HWT_PT_AWAITING_TMA, HWT_PT_AWAITING_MTC, HWT_PT_COUNTING } phase;
+	enum {
+		HWT_PT_AWAITING_TMA,
+		HWT_PT_AWAITING_MTC,
+		HWT_PT_COUNTING
+	} phase;
 };
 
 struct hwt_pt_clock {
 	const struct hwt_pt_metadata *pt; /* borrowed */
-	uint64_t reference;               /* a nearby TSC value, for the byte that packets leave out */
-	struct hwt_cursor packets;        /* at the next timing packet */
+	uint64_t reference;	   /* a nearby TSC value, for the byte that packets leave out */
+	struct hwt_cursor packets; /* at the next timing packet */
 	struct hwt_pt_beat beat;
 
 	/* Between beats, time is estimated from CYC packets. */

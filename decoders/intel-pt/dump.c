@@ -12,12 +12,14 @@ struct dumper {
 };
 
 static const char *const names[HWT_PT_KINDS] = {
-	"BAD", "PAD", "TNT", "TIP", "TIP.PGE", "TIP.PGD", "FUP", "MODE.Exec", "MODE.TSX", "PSB",
-	"PSBEND", "OVF", "TSC", "TMA", "MTC", "CYC", "CBR", "PIP", "VMCS", "TraceStop", "MNT",
-	"PTWRITE", "EXSTOP", "MWAIT", "PWRE", "PWRX", "CFE", "EVD",
+	"BAD",	     "PAD",	 "TNT",	  "TIP",    "TIP.PGE", "TIP.PGD",   "FUP",
+	"MODE.Exec", "MODE.TSX", "PSB",	  "PSBEND", "OVF",     "TSC",	    "TMA",
+	"MTC",	     "CYC",	 "CBR",	  "PIP",    "VMCS",    "TraceStop", "MNT",
+	"PTWRITE",   "EXSTOP",	 "MWAIT", "PWRE",   "PWRX",    "CFE",	    "EVD",
 };
 
-static void *create(const struct hwt_stream *stream, hwt_packet_fn *visit, void *context, struct hwt_error *err)
+static void *create(const struct hwt_stream *stream, hwt_packet_fn *visit, void *context,
+		    struct hwt_error *err)
 {
 	struct dumper *dumper = malloc(sizeof(*dumper));
 
@@ -48,9 +50,12 @@ static const char *describe(struct dumper *dumper, const struct hwt_pt_packet *p
 	case HWT_PT_MODE_EXEC:
 		return value & HWT_PT_EXEC_64 ? "64" : value & HWT_PT_EXEC_32 ? "32" : "16";
 	case HWT_PT_MODE_TSX:
-		return value & HWT_PT_TSX_ABORT ? "abort" : value & HWT_PT_TSX_INSIDE ? "inside" : "outside";
+		return value & HWT_PT_TSX_ABORT	   ? "abort"
+		       : value & HWT_PT_TSX_INSIDE ? "inside"
+						   : "outside";
 	case HWT_PT_TMA:
-		snprintf(text, sizeof(dumper->details), "CTC %#" PRIx64 " FC %#" PRIx64, hwt_field(value, 0, 16), hwt_field(value, 24, 9));
+		snprintf(text, sizeof(dumper->details), "CTC %#" PRIx64 " FC %#" PRIx64,
+			 hwt_field(value, 0, 16), hwt_field(value, 24, 9));
 		return text;
 	case HWT_PT_PSB:
 	case HWT_PT_OVF:

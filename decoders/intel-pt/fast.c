@@ -45,7 +45,8 @@ HWT_INLINE struct hwt_spot pass_direct(struct engine *e, struct hwt_spot spot, b
 	return spot;
 }
 
-HWT_INLINE struct hwt_spot pass_indirect(struct engine *e, struct hwt_spot spot, uint64_t target, bool timed)
+HWT_INLINE struct hwt_spot pass_indirect(struct engine *e, struct hwt_spot spot, uint64_t target,
+					 bool timed)
 {
 	uint64_t expected;
 
@@ -79,7 +80,8 @@ static HWT_COLD bool take_deferred_target(struct engine *e)
 	struct hwt_pt_step step = hwt_pt_next_step(&ahead);
 	enum hwt_exit exit = e->spot.block->last.exit;
 
-	if (!hwt_exit_is_indirect(exit) || step.kind != HWT_PT_STEP_TARGET || ahead.mode != HWT_MODE_X86_64)
+	if (!hwt_exit_is_indirect(exit) || step.kind != HWT_PT_STEP_TARGET ||
+	    ahead.mode != HWT_MODE_X86_64)
 		return stuck(e, e->spot);
 	e->period->reader = ahead;
 	return take_target(e, step.to, step.at, e->walker->timed);
@@ -87,7 +89,8 @@ static HWT_COLD bool take_deferred_target(struct engine *e)
 
 static HWT_COLD bool bad_return(struct engine *e, struct hwt_spot spot, bool taken)
 {
-	hwt_walker_gap(e->walker, taken ? HWT_GAP_UNKNOWN_RETURN : HWT_GAP_DISAGREEMENT, hwt_spot_start(spot), 0);
+	hwt_walker_gap(e->walker, taken ? HWT_GAP_UNKNOWN_RETURN : HWT_GAP_DISAGREEMENT,
+		       hwt_spot_start(spot), 0);
 	return false;
 }
 
@@ -151,7 +154,8 @@ HWT_INLINE bool take_common_packets(struct engine *e, bool timed)
 		if ((first & 0x1f) != HWT_PT_OP_TIP || size - 1 >= 8 || size > hwt_cursor_left(&c))
 			return true;
 
-		uint64_t target = hwt_pt_expand_ip(form, hwt_cursor_uint(&c, size), reader->last_ip);
+		uint64_t target =
+			hwt_pt_expand_ip(form, hwt_cursor_uint(&c, size), reader->last_ip);
 		if (!take_target(e, target, at, timed))
 			return false;
 		reader->packets.at = c.at;
@@ -177,7 +181,8 @@ static bool run_to(struct engine *e, uint64_t ip)
 	for (unsigned left = HWT_PT_MOST_DIRECT_BRANCHES; left; left--) {
 		uint64_t distance = ip - hwt_spot_start(spot);
 
-		if (!distance || (distance < spot.block->size && hwt_walker_run_until(e->walker, spot, ip))) {
+		if (!distance ||
+		    (distance < spot.block->size && hwt_walker_run_until(e->walker, spot, ip))) {
 			e->spot = hwt_graph_find(&e->walker->graph, ip);
 			return true;
 		}
@@ -215,7 +220,8 @@ static bool take_disable(struct engine *e, const struct hwt_pt_step *step)
 
 	hwt_pt_date_branch(e->period, step->at);
 	hwt_walker_run(e->walker, hwt_spot_start(spot), block->size, block->insns, taken);
-	hwt_walker_stop(e->walker, taken ? block->last.flags : 0, hwt_spot_last(spot), step->has_to ? step->to : 0);
+	hwt_walker_stop(e->walker, taken ? block->last.flags : 0, hwt_spot_last(spot),
+			step->has_to ? step->to : 0);
 	return true;
 }
 
@@ -277,7 +283,8 @@ enum hwt_pt_outcome hwt_pt_follow_fast(struct hwt_pt_period *period, uint64_t ip
 	if (period->reader.mode != HWT_MODE_X86_64)
 		return HWT_PT_BEYOND_ENGINE;
 	for (;;) {
-		if (walker->running && !(walker->timed ? take_common_packets_timed : take_common_packets_untimed)(&e))
+		if (walker->running &&
+		    !(walker->timed ? take_common_packets_timed : take_common_packets_untimed)(&e))
 			return HWT_PT_FOLLOWED;
 
 		struct hwt_pt_reader before = period->reader;
@@ -285,9 +292,11 @@ enum hwt_pt_outcome hwt_pt_follow_fast(struct hwt_pt_period *period, uint64_t ip
 		bool is_64_bit = period->reader.mode == HWT_MODE_X86_64;
 
 		if (is_64_bit && walker->running && step.kind == HWT_PT_STEP_BITS) {
-			if (!take_bits(&e, (step.bits << 1 | 1) << (63 - step.count), step.at, walker->timed))
+			if (!take_bits(&e, (step.bits << 1 | 1) << (63 - step.count), step.at,
+				       walker->timed))
 				return HWT_PT_FOLLOWED;
-		} else if (!is_64_bit || (!walker->running && step.kind != HWT_PT_STEP_ENABLE) || !take_step(&e, &step)) {
+		} else if (!is_64_bit || (!walker->running && step.kind != HWT_PT_STEP_ENABLE) ||
+			   !take_step(&e, &step)) {
 			period->reader = before;
 			return is_64_bit ? HWT_PT_FOLLOWED : HWT_PT_BEYOND_ENGINE;
 		}

@@ -56,10 +56,12 @@ static enum hwt_status follow_with_library(struct decoder *d, uint64_t ip, const
 	if (outcome == HWT_PT_BEYOND_ENGINE) {
 		struct hwt_cursor *rest = &d->period.reader.packets;
 
-		hwt_walker_gap(d->period.walker, HWT_GAP_UNSUPPORTED, ip, (uint64_t)(rest->end - from));
+		hwt_walker_gap(d->period.walker, HWT_GAP_UNSUPPORTED, ip,
+			       (uint64_t)(rest->end - from));
 		hwt_cursor_skip(rest, hwt_cursor_left(rest));
 	} else if (d->period.reader.packets.at > from) {
-		d->period.walker->yield->totals.bytes[HWT_ENGINE_REFERENCE] += (uint64_t)(d->period.reader.packets.at - from);
+		d->period.walker->yield->totals.bytes[HWT_ENGINE_REFERENCE] +=
+			(uint64_t)(d->period.reader.packets.at - from);
 	}
 	return outcome == HWT_PT_NO_MEMORY ? hwt_no_memory(d->err) : HWT_OK;
 }
@@ -78,7 +80,8 @@ static enum hwt_status follow(struct decoder *d, const uint8_t *at, uint64_t ip)
 		return HWT_OK;
 	if (d->engine == HWT_ENGINE_FAST)
 		return hwt_fail(d->err, HWT_ERR_UNSUPPORTED,
-				"the trace runs 32-bit or 16-bit code, which the fast engine cannot follow; use --engine auto");
+				"the trace runs 32-bit or 16-bit code, which the fast engine "
+				"cannot follow; use --engine auto");
 
 	/* The library needs the return stack too, so it goes over the same ground. */
 	const uint8_t *resume_at = period->reader.packets.at;
@@ -105,7 +108,8 @@ static enum hwt_status search(struct decoder *d, const struct hwt_pt_step *step)
 		hwt_pt_set_time(period, step->at);
 		hwt_walker_gap(walker, HWT_GAP_OVERFLOW, 0, 0);
 	} else if (step->kind <= HWT_PT_STEP_TARGET && walker->yield->closing.kind != HWT_IN_GAP) {
-		hwt_walker_gap(walker, HWT_GAP_BAD_PACKET, 0, 0); /* branches, though tracing is off */
+		hwt_walker_gap(walker, HWT_GAP_BAD_PACKET, 0,
+			       0); /* branches, though tracing is off */
 	}
 	if (!step->has_to || step->stops)
 		return HWT_OK;
@@ -114,12 +118,14 @@ static enum hwt_status search(struct decoder *d, const struct hwt_pt_step *step)
 }
 
 /* `bytes` reach from the period's PSB to the end of the segment. */
-static void arrive(struct hwt_pt_period *period, const struct hwt_pt_sync *sync, struct hwt_cursor bytes)
+static void arrive(struct hwt_pt_period *period, const struct hwt_pt_sync *sync,
+		   struct hwt_cursor bytes)
 {
 	struct hwt_walker *walker = period->walker;
 
 	period->reader = sync->reader;
-	hwt_pt_clock_start(&period->clock, &walker->metadata->pt, walker->segment->fragment->reference, bytes);
+	hwt_pt_clock_start(&period->clock, &walker->metadata->pt,
+			   walker->segment->fragment->reference, bytes);
 	if (sync->valid && sync->tracing) {
 		hwt_pt_enter(period, sync->time_at, sync->ip);
 	} else if (sync->valid) {
@@ -134,7 +140,8 @@ static enum hwt_status decode_period(struct decoder *d, const struct hwt_pt_sync
 	struct hwt_pt_period *period = &d->period;
 
 	if (!sync->valid) {
-		hwt_walker_gap(period->walker, HWT_GAP_BAD_PACKET, 0, hwt_cursor_left(&sync->reader.packets));
+		hwt_walker_gap(period->walker, HWT_GAP_BAD_PACKET, 0,
+			       hwt_cursor_left(&sync->reader.packets));
 		return HWT_OK;
 	}
 	HWT_TRY(follow(d, sync->time_at, sync->ip));
@@ -160,7 +167,8 @@ static struct hwt_cursor take_period(struct hwt_cursor *bytes)
 /* Hardware may send a few timing packets before its first PSB; anything more is lost flow. */
 static void skip_to_first_sync(struct hwt_walker *walker, struct hwt_cursor *bytes)
 {
-	struct hwt_pt_reader reader = { .packets = hwt_cursor_split(bytes, hwt_pt_find_psb(*bytes)) };
+	struct hwt_pt_reader reader = { .packets =
+						hwt_cursor_split(bytes, hwt_pt_find_psb(*bytes)) };
 	size_t size = hwt_cursor_left(&reader.packets);
 
 	if (hwt_pt_next_step(&reader).kind != HWT_PT_STEP_END)

@@ -19,7 +19,8 @@ struct engine {
 	struct hwt_pt_step next;
 	struct hwt_pt_reader after_next;
 
-	/* The instructions since the last branch; if they end in one, its outcome is not known yet. */
+	/* The instructions since the last branch; if they end in one, its outcome is not known yet.
+	 */
 	uint64_t run_start, run_size, run_insns;
 	struct pt_insn last;
 	bool last_is_open;
@@ -59,7 +60,8 @@ static void end_silence_if_due(struct engine *e)
 		e->walker->muted = false;
 }
 
-static int read_code(uint8_t *buffer, size_t size, const struct pt_asid *asid, uint64_t ip, void *context)
+static int read_code(uint8_t *buffer, size_t size, const struct pt_asid *asid, uint64_t ip,
+		     void *context)
 {
 	struct hwt_cursor code = hwt_graph_code(context, ip);
 
@@ -88,7 +90,9 @@ static size_t usable_size(struct hwt_pt_reader reader)
 /* libipt starts only at a PSB, so one that names `ip` is put before the rest of the period. */
 static void copy_trace(struct engine *e, uint64_t ip)
 {
-	static const uint8_t exec_modes[] = { [HWT_MODE_X86_64] = HWT_PT_EXEC_64, [HWT_MODE_X86_32] = HWT_PT_EXEC_32, [HWT_MODE_X86_16] = 0 };
+	static const uint8_t exec_modes[] = { [HWT_MODE_X86_64] = HWT_PT_EXEC_64,
+					      [HWT_MODE_X86_32] = HWT_PT_EXEC_32,
+					      [HWT_MODE_X86_16] = 0 };
 	const struct hwt_pt_reader *reader = &e->period->reader;
 
 	hwt_pt_put_psb(&e->trace);
@@ -116,7 +120,9 @@ static bool start_library(struct engine *e, uint64_t ip)
 
 static enum hwt_mode mode_of(const struct pt_insn *insn)
 {
-	return insn->mode == ptem_64bit ? HWT_MODE_X86_64 : insn->mode == ptem_32bit ? HWT_MODE_X86_32 : HWT_MODE_X86_16;
+	return insn->mode == ptem_64bit	  ? HWT_MODE_X86_64
+	       : insn->mode == ptem_32bit ? HWT_MODE_X86_32
+					  : HWT_MODE_X86_16;
 }
 
 static struct hwt_insn our_reading(const struct pt_insn *insn)
@@ -186,7 +192,8 @@ static bool keep_in_step(struct engine *e, bool *taken)
 		return take_bit(e, taken);
 	if (class == ptic_return && take_bit(e, taken))
 		return true;
-	if ((class == ptic_jump || class == ptic_call) && hwt_exit_is_direct(our_reading(&e->last).exit))
+	if ((class == ptic_jump || class == ptic_call) &&
+	    hwt_exit_is_direct(our_reading(&e->last).exit))
 		return e->direct_branches++ < HWT_PT_MOST_DIRECT_BRANCHES;
 	if (e->next.kind != HWT_PT_STEP_TARGET)
 		return false;
@@ -272,9 +279,11 @@ static bool on_event(struct engine *e, const struct pt_event *event)
 	case ptev_disabled:
 		return on_disabled(e, event);
 	case ptev_async_disabled:
-		return on_interrupt(e, event->variant.async_disabled.at, event->variant.async_disabled.ip);
+		return on_interrupt(e, event->variant.async_disabled.at,
+				    event->variant.async_disabled.ip);
 	case ptev_async_branch:
-		return on_interrupt(e, event->variant.async_branch.from, event->variant.async_branch.to);
+		return on_interrupt(e, event->variant.async_branch.from,
+				    event->variant.async_branch.to);
 	case ptev_tsx:
 		return on_transaction(e, event);
 	default:
@@ -316,7 +325,8 @@ static bool next_instruction(struct engine *e)
 		/* The bit that it could not use must not be offered again. */
 		if (next_is(e, HWT_PT_STEP_BITS))
 			take_step(e);
-		return lose_track(e, e->status == -pte_retstack_empty ? HWT_GAP_UNKNOWN_RETURN : HWT_GAP_DISAGREEMENT);
+		return lose_track(e, e->status == -pte_retstack_empty ? HWT_GAP_UNKNOWN_RETURN
+								      : HWT_GAP_DISAGREEMENT);
 	}
 	hwt_graph_set_view(&e->walker->graph, e->walker->graph.view, mode_of(&insn));
 	e->run_size += insn.size;
@@ -339,9 +349,10 @@ static bool advance(struct engine *e)
 	return e->status < 0 || event.status_update || on_event(e, &event);
 }
 
-enum hwt_pt_outcome hwt_pt_follow_libipt(struct hwt_pt_period *period, uint64_t ip, const uint8_t *resume_at)
+enum hwt_pt_outcome hwt_pt_follow_libipt(struct hwt_pt_period *period, uint64_t ip,
+					 const uint8_t *resume_at)
 {
-	HWT_CLEANUP(engine_fini) struct engine e = {
+	struct engine e HWT_CLEANUP(engine_fini) = {
 		.period = period,
 		.walker = period->walker,
 		.resume_at = resume_at ? resume_at : period->reader.packets.at,

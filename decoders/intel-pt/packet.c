@@ -14,7 +14,9 @@ static struct hwt_pt_packet tnt(uint64_t marked)
 		return BAD;
 
 	unsigned count = 63 - (unsigned)__builtin_clzll(marked);
-	return (struct hwt_pt_packet){ .kind = HWT_PT_TNT, .value = marked & hwt_mask(count), .count = count };
+	return (struct hwt_pt_packet){ .kind = HWT_PT_TNT,
+				       .value = marked & hwt_mask(count),
+				       .count = count };
 }
 
 static struct hwt_pt_packet ip(enum hwt_pt_kind kind, uint8_t first, struct hwt_cursor *c)
@@ -64,19 +66,27 @@ static struct hwt_pt_packet extended(struct hwt_cursor *c)
 	} plain[256] = {
 		[HWT_PT_EXT_CBR] = { HWT_PT_CBR, 2 }, [HWT_PT_EXT_PSBEND] = { HWT_PT_PSBEND, 0 },
 		[HWT_PT_EXT_TMA] = { HWT_PT_TMA, 5 }, [0xf3] = { HWT_PT_OVF, 0 },
-		[0x43] = { HWT_PT_PIP, 6 }, [0xc8] = { HWT_PT_VMCS, 5 }, [0x83] = { HWT_PT_STOP, 0 },
-		[0x12] = { HWT_PT_PTW, 4 }, [0x92] = { HWT_PT_PTW, 4 }, [0x32] = { HWT_PT_PTW, 8 },
-		[0xb2] = { HWT_PT_PTW, 8 }, [0x62] = { HWT_PT_EXSTOP, 0 }, [0xe2] = { HWT_PT_EXSTOP, 0 },
-		[0xc2] = { HWT_PT_MWAIT, 8 }, [0x22] = { HWT_PT_PWRE, 2 }, [0xa2] = { HWT_PT_PWRX, 5 },
+		[0x43] = { HWT_PT_PIP, 6 },	      [0xc8] = { HWT_PT_VMCS, 5 },
+		[0x83] = { HWT_PT_STOP, 0 },	      [0x12] = { HWT_PT_PTW, 4 },
+		[0x92] = { HWT_PT_PTW, 4 },	      [0x32] = { HWT_PT_PTW, 8 },
+		[0xb2] = { HWT_PT_PTW, 8 },	      [0x62] = { HWT_PT_EXSTOP, 0 },
+		[0xe2] = { HWT_PT_EXSTOP, 0 },	      [0xc2] = { HWT_PT_MWAIT, 8 },
+		[0x22] = { HWT_PT_PWRE, 2 },	      [0xa2] = { HWT_PT_PWRX, 5 },
 		[0x13] = { HWT_PT_CFE, 2 },
 	};
-	enum { LONG_TNT = 0xa3, MAINTENANCE = 0xc3, EVENT_DATA = 0x53, HAS_IP = 0x80 };
+	enum {
+		LONG_TNT = 0xa3,
+		MAINTENANCE = 0xc3,
+		EVENT_DATA = 0x53,
+		HAS_IP = 0x80
+	};
 	uint8_t second = hwt_cursor_u8(c);
 	struct hwt_pt_packet packet;
 
 	switch (second) {
 	case HWT_PT_EXT_PSB:
-		if (hwt_cursor_uint(c, 6) != HWT_PT_PSB_HALF >> 16 || hwt_cursor_u64(c) != HWT_PT_PSB_HALF)
+		if (hwt_cursor_uint(c, 6) != HWT_PT_PSB_HALF >> 16 ||
+		    hwt_cursor_u64(c) != HWT_PT_PSB_HALF)
 			return BAD;
 		return (struct hwt_pt_packet){ .kind = HWT_PT_PSB };
 	case LONG_TNT:
@@ -153,10 +163,12 @@ size_t hwt_pt_find_psb(struct hwt_cursor bytes)
 	if (!found)
 		return hwt_cursor_left(&bytes);
 
-	/* The payload before a PSB may end in the same pattern, so the PSB is the end of the run. */
+	/* The payload before a PSB may end in the same pattern, so the PSB is the end of the run.
+	 */
 	size_t distance = (size_t)(found - bytes.at);
 	hwt_cursor_skip(&after, distance + HWT_PT_PSB_SIZE);
-	for (unsigned extra = 0; extra < 4 && hwt_cursor_u16(&after) == (uint16_t)HWT_PT_PSB_HALF; extra++)
+	for (unsigned extra = 0; extra < 4 && hwt_cursor_u16(&after) == (uint16_t)HWT_PT_PSB_HALF;
+	     extra++)
 		distance += 2;
 	return distance;
 }

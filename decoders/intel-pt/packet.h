@@ -105,7 +105,8 @@ static inline size_t hwt_pt_ip_size(enum hwt_pt_ip_form form)
 	return sizes[form];
 }
 
-static inline uint64_t hwt_pt_expand_ip(enum hwt_pt_ip_form form, uint64_t payload, uint64_t last_ip)
+static inline uint64_t hwt_pt_expand_ip(enum hwt_pt_ip_form form, uint64_t payload,
+					uint64_t last_ip)
 {
 	if (form == HWT_PT_IP_SIGNED_48)
 		return (uint64_t)hwt_sign_extend(payload, 48);
@@ -113,10 +114,12 @@ static inline uint64_t hwt_pt_expand_ip(enum hwt_pt_ip_form form, uint64_t paylo
 }
 
 /* Appends an IP packet in the shortest form that `last_ip` allows. */
-void hwt_pt_put_ip(struct hwt_buffer *out, enum hwt_pt_opcode opcode, uint64_t ip, uint64_t last_ip);
+void hwt_pt_put_ip(struct hwt_buffer *out, enum hwt_pt_opcode opcode, uint64_t ip,
+		   uint64_t last_ip);
 void hwt_pt_put_psb(struct hwt_buffer *out);
 
-static inline void hwt_pt_put_pair(struct hwt_buffer *out, enum hwt_pt_opcode opcode, unsigned second)
+static inline void hwt_pt_put_pair(struct hwt_buffer *out, enum hwt_pt_opcode opcode,
+				   unsigned second)
 {
 	hwt_buffer_uint(out, opcode | (second & 0xff) << 8, 2);
 }

@@ -18,8 +18,9 @@ struct hwt_pt_period {
 
 /*
  * An engine follows the flow from `ip`, where the walker has entered, through any stops and
- * restarts of tracing. It returns when it has arrived at the next sync point, or has reported a gap,
- * or meets an overflow or a bad packet. The reader is left before the first step not dealt with.
+ * restarts of tracing. It returns when it has arrived at the next sync point, or has reported a
+ * gap, or meets an overflow or a bad packet. The reader is left before the first step not dealt
+ * with.
  */
 enum hwt_pt_outcome {
 	HWT_PT_FOLLOWED,
@@ -30,7 +31,8 @@ enum hwt_pt_outcome {
 enum hwt_pt_outcome hwt_pt_follow_fast(struct hwt_pt_period *period, uint64_t ip);
 
 /* Steps that complete before `resume_at`, if that is not NULL, are followed in silence. */
-enum hwt_pt_outcome hwt_pt_follow_libipt(struct hwt_pt_period *period, uint64_t ip, const uint8_t *resume_at);
+enum hwt_pt_outcome hwt_pt_follow_libipt(struct hwt_pt_period *period, uint64_t ip,
+					 const uint8_t *resume_at);
 
 /* Sets the walker's time to that of the packet at `at`. */
 static inline void hwt_pt_set_time(struct hwt_pt_period *period, const uint8_t *at)

@@ -19,7 +19,13 @@ static void take_mode(struct hwt_pt_reader *reader, const struct hwt_pt_packet *
 }
 
 /* What the packets so far have made of a coming FUP. */
-enum fup_role { FUP_INTERRUPTS, FUP_LOCATES, FUP_MARKS_TX, FUP_RESUMES, FUP_SEEN };
+enum fup_role {
+	FUP_INTERRUPTS,
+	FUP_LOCATES,
+	FUP_MARKS_TX,
+	FUP_RESUMES,
+	FUP_SEEN
+};
 
 struct assembly {
 	struct hwt_pt_step step;
@@ -32,7 +38,8 @@ static bool finish(struct assembly *a, enum hwt_pt_step_kind kind)
 	return true;
 }
 
-static bool add_fup(struct hwt_pt_reader *reader, struct assembly *a, const struct hwt_pt_packet *packet)
+static bool add_fup(struct hwt_pt_reader *reader, struct assembly *a,
+		    const struct hwt_pt_packet *packet)
 {
 	bool has_ip = take_ip(reader, packet, &a->step.from);
 
@@ -54,7 +61,8 @@ static bool add_fup(struct hwt_pt_reader *reader, struct assembly *a, const stru
 }
 
 /* True once the step is complete. */
-static bool add_packet(struct hwt_pt_reader *reader, struct assembly *a, const struct hwt_pt_packet *packet)
+static bool add_packet(struct hwt_pt_reader *reader, struct assembly *a,
+		       const struct hwt_pt_packet *packet)
 {
 	struct hwt_pt_step *step = &a->step;
 
@@ -113,9 +121,11 @@ struct hwt_pt_step hwt_pt_next_step(struct hwt_pt_reader *reader)
 		if (!add_packet(reader, &a, &packet))
 			continue;
 		if (overflowed && a.step.kind != HWT_PT_STEP_OVERFLOW) {
-			/* Tracing was off when the overflow ended: this packet is the next step's. */
+			/* Tracing was off when the overflow ended: this packet is the next step's.
+			 */
 			*reader = before;
-			return (struct hwt_pt_step){ .kind = HWT_PT_STEP_OVERFLOW, .at = a.step.at };
+			return (struct hwt_pt_step){ .kind = HWT_PT_STEP_OVERFLOW,
+						     .at = a.step.at };
 		}
 		return a.step;
 	}
@@ -136,7 +146,8 @@ static void apply_bdm70(struct hwt_pt_sync *sync)
 
 struct hwt_pt_sync hwt_pt_read_sync(struct hwt_cursor period)
 {
-	struct hwt_pt_sync sync = { .time_at = period.at, .reader = { .packets = period, .mode = HWT_MODE_X86_64 } };
+	struct hwt_pt_sync sync = { .time_at = period.at,
+				    .reader = { .packets = period, .mode = HWT_MODE_X86_64 } };
 	struct hwt_pt_reader *reader = &sync.reader;
 
 	if (hwt_pt_read_packet(&reader->packets).kind != HWT_PT_PSB)

@@ -1,4 +1,5 @@
-/* Folds packets into steps: the things that move the flow of control. Timing is left to the clock. */
+/* Folds packets into steps: the things that move the flow of control. Timing is left to the clock.
+ */
 #pragma once
 
 #include "decoders/insn.h"
@@ -10,7 +11,7 @@ enum hwt_pt_step_kind {
 	HWT_PT_STEP_ENABLE,    /* tracing starts at `to` */
 	HWT_PT_STEP_DISABLE,   /* a branch left the traced code, for `to` if that is known */
 	HWT_PT_STEP_INTERRUPT, /* before `from` ran: to `to` if that is traced */
-	HWT_PT_STEP_TX,        /* a transaction began or ended at `from` */
+	HWT_PT_STEP_TX,	       /* a transaction began or ended at `from` */
 	HWT_PT_STEP_OVERFLOW,  /* packets were lost; if tracing is on, it resumes at `to` */
 	HWT_PT_STEP_BAD,
 	HWT_PT_STEP_END, /* of the sync period */
@@ -42,8 +43,8 @@ struct hwt_pt_sync {
 	bool valid;
 	bool tracing; /* if so, execution is at `ip`: the anchor */
 	uint64_t ip;
-	const uint8_t *time_at;      /* the clock is read here */
-	const uint8_t *needed;       /* the end of the bytes that had to be read */
+	const uint8_t *time_at;	     /* the clock is read here */
+	const uint8_t *needed;	     /* the end of the bytes that had to be read */
 	struct hwt_pt_reader reader; /* for what follows */
 };
 

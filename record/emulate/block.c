@@ -18,8 +18,8 @@ static bool classify(struct hwt_cursor code, enum hwt_mode mode, struct hwt_insn
 	return false;
 }
 
-void hwt_emu_describe_block(struct hwt_emu_block *block, uint64_t start, const struct hwt_cursor *insns,
-			    size_t count, enum hwt_mode mode)
+void hwt_emu_describe_block(struct hwt_emu_block *block, uint64_t start,
+			    const struct hwt_cursor *insns, size_t count, enum hwt_mode mode)
 {
 	bool can_fault = false, is_cut_off = count == HWT_EMU_MOST_INSNS;
 
@@ -28,7 +28,8 @@ void hwt_emu_describe_block(struct hwt_emu_block *block, uint64_t start, const s
 		struct hwt_insn insn;
 
 		/* An instruction that crosses into the next page is listed in part, and not run. */
-		if (!classify(insns[i], mode, &insn) && i && left_in_page(start + block->size) < LONGEST_X86_INSN) {
+		if (!classify(insns[i], mode, &insn) && i &&
+		    left_in_page(start + block->size) < LONGEST_X86_INSN) {
 			is_cut_off = true;
 			break;
 		}
@@ -43,7 +44,8 @@ void hwt_emu_describe_block(struct hwt_emu_block *block, uint64_t start, const s
 	}
 
 	/* Short of a page's end, QEMU ends a block at a branch, an illegal instruction or a REP. */
-	is_cut_off |= !left_in_page(hwt_emu_block_end(block)) || start / PAGE_SIZE != hwt_emu_block_end(block) / PAGE_SIZE;
+	is_cut_off |= !left_in_page(hwt_emu_block_end(block)) ||
+		      start / PAGE_SIZE != hwt_emu_block_end(block) / PAGE_SIZE;
 	block->last_can_fault = can_fault;
 	block->last_stops_on_fault = can_fault || !is_cut_off;
 	block->last_stops_on_signal = can_fault && !is_cut_off;

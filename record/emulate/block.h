@@ -14,12 +14,13 @@ struct hwt_emu_block {
 
 	bool last_can_fault;
 
-	/* Whether the last instruction, if no branch, is taken as unfinished when a handler follows. */
+	/* Whether the last instruction, if no branch, is taken as unfinished when a handler
+	 * follows. */
 	bool last_stops_on_fault, last_stops_on_signal;
 
 	/*
-	 * The instructions, other than the last, that can fault. The plugin counts those that complete,
-	 * so after a fault the count picks out the one that did not.
+	 * The instructions, other than the last, that can fault. The plugin counts those that
+	 * complete, so after a fault the count picks out the one that did not.
 	 */
 	uint16_t hazard_count;
 	uint16_t hazards[];
@@ -49,5 +50,5 @@ static inline uint64_t hwt_emu_block_target(const struct hwt_emu_block *block)
  * Describes the `count` instructions that QEMU lists from `start`. `block` must have room for as
  * many hazards. It may come out shorter: QEMU also lists an instruction that it gave up on.
  */
-void hwt_emu_describe_block(struct hwt_emu_block *block, uint64_t start, const struct hwt_cursor *insns,
-			    size_t count, enum hwt_mode mode);
+void hwt_emu_describe_block(struct hwt_emu_block *block, uint64_t start,
+			    const struct hwt_cursor *insns, size_t count, enum hwt_mode mode);

@@ -22,14 +22,17 @@ struct hwt_emu_channel *hwt_emu_channel_attach(int id)
 }
 
 /* System V memory needs no descriptor, which the guest could close or would inherit. */
-enum hwt_status hwt_emu_channel_create(struct hwt_emu_channel **channel, int *id, struct hwt_error *err)
+enum hwt_status hwt_emu_channel_create(struct hwt_emu_channel **channel, int *id,
+				       struct hwt_error *err)
 {
 	pthread_mutexattr_t attributes;
 
 	*id = shmget(IPC_PRIVATE, sizeof(**channel), IPC_CREAT | SHM_NORESERVE | 0600);
 	*channel = *id < 0 ? NULL : hwt_emu_channel_attach(*id);
 	if (!*channel)
-		(void)hwt_fail_errno(err, "cannot reserve %zu MiB of address space to share with QEMU", sizeof(**channel) >> 20);
+		(void)hwt_fail_errno(err,
+				     "cannot reserve %zu MiB of address space to share with QEMU",
+				     sizeof(**channel) >> 20);
 	if (*id >= 0)
 		shmctl(*id, IPC_RMID, NULL); /* Linux still lets others attach */
 	if (!*channel)
@@ -58,7 +61,8 @@ bool hwt_emu_wait_for_recorder(struct hwt_emu_channel *channel)
 	return !channel->closed;
 }
 
-static void copy_in(struct hwt_emu_channel *channel, uint64_t position, const void *bytes, size_t size)
+static void copy_in(struct hwt_emu_channel *channel, uint64_t position, const void *bytes,
+		    size_t size)
 {
 	size_t at = position % HWT_EMU_QUEUE_BYTES, first = hwt_min(size, HWT_EMU_QUEUE_BYTES - at);
 
@@ -68,7 +72,8 @@ static void copy_in(struct hwt_emu_channel *channel, uint64_t position, const vo
 	memcpy(channel->queue, (const uint8_t *)bytes + first, size - first);
 }
 
-static void copy_out(const struct hwt_emu_channel *channel, uint64_t position, void *bytes, size_t size)
+static void copy_out(const struct hwt_emu_channel *channel, uint64_t position, void *bytes,
+		     size_t size)
 {
 	size_t at = position % HWT_EMU_QUEUE_BYTES, first = hwt_min(size, HWT_EMU_QUEUE_BYTES - at);
 
@@ -76,9 +81,11 @@ static void copy_out(const struct hwt_emu_channel *channel, uint64_t position, v
 	memcpy((uint8_t *)bytes + first, channel->queue, size - first);
 }
 
-void hwt_emu_send(struct hwt_emu_channel *channel, struct hwt_emu_message message, const void *payload)
+void hwt_emu_send(struct hwt_emu_channel *channel, struct hwt_emu_message message,
+		  const void *payload)
 {
-	/* A sender that died holding the lock had published nothing, so there is nothing to mend. */
+	/* A sender that died holding the lock had published nothing, so there is nothing to mend.
+	 */
 	if (pthread_mutex_lock(&channel->lock) == EOWNERDEAD)
 		pthread_mutex_consistent(&channel->lock);
 
@@ -86,20 +93,23 @@ void hwt_emu_send(struct hwt_emu_channel *channel, struct hwt_emu_message messag
 	uint64_t end = head + sizeof(message) + message.size;
 
 	/* Acquire: pairs with hwt_emu_receive(), which has finished reading what we overwrite. */
-	while (end - atomic_load_explicit(&channel->tail, memory_order_acquire) > HWT_EMU_QUEUE_BYTES &&
+	while (end - atomic_load_explicit(&channel->tail, memory_order_acquire) >
+		       HWT_EMU_QUEUE_BYTES &&
 	       hwt_emu_wait_for_recorder(channel))
 		continue;
 	if (!channel->closed) {
 		message.time = hwt_emu_now();
 		copy_in(channel, head, &message, sizeof(message));
 		copy_in(channel, head + sizeof(message), payload, message.size);
-		/* Release: the recorder sees the message whole, and the ring words that it covers. */
+		/* Release: the recorder sees the message whole, and the ring words that it covers.
+		 */
 		atomic_store_explicit(&channel->head, end, memory_order_release);
 	}
 	pthread_mutex_unlock(&channel->lock);
 }
 
-bool hwt_emu_receive(struct hwt_emu_channel *channel, struct hwt_emu_message *message, struct hwt_buffer *payload)
+bool hwt_emu_receive(struct hwt_emu_channel *channel, struct hwt_emu_message *message,
+		     struct hwt_buffer *payload)
 {
 	uint64_t tail = atomic_load_explicit(&channel->tail, memory_order_relaxed);
 
@@ -108,11 +118,14 @@ bool hwt_emu_receive(struct hwt_emu_channel *channel, struct hwt_emu_message *me
 	copy_out(channel, tail, message, sizeof(*message));
 	payload->size = 0;
 
-	uint8_t *room = message->size < HWT_EMU_QUEUE_BYTES ? hwt_buffer_room(payload, message->size) : NULL;
+	uint8_t *room = message->size < HWT_EMU_QUEUE_BYTES
+				? hwt_buffer_room(payload, message->size)
+				: NULL;
 	if (room) {
 		copy_out(channel, tail + sizeof(*message), room, message->size);
 		payload->size = message->size;
 	}
-	atomic_store_explicit(&channel->tail, tail + sizeof(*message) + message->size, memory_order_release);
+	atomic_store_explicit(&channel->tail, tail + sizeof(*message) + message->size,
+			      memory_order_release);
 	return true;
 }

@@ -23,7 +23,7 @@
 
 /* A ring word holds a block's number in its low half, and the previous block's marks above. */
 #define HWT_EMU_WORD_MARKS_AT 32
-#define HWT_EMU_WORD_FAULT HWT_BIT(61)   /* and one of its signals is raised by faults */
+#define HWT_EMU_WORD_FAULT HWT_BIT(61)	 /* and one of its signals is raised by faults */
 #define HWT_EMU_WORD_HANDLER HWT_BIT(62) /* the block starts a signal handler */
 
 /* With this bit, the word is instead a known answer: an instruction's address, and its size. */
@@ -41,17 +41,18 @@ struct hwt_emu_ring {
 
 enum hwt_emu_message_kind {
 	HWT_EMU_PROGRESS,
-	HWT_EMU_BLOCK,   /* `value` numbers the hwt_emu_block that follows */
+	HWT_EMU_BLOCK,	 /* `value` numbers the hwt_emu_block that follows */
 	HWT_EMU_PROGRAM, /* a new program has started in `pid`; its name follows */
-	HWT_EMU_THREAD,  /* `tid` has taken the ring */
-	HWT_EMU_FORK,    /* `value` is the child of `pid` and `tid`; both of them say so */
-	HWT_EMU_RENAME,  /* the name follows */
+	HWT_EMU_THREAD,	 /* `tid` has taken the ring */
+	HWT_EMU_FORK,	 /* `value` is the child of `pid` and `tid`; both of them say so */
+	HWT_EMU_RENAME,	 /* the name follows */
 	HWT_EMU_SYSCALL,
 	HWT_EMU_THREAD_END,
 	HWT_EMU_ARRIVAL, /* the thread is about to run `address`; `value` is as in a ring word */
 	HWT_EMU_MAPPING, /* an hwt_emu_mapping follows */
-	HWT_EMU_CODE,    /* the bytes at `address` follow */
-	HWT_EMU_EXEC,    /* one that cannot be followed; the explanation follows, or nothing if it failed */
+	HWT_EMU_CODE,	 /* the bytes at `address` follow */
+	HWT_EMU_EXEC,	 /* one that cannot be followed; the explanation follows, or nothing if it
+			    failed */
 	HWT_EMU_NO_RING, /* `tid` found none free */
 };
 
@@ -86,18 +87,21 @@ struct hwt_emu_channel {
 };
 
 /* `id` is what a plugin attaches with. The memory goes when the last process that has it does. */
-enum hwt_status hwt_emu_channel_create(struct hwt_emu_channel **channel, int *id, struct hwt_error *err);
+enum hwt_status hwt_emu_channel_create(struct hwt_emu_channel **channel, int *id,
+				       struct hwt_error *err);
 struct hwt_emu_channel *hwt_emu_channel_attach(int id);
 void hwt_emu_channel_detach(struct hwt_emu_channel *channel);
 
 /* Stamps the message with the time and queues it. Dropped if the recorder has gone. */
-void hwt_emu_send(struct hwt_emu_channel *channel, struct hwt_emu_message message, const void *payload);
+void hwt_emu_send(struct hwt_emu_channel *channel, struct hwt_emu_message message,
+		  const void *payload);
 
 /* Sleeps briefly, for the recorder to catch up. False if it never will. */
 bool hwt_emu_wait_for_recorder(struct hwt_emu_channel *channel);
 
 /* False if the queue is empty. `payload` is replaced. */
-bool hwt_emu_receive(struct hwt_emu_channel *channel, struct hwt_emu_message *message, struct hwt_buffer *payload);
+bool hwt_emu_receive(struct hwt_emu_channel *channel, struct hwt_emu_message *message,
+		     struct hwt_buffer *payload);
 
 /* The clock of the messages, in nanoseconds. */
 uint64_t hwt_emu_now(void);

@@ -26,6 +26,7 @@ struct session {
 	struct hwt_output_file file;
 	struct hwt_perf_writer writer;
 	struct hwt_features features;
+	struct utsname host;
 	struct hwt_emu_guests guests;
 };
 
@@ -55,9 +56,13 @@ static enum hwt_status find_qemu(struct session *session, struct hwt_error *err)
 
 	const char *qemu = hwt_find_in_path(name, &session->program.strings);
 	if (!qemu || !realpath(qemu, session->channel->qemu))
-		return hwt_fail(err, HWT_ERR_SYSTEM, "emulation needs %s, which is not in PATH; install it with: apt install qemu-user", name);
+		return hwt_fail(err, HWT_ERR_SYSTEM,
+				"emulation needs %s, which is not in PATH; install it with: apt "
+				"install qemu-user",
+				name);
 	if (!realpath(session->options->plugin, session->channel->plugin))
-		return hwt_fail_errno(err, "cannot find hwtrace's QEMU plugin %s", session->options->plugin);
+		return hwt_fail_errno(err, "cannot find hwtrace's QEMU plugin %s",
+				      session->options->plugin);
 	return HWT_OK;
 }
 
@@ -71,7 +76,8 @@ static enum hwt_status launch(struct session *session, struct hwt_error *err)
 	if (!path)
 		return hwt_fail(err, HWT_ERR_SYSTEM, "%s: command not found", options->command[0]);
 	HWT_TRY(hwt_emu_program_init(program, path, options->command, err));
-	HWT_TRY(hwt_emu_setup_init(&session->setup, program, options->event, options->cpus, options->per_thread, err));
+	HWT_TRY(hwt_emu_setup_init(&session->setup, program, options->event, options->cpus,
+				   options->per_thread, err));
 	HWT_TRY(hwt_emu_channel_create(&session->channel, &channel_id, err));
 	HWT_TRY(find_qemu(session, err));
 	HWT_TRY(hwt_emu_program_wrap(program, session->channel, channel_id, environ, err));
@@ -80,7 +86,8 @@ static enum hwt_status launch(struct session *session, struct hwt_error *err)
 	if (options->answer_folder && mkdir(options->answer_folder, 0700) != 0 && errno != EEXIST)
 		return hwt_fail_errno(err, "cannot create %s", options->answer_folder);
 	HWT_TRY(hwt_output_open(&session->file, options->output, err));
-	return hwt_child_start(&session->qemu, program->qemu_arguments.items, program->qemu_environment.items, err);
+	return hwt_child_start(&session->qemu, program->qemu_arguments.items,
+			       program->qemu_environment.items, err);
 }
 
 static void nap(long *length)
@@ -91,13 +98,16 @@ static void nap(long *length)
 
 static enum hwt_status await_first_instruction(struct session *session, struct hwt_error *err)
 {
-	for (long length = SHORTEST_NAP_NS; !session->channel->head && !hwt_child_poll(&session->qemu, false);)
+	for (long length = SHORTEST_NAP_NS;
+	     !session->channel->head && !hwt_child_poll(&session->qemu, false);)
 		nap(&length);
 	if (session->channel->head)
 		return HWT_OK;
 	return hwt_fail(err, HWT_ERR_SYSTEM,
-			"%s ended before it ran %s, so nothing was recorded. If it could not load the plugin, note that "
-			"hwtrace needs a dynamically linked qemu-user with plugin support, version 6.2 to 8.2",
+			"%s ended before it ran %s, so nothing was recorded. If it could not load "
+			"the plugin, note that "
+			"hwtrace needs a dynamically linked qemu-user with plugin support, version "
+			"6.2 to 8.2",
 			session->channel->qemu, session->program.path);
 }
 
@@ -115,7 +125,8 @@ static enum hwt_status begin_file(struct session *session, struct hwt_error *err
 	};
 
 	HWT_TRY(hwt_emu_setup_describe(setup, first.pid, err));
-	HWT_TRY(hwt_perf_writer_init(&session->writer, session->file.fd, session->file.path, setup->events, HWT_EMU_EVENTS, err));
+	HWT_TRY(hwt_perf_writer_init(&session->writer, session->file.fd, session->file.path,
+				     setup->events, HWT_EMU_EVENTS, err));
 	HWT_TRY(hwt_metadata_write(&setup->metadata, &session->writer, err));
 	HWT_TRY(hwt_machine_init(machine, setup, &session->writer, first.pid, err));
 	hwt_machine_record(machine, &first, HWT_EMU_TRACE_EVENT, label);
@@ -130,7 +141,8 @@ static bool handle_messages(struct session *session)
 	struct hwt_emu_message message;
 	bool any = false;
 
-	for (; channel->tail < end && hwt_emu_receive(channel, &message, &session->payload); any = true) {
+	for (; channel->tail < end && hwt_emu_receive(channel, &message, &session->payload);
+	     any = true) {
 		if (session->payload.failed)
 			hwt_machine_run_out_of_memory(&session->guests.replay.machine);
 		else
@@ -152,7 +164,8 @@ static void follow_command(struct session *session)
 			length = SHORTEST_NAP_NS;
 		else
 			nap(&length);
-		if ((was_busy || !hwt_child_poll(&session->qemu, false)) && hwt_emu_now() < roll_call_due)
+		if ((was_busy || !hwt_child_poll(&session->qemu, false)) &&
+		    hwt_emu_now() < roll_call_due)
 			continue;
 		roll_call_due = hwt_emu_now() + NS_BETWEEN_ROLL_CALLS;
 		hwt_child_poll(&session->qemu, false);
@@ -169,25 +182,26 @@ static void follow_command(struct session *session)
 static enum hwt_status finish_file(struct session *session, struct hwt_error *err)
 {
 	struct hwt_features *features = &session->features;
-	struct utsname host;
 
-	if (uname(&host) == 0) {
-		features->hostname = host.nodename;
-		features->os_release = host.release;
+	if (uname(&session->host) == 0) {
+		features->hostname = session->host.nodename;
+		features->os_release = session->host.release;
 	}
 	features->version = "hwtrace " HWT_VERSION;
 	features->arch = session->setup.arch->name;
 	features->cpu_description = "QEMU, emulated by hwtrace";
-	features->cpu_count = (uint32_t)session->setup.cpus.items[session->setup.cpus.count - 1] + 1;
+	features->cpu_count =
+		(uint32_t)session->setup.cpus.items[session->setup.cpus.count - 1] + 1;
 	for (char *const *word = session->options->command_line; *word; word++)
 		HWT_TRY(hwt_vec_add(&features->command_line, *word, err));
 	return hwt_perf_writer_finish(&session->writer, features, err);
 }
 
-enum hwt_status hwt_emulate(const struct hwt_emulate_options *options, struct hwt_emulate_result *result,
-			    struct hwt_notes *notes, struct hwt_error *err)
+enum hwt_status hwt_emulate(const struct hwt_emulate_options *options,
+			    struct hwt_emulate_result *result, struct hwt_notes *notes,
+			    struct hwt_error *err)
 {
-	HWT_CLEANUP(session_fini) struct session session = { .options = options };
+	struct session session HWT_CLEANUP(session_fini) = { .options = options };
 	struct hwt_emu_guests *guests = &session.guests;
 	const struct hwt_emu_machine *machine = &guests->replay.machine;
 
@@ -196,7 +210,8 @@ enum hwt_status hwt_emulate(const struct hwt_emulate_options *options, struct hw
 	guests->features = &session.features;
 	guests->notes = notes;
 	guests->answer_folder = options->answer_folder;
-	guests->replay.switch_every = options->switch_every ? (int64_t)options->switch_every : INT64_MAX;
+	guests->replay.switch_every =
+		options->switch_every ? (int64_t)options->switch_every : INT64_MAX;
 
 	HWT_TRY(await_first_instruction(&session, err));
 	HWT_TRY(begin_file(&session, err));
@@ -205,6 +220,8 @@ enum hwt_status hwt_emulate(const struct hwt_emulate_options *options, struct hw
 		*err = machine->error;
 		return machine->status;
 	}
-	*result = (struct hwt_emulate_result){ session.qemu.wait_status, hwt_protocol_name(session.setup.arch->protocol), machine->trace_bytes };
+	*result = (struct hwt_emulate_result){ session.qemu.wait_status,
+					       hwt_protocol_name(session.setup.arch->protocol),
+					       machine->trace_bytes };
 	return finish_file(&session, err);
 }

@@ -14,7 +14,7 @@ struct hwt_emulate_options {
 	const struct hwt_event_spec *event; /* NULL for the default */
 	const struct hwt_idset *cpus;
 	bool per_thread;
-	uint64_t switch_every;     /* instructions; 0 for no forced switches */
+	uint64_t switch_every;	   /* instructions; 0 for no forced switches */
 	const char *answer_folder; /* NULL unless known answers are wanted */
 };
 
@@ -24,5 +24,6 @@ struct hwt_emulate_result {
 	uint64_t trace_bytes;
 };
 
-enum hwt_status hwt_emulate(const struct hwt_emulate_options *options, struct hwt_emulate_result *result,
-			    struct hwt_notes *notes, struct hwt_error *err);
+enum hwt_status hwt_emulate(const struct hwt_emulate_options *options,
+			    struct hwt_emulate_result *result, struct hwt_notes *notes,
+			    struct hwt_error *err);

@@ -14,15 +14,16 @@
 /* Why a thread left user space. */
 enum hwt_emu_departure {
 	HWT_EMU_BY_INSTRUCTION, /* a system call or trap; the address is the one after it */
-	HWT_EMU_BY_FAULT,       /* for these two, the address is that of the first instruction not run */
+	HWT_EMU_BY_FAULT, /* for these two, the address is that of the first instruction not run */
 	HWT_EMU_BY_INTERRUPT,
 };
 
 struct hwt_encoder {
 	const struct hwt_encoder_ops *ops;
-	uint64_t config;       /* the event's */
-	uint64_t ticks;        /* the caller keeps this up to date */
-	struct hwt_buffer out; /* the caller may empty it while stopped; trace then starts with a sync */
+	uint64_t config; /* the event's */
+	uint64_t ticks;	 /* the caller keeps this up to date */
+	struct hwt_buffer
+		out; /* the caller may empty it while stopped; trace then starts with a sync */
 };
 
 struct hwt_encoder_ops {
@@ -30,7 +31,8 @@ struct hwt_encoder_ops {
 	void (*start)(struct hwt_encoder *encoder, uint64_t address, int tid);
 
 	/* A whole block has run, and its exit is not HWT_EXIT_NONE. */
-	void (*pass)(struct hwt_encoder *encoder, const struct hwt_emu_block *block, bool taken, uint64_t next);
+	void (*pass)(struct hwt_encoder *encoder, const struct hwt_emu_block *block, bool taken,
+		     uint64_t next);
 
 	void (*stop)(struct hwt_encoder *encoder, enum hwt_emu_departure how, uint64_t address);
 
@@ -41,7 +43,8 @@ struct hwt_encoder_ops {
 extern const struct hwt_encoder_ops hwt_pt_encoder, hwt_etm_encoder;
 
 /* NULL if memory ran out. */
-static inline struct hwt_encoder *hwt_encoder_create(const struct hwt_encoder_ops *ops, uint64_t config)
+static inline struct hwt_encoder *hwt_encoder_create(const struct hwt_encoder_ops *ops,
+						     uint64_t config)
 {
 	struct hwt_encoder *encoder = calloc(1, ops->size);
 

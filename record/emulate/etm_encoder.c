@@ -4,7 +4,9 @@
 #include "record/emulate/encoder.h"
 
 #define SYNC_PERIOD HWT_KIB(4)
-#define LONGEST_ATOM_PACKET 24
+#define LONGEST_PATTERN 5 /* of atoms, in formats 1 to 5 */
+#define SHORTEST_RUN 4	  /* in format 6 */
+#define LONGEST_RUN 24
 #define RETURN_STACK_DEPTH 15
 #define EXCEPTION_VECTOR UINT64_C(0xffff800080010400)
 
@@ -13,7 +15,8 @@ struct etm_encoder {
 	int tid;
 	uint64_t atoms; /* waiting, oldest lowest */
 	unsigned atom_count;
-	uint64_t range_start; /* where execution went after the last atom */
+	uint8_t short_headers[2 << LONGEST_PATTERN]; /* by their atoms, below a marker bit */
+	uint64_t range_start;			     /* where execution went after the last atom */
 
 	uint64_t addresses[HWT_ETM_HISTORY];
 	unsigned address_count;
@@ -27,35 +30,31 @@ struct etm_encoder {
 	unsigned atoms_before_anchor;
 };
 
-/* The header that carries the first `count` waiting atoms, or 0 if there is none. */
-static uint8_t header_for(uint64_t atoms, unsigned count)
+/* The decoder's table, turned round. Format 6 is left to arithmetic. */
+static void learn_short_headers(struct etm_encoder *etm)
 {
-	uint32_t marked = (uint32_t)(HWT_BIT(count) | (atoms & hwt_mask(count)));
-
-	for (unsigned header = 0xd5; header <= 0xff; header = header == 0xdf ? 0xf5 : header + 1) {
-		if (hwt_etm_atoms[header] == marked)
-			return (uint8_t)header;
+	for (unsigned header = HWT_ETM_OP_FIRST_ATOM; header < HWT_COUNT(hwt_etm_atoms); header++) {
+		if (hwt_etm_atoms[header] < HWT_COUNT(etm->short_headers))
+			etm->short_headers[hwt_etm_atoms[header]] = (uint8_t)header;
 	}
-	return 0;
 }
 
 /* Sends as many of the waiting atoms as one packet can hold. */
 static void put_atom_packet(struct etm_encoder *etm)
 {
-	static uint8_t short_headers[64]; /* by up to five atoms below a marker bit */
-	unsigned count = (unsigned)hwt_min((unsigned)__builtin_ctzll(~etm->atoms) + 1, hwt_min(etm->atom_count, LONGEST_ATOM_PACKET));
-	uint8_t header;
+	unsigned leading_taken = (unsigned)__builtin_ctzll(~etm->atoms);
+	unsigned count = (unsigned)hwt_min(leading_taken + 1, etm->atom_count);
+	unsigned header = 0;
 
-	if (!short_headers[2]) {
-		for (unsigned marked = 2; marked < HWT_COUNT(short_headers); marked++)
-			short_headers[marked] = header_for(marked, 31 - (unsigned)__builtin_clz(marked));
-	}
-	if (count >= 4) {
-		header = (uint8_t)((etm->atoms & HWT_BIT(count - 1) ? 0xc0 : 0xe0) + count - 4);
+	if (count >= SHORTEST_RUN) {
+		header = (leading_taken >= count ? 0xc0 : 0xe0) + count - SHORTEST_RUN;
 	} else {
-		count = (unsigned)hwt_min(etm->atom_count, 5);
-		while (!(header = short_headers[HWT_BIT(count) | (etm->atoms & hwt_mask(count))]))
+		count = (unsigned)hwt_min(etm->atom_count, LONGEST_PATTERN) + 1;
+		while (!header && count > 1) {
 			count--;
+			header =
+				etm->short_headers[HWT_BIT(count) | (etm->atoms & hwt_mask(count))];
+		}
 	}
 	hwt_buffer_u8(&etm->base.out, header);
 	etm->atoms >>= count;
@@ -65,7 +64,7 @@ static void put_atom_packet(struct etm_encoder *etm)
 static void put_atom(struct etm_encoder *etm, bool taken)
 {
 	etm->atoms |= (uint64_t)taken << etm->atom_count++;
-	if (etm->atom_count == LONGEST_ATOM_PACKET)
+	if (etm->atom_count == LONGEST_RUN)
 		put_atom_packet(etm);
 }
 
@@ -76,10 +75,14 @@ static void put_header(struct etm_encoder *etm, unsigned header)
 	hwt_buffer_u8(&etm->base.out, header);
 }
 
-static void put_long_address(struct etm_encoder *etm, unsigned header, uint64_t address, size_t size)
+static void put_long_address(struct etm_encoder *etm, unsigned header, uint64_t address,
+			     size_t size)
 {
 	put_header(etm, header);
-	hwt_buffer_uint(&etm->base.out, (address & ~hwt_mask(16)) | hwt_field(address, 9, 7) << 8 | hwt_field(address, 2, 7), size);
+	hwt_buffer_uint(&etm->base.out,
+			(address & ~hwt_mask(16)) | hwt_field(address, 9, 7) << 8 |
+				hwt_field(address, 2, 7),
+			size);
 }
 
 static void remember(struct etm_encoder *etm, uint64_t address)
@@ -102,7 +105,8 @@ static void put_address(struct etm_encoder *etm, uint64_t address)
 		hwt_buffer_u8(&etm->base.out, hwt_field(address, 2, 7));
 	} else if (changed >> 17 == 0) {
 		put_header(etm, HWT_ETM_OP_ADDRESS_SHORT);
-		hwt_buffer_uint(&etm->base.out, hwt_field(address, 9, 8) << 8 | 0x80 | hwt_field(address, 2, 7), 2);
+		hwt_buffer_uint(&etm->base.out,
+				hwt_field(address, 9, 8) << 8 | 0x80 | hwt_field(address, 2, 7), 2);
 	} else if (changed >> 32 == 0) {
 		put_long_address(etm, HWT_ETM_OP_ADDRESS_32, address, 4);
 	} else {
@@ -118,7 +122,8 @@ static void put_address_and_context(struct etm_encoder *etm, uint64_t address, u
 
 	put_long_address(etm, HWT_ETM_OP_ADDRESS_CONTEXT_64, address, 8);
 	hwt_buffer_u8(&etm->base.out, level | HWT_ETM_CONTEXT_64_BIT | HWT_ETM_CONTEXT_NON_SECURE |
-					      (has_vmid ? HWT_ETM_CONTEXT_HAS_VMID : 0) | (has_id ? HWT_ETM_CONTEXT_HAS_ID : 0));
+					      (has_vmid ? HWT_ETM_CONTEXT_HAS_VMID : 0) |
+					      (has_id ? HWT_ETM_CONTEXT_HAS_ID : 0));
 	for (int ids = has_vmid + has_id; ids; ids--)
 		hwt_buffer_u32(&etm->base.out, etm->tid);
 	remember(etm, address);
@@ -138,7 +143,9 @@ static void tick(struct hwt_encoder *encoder)
 	for (unsigned bits = 0; bits < 64; bits += 7) {
 		bool is_last = bits == 56 || changed >> (bits + 7) == 0;
 
-		hwt_buffer_u8(&encoder->out, bits == 56 ? ticks >> 56 : hwt_field(ticks, bits, 7) | (is_last ? 0 : 0x80));
+		hwt_buffer_u8(&encoder->out,
+			      bits == 56 ? ticks >> 56
+					 : hwt_field(ticks, bits, 7) | (is_last ? 0 : 0x80));
 		if (is_last)
 			break;
 	}
@@ -170,6 +177,8 @@ static void start(struct hwt_encoder *encoder, uint64_t address, int tid)
 {
 	struct etm_encoder *etm = (struct etm_encoder *)encoder;
 
+	if (!etm->sync_due_at)
+		learn_short_headers(etm);
 	if (!encoder->out.size || encoder->out.size >= etm->sync_due_at)
 		put_sync(etm);
 	etm->tid = tid;
@@ -205,7 +214,8 @@ static void put_target(struct etm_encoder *etm, const struct hwt_emu_block *bloc
 	}
 }
 
-static void pass(struct hwt_encoder *encoder, const struct hwt_emu_block *block, bool taken, uint64_t next)
+static void pass(struct hwt_encoder *encoder, const struct hwt_emu_block *block, bool taken,
+		 uint64_t next)
 {
 	struct etm_encoder *etm = (struct etm_encoder *)encoder;
 
@@ -242,4 +252,5 @@ static void stop(struct hwt_encoder *encoder, enum hwt_emu_departure how, uint64
 	tick(encoder);
 }
 
-const struct hwt_encoder_ops hwt_etm_encoder = { sizeof(struct etm_encoder), start, pass, stop, tick };
+const struct hwt_encoder_ops hwt_etm_encoder = { sizeof(struct etm_encoder), start, pass, stop,
+						 tick };

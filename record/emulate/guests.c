@@ -12,7 +12,8 @@ static struct hwt_emu_machine *machine_of(struct hwt_emu_guests *guests)
 	return &guests->replay.machine;
 }
 
-static void record(struct hwt_emu_guests *guests, const struct hwt_emu_task *task, struct hwt_record what)
+static void record(struct hwt_emu_guests *guests, const struct hwt_emu_task *task,
+		   struct hwt_record what)
 {
 	if (!what.pid) {
 		what.pid = task->pid;
@@ -43,12 +44,14 @@ static struct hwt_emu_process *find_process(const struct hwt_emu_guests *guests,
 
 static void add_process(struct hwt_emu_guests *guests, int pid, int parent_pid)
 {
-	if (!hwt_vec_push(&guests->processes, (struct hwt_emu_process){ .pid = pid, .parent_pid = parent_pid }))
+	if (!hwt_vec_push(&guests->processes,
+			  (struct hwt_emu_process){ .pid = pid, .parent_pid = parent_pid }))
 		hwt_machine_run_out_of_memory(machine_of(guests));
 }
 
 /* The first thread of `pid` whose ring is at or after `*ring`, which then moves past it. */
-static struct hwt_emu_thread *next_thread(const struct hwt_emu_guests *guests, int pid, size_t *ring)
+static struct hwt_emu_thread *next_thread(const struct hwt_emu_guests *guests, int pid,
+					  size_t *ring)
 {
 	while (*ring < hwt_min(guests->channel->rings_used, HWT_EMU_RINGS)) {
 		struct hwt_emu_thread *thread = guests->threads[(*ring)++];
@@ -74,7 +77,8 @@ static void open_answers(struct hwt_emu_guests *guests, struct hwt_emu_thread *t
 		machine->status = hwt_fail_errno(&machine->error, "cannot create %s", path);
 }
 
-static struct hwt_emu_thread *add_thread(struct hwt_emu_guests *guests, const struct hwt_emu_message *message)
+static struct hwt_emu_thread *add_thread(struct hwt_emu_guests *guests,
+					 const struct hwt_emu_message *message)
 {
 	struct hwt_emu_thread *thread = calloc(1, sizeof(*thread));
 
@@ -107,7 +111,8 @@ static void end_thread(struct hwt_emu_guests *guests, struct hwt_emu_thread *thr
 
 	hwt_replay_death(&guests->replay, thread);
 	hwt_machine_retire(machine, &thread->task);
-	record(guests, &thread->task, (struct hwt_record){ .type = PERF_RECORD_EXIT, .parent = { parent, parent } });
+	record(guests, &thread->task,
+	       (struct hwt_record){ .type = PERF_RECORD_EXIT, .parent = { parent, parent } });
 	if (thread->answers.name) {
 		if (machine->status == HWT_OK)
 			machine->status = hwt_outlet_flush(&thread->answers, &machine->error);
@@ -123,7 +128,9 @@ static void on_thread(struct hwt_emu_guests *guests, const struct hwt_emu_messag
 	struct hwt_emu_thread *thread = add_thread(guests, message);
 
 	if (thread && message->tid != message->pid)
-		record(guests, &thread->task, (struct hwt_record){ .type = PERF_RECORD_FORK, .parent = { message->pid, message->pid } });
+		record(guests, &thread->task,
+		       (struct hwt_record){ .type = PERF_RECORD_FORK,
+					    .parent = { message->pid, message->pid } });
 }
 
 /* ---- Processes ---- */
@@ -136,11 +143,16 @@ static void on_fork(struct hwt_emu_guests *guests, const struct hwt_emu_message 
 	if (find_process(guests, child))
 		return;
 	add_process(guests, child, parent.pid);
-	record(guests, &parent, (struct hwt_record){ .type = PERF_RECORD_FORK, .pid = child, .tid = child, .parent = { parent.pid, parent.tid } });
+	record(guests, &parent,
+	       (struct hwt_record){ .type = PERF_RECORD_FORK,
+				    .pid = child,
+				    .tid = child,
+				    .parent = { parent.pid, parent.tid } });
 }
 
 /* The main thread lives on through an exec, with a new ring; the others die. */
-static void on_program(struct hwt_emu_guests *guests, const struct hwt_emu_message *message, const char *name)
+static void on_program(struct hwt_emu_guests *guests, const struct hwt_emu_message *message,
+		       const char *name)
 {
 	struct hwt_emu_thread *main = NULL, *thread;
 
@@ -162,7 +174,10 @@ static void on_program(struct hwt_emu_guests *guests, const struct hwt_emu_messa
 		main = add_thread(guests, message);
 	}
 	if (main)
-		record(guests, &main->task, (struct hwt_record){ .type = PERF_RECORD_COMM, .misc = PERF_RECORD_MISC_COMM_EXEC, .comm = name });
+		record(guests, &main->task,
+		       (struct hwt_record){ .type = PERF_RECORD_COMM,
+					    .misc = PERF_RECORD_MISC_COMM_EXEC,
+					    .comm = name });
 }
 
 static void on_exec(struct hwt_emu_guests *guests, int pid, const char *explanation)
@@ -191,7 +206,8 @@ static void end_process(struct hwt_emu_guests *guests, struct hwt_emu_process *p
 	if (process->lost_exec)
 		warn(guests, process->pid, process->lost_exec);
 	else if (!process->is_dead && next_thread(guests, process->pid, &ring))
-		warn(guests, process->pid, "was still running when the command ended; the rest of it is not traced");
+		warn(guests, process->pid,
+		     "was still running when the command ended; the rest of it is not traced");
 	for (ring = 0; (thread = next_thread(guests, process->pid, &ring));)
 		end_thread(guests, thread);
 	free(process->lost_exec);
@@ -214,7 +230,8 @@ void hwt_guests_abandon(struct hwt_emu_guests *guests)
 
 /* ---- Code ---- */
 
-/* Decoders look at a process's code when its trace starts, so all of its threads must stop first. */
+/* Decoders look at a process's code when its trace starts, so all of its threads must stop first.
+ */
 static void stop_process(struct hwt_emu_guests *guests, int pid)
 {
 	struct hwt_emu_thread *thread;
@@ -222,12 +239,14 @@ static void stop_process(struct hwt_emu_guests *guests, int pid)
 	for (size_t ring = 0; (thread = next_thread(guests, pid, &ring));) {
 		hwt_replay_interrupt(&guests->replay, thread);
 		if (!hwt_emu_has_timestamps(machine_of(guests)->setup))
-			hwt_machine_announce_trace(machine_of(guests), &thread->task); /* which then dates it */
+			hwt_machine_announce_trace(machine_of(guests),
+						   &thread->task); /* which then dates it */
 	}
 }
 
 /* False if the table already gives that path another ID, as after a rebuild. */
-static bool note_build_id(struct hwt_emu_guests *guests, const char *path, const struct hwt_build_id *id)
+static bool note_build_id(struct hwt_emu_guests *guests, const char *path,
+			  const struct hwt_build_id *id)
 {
 	struct hwt_features *features = guests->features;
 
@@ -242,19 +261,29 @@ static bool note_build_id(struct hwt_emu_guests *guests, const char *path, const
 	return true;
 }
 
-static void on_mapping(struct hwt_emu_guests *guests, const struct hwt_emu_task *task, const struct hwt_buffer *payload)
+static void on_mapping(struct hwt_emu_guests *guests, const struct hwt_emu_task *task,
+		       const struct hwt_buffer *payload)
 {
 	struct hwt_emu_mapping map = { 0 };
 
 	memcpy(&map, payload->bytes, hwt_min(payload->size, sizeof(map) - 1));
 
 	bool is_listed = !map.build_id.size || note_build_id(guests, map.path, &map.build_id);
-	record(guests, task, (struct hwt_record){
-		.type = PERF_RECORD_MMAP2,
-		.misc = PERF_RECORD_MISC_USER | (is_listed ? 0 : HWT_MISC_MMAP_BUILD_ID),
-		.mmap = { .start = map.start, .size = map.size, .file_offset = map.offset, .major = map.major, .minor = map.minor,
-			  .inode = map.inode, .prot = PROT_READ | PROT_EXEC, .flags = MAP_PRIVATE, .build_id = map.build_id, .path = map.path },
-	});
+	record(guests, task,
+	       (struct hwt_record){
+		       .type = PERF_RECORD_MMAP2,
+		       .misc = PERF_RECORD_MISC_USER | (is_listed ? 0 : HWT_MISC_MMAP_BUILD_ID),
+		       .mmap = { .start = map.start,
+				 .size = map.size,
+				 .file_offset = map.offset,
+				 .major = map.major,
+				 .minor = map.minor,
+				 .inode = map.inode,
+				 .prot = PROT_READ | PROT_EXEC,
+				 .flags = MAP_PRIVATE,
+				 .build_id = map.build_id,
+				 .path = map.path },
+	       });
 }
 
 /* ---- Messages ---- */
@@ -272,7 +301,9 @@ static void handle_for_thread(struct hwt_emu_guests *guests, struct hwt_emu_thre
 		end_thread(guests, thread);
 		break;
 	case HWT_EMU_RENAME:
-		record(guests, &thread->task, (struct hwt_record){ .type = PERF_RECORD_COMM, .comm = hwt_buffer_string(payload) });
+		record(guests, &thread->task,
+		       (struct hwt_record){ .type = PERF_RECORD_COMM,
+					    .comm = hwt_buffer_string(payload) });
 		break;
 	case HWT_EMU_ARRIVAL:
 		hwt_replay_arrival(&guests->replay, thread, message->value, message->address);
@@ -283,17 +314,22 @@ static void handle_for_thread(struct hwt_emu_guests *guests, struct hwt_emu_thre
 		break;
 	case HWT_EMU_CODE:
 		stop_process(guests, thread->task.pid);
-		record(guests, &thread->task, (struct hwt_record){ .type = HWT_RECORD_CODE, .code_address = message->address,
-								   .data = hwt_cursor_over(payload->bytes, payload->size) });
+		record(guests, &thread->task,
+		       (struct hwt_record){
+			       .type = HWT_RECORD_CODE,
+			       .code_address = message->address,
+			       .data = hwt_cursor_over(payload->bytes, payload->size) });
 		break;
 	default:
 		break;
 	}
 }
 
-void hwt_guests_handle(struct hwt_emu_guests *guests, const struct hwt_emu_message *message, struct hwt_buffer *payload)
+void hwt_guests_handle(struct hwt_emu_guests *guests, const struct hwt_emu_message *message,
+		       struct hwt_buffer *payload)
 {
-	struct hwt_emu_thread *thread = message->ring < HWT_EMU_RINGS ? guests->threads[message->ring] : NULL;
+	struct hwt_emu_thread *thread =
+		message->ring < HWT_EMU_RINGS ? guests->threads[message->ring] : NULL;
 	bool has_new_ring = !thread && message->ring < HWT_EMU_RINGS;
 
 	if (message->kind == HWT_EMU_BLOCK) {
@@ -303,7 +339,8 @@ void hwt_guests_handle(struct hwt_emu_guests *guests, const struct hwt_emu_messa
 	} else if (message->kind == HWT_EMU_EXEC) {
 		on_exec(guests, message->pid, hwt_buffer_string(payload));
 	} else if (message->kind == HWT_EMU_NO_RING) {
-		warn(guests, message->pid, "has threads that are not traced: the emulator follows 4096 at a time");
+		warn(guests, message->pid,
+		     "has threads that are not traced: the emulator follows 4096 at a time");
 	} else if (message->kind == HWT_EMU_PROGRAM && has_new_ring) {
 		hwt_machine_advance(machine_of(guests), message->time);
 		on_program(guests, message, hwt_buffer_string(payload));

@@ -1,4 +1,5 @@
-/* The emulated processes and threads, as the plugins' messages tell of them, and their side-band. */
+/* The emulated processes and threads, as the plugins' messages tell of them, and their side-band.
+ */
 #pragma once
 
 #include "base/notes.h"
@@ -10,10 +11,11 @@ struct hwt_emu_process {
 	bool is_dead;
 };
 
-/* Set the borrowed members and `replay.switch_every`, zero the rest, and set up `replay.machine`. */
+/* Set the borrowed members and `replay.switch_every`, zero the rest, and set up `replay.machine`.
+ */
 struct hwt_emu_guests {
 	struct hwt_emu_channel *channel; /* borrowed, like the next three */
-	struct hwt_features *features;   /* gains the build IDs */
+	struct hwt_features *features;	 /* gains the build IDs */
 	struct hwt_notes *notes;
 	const char *answer_folder; /* may be NULL */
 
@@ -22,7 +24,8 @@ struct hwt_emu_guests {
 	HWT_VEC(struct hwt_emu_process) processes;
 };
 
-void hwt_guests_handle(struct hwt_emu_guests *guests, const struct hwt_emu_message *message, struct hwt_buffer *payload);
+void hwt_guests_handle(struct hwt_emu_guests *guests, const struct hwt_emu_message *message,
+		       struct hwt_buffer *payload);
 
 /*
  * A process says nothing when it is killed. So look for those that have gone, then handle all the

@@ -5,9 +5,12 @@
 #define SAVE_AT_SIZE HWT_KIB(256)
 
 enum hwt_status hwt_machine_init(struct hwt_emu_machine *machine, const struct hwt_emu_setup *setup,
-				 struct hwt_perf_writer *writer, int first_pid, struct hwt_error *err)
+				 struct hwt_perf_writer *writer, int first_pid,
+				 struct hwt_error *err)
 {
-	*machine = (struct hwt_emu_machine){ .setup = setup, .writer = writer, .first_pid = first_pid };
+	*machine = (struct hwt_emu_machine){ .setup = setup,
+					     .writer = writer,
+					     .first_pid = first_pid };
 	machine->cpus = calloc(setup->cpus.count, sizeof(*machine->cpus));
 	if (!machine->cpus)
 		return hwt_no_memory(err);
@@ -35,7 +38,8 @@ void hwt_machine_advance(struct hwt_emu_machine *machine, uint64_t time)
 	machine->now = hwt_max(time, machine->now + 1);
 }
 
-void hwt_machine_record(struct hwt_emu_machine *machine, const struct hwt_emu_task *task, size_t event, struct hwt_record record)
+void hwt_machine_record(struct hwt_emu_machine *machine, const struct hwt_emu_task *task,
+			size_t event, struct hwt_record record)
 {
 	const struct hwt_emu_cpu *cpu = task->last_cpu ? task->last_cpu : machine->cpus;
 
@@ -48,7 +52,8 @@ void hwt_machine_record(struct hwt_emu_machine *machine, const struct hwt_emu_ta
 		.id = hwt_emu_event_id(machine->setup, event, (size_t)(cpu - machine->cpus)),
 	};
 	if (machine->status == HWT_OK)
-		machine->status = hwt_perf_write_record(machine->writer, event, &record, &machine->error);
+		machine->status =
+			hwt_perf_write_record(machine->writer, event, &record, &machine->error);
 }
 
 /* ---- AUX areas ---- */
@@ -79,9 +84,11 @@ static void save(struct hwt_emu_machine *machine, struct hwt_emu_aux *aux)
 	if (aux->unsaved.failed)
 		hwt_machine_run_out_of_memory(machine);
 	if (header.size && machine->status == HWT_OK)
-		machine->status = hwt_perf_write_trace(machine->writer, header, aux->tid, aux->unsaved.bytes, &machine->error);
+		machine->status = hwt_perf_write_trace(machine->writer, header, aux->tid,
+						       aux->unsaved.bytes, &machine->error);
 	if (header.size && machine->status == HWT_OK)
-		machine->status = hwt_perf_write_record(machine->writer, 0, &round, &machine->error);
+		machine->status =
+			hwt_perf_write_record(machine->writer, 0, &round, &machine->error);
 	machine->trace_bytes += header.size;
 	aux->saved += header.size;
 	aux->unsaved.size = 0;
@@ -97,11 +104,13 @@ void hwt_machine_announce_trace(struct hwt_emu_machine *machine, struct hwt_emu_
 	struct hwt_buffer *trace = &aux->encoder->out;
 	struct hwt_record record = {
 		.type = PERF_RECORD_AUX,
-		.aux = { .offset = aux->saved + aux->unsaved.size, .flags = machine->setup->is_raw ? HWT_AUX_FLAG_RAW : 0 },
+		.aux = { .offset = aux->saved + aux->unsaved.size,
+			 .flags = machine->setup->is_raw ? HWT_AUX_FLAG_RAW : 0 },
 	};
 
 	if (is_formatted(machine->setup))
-		hwt_frames_pack(hwt_cursor_over(trace->bytes, trace->size), hwt_legacy_trace_id(task->cpu->number), &aux->unsaved);
+		hwt_frames_pack(hwt_cursor_over(trace->bytes, trace->size),
+				hwt_legacy_trace_id(task->cpu->number), &aux->unsaved);
 	else
 		hwt_buffer_put(&aux->unsaved, trace->bytes, trace->size);
 	aux->unsaved.failed |= trace->failed;
@@ -113,29 +122,37 @@ void hwt_machine_announce_trace(struct hwt_emu_machine *machine, struct hwt_emu_
 		save(machine, aux);
 }
 
-static void open_aux(struct hwt_emu_machine *machine, struct hwt_emu_task *task, struct hwt_emu_aux *aux)
+static void open_aux(struct hwt_emu_machine *machine, struct hwt_emu_task *task,
+		     struct hwt_emu_aux *aux)
 {
 	const struct hwt_emu_setup *setup = machine->setup;
 
 	aux->idx = setup->per_thread ? machine->aux_count++ : task->cpu->number;
 	aux->cpu = setup->per_thread ? HWT_NONE : task->cpu->number;
 	aux->tid = setup->per_thread ? task->tid : machine->first_pid;
-	aux->encoder = hwt_encoder_create(setup->arch->protocol == HWT_PROTOCOL_INTEL_PT ? &hwt_pt_encoder : &hwt_etm_encoder, setup->config);
+	aux->encoder = hwt_encoder_create(
+		setup->arch->protocol == HWT_PROTOCOL_INTEL_PT ? &hwt_pt_encoder : &hwt_etm_encoder,
+		setup->config);
 	if (!aux->encoder)
 		hwt_machine_run_out_of_memory(machine);
 	hwt_machine_record(machine, task, HWT_EMU_TRACE_EVENT,
-			   (struct hwt_record){ .type = PERF_RECORD_ITRACE_START, .pid = task->pid, .tid = task->tid });
+			   (struct hwt_record){ .type = PERF_RECORD_ITRACE_START,
+						.pid = task->pid,
+						.tid = task->tid });
 }
 
 /* Each CPU has a sink to itself, so trace IDs may repeat. */
 static void announce_trace_id(struct hwt_emu_machine *machine, struct hwt_emu_task *task)
 {
 	int cpu = task->cpu->number;
-	struct hwt_trace_id id = { .cpu = cpu, .id = hwt_legacy_trace_id(cpu), .sink = (uint32_t)cpu + 1 };
+	struct hwt_trace_id id = { .cpu = cpu,
+				   .id = hwt_legacy_trace_id(cpu),
+				   .sink = (uint32_t)cpu + 1 };
 
 	task->cpu->has_announced_id = true;
-	hwt_machine_record(machine, task, HWT_EMU_TRACE_EVENT,
-			   (struct hwt_record){ .type = HWT_RECORD_HW_ID, .hw_id = hwt_trace_id_encode(&id) });
+	hwt_machine_record(
+		machine, task, HWT_EMU_TRACE_EVENT,
+		(struct hwt_record){ .type = HWT_RECORD_HW_ID, .hw_id = hwt_trace_id_encode(&id) });
 }
 
 void hwt_machine_drain(struct hwt_emu_machine *machine)
@@ -154,7 +171,8 @@ static uint64_t cost_of_taking(const struct hwt_emu_cpu *cpu)
 	return cpu->last_started + (cpu->task->encoder ? HWT_BIT(63) : 1);
 }
 
-struct hwt_emu_cpu *hwt_machine_choose_cpu(struct hwt_emu_machine *machine, const struct hwt_emu_task *task, bool migrate)
+struct hwt_emu_cpu *hwt_machine_choose_cpu(struct hwt_emu_machine *machine,
+					   const struct hwt_emu_task *task, bool migrate)
 {
 	size_t count = machine->setup->cpus.count;
 	struct hwt_emu_cpu *best = task->last_cpu ? task->last_cpu : machine->cpus;
@@ -168,11 +186,13 @@ struct hwt_emu_cpu *hwt_machine_choose_cpu(struct hwt_emu_machine *machine, cons
 	return best;
 }
 
-void hwt_machine_switch_in(struct hwt_emu_machine *machine, struct hwt_emu_task *task, struct hwt_emu_cpu *cpu)
+void hwt_machine_switch_in(struct hwt_emu_machine *machine, struct hwt_emu_task *task,
+			   struct hwt_emu_cpu *cpu)
 {
 	task->cpu = task->last_cpu = cpu;
 	cpu->task = task;
-	hwt_machine_record(machine, task, HWT_EMU_TRACKING_EVENT, (struct hwt_record){ .type = PERF_RECORD_SWITCH });
+	hwt_machine_record(machine, task, HWT_EMU_TRACKING_EVENT,
+			   (struct hwt_record){ .type = PERF_RECORD_SWITCH });
 	if (!aux_of(machine, task)->encoder)
 		open_aux(machine, task, aux_of(machine, task));
 	if (is_formatted(machine->setup) && !cpu->has_announced_id)
@@ -185,7 +205,8 @@ void hwt_machine_switch_out(struct hwt_emu_machine *machine, struct hwt_emu_task
 		return;
 	hwt_machine_announce_trace(machine, task);
 	hwt_machine_record(machine, task, HWT_EMU_TRACKING_EVENT,
-			   (struct hwt_record){ .type = PERF_RECORD_SWITCH, .misc = PERF_RECORD_MISC_SWITCH_OUT });
+			   (struct hwt_record){ .type = PERF_RECORD_SWITCH,
+						.misc = PERF_RECORD_MISC_SWITCH_OUT });
 	task->cpu->task = NULL;
 	task->cpu = NULL;
 }
@@ -197,7 +218,8 @@ void hwt_machine_retire(struct hwt_emu_machine *machine, struct hwt_emu_task *ta
 	aux_fini(&task->own_aux);
 }
 
-void hwt_machine_enter_user(struct hwt_emu_machine *machine, struct hwt_emu_task *task, uint64_t address)
+void hwt_machine_enter_user(struct hwt_emu_machine *machine, struct hwt_emu_task *task,
+			    uint64_t address)
 {
 	hwt_machine_advance(machine, 0);
 	task->cpu->last_started = machine->now;
@@ -218,7 +240,8 @@ void hwt_machine_tick(const struct hwt_emu_machine *machine, struct hwt_emu_task
 	task->encoder->ops->tick(task->encoder);
 }
 
-void hwt_machine_leave_user(struct hwt_emu_machine *machine, struct hwt_emu_task *task, enum hwt_emu_departure how, uint64_t address)
+void hwt_machine_leave_user(struct hwt_emu_machine *machine, struct hwt_emu_task *task,
+			    enum hwt_emu_departure how, uint64_t address)
 {
 	if (!task->encoder)
 		return;

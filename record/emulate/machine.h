@@ -36,7 +36,7 @@ struct hwt_emu_cpu {
 
 struct hwt_emu_machine {
 	const struct hwt_emu_setup *setup; /* borrowed */
-	struct hwt_perf_writer *writer;    /* borrowed */
+	struct hwt_perf_writer *writer;	   /* borrowed */
 	struct hwt_emu_cpu *cpus;
 	int first_pid, aux_count;
 	uint64_t now, trace_bytes;
@@ -45,25 +45,32 @@ struct hwt_emu_machine {
 };
 
 enum hwt_status hwt_machine_init(struct hwt_emu_machine *machine, const struct hwt_emu_setup *setup,
-				 struct hwt_perf_writer *writer, int first_pid, struct hwt_error *err);
+				 struct hwt_perf_writer *writer, int first_pid,
+				 struct hwt_error *err);
 void hwt_machine_fini(struct hwt_emu_machine *machine);
 
 /* Moves the clock on to `time`, or by the least step if it is there already. */
 void hwt_machine_advance(struct hwt_emu_machine *machine, uint64_t time);
 
 /* Writes a record in the name of `task`, at the current time. */
-void hwt_machine_record(struct hwt_emu_machine *machine, const struct hwt_emu_task *task, size_t event, struct hwt_record record);
+void hwt_machine_record(struct hwt_emu_machine *machine, const struct hwt_emu_task *task,
+			size_t event, struct hwt_record record);
 
-/* The CPU that `task` should get: an idle one if there is any, or with `migrate` the next in turn. */
-struct hwt_emu_cpu *hwt_machine_choose_cpu(struct hwt_emu_machine *machine, const struct hwt_emu_task *task, bool migrate);
+/* The CPU that `task` should get: an idle one if there is any, or with `migrate` the next in turn.
+ */
+struct hwt_emu_cpu *hwt_machine_choose_cpu(struct hwt_emu_machine *machine,
+					   const struct hwt_emu_task *task, bool migrate);
 
 /* `cpu` must be idle, and a task must be out of user space to leave one. */
-void hwt_machine_switch_in(struct hwt_emu_machine *machine, struct hwt_emu_task *task, struct hwt_emu_cpu *cpu);
+void hwt_machine_switch_in(struct hwt_emu_machine *machine, struct hwt_emu_task *task,
+			   struct hwt_emu_cpu *cpu);
 void hwt_machine_switch_out(struct hwt_emu_machine *machine, struct hwt_emu_task *task);
 
 /* Into and out of user space. The first leaves `task->encoder` NULL if memory ran out. */
-void hwt_machine_enter_user(struct hwt_emu_machine *machine, struct hwt_emu_task *task, uint64_t address);
-void hwt_machine_leave_user(struct hwt_emu_machine *machine, struct hwt_emu_task *task, enum hwt_emu_departure how, uint64_t address);
+void hwt_machine_enter_user(struct hwt_emu_machine *machine, struct hwt_emu_task *task,
+			    uint64_t address);
+void hwt_machine_leave_user(struct hwt_emu_machine *machine, struct hwt_emu_task *task,
+			    enum hwt_emu_departure how, uint64_t address);
 
 /* Lets a running task's trace unit see the clock. */
 void hwt_machine_tick(const struct hwt_emu_machine *machine, struct hwt_emu_task *task);

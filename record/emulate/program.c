@@ -42,7 +42,8 @@ const char *hwt_find_in_path(const char *name, struct hwt_arena *strings)
 	for (const char *folder = folders ? folders : "/bin:/usr/bin";; folder++) {
 		int length = (int)strcspn(folder, ":");
 
-		snprintf(path, sizeof(path), "%.*s/%s", length ? length : 1, length ? folder : ".", name);
+		snprintf(path, sizeof(path), "%.*s/%s", length ? length : 1, length ? folder : ".",
+			 name);
 		if (is_executable(path))
 			return hwt_arena_string(strings, path);
 		folder += length;
@@ -51,19 +52,22 @@ const char *hwt_find_in_path(const char *name, struct hwt_arena *strings)
 	}
 }
 
-static enum hwt_status prepend(struct hwt_emu_program *program, const char *argument, struct hwt_error *err)
+static enum hwt_status prepend(struct hwt_emu_program *program, const char *argument,
+			       struct hwt_error *err)
 {
 	const char *copy = hwt_arena_string(&program->strings, argument);
 
 	if (!copy || !hwt_vec_push(&program->arguments, copy))
 		return hwt_no_memory(err);
-	memmove(program->arguments.items + 1, program->arguments.items, (program->arguments.count - 1) * sizeof(copy));
+	memmove(program->arguments.items + 1, program->arguments.items,
+		(program->arguments.count - 1) * sizeof(copy));
 	program->arguments.items[0] = copy;
 	return HWT_OK;
 }
 
 /* "#!interpreter rest" runs the interpreter with the rest as one argument, and then the script. */
-static enum hwt_status run_interpreter(struct hwt_emu_program *program, char *line, struct hwt_error *err)
+static enum hwt_status run_interpreter(struct hwt_emu_program *program, char *line,
+				       struct hwt_error *err)
 {
 	size_t length = strcspn(line, "\n");
 
@@ -81,10 +85,11 @@ static enum hwt_status run_interpreter(struct hwt_emu_program *program, char *li
 	return HWT_OK;
 }
 
-static enum hwt_status follow_script(struct hwt_emu_program *program, bool *is_script, struct hwt_error *err)
+static enum hwt_status follow_script(struct hwt_emu_program *program, bool *is_script,
+				     struct hwt_error *err)
 {
-	HWT_CLEANUP(hwt_file_close) struct hwt_file file = { 0 };
-	HWT_CLEANUP(hwt_buffer_fini) struct hwt_buffer start = { 0 };
+	struct hwt_file file HWT_CLEANUP(hwt_file_close) = { 0 };
+	struct hwt_buffer start HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 
 	if (access(program->path, X_OK) != 0)
 		return hwt_fail_errno(err, "cannot run %s", program->path);
@@ -95,7 +100,8 @@ static enum hwt_status follow_script(struct hwt_emu_program *program, bool *is_s
 }
 
 /* Debian's cross packages put a foreign architecture's libraries under /usr/ARCH-linux-gnu. */
-static enum hwt_status find_sysroot(struct hwt_emu_program *program, const char *loader, struct hwt_error *err)
+static enum hwt_status find_sysroot(struct hwt_emu_program *program, const char *loader,
+				    struct hwt_error *err)
 {
 	const char *chosen = getenv("QEMU_LD_PREFIX");
 	char sysroot[PATH_MAX], path[2 * PATH_MAX];
@@ -113,24 +119,28 @@ static enum hwt_status find_sysroot(struct hwt_emu_program *program, const char 
 	}
 	if (is_at_root)
 		return HWT_OK;
-	return hwt_fail(err, HWT_ERR_SYSTEM,
-			"%s needs the loader %s, which is neither there nor under %s. Install that architecture's C library "
-			"(libc6-arm64-cross or libc6-amd64-cross), or name its root in QEMU_LD_PREFIX",
-			program->path, loader, sysroot);
+	return hwt_fail(
+		err, HWT_ERR_SYSTEM,
+		"%s needs the loader %s, which is neither there nor under %s. Install that "
+		"architecture's C library "
+		"(libc6-arm64-cross or libc6-amd64-cross), or name its root in QEMU_LD_PREFIX",
+		program->path, loader, sysroot);
 }
 
 static enum hwt_status inspect_elf(struct hwt_emu_program *program, struct hwt_error *err)
 {
-	HWT_CLEANUP(hwt_elf_close) struct hwt_elf elf = { 0 };
+	struct hwt_elf elf HWT_CLEANUP(hwt_elf_close) = { 0 };
 
 	if (hwt_elf_open(&elf, program->path, err) != HWT_OK)
-		return hwt_fail(err, HWT_ERR_UNSUPPORTED, "%s is neither an ELF program nor a #! script", program->path);
+		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
+				"%s is neither an ELF program nor a #! script", program->path);
 	for (size_t i = 0; i < HWT_COUNT(arches); i++) {
 		if (arches[i].machine == elf.machine && gelf_getclass(elf.handle) == ELFCLASS64)
 			program->arch = &arches[i];
 	}
 	if (!program->arch)
-		return hwt_fail(err, HWT_ERR_UNSUPPORTED, "%s is neither an x86-64 nor an AArch64 program", program->path);
+		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
+				"%s is neither an x86-64 nor an AArch64 program", program->path);
 
 	const char *loader = hwt_elf_interpreter(&elf);
 	return loader ? find_sysroot(program, loader, err) : HWT_OK;
@@ -161,9 +171,10 @@ static void put_sub_option(struct hwt_buffer *out, const char *name, const char 
 	hwt_buffer_u8(out, ',');
 }
 
-static const char *plugin_option(struct hwt_emu_program *program, const char *plugin, int channel_id)
+static const char *plugin_option(struct hwt_emu_program *program, const char *plugin,
+				 int channel_id)
 {
-	HWT_CLEANUP(hwt_buffer_fini) struct hwt_buffer text = { 0 };
+	struct hwt_buffer text HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 
 	put_sub_option(&text, "file", plugin);
 	put_sub_option(&text, "comm", program->comm);
@@ -174,20 +185,24 @@ static const char *plugin_option(struct hwt_emu_program *program, const char *pl
 
 static bool add_option(struct hwt_emu_program *program, const char *flag, const char *value)
 {
-	return value && hwt_vec_push(&program->qemu_arguments, flag) && hwt_vec_push(&program->qemu_arguments, value);
+	return value && hwt_vec_push(&program->qemu_arguments, flag) &&
+	       hwt_vec_push(&program->qemu_arguments, value);
 }
 
-enum hwt_status hwt_emu_program_wrap(struct hwt_emu_program *program, const struct hwt_emu_channel *channel,
-				     int channel_id, char *const *environment, struct hwt_error *err)
+enum hwt_status hwt_emu_program_wrap(struct hwt_emu_program *program,
+				     const struct hwt_emu_channel *channel, int channel_id,
+				     char *const *environment, struct hwt_error *err)
 {
 	bool fits = hwt_vec_push(&program->qemu_arguments, channel->qemu) &&
-		    add_option(program, "-plugin", plugin_option(program, channel->plugin, channel_id)) &&
+		    add_option(program, "-plugin",
+			       plugin_option(program, channel->plugin, channel_id)) &&
 		    add_option(program, "-0", program->arguments.items[0]) &&
 		    (!program->sysroot || add_option(program, "-L", program->sysroot));
 
 	/* Settings such as LD_PRELOAD are meant for the program's loader, not for QEMU's. */
 	for (char *const *variable = environment; fits && *variable; variable++) {
-		if (strncmp(*variable, "LD_", 3) == 0 && strchr(*variable, '=') && !strchr(*variable, ','))
+		if (strncmp(*variable, "LD_", 3) == 0 && strchr(*variable, '=') &&
+		    !strchr(*variable, ','))
 			fits = add_option(program, "-E", *variable);
 		else
 			fits = hwt_vec_push(&program->qemu_environment, *variable);
@@ -195,7 +210,8 @@ enum hwt_status hwt_emu_program_wrap(struct hwt_emu_program *program, const stru
 	fits = fits && add_option(program, "--", program->path);
 	for (size_t i = 1; fits && i < program->arguments.count; i++)
 		fits = hwt_vec_push(&program->qemu_arguments, program->arguments.items[i]);
-	if (fits && hwt_vec_push(&program->qemu_arguments, NULL) && hwt_vec_push(&program->qemu_environment, NULL))
+	if (fits && hwt_vec_push(&program->qemu_arguments, NULL) &&
+	    hwt_vec_push(&program->qemu_environment, NULL))
 		return HWT_OK;
 	return hwt_no_memory(err);
 }

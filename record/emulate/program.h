@@ -35,7 +35,8 @@ const char *hwt_find_in_path(const char *name, struct hwt_arena *strings);
 enum hwt_status hwt_emu_program_init(struct hwt_emu_program *program, const char *path,
 				     char *const *arguments, struct hwt_error *err);
 
-enum hwt_status hwt_emu_program_wrap(struct hwt_emu_program *program, const struct hwt_emu_channel *channel,
-				     int channel_id, char *const *environment, struct hwt_error *err);
+enum hwt_status hwt_emu_program_wrap(struct hwt_emu_program *program,
+				     const struct hwt_emu_channel *channel, int channel_id,
+				     char *const *environment, struct hwt_error *err);
 
 void hwt_emu_program_fini(struct hwt_emu_program *program);

@@ -53,7 +53,10 @@ static void put_tsc(struct pt_encoder *pt)
 	if (!setting(pt, HWT_PT_CONFIG_MTC))
 		return;
 	hwt_pt_put_pair(out, HWT_PT_OP_EXTENDED, HWT_PT_EXT_TMA);
-	hwt_buffer_uint(out, (ticks / HWT_EMU_TICKS_PER_CRYSTAL & 0xffff) | ticks % HWT_EMU_TICKS_PER_CRYSTAL << 24, 5);
+	hwt_buffer_uint(out,
+			(ticks / HWT_EMU_TICKS_PER_CRYSTAL & 0xffff) |
+				ticks % HWT_EMU_TICKS_PER_CRYSTAL << 24,
+			5);
 }
 
 /* The core runs at the TSC's speed, so cycles are ticks. */
@@ -76,7 +79,9 @@ static void put_psb(struct pt_encoder *pt, uint64_t ip)
 
 	flush_tnt(pt);
 	pt->psb_due_at = out->size + (HWT_KIB(2) << setting(pt, HWT_PT_CONFIG_PSB_PERIOD));
-	pt->last_ip = 0;
+	/* The SDM would let the next address be compressed against 0, but perf 6.1 misreads that.
+	 */
+	pt->last_ip = UINT64_MAX;
 	pt->returns.count = 0;
 	pt->owes_mode = !ip;
 
@@ -108,7 +113,8 @@ static void start(struct hwt_encoder *encoder, uint64_t address, int tid)
 
 static void put_return(struct pt_encoder *pt, uint64_t target)
 {
-	if (hwt_return_stack_predicts(&pt->returns, target) && !(pt->base.config & HWT_PT_CONFIG_NORETCOMP)) {
+	if (hwt_return_stack_predicts(&pt->returns, target) &&
+	    !(pt->base.config & HWT_PT_CONFIG_NORETCOMP)) {
 		hwt_return_stack_pop(&pt->returns, &target);
 		put_bit(pt, true);
 	} else {
@@ -118,7 +124,8 @@ static void put_return(struct pt_encoder *pt, uint64_t target)
 	}
 }
 
-static void pass(struct hwt_encoder *encoder, const struct hwt_emu_block *block, bool taken, uint64_t next)
+static void pass(struct hwt_encoder *encoder, const struct hwt_emu_block *block, bool taken,
+		 uint64_t next)
 {
 	struct pt_encoder *pt = (struct pt_encoder *)encoder;
 
@@ -161,13 +168,16 @@ static void stop(struct hwt_encoder *encoder, enum hwt_emu_departure how, uint64
 static void tick(struct hwt_encoder *encoder)
 {
 	struct pt_encoder *pt = (struct pt_encoder *)encoder;
-	uint64_t period = (uint64_t)HWT_EMU_TICKS_PER_CRYSTAL << setting(pt, HWT_PT_CONFIG_MTC_PERIOD);
+	uint64_t period = (uint64_t)HWT_EMU_TICKS_PER_CRYSTAL
+			  << setting(pt, HWT_PT_CONFIG_MTC_PERIOD);
 	uint64_t beat = encoder->ticks / period, missed = beat - pt->told_ticks / period;
 
 	flush_tnt(pt);
 	if (missed && setting(pt, HWT_PT_CONFIG_MTC)) {
-		/* Beyond what its counter, or the TMA's before it, can span, an MTC would mislead. */
-		if (missed > UINT8_MAX || missed * period > (uint64_t)UINT16_MAX * HWT_EMU_TICKS_PER_CRYSTAL) {
+		/* Beyond what its counter, or the TMA's before it, can span, an MTC would mislead.
+		 */
+		if (missed > UINT8_MAX ||
+		    missed * period > (uint64_t)UINT16_MAX * HWT_EMU_TICKS_PER_CRYSTAL) {
 			put_tsc(pt);
 			return;
 		}
@@ -178,4 +188,5 @@ static void tick(struct hwt_encoder *encoder)
 	put_cycles_until(pt, encoder->ticks);
 }
 
-const struct hwt_encoder_ops hwt_pt_encoder = { sizeof(struct pt_encoder), start, pass, stop, tick };
+const struct hwt_encoder_ops hwt_pt_encoder = { sizeof(struct pt_encoder), start, pass, stop,
+						tick };

@@ -3,15 +3,18 @@
 /* A real AUX area raises an interrupt when it fills to its watermark. */
 #define WATERMARK HWT_MIB(1)
 
-void hwt_replay_define_block(struct hwt_emu_replay *replay, uint64_t number, const struct hwt_buffer *definition)
+void hwt_replay_define_block(struct hwt_emu_replay *replay, uint64_t number,
+			     const struct hwt_buffer *definition)
 {
 	bool fits = definition->size >= sizeof(struct hwt_emu_block);
 
-	/* Numbers are handed out before their messages are queued, so they may come out of order. */
+	/* Numbers are handed out before their messages are queued, so they may come out of order.
+	 */
 	while (fits && replay->blocks.count <= number)
 		fits = hwt_vec_push(&replay->blocks, NULL);
 	if (fits)
-		replay->blocks.items[number] = hwt_arena_copy(&replay->block_arena, definition->bytes, definition->size);
+		replay->blocks.items[number] =
+			hwt_arena_copy(&replay->block_arena, definition->bytes, definition->size);
 	if (!fits || !replay->blocks.items[number])
 		hwt_machine_run_out_of_memory(&replay->machine);
 }
@@ -19,7 +22,8 @@ void hwt_replay_define_block(struct hwt_emu_replay *replay, uint64_t number, con
 void hwt_replay_interrupt(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread)
 {
 	if (thread->task.encoder)
-		hwt_machine_leave_user(&replay->machine, &thread->task, HWT_EMU_BY_INTERRUPT, thread->current->start);
+		hwt_machine_leave_user(&replay->machine, &thread->task, HWT_EMU_BY_INTERRUPT,
+				       thread->current->start);
 }
 
 /* Puts the thread in user space, before its current block. False if memory ran out. */
@@ -30,7 +34,8 @@ static bool resume(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread)
 	if (thread->task.encoder)
 		return true;
 	if (!thread->task.cpu) {
-		struct hwt_emu_cpu *cpu = hwt_machine_choose_cpu(machine, &thread->task, thread->must_migrate);
+		struct hwt_emu_cpu *cpu =
+			hwt_machine_choose_cpu(machine, &thread->task, thread->must_migrate);
 
 		if (cpu->task) {
 			hwt_replay_interrupt(replay, (struct hwt_emu_thread *)cpu->task);
@@ -43,7 +48,8 @@ static bool resume(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread)
 	return thread->task.encoder;
 }
 
-static void depart(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread, enum hwt_emu_departure how, uint64_t address)
+static void depart(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread,
+		   enum hwt_emu_departure how, uint64_t address)
 {
 	hwt_machine_leave_user(&replay->machine, &thread->task, how, address);
 	thread->current = NULL;
@@ -59,7 +65,8 @@ static void pass(struct hwt_emu_thread *thread, bool taken, uint64_t next)
 
 static bool enters_kernel(const struct hwt_emu_block *block)
 {
-	return (block->last.flags & HWT_BRANCH_CALL) && (block->last.flags & (HWT_BRANCH_SYSCALL | HWT_BRANCH_INTERRUPT));
+	return (block->last.flags & HWT_BRANCH_CALL) &&
+	       (block->last.flags & (HWT_BRANCH_SYSCALL | HWT_BRANCH_INTERRUPT));
 }
 
 static unsigned marks_in(uint64_t word)
@@ -72,9 +79,12 @@ HWT_INLINE bool pass_if_it_leads_to(struct hwt_emu_thread *thread, uint64_t word
 {
 	const struct hwt_emu_block *block = thread->current;
 	enum hwt_exit exit = block->last.exit;
-	bool falls_through = next == hwt_emu_block_end(block) && (exit == HWT_EXIT_CONDITIONAL || exit >= HWT_EXIT_WAYPOINT);
-	bool branches = hwt_exit_is_direct(exit) ? next == hwt_emu_block_target(block) :
-						   hwt_exit_is_indirect(exit) && !(word & HWT_EMU_WORD_HANDLER) && !enters_kernel(block);
+	bool falls_through = next == hwt_emu_block_end(block) &&
+			     (exit == HWT_EXIT_CONDITIONAL || exit >= HWT_EXIT_WAYPOINT);
+	bool branches = hwt_exit_is_direct(exit)
+				? next == hwt_emu_block_target(block)
+				: hwt_exit_is_indirect(exit) && !(word & HWT_EMU_WORD_HANDLER) &&
+					  !enters_kernel(block);
 
 	if (hwt_unlikely(marks_in(word) < block->hazard_count || !(falls_through || branches)))
 		return false;
@@ -99,12 +109,14 @@ static bool outcome_is_known(const struct hwt_emu_block *block, bool may_be_faul
 }
 
 /* The current block did not lead to `next`: a signal came, or QEMU started an instruction over. */
-static HWT_COLD void break_off(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread, uint64_t word, uint64_t next)
+static HWT_COLD void break_off(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread,
+			       uint64_t word, uint64_t next)
 {
 	const struct hwt_emu_block *block = thread->current;
 	bool reached_last = marks_in(word) >= block->hazard_count;
 	bool may_be_fault = word & HWT_EMU_WORD_FAULT;
-	uint64_t unfinished = reached_last ? hwt_emu_block_last(block) : block->start + block->hazards[marks_in(word)];
+	uint64_t unfinished = reached_last ? hwt_emu_block_last(block)
+					   : block->start + block->hazards[marks_in(word)];
 
 	/* Each round of a REP is a block to QEMU, but all are one instruction to the hardware. */
 	if (next == unfinished && !(word & HWT_EMU_WORD_HANDLER))
@@ -116,12 +128,14 @@ static HWT_COLD void break_off(struct hwt_emu_replay *replay, struct hwt_emu_thr
 		pass(thread, hwt_exit_is_direct(block->last.exit), hwt_emu_block_target(block));
 		depart(replay, thread, HWT_EMU_BY_INTERRUPT, hwt_emu_block_target(block));
 	} else {
-		depart(replay, thread, may_be_fault ? HWT_EMU_BY_FAULT : HWT_EMU_BY_INTERRUPT, unfinished);
+		depart(replay, thread, may_be_fault ? HWT_EMU_BY_FAULT : HWT_EMU_BY_INTERRUPT,
+		       unfinished);
 	}
 }
 
 /* Settles the current block, now that `next` is known to run after it. */
-HWT_INLINE void settle(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread, uint64_t word, uint64_t next)
+HWT_INLINE void settle(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread, uint64_t word,
+		       uint64_t next)
 {
 	if (hwt_unlikely(!thread->task.encoder) && (!thread->current || !resume(replay, thread)))
 		return;
@@ -137,9 +151,11 @@ static HWT_COLD void force_switch(struct hwt_emu_replay *replay, struct hwt_emu_
 	thread->quantum = replay->switch_every;
 }
 
-HWT_INLINE void replay_word(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread, uint64_t word)
+HWT_INLINE void replay_word(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread,
+			    uint64_t word)
 {
-	const struct hwt_emu_block *block = (uint32_t)word < replay->blocks.count ? replay->blocks.items[(uint32_t)word] : NULL;
+	const struct hwt_emu_block *block =
+		(uint32_t)word < replay->blocks.count ? replay->blocks.items[(uint32_t)word] : NULL;
 
 	if (hwt_unlikely(!block))
 		return;
@@ -150,7 +166,8 @@ HWT_INLINE void replay_word(struct hwt_emu_replay *replay, struct hwt_emu_thread
 	thread->quantum -= block->insns;
 }
 
-void hwt_replay_until(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread, uint64_t position, uint64_t time)
+void hwt_replay_until(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread,
+		      uint64_t position, uint64_t time)
 {
 	struct hwt_emu_machine *machine = &replay->machine;
 	struct hwt_emu_ring *ring = thread->ring;
@@ -188,7 +205,8 @@ void hwt_replay_syscall(struct hwt_emu_replay *replay, struct hwt_emu_thread *th
 		depart(replay, thread, HWT_EMU_BY_INSTRUCTION, hwt_emu_block_end(thread->current));
 }
 
-void hwt_replay_arrival(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread, uint64_t word, uint64_t address)
+void hwt_replay_arrival(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread, uint64_t word,
+			uint64_t address)
 {
 	settle(replay, thread, word, address);
 	depart(replay, thread, HWT_EMU_BY_FAULT, address);
@@ -198,9 +216,13 @@ void hwt_replay_death(struct hwt_emu_replay *replay, struct hwt_emu_thread *thre
 {
 	struct hwt_emu_ring *ring = thread->ring;
 
-	hwt_replay_until(replay, thread, atomic_load_explicit(&ring->head, memory_order_acquire), 0);
+	hwt_replay_until(replay, thread, atomic_load_explicit(&ring->head, memory_order_acquire),
+			 0);
 	if (thread->current && resume(replay, thread))
-		break_off(replay, thread, ring->marks << HWT_EMU_WORD_MARKS_AT | HWT_EMU_WORD_HANDLER | HWT_EMU_WORD_FAULT, 0);
+		break_off(replay, thread,
+			  ring->marks << HWT_EMU_WORD_MARKS_AT | HWT_EMU_WORD_HANDLER |
+				  HWT_EMU_WORD_FAULT,
+			  0);
 }
 
 void hwt_replay_fini(struct hwt_emu_replay *replay)

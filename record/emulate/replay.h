@@ -11,7 +11,7 @@ struct hwt_emu_thread {
 	struct hwt_emu_task task; /* first, so that a CPU's task leads back here */
 	struct hwt_emu_ring *ring;
 	const struct hwt_emu_block *current; /* never NULL while in user space */
-	int64_t quantum;                     /* instructions until the next forced switch */
+	int64_t quantum;		     /* instructions until the next forced switch */
 	bool must_migrate;
 	struct hwt_outlet answers; /* its fd is owned; unused if its name is NULL */
 };
@@ -23,21 +23,25 @@ struct hwt_emu_replay {
 	int64_t switch_every; /* instructions */
 };
 
-void hwt_replay_define_block(struct hwt_emu_replay *replay, uint64_t number, const struct hwt_buffer *definition);
+void hwt_replay_define_block(struct hwt_emu_replay *replay, uint64_t number,
+			     const struct hwt_buffer *definition);
 
 /* Replays the ring up to `position`, which the thread had reached at `time`. */
-void hwt_replay_until(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread, uint64_t position, uint64_t time);
+void hwt_replay_until(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread,
+		      uint64_t position, uint64_t time);
 
 /* The current block has ended in a system call. */
 void hwt_replay_syscall(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread);
 
 /* The current block has led to `address`, and the thread faults there, on a page not yet known. */
-void hwt_replay_arrival(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread, uint64_t word, uint64_t address);
+void hwt_replay_arrival(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread, uint64_t word,
+			uint64_t address);
 
 /* Takes the thread out of user space. It will resume where it was. */
 void hwt_replay_interrupt(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread);
 
-/* The thread has died without a word: replays the rest, up to the instruction that did not finish. */
+/* The thread has died without a word: replays the rest, up to the instruction that did not finish.
+ */
 void hwt_replay_death(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread);
 
 void hwt_replay_fini(struct hwt_emu_replay *replay);

@@ -46,7 +46,7 @@ static void set_term(struct hwt_emu_setup *setup, const struct term *term, uint6
 static enum hwt_status apply_term(struct hwt_emu_setup *setup, const struct term *terms,
 				  const struct hwt_term *given, struct hwt_error *err)
 {
-	HWT_CLEANUP(hwt_buffer_fini) struct hwt_buffer known = { 0 };
+	struct hwt_buffer known HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 
 	for (const struct term *term = terms; term->name; term++) {
 		uint64_t most = term->mask >> __builtin_ctzll(term->mask);
@@ -55,46 +55,61 @@ static enum hwt_status apply_term(struct hwt_emu_setup *setup, const struct term
 		if (strcmp(term->name, given->name) != 0)
 			continue;
 		if (given->value > most)
-			return hwt_fail(err, HWT_ERR_USAGE, "the term %s takes 0 to %" PRIu64, term->name, most);
+			return hwt_fail(err, HWT_ERR_USAGE, "the term %s takes 0 to %" PRIu64,
+					term->name, most);
 		set_term(setup, term, given->value);
 		return HWT_OK;
 	}
 	return hwt_fail(err, HWT_ERR_USAGE, "the emulated %s has no term '%s'; it has %s",
-			hwt_protocol_name(setup->arch->protocol), given->name, hwt_buffer_string(&known));
+			hwt_protocol_name(setup->arch->protocol), given->name,
+			hwt_buffer_string(&known));
 }
 
-static enum hwt_status apply_sink(struct hwt_emu_setup *setup, const char *sink, struct hwt_error *err)
+static enum hwt_status apply_sink(struct hwt_emu_setup *setup, const char *sink,
+				  struct hwt_error *err)
 {
 	setup->is_raw = strncmp(sink, "trbe", 4) == 0;
 	if (is_pt(setup))
-		return hwt_fail(err, HWT_ERR_USAGE, "intel_pt has no sinks, so @%s means nothing", sink);
+		return hwt_fail(err, HWT_ERR_USAGE, "intel_pt has no sinks, so @%s means nothing",
+				sink);
 	if (!setup->is_raw && strncmp(sink, "tmc_et", 6) != 0)
-		return hwt_fail(err, HWT_ERR_USAGE, "there is no sink @%s; the emulator has @tmc_etr0 (ETMv4) and @trbe0 (ETE)", sink);
+		return hwt_fail(
+			err, HWT_ERR_USAGE,
+			"there is no sink @%s; the emulator has @tmc_etr0 (ETMv4) and @trbe0 (ETE)",
+			sink);
 	return HWT_OK;
 }
 
-static enum hwt_status apply_event(struct hwt_emu_setup *setup, const struct hwt_emu_program *program,
-				   const struct term *terms, const struct hwt_event_spec *event, struct hwt_error *err)
+static enum hwt_status apply_event(struct hwt_emu_setup *setup,
+				   const struct hwt_emu_program *program, const struct term *terms,
+				   const struct hwt_event_spec *event, struct hwt_error *err)
 {
 	const char *pmu = hwt_protocol_name(setup->arch->protocol);
 
 	if (strcmp(event->pmu, pmu) != 0)
-		return hwt_fail(err, HWT_ERR_USAGE, "-e asks for %s, but %s is an %s program, which is emulated with %s",
-				event->pmu, program->path, is_pt(setup) ? "x86-64" : "AArch64", pmu);
+		return hwt_fail(
+			err, HWT_ERR_USAGE,
+			"-e asks for %s, but %s is an %s program, which is emulated with %s",
+			event->pmu, program->path, is_pt(setup) ? "x86-64" : "AArch64", pmu);
 	if (event->kernel && !event->user)
-		return hwt_fail(err, HWT_ERR_USAGE, "the emulator runs no kernel, so /k would trace nothing; use /u");
+		return hwt_fail(err, HWT_ERR_USAGE,
+				"the emulator runs no kernel, so /k would trace nothing; use /u");
 	hwt_vec_each(term, &event->terms)
 		HWT_TRY(apply_term(setup, terms, term, err));
 	if (is_pt(setup) && !(setup->config & HWT_PT_CONFIG_BRANCH))
-		return hwt_fail(err, HWT_ERR_USAGE, "with branch=0 the emulator would trace nothing");
+		return hwt_fail(err, HWT_ERR_USAGE,
+				"with branch=0 the emulator would trace nothing");
 	return event->sink ? apply_sink(setup, event->sink, err) : HWT_OK;
 }
 
-static enum hwt_status choose_cpus(struct hwt_emu_setup *setup, const struct hwt_idset *cpus, struct hwt_error *err)
+static enum hwt_status choose_cpus(struct hwt_emu_setup *setup, const struct hwt_idset *cpus,
+				   struct hwt_error *err)
 {
 	hwt_vec_each(range, &cpus->ranges) {
 		if (range->last >= HWT_EMU_MOST_CPUS)
-			return hwt_fail(err, HWT_ERR_USAGE, "the emulator's CPUs are numbered 0 to %d", HWT_EMU_MOST_CPUS - 1);
+			return hwt_fail(err, HWT_ERR_USAGE,
+					"the emulator's CPUs are numbered 0 to %d",
+					HWT_EMU_MOST_CPUS - 1);
 	}
 	for (int cpu = 0; cpu < HWT_EMU_MOST_CPUS; cpu++) {
 		if (cpus->ranges.count ? hwt_idset_has(cpus, cpu) : cpu < DEFAULT_CPU_COUNT)
@@ -103,7 +118,8 @@ static enum hwt_status choose_cpus(struct hwt_emu_setup *setup, const struct hwt
 	return HWT_OK;
 }
 
-enum hwt_status hwt_emu_setup_init(struct hwt_emu_setup *setup, const struct hwt_emu_program *program,
+enum hwt_status hwt_emu_setup_init(struct hwt_emu_setup *setup,
+				   const struct hwt_emu_program *program,
 				   const struct hwt_event_spec *event, const struct hwt_idset *cpus,
 				   bool per_thread, struct hwt_error *err)
 {
@@ -141,7 +157,8 @@ static void describe_events(struct hwt_emu_setup *setup)
 	/* The CPU is there even per thread: without it, a raw buffer's registers are a guess. */
 	trace->attr = (struct perf_event_attr){
 		.sample_period = 1,
-		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER,
+		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+			       PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER,
 		.read_format = PERF_FORMAT_ID,
 		.disabled = 1,
 		.inherit = !setup->per_thread,
@@ -152,14 +169,17 @@ static void describe_events(struct hwt_emu_setup *setup)
 	};
 	tracking->attr = trace->attr;
 
-	trace->name = is_pt(setup) ? "intel_pt//u" : setup->is_raw ? "cs_etm/@trbe0/u" : "cs_etm//u";
+	trace->name = is_pt(setup)    ? "intel_pt//u"
+		      : setup->is_raw ? "cs_etm/@trbe0/u"
+				      : "cs_etm//u";
 	trace->attr.type = PMU_TYPE;
 	trace->attr.config = setup->config;
 
 	tracking->name = "dummy:u";
 	tracking->attr.type = PERF_TYPE_SOFTWARE;
 	tracking->attr.config = PERF_COUNT_SW_DUMMY;
-	tracking->attr.mmap = tracking->attr.mmap2 = tracking->attr.comm = tracking->attr.comm_exec = 1;
+	tracking->attr.mmap = tracking->attr.mmap2 = tracking->attr.comm =
+		tracking->attr.comm_exec = 1;
 	tracking->attr.task = tracking->attr.context_switch = 1;
 }
 
@@ -170,7 +190,8 @@ static enum hwt_status describe_ids(struct hwt_emu_setup *setup, int pid, struct
 			int cpu = setup->per_thread ? HWT_NONE : setup->cpus.items[i];
 
 			/* perf 6.12 crashes on CoreSight buffers whose idx is not their CPU. */
-			struct hwt_id_entry entry = { hwt_emu_event_id(setup, event, i), setup->per_thread ? 0 : cpu, cpu, pid };
+			struct hwt_id_entry entry = { hwt_emu_event_id(setup, event, i),
+						      setup->per_thread ? 0 : cpu, cpu, pid };
 
 			HWT_TRY(hwt_vec_add(&setup->events[event].ids, entry.id, err));
 			HWT_TRY(hwt_vec_add(&setup->metadata.id_index.entries, entry, err));
@@ -179,7 +200,8 @@ static enum hwt_status describe_ids(struct hwt_emu_setup *setup, int pid, struct
 	return HWT_OK;
 }
 
-/* A 64-bit A-profile unit with 32-bit IDs, 64-bit timestamps and a return stack, and no speculation. */
+/* A 64-bit A-profile unit with 32-bit IDs, 64-bit timestamps and a return stack, and no
+ * speculation. */
 static struct hwt_etm_cpu describe_trace_unit(const struct hwt_emu_setup *setup, int cpu)
 {
 	return (struct hwt_etm_cpu){
@@ -202,7 +224,9 @@ enum hwt_status hwt_emu_setup_describe(struct hwt_emu_setup *setup, int pid, str
 
 	describe_events(setup);
 	metadata->protocol = setup->arch->protocol;
-	metadata->conv = (struct hwt_time_conv){ .valid = true, .shift = 31, .mult = HWT_BIT(31) / HWT_EMU_TICKS_PER_NS };
+	metadata->conv = (struct hwt_time_conv){ .valid = true,
+						 .shift = 31,
+						 .mult = HWT_BIT(31) / HWT_EMU_TICKS_PER_NS };
 	metadata->pt = (struct hwt_pt_metadata){
 		.pmu_type = PMU_TYPE,
 		.conv = metadata->conv,

@@ -7,7 +7,11 @@
 
 #define HWT_EMU_MOST_CPUS 4096
 
-enum { HWT_EMU_TRACE_EVENT, HWT_EMU_TRACKING_EVENT, HWT_EMU_EVENTS };
+enum {
+	HWT_EMU_TRACE_EVENT,
+	HWT_EMU_TRACKING_EVENT,
+	HWT_EMU_EVENTS
+};
 
 /* A zeroed one is empty. */
 struct hwt_emu_setup {
@@ -23,7 +27,8 @@ struct hwt_emu_setup {
 };
 
 /* `event` may be NULL, and `cpus` empty, for the defaults. */
-enum hwt_status hwt_emu_setup_init(struct hwt_emu_setup *setup, const struct hwt_emu_program *program,
+enum hwt_status hwt_emu_setup_init(struct hwt_emu_setup *setup,
+				   const struct hwt_emu_program *program,
 				   const struct hwt_event_spec *event, const struct hwt_idset *cpus,
 				   bool per_thread, struct hwt_error *err);
 

@@ -5,7 +5,8 @@
 #include "tests/support/unit.h"
 
 /* Bytes that never sync are passed to the packet monitor just as they came. */
-static void collect(const void *out, ocsd_datapath_op_t operation, ocsd_trc_index_t index, const void *packet, uint32_t size, const uint8_t *bytes)
+static void collect(const void *out, ocsd_datapath_op_t operation, ocsd_trc_index_t index,
+		    const void *packet, uint32_t size, const uint8_t *bytes)
 {
 	(void)index;
 	(void)packet;
@@ -15,13 +16,23 @@ static void collect(const void *out, ocsd_datapath_op_t operation, ocsd_trc_inde
 
 static void unpack_with_opencsd(const struct hwt_buffer *frames, uint8_t id, struct hwt_buffer *out)
 {
-	const ocsd_etmv4_cfg config = { .reg_idr1 = 0x4100f421, .reg_traceidr = id, .arch_ver = ARCH_V8, .core_prof = profile_CortexA };
-	dcd_tree_handle_t tree = ocsd_create_dcd_tree(OCSD_TRC_SRC_FRAME_FORMATTED, OCSD_DFRMTR_FRAME_MEM_ALIGN);
+	const ocsd_etmv4_cfg config = { .reg_idr1 = 0x4100f421,
+					.reg_traceidr = id,
+					.arch_ver = ARCH_V8,
+					.core_prof = profile_CortexA };
+	dcd_tree_handle_t tree =
+		ocsd_create_dcd_tree(OCSD_TRC_SRC_FRAME_FORMATTED, OCSD_DFRMTR_FRAME_MEM_ALIGN);
 	uint32_t used;
 
-	assert_int_equal(ocsd_dt_create_decoder(tree, OCSD_BUILTIN_DCD_ETMV4I, OCSD_CREATE_FLG_PACKET_PROC, &config, &id), OCSD_OK);
-	assert_int_equal(ocsd_dt_attach_packet_callback(tree, id, OCSD_C_API_CB_PKT_MON, (void *)collect, out), OCSD_OK);
-	assert_int_equal(ocsd_dt_process_data(tree, OCSD_OP_DATA, 0, (uint32_t)frames->size, frames->bytes, &used), OCSD_RESP_CONT);
+	assert_int_equal(ocsd_dt_create_decoder(tree, OCSD_BUILTIN_DCD_ETMV4I,
+						OCSD_CREATE_FLG_PACKET_PROC, &config, &id),
+			 OCSD_OK);
+	assert_int_equal(ocsd_dt_attach_packet_callback(tree, id, OCSD_C_API_CB_PKT_MON,
+							(void *)collect, out),
+			 OCSD_OK);
+	assert_int_equal(ocsd_dt_process_data(tree, OCSD_OP_DATA, 0, (uint32_t)frames->size,
+					      frames->bytes, &used),
+			 OCSD_RESP_CONT);
 	ocsd_dt_process_data(tree, OCSD_OP_EOT, 0, 0, NULL, NULL);
 	ocsd_destroy_dcd_tree(tree);
 }
@@ -51,7 +62,9 @@ static void make_random_frames(uint64_t *seed, struct hwt_buffer *frames)
 TEST(interleaved_sources_come_apart_as_in_opencsd)
 {
 	for (uint64_t seed = 1, round = 0; round < 30; round++) {
-		HWT_CLEANUP(hwt_buffer_fini) struct hwt_buffer frames = { 0 }, ours = { 0 }, theirs = { 0 };
+		struct hwt_buffer frames HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+		struct hwt_buffer ours HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+		struct hwt_buffer theirs HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 		uint64_t sizes[HWT_TRACE_ID_COUNT] = { 0 };
 		uint8_t id = (uint8_t)(0x10 + round % 3), current = 0;
 
@@ -61,7 +74,9 @@ TEST(interleaved_sources_come_apart_as_in_opencsd)
 
 		/* In two parts, since the current ID must carry over. */
 		struct hwt_cursor rest = hwt_cursor_over(frames.bytes, frames.size);
-		hwt_frames_unpack(hwt_cursor_split(&rest, HWT_FRAME_SIZE * random_below(&seed, 200)), id, &current, &ours);
+		hwt_frames_unpack(
+			hwt_cursor_split(&rest, HWT_FRAME_SIZE * random_below(&seed, 200)), id,
+			&current, &ours);
 		hwt_frames_unpack(rest, id, &current, &ours);
 		assert_same(&ours, &theirs);
 
@@ -73,10 +88,11 @@ TEST(interleaved_sources_come_apart_as_in_opencsd)
 
 TEST(opencsd_unpacks_what_we_pack_at_every_length)
 {
-	HWT_CLEANUP(hwt_buffer_fini) struct hwt_buffer bytes = { 0 };
+	struct hwt_buffer bytes HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 
 	for (uint64_t seed = 2; bytes.size < 300;) {
-		HWT_CLEANUP(hwt_buffer_fini) struct hwt_buffer frames = { 0 }, theirs = { 0 };
+		struct hwt_buffer frames HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+		struct hwt_buffer theirs HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 
 		hwt_buffer_u8(&bytes, 1 + random_below(&seed, 255));
 		hwt_frames_pack(hwt_cursor_over(bytes.bytes, bytes.size), 0x12, &frames);

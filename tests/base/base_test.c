@@ -19,18 +19,22 @@ TEST(a_cursor_stays_put_and_remembers_an_overrun)
 
 TEST(names_cannot_carry_control_characters)
 {
-	HWT_CLEANUP(hwt_buffer_fini) struct hwt_buffer text = { 0 }, json = { 0 };
+	struct hwt_buffer text HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	struct hwt_buffer json HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 	const char *name = "a\"\\\n\033[2J\xc3\xa9\xc2\x9b\xff\xed\xa0\x80";
 
 	hwt_buffer_name(&text, name);
-	assert_string_equal(hwt_buffer_string(&text), "a\"\\\\x0a\\x1b[2J\xc3\xa9\\xc2\\x9b\\xff\\xed\\xa0\\x80");
+	assert_string_equal(hwt_buffer_string(&text),
+			    "a\"\\\\x0a\\x1b[2J\xc3\xa9\\xc2\\x9b\\xff\\xed\\xa0\\x80");
 	hwt_buffer_json(&json, name);
-	assert_string_equal(hwt_buffer_string(&json), "\"a\\\"\\\\\\u000a\\u001b[2J\xc3\xa9\\u009b\\ufffd\\ufffd\\ufffd\\ufffd\"");
+	assert_string_equal(
+		hwt_buffer_string(&json),
+		"\"a\\\"\\\\\\u000a\\u001b[2J\xc3\xa9\\u009b\\ufffd\\ufffd\\ufffd\\ufffd\"");
 }
 
 TEST(a_map_agrees_with_an_array)
 {
-	HWT_CLEANUP(hwt_map_fini) struct hwt_map map = { 0 };
+	struct hwt_map map HWT_CLEANUP(hwt_map_fini) = { 0 };
 	static char values[16];
 	void *model[64][64] = { { NULL } };
 	uint64_t seed = 1;
@@ -47,7 +51,7 @@ TEST(a_map_agrees_with_an_array)
 TEST(id_lists_are_read_as_in_perf)
 {
 	static const char *const bad[] = { "", "1,", "a", "3-1", "-1", "1-", "1 2", "99999999999" };
-	HWT_CLEANUP(hwt_idset_fini) struct hwt_idset set = { 0 };
+	struct hwt_idset set HWT_CLEANUP(hwt_idset_fini) = { 0 };
 	struct hwt_error error;
 
 	assert_ok(hwt_idset_parse(&set, "0,2-4,7", "CPUs", err));

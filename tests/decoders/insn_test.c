@@ -19,9 +19,12 @@ static enum hwt_exit exit_by_mnemonic(const char *mnemonic)
 		const char *mnemonic;
 		enum hwt_exit exit;
 	} known[] = {
-		{ "b", HWT_EXIT_JUMP }, { "bl", HWT_EXIT_CALL }, { "br", HWT_EXIT_INDIRECT_JUMP }, { "blr", HWT_EXIT_INDIRECT_CALL },
-		{ "ret", HWT_EXIT_RETURN }, { "eret", HWT_EXIT_FAR }, { "isb", HWT_EXIT_WAYPOINT }, { "cbz", HWT_EXIT_CONDITIONAL },
-		{ "cbnz", HWT_EXIT_CONDITIONAL }, { "tbz", HWT_EXIT_CONDITIONAL }, { "tbnz", HWT_EXIT_CONDITIONAL },
+		{ "b", HWT_EXIT_JUMP },		  { "bl", HWT_EXIT_CALL },
+		{ "br", HWT_EXIT_INDIRECT_JUMP }, { "blr", HWT_EXIT_INDIRECT_CALL },
+		{ "ret", HWT_EXIT_RETURN },	  { "eret", HWT_EXIT_FAR },
+		{ "isb", HWT_EXIT_WAYPOINT },	  { "cbz", HWT_EXIT_CONDITIONAL },
+		{ "cbnz", HWT_EXIT_CONDITIONAL }, { "tbz", HWT_EXIT_CONDITIONAL },
+		{ "tbnz", HWT_EXIT_CONDITIONAL },
 	};
 
 	for (size_t i = 0; i < HWT_COUNT(known); i++) {
@@ -33,7 +36,8 @@ static enum hwt_exit exit_by_mnemonic(const char *mnemonic)
 
 TEST(a64_branches_agree_with_capstone)
 {
-	static const uint32_t rare[] = { 0xd61f0000, 0xd63f0000, 0xd65f0000, 0xd69f03e0, 0xd5033fdf };
+	static const uint32_t rare[] = { 0xd61f0000, 0xd63f0000, 0xd65f0000, 0xd69f03e0,
+					 0xd5033fdf };
 	const uint64_t address = UINT64_C(1) << 32;
 	unsigned seen = 0;
 	csh capstone;
@@ -45,13 +49,15 @@ TEST(a64_branches_agree_with_capstone)
 
 		if (round % 8 == 0)
 			opcode = rare[round / 8 % HWT_COUNT(rare)] ^ (opcode & 0x3e0);
-		if (!cs_disasm(capstone, (const uint8_t *)&opcode, sizeof(opcode), address, 1, &theirs))
+		if (!cs_disasm(capstone, (const uint8_t *)&opcode, sizeof(opcode), address, 1,
+			       &theirs))
 			continue;
 
 		struct hwt_insn ours = classify(&opcode, sizeof(opcode), HWT_MODE_A64);
 		assert_int_equal(ours.exit, exit_by_mnemonic(theirs->mnemonic));
 		if (hwt_exit_is_direct(ours.exit))
-			assert_int_equal(address + 4 + (uint64_t)ours.displacement, strtoull(strrchr(theirs->op_str, '#') + 1, NULL, 0));
+			assert_int_equal(address + 4 + (uint64_t)ours.displacement,
+					 strtoull(strrchr(theirs->op_str, '#') + 1, NULL, 0));
 		seen |= 1u << ours.exit;
 		cs_free(theirs, 1);
 	}
@@ -63,14 +69,14 @@ TEST(a64_branches_agree_with_capstone)
 TEST(a64_pointer_authentication)
 {
 	static const uint32_t opcodes[][2] = {
-		{ 0xd65f0bff, HWT_EXIT_RETURN },        /* retaa */
-		{ 0xd65f0fff, HWT_EXIT_RETURN },        /* retab */
+		{ 0xd65f0bff, HWT_EXIT_RETURN },	/* retaa */
+		{ 0xd65f0fff, HWT_EXIT_RETURN },	/* retab */
 		{ 0xd71f0822, HWT_EXIT_INDIRECT_JUMP }, /* braa x1, x2 */
 		{ 0xd61f0c3f, HWT_EXIT_INDIRECT_JUMP }, /* brabz x1 */
 		{ 0xd73f0c22, HWT_EXIT_INDIRECT_CALL }, /* blrab x1, x2 */
 		{ 0xd63f083f, HWT_EXIT_INDIRECT_CALL }, /* blraaz x1 */
-		{ 0xd69f0bff, HWT_EXIT_FAR },           /* eretaa */
-		{ 0xd503233f, HWT_EXIT_NONE },          /* paciasp */
+		{ 0xd69f0bff, HWT_EXIT_FAR },		/* eretaa */
+		{ 0xd503233f, HWT_EXIT_NONE },		/* paciasp */
 	};
 
 	for (size_t i = 0; i < HWT_COUNT(opcodes); i++)
@@ -85,19 +91,21 @@ TEST(x86_oddities)
 		size_t size;
 		enum hwt_exit exit;
 	} cases[] = {
-		{ "\xc7\xf8\x10\x00\x00\x00", 6, HWT_EXIT_NONE },          /* xbegin */
-		{ "\xe2\xfe", 2, HWT_EXIT_CONDITIONAL },                   /* loop */
-		{ "\xe3\x10", 2, HWT_EXIT_CONDITIONAL },                   /* jrcxz */
-		{ "\xf2\xff\x25\x10\x00\x00\x00", 7, HWT_EXIT_INDIRECT_JUMP }, /* bnd jmp *0x10(%rip) */
-		{ "\x3e\xff\xd0", 3, HWT_EXIT_INDIRECT_CALL },             /* notrack call *%rax */
-		{ "\xf3\xc3", 2, HWT_EXIT_RETURN },                        /* rep ret */
-		{ "\xcd\x80", 2, HWT_EXIT_FAR },                           /* int $0x80 */
-		{ "\xf3\x0f\xae\xe0", 4, HWT_EXIT_NONE },                  /* ptwrite %eax */
-		{ "\xc5\xfb\x93\xc0", 4, HWT_EXIT_NONE },                  /* kmovd %k0, %eax */
+		{ "\xc7\xf8\x10\x00\x00\x00", 6, HWT_EXIT_NONE }, /* xbegin */
+		{ "\xe2\xfe", 2, HWT_EXIT_CONDITIONAL },	  /* loop */
+		{ "\xe3\x10", 2, HWT_EXIT_CONDITIONAL },	  /* jrcxz */
+		{ "\xf2\xff\x25\x10\x00\x00\x00", 7,
+		  HWT_EXIT_INDIRECT_JUMP },		       /* bnd jmp *0x10(%rip) */
+		{ "\x3e\xff\xd0", 3, HWT_EXIT_INDIRECT_CALL }, /* notrack call *%rax */
+		{ "\xf3\xc3", 2, HWT_EXIT_RETURN },	       /* rep ret */
+		{ "\xcd\x80", 2, HWT_EXIT_FAR },	       /* int $0x80 */
+		{ "\xf3\x0f\xae\xe0", 4, HWT_EXIT_NONE },      /* ptwrite %eax */
+		{ "\xc5\xfb\x93\xc0", 4, HWT_EXIT_NONE },      /* kmovd %k0, %eax */
 	};
 
 	for (size_t i = 0; i < HWT_COUNT(cases); i++)
-		assert_int_equal(classify(cases[i].bytes, cases[i].size, HWT_MODE_X86_64).exit, cases[i].exit);
+		assert_int_equal(classify(cases[i].bytes, cases[i].size, HWT_MODE_X86_64).exit,
+				 cases[i].exit);
 }
 
 int main(void)

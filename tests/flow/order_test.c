@@ -2,7 +2,9 @@
 #include "tests/support/etm_bytes.h"
 
 #define RUN(tid, time) TRACE_ON, AT_LEVEL(0x1000, 0, tid), SYSCALL(0x1004), TIMESTAMP(time)
-#define ON_CPU(number, ...) fixture_trace((struct fixture_trace){ BYTES(SYNC, __VA_ARGS__), .flags = HWT_AUX_FLAG_RAW, .cpu = (number), .cpu_wide = true })
+#define ON_CPU(number, ...)                                                                        \
+	fixture_trace((struct fixture_trace){ BYTES(SYNC, __VA_ARGS__), .flags = HWT_AUX_FLAG_RAW, \
+					      .cpu = (number), .cpu_wide = true })
 #define STARTS "--itrace=re --ns -F tid,cpu,time"
 
 static const uint32_t code[] = { A64_SVC };
@@ -17,7 +19,9 @@ static void prepare(void)
 static void begin(void)
 {
 	fixture_begin(code, sizeof(code));
-	fixture_record((struct hwt_record){ .type = PERF_RECORD_FORK, .parent = { FIXTURE_PID, FIXTURE_PID } }, 0, 101);
+	fixture_record((struct hwt_record){ .type = PERF_RECORD_FORK,
+					    .parent = { FIXTURE_PID, FIXTURE_PID } },
+		       0, 101);
 }
 
 static void add_interleaved_runs(void)
@@ -31,8 +35,9 @@ TEST(cpus_are_merged_by_time_and_ties_go_by_cpu)
 	prepare();
 	begin();
 	add_interleaved_runs();
-	fixture_expect(STARTS, "101 [001] 0.000001000:\n100 [000] 0.000002000:\n101 [000] 0.000003000:\n"
-			       "100 [001] 0.000003000:\n100 [001] 0.000004000:\n101 [000] 0.000005000:\n");
+	fixture_expect(STARTS,
+		       "101 [001] 0.000001000:\n100 [000] 0.000002000:\n101 [000] 0.000003000:\n"
+		       "100 [001] 0.000003000:\n100 [001] 0.000004000:\n101 [000] 0.000005000:\n");
 }
 
 TEST(each_thread_is_joined_across_cpus)
@@ -40,8 +45,9 @@ TEST(each_thread_is_joined_across_cpus)
 	prepare();
 	begin();
 	add_interleaved_runs();
-	fixture_expect("--per-thread " STARTS, "100 [000] 0.000002000:\n100 [001] 0.000003000:\n100 [001] 0.000004000:\n"
-					       "101 [001] 0.000001000:\n101 [000] 0.000003000:\n101 [000] 0.000005000:\n");
+	fixture_expect("--per-thread " STARTS,
+		       "100 [000] 0.000002000:\n100 [001] 0.000003000:\n100 [001] 0.000004000:\n"
+		       "101 [001] 0.000001000:\n101 [000] 0.000003000:\n101 [000] 0.000005000:\n");
 }
 
 TEST(timestamps_that_are_no_nanoseconds_still_give_the_order)
@@ -50,7 +56,8 @@ TEST(timestamps_that_are_no_nanoseconds_still_give_the_order)
 	fixture.metadata.etm.cpus.items[1].timestamp_source = HWT_NONE;
 	begin();
 	add_interleaved_runs();
-	fixture_expect("--itrace=r -F tid,cpu -v", "101 [001]\n100 [000]\n101 [000]\n100 [001]\n100 [001]\n101 [000]\n");
+	fixture_expect("--itrace=r -F tid,cpu -v",
+		       "101 [001]\n100 [000]\n101 [000]\n100 [001]\n100 [001]\n101 [000]\n");
 	assert_contains(fixture.err, "cannot be turned into nanoseconds");
 }
 
@@ -58,24 +65,30 @@ TEST(idle_tasks_come_first_and_unknown_threads_last)
 {
 	prepare();
 	begin();
-	fixture_record((struct hwt_record){ .type = HWT_RECORD_CODE, .pid = HWT_NONE, .code_address = FIXTURE_CODE,
-					    .data = hwt_cursor_over(code, sizeof(code)) }, 0, 0);
+	fixture_record((struct hwt_record){ .type = HWT_RECORD_CODE,
+					    .pid = HWT_NONE,
+					    .code_address = FIXTURE_CODE,
+					    .data = hwt_cursor_over(code, sizeof(code)) },
+		       0, 0);
 	ON_CPU(0, RUN(HWT_NONE, 1000), RUN(0, 3000));
 	ON_CPU(1, RUN(0, 2000), RUN(100, 4000), RUN(0, 5000));
-	fixture_expect("--per-thread --itrace=r -F tid,cpu", "0 [000]\n0 [001]\n0 [001]\n100 [001]\n-1 [000]\n");
+	fixture_expect("--per-thread --itrace=r -F tid,cpu",
+		       "0 [000]\n0 [001]\n0 [001]\n100 [001]\n-1 [000]\n");
 }
 
 TEST(time_on_an_untraced_cpu_is_a_break_and_no_loss)
 {
 	prepare();
-	assert_true(hwt_vec_push(&fixture.metadata.id_index.entries, (struct hwt_id_entry){ .id = 1, .cpu = 1, .tid = HWT_NONE }));
+	assert_true(hwt_vec_push(&fixture.metadata.id_index.entries,
+				 (struct hwt_id_entry){ .id = 1, .cpu = 1, .tid = HWT_NONE }));
 	begin();
 	fixture.time = 1500;
 	fixture_record((struct hwt_record){ .type = PERF_RECORD_SWITCH }, 0, 100);
 	ON_CPU(1, RUN(100, 1000), RUN(101, 1200), RUN(100, 2000), RUN(101, 2200));
 	fixture_expect("--per-thread --strict " STARTS,
 		       "100 [001] 0.000001000:\n"
-		       "instruction trace break time 0.000001500 cpu 0 pid 100 tid 100: ran on an untraced CPU\n"
+		       "instruction trace break time 0.000001500 cpu 0 pid 100 tid 100: ran on an "
+		       "untraced CPU\n"
 		       "100 [001] 0.000002000:\n101 [001] 0.000001200:\n101 [001] 0.000002200:\n");
 	assert_int_equal(fixture.status, 0);
 }

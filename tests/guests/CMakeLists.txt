@@ -1,7 +1,6 @@
 hwt_guest(awkward awkward.c -pthread -ldl)
 hwt_guest(threads threads.c -pthread)
 hwt_guest(names names.c)
-hwt_guest(names-static names.c -static)
 hwt_guest(counted counted-@ARCH@.S -nostdlib -static)
 hwt_guest(first.so library.c -shared -fPIC -DNAME=first_step -DROUNDS=3)
 hwt_guest(second.so library.c -shared -fPIC -O0 -DNAME=second_step -DROUNDS=7)

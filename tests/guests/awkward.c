@@ -39,9 +39,15 @@ APART static void fault(void)
 	scratch[0] = 1;
 	scratch[1] = 2;
 #ifdef __x86_64__
-	__asm__ volatile(".globl faulting_store\nfaulting_store: movl $3, (%0)" : : "r"(bad) : "memory");
+	__asm__ volatile(".globl faulting_store\nfaulting_store: movl $3, (%0)"
+			 :
+			 : "r"(bad)
+			 : "memory");
 #else
-	__asm__ volatile(".globl faulting_store\nfaulting_store: str wzr, [%0]" : : "r"(bad) : "memory");
+	__asm__ volatile(".globl faulting_store\nfaulting_store: str wzr, [%0]"
+			 :
+			 : "r"(bad)
+			 : "memory");
 #endif
 	scratch[2] = 4;
 	scratch[3] = 5;
@@ -170,7 +176,8 @@ static int generated(void)
 #else
 	const uint32_t nop = 0xd503201f, ret = 0xd65f03c0;
 #endif
-	char *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	for (size_t nops = 0; nops < 10 && page != MAP_FAILED; nops++) {
 		for (size_t i = 0; i <= nops; i++)
@@ -201,9 +208,18 @@ int main(int argc, char **argv)
 		const char *name;
 		int (*run)(void);
 	} cases[] = {
-		{ "signals", signals }, { "timer", timer }, { "caught-faults", caught_faults }, { "crash", crash },
-		{ "thread-crash", thread_crash }, { "abort", aborts }, { "longjmp", long_jumps }, { "fork", forks },
-		{ "dlopen", libraries }, { "generated", generated }, { "exec", execs }, { "wait", waits },
+		{ "signals", signals },
+		{ "timer", timer },
+		{ "caught-faults", caught_faults },
+		{ "crash", crash },
+		{ "thread-crash", thread_crash },
+		{ "abort", aborts },
+		{ "longjmp", long_jumps },
+		{ "fork", forks },
+		{ "dlopen", libraries },
+		{ "generated", generated },
+		{ "exec", execs },
+		{ "wait", waits },
 	};
 
 	for (size_t i = 0; argc > 1 && i < sizeof(cases) / sizeof(*cases); i++) {

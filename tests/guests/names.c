@@ -1,11 +1,11 @@
 /* Functions with the mangled names of C++ and Rust. Each calls through the PLT. */
 #include <unistd.h>
 
-#define NAMED(function, name) \
-	static void function(void) __asm__(name); \
+#define NAMED(function, name)                             \
+	static void function(void) __asm__(name);         \
 	__attribute__((noipa)) static void function(void) \
-	{ \
-		getppid(); \
+	{                                                 \
+		getppid();                                \
 	}
 
 NAMED(cxx, "_ZN6shapes6Circle4areaEv")

@@ -13,12 +13,16 @@ struct model {
 static struct hwt_image images[2 * MAPPINGS];
 
 /* Adds a mapping at each stamp from 1, and keeps the model as it was at each. */
-static void fill(struct hwt_space *space, struct model *models, struct hwt_image *image, uint64_t *seed)
+static void fill(struct hwt_space *space, struct model *models, struct hwt_image *image,
+		 uint64_t *seed)
 {
 	for (uint64_t stamp = 1; stamp <= MAPPINGS; stamp++, image++) {
-		struct hwt_mapping mapping = { .start = random_below(seed, ADDRESSES), .offset = random_below(seed, 1000), .image = image };
+		struct hwt_mapping mapping = { .start = random_below(seed, ADDRESSES),
+					       .offset = random_below(seed, 1000),
+					       .image = image };
 
-		mapping.end = mapping.start + 1 + random_below(seed, hwt_min(20, ADDRESSES - mapping.start));
+		mapping.end = mapping.start + 1 +
+			      random_below(seed, hwt_min(20, ADDRESSES - mapping.start));
 		assert_ok(hwt_space_add(space, mapping, stamp, err));
 		models[stamp] = models[stamp - 1];
 		for (uint64_t address = mapping.start; address < mapping.end; address++) {
@@ -29,14 +33,16 @@ static void fill(struct hwt_space *space, struct model *models, struct hwt_image
 	hwt_space_seal(space);
 }
 
-static void check_address(const struct hwt_space *space, const struct model *models, uint64_t stamp, uint64_t address)
+static void check_address(const struct hwt_space *space, const struct model *models, uint64_t stamp,
+			  uint64_t address)
 {
 	uint64_t when = stamp;
 	struct hwt_mapping found;
 
 	while (when < MAPPINGS && !models[when].image[address])
 		when++;
-	assert_int_equal(hwt_view_find(hwt_space_view(space, stamp), address, &found), models[when].image[address] != NULL);
+	assert_int_equal(hwt_view_find(hwt_space_view(space, stamp), address, &found),
+			 models[when].image[address] != NULL);
 	if (!models[when].image[address])
 		return;
 	assert_in_range(address, found.start, found.end - 1);
@@ -51,7 +57,8 @@ static void check_address(const struct hwt_space *space, const struct model *mod
 TEST(a_forked_space_is_right_at_every_address_and_time)
 {
 	for (uint64_t seed = 1, round = 0; round < 100; round++) {
-		HWT_CLEANUP(hwt_space_fini) struct hwt_space parent = { 0 }, child = { 0 };
+		struct hwt_space parent HWT_CLEANUP(hwt_space_fini) = { 0 };
+		struct hwt_space child HWT_CLEANUP(hwt_space_fini) = { 0 };
 		struct model parents[MAPPINGS + 1] = { 0 }, children[MAPPINGS + 1];
 
 		fill(&parent, parents, images, &seed);

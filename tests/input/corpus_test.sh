@@ -23,11 +23,11 @@ expect_instructions() {
 # Gives perf the code, at the paths that the recording names.
 make_symfs_for_perf() {
 	local recorded found
-	perf version >/dev/null 2>&1 || skip "perf is not installed"
-	hwtrace info --symfs "$code" | awk '$1 == "found" { print $(NF - 2), $NF }' >found
+	need_perf
+	hwtrace info --symfs "$code" | awk '$1 == "found" { print $(NF - 2), $NF }' >places
 	while read -r recorded found; do
 		install -D "$found" "root/$recorded"
-	done <found
+	done <places
 }
 
 # Reduces lines with flags and symbols to "TIME KIND FROM TO".
@@ -66,9 +66,9 @@ test_sort() {
 		'[[{"cpu":1,"trace_id":18,"tid":null,"instructions":61432}],"bubble_sort",23016]'
 
 	make_symfs_for_perf
-	ldd "$(command -v perf)" | grep -q opencsd || skip "this perf was built without OpenCSD"
-	perf script --symfs root --itrace=be -F $flow >theirs 2>err
-	hwtrace decode --symfs "$code" -F $flow >ours
+	need_perf_with_opencsd
+	perf script --symfs root --itrace=be -F "$flow" >theirs 2>err
+	hwtrace decode --symfs "$code" -F "$flow" >ours
 	cmp <(grep -E 'tr strt|syscall' ours | sed '$d') <(grep -E 'tr strt|syscall' theirs)
 
 	# perf lacks only the branches that are right before an interrupt.

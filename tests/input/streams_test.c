@@ -7,7 +7,8 @@
 
 #define FLOW "-F flags,ip,addr"
 #define TRACE START(0x1000), E, E, SYSCALL(0x1008)
-#define RIGHT_FLOW "tr strt 0 => 1000\ncall 1000 => 1008\nreturn 1008 => 1004\ntr end syscall 1004 => 0\n"
+#define RIGHT_FLOW \
+	"tr strt 0 => 1000\ncall 1000 => 1008\nreturn 1008 => 1004\ntr end syscall 1004 => 0\n"
 #define RIGHT_PACKET "CID=0x00000064"
 
 static const uint32_t code[] = { A64_BL(8), A64_SVC, A64_RET };
@@ -38,12 +39,13 @@ static struct hwt_etm_cpu *wrong(int cpu)
 static void raw_trace(int cpu, int idx, bool per_thread)
 {
 	fixture_begin(code, sizeof(code));
-	fixture_trace((struct fixture_trace){ BYTES(TRACE), .flags = HWT_AUX_FLAG_RAW, .cpu = cpu, .idx = idx, .per_thread = per_thread });
+	fixture_trace((struct fixture_trace){ BYTES(TRACE), .flags = HWT_AUX_FLAG_RAW, .cpu = cpu,
+					      .idx = idx, .per_thread = per_thread });
 }
 
 static void formatted_trace(int cpu, uint8_t trace_id)
 {
-	HWT_CLEANUP(hwt_buffer_fini) struct hwt_buffer frames = { 0 };
+	struct hwt_buffer frames HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 	const uint8_t trace[] = { TRACE };
 
 	hwt_frames_pack(hwt_cursor_over(trace, sizeof(trace)), trace_id, &frames);
@@ -54,7 +56,9 @@ static void announce(int cpu, uint8_t trace_id, uint64_t sink)
 {
 	uint64_t version = sink ? HWT_BIT(56) : 0;
 
-	fixture_record((struct hwt_record){ .type = HWT_RECORD_HW_ID, .hw_id = version | sink << 8 | trace_id }, cpu, FIXTURE_PID);
+	fixture_record((struct hwt_record){ .type = HWT_RECORD_HW_ID,
+					    .hw_id = version | sink << 8 | trace_id },
+		       cpu, FIXTURE_PID);
 }
 
 static void expect_decoded_and_dumped(void)
@@ -143,11 +147,15 @@ TEST(a_thread_takes_each_cpus_registers_as_it_moves)
 	wrong(0);
 	right(1);
 	raw_trace(1, 0, true);
-	fixture_trace((struct fixture_trace){ BYTES(SYNC, TRACE_ON, 0x85, LOW_ADDRESS(0x1004), 0, 0, 0, 0, 0xb0, SYSCALL(0x1008)),
-					      .flags = HWT_AUX_FLAG_RAW, .cpu = 0, .per_thread = true });
-	fixture_trace((struct fixture_trace){ BYTES(TRACE), .flags = HWT_AUX_FLAG_RAW, .cpu = 1, .per_thread = true });
-	fixture_expect("--per-thread -F cpu,addr", "[001] => 1000\n[001] => 1008\n[001] => 1004\n[001] => 0\n[000] => 1004\n[000] => 0\n"
-						   "[001] => 1000\n[001] => 1008\n[001] => 1004\n[001] => 0\n");
+	fixture_trace((struct fixture_trace){
+		BYTES(SYNC, TRACE_ON, 0x85, LOW_ADDRESS(0x1004), 0, 0, 0, 0, 0xb0, SYSCALL(0x1008)),
+		.flags = HWT_AUX_FLAG_RAW, .cpu = 0, .per_thread = true });
+	fixture_trace((struct fixture_trace){ BYTES(TRACE), .flags = HWT_AUX_FLAG_RAW, .cpu = 1,
+					      .per_thread = true });
+	fixture_expect("--per-thread -F cpu,addr",
+		       "[001] => 1000\n[001] => 1008\n[001] => 1004\n[001] => 0\n[000] => "
+		       "1004\n[000] => 0\n"
+		       "[001] => 1000\n[001] => 1008\n[001] => 1004\n[001] => 0\n");
 }
 
 static void old_trace_without_cpu(void)

@@ -41,7 +41,7 @@ each_arch_names_are_demangled_and_plt_stubs_have_them() {
 
 each_arch_json_lines_say_what_the_text_says() {
 	record -- "$(guest names)"
-	hwtrace decode -F tid,ip,sym,dso,addr 2>err | xargs -L1 >text
+	hwtrace decode -F tid,ip,sym,dso,addr 2>err | awk '{ $1 = $1; print }' >text
 	hwtrace decode --format jsonl 2>err >lines
 	jq -r 'def n: . // "[unknown]"; "\(.tid) \(.ip[2:]) \(.sym | n) (\(.dso | n)) => \(.addr[2:]) \(.addr_sym | n) (\(.addr_dso | n))"' lines |
 		cmp - text

@@ -37,10 +37,11 @@ each_arch_a_file_cut_anywhere_is_an_error() {
 }
 
 each_arch_damaged_containers_do_no_harm() {
-	local seed commands=(decode report info dump)
+	local seed size commands=(decode report info dump)
 	record -C 0 -- "$(guest counted)"
+	size=$(stat -c %s perf.data)
 	for seed in $(seq 200); do
-		damage "$seed" 8 "$(stat -c %s perf.data)" 12 <perf.data >bad.data
+		damage "$seed" 8 "$size" 12 <perf.data >bad.data
 		survive "${commands[seed % 4]}" -i bad.data
 	done
 }
@@ -58,8 +59,8 @@ each_arch_damaged_trace_is_a_gap_and_the_rest_decodes() {
 			(($(jq .instructions out) > whole / 3)) || fail "with seed $seed, $engine gave up: $(cat err)"
 		done
 		gaps=$((gaps + $(jq .gaps out)))
-		expect_equal "$(hwtrace decode -F $flow -i bad.data -j2 --segment-size 1 2>err | cksum)" \
-			"$(hwtrace decode -F $flow -i bad.data -j1 --segment-size 0 2>err | cksum)" "the checksum with seed $seed"
+		expect_equal "$(hwtrace decode -F "$flow" -i bad.data -j2 --segment-size 1 2>err | cksum)" \
+			"$(hwtrace decode -F "$flow" -i bad.data -j1 --segment-size 0 2>err | cksum)" "the checksum with seed $seed"
 	done
 	((gaps >= 20)) || fail "75 damaged bytes gave only $gaps gaps"
 }

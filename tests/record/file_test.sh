@@ -16,15 +16,6 @@ perf_script() {
 	perf script --itrace=be "$@" 2>perf.err || fail "perf cannot read the file: $(cat perf.err)"
 }
 
-need_perf() {
-	perf version >/dev/null 2>&1 || skip "perf is not installed"
-}
-
-need_perf_with_opencsd() {
-	need_perf
-	ldd "$(command -v perf)" | grep -q opencsd || skip "this perf was built without OpenCSD"
-}
-
 test_intel_pt_is_dense_and_awkward() {
 	use_arch x86_64
 	record -e intel_pt/noretcomp/u -- "$build/examples/sort-$arch"
@@ -88,8 +79,8 @@ test_perf_script_prints_the_same_intel_pt() {
 	for options in "" "--per-thread" "--switch-every 5000" "-e intel_pt/cyc,psb_period=0/u"; do
 		# shellcheck disable=SC2086 # several words
 		record $options -- "$(guest awkward)" longjmp
-		perf_script -F comm,pid,$flow >theirs
-		hwtrace decode -F comm,pid,$flow 2>err | cmp - theirs
+		perf_script -F "comm,pid,$flow" >theirs
+		hwtrace decode -F "comm,pid,$flow" 2>err | cmp - theirs
 	done
 }
 
@@ -97,8 +88,8 @@ test_perf_script_agrees_on_threads() {
 	use_arch x86_64
 	need_perf
 	record -- "$(guest threads)"
-	perf_script -F $flow | sort -s -n -k1,1 >theirs
-	hwtrace decode --per-thread -F $flow 2>err | cmp - theirs
+	perf_script -F "$flow" | sort -s -n -k1,1 >theirs
+	hwtrace decode --per-thread -F "$flow" 2>err | cmp - theirs
 }
 
 test_perf_script_reads_real_programs() {
@@ -109,14 +100,14 @@ test_perf_script_reads_real_programs() {
 	for command in "ls -l" "gzip -c $source_dir/LICENSE" "/usr/bin/python3 -c pass"; do
 		# shellcheck disable=SC2086 # several words
 		record -- $command
-		expect_equal "$(hwtrace decode -F $flow 2>err | cksum)" "$(perf_script -F $flow | cksum)" "the checksum for $command"
+		expect_equal "$(hwtrace decode -F "$flow" 2>err | cksum)" "$(perf_script -F "$flow" | cksum)" "the checksum for $command"
 	done
 }
 
 # perf drops the last branches of each buffer, but must have none that we lack.
 expect_perf_to_agree() {
-	perf_script -F $flow | comparable_with_perf | sort >theirs
-	hwtrace decode -F $flow 2>err | comparable_with_perf | sort >ours
+	perf_script -F "$flow" | comparable_with_perf | sort >theirs
+	hwtrace decode -F "$flow" 2>err | comparable_with_perf | sort >ours
 	expect_equal "$(comm -13 ours theirs | head -n 3)" "" "what only perf has"
 	(($(wc -l <theirs) > $(wc -l <ours) * 99 / 100)) || fail "perf has $(wc -l <theirs) of $(wc -l <ours) branches"
 }

@@ -145,7 +145,7 @@ test_cs_etm_settings() {
 # The checker must be able to fail.
 each_arch_a_wrong_flow_is_caught() {
 	record --known-answer answers -- "$(guest counted)"
-	hwtrace decode -F $flow >right 2>err
+	hwtrace decode -F "$flow" >right 2>err
 	run 0 check-answers answers <right
 	sed 5d right >wrong
 	run 1 check-answers answers <wrong

@@ -10,7 +10,8 @@
 #define OVERFLOW 0x00, 0x05
 #define E 0xf7
 #define N 0xf6
-#define LOW_ADDRESS(a) ((a) >> 2) & 0x7f, ((a) >> 9) & 0x7f, (uint8_t)((a) >> 16), (uint8_t)((a) >> 24)
+#define LOW_ADDRESS(a) \
+	((a) >> 2) & 0x7f, ((a) >> 9) & 0x7f, (uint8_t)((a) >> 16), (uint8_t)((a) >> 24)
 #define ADDRESS(a) 0x9d, LOW_ADDRESS(a), 0, 0, 0, 0
 #define AT_LEVEL(a, level, tid) 0x85, LOW_ADDRESS(a), 0, 0, 0, 0, 0xb0 | (level), LE32(tid)
 #define AT(a) AT_LEVEL(a, 0, FIXTURE_PID)
@@ -32,4 +33,5 @@
 #define A64_CBZ(distance) (0xb4000000 | (((distance) / 4) & 0x7ffff) << 5)
 
 /* The `bytes` and `size` of a fixture_trace. */
-#define BYTES(...) .bytes = (const uint8_t[]){ __VA_ARGS__ }, .size = sizeof((const uint8_t[]){ __VA_ARGS__ })
+#define BYTES(...) \
+	.bytes = (const uint8_t[]){ __VA_ARGS__ }, .size = sizeof((const uint8_t[]){ __VA_ARGS__ })

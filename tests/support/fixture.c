@@ -34,7 +34,8 @@ void fixture_new(enum hwt_protocol protocol, uint64_t config)
 {
 	const struct hwt_time_conv conv = { .valid = true, .mult = 1 };
 	const struct perf_event_attr common = {
-		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER,
+		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU |
+			       PERF_SAMPLE_IDENTIFIER,
 		.sample_id_all = 1,
 		.exclude_kernel = 1,
 	};
@@ -42,10 +43,14 @@ void fixture_new(enum hwt_protocol protocol, uint64_t config)
 	forget_recording();
 	fixture = (struct fixture){
 		.events = { { .attr = common }, { .attr = common } },
-		.metadata = { .protocol = protocol, .conv = conv, .etm = { .version = 1, .pmu_type = PMU_TYPE } },
+		.metadata = { .protocol = protocol,
+			      .conv = conv,
+			      .etm = { .version = 1, .pmu_type = PMU_TYPE } },
 		.time = 1,
 	};
-	fixture.metadata.pt = (struct hwt_pt_metadata){ .pmu_type = PMU_TYPE, .conv = conv, .switches = HWT_PT_SWITCHES_PER_TASK };
+	fixture.metadata.pt = (struct hwt_pt_metadata){ .pmu_type = PMU_TYPE,
+							.conv = conv,
+							.switches = HWT_PT_SWITCHES_PER_TASK };
 	fixture.events[FIXTURE_TRACE_EVENT].attr.type = PMU_TYPE;
 	fixture.events[FIXTURE_TRACE_EVENT].attr.config = config;
 	fixture.events[FIXTURE_TRACKING_EVENT].attr.type = PERF_TYPE_SOFTWARE;
@@ -59,7 +64,8 @@ struct hwt_etm_cpu *fixture_add_cpu(int cpu)
 	struct hwt_etm_cpu unit = {
 		.cpu = cpu,
 		.kind = HWT_ETM_V4,
-		.config = hwt_etm_config_register(fixture.events[FIXTURE_TRACE_EVENT].attr.config) | HWT_TRCCONFIGR_CONTEXT_ID,
+		.config = hwt_etm_config_register(fixture.events[FIXTURE_TRACE_EVENT].attr.config) |
+			  HWT_TRCCONFIGR_CONTEXT_ID,
 		.idr0 = 0x28000ea1,
 		.idr1 = 0x4100f421,
 		.idr2 = 0x20001088,
@@ -79,16 +85,23 @@ void fixture_begin(const void *code, size_t size)
 		assert_non_null(mkdtemp(folder));
 		snprintf(path, sizeof(path), "%s/perf.data", folder);
 	}
-	assert_ok(hwt_perf_writer_init(&writer, open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600), path, fixture.events, 2, err));
+	assert_ok(hwt_perf_writer_init(&writer, open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600),
+				       path, fixture.events, 2, err));
 	is_open = true;
 	assert_ok(hwt_metadata_write(&fixture.metadata, &writer, err));
-	fixture_record((struct hwt_record){ .type = PERF_RECORD_COMM, .comm = "test" }, 0, FIXTURE_PID);
-	fixture_record((struct hwt_record){ .type = HWT_RECORD_CODE, .code_address = FIXTURE_CODE, .data = hwt_cursor_over(code, size) }, 0, FIXTURE_PID);
+	fixture_record((struct hwt_record){ .type = PERF_RECORD_COMM, .comm = "test" }, 0,
+		       FIXTURE_PID);
+	fixture_record((struct hwt_record){ .type = HWT_RECORD_CODE,
+					    .code_address = FIXTURE_CODE,
+					    .data = hwt_cursor_over(code, size) },
+		       0, FIXTURE_PID);
 }
 
 void fixture_record(struct hwt_record record, int cpu, int tid)
 {
-	size_t event = record.type == PERF_RECORD_AUX || record.type == HWT_RECORD_HW_ID ? FIXTURE_TRACE_EVENT : FIXTURE_TRACKING_EVENT;
+	size_t event = record.type == PERF_RECORD_AUX || record.type == HWT_RECORD_HW_ID
+			       ? FIXTURE_TRACE_EVENT
+			       : FIXTURE_TRACKING_EVENT;
 
 	record.sample = (struct hwt_sample_id){ FIXTURE_PID, tid, cpu, fixture.time++, event + 1 };
 	if (!record.pid) {
@@ -101,17 +114,22 @@ void fixture_record(struct hwt_record record, int cpu, int tid)
 void fixture_trace(struct fixture_trace trace)
 {
 	uint64_t *offset = &ring_offsets[trace.per_thread ? MOST_CPUS : trace.cpu];
-	struct hwt_auxtrace_record header = { trace.size, *offset, 0, trace.idx, trace.per_thread ? HWT_NONE : trace.cpu };
+	struct hwt_auxtrace_record header = { trace.size, *offset, 0, trace.idx,
+					      trace.per_thread ? HWT_NONE : trace.cpu };
 
-	fixture_record((struct hwt_record){ .type = PERF_RECORD_AUX, .aux = { *offset, trace.size, trace.flags } }, trace.cpu, FIXTURE_PID);
+	fixture_record((struct hwt_record){ .type = PERF_RECORD_AUX,
+					    .aux = { *offset, trace.size, trace.flags } },
+		       trace.cpu, FIXTURE_PID);
 	if (!trace.unsaved)
-		assert_ok(hwt_perf_write_trace(&writer, header, trace.cpu_wide ? HWT_NONE : FIXTURE_PID, trace.bytes, err));
+		assert_ok(hwt_perf_write_trace(&writer, header,
+					       trace.cpu_wide ? HWT_NONE : FIXTURE_PID, trace.bytes,
+					       err));
 	*offset += trace.size;
 }
 
 static const char *slurp(const char *name, struct hwt_buffer *text)
 {
-	HWT_CLEANUP(hwt_file_close) struct hwt_file file = { 0 };
+	struct hwt_file file HWT_CLEANUP(hwt_file_close) = { 0 };
 	char full[64];
 
 	snprintf(full, sizeof(full), "%s/%s", folder, name);
@@ -131,10 +149,12 @@ const char *fixture_run(const char *arguments)
 		close(writer.out.fd);
 		is_open = false;
 	}
-	snprintf(command, sizeof(command), "cd %s && timeout 60 '%s' %s >out 2>err", folder, HWTRACE_PROGRAM, arguments);
+	snprintf(command, sizeof(command), "cd %s && timeout 60 '%s' %s >out 2>err", folder,
+		 HWTRACE_PROGRAM, arguments);
 	fixture.status = WEXITSTATUS(system(command)); // NOLINT(cert-env33-c): the test's own words
 	fixture.err = slurp("err", &errors);
-	if (fixture.status > 2 || strstr(fixture.err, "Sanitizer") || strstr(fixture.err, "runtime error"))
+	if (fixture.status > 2 || strstr(fixture.err, "Sanitizer") ||
+	    strstr(fixture.err, "runtime error"))
 		fail_msg("hwtrace %s gave status %d:\n%s", arguments, fixture.status, fixture.err);
 	return fixture.out = slurp("out", &out);
 }
@@ -161,14 +181,17 @@ void fixture_expect_of(const char *engine, const char *arguments, const char *ex
 	static const char *const cuts[] = { "--segment-size 0 -j1", "--segment-size 1 -j2" };
 
 	for (size_t i = 0; i < HWT_COUNT(cuts); i++) {
-		HWT_CLEANUP(hwt_buffer_fini) struct hwt_buffer shortened = { 0 };
+		struct hwt_buffer shortened HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 		char command[256];
 
-		snprintf(command, sizeof(command), "decode --engine %s %s %s", engine, cuts[i], arguments);
-		for (char *rest = (char *)fixture_run(command), *line; (line = strsep(&rest, "\n"));)
+		snprintf(command, sizeof(command), "decode --engine %s %s %s", engine, cuts[i],
+			 arguments);
+		for (char *rest = (char *)fixture_run(command), *line;
+		     (line = strsep(&rest, "\n"));)
 			shorten_line(line, &shortened);
 		if (strcmp(hwt_buffer_string(&shortened), expected) != 0)
-			fail_msg("%s gave:\n%s\nand not:\n%s\n%s", command, hwt_buffer_string(&shortened), expected, fixture.err);
+			fail_msg("%s gave:\n%s\nand not:\n%s\n%s", command,
+				 hwt_buffer_string(&shortened), expected, fixture.err);
 	}
 }
 
@@ -188,7 +211,9 @@ void fixture_expect_counts(unsigned instructions, unsigned branches, unsigned ga
 {
 	char expected[128];
 
-	snprintf(expected, sizeof(expected), "\"instructions\": %u,\n  \"branches\": %u,\n  \"gaps\": %u,", instructions, branches, gaps);
+	snprintf(expected, sizeof(expected),
+		 "\"instructions\": %u,\n  \"branches\": %u,\n  \"gaps\": %u,", instructions,
+		 branches, gaps);
 	if (has_reference()) {
 		fixture_run("report --format json --engine reference");
 		assert_contains(fixture.out, expected);

@@ -7,9 +7,13 @@
 #define FIXTURE_PID 100
 #define FIXTURE_CODE 0x1000 /* where fixture_begin() puts the code */
 
-enum { FIXTURE_TRACE_EVENT, FIXTURE_TRACKING_EVENT };
+enum {
+	FIXTURE_TRACE_EVENT,
+	FIXTURE_TRACKING_EVENT
+};
 
-/* There is one at a time. Change `events` and `metadata` between fixture_new() and fixture_begin(). */
+/* There is one at a time. Change `events` and `metadata` between fixture_new() and fixture_begin().
+ */
 struct fixture {
 	struct hwt_perf_event events[2];
 	struct hwt_metadata metadata;
@@ -39,9 +43,9 @@ struct fixture_trace {
 	const void *bytes;
 	size_t size;
 	uint64_t flags;
-	int cpu;         /* in the AUX record */
+	int cpu;	 /* in the AUX record */
 	bool per_thread; /* otherwise the buffer has the same CPU */
-	bool cpu_wide;   /* the buffer names no task */
+	bool cpu_wide;	 /* the buffer names no task */
 	int idx;
 	bool unsaved; /* leave the buffer out */
 };

@@ -9,6 +9,7 @@ export LC_ALL=C
 build=$1
 arch=${4:-}
 source_dir=$(realpath "$(dirname "$0")/../..")
+# shellcheck disable=SC2034 # for the tests
 corpus=${HWTRACE_CORPUS:-$source_dir/../shared/corpus}
 flow=tid,flags,ip,addr
 PATH=$build:$build/tests:$PATH
@@ -28,6 +29,15 @@ need() {
 	for program; do
 		command -v "$program" >/dev/null || skip "$program is not installed"
 	done
+}
+
+need_perf() {
+	perf version >/dev/null 2>&1 || skip "perf is not installed"
+}
+
+need_perf_with_opencsd() {
+	need_perf
+	[[ $(ldd "$(command -v perf)") == *opencsd* ]] || skip "this perf was built without OpenCSD"
 }
 
 # guest NAME: the path of a test program for the current architecture.
@@ -87,13 +97,14 @@ engines() {
 }
 
 # The output must not depend on the engine, the number of threads or where the trace is cut.
+# shellcheck disable=SC2120 # the tests pass options
 expect_one_output() {
 	local expected engine how
-	expected=$(hwtrace decode --ns -F comm,pid,cpu,time,$flow -j1 --segment-size 0 "$@" 2>&1 | cksum)
+	expected=$(hwtrace decode --ns -F "comm,pid,cpu,time,$flow" -j1 --segment-size 0 "$@" 2>&1 | cksum)
 	for engine in $(engines "$@"); do
 		for how in "-j1" "-j2 --segment-size 1"; do
 			# shellcheck disable=SC2086 # several words
-			expect_equal "$(hwtrace decode --ns -F comm,pid,cpu,time,$flow --engine "$engine" $how "$@" 2>&1 | cksum)" \
+			expect_equal "$(hwtrace decode --ns -F "comm,pid,cpu,time,$flow" --engine "$engine" $how "$@" 2>&1 | cksum)" \
 				"$expected" "the checksum of decode --engine $engine $how"
 		done
 	done
@@ -112,7 +123,7 @@ record_exactly() {
 	rm -rf answers
 	run "$status" hwtrace record --emulate --known-answer answers "$@"
 	mv out guest.out
-	counts=$(hwtrace decode --per-thread --strict -F $flow 2>err | check-answers answers) ||
+	counts=$(hwtrace decode --per-thread --strict -F "$flow" 2>err | check-answers answers) ||
 		fail "the flow of $* is not what QEMU ran: $(cat err)"
 	rm -r answers
 	expect_equal "$(reported '"\(.instructions) \(.branches) \(.gaps) \(.source)"')" "$counts 0 emulated"

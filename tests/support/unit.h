@@ -12,16 +12,16 @@
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
 
-#define assert_ok(call) \
-	do { \
+#define assert_ok(call)                                  \
+	do {                                             \
 		struct hwt_error error_, *err = &error_; \
-		if ((call) != HWT_OK) \
-			fail_msg("%s", err->message); \
+		if ((call) != HWT_OK)                    \
+			fail_msg("%s", err->message);    \
 	} while (0)
 
-#define assert_contains(text, part) \
-	do { \
-		if (!strstr(text, part)) \
+#define assert_contains(text, part)                                  \
+	do {                                                         \
+		if (!strstr(text, part))                             \
 			fail_msg("'%s' is not in:\n%s", part, text); \
 	} while (0)
 

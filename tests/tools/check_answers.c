@@ -3,9 +3,9 @@
  *
  *     hwtrace decode --per-thread -F tid,flags,ip,addr | check-answers FOLDER
  *
- * FOLDER comes from `record --known-answer`. Every jump in QEMU's list must be a decoded branch, and
- * the other way round. It prints the number of instructions completed and of branches taken.
- * It shares no code with hwtrace.
+ * FOLDER comes from `record --known-answer`. Every jump in QEMU's list must be a decoded branch,
+ * and the other way round. It prints the number of instructions completed and of branches taken. It
+ * shares no code with hwtrace.
  */
 #include <dirent.h>
 #include <inttypes.h>
@@ -19,7 +19,7 @@
 
 static FILE *answers;
 static uint64_t address, size; /* of the next instruction that QEMU ran; size 0 after the last */
-static uint64_t ip;            /* where the decoded flow is */
+static uint64_t ip;	       /* where the decoded flow is */
 static bool was_interrupted;
 static uint64_t instructions, branches;
 static char line[256];
@@ -28,7 +28,9 @@ static void require(bool holds, const char *complaint)
 {
 	if (holds)
 		return;
-	fprintf(stderr, "%s: the flow is at %#" PRIx64 ", QEMU at %#" PRIx64 ", and the line is: %s\n", complaint, ip, address, line);
+	fprintf(stderr,
+		"%s: the flow is at %#" PRIx64 ", QEMU at %#" PRIx64 ", and the line is: %s\n",
+		complaint, ip, address, line);
 	exit(1);
 }
 
@@ -130,7 +132,8 @@ int main(int argc, char **argv)
 			threads++;
 		}
 		kind += strspn(kind, " ");
-		check_line(kind, strtoull(kind + kind_width, NULL, 16), strtoull(arrow + 2, NULL, 16));
+		check_line(kind, strtoull(kind + kind_width, NULL, 16),
+			   strtoull(arrow + 2, NULL, 16));
 	}
 	finish_thread();
 	require(threads && threads == count_threads(argv[1]), "QEMU ran other threads too");

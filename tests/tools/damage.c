@@ -21,7 +21,8 @@ int main(int argc, char **argv)
 	if (argc != 5)
 		return 2;
 
-	uint64_t seed = strtoull(argv[1], NULL, 0), from = strtoull(argv[2], NULL, 0), until = strtoull(argv[3], NULL, 0);
+	uint64_t seed = strtoull(argv[1], NULL, 0), from = strtoull(argv[2], NULL, 0),
+		 until = strtoull(argv[3], NULL, 0);
 	if (from >= until || until > size)
 		return 2;
 	for (long left = strtol(argv[4], NULL, 0); left > 0; left--) {

@@ -15,7 +15,7 @@
 struct told {
 	uint64_t start, end;
 	struct hwt_cursor code; /* from `start` on */
-	struct hwt_elf file;    /* holds the code, unless `copy` does */
+	struct hwt_elf file;	/* holds the code, unless `copy` does */
 	void *copy;
 };
 
@@ -61,21 +61,21 @@ static bool shows(const struct told *range, uint64_t address, size_t size)
 }
 
 /* Takes ownership of the range. Without memory to remember it, it is simply told again. */
-static void tell(struct told range, struct hwt_emu_message message, const void *payload)
+static void tell(struct told *range, struct hwt_emu_message message, const void *payload)
 {
 	size_t kept = 0;
 
 	thread_send_others_progress();
 	thread_send(message, payload);
 	hwt_vec_each(old, &told) {
-		if (old->start >= range.start && old->end <= range.end)
+		if (old->start >= range->start && old->end <= range->end)
 			told_fini(old);
 		else
 			told.items[kept++] = *old;
 	}
 	told.count = kept;
-	if (!hwt_vec_push(&told, range))
-		told_fini(&range);
+	if (!hwt_vec_push(&told, *range))
+		told_fini(range);
 }
 
 static uint64_t take_number(char **text, int base)
@@ -86,7 +86,8 @@ static uint64_t take_number(char **text, int base)
 	return number;
 }
 
-/* Fills in `map` from a line of /proc/self/maps, if it is a private mapping that holds `address`. */
+/* Fills in `map` from a line of /proc/self/maps, if it is a private mapping that holds `address`.
+ */
 static bool parse_maps_line(char *line, uint64_t address, struct hwt_emu_mapping *map)
 {
 	map->start = take_number(&line, 16) - plugin.guest_base;
@@ -118,14 +119,16 @@ static bool find_host_mapping(uint64_t address, struct hwt_emu_mapping *map)
 }
 
 /* QEMU maps guest code without PROT_EXEC, so the host merges it with its neighbours. */
-static bool narrow_to_segment(struct hwt_emu_mapping *map, const struct hwt_elf *file, uint64_t address)
+static bool narrow_to_segment(struct hwt_emu_mapping *map, const struct hwt_elf *file,
+			      uint64_t address)
 {
 	uint64_t offset = address - map->start + map->offset;
 	GElf_Phdr load;
 
 	for (size_t i = 0; hwt_elf_next_segment(file, PT_LOAD, &i, &load);) {
 		uint64_t first = load.p_offset / GUEST_PAGE * GUEST_PAGE;
-		uint64_t end = (load.p_offset + load.p_filesz + GUEST_PAGE - 1) / GUEST_PAGE * GUEST_PAGE;
+		uint64_t end =
+			(load.p_offset + load.p_filesz + GUEST_PAGE - 1) / GUEST_PAGE * GUEST_PAGE;
 
 		if ((load.p_flags & PF_X) && offset >= first && offset < end) {
 			map->start = address - (offset - first);
@@ -144,21 +147,24 @@ static bool tell_file(uint64_t address, size_t size)
 	struct told range = { 0 };
 	struct hwt_error ignored;
 
-	if (!find_host_mapping(address, &map) || hwt_elf_open(&range.file, map.path, &ignored) != HWT_OK)
+	if (!find_host_mapping(address, &map) ||
+	    hwt_elf_open(&range.file, map.path, &ignored) != HWT_OK)
 		return false;
 	if (narrow_to_segment(&map, &range.file, address)) {
 		range.start = map.start;
 		range.end = map.start + map.size;
 		range.code = hwt_cursor_over(range.file.bytes, range.file.size);
 	}
-	if (!range.end || !hwt_cursor_skip(&range.code, map.offset) || !shows(&range, address, size)) {
+	if (!range.end || !hwt_cursor_skip(&range.code, map.offset) ||
+	    !shows(&range, address, size)) {
 		told_fini(&range);
 		return false;
 	}
 	map.build_id = range.file.build_id;
 
 	size_t length = offsetof(struct hwt_emu_mapping, path) + strlen(map.path) + 1;
-	tell(range, (struct hwt_emu_message){ .kind = HWT_EMU_MAPPING, .size = (uint32_t)length }, &map);
+	tell(&range, (struct hwt_emu_message){ .kind = HWT_EMU_MAPPING, .size = (uint32_t)length },
+	     &map);
 	return true;
 }
 
@@ -168,14 +174,16 @@ static void tell_pages(uint64_t address, size_t size)
 		.start = address / GUEST_PAGE * GUEST_PAGE,
 		.end = (address + size + GUEST_PAGE - 1) / GUEST_PAGE * GUEST_PAGE,
 	};
-	struct hwt_emu_message message = { .kind = HWT_EMU_CODE, .size = (uint32_t)(range.end - range.start), .address = range.start };
+	struct hwt_emu_message message = { .kind = HWT_EMU_CODE,
+					   .size = (uint32_t)(range.end - range.start),
+					   .address = range.start };
 	const void *bytes = guest_memory(range.start);
 
 	range.copy = malloc(message.size);
 	if (range.copy)
 		bytes = memcpy(range.copy, bytes, message.size);
 	range.code = hwt_cursor_over(range.copy, range.copy ? message.size : 0);
-	tell(range, message, bytes);
+	tell(&range, message, bytes);
 }
 
 void code_check(uint64_t address, size_t size)

@@ -33,7 +33,7 @@ static bool read_guest(uint64_t address, void *out, size_t size)
 
 static char *read_string(struct request *request, uint64_t address)
 {
-	HWT_CLEANUP(hwt_buffer_fini) struct hwt_buffer text = { 0 };
+	struct hwt_buffer text HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 	const size_t chunk = 256; /* divides every page size */
 
 	for (;;) {
@@ -63,14 +63,17 @@ static bool read_list(struct request *request, uint64_t address)
 	return hwt_vec_push(&request->words, NULL);
 }
 
-static enum hwt_status check_followable(const struct hwt_emu_program *program, struct hwt_error *err)
+static enum hwt_status check_followable(const struct hwt_emu_program *program,
+					struct hwt_error *err)
 {
 	struct stat status;
 
 	if ((program->arch->protocol == HWT_PROTOCOL_INTEL_PT) != (plugin.mode == HWT_MODE_X86_64))
-		return hwt_fail(err, HWT_ERR_UNSUPPORTED, "it is for another architecture (%s)", program->arch->name);
+		return hwt_fail(err, HWT_ERR_UNSUPPORTED, "it is for another architecture (%s)",
+				program->arch->name);
 	if (stat(program->path, &status) == 0 && (status.st_mode & (S_ISUID | S_ISGID)))
-		return hwt_fail(err, HWT_ERR_UNSUPPORTED, "it is set-user-ID or set-group-ID, which QEMU cannot honour");
+		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
+				"it is set-user-ID or set-group-ID, which QEMU cannot honour");
 
 	/* After a change of user, the new plugin would be shut out of the shared memory. */
 	struct hwt_emu_channel *again = hwt_emu_channel_attach(plugin.channel_id);
@@ -93,14 +96,16 @@ static enum hwt_status start_qemu(struct request *request, const char *path, uin
 		path = plugin.executable;
 	HWT_TRY(hwt_emu_program_init(program, path, request->words.items, err));
 	HWT_TRY(check_followable(program, err));
-	HWT_TRY(hwt_emu_program_wrap(program, plugin.channel, plugin.channel_id, request->words.items + environment_at, err));
-	execve(plugin.channel->qemu, (char *const *)program->qemu_arguments.items, (char *const *)program->qemu_environment.items);
+	HWT_TRY(hwt_emu_program_wrap(program, plugin.channel, plugin.channel_id,
+				     request->words.items + environment_at, err));
+	execve(plugin.channel->qemu, (char *const *)program->qemu_arguments.items,
+	       (char *const *)program->qemu_environment.items);
 	return hwt_fail_errno(err, "QEMU could not be started");
 }
 
 void exec_follow(uint64_t path, uint64_t arguments, uint64_t environment)
 {
-	HWT_CLEANUP(request_fini) struct request request = { 0 };
+	struct request request HWT_CLEANUP(request_fini) = { 0 };
 	const char *name = read_string(&request, path);
 	struct hwt_error err;
 
@@ -117,6 +122,10 @@ void exec_announce_lost(const char *path, const char *reason)
 	char text[1536] = "";
 
 	if (reason)
-		snprintf(text, sizeof(text), "called exec on %.400s, which could not be followed and is not traced: %s", path, reason);
-	thread_send((struct hwt_emu_message){ .kind = HWT_EMU_EXEC, .size = (uint32_t)strlen(text) }, text);
+		snprintf(text, sizeof(text),
+			 "called exec on %.400s, which could not be followed and is not traced: %s",
+			 path, reason);
+	thread_send(
+		(struct hwt_emu_message){ .kind = HWT_EMU_EXEC, .size = (uint32_t)strlen(text) },
+		text);
 }

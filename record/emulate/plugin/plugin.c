@@ -16,7 +16,8 @@ static void watch_instructions(struct qemu_block *translated, const struct hwt_e
 	for (size_t i = 0; i < qemu_plugin_tb_n_insns(translated); i++) {
 		struct qemu_insn *insn = qemu_plugin_tb_get_insn(translated, i);
 
-		if (hazard < block->hazard_count && qemu_plugin_insn_vaddr(insn) > block->start + block->hazards[hazard]) {
+		if (hazard < block->hazard_count &&
+		    qemu_plugin_insn_vaddr(insn) > block->start + block->hazards[hazard]) {
 			thread_watch_hazard(insn);
 			hazard++;
 		}
@@ -34,7 +35,8 @@ static void on_translation(uint64_t id, struct qemu_block *translated)
 	struct hwt_cursor insns[HWT_EMU_MOST_INSNS];
 	size_t count = hwt_min(qemu_plugin_tb_n_insns(translated), HWT_EMU_MOST_INSNS);
 	uint64_t start = qemu_plugin_tb_vaddr(translated);
-	const void *memory = count ? qemu_plugin_insn_haddr(qemu_plugin_tb_get_insn(translated, 0)) : NULL;
+	const void *memory =
+		count ? qemu_plugin_insn_haddr(qemu_plugin_tb_get_insn(translated, 0)) : NULL;
 
 	(void)id;
 	if (!memory || plugin.channel->closed)
@@ -42,7 +44,8 @@ static void on_translation(uint64_t id, struct qemu_block *translated)
 	for (size_t i = 0; i < count; i++) {
 		const struct qemu_insn *insn = qemu_plugin_tb_get_insn(translated, i);
 
-		insns[i] = hwt_cursor_over(qemu_plugin_insn_data(insn), qemu_plugin_insn_size(insn));
+		insns[i] =
+			hwt_cursor_over(qemu_plugin_insn_data(insn), qemu_plugin_insn_size(insn));
 	}
 	hwt_emu_describe_block(&made.block, start, insns, count, plugin.mode);
 	if (!made.block.size)

@@ -43,7 +43,8 @@ void thread_forked(int child);
 /* From now on another thread may appear without QEMU translating its code again. */
 void thread_expect_company(void);
 
-/* The instrumentation of one block, of the instruction after each of its hazards, and of answers. */
+/* The instrumentation of one block, of the instruction after each of its hazards, and of answers.
+ */
 void thread_watch_block(struct qemu_block *block, uint32_t number, uint64_t start);
 void thread_watch_hazard(struct qemu_insn *next);
 void thread_watch_answer(struct qemu_insn *insn);

@@ -17,22 +17,30 @@ struct qemu_info {
 	const char *target_name;
 };
 
-enum { QEMU_NEEDS_NO_REGISTERS = 0 };
-enum { QEMU_INLINE_ADD_U64 = 0 };
+enum {
+	QEMU_NEEDS_NO_REGISTERS = 0
+};
+enum {
+	QEMU_INLINE_ADD_U64 = 0
+};
 
 typedef void qemu_translation_fn(uint64_t plugin, struct qemu_block *block);
 typedef void qemu_execution_fn(unsigned vcpu, void *data);
-typedef void qemu_syscall_fn(uint64_t plugin, unsigned vcpu, int64_t number, uint64_t a1, uint64_t a2,
-			     uint64_t a3, uint64_t a4, uint64_t a5, uint64_t a6, uint64_t a7, uint64_t a8);
+typedef void qemu_syscall_fn(uint64_t plugin, unsigned vcpu, int64_t number, uint64_t a1,
+			     uint64_t a2, uint64_t a3, uint64_t a4, uint64_t a5, uint64_t a6,
+			     uint64_t a7, uint64_t a8);
 typedef void qemu_syscall_return_fn(uint64_t plugin, unsigned vcpu, int64_t number, int64_t result);
 
 void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t plugin, qemu_translation_fn *callback);
 void qemu_plugin_register_vcpu_syscall_cb(uint64_t plugin, qemu_syscall_fn *callback);
 void qemu_plugin_register_vcpu_syscall_ret_cb(uint64_t plugin, qemu_syscall_return_fn *callback);
 
-void qemu_plugin_register_vcpu_tb_exec_cb(struct qemu_block *block, qemu_execution_fn *callback, int flags, void *data);
-void qemu_plugin_register_vcpu_insn_exec_cb(struct qemu_insn *insn, qemu_execution_fn *callback, int flags, void *data);
-void qemu_plugin_register_vcpu_insn_exec_inline(struct qemu_insn *insn, int operation, void *counter, uint64_t amount);
+void qemu_plugin_register_vcpu_tb_exec_cb(struct qemu_block *block, qemu_execution_fn *callback,
+					  int flags, void *data);
+void qemu_plugin_register_vcpu_insn_exec_cb(struct qemu_insn *insn, qemu_execution_fn *callback,
+					    int flags, void *data);
+void qemu_plugin_register_vcpu_insn_exec_inline(struct qemu_insn *insn, int operation,
+						void *counter, uint64_t amount);
 
 size_t qemu_plugin_tb_n_insns(const struct qemu_block *block);
 uint64_t qemu_plugin_tb_vaddr(const struct qemu_block *block);
@@ -44,4 +52,5 @@ void *qemu_plugin_insn_haddr(const struct qemu_insn *insn);
 
 /* What QEMU looks for in a plugin. */
 extern QEMU_EXPORT int qemu_plugin_version;
-QEMU_EXPORT int qemu_plugin_install(uint64_t plugin, const struct qemu_info *info, int argc, char **argv);
+QEMU_EXPORT int qemu_plugin_install(uint64_t plugin, const struct qemu_info *info, int argc,
+				    char **argv);

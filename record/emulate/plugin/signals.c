@@ -1,4 +1,5 @@
-/* QEMU has no callback for a signal, so one is inferred when a block starts a registered handler. */
+/* QEMU has no callback for a signal, so one is inferred when a block starts a registered handler.
+ */
 #include <signal.h>
 
 #include "record/emulate/plugin/plugin.h"
@@ -16,7 +17,8 @@ static struct {
 
 static bool is_fault(int signal)
 {
-	return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE || signal == SIGTRAP || signal == SIGSYS;
+	return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
+	       signal == SIGTRAP || signal == SIGSYS;
 }
 
 void signals_set_handler(int signal, uint64_t address, uint64_t flags)
@@ -25,8 +27,11 @@ void signals_set_handler(int signal, uint64_t address, uint64_t flags)
 		return;
 	handlers[signal].address = (uint32_t)address;
 
-	/* QEMU renumbers the real-time signals on the host, and never blocks the two that it needs. */
-	handlers[signal].is_blocked_inside = !(flags & SA_NODEFER) && signal < FIRST_REALTIME_SIGNAL && signal != SIGSEGV && signal != SIGBUS;
+	/* QEMU renumbers the real-time signals on the host, and never blocks the two that it needs.
+	 */
+	handlers[signal].is_blocked_inside = !(flags & SA_NODEFER) &&
+					     signal < FIRST_REALTIME_SIGNAL && signal != SIGSEGV &&
+					     signal != SIGBUS;
 	if (address > (uintptr_t)SIG_IGN)
 		handler_filter[(uint32_t)address / 4 % HANDLER_FILTER_SIZE] = true;
 }
@@ -36,7 +41,8 @@ static bool may_be_delivering(int signal)
 {
 	sigset_t blocked;
 
-	return !handlers[signal].is_blocked_inside || pthread_sigmask(SIG_BLOCK, NULL, &blocked) != 0 || sigismember(&blocked, signal);
+	return !handlers[signal].is_blocked_inside ||
+	       pthread_sigmask(SIG_BLOCK, NULL, &blocked) != 0 || sigismember(&blocked, signal);
 }
 
 uint64_t signals_classify(uint32_t address)

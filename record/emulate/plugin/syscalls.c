@@ -5,16 +5,27 @@
 
 #include "record/emulate/plugin/plugin.h"
 
-enum call { OTHER, MMAP, SHMAT, SIGACTION, CLONE, FORK, EXECVE, EXECVEAT, EXIT, PRCTL };
+enum call {
+	OTHER,
+	MMAP,
+	SHMAT,
+	SIGACTION,
+	CLONE,
+	FORK,
+	EXECVE,
+	EXECVEAT,
+	EXIT,
+	PRCTL
+};
 
 /* The guest's numbers, which need not be the host's. */
 static const uint8_t x86_calls[] = {
-	[9] = MMAP, [13] = SIGACTION, [30] = SHMAT, [56] = CLONE, [57] = FORK, [58] = FORK, [59] = EXECVE,
-	[60] = EXIT, [157] = PRCTL, [231] = EXIT, [322] = EXECVEAT,
+	[9] = MMAP,    [13] = SIGACTION, [30] = SHMAT,	[56] = CLONE, [57] = FORK,	[58] = FORK,
+	[59] = EXECVE, [60] = EXIT,	 [157] = PRCTL, [231] = EXIT, [322] = EXECVEAT,
 };
 static const uint8_t a64_calls[] = {
-	[93] = EXIT, [94] = EXIT, [134] = SIGACTION, [167] = PRCTL, [196] = SHMAT, [220] = CLONE,
-	[221] = EXECVE, [222] = MMAP, [281] = EXECVEAT,
+	[93] = EXIT,   [94] = EXIT,    [134] = SIGACTION, [167] = PRCTL,    [196] = SHMAT,
+	[220] = CLONE, [221] = EXECVE, [222] = MMAP,	  [281] = EXECVEAT,
 };
 
 static __thread uint64_t arguments[4];
@@ -42,7 +53,8 @@ void on_syscall(uint64_t id, unsigned vcpu, int64_t number, uint64_t a1, uint64_
 	thread_send((struct hwt_emu_message){ .kind = HWT_EMU_SYSCALL }, NULL);
 
 	/* QEMU drops its translations once, at the first thread or shared mapping. */
-	if ((call == CLONE && clones_a_thread()) || (call == MMAP && (a4 & MAP_SHARED)) || call == SHMAT)
+	if ((call == CLONE && clones_a_thread()) || (call == MMAP && (a4 & MAP_SHARED)) ||
+	    call == SHMAT)
 		thread_expect_company();
 	else if (call == EXIT)
 		thread_end();
@@ -67,7 +79,9 @@ static void note_name(void)
 	char name[HWT_EMU_COMM_SIZE] = "";
 
 	if (arguments[0] == PR_SET_NAME && prctl(PR_GET_NAME, name) == 0)
-		thread_send((struct hwt_emu_message){ .kind = HWT_EMU_RENAME, .size = sizeof(name) }, name);
+		thread_send(
+			(struct hwt_emu_message){ .kind = HWT_EMU_RENAME, .size = sizeof(name) },
+			name);
 }
 
 void on_syscall_return(uint64_t id, unsigned vcpu, int64_t number, int64_t result)
@@ -79,7 +93,8 @@ void on_syscall_return(uint64_t id, unsigned vcpu, int64_t number, int64_t resul
 		exec_announce_lost(NULL, NULL);
 	else if (result >= 0 && (call == FORK || (call == CLONE && !clones_a_thread())))
 		thread_forked((int)result);
-	else if (result >= 0 && call == MMAP && (arguments[2] & PROT_EXEC) && !(arguments[3] & MAP_ANONYMOUS))
+	else if (result >= 0 && call == MMAP && (arguments[2] & PROT_EXEC) &&
+		 !(arguments[3] & MAP_ANONYMOUS))
 		code_mapped((uint64_t)result);
 	else if (result == 0 && call == SIGACTION)
 		note_handler();

@@ -21,14 +21,16 @@ static struct hwt_emu_ring *nowhere;
 
 /*
  * A hazard is counted most cheaply by an add that QEMU compiles in, but its address is fixed. So
- * while there is one thread, the start of its ring is also mapped here; a forked child maps its own.
+ * while there is one thread, the start of its ring is also mapped here; a forked child maps its
+ * own.
  */
 static struct hwt_emu_ring *sole_ring;
 static atomic_bool may_have_company;
 
 bool thread_init(void)
 {
-	nowhere = mmap(NULL, 2 * sizeof(*nowhere), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	nowhere = mmap(NULL, 2 * sizeof(*nowhere), PROT_READ | PROT_WRITE,
+		       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	sole_ring = nowhere + 1;
 	return nowhere != MAP_FAILED;
 }
@@ -57,7 +59,8 @@ static struct hwt_emu_ring *claim_ring(void)
 
 		if (!atomic_compare_exchange_strong(&channel->rings[i].pid, &nobody, plugin.pid))
 			continue;
-		while (used <= i && !atomic_compare_exchange_weak(&channel->rings_used, &used, i + 1))
+		while (used <= i &&
+		       !atomic_compare_exchange_weak(&channel->rings_used, &used, i + 1))
 			continue;
 		return &channel->rings[i];
 	}
@@ -68,10 +71,12 @@ static void alias_sole_ring(void)
 {
 	size_t page = (size_t)getpagesize();
 
-	if (is_traced() && mremap(self.ring, 0, page, MREMAP_MAYMOVE | MREMAP_FIXED, sole_ring) != MAP_FAILED)
+	if (is_traced() &&
+	    mremap(self.ring, 0, page, MREMAP_MAYMOVE | MREMAP_FIXED, sole_ring) != MAP_FAILED)
 		return;
 	/* At least do not count into the parent's ring. */
-	(void)!mmap(sole_ring, page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+	(void)!mmap(sole_ring, page, PROT_READ | PROT_WRITE,
+		    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 	may_have_company = true;
 }
 
@@ -87,7 +92,8 @@ static HWT_COLD void join(void)
 	if (!is_traced())
 		message.kind = HWT_EMU_NO_RING;
 	else if (!plugin.has_started)
-		message = (struct hwt_emu_message){ .kind = HWT_EMU_PROGRAM, .size = sizeof(plugin.comm) };
+		message = (struct hwt_emu_message){ .kind = HWT_EMU_PROGRAM,
+						    .size = sizeof(plugin.comm) };
 	plugin.has_started = true;
 	send(message, plugin.comm);
 }
@@ -105,7 +111,10 @@ void thread_send_others_progress(void)
 
 	for (unsigned i = 0; i < channel->rings_used; i++) {
 		struct hwt_emu_ring *ring = &channel->rings[i];
-		struct hwt_emu_message message = { .kind = HWT_EMU_PROGRESS, .ring = (uint16_t)i, .pid = ring->pid, .tid = ring->tid };
+		struct hwt_emu_message message = { .kind = HWT_EMU_PROGRESS,
+						   .ring = (uint16_t)i,
+						   .pid = ring->pid,
+						   .tid = ring->tid };
 
 		message.position = atomic_load_explicit(&ring->head, memory_order_acquire);
 		if (message.pid == plugin.pid && ring != self.ring)
@@ -122,7 +131,9 @@ void thread_end(void)
 void thread_forked(int child)
 {
 	/* Whichever side is first must tell, before the other can exec or exit. */
-	send((struct hwt_emu_message){ .kind = HWT_EMU_FORK, .value = (uint64_t)(child ? child : getpid()) }, NULL);
+	send((struct hwt_emu_message){ .kind = HWT_EMU_FORK,
+				       .value = (uint64_t)(child ? child : getpid()) },
+	     NULL);
 	if (child)
 		return;
 	plugin.pid = getpid();
@@ -144,7 +155,9 @@ static HWT_COLD void report(void)
 
 	self.report_at = self.head + WORDS_PER_REPORT;
 	/* Acquire: pairs with the recorder, which has finished reading what we overwrite. */
-	while (is_traced() && self.report_at - atomic_load_explicit(&self.ring->tail, memory_order_acquire) > HWT_EMU_RING_WORDS) {
+	while (is_traced() &&
+	       self.report_at - atomic_load_explicit(&self.ring->tail, memory_order_acquire) >
+		       HWT_EMU_RING_WORDS) {
 		if (!hwt_emu_wait_for_recorder(plugin.channel))
 			self.ring = nowhere;
 	}
@@ -163,7 +176,8 @@ HWT_INLINE uint64_t take_entry_bits(uint32_t address)
 	uint64_t bits = (uint64_t)(uint16_t)self.ring->marks << HWT_EMU_WORD_MARKS_AT;
 
 	self.ring->marks = 0;
-	if (hwt_unlikely(atomic_load_explicit(&handler_filter[address / 4 % HANDLER_FILTER_SIZE], memory_order_relaxed)))
+	if (hwt_unlikely(atomic_load_explicit(&handler_filter[address / 4 % HANDLER_FILTER_SIZE],
+					      memory_order_relaxed)))
 		bits |= signals_classify(address);
 	return bits;
 }
@@ -172,7 +186,10 @@ void thread_send_arrival(uint64_t address)
 {
 	if (!self.ring)
 		join();
-	send((struct hwt_emu_message){ .kind = HWT_EMU_ARRIVAL, .value = take_entry_bits((uint32_t)address), .address = address }, NULL);
+	send((struct hwt_emu_message){ .kind = HWT_EMU_ARRIVAL,
+				       .value = take_entry_bits((uint32_t)address),
+				       .address = address },
+	     NULL);
 }
 
 /* `data` is the block's number, with the low half of its address above. */
@@ -186,7 +203,8 @@ static void on_block(unsigned vcpu, void *data)
 
 void thread_watch_block(struct qemu_block *block, uint32_t number, uint64_t start)
 {
-	qemu_plugin_register_vcpu_tb_exec_cb(block, on_block, QEMU_NEEDS_NO_REGISTERS, (void *)(uintptr_t)(start << 32 | number));
+	qemu_plugin_register_vcpu_tb_exec_cb(block, on_block, QEMU_NEEDS_NO_REGISTERS,
+					     (void *)(uintptr_t)(start << 32 | number));
 }
 
 static void on_hazard_passed(unsigned vcpu, void *data)
@@ -199,9 +217,11 @@ static void on_hazard_passed(unsigned vcpu, void *data)
 void thread_watch_hazard(struct qemu_insn *next)
 {
 	if (may_have_company)
-		qemu_plugin_register_vcpu_insn_exec_cb(next, on_hazard_passed, QEMU_NEEDS_NO_REGISTERS, NULL);
+		qemu_plugin_register_vcpu_insn_exec_cb(next, on_hazard_passed,
+						       QEMU_NEEDS_NO_REGISTERS, NULL);
 	else
-		qemu_plugin_register_vcpu_insn_exec_inline(next, QEMU_INLINE_ADD_U64, &sole_ring->marks, 1);
+		qemu_plugin_register_vcpu_insn_exec_inline(next, QEMU_INLINE_ADD_U64,
+							   &sole_ring->marks, 1);
 }
 
 /* ---- Known answers. These must not depend on our own instruction decoder. ---- */
@@ -225,14 +245,18 @@ static bool is_x86_string_instruction(const struct qemu_insn *insn)
 	const uint8_t *bytes = qemu_plugin_insn_data(insn);
 	size_t size = qemu_plugin_insn_size(insn);
 
-	return plugin.mode == HWT_MODE_X86_64 && size >= 2 && (memchr(bytes, 0xf3, size) || memchr(bytes, 0xf2, size)) &&
+	return plugin.mode == HWT_MODE_X86_64 && size >= 2 &&
+	       (memchr(bytes, 0xf3, size) || memchr(bytes, 0xf2, size)) &&
 	       bytes[size - 1] >= 0xa4 && bytes[size - 1] <= 0xaf;
 }
 
 void thread_watch_answer(struct qemu_insn *insn)
 {
-	uint64_t word = HWT_EMU_WORD_ANSWER | (uint64_t)qemu_plugin_insn_size(insn) << HWT_EMU_ANSWER_SIZE_AT | qemu_plugin_insn_vaddr(insn);
+	uint64_t word = HWT_EMU_WORD_ANSWER |
+			(uint64_t)qemu_plugin_insn_size(insn) << HWT_EMU_ANSWER_SIZE_AT |
+			qemu_plugin_insn_vaddr(insn);
 
-	qemu_plugin_register_vcpu_insn_exec_cb(insn, is_x86_string_instruction(insn) ? on_repeatable_answer : on_answer,
-					       QEMU_NEEDS_NO_REGISTERS, (void *)(uintptr_t)word);
+	qemu_plugin_register_vcpu_insn_exec_cb(
+		insn, is_x86_string_instruction(insn) ? on_repeatable_answer : on_answer,
+		QEMU_NEEDS_NO_REGISTERS, (void *)(uintptr_t)word);
 }

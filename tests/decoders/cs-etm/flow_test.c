@@ -2,7 +2,8 @@
 #include "tests/support/etm_bytes.h"
 
 #define FLOW "-F flags,ip,addr"
-#define RAW(...) fixture_trace((struct fixture_trace){ BYTES(__VA_ARGS__), .flags = HWT_AUX_FLAG_RAW })
+#define RAW(...) \
+	fixture_trace((struct fixture_trace){ BYTES(__VA_ARGS__), .flags = HWT_AUX_FLAG_RAW })
 
 // clang-format off
 static const uint32_t code[] = {
@@ -30,16 +31,20 @@ static void begin(uint64_t config)
 TEST(kinds_follow_the_instruction)
 {
 	begin(0);
-	RAW(START(0x1000), E, E, E, ADDRESS(0x1010), E, ADDRESS(0x1034), E, ADDRESS(0x1014), SYSCALL(0x101c));
-	fixture_expect(FLOW, "tr strt 0 => 1000\njcc 1004 => 100c\ncall 100c => 1020\nreturn 1024 => 1010\n"
-			     "call 1010 => 1034\njmp 1034 => 1014\ntr end syscall 1018 => 0\n");
+	RAW(START(0x1000), E, E, E, ADDRESS(0x1010), E, ADDRESS(0x1034), E, ADDRESS(0x1014),
+	    SYSCALL(0x101c));
+	fixture_expect(
+		FLOW,
+		"tr strt 0 => 1000\njcc 1004 => 100c\ncall 100c => 1020\nreturn 1024 => 1010\n"
+		"call 1010 => 1034\njmp 1034 => 1014\ntr end syscall 1018 => 0\n");
 	fixture_expect_counts(9, 6, 0);
 }
 
 TEST(an_interrupt_is_at_the_first_instruction_not_run)
 {
 	begin(0);
-	RAW(START(0x1000), E, IRQ(0x100c), AT_LEVEL(0x9000, 1, FIXTURE_PID), TRACE_ON, AT(0x100c), E, IRQ(0x1024));
+	RAW(START(0x1000), E, IRQ(0x100c), AT_LEVEL(0x9000, 1, FIXTURE_PID), TRACE_ON, AT(0x100c),
+	    E, IRQ(0x1024));
 	fixture_expect(FLOW, "tr strt 0 => 1000\njcc 1004 => 100c\ntr end async 100c => 0\n"
 			     "tr strt 0 => 100c\ncall 100c => 1020\ntr end async 1024 => 0\n");
 	fixture_expect_counts(4, 2, 0);
@@ -57,8 +62,10 @@ TEST(the_last_branch_of_a_buffer_is_kept)
 	begin(0);
 	RAW(START(0x100c), E, E, ADDRESS(0x1010));
 	RAW(START(0x1020), E, 0x9d, 0x04);
-	fixture_expect(FLOW, "tr strt 0 => 100c\ncall 100c => 1020\nreturn 1024 => 1010\ntr end 1010 => 0\n"
-			     "tr strt 0 => 1020\ntr end return 1024 => 0\n");
+	fixture_expect(
+		FLOW,
+		"tr strt 0 => 100c\ncall 100c => 1020\nreturn 1024 => 1010\ntr end 1010 => 0\n"
+		"tr strt 0 => 1020\ntr end return 1024 => 0\n");
 }
 
 TEST(waypoints_take_an_atom_but_are_no_branches)
@@ -80,23 +87,29 @@ TEST(a_return_may_wait_on_the_stack_at_an_exception)
 {
 	begin(HWT_ETM_CONFIG_RETSTACK);
 	RAW(START(0x100c), E, E, IRQ(0x1010));
-	fixture_expect(FLOW, "tr strt 0 => 100c\ncall 100c => 1020\nreturn 1024 => 1010\ntr end async 1010 => 0\n");
+	fixture_expect(FLOW, "tr strt 0 => 100c\ncall 100c => 1020\nreturn 1024 => 1010\ntr end "
+			     "async 1010 => 0\n");
 }
 
 TEST(atoms_between_trace_info_and_its_address_are_kept)
 {
 	begin(0);
-	RAW(START(0x1000), N, SYNC, E, E, AT(0x1010), E, ADDRESS(0x1018), SYNC, AT(0x1018), SYSCALL(0x101c));
-	fixture_expect(FLOW, "tr strt 0 => 1000\ncall 100c => 1020\nreturn 1024 => 1010\ncall 1010 => 1018\n"
-			     "tr end syscall 1018 => 0\n");
+	RAW(START(0x1000), N, SYNC, E, E, AT(0x1010), E, ADDRESS(0x1018), SYNC, AT(0x1018),
+	    SYSCALL(0x101c));
+	fixture_expect(
+		FLOW,
+		"tr strt 0 => 1000\ncall 100c => 1020\nreturn 1024 => 1010\ncall 1010 => 1018\n"
+		"tr end syscall 1018 => 0\n");
 	fixture_expect_counts(8, 4, 0);
 }
 
 TEST(a_branch_takes_the_next_timestamp_or_else_the_last)
 {
 	begin(HWT_ETM_CONFIG_TIMESTAMP);
-	RAW(START(0x1000), TIMESTAMP(1000), E, TIMESTAMP(2000), E, SYNC, AT(0x1020), TIMESTAMP(3000), E, ADDRESS(0x1010));
-	fixture_expect("--ns -F time,ip", "0.000001000: 0\n0.000002000: 1004\n0.000003000: 100c\n0.000003000: 1024\n0.000003000: 1010\n");
+	RAW(START(0x1000), TIMESTAMP(1000), E, TIMESTAMP(2000), E, SYNC, AT(0x1020),
+	    TIMESTAMP(3000), E, ADDRESS(0x1010));
+	fixture_expect("--ns -F time,ip", "0.000001000: 0\n0.000002000: 1004\n0.000003000: "
+					  "100c\n0.000003000: 1024\n0.000003000: 1010\n");
 }
 
 TEST(kernel_trace_goes_through_exceptions_and_switches)
@@ -104,18 +117,24 @@ TEST(kernel_trace_goes_through_exceptions_and_switches)
 	prepare(0);
 	fixture.events[FIXTURE_TRACE_EVENT].attr.exclude_kernel = 0;
 	fixture_begin(code, sizeof(code));
-	fixture_record((struct hwt_record){ .type = PERF_RECORD_FORK, .parent = { FIXTURE_PID, FIXTURE_PID } }, 0, 101);
-	RAW(START(0x1014), SYSCALL(0x101c), AT_LEVEL(0x102c, 1, FIXTURE_PID), E, 0x81, 0xb1, LE32(101), E, ADDRESS(0x1038), E,
-	    AT_LEVEL(0x1000, 0, 101), IRQ(0x1004), AT_LEVEL(0x1038, 1, 101));
-	fixture_expect("-F tid,flags,ip,addr", "100 tr strt 0 => 1014\n100 syscall 1018 => 102c\n101 jmp 1034 => 1038\n"
-					       "101 iret 103c => 1000\n101 hw int 1004 => 1038\n101 tr end 1038 => 0\n");
+	fixture_record((struct hwt_record){ .type = PERF_RECORD_FORK,
+					    .parent = { FIXTURE_PID, FIXTURE_PID } },
+		       0, 101);
+	RAW(START(0x1014), SYSCALL(0x101c), AT_LEVEL(0x102c, 1, FIXTURE_PID), E, 0x81, 0xb1,
+	    LE32(101), E, ADDRESS(0x1038), E, AT_LEVEL(0x1000, 0, 101), IRQ(0x1004),
+	    AT_LEVEL(0x1038, 1, 101));
+	fixture_expect("-F tid,flags,ip,addr",
+		       "100 tr strt 0 => 1014\n100 syscall 1018 => 102c\n101 jmp 1034 => 1038\n"
+		       "101 iret 103c => 1000\n101 hw int 1004 => 1038\n101 tr end 1038 => 0\n");
 }
 
 TEST(missing_code_is_one_gap_up_to_the_next_known_address)
 {
 	begin(0);
-	RAW(START(0x1010), E, ADDRESS(0x8000), E, N, E, ADDRESS(0x8100), E, SYNC, AT(0x8200), E, ADDRESS(0x1014), SYSCALL(0x101c));
-	fixture_expect(FLOW, "tr strt 0 => 1010\ncall 1010 => 8000\ngap 5\ntr strt 0 => 1014\ntr end syscall 1018 => 0\n");
+	RAW(START(0x1010), E, ADDRESS(0x8000), E, N, E, ADDRESS(0x8100), E, SYNC, AT(0x8200), E,
+	    ADDRESS(0x1014), SYSCALL(0x101c));
+	fixture_expect(FLOW, "tr strt 0 => 1010\ncall 1010 => 8000\ngap 5\ntr strt 0 => 1014\ntr "
+			     "end syscall 1018 => 0\n");
 	fixture_expect_counts(3, 2, 1);
 	assert_contains(fixture.err, "no code is known to be mapped at 0x8000");
 }
@@ -123,19 +142,26 @@ TEST(missing_code_is_one_gap_up_to_the_next_known_address)
 TEST(trace_that_does_not_fit_the_code_is_a_gap)
 {
 	begin(0);
-	RAW(START(0x100c), N, E, ADDRESS(0x1000), IRQ(0x1010), TRACE_ON, AT(0x1014), SYSCALL(0x101c));
-	fixture_expect(FLOW, "tr strt 0 => 100c\ngap 6\ntr strt 0 => 1000\ngap 6\ntr strt 0 => 1014\ntr end syscall 1018 => 0\n");
+	RAW(START(0x100c), N, E, ADDRESS(0x1000), IRQ(0x1010), TRACE_ON, AT(0x1014),
+	    SYSCALL(0x101c));
+	fixture_expect(FLOW, "tr strt 0 => 100c\ngap 6\ntr strt 0 => 1000\ngap 6\ntr strt 0 => "
+			     "1014\ntr end syscall 1018 => 0\n");
 }
 
 TEST(each_kind_of_loss_is_named)
 {
 	begin(0);
-	RAW(E, N, E, START(0x100c), E, OVERFLOW, START(0x100c), E, 0x08, E, E, START(0x1014), SYSCALL(0x101c));
-	fixture_trace((struct fixture_trace){ BYTES(START(0x100c), E), .flags = HWT_AUX_FLAG_RAW | PERF_AUX_FLAG_TRUNCATED });
+	RAW(E, N, E, START(0x100c), E, OVERFLOW, START(0x100c), E, 0x08, E, E, START(0x1014),
+	    SYSCALL(0x101c));
+	fixture_trace((struct fixture_trace){
+		BYTES(START(0x100c), E), .flags = HWT_AUX_FLAG_RAW | PERF_AUX_FLAG_TRUNCATED });
 	RAW(START(0x1014), SYSCALL(0x101c));
-	fixture_trace((struct fixture_trace){ BYTES(START(0x100c), E), .flags = HWT_AUX_FLAG_RAW, .unsaved = true });
-	fixture_expect(FLOW, "gap 4\ntr strt 0 => 100c\ncall 100c => 1020\ngap 7\ntr strt 0 => 100c\ncall 100c => 1020\ngap 3\n"
-			     "tr strt 0 => 1014\ntr end syscall 1018 => 0\ntr strt 0 => 100c\ncall 100c => 1020\ntr end 1020 => 0\ngap 8\n"
+	fixture_trace((struct fixture_trace){ BYTES(START(0x100c), E), .flags = HWT_AUX_FLAG_RAW,
+					      .unsaved = true });
+	fixture_expect(FLOW, "gap 4\ntr strt 0 => 100c\ncall 100c => 1020\ngap 7\ntr strt 0 => "
+			     "100c\ncall 100c => 1020\ngap 3\n"
+			     "tr strt 0 => 1014\ntr end syscall 1018 => 0\ntr strt 0 => 100c\ncall "
+			     "100c => 1020\ntr end 1020 => 0\ngap 8\n"
 			     "tr strt 0 => 1014\ntr end syscall 1018 => 0\ngap 8\n");
 	assert_int_equal(fixture.status, 0);
 	assert_contains(fixture.err, "3 bytes: trace with no sync point");
@@ -162,8 +188,9 @@ TEST(a_trace_with_no_sync_point_fails)
 TEST(aarch32_is_handed_to_the_library_and_back)
 {
 	begin(0);
-	RAW(START(0x100c), E, IRQ(0x1020), TRACE_ON, THUMB_AT(0x1040), E, 0x9b, 0x20, 0x10, 0, 0, 0x06, 0x1d, 0x9b, 0x21, 0x10, 0, 0,
-	    TRACE_ON, AT(0x1020), E, ADDRESS(0x1014), SYNC, AT(0x1014), SYSCALL(0x101c));
+	RAW(START(0x100c), E, IRQ(0x1020), TRACE_ON, THUMB_AT(0x1040), E, 0x9b, 0x20, 0x10, 0, 0,
+	    0x06, 0x1d, 0x9b, 0x21, 0x10, 0, 0, TRACE_ON, AT(0x1020), E, ADDRESS(0x1014), SYNC,
+	    AT(0x1014), SYSCALL(0x101c));
 	fixture_expect(FLOW, "tr strt 0 => 100c\ncall 100c => 1020\ntr end async 1020 => 0\n"
 			     "tr strt 0 => 1040\nreturn 1046 => 1040\ntr end async 1042 => 0\n"
 			     "tr strt 0 => 1020\nreturn 1024 => 1014\ntr end syscall 1018 => 0\n");
@@ -176,12 +203,17 @@ TEST(aarch32_is_handed_to_the_library_and_back)
 
 TEST(speculation_goes_to_the_library)
 {
-	enum { COMMIT = 0x2d, CANCEL = 0x2e };
+	enum {
+		COMMIT = 0x2d,
+		CANCEL = 0x2e
+	};
 
 	prepare(0)->idr8 = 16;
 	fixture_begin(code, sizeof(code));
 	RAW(START(0x1000), N, CANCEL, 1, E, E, COMMIT, 2, IRQ(0x1024), COMMIT, 1);
-	fixture_expect(FLOW, "tr strt 0 => 1000\njcc 1004 => 100c\ncall 100c => 1020\ntr end async 1024 => 0\n");
+	fixture_expect(
+		FLOW,
+		"tr strt 0 => 1000\njcc 1004 => 100c\ncall 100c => 1020\ntr end async 1024 => 0\n");
 	fixture_run("decode --engine fast");
 	assert_contains(fixture.err, "speculation");
 }

@@ -59,8 +59,14 @@ static struct pt_packet packet_for(const char *name, const char *value)
 		{ "pgd", ip_packet(ppt_tip_pgd, value) },
 		{ "fup", ip_packet(ppt_fup, value) },
 		{ "tnt", tnt_packet(value ? value : "") },
-		{ "mode", { ppt_mode, 0, .payload.mode = { pt_mol_exec, .bits.exec = { .csl = n == 64, .csd = n == 32 } } } },
-		{ "tsx", { ppt_mode, 0, .payload.mode = { pt_mol_tsx, .bits.tsx = { .intx = n == 1, .abrt = n == 2 } } } },
+		{ "mode",
+		  { ppt_mode, 0,
+		    .payload.mode = { pt_mol_exec,
+				      .bits.exec = { .csl = n == 64, .csd = n == 32 } } } },
+		{ "tsx",
+		  { ppt_mode, 0,
+		    .payload.mode = { pt_mol_tsx,
+				      .bits.tsx = { .intx = n == 1, .abrt = n == 2 } } } },
 		{ "tsc", { ppt_tsc, 0, .payload.tsc = { n } } },
 		{ "tma", { ppt_tma, 0, .payload.tma = { .ctc = (uint16_t)n } } },
 		{ "mtc", { ppt_mtc, 0, .payload.mtc = { (uint8_t)n } } },
@@ -118,8 +124,10 @@ static void record(const char *text)
 TEST(branches_and_compressed_returns)
 {
 	record(START "pge=1000 tnt=TT tip=1010 tnt=T pgd");
-	fixture_expect(FLOW, "tr strt 0 => 1000\njcc 1001 => 1004\ncall 1004 => 1010\nreturn 1012 => 1009\n"
-			     "call 1009 => 1010\nreturn 1012 => 100b\ntr end syscall 100c => 0\n");
+	fixture_expect(
+		FLOW,
+		"tr strt 0 => 1000\njcc 1001 => 1004\ncall 1004 => 1010\nreturn 1012 => 1009\n"
+		"call 1009 => 1010\nreturn 1012 => 100b\ntr end syscall 100c => 0\n");
 	fixture_expect_counts(12, 6, 0);
 }
 
@@ -132,7 +140,8 @@ TEST(a_tip_may_be_deferred_behind_a_long_tnt)
 TEST(a_call_to_the_next_instruction_is_not_on_the_return_stack)
 {
 	record(START "pge=1009 tip=1015 tnt=T pgd");
-	fixture_expect(FLOW, "tr strt 0 => 1009\ncall 1009 => 1015\ncall 1015 => 101a\nreturn 101a => 100b\ntr end syscall 100c => 0\n");
+	fixture_expect(FLOW, "tr strt 0 => 1009\ncall 1009 => 1015\ncall 1015 => 101a\nreturn 101a "
+			     "=> 100b\ntr end syscall 100c => 0\n");
 }
 
 TEST(the_return_stack_outlasts_an_interrupt)
@@ -145,8 +154,10 @@ TEST(the_return_stack_outlasts_an_interrupt)
 
 TEST(a_psb_may_fall_inside_a_block)
 {
-	record(START "pge=1000 tnt=T psb mode=64 fup=1011 psbend tip=100b psb mode=64 fup=100c psbend pgd");
-	fixture_expect(FLOW, "tr strt 0 => 1000\njcc 1001 => 1004\ncall 1004 => 1010\nreturn 1012 => 100b\ntr end syscall 100c => 0\n");
+	record(START "pge=1000 tnt=T psb mode=64 fup=1011 psbend tip=100b psb mode=64 fup=100c "
+		     "psbend pgd");
+	fixture_expect(FLOW, "tr strt 0 => 1000\njcc 1001 => 1004\ncall 1004 => 1010\nreturn 1012 "
+			     "=> 100b\ntr end syscall 100c => 0\n");
 	fixture_expect_counts(8, 4, 0);
 }
 
@@ -166,28 +177,34 @@ TEST(traced_interrupts_filters_and_other_fups)
 TEST(transactions_are_marked)
 {
 	record(START "pge=1000 tsx=1 fup=1001 tnt=T tsx=2 fup=1011 tip=100b pgd");
-	fixture_expect(FLOW, "tr strt 0 => 1000\njcc (x) 1001 => 1004\ncall (x) 1004 => 1010\ntx abrt 1011 => 100b\ntr end syscall 100c => 0\n");
+	fixture_expect(FLOW, "tr strt 0 => 1000\njcc (x) 1001 => 1004\ncall (x) 1004 => 1010\ntx "
+			     "abrt 1011 => 100b\ntr end syscall 100c => 0\n");
 }
 
 TEST(decoding_goes_on_after_an_overflow)
 {
 	record(START "pge=1000 tnt=T ovf fup=100b pgd pge=1000 ovf pge=100b pgd");
-	fixture_expect(FLOW, "tr strt 0 => 1000\njcc 1001 => 1004\ngap 7\ntr strt 0 => 100b\ntr end syscall 100c => 0\n"
-			     "tr strt 0 => 1000\ngap 7\ntr strt 0 => 100b\ntr end syscall 100c => 0\n");
+	fixture_expect(FLOW,
+		       "tr strt 0 => 1000\njcc 1001 => 1004\ngap 7\ntr strt 0 => 100b\ntr end "
+		       "syscall 100c => 0\n"
+		       "tr strt 0 => 1000\ngap 7\ntr strt 0 => 100b\ntr end syscall 100c => 0\n");
 	assert_contains(fixture.err, "2 gaps: overflow");
 }
 
 TEST(missing_code_is_one_gap_even_across_a_cut)
 {
-	record(START "pge=1009 tip=8000 tnt=TN pgd psb psbend mode=64 pge=8100 tnt=T psb mode=64 fup=8200 psbend tip=100b pgd");
-	fixture_expect(FLOW, "tr strt 0 => 1009\ncall 1009 => 8000\ngap 5\ntr strt 0 => 100b\ntr end syscall 100c => 0\n");
+	record(START "pge=1009 tip=8000 tnt=TN pgd psb psbend mode=64 pge=8100 tnt=T psb mode=64 "
+		     "fup=8200 psbend tip=100b pgd");
+	fixture_expect(FLOW, "tr strt 0 => 1009\ncall 1009 => 8000\ngap 5\ntr strt 0 => 100b\ntr "
+			     "end syscall 100c => 0\n");
 	fixture_expect_counts(3, 2, 1);
 }
 
 TEST(a_return_to_a_call_in_a_gap_is_not_guessed)
 {
 	record(START "pge=1009 tip=8000 tip=1010 tnt=T tip=100b pgd");
-	fixture_expect(FLOW, "tr strt 0 => 1009\ncall 1009 => 8000\ngap 5\ntr strt 0 => 1010\ngap 6\ntr strt 0 => 100b\ntr end syscall 100c => 0\n");
+	fixture_expect(FLOW, "tr strt 0 => 1009\ncall 1009 => 8000\ngap 5\ntr strt 0 => 1010\ngap "
+			     "6\ntr strt 0 => 100b\ntr end syscall 100c => 0\n");
 	assert_contains(fixture.err, "a return whose call was not decoded");
 }
 
@@ -203,10 +220,12 @@ TEST(a_loop_that_needs_no_packets_ends)
 TEST(each_kind_of_loss_is_named)
 {
 	record("tnt=T " START "pge=1000 tnt=T junk tip=1000 " START "pge=100b pgd");
-	add_trace("pge=1000 tnt=T", (struct fixture_trace){ .per_thread = true, .flags = PERF_AUX_FLAG_TRUNCATED });
+	add_trace("pge=1000 tnt=T",
+		  (struct fixture_trace){ .per_thread = true, .flags = PERF_AUX_FLAG_TRUNCATED });
 	add_trace(START "pge=100b pgd", (struct fixture_trace){ .per_thread = true });
 	add_trace("pge=100b pgd", (struct fixture_trace){ .per_thread = true, .unsaved = true });
-	fixture_expect(FLOW, "gap 4\ntr strt 0 => 1000\njcc 1001 => 1004\ngap 3\ntr strt 0 => 100b\ntr end syscall 100c => 0\n"
+	fixture_expect(FLOW, "gap 4\ntr strt 0 => 1000\njcc 1001 => 1004\ngap 3\ntr strt 0 => "
+			     "100b\ntr end syscall 100c => 0\n"
 			     "tr strt 0 => 1000\njcc 1001 => 1004\ntr end 1004 => 0\ngap 8\n"
 			     "tr strt 0 => 100b\ntr end syscall 100c => 0\ngap 8\n");
 	assert_contains(fixture.err, "truncated trace");
@@ -228,9 +247,12 @@ TEST(a_packet_may_span_two_padded_buffers)
 TEST(code_in_32_bit_mode_is_handed_to_the_library)
 {
 	/* The last return is compressed against a call that the fast engine decoded. */
-	record(START "pge=1009 tip=101b mode=32 tip=101d mode=64 tip=1012 tnt=T pgd " START "pge=100b pgd");
-	fixture_expect(FLOW, "tr strt 0 => 1009\ncall 1009 => 101b\njmp 101b => 101d\nreturn 101f => 1012\nreturn 1012 => 100b\n"
-			     "tr end syscall 100c => 0\ntr strt 0 => 100b\ntr end syscall 100c => 0\n");
+	record(START "pge=1009 tip=101b mode=32 tip=101d mode=64 tip=1012 tnt=T pgd " START
+		     "pge=100b pgd");
+	fixture_expect(FLOW,
+		       "tr strt 0 => 1009\ncall 1009 => 101b\njmp 101b => 101d\nreturn 101f => "
+		       "1012\nreturn 1012 => 100b\n"
+		       "tr end syscall 100c => 0\ntr strt 0 => 100b\ntr end syscall 100c => 0\n");
 	fixture_expect_counts(10, 6, 0);
 	assert_contains(fixture.out, "{\"fast\": 68, \"reference\": 20}");
 	fixture_run("decode --engine fast");
@@ -241,7 +263,8 @@ TEST(code_in_32_bit_mode_is_handed_to_the_library)
 /* The crystal ticks every 10 ns, and the TSC runs at twice the core's speed. */
 static void begin_timed(uint64_t mtc_period)
 {
-	fixture_new(HWT_PROTOCOL_INTEL_PT, HWT_PT_CONFIG_TSC | HWT_PT_CONFIG_MTC | mtc_period << 14);
+	fixture_new(HWT_PROTOCOL_INTEL_PT,
+		    HWT_PT_CONFIG_TSC | HWT_PT_CONFIG_MTC | mtc_period << 14);
 	fixture.metadata.pt.tsc_numerator = 10;
 	fixture.metadata.pt.tsc_denominator = 1;
 	fixture.metadata.pt.tsc_bus_ratio = 20;
@@ -254,16 +277,19 @@ TEST(a_branch_takes_the_time_at_its_packet)
 {
 	/* MTC 255 is crystal 2040, 4 after the TMA. The counter then wraps, and 1 is 16 later. */
 	begin_timed(3);
-	add_trace("psb tsc=1000 tma=2036 cbr=10 psbend mode=64 cyc=5 pge=1000 mtc=255 tnt=T cyc=500 tnt=T mtc=1 tip=100b cyc=1 pgd",
+	add_trace("psb tsc=1000 tma=2036 cbr=10 psbend mode=64 cyc=5 pge=1000 mtc=255 tnt=T "
+		  "cyc=500 tnt=T mtc=1 tip=100b cyc=1 pgd",
 		  (struct fixture_trace){ .per_thread = true });
-	fixture_expect(TIMES, "0.000001010: 0\n0.000001040: 1001\n0.000001040: 1004\n0.000001200: 1012\n0.000001200: 1009\n0.000001202: 100c\n");
+	fixture_expect(TIMES, "0.000001010: 0\n0.000001040: 1001\n0.000001040: 1004\n0.000001200: "
+			      "1012\n0.000001200: 1009\n0.000001202: 100c\n");
 }
 
 TEST(a_long_mtc_period_has_bits_that_tma_lacks)
 {
 	/* The crystal is at 0x13ff0. MTC 0x50 is 0x14000, and MTC 0x91 is 0x24400. */
 	begin_timed(10);
-	add_trace("psb tsc=1000 tma=16368 psbend mode=64 mtc=80 pge=100b mtc=145 pgd", (struct fixture_trace){ .per_thread = true });
+	add_trace("psb tsc=1000 tma=16368 psbend mode=64 mtc=80 pge=100b mtc=145 pgd",
+		  (struct fixture_trace){ .per_thread = true });
 	fixture_expect(TIMES, "0.000001160: 0\n0.000666760: 100c\n");
 }
 
@@ -279,9 +305,13 @@ TEST(threads_follow_the_switch_records)
 	switch_in(0, 100, 900);
 	switch_in(1, 101, 950);
 	switch_in(0, 101, 1900);
-	add_trace("psb tsc=1000 psbend mode=64 pge=100b pgd tsc=2000 pge=100c pgd", (struct fixture_trace){ .cpu = 0 });
-	add_trace("psb tsc=1500 psbend mode=64 pge=1000 fup=1001 pgd", (struct fixture_trace){ .cpu = 1 });
-	fixture_expect("-F tid,cpu,addr", "100 [000] => 100b\n100 [000] => 0\n101 [001] => 1000\n101 [001] => 0\n101 [000] => 100c\n101 [000] => 0\n");
+	add_trace("psb tsc=1000 psbend mode=64 pge=100b pgd tsc=2000 pge=100c pgd",
+		  (struct fixture_trace){ .cpu = 0 });
+	add_trace("psb tsc=1500 psbend mode=64 pge=1000 fup=1001 pgd",
+		  (struct fixture_trace){ .cpu = 1 });
+	fixture_expect("-F tid,cpu,addr",
+		       "100 [000] => 100b\n100 [000] => 0\n101 [001] => 1000\n101 [001] => 0\n101 "
+		       "[000] => 100c\n101 [000] => 0\n");
 	fixture_expect("-F addr --tid 101 --cpu 0", "=> 100c\n=> 0\n");
 	fixture_expect("-F addr --time 0.0000012,0.0000019", "=> 1000\n=> 0\n");
 }
