@@ -2,7 +2,7 @@
 
 #include "base/workers.h"
 
-#define MOST_BYTES_AHEAD HWT_MIB(32)
+#define MOST_BYTES_AHEAD_PER_WORKER HWT_MIB(2)
 #define MOST_JOBS_AHEAD_PER_WORKER 4
 
 struct hwt_pool {
@@ -29,7 +29,7 @@ static struct hwt_lane *choose_lane(struct hwt_pool *pool)
 
 	if (lane && lane->started < hwt_min(lane->taken, lane->count))
 		return lane;
-	if (pool->bytes_ahead >= MOST_BYTES_AHEAD)
+	if (pool->bytes_ahead >= MOST_BYTES_AHEAD_PER_WORKER * setup->decoder_count)
 		return NULL;
 	if (lane && lane->started < hwt_min(lane->taken + depth, lane->count))
 		return lane;
