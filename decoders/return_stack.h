@@ -3,7 +3,7 @@
 
 #include "base/compiler.h"
 
-/* Intel PT's depth. Arm's is less, and a decoder may safely remember more. */
+/* Intel PT's depth. Arm's is less. */
 #define HWT_RETURN_STACK_DEPTH 64
 
 /* A zeroed one is empty. When it is full, the oldest entry is forgotten. */

@@ -18,6 +18,7 @@
 #define HWT_TRCCONFIGR_VMID (1u << 7)
 #define HWT_TRCCONFIGR_TIMESTAMP (1u << 11)
 #define HWT_TRCCONFIGR_RETURN_STACK (1u << 12)
+#define HWT_TRCCONFIGR_Q_ELEMENTS (3u << 13)
 #define HWT_TRCCONFIGR_VMID_IS_CONTEXT (1u << 15)
 
 enum hwt_etm_kind {

@@ -8,6 +8,7 @@
 
 struct hwt_etm_clock {
 	struct hwt_etm_reader reader; /* just past the timestamp in `ticks` */
+	struct hwt_cursor later_periods;
 	uint64_t ticks;
 };
 

@@ -6,7 +6,7 @@
 /* What the registers ask for that the fast engine lacks, or NULL. */
 static const char *beyond_fast_engine(const struct hwt_etm_cpu *cpu)
 {
-	const uint32_t data_trace = 0x30006, conditional_trace = 0x700, q_elements = 0x6000;
+	const uint32_t data_trace = 0x30006, conditional_trace = 0x700;
 
 	if (cpu->kind == HWT_ETM_V3)
 		return "an older protocol";
@@ -14,7 +14,7 @@ static const char *beyond_fast_engine(const struct hwt_etm_cpu *cpu)
 		return "speculation";
 	if (cpu->config & (data_trace | conditional_trace))
 		return "data or conditional tracing";
-	return cpu->config & q_elements ? "Q elements" : NULL;
+	return cpu->config & HWT_TRCCONFIGR_Q_ELEMENTS ? "Q elements" : NULL;
 }
 
 static enum hwt_status refuse(const struct hwt_etm_cpu *cpu, const char *feature,
@@ -98,14 +98,15 @@ static enum hwt_status decode(struct hwt_walker *walker, const struct hwt_segmen
 		hwt_etm_track_init(&track, walker, span);
 		return hwt_etm_follow_opencsd(&track, err);
 	}
-	while (span.start < span.stop) {
+	/* Even if all of the segment lies before the first sync, that one's anchor is ours. */
+	do {
 		hwt_etm_track_init(&track, walker, span);
 		if (hwt_etm_follow_fast(&track))
 			break;
 		if (engine == HWT_ENGINE_FAST)
 			return refuse(cpu, "AArch32 or a rare packet, or is damaged", err);
 		HWT_TRY(hand_over(&track, &span, err));
-	}
+	} while (span.start < span.stop);
 	bytes_by[HWT_ENGINE_FAST] = segment->own_size - bytes_by[HWT_ENGINE_REFERENCE];
 	return HWT_OK;
 }
@@ -140,7 +141,9 @@ static bool reach_anchor(struct hwt_etm_reader *reader)
 /* The previous worker needs the anchor, and the timestamp that dates its last branches. */
 static size_t overlap(struct hwt_cursor bytes, const struct hwt_stream *stream)
 {
-	struct hwt_etm_reader reader = { .packets = bytes, .cpu = stream->etm };
+	const uint8_t *start = bytes.at;
+	struct hwt_etm_reader reader = { .packets = hwt_etm_take_period(&bytes),
+					 .cpu = stream->etm };
 
 	if (!stream->etm || beyond_fast_engine(stream->etm) || !reach_anchor(&reader))
 		return 0;
@@ -151,7 +154,7 @@ static size_t overlap(struct hwt_cursor bytes, const struct hwt_stream *stream)
 			return 0;
 		dated = kind == HWT_ETM_TIMESTAMP;
 	}
-	return (size_t)(reader.packets.at - bytes.at);
+	return (size_t)(reader.packets.at - start);
 }
 
 const struct hwt_protocol_ops hwt_cs_etm_ops = {

@@ -64,14 +64,14 @@ HWT_INLINE bool take_atoms(struct engine *e, struct hwt_spot *spot, uint32_t ato
 
 		if (hwt_likely(exit <= taken * HWT_EXIT_CALL)) {
 			if (stacked && exit == HWT_EXIT_CALL)
-				hwt_return_stack_push(&e->track->returns, hwt_spot_end(*spot));
+				hwt_etm_push_return(e->track, hwt_spot_end(*spot));
 			*spot = hwt_walker_step(e->walker, *spot, taken, timed);
 		} else if (hwt_likely(taken && hwt_exit_is_indirect(exit))) {
 			hwt_walker_count(e->walker, spot->block, true);
 			if (hwt_unlikely(!find_target(e, packets, atoms > 3, &target)))
 				return await_target(e, *spot, atoms > 3);
 			if (stacked && exit == HWT_EXIT_INDIRECT_CALL)
-				hwt_return_stack_push(&e->track->returns, hwt_spot_end(*spot));
+				hwt_etm_push_return(e->track, hwt_spot_end(*spot));
 			*spot = hwt_walker_leap(e->walker, *spot, target, timed);
 		} else {
 			struct hwt_spot odd_spot = *spot;
@@ -208,7 +208,6 @@ static enum hwt_etm_packet_kind take_packet(struct engine *e, const uint8_t *syn
 	return packet.kind;
 }
 
-/* Decodes from one A-Sync to the next, so that a damaged packet cannot swallow a sync point. */
 static bool follow_period(struct engine *e, struct hwt_cursor period, bool is_last)
 {
 	e->reader.packets = period;
@@ -217,8 +216,7 @@ static bool follow_period(struct engine *e, struct hwt_cursor period, bool is_la
 
 		if (kind == HWT_ETM_EXOTIC)
 			return false;
-		/* A buffer may well end in the middle of a packet. */
-		if (kind == HWT_ETM_BAD || (kind == HWT_ETM_CUT_SHORT && !is_last))
+		if (hwt_etm_is_damage(kind, is_last))
 			hwt_etm_gap(e->track, HWT_GAP_BAD_PACKET,
 				    (uint64_t)(period.end - e->track->at));
 		if (kind == HWT_ETM_BAD || kind == HWT_ETM_CUT_SHORT)
@@ -234,12 +232,8 @@ bool hwt_etm_follow_fast(struct hwt_etm_track *track)
 				    .end = track->walker->segment->bytes.end };
 
 	while (hwt_cursor_left(&bytes) && !track->done) {
-		struct hwt_cursor after = bytes;
+		struct hwt_cursor period = hwt_etm_take_period(&bytes);
 
-		hwt_cursor_skip(&after, HWT_ETM_SYNC_SIZE);
-
-		struct hwt_cursor period =
-			hwt_cursor_split(&bytes, HWT_ETM_SYNC_SIZE + hwt_etm_find_sync(after));
 		if (!follow_period(&e, period, !hwt_cursor_left(&bytes)))
 			return false;
 	}

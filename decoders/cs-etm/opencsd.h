@@ -16,7 +16,7 @@ enum hwt_status hwt_opencsd_create(const struct hwt_etm_cpu *cpu,
 				   const struct hwt_opencsd_callbacks *callbacks,
 				   dcd_tree_handle_t *tree, struct hwt_error *err);
 
-/* Takes the address of the handle, which may be NULL, so as to serve as a cleanup function. */
+/* The handle may be NULL, and is made so. */
 void hwt_opencsd_destroy(dcd_tree_handle_t *tree);
 
 /* Feeds up to `most` bytes, which OpenCSD numbers from `index`. False if it gave up on them. */

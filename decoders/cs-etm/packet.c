@@ -28,6 +28,14 @@ size_t hwt_etm_find_sync(struct hwt_cursor bytes)
 	return found ? (size_t)(found - bytes.at) : hwt_cursor_left(&bytes);
 }
 
+struct hwt_cursor hwt_etm_take_period(struct hwt_cursor *bytes)
+{
+	struct hwt_cursor after = *bytes;
+	size_t first = hwt_cursor_skip(&after, 1);
+
+	return hwt_cursor_split(bytes, first + hwt_etm_find_sync(after));
+}
+
 static struct hwt_etm_packet plain(enum hwt_etm_packet_kind kind)
 {
 	return (struct hwt_etm_packet){ .kind = kind };
@@ -93,6 +101,11 @@ static struct hwt_etm_packet timestamp(struct hwt_etm_reader *reader, bool has_c
 	return (struct hwt_etm_packet){ .kind = HWT_ETM_TIMESTAMP, .value = reader->timestamp };
 }
 
+static bool is_target_address(uint8_t header)
+{
+	return (header >= 0x82 && header <= 0x86) || (header >= 0x90 && header <= 0x9e);
+}
+
 static struct hwt_etm_packet exception(struct hwt_etm_reader *reader)
 {
 	enum {
@@ -106,6 +119,11 @@ static struct hwt_etm_packet exception(struct hwt_etm_reader *reader)
 
 	if ((info & 0x80) || lacks_address)
 		hwt_cursor_skip(&reader->packets, 1);
+
+	/* OpenCSD 1.3 crashes on an exception whose address does not follow. */
+	struct hwt_cursor ahead = reader->packets;
+	if (!lacks_address && !is_target_address(hwt_cursor_u8(&ahead)))
+		return plain(ahead.overrun ? HWT_ETM_CUT_SHORT : HWT_ETM_BAD);
 	return (struct hwt_etm_packet){
 		.kind = lacks_address ? HWT_ETM_EXOTIC : HWT_ETM_EXCEPTION,
 		.value = type,
@@ -243,9 +261,27 @@ static struct hwt_etm_packet parse(struct hwt_etm_reader *reader, uint8_t header
 	}
 }
 
+/* A packet that the registers rule out is damage. OpenCSD 1.3 crashes on a stray mispredict. */
+static bool is_possible(const struct hwt_etm_cpu *cpu, uint8_t header)
+{
+	switch (header) {
+	case 0x2d ... 0x3f:
+		return hwt_etm_speculates(cpu);
+	case 0xa0 ... 0xaf:
+		return cpu->config & HWT_TRCCONFIGR_Q_ELEMENTS;
+	case 0x09 ... 0x0b:
+	case 0xb0 ... 0xb9:
+		return cpu->kind == HWT_ETM_ETE;
+	default:
+		return true;
+	}
+}
+
 struct hwt_etm_packet hwt_etm_read_packet(struct hwt_etm_reader *reader)
 {
-	struct hwt_etm_packet packet = parse(reader, hwt_cursor_u8(&reader->packets));
+	uint8_t header = hwt_cursor_u8(&reader->packets);
+	struct hwt_etm_packet packet =
+		is_possible(reader->cpu, header) ? parse(reader, header) : plain(HWT_ETM_BAD);
 
 	return reader->packets.overrun ? plain(HWT_ETM_CUT_SHORT) : packet;
 }

@@ -81,6 +81,18 @@ struct hwt_etm_packet hwt_etm_read_packet(struct hwt_etm_reader *reader);
 /* The distance to the first A-Sync; all that is left if there is none. */
 size_t hwt_etm_find_sync(struct hwt_cursor bytes);
 
+/*
+ * Takes the bytes up to the next A-Sync but one at the cursor. Packets are read a period at a time,
+ * so that a damaged one cannot swallow a sync point.
+ */
+struct hwt_cursor hwt_etm_take_period(struct hwt_cursor *bytes);
+
+/* Whether the packet ends its period with a gap. A buffer may well end in mid-packet. */
+static inline bool hwt_etm_is_damage(enum hwt_etm_packet_kind kind, bool in_last_period)
+{
+	return kind == HWT_ETM_BAD || (kind == HWT_ETM_CUT_SHORT && !in_last_period);
+}
+
 /* Linux puts the thread ID in the context ID, or in the VMID if it runs at EL2. */
 static inline bool hwt_etm_tid_is_in_vmid(const struct hwt_etm_cpu *cpu)
 {

@@ -4,25 +4,32 @@
  * It names a branch's target only with the next range, which may never come, so the track is told
  * of addresses as their packets pass. A speculating stream may cancel those; there, only the
  * elements that OpenCSD has committed are believed.
+ *
+ * OpenCSD 1.3 can crash on a packet that makes no sense, or on a return with nothing on its stack.
+ * So it is fed one packet at a time, and given nothing to follow while the track is lost.
  */
 #include "decoders/cs-etm/opencsd.h"
 #include "decoders/cs-etm/track.h"
 
-/* Callbacks cannot stop the library, so it is fed little at a time. */
-#define BYTES_PER_FEED 256
-
 struct engine {
 	struct hwt_etm_track *track;
 	struct hwt_walker *walker;
+	dcd_tree_handle_t tree;
 	bool speculates;
 	const uint8_t *sync;
+
+	/* What the next address packet is to the exception before it. */
 	enum {
 		NO_EXCEPTION,
-		EXCEPTION,
-		EXCEPTION_AT_TARGET
-	} awaited; /* its address is next */
+		FED_EXCEPTION,
+		EXCEPTION_AT_TARGET,
+		DROPPED_EXCEPTION
+	} awaited;
+	unsigned exception_type;
 	bool in_exception;
-	bool damaged;
+
+	bool has_answered; /* with a range, or by saying that it cannot read the code */
+	bool has_given_up;
 };
 
 static const struct hwt_etm_context no_context = { .tid = HWT_NONE };
@@ -35,9 +42,6 @@ static uint32_t read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_sp
 	uint32_t size = (uint32_t)hwt_min(wanted, hwt_cursor_left(&code));
 
 	(void)space;
-	/* While the track is lost its ranges are ignored, so do not let the library wander. */
-	if (!e->speculates && !e->walker->running)
-		return 0;
 	hwt_cursor_read(&code, buffer, size);
 	return size;
 }
@@ -62,21 +66,18 @@ static void on_address(struct engine *e, uint64_t address, struct hwt_etm_contex
 {
 	if (e->awaited == NO_EXCEPTION) {
 		hwt_etm_address(e->track, address, context);
-		return;
-	}
-	if (e->awaited == EXCEPTION_AT_TARGET)
+	} else if (e->awaited == EXCEPTION_AT_TARGET) {
 		hwt_etm_implied_address(e->track, address, context);
-	hwt_etm_prepare(e->track, false);
+		if (hwt_etm_prepare(e->track, false))
+			hwt_etm_exception(e->track, e->exception_type, address);
+	}
+	e->in_exception = e->awaited == FED_EXCEPTION;
 	e->awaited = NO_EXCEPTION;
-	e->in_exception = true;
 }
 
 static void on_flow_packet(struct engine *e, const ocsd_etmv4_i_pkt *packet)
 {
 	switch ((int)packet->type) {
-	case ETM4_PKT_I_ATOM_F6 ... ETM4_PKT_I_ATOM_F3:
-		hwt_etm_prepare(e->track, true);
-		break;
 	case ETM4_PKT_I_ADDR_CTXT_L_32IS0 ... ETM4_PKT_I_ADDR_CTXT_L_64IS1:
 		on_address(e, packet->v_addr.val, context_in(e, &packet->context));
 		break;
@@ -87,19 +88,11 @@ static void on_flow_packet(struct engine *e, const ocsd_etmv4_i_pkt *packet)
 		if (packet->context.updated)
 			hwt_etm_context(e->track, context_in(e, &packet->context));
 		break;
-	case ETM4_PKT_I_EXCEPT:
-		e->awaited =
-			packet->exception_info.addr_interp == 2 ? EXCEPTION_AT_TARGET : EXCEPTION;
-		break;
 	case ETM4_PKT_I_TRACE_INFO:
 		hwt_etm_trace_info(e->track, e->sync);
 		break;
 	case ETM4_PKT_I_TRACE_ON:
 		hwt_etm_trace_on(e->track);
-		break;
-	case ETE_PKT_I_SRC_ADDR_MATCH ... ETE_PKT_I_SRC_ADDR_L_64IS1:
-	case ETM4_PKT_I_Q:
-		hwt_etm_prepare(e->track, false);
 		break;
 	default:
 		break;
@@ -112,19 +105,13 @@ static void on_packet(const void *context, ocsd_datapath_op_t operation, ocsd_tr
 	struct engine *e = (struct engine *)context;
 	const ocsd_etmv4_i_pkt *packet = data;
 
+	(void)index;
 	(void)size;
 	(void)bytes;
-	if (operation != OCSD_OP_DATA || e->track->done || e->damaged)
+	if (operation != OCSD_OP_DATA)
 		return;
-	hwt_etm_at_packet(e->track, e->track->span.start + index);
-	e->in_exception = false;
-
-	if (packet->type == ETM4_PKT_I_ASYNC)
-		e->sync = e->track->at;
-	else if (packet->type == ETM4_PKT_I_OVERFLOW)
-		hwt_etm_gap(e->track, HWT_GAP_OVERFLOW, 0);
-	else if (packet->type >= ETM4_PKT_I_BAD_SEQUENCE && packet->type <= ETM4_PKT_I_RESERVED_CFG)
-		e->damaged = true;
+	if (packet->type >= ETM4_PKT_I_BAD_SEQUENCE && packet->type <= ETM4_PKT_I_RESERVED_CFG)
+		e->has_given_up = true;
 	else if (!e->speculates)
 		on_flow_packet(e, packet);
 }
@@ -237,11 +224,12 @@ static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t ind
 
 	(void)index;
 	(void)id;
-	if (e->track->done || e->damaged)
+	if (e->track->done || e->has_given_up)
 		return OCSD_RESP_CONT;
 
 	switch (element->elem_type) {
 	case OCSD_GEN_TRC_ELEM_INSTR_RANGE:
+		e->has_answered = true;
 		on_range(e, element);
 		break;
 	case OCSD_GEN_TRC_ELEM_EXCEPTION:
@@ -249,6 +237,7 @@ static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t ind
 			hwt_etm_exception(e->track, element->exception_number, element->en_addr);
 		break;
 	case OCSD_GEN_TRC_ELEM_ADDR_NACC:
+		e->has_answered = true;
 		if (agree_on(e, element->st_addr))
 			hwt_walker_no_code(e->walker, element->st_addr);
 		hwt_etm_forget(e->track);
@@ -271,44 +260,110 @@ static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t ind
 	return OCSD_RESP_CONT;
 }
 
-/* The library has met a bad packet, or a return with nothing on its stack. */
-static void skip_to_next_sync(struct engine *e, dcd_tree_handle_t tree, struct hwt_cursor *bytes)
+/* ---- Feeding ---- */
+
+static void feed(struct engine *e, struct hwt_cursor bytes)
+{
+	while (hwt_cursor_left(&bytes) && !e->has_given_up) {
+		if (!hwt_opencsd_feed(e->tree, 0, &bytes, hwt_cursor_left(&bytes)))
+			e->has_given_up = true;
+	}
+}
+
+static void feed_atoms(struct engine *e, uint32_t atoms)
+{
+	static const uint8_t single_atoms[] = { 0xf6, 0xf7 };
+
+	for (; atoms > 1 && !e->has_given_up && hwt_etm_prepare(e->track, true); atoms >>= 1) {
+		e->has_answered = false;
+		feed(e, hwt_cursor_over(&single_atoms[atoms & 1], 1));
+		if (!e->has_answered)
+			hwt_etm_gap(e->track, HWT_GAP_UNKNOWN_RETURN, 0);
+	}
+}
+
+static void feed_exception(struct engine *e, const struct hwt_etm_packet *packet,
+			   struct hwt_cursor bytes)
+{
+	e->exception_type = (unsigned)packet->value;
+	if (packet->at_target)
+		e->awaited = EXCEPTION_AT_TARGET;
+	else
+		e->awaited = hwt_etm_prepare(e->track, false) ? FED_EXCEPTION : DROPPED_EXCEPTION;
+	if (e->awaited == FED_EXCEPTION)
+		feed(e, bytes);
+}
+
+static void feed_packet(struct engine *e, const struct hwt_etm_packet *packet,
+			struct hwt_cursor bytes)
+{
+	struct hwt_cursor ahead = bytes;
+	uint8_t header = hwt_cursor_u8(&ahead);
+	bool is_q_or_source_address = header >= 0xa0 && header < HWT_ETM_OP_FIRST_ATOM;
+
+	e->in_exception = false;
+	if (packet->kind == HWT_ETM_OVERFLOW)
+		hwt_etm_gap(e->track, HWT_GAP_OVERFLOW, 0);
+
+	if (e->speculates)
+		feed(e, bytes);
+	else if (packet->kind == HWT_ETM_ATOMS)
+		feed_atoms(e, hwt_etm_atoms[header]);
+	else if (packet->kind == HWT_ETM_EXCEPTION)
+		feed_exception(e, packet, bytes);
+	else if (is_q_or_source_address && !hwt_etm_prepare(e->track, true))
+		e->has_given_up = true; /* later addresses are compressed against this one */
+	else if (packet->kind != HWT_ETM_OVERFLOW) /* the library would wait for a sync */
+		feed(e, bytes);
+}
+
+static void follow_period(struct engine *e, struct hwt_cursor period, bool is_last)
 {
 	struct hwt_etm_track *track = e->track;
+	struct hwt_etm_reader reader = { .packets = period, .cpu = track->cpu };
 
-	*bytes = (struct hwt_cursor){ .at = track->at, .end = bytes->end };
-	hwt_cursor_skip(bytes, 1);
-	hwt_cursor_skip(bytes, hwt_etm_find_sync(*bytes));
-	hwt_etm_gap(track,
-		    e->damaged || !track->has_return_stack ? HWT_GAP_BAD_PACKET
-							   : HWT_GAP_UNKNOWN_RETURN,
-		    (uint64_t)(bytes->at - track->at));
-	hwt_opencsd_signal(tree, OCSD_OP_RESET);
-	track->at = bytes->at;
-	e->damaged = false;
+	e->sync = period.at;
+	while (hwt_cursor_left(&reader.packets) && !track->done && !e->has_given_up) {
+		const uint8_t *at = reader.packets.at;
+		struct hwt_etm_packet packet = hwt_etm_read_packet(&reader);
+
+		hwt_etm_at_packet(track, at);
+		if (packet.kind <= HWT_ETM_CUT_SHORT) {
+			e->has_given_up = hwt_etm_is_damage(packet.kind, is_last);
+			break;
+		}
+		feed_packet(e, &packet, hwt_cursor_over(at, (size_t)(reader.packets.at - at)));
+	}
+	if (e->has_given_up && !track->done) {
+		hwt_etm_gap(track, HWT_GAP_BAD_PACKET, (uint64_t)(period.end - track->at));
+		hwt_opencsd_signal(e->tree, OCSD_OP_RESET);
+	}
+	e->has_given_up = false;
 	e->awaited = NO_EXCEPTION;
+}
+
+static void engine_fini(struct engine *e)
+{
+	hwt_opencsd_destroy(&e->tree);
 }
 
 enum hwt_status hwt_etm_follow_opencsd(struct hwt_etm_track *track, struct hwt_error *err)
 {
-	dcd_tree_handle_t tree HWT_CLEANUP(hwt_opencsd_destroy) = NULL;
-	struct engine e = { .track = track,
-			    .walker = track->walker,
-			    .speculates = hwt_etm_speculates(track->cpu) };
+	struct engine e HWT_CLEANUP(engine_fini) = { .track = track,
+						     .walker = track->walker,
+						     .speculates = hwt_etm_speculates(track->cpu) };
 	struct hwt_opencsd_callbacks callbacks = { on_packet, on_element, read_code, &e };
 	struct hwt_cursor bytes = { .at = track->span.start,
 				    .end = track->walker->segment->bytes.end };
 
-	HWT_TRY(hwt_opencsd_create(track->cpu, &callbacks, &tree, err));
+	HWT_TRY(hwt_opencsd_create(track->cpu, &callbacks, &e.tree, err));
 	while (hwt_cursor_left(&bytes) && !track->done) {
-		bool fed = hwt_opencsd_feed(tree, (uint64_t)(bytes.at - track->span.start), &bytes,
-					    BYTES_PER_FEED);
+		struct hwt_cursor period = hwt_etm_take_period(&bytes);
 
-		if ((!fed || e.damaged) && !track->done)
-			skip_to_next_sync(&e, tree, &bytes);
+		follow_period(&e, period, !hwt_cursor_left(&bytes));
 	}
 	if (!track->done) {
-		hwt_opencsd_signal(tree, OCSD_OP_EOT);
+		hwt_opencsd_signal(e.tree, OCSD_OP_EOT);
 		hwt_etm_end_of_data(track);
 	}
 	return HWT_OK;

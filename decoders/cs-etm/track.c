@@ -96,6 +96,11 @@ void hwt_etm_trace_info(struct hwt_etm_track *track, const uint8_t *sync)
 	track->sync = sync;
 	track->awaiting_anchor = true;
 	track->has_fresh_address = track->has_fresh_context = false;
+
+	/* The trace unit has emptied its stack, but a return before this may have just popped it.
+	 */
+	track->returns.count =
+		(unsigned)hwt_min(track->returns.count, track->position == HWT_ETM_AFTER_INDIRECT);
 	if (!track->walker->timed)
 		hwt_etm_clock_skip_to(&track->clock, track->at);
 }
@@ -105,7 +110,7 @@ void hwt_etm_reach_target(struct hwt_etm_track *track, uint64_t target)
 	hwt_etm_date_branch(track, track->at);
 	hwt_walker_branch(track->walker, track->branch.flags, track->branch.from, target);
 	if (track->has_return_stack && track->branch.return_address)
-		hwt_return_stack_push(&track->returns, track->branch.return_address);
+		hwt_etm_push_return(track, track->branch.return_address);
 	track->position = HWT_ETM_AT_IP;
 	track->ip = target;
 }

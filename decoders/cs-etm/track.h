@@ -93,6 +93,13 @@ static inline bool hwt_etm_may_fall_through(const struct hwt_insn *insn)
 	       (hwt_exit_is_direct(insn->exit) && !insn->displacement);
 }
 
+/* No trace unit keeps more than 15 returns, and OpenCSD must not be asked for more than 16. */
+static inline void hwt_etm_push_return(struct hwt_etm_track *track, uint64_t address)
+{
+	hwt_return_stack_push(&track->returns, address);
+	track->returns.count = (unsigned)hwt_min(track->returns.count, 16);
+}
+
 static inline void hwt_etm_set_time(struct hwt_etm_track *track, const uint8_t *at)
 {
 	hwt_walker_set_time(track->walker, hwt_etm_clock_at(&track->clock, at), at);

@@ -225,7 +225,7 @@ void hwt_guests_bury_dead(struct hwt_emu_guests *guests)
 void hwt_guests_abandon(struct hwt_emu_guests *guests)
 {
 	while (guests->processes.count)
-		end_process(guests, hwt_vec_last(&guests->processes));
+		end_process(guests, guests->processes.items);
 }
 
 /* ---- Code ---- */

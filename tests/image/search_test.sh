@@ -20,6 +20,15 @@ each_arch_missing_code_is_named_and_the_rest_decoded() {
 	run 1 hwtrace report --strict
 }
 
+test_missing_code_with_the_return_stack() {
+	use_arch aarch64
+	cp "$build/examples/sort-$arch" program
+	record -e cs_etm/retstack/u --switch-every 100 -- ./program
+	rm program
+	expect_one_output
+	(($(reported .instructions) > 100000)) || fail "the libraries were not decoded"
+}
+
 each_arch_another_build_is_never_used() {
 	record_a_copy
 	cp "$(guest awkward)" program

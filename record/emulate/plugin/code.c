@@ -177,14 +177,15 @@ static void tell_pages(uint64_t address, size_t size)
 	struct hwt_emu_message message = { .kind = HWT_EMU_CODE,
 					   .size = (uint32_t)(range.end - range.start),
 					   .address = range.start };
-	const void *bytes = guest_memory(range.start);
 
+	/* Other threads may be writing to the page, so what is sent is what is remembered. */
 	range.copy = malloc(message.size);
-	if (range.copy)
-		bytes = memcpy(range.copy, bytes, message.size);
-	range.code = hwt_cursor_over(range.copy, range.copy ? message.size : 0);
-	tell(&range, message, bytes);
-}
+	if (!range.copy)
+		return;
+	memcpy(range.copy, guest_memory(range.start), message.size);
+	range.code = hwt_cursor_over(range.copy, message.size);
+	tell(&range, message, range.copy);
+} // NOLINT(clang-analyzer-unix.Malloc): tell() owns the copy
 
 void code_check(uint64_t address, size_t size)
 {

@@ -173,6 +173,58 @@ TEST(each_kind_of_loss_is_named)
 	assert_int_equal(fixture.status, 1);
 }
 
+TEST(a_packet_that_the_registers_rule_out_is_damage)
+{
+	enum {
+		MISPREDICT = 0x30,
+		Q_ELEMENT = 0xaf,
+		SOURCE_ADDRESS = 0xb0,
+		CUT_ADDRESS = 0x9d
+	};
+	static const uint8_t strays[] = { MISPREDICT, Q_ELEMENT, SOURCE_ADDRESS, CUT_ADDRESS };
+
+	for (size_t i = 0; i < sizeof(strays); i++) {
+		begin(0);
+		RAW(START(0x1020), E, ADDRESS(0x1014), strays[i], START(0x1014), SYSCALL(0x101c));
+		fixture_expect(FLOW, "tr strt 0 => 1020\nreturn 1024 => 1014\ngap 3\ntr strt 0 => "
+				     "1014\ntr end syscall 1018 => 0\n");
+	}
+}
+
+TEST(an_exception_without_its_address_is_damage)
+{
+	begin(0);
+	RAW(START(0x1020), E, ADDRESS(0x1014), 0x06, 0x1d, E, SYSCALL(0x101c), START(0x1014),
+	    SYSCALL(0x101c));
+	fixture_expect(FLOW, "tr strt 0 => 1020\nreturn 1024 => 1014\ngap 3\ntr strt 0 => 1014\ntr "
+			     "end syscall 1018 => 0\n");
+}
+
+TEST(a_return_with_an_empty_stack_is_a_gap_even_at_an_exception)
+{
+	begin(HWT_ETM_CONFIG_RETSTACK);
+	RAW(START(0x1020), E, IRQ(0x1010), TRACE_ON, AT(0x1020), E, E, ADDRESS(0x100c), E, E,
+	    IRQ(0x1010));
+	fixture_expect(FLOW, "tr strt 0 => 1020\ngap 6\ntr strt 0 => 1020\ngap 6\ntr strt 0 => "
+			     "100c\ncall 100c => 1020\n"
+			     "return 1024 => 1010\ntr end async 1010 => 0\n");
+}
+
+TEST(an_overflow_needs_no_sync_after_it)
+{
+	begin(0);
+	RAW(START(0x100c), E, OVERFLOW, TRACE_ON, AT(0x100c), E, IRQ(0x1020));
+	fixture_expect(FLOW, "tr strt 0 => 100c\ncall 100c => 1020\ngap 7\ntr strt 0 => 100c\ncall "
+			     "100c => 1020\ntr end async 1020 => 0\n");
+}
+
+TEST(a_cut_may_fall_on_the_first_sync)
+{
+	begin(0);
+	RAW(ADDRESS(0x1000), ADDRESS(0x1000), E, START(0x1014), SYSCALL(0x101c));
+	fixture_expect(FLOW, "gap 4\ntr strt 0 => 1014\ntr end syscall 1018 => 0\n");
+}
+
 TEST(a_trace_with_no_sync_point_fails)
 {
 	begin(0);
@@ -233,6 +285,11 @@ int main(void)
 		cmocka_unit_test(missing_code_is_one_gap_up_to_the_next_known_address),
 		cmocka_unit_test(trace_that_does_not_fit_the_code_is_a_gap),
 		cmocka_unit_test(each_kind_of_loss_is_named),
+		cmocka_unit_test(a_packet_that_the_registers_rule_out_is_damage),
+		cmocka_unit_test(an_exception_without_its_address_is_damage),
+		cmocka_unit_test(a_return_with_an_empty_stack_is_a_gap_even_at_an_exception),
+		cmocka_unit_test(an_overflow_needs_no_sync_after_it),
+		cmocka_unit_test(a_cut_may_fall_on_the_first_sync),
 		cmocka_unit_test(a_trace_with_no_sync_point_fails),
 		cmocka_unit_test(aarch32_is_handed_to_the_library_and_back),
 		cmocka_unit_test(speculation_goes_to_the_library),

@@ -232,6 +232,12 @@ TEST(each_kind_of_loss_is_named)
 	assert_contains(fixture.err, "is not in the file");
 }
 
+TEST(a_cut_may_fall_on_the_first_sync)
+{
+	record("tip=1000 tip=1000 tip=1000 psb mode=64 fup=100b psbend pgd");
+	fixture_expect(FLOW, "gap 4\ntr strt 0 => 100b\ntr end syscall 100c => 0\n");
+}
+
 TEST(a_packet_may_span_two_padded_buffers)
 {
 	uint8_t bytes[128];
@@ -332,6 +338,7 @@ int main(void)
 		cmocka_unit_test(a_return_to_a_call_in_a_gap_is_not_guessed),
 		cmocka_unit_test(a_loop_that_needs_no_packets_ends),
 		cmocka_unit_test(each_kind_of_loss_is_named),
+		cmocka_unit_test(a_cut_may_fall_on_the_first_sync),
 		cmocka_unit_test(a_packet_may_span_two_padded_buffers),
 		cmocka_unit_test(code_in_32_bit_mode_is_handed_to_the_library),
 		cmocka_unit_test(a_branch_takes_the_time_at_its_packet),
