@@ -305,9 +305,11 @@ static void feed_packet(struct engine *e, const struct hwt_etm_packet *packet,
 	if (packet->kind == HWT_ETM_OVERFLOW)
 		hwt_etm_gap(e->track, HWT_GAP_OVERFLOW, 0);
 
-	if (e->speculates)
+	if (e->speculates) {
 		feed(e, bytes);
-	else if (packet->kind == HWT_ETM_ATOMS)
+		return;
+	}
+	if (packet->kind == HWT_ETM_ATOMS)
 		feed_atoms(e, hwt_etm_atoms[header]);
 	else if (packet->kind == HWT_ETM_EXCEPTION)
 		feed_exception(e, packet, bytes);
