@@ -5,7 +5,7 @@
 
 #define COUNT 500
 
-static __attribute__((noinline)) void insertion_sort(unsigned *numbers, size_t count)
+static __attribute__((noipa)) void insertion_sort(unsigned *numbers, size_t count)
 {
 	for (size_t i = 1; i < count; i++) {
 		unsigned moved = numbers[i];
