@@ -61,3 +61,7 @@ hwt_unit_test(decoders/cs-etm/flow)
 hwt_unit_test(decoders/intel-pt/flow ipt)
 hwt_unit_test(input/streams)
 hwt_unit_test(flow/order)
+
+get_property(all_tests DIRECTORY PROPERTY TESTS)
+set_tests_properties(${all_tests} PROPERTIES ENVIRONMENT
+  "LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/leaks.supp:print_suppressions=0")

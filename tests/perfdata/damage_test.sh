@@ -47,18 +47,18 @@ each_arch_damaged_containers_do_no_harm() {
 }
 
 each_arch_damaged_trace_is_a_gap_and_the_rest_decodes() {
-	local event=cs_etm/@trbe0,retstack/ seed start size whole gaps=0
+	local event=cs_etm/@trbe0,retstack/ seed start size ending gaps=0
 	[[ $arch == aarch64 ]] || event=intel_pt/psb_period=0,cyc/
 	record -e $event -C 0 -- "$build/examples/sort-$arch"
-	whole=$(reported .instructions)
+	ending=$(hwtrace decode -F flags,ip,addr 2>err | tail -n 100 | cksum)
 	read -r start size < <(hwtrace dump 2>err | awk '/PERF_RECORD_AUXTRACE / { print $1, $5 }')
 	for seed in $(seq 25); do
-		damage "$seed" $((start + 48)) $((start + 48 + size)) 3 <perf.data >bad.data
+		damage "$seed" $((start + 48)) $((start + size / 2)) 3 <perf.data >bad.data
 		for engine in $(engines); do
-			survive report --format json --engine "${engine/fast/auto}" -i bad.data
-			(($(jq .instructions out) > whole / 3)) || fail "with seed $seed, $engine gave up: $(cat err)"
+			survive decode -F flags,ip,addr --engine "${engine/fast/auto}" -i bad.data
+			expect_equal "$(tail -n 100 out | cksum)" "$ending" "the end of the flow, by $engine with seed $seed"
 		done
-		gaps=$((gaps + $(jq .gaps out)))
+		gaps=$((gaps + $(reported .gaps -i bad.data)))
 		expect_equal "$(hwtrace decode -F "$flow" -i bad.data -j2 --segment-size 1 2>err | cksum)" \
 			"$(hwtrace decode -F "$flow" -i bad.data -j1 --segment-size 0 2>err | cksum)" "the checksum with seed $seed"
 	done
