@@ -2,5 +2,8 @@ hwt_guest(awkward awkward.c -pthread -ldl)
 hwt_guest(threads threads.c -pthread)
 hwt_guest(names names.c)
 hwt_guest(counted counted-@ARCH@.S -nostdlib -static)
-hwt_guest(first.so library.c -shared -fPIC -DNAME=first_step -DROUNDS=3)
-hwt_guest(second.so library.c -shared -fPIC -O0 -DNAME=second_step -DROUNDS=7)
+
+# Both ask the loader for the same address.
+set(library -shared -fPIC -Wl,-Ttext-segment=0x10000000)
+hwt_guest(first.so library.c ${library} -DNAME=first_step -DROUNDS=3)
+hwt_guest(second.so library.c ${library} -O0 -DNAME=second_step -DROUNDS=7)

@@ -94,6 +94,7 @@ each_arch_fork() {
 
 each_arch_libraries_at_one_address() {
 	record_exactly 0 -- "$(guest awkward)" dlopen "$(guest first.so)" "$(guest second.so)" "$(guest first.so)"
+	expect_equal "$(sort -u guest.out | wc -l)" 1 "the number of different addresses"
 	expect_equal "$(calls_of first_step) $(calls_of second_step)" "6 7"
 }
 
