@@ -24,10 +24,10 @@ add_compile_options(-Wall -Wextra -Wshadow -Wundef -Wvla -Wstrict-prototypes -Wm
 
 # QEMU loads the plugin, so it is built apart, with neither sanitizers nor the rest of hwtrace.
 set(shared_with_plugin
-    base/arena.c base/buffer.c base/error.c base/file.c base/vec.c
+    base/arena.c base/buffer.c base/error.c base/file.c base/text.c base/vec.c
     image/elf.c
     decoders/insn.c decoders/insn_arm.c decoders/insn_x86.c
-    record/emulate/block.c record/emulate/channel.c record/emulate/program.c)
+    record/maps.c record/path.c record/emulate/block.c record/emulate/channel.c record/emulate/program.c)
 file(GLOB plugin_sources CONFIGURE_DEPENDS record/emulate/plugin/*.c)
 add_library(hwtrace-qemu MODULE ${plugin_sources} ${shared_with_plugin})
 set_target_properties(hwtrace-qemu PROPERTIES PREFIX "")
@@ -36,13 +36,14 @@ target_link_libraries(hwtrace-qemu PRIVATE dep::elf dep::dw dep::zydis Threads::
 # One library for each layer would add nothing: scripts/lint checks the order of includes.
 file(GLOB core_sources CONFIGURE_DEPENDS
      base/*.c perfdata/*.c metadata/*.c aux/*.c image/*.c decoders/*.c decoders/*/*.c
-     input/*.c flow/*.c output/*.c record/*.c record/emulate/*.c)
+     input/*.c flow/*.c output/*.c record/*.c record/kernel/*.c record/emulate/*.c
+     selftest/*.c)
 if(NOT TARGET dep::ipt)
   list(FILTER core_sources EXCLUDE REGEX "/libipt\\.c$")
 endif()
 add_library(hwt-core STATIC ${core_sources})
 target_link_libraries(hwt-core PUBLIC dep::elf dep::dw dep::iberty dep::zydis dep::opencsd
-                      $<TARGET_NAME_IF_EXISTS:dep::ipt> Threads::Threads)
+                      dep::zstd $<TARGET_NAME_IF_EXISTS:dep::ipt> Threads::Threads)
 if(HWTRACE_SANITIZE)
   target_compile_options(hwt-core PUBLIC -fsanitize=${HWTRACE_SANITIZE} -fno-sanitize-recover=all
                          -fno-omit-frame-pointer)
@@ -55,6 +56,7 @@ target_link_libraries(hwtrace PRIVATE hwt-core)
 add_dependencies(hwtrace hwtrace-qemu)
 
 enable_testing()
+add_subdirectory(selftest)
 add_subdirectory(examples)
 add_subdirectory(bench)
 add_subdirectory(tests)

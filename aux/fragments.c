@@ -1,5 +1,7 @@
 #include "aux/fragments.h"
 
+#include "aux/frames.h"
+
 #define PADDING 8 /* AUXTRACE payloads are padded to a multiple of this */
 
 /* The records of one ring, in file order. */
@@ -38,6 +40,12 @@ enum hwt_status hwt_fragments_add_record(struct hwt_fragments *fragments,
 		note.flags = record->aux.flags;
 		return hwt_vec_add(&fragments->announcements, note, err);
 	}
+	if (record->type == PERF_RECORD_SAMPLE && hwt_cursor_left(&record->body.aux)) {
+		note.is_sample = true;
+		note.file_offset += record->body.aux_offset;
+		note.size = hwt_cursor_left(&record->body.aux);
+		return hwt_vec_add(&fragments->buffers, note, err);
+	}
 	if (record->type != HWT_RECORD_AUXTRACE)
 		return HWT_OK;
 	note.file_offset += record->size;
@@ -64,10 +72,37 @@ static int by_ring(const void *a, const void *b)
 				  : hwt_compare(x->file_offset, y->file_offset);
 }
 
-static void sort_into_rings(struct hwt_fragments *fragments, const struct hwt_id_index *index)
+/* Only the id index says which ring a sample's trace came from. */
+static enum hwt_status place_sample(struct hwt_aux_note *buffer,
+				    const struct hwt_metadata *metadata, struct hwt_error *err)
 {
-	hwt_vec_each(buffer, &fragments->buffers)
+	const struct hwt_id_entry *event =
+		hwt_id_index_find(&metadata->id_index, buffer->sample.id);
+
+	if (!event)
+		return hwt_fail(err, HWT_ERR_CORRUPT,
+				"the sample with trace at offset %#" PRIx64 " has the id %" PRIu64
+				", which is not in the recording's id index",
+				buffer->file_offset, buffer->sample.id);
+	buffer->idx = event->idx;
+	buffer->sample.cpu = event->cpu;
+	if (event->cpu == HWT_NONE)
+		buffer->sample.tid = event->tid;
+	if (metadata->timebase.conv.valid && buffer->sample.time)
+		buffer->reference = hwt_ns_to_ticks(&metadata->timebase.conv, buffer->sample.time);
+	return HWT_OK;
+}
+
+enum hwt_status hwt_fragments_sort(struct hwt_fragments *fragments,
+				   const struct hwt_metadata *metadata, struct hwt_error *err)
+{
+	const struct hwt_id_index *index = &metadata->id_index;
+
+	hwt_vec_each(buffer, &fragments->buffers) {
+		if (buffer->is_sample)
+			HWT_TRY(place_sample(buffer, metadata, err));
 		buffer->ring = ring_key(buffer->sample.cpu, buffer->sample.tid);
+	}
 	hwt_vec_sort(&fragments->buffers, by_ring);
 
 	const struct hwt_aux_note *first = fragments->buffers.items;
@@ -85,6 +120,7 @@ static void sort_into_rings(struct hwt_fragments *fragments, const struct hwt_id
 		aux->ring = ring_key(per_thread ? HWT_NONE : aux->sample.cpu, aux->sample.tid);
 	}
 	hwt_vec_sort(&fragments->announcements, by_ring);
+	return HWT_OK;
 }
 
 static void open_fragment(struct builder *b, const struct hwt_aux_note *source, uint64_t start)
@@ -152,14 +188,34 @@ static enum hwt_status close_fragment(struct builder *b, enum hwt_loss loss_afte
 	return hwt_vec_add(&b->fragments->list, *open, err);
 }
 
-static enum hwt_status add_whole_buffers(struct builder *b, const struct ring *ring, bool formatted,
+/* For CoreSight with no AUX records. */
+static enum hwt_status add_whole_buffers(struct builder *b, const struct ring *ring,
 					 struct hwt_error *err)
 {
 	hwt_vec_each(buffer, &ring->buffers) {
 		open_fragment(b, buffer, buffer->offset);
-		b->open.formatted = formatted;
+		b->open.formatted = true;
+		b->open.starts_anywhere = b->metadata->etm.snapshot;
 		HWT_TRY(add_extent(b, buffer, buffer->offset, buffer->offset + buffer->size, err));
 		HWT_TRY(close_fragment(b, HWT_LOSS_NONE, err));
+	}
+	return HWT_OK;
+}
+
+static enum hwt_status add_glimpses(struct builder *b, const struct ring *ring,
+				    struct hwt_error *err)
+{
+	hwt_vec_each(buffer, &ring->buffers) {
+		if (!buffer->continues) {
+			open_fragment(b, buffer, 0);
+			b->open.starts_anywhere = true;
+		}
+		HWT_TRY(add_extent(b, buffer, buffer->offset, buffer->offset + buffer->size, err));
+		b->start = buffer->offset + buffer->size - b->open.size;
+		if (buffer->is_sample)
+			HWT_TRY(add_mark(b, ring, buffer, err));
+		if (buffer == hwt_vec_last(&ring->buffers) || !buffer[1].continues)
+			HWT_TRY(close_fragment(b, HWT_LOSS_NONE, err));
 	}
 	return HWT_OK;
 }
@@ -231,21 +287,22 @@ static enum hwt_status add_continuous_ring(struct builder *b, const struct ring 
 	return close_fragment(b, loss, err);
 }
 
-/* The buffer that holds all of an AUX record's bytes, which are then `*from` to `*to`. */
+/* The buffer that holds an AUX record's bytes, which are then `*from` to `*to`. */
 static const struct hwt_aux_note *find_buffer(const struct ring *ring,
 					      const struct hwt_aux_note *aux, size_t *hint,
 					      uint64_t *from, uint64_t *to)
 {
-	/* In a snapshot the offset is the end, and the size may be more than the ring held. */
+	/* In a snapshot the offset is the end, and the oldest bytes may be gone. */
 	bool backwards = aux->flags & PERF_AUX_FLAG_OVERWRITE;
 
 	for (size_t tried = 0; tried < ring->buffers.count; tried++) {
 		const struct hwt_aux_note *buffer = &ring->buffers.items[*hint];
-		uint64_t size = backwards ? hwt_min(aux->size, buffer->size) : aux->size;
+		uint64_t size =
+			backwards ? hwt_min(aux->size, aux->offset - buffer->offset) : aux->size;
 
 		*from = backwards ? aux->offset - size : aux->offset;
 		*to = *from + size;
-		if (size <= buffer->size && *from - buffer->offset <= buffer->size - size)
+		if (size && size <= buffer->size && *from - buffer->offset <= buffer->size - size)
 			return buffer;
 		*hint = (*hint + 1) % ring->buffers.count;
 	}
@@ -267,7 +324,10 @@ static enum hwt_status add_announced_pieces(struct builder *b, const struct ring
 
 		open_fragment(b, aux, aux->offset);
 		b->open.formatted = !raw;
+		b->open.starts_anywhere = aux->flags & PERF_AUX_FLAG_OVERWRITE;
 		HWT_TRY(add_mark(b, ring, aux, err));
+		if (buffer && b->open.starts_anywhere && !raw)
+			from += (to - from) % HWT_FRAME_SIZE; /* frames are in step with the end */
 		if (buffer)
 			HWT_TRY(add_extent(b, buffer, from, to, err));
 
@@ -286,9 +346,12 @@ static enum hwt_status add_ring(struct builder *b, const struct ring *ring, stru
 {
 	if (b->metadata->protocol == HWT_PROTOCOL_CS_ETM)
 		return ring->announcements.count ? add_announced_pieces(b, ring, err)
-						 : add_whole_buffers(b, ring, true, err);
-	return b->metadata->pt.snapshot ? add_whole_buffers(b, ring, false, err)
-					: add_continuous_ring(b, ring, err);
+						 : add_whole_buffers(b, ring, err);
+
+	/* In an area that is being overwritten, Intel PT's AUX records say nothing of use. */
+	if (b->fragments->buffers.count && hwt_is_glimpse(b->fragments->buffers.items, b->metadata))
+		return add_glimpses(b, ring, err);
+	return add_continuous_ring(b, ring, err);
 }
 
 /* A shared sink delivers a CPU's trace through any CPU's ring, so only time orders it. */
@@ -308,7 +371,6 @@ enum hwt_status hwt_fragments_complete(struct hwt_fragments *fragments,
 						       .metadata = metadata };
 	size_t buffer = 0, aux = 0;
 
-	sort_into_rings(fragments, &metadata->id_index);
 	while (buffer < fragments->buffers.count || aux < fragments->announcements.count) {
 		uint64_t key = hwt_min(buffer < fragments->buffers.count
 					       ? fragments->buffers.items[buffer].ring

@@ -27,9 +27,11 @@ struct hwt_mark {
 };
 
 struct hwt_fragment {
-	int cpu;	/* HWT_NONE if the recording does not say */
-	int tid;	/* HWT_NONE unless the ring belonged to one thread */
-	bool formatted; /* CoreSight frames, which may mix CPUs */
+	int cpu;	      /* HWT_NONE if the recording does not say */
+	int tid;	      /* HWT_NONE unless the ring belonged to one thread */
+	bool formatted;	      /* CoreSight frames, which may mix CPUs */
+	bool starts_anywhere; /* it is from a snapshot, so bytes before the first sync are no loss
+			       */
 	enum hwt_loss loss_before, loss_after;
 	uint64_t size;
 	uint64_t reference;
@@ -58,13 +60,15 @@ static inline const struct hwt_mark *hwt_fragment_mark(const struct hwt_fragment
 	return &fragment->marks.items[hwt_min(passed, fragment->marks.count - 1)];
 }
 
-/* An AUXTRACE or AUX record. */
+/* An AUXTRACE or AUX record, or the trace in a sample. */
 struct hwt_aux_note {
 	uint64_t ring;	      /* equal for the records of one CPU's or thread's ring */
 	uint64_t file_offset; /* of the trace, or of the AUX record */
 	uint64_t offset, size;
 	uint64_t flags, reference;
 	int idx;
+	bool is_sample;
+	bool continues; /* a snapshot or sample that goes on where the one before ends */
 	struct hwt_sample_id sample;
 };
 
@@ -79,7 +83,18 @@ struct hwt_fragments {
 enum hwt_status hwt_fragments_add_record(struct hwt_fragments *fragments,
 					 const struct hwt_record *record, struct hwt_error *err);
 
-/* After the last record: fills in `list`. */
+/* After the last record: sorts the buffers and announcements by ring. */
+enum hwt_status hwt_fragments_sort(struct hwt_fragments *fragments,
+				   const struct hwt_metadata *metadata, struct hwt_error *err);
+
+/* Whether a ring's buffers are separate looks at it, which may overlap or lie apart. */
+static inline bool hwt_is_glimpse(const struct hwt_aux_note *buffer,
+				  const struct hwt_metadata *metadata)
+{
+	return buffer->is_sample || metadata->pt.snapshot;
+}
+
+/* Then, and once any overlap has been removed: fills in `list`. */
 enum hwt_status hwt_fragments_complete(struct hwt_fragments *fragments,
 				       const struct hwt_metadata *metadata, struct hwt_error *err);
 

@@ -1,5 +1,7 @@
 #include "base/arena.h"
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -50,6 +52,23 @@ void *hwt_arena_copy(struct hwt_arena *arena, const void *bytes, size_t size)
 char *hwt_arena_string(struct hwt_arena *arena, const char *string)
 {
 	return hwt_arena_copy(arena, string, strlen(string) + 1);
+}
+
+char *hwt_arena_printf(struct hwt_arena *arena, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	int length = vsnprintf(NULL, 0, format, args);
+	va_end(args);
+
+	char *string = length < 0 ? NULL : hwt_arena_alloc(arena, (size_t)length + 1);
+	if (string) {
+		va_start(args, format);
+		vsnprintf(string, (size_t)length + 1, format, args);
+		va_end(args);
+	}
+	return string;
 }
 
 void hwt_arena_fini(struct hwt_arena *arena)

@@ -13,6 +13,7 @@ struct hwt_arena {
 void *hwt_arena_alloc(struct hwt_arena *arena, size_t size);
 void *hwt_arena_copy(struct hwt_arena *arena, const void *bytes, size_t size);
 char *hwt_arena_string(struct hwt_arena *arena, const char *string);
+char *hwt_arena_printf(struct hwt_arena *arena, const char *format, ...) HWT_PRINTF(2);
 
 /* Frees everything, and leaves the arena ready for use. */
 void hwt_arena_fini(struct hwt_arena *arena);

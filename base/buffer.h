@@ -72,6 +72,12 @@ void hwt_buffer_align(struct hwt_buffer *buffer, size_t alignment);
 
 void hwt_buffer_printf(struct hwt_buffer *buffer, const char *format, ...) HWT_PRINTF(2);
 
+/* Appends to a list that fills the whole buffer, after a comma unless it is the first. */
+static inline void hwt_buffer_item(struct hwt_buffer *buffer, const char *item)
+{
+	hwt_buffer_printf(buffer, "%s%s", buffer->size ? ", " : "", item);
+}
+
 /* Appends a name from a recording, with control characters spelled \xNN. */
 void hwt_buffer_name(struct hwt_buffer *buffer, const char *name);
 

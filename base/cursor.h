@@ -23,6 +23,9 @@ static inline struct hwt_cursor hwt_cursor_over(const void *bytes, size_t size)
 	return (struct hwt_cursor){ .at = start, .end = start + size };
 }
 
+/* Over all that a struct hwt_buffer holds now. */
+#define hwt_cursor_of(buffer) hwt_cursor_over((buffer)->bytes, (buffer)->size)
+
 static inline size_t hwt_cursor_left(const struct hwt_cursor *c)
 {
 	return (size_t)(c->end - c->at);

@@ -2,6 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -57,6 +60,57 @@ enum hwt_status hwt_file_read(const struct hwt_file *file, uint64_t offset, uint
 	}
 	out->size += size;
 	return HWT_OK;
+}
+
+enum hwt_status hwt_read_start(const char *path, size_t limit, struct hwt_buffer *out,
+			       struct hwt_error *err)
+{
+	struct hwt_file file HWT_CLEANUP(hwt_file_close) = { 0 };
+
+	out->size = 0;
+	HWT_TRY(hwt_file_open(&file, path, err));
+	for (;;) {
+		size_t wanted = hwt_min(hwt_max(out->size, HWT_KIB(4)), limit - out->size);
+		uint8_t *room = hwt_buffer_room(out, wanted);
+
+		if (!room)
+			return hwt_no_memory(err);
+
+		ssize_t got = read(file.fd, room, wanted);
+		if (got == 0)
+			return HWT_OK;
+		if (got > 0)
+			out->size += (size_t)got;
+		else if (errno != EINTR)
+			return hwt_fail_errno(err, "cannot read %s", path);
+	}
+}
+
+enum hwt_status hwt_temporary_file(int *fd, struct hwt_error *err)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/hwtrace.XXXXXX", hwt_temporary_root());
+	*fd = mkostemp(path, O_CLOEXEC);
+	if (*fd < 0)
+		return hwt_fail_errno(err, "cannot create a temporary file in %s (TMPDIR)",
+				      hwt_temporary_root());
+	unlink(path);
+	return HWT_OK;
+}
+
+const char *hwt_temporary_root(void)
+{
+	const char *folder = getenv("TMPDIR");
+
+	return folder && *folder ? folder : "/tmp";
+}
+
+void hwt_close(int *fd)
+{
+	if (*fd >= 0)
+		close(*fd);
+	*fd = -1;
 }
 
 static enum hwt_status write_all(struct hwt_outlet *out, const uint8_t *bytes, size_t size,

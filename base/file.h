@@ -23,6 +23,23 @@ static inline bool hwt_file_holds(const struct hwt_file *file, uint64_t offset, 
 enum hwt_status hwt_file_read(const struct hwt_file *file, uint64_t offset, uint64_t size,
 			      struct hwt_buffer *out, struct hwt_error *err);
 
+/* Replaces `out` with up to `limit` bytes of a file, even one of /proc, which gives no size. */
+enum hwt_status hwt_read_start(const char *path, size_t limit, struct hwt_buffer *out,
+			       struct hwt_error *err);
+
+static inline enum hwt_status hwt_read_whole(const char *path, struct hwt_buffer *out,
+					     struct hwt_error *err)
+{
+	return hwt_read_start(path, SIZE_MAX, out, err);
+}
+
+/* $TMPDIR or /tmp, and a file there that has no name. */
+const char *hwt_temporary_root(void);
+enum hwt_status hwt_temporary_file(int *fd, struct hwt_error *err);
+
+/* A cleanup function for a descriptor, which may be -1. */
+void hwt_close(int *fd);
+
 /* A buffered destination. Append to `pending`, and spill or flush it. */
 struct hwt_outlet {
 	const char *name; /* borrowed; for messages */

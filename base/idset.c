@@ -42,6 +42,25 @@ enum hwt_status hwt_idset_parse(struct hwt_idset *set, const char *list, const c
 	}
 }
 
+enum hwt_status hwt_idset_add(struct hwt_idset *set, int id, struct hwt_error *err)
+{
+	struct hwt_id_range *last = hwt_vec_last(&set->ranges);
+
+	if (!last || last->last != id - 1)
+		return hwt_vec_add(&set->ranges, ((struct hwt_id_range){ id, id }), err);
+	last->last = id;
+	return HWT_OK;
+}
+
+void hwt_idset_print(const struct hwt_idset *set, struct hwt_buffer *out)
+{
+	hwt_vec_each(range, &set->ranges) {
+		hwt_buffer_printf(out, "%s%d", range == set->ranges.items ? "" : ",", range->first);
+		if (range->last > range->first)
+			hwt_buffer_printf(out, "-%d", range->last);
+	}
+}
+
 bool hwt_idset_has(const struct hwt_idset *set, int id)
 {
 	hwt_vec_each(range, &set->ranges) {

@@ -1,6 +1,7 @@
 /* A set of CPU, process or thread numbers, written as in perf: "0,2-5". A zeroed one is empty. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/vec.h"
 
 struct hwt_id_range {
@@ -14,6 +15,17 @@ struct hwt_idset {
 /* Adds the numbers in `list`. `what` names them in the error message. */
 enum hwt_status hwt_idset_parse(struct hwt_idset *set, const char *list, const char *what,
 				struct hwt_error *err);
+
+/* Adds one number, which extends the last range if it can. */
+enum hwt_status hwt_idset_add(struct hwt_idset *set, int id, struct hwt_error *err);
+
+/* Appends the set as it would be typed. */
+void hwt_idset_print(const struct hwt_idset *set, struct hwt_buffer *out);
+
+/* Declares `id`, and runs through the numbers in the order given. `break` does not leave it. */
+#define hwt_idset_each(id, set)              \
+	hwt_vec_each(range_, &(set)->ranges) \
+		for (int64_t(id) = range_->first; (id) <= range_->last; (id)++)
 
 bool hwt_idset_has(const struct hwt_idset *set, int id);
 

@@ -17,6 +17,7 @@ struct hwt_note {
 struct hwt_notes {
 	HWT_VEC(struct hwt_note) list;
 	size_t omitted; /* notes beyond the limit, or for which there was no memory */
+	size_t shown;	/* for the printer: how many it has dealt with */
 	bool has_warning;
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/error.h"
 
@@ -26,6 +27,13 @@ bool hwt_vec_grow(void *items_address, size_t *capacity, size_t wanted, size_t i
 
 /* The same, in the error convention. */
 #define hwt_vec_add(vec, item, err) (hwt_vec_push(vec, item) ? HWT_OK : hwt_no_memory(err))
+
+/* Puts an item at the index `place`; false if memory ran out. */
+#define hwt_vec_insert(vec, place, item)                                           \
+	(hwt_vec_reserve(vec, (vec)->count + 1) &&                                 \
+	 (memmove(&(vec)->items[(place) + 1], &(vec)->items[place],                \
+		  ((vec)->count++ - (place)) * sizeof(__typeof__(*(vec)->items))), \
+	  (vec)->items[place] = (item), true))
 
 #define hwt_vec_last(vec) ((vec)->items && (vec)->count ? &(vec)->items[(vec)->count - 1] : NULL)
 

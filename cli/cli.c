@@ -5,7 +5,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "base/buffer.h"
 #include "cli/reading.h"
 
 void cli_say(const char *format, ...)
@@ -21,15 +20,37 @@ void cli_say(const char *format, ...)
 	fprintf(stderr, "hwtrace: %s\n", safe.failed ? format : hwt_buffer_string(&safe));
 }
 
-void cli_say_notes(const struct hwt_notes *notes, bool verbose)
+void cli_say_notes(struct hwt_notes *notes, bool verbose)
 {
-	hwt_vec_each(note, &notes->list) {
+	while (notes->shown < notes->list.count) {
+		const struct hwt_note *note = &notes->list.items[notes->shown++];
 		if (verbose || note->level != HWT_NOTE_DETAIL)
 			cli_say("%s%s", note->level == HWT_NOTE_WARNING ? "warning: " : "",
 				note->text);
 	}
 	if (notes->omitted)
 		cli_say("%zu more such messages are not shown", notes->omitted);
+	notes->omitted = 0;
+}
+
+void cli_put_shell_word(struct hwt_buffer *out, const char *word)
+{
+	for (const char *c = word; *c; c++)
+		hwt_buffer_printf(out,
+				  isalnum((unsigned char)*c) || strchr("/._+-", *c) ||
+						  (uint8_t)*c >= 0x80
+					  ? "%c"
+					  : "\\%c",
+				  *c);
+}
+
+enum hwt_status cli_own_folder(char folder[static PATH_MAX], struct hwt_error *err)
+{
+	if (!realpath("/proc/self/exe", folder))
+		return hwt_fail_errno(err,
+				      "cannot find hwtrace's own folder through /proc/self/exe");
+	*basename(folder) = '\0';
+	return HWT_OK;
 }
 
 int cli_exit_status(const struct cli_command *command, enum hwt_status status,
@@ -54,7 +75,7 @@ void cli_print_help(const struct cli_command *command)
 enum hwt_status cli_parse(const struct cli_command *command, const struct cli_syntax *syntax,
 			  int argc, char **argv, void *context, struct hwt_error *err)
 {
-	char letters[64];
+	char letters[96];
 
 	snprintf(letters, sizeof(letters), "+:h%s", syntax->letters);
 	for (;;) {

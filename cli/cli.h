@@ -2,7 +2,9 @@
 #pragma once
 
 #include <getopt.h>
+#include <limits.h>
 
+#include "base/buffer.h"
 #include "base/notes.h"
 
 enum cli_exit {
@@ -19,11 +21,20 @@ struct cli_command {
 	int (*run)(int argc, char **argv);
 };
 
-extern const struct cli_command cli_record, cli_decode, cli_report, cli_info, cli_dump;
+extern const struct cli_command cli_record, cli_decode, cli_report, cli_info, cli_dump, cli_doctor,
+	cli_test;
 
 /* One line on standard error. Control characters in it are escaped. */
 void cli_say(const char *format, ...) HWT_PRINTF(1);
-void cli_say_notes(const struct hwt_notes *notes, bool verbose);
+
+/* Those that have not been said yet. */
+void cli_say_notes(struct hwt_notes *notes, bool verbose);
+
+/* Appends a word so that a shell reads it back unchanged. */
+void cli_put_shell_word(struct hwt_buffer *out, const char *word);
+
+/* The folder of the running program, with its final slash. The plugin and examples are there. */
+enum hwt_status cli_own_folder(char folder[static PATH_MAX], struct hwt_error *err);
 
 /* Prints the error, if there is one, and returns the exit status for it. */
 int cli_exit_status(const struct cli_command *command, enum hwt_status status,

@@ -56,6 +56,7 @@ static enum hwt_status print(struct decode *decode, int argc, char **argv, struc
 	struct cli_reading *reading = &decode->reading;
 
 	reading->options.segment_size = HWT_SEGMENT_SIZE_FOR_TEXT;
+	reading->options.wants_samples = true;
 	HWT_TRY(cli_reading_parse(reading, &syntax, argc, argv, decode, err));
 	if (decode->lines.json && decode->field_lists.count)
 		return hwt_fail(
@@ -63,9 +64,11 @@ static enum hwt_status print(struct decode *decode, int argc, char **argv, struc
 			"-F chooses columns of text; --format jsonl always has every field");
 	HWT_TRY(cli_reading_open_flow(reading, err));
 
-	decode->lines.fields = hwt_default_fields(&reading->flow);
-	hwt_vec_each(list, &decode->field_lists)
+	hwt_default_fields(&reading->flow, &decode->lines);
+	hwt_vec_each(list, &decode->field_lists) {
 		HWT_TRY(hwt_parse_fields(*list, &decode->lines.fields, err));
+		HWT_TRY(hwt_parse_fields(*list, &decode->lines.sample_fields, err));
+	}
 	return hwt_print_lines(&reading->flow, decode->lines, &reading->out, err);
 }
 
@@ -85,11 +88,12 @@ const struct cli_command cli_decode = {
 	.name = "decode",
 	.summary = "print the branches that ran",
 	.help = "usage: hwtrace decode [OPTIONS]\n\n"
-		"Prints one line for each taken branch, merged by time across CPUs.\n\n"
+		"Prints one line for each taken branch or ordinary sample, merged by time across "
+		"CPUs.\n\n"
 		"  -F, --fields LIST      as in perf script; +FIELD and -FIELD change the "
 		"default:\n"
 		"                         "
-		"comm,pid,tid,cpu,time,period,event,flags,ip,sym,symoff,dso,addr\n"
+		"comm,pid,tid,cpu,time,period,event,flags,ip,sym,symoff,dso,addr,uregs\n"
 		"      --per-thread       each thread's whole flow, thread after thread\n"
 		"      --format FORMAT    text or jsonl (text)\n"
 		"      --itrace=LETTERS   b branches, c calls, r returns, e gaps (be)\n"

@@ -5,7 +5,8 @@
 #include "decoders/intel-pt/intel_pt.h"
 
 static const struct cli_command *const commands[] = { &cli_record, &cli_decode, &cli_report,
-						      &cli_info, &cli_dump };
+						      &cli_info,   &cli_dump,	&cli_doctor,
+						      &cli_test };
 
 static void print_overview(FILE *to)
 {

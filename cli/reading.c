@@ -1,6 +1,7 @@
 #include "cli/reading.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -134,6 +135,20 @@ enum hwt_status cli_reading_take(void *context, int option, const char *argument
 	return HWT_OK;
 }
 
+/* A recording is its owner's alone, and that is root if it was made under sudo. */
+static enum hwt_status check_access(const struct cli_reading *reading, struct hwt_error *err)
+{
+	struct hwt_buffer path HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+
+	if (access(reading->input, R_OK) == 0 || errno != EACCES)
+		return HWT_OK;
+	cli_put_shell_word(&path, reading->input);
+	return hwt_fail(err, HWT_ERR_SYSTEM,
+			"cannot open %s: Permission denied. If it was recorded under sudo, run: "
+			"sudo chown %u:%u %s",
+			reading->input, getuid(), getgid(), hwt_buffer_string(&path));
+}
+
 enum hwt_status cli_reading_parse(struct cli_reading *reading, const struct cli_syntax *syntax,
 				  int argc, char **argv, void *context, struct hwt_error *err)
 {
@@ -144,7 +159,7 @@ enum hwt_status cli_reading_parse(struct cli_reading *reading, const struct cli_
 	if (strcmp(reading->input, "-") == 0)
 		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
 				"hwtrace cannot read a recording from a pipe; save it to a file");
-	return HWT_OK;
+	return check_access(reading, err);
 }
 
 enum hwt_status cli_reading_open(struct cli_reading *reading, struct hwt_error *err)
@@ -193,10 +208,17 @@ static enum hwt_status judge(const struct cli_reading *reading, struct hwt_error
 	bool selects = wanted->cpus.ranges.count || wanted->pids.ranges.count ||
 		       wanted->tids.ranges.count || wanted->by_time;
 
-	if (reading->flow.recording && !summary->totals.instructions) {
+	bool has_result = summary->totals.instructions ||
+			  (summary->samples && !reading->recording.metadata.protocol);
+
+	if (reading->flow.recording && !has_result) {
 		if (summary->gaps)
 			return hwt_fail(err, HWT_ERR_CORRUPT,
 					"nothing could be decoded, for the reasons above");
+		if (summary->totals.unsynced_bytes && !selects)
+			return hwt_fail(err, HWT_ERR_CORRUPT,
+					"nothing could be decoded: the snapshots or samples are "
+					"too small to hold a sync point; take larger ones");
 		if (selects)
 			return hwt_fail(err, HWT_ERR_CORRUPT,
 					"no trace matches the --cpu, --pid, --tid or --time given; "

@@ -1,235 +1,298 @@
-#include <limits.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/cli.h"
+#include "cli/record_flags.h"
 #include "output/words.h"
+#include "perfdata/registers.h"
 #include "record/emulate/emulate.h"
 #include "record/emulate/program.h"
+#include "record/kernel/recorder.h"
 
-enum {
-	EMULATE = 256,
-	PER_THREAD,
-	SWITCH_EVERY,
-	KNOWN_ANSWER
-};
-
-struct record {
-	struct hwt_emulate_options options;
-	struct hwt_event_spec event;
-	struct hwt_idset cpus;
-	bool emulate, attaches, verbose;
-	char plugin[PATH_MAX + 32];
-	char own_folder[PATH_MAX];
-	HWT_VEC(char *) command_line;
-	struct hwt_notes notes;
-};
-
-static void record_fini(struct record *record)
+static void say_pending(struct hwt_session *session)
 {
-	hwt_event_fini(&record->event);
-	hwt_idset_fini(&record->cpus);
-	hwt_vec_fini(&record->command_line);
-	hwt_notes_fini(&record->notes);
+	fputs(hwt_buffer_string(&session->log), stderr);
+	session->log.size = 0;
+	cli_say_notes(&session->notes, session->is_verbose);
 }
 
-static enum hwt_status take(void *context, int option, const char *argument, struct hwt_error *err)
+static void on_stage(struct hwt_session *session, enum hwt_session_stage stage)
 {
-	struct record *record = context;
-	struct hwt_emulate_options *options = &record->options;
+	const struct hwt_record_options *options = session->options;
 
-	switch (option) {
-	case 'e':
-		if (options->event)
+	say_pending(session);
+	if (stage != HWT_SESSION_STARTED || hwt_has_command(options))
+		return;
+	cli_say("%s until Ctrl-C%s",
+		options->delay_ms ? "ready, and once enabled, recording" : "recording",
+		options->trigger	? " or the trigger"
+		: hwt_attaches(options) ? ", or until the tasks end"
+					: "");
+	if (options->snapshot && !options->trigger)
+		cli_say("for a snapshot, run: kill -USR2 %d", getpid());
+}
+
+/* ---- The closing words ---- */
+
+static void put_count(struct hwt_buffer *line, const char *before, uint64_t count, const char *noun)
+{
+	hwt_buffer_printf(line, "%s%s %s%s", before, hwt_group_digits(count).text, noun,
+			  hwt_plural(count));
+}
+
+static void put_losses(struct hwt_buffer *line, const struct hwt_session *session)
+{
+	const struct hwt_record_result *result = &session->result;
+	bool fills_sink = result->sink_delivers_on_stop;
+
+	if (!result->truncations && !result->lost_records && !result->failed_starts)
+		hwt_buffer_text(line, result->protocol ? ", 0 bytes lost" : ", none lost");
+	if (result->truncations) {
+		put_count(line, "; lost an unknown number of bytes at ", result->truncations,
+			  "point");
+		hwt_buffer_printf(line, " where the buffer filled: record with -m ,%zuK%s",
+				  4 * result->aux_size >> 10,
+				  fills_sink ? ", or a short --flush-interval" : "");
+	}
+	if (result->lost_records) {
+		put_count(line, "; lost ", result->lost_records, "record");
+		hwt_buffer_text(line, ": record with a larger -m SIZE");
+	}
+	if (result->failed_starts)
+		put_count(line, "; the trace unit failed to start ", result->failed_starts, "time");
+}
+
+/* Under sudo the file is root's, and no one else can read it. */
+static void put_next_step(struct hwt_buffer *line, const char *output)
+{
+	const char *user = getenv("SUDO_UID"), *group = getenv("SUDO_GID");
+
+	if (geteuid() != 0 || !user || !group || strcmp(user, "0") == 0)
+		return;
+	hwt_buffer_printf(line, ". To read it without sudo, run: sudo chown %s:%s ", user, group);
+	cli_put_shell_word(line, output);
+}
+
+static void say_account(const struct hwt_session *session, bool is_emulated)
+{
+	struct hwt_buffer line HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	const struct hwt_record_result *result = &session->result;
+
+	hwt_buffer_printf(&line, "wrote %s: captured", session->options->output);
+	if (result->protocol && !session->options->aux_sample) {
+		put_count(&line, " ", result->trace_bytes, "byte");
+		hwt_buffer_printf(&line, " of %s%s trace", is_emulated ? "emulated " : "",
+				  hwt_protocol_name(result->protocol));
+	}
+	if (session->options->snapshot)
+		put_count(&line, " in ", result->snapshots, "snapshot");
+	if (result->samples || !result->protocol || session->options->aux_sample)
+		put_count(&line, result->protocol && !session->options->aux_sample ? " and " : " ",
+			  result->samples, "sample");
+	if (result->pauses)
+		put_count(&line, " with ", result->pauses, "pause");
+	put_losses(&line, session);
+	put_next_step(&line, session->options->output);
+	cli_say("%s", hwt_buffer_string(&line));
+}
+
+static void explain_emptiness(const struct hwt_session *session)
+{
+	const struct hwt_record_options *options = session->options;
+	const struct hwt_record_result *result = &session->result;
+
+	if (options->trigger && !result->hits)
+		cli_say("warning: %s was never reached%s", options->trigger,
+			result->snapshots ? "" : ", so there is no snapshot");
+	else if (options->snapshot && !result->snapshots)
+		cli_say("warning: no snapshot was taken; send SIGUSR2, or use -Se for one at the "
+			"end");
+	else if (result->protocol && !result->trace_bytes && !result->samples &&
+		 !result->failed_starts)
+		cli_say("warning: no trace was produced: nothing ran on the traced CPUs, or passed "
+			"the filter, while tracing was on");
+}
+
+static int exit_status_of(const struct hwt_session *session)
+{
+	int status = session->child.wait_status;
+
+	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+static enum hwt_status conclude(const struct hwt_session *session, bool is_emulated,
+				struct hwt_error *err)
+{
+	const struct hwt_child *child = &session->child;
+
+	if (child->has_ended && WIFSIGNALED(child->wait_status))
+		cli_say("%s was ended by signal %d (%s); the recording is kept up to there",
+			*session->options->command, WTERMSIG(child->wait_status),
+			strsignal(WTERMSIG(child->wait_status)));
+	explain_emptiness(session);
+	say_account(session, is_emulated);
+	if (session->result.failed_starts && !session->result.trace_bytes)
+		return hwt_fail(err, HWT_ERR_SYSTEM,
+				"the trace unit never started: its sink is busy, with another "
+				"recording or through enable_sink in sysfs, or it rejects a term "
+				"or filter. Free the sink, or name another");
+	return HWT_OK;
+}
+
+/* ---- Choosing the source ---- */
+
+/* Ends with a command that works as pasted. */
+static void refuse_absent_pmu(const struct cli_record_flags *flags, enum hwt_protocol protocol)
+{
+	struct hwt_buffer text HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+
+	hwt_host_explain_absence(&flags->host, protocol, &text);
+	cli_say("%s", hwt_buffer_string(&text));
+	text.size = 0;
+	cli_put_shell_word(&text, flags->own_folder);
+
+	const char *folder = hwt_buffer_string(&text);
+	fprintf(stderr,
+		"hwtrace: to trace an example under QEMU instead:\n  %shwtrace record --emulate -- "
+		"%sexamples/sort-%s\n",
+		folder, folder, hwt_emu_arch_for(protocol)->name);
+}
+
+static enum hwt_status check_emulable(const struct cli_record_flags *flags, struct hwt_error *err)
+{
+	const struct hwt_record_options *options = &flags->options;
+	const char *why = flags->emulate ? "" : "this machine has no trace hardware, and ";
+
+	hwt_vec_each(event, &options->events.specs) {
+		if (!hwt_event_protocol(event))
 			return hwt_fail(err, HWT_ERR_USAGE,
-					"give one -e: a recording has one trace event");
-		options->event = &record->event;
-		return hwt_event_parse(&record->event, argument, err);
-	case 'C':
-		return hwt_idset_parse(&record->cpus, argument, "CPUs", err);
-	case SWITCH_EVERY:
-		return cli_parse_number("--switch-every", argument, 1, INT64_MAX,
-					&options->switch_every, err);
-	case 'o':
-		options->output = argument;
-		break;
-	case KNOWN_ANSWER:
-		options->answer_folder = argument;
-		break;
-	case PER_THREAD:
-		options->per_thread = true;
-		break;
-	case EMULATE:
-		record->emulate = true;
-		break;
-	case 'v':
-		record->verbose = true;
-		break;
-	default:
-		record->attaches = true;
+					"the emulator records intel_pt and cs_etm, not '%s'",
+					event->name);
+		if (event->kernel && event->user)
+			cli_say("the emulator runs no kernel, so only user space is traced");
 	}
-	return HWT_OK;
-}
-
-/* The plugin and the examples are beside the program. */
-static enum hwt_status find_own_folder(struct record *record, struct hwt_error *err)
-{
-	if (!realpath("/proc/self/exe", record->own_folder))
-		return hwt_fail_errno(err,
-				      "cannot find hwtrace's own folder through /proc/self/exe");
-	*basename(record->own_folder) = '\0';
-	snprintf(record->plugin, sizeof(record->plugin), "%shwtrace-qemu.so", record->own_folder);
-	record->options.plugin = record->plugin;
-	return HWT_OK;
-}
-
-static void put_shell_path(struct hwt_buffer *out, const char *folder, const char *name)
-{
-	static const char safe[] =
-		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._+-";
-
-	for (const char *c = folder; *c; c++)
-		hwt_buffer_printf(out, strchr(safe, *c) || (uint8_t)*c >= 0x80 ? "%c" : "\\%c", *c);
-	hwt_buffer_text(out, name);
-}
-
-/* Says why hardware cannot be used, and ends with a command that works as pasted. */
-static void refuse_hardware(const struct record *record, enum hwt_protocol protocol)
-{
-	struct hwt_buffer command HWT_CLEANUP(hwt_buffer_fini) = { 0 };
-	const char *pmu = hwt_protocol_name(protocol);
-
-	if (hwt_pmu_exists(pmu))
-		cli_say("this machine has %s, but hwtrace records only under emulation. Use `perf "
-			"record -e %s//u`, whose files hwtrace reads",
-			pmu, pmu);
-	else
-		cli_say("this machine has no %s PMU: its CPU has no such trace unit, a hypervisor "
-			"hides it, or the driver is not loaded",
-			pmu);
-
-	put_shell_path(&command, record->own_folder, "hwtrace record --emulate -- ");
-	put_shell_path(&command, record->own_folder, "examples/sort-");
-	fprintf(stderr, "hwtrace: to trace an example under QEMU instead:\n  %s%s\n",
-		hwt_buffer_string(&command), hwt_emu_arch_for(protocol)->name);
-}
-
-/* The protocol that -e names; without -e, the one that the machine has, if any. */
-static enum hwt_status wanted_protocol(const struct record *record, enum hwt_protocol *wanted,
-				       struct hwt_error *err)
-{
-	static const enum hwt_protocol protocols[] = { HWT_PROTOCOL_INTEL_PT, HWT_PROTOCOL_CS_ETM };
-	const struct hwt_event_spec *event = record->options.event;
-
-	*wanted = HWT_PROTOCOL_NONE;
-	for (size_t i = 0; i < HWT_COUNT(protocols); i++) {
-		const char *pmu = hwt_protocol_name(protocols[i]);
-
-		if (event ? strcmp(event->pmu, pmu) == 0 : hwt_pmu_exists(pmu))
-			*wanted = protocols[i];
-	}
-	if (event && !*wanted)
-		return hwt_fail(err, HWT_ERR_USAGE, "hwtrace records intel_pt and cs_etm, not '%s'",
-				event->pmu);
-	return HWT_OK;
-}
-
-static enum hwt_status parse(struct record *record, int argc, char **argv, struct hwt_error *err)
-{
-	static const struct option options[] = {
-		{ "event", required_argument, NULL, 'e' },
-		{ "output", required_argument, NULL, 'o' },
-		{ "cpu", required_argument, NULL, 'C' },
-		{ "all-cpus", no_argument, NULL, 'a' },
-		{ "pid", required_argument, NULL, 'p' },
-		{ "tid", required_argument, NULL, 't' },
-		{ "per-thread", no_argument, NULL, PER_THREAD },
-		{ "emulate", no_argument, NULL, EMULATE },
-		{ "switch-every", required_argument, NULL, SWITCH_EVERY },
-		{ "known-answer", required_argument, NULL, KNOWN_ANSWER },
-		{ "verbose", no_argument, NULL, 'v' },
-		{ 0 },
-	};
-	static const struct cli_syntax syntax = { "e:o:C:ap:t:v", options, take };
-
-	HWT_TRY(hwt_vec_add(&record->command_line, "hwtrace", err));
-	for (int i = 0; i <= argc; i++)
-		HWT_TRY(hwt_vec_add(&record->command_line, argv[i], err));
-	HWT_TRY(cli_parse(&cli_record, &syntax, argc, argv, record, err));
-	record->options.command_line = record->command_line.items;
-	record->options.command = argv + optind;
-	record->options.cpus = &record->cpus;
-	return find_own_folder(record, err);
-}
-
-static enum hwt_status emulate(struct record *record, int *exit_status, struct hwt_error *err)
-{
-	const struct hwt_emulate_options *options = &record->options;
-	struct hwt_emulate_result result;
-
-	if (!*options->command || record->attaches)
-		return hwt_fail(
-			err, HWT_ERR_USAGE,
-			"%s a COMMAND that it starts itself, not running tasks or whole CPUs",
-			record->emulate
-				? "the emulator traces"
-				: "this machine has no trace hardware, and the emulator traces");
-	if (!record->emulate)
+	if (!hwt_has_command(options) || hwt_attaches(options) || options->all_cpus)
+		return hwt_fail(err, HWT_ERR_USAGE,
+				"%sthe emulator traces a COMMAND that it starts itself, not "
+				"running tasks or whole CPUs",
+				why);
+	if (flags->kernel_only)
+		return hwt_fail(err, HWT_ERR_USAGE, "%sthe emulator has no --%s%s", why,
+				flags->kernel_only,
+				flags->emulate ? "" : "; to take samples, add -e cpu-clock");
+	if (!flags->emulate)
 		cli_say("this machine has no trace hardware, so %s will run under QEMU",
 			*options->command);
-	if (options->event && options->event->kernel && options->event->user)
-		cli_say("the emulator runs no kernel, so only user space is traced");
-
-	enum hwt_status status = hwt_emulate(options, &result, &record->notes, err);
-	cli_say_notes(&record->notes, record->verbose);
-	HWT_TRY(status);
-
-	if (WIFSIGNALED(result.wait_status))
-		cli_say("%s was ended by signal %d (%s); its trace is kept up to there",
-			*options->command, WTERMSIG(result.wait_status),
-			strsignal(WTERMSIG(result.wait_status)));
-	cli_say("wrote %s bytes of emulated %s trace to %s",
-		hwt_group_digits(result.trace_bytes).text, result.protocol, options->output);
-	*exit_status = WIFSIGNALED(result.wait_status) ? 128 + WTERMSIG(result.wait_status)
-						       : WEXITSTATUS(result.wait_status);
 	return HWT_OK;
+}
+
+static enum hwt_status check_for_kernel(const struct cli_record_flags *flags, struct hwt_error *err)
+{
+	const struct hwt_record_options *options = &flags->options;
+	bool only_traces = options->events.specs.count == 1 && hwt_events_trace(&options->events);
+
+	if (flags->emulator_only)
+		return hwt_fail(err, HWT_ERR_USAGE, "--%s needs --emulate", flags->emulator_only);
+	if (only_traces && (options->call_graph || options->user_registers || options->period ||
+			    options->frequency))
+		cli_say("-c, -F, -g and --user-regs apply only to sampling events, and there are "
+			"none; add -e cpu-clock");
+	return HWT_OK;
+}
+
+static enum hwt_status list_registers(const struct hwt_host *host, struct hwt_error *err)
+{
+	struct hwt_buffer names HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	const struct hwt_register_set *set = hwt_registers_of(host->arch);
+
+	if (!set)
+		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
+				"hwtrace does not know the registers of %s", host->arch);
+	hwt_registers_print(set, UINT64_MAX, &names);
+	printf("available registers: %s\n", hwt_buffer_string(&names));
+	return HWT_OK;
+}
+
+static enum hwt_status record(const struct cli_record_flags *flags, struct hwt_session *session,
+			      struct hwt_error *err)
+{
+	bool emulates = flags->emulate || !flags->options.events.specs.count;
+
+	HWT_TRY(emulates ? check_emulable(flags, err) : check_for_kernel(flags, err));
+	session->is_verbose = flags->verbose;
+
+	enum hwt_status status = emulates ? hwt_emulate(session, err)
+					  : hwt_record_kernel(session, &flags->host, err);
+	say_pending(session);
+	HWT_TRY(status);
+	return conclude(session, emulates, err);
 }
 
 static int run(int argc, char **argv)
 {
-	struct record record HWT_CLEANUP(record_fini) = { .options.output = "perf.data" };
-	enum hwt_protocol wanted = HWT_PROTOCOL_NONE;
-	int exit_status = CLI_FAILED;
+	struct cli_record_flags flags HWT_CLEANUP(cli_record_flags_fini) = { 0 };
+	struct hwt_session session = { .options = &flags.options, .on_stage = on_stage };
 	struct hwt_error err;
-	enum hwt_status status = parse(&record, argc, argv, &err);
+	enum hwt_status status = cli_record_flags_parse(&flags, &cli_record, argc, argv, &err);
 
+	if (status == HWT_OK && flags.lists_registers)
+		return cli_exit_status(&cli_record, list_registers(&flags.host, &err), &err);
 	if (status == HWT_OK)
-		status = wanted_protocol(&record, &wanted, &err);
-	if (status == HWT_OK && wanted && !record.emulate)
-		refuse_hardware(&record, wanted);
-	else if (status == HWT_OK)
-		status = emulate(&record, &exit_status, &err);
-	return status == HWT_OK ? exit_status : cli_exit_status(&cli_record, status, &err);
+		status = cli_record_flags_choose_event(&flags, &err);
+	if (status != HWT_OK)
+		return cli_exit_status(&cli_record, status, &err);
+
+	const struct hwt_event_spec *trace = hwt_events_trace(&flags.options.events);
+	if (trace && !flags.emulate && !hwt_host_has_pmu(&flags.host, trace->name)) {
+		refuse_absent_pmu(&flags, hwt_event_protocol(trace));
+		return CLI_FAILED;
+	}
+
+	int failure = cli_exit_status(&cli_record, record(&flags, &session, &err), &err);
+	hwt_session_fini(&session);
+	return failure ? failure : exit_status_of(&session);
 }
 
+// clang-format off
 const struct cli_command cli_record = {
 	.name = "record",
-	.summary = "trace a command into perf.data",
-	.help = "usage: hwtrace record --emulate [OPTIONS] -- COMMAND...\n\n"
-		"Runs an x86-64 or AArch64 program under QEMU, and records it as Intel PT or "
-		"CoreSight\n"
-		"hardware would. Returns the command's exit status.\n\n"
-		"      --emulate          trace under QEMU; the default where there is no trace "
-		"hardware\n"
-		"  -e, --event EVENT      as in perf: intel_pt/cyc,noretcomp/u, "
-		"cs_etm/@trbe0,retstack/u\n"
-		"  -o, --output FILE      (perf.data); an existing one becomes FILE.old\n"
-		"  -C, --cpu LIST         the numbers of the emulated CPUs (0-3)\n"
-		"      --per-thread       one buffer for each thread, not for each CPU\n"
-		"      --switch-every N   move each thread to the next CPU every N instructions\n"
-		"      --known-answer DIR also list every instruction that QEMU runs, for testing "
-		"decoders\n",
+	.summary = "trace a command, running tasks or CPUs into perf.data",
+	.help = "usage: hwtrace record [OPTIONS] [-- COMMAND...]\n\n"
+		"Records until COMMAND ends, and returns its exit status; without one, until Ctrl-C.\n\n"
+		"  -e, --event EVENT        as in perf: cs_etm/@tmc_etr0/u, intel_pt/cyc/u, cpu-clock, {a,b};\n"
+		"                           the default is the machine's trace PMU, or else --emulate\n"
+		"  -o, --output FILE        (perf.data); an existing one becomes FILE.old\n"
+		"  -v, --verbose            print each attr and each open\n"
+		"\nWhat to record, if not COMMAND and its children:\n"
+		"  -a, --all-cpus           every CPU\n"
+		"  -C, --cpu LIST           these CPUs; with --emulate, the numbers of its CPUs (0-3)\n"
+		"  -p, --pid LIST           these processes\n"
+		"  -t, --tid LIST           these threads\n"
+		"      --per-thread         one buffer for each thread, not for each CPU\n"
+		"  -i, --no-inherit         not new threads and children\n"
+		"      --filter FILTER      only some code: 'filter main @ ./prog'\n"
+		"\nWhen:\n"
+		"  -S, --snapshot[=e][SIZE] keep only the newest trace, at SIGUSR2 or with e at the end\n"
+		"      --trigger FUNCTION   take a snapshot when any thread reaches it, and then end\n"
+		"      --trigger-count N    end after N hits (1)\n"
+		"      --aux-sample[=SIZE]  put the newest Intel PT into each sample of its group\n"
+		"  -D, --delay MS           start later; with -1, at the command 'enable'\n"
+		"      --control fifo:CTL[,ACK] | fd:CTL[,ACK]\n"
+		"                           take the commands enable, disable, snapshot, stop and ping\n"
+		"\nTrace:\n"
+		"  -m, --mmap-pages N[,AUX] sizes of the buffers, in pages or with K, M or G\n"
+		"      --flush-interval MS  how often to empty an ETR, ETF or ETB (10); 0 for never\n"
+		"  -T, --timestamp          timestamps with --per-thread too\n"
+		"      --kcore, --no-kcore  insist on saving the kernel's code; or do not save it\n"
+		"\nSamples:\n"
+		"  -c, --count N            one every N events\n"
+		"  -F, --freq N             N a second (4000)\n"
+		"  -g, --call-graph KIND    with the stack: fp (as -g) or dwarf[,SIZE]\n"
+		"      --user-regs[=LIST]   with these registers; ? lists them\n"
+		"\nWithout trace hardware:\n"
+		"      --emulate            trace an x86-64 or AArch64 COMMAND under QEMU\n"
+		"      --switch-every N     move each thread to the next CPU every N instructions\n"
+		"      --known-answer DIR   also list every instruction that QEMU runs, to test decoders\n",
 	.run = run,
 };
+// clang-format on

@@ -17,6 +17,7 @@ find_package(Threads REQUIRED)
 hwt_find(elf gelf.h elf)
 hwt_find(dw elfutils/libdwelf.h dw)
 hwt_find(iberty libiberty/demangle.h iberty)
+hwt_find(zstd zstd.h zstd)
 hwt_find(zydis Zydis/Zydis.h Zydis)
 hwt_find(opencsd opencsd/c_api/opencsd_c_api.h opencsd_c_api)
 

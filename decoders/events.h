@@ -72,7 +72,7 @@ struct hwt_gap {
 
 /*
  * What a sink wants to hear, from one worker. Any member may be NULL.
- * The first three come in order, and append the sink's output for the ordered stage.
+ * The first two come in order, and append the sink's output for the ordered stage.
  * The counts come in no order, and cost far less: one call may stand for many executions.
  */
 struct hwt_sink_ops {
@@ -80,8 +80,6 @@ struct hwt_sink_ops {
 		       struct hwt_buffer *out);
 	void (*gap)(void *sink, const struct hwt_origin *origin, const struct hwt_gap *gap,
 		    struct hwt_buffer *out);
-	/* Following one thread: it ran on the untraced CPU of `origin`. This is no loss. */
-	void (*away)(void *sink, const struct hwt_origin *origin, struct hwt_buffer *out);
 
 	/* These return false if memory ran out. */
 	bool (*count_run)(void *sink, const struct hwt_origin *origin, const struct hwt_run *run,

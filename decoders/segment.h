@@ -25,13 +25,14 @@ struct hwt_segment {
 
 /* Output that has one place in the merge of streams. */
 struct hwt_piece {
-	uint64_t order, time;
+	uint64_t order, stamp;
 	size_t end; /* in the yield's output */
 };
 
 struct hwt_totals {
 	uint64_t instructions, branches;
 	uint64_t bytes[HWT_ENGINE_AUTO]; /* decoded by each engine */
+	uint64_t unsynced_bytes;	 /* at the start of snapshots, before any sync point */
 };
 
 /* Whether the last thing that happened was a gap, and in which thread. */
@@ -51,6 +52,7 @@ struct hwt_yield {
 	HWT_VEC(struct hwt_gap) gaps;
 	HWT_VEC(uint64_t) threads; /* the keys of those that ran, possibly repeated */
 	struct hwt_totals totals;
+	uint64_t first_time; /* of the first code that ran; UINT64_MAX if none did */
 
 	/*
 	 * If the segment opens with a gap, that is the first gap and, if the sink prints it, the

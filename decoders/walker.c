@@ -166,7 +166,7 @@ static void cut_piece(struct hwt_walker *walker)
 {
 	struct hwt_yield *yield = walker->yield;
 	const struct hwt_piece *last = hwt_vec_last(&yield->pieces);
-	struct hwt_piece piece = { walker->order, walker->origin.time, yield->output.size };
+	struct hwt_piece piece = { walker->order, walker->stamp, yield->output.size };
 
 	if (piece.end > (last ? last->end : 0))
 		walker->out_of_memory |= !hwt_vec_push(&yield->pieces, piece);
@@ -181,16 +181,19 @@ static void note_thread(struct hwt_walker *walker)
 		walker->out_of_memory |= !hwt_vec_push(&walker->yield->threads, key);
 }
 
+bool hwt_selection_admits(const struct hwt_selection *wanted, const struct hwt_origin *origin)
+{
+	return hwt_idset_admits(&wanted->cpus, origin->stream->cpu) &&
+	       hwt_idset_admits(&wanted->pids, origin->task.pid) &&
+	       hwt_idset_admits(&wanted->tids, origin->task.tid) &&
+	       (!wanted->by_thread || wanted->thread_key == hwt_thread_key(origin)) &&
+	       (!wanted->by_time ||
+		(origin->time >= wanted->from && origin->time <= wanted->until));
+}
+
 static void update_selection(struct hwt_walker *walker)
 {
-	const struct hwt_selection *wanted = walker->selection;
-	const struct hwt_origin *origin = &walker->origin;
-	bool selected = hwt_idset_admits(&wanted->cpus, origin->stream->cpu) &&
-			hwt_idset_admits(&wanted->pids, origin->task.pid) &&
-			hwt_idset_admits(&wanted->tids, origin->task.tid) &&
-			(!wanted->by_thread || wanted->thread_key == hwt_thread_key(origin)) &&
-			(!wanted->by_time ||
-			 (origin->time >= wanted->from && origin->time <= wanted->until));
+	bool selected = hwt_selection_admits(walker->selection, &walker->origin);
 
 	if (selected != walker->selected)
 		flush_counts(walker);
@@ -213,11 +216,13 @@ void hwt_walker_set_time(struct hwt_walker *walker, uint64_t ticks, const uint8_
 							 : ticks;
 
 	walker->mark = mark;
-	walker->stamp = exact && timebase->records_have_time ? time : mark->stamp;
 	walker->stamp_is_exact = exact && timebase->records_have_time;
-	if (order == walker->order && time == walker->origin.time)
+
+	uint64_t stamp = walker->stamp_is_exact ? time : mark->stamp;
+	if (order == walker->order && time == walker->origin.time && stamp == walker->stamp)
 		return;
 	cut_piece(walker);
+	walker->stamp = stamp;
 	walker->order = order;
 	walker->origin.time = time;
 	walker->origin.serial++;
@@ -306,6 +311,7 @@ bool hwt_walker_enter(struct hwt_walker *walker, uint64_t address)
 	if (!walker->running)
 		hwt_walker_branch(walker, HWT_BRANCH | HWT_BRANCH_BEGIN, 0, address);
 	walker->running = true;
+	walker->yield->first_time = hwt_min(walker->yield->first_time, walker->origin.time);
 	set_gap_state(walker, (struct hwt_gap_state){ .kind = HWT_FLOWING });
 	return true;
 }
@@ -358,6 +364,14 @@ void hwt_walker_gap(struct hwt_walker *walker, enum hwt_gap_cause cause, uint64_
 		print_gap(walker, &gap, before.kind == HWT_NOTHING_YET);
 }
 
+void hwt_walker_unsynced(struct hwt_walker *walker, uint64_t bytes)
+{
+	if (walker->segment->fragment->starts_anywhere)
+		walker->yield->totals.unsynced_bytes += bytes;
+	else
+		hwt_walker_gap(walker, HWT_GAP_NO_SYNC, 0, bytes);
+}
+
 void hwt_walker_no_code(struct hwt_walker *walker, uint64_t address)
 {
 	static const enum hwt_gap_cause causes[] = {
@@ -366,9 +380,13 @@ void hwt_walker_no_code(struct hwt_walker *walker, uint64_t address)
 		[HWT_IMAGE_MISMATCHED] = HWT_GAP_MISMATCHED_CODE,
 	};
 	struct hwt_image *image = place_at(walker, address).image;
+	struct hwt_cursor code = hwt_graph_code(&walker->graph, address);
 
-	hwt_walker_gap(walker, image ? causes[hwt_image_load(image)] : HWT_GAP_NO_MAPPING, address,
-		       0);
+	if (image && image->is_kernel && !hwt_cursor_left(&code))
+		hwt_walker_gap(walker, HWT_GAP_MISSING_CODE, address, 0);
+	else
+		hwt_walker_gap(walker, image ? causes[hwt_image_load(image)] : HWT_GAP_NO_MAPPING,
+			       address, 0);
 }
 
 void hwt_walker_stuck(struct hwt_walker *walker, struct hwt_spot spot)
@@ -396,6 +414,7 @@ static void begin_segment(struct hwt_walker *walker, const struct hwt_segment *s
 	yield->totals = (struct hwt_totals){ 0 };
 	yield->opening = yield->closing = (struct hwt_gap_state){ .kind = HWT_NOTHING_YET };
 	yield->opening_gap_printed = false;
+	yield->first_time = UINT64_MAX;
 
 	hwt_graph_prune(&walker->graph);
 	walker->segment = segment;

@@ -19,6 +19,8 @@ struct hwt_selection {
 	uint64_t thread_key;
 };
 
+bool hwt_selection_admits(const struct hwt_selection *wanted, const struct hwt_origin *origin);
+
 #define HWT_WALKER_EDGES 1024
 
 struct hwt_walker {
@@ -99,6 +101,9 @@ void hwt_walker_stop(struct hwt_walker *walker, unsigned flags, uint64_t from, u
 
 void hwt_walker_gap(struct hwt_walker *walker, enum hwt_gap_cause cause, uint64_t address,
 		    uint64_t bytes);
+
+/* A fragment starts with `bytes` of trace that no sync point precedes. */
+void hwt_walker_unsynced(struct hwt_walker *walker, uint64_t bytes);
 
 /* A gap because the instruction at `address` cannot be read, with the reason for that. */
 void hwt_walker_no_code(struct hwt_walker *walker, uint64_t address);

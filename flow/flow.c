@@ -1,9 +1,11 @@
 #include "flow/flow.h"
 
 #include "decoders/intel-pt/intel_pt.h"
+#include "flow/hits.h"
 #include "flow/merge.h"
+#include "flow/moments.h"
 
-/* A thread ran in a segment. */
+/* A thread ran in a segment; or with none, has a sample. */
 struct sighting {
 	uint64_t thread;
 	struct hwt_cut *cut;
@@ -20,11 +22,9 @@ struct pass {
 	/* The first pass keeps the accounts, and for --per-thread finds the threads. */
 	HWT_VEC(struct hwt_gap_state) gap_states; /* by stream */
 	HWT_VEC(struct sighting) sightings;
+	struct hwt_hits hits;
 
-	/* Switches to untraced CPUs, by thread; those of the current thread are `next` to `end`. */
-	HWT_VEC(struct hwt_switch) absences;
-	size_t next_absence, absences_end;
-	bool has_written;
+	struct hwt_moment_queue moments;
 };
 
 static void pass_fini(struct pass *pass)
@@ -33,7 +33,8 @@ static void pass_fini(struct pass *pass)
 	hwt_vec_fini(&pass->lanes);
 	hwt_vec_fini(&pass->gap_states);
 	hwt_vec_fini(&pass->sightings);
-	hwt_vec_fini(&pass->absences);
+	hwt_hits_fini(&pass->hits);
+	hwt_moment_queue_fini(&pass->moments);
 }
 
 enum hwt_status hwt_flow_init(struct hwt_flow *flow, struct hwt_recording *recording,
@@ -41,7 +42,8 @@ enum hwt_status hwt_flow_init(struct hwt_flow *flow, struct hwt_recording *recor
 {
 	flow->recording = recording;
 	flow->options = *options;
-	HWT_TRY(hwt_recording_check_decodable(recording, err));
+	if (recording->metadata.protocol || !options->wants_samples || !recording->samples)
+		HWT_TRY(hwt_recording_check_decodable(recording, err));
 	if (options->engine == HWT_ENGINE_REFERENCE &&
 	    recording->metadata.protocol == HWT_PROTOCOL_INTEL_PT && !hwt_intel_pt_has_library())
 		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
@@ -92,40 +94,36 @@ static enum hwt_status keep_accounts(void *context, struct hwt_job *job, struct 
 			HWT_TRY(hwt_vec_add(&pass->sightings,
 					    ((struct sighting){ *thread, job->cut }), err));
 	}
+	hwt_hits_observe(&pass->hits, job);
 	return hwt_summary_add(&pass->flow->summary, stream, yield, err);
 }
 
-/* Marks, once, that the thread has been on untraced CPUs since its last output. */
-static void mark_absence(struct pass *pass, uint64_t time)
+static enum hwt_status write_moment(struct pass *pass, const struct hwt_moment *moment,
+				    struct hwt_error *err)
 {
-	const struct hwt_switch *first = NULL;
-
-	for (; pass->next_absence < pass->absences_end &&
-	       pass->absences.items[pass->next_absence].time < time;
-	     pass->next_absence++) {
-		if (!first)
-			first = &pass->absences.items[pass->next_absence];
-	}
-	if (!first || !pass->has_written || !pass->sink->ops->away)
-		return;
-
-	struct hwt_stream untraced = { .cpu = first->cpu, .tid = HWT_NONE, .trace_id = HWT_NONE };
+	const struct hwt_sink *sink = pass->sink;
+	struct hwt_flow *flow = pass->flow;
+	struct hwt_stream stream = { .cpu = moment->cpu, .tid = HWT_NONE, .trace_id = HWT_NONE };
 	struct hwt_origin origin = {
-		.stream = &untraced,
-		.task = hwt_history_task(&pass->flow->recording->history, first->tid, first->stamp),
-		.time = first->time,
+		.stream = &stream,
+		.task = hwt_history_task(&flow->recording->history, moment->tid, moment->stamp),
+		.time = moment->time,
 	};
-	pass->sink->ops->away(sink_state(pass->sink, pass->flow->options.jobs), &origin,
-			      &pass->sink->out->pending);
+
+	flow->summary.samples += moment->kind == HWT_MOMENT_SAMPLE;
+	HWT_TRY(sink->moment(sink_state(sink, flow->options.jobs), moment, &origin,
+			     &sink->out->pending, err));
+	return hwt_outlet_spill(sink->out, err);
 }
 
-static enum hwt_status write_output(void *context, uint64_t time, const uint8_t *bytes, size_t size,
-				    struct hwt_error *err)
+static enum hwt_status write_output(void *context, uint64_t stamp, const uint8_t *bytes,
+				    size_t size, struct hwt_error *err)
 {
 	struct pass *pass = context;
 
-	mark_absence(pass, time);
-	pass->has_written = true;
+	for (const struct hwt_moment *moment;
+	     pass->sink->moment && (moment = hwt_moment_queue_take(&pass->moments, stamp));)
+		HWT_TRY(write_moment(pass, moment, err));
 	return hwt_outlet_write(pass->sink->out, bytes, size, err);
 }
 
@@ -152,7 +150,6 @@ static enum hwt_status run_pass(struct pass *pass, const struct hwt_sink *sink, 
 	struct hwt_flow *flow = pass->flow;
 
 	pass->sink = sink;
-	pass->has_written = false;
 	HWT_TRY(form_lanes(pass, err));
 	for (unsigned i = 0; i < flow->options.jobs; i++)
 		hwt_walker_aim(&flow->decoders[i].walker, &pass->selection, sink->ops,
@@ -171,11 +168,15 @@ static enum hwt_status run_pass(struct pass *pass, const struct hwt_sink *sink, 
 	struct hwt_merge_hooks hooks = {
 		.accept = is_first ? keep_accounts : NULL,
 		.write = write_output,
-		.write_each_piece = pass->next_absence < pass->absences_end,
+		.write_each_piece = sink->moment && !hwt_moment_queue_is_empty(&pass->moments),
 		.context = pass,
 	};
 	HWT_TRY(hwt_pool_create(&setup, &pool, err));
-	return hwt_merge(pool, setup.lanes, setup.lane_count, &hooks, err);
+	HWT_TRY(hwt_merge(pool, setup.lanes, setup.lane_count, &hooks, err));
+	for (const struct hwt_moment *moment;
+	     sink->moment && (moment = hwt_moment_queue_take_rest(&pass->moments));)
+		HWT_TRY(write_moment(pass, moment, err));
+	return HWT_OK;
 }
 
 static int by_thread(const void *a, const void *b)
@@ -183,53 +184,37 @@ static int by_thread(const void *a, const void *b)
 	const struct sighting *x = a, *y = b;
 
 	return x->thread != y->thread ? hwt_compare(x->thread, y->thread)
-				      : hwt_compare(x->cut, y->cut);
-}
-
-static int by_tid_then_time(const void *a, const void *b)
-{
-	const struct hwt_switch *x = a, *y = b;
-
-	return x->tid != y->tid ? hwt_compare(x->tid, y->tid) : hwt_compare(x->time, y->time);
-}
-
-static enum hwt_status find_absences(struct pass *pass, struct hwt_error *err)
-{
-	const struct hwt_recording *recording = pass->flow->recording;
-
-	hwt_vec_each(entry, &recording->history.switches) {
-		if (entry->tid > 0 && entry->cpu != HWT_NONE &&
-		    !hwt_idset_admits(&recording->traced_cpus, entry->cpu))
-			HWT_TRY(hwt_vec_add(&pass->absences, *entry, err));
-	}
-	hwt_vec_sort(&pass->absences, by_tid_then_time);
-	return HWT_OK;
+				      : hwt_compare((uintptr_t)x->cut, (uintptr_t)y->cut);
 }
 
 /* Goes again through the segments of each thread that the first pass saw. */
 static enum hwt_status run_thread_by_thread(struct pass *pass, const struct hwt_sink *sink,
 					    struct hwt_error *err)
 {
-	HWT_TRY(find_absences(pass, err));
+	hwt_vec_each(keyed, &pass->moments.list) {
+		if (keyed->moment.kind != HWT_MOMENT_AWAY &&
+		    (keyed == pass->moments.list.items || keyed[-1].thread != keyed->thread ||
+		     keyed[-1].moment.kind == HWT_MOMENT_AWAY))
+			HWT_TRY(hwt_vec_add(&pass->sightings,
+					    ((struct sighting){ keyed->thread, NULL }), err));
+	}
 	hwt_vec_sort(&pass->sightings, by_thread);
 	pass->selection.by_thread = true;
 
 	for (size_t next = 0; next < pass->sightings.count;) {
 		uint64_t thread = pass->sightings.items[next].thread;
-		int64_t tid = (int32_t)(thread >> 32);
 
 		pass->jobs.count = 0;
 		for (size_t end = hwt_vec_rank(&pass->sightings, thread, thread); next < end;
 		     next++) {
 			struct hwt_job job = { .cut = pass->sightings.items[next].cut };
 
-			if (!pass->jobs.count ||
-			    pass->jobs.items[pass->jobs.count - 1].cut != job.cut)
+			if (job.cut && (!pass->jobs.count ||
+					pass->jobs.items[pass->jobs.count - 1].cut != job.cut))
 				HWT_TRY(hwt_vec_add(&pass->jobs, job, err));
 		}
 		pass->selection.thread_key = thread;
-		pass->next_absence = hwt_vec_rank(&pass->absences, tid, tid - 1);
-		pass->absences_end = hwt_vec_rank(&pass->absences, tid, tid);
+		hwt_moment_queue_start(&pass->moments, thread);
 		HWT_TRY(run_pass(pass, sink, false, err));
 	}
 	return HWT_OK;
@@ -249,8 +234,14 @@ enum hwt_status hwt_flow_run(struct hwt_flow *flow, const struct hwt_sink *sink,
 		HWT_TRY(hwt_vec_add(&pass.gap_states,
 				    (struct hwt_gap_state){ .kind = HWT_NOTHING_YET }, err));
 
-	if (!flow->options.per_thread)
-		return run_pass(&pass, sink, true, err);
-	HWT_TRY(run_pass(&pass, &nowhere, true, err));
-	return run_thread_by_thread(&pass, sink, err);
+	bool per_thread = flow->options.per_thread;
+
+	HWT_TRY(hwt_hits_init(&pass.hits, flow->recording, err));
+	if (sink->moment)
+		HWT_TRY(hwt_moment_queue_init(&pass.moments, flow->recording, &pass.selection,
+					      per_thread, err));
+	hwt_moment_queue_start(&pass.moments, 0);
+	HWT_TRY(run_pass(&pass, per_thread ? &nowhere : sink, true, err));
+	hwt_hits_judge(&pass.hits, flow->recording);
+	return per_thread ? run_thread_by_thread(&pass, sink, err) : HWT_OK;
 }

@@ -9,7 +9,8 @@ struct hwt_flow_options {
 	unsigned jobs;
 	uint64_t segment_size; /* see hwt_plan_make() */
 	struct hwt_selection selection;
-	bool per_thread; /* thread after thread, and not merged by time */
+	bool wants_samples; /* so a recording with no trace will do */
+	bool per_thread;    /* thread after thread, and not merged by time */
 };
 
 /* Text is a hundred times the size of its trace, so its segments are as small as can be. */
@@ -23,6 +24,11 @@ struct hwt_sink {
 	 */
 	void *states;
 	size_t state_size;
+
+	/* Called in the ordered stage. May be NULL. */
+	enum hwt_status (*moment)(void *state, const struct hwt_moment *moment,
+				  const struct hwt_origin *origin, struct hwt_buffer *out,
+				  struct hwt_error *err);
 
 	struct hwt_outlet *out; /* for ordered output; may be NULL if there is none */
 };

@@ -78,14 +78,14 @@ static enum hwt_status write_earliest(struct merge *merge, struct hwt_error *err
 	const struct head *rival = earlier_child(merge, 0);
 	const struct hwt_piece *pieces = head->yield->pieces.items;
 	size_t start = head->piece ? pieces[head->piece - 1].end : 0;
-	uint64_t time = pieces[head->piece].time;
+	uint64_t stamp = pieces[head->piece].stamp;
 
 	do
 		head->piece++;
 	while (head->piece < head->yield->pieces.count && !merge->hooks->write_each_piece &&
 	       (!rival || is_before(head, rival)));
 
-	return merge->hooks->write(merge->hooks->context, time, head->yield->output.bytes + start,
+	return merge->hooks->write(merge->hooks->context, stamp, head->yield->output.bytes + start,
 				   pieces[head->piece - 1].end - start, err);
 }
 

@@ -31,6 +31,7 @@ enum hwt_status hwt_summary_add(struct hwt_summary *summary, const struct hwt_st
 		HWT_TRY(hwt_vec_add(&summary->stream_instructions, 0, err));
 	summary->stream_instructions.items[stream->index] += yield->totals.instructions;
 	summary->totals.instructions += yield->totals.instructions;
+	summary->totals.unsynced_bytes += yield->totals.unsynced_bytes;
 	summary->totals.branches += yield->totals.branches;
 	for (size_t engine = 0; engine < HWT_COUNT(yield->totals.bytes); engine++)
 		summary->totals.bytes[engine] += yield->totals.bytes[engine];

@@ -13,7 +13,7 @@ struct hwt_problem {
 /* A zeroed one is empty. */
 struct hwt_summary {
 	struct hwt_totals totals;
-	uint64_t gaps;
+	uint64_t gaps, samples;
 	HWT_VEC(uint64_t) stream_instructions;	/* by stream index */
 	HWT_VEC(struct hwt_problem *) problems; /* in the order met */
 	struct hwt_map problem_by_cause;

@@ -11,6 +11,13 @@ static void start_libelf(void)
 	elf_version(EV_CURRENT);
 }
 
+void hwt_elf_start_library(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, start_libelf);
+}
+
 static bool describe(struct hwt_elf *elf)
 {
 	GElf_Ehdr header;
@@ -26,22 +33,37 @@ static bool describe(struct hwt_elf *elf)
 		elf->build_id.size = (uint8_t)hwt_min((size_t)id_size, HWT_BUILD_ID_MAX);
 		memcpy(elf->build_id.bytes, id, elf->build_id.size);
 	}
-	/* Let go of the descriptor: a recording may name more files than can be open at once. */
-	return elf->bytes && elf_cntl(elf->handle, ELF_C_FDDONE) == 0;
+	return elf->bytes;
+}
+
+static enum hwt_status adopt(struct hwt_elf *elf, Elf *handle, const char *name,
+			     struct hwt_error *err)
+{
+	*elf = (struct hwt_elf){ .handle = handle };
+	if (describe(elf))
+		return HWT_OK;
+	hwt_elf_close(elf);
+	return hwt_fail(err, HWT_ERR_CORRUPT, "%s is not an ELF file", name);
 }
 
 enum hwt_status hwt_elf_open(struct hwt_elf *elf, const char *path, struct hwt_error *err)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct hwt_file file HWT_CLEANUP(hwt_file_close) = { 0 };
 
-	pthread_once(&once, start_libelf);
+	hwt_elf_start_library();
 	HWT_TRY(hwt_file_open(&file, path, err));
-	*elf = (struct hwt_elf){ .handle = elf_begin(file.fd, ELF_C_READ_MMAP, NULL) };
-	if (describe(elf))
-		return HWT_OK;
-	hwt_elf_close(elf);
-	return hwt_fail(err, HWT_ERR_CORRUPT, "%s is not an ELF file", path);
+	HWT_TRY(adopt(elf, elf_begin(file.fd, ELF_C_READ_MMAP, NULL), path, err));
+
+	/* Let go of the descriptor: a recording may name more files than can be open at once. */
+	elf_cntl(elf->handle, ELF_C_FDDONE);
+	return HWT_OK;
+}
+
+enum hwt_status hwt_elf_open_memory(struct hwt_elf *elf, void *bytes, size_t size, const char *name,
+				    struct hwt_error *err)
+{
+	hwt_elf_start_library();
+	return adopt(elf, elf_memory(bytes, size), name, err);
 }
 
 void hwt_elf_close(struct hwt_elf *elf)
@@ -55,6 +77,15 @@ bool hwt_elf_next_segment(const struct hwt_elf *elf, uint32_t type, size_t *inde
 {
 	while (gelf_getphdr(elf->handle, (int)(*index)++, segment)) {
 		if (segment->p_type == type)
+			return true;
+	}
+	return false;
+}
+
+bool hwt_elf_segment_at(const struct hwt_elf *elf, uint64_t offset, GElf_Phdr *segment)
+{
+	for (size_t index = 0; hwt_elf_next_segment(elf, PT_LOAD, &index, segment);) {
+		if (offset - segment->p_offset < segment->p_filesz)
 			return true;
 	}
 	return false;

@@ -15,12 +15,22 @@ struct hwt_elf {
 	struct hwt_build_id build_id;
 };
 
+/* Must come before any direct use of libelf. */
+void hwt_elf_start_library(void);
+
 enum hwt_status hwt_elf_open(struct hwt_elf *elf, const char *path, struct hwt_error *err);
+
+/* `bytes` must outlive it. `name` is for messages. */
+enum hwt_status hwt_elf_open_memory(struct hwt_elf *elf, void *bytes, size_t size, const char *name,
+				    struct hwt_error *err);
 void hwt_elf_close(struct hwt_elf *elf);
 
 /* The first program header of `type` at or after `*index`, which then moves past it. */
 bool hwt_elf_next_segment(const struct hwt_elf *elf, uint32_t type, size_t *index,
 			  GElf_Phdr *segment);
+
+/* The loadable segment that holds a file offset. */
+bool hwt_elf_segment_at(const struct hwt_elf *elf, uint64_t offset, GElf_Phdr *segment);
 
 /* The dynamic loader that the program asks for, or NULL. */
 const char *hwt_elf_interpreter(const struct hwt_elf *elf);

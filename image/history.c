@@ -1,5 +1,7 @@
 #include "image/history.h"
 
+#include "base/text.h"
+
 /* A side-band record, kept until all are known: each CPU's are in order, but the file is not. */
 struct hwt_change {
 	uint64_t stamp, file_offset, time;
@@ -57,6 +59,17 @@ static bool describe_switch(const struct hwt_record *record, struct hwt_change *
 	return change->tid != HWT_NONE; /* a per-task switch-out does not name the next */
 }
 
+static const char *name_of_mapping(const struct hwt_record *record)
+{
+	const struct hwt_mmap_record *map = &record->mmap;
+
+	/* The kernel's name ends in that of a symbol. A 32-bit task has a vdso of its own. */
+	if (hwt_starts_with(map->path, HWT_KERNEL_NAME))
+		return HWT_KERNEL_NAME;
+	return strcmp(map->path, "[vdso]") == 0 && map->start <= UINT32_MAX ? "[vdso32]"
+									    : map->path;
+}
+
 enum hwt_status hwt_history_add_record(struct hwt_history *history, const struct hwt_record *record,
 				       struct hwt_error *err)
 {
@@ -76,7 +89,7 @@ enum hwt_status hwt_history_add_record(struct hwt_history *history, const struct
 	case PERF_RECORD_MMAP2:
 		if (record->misc & PERF_RECORD_MISC_MMAP_DATA)
 			return HWT_OK;
-		name = record->mmap.path;
+		name = name_of_mapping(record);
 		change.build_id = record->mmap.build_id;
 		change.mapping = (struct hwt_mapping){
 			.start = record->mmap.start,
@@ -85,8 +98,8 @@ enum hwt_status hwt_history_add_record(struct hwt_history *history, const struct
 		};
 		break;
 	case HWT_RECORD_CODE:
-		change.mapping.start = record->code_address;
-		change.mapping.end = record->code_address + hwt_cursor_left(&record->data);
+		change.mapping.start = record->value;
+		change.mapping.end = record->value + hwt_cursor_left(&record->data);
 		change.mapping.image = hwt_images_add_saved(&history->images, record->data);
 		if (!change.mapping.image)
 			return hwt_no_memory(err);
@@ -196,6 +209,20 @@ static enum hwt_status apply_fork(struct hwt_history *history, const struct hwt_
 	return add_task(history, task, err);
 }
 
+static void mark_as_kernel(struct hwt_mapping *mapping)
+{
+	struct hwt_image *image = mapping->image;
+
+	if (image->is_saved)
+		return;
+	mapping->offset = mapping->start;
+	if (!image->is_kernel) {
+		image->start = mapping->start;
+		image->end = mapping->end;
+	}
+	image->is_kernel = true;
+}
+
 static enum hwt_status apply_mapping(struct hwt_history *history, struct hwt_change *change,
 				     const struct hwt_map *build_ids, struct hwt_error *err)
 {
@@ -215,7 +242,7 @@ static enum hwt_status apply_mapping(struct hwt_history *history, struct hwt_cha
 			return hwt_no_memory(err);
 	}
 	if (change->pid == HWT_NONE)
-		mapping->image->is_kernel = true;
+		mark_as_kernel(mapping);
 	else
 		HWT_TRY(meet(history, change->pid, change->tid, change->stamp, &task, err));
 	return hwt_space_add(task.space, *mapping, change->stamp, err);
@@ -292,6 +319,13 @@ struct hwt_task hwt_history_task(const struct hwt_history *history, int tid, uin
 	if (!task.comm && at + 1 < timeline->tasks.count)
 		task.comm = timeline->tasks.items[at + 1].comm;
 	return task;
+}
+
+bool hwt_history_find(const struct hwt_history *history, struct hwt_view view, uint64_t address,
+		      struct hwt_mapping *found)
+{
+	return hwt_view_find(view, address, found) ||
+	       hwt_view_find(hwt_space_view(&history->kernel, UINT64_MAX), address, found);
 }
 
 int hwt_history_running(const struct hwt_history *history, int cpu, uint64_t stamp)

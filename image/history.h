@@ -48,5 +48,9 @@ enum hwt_status hwt_history_complete(struct hwt_history *history,
 /* A thread as it was at `stamp`. One that the recording never mentions has no name or code. */
 struct hwt_task hwt_history_task(const struct hwt_history *history, int tid, uint64_t stamp);
 
+/* What a task had at an address, in its own space or the kernel's. False if nothing. */
+bool hwt_history_find(const struct hwt_history *history, struct hwt_view view, uint64_t address,
+		      struct hwt_mapping *found);
+
 /* The thread that last got `cpu` at or before `stamp`, or HWT_NONE. */
 int hwt_history_running(const struct hwt_history *history, int cpu, uint64_t stamp);

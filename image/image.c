@@ -16,6 +16,8 @@ void hwt_images_fini(struct hwt_images *images)
 	hwt_map_fini(&images->by_name);
 	hwt_arena_fini(&images->arena);
 	hwt_search_fini(&images->search);
+	hwt_kernel_fini(&images->kernel);
+	hwt_buffer_fini(&images->vdso);
 }
 
 static struct hwt_image *create(struct hwt_images *images, const char *path)
@@ -65,11 +67,18 @@ struct hwt_image *hwt_images_add_saved(struct hwt_images *images, struct hwt_cur
 static enum hwt_image_state find_file(struct hwt_image *image)
 {
 	struct hwt_found_file *found = &image->found;
+	struct hwt_images *store = image->store;
+	struct hwt_error ignored;
 
-	/* The kernel relocates and patches its code, so its files do not show what ran. */
 	if (image->is_kernel)
-		return HWT_IMAGE_MISSING;
-	hwt_search_find(&image->store->search, image->path, &image->build_id, found);
+		return hwt_kernel_has_code(&store->kernel, image->start, image->end)
+			       ? HWT_IMAGE_LOADED
+			       : HWT_IMAGE_MISSING;
+	if (store->vdso.size && strcmp(image->path, "[vdso]") == 0)
+		hwt_elf_open_memory(&found->elf, store->vdso.bytes, store->vdso.size, image->path,
+				    &ignored);
+	else
+		hwt_search_find(&store->search, image->path, &image->build_id, found);
 	if (!found->elf.handle)
 		return found->path ? HWT_IMAGE_MISMATCHED : HWT_IMAGE_MISSING;
 	image->code = hwt_cursor_over(found->elf.bytes, found->elf.size);
@@ -89,6 +98,8 @@ enum hwt_image_state hwt_image_load(struct hwt_image *image)
 
 struct hwt_cursor hwt_image_code(struct hwt_image *image, uint64_t offset)
 {
+	if (image->is_kernel)
+		return hwt_kernel_code(&image->store->kernel, offset);
 	hwt_image_load(image);
 
 	struct hwt_cursor code = image->code;
@@ -102,8 +113,10 @@ static void load_symbols(struct hwt_image *image)
 
 	hwt_image_load(image);
 	pthread_mutex_lock(&image->store->lock);
+	if (image->is_kernel)
+		hwt_kernel_load_symbols(&image->store->kernel);
 	if (!image->has_symbols && image->found.elf.handle &&
-	    hwt_symbols_load(&image->symbols, &image->found.elf, &ignored) != HWT_OK)
+	    hwt_symbols_load(&image->symbols, &image->found.elf, NULL, &ignored) != HWT_OK)
 		hwt_symbols_fini(&image->symbols);
 	image->has_symbols = true;
 	pthread_mutex_unlock(&image->store->lock);
@@ -113,7 +126,10 @@ struct hwt_symbol *hwt_image_symbol(struct hwt_image *image, uint64_t offset, ui
 {
 	static const struct hwt_symbols none;
 
-	if (image && !image->has_symbols)
+	if (!image)
+		return hwt_symbols_find(&none, offset, until);
+	if (!image->has_symbols)
 		load_symbols(image);
-	return hwt_symbols_find(image ? &image->symbols : &none, offset, until);
+	return hwt_symbols_find(image->is_kernel ? &image->store->kernel.symbols : &image->symbols,
+				offset, until);
 }

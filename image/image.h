@@ -9,8 +9,8 @@
 
 #include "base/cursor.h"
 #include "base/map.h"
+#include "image/kernel.h"
 #include "image/search.h"
-#include "image/symbols.h"
 
 enum hwt_image_state {
 	HWT_IMAGE_UNTRIED,
@@ -24,6 +24,7 @@ struct hwt_image {
 	const char *path;	      /* as recorded */
 	struct hwt_build_id build_id; /* as recorded */
 	bool is_kernel, is_saved;
+	uint64_t start, end; /* of a part of the kernel: where it was first mapped */
 
 	/* The rest is set once, under the store's lock. Use the functions below to read it. */
 	_Atomic enum hwt_image_state state;
@@ -36,6 +37,8 @@ struct hwt_image {
 /* Adding images is for one thread; after that, any thread may use them. */
 struct hwt_images {
 	struct hwt_search search;
+	struct hwt_kernel kernel;
+	struct hwt_buffer vdso; /* as saved in the recording, if it was */
 	HWT_VEC(struct hwt_image *) all;
 	struct hwt_map by_name;
 	struct hwt_arena arena;

@@ -8,12 +8,11 @@
 #define RANK_SIZED (1u << 10)
 
 /* Prefers what a programmer would call the function: `read` over `__libc_read`. */
-static unsigned rank_of(const GElf_Sym *symbol, const char *name)
+unsigned hwt_symbol_rank(const char *name, unsigned binding, bool has_size)
 {
-	unsigned binding = GELF_ST_BIND(symbol->st_info);
-	unsigned plainness = 7 - (unsigned)hwt_min(strspn(name, "_"), 7);
+	unsigned plainness = 8 - (unsigned)hwt_min(strspn(name, "_"), 7);
 
-	return (symbol->st_size ? RANK_SIZED : 0) | (binding != STB_LOCAL) << 9 | plainness << 1 |
+	return (has_size ? RANK_SIZED : 0) | (binding != STB_LOCAL) << 9 | plainness << 1 |
 	       (binding == STB_GLOBAL);
 }
 
@@ -46,7 +45,8 @@ static enum hwt_status add_table(struct hwt_symbols *symbols, const struct hwt_e
 		struct hwt_symbol symbol = {
 			.start = address - home.sh_addr + home.sh_offset,
 			.mangled = name,
-			.rank = rank_of(&entry, name),
+			.rank = hwt_symbol_rank(name, GELF_ST_BIND(entry.st_info), entry.st_size),
+			.is_indirect = GELF_ST_TYPE(entry.st_info) == STT_GNU_IFUNC,
 		};
 		symbol.end = entry.st_size ? symbol.start + entry.st_size
 					   : home.sh_offset + home.sh_size;
@@ -61,11 +61,13 @@ static int by_start_then_rank(const void *a, const void *b)
 
 	if (x->start != y->start)
 		return hwt_compare(x->start, y->start);
+	if (!x->mangled || !y->mangled)
+		return hwt_compare(!x->mangled, !y->mangled);
 	return x->rank != y->rank ? hwt_compare(y->rank, x->rank) : strcmp(x->mangled, y->mangled);
 }
 
-/* Drops aliases and labels inside functions, and ends each symbol where the next begins. */
-static void tidy(struct hwt_symbols *symbols)
+/* Labels inside functions go too, and each symbol ends where the next begins. */
+void hwt_symbols_tidy(struct hwt_symbols *symbols)
 {
 	struct hwt_symbol *last = NULL;
 	size_t kept = 0;
@@ -79,6 +81,8 @@ static void tidy(struct hwt_symbols *symbols)
 			continue;
 		if (inside)
 			last->end = symbol->start;
+		if (!symbol->mangled)
+			continue;
 		last = &symbols->list.items[kept++];
 		memmove(last, symbol, sizeof(*last));
 	}
@@ -94,7 +98,9 @@ static enum hwt_status add_plt_stubs(struct hwt_symbols *symbols, const struct h
 	hwt_vec_each(stub, &plt.stubs) {
 		size_t length = strlen(stub->target);
 		char *name = hwt_arena_alloc(&symbols->names, length + sizeof("@plt"));
-		struct hwt_symbol symbol = { stub->start, stub->end, name, NULL, RANK_SIZED };
+		struct hwt_symbol symbol = {
+			.start = stub->start, .end = stub->end, .mangled = name, .rank = RANK_SIZED
+		};
 
 		if (!name)
 			return hwt_no_memory(err);
@@ -104,8 +110,20 @@ static enum hwt_status add_plt_stubs(struct hwt_symbols *symbols, const struct h
 	return HWT_OK;
 }
 
+static void forget_other_names(struct hwt_symbols *symbols, const char *name)
+{
+	hwt_vec_each(symbol, &symbols->list) {
+		bool is_wanted = strcmp(symbol->mangled, name) == 0 ||
+				 strcmp(hwt_symbol_name(symbol), name) == 0;
+
+		free(atomic_exchange(&symbol->name, NULL));
+		if (!is_wanted)
+			symbol->mangled = NULL;
+	}
+}
+
 enum hwt_status hwt_symbols_load(struct hwt_symbols *symbols, const struct hwt_elf *elf,
-				 struct hwt_error *err)
+				 const char *only, struct hwt_error *err)
 {
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf->handle, section));) {
 		GElf_Shdr header;
@@ -114,9 +132,12 @@ enum hwt_status hwt_symbols_load(struct hwt_symbols *symbols, const struct hwt_e
 		    (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
 			HWT_TRY(add_table(symbols, elf, section, header.sh_link, err));
 	}
-	tidy(symbols);
-	HWT_TRY(add_plt_stubs(symbols, elf, err));
-	tidy(symbols);
+	if (only)
+		forget_other_names(symbols, only);
+	hwt_symbols_tidy(symbols);
+	if (!only)
+		HWT_TRY(add_plt_stubs(symbols, elf, err));
+	hwt_symbols_tidy(symbols);
 	return HWT_OK;
 }
 

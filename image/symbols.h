@@ -10,6 +10,7 @@ struct hwt_symbol {
 	const char *mangled;  /* borrowed from the file or the table */
 	_Atomic(char *) name; /* owned; demangled on first use */
 	unsigned rank;	      /* among aliases, the highest is kept */
+	bool is_indirect;     /* it only chooses, at load time, which function gets its name */
 };
 
 /* A zeroed one is empty. Safe to read from many threads. */
@@ -18,9 +19,19 @@ struct hwt_symbols {
 	struct hwt_arena names;
 };
 
-/* `elf` must outlive the table. A damaged symbol table just yields fewer symbols. */
+/*
+ * `elf` must outlive the table. A damaged symbol table just yields fewer symbols. With `only`, the
+ * table has just the functions of that name, mangled or not, even if it is not their first choice.
+ */
 enum hwt_status hwt_symbols_load(struct hwt_symbols *symbols, const struct hwt_elf *elf,
-				 struct hwt_error *err);
+				 const char *only, struct hwt_error *err);
+
+/* For tables from other sources. `binding` is an STB_ value. */
+unsigned hwt_symbol_rank(const char *name, unsigned binding, bool has_size);
+
+/* Sorts, and drops aliases. An entry with no name only ends the one before it. */
+void hwt_symbols_tidy(struct hwt_symbols *symbols);
+
 void hwt_symbols_fini(struct hwt_symbols *symbols);
 
 /* The symbol at `offset`, or NULL. `*until`, if asked for, is the offset where the answer changes.

@@ -1,15 +1,28 @@
 #include "input/recording.h"
 
-static enum hwt_status take_emulator(struct hwt_recording *recording,
-				     const struct hwt_record *record, struct hwt_error *err)
+#include "input/overlap.h"
+
+static enum hwt_status take_format(struct hwt_recording *recording, const struct hwt_record *record,
+				   struct hwt_error *err)
 {
-	if (record->format_version > HWT_FORMAT_VERSION)
-		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
-				"%s is in format %u, from a newer hwtrace; this one reads up to %d",
-				recording->perf.file.path, record->format_version,
-				HWT_FORMAT_VERSION);
-	recording->emulator = hwt_arena_string(&recording->features.strings, record->text);
-	return recording->emulator ? HWT_OK : hwt_no_memory(err);
+	recording->is_ours = true;
+	if (record->value <= HWT_FORMAT_VERSION)
+		return HWT_OK;
+	return hwt_fail(err, HWT_ERR_UNSUPPORTED,
+			"%s is in format %" PRIu64 ", from %s; this hwtrace reads up to %d",
+			recording->perf.file.path, record->value, record->text, HWT_FORMAT_VERSION);
+}
+
+static enum hwt_status add_moment(struct hwt_recording *recording, enum hwt_moment_kind kind,
+				  const struct hwt_record *record, struct hwt_error *err)
+{
+	const struct hwt_sample_id *sample = &record->sample;
+	struct hwt_moment moment = { kind,	   sample->cpu,	 record->tid,
+				     sample->time, sample->time, record->file_offset };
+
+	recording->samples += kind == HWT_MOMENT_SAMPLE;
+	recording->pauses += kind == HWT_MOMENT_PAUSE;
+	return hwt_vec_add(&recording->moments, moment, err);
 }
 
 static enum hwt_status take_record(void *context, const struct hwt_record *record,
@@ -18,8 +31,17 @@ static enum hwt_status take_record(void *context, const struct hwt_record *recor
 	struct hwt_recording *recording = context;
 
 	switch (record->type) {
+	case HWT_RECORD_FORMAT:
+		return take_format(recording, record, err);
 	case HWT_RECORD_EMULATED:
-		return take_emulator(recording, record, err);
+		recording->emulator = hwt_arena_string(&recording->features.strings, record->text);
+		return recording->emulator ? HWT_OK : hwt_no_memory(err);
+	case HWT_RECORD_ATTACHMENT:
+		return hwt_attachments_add(&recording->attachments, record, err);
+	case HWT_RECORD_PAUSE:
+		return add_moment(recording, HWT_MOMENT_PAUSE, record, err);
+	case HWT_RECORD_TRIGGER:
+		return add_moment(recording, HWT_MOMENT_TRIGGER, record, err);
 	case HWT_RECORD_WARNING:
 		hwt_note(&recording->notes, HWT_NOTE_WARNING, "while recording: %s", record->text);
 		return HWT_OK;
@@ -30,8 +52,8 @@ static enum hwt_status take_record(void *context, const struct hwt_record *recor
 			"%s has compressed records, which hwtrace cannot read; record without -z",
 			recording->perf.file.path);
 	case PERF_RECORD_SAMPLE:
-		recording->samples++;
-		return HWT_OK;
+		HWT_TRY(add_moment(recording, HWT_MOMENT_SAMPLE, record, err));
+		return hwt_fragments_add_record(&recording->fragments, record, err);
 	case PERF_RECORD_LOST:
 		recording->lost_records += record->lost;
 		return HWT_OK;
@@ -50,11 +72,42 @@ static enum hwt_status find_traced_cpus(struct hwt_recording *recording, struct 
 		const struct hwt_id_entry *entry = hwt_id_index_find(&metadata->id_index, *id);
 
 		if (entry && entry->cpu != HWT_NONE)
-			HWT_TRY(hwt_vec_add(&recording->traced_cpus.ranges,
-					    ((struct hwt_id_range){ entry->cpu, entry->cpu }),
-					    err));
+			HWT_TRY(hwt_idset_add(&recording->traced_cpus, entry->cpu, err));
 	}
 	return HWT_OK;
+}
+
+/* A damaged one costs only the code or names in it. */
+static enum hwt_status unpack_attachments(struct hwt_recording *recording, struct hwt_error *err)
+{
+	struct hwt_buffer code HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	struct hwt_images *images = &recording->history.images;
+
+	hwt_vec_each(attachment, &recording->attachments.list) {
+		bool is_code = strcmp(attachment->name, HWT_ATTACHED_KERNEL_CODE) == 0;
+		struct hwt_buffer *to = is_code ? &code
+					: strcmp(attachment->name, HWT_ATTACHED_VDSO) == 0
+						? &images->vdso
+					: strcmp(attachment->name, HWT_ATTACHED_KALLSYMS) == 0
+						? &images->kernel.kallsyms
+						: NULL;
+
+		if (to && hwt_attachment_unpack(attachment, to, err) != HWT_OK)
+			hwt_note(&recording->notes, HWT_NOTE_WARNING, "%s", err->message);
+		else if (is_code)
+			HWT_TRY(hwt_kernel_add_code(&images->kernel, attachment->address, &code,
+						    err));
+	}
+	hwt_attachments_fini(&recording->attachments);
+	return HWT_OK;
+}
+
+static void complete_moments(struct hwt_recording *recording)
+{
+	hwt_vec_each(moment, &recording->moments) {
+		if (!recording->metadata.timebase.records_have_time)
+			moment->stamp = moment->file_offset;
+	}
 }
 
 enum hwt_status hwt_recording_open(struct hwt_recording *recording, const char *path,
@@ -70,18 +123,25 @@ enum hwt_status hwt_recording_open(struct hwt_recording *recording, const char *
 	HWT_TRY(hwt_metadata_complete(metadata, &recording->perf, err));
 	HWT_TRY(hwt_history_complete(&recording->history, &recording->features,
 				     metadata->timebase.records_have_time, err));
+	HWT_TRY(unpack_attachments(recording, err));
+	complete_moments(recording);
 	if (metadata->protocol == HWT_PROTOCOL_NONE)
 		return HWT_OK;
 
 	machines[0] = metadata->protocol == HWT_PROTOCOL_INTEL_PT ? EM_X86_64 : EM_AARCH64;
 	machines[1] = metadata->protocol == HWT_PROTOCOL_INTEL_PT ? EM_386 : EM_ARM;
 	HWT_TRY(find_traced_cpus(recording, err));
+	HWT_TRY(hwt_fragments_sort(&recording->fragments, metadata, err));
+	HWT_TRY(hwt_remove_overlap(&recording->fragments, metadata, &recording->perf.file,
+				   recording->is_ours, err));
 	return hwt_fragments_complete(&recording->fragments, metadata, err);
 }
 
 void hwt_recording_close(struct hwt_recording *recording)
 {
 	hwt_notes_fini(&recording->notes);
+	hwt_attachments_fini(&recording->attachments);
+	hwt_vec_fini(&recording->moments);
 	hwt_idset_fini(&recording->traced_cpus);
 	hwt_history_fini(&recording->history);
 	hwt_fragments_fini(&recording->fragments);
@@ -97,11 +157,18 @@ static enum hwt_status explain_no_buffers(const struct hwt_recording *recording,
 
 	hwt_vec_each(event, &recording->perf.events) {
 		if (event->attr.sample_type & PERF_SAMPLE_AUX)
-			return hwt_fail(err, HWT_ERR_UNSUPPORTED,
-					"the trace in %s is inside samples (--aux-sample), where "
-					"hwtrace cannot read it",
-					path);
+			return hwt_fail(
+				err, HWT_ERR_CORRUPT,
+				"%s was recorded with --aux-sample, but none of its %" PRIu64
+				" samples holds trace",
+				path, recording->samples);
 	}
+	if (recording->metadata.pt.snapshot || recording->metadata.etm.snapshot)
+		return hwt_fail(
+			err, HWT_ERR_CORRUPT,
+			"%s has no AUX data: it was recorded in snapshot mode, and no snapshot "
+			"with any trace was taken. Send SIGUSR2, or record with -Se",
+			path);
 	if (recording->fragments.announcements.count)
 		return hwt_fail(err, HWT_ERR_CORRUPT,
 				"%s has no AUX data: the kernel announced trace in %zu AUX "
@@ -139,10 +206,11 @@ static void note_limits(struct hwt_recording *recording)
 			 " side-band records, so threads and code may be misjudged; "
 			 "record with a larger -m",
 			 recording->lost_records);
-	if (metadata->pt.snapshot && recording->fragments.buffers.count > 1)
-		hwt_note(notes, HWT_NOTE_WARNING,
-			 "this recording has several snapshots; trace that two of them share is "
-			 "counted twice");
+	if (recording->pauses)
+		hwt_note(notes, HWT_NOTE_NOTICE,
+			 "the recorder paused the trace %" PRIu64
+			 " time%s; what ran then is not in it",
+			 recording->pauses, hwt_plural(recording->pauses));
 	if (!metadata->timebase.trace_has_ticks)
 		hwt_note(notes, HWT_NOTE_DETAIL,
 			 "the trace has no timestamps: times and order are those of its AUX "
@@ -153,7 +221,7 @@ static void note_limits(struct hwt_recording *recording)
 			 "output, "
 			 "but the times shown are those of its AUX records");
 	if (metadata->protocol == HWT_PROTOCOL_INTEL_PT && metadata->pt.per_cpu &&
-	    !recording->emulator &&
+	    (!recording->emulator || metadata->pt.snapshot) &&
 	    (!metadata->timebase.conv.valid || metadata->pt.switches < HWT_PT_SWITCHES_PER_TASK))
 		hwt_note(notes, HWT_NOTE_WARNING,
 			 "this per-CPU trace lacks timestamps or switch records, so a branch may "

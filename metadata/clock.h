@@ -20,6 +20,13 @@ static inline uint64_t hwt_ticks_to_ns(const struct hwt_time_conv *conv, uint64_
 	       (uint64_t)(((unsigned __int128)ticks * conv->mult) >> (conv->shift & 63));
 }
 
+/* The reverse, to within a nanosecond. `conv` must be valid. */
+static inline uint64_t hwt_ns_to_ticks(const struct hwt_time_conv *conv, uint64_t time)
+{
+	return (uint64_t)(((unsigned __int128)(time - conv->zero) << (conv->shift & 63)) /
+			  conv->mult);
+}
+
 /* What kind of time a recording has. */
 struct hwt_timebase {
 	bool trace_has_ticks;

@@ -98,8 +98,18 @@ enum hwt_status hwt_metadata_complete(struct hwt_metadata *metadata,
 	return HWT_OK;
 }
 
-enum hwt_status hwt_metadata_write(const struct hwt_metadata *metadata,
-				   struct hwt_perf_writer *writer, struct hwt_error *err)
+static void encode_trace_info(const struct hwt_metadata *metadata, struct hwt_buffer *body)
+{
+	body->size = 0;
+	hwt_buffer_u64(body, metadata->protocol);
+	if (metadata->protocol == HWT_PROTOCOL_INTEL_PT)
+		hwt_pt_metadata_encode(&metadata->pt, body);
+	else
+		hwt_etm_metadata_encode(&metadata->etm, body);
+}
+
+enum hwt_status hwt_metadata_write(struct hwt_metadata *metadata, struct hwt_perf_writer *writer,
+				   struct hwt_error *err)
 {
 	struct hwt_buffer body HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 
@@ -108,14 +118,23 @@ enum hwt_status hwt_metadata_write(const struct hwt_metadata *metadata,
 		HWT_TRY(hwt_perf_write_body(writer, HWT_RECORD_TIME_CONV, &body, err));
 	}
 	HWT_TRY(hwt_id_index_write(&metadata->id_index, writer, err));
-
-	body.size = 0;
-	hwt_buffer_u64(&body, metadata->protocol);
-	if (metadata->protocol == HWT_PROTOCOL_INTEL_PT)
-		hwt_pt_metadata_encode(&metadata->pt, &body);
-	else
-		hwt_etm_metadata_encode(&metadata->etm, &body);
+	if (metadata->protocol == HWT_PROTOCOL_NONE)
+		return HWT_OK;
+	metadata->info_position = hwt_perf_writer_position(writer) + HWT_RECORD_HEADER_SIZE;
+	encode_trace_info(metadata, &body);
 	return hwt_perf_write_body(writer, HWT_RECORD_AUXTRACE_INFO, &body, err);
+}
+
+enum hwt_status hwt_metadata_save_trace_ids(struct hwt_metadata *metadata,
+					    struct hwt_perf_writer *writer, struct hwt_error *err)
+{
+	struct hwt_buffer body HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+
+	if (metadata->protocol != HWT_PROTOCOL_CS_ETM || !metadata->trace_ids.announced.count)
+		return HWT_OK;
+	hwt_trace_ids_settle(&metadata->trace_ids, &metadata->etm);
+	encode_trace_info(metadata, &body);
+	return hwt_perf_overwrite(writer, metadata->info_position, &body, err);
 }
 
 void hwt_metadata_fini(struct hwt_metadata *metadata)

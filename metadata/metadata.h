@@ -24,6 +24,8 @@ struct hwt_metadata {
 	struct hwt_id_index id_index;
 	struct hwt_time_conv conv; /* as recorded, whether or not it applies to the trace */
 
+	uint64_t info_position; /* where hwt_metadata_write() put AUXTRACE_INFO */
+
 	/* Set by hwt_metadata_complete(): */
 	const struct hwt_perf_event *trace_event; /* borrowed */
 	struct hwt_timebase timebase;
@@ -39,7 +41,11 @@ enum hwt_status hwt_metadata_complete(struct hwt_metadata *metadata,
 				      const struct hwt_perf_file *perf, struct hwt_error *err);
 
 /* Writes TIME_CONV, the id index and AUXTRACE_INFO, in the order that perf needs. */
-enum hwt_status hwt_metadata_write(const struct hwt_metadata *metadata,
-				   struct hwt_perf_writer *writer, struct hwt_error *err);
+enum hwt_status hwt_metadata_write(struct hwt_metadata *metadata, struct hwt_perf_writer *writer,
+				   struct hwt_error *err);
+
+/* Puts the trace IDs that the kernel has announced into what was written, for perf 6.1's sake. */
+enum hwt_status hwt_metadata_save_trace_ids(struct hwt_metadata *metadata,
+					    struct hwt_perf_writer *writer, struct hwt_error *err);
 
 void hwt_metadata_fini(struct hwt_metadata *metadata);

@@ -69,7 +69,12 @@ void hwt_pt_metadata_encode(const struct hwt_pt_metadata *pt, struct hwt_buffer 
 		[TSC_DENOMINATOR] = pt->tsc_denominator,
 		[CYC_MASK] = HWT_PT_CONFIG_CYC,
 		[TSC_BUS_RATIO] = pt->tsc_bus_ratio,
+		[FILTER_LENGTH] = pt->filter ? strlen(pt->filter) : 0,
 	};
 
 	hwt_buffer_put(body, word, sizeof(word));
+	if (word[FILTER_LENGTH])
+		hwt_buffer_put(body, pt->filter, word[FILTER_LENGTH] + 1);
+	hwt_buffer_align(body, 8);
+	hwt_buffer_u64(body, pt->has_event_trace);
 }

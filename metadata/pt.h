@@ -17,6 +17,7 @@
 enum hwt_pt_switches {
 	HWT_PT_SWITCHES_NONE = 0,
 	HWT_PT_SWITCHES_PER_TASK = 2,
+	HWT_PT_SWITCHES_CPU_WIDE = 3,
 };
 
 struct hwt_pt_metadata {
@@ -27,7 +28,9 @@ struct hwt_pt_metadata {
 	uint32_t tsc_numerator,
 		tsc_denominator; /* TSC ticks per tick of the crystal; 0 if unknown */
 	uint32_t tsc_bus_ratio;	 /* the highest non-turbo ratio; 0 if unknown */
-	uint64_t config;	 /* from the event's attr, not from this record */
+	const char *filter;	 /* borrowed; may be NULL. This and the next are only written */
+	bool has_event_trace;
+	uint64_t config; /* from the event's attr, not from this record */
 };
 
 /* The value of a config field, given its mask. */

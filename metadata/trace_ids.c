@@ -88,3 +88,21 @@ int hwt_trace_id_of(const struct hwt_trace_ids *ids, const struct hwt_etm_cpu *c
 		return announced->id;
 	return ids->announced.count || cpu->trace_id > HWT_LAST_TRACE_ID ? HWT_NONE : cpu->trace_id;
 }
+
+void hwt_trace_ids_settle(const struct hwt_trace_ids *ids, struct hwt_etm_metadata *etm)
+{
+	bool is_taken[128] = { false };
+	uint8_t spare = HWT_LAST_TRACE_ID;
+
+	hwt_vec_each(id, &ids->announced)
+		is_taken[id->id] = true;
+	hwt_vec_each(cpu, &etm->cpus) {
+		const struct hwt_trace_id *announced = announced_for(ids, cpu->cpu);
+
+		while (spare > 1 && is_taken[spare])
+			spare--;
+		if (announced || is_taken[cpu->trace_id])
+			cpu->trace_id = announced ? announced->id : spare;
+		is_taken[cpu->trace_id] = true;
+	}
+}

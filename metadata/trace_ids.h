@@ -35,6 +35,9 @@ int hwt_trace_id_owner(const struct hwt_trace_ids *ids, const struct hwt_etm_met
 /* The ID that an operator should look for on `cpu`, or HWT_NONE. */
 int hwt_trace_id_of(const struct hwt_trace_ids *ids, const struct hwt_etm_cpu *cpu);
 
+/* Replaces the guesses with the announced IDs, and moves other CPUs out of their way. */
+void hwt_trace_ids_settle(const struct hwt_trace_ids *ids, struct hwt_etm_metadata *etm);
+
 /* What recorders guess before the kernel has said. */
 static inline uint8_t hwt_legacy_trace_id(int cpu)
 {

@@ -1,3 +1,4 @@
+#include "base/clock.h"
 #include "output/dump.h"
 #include "output/info.h"
 
@@ -23,6 +24,17 @@ static void put_aux(const struct hwt_aux_record *aux, struct hwt_buffer *out)
 			  aux->offset, aux->size, aux->flags,
 			  aux->flags & PERF_AUX_FLAG_TRUNCATED ? " truncated" : "",
 			  aux->flags & HWT_AUX_FLAG_RAW ? " raw" : "");
+}
+
+static void put_ours(const struct hwt_record *record, struct hwt_buffer *out)
+{
+	if (*record->text)
+		hwt_buffer_u8(out, ' ');
+	hwt_buffer_name(out, record->text);
+	if (record->value)
+		hwt_buffer_printf(out, " %#" PRIx64, record->value);
+	if (hwt_cursor_left(&record->data))
+		hwt_buffer_printf(out, ", %zu bytes", hwt_cursor_left(&record->data));
 }
 
 static void put_fields(const struct hwt_record *record, struct hwt_buffer *out)
@@ -62,25 +74,23 @@ static void put_fields(const struct hwt_record *record, struct hwt_buffer *out)
 				  trace->size, trace->offset, trace->reference, trace->idx,
 				  record->tid, trace->cpu);
 		break;
-	case HWT_RECORD_CODE:
-		hwt_buffer_printf(out, " %zu bytes at %#" PRIx64, hwt_cursor_left(&record->data),
-				  record->code_address);
-		break;
-	case HWT_RECORD_EMULATED:
-	case HWT_RECORD_WARNING:
-		hwt_buffer_u8(out, ' ');
-		hwt_buffer_name(out, record->text);
+	case PERF_RECORD_SAMPLE:
+		hwt_buffer_printf(out, " id %" PRIu64 " ip %#" PRIx64 " period %" PRIu64,
+				  record->sample.id, record->body.ip, record->body.period);
+		if (hwt_cursor_left(&record->body.aux))
+			hwt_buffer_printf(out, " with %zu bytes of trace",
+					  hwt_cursor_left(&record->body.aux));
 		break;
 	default:
-		break;
+		if (hwt_record_is_ours(record->type))
+			put_ours(record, out);
 	}
 }
 
 static void put_sample_id(const struct hwt_sample_id *sample, struct hwt_buffer *out)
 {
 	if (sample->time)
-		hwt_buffer_printf(out, ", at %" PRIu64 ".%09" PRIu64, sample->time / 1000000000,
-				  sample->time % 1000000000);
+		hwt_buffer_printf(out, ", at " HWT_SECONDS, HWT_SECONDS_OF(sample->time));
 	if (sample->cpu != HWT_NONE)
 		hwt_buffer_printf(out, ", on cpu %d", sample->cpu);
 	if (sample->tid != HWT_NONE && sample->id)
@@ -112,7 +122,7 @@ static enum hwt_status put_record(void *context, const struct hwt_record *record
 	hwt_buffer_printf(out, "%#" PRIx64 " [%#x]: ", record->file_offset, record->size);
 	if (name)
 		hwt_buffer_printf(out, "%s%s",
-				  record->type < HWT_RECORD_EMULATED ? "PERF_RECORD_" : "", name);
+				  hwt_record_is_ours(record->type) ? "" : "PERF_RECORD_", name);
 	else
 		hwt_buffer_printf(out, "record of type %u", record->type);
 	if (record->pid != HWT_NONE)

@@ -55,12 +55,13 @@ static void put_events(const struct hwt_perf_file *perf, struct hwt_buffer *out)
 		hwt_buffer_name(out, event->name ? event->name : "(unnamed)");
 		hwt_buffer_printf(out,
 				  ": type %u, config %#" PRIx64 ", sample_type %#" PRIx64
-				  ", %zu id%s%s%s%s\n",
+				  ", %zu id%s%s%s%s%s\n",
 				  attr->type, (uint64_t)attr->config, (uint64_t)attr->sample_type,
 				  event->ids.count, hwt_plural(event->ids.count),
 				  attr->exclude_kernel ? ", user space only" : "",
 				  attr->mmap ? ", tracks mappings" : "",
-				  attr->context_switch ? ", tracks switches" : "");
+				  attr->context_switch ? ", tracks switches" : "",
+				  attr->inherit ? ", inherited" : "");
 	}
 }
 

@@ -25,12 +25,13 @@ static void put_member(struct hwt_buffer *out, const char *prefix, const char *k
 		hwt_buffer_text(out, "null");
 }
 
-static void put_place(struct hwt_buffer *out, const char *key, const char *prefix,
+/* `opening` is all up to the value of the address. */
+static void put_place(struct hwt_buffer *out, const char *opening, const char *prefix,
 		      const struct hwt_place *place)
 {
 	struct hwt_symbol *symbol = hwt_image_symbol(place->image, place->offset, NULL);
 
-	hwt_buffer_printf(out, ",\"%s\":\"0x%" PRIx64 "\"", key, place->address);
+	hwt_buffer_printf(out, "%s\"0x%" PRIx64 "\"", opening, place->address);
 	put_member(out, prefix, "sym", symbol ? hwt_symbol_name(symbol) : NULL);
 	if (symbol)
 		hwt_buffer_printf(out, ",\"%ssymoff\":%" PRIu64, prefix,
@@ -48,8 +49,8 @@ static void tail(const struct hwt_line_options *options, const struct hwt_branch
 	put_member(out, "", "flags", hwt_branch_kind(branch->flags).text);
 	if (branch->flags & HWT_BRANCH_IN_TX)
 		hwt_buffer_text(out, ",\"in_tx\":true");
-	put_place(out, "ip", "", &branch->from);
-	put_place(out, "addr", "addr_", &branch->to);
+	put_place(out, ",\"ip\":", "", &branch->from);
+	put_place(out, ",\"addr\":", "addr_", &branch->to);
 	hwt_buffer_text(out, "}\n");
 }
 
@@ -60,16 +61,61 @@ static void gap(const struct hwt_line_options *options, const struct hwt_origin 
 	put_member(out, "", "type", "gap");
 	put_member(out, "", "cause", hwt_gap_cause_key(gap->cause));
 	put_member(out, "", "message", message);
-	put_place(out, "ip", "", &gap->where);
+	put_place(out, ",\"ip\":", "", &gap->where);
 	hwt_buffer_text(out, "}\n");
 }
 
-static void away(const struct hwt_line_options *options, const struct hwt_origin *origin,
-		 struct hwt_buffer *out)
+static void break_off(const struct hwt_line_options *options, const struct hwt_origin *origin,
+		      const char *cause, const char *message, struct hwt_buffer *out)
 {
 	head(options, origin, out);
 	put_member(out, "", "type", "break");
+	put_member(out, "", "cause", cause);
+	put_member(out, "", "message", message);
 	hwt_buffer_text(out, "}\n");
 }
 
-const struct hwt_line_style hwt_json_lines_style = { head, tail, gap, away };
+static void trigger(const struct hwt_line_options *options, const struct hwt_origin *origin,
+		    const char *function, struct hwt_buffer *out)
+{
+	head(options, origin, out);
+	put_member(out, "", "type", "trigger");
+	put_member(out, "", "sym", function);
+	hwt_buffer_text(out, "}\n");
+}
+
+static void put_registers(struct hwt_buffer *out, const struct hwt_sample *sample)
+{
+	char spare[8];
+
+	for (uint64_t left = sample->user.known; left; left &= left - 1) {
+		unsigned number = (unsigned)__builtin_ctzll(left);
+
+		hwt_buffer_printf(out, "%s\"%s\":\"0x%" PRIx64 "\"",
+				  left == sample->user.known ? ",\"registers\":{" : ",",
+				  hwt_sample_register_name(sample, number, spare),
+				  sample->user.values[number]);
+	}
+	if (sample->user.known)
+		hwt_buffer_u8(out, '}');
+}
+
+static void sample(const struct hwt_line_options *options, const struct hwt_origin *origin,
+		   const struct hwt_sample *sample, struct hwt_buffer *out)
+{
+	head(options, origin, out);
+	put_member(out, "", "type", "sample");
+	put_member(out, "", "event", sample->event->name);
+	hwt_buffer_printf(out, ",\"period\":%" PRIu64, sample->period);
+	put_place(out, ",\"ip\":", "", &sample->ip);
+	put_registers(out, sample);
+	hwt_vec_each(frame, &sample->frames) {
+		put_place(out,
+			  frame == sample->frames.items ? ",\"stack\":[{\"ip\":" : ",{\"ip\":", "",
+			  frame);
+		hwt_buffer_text(out, frame == hwt_vec_last(&sample->frames) ? "}]" : "}");
+	}
+	hwt_buffer_text(out, "}\n");
+}
+
+const struct hwt_line_style hwt_json_lines_style = { head, tail, gap, break_off, trigger, sample };

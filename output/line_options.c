@@ -1,8 +1,8 @@
 #include "output/lines.h"
 
-static const char *const field_names[] = { "comm",   "pid",   "tid",   "cpu", "time",
-					   "period", "event", "flags", "ip",  "sym",
-					   "symoff", "dso",   "addr" };
+static const char *const field_names[] = { "comm",   "pid",   "tid",   "cpu",  "time",
+					   "period", "event", "flags", "ip",   "sym",
+					   "symoff", "dso",   "addr",  "uregs" };
 
 static enum hwt_status find_field(const char *name, size_t length, unsigned *field,
 				  struct hwt_error *err)
@@ -71,13 +71,22 @@ enum hwt_status hwt_parse_itrace(const char *letters, struct hwt_line_options *o
 	return HWT_OK;
 }
 
-unsigned hwt_default_fields(const struct hwt_flow *flow)
+void hwt_default_fields(const struct hwt_flow *flow, struct hwt_line_options *options)
 {
 	const struct hwt_timebase *timebase = &flow->recording->metadata.timebase;
-	unsigned fields = HWT_FIELD_COMM | HWT_FIELD_TID | HWT_FIELD_FLAGS | HWT_FIELD_IP |
-			  HWT_FIELD_SYM | HWT_FIELD_SYMOFF | HWT_FIELD_DSO | HWT_FIELD_ADDR;
+	unsigned common = HWT_FIELD_COMM | HWT_FIELD_TID | HWT_FIELD_IP | HWT_FIELD_SYM |
+			  HWT_FIELD_SYMOFF | HWT_FIELD_DSO;
 
+	options->fields =
+		common | HWT_FIELD_FLAGS | HWT_FIELD_ADDR |
+		(timebase->conv.valid || timebase->records_have_time ? HWT_FIELD_TIME : 0);
 	hwt_vec_each(stream, &flow->plan.streams.list)
-		fields |= (*stream)->cpu != HWT_NONE ? HWT_FIELD_CPU : 0;
-	return fields | (timebase->conv.valid || timebase->records_have_time ? HWT_FIELD_TIME : 0);
+		options->fields |= (*stream)->cpu != HWT_NONE ? HWT_FIELD_CPU : 0;
+
+	options->sample_fields = common | HWT_FIELD_PERIOD | HWT_FIELD_EVENT | HWT_FIELD_UREGS;
+	hwt_vec_each(moment, &flow->recording->moments) {
+		if (moment->kind == HWT_MOMENT_SAMPLE)
+			options->sample_fields |= (moment->cpu != HWT_NONE ? HWT_FIELD_CPU : 0) |
+						  (moment->time ? HWT_FIELD_TIME : 0);
+	}
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "output/lines.h"
+#include "output/samples.h"
 
 /* A branch's line is its head, which depends only on who and when, and then its tail. */
 struct hwt_line_style {
@@ -13,8 +14,12 @@ struct hwt_line_style {
 	/* Whole lines. */
 	void (*gap)(const struct hwt_line_options *options, const struct hwt_origin *origin,
 		    const struct hwt_gap *gap, const char *message, struct hwt_buffer *out);
-	void (*away)(const struct hwt_line_options *options, const struct hwt_origin *origin,
-		     struct hwt_buffer *out);
+	void (*break_off)(const struct hwt_line_options *options, const struct hwt_origin *origin,
+			  const char *cause, const char *message, struct hwt_buffer *out);
+	void (*trigger)(const struct hwt_line_options *options, const struct hwt_origin *origin,
+			const char *function, struct hwt_buffer *out);
+	void (*sample)(const struct hwt_line_options *options, const struct hwt_origin *origin,
+		       const struct hwt_sample *sample, struct hwt_buffer *out);
 };
 
 extern const struct hwt_line_style hwt_perf_script_style, hwt_json_lines_style;

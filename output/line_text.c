@@ -1,13 +1,12 @@
 /* The text of perf script, column for column, so that its parsers work. */
+#include "base/clock.h"
 #include "output/line_style.h"
 #include "output/words.h"
 
-#define NS_PER_SECOND 1000000000
-
 static void put_time(struct hwt_buffer *out, uint64_t time, bool nanoseconds)
 {
-	hwt_buffer_printf(out, "%5" PRIu64 ".%0*" PRIu64, time / NS_PER_SECOND, nanoseconds ? 9 : 6,
-			  time % NS_PER_SECOND / (nanoseconds ? 1 : 1000));
+	hwt_buffer_printf(out, "%5" PRIu64 ".%0*" PRIu64, time / HWT_NS_PER_SECOND,
+			  nanoseconds ? 9 : 6, time % HWT_NS_PER_SECOND / (nanoseconds ? 1 : 1000));
 }
 
 static void put_comm(struct hwt_buffer *out, const struct hwt_task *task)
@@ -21,11 +20,10 @@ static void put_comm(struct hwt_buffer *out, const struct hwt_task *task)
 	hwt_buffer_u8(out, ' ');
 }
 
-static void head(const struct hwt_line_options *options, const struct hwt_origin *origin,
-		 struct hwt_buffer *out)
+static void put_who_and_when(const struct hwt_line_options *options, unsigned fields,
+			     const struct hwt_origin *origin, struct hwt_buffer *out)
 {
 	const struct hwt_task *task = &origin->task;
-	unsigned fields = options->fields;
 
 	if (fields & HWT_FIELD_COMM)
 		put_comm(out, task);
@@ -39,9 +37,15 @@ static void head(const struct hwt_line_options *options, const struct hwt_origin
 		put_time(out, origin->time, options->nanoseconds);
 		hwt_buffer_text(out, ": ");
 	}
-	if (fields & HWT_FIELD_PERIOD)
+}
+
+static void head(const struct hwt_line_options *options, const struct hwt_origin *origin,
+		 struct hwt_buffer *out)
+{
+	put_who_and_when(options, options->fields, origin, out);
+	if (options->fields & HWT_FIELD_PERIOD)
 		hwt_buffer_text(out, "         1 ");
-	if (fields & HWT_FIELD_EVENT)
+	if (options->fields & HWT_FIELD_EVENT)
 		hwt_buffer_text(out, options->user_only ? "branches:u: " : "branches: ");
 }
 
@@ -85,9 +89,9 @@ static void tail(const struct hwt_line_options *options, const struct hwt_branch
 
 static void put_circumstances(struct hwt_buffer *out, const struct hwt_origin *origin)
 {
-	hwt_buffer_printf(out, " time %" PRIu64 ".%09" PRIu64 " cpu %d pid %d tid %d",
-			  origin->time / NS_PER_SECOND, origin->time % NS_PER_SECOND,
-			  origin->stream->cpu, origin->task.pid, origin->task.tid);
+	hwt_buffer_printf(out, " time " HWT_SECONDS " cpu %d pid %d tid %d",
+			  HWT_SECONDS_OF(origin->time), origin->stream->cpu, origin->task.pid,
+			  origin->task.tid);
 }
 
 static void gap(const struct hwt_line_options *options, const struct hwt_origin *origin,
@@ -102,13 +106,66 @@ static void gap(const struct hwt_line_options *options, const struct hwt_origin 
 	hwt_buffer_u8(out, '\n');
 }
 
-static void away(const struct hwt_line_options *options, const struct hwt_origin *origin,
-		 struct hwt_buffer *out)
+static void break_off(const struct hwt_line_options *options, const struct hwt_origin *origin,
+		      const char *cause, const char *message, struct hwt_buffer *out)
 {
-	(void)options;
+	(void)options, (void)cause;
 	hwt_buffer_text(out, " instruction trace break");
 	put_circumstances(out, origin);
-	hwt_buffer_text(out, ": ran on an untraced CPU\n");
+	hwt_buffer_printf(out, ": %s\n", message);
 }
 
-const struct hwt_line_style hwt_perf_script_style = { head, tail, gap, away };
+static void trigger(const struct hwt_line_options *options, const struct hwt_origin *origin,
+		    const char *function, struct hwt_buffer *out)
+{
+	(void)options;
+	hwt_buffer_text(out, " instruction trace trigger");
+	put_circumstances(out, origin);
+	hwt_buffer_text(out, ": ");
+	hwt_buffer_name(out, function);
+	hwt_buffer_u8(out, '\n');
+}
+
+static void put_registers(struct hwt_buffer *out, const struct hwt_sample *sample)
+{
+	char spare[8];
+
+	hwt_buffer_printf(out, " ABI:%" PRIu64 " ", sample->registers_abi);
+	for (uint64_t left = sample->user.known; left; left &= left - 1) {
+		unsigned number = (unsigned)__builtin_ctzll(left);
+
+		hwt_buffer_printf(out, "%5s:0x%" PRIx64 " ",
+				  hwt_sample_register_name(sample, number, spare),
+				  sample->user.values[number]);
+	}
+}
+
+static void sample(const struct hwt_line_options *options, const struct hwt_origin *origin,
+		   const struct hwt_sample *sample, struct hwt_buffer *out)
+{
+	unsigned fields = options->sample_fields;
+
+	put_who_and_when(options, fields, origin, out);
+	if (fields & HWT_FIELD_PERIOD)
+		hwt_buffer_printf(out, "%10" PRIu64 " ", sample->period);
+	if (fields & HWT_FIELD_EVENT) {
+		hwt_buffer_name(out, sample->event->name ? sample->event->name : HWT_UNKNOWN);
+		hwt_buffer_text(out, ": ");
+	}
+	if ((fields & HWT_FIELD_ADDR) && (sample->event->attr.sample_type & PERF_SAMPLE_ADDR))
+		hwt_buffer_printf(out, "%16" PRIx64, sample->addr.address);
+	if ((fields & HWT_FIELD_IP) && !sample->frames.count) {
+		hwt_buffer_u8(out, ' ');
+		put_place(out, fields, &sample->ip);
+	}
+	for (size_t i = 0; (fields & HWT_FIELD_IP) && i < sample->frames.count; i++) {
+		hwt_buffer_text(out, i ? "\t" : "\n\t");
+		put_place(out, fields, &sample->frames.items[i]);
+		hwt_buffer_u8(out, '\n');
+	}
+	if ((fields & HWT_FIELD_UREGS) && sample->user.known)
+		put_registers(out, sample);
+	hwt_buffer_u8(out, '\n');
+}
+
+const struct hwt_line_style hwt_perf_script_style = { head, tail, gap, break_off, trigger, sample };

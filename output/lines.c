@@ -18,6 +18,11 @@ struct printer {
 	uint64_t head_serial;
 	struct hwt_buffer head, tail_text, scratch;
 	struct tail tails[TAIL_SLOTS];
+
+	/* For the ordered stage. */
+	const struct hwt_recording *recording;
+	struct hwt_record_walk walk;
+	struct hwt_sample sample;
 };
 
 static bool same_place(const struct hwt_place *a, const struct hwt_place *b)
@@ -78,20 +83,56 @@ static void print_gap(void *sink, const struct hwt_origin *origin, const struct 
 			    out);
 }
 
-static void print_away(void *sink, const struct hwt_origin *origin, struct hwt_buffer *out)
+static enum hwt_status print_recorded(struct printer *printer, const struct hwt_moment *moment,
+				      const struct hwt_origin *origin, struct hwt_buffer *out,
+				      struct hwt_error *err)
+{
+	struct hwt_record record;
+
+	printer->walk.offset = moment->file_offset;
+	HWT_TRY(hwt_record_walk_next(&printer->walk, &record, err));
+	if (record.type == HWT_RECORD_TRIGGER)
+		printer->style->trigger(printer->options, origin, record.text, out);
+	if (record.type != PERF_RECORD_SAMPLE)
+		return HWT_OK;
+
+	/* The side-band may never have mentioned the thread, but the sample knows its process. */
+	struct hwt_origin whole = *origin;
+	if (origin->task.pid == HWT_NONE) {
+		whole.task.pid = record.pid;
+		whole.task.space =
+			hwt_history_task(&printer->recording->history, record.pid, moment->stamp)
+				.space;
+	}
+	HWT_TRY(hwt_sample_resolve(&printer->sample, printer->recording, &record,
+				   hwt_space_view(whole.task.space, moment->stamp), err));
+	printer->style->sample(printer->options, &whole, &printer->sample, out);
+	return HWT_OK;
+}
+
+static enum hwt_status print_moment(void *sink, const struct hwt_moment *moment,
+				    const struct hwt_origin *origin, struct hwt_buffer *out,
+				    struct hwt_error *err)
 {
 	struct printer *printer = sink;
+	const struct hwt_line_options *options = printer->options;
 
-	if (printer->options->gaps)
-		printer->style->away(printer->options, origin, out);
+	if (moment->kind == HWT_MOMENT_SAMPLE ||
+	    (moment->kind == HWT_MOMENT_TRIGGER && options->gaps))
+		return print_recorded(printer, moment, origin, out, err);
+	if (options->gaps && moment->kind == HWT_MOMENT_AWAY)
+		printer->style->break_off(options, origin, "untraced_cpu", "ran on an untraced CPU",
+					  out);
+	else if (options->gaps)
+		printer->style->break_off(options, origin, "paused",
+					  "the recorder paused the trace", out);
+	return HWT_OK;
 }
 
 enum hwt_status hwt_print_lines(struct hwt_flow *flow, struct hwt_line_options options,
 				struct hwt_outlet *out, struct hwt_error *err)
 {
-	static const struct hwt_sink_ops ops = { .branch = print_branch,
-						 .gap = print_gap,
-						 .away = print_away };
+	static const struct hwt_sink_ops ops = { .branch = print_branch, .gap = print_gap };
 	unsigned count = flow->options.jobs + 1;
 	struct printer *printers = calloc(count, sizeof(*printers));
 
@@ -100,17 +141,21 @@ enum hwt_status hwt_print_lines(struct hwt_flow *flow, struct hwt_line_options o
 	options.emulated = flow->recording->emulator;
 	options.user_only = flow->recording->metadata.user_only;
 	for (unsigned i = 0; i < count; i++) {
+		printers[i].recording = flow->recording;
+		printers[i].walk = hwt_record_walk_start(&flow->recording->perf);
 		printers[i].options = &options;
 		printers[i].style = options.json ? &hwt_json_lines_style : &hwt_perf_script_style;
 	}
 
-	struct hwt_sink sink = { &ops, printers, sizeof(*printers), out };
+	struct hwt_sink sink = { &ops, printers, sizeof(*printers), print_moment, out };
 	enum hwt_status status = hwt_flow_run(flow, &sink, err);
 
 	for (unsigned i = 0; i < count; i++) {
 		hwt_buffer_fini(&printers[i].head);
 		hwt_buffer_fini(&printers[i].tail_text);
 		hwt_buffer_fini(&printers[i].scratch);
+		hwt_record_walk_fini(&printers[i].walk);
+		hwt_sample_fini(&printers[i].sample);
 	}
 	free(printers);
 	return status;

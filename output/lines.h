@@ -18,11 +18,12 @@ enum hwt_field {
 	HWT_FIELD_SYMOFF = 1 << 10,
 	HWT_FIELD_DSO = 1 << 11,
 	HWT_FIELD_ADDR = 1 << 12,
+	HWT_FIELD_UREGS = 1 << 13,
 };
 
 struct hwt_line_options {
 	bool json, nanoseconds;
-	unsigned fields;
+	unsigned fields, sample_fields;
 	unsigned kinds; /* print branches that have any of these flags */
 	bool gaps;
 
@@ -37,8 +38,8 @@ enum hwt_status hwt_parse_fields(const char *list, unsigned *fields, struct hwt_
 enum hwt_status hwt_parse_itrace(const char *letters, struct hwt_line_options *options,
 				 struct hwt_error *err);
 
-/* All fields of interest that the recording has. */
-unsigned hwt_default_fields(const struct hwt_flow *flow);
+/* Sets both kinds of fields to all those of interest that the recording has. */
+void hwt_default_fields(const struct hwt_flow *flow, struct hwt_line_options *options);
 
 enum hwt_status hwt_print_lines(struct hwt_flow *flow, struct hwt_line_options options,
 				struct hwt_outlet *out, struct hwt_error *err);

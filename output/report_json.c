@@ -115,8 +115,9 @@ void hwt_report_json(const struct hwt_profile *profile, const struct hwt_flow *f
 			  hwt_protocol_name(flow->recording->metadata.protocol));
 	hwt_buffer_printf(out,
 			  "  \"instructions\": %" PRIu64 ",\n  \"branches\": %" PRIu64
-			  ",\n  \"gaps\": %" PRIu64 ",\n",
-			  totals->instructions, totals->branches, flow->summary.gaps);
+			  ",\n  \"gaps\": %" PRIu64 ",\n  \"pauses\": %" PRIu64 ",\n",
+			  totals->instructions, totals->branches, flow->summary.gaps,
+			  flow->recording->pauses);
 	hwt_buffer_printf(out,
 			  "  \"engine_bytes\": {\"fast\": %" PRIu64 ", \"reference\": %" PRIu64 "}",
 			  totals->bytes[HWT_ENGINE_FAST], totals->bytes[HWT_ENGINE_REFERENCE]);

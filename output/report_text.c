@@ -27,6 +27,9 @@ static void put_overview(const struct hwt_flow *flow, struct hwt_buffer *out)
 	hwt_buffer_printf(out, "instructions  %s\n", hwt_group_digits(totals->instructions).text);
 	hwt_buffer_printf(out, "branches      %s\n", hwt_group_digits(totals->branches).text);
 	hwt_buffer_printf(out, "gaps          %s\n", hwt_group_digits(flow->summary.gaps).text);
+	if (recording->pauses)
+		hwt_buffer_printf(out, "pauses        %s\n",
+				  hwt_group_digits(recording->pauses).text);
 	hwt_buffer_printf(out,
 			  "trace         %s bytes by the fast engine, %s by the reference engine\n",
 			  hwt_group_digits(totals->bytes[HWT_ENGINE_FAST]).text,

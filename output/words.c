@@ -141,8 +141,8 @@ void hwt_describe_remedy(struct hwt_buffer *out, const struct hwt_gap *gap)
 		gap->cause == HWT_GAP_MISSING_CODE ? gap->where.image : NULL;
 
 	if (image && image->is_kernel)
-		hwt_buffer_text(
-			out, "hwtrace does not read kernel code: record user space only, with /u");
+		hwt_buffer_text(out, "record as root with `hwtrace record`, which saves the "
+				     "kernel's code; or record user space only, with /u");
 	else if (image && strcmp(image->path, "[vdso]") == 0)
 		hwt_buffer_text(out, "perf saves the vdso in its build-ID cache: pass the traced "
 				     "machine's with --buildid-dir DIR");

@@ -1,14 +1,41 @@
 /* An event in a perf.data file: how it was opened, and the ids that its records carry. */
 #pragma once
 
+#include <string.h>
+
 #include "base/vec.h"
 #include "perfdata/format.h"
 
 struct hwt_perf_event {
 	struct perf_event_attr attr;
+	uint64_t config3; /* apart, because the system's header may be older than the kernel */
 	HWT_VEC(uint64_t) ids;
 	const char *name; /* borrowed; NULL if the file does not say */
 };
+
+/* The attr as the kernel and the file take it. perf 6.1 refuses any but the short form. */
+#define HWT_ATTR_SIZE_SHORT 128
+
+struct hwt_attr_bytes {
+	uint8_t short_form[HWT_ATTR_SIZE_SHORT];
+	uint64_t config3;
+};
+
+static inline uint32_t hwt_attr_size(const struct hwt_perf_event *event)
+{
+	return event->config3 ? sizeof(struct hwt_attr_bytes) : HWT_ATTR_SIZE_SHORT;
+}
+
+static inline struct hwt_attr_bytes hwt_attr_encode(const struct hwt_perf_event *event,
+						    uint32_t size)
+{
+	struct hwt_attr_bytes bytes = { .config3 = event->config3 };
+	struct perf_event_attr attr = event->attr;
+
+	attr.size = size;
+	memcpy(bytes.short_form, &attr, hwt_min(sizeof(attr), sizeof(bytes.short_form)));
+	return bytes;
+}
 
 /* The fields in the trailer of the event's records. */
 static inline uint64_t hwt_perf_event_trailer(const struct hwt_perf_event *event)

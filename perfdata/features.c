@@ -146,7 +146,11 @@ static void put_build_ids(const struct hwt_features *features, struct hwt_buffer
 {
 	hwt_vec_each(file, &features->build_ids) {
 		hwt_buffer_u32(out, 0);
-		hwt_buffer_uint(out, PERF_RECORD_MISC_USER | HWT_MISC_BUILD_ID_SIZE, 2);
+		hwt_buffer_uint(
+			out,
+			(file->path[0] == '[' ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER) |
+				HWT_MISC_BUILD_ID_SIZE,
+			2);
 		hwt_buffer_uint(out, BUILD_ID_ENTRY_SIZE + padded_length(file->path), 2);
 		hwt_buffer_u32(out, HWT_NONE); /* the host, not a guest */
 		hwt_buffer_put(out, file->id.bytes, sizeof(file->id.bytes));

@@ -24,6 +24,7 @@ enum hwt_record_type {
 	HWT_RECORD_EVENT_UPDATE = 78,
 	HWT_RECORD_TIME_CONV = 79,
 	HWT_RECORD_COMPRESSED = 81,
+	HWT_RECORD_FINISHED_INIT = 82,
 	HWT_RECORD_COMPRESSED2 = 83,
 
 	/*
@@ -31,10 +32,19 @@ enum hwt_record_type {
 	 * EVENT_UPDATE of an unknown kind, so each is stored as one, with this number as its kind.
 	 * They are records and not features so that a file that was never closed still has them.
 	 */
-	HWT_RECORD_EMULATED = 0x68777401, /* "hwt" and a serial number */
+	HWT_RECORD_FORMAT = 0x68777401, /* "hwt" and a serial number */
 	HWT_RECORD_WARNING,
 	HWT_RECORD_CODE,
+	HWT_RECORD_EMULATED,
+	HWT_RECORD_PAUSE,
+	HWT_RECORD_TRIGGER,
+	HWT_RECORD_ATTACHMENT,
 };
+
+static inline bool hwt_record_is_ours(uint64_t type)
+{
+	return type >= HWT_RECORD_FORMAT && type <= HWT_RECORD_ATTACHMENT;
+}
 
 /* The version of our own records: docs/file-format.md. */
 #define HWT_FORMAT_VERSION 1
@@ -58,8 +68,12 @@ enum hwt_feature {
 #define HWT_MISC_MMAP_BUILD_ID (1u << 14)
 #define HWT_MISC_BUILD_ID_SIZE (1u << 15)
 
+#define HWT_FORMAT_LOST (1u << 4) /* PERF_FORMAT_LOST, absent from older headers */
+
 /* In an AUX record's flags: one CPU's CoreSight bytes, with no formatter frames. */
 #define HWT_AUX_FLAG_RAW 0x100
+
+#define HWT_KERNEL_NAME "[kernel.kallsyms]"
 
 struct hwt_section {
 	uint64_t offset, size;

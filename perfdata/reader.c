@@ -36,7 +36,9 @@ static enum hwt_status read_event(struct hwt_perf_file *perf, struct hwt_perf_ev
 
 	/* The attr grows with the kernel: newer fields are dropped, and missing ones stay zero. */
 	hwt_cursor_read(&entry, &event->attr,
-			hwt_min(hwt_cursor_left(&entry), sizeof(event->attr)));
+			hwt_min(hwt_cursor_left(&entry),
+				hwt_min(sizeof(event->attr), HWT_ATTR_SIZE_SHORT)));
+	event->config3 = hwt_cursor_u64(&entry);
 	HWT_TRY(read_section(perf, take_section(&where), "list of event ids", &ids, err));
 
 	for (struct hwt_cursor c = hwt_cursor_over(ids.bytes, ids.size);
@@ -175,19 +177,22 @@ static uint64_t trailer_fields(const struct hwt_perf_file *perf, struct hwt_curs
 	return event ? hwt_perf_event_trailer(event) : first; /* synthesized records have id 0 */
 }
 
-struct record_walk {
-	const struct hwt_perf_file *perf;
-	uint64_t offset, end;
-	struct hwt_buffer window;
-	uint64_t window_offset;
-};
+/* NULL if the file has no event with the sample's id. */
+static const struct hwt_perf_event *event_of_sample(const struct hwt_perf_file *perf,
+						    struct hwt_cursor body)
+{
+	const struct hwt_perf_event *first = perf->events.items;
+	uint64_t id = hwt_sample_peek_id(body, first->attr.sample_type);
 
-static void record_walk_fini(struct record_walk *walk)
+	return id && perf->events.count > 1 ? hwt_map_get(&perf->event_by_id, id, 0) : first;
+}
+
+void hwt_record_walk_fini(struct hwt_record_walk *walk)
 {
 	hwt_buffer_fini(&walk->window);
 }
 
-static enum hwt_status damaged(const struct record_walk *walk, const struct hwt_record *record,
+static enum hwt_status damaged(const struct hwt_record_walk *walk, const struct hwt_record *record,
 			       const char *how, struct hwt_error *err)
 {
 	const char *name = hwt_record_name(record->type);
@@ -198,12 +203,13 @@ static enum hwt_status damaged(const struct record_walk *walk, const struct hwt_
 }
 
 /* The next `size` bytes of the data section, or fewer at its end. */
-static enum hwt_status peek(struct record_walk *walk, size_t size, struct hwt_cursor *bytes,
+static enum hwt_status peek(struct hwt_record_walk *walk, size_t size, struct hwt_cursor *bytes,
 			    struct hwt_error *err)
 {
 	uint64_t left = walk->end - walk->offset;
 
-	if (walk->offset + size > walk->window_offset + walk->window.size) {
+	if (walk->offset < walk->window_offset ||
+	    walk->offset + size > walk->window_offset + walk->window.size) {
 		walk->window.size = 0;
 		walk->window_offset = walk->offset;
 		HWT_TRY(hwt_file_read(&walk->perf->file, walk->offset,
@@ -215,8 +221,22 @@ static enum hwt_status peek(struct record_walk *walk, size_t size, struct hwt_cu
 	return HWT_OK;
 }
 
-static enum hwt_status next_record(struct record_walk *walk, struct hwt_record *record,
-				   struct hwt_error *err)
+static enum hwt_status parse_body(const struct hwt_record_walk *walk, struct hwt_record *record,
+				  struct hwt_cursor body, struct hwt_error *err)
+{
+	bool is_sample = record->type == PERF_RECORD_SAMPLE;
+	const struct hwt_perf_event *event = is_sample ? event_of_sample(walk->perf, body) : NULL;
+
+	if (is_sample && !event)
+		return damaged(walk, record, "has an id that no event has", err);
+	if (is_sample ? hwt_sample_parse(record, body, event)
+		      : hwt_record_parse(record, body, trailer_fields(walk->perf, body)))
+		return HWT_OK;
+	return damaged(walk, record, "is too small for its fields", err);
+}
+
+enum hwt_status hwt_record_walk_next(struct hwt_record_walk *walk, struct hwt_record *record,
+				     struct hwt_error *err)
 {
 	struct hwt_cursor c;
 
@@ -231,8 +251,7 @@ static enum hwt_status next_record(struct record_walk *walk, struct hwt_record *
 
 	HWT_TRY(peek(walk, record->size, &c, err));
 	hwt_cursor_skip(&c, HWT_RECORD_HEADER_SIZE);
-	if (!hwt_record_parse(record, c, trailer_fields(walk->perf, c)))
-		return damaged(walk, record, "is too small for its fields", err);
+	HWT_TRY(parse_body(walk, record, c, err));
 	walk->offset += record->size;
 
 	if (record->type == HWT_RECORD_AUXTRACE) {
@@ -246,16 +265,12 @@ static enum hwt_status next_record(struct record_walk *walk, struct hwt_record *
 enum hwt_status hwt_perf_each_record(const struct hwt_perf_file *perf, hwt_record_fn *visit,
 				     void *context, struct hwt_error *err)
 {
-	struct record_walk walk HWT_CLEANUP(record_walk_fini) = {
-		.perf = perf,
-		.offset = perf->data.offset,
-		.end = perf->data.offset + perf->data.size,
-	};
+	struct hwt_record_walk walk HWT_CLEANUP(hwt_record_walk_fini) = hwt_record_walk_start(perf);
 
 	while (walk.offset < walk.end) {
 		struct hwt_record record;
 
-		HWT_TRY(next_record(&walk, &record, err));
+		HWT_TRY(hwt_record_walk_next(&walk, &record, err));
 		HWT_TRY(visit(context, &record, err));
 	}
 	return HWT_OK;

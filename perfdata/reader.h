@@ -18,6 +18,26 @@ struct hwt_perf_file {
 enum hwt_status hwt_perf_open(struct hwt_perf_file *perf, const char *path, struct hwt_error *err);
 void hwt_perf_close(struct hwt_perf_file *perf);
 
+/* Reads records one by one. `offset` may be moved to that of any record. */
+struct hwt_record_walk {
+	const struct hwt_perf_file *perf;
+	uint64_t offset, end;
+	struct hwt_buffer window;
+	uint64_t window_offset;
+};
+
+static inline struct hwt_record_walk hwt_record_walk_start(const struct hwt_perf_file *perf)
+{
+	return (struct hwt_record_walk){ .perf = perf,
+					 .offset = perf->data.offset,
+					 .end = perf->data.offset + perf->data.size };
+}
+
+/* What the record points to is valid until the next call. */
+enum hwt_status hwt_record_walk_next(struct hwt_record_walk *walk, struct hwt_record *record,
+				     struct hwt_error *err);
+void hwt_record_walk_fini(struct hwt_record_walk *walk);
+
 /* The record and what it points to are valid only during the call. A failure ends the walk. */
 typedef enum hwt_status hwt_record_fn(void *context, const struct hwt_record *record,
 				      struct hwt_error *err);

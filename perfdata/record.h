@@ -4,7 +4,7 @@
 #include "base/buffer.h"
 #include "base/buildid.h"
 #include "base/cursor.h"
-#include "perfdata/format.h"
+#include "perfdata/event.h"
 
 /* The trailer that says where and when a kernel record was made. Absent fields: HWT_NONE or 0. */
 struct hwt_sample_id {
@@ -31,6 +31,19 @@ struct hwt_auxtrace_record {
 	int idx, cpu;	    /* idx numbers the recorder's rings; it need not be the CPU */
 };
 
+/* What a SAMPLE has beyond its hwt_sample_id. Absent fields are zero or empty. */
+struct hwt_sample_body {
+	const struct hwt_perf_event *event;
+	uint64_t ip, addr, period;
+	struct hwt_cursor callchain; /* u64 addresses, with PERF_CONTEXT_ markers among them */
+	struct hwt_cursor branches;  /* from, to and flags, each a u64; the newest first */
+	uint64_t registers_abi;
+	struct hwt_cursor registers; /* a u64 for each bit of the attr's sample_regs_user */
+	struct hwt_cursor stack;     /* from the user's stack pointer up */
+	struct hwt_cursor aux;
+	size_t aux_offset; /* in the record */
+};
+
 /* Strings and cursors point into the bytes that the record was parsed from. */
 struct hwt_record {
 	uint32_t type;
@@ -50,12 +63,25 @@ struct hwt_record {
 		struct hwt_auxtrace_record auxtrace;
 		uint64_t hw_id;
 		uint64_t lost;
-		uint32_t format_version; /* EMULATED */
-		uint64_t code_address;	 /* CODE */
+		struct hwt_sample_body body; /* SAMPLE */
+		uint64_t
+			value; /* Our own records. docs/file-format.md says what each kind holds. */
 	};
-	const char *text;	/* EMULATED: the emulator. WARNING: what went wrong. */
-	struct hwt_cursor data; /* CODE: the code. Types not listed above: the whole body. */
+	const char *text;	/* of our own records; NULL stands for "" */
+	struct hwt_cursor data; /* of our own records; for types not listed above, the whole body */
 };
+
+/* One of our own records, about no task or CPU. */
+static inline struct hwt_record hwt_own_record(enum hwt_record_type type, uint64_t value,
+					       const char *text)
+{
+	return (struct hwt_record){ .type = type,
+				    .sample.cpu = HWT_NONE,
+				    .pid = HWT_NONE,
+				    .tid = HWT_NONE,
+				    .value = value,
+				    .text = text };
+}
 
 /* The name that perf gives the type, without PERF_RECORD_; NULL if it is unknown. */
 const char *hwt_record_name(uint32_t type);
@@ -65,11 +91,29 @@ static inline bool hwt_record_has_trailer(uint32_t type)
 	return type < HWT_RECORD_FIRST_USER && type != PERF_RECORD_SAMPLE;
 }
 
+/* Takes the next of some records: its header into `record`, and the rest as `body`. */
+static inline bool hwt_record_split(struct hwt_cursor *records, struct hwt_record *record,
+				    struct hwt_cursor *body)
+{
+	record->type = hwt_cursor_u32(records);
+	record->misc = hwt_cursor_u16(records);
+	record->size = hwt_cursor_u16(records);
+	*body = hwt_cursor_split(records, (uint64_t)record->size - HWT_RECORD_HEADER_SIZE);
+	return !records->overrun;
+}
+
 /*
  * Fills in a record whose type and misc are set, from the bytes after its header. `sample_type`
  * lays out the trailer; it is 0 for an event without one. False if the bytes are too few.
  */
 bool hwt_record_parse(struct hwt_record *record, struct hwt_cursor body, uint64_t sample_type);
+
+/* The same for a SAMPLE of `event`. */
+bool hwt_sample_parse(struct hwt_record *record, struct hwt_cursor body,
+		      const struct hwt_perf_event *event);
+
+/* The id in a SAMPLE, which all the events of a file keep in one place; 0 if it has none. */
+uint64_t hwt_sample_peek_id(struct hwt_cursor body, uint64_t sample_type);
 
 /* Appends the whole record. `out` must hold a multiple of 8 bytes. False if it is too large. */
 bool hwt_record_encode(const struct hwt_record *record, uint64_t sample_type,

@@ -32,15 +32,10 @@ static void put_trailer(struct hwt_buffer *out, const struct hwt_sample_id *samp
 		hwt_buffer_u64(out, sample->id);
 }
 
-static void put_mmap2(struct hwt_buffer *out, const struct hwt_record *record)
+static void put_file_identity(struct hwt_buffer *out, const struct hwt_mmap_record *map,
+			      uint16_t misc)
 {
-	const struct hwt_mmap_record *map = &record->mmap;
-
-	put_pair(out, record->pid, record->tid);
-	hwt_buffer_u64(out, map->start);
-	hwt_buffer_u64(out, map->size);
-	hwt_buffer_u64(out, map->file_offset);
-	if (record->misc & HWT_MISC_MMAP_BUILD_ID) {
+	if (misc & HWT_MISC_MMAP_BUILD_ID) {
 		hwt_buffer_u32(out, map->build_id.size);
 		hwt_buffer_put(out, map->build_id.bytes, sizeof(map->build_id.bytes));
 	} else {
@@ -49,8 +44,21 @@ static void put_mmap2(struct hwt_buffer *out, const struct hwt_record *record)
 		hwt_buffer_u64(out, map->inode);
 		hwt_buffer_u64(out, 0); /* the inode's generation */
 	}
-	hwt_buffer_u32(out, map->prot);
-	hwt_buffer_u32(out, map->flags);
+}
+
+static void put_mmap(struct hwt_buffer *out, const struct hwt_record *record)
+{
+	const struct hwt_mmap_record *map = &record->mmap;
+
+	put_pair(out, record->pid, record->tid);
+	hwt_buffer_u64(out, map->start);
+	hwt_buffer_u64(out, map->size);
+	hwt_buffer_u64(out, map->file_offset);
+	if (record->type == PERF_RECORD_MMAP2) {
+		put_file_identity(out, map, record->misc);
+		hwt_buffer_u32(out, map->prot);
+		hwt_buffer_u32(out, map->flags);
+	}
 	put_string(out, map->path);
 }
 
@@ -69,22 +77,18 @@ static void put_our_record(struct hwt_buffer *out, const struct hwt_record *reco
 	hwt_buffer_u64(out, record->sample.id);
 	hwt_buffer_u64(out, record->sample.time);
 	put_pair(out, record->pid, record->tid);
-	if (record->type == HWT_RECORD_CODE) {
-		hwt_buffer_u64(out, record->code_address);
-		hwt_buffer_u64(out, hwt_cursor_left(&record->data));
-		put_data(out, &record->data);
-		return;
-	}
-	if (record->type == HWT_RECORD_EMULATED)
-		hwt_buffer_u64(out, record->format_version);
-	put_string(out, record->text);
+	put_pair(out, record->sample.cpu, (int)hwt_cursor_left(&record->data));
+	hwt_buffer_u64(out, record->value);
+	put_string(out, record->text ? record->text : "");
+	put_data(out, &record->data);
 }
 
 static void put_body(struct hwt_buffer *out, const struct hwt_record *record)
 {
 	switch (record->type) {
+	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
-		put_mmap2(out, record);
+		put_mmap(out, record);
 		break;
 	case PERF_RECORD_COMM:
 		put_pair(out, record->pid, record->tid);
@@ -111,10 +115,9 @@ static void put_body(struct hwt_buffer *out, const struct hwt_record *record)
 	case HWT_RECORD_AUXTRACE:
 		put_auxtrace(out, record);
 		break;
-	case HWT_RECORD_EMULATED:
-	case HWT_RECORD_WARNING:
-	case HWT_RECORD_CODE:
-		put_our_record(out, record);
+	case PERF_RECORD_LOST:
+		hwt_buffer_u64(out, record->sample.id);
+		hwt_buffer_u64(out, record->lost);
 		break;
 	default:
 		put_data(out, &record->data);
@@ -124,12 +127,12 @@ static void put_body(struct hwt_buffer *out, const struct hwt_record *record)
 bool hwt_record_encode(const struct hwt_record *record, uint64_t sample_type,
 		       struct hwt_buffer *out)
 {
-	bool ours = record->type >= HWT_RECORD_EMULATED;
+	bool ours = hwt_record_is_ours(record->type);
 	size_t start = out->size;
 
 	hwt_buffer_u32(out, ours ? HWT_RECORD_EVENT_UPDATE : record->type);
 	hwt_buffer_u32(out, record->misc); /* the size, in the upper half, is not known yet */
-	put_body(out, record);
+	(ours ? put_our_record : put_body)(out, record);
 	hwt_buffer_align(out, 8);
 	if (hwt_record_has_trailer(record->type))
 		put_trailer(out, &record->sample, sample_type);

@@ -19,16 +19,17 @@ const char *hwt_record_name(uint32_t type)
 		"STAT_CONFIG", "STAT", "STAT_ROUND", "EVENT_UPDATE", "TIME_CONV", "FEATURE",
 		"COMPRESSED", "FINISHED_INIT", "COMPRESSED2",
 	};
+	static const char *const ours[] = {
+		"HWTRACE_FORMAT", "HWTRACE_WARNING", "HWTRACE_CODE", "HWTRACE_EMULATED",
+		"HWTRACE_PAUSE", "HWTRACE_TRIGGER", "HWTRACE_ATTACHMENT",
+	};
 	// clang-format on
-	static const char *const ours[] = { "HWTRACE_EMULATED", "HWTRACE_WARNING", "HWTRACE_CODE" };
 
 	if (type < HWT_COUNT(kernel))
 		return kernel[type];
 	if (type - HWT_RECORD_FIRST_USER < HWT_COUNT(user))
 		return user[type - HWT_RECORD_FIRST_USER];
-	if (type - HWT_RECORD_EMULATED < HWT_COUNT(ours))
-		return ours[type - HWT_RECORD_EMULATED];
-	return NULL;
+	return hwt_record_is_ours(type) ? ours[type - HWT_RECORD_FORMAT] : NULL;
 }
 
 static void parse_trailer(struct hwt_sample_id *sample, struct hwt_cursor *body, uint64_t fields)
@@ -112,20 +113,18 @@ static void parse_event_update(struct hwt_record *record, struct hwt_cursor *c)
 {
 	uint64_t kind = hwt_cursor_u64(c);
 
-	if (kind < HWT_RECORD_EMULATED || kind > HWT_RECORD_CODE)
+	if (!hwt_record_is_ours(kind))
 		return;
 	record->type = (uint32_t)kind;
 	record->sample.id = hwt_cursor_u64(c);
 	record->sample.time = hwt_cursor_u64(c);
 	parse_task(record, c);
-	if (kind == HWT_RECORD_CODE) {
-		record->code_address = hwt_cursor_u64(c);
-		record->data = hwt_cursor_split(c, hwt_cursor_u64(c));
-		return;
-	}
-	if (kind == HWT_RECORD_EMULATED)
-		record->format_version = (uint32_t)hwt_cursor_u64(c);
+	record->sample.cpu = hwt_cursor_i32(c);
+
+	uint32_t data_size = hwt_cursor_u32(c);
+	record->value = hwt_cursor_u64(c);
 	record->text = hwt_cursor_string(c);
+	record->data = hwt_cursor_split(c, data_size);
 }
 
 bool hwt_record_parse(struct hwt_record *record, struct hwt_cursor body, uint64_t sample_type)
@@ -173,7 +172,8 @@ bool hwt_record_parse(struct hwt_record *record, struct hwt_cursor body, uint64_
 		parse_event_update(record, &body);
 		break;
 	default:
-		break;
+		if (hwt_record_is_ours(record->type))
+			record->type = 0; /* only an EVENT_UPDATE can be one of ours */
 	}
 	return !body.overrun;
 }

@@ -2,14 +2,12 @@
 
 #include <unistd.h>
 
-/* perf refuses an attr larger than its own, and perf 6.1 knows this size. */
-#define ATTR_SIZE 128
-#define EVENT_STRIDE (ATTR_SIZE + HWT_PERF_SECTION_SIZE)
 #define LAST_FEATURE HWT_FEATURE_AUXTRACE
+#define INDEX_KEPT_IN_MEMORY HWT_KIB(64)
 
-static uint64_t position(const struct hwt_perf_writer *writer)
+static uint64_t event_stride(const struct hwt_perf_writer *writer)
 {
-	return writer->out.written + writer->out.pending.size;
+	return writer->attr_size + HWT_PERF_SECTION_SIZE;
 }
 
 static void put_section(struct hwt_buffer *out, uint64_t offset, uint64_t size)
@@ -23,7 +21,7 @@ static void put_header(const struct hwt_perf_writer *writer, uint64_t feature_bi
 {
 	hwt_buffer_u64(out, HWT_PERF_MAGIC);
 	hwt_buffer_u64(out, HWT_PERF_HEADER_SIZE);
-	hwt_buffer_u64(out, EVENT_STRIDE);
+	hwt_buffer_u64(out, event_stride(writer));
 	put_section(out, writer->event_table.offset, writer->event_table.size);
 	put_section(out, writer->data.offset, writer->data.size);
 	put_section(out, 0, 0);
@@ -31,13 +29,11 @@ static void put_header(const struct hwt_perf_writer *writer, uint64_t feature_bi
 		hwt_buffer_u64(out, word ? 0 : feature_bits);
 }
 
-static void put_attr(struct hwt_buffer *out, struct perf_event_attr attr)
+static void put_attr(struct hwt_buffer *out, const struct hwt_perf_event *event, uint32_t size)
 {
-	uint8_t bytes[ATTR_SIZE] = { 0 };
+	struct hwt_attr_bytes bytes = hwt_attr_encode(event, size);
 
-	attr.size = ATTR_SIZE;
-	memcpy(bytes, &attr, hwt_min(sizeof(attr), sizeof(bytes)));
-	hwt_buffer_put(out, bytes, sizeof(bytes));
+	hwt_buffer_put(out, &bytes, size);
 }
 
 static void put_ids(struct hwt_buffer *out, const struct hwt_perf_event *event)
@@ -57,17 +53,20 @@ enum hwt_status hwt_perf_writer_init(struct hwt_perf_writer *writer, int fd, con
 		.out = { .name = path, .fd = fd },
 		.events = events,
 		.event_count = event_count,
-		.event_table = { HWT_PERF_HEADER_SIZE, event_count * EVENT_STRIDE },
+		.event_table.offset = HWT_PERF_HEADER_SIZE,
 	};
-	for (size_t i = 0; i < event_count; i++)
+	for (size_t i = 0; i < event_count; i++) {
 		writer->event_table.offset += 8 * events[i].ids.count;
+		writer->attr_size = (uint32_t)hwt_max(writer->attr_size, hwt_attr_size(&events[i]));
+	}
+	writer->event_table.size = event_count * event_stride(writer);
 	writer->data.offset = writer->event_table.offset + writer->event_table.size;
 
 	put_header(writer, 0, out);
 	for (size_t i = 0; i < event_count; i++)
 		put_ids(out, &events[i]);
 	for (size_t i = 0; i < event_count; i++) {
-		put_attr(out, events[i].attr);
+		put_attr(out, &events[i], writer->attr_size);
 		put_section(out, ids_offset, 8 * events[i].ids.count);
 		ids_offset += 8 * events[i].ids.count;
 	}
@@ -77,14 +76,22 @@ enum hwt_status hwt_perf_writer_init(struct hwt_perf_writer *writer, int fd, con
 void hwt_perf_writer_fini(struct hwt_perf_writer *writer)
 {
 	hwt_outlet_fini(&writer->out);
-	hwt_vec_fini(&writer->trace_offsets);
+	if (writer->index.name)
+		close(writer->index.fd);
+	hwt_outlet_fini(&writer->index);
 }
 
 enum hwt_status hwt_perf_write_record(struct hwt_perf_writer *writer, size_t event,
 				      const struct hwt_record *record, struct hwt_error *err)
 {
-	if (!hwt_record_encode(record, hwt_perf_event_trailer(&writer->events[event]),
-			       &writer->out.pending))
+	const struct hwt_perf_event *maker = &writer->events[event];
+	struct hwt_record stamped = *record;
+
+	/* perf fails on an EVENT_UPDATE that names no event. */
+	if (hwt_record_is_ours(record->type) && maker->ids.count)
+		stamped.sample.id = maker->ids.items[0];
+	writer->has_trace |= record->type == HWT_RECORD_AUXTRACE_INFO;
+	if (!hwt_record_encode(&stamped, hwt_perf_event_trailer(maker), &writer->out.pending))
 		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
 				"the %s record would outgrow the 64 KiB that perf.data allows",
 				hwt_record_name(record->type));
@@ -101,40 +108,75 @@ enum hwt_status hwt_perf_write_body(struct hwt_perf_writer *writer, enum hwt_rec
 	return hwt_perf_write_record(writer, 0, &record, err);
 }
 
+static enum hwt_status add_to_index(struct hwt_perf_writer *writer, struct hwt_error *err)
+{
+	struct hwt_outlet *index = &writer->index;
+
+	put_section(&index->pending, hwt_perf_writer_position(writer), HWT_AUXTRACE_RECORD_SIZE);
+	writer->buffer_count++;
+	if (index->pending.size < INDEX_KEPT_IN_MEMORY)
+		return hwt_buffer_check(&index->pending, err);
+
+	/* A system with nowhere to put it can still record. */
+	if (!index->name && hwt_temporary_file(&index->fd, err) == HWT_OK)
+		index->name = "a temporary file";
+	return index->name ? hwt_outlet_flush(index, err) : HWT_OK;
+}
+
 enum hwt_status hwt_perf_write_trace(struct hwt_perf_writer *writer,
-				     struct hwt_auxtrace_record header, int tid, const void *trace,
-				     struct hwt_error *err)
+				     struct hwt_auxtrace_record header, int tid,
+				     const struct hwt_cursor trace[2], struct hwt_error *err)
 {
 	struct hwt_record record = { .type = HWT_RECORD_AUXTRACE, .tid = tid, .auxtrace = header };
-	size_t padding = -header.size % 8;
+	size_t size = hwt_cursor_left(&trace[0]) + hwt_cursor_left(&trace[1]), padding = -size % 8;
 
-	record.auxtrace.size += padding;
-	HWT_TRY(hwt_vec_add(&writer->trace_offsets, position(writer), err));
+	record.auxtrace.size = size + padding;
+	HWT_TRY(add_to_index(writer, err));
 	HWT_TRY(hwt_perf_write_record(writer, 0, &record, err));
-	HWT_TRY(hwt_outlet_write(&writer->out, trace, header.size, err));
+	HWT_TRY(hwt_perf_write_verbatim(writer, trace[0], err));
+	HWT_TRY(hwt_perf_write_verbatim(writer, trace[1], err));
 	hwt_buffer_uint(&writer->out.pending, 0, padding);
-	return hwt_outlet_flush(&writer->out, err);
+	return HWT_OK;
+}
+
+enum hwt_status hwt_perf_overwrite(struct hwt_perf_writer *writer, uint64_t position,
+				   const struct hwt_buffer *bytes, struct hwt_error *err)
+{
+	HWT_TRY(hwt_buffer_check(bytes, err));
+	HWT_TRY(hwt_outlet_flush(&writer->out, err));
+	if (pwrite(writer->out.fd, bytes->bytes, bytes->size, (off_t)position) !=
+	    (ssize_t)bytes->size)
+		return hwt_fail_errno(err, "cannot write %s", writer->out.name);
+	return HWT_OK;
 }
 
 static void put_event_descriptions(const struct hwt_perf_writer *writer, struct hwt_buffer *out)
 {
 	hwt_buffer_uint(out, writer->event_count, 4);
-	hwt_buffer_u32(out, ATTR_SIZE);
+	hwt_buffer_u32(out, writer->attr_size);
 	for (size_t i = 0; i < writer->event_count; i++) {
 		const struct hwt_perf_event *event = &writer->events[i];
 
-		put_attr(out, event->attr);
+		put_attr(out, event, writer->attr_size);
 		hwt_buffer_uint(out, event->ids.count, 4);
 		hwt_feature_put_string(out, event->name ? event->name : "");
 		put_ids(out, event);
 	}
 }
 
-static void put_buffer_index(const struct hwt_perf_writer *writer, struct hwt_buffer *out)
+/* Completes the last section. */
+static enum hwt_status write_index_entries(struct hwt_perf_writer *writer, struct hwt_error *err)
 {
-	hwt_buffer_u64(out, writer->trace_offsets.count);
-	hwt_vec_each(offset, &writer->trace_offsets)
-		put_section(out, *offset, HWT_AUXTRACE_RECORD_SIZE);
+	const struct hwt_outlet *index = &writer->index;
+	struct hwt_file spilled = { index->name, index->fd, index->written };
+
+	for (uint64_t at = 0; at < spilled.size; at += INDEX_KEPT_IN_MEMORY) {
+		HWT_TRY(hwt_file_read(&spilled, at,
+				      hwt_min(spilled.size - at, INDEX_KEPT_IN_MEMORY),
+				      &writer->out.pending, err));
+		HWT_TRY(hwt_outlet_flush(&writer->out, err));
+	}
+	return hwt_perf_write_verbatim(writer, hwt_cursor_of(&index->pending), err);
 }
 
 /* Appends the table of sections and the sections, and returns the bits of those present. */
@@ -144,15 +186,15 @@ static uint64_t put_features(struct hwt_perf_writer *writer, const struct hwt_fe
 	struct hwt_section sections[LAST_FEATURE + 1];
 	struct hwt_buffer *out = &writer->out.pending;
 	uint64_t bits = 0;
-	size_t count = 0;
+	size_t count = 0; /* at least 1 in the end, for the events */
 
 	for (enum hwt_feature feature = 0; feature <= LAST_FEATURE; feature++) {
 		size_t start = bodies.size;
 
 		if (feature == HWT_FEATURE_EVENT_DESC)
 			put_event_descriptions(writer, &bodies);
-		else if (feature == HWT_FEATURE_AUXTRACE)
-			put_buffer_index(writer, &bodies);
+		else if (feature == HWT_FEATURE_AUXTRACE && writer->has_trace)
+			hwt_buffer_u64(&bodies, writer->buffer_count);
 		else
 			hwt_features_encode(features, feature, &bodies);
 		if (bodies.size > start) {
@@ -161,7 +203,9 @@ static uint64_t put_features(struct hwt_perf_writer *writer, const struct hwt_fe
 		}
 	}
 
-	uint64_t base = position(writer) + count * HWT_PERF_SECTION_SIZE;
+	sections[count - 1].size += writer->buffer_count * HWT_PERF_SECTION_SIZE;
+
+	uint64_t base = hwt_perf_writer_position(writer) + count * HWT_PERF_SECTION_SIZE;
 	for (size_t i = 0; i < count; i++)
 		put_section(out, base + sections[i].offset, sections[i].size);
 	hwt_buffer_put(out, bodies.bytes, bodies.size);
@@ -172,13 +216,10 @@ static uint64_t put_features(struct hwt_perf_writer *writer, const struct hwt_fe
 enum hwt_status hwt_perf_writer_finish(struct hwt_perf_writer *writer,
 				       const struct hwt_features *features, struct hwt_error *err)
 {
-	writer->data.size = position(writer) - writer->data.offset;
+	struct hwt_buffer header HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 
-	uint64_t feature_bits = put_features(writer, features);
-	HWT_TRY(hwt_outlet_flush(&writer->out, err));
-
-	if (lseek(writer->out.fd, 0, SEEK_SET) != 0)
-		return hwt_fail_errno(err, "cannot rewind %s", writer->out.name);
-	put_header(writer, feature_bits, &writer->out.pending);
-	return hwt_outlet_flush(&writer->out, err);
+	writer->data.size = hwt_perf_writer_position(writer) - writer->data.offset;
+	put_header(writer, put_features(writer, features), &header);
+	HWT_TRY(write_index_entries(writer, err));
+	return hwt_perf_overwrite(writer, 0, &header, err);
 }

@@ -8,7 +8,12 @@ struct hwt_perf_writer {
 	const struct hwt_perf_event *events; /* borrowed */
 	size_t event_count;
 	struct hwt_section event_table, data;
-	HWT_VEC(uint64_t) trace_offsets; /* of each AUXTRACE record, for the buffer index */
+	uint32_t attr_size;
+	bool has_trace;
+
+	/* The buffer index. So that memory stays flat, a long one waits in a temporary file. */
+	struct hwt_outlet index;
+	uint64_t buffer_count;
 };
 
 /* Starts a file in `fd`, which must be empty and seekable and stays the caller's to close. */
@@ -25,10 +30,28 @@ enum hwt_status hwt_perf_write_record(struct hwt_perf_writer *writer, size_t eve
 enum hwt_status hwt_perf_write_body(struct hwt_perf_writer *writer, enum hwt_record_type type,
 				    const struct hwt_buffer *body, struct hwt_error *err);
 
-/* An AUXTRACE record and the `header.size` bytes of trace that follow it. */
+/* Whole records, as the kernel wrote them. */
+static inline enum hwt_status hwt_perf_write_verbatim(struct hwt_perf_writer *writer,
+						      struct hwt_cursor records,
+						      struct hwt_error *err)
+{
+	return hwt_outlet_write(&writer->out, records.at, hwt_cursor_left(&records), err);
+}
+
+/* An AUXTRACE record and its trace, which a ring gives in two parts. `header.size` is ignored. */
 enum hwt_status hwt_perf_write_trace(struct hwt_perf_writer *writer,
-				     struct hwt_auxtrace_record header, int tid, const void *trace,
-				     struct hwt_error *err);
+				     struct hwt_auxtrace_record header, int tid,
+				     const struct hwt_cursor trace[2], struct hwt_error *err);
+
+/* Where the next record will start. */
+static inline uint64_t hwt_perf_writer_position(const struct hwt_perf_writer *writer)
+{
+	return writer->out.written + writer->out.pending.size;
+}
+
+/* Changes bytes that were written earlier. */
+enum hwt_status hwt_perf_overwrite(struct hwt_perf_writer *writer, uint64_t position,
+				   const struct hwt_buffer *bytes, struct hwt_error *err);
 
 /* Adds the features and the buffer index, and completes the header. */
 enum hwt_status hwt_perf_writer_finish(struct hwt_perf_writer *writer,

@@ -2,61 +2,94 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <spawn.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
-static volatile sig_atomic_t running_pid;
+#include "record/signals.h"
 
-static void pass_on(int number, siginfo_t *info, void *context)
+#define COULD_NOT_RUN 127
+
+static void run_when_released(int gate, const char *path, const char *const *arguments,
+			      const char *const *environment)
 {
-	int saved_errno = errno;
+	char go;
 
-	(void)context;
-	/* The terminal sends its signals to the whole group, so the child has those already. */
-	if (running_pid && info->si_code != SI_KERNEL)
-		kill(running_pid, number);
-	errno = saved_errno;
-}
+	if (read(gate, &go, 1) == 1) {
+		execvpe(path, (char *const *)arguments, (char *const *)environment);
 
-static void do_nothing(int number)
-{
-	(void)number;
-}
-
-/* Handlers, unlike SIG_IGN, are not inherited across exec. What is ignored already stays so. */
-static void catch_signals(void)
-{
-	static const int stopping[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
-	struct sigaction action = { .sa_sigaction = pass_on, .sa_flags = SA_SIGINFO | SA_RESTART },
-			 old;
-
-	for (size_t i = 0; i < HWT_COUNT(stopping); i++) {
-		if (sigaction(stopping[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
-			sigaction(stopping[i], &action, NULL);
+		int cause = errno;
+		send(gate, &cause, sizeof(cause), MSG_NOSIGNAL);
 	}
-	signal(SIGXFSZ, do_nothing); /* so that the write fails, and can be explained */
-	signal(SIGCHLD, SIG_DFL);    /* so that there is a status to collect */
+	_exit(COULD_NOT_RUN);
 }
 
-enum hwt_status hwt_child_start(struct hwt_child *child, const char *const *arguments,
-				const char *const *environment, struct hwt_error *err)
+enum hwt_status hwt_child_prepare(struct hwt_child *child, const char *path,
+				  const char *const *arguments, const char *const *environment,
+				  struct hwt_error *err)
 {
-	*child = (struct hwt_child){ 0 };
-	catch_signals();
-	errno = posix_spawn(&child->pid, arguments[0], NULL, NULL, (char *const *)arguments,
-			    (char *const *)environment);
-	if (errno)
-		return hwt_fail_errno(err, "cannot run %s", arguments[0]);
-	running_pid = child->pid;
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+		return hwt_fail_errno(err, "cannot run %s", path);
+
+	int pid = fork();
+	if (pid == 0) {
+		close(ends[0]);
+		run_when_released(ends[1], path, arguments, environment);
+	}
+	close(ends[1]);
+	if (pid < 0) {
+		close(ends[0]);
+		return hwt_fail_errno(err, "cannot run %s", path);
+	}
+	*child = (struct hwt_child){ .path = path, .pid = pid, .gate = ends[0], .is_held = true };
+	hwt_signals_forward_to(pid);
 	return HWT_OK;
+}
+
+void hwt_child_release(struct hwt_child *child)
+{
+	send(child->gate, "", 1, MSG_NOSIGNAL); /* if it was killed meanwhile, its status says so */
+}
+
+static void close_gate(struct hwt_child *child)
+{
+	if (child->is_held)
+		close(child->gate);
+	child->is_held = false;
+}
+
+enum hwt_status hwt_child_await_exec(struct hwt_child *child, struct hwt_error *err)
+{
+	int cause = 0;
+	bool has_failed =
+		read(child->gate, &cause, sizeof(cause)) > 0; /* exec closes the other end */
+
+	close_gate(child);
+	errno = cause;
+	return has_failed ? hwt_fail_errno(err, "cannot run %s", child->path) : HWT_OK;
+}
+
+void hwt_child_note_end(struct hwt_child *child, int wait_status)
+{
+	hwt_signals_forward_to(0);
+	child->has_ended = true;
+	child->wait_status = wait_status;
 }
 
 bool hwt_child_poll(struct hwt_child *child, bool wait)
 {
-	if (!child->has_ended &&
-	    waitpid(child->pid, &child->wait_status, wait ? 0 : WNOHANG) != 0) {
-		child->has_ended = true;
-		running_pid = 0;
-	}
+	int status = 0;
+
+	if (!child->has_ended && waitpid(child->pid, &status, wait ? 0 : WNOHANG) != 0)
+		hwt_child_note_end(child, status);
 	return child->has_ended;
+}
+
+void hwt_child_fini(struct hwt_child *child)
+{
+	close_gate(child);
+	if (child->pid)
+		hwt_child_poll(child, true);
 }

@@ -1,20 +1,31 @@
-/* The command being recorded. Only one can run at a time, since signals are the whole process's. */
+/* The command being recorded. It is held before its exec, so that events can be opened on it. */
 #pragma once
 
 #include "base/error.h"
 
+/* A zeroed one does not exist. */
 struct hwt_child {
-	int pid; /* 0 before it starts */
-	bool has_ended;
+	const char *path; /* borrowed until its exec */
+	int pid;
+	int gate;
+	bool is_held, has_ended;
 	int wait_status;
 };
 
-/*
- * Until the child has ended, signals that ask the recorder to stop are passed on to it instead, so
- * that the recording is finished in good order. Both lists end with NULL.
- */
-enum hwt_status hwt_child_start(struct hwt_child *child, const char *const *arguments,
-				const char *const *environment, struct hwt_error *err);
+/* Both lists end with NULL. */
+enum hwt_status hwt_child_prepare(struct hwt_child *child, const char *path,
+				  const char *const *arguments, const char *const *environment,
+				  struct hwt_error *err);
+
+/* Lets it go; and then waits for its exec, which may fail. */
+void hwt_child_release(struct hwt_child *child);
+enum hwt_status hwt_child_await_exec(struct hwt_child *child, struct hwt_error *err);
 
 /* Whether it has ended. With `wait`, that is always so. */
 bool hwt_child_poll(struct hwt_child *child, bool wait);
+
+/* For a caller that has collected its status itself. */
+void hwt_child_note_end(struct hwt_child *child, int wait_status);
+
+/* Waits for it, if it exists. One that is still held ends without running. */
+void hwt_child_fini(struct hwt_child *child);

@@ -62,7 +62,7 @@ static const uint8_t *skip_to_first_sync(struct hwt_walker *walker, struct hwt_c
 		uint8_t byte = hwt_cursor_u8(&skipped);
 
 		if (byte && byte != ignore_packet) {
-			hwt_walker_gap(walker, HWT_GAP_NO_SYNC, 0, size);
+			hwt_walker_unsynced(walker, size);
 			break;
 		}
 	}

@@ -172,7 +172,7 @@ static void skip_to_first_sync(struct hwt_walker *walker, struct hwt_cursor *byt
 	size_t size = hwt_cursor_left(&reader.packets);
 
 	if (hwt_pt_next_step(&reader).kind != HWT_PT_STEP_END)
-		hwt_walker_gap(walker, HWT_GAP_NO_SYNC, 0, size);
+		hwt_walker_unsynced(walker, size);
 }
 
 static enum hwt_status decode(struct hwt_walker *walker, const struct hwt_segment *segment,

@@ -12,6 +12,7 @@ struct hwt_emu_block {
 	struct hwt_insn last;
 	uint16_t middle; /* the offset of some instruction, not the first if there are several */
 
+	bool has_trigger; /* set by the recorder: it holds the first instruction of --trigger */
 	bool last_can_fault;
 
 	/* Whether the last instruction, if no branch, is taken as unfinished when a handler

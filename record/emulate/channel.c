@@ -3,16 +3,9 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/shm.h>
-#include <time.h>
 #include <unistd.h>
 
-uint64_t hwt_emu_now(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
+#include "base/clock.h"
 
 struct hwt_emu_channel *hwt_emu_channel_attach(int id)
 {
@@ -98,7 +91,7 @@ void hwt_emu_send(struct hwt_emu_channel *channel, struct hwt_emu_message messag
 	       hwt_emu_wait_for_recorder(channel))
 		continue;
 	if (!channel->closed) {
-		message.time = hwt_emu_now();
+		message.time = hwt_now();
 		copy_in(channel, head, &message, sizeof(message));
 		copy_in(channel, head + sizeof(message), payload, message.size);
 		/* Release: the recorder sees the message whole, and the ring words that it covers.

@@ -102,6 +102,3 @@ bool hwt_emu_wait_for_recorder(struct hwt_emu_channel *channel);
 /* False if the queue is empty. `payload` is replaced. */
 bool hwt_emu_receive(struct hwt_emu_channel *channel, struct hwt_emu_message *message,
 		     struct hwt_buffer *payload);
-
-/* The clock of the messages, in nanoseconds. */
-uint64_t hwt_emu_now(void);

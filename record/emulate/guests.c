@@ -12,6 +12,11 @@ static struct hwt_emu_machine *machine_of(struct hwt_emu_guests *guests)
 	return &guests->replay.machine;
 }
 
+static struct hwt_session *session_of(struct hwt_emu_guests *guests)
+{
+	return guests->replay.machine.session;
+}
+
 static void record(struct hwt_emu_guests *guests, const struct hwt_emu_task *task,
 		   struct hwt_record what)
 {
@@ -29,7 +34,7 @@ static void warn(struct hwt_emu_guests *guests, int pid, const char *text)
 	char line[2048];
 
 	snprintf(line, sizeof(line), "process %d %s", pid, text);
-	hwt_note(guests->notes, HWT_NOTE_WARNING, "%s", line);
+	hwt_note(&session_of(guests)->notes, HWT_NOTE_WARNING, "%s", line);
 	record(guests, &task, (struct hwt_record){ .type = HWT_RECORD_WARNING, .text = line });
 }
 
@@ -54,7 +59,7 @@ static struct hwt_emu_thread *next_thread(const struct hwt_emu_guests *guests, i
 					  size_t *ring)
 {
 	while (*ring < hwt_min(guests->channel->rings_used, HWT_EMU_RINGS)) {
-		struct hwt_emu_thread *thread = guests->threads[(*ring)++];
+		struct hwt_emu_thread *thread = guests->replay.threads[(*ring)++];
 
 		if (thread && thread->task.pid == pid)
 			return thread;
@@ -69,7 +74,8 @@ static void open_answers(struct hwt_emu_guests *guests, struct hwt_emu_thread *t
 	struct hwt_emu_machine *machine = machine_of(guests);
 	char path[PATH_MAX];
 
-	snprintf(path, sizeof(path), "%s/%d", guests->answer_folder, thread->task.tid);
+	snprintf(path, sizeof(path), "%s/%d", session_of(guests)->options->answer_folder,
+		 thread->task.tid);
 	thread->answers.fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
 	if (thread->answers.fd >= 0)
 		thread->answers.name = "the known answers";
@@ -90,15 +96,15 @@ static struct hwt_emu_thread *add_thread(struct hwt_emu_guests *guests,
 	thread->task.tid = message->tid;
 	thread->ring = &guests->channel->rings[message->ring];
 	thread->quantum = guests->replay.switch_every;
-	if (guests->answer_folder)
+	if (session_of(guests)->options->answer_folder)
 		open_answers(guests, thread);
-	return guests->threads[message->ring] = thread;
+	return guests->replay.threads[message->ring] = thread;
 }
 
 /* Closes the thread's ring, and gives it back to the plugins. */
 static void release_ring(struct hwt_emu_guests *guests, struct hwt_emu_thread *thread)
 {
-	guests->threads[thread->ring - guests->channel->rings] = NULL;
+	guests->replay.threads[thread->ring - guests->channel->rings] = NULL;
 	thread->ring->head = thread->ring->tail = thread->ring->marks = 0;
 	thread->ring->pid = 0;
 }
@@ -135,6 +141,17 @@ static void on_thread(struct hwt_emu_guests *guests, const struct hwt_emu_messag
 
 /* ---- Processes ---- */
 
+static void inherit_triggers(struct hwt_emu_guests *guests, int parent_pid, int child_pid)
+{
+	const struct hwt_emu_process *parent = find_process(guests, parent_pid);
+	struct hwt_emu_process *child = find_process(guests, child_pid);
+
+	for (size_t i = 0; parent && child && i < parent->triggers.list.count; i++) {
+		if (!hwt_vec_push(&child->triggers.list, parent->triggers.list.items[i]))
+			hwt_machine_run_out_of_memory(machine_of(guests));
+	}
+}
+
 static void on_fork(struct hwt_emu_guests *guests, const struct hwt_emu_message *message)
 {
 	struct hwt_emu_task parent = { .pid = message->pid, .tid = message->tid };
@@ -143,6 +160,7 @@ static void on_fork(struct hwt_emu_guests *guests, const struct hwt_emu_message 
 	if (find_process(guests, child))
 		return;
 	add_process(guests, child, parent.pid);
+	inherit_triggers(guests, parent.pid, child);
 	record(guests, &parent,
 	       (struct hwt_record){ .type = PERF_RECORD_FORK,
 				    .pid = child,
@@ -154,9 +172,12 @@ static void on_fork(struct hwt_emu_guests *guests, const struct hwt_emu_message 
 static void on_program(struct hwt_emu_guests *guests, const struct hwt_emu_message *message,
 		       const char *name)
 {
+	struct hwt_emu_process *process = find_process(guests, message->pid);
 	struct hwt_emu_thread *main = NULL, *thread;
 
-	if (!find_process(guests, message->pid))
+	if (process)
+		process->triggers.list.count = 0;
+	else
 		add_process(guests, message->pid, getpid());
 	for (size_t ring = 0; (thread = next_thread(guests, message->pid, &ring));) {
 		if (thread->task.tid == message->pid)
@@ -169,7 +190,7 @@ static void on_program(struct hwt_emu_guests *guests, const struct hwt_emu_messa
 		hwt_machine_announce_trace(machine_of(guests), &main->task);
 		release_ring(guests, main);
 		main->ring = &guests->channel->rings[message->ring];
-		guests->threads[message->ring] = main;
+		guests->replay.threads[message->ring] = main;
 	} else {
 		main = add_thread(guests, message);
 	}
@@ -205,12 +226,14 @@ static void end_process(struct hwt_emu_guests *guests, struct hwt_emu_process *p
 
 	if (process->lost_exec)
 		warn(guests, process->pid, process->lost_exec);
-	else if (!process->is_dead && next_thread(guests, process->pid, &ring))
+	else if (!process->is_dead && session_of(guests)->child.has_ended &&
+		 !machine_of(guests)->is_done && next_thread(guests, process->pid, &ring))
 		warn(guests, process->pid,
 		     "was still running when the command ended; the rest of it is not traced");
 	for (ring = 0; (thread = next_thread(guests, process->pid, &ring));)
 		end_thread(guests, thread);
 	free(process->lost_exec);
+	hwt_addresses_fini(&process->triggers);
 	*process = guests->processes.items[--guests->processes.count];
 }
 
@@ -248,17 +271,44 @@ static void stop_process(struct hwt_emu_guests *guests, int pid)
 static bool note_build_id(struct hwt_emu_guests *guests, const char *path,
 			  const struct hwt_build_id *id)
 {
-	struct hwt_features *features = guests->features;
+	const struct hwt_build_id *known = hwt_session_build_id(session_of(guests), path);
+	struct hwt_error ignored;
 
-	hwt_vec_each(file, &features->build_ids) {
-		if (strcmp(file->path, path) == 0)
-			return hwt_build_id_equal(&file->id, id);
-	}
-
-	struct hwt_file_build_id file = { hwt_arena_string(&features->strings, path), *id };
-	if (!file.path || !hwt_vec_push(&features->build_ids, file))
+	if (hwt_session_note_build_id(session_of(guests), path, id, &ignored) != HWT_OK)
 		hwt_machine_run_out_of_memory(machine_of(guests));
-	return true;
+	return !known || hwt_build_id_equal(known, id);
+}
+
+static void find_triggers(struct hwt_emu_guests *guests, int pid, const struct hwt_mmap_record *map)
+{
+	struct hwt_emu_process *process = find_process(guests, pid);
+	struct hwt_session *session = session_of(guests);
+	struct hwt_error problem;
+	size_t kept = 0;
+
+	if (!process || !session->options->trigger)
+		return;
+	hwt_vec_each(address, &process->triggers.list) {
+		if (*address - map->start >= map->size)
+			process->triggers.list.items[kept++] = *address;
+	}
+	process->triggers.list.count = kept;
+	if (hwt_function_find(session->options->trigger, map->path, map, &process->triggers,
+			      &problem) != HWT_OK)
+		hwt_note(&session->notes, HWT_NOTE_WARNING, "%s", problem.message);
+	guests->has_found_trigger |= process->triggers.list.count > 0;
+}
+
+static void on_block(struct hwt_emu_guests *guests, const struct hwt_emu_message *message,
+		     const struct hwt_buffer *payload)
+{
+	struct hwt_emu_block *block =
+		hwt_replay_define_block(&guests->replay, (uint32_t)message->value, payload);
+	const struct hwt_emu_process *process =
+		guests->has_found_trigger ? find_process(guests, message->pid) : NULL;
+
+	for (size_t i = 0; block && process && i < process->triggers.list.count; i++)
+		block->has_trigger |= process->triggers.list.items[i] - block->start < block->size;
 }
 
 static void on_mapping(struct hwt_emu_guests *guests, const struct hwt_emu_task *task,
@@ -269,21 +319,23 @@ static void on_mapping(struct hwt_emu_guests *guests, const struct hwt_emu_task 
 	memcpy(&map, payload->bytes, hwt_min(payload->size, sizeof(map) - 1));
 
 	bool is_listed = !map.build_id.size || note_build_id(guests, map.path, &map.build_id);
-	record(guests, task,
-	       (struct hwt_record){
-		       .type = PERF_RECORD_MMAP2,
-		       .misc = PERF_RECORD_MISC_USER | (is_listed ? 0 : HWT_MISC_MMAP_BUILD_ID),
-		       .mmap = { .start = map.start,
-				 .size = map.size,
-				 .file_offset = map.offset,
-				 .major = map.major,
-				 .minor = map.minor,
-				 .inode = map.inode,
-				 .prot = PROT_READ | PROT_EXEC,
-				 .flags = MAP_PRIVATE,
-				 .build_id = map.build_id,
-				 .path = map.path },
-	       });
+	struct hwt_record what = {
+		.type = PERF_RECORD_MMAP2,
+		.misc = PERF_RECORD_MISC_USER | (is_listed ? 0 : HWT_MISC_MMAP_BUILD_ID),
+		.mmap = { .start = map.start,
+			  .size = map.size,
+			  .file_offset = map.offset,
+			  .major = map.major,
+			  .minor = map.minor,
+			  .inode = map.inode,
+			  .prot = PROT_READ | PROT_EXEC,
+			  .flags = MAP_PRIVATE,
+			  .build_id = map.build_id,
+			  .path = map.path },
+	};
+
+	record(guests, task, what);
+	find_triggers(guests, task->pid, &what.mmap);
 }
 
 /* ---- Messages ---- */
@@ -317,7 +369,7 @@ static void handle_for_thread(struct hwt_emu_guests *guests, struct hwt_emu_thre
 		record(guests, &thread->task,
 		       (struct hwt_record){
 			       .type = HWT_RECORD_CODE,
-			       .code_address = message->address,
+			       .value = message->address,
 			       .data = hwt_cursor_over(payload->bytes, payload->size) });
 		break;
 	default:
@@ -329,11 +381,11 @@ void hwt_guests_handle(struct hwt_emu_guests *guests, const struct hwt_emu_messa
 		       struct hwt_buffer *payload)
 {
 	struct hwt_emu_thread *thread =
-		message->ring < HWT_EMU_RINGS ? guests->threads[message->ring] : NULL;
+		message->ring < HWT_EMU_RINGS ? guests->replay.threads[message->ring] : NULL;
 	bool has_new_ring = !thread && message->ring < HWT_EMU_RINGS;
 
 	if (message->kind == HWT_EMU_BLOCK) {
-		hwt_replay_define_block(&guests->replay, (uint32_t)message->value, payload);
+		on_block(guests, message, payload);
 	} else if (message->kind == HWT_EMU_FORK) {
 		on_fork(guests, message);
 	} else if (message->kind == HWT_EMU_EXEC) {

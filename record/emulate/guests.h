@@ -2,26 +2,22 @@
  */
 #pragma once
 
-#include "base/notes.h"
 #include "record/emulate/replay.h"
+#include "record/function.h"
 
 struct hwt_emu_process {
 	int pid, parent_pid;
 	char *lost_exec; /* owned; why its last exec, if that succeeded, could not be followed */
+	struct hwt_addresses triggers; /* where the function of --trigger is in it */
 	bool is_dead;
 };
 
-/* Set the borrowed members and `replay.switch_every`, zero the rest, and set up `replay.machine`.
- */
+/* Set `channel` and `replay.switch_every`, zero the rest, and set up `replay.machine`. */
 struct hwt_emu_guests {
-	struct hwt_emu_channel *channel; /* borrowed, like the next three */
-	struct hwt_features *features;	 /* gains the build IDs */
-	struct hwt_notes *notes;
-	const char *answer_folder; /* may be NULL */
-
+	struct hwt_emu_channel *channel; /* borrowed */
 	struct hwt_emu_replay replay;
-	struct hwt_emu_thread *threads[HWT_EMU_RINGS]; /* owned; by ring */
 	HWT_VEC(struct hwt_emu_process) processes;
+	bool has_found_trigger;
 };
 
 void hwt_guests_handle(struct hwt_emu_guests *guests, const struct hwt_emu_message *message,

@@ -5,12 +5,11 @@
 #define SAVE_AT_SIZE HWT_KIB(256)
 
 enum hwt_status hwt_machine_init(struct hwt_emu_machine *machine, const struct hwt_emu_setup *setup,
-				 struct hwt_perf_writer *writer, int first_pid,
-				 struct hwt_error *err)
+				 struct hwt_session *session, struct hwt_error *err)
 {
 	*machine = (struct hwt_emu_machine){ .setup = setup,
-					     .writer = writer,
-					     .first_pid = first_pid };
+					     .session = session,
+					     .is_off = session->options->delay_ms };
 	machine->cpus = calloc(setup->cpus.count, sizeof(*machine->cpus));
 	if (!machine->cpus)
 		return hwt_no_memory(err);
@@ -30,6 +29,9 @@ void hwt_machine_fini(struct hwt_emu_machine *machine)
 {
 	for (size_t i = 0; machine->cpus && i < machine->setup->cpus.count; i++)
 		aux_fini(&machine->cpus[i].aux);
+	hwt_vec_each(aux, &machine->orphans)
+		aux_fini(aux);
+	hwt_vec_fini(&machine->orphans);
 	free(machine->cpus);
 }
 
@@ -52,8 +54,8 @@ void hwt_machine_record(struct hwt_emu_machine *machine, const struct hwt_emu_ta
 		.id = hwt_emu_event_id(machine->setup, event, (size_t)(cpu - machine->cpus)),
 	};
 	if (machine->status == HWT_OK)
-		machine->status =
-			hwt_perf_write_record(machine->writer, event, &record, &machine->error);
+		machine->status = hwt_perf_write_record(&machine->session->writer, event, &record,
+							&machine->error);
 }
 
 /* ---- AUX areas ---- */
@@ -68,30 +70,40 @@ static bool is_formatted(const struct hwt_emu_setup *setup)
 	return setup->arch->protocol == HWT_PROTOCOL_CS_ETM && !setup->is_raw;
 }
 
-static void save(struct hwt_emu_machine *machine, struct hwt_emu_aux *aux)
+static void keep_newest(struct hwt_emu_aux *aux, size_t size)
 {
-	hwt_machine_advance(machine, 0);
+	size_t excess = aux->unsaved.size - hwt_min(size, aux->unsaved.size);
 
+	hwt_buffer_drop_front(&aux->unsaved, excess);
+	aux->saved += excess;
+}
+
+void hwt_machine_save(struct hwt_emu_machine *machine, struct hwt_emu_aux *aux)
+{
+	struct hwt_session *session = machine->session;
+
+	hwt_machine_advance(machine, 0);
+	if (machine->setup->snapshot_size)
+		keep_newest(aux, machine->setup->snapshot_size);
+
+	const struct hwt_cursor trace[2] = { hwt_cursor_of(&aux->unsaved),
+					     hwt_cursor_over(NULL, 0) };
 	struct hwt_auxtrace_record header = {
-		.size = aux->unsaved.size,
 		.offset = aux->saved,
 		.reference = machine->now * HWT_EMU_TICKS_PER_NS,
 		.idx = aux->idx,
 		.cpu = aux->cpu,
 	};
-	struct hwt_record round = { .type = HWT_RECORD_FINISHED_ROUND };
 
 	if (aux->unsaved.failed)
 		hwt_machine_run_out_of_memory(machine);
-	if (header.size && machine->status == HWT_OK)
-		machine->status = hwt_perf_write_trace(machine->writer, header, aux->tid,
-						       aux->unsaved.bytes, &machine->error);
-	if (header.size && machine->status == HWT_OK)
-		machine->status =
-			hwt_perf_write_record(machine->writer, 0, &round, &machine->error);
-	machine->trace_bytes += header.size;
-	aux->saved += header.size;
-	aux->unsaved.size = 0;
+	if (aux->unsaved.size && machine->status == HWT_OK)
+		machine->status = hwt_perf_write_trace(&session->writer, header, aux->tid, trace,
+						       &machine->error);
+	if (aux->unsaved.size && machine->status == HWT_OK)
+		machine->status = hwt_session_end_round(session, &machine->error);
+	session->result.trace_bytes += aux->unsaved.size;
+	keep_newest(aux, 0);
 }
 
 void hwt_machine_announce_trace(struct hwt_emu_machine *machine, struct hwt_emu_task *task)
@@ -101,7 +113,13 @@ void hwt_machine_announce_trace(struct hwt_emu_machine *machine, struct hwt_emu_
 	if (!aux || !aux->encoder || !aux->encoder->out.size)
 		return;
 
+	if (machine->is_off) {
+		aux->encoder->out.size = 0;
+		return;
+	}
+
 	struct hwt_buffer *trace = &aux->encoder->out;
+	size_t snapshot_size = machine->setup->snapshot_size;
 	struct hwt_record record = {
 		.type = PERF_RECORD_AUX,
 		.aux = { .offset = aux->saved + aux->unsaved.size,
@@ -117,9 +135,16 @@ void hwt_machine_announce_trace(struct hwt_emu_machine *machine, struct hwt_emu_
 	trace->size = 0;
 
 	record.aux.size = aux->saved + aux->unsaved.size - record.aux.offset;
+	if (snapshot_size) {
+		record.aux.flags |= PERF_AUX_FLAG_OVERWRITE;
+		record.aux.offset += record.aux.size; /* as the kernel has it */
+	}
 	hwt_machine_record(machine, task, HWT_EMU_TRACE_EVENT, record);
-	if (aux->unsaved.size >= SAVE_AT_SIZE)
-		save(machine, aux);
+	machine->has_traced_since_pause = true;
+	if (snapshot_size && aux->unsaved.size / 2 > snapshot_size)
+		keep_newest(aux, snapshot_size);
+	else if (!snapshot_size && aux->unsaved.size >= SAVE_AT_SIZE)
+		hwt_machine_save(machine, aux);
 }
 
 static void open_aux(struct hwt_emu_machine *machine, struct hwt_emu_task *task,
@@ -129,7 +154,7 @@ static void open_aux(struct hwt_emu_machine *machine, struct hwt_emu_task *task,
 
 	aux->idx = setup->per_thread ? machine->aux_count++ : task->cpu->number;
 	aux->cpu = setup->per_thread ? HWT_NONE : task->cpu->number;
-	aux->tid = setup->per_thread ? task->tid : machine->first_pid;
+	aux->tid = setup->per_thread ? task->tid : machine->session->child.pid;
 	aux->encoder = hwt_encoder_create(
 		setup->arch->protocol == HWT_PROTOCOL_INTEL_PT ? &hwt_pt_encoder : &hwt_etm_encoder,
 		setup->config);
@@ -155,10 +180,27 @@ static void announce_trace_id(struct hwt_emu_machine *machine, struct hwt_emu_ta
 		(struct hwt_record){ .type = HWT_RECORD_HW_ID, .hw_id = hwt_trace_id_encode(&id) });
 }
 
-void hwt_machine_drain(struct hwt_emu_machine *machine)
+void hwt_machine_save_all(struct hwt_emu_machine *machine)
 {
 	for (size_t i = 0; i < machine->setup->cpus.count; i++)
-		save(machine, &machine->cpus[i].aux);
+		hwt_machine_save(machine, &machine->cpus[i].aux);
+	hwt_vec_each(aux, &machine->orphans) {
+		hwt_machine_save(machine, aux);
+		aux_fini(aux);
+	}
+	machine->orphans.count = 0;
+}
+
+void hwt_machine_mark_pause(struct hwt_emu_machine *machine)
+{
+	struct hwt_record record = hwt_own_record(HWT_RECORD_PAUSE, 0, NULL);
+
+	record.sample.time = machine->now;
+	machine->has_traced_since_pause = false;
+	machine->session->result.pauses++;
+	if (machine->status == HWT_OK)
+		machine->status = hwt_perf_write_record(&machine->session->writer, 0, &record,
+							&machine->error);
 }
 
 /* ---- Scheduling ---- */
@@ -214,8 +256,14 @@ void hwt_machine_switch_out(struct hwt_emu_machine *machine, struct hwt_emu_task
 void hwt_machine_retire(struct hwt_emu_machine *machine, struct hwt_emu_task *task)
 {
 	hwt_machine_switch_out(machine, task);
-	save(machine, &task->own_aux);
-	aux_fini(&task->own_aux);
+	if (!machine->setup->snapshot_size)
+		hwt_machine_save(machine, &task->own_aux);
+	if (!task->own_aux.unsaved.size) {
+		aux_fini(&task->own_aux);
+	} else if (!hwt_vec_push(&machine->orphans, task->own_aux)) {
+		aux_fini(&task->own_aux);
+		hwt_machine_run_out_of_memory(machine);
+	}
 }
 
 void hwt_machine_enter_user(struct hwt_emu_machine *machine, struct hwt_emu_task *task,

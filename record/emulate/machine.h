@@ -9,12 +9,13 @@
 
 #include "record/emulate/encoder.h"
 #include "record/emulate/setup.h"
+#include "record/session.h"
 
 /* An AUX area: a CPU's, or with --per-thread a thread's. */
 struct hwt_emu_aux {
 	struct hwt_encoder *encoder; /* owned; NULL until first used */
 	struct hwt_buffer unsaved;   /* announced in AUX records, but not yet in the file */
-	uint64_t saved;
+	uint64_t saved;		     /* the position of the first of those bytes */
 	int idx, cpu, tid;
 };
 
@@ -36,17 +37,20 @@ struct hwt_emu_cpu {
 
 struct hwt_emu_machine {
 	const struct hwt_emu_setup *setup; /* borrowed */
-	struct hwt_perf_writer *writer;	   /* borrowed */
+	struct hwt_session *session;	   /* borrowed */
 	struct hwt_emu_cpu *cpus;
-	int first_pid, aux_count;
-	uint64_t now, trace_bytes;
+	HWT_VEC(struct hwt_emu_aux) orphans; /* of threads that have ended, awaiting a snapshot */
+	int aux_count;
+	uint64_t now;
+	bool is_off;  /* trace is thrown away */
+	bool is_done; /* --trigger has had its last snapshot */
+	bool has_traced_since_pause;
 	enum hwt_status status;
 	struct hwt_error error;
 };
 
 enum hwt_status hwt_machine_init(struct hwt_emu_machine *machine, const struct hwt_emu_setup *setup,
-				 struct hwt_perf_writer *writer, int first_pid,
-				 struct hwt_error *err);
+				 struct hwt_session *session, struct hwt_error *err);
 void hwt_machine_fini(struct hwt_emu_machine *machine);
 
 /* Moves the clock on to `time`, or by the least step if it is there already. */
@@ -78,11 +82,14 @@ void hwt_machine_tick(const struct hwt_emu_machine *machine, struct hwt_emu_task
 /* Writes an AUX record for what a task that is out of user space has traced since the last. */
 void hwt_machine_announce_trace(struct hwt_emu_machine *machine, struct hwt_emu_task *task);
 
+void hwt_machine_mark_pause(struct hwt_emu_machine *machine);
+
 /* Switches the task out for good. */
 void hwt_machine_retire(struct hwt_emu_machine *machine, struct hwt_emu_task *task);
 
-/* Saves all remaining trace, once every task has retired. */
-void hwt_machine_drain(struct hwt_emu_machine *machine);
+/* Saves the trace that has been announced: in snapshot mode, the newest of it. */
+void hwt_machine_save(struct hwt_emu_machine *machine, struct hwt_emu_aux *aux);
+void hwt_machine_save_all(struct hwt_emu_machine *machine); /* but not that of living threads */
 
 static inline void hwt_machine_run_out_of_memory(struct hwt_emu_machine *machine)
 {

@@ -1,7 +1,6 @@
 #include "record/emulate/program.h"
 
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -25,44 +24,12 @@ const struct hwt_emu_arch *hwt_emu_arch_for(enum hwt_protocol protocol)
 	return NULL;
 }
 
-static bool is_executable(const char *path)
-{
-	struct stat status;
-
-	return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
-}
-
-const char *hwt_find_in_path(const char *name, struct hwt_arena *strings)
-{
-	const char *folders = getenv("PATH");
-	char path[PATH_MAX];
-
-	if (strchr(name, '/'))
-		return name;
-	for (const char *folder = folders ? folders : "/bin:/usr/bin";; folder++) {
-		int length = (int)strcspn(folder, ":");
-
-		snprintf(path, sizeof(path), "%.*s/%s", length ? length : 1, length ? folder : ".",
-			 name);
-		if (is_executable(path))
-			return hwt_arena_string(strings, path);
-		folder += length;
-		if (!*folder)
-			return NULL;
-	}
-}
-
 static enum hwt_status prepend(struct hwt_emu_program *program, const char *argument,
 			       struct hwt_error *err)
 {
 	const char *copy = hwt_arena_string(&program->strings, argument);
 
-	if (!copy || !hwt_vec_push(&program->arguments, copy))
-		return hwt_no_memory(err);
-	memmove(program->arguments.items + 1, program->arguments.items,
-		(program->arguments.count - 1) * sizeof(copy));
-	program->arguments.items[0] = copy;
-	return HWT_OK;
+	return copy && hwt_vec_insert(&program->arguments, 0, copy) ? HWT_OK : hwt_no_memory(err);
 }
 
 /* "#!interpreter rest" runs the interpreter with the rest as one argument, and then the script. */

@@ -28,9 +28,6 @@ struct hwt_emu_program {
 	struct hwt_arena strings;
 };
 
-/* Finds an executable as a shell would. NULL if there is none. */
-const char *hwt_find_in_path(const char *name, struct hwt_arena *strings);
-
 /* Follows "#!" lines as the kernel would. Fails if QEMU could not run the result. */
 enum hwt_status hwt_emu_program_init(struct hwt_emu_program *program, const char *path,
 				     char *const *arguments, struct hwt_error *err);

@@ -3,8 +3,8 @@
 /* A real AUX area raises an interrupt when it fills to its watermark. */
 #define WATERMARK HWT_MIB(1)
 
-void hwt_replay_define_block(struct hwt_emu_replay *replay, uint64_t number,
-			     const struct hwt_buffer *definition)
+struct hwt_emu_block *hwt_replay_define_block(struct hwt_emu_replay *replay, uint64_t number,
+					      const struct hwt_buffer *definition)
 {
 	bool fits = definition->size >= sizeof(struct hwt_emu_block);
 
@@ -12,11 +12,15 @@ void hwt_replay_define_block(struct hwt_emu_replay *replay, uint64_t number,
 	 */
 	while (fits && replay->blocks.count <= number)
 		fits = hwt_vec_push(&replay->blocks, NULL);
-	if (fits)
-		replay->blocks.items[number] =
-			hwt_arena_copy(&replay->block_arena, definition->bytes, definition->size);
-	if (!fits || !replay->blocks.items[number])
+
+	struct hwt_emu_block *block =
+		fits ? hwt_arena_copy(&replay->block_arena, definition->bytes, definition->size)
+		     : NULL;
+	if (block)
+		replay->blocks.items[number] = block;
+	else
 		hwt_machine_run_out_of_memory(&replay->machine);
+	return block;
 }
 
 void hwt_replay_interrupt(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread)
@@ -151,6 +155,68 @@ static HWT_COLD void force_switch(struct hwt_emu_replay *replay, struct hwt_emu_
 	thread->quantum = replay->switch_every;
 }
 
+/* ---- Snapshots and pauses ---- */
+
+static void announce_all(struct hwt_emu_replay *replay)
+{
+	for (size_t i = 0; i < replay->machine.setup->cpus.count; i++) {
+		struct hwt_emu_task *task = replay->machine.cpus[i].task;
+
+		if (task) {
+			hwt_replay_interrupt(replay, (struct hwt_emu_thread *)task);
+			hwt_machine_announce_trace(&replay->machine, task);
+		}
+	}
+}
+
+void hwt_replay_snapshot(struct hwt_emu_replay *replay)
+{
+	struct hwt_emu_machine *machine = &replay->machine;
+
+	if (machine->is_done)
+		return;
+	announce_all(replay);
+	hwt_machine_save_all(machine);
+	for (size_t ring = 0; machine->setup->per_thread && ring < HWT_EMU_RINGS; ring++) {
+		if (replay->threads[ring])
+			hwt_machine_save(machine, &replay->threads[ring]->task.own_aux);
+	}
+	machine->session->result.snapshots++;
+	machine->is_done = hwt_session_has_all_hits(machine->session);
+	machine->is_off |= machine->is_done;
+}
+
+void hwt_replay_turn(struct hwt_emu_replay *replay, bool on)
+{
+	struct hwt_emu_machine *machine = &replay->machine;
+
+	if (machine->is_done || machine->is_off != on)
+		return;
+	announce_all(replay);
+	machine->is_off = !on;
+	if (on && machine->has_traced_since_pause)
+		hwt_machine_mark_pause(machine);
+}
+
+/* As with a breakpoint, the thread stops before the function's first instruction. */
+static HWT_COLD void hit_trigger(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread)
+{
+	struct hwt_emu_machine *machine = &replay->machine;
+	const struct hwt_emu_task *task = &thread->task;
+
+	if (machine->is_off || !resume(replay, thread) || machine->status != HWT_OK)
+		return;
+	hwt_replay_interrupt(replay, thread);
+	hwt_machine_advance(machine, 0);
+
+	struct hwt_sample_id where = { task->pid, task->tid, task->cpu->number, machine->now, 0 };
+	machine->status = hwt_session_note_hit(machine->session, where, thread->current->start,
+					       &machine->error);
+	hwt_replay_snapshot(replay);
+}
+
+/* ---- Rings ---- */
+
 HWT_INLINE void replay_word(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread,
 			    uint64_t word)
 {
@@ -161,6 +227,8 @@ HWT_INLINE void replay_word(struct hwt_emu_replay *replay, struct hwt_emu_thread
 		return;
 	settle(replay, thread, word, block->start);
 	thread->current = block;
+	if (hwt_unlikely(block->has_trigger))
+		hit_trigger(replay, thread);
 	if (hwt_unlikely(thread->quantum <= 0))
 		force_switch(replay, thread);
 	thread->quantum -= block->insns;

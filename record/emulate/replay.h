@@ -20,11 +20,13 @@ struct hwt_emu_replay {
 	struct hwt_emu_machine machine;
 	HWT_VEC(const struct hwt_emu_block *) blocks; /* by number */
 	struct hwt_arena block_arena;
-	int64_t switch_every; /* instructions */
+	struct hwt_emu_thread *threads[HWT_EMU_RINGS]; /* owned by guests.c; by ring */
+	int64_t switch_every;			       /* instructions */
 };
 
-void hwt_replay_define_block(struct hwt_emu_replay *replay, uint64_t number,
-			     const struct hwt_buffer *definition);
+/* NULL if memory ran out. */
+struct hwt_emu_block *hwt_replay_define_block(struct hwt_emu_replay *replay, uint64_t number,
+					      const struct hwt_buffer *definition);
 
 /* Replays the ring up to `position`, which the thread had reached at `time`. */
 void hwt_replay_until(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread,
@@ -43,5 +45,9 @@ void hwt_replay_interrupt(struct hwt_emu_replay *replay, struct hwt_emu_thread *
 /* The thread has died without a word: replays the rest, up to the instruction that did not finish.
  */
 void hwt_replay_death(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread);
+
+/* These interrupt every thread first. */
+void hwt_replay_snapshot(struct hwt_emu_replay *replay);
+void hwt_replay_turn(struct hwt_emu_replay *replay, bool on);
 
 void hwt_replay_fini(struct hwt_emu_replay *replay);

@@ -3,6 +3,7 @@
 #include "record/emulate/encoder.h"
 
 #define DEFAULT_CPU_COUNT 4
+#define DEFAULT_SNAPSHOT_SIZE HWT_MIB(4)
 #define PMU_TYPE 8
 
 struct term {
@@ -51,7 +52,7 @@ static enum hwt_status apply_term(struct hwt_emu_setup *setup, const struct term
 	for (const struct term *term = terms; term->name; term++) {
 		uint64_t most = term->mask >> __builtin_ctzll(term->mask);
 
-		hwt_buffer_printf(&known, "%s%s", known.size ? ", " : "", term->name);
+		hwt_buffer_item(&known, term->name);
 		if (strcmp(term->name, given->name) != 0)
 			continue;
 		if (given->value > most)
@@ -86,11 +87,11 @@ static enum hwt_status apply_event(struct hwt_emu_setup *setup,
 {
 	const char *pmu = hwt_protocol_name(setup->arch->protocol);
 
-	if (strcmp(event->pmu, pmu) != 0)
+	if (strcmp(event->name, pmu) != 0)
 		return hwt_fail(
 			err, HWT_ERR_USAGE,
 			"-e asks for %s, but %s is an %s program, which is emulated with %s",
-			event->pmu, program->path, is_pt(setup) ? "x86-64" : "AArch64", pmu);
+			event->name, program->path, is_pt(setup) ? "x86-64" : "AArch64", pmu);
 	if (event->kernel && !event->user)
 		return hwt_fail(err, HWT_ERR_USAGE,
 				"the emulator runs no kernel, so /k would trace nothing; use /u");
@@ -120,18 +121,23 @@ static enum hwt_status choose_cpus(struct hwt_emu_setup *setup, const struct hwt
 
 enum hwt_status hwt_emu_setup_init(struct hwt_emu_setup *setup,
 				   const struct hwt_emu_program *program,
-				   const struct hwt_event_spec *event, const struct hwt_idset *cpus,
-				   bool per_thread, struct hwt_error *err)
+				   const struct hwt_record_options *options, struct hwt_error *err)
 {
+	const struct hwt_event_spec *event = hwt_events_trace(&options->events);
+	uint64_t snapshot_size =
+		options->snapshot_size ? options->snapshot_size : options->aux_size;
+
 	setup->arch = program->arch;
-	setup->per_thread = per_thread;
+	setup->per_thread = options->per_thread;
+	if (options->snapshot)
+		setup->snapshot_size = snapshot_size ? snapshot_size : DEFAULT_SNAPSHOT_SIZE;
 
 	const struct term *terms = is_pt(setup) ? pt_terms : etm_terms;
 	for (const struct term *term = terms; term->name; term++)
 		set_term(setup, term, term->fallback);
 	if (event)
 		HWT_TRY(apply_event(setup, program, terms, event, err));
-	return choose_cpus(setup, cpus, err);
+	return choose_cpus(setup, &options->cpus, err);
 }
 
 bool hwt_emu_has_timestamps(const struct hwt_emu_setup *setup)
@@ -231,6 +237,7 @@ enum hwt_status hwt_emu_setup_describe(struct hwt_emu_setup *setup, int pid, str
 		.pmu_type = PMU_TYPE,
 		.conv = metadata->conv,
 		.switches = setup->per_thread ? HWT_PT_SWITCHES_NONE : HWT_PT_SWITCHES_PER_TASK,
+		.snapshot = setup->snapshot_size,
 		.per_cpu = !setup->per_thread,
 		.tsc_numerator = HWT_EMU_TICKS_PER_CRYSTAL,
 		.tsc_denominator = 1,
@@ -238,7 +245,9 @@ enum hwt_status hwt_emu_setup_describe(struct hwt_emu_setup *setup, int pid, str
 	};
 
 	/* Version 1, because perf 6.1 refuses version 2. */
-	metadata->etm = (struct hwt_etm_metadata){ .version = 1, .pmu_type = PMU_TYPE };
+	metadata->etm = (struct hwt_etm_metadata){ .version = 1,
+						   .pmu_type = PMU_TYPE,
+						   .snapshot = setup->snapshot_size };
 	hwt_vec_each(cpu, &setup->cpus)
 		HWT_TRY(hwt_vec_add(&metadata->etm.cpus, describe_trace_unit(setup, *cpu), err));
 	return describe_ids(setup, pid, err);

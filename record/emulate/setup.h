@@ -1,9 +1,8 @@
 /* What the emulated machine is asked to be, and how it describes itself in a recording. */
 #pragma once
 
-#include "base/idset.h"
 #include "record/emulate/program.h"
-#include "record/event.h"
+#include "record/options.h"
 
 #define HWT_EMU_MOST_CPUS 4096
 
@@ -19,6 +18,7 @@ struct hwt_emu_setup {
 	uint64_t config;
 	bool is_raw; /* CoreSight: ETE into TRBE, and not ETMv4 through a formatter */
 	bool per_thread;
+	size_t snapshot_size; /* 0 for full trace */
 	HWT_VEC(int) cpus;
 
 	/* Filled in by hwt_emu_setup_describe(): */
@@ -26,11 +26,9 @@ struct hwt_emu_setup {
 	struct hwt_metadata metadata;
 };
 
-/* `event` may be NULL, and `cpus` empty, for the defaults. */
 enum hwt_status hwt_emu_setup_init(struct hwt_emu_setup *setup,
 				   const struct hwt_emu_program *program,
-				   const struct hwt_event_spec *event, const struct hwt_idset *cpus,
-				   bool per_thread, struct hwt_error *err);
+				   const struct hwt_record_options *options, struct hwt_error *err);
 
 /* Makes the attrs, ids and metadata that perf would have, had it started the process `pid`. */
 enum hwt_status hwt_emu_setup_describe(struct hwt_emu_setup *setup, int pid, struct hwt_error *err);

@@ -67,7 +67,7 @@ TEST(idle_tasks_come_first_and_unknown_threads_last)
 	begin();
 	fixture_record((struct hwt_record){ .type = HWT_RECORD_CODE,
 					    .pid = HWT_NONE,
-					    .code_address = FIXTURE_CODE,
+					    .value = FIXTURE_CODE,
 					    .data = hwt_cursor_over(code, sizeof(code)) },
 		       0, 0);
 	ON_CPU(0, RUN(HWT_NONE, 1000), RUN(0, 3000));

@@ -92,7 +92,7 @@ void fixture_begin(const void *code, size_t size)
 	fixture_record((struct hwt_record){ .type = PERF_RECORD_COMM, .comm = "test" }, 0,
 		       FIXTURE_PID);
 	fixture_record((struct hwt_record){ .type = HWT_RECORD_CODE,
-					    .code_address = FIXTURE_CODE,
+					    .value = FIXTURE_CODE,
 					    .data = hwt_cursor_over(code, size) },
 		       0, FIXTURE_PID);
 }
@@ -113,6 +113,8 @@ void fixture_record(struct hwt_record record, int cpu, int tid)
 
 void fixture_trace(struct fixture_trace trace)
 {
+	const struct hwt_cursor parts[2] = { hwt_cursor_over(trace.bytes, trace.size),
+					     hwt_cursor_over(NULL, 0) };
 	uint64_t *offset = &ring_offsets[trace.per_thread ? MOST_CPUS : trace.cpu];
 	struct hwt_auxtrace_record header = { trace.size, *offset, 0, trace.idx,
 					      trace.per_thread ? HWT_NONE : trace.cpu };
@@ -121,9 +123,8 @@ void fixture_trace(struct fixture_trace trace)
 					    .aux = { *offset, trace.size, trace.flags } },
 		       trace.cpu, FIXTURE_PID);
 	if (!trace.unsaved)
-		assert_ok(hwt_perf_write_trace(&writer, header,
-					       trace.cpu_wide ? HWT_NONE : FIXTURE_PID, trace.bytes,
-					       err));
+		assert_ok(hwt_perf_write_trace(
+			&writer, header, trace.cpu_wide ? HWT_NONE : FIXTURE_PID, parts, err));
 	*offset += trace.size;
 }
 

@@ -3,12 +3,14 @@
  * block with that. If they differ it reports the file that is mapped there, or failing that saves
  * the page. This one rule covers the first mappings, dlopen, generated code and patched code.
  */
-#include <stdio.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/vec.h"
 #include "image/elf.h"
 #include "record/emulate/plugin/plugin.h"
+#include "record/maps.h"
 
 #define GUEST_PAGE 4096
 
@@ -78,44 +80,28 @@ static void tell(struct told *range, struct hwt_emu_message message, const void 
 		told_fini(range);
 }
 
-static uint64_t take_number(char **text, int base)
-{
-	uint64_t number = strtoull(*text, text, base);
-
-	*text += **text != '\0'; /* the separator */
-	return number;
-}
-
-/* Fills in `map` from a line of /proc/self/maps, if it is a private mapping that holds `address`.
- */
-static bool parse_maps_line(char *line, uint64_t address, struct hwt_emu_mapping *map)
-{
-	map->start = take_number(&line, 16) - plugin.guest_base;
-	map->size = take_number(&line, 16) - plugin.guest_base - map->start;
-	if (address - map->start >= map->size || strlen(line) < 5 || line[3] != 'p')
-		return false;
-	line += 5;
-	map->offset = take_number(&line, 16);
-	map->major = (uint32_t)take_number(&line, 16);
-	map->minor = (uint32_t)take_number(&line, 16);
-	map->inode = take_number(&line, 10);
-	line += strspn(line, " ");
-	snprintf(map->path, sizeof(map->path), "%.*s", (int)strcspn(line, "\n"), line);
-	return map->path[0] == '/';
-}
-
+/* Fills in `map` if a file is mapped privately at `address`. */
 static bool find_host_mapping(uint64_t address, struct hwt_emu_mapping *map)
 {
-	FILE *maps = fopen("/proc/thread-self/maps", "re");
-	char line[PATH_MAX + 128];
-	bool found = false;
+	struct hwt_buffer maps HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	struct hwt_mmap_record host;
+	struct hwt_error ignored;
 
-	if (!maps)
+	if (hwt_read_whole("/proc/thread-self/maps", &maps, &ignored) != HWT_OK)
 		return false;
-	while (!found && fgets(line, sizeof(line), maps))
-		found = parse_maps_line(line, address, map);
-	fclose(maps);
-	return found;
+	for (struct hwt_cursor text = hwt_cursor_of(&maps);
+	     hwt_maps_next(&text, &host, map->path);) {
+		map->start = host.start - plugin.guest_base;
+		if (address - map->start >= host.size)
+			continue;
+		map->size = host.size;
+		map->offset = host.file_offset;
+		map->major = host.major;
+		map->minor = host.minor;
+		map->inode = host.inode;
+		return host.inode && host.flags == MAP_PRIVATE;
+	}
+	return false;
 }
 
 /* QEMU maps guest code without PROT_EXEC, so the host merges it with its neighbours. */

@@ -1,0 +1,53 @@
+/*
+ * The live side: the two buffers that the kernel shares with a recorder through one event. Records
+ * go into the data ring, and trace into the AUX area. Positions run on without wrapping.
+ */
+#pragma once
+
+#include "metadata/clock.h"
+#include "perfdata/format.h"
+
+/* A zeroed one is unmapped. */
+struct hwt_ring {
+	struct perf_event_mmap_page *control;
+	const uint8_t *data, *aux; /* `aux` may be NULL */
+	size_t data_size, aux_size;
+
+	uint64_t aux_taken;	   /* the position up to which trace has been dealt with */
+	struct hwt_buffer witness; /* the bytes before that, which show if the writer has lapped */
+};
+
+/* Trace in the AUX area. The second part is empty unless it wraps. */
+struct hwt_ring_span {
+	uint64_t start, end;
+	struct hwt_cursor parts[2];
+};
+
+/* Sizes are powers of two, and at least a page. These return false with errno set. */
+bool hwt_ring_map(struct hwt_ring *ring, int fd, size_t data_size);
+
+/* With `overwrite` the kernel writes round and round, and never waits for the reader. */
+bool hwt_ring_map_aux(struct hwt_ring *ring, int fd, size_t aux_size, bool overwrite);
+
+void hwt_ring_unmap(struct hwt_ring *ring);
+
+bool hwt_ring_has_records(const struct hwt_ring *ring);
+
+/* Replaces `out` with the waiting records, and gives their room back. */
+void hwt_ring_take_records(struct hwt_ring *ring, struct hwt_buffer *out);
+
+/* The waiting trace, which stays in place until it is released. */
+struct hwt_ring_span hwt_ring_peek_trace(const struct hwt_ring *ring);
+
+/* Returns whether the area had filled, in which case the kernel may have stopped the event. */
+bool hwt_ring_release_trace(struct hwt_ring *ring, const struct hwt_ring_span *span);
+
+/*
+ * From an area that is being overwritten: at most `limit` of the newest bytes, and none that an
+ * earlier call gave. The event must be stopped. `head_wraps` is for a driver that reports only
+ * where in the area it is, and so hides its laps.
+ */
+struct hwt_ring_span hwt_ring_snapshot(struct hwt_ring *ring, size_t limit, bool head_wraps);
+
+/* How the CPU's counter relates to the time in records; not valid if the kernel does not say. */
+struct hwt_time_conv hwt_ring_clock(const struct hwt_ring *ring);

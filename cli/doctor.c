@@ -1,0 +1,154 @@
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "cli/record_flags.h"
+#include "record/kernel/recorder.h"
+#include "record/kernel/system_code.h"
+#include "record/path.h"
+
+static void report(const char *topic, bool is_ok, const char *format, ...) HWT_PRINTF(3);
+
+static void report(const char *topic, bool is_ok, const char *format, ...)
+{
+	va_list args;
+
+	printf("%-16s %-4s", topic, is_ok ? "ok" : "NO");
+	va_start(args, format);
+	vprintf(format, args);
+	va_end(args);
+	putchar('\n');
+}
+
+static void check_hardware(const struct hwt_host *host, enum hwt_protocol wanted)
+{
+	struct hwt_buffer text HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	enum hwt_protocol native =
+		strcmp(host->arch, "x86_64") == 0 ? HWT_PROTOCOL_INTEL_PT : HWT_PROTOCOL_CS_ETM;
+	const char *pmu = hwt_protocol_name(wanted ? wanted : native);
+	bool exists = hwt_host_has_pmu(host, pmu);
+
+	if (exists)
+		hwt_host_list(host, &text, HWT_PMUS "%s/sinks", pmu);
+	else
+		hwt_host_explain_absence(host, wanted ? wanted : native, &text);
+	report("trace hardware", exists, "%s%s%s", exists ? pmu : "",
+	       exists && text.size ? ", with the sinks " : "", hwt_buffer_string(&text));
+}
+
+static void check_permission(const struct hwt_host *host, const char *topic,
+			     enum hwt_permission needed)
+{
+	if (hwt_host_permits(host, needed))
+		report(topic, true, "%s",
+		       host->is_privileged ? "this user is privileged"
+					   : "kernel.perf_event_paranoid allows it");
+	else
+		report(topic, false,
+		       "kernel.perf_event_paranoid is %d; use sudo, or run: sudo sysctl "
+		       "kernel.perf_event_paranoid=%d",
+		       host->paranoid, needed);
+}
+
+static void check_limits(const struct hwt_host *host)
+{
+	struct rlimit memory = { 0 }, files = { 0 };
+	struct hwt_error err;
+
+	getrlimit(RLIMIT_MEMLOCK, &memory);
+	getrlimit(RLIMIT_NOFILE, &files);
+	if (host->may_lock_memory || memory.rlim_cur == RLIM_INFINITY)
+		report("locked memory", true, "no limit");
+	else
+		report("locked memory", true,
+		       "%s KiB for each CPU (kernel.perf_event_mlock_kb), and %" PRIu64
+		       " KiB more (ulimit -l)",
+		       hwt_host_read(host, "/proc/sys/kernel/perf_event_mlock_kb").text,
+		       (uint64_t)memory.rlim_cur >> 10);
+	report("descriptors", true, "up to %" PRIu64 " (ulimit -Hn)", (uint64_t)files.rlim_max);
+
+	bool is_readable = hwt_system_code_check(&err) == HWT_OK;
+	report("kernel code", is_readable, "%s%s",
+	       is_readable ? "/proc/kcore can be saved" : err.message,
+	       is_readable ? "" : "; trace user space only, with /u");
+}
+
+static bool check_emulator(const struct hwt_record_options *options)
+{
+	static const char *const programs[] = { "qemu-x86_64", "qemu-aarch64" };
+	struct hwt_arena strings HWT_CLEANUP(hwt_arena_fini) = { 0 };
+	bool has_plugin = access(options->plugin, R_OK) == 0, has_any = false;
+
+	for (size_t i = 0; i < HWT_COUNT(programs); i++) {
+		const char *path = hwt_find_in_path(programs[i], &strings);
+
+		if (path && !has_plugin)
+			report(programs[i], false, "hwtrace's plugin %s is missing",
+			       options->plugin);
+		else
+			report(programs[i], path, "%s",
+			       path ? path : "--emulate needs it; run: sudo apt install qemu-user");
+		has_any |= path && has_plugin;
+	}
+	return has_any;
+}
+
+/* The kernel has the last word. With no target, a command that never runs stands in. */
+static enum hwt_status try_recording(struct cli_record_flags *flags, struct hwt_error *err)
+{
+	static char *const stand_in[] = { "/proc/self/exe", NULL };
+	struct hwt_record_options *options = &flags->options;
+	struct hwt_session session HWT_CLEANUP(hwt_session_fini) = { .options = options,
+								     .is_verbose = flags->verbose };
+
+	if (!hwt_has_command(options))
+		options->command = stand_in;
+
+	enum hwt_status status = hwt_record_kernel_try(&session, &flags->host, err);
+	fputs(hwt_buffer_string(&session.log), stdout);
+	hwt_vec_each(note, &session.notes.list)
+		report("settings", note->level != HWT_NOTE_WARNING, "%s", note->text);
+	report("recording", status == HWT_OK, "%s",
+	       status == HWT_OK ? "the events open, and their buffers map" : err->message);
+	return status;
+}
+
+static int run(int argc, char **argv)
+{
+	struct cli_record_flags flags HWT_CLEANUP(cli_record_flags_fini) = { 0 };
+	const struct hwt_event_list *events = &flags.options.events;
+	struct hwt_error err;
+	enum hwt_status status = cli_record_flags_parse(&flags, &cli_doctor, argc, argv, &err);
+
+	if (status == HWT_OK)
+		status = cli_record_flags_choose_event(&flags, &err);
+	if (status != HWT_OK)
+		return cli_exit_status(&cli_doctor, status, &err);
+
+	const struct hwt_event_spec *trace = hwt_events_trace(events);
+	check_hardware(&flags.host, trace ? hwt_event_protocol(trace) : HWT_PROTOCOL_NONE);
+	check_permission(&flags.host, "own programs", HWT_MAY_WATCH_OWN_TASKS);
+	check_permission(&flags.host, "the kernel", HWT_MAY_WATCH_KERNEL);
+	check_permission(&flags.host, "whole CPUs", HWT_MAY_WATCH_CPUS);
+	check_limits(&flags.host);
+
+	bool can_emulate = check_emulator(&flags.options);
+	if (events->specs.count && !flags.emulate)
+		return try_recording(&flags, &err) == HWT_OK ? CLI_DONE : CLI_FAILED;
+	report("recording", can_emulate, "%s",
+	       can_emulate ? "under emulation: hwtrace record --emulate -- COMMAND"
+			   : "there is neither trace hardware nor an emulator");
+	return can_emulate ? CLI_DONE : CLI_FAILED;
+}
+
+const struct cli_command cli_doctor = {
+	.name = "doctor",
+	.summary = "check whether this machine can trace, and say what to change",
+	.help = "usage: hwtrace doctor [OPTIONS OF record]\n\n"
+		"Checks the trace hardware, permissions and limits. Then it opens the events that\n"
+		"`hwtrace record` would with the same options, without running or writing "
+		"anything.\n"
+		"The exit status is 0 if that recording could start.\n",
+	.run = run,
+};

@@ -1,0 +1,64 @@
+#include "image/kallsyms.h"
+
+/* Sizes are not listed, so a function lasts until the next symbol, but no longer than this. */
+#define LONGEST_FUNCTION HWT_KIB(256)
+
+bool hwt_kallsyms_next(struct hwt_cursor *text, struct hwt_kallsym *symbol)
+{
+	hwt_text_take(text, HWT_BYTE_ORDER_MARK);
+	while (hwt_cursor_left(text)) {
+		struct hwt_cursor rest = symbol->line = hwt_text_line(text);
+		bool has_address = hwt_text_is_number(hwt_text_word(&rest), 16, &symbol->address);
+		struct hwt_cursor type = hwt_text_word(&rest);
+
+		symbol->name = hwt_text_word(&rest);
+		symbol->module = hwt_text_word(&rest);
+		if (has_address && hwt_cursor_left(&type) == 1 && hwt_cursor_left(&symbol->name)) {
+			symbol->type = (char)hwt_cursor_u8(&type);
+			return true;
+		}
+	}
+	return false;
+}
+
+uint64_t hwt_kallsyms_address(struct hwt_cursor text, const char *name)
+{
+	for (struct hwt_kallsym symbol; hwt_kallsyms_next(&text, &symbol);) {
+		if (hwt_text_is(symbol.name, name) && !hwt_cursor_left(&symbol.module))
+			return symbol.address;
+	}
+	return 0;
+}
+
+enum hwt_status hwt_kallsyms_load(struct hwt_symbols *symbols, struct hwt_cursor text,
+				  const char *only, struct hwt_error *err)
+{
+	for (struct hwt_kallsym entry; hwt_kallsyms_next(&text, &entry);) {
+		bool is_wanted =
+			hwt_kallsym_is_code(&entry) && (!only || hwt_text_is(entry.name, only));
+		size_t length = hwt_cursor_left(&entry.name);
+
+		/* Arm's $x and $d only mark code and data. */
+		if (!entry.address || *entry.name.at == '$')
+			continue;
+
+		char *name = is_wanted ? hwt_arena_alloc(&symbols->names, length + 1) : NULL;
+		if (is_wanted && !name)
+			return hwt_no_memory(err);
+		if (name)
+			hwt_cursor_read(&entry.name, name, length);
+
+		struct hwt_symbol symbol = {
+			.start = entry.address,
+			.end = entry.address + hwt_min(LONGEST_FUNCTION, ~entry.address),
+			.mangled = name,
+			.rank = name ? hwt_symbol_rank(name,
+						       entry.type == 't' ? STB_LOCAL : STB_GLOBAL,
+						       false)
+				     : 0,
+		};
+		HWT_TRY(hwt_vec_add(&symbols->list, symbol, err));
+	}
+	hwt_symbols_tidy(symbols);
+	return HWT_OK;
+}

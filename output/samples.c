@@ -1,0 +1,84 @@
+#include "output/samples.h"
+
+#include <stdio.h>
+
+static struct hwt_place place_of(const struct hwt_history *history, struct hwt_view view,
+				 uint64_t address)
+{
+	struct hwt_mapping mapping;
+
+	if (!hwt_history_find(history, view, address, &mapping))
+		return (struct hwt_place){ .address = address };
+	return (struct hwt_place){ address, mapping.image,
+				   address - mapping.start + mapping.offset };
+}
+
+static struct hwt_user_state user_state_of(const struct hwt_sample_body *body, const char *arch)
+{
+	struct hwt_user_state user = {
+		.set = hwt_registers_of(arch),
+		.known = body->registers_abi ? body->event->attr.sample_regs_user : 0,
+		.stack = body->stack,
+	};
+	struct hwt_cursor values = body->registers;
+
+	for (uint64_t left = user.known; left; left &= left - 1)
+		user.values[__builtin_ctzll(left)] = hwt_cursor_u64(&values);
+	return user;
+}
+
+static bool can_unwind(const struct hwt_sample *sample)
+{
+	const struct hwt_user_state *user = &sample->user;
+
+	return (sample->event->attr.sample_type & PERF_SAMPLE_STACK_USER) &&
+	       sample->registers_abi == PERF_SAMPLE_REGS_ABI_64 && user->set &&
+	       (user->known & HWT_BIT(user->set->ip)) && (user->known & HWT_BIT(user->set->sp));
+}
+
+enum hwt_status hwt_sample_resolve(struct hwt_sample *sample, const struct hwt_recording *recording,
+				   const struct hwt_record *record, struct hwt_view view,
+				   struct hwt_error *err)
+{
+	const struct hwt_history *history = &recording->history;
+	const struct hwt_sample_body *body = &record->body;
+
+	sample->event = body->event;
+	sample->period = body->period;
+	sample->registers_abi = body->registers_abi;
+	sample->ip = place_of(history, view, body->ip);
+	sample->addr = place_of(history, view, body->addr);
+	sample->user = user_state_of(body, recording->features.arch);
+	sample->frames.count = 0;
+
+	for (struct hwt_cursor chain = body->callchain; hwt_cursor_left(&chain);) {
+		uint64_t address = hwt_cursor_u64(&chain);
+
+		if (address < (uint64_t)PERF_CONTEXT_MAX)
+			HWT_TRY(hwt_vec_add(&sample->frames, place_of(history, view, address),
+					    err));
+	}
+	if (!can_unwind(sample))
+		return HWT_OK;
+	HWT_TRY(hwt_unwind(&sample->unwinder, view, &sample->user, err));
+	hwt_vec_each(address, &sample->unwinder.frames)
+		HWT_TRY(hwt_vec_add(&sample->frames, place_of(history, view, *address), err));
+	return HWT_OK;
+}
+
+void hwt_sample_fini(struct hwt_sample *sample)
+{
+	hwt_vec_fini(&sample->frames);
+	hwt_unwinder_fini(&sample->unwinder);
+}
+
+const char *hwt_sample_register_name(const struct hwt_sample *sample, unsigned number,
+				     char spare[static 8])
+{
+	const struct hwt_register_set *set = sample->user.set;
+
+	if (set && number < set->count && set->registers[number].name)
+		return set->registers[number].name;
+	snprintf(spare, 8, "R%u", number % HWT_MOST_REGISTERS);
+	return spare;
+}

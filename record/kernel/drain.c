@@ -1,0 +1,263 @@
+#include "record/kernel/drain.h"
+
+#include "base/clock.h"
+#include "record/kernel/tasks.h"
+
+#define FIRST_RETRY_NS HWT_NS_PER_MS
+#define SLOWEST_RETRY_NS HWT_NS_PER_SECOND
+
+/* What the records of one pass over one ring have said. */
+struct findings {
+	bool is_truncated, has_lost_records;
+};
+
+void hwt_drain_fini(struct hwt_drain *drain)
+{
+	hwt_buffer_fini(&drain->records);
+}
+
+/* That of the ring's owner, which is the trace event if the ring has an AUX area. */
+static const struct hwt_opening *owner_of(const struct hwt_drain *drain,
+					  const struct hwt_live_ring *ring)
+{
+	return &drain->live->plan->openings.items[*ring->openings.items];
+}
+
+static void note_trace(struct hwt_drain *drain, struct hwt_live_ring *ring,
+		       const struct hwt_record *record, struct findings *found)
+{
+	struct hwt_record_result *result = &drain->session->result;
+	bool is_truncated = record->aux.flags & PERF_AUX_FLAG_TRUNCATED;
+
+	drain->last_trace_time = hwt_max(drain->last_trace_time, record->sample.time);
+	drain->has_traced_since_pause |= record->aux.size > 0;
+	found->is_truncated |= is_truncated;
+	if (record->aux.size)
+		ring->retry_delay = 0;
+
+	/* An area that has never held anything cannot be full. */
+	if (is_truncated && !record->aux.size && !record->aux.offset)
+		result->failed_starts++;
+	else if (record->aux.flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_COLLISION))
+		result->truncations++;
+	if (is_truncated && !record->aux.size) {
+		ring->retry_at = hwt_now() + ring->retry_delay;
+		ring->retry_delay =
+			hwt_min(hwt_max(2 * ring->retry_delay, FIRST_RETRY_NS), SLOWEST_RETRY_NS);
+	}
+}
+
+static enum hwt_status inspect(struct hwt_drain *drain, struct hwt_live_ring *ring,
+			       struct hwt_record *record, struct hwt_cursor body,
+			       struct findings *found, struct hwt_error *err)
+{
+	struct hwt_record_plan *plan = drain->live->plan;
+	struct hwt_record_result *result = &drain->session->result;
+	uint64_t trailer =
+		hwt_perf_event_trailer(&plan->events.items[owner_of(drain, ring)->event]);
+
+	switch (record->type) {
+	case PERF_RECORD_SAMPLE:
+		result->samples++;
+		return HWT_OK;
+	case PERF_RECORD_LOST:
+		found->has_lost_records = hwt_record_parse(record, body, 0);
+		result->lost_records += record->lost;
+		return HWT_OK;
+	case PERF_RECORD_AUX:
+		if (hwt_record_parse(record, body, trailer))
+			note_trace(drain, ring, record, found);
+		return HWT_OK;
+	case HWT_RECORD_HW_ID:
+		return hwt_record_parse(record, body, trailer)
+			       ? hwt_metadata_add_record(&plan->metadata, record, err)
+			       : HWT_OK;
+	case PERF_RECORD_MMAP2:
+		return hwt_record_parse(record, body, 0)
+			       ? hwt_tasks_note_file(drain->session, record, err)
+			       : HWT_OK;
+	default:
+		return HWT_OK;
+	}
+}
+
+static enum hwt_status drain_records(struct hwt_drain *drain, struct hwt_live_ring *ring,
+				     struct findings *found, struct hwt_error *err)
+{
+	struct hwt_record record;
+
+	hwt_ring_take_records(&ring->buffers, &drain->records);
+	HWT_TRY(hwt_buffer_check(&drain->records, err));
+	for (struct hwt_cursor rest = hwt_cursor_of(&drain->records), body;
+	     hwt_record_split(&rest, &record, &body);)
+		HWT_TRY(inspect(drain, ring, &record, body, found, err));
+	return hwt_perf_write_verbatim(&drain->session->writer, hwt_cursor_of(&drain->records),
+				       err);
+}
+
+/* Intel PT's timestamps lack their top byte, which this supplies. perf wants no two alike. */
+static uint64_t next_reference(struct hwt_drain *drain)
+{
+#ifdef __x86_64__
+	uint64_t now = __builtin_ia32_rdtsc();
+#else
+	uint64_t now = hwt_now();
+#endif
+
+	return drain->last_reference = hwt_max(now, drain->last_reference + 1);
+}
+
+static enum hwt_status save_trace(struct hwt_drain *drain, const struct hwt_live_ring *ring,
+				  const struct hwt_ring_span *span, struct hwt_error *err)
+{
+	if (span->start == span->end)
+		return HWT_OK;
+
+	struct hwt_auxtrace_record header = { .offset = span->start,
+					      .reference = next_reference(drain),
+					      .idx = ring->plan->idx,
+					      .cpu = ring->plan->cpu };
+	drain->session->result.trace_bytes += span->end - span->start;
+	return hwt_perf_write_trace(&drain->session->writer, header, ring->plan->tid, span->parts,
+				    err);
+}
+
+/* For a stall that the kernel did not report, or whose report may have been lost. */
+static enum hwt_status report_truncation(struct hwt_drain *drain, const struct hwt_live_ring *ring,
+					 struct hwt_error *err)
+{
+	size_t event = owner_of(drain, ring)->event;
+	struct hwt_record record = {
+		.type = PERF_RECORD_AUX,
+		.aux = { .offset = ring->buffers.aux_taken, .flags = PERF_AUX_FLAG_TRUNCATED },
+		.sample = { ring->plan->tid, ring->plan->tid, ring->plan->cpu,
+			    drain->last_trace_time,
+			    *drain->live->plan->events.items[event].ids.items },
+	};
+
+	drain->session->result.truncations++;
+	return hwt_perf_write_record(&drain->session->writer, event, &record, err);
+}
+
+/* The records come first: the kernel writes an AUX record before it publishes those bytes. */
+static enum hwt_status drain_ring(struct hwt_drain *drain, struct hwt_live_ring *ring,
+				  struct hwt_error *err)
+{
+	struct findings found = { 0 };
+	bool was_full = false;
+
+	HWT_TRY(drain_records(drain, ring, &found, err));
+	if (ring->buffers.aux && drain->live->plan->aux_mode == HWT_AUX_FULL) {
+		struct hwt_ring_span span = hwt_ring_peek_trace(&ring->buffers);
+
+		HWT_TRY(save_trace(drain, ring, &span, err));
+		was_full = hwt_ring_release_trace(&ring->buffers, &span) || found.has_lost_records;
+	}
+	ring->has_stalled |= was_full || found.is_truncated;
+	ring->has_told_of_stall |= found.is_truncated;
+	return HWT_OK;
+}
+
+enum hwt_status hwt_drain_all(struct hwt_drain *drain, struct hwt_error *err)
+{
+	uint64_t before = hwt_perf_writer_position(&drain->session->writer);
+
+	hwt_vec_each(ring, &drain->live->rings) {
+		if (ring->buffers.control)
+			HWT_TRY(drain_ring(drain, ring, err));
+	}
+	return hwt_perf_writer_position(&drain->session->writer) > before
+		       ? hwt_session_end_round(drain->session, err)
+		       : HWT_OK;
+}
+
+/* The ring's trace is off and drained. */
+static enum hwt_status end_stall(struct hwt_drain *drain, struct hwt_live_ring *ring,
+				 struct hwt_error *err)
+{
+	bool is_unreported = ring->has_stalled && !ring->has_told_of_stall;
+
+	ring->has_stalled = ring->has_told_of_stall = false;
+	return is_unreported ? report_truncation(drain, ring, err) : HWT_OK;
+}
+
+/* Some kernels leave a truncated event marked as on, so that enabling it alone would do nothing. */
+enum hwt_status hwt_drain_revive(struct hwt_drain *drain, uint64_t *due, struct hwt_error *err)
+{
+	hwt_vec_each(ring, &drain->live->rings) {
+		if (!ring->has_stalled)
+			continue;
+		if (ring->retry_at > hwt_now()) {
+			*due = hwt_min(*due, ring->retry_at);
+			continue;
+		}
+		hwt_live_switch_trace(drain->live, ring, false);
+		HWT_TRY(drain_ring(drain, ring, err));
+		HWT_TRY(end_stall(drain, ring, err));
+		hwt_live_switch_trace(drain->live, ring, true);
+	}
+	return HWT_OK;
+}
+
+enum hwt_status hwt_drain_mark_pause(struct hwt_drain *drain, struct hwt_error *err)
+{
+	struct hwt_record record = hwt_own_record(HWT_RECORD_PAUSE, 0, NULL);
+
+	hwt_vec_each(ring, &drain->live->rings)
+		HWT_TRY(end_stall(drain, ring, err));
+
+	/* With no trace between them, two pauses are one break. */
+	if (!drain->has_traced_since_pause)
+		return HWT_OK;
+	drain->has_traced_since_pause = false;
+	drain->session->result.pauses++;
+	record.sample.time = drain->last_trace_time;
+	return hwt_perf_write_record(&drain->session->writer, 0, &record, err);
+}
+
+/* The sink's bytes are saved before it restarts, as they may fill the area. */
+enum hwt_status hwt_drain_flush(struct hwt_drain *drain, struct hwt_error *err)
+{
+	hwt_live_switch_trace(drain->live, NULL, false);
+	HWT_TRY(hwt_drain_all(drain, err));
+	HWT_TRY(hwt_drain_mark_pause(drain, err));
+	hwt_live_switch_trace(drain->live, NULL, true);
+	return HWT_OK;
+}
+
+enum hwt_status hwt_drain_snapshot(struct hwt_drain *drain, struct hwt_error *err)
+{
+	const struct hwt_record_plan *plan = drain->live->plan;
+	bool is_pt = plan->metadata.protocol == HWT_PROTOCOL_INTEL_PT;
+
+	HWT_TRY(hwt_drain_all(drain, err));
+	hwt_vec_each(ring, &drain->live->rings) {
+		if (!ring->buffers.aux)
+			continue;
+
+		struct hwt_ring_span span =
+			hwt_ring_snapshot(&ring->buffers, plan->snapshot_size, is_pt);
+		HWT_TRY(save_trace(drain, ring, &span, err));
+	}
+	drain->session->result.snapshots++;
+	return hwt_session_end_round(drain->session, err);
+}
+
+enum hwt_status hwt_drain_finish(struct hwt_drain *drain, struct hwt_error *err)
+{
+	struct hwt_record_result *result = &drain->session->result;
+
+	HWT_TRY(hwt_drain_all(drain, err));
+	hwt_vec_each(ring, &drain->live->rings)
+		HWT_TRY(end_stall(drain, ring, err));
+
+	/* The kernel tells of lost records only when a later one fits. */
+	uint64_t lost = hwt_live_lost_records(drain->live);
+	struct hwt_record untold = { .type = PERF_RECORD_LOST,
+				     .lost = lost - result->lost_records };
+
+	if (lost <= result->lost_records)
+		return HWT_OK;
+	result->lost_records = lost;
+	return hwt_perf_write_record(&drain->session->writer, 0, &untold, err);
+}

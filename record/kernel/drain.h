@@ -1,0 +1,36 @@
+/* Moves what the kernel has written from the rings to the file, and keeps the trace flowing. */
+#pragma once
+
+#include "record/kernel/live.h"
+#include "record/session.h"
+
+/* Set the first two members, and zero the rest. */
+struct hwt_drain {
+	struct hwt_session *session;
+	struct hwt_live *live;
+
+	struct hwt_buffer records;
+	uint64_t last_reference;
+	uint64_t last_trace_time; /* of the newest AUX record */
+	bool has_traced_since_pause;
+};
+
+void hwt_drain_fini(struct hwt_drain *drain);
+
+/* One pass over all rings. AUX areas that are being overwritten are left alone. */
+enum hwt_status hwt_drain_all(struct hwt_drain *drain, struct hwt_error *err);
+
+/* Turns the trace back on where the kernel has turned it off. Lowers `*due` to any later try. */
+enum hwt_status hwt_drain_revive(struct hwt_drain *drain, uint64_t *due, struct hwt_error *err);
+
+/* Stops and restarts the trace, so that a sink without an interrupt hands over what it holds. */
+enum hwt_status hwt_drain_flush(struct hwt_drain *drain, struct hwt_error *err);
+
+/* With the trace off: saves the newest bytes of every AUX area. */
+enum hwt_status hwt_drain_snapshot(struct hwt_drain *drain, struct hwt_error *err);
+
+/* With the trace off and drained, before it goes on again: marks the break. */
+enum hwt_status hwt_drain_mark_pause(struct hwt_drain *drain, struct hwt_error *err);
+
+/* With every event off: the last pass. */
+enum hwt_status hwt_drain_finish(struct hwt_drain *drain, struct hwt_error *err);

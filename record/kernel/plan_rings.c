@@ -1,0 +1,181 @@
+/* Decides the sizes of the rings, and which openings write to which. */
+#include "record/kernel/planner.h"
+
+/* perf's defaults. The small ones fit what the kernel lets anyone lock for each CPU. */
+#define DATA_SIZE HWT_KIB(512)
+#define AUX_SIZE HWT_MIB(4)
+#define UNPRIVILEGED_DATA_SIZE HWT_KIB(256)
+#define UNPRIVILEGED_AUX_SIZE HWT_KIB(128)
+#define AUX_SAMPLE_SIZE HWT_KIB(4)
+
+static size_t ring_size(const struct hwt_planner *p, uint64_t wanted)
+{
+	size_t size = p->host->page_size;
+
+	while (size < wanted)
+		size *= 2;
+	return size;
+}
+
+uint64_t hwt_plan_aux_sample_size(const struct hwt_planner *p, uint64_t from_term)
+{
+	if (from_term || !p->options->aux_sample)
+		return from_term;
+	return p->options->aux_sample_size ? p->options->aux_sample_size : AUX_SAMPLE_SIZE;
+}
+
+/* The largest that any event asks for; 0 if none does. */
+static uint64_t largest_aux_sample(const struct hwt_planner *p)
+{
+	uint64_t largest = hwt_plan_aux_sample_size(p, 0);
+
+	hwt_vec_each(spec, &p->options->events.specs) {
+		hwt_vec_each(term, &spec->terms) {
+			if (strcmp(term->name, "aux-sample-size") == 0)
+				largest = hwt_max(largest, term->value);
+		}
+	}
+	return largest;
+}
+
+static enum hwt_status check_aux_sampling(const struct hwt_planner *p,
+					  const struct hwt_event_spec *trace)
+{
+	const struct hwt_event_spec *first = p->options->events.specs.items;
+	const struct hwt_event_spec *last = hwt_vec_last(&p->options->events.specs);
+
+	if (p->options->snapshot)
+		return hwt_fail(p->err, HWT_ERR_USAGE,
+				"--aux-sample cannot be combined with -S or --trigger");
+	if (trace && hwt_event_protocol(trace) == HWT_PROTOCOL_CS_ETM)
+		return hwt_fail(p->err, HWT_ERR_USAGE,
+				"the kernel has --aux-sample only for intel_pt; with cs_etm, use "
+				"-S or --trigger");
+	if (!trace || trace != first + trace->leader || trace == last ||
+	    trace[1].leader != trace->leader)
+		return hwt_fail(p->err, HWT_ERR_USAGE,
+				"--aux-sample needs a group that the trace event leads, such as -e "
+				"'{intel_pt//u,cycles:u}'");
+	return HWT_OK;
+}
+
+enum hwt_status hwt_plan_buffers(struct hwt_planner *p)
+{
+	const struct hwt_record_options *options = p->options;
+	const struct hwt_event_spec *trace = hwt_events_trace(&options->events);
+	uint64_t sample_size = largest_aux_sample(p),
+		 needed = hwt_max(sample_size, options->snapshot_size);
+	bool is_limited = trace && !p->host->may_lock_memory;
+	struct hwt_record_plan *plan = p->plan;
+
+	plan->data_size = ring_size(p, options->data_size ? options->data_size
+				       : is_limited	  ? UNPRIVILEGED_DATA_SIZE
+							  : DATA_SIZE);
+	if (sample_size)
+		HWT_TRY(check_aux_sampling(p, trace));
+	if (!trace && (options->snapshot || options->aux_size))
+		return hwt_fail(
+			p->err, HWT_ERR_USAGE,
+			"-S, --trigger and -m ,SIZE need a trace event: intel_pt or cs_etm");
+	if (!trace)
+		return HWT_OK;
+
+	plan->aux_mode = sample_size	     ? HWT_AUX_IN_SAMPLES
+			 : options->snapshot ? HWT_AUX_SNAPSHOT
+					     : HWT_AUX_FULL;
+	plan->aux_size = ring_size(p, options->aux_size ? options->aux_size
+				      : needed		? needed
+				      : is_limited	? UNPRIVILEGED_AUX_SIZE
+							: AUX_SIZE);
+
+	/* TRBE needs two pages, and so does Intel PT if it is to be read while it writes. */
+	if (plan->aux_mode == HWT_AUX_FULL || hwt_event_protocol(trace) == HWT_PROTOCOL_CS_ETM)
+		plan->aux_size = hwt_max(plan->aux_size, 2 * p->host->page_size);
+	plan->snapshot_size = needed ? needed : plan->aux_size;
+	if (needed > plan->aux_size)
+		return hwt_fail(p->err, HWT_ERR_USAGE,
+				"a snapshot or sample of %" PRIu64
+				" bytes does not fit the AUX area of %zu; raise -m ,SIZE",
+				needed, plan->aux_size);
+	return HWT_OK;
+}
+
+struct wiring {
+	struct hwt_planner *p;
+	struct hwt_map ring_numbers; /* by CPU, or by thread */
+	struct hwt_arena arena;
+};
+
+static void wiring_fini(struct wiring *wiring)
+{
+	hwt_map_fini(&wiring->ring_numbers);
+	hwt_arena_fini(&wiring->arena);
+}
+
+static enum hwt_status add_opening(struct wiring *wiring, size_t event, int tid, int cpu)
+{
+	struct hwt_record_plan *plan = wiring->p->plan;
+	struct hwt_error *err = wiring->p->err;
+	size_t *number = hwt_map_obtain(&wiring->ring_numbers, (uint32_t)cpu,
+					cpu == HWT_NONE ? (uint32_t)tid : 0, &wiring->arena,
+					sizeof(*number));
+
+	if (!number)
+		return hwt_no_memory(err);
+	if (!*number) {
+		/* perf 6.12 crashes on CoreSight buffers whose idx is not their CPU. */
+		struct hwt_ring_plan ring = { cpu == HWT_NONE ? (int)plan->rings.count : cpu, cpu,
+					      tid, false };
+
+		HWT_TRY(hwt_vec_add(&plan->rings, ring, err));
+		*number = plan->rings.count;
+	}
+	plan->rings.items[*number - 1].has_aux |= plan->uses.items[event].role == HWT_ROLE_TRACE;
+	return hwt_vec_add(&plan->openings, ((struct hwt_opening){ event, *number - 1, tid, cpu }),
+			   err);
+}
+
+/* Opens the events `first` to `end`, one group, on one thread and CPU. */
+static enum hwt_status add_group_at(struct wiring *wiring, size_t first, size_t end, int tid,
+				    int cpu)
+{
+	const struct hwt_record_plan *plan = wiring->p->plan;
+
+	for (size_t event = first; event < end; event++) {
+		if (hwt_idset_admits(&plan->uses.items[event].cpus, cpu))
+			HWT_TRY(add_opening(wiring, event, tid, cpu));
+	}
+	return HWT_OK;
+}
+
+static enum hwt_status add_group(struct wiring *wiring, size_t first, size_t end,
+				 const struct hwt_idset *threads)
+{
+	const struct hwt_event_plan *leader = &wiring->p->plan->uses.items[first];
+	struct hwt_id_range any_id = { HWT_NONE, HWT_NONE };
+	const struct hwt_idset any = { .ranges = { &any_id, 1, 1 } };
+	const struct hwt_idset *cpus = leader->cpus.ranges.count ? &wiring->p->host->online : &any;
+
+	if (leader->is_cpu_wide)
+		threads = &any;
+	hwt_idset_each(cpu, cpus) {
+		hwt_vec_each(range, &threads->ranges) {
+			for (int64_t tid = range->first; tid <= range->last; tid++)
+				HWT_TRY(add_group_at(wiring, first, end, (int)tid, (int)cpu));
+		}
+	}
+	return HWT_OK;
+}
+
+enum hwt_status hwt_plan_openings(struct hwt_planner *p, const struct hwt_idset *threads)
+{
+	struct wiring wiring HWT_CLEANUP(wiring_fini) = { .p = p };
+	const struct hwt_event_plan *uses = p->plan->uses.items;
+
+	for (size_t first = 0, end = 0; first < p->plan->uses.count; first = end) {
+		while (end < p->plan->uses.count && uses[end].group == uses[first].group)
+			end++;
+		HWT_TRY(add_group(&wiring, first, end, threads));
+	}
+	return HWT_OK;
+}

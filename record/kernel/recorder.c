@@ -1,0 +1,336 @@
+#include "record/kernel/recorder.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "record/kernel/drain.h"
+#include "record/kernel/system_code.h"
+#include "record/kernel/tasks.h"
+#include "record/kernel/trigger.h"
+#include "record/path.h"
+
+#define USER_EVENTS (HWT_BIT(HWT_ROLE_TRACE) | HWT_BIT(HWT_ROLE_SAMPLING))
+#define NEVER UINT64_MAX
+
+struct recorder {
+	struct hwt_session *session;
+	const struct hwt_record_options *options;
+	const struct hwt_host *host;
+
+	struct hwt_idset threads; /* empty if whole CPUs are recorded */
+	struct hwt_record_plan plan;
+	struct hwt_live live;
+	struct hwt_drain drain;
+	struct hwt_trigger trigger;
+	HWT_VEC(struct pollfd) watches; /* each ring, each of the trigger's, then the control's */
+
+	bool is_on, should_stop;
+	uint64_t flush_at;
+};
+
+static struct recorder recorder_for(struct hwt_session *session, const struct hwt_host *host)
+{
+	return (struct recorder){ session, session->options, host, .drain.session = session,
+				  .trigger = { session, host } };
+}
+
+static void recorder_fini(struct recorder *r)
+{
+	hwt_trigger_fini(&r->trigger);
+	hwt_drain_fini(&r->drain);
+	hwt_live_close(&r->live);
+	hwt_record_plan_fini(&r->plan);
+	hwt_idset_fini(&r->threads);
+	hwt_vec_fini(&r->watches);
+}
+
+/* ---- Starting ---- */
+
+static enum hwt_status prepare_command(struct recorder *r, struct hwt_error *err)
+{
+	char *const *command = r->options->command;
+	const char *path = hwt_find_in_path(*command, &r->session->features.strings);
+
+	if (!path)
+		return hwt_fail(err, HWT_ERR_SYSTEM, "%s: command not found", *command);
+	return hwt_child_prepare(&r->session->child, path, (const char *const *)command,
+				 (const char *const *)environ, err);
+}
+
+static enum hwt_status open_events(struct recorder *r, struct hwt_error *err)
+{
+	struct hwt_session *session = r->session;
+
+	if (hwt_has_command(r->options))
+		HWT_TRY(prepare_command(r, err));
+	HWT_TRY(hwt_control_open(&session->control, r->options->control, err));
+	if (!hwt_is_cpu_wide(r->options))
+		HWT_TRY(hwt_tasks_find_targets(session, &r->threads, err));
+	HWT_TRY(hwt_record_plan_make(&r->plan, r->options, r->host, &r->threads, &session->notes,
+				     err));
+	session->result.aux_size = r->plan.aux_size;
+	session->result.sink_delivers_on_stop = r->plan.sink_delivers_on_stop;
+	r->drain.live = &r->live;
+	return hwt_live_open(&r->live, &r->plan, r->host,
+			     session->is_verbose ? &session->log : NULL, err);
+}
+
+/* With -C, the recorder would otherwise trace itself saving the trace. */
+static void leave_traced_cpus(const struct recorder *r)
+{
+	cpu_set_t allowed;
+
+	if (sched_getaffinity(0, sizeof(allowed), &allowed) != 0)
+		return;
+	hwt_idset_each(cpu, &r->options->cpus)
+		CPU_CLR(cpu, &allowed);
+	if (CPU_COUNT(&allowed))
+		sched_setaffinity(0, sizeof(allowed), &allowed);
+}
+
+/* Tracking is on before /proc is read, so that no change falls between the two. */
+static enum hwt_status write_preamble(struct recorder *r, struct hwt_error *err)
+{
+	struct hwt_session *session = r->session;
+	struct hwt_record done = { .type = HWT_RECORD_FINISHED_INIT };
+
+	HWT_TRY(hwt_output_open(&session->file, r->options->output, err));
+	HWT_TRY(hwt_session_begin_file(session, r->plan.events.items, r->plan.events.count,
+				       &r->plan.metadata, err));
+	HWT_TRY(hwt_system_code_save(session, &r->plan, err));
+	if (hwt_attaches(r->options))
+		hwt_live_switch(&r->live, HWT_BIT(HWT_ROLE_TRACKING), true);
+	if (hwt_attaches(r->options) || hwt_is_cpu_wide(r->options))
+		HWT_TRY(hwt_tasks_synthesize(session, &r->threads, err));
+	HWT_TRY(hwt_perf_write_record(&session->writer, 0, &done, err));
+	return hwt_drain_all(&r->drain, err);
+}
+
+static void schedule_flush(struct recorder *r)
+{
+	uint64_t interval = r->plan.flush_interval_ms * HWT_NS_PER_MS;
+
+	r->flush_at = interval && r->is_on ? hwt_now() + interval : NEVER;
+}
+
+static enum hwt_status start(struct recorder *r, struct hwt_error *err)
+{
+	struct hwt_child *child = &r->session->child;
+	bool is_attached = hwt_attaches(r->options);
+	bool holds_command = r->options->trigger && child->pid && !is_attached;
+
+	if (r->options->trigger && !holds_command)
+		HWT_TRY(hwt_trigger_arm(&r->trigger, &r->threads, err));
+	r->session->on_stage(r->session, HWT_SESSION_READY);
+	r->is_on = !r->options->delay_ms;
+	if (r->is_on && (is_attached || hwt_is_cpu_wide(r->options)))
+		hwt_live_switch(&r->live, USER_EVENTS, true);
+	if (holds_command) {
+		HWT_TRY(hwt_trigger_launch(&r->trigger, err));
+	} else if (child->pid) {
+		hwt_child_release(child);
+		HWT_TRY(hwt_child_await_exec(child, err));
+	}
+	schedule_flush(r);
+	return hwt_session_commit(r->session, err);
+}
+
+/* ---- Running ---- */
+
+static enum hwt_status turn(struct recorder *r, bool on, struct hwt_error *err)
+{
+	if (on == r->is_on)
+		return HWT_OK;
+	r->is_on = on;
+	if (on) {
+		HWT_TRY(hwt_drain_all(&r->drain, err));
+		HWT_TRY(hwt_drain_mark_pause(&r->drain, err));
+	}
+	hwt_live_switch(&r->live, USER_EVENTS, on);
+	schedule_flush(r);
+	return hwt_drain_all(&r->drain, err);
+}
+
+/* The trace goes off first, as every moment overwrites more of it. */
+static enum hwt_status take_snapshot(struct recorder *r, struct hwt_error *err)
+{
+	if (r->is_on)
+		hwt_live_switch_trace(&r->live, NULL, false);
+	HWT_TRY(hwt_trigger_collect(&r->trigger, err));
+	HWT_TRY(hwt_drain_snapshot(&r->drain, err));
+	r->should_stop |= hwt_session_has_all_hits(r->session);
+	if (r->is_on && !r->should_stop) {
+		HWT_TRY(hwt_drain_mark_pause(&r->drain, err));
+		hwt_live_switch_trace(&r->live, NULL, true);
+	}
+	return HWT_OK;
+}
+
+static enum hwt_status serve_requests(struct recorder *r, struct hwt_error *err)
+{
+	if (hwt_trigger_has_fired(&r->trigger))
+		HWT_TRY(take_snapshot(r, err));
+	for (enum hwt_request request;
+	     !r->should_stop && (request = hwt_session_next_request(r->session));) {
+		if (request == HWT_REQUEST_STOP)
+			r->should_stop = true;
+		else if (request == HWT_REQUEST_SNAPSHOT)
+			HWT_TRY(take_snapshot(r, err));
+		else
+			HWT_TRY(turn(r, request == HWT_REQUEST_ENABLE, err));
+	}
+	return HWT_OK;
+}
+
+/* The opening through which a ring is watched; NULL once all of them have hung up. */
+static const size_t *watched_opening(const struct hwt_live_ring *ring)
+{
+	return ring->watched < ring->openings.count ? &ring->openings.items[ring->watched] : NULL;
+}
+
+/* An event hangs up when its thread and all of that one's heirs have ended. */
+static bool is_any_target_alive(const struct recorder *r)
+{
+	hwt_vec_each(ring, &r->live.rings) {
+		for (size_t i = ring->watched; i < ring->openings.count; i++) {
+			if (r->plan.openings.items[ring->openings.items[i]].tid != HWT_NONE)
+				return true;
+		}
+	}
+	return false;
+}
+
+static enum hwt_status list_watches(struct recorder *r, struct hwt_error *err)
+{
+	struct pollfd *next;
+
+	r->watches.count = r->live.rings.count + r->trigger.fds.count + HWT_CONTROL_FDS;
+	if (!hwt_vec_reserve(&r->watches, r->watches.count) || !(next = r->watches.items))
+		return hwt_no_memory(err);
+	hwt_vec_each(ring, &r->live.rings) {
+		const size_t *opening = watched_opening(ring);
+
+		*next++ = (struct pollfd){ opening ? r->live.handles.items[*opening].fd : -1,
+					   POLLIN, 0 };
+	}
+	hwt_vec_each(fd, &r->trigger.fds)
+		*next++ = (struct pollfd){ *fd, POLLIN, 0 };
+	return HWT_OK;
+}
+
+/* `due` is by hwt_now(). */
+static enum hwt_status wait_for_work(struct recorder *r, uint64_t due, struct hwt_error *err)
+{
+	uint64_t enable_at = r->session->control.enable_at, now = hwt_now();
+	uint64_t wait = hwt_max(hwt_min(due, enable_at ? enable_at : NEVER), now) - now;
+	struct timespec timeout = { (time_t)(wait / HWT_NS_PER_SECOND),
+				    (long)(wait % HWT_NS_PER_SECOND) };
+	size_t count = r->watches.count - HWT_CONTROL_FDS;
+
+	hwt_control_watch(&r->session->control, &r->watches.items[count]);
+	if (ppoll(r->watches.items, r->watches.count, due == NEVER && !enable_at ? NULL : &timeout,
+		  NULL) < 0)
+		return errno == EINTR ? HWT_OK : hwt_fail_errno(err, "cannot wait for the kernel");
+	for (size_t i = 0; i < count; i++) {
+		struct hwt_live_ring *ring =
+			i < r->live.rings.count ? &r->live.rings.items[i] : NULL;
+
+		if (!(r->watches.items[i].revents & (POLLHUP | POLLERR)))
+			continue;
+		r->watches.items[i].fd = -1;
+		if (ring && ++ring->watched < ring->openings.count)
+			r->watches.items[i].fd = r->live.handles.items[*watched_opening(ring)].fd;
+	}
+	return HWT_OK;
+}
+
+static bool has_target_ended(struct recorder *r)
+{
+	struct hwt_child *child = &r->session->child;
+
+	return child->pid ? hwt_child_poll(child, false)
+			  : hwt_attaches(r->options) && !is_any_target_alive(r);
+}
+
+static enum hwt_status run(struct recorder *r, struct hwt_error *err)
+{
+	HWT_TRY(list_watches(r, err));
+	for (;;) {
+		HWT_TRY(serve_requests(r, err));
+		if (r->should_stop || has_target_ended(r))
+			return HWT_OK;
+		HWT_TRY(hwt_drain_all(&r->drain, err));
+		if (hwt_now() >= r->flush_at) {
+			HWT_TRY(hwt_drain_flush(&r->drain, err));
+			schedule_flush(r);
+		}
+
+		uint64_t due = r->flush_at;
+		if (r->is_on)
+			HWT_TRY(hwt_drain_revive(&r->drain, &due, err));
+		HWT_TRY(wait_for_work(r, due, err));
+	}
+}
+
+/* ---- Finishing ---- */
+
+/* Decoders work round a CPU's errata by these. */
+static void describe_cpu(struct recorder *r)
+{
+	static const char *const keys[] = { "vendor_id", "cpu family", "model", "stepping" };
+	struct hwt_features *features = &r->session->features;
+	struct hwt_host_file name = hwt_host_field(r->host, "/proc/cpuinfo", "model name"),
+			     parts[HWT_COUNT(keys)];
+	struct hwt_host_file midr =
+		hwt_host_read(r->host, "/sys/devices/system/cpu/cpu0/regs/identification/midr_el1");
+
+	for (size_t i = 0; i < HWT_COUNT(keys); i++)
+		parts[i] = hwt_host_field(r->host, "/proc/cpuinfo", keys[i]);
+	if (parts[0].exists)
+		features->cpuid = hwt_arena_printf(&features->strings, "%s,%s,%s,%s", parts[0].text,
+						   parts[1].text, parts[2].text, parts[3].text);
+	else if (midr.exists)
+		features->cpuid = hwt_arena_string(&features->strings, midr.text);
+	features->cpu_description =
+		name.exists ? hwt_arena_string(&features->strings, name.text) : NULL;
+	features->cpu_count = (uint32_t)r->host->cpu_limit;
+}
+
+/* Most CoreSight sinks hand over their last bytes only when they are turned off. */
+static enum hwt_status finish(struct recorder *r, struct hwt_error *err)
+{
+	struct hwt_session *session = r->session;
+	bool has_late_hit = hwt_trigger_has_fired(&r->trigger);
+
+	hwt_live_switch(&r->live, UINT64_MAX, false);
+	r->is_on = false;
+	if ((r->options->snapshot_at_exit || has_late_hit) && !hwt_session_has_all_hits(session))
+		HWT_TRY(take_snapshot(r, err));
+	HWT_TRY(hwt_drain_finish(&r->drain, err));
+	HWT_TRY(hwt_metadata_save_trace_ids(&r->plan.metadata, &session->writer, err));
+	describe_cpu(r);
+	return hwt_session_finish_file(session, err);
+}
+
+enum hwt_status hwt_record_kernel(struct hwt_session *session, const struct hwt_host *host,
+				  struct hwt_error *err)
+{
+	struct recorder r HWT_CLEANUP(recorder_fini) = recorder_for(session, host);
+
+	HWT_TRY(open_events(&r, err));
+	leave_traced_cpus(&r);
+	HWT_TRY(write_preamble(&r, err));
+	HWT_TRY(start(&r, err));
+	HWT_TRY(run(&r, err));
+	return finish(&r, err);
+}
+
+enum hwt_status hwt_record_kernel_try(struct hwt_session *session, const struct hwt_host *host,
+				      struct hwt_error *err)
+{
+	struct recorder r HWT_CLEANUP(recorder_fini) = recorder_for(session, host);
+
+	return open_events(&r, err);
+}

@@ -1,0 +1,13 @@
+/* The kernel source: records through perf_event_open. */
+#pragma once
+
+#include "record/kernel/host.h"
+#include "record/session.h"
+
+/* Returns when the file is complete. The command may still be running. */
+enum hwt_status hwt_record_kernel(struct hwt_session *session, const struct hwt_host *host,
+				  struct hwt_error *err);
+
+/* Goes as far as opening the events and mapping their buffers. Nothing runs, or is written. */
+enum hwt_status hwt_record_kernel_try(struct hwt_session *session, const struct hwt_host *host,
+				      struct hwt_error *err);

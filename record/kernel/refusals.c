@@ -1,0 +1,108 @@
+#include "record/kernel/refusals.h"
+
+#include <errno.h>
+#include <sys/resource.h>
+
+#define SPARE_DESCRIPTORS 16
+
+static uint64_t limit_of(int resource)
+{
+	struct rlimit limit = { 0 };
+
+	getrlimit(resource, &limit);
+	return limit.rlim_cur;
+}
+
+static enum hwt_status explain_denial(const struct hwt_host *host,
+				      const struct hwt_perf_event *event, int tid,
+				      struct hwt_error *err)
+{
+	static const char *const deeds[] = {
+		[HWT_MAY_WATCH_CPUS] = "record whole CPUs",
+		[HWT_MAY_WATCH_KERNEL] = "record the kernel",
+		[HWT_MAY_WATCH_OWN_TASKS] = "record anything",
+	};
+	enum hwt_permission needed = tid == HWT_NONE		  ? HWT_MAY_WATCH_CPUS
+				     : event->attr.exclude_kernel ? HWT_MAY_WATCH_OWN_TASKS
+								  : HWT_MAY_WATCH_KERNEL;
+
+	if (!hwt_host_permits(host, needed))
+		return hwt_fail(err, HWT_ERR_SYSTEM,
+				"kernel.perf_event_paranoid is %d, so only root may %s. Use sudo, "
+				"or run: sudo sysctl kernel.perf_event_paranoid=%d",
+				host->paranoid, deeds[needed], needed);
+	return hwt_fail(
+		err, HWT_ERR_SYSTEM,
+		"no permission to open %s, though kernel.perf_event_paranoid allows it. %sA "
+		"container or security policy may forbid perf_event_open: give it CAP_PERFMON",
+		event->name,
+		host->is_privileged || tid == HWT_NONE ? "" : "Another user's task needs sudo. ");
+}
+
+enum hwt_status hwt_explain_open(const struct hwt_record_plan *plan, const struct hwt_host *host,
+				 const struct hwt_opening *opening, struct hwt_error *err)
+{
+	const struct hwt_perf_event *event = &plan->events.items[opening->event];
+	size_t needed = plan->openings.count + SPARE_DESCRIPTORS;
+
+	switch (errno) {
+	case EACCES:
+	case EPERM:
+		return explain_denial(host, event, opening->tid, err);
+	case EBUSY:
+		return hwt_fail(err, HWT_ERR_SYSTEM,
+				"the PMU of %s is busy: another recording or a debugger has it. "
+				"Stop that one; `pgrep -a 'perf|hwtrace|gdb'` may find it",
+				event->name);
+	case EMFILE:
+	case ENFILE:
+		return hwt_fail(
+			err, HWT_ERR_SYSTEM,
+			"too few file descriptors: this needs about %zu, and the limit is %" PRIu64
+			". Run `ulimit -n %zu` as root, or record fewer threads or CPUs",
+			needed, limit_of(RLIMIT_NOFILE), needed);
+	case ENOENT:
+	case ENODEV:
+	case EOPNOTSUPP:
+		return hwt_fail(err, HWT_ERR_SYSTEM,
+				"this machine cannot sample %s; a virtual machine often has no "
+				"hardware counters. cpu-clock works everywhere",
+				event->name);
+	case ENOSYS:
+		return hwt_fail(err, HWT_ERR_SYSTEM,
+				"this kernel has no perf events (CONFIG_PERF_EVENTS); --emulate "
+				"needs none");
+	case E2BIG:
+		return hwt_fail(err, HWT_ERR_SYSTEM,
+				"this kernel is too old for the settings of %s", event->name);
+	default:
+		return hwt_fail_errno(err, "the kernel refused %s (-v shows its settings)",
+				      event->name);
+	}
+}
+
+enum hwt_status hwt_explain_mapping(const struct hwt_record_plan *plan,
+				    const struct hwt_ring_plan *ring, bool is_aux,
+				    struct hwt_error *err)
+{
+	size_t total = 0;
+
+	hwt_vec_each(each, &plan->rings)
+		total += plan->data_size + (each->has_aux ? plan->aux_size : 0);
+	if (errno == EPERM)
+		return hwt_fail(err, HWT_ERR_SYSTEM,
+				"too little locked memory: the buffers need %zu KiB, and `ulimit "
+				"-l` adds only %" PRIu64
+				" KiB to kernel.perf_event_mlock_kb. Raise either, use sudo, or "
+				"take smaller buffers with -m",
+				total >> 10, limit_of(RLIMIT_MEMLOCK) >> 10);
+	if (errno == ENOMEM && is_aux && plan->metadata.protocol == HWT_PROTOCOL_CS_ETM &&
+	    ring->cpu != HWT_NONE)
+		return hwt_fail(
+			err, HWT_ERR_SYSTEM,
+			"CPU %d has no path to the sink, or the sink cannot have a buffer of %zu "
+			"KiB. Try another sink, other CPUs with -C, or a smaller -m ,SIZE",
+			ring->cpu, plan->aux_size >> 10);
+	return hwt_fail_errno(err, "cannot map buffers of %zu KiB in all; try a smaller -m",
+			      total >> 10);
+}

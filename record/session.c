@@ -1,0 +1,118 @@
+#include "record/session.h"
+
+#include "base/clock.h"
+
+void hwt_session_fini(struct hwt_session *session)
+{
+	hwt_perf_writer_fini(&session->writer);
+	hwt_output_close(&session->file);
+	hwt_control_close(&session->control);
+	hwt_child_fini(&session->child);
+	hwt_features_fini(&session->features);
+	hwt_map_fini(&session->build_ids);
+	hwt_buffer_fini(&session->log);
+	hwt_notes_fini(&session->notes);
+}
+
+enum hwt_status hwt_session_begin_file(struct hwt_session *session,
+				       const struct hwt_perf_event *events, size_t event_count,
+				       struct hwt_metadata *metadata, struct hwt_error *err)
+{
+	struct hwt_record format =
+		hwt_own_record(HWT_RECORD_FORMAT, HWT_FORMAT_VERSION, "hwtrace " HWT_VERSION);
+	struct hwt_output_file *file = &session->file;
+
+	session->result.protocol = metadata->protocol;
+	HWT_TRY(hwt_perf_writer_init(&session->writer, file->fd, file->path, events, event_count,
+				     err));
+	HWT_TRY(hwt_metadata_write(metadata, &session->writer, err));
+	return hwt_perf_write_record(&session->writer, 0, &format, err);
+}
+
+enum hwt_status hwt_session_commit(struct hwt_session *session, struct hwt_error *err)
+{
+	int64_t delay = session->options->delay_ms;
+
+	HWT_TRY(hwt_outlet_flush(&session->writer.out, err));
+	HWT_TRY(hwt_output_commit(&session->file, err));
+	if (delay > 0)
+		session->control.enable_at = hwt_now() + (uint64_t)delay * HWT_NS_PER_MS;
+	session->on_stage(session, HWT_SESSION_STARTED);
+	return HWT_OK;
+}
+
+enum hwt_status hwt_session_end_round(struct hwt_session *session, struct hwt_error *err)
+{
+	struct hwt_record round = { .type = HWT_RECORD_FINISHED_ROUND };
+
+	HWT_TRY(hwt_perf_write_record(&session->writer, 0, &round, err));
+	return hwt_outlet_flush(&session->writer.out, err);
+}
+
+enum hwt_status hwt_session_finish_file(struct hwt_session *session, struct hwt_error *err)
+{
+	struct hwt_features *features = &session->features;
+
+	if (uname(&session->host) == 0) {
+		features->hostname = session->host.nodename;
+		features->os_release = session->host.release;
+		features->arch = features->arch ? features->arch : session->host.machine;
+	}
+	features->version = "hwtrace " HWT_VERSION;
+	for (char *const *word = session->options->command_line; word && *word; word++)
+		HWT_TRY(hwt_vec_add(&features->command_line, *word, err));
+	HWT_TRY(hwt_perf_writer_finish(&session->writer, features, err));
+	hwt_control_acknowledge(&session->control); /* so "stop" is answered by a whole file */
+	return HWT_OK;
+}
+
+const struct hwt_build_id *hwt_session_build_id(const struct hwt_session *session, const char *path)
+{
+	return hwt_map_get(&session->build_ids, hwt_hash_bytes(path, strlen(path)), strlen(path));
+}
+
+enum hwt_status hwt_session_note_build_id(struct hwt_session *session, const char *path,
+					  const struct hwt_build_id *id, struct hwt_error *err)
+{
+	struct hwt_arena *arena = &session->features.strings;
+
+	if (hwt_session_build_id(session, path))
+		return HWT_OK;
+
+	struct hwt_file_build_id file = { hwt_arena_string(arena, path), *id };
+	void *copy = hwt_arena_copy(arena, id, sizeof(*id));
+
+	if (!file.path || !copy ||
+	    !hwt_map_put(&session->build_ids, hwt_hash_bytes(path, strlen(path)), strlen(path),
+			 copy))
+		return hwt_no_memory(err);
+	return id->size ? hwt_vec_add(&session->features.build_ids, file, err) : HWT_OK;
+}
+
+enum hwt_status hwt_session_note_hit(struct hwt_session *session, struct hwt_sample_id where,
+				     uint64_t address, struct hwt_error *err)
+{
+	struct hwt_record record =
+		hwt_own_record(HWT_RECORD_TRIGGER, address, session->options->trigger);
+
+	if (hwt_session_has_all_hits(session))
+		return HWT_OK;
+	session->result.hits++;
+	record.sample = where;
+	record.pid = where.pid;
+	record.tid = where.tid;
+	return hwt_perf_write_record(&session->writer, 0, &record, err);
+}
+
+enum hwt_request hwt_session_next_request(struct hwt_session *session)
+{
+	for (;;) {
+		enum hwt_request request =
+			hwt_control_next(&session->control, &session->child, &session->notes);
+
+		if (request != HWT_REQUEST_SNAPSHOT || session->options->snapshot)
+			return request;
+		hwt_note(&session->notes, HWT_NOTE_NOTICE,
+			 "ignored a request for a snapshot, which needs -S");
+	}
+}

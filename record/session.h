@@ -1,0 +1,79 @@
+/* What both sources share: the command, the requests, the file, and the account of the recording.
+ */
+#pragma once
+
+#include <sys/utsname.h>
+
+#include "record/control.h"
+#include "record/options.h"
+#include "record/output.h"
+
+struct hwt_record_result {
+	enum hwt_protocol protocol;
+	uint64_t trace_bytes, samples, snapshots, hits, pauses;
+	size_t aux_size;
+
+	/* Losses. No trace unit counts the bytes that it could not write. */
+	uint64_t truncations, failed_starts, lost_records;
+	bool sink_delivers_on_stop;
+};
+
+enum hwt_session_stage {
+	HWT_SESSION_READY,   /* all is set up, and nothing has run yet */
+	HWT_SESSION_STARTED, /* recording is on, unless -D holds it back */
+};
+
+/* Set the first three members, and zero the rest. */
+struct hwt_session {
+	const struct hwt_record_options *options;
+	void (*on_stage)(struct hwt_session *session, enum hwt_session_stage stage);
+	bool is_verbose;
+
+	struct hwt_notes notes;
+	struct hwt_buffer log; /* for -v: each attr and each open */
+	struct hwt_record_result result;
+
+	struct hwt_child child;
+	struct hwt_control control;
+	struct hwt_output_file file;
+	struct hwt_perf_writer writer;
+	struct hwt_features features;
+	struct hwt_map build_ids; /* by path */
+	struct utsname host;
+};
+
+/* Waits for the command, which may outlive its recording. Its status stays in `child`. */
+void hwt_session_fini(struct hwt_session *session);
+
+/* Starts the file under a draft name. `events` must last until it is finished. */
+enum hwt_status hwt_session_begin_file(struct hwt_session *session,
+				       const struct hwt_perf_event *events, size_t event_count,
+				       struct hwt_metadata *metadata, struct hwt_error *err);
+
+/* Recording has really begun: the file gets its name, and the timer of -D starts. */
+enum hwt_status hwt_session_commit(struct hwt_session *session, struct hwt_error *err);
+
+/* Ends a pass over the buffers, so that all so far is on disk. */
+enum hwt_status hwt_session_end_round(struct hwt_session *session, struct hwt_error *err);
+
+/* The source sets what it knows better than uname in `features` first. */
+enum hwt_status hwt_session_finish_file(struct hwt_session *session, struct hwt_error *err);
+
+/* The first build ID that was noted for a path, or NULL. One of size 0 stands for none. */
+const struct hwt_build_id *hwt_session_build_id(const struct hwt_session *session,
+						const char *path);
+enum hwt_status hwt_session_note_build_id(struct hwt_session *session, const char *path,
+					  const struct hwt_build_id *id, struct hwt_error *err);
+
+/* As hwt_control_next(), but a snapshot is asked for only in snapshot mode. */
+enum hwt_request hwt_session_next_request(struct hwt_session *session);
+
+/* Writes a TRIGGER record, unless there have been enough. */
+enum hwt_status hwt_session_note_hit(struct hwt_session *session, struct hwt_sample_id where,
+				     uint64_t address, struct hwt_error *err);
+
+/* Whether --trigger has had all its hits. */
+static inline bool hwt_session_has_all_hits(const struct hwt_session *session)
+{
+	return session->result.hits >= hwt_max(session->options->trigger_count, 1);
+}

@@ -1,0 +1,1 @@
+hwt_guest(exercise workloads/exercise.c -static -pthread -fno-omit-frame-pointer)

@@ -1,0 +1,29 @@
+/* Decodes a trial's recording, and compares it with what the workload promised. */
+#pragma once
+
+#include "selftest/trial.h"
+
+/* A count that is `per_four` for every four rounds, and `extra` besides. */
+struct hwt_formula {
+	int64_t per_four, extra;
+};
+
+static inline uint64_t hwt_formula_value(struct hwt_formula formula, uint64_t rounds)
+{
+	return (uint64_t)(formula.per_four * (int64_t)(rounds / 4) + formula.extra);
+}
+
+/* What one thread does in one function. */
+struct hwt_known_flow {
+	const char *function;
+	struct hwt_formula conditionals, returns; /* taken */
+	struct hwt_formula instructions;	  /* zero if only the compiler knows */
+};
+
+/* Each thread must have just that flow, and no other thread any of it. */
+enum hwt_status hwt_check_flow(const struct hwt_trial *trial, const struct hwt_known_flow *known,
+			       struct hwt_error *err);
+
+/* Counts the lines of `decode --format jsonl` that have all of `parts`, in that order. */
+enum hwt_status hwt_count_lines(const struct hwt_trial *trial, const char *const *parts,
+				uint64_t *count, struct hwt_error *err);

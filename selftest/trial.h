@@ -1,0 +1,31 @@
+/* One run of a test case: a private folder, in which the real program records a workload. */
+#pragma once
+
+#include <limits.h>
+
+#include "record/kernel/host.h"
+#include "selftest/selftest.h"
+
+/* What one thread of the workload said that it would do. */
+struct hwt_promise {
+	int tid;
+	uint64_t rounds;
+};
+
+struct hwt_trial {
+	const struct hwt_test_case *test;
+	struct hwt_host host;
+	bool is_emulated;
+	const char *folder, *data, *workload;
+	HWT_VEC(struct hwt_promise) promises; /* of the last recording */
+	struct hwt_arena strings;
+};
+
+/* Makes `data`, with the case's event and workload. The strings add words, and may be empty. */
+enum hwt_status hwt_trial_record(struct hwt_trial *trial, const char *options,
+				 const char *arguments, struct hwt_error *err);
+
+/* The same with another event. */
+enum hwt_status hwt_trial_record_event(struct hwt_trial *trial, const char *event,
+				       const char *options, const char *arguments,
+				       struct hwt_error *err);
