@@ -51,8 +51,10 @@ if(HWTRACE_SANITIZE)
 endif()
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
-add_executable(hwtrace ${cli_sources})
-target_link_libraries(hwtrace PRIVATE hwt-core)
+add_library(hwt-cli OBJECT ${cli_sources})
+target_link_libraries(hwt-cli PUBLIC hwt-core)
+add_executable(hwtrace)
+target_link_libraries(hwtrace PRIVATE hwt-cli)
 add_dependencies(hwtrace hwtrace-qemu)
 
 enable_testing()

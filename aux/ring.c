@@ -124,7 +124,7 @@ static bool is_undisturbed(const struct hwt_ring *ring, size_t size)
 	return true;
 }
 
-/* Makes a position of a head that wraps. Any number of laps counts as one. */
+/* Makes a position of a head that wraps. Any laps count as two, so that a hole shows. */
 static uint64_t unwrap_head(struct hwt_ring *ring, uint64_t head, size_t *limit)
 {
 	size_t fresh = (head - ring->aux_taken) & (ring->aux_size - 1);
@@ -133,7 +133,7 @@ static uint64_t unwrap_head(struct hwt_ring *ring, uint64_t head, size_t *limit)
 
 	head = ring->aux_taken + fresh;
 	if (is_unclear || !is_undisturbed(ring, spared))
-		head += ring->aux_size;
+		head += 2 * ring->aux_size;
 	if (is_unclear)
 		*limit = hwt_min(*limit, fresh);
 	copy_span(span_of(ring->aux, ring->aux_size, head - hwt_min(ring->aux_size, WITNESS_SIZE),

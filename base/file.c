@@ -133,6 +133,8 @@ enum hwt_status hwt_outlet_flush(struct hwt_outlet *out, struct hwt_error *err)
 	size_t size = out->pending.size;
 
 	HWT_TRY(hwt_buffer_check(&out->pending, err));
+	if (out->is_corked)
+		return HWT_OK;
 	out->pending.size = 0;
 	return write_all(out, out->pending.bytes, size, err);
 }
@@ -145,7 +147,7 @@ enum hwt_status hwt_outlet_spill(struct hwt_outlet *out, struct hwt_error *err)
 enum hwt_status hwt_outlet_write(struct hwt_outlet *out, const void *bytes, size_t size,
 				 struct hwt_error *err)
 {
-	if (size >= WORTH_WRITING) {
+	if (size >= WORTH_WRITING && !out->is_corked) {
 		HWT_TRY(hwt_outlet_flush(out, err));
 		return write_all(out, bytes, size, err);
 	}

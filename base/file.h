@@ -46,6 +46,7 @@ struct hwt_outlet {
 	int fd;		  /* borrowed */
 	struct hwt_buffer pending;
 	uint64_t written;
+	bool is_corked; /* nothing is written, even by a flush, until this is cleared */
 };
 
 enum hwt_status hwt_outlet_flush(struct hwt_outlet *out, struct hwt_error *err);

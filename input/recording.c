@@ -125,6 +125,12 @@ enum hwt_status hwt_recording_open(struct hwt_recording *recording, const char *
 				     metadata->timebase.records_have_time, err));
 	HWT_TRY(unpack_attachments(recording, err));
 	complete_moments(recording);
+	if (recording->lost_records)
+		hwt_note(&recording->notes, HWT_NOTE_WARNING,
+			 "the kernel dropped %" PRIu64
+			 " records, so samples may be missing, and threads and code misjudged; "
+			 "record with a larger -m",
+			 recording->lost_records);
 	if (metadata->protocol == HWT_PROTOCOL_NONE)
 		return HWT_OK;
 
@@ -200,12 +206,6 @@ static void note_limits(struct hwt_recording *recording)
 	const struct hwt_metadata *metadata = &recording->metadata;
 	struct hwt_notes *notes = &recording->notes;
 
-	if (recording->lost_records)
-		hwt_note(notes, HWT_NOTE_WARNING,
-			 "the kernel dropped %" PRIu64
-			 " side-band records, so threads and code may be misjudged; "
-			 "record with a larger -m",
-			 recording->lost_records);
 	if (recording->pauses)
 		hwt_note(notes, HWT_NOTE_NOTICE,
 			 "the recorder paused the trace %" PRIu64

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -46,7 +47,7 @@ enum hwt_status hwt_control_open(struct hwt_control *control, const char *spec,
 		return HWT_OK;
 
 	struct hwt_cursor rest = hwt_text_of(spec);
-	bool is_fifo = hwt_text_take(&rest, "fifo:");
+	bool is_fifo = control->is_by_fifo = hwt_text_take(&rest, "fifo:");
 
 	if (!is_fifo && !hwt_text_take(&rest, "fd:"))
 		return hwt_fail(err, HWT_ERR_USAGE,
@@ -57,10 +58,22 @@ enum hwt_status hwt_control_open(struct hwt_control *control, const char *spec,
 	return hwt_text_take(&rest, ",") ? open_end(is_fifo, rest, &control->acks, err) : HWT_OK;
 }
 
+/* A FIFO forgets its contents when it is closed, and a script may not have opened it yet. */
+static void wait_for_ack_to_be_read(const struct hwt_control *control)
+{
+	uint64_t deadline = hwt_now() + HWT_NS_PER_SECOND;
+	int unread = 0;
+
+	while (ioctl(control->acks, FIONREAD, &unread) == 0 && unread && hwt_now() < deadline)
+		usleep(1000);
+}
+
 void hwt_control_close(struct hwt_control *control)
 {
 	if (!control->is_open)
 		return;
+	if (control->is_by_fifo && control->acks >= 0)
+		wait_for_ack_to_be_read(control);
 	hwt_close(&control->commands);
 	hwt_close(&control->acks);
 	control->is_open = false;

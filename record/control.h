@@ -18,7 +18,7 @@ enum hwt_request {
 
 /* A zeroed one is closed. */
 struct hwt_control {
-	bool is_open, owes_ack;
+	bool is_open, is_by_fifo, owes_ack;
 	int wakeup, commands, acks; /* the last two may be -1 */
 	char unread[256];
 	size_t unread_size;

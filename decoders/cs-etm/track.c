@@ -213,7 +213,14 @@ bool hwt_etm_prepare(struct hwt_etm_track *track, bool is_atom)
 	case HWT_ETM_NOWHERE:
 		break;
 	}
-	if ((is_atom || track->walker->running) && track->walker->yield->closing.kind != HWT_IN_GAP)
+
+	const struct hwt_walker *walker = track->walker;
+	bool opens_snapshot = walker->segment->fragment->starts_anywhere &&
+			      walker->segment->is_first &&
+			      walker->yield->closing.kind == HWT_NOTHING_YET;
+
+	if ((is_atom || walker->running) && walker->yield->closing.kind != HWT_IN_GAP &&
+	    !opens_snapshot)
 		hwt_etm_gap(track, HWT_GAP_NO_SYNC, 0);
 	hwt_etm_forget(track);
 	return false;

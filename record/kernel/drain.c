@@ -215,14 +215,21 @@ enum hwt_status hwt_drain_mark_pause(struct hwt_drain *drain, struct hwt_error *
 	return hwt_perf_write_record(&drain->session->writer, 0, &record, err);
 }
 
-/* The sink's bytes are saved before it restarts, as they may fill the area. */
+/*
+ * The kernel measures the room in the area when the sink starts, so the area is emptied before
+ * that; but only into memory, as a write to disk would lengthen the pause.
+ */
 enum hwt_status hwt_drain_flush(struct hwt_drain *drain, struct hwt_error *err)
 {
+	struct hwt_outlet *out = &drain->session->writer.out;
+
 	hwt_live_switch_trace(drain->live, NULL, false);
+	out->is_corked = true;
 	HWT_TRY(hwt_drain_all(drain, err));
 	HWT_TRY(hwt_drain_mark_pause(drain, err));
+	out->is_corked = false;
 	hwt_live_switch_trace(drain->live, NULL, true);
-	return HWT_OK;
+	return hwt_outlet_flush(out, err);
 }
 
 enum hwt_status hwt_drain_snapshot(struct hwt_drain *drain, struct hwt_error *err)

@@ -84,6 +84,18 @@ static int open_one(struct hwt_perf_event *event, const struct hwt_opening *open
 	}
 }
 
+/* The AUX area must be mapped through the trace event, even if that is not its group's first. */
+static bool join_ring(struct hwt_live_ring *ring, size_t index, const struct hwt_opening *opening,
+		      bool is_trace)
+{
+	size_t place = opening->tid == HWT_NONE ? ring->openings.count : ring->task_count++;
+
+	if (is_trace && !ring->has_trace)
+		place = 0;
+	ring->has_trace |= is_trace;
+	return hwt_vec_insert(&ring->openings, place, index);
+}
+
 static enum hwt_status enrol(struct hwt_live *live, size_t index, struct hwt_error *err)
 {
 	struct hwt_record_plan *plan = live->plan;
@@ -102,17 +114,7 @@ static enum hwt_status enrol(struct hwt_live *live, size_t index, struct hwt_err
 		return hwt_fail_errno(err, "the kernel refused the filter '%s'", plan->filter);
 	HWT_TRY(hwt_vec_add(&plan->events.items[opening->event].ids, entry.id, err));
 	HWT_TRY(hwt_vec_add(&plan->metadata.id_index.entries, entry, err));
-	HWT_TRY(hwt_vec_add(&ring->openings, index, err));
-
-	/* The AUX area must be mapped through the trace event, even if that is not its group's
-	 * first. */
-	size_t *first = ring->openings.items;
-	if (is_trace &&
-	    plan->uses.items[plan->openings.items[*first].event].role != HWT_ROLE_TRACE) {
-		first[ring->openings.count - 1] = *first;
-		*first = index;
-	}
-	return HWT_OK;
+	return join_ring(ring, index, opening, is_trace) ? HWT_OK : hwt_no_memory(err);
 }
 
 static enum hwt_status open_all(struct hwt_live *live, const struct hwt_host *host,
@@ -149,8 +151,8 @@ static enum hwt_status map_ring(struct hwt_live *live, struct hwt_live_ring *rin
 
 	if (!hwt_ring_map(&ring->buffers, owner, plan->data_size))
 		return hwt_explain_mapping(plan, ring->plan, false, err);
-	if (ring->plan->has_aux && !hwt_ring_map_aux(&ring->buffers, owner, plan->aux_size,
-						     plan->aux_mode != HWT_AUX_FULL))
+	if (ring->has_trace && !hwt_ring_map_aux(&ring->buffers, owner, plan->aux_size,
+						 plan->aux_mode != HWT_AUX_FULL))
 		return hwt_explain_mapping(plan, ring->plan, true, err);
 	for (size_t i = 1; i < ring->openings.count; i++) {
 		if (ioctl(live->handles.items[ring->openings.items[i]].fd,

@@ -13,7 +13,9 @@ struct hwt_live_ring {
 	const struct hwt_ring_plan *plan;
 	struct hwt_ring buffers;
 	HWT_VEC(size_t) openings; /* those that write to it; the owner is first */
-	size_t watched;		  /* the first of those that has not hung up */
+	size_t task_count;	  /* how many of those, from the first, are bound to a task */
+	bool has_trace;
+	size_t watched; /* the first of those that has not hung up */
 
 	bool has_stalled;		/* the kernel has turned its trace off, or may have */
 	bool has_told_of_stall;		/* in a truncated AUX record */

@@ -194,10 +194,8 @@ static const size_t *watched_opening(const struct hwt_live_ring *ring)
 static bool is_any_target_alive(const struct recorder *r)
 {
 	hwt_vec_each(ring, &r->live.rings) {
-		for (size_t i = ring->watched; i < ring->openings.count; i++) {
-			if (r->plan.openings.items[ring->openings.items[i]].tid != HWT_NONE)
-				return true;
-		}
+		if (ring->watched < ring->task_count)
+			return true;
 	}
 	return false;
 }

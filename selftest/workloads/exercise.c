@@ -47,17 +47,24 @@ static void copy_loop(long rounds)
 		copy_block(to, from, BLOCK_SIZE);
 }
 
+static long milliseconds_used(void)
+{
+	struct timespec used = { 0 };
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	return used.tv_sec * 1000 + used.tv_nsec / 1000000;
+}
+
 /* For sampling: a fifth of a second of CPU time, two calls deep. */
 static KEPT_WHOLE long spin_inner(long rounds)
 {
-	struct timespec used;
+	long end = milliseconds_used() + 200;
 
-	do {
+	while (milliseconds_used() < end) {
 		for (volatile long i = 0; i < 100 * rounds; i++)
 			continue;
-	} while (clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used) == 0 && !used.tv_sec &&
-		 used.tv_nsec < 200000000);
-	return used.tv_nsec;
+	}
+	return end;
 }
 
 static KEPT_WHOLE void spin_outer(long rounds)

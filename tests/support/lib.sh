@@ -3,6 +3,7 @@
 # usage: lib.sh BUILD_DIR SCRIPT FUNCTION [ARCH]
 #
 # CMake makes a test of each function named test_*, and one per architecture of each each_arch_*.
+# each_vm_*, x86_64_vm_* and aarch64_vm_* have a virtual machine too: see vm.sh.
 set -euo pipefail
 export LC_ALL=C
 
@@ -128,6 +129,10 @@ record_exactly() {
 	rm -r answers
 	expect_equal "$(reported '"\(.instructions) \(.branches) \(.gaps) \(.source)"')" "$counts 0 emulated"
 	expect_one_output
+}
+
+need_sampling() {
+	hwtrace doctor -e cpu-clock:u "$@" >doctor.out || skip "$(tail -n 1 doctor.out)"
 }
 
 # Branch lines in which hwtrace and perf's CoreSight decoder do not differ by design.

@@ -1,0 +1,359 @@
+/* Plans for machines that exist only as a tree of files. Expected bits are from the kernel's ABI.
+ */
+#include "record/kernel/plan.h"
+
+#include <ftw.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "tests/support/unit.h"
+
+#define CPUS "/sys/devices/system/cpu/"
+#define ETM HWT_PMUS "cs_etm/"
+#define PT HWT_PMUS "intel_pt/"
+
+static char root[32];
+static struct hwt_host host;
+static struct hwt_record_options options;
+static struct hwt_record_plan plan;
+static struct hwt_notes notes;
+static struct hwt_buffer summary;
+
+/* `files` is "name=text name=text ...", under a folder. */
+static void add_files(const char *folder, const char *files)
+{
+	char *copy = strdup(files), *rest = copy, path[512];
+
+	for (char *entry; (entry = strsep(&rest, " "));) {
+		snprintf(path, sizeof(path), "%s%s%s", root, folder, strsep(&entry, "="));
+		for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
+			*slash = '\0';
+			mkdir(path, 0700);
+		}
+
+		FILE *file = fopen(path, "w");
+		assert_non_null(file);
+		fprintf(file, "%s\n", entry);
+		fclose(file);
+	}
+	free(copy);
+}
+
+static void add_units(int first, int last, const char *files)
+{
+	char folder[128];
+
+	for (int cpu = first; cpu <= last; cpu++) {
+		snprintf(folder, sizeof(folder), ETM "cpu%d/", cpu);
+		add_files(folder, files);
+	}
+}
+
+#define ETMV4 "trcidr/trcidr0=0x28000ea1 trcidr/trcidr1=0x4100f403 trcidr/trcidr2=0x488"
+#define ETE ETMV4 " mgmt/trcdevarch=0x47705a13 ts_source=1"
+
+static void add_coresight(const char *cpus)
+{
+	add_files(CPUS, cpus);
+	add_files(ETM, "type=9 nr_addr_filters=8 sinks/tmc_etr0=0x9a4c11e0");
+	add_files(ETM "format/", "contextid=config:14 contextid1=config:14 contextid2=config:15 "
+				 "timestamp=config:28 retstack=config:29 sinkid=config2:0-31");
+}
+
+static void add_intel_pt(const char *cpus)
+{
+	add_files(CPUS, cpus);
+	add_files(PT, "type=8 nr_addr_filters=2");
+	add_files(PT "format/", "pt=config:0 cyc=config:1 mtc=config:9 tsc=config:10 ptw=config:12 "
+				"branch=config:13 mtc_period=config:14-17 psb_period=config:24-27");
+	add_files(PT "caps/", "mtc=1 mtc_periods=249 psb_cyc=1 psb_periods=3f");
+}
+
+static void forget_plan(void)
+{
+	hwt_record_plan_fini(&plan);
+	hwt_notes_fini(&notes);
+	hwt_host_fini(&host);
+	plan = (struct hwt_record_plan){ 0 };
+}
+
+static void forget_options(void)
+{
+	hwt_record_options_fini(&options);
+	options = (struct hwt_record_options){ 0 };
+}
+
+/* For each event: its config, its CPUs, and how many times it opens. */
+static void summarize(void)
+{
+	for (size_t i = 0; i < plan.events.count; i++) {
+		const struct perf_event_attr *attr = &plan.events.items[i].attr;
+		size_t opens = 0;
+
+		hwt_vec_each(opening, &plan.openings)
+			opens += opening->event == i;
+		hwt_buffer_printf(&summary, "%s%#llx [", i ? "; " : "", attr->config);
+		hwt_idset_print(&plan.uses.items[i].cpus, &summary);
+		hwt_buffer_printf(&summary, "] x%zu%s", opens, attr->inherit ? " inherit" : "");
+	}
+}
+
+/* Plans with `options` too, and gives the summary or the error. `target` is CPUs, or "pid". */
+static const char *plan_for(const char *events, const char *target)
+{
+	struct hwt_id_range three = { 100, 102 };
+	const struct hwt_idset threads = { .ranges = { &three, 1, 1 } };
+	struct hwt_error problem;
+
+	forget_plan();
+	hwt_events_fini(&options.events);
+	options.cpus.ranges.count = options.pids.ranges.count = 0;
+	assert_ok(hwt_host_describe(&host, root, err));
+	assert_ok(hwt_events_parse(&options.events, events, err));
+	if (strcmp(target, "pid") == 0)
+		assert_ok(hwt_idset_add(&options.pids, 100, err));
+	else if (*target)
+		assert_ok(hwt_idset_parse(&options.cpus, target, "CPUs", err));
+
+	summary.size = 0;
+	if (hwt_record_plan_make(&plan, &options, &host, &threads, &notes, &problem) == HWT_OK)
+		summarize();
+	else
+		hwt_buffer_text(&summary, problem.message);
+	return hwt_buffer_string(&summary);
+}
+
+struct row {
+	const char *events, *target, *expected;
+};
+
+#define CHECK(...) check((const struct row[]){ __VA_ARGS__, { 0 } })
+
+/* A row that starts with 0x is the whole summary; any other is part of the error. */
+static void check(const struct row *rows)
+{
+	for (; rows->events; rows++) {
+		const char *result = plan_for(rows->events, rows->target);
+
+		if (strncmp(rows->expected, "0x", 2) == 0)
+			assert_string_equal(result, rows->expected);
+		else
+			assert_contains(result, rows->expected);
+	}
+}
+
+TEST(two_hundred_and_fifty_six_cpus)
+{
+	add_coresight("online=0-255");
+	add_units(0, 255, ETMV4);
+	CHECK({ "cs_etm//", "", "0x10004000 [0-255] x256; 0x9 [0-255] x256" },
+	      { "cs_etm//", "pid", "0x10004000 [0-255] x768 inherit; 0x9 [0-255] x768 inherit" },
+	      { "cs_etm//,cs", "200,7,7",
+		"0x10004000 [7,200] x2; 0x3 [7,200] x2; 0x9 [0-255] x256" });
+	assert_int_equal(plan.metadata.etm.cpus.count, 2);
+	assert_int_equal(plan.rings.count, 256);
+	hwt_vec_each(ring, &plan.rings) {
+		assert_int_equal(ring->idx, ring->cpu);
+		assert_int_equal(ring->has_aux, ring->cpu == 7 || ring->cpu == 200);
+	}
+
+	options.per_thread = true;
+	CHECK({ "cs_etm/timestamp/", "pid", "0x10000000 [] x3; 0x9 [] x3" });
+	assert_int_equal(plan.rings.count, 3);
+	assert_int_equal(plan.metadata.etm.cpus.count, 256);
+	assert_true(plan.events.items[0].attr.sample_type & PERF_SAMPLE_CPU);
+}
+
+TEST(offline_cpus_and_cpus_without_a_unit)
+{
+	add_coresight("online=1-2,5-6 possible=0-7");
+	add_units(0, 5, ETMV4);
+	CHECK({ "cs_etm//", "0", "CPU 0 is offline; choose among 1-2,5-6" },
+	      { "cs_etm//", "2-5", "CPU 3 is offline" }, { "cs_etm//", "8", "there is no CPU 8" },
+	      { "cs_etm//", "6", "CPU 6 has no trace unit" },
+	      { "cs_etm//", "5", "0x10004000 [5] x1; 0x9 [1-2,5-6] x4" },
+	      { "cs_etm//", "", "0x10004000 [1-2,5] x3; 0x9 [1-2,5-6] x4" });
+	assert_contains(notes.list.items[0].text, "CPU 6 has no trace unit");
+}
+
+TEST(each_cpu_is_described_and_checked_by_its_own_registers)
+{
+	add_coresight("online=0-3");
+	add_units(0, 0, ETE);
+	add_units(1, 1, ETMV4);
+	add_units(2, 2, "trcidr/trcidr0=0x00000ca1 trcidr/trcidr2=0x488");
+	add_units(3, 3, "mgmt/etmccer=0x34c01ac2 mgmt/etmidr=0x411cf312");
+	CHECK({ "cs_etm/retstack/", "0-1", "0x30004000 [0-1] x2; 0x9 [0-3] x4" },
+	      { "cs_etm/retstack/", "", "the ETMv4 of CPU 2 does not support retstack" },
+	      { "cs_etm/timestamp/", "2", "does not support timestamp" },
+	      { "cs_etm/contextid/", "3", "the PTM of CPU 3 does not support contextid1" },
+	      { "cs_etm/contextid2/", "0", "does not support contextid2" },
+	      { "cs_etm//", "2", "0x4000 [2] x1; 0x9 [0-3] x4" },
+	      { "cs_etm//", "0-1,3", "0x10000000 [0-1,3] x3; 0x9 [0-3] x4" });
+
+	const struct hwt_etm_cpu *cpus = plan.metadata.etm.cpus.items;
+	assert_int_equal(cpus[0].kind, HWT_ETM_ETE);
+	assert_int_equal(cpus[0].timestamp_source, 1);
+	assert_int_equal(cpus[1].kind, HWT_ETM_V4);
+	assert_int_equal(cpus[1].timestamp_source, -1);
+	assert_int_equal(cpus[1].config, 0x800);
+	assert_int_equal(cpus[2].kind, HWT_ETM_V3);
+	assert_int_equal(cpus[2].config, 0x10000000);
+	assert_int_equal(cpus[2].idr1, 0x411cf312);
+}
+
+TEST(only_sinks_without_an_interrupt_are_flushed)
+{
+	add_coresight("online=0-1");
+	add_units(0, 0, ETE);
+	add_units(1, 1, ETMV4);
+	add_files(ETM, "sinks/trbe0=0x7be0");
+	plan_for("cs_etm//", "0");
+	assert_int_equal(plan.flush_interval_ms, 0);
+	plan_for("cs_etm//", "0-1");
+	assert_int_equal(plan.flush_interval_ms, 10);
+	plan_for("cs_etm/@tmc_etr0/", "0");
+	assert_int_equal(plan.flush_interval_ms, 10);
+	assert_int_equal(plan.events.items[0].attr.config2, 0x9a4c11e0);
+	options.snapshot = true;
+	plan_for("cs_etm/@tmc_etr0/", "0");
+	assert_int_equal(plan.flush_interval_ms, 0);
+}
+
+TEST(terms_go_where_the_kernel_says)
+{
+	add_coresight("online=0");
+	add_units(0, 0, ETMV4 " trcidr/trcidr2=0x40001088");
+	add_files(ETM "format/", "timestamp=config:4-7 contextid=config:15 split=config:0,40-41");
+	CHECK({ "cs_etm//", "0", "0x10008010 [0] x1; 0x9 [0] x1" },
+	      { "cs_etm/timestamp=15,contextid=0/", "0", "0x100000f0 [0] x1; 0x9 [0] x1" },
+	      { "cs_etm/timestamp=0,split=5/", "0", "0x20000008001 [0] x1; 0x9 [0] x1" },
+	      { "cs_etm/timestamp=16/", "0", "takes 0 to 15" });
+	plan_for("cs_etm//", "0");
+	assert_int_equal(plan.metadata.etm.cpus.items[0].config, 0x8880);
+}
+
+TEST(intel_pt_defaults_follow_its_capabilities)
+{
+	add_intel_pt("online=0-1");
+	CHECK({ "intel_pt//u", "1", "0x300e601 [1] x1; 0x9 [0-1] x2" },
+	      { "intel_pt//u", "pid",
+		"0x300e601 [0-1] x6 inherit; 0x9 [0-1] x2; 0x9 [0-1] x6 inherit" },
+	      { "intel_pt/pt=0,branch=0,tsc=0/u", "1", "0x300c201 [1] x1; 0x9 [0-1] x2" },
+	      { "intel_pt/mtc_period=4/", "1", "it takes 0,3,6,9" },
+	      { "intel_pt/ptw/", "1", "caps/ptwrite" });
+	options.wants_finest_timing = true;
+	CHECK({ "intel_pt//u", "1", "0x3002603 [1] x1; 0x9 [0-1] x2" });
+	add_files(PT "caps/", "mtc=0 mtc_periods=0 psb_cyc=0 psb_periods=0");
+	CHECK({ "intel_pt//u", "1", "0x2401 [1] x1; 0x9 [0-1] x2" },
+	      { "intel_pt/cyc/", "1", "caps/psb_cyc" });
+}
+
+TEST(a_user_without_privileges)
+{
+	add_intel_pt("online=0-1");
+	add_files("/proc/", "self/status=CapEff:0 sys/kernel/perf_event_paranoid=2");
+	CHECK({ "intel_pt//", "pid", "0x300e601 [0-1] x6 inherit; 0x9 [0-1] x6 inherit" });
+	assert_true(plan.events.items[0].attr.exclude_kernel);
+	assert_true(plan.events.items[1].attr.context_switch &&
+		    !plan.events.items[1].attr.disabled);
+	assert_int_equal(plan.metadata.pt.switches, 2);
+	assert_int_equal(plan.data_size + plan.aux_size, 384 * 1024);
+	assert_contains(notes.list.items[0].text, "only user space");
+}
+
+TEST(two_kinds_of_core)
+{
+	add_intel_pt("online=0-5");
+	add_files(HWT_PMUS, "cpu_core/type=4 cpu_core/cpus=0-3 cpu_atom/type=10 cpu_atom/cpus=4-5 "
+			    "cpu_atom/format/event=config:0-7");
+	CHECK({ "cycles", "", "0xa00000000 [4-5] x2; 0x400000000 [0-3] x4; 0x9 [0-5] x6" },
+	      { "instructions", "1", "0x400000001 [1] x1; 0x9 [0-5] x6" },
+	      { "cpu_atom/event=0x3c/", "1", "none of the chosen CPUs" },
+	      { "cs,{intel_pt//u,cycles}", "3-4",
+		"0x300e601 [3-4] x2; 0xa00000000 [4] x1; 0x400000000 [3] x1; 0x3 [3-4] x2; 0x9 "
+		"[0-5] x6" });
+
+	static const size_t group_by_cpu[] = { 0, 2, 0, 1 };
+	for (size_t i = 0; i < HWT_COUNT(group_by_cpu); i++)
+		assert_int_equal(plan.openings.items[i].event, group_by_cpu[i]);
+}
+
+static const char *filter_for(const char *event, const char *filter)
+{
+	struct hwt_error problem;
+
+	plan_for(event, "pid");
+	hwt_record_plan_fini(&plan);
+	plan = (struct hwt_record_plan){ 0 };
+	options.events.specs.items->filter = filter;
+	if (hwt_record_plan_make(&plan, &options, &host, &options.pids, &notes, &problem) == HWT_OK)
+		return plan.filter;
+	summary.size = 0;
+	hwt_buffer_text(&summary, problem.message);
+	return hwt_buffer_string(&summary);
+}
+
+TEST(filters_are_put_in_the_kernels_syntax)
+{
+	add_coresight("online=0");
+	add_intel_pt("online=0");
+	add_units(0, 0, ETMV4);
+	assert_string_equal(
+		filter_for("intel_pt//", "filter 0x10 / 32 @ /dev/null tracestop 0xff00/0x8"),
+		"filter 0x10/0x20@/dev/null,stop 0xff00/0x8");
+	assert_string_equal(filter_for("cs_etm//", "start 1, stop 2"), "start 0x1,stop 0x2");
+	assert_contains(filter_for("cs_etm//", "start 1, filter 2/3"), "either filter ranges");
+	assert_contains(filter_for("intel_pt//", "start 1"), "only by ranges");
+	assert_contains(filter_for("intel_pt//", "filter 1/1 filter 2/1 filter 3/1"), "at most 2");
+	assert_contains(filter_for("intel_pt//", "filter 1"), "is empty");
+	assert_contains(filter_for("intel_pt//", "keep 1/2"), "--filter takes");
+	assert_contains(filter_for("intel_pt//u", "filter main"), "needs @FILE");
+	assert_contains(filter_for("intel_pt//u", "filter absent @ /proc/self/exe"),
+			"no function absent");
+	assert_contains(filter_for("intel_pt//u", "filter main #2 @ /proc/self/exe"), "#1 to #1");
+	assert_contains(filter_for("intel_pt//u", "filter * @ /proc/self/exe"), "filter 0x0/0x");
+}
+
+static int make_root(void **state)
+{
+	(void)state;
+	snprintf(root, sizeof(root), "machine.XXXXXX");
+	assert_non_null(mkdtemp(root));
+	add_files("/proc/self/", "status=CapEff:000001ffffffffff");
+	return 0;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+	(void)status, (void)kind, (void)place;
+	return remove(path);
+}
+
+static int remove_root(void **state)
+{
+	(void)state;
+	forget_plan();
+	forget_options();
+	hwt_buffer_fini(&summary);
+	return nftw(root, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+#define ON_A_NEW_MACHINE(test) cmocka_unit_test_setup_teardown(test, make_root, remove_root)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		ON_A_NEW_MACHINE(two_hundred_and_fifty_six_cpus),
+		ON_A_NEW_MACHINE(offline_cpus_and_cpus_without_a_unit),
+		ON_A_NEW_MACHINE(each_cpu_is_described_and_checked_by_its_own_registers),
+		ON_A_NEW_MACHINE(only_sinks_without_an_interrupt_are_flushed),
+		ON_A_NEW_MACHINE(terms_go_where_the_kernel_says),
+		ON_A_NEW_MACHINE(intel_pt_defaults_follow_its_capabilities),
+		ON_A_NEW_MACHINE(a_user_without_privileges),
+		ON_A_NEW_MACHINE(two_kinds_of_core),
+		ON_A_NEW_MACHINE(filters_are_put_in_the_kernels_syntax),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
