@@ -62,9 +62,9 @@ enum hwt_status hwt_control_open(struct hwt_control *control, const char *spec,
 static void wait_for_ack_to_be_read(const struct hwt_control *control)
 {
 	uint64_t deadline = hwt_now() + HWT_NS_PER_SECOND;
-	int unread = 0;
+	int unread = 0; /* a shell's `read` leaves the NUL */
 
-	while (ioctl(control->acks, FIONREAD, &unread) == 0 && unread && hwt_now() < deadline)
+	while (ioctl(control->acks, FIONREAD, &unread) == 0 && unread > 1 && hwt_now() < deadline)
 		usleep(1000);
 }
 

@@ -15,7 +15,7 @@ attr_field() {
 
 test_a_task_keeps_its_name_when_it_moves_to_the_traced_cpu() {
 	need_sampling -C 0
-	taskset -c 0 true && taskset -c 1 true || skip "CPUs 0 and 1 are not both usable"
+	taskset -c 0 taskset -c 1 true || skip "CPUs 0 and 1 are not both usable"
 	run 0 hwtrace record -v -e cpu-clock:u -C 0 -- taskset -c 1 "$exercise" spin 1 0
 	expect_equal "$(awk '/^perf_event_attr/ { n++ } /^sys_perf/ && $5 < 2 { printf "%s:%s:%s ", n, $3, $5 }' err)" \
 		"1:-1:0 2:-1:0 2:-1:1 " "the opens"

@@ -97,7 +97,14 @@ static void trace_to_area(struct unit *unit, const u8 *bytes, size_t size)
 
 	store(unit->area, handle->head + unit->written, bytes, part);
 	unit->written += part;
-	if (part < size) {
+	if (part < size && IS_ETM) {
+		/* TRBE asks for more room. If there is none, the perf core stops it without a
+		 * record. */
+		close_handle(unit, 0);
+		open_handle(unit, event);
+		if (unit->area)
+			trace_to_area(unit, bytes + part, size - part);
+	} else if (part < size) {
 		close_handle(unit, PERF_AUX_FLAG_TRUNCATED);
 	} else if (!overwrites && handle->head + unit->written >= handle->wakeup) {
 		close_handle(unit, 0);
