@@ -247,8 +247,8 @@ void hwt_guests_bury_dead(struct hwt_emu_guests *guests)
 
 void hwt_guests_abandon(struct hwt_emu_guests *guests)
 {
-	while (guests->processes.count)
-		end_process(guests, guests->processes.items);
+	for (size_t i = guests->processes.count; i--;)
+		end_process(guests, &guests->processes.items[i]);
 }
 
 /* ---- Code ---- */

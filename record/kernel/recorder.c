@@ -32,8 +32,11 @@ struct recorder {
 
 static struct recorder recorder_for(struct hwt_session *session, const struct hwt_host *host)
 {
-	return (struct recorder){ session, session->options, host, .drain.session = session,
-				  .trigger = { session, host } };
+	return (struct recorder){ .session = session,
+				  .options = session->options,
+				  .host = host,
+				  .drain.session = session,
+				  .trigger = { .session = session, .host = host } };
 }
 
 static void recorder_fini(struct recorder *r)
