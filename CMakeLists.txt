@@ -43,7 +43,7 @@ if(NOT TARGET dep::ipt)
 endif()
 add_library(hwt-core STATIC ${core_sources})
 target_link_libraries(hwt-core PUBLIC dep::elf dep::dw dep::iberty dep::zydis dep::opencsd
-                      dep::zstd $<TARGET_NAME_IF_EXISTS:dep::ipt> Threads::Threads)
+                      dep::zstd dep::lzma dep::inih $<TARGET_NAME_IF_EXISTS:dep::ipt> Threads::Threads)
 if(HWTRACE_SANITIZE)
   target_compile_options(hwt-core PUBLIC -fsanitize=${HWTRACE_SANITIZE} -fno-sanitize-recover=all
                          -fno-omit-frame-pointer)

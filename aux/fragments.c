@@ -397,6 +397,27 @@ enum hwt_status hwt_fragments_complete(struct hwt_fragments *fragments,
 	return HWT_OK;
 }
 
+enum hwt_status hwt_fragments_add_bare(struct hwt_fragments *fragments, struct hwt_section bytes,
+				       const char *name, bool formatted, struct hwt_error *err)
+{
+	struct builder b HWT_CLEANUP(builder_fini) = { .fragments = fragments };
+	struct hwt_aux_note buffer = { .ring = fragments->buffers.count,
+				       .file_offset = bytes.offset,
+				       .size = bytes.size,
+				       .idx = (int)fragments->buffers.count,
+				       .sample = { HWT_NONE, HWT_NONE, HWT_NONE, 0, 0 } };
+
+	if (!bytes.size)
+		return HWT_OK;
+	open_fragment(&b, &buffer, 0);
+	b.open.formatted = formatted;
+	b.open.starts_anywhere = true;
+	b.open.buffer = name;
+	HWT_TRY(hwt_vec_add(&fragments->buffers, buffer, err));
+	HWT_TRY(add_extent(&b, &buffer, 0, buffer.size, err));
+	return close_fragment(&b, HWT_LOSS_NONE, err);
+}
+
 void hwt_fragments_fini(struct hwt_fragments *fragments)
 {
 	hwt_vec_fini(&fragments->buffers);

@@ -30,8 +30,8 @@ struct hwt_fragment {
 	int cpu;	      /* HWT_NONE if the recording does not say */
 	int tid;	      /* HWT_NONE unless the ring belonged to one thread */
 	bool formatted;	      /* CoreSight frames, which may mix CPUs */
-	bool starts_anywhere; /* it is from a snapshot, so bytes before the first sync are no loss
-			       */
+	bool starts_anywhere; /* as a snapshot does, so bytes before the first sync are no loss */
+	const char *buffer;   /* its name, if it did not come through Linux; otherwise NULL */
 	enum hwt_loss loss_before, loss_after;
 	uint64_t size;
 	uint64_t reference;
@@ -97,5 +97,9 @@ static inline bool hwt_is_glimpse(const struct hwt_aux_note *buffer,
 /* Then, and once any overlap has been removed: fills in `list`. */
 enum hwt_status hwt_fragments_complete(struct hwt_fragments *fragments,
 				       const struct hwt_metadata *metadata, struct hwt_error *err);
+
+/* Instead of all that: adds a buffer that is simply a part of the file. */
+enum hwt_status hwt_fragments_add_bare(struct hwt_fragments *fragments, struct hwt_section bytes,
+				       const char *name, bool formatted, struct hwt_error *err);
 
 void hwt_fragments_fini(struct hwt_fragments *fragments);

@@ -86,6 +86,13 @@ enum hwt_status hwt_read_start(const char *path, size_t limit, struct hwt_buffer
 	}
 }
 
+bool hwt_is_folder(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
 enum hwt_status hwt_temporary_file(int *fd, struct hwt_error *err)
 {
 	char path[PATH_MAX];
@@ -111,6 +118,84 @@ void hwt_close(int *fd)
 	if (*fd >= 0)
 		close(*fd);
 	*fd = -1;
+}
+
+enum hwt_status hwt_inlet_peek(struct hwt_inlet *in, size_t size, struct hwt_cursor *bytes,
+			       struct hwt_error *err)
+{
+	while (in->ahead.size - in->taken < size && in->left) {
+		size_t wanted = hwt_min(in->left, WORTH_WRITING);
+
+		hwt_buffer_drop_front(&in->ahead, in->taken);
+		in->taken = 0;
+
+		uint8_t *room = hwt_buffer_room(&in->ahead, wanted);
+		if (!room)
+			return hwt_no_memory(err);
+
+		ssize_t got = read(in->fd, room, wanted);
+		if (got < 0 && errno != EINTR)
+			return hwt_fail_errno(err, "cannot read %s", in->name);
+		if (got >= 0) {
+			in->ahead.size += (size_t)got;
+			in->left = got ? in->left - (size_t)got : 0;
+		}
+	}
+
+	struct hwt_cursor all = hwt_cursor_of(&in->ahead);
+	hwt_cursor_skip(&all, in->taken);
+	*bytes = hwt_cursor_split(&all, hwt_min(size, hwt_cursor_left(&all)));
+	return HWT_OK;
+}
+
+enum hwt_status hwt_inlet_take(struct hwt_inlet *in, size_t size, struct hwt_cursor *bytes,
+			       struct hwt_error *err)
+{
+	HWT_TRY(hwt_inlet_peek(in, size, bytes, err));
+	in->taken += hwt_cursor_left(bytes);
+	return HWT_OK;
+}
+
+enum hwt_status hwt_input_open(struct hwt_file *file, const char *path, struct hwt_inlet *in,
+			       bool *is_stream, struct hwt_error *err)
+{
+	bool is_standard = strcmp(path, "-") == 0;
+	const char *name = is_standard ? "standard input" : path;
+	struct stat status;
+
+	*is_stream = is_standard || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode));
+	if (!*is_stream) {
+		HWT_TRY(hwt_file_open(file, path, err));
+		return hwt_inlet_aim(in, file, 0, file->size, err);
+	}
+	if (is_standard && isatty(STDIN_FILENO))
+		return hwt_fail(err, HWT_ERR_USAGE,
+				"-i - reads standard input, which is a terminal");
+
+	int fd = is_standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+			     : open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return hwt_fail_errno(err, "cannot open %s", name);
+	*file = (struct hwt_file){ .path = name, .fd = fd };
+	*in = (struct hwt_inlet){ .name = name, .fd = fd, .left = UINT64_MAX };
+	return HWT_OK;
+}
+
+enum hwt_status hwt_inlet_aim(struct hwt_inlet *in, const struct hwt_file *file, uint64_t offset,
+			      uint64_t size, struct hwt_error *err)
+{
+	in->name = file->path;
+	in->fd = file->fd;
+	in->left = size;
+	in->ahead.size = in->taken = 0;
+	if (lseek(in->fd, (off_t)offset, SEEK_SET) < 0)
+		return hwt_fail_errno(err, "cannot read %s", file->path);
+	return HWT_OK;
+}
+
+void hwt_inlet_fini(struct hwt_inlet *in)
+{
+	hwt_buffer_fini(&in->ahead);
 }
 
 static enum hwt_status write_all(struct hwt_outlet *out, const uint8_t *bytes, size_t size,
@@ -158,4 +243,40 @@ enum hwt_status hwt_outlet_write(struct hwt_outlet *out, const void *bytes, size
 void hwt_outlet_fini(struct hwt_outlet *out)
 {
 	hwt_buffer_fini(&out->pending);
+}
+
+enum hwt_status hwt_outlet_copy(struct hwt_outlet *out, struct hwt_inlet *in, uint64_t size,
+				struct hwt_error *err)
+{
+	for (struct hwt_cursor part; size; size -= hwt_cursor_left(&part)) {
+		HWT_TRY(hwt_inlet_take(in, hwt_min(size, WORTH_WRITING), &part, err));
+		if (!hwt_cursor_left(&part))
+			break;
+		HWT_TRY(hwt_outlet_write(out, part.at, hwt_cursor_left(&part), err));
+	}
+	return HWT_OK;
+}
+
+enum hwt_status hwt_spool_start(struct hwt_outlet *spool, struct hwt_error *err)
+{
+	HWT_TRY(hwt_temporary_file(&spool->fd, err));
+	spool->name = "a temporary copy of the input (TMPDIR says where)";
+	return HWT_OK;
+}
+
+enum hwt_status hwt_spool_finish(struct hwt_outlet *spool, struct hwt_file *file, const char *path,
+				 struct hwt_error *err)
+{
+	HWT_TRY(hwt_outlet_flush(spool, err));
+	hwt_file_close(file);
+	*file = (struct hwt_file){ .path = path, .fd = spool->fd, .size = spool->written };
+	spool->name = NULL;
+	return HWT_OK;
+}
+
+void hwt_spool_fini(struct hwt_outlet *spool)
+{
+	if (spool->name)
+		close(spool->fd);
+	hwt_outlet_fini(spool);
 }

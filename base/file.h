@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/cursor.h"
 
 /* A regular file, read in pieces so that a long trace never becomes resident. Thread-safe. */
 struct hwt_file {
@@ -33,12 +34,41 @@ static inline enum hwt_status hwt_read_whole(const char *path, struct hwt_buffer
 	return hwt_read_start(path, SIZE_MAX, out, err);
 }
 
+bool hwt_is_folder(const char *path);
+
 /* $TMPDIR or /tmp, and a file there that has no name. */
 const char *hwt_temporary_root(void);
 enum hwt_status hwt_temporary_file(int *fd, struct hwt_error *err);
 
 /* A cleanup function for a descriptor, which may be -1. */
 void hwt_close(int *fd);
+
+/* A source that is read from front to back, and so may be a pipe. */
+struct hwt_inlet {
+	const char *name; /* borrowed; for messages */
+	int fd;		  /* borrowed */
+	uint64_t left;	  /* nothing is read beyond this many more bytes */
+	struct hwt_buffer ahead;
+	size_t taken; /* of `ahead` */
+};
+
+/* The next `size` bytes, or fewer at the end. They are valid until the next call of either. */
+enum hwt_status hwt_inlet_peek(struct hwt_inlet *in, size_t size, struct hwt_cursor *bytes,
+			       struct hwt_error *err);
+enum hwt_status hwt_inlet_take(struct hwt_inlet *in, size_t size, struct hwt_cursor *bytes,
+			       struct hwt_error *err);
+
+/*
+ * Opens what the user named as input, and aims `in` at all of it. Beside a regular file that may
+ * be a FIFO, or "-" for standard input. Those are streams, and can be read only through `in`.
+ */
+enum hwt_status hwt_input_open(struct hwt_file *file, const char *path, struct hwt_inlet *in,
+			       bool *is_stream, struct hwt_error *err);
+
+/* Turns to a part of a file. */
+enum hwt_status hwt_inlet_aim(struct hwt_inlet *in, const struct hwt_file *file, uint64_t offset,
+			      uint64_t size, struct hwt_error *err);
+void hwt_inlet_fini(struct hwt_inlet *in);
 
 /* A buffered destination. Append to `pending`, and spill or flush it. */
 struct hwt_outlet {
@@ -59,3 +89,20 @@ enum hwt_status hwt_outlet_write(struct hwt_outlet *out, const void *bytes, size
 				 struct hwt_error *err);
 
 void hwt_outlet_fini(struct hwt_outlet *out);
+
+/* Copies `size` bytes, or as many as there are. */
+enum hwt_status hwt_outlet_copy(struct hwt_outlet *out, struct hwt_inlet *in, uint64_t size,
+				struct hwt_error *err);
+
+static inline uint64_t hwt_outlet_position(const struct hwt_outlet *out)
+{
+	return out->written + out->pending.size;
+}
+
+/* A spool is an outlet to a temporary file, which is then read in place of the user's input. */
+enum hwt_status hwt_spool_start(struct hwt_outlet *spool, struct hwt_error *err);
+
+/* Closes `file`, and makes it the spool's, with `path` as its name in messages. */
+enum hwt_status hwt_spool_finish(struct hwt_outlet *spool, struct hwt_file *file, const char *path,
+				 struct hwt_error *err);
+void hwt_spool_fini(struct hwt_outlet *spool);

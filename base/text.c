@@ -19,6 +19,16 @@ struct hwt_cursor hwt_text_line(struct hwt_cursor *text)
 	return line;
 }
 
+struct hwt_cursor hwt_text_until(struct hwt_cursor *text, char separator)
+{
+	const uint8_t *found = memchr(text->at, separator, hwt_cursor_left(text));
+	struct hwt_cursor before =
+		hwt_cursor_split(text, (size_t)((found ? found : text->end) - text->at));
+
+	hwt_cursor_skip(text, found != NULL);
+	return before;
+}
+
 struct hwt_cursor hwt_text_word(struct hwt_cursor *text)
 {
 	size_t length = 0;

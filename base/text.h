@@ -1,6 +1,8 @@
 /* Takes text apart: lines, words and numbers. Slices of it are cursors, and do not end in NUL. */
 #pragma once
 
+#include <strings.h>
+
 #include "base/cursor.h"
 
 /* Some editors start a UTF-8 file with this. */
@@ -8,6 +10,9 @@
 
 /* The next line, without its end, which may be LF, CR LF or CR. */
 struct hwt_cursor hwt_text_line(struct hwt_cursor *text);
+
+/* What precedes the first `separator`, or all. Steps over both. */
+struct hwt_cursor hwt_text_until(struct hwt_cursor *text, char separator);
 
 /* The next run of characters other than blanks; empty if there is none. */
 struct hwt_cursor hwt_text_word(struct hwt_cursor *text);
@@ -29,6 +34,13 @@ static inline struct hwt_cursor hwt_text_of(const char *string)
 static inline bool hwt_text_is(struct hwt_cursor text, const char *string)
 {
 	return hwt_text_take(&text, string) && !hwt_cursor_left(&text);
+}
+
+/* The same, in any letter case. */
+static inline bool hwt_text_is_like(struct hwt_cursor text, const char *string)
+{
+	return hwt_cursor_left(&text) == strlen(string) &&
+	       strncasecmp((const char *)text.at, string, strlen(string)) == 0;
 }
 
 static inline bool hwt_text_is_number(struct hwt_cursor text, unsigned base, uint64_t *number)

@@ -29,8 +29,8 @@ int main(int argc, char **argv)
 	struct peer_input input = { .recording = &recording };
 	uint64_t instructions = 0;
 	struct hwt_error err;
-	enum hwt_status status = hwt_recording_open(&recording, argc > 1 ? argv[1] : "perf.data",
-						    &(struct hwt_search_options){ 0 }, &err);
+	enum hwt_status status = hwt_recording_open(
+		&recording, &(struct hwt_input){ .path = argc > 1 ? argv[1] : "perf.data" }, &err);
 
 	if (status == HWT_OK)
 		status = decode_all(&recording, &input, &instructions, &err);

@@ -11,6 +11,7 @@ enum {
 struct decode {
 	struct cli_reading reading;
 	struct hwt_line_options lines;
+	bool has_itrace;
 	HWT_VEC(const char *) field_lists; /* applied once the recording's defaults are known */
 };
 
@@ -32,7 +33,8 @@ static enum hwt_status take(void *context, int option, const char *argument, str
 		decode->lines.json = choice;
 		return HWT_OK;
 	case ITRACE:
-		return hwt_parse_itrace(argument ? argument : "be", &decode->lines, err);
+		decode->has_itrace = true;
+		return hwt_itrace_parse(&decode->lines.itrace, argument ? argument : "be", err);
 	case NANOSECONDS:
 		decode->lines.nanoseconds = true;
 		return HWT_OK;
@@ -62,7 +64,7 @@ static enum hwt_status print(struct decode *decode, int argc, char **argv, struc
 		return hwt_fail(
 			err, HWT_ERR_USAGE,
 			"-F chooses columns of text; --format jsonl always has every field");
-	HWT_TRY(cli_reading_open_flow(reading, err));
+	HWT_TRY(cli_reading_open_for(reading, &decode->lines.itrace, decode->has_itrace, err));
 
 	hwt_default_fields(&reading->flow, &decode->lines);
 	hwt_vec_each(list, &decode->field_lists) {
@@ -74,7 +76,7 @@ static enum hwt_status print(struct decode *decode, int argc, char **argv, struc
 
 static int run(int argc, char **argv)
 {
-	struct decode decode = { .lines = { .kinds = HWT_BRANCH, .gaps = true } };
+	struct decode decode = { .lines = { .itrace = { .kinds = HWT_BRANCH, .gaps = true } } };
 	struct hwt_error err;
 
 	cli_reading_init(&decode.reading, &cli_decode);
@@ -92,12 +94,11 @@ const struct cli_command cli_decode = {
 		"CPUs.\n\n"
 		"  -F, --fields LIST      as in perf script; +FIELD and -FIELD change the "
 		"default:\n"
-		"                         "
-		"comm,pid,tid,cpu,time,period,event,flags,ip,sym,symoff,dso,addr,uregs\n"
+		"                         comm,pid,tid,cpu,time,period,event,flags,ip,sym,symoff,\n"
+		"                         dso,addr,uregs,synth,brstack,brstacksym\n"
 		"      --per-thread       each thread's whole flow, thread after thread\n"
-		"      --format FORMAT    text or jsonl (text)\n"
-		"      --itrace=LETTERS   b branches, c calls, r returns, e gaps (be)\n"
-		"      --ns               times in nanoseconds\n",
+		"      --format FORMAT    text or jsonl (text)\n" CLI_ITRACE_HELP(
+			"be") "      --ns               times in nanoseconds\n",
 	.reads_trace = true,
 	.run = run,
 };

@@ -34,12 +34,16 @@ static enum hwt_status print(struct dump *dump, int argc, char **argv, struct hw
 	struct cli_reading *reading = &dump->reading;
 
 	HWT_TRY(cli_reading_parse(reading, &syntax, argc, argv, dump, err));
-	if (!dump->counts_only)
-		HWT_TRY(hwt_dump_records(reading->input, &reading->out, err));
-	HWT_TRY(cli_reading_open(reading, err));
+
+	/* The records show where a damaged file goes wrong. */
+	enum hwt_status opened = cli_reading_open(reading, err);
+	if (!dump->counts_only && reading->recording.perf.events.count &&
+	    reading->recording.perf.data.size)
+		HWT_TRY(hwt_dump_records(&reading->recording.perf, &reading->out, err));
+	HWT_TRY(opened);
 	if (!reading->recording.fragments.buffers.count)
 		hwt_note(&reading->recording.notes, HWT_NOTE_NOTICE,
-			 "%s has no trace buffers, and so no packets", reading->input);
+			 "%s has no trace buffers, and so no packets", reading->input.path);
 
 	struct hwt_packet_dump_options wanted = { &reading->options.selection.cpus,
 						  dump->counts_only };

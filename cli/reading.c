@@ -14,9 +14,20 @@
 
 const char cli_reading_help[] =
 	"\nFor every command that reads a recording:\n"
-	"  -i, --input FILE       the recording (perf.data)\n"
+	"  -i, --input INPUT      a perf.data file or folder, - for a pipe, or an Arm snapshot "
+	"(perf.data)\n"
+	"      --buffer NAME      only this buffer of an Arm snapshot\n"
+	"      --raw PROTOCOL     INPUT is a bare buffer of intel_pt or cs_etm\n"
+	"      --formatted        that buffer has CoreSight formatter frames\n"
+	"      --reg NAME=VALUE   a register of its trace unit, such as TRCCONFIGR=0x1041\n"
+	"      --cpu-model MODEL  Intel's FAMILY/MODEL/STEPPING, for errata; or Cortex-M or "
+	"Cortex-R\n"
+	"      --image FILE[:OFFSET:SIZE][@ADDRESS]\n"
+	"                         code at an address; an ELF file alone loads at its own\n"
 	"      --symfs DIR        find code at DIR/path, else under DIR by build ID, else by name\n"
 	"      --buildid-dir DIR  perf's build-ID cache (~/.debug)\n"
+	"  -k, --vmlinux FILE     the kernel's code and names\n"
+	"      --kallsyms FILE    its names; and its live code, from a kcore in the same folder\n"
 	"  -C, --cpu LIST         only these CPUs, such as 0,2-5\n"
 	"      --pid LIST         only these processes\n"
 	"      --tid LIST         only these threads\n"
@@ -33,7 +44,7 @@ void cli_reading_init(struct cli_reading *reading, const struct cli_command *com
 
 	*reading = (struct cli_reading){
 		.command = command,
-		.input = "perf.data",
+		.input.path = "perf.data",
 		.options = { .engine = HWT_ENGINE_AUTO,
 			     .jobs = (unsigned)hwt_min(hwt_core_count(), MOST_JOBS),
 			     .segment_size = HWT_SEGMENT_SIZE_FOR_COUNTS },
@@ -41,7 +52,7 @@ void cli_reading_init(struct cli_reading *reading, const struct cli_command *com
 	};
 	if (home) {
 		snprintf(reading->default_cache, sizeof(reading->default_cache), "%s/.debug", home);
-		reading->search.buildid_dir = reading->default_cache;
+		reading->input.search.buildid_dir = reading->default_cache;
 	}
 }
 
@@ -90,6 +101,46 @@ static enum hwt_status take_folder(const char *flag, const char *path, const cha
 	return HWT_OK;
 }
 
+static enum hwt_status take_input_option(struct hwt_input *input, int option, const char *argument,
+					 struct hwt_error *err)
+{
+	static const char *const protocols[] = { "intel_pt", "cs_etm", NULL };
+	unsigned choice;
+
+	switch (option) {
+	case CLI_SYMFS:
+		return take_folder("--symfs", argument, &input->search.symfs, err);
+	case CLI_BUILDID_DIR:
+		return take_folder("--buildid-dir", argument, &input->search.buildid_dir, err);
+	case CLI_IMAGE:
+		return hwt_vec_add(&input->images, argument, err);
+	case CLI_REGISTER:
+		return hwt_vec_add(&input->registers, argument, err);
+	case CLI_RAW:
+		HWT_TRY(cli_parse_choice("--raw", argument, protocols, &choice, err));
+		input->raw = choice ? HWT_PROTOCOL_CS_ETM : HWT_PROTOCOL_INTEL_PT;
+		break;
+	case CLI_FORMATTED:
+		input->formatted = true;
+		break;
+	case 'k':
+		input->search.vmlinux = argument;
+		break;
+	case CLI_KALLSYMS:
+		input->search.kallsyms = argument;
+		break;
+	case CLI_CPU_MODEL:
+		input->cpu_model = argument;
+		break;
+	case CLI_BUFFER:
+		input->buffer = argument;
+		break;
+	default:
+		input->path = argument;
+	}
+	return HWT_OK;
+}
+
 enum hwt_status cli_reading_take(void *context, int option, const char *argument,
 				 struct hwt_error *err)
 {
@@ -100,13 +151,6 @@ enum hwt_status cli_reading_take(void *context, int option, const char *argument
 	unsigned choice;
 
 	switch (option) {
-	case 'i':
-		reading->input = argument;
-		break;
-	case CLI_SYMFS:
-		return take_folder("--symfs", argument, &reading->search.symfs, err);
-	case CLI_BUILDID_DIR:
-		return take_folder("--buildid-dir", argument, &reading->search.buildid_dir, err);
 	case 'C':
 		return hwt_idset_parse(&options->selection.cpus, argument, "CPUs", err);
 	case CLI_PID:
@@ -129,8 +173,11 @@ enum hwt_status cli_reading_take(void *context, int option, const char *argument
 	case CLI_STRICT:
 		reading->strict = true;
 		break;
-	default:
+	case 'v':
 		reading->verbose = true;
+		break;
+	default:
+		return take_input_option(&reading->input, option, argument, err);
 	}
 	return HWT_OK;
 }
@@ -140,13 +187,13 @@ static enum hwt_status check_access(const struct cli_reading *reading, struct hw
 {
 	struct hwt_buffer path HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 
-	if (access(reading->input, R_OK) == 0 || errno != EACCES)
+	if (access(reading->input.path, R_OK) == 0 || errno != EACCES)
 		return HWT_OK;
-	cli_put_shell_word(&path, reading->input);
+	cli_put_shell_word(&path, reading->input.path);
 	return hwt_fail(err, HWT_ERR_SYSTEM,
 			"cannot open %s: Permission denied. If it was recorded under sudo, run: "
 			"sudo chown %u:%u %s",
-			reading->input, getuid(), getgid(), hwt_buffer_string(&path));
+			reading->input.path, getuid(), getgid(), hwt_buffer_string(&path));
 }
 
 enum hwt_status cli_reading_parse(struct cli_reading *reading, const struct cli_syntax *syntax,
@@ -156,15 +203,24 @@ enum hwt_status cli_reading_parse(struct cli_reading *reading, const struct cli_
 	if (optind < argc)
 		return hwt_fail(err, HWT_ERR_USAGE, "unexpected '%s'; name the recording with -i",
 				argv[optind]);
-	if (strcmp(reading->input, "-") == 0)
-		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
-				"hwtrace cannot read a recording from a pipe; save it to a file");
 	return check_access(reading, err);
+}
+
+enum hwt_status cli_reading_create(struct cli_reading *reading, const char *path, mode_t mode,
+				   struct hwt_error *err)
+{
+	if (hwt_is_same_file(path, reading->input.path))
+		return hwt_fail(err, HWT_ERR_USAGE, "%s is the input; give another name with -o",
+				path);
+	HWT_TRY(hwt_draft_open(&reading->draft, path, mode, err));
+	reading->out.name = reading->draft.path;
+	reading->out.fd = reading->draft.fd;
+	return HWT_OK;
 }
 
 enum hwt_status cli_reading_open(struct cli_reading *reading, struct hwt_error *err)
 {
-	HWT_TRY(hwt_recording_open(&reading->recording, reading->input, &reading->search, err));
+	HWT_TRY(hwt_recording_open(&reading->recording, &reading->input, err));
 	if (reading->recording.emulator)
 		hwt_note(&reading->recording.notes, HWT_NOTE_NOTICE,
 			 "this trace is emulated (%s): its times are not those of hardware",
@@ -176,6 +232,28 @@ enum hwt_status cli_reading_open_flow(struct cli_reading *reading, struct hwt_er
 {
 	HWT_TRY(cli_reading_open(reading, err));
 	return hwt_flow_init(&reading->flow, &reading->recording, &reading->options, err);
+}
+
+enum hwt_status cli_reading_open_for(struct cli_reading *reading, struct hwt_itrace *itrace,
+				     bool is_chosen, struct hwt_error *err)
+{
+	struct hwt_recording *recording = &reading->recording;
+
+	reading->input.timeless = itrace->timeless;
+	HWT_TRY(cli_reading_open(reading, err));
+	if (!hwt_metadata_shows_flow(&recording->metadata) && (!is_chosen || itrace->signals)) {
+		hwt_note(&recording->notes, HWT_NOTE_NOTICE,
+			 "the trace was recorded with branch=0 or notnt, so it has events but no "
+			 "flow");
+		*itrace = (struct hwt_itrace){ .gaps = itrace->gaps,
+					       .skip = itrace->skip,
+					       .signals = is_chosen ? itrace->signals
+								    : HWT_SIGNALS_PTWRITE |
+									      HWT_SIGNALS_POWER };
+	}
+	reading->options.wants_only_signals = itrace->signals && !hwt_itrace_needs_flow(itrace);
+	HWT_TRY(hwt_flow_init(&reading->flow, recording, &reading->options, err));
+	return hwt_itrace_fit(itrace, recording, err);
 }
 
 static void say_problems(const struct hwt_summary *summary, size_t most)
@@ -208,7 +286,7 @@ static enum hwt_status judge(const struct cli_reading *reading, struct hwt_error
 	bool selects = wanted->cpus.ranges.count || wanted->pids.ranges.count ||
 		       wanted->tids.ranges.count || wanted->by_time;
 
-	bool has_result = summary->totals.instructions ||
+	bool has_result = summary->totals.instructions || summary->totals.signals ||
 			  (summary->samples && !reading->recording.metadata.protocol);
 
 	if (reading->flow.recording && !has_result) {
@@ -217,8 +295,11 @@ static enum hwt_status judge(const struct cli_reading *reading, struct hwt_error
 					"nothing could be decoded, for the reasons above");
 		if (summary->totals.unsynced_bytes && !selects)
 			return hwt_fail(err, HWT_ERR_CORRUPT,
-					"nothing could be decoded: the snapshots or samples are "
-					"too small to hold a sync point; take larger ones");
+					"nothing could be decoded: there is no sync point in %s",
+					reading->recording.perf.events.count
+						? "the snapshots or samples; take larger ones"
+						: "the buffer; check the protocol, and whether it "
+						  "is formatted");
 		if (selects)
 			return hwt_fail(err, HWT_ERR_CORRUPT,
 					"no trace matches the --cpu, --pid, --tid or --time given; "
@@ -250,10 +331,17 @@ int cli_reading_finish(struct cli_reading *reading, enum hwt_status status, stru
 			     reading->verbose ? SIZE_MAX : MOST_PROBLEMS_SHOWN);
 		status = judge(reading, err);
 	}
+	if (status == HWT_OK && reading->draft.path)
+		status = hwt_draft_publish(&reading->draft, err);
+	if (status == HWT_OK && reading->closing_words.size)
+		cli_say("%s", hwt_buffer_string(&reading->closing_words));
 
 	hwt_flow_fini(&reading->flow);
 	hwt_recording_close(&reading->recording);
 	hwt_outlet_fini(&reading->out);
+	hwt_draft_close(&reading->draft);
+	hwt_buffer_fini(&reading->closing_words);
+	hwt_input_fini(&reading->input);
 	hwt_idset_fini(&selection->cpus);
 	hwt_idset_fini(&selection->pids);
 	hwt_idset_fini(&selection->tids);

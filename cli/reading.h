@@ -3,12 +3,21 @@
 
 #include <limits.h>
 
+#include "base/draft.h"
 #include "cli/cli.h"
 #include "flow/flow.h"
+#include "output/itrace.h"
 
 enum cli_reading_option {
 	CLI_SYMFS = 256,
 	CLI_BUILDID_DIR,
+	CLI_KALLSYMS,
+	CLI_IMAGE,
+	CLI_RAW,
+	CLI_FORMATTED,
+	CLI_REGISTER,
+	CLI_CPU_MODEL,
+	CLI_BUFFER,
 	CLI_PID,
 	CLI_TID,
 	CLI_TIME,
@@ -18,13 +27,21 @@ enum cli_reading_option {
 	CLI_FIRST_OWN_OPTION,
 };
 
-#define CLI_READING_LETTERS "i:C:j:v"
+#define CLI_READING_LETTERS "i:k:C:j:v"
 
 // clang-format off
 #define CLI_READING_OPTIONS \
 	{ "input", required_argument, NULL, 'i' }, \
 	{ "symfs", required_argument, NULL, CLI_SYMFS }, \
 	{ "buildid-dir", required_argument, NULL, CLI_BUILDID_DIR }, \
+	{ "vmlinux", required_argument, NULL, 'k' }, \
+	{ "kallsyms", required_argument, NULL, CLI_KALLSYMS }, \
+	{ "image", required_argument, NULL, CLI_IMAGE }, \
+	{ "raw", required_argument, NULL, CLI_RAW }, \
+	{ "formatted", no_argument, NULL, CLI_FORMATTED }, \
+	{ "reg", required_argument, NULL, CLI_REGISTER }, \
+	{ "cpu-model", required_argument, NULL, CLI_CPU_MODEL }, \
+	{ "buffer", required_argument, NULL, CLI_BUFFER }, \
 	{ "cpu", required_argument, NULL, 'C' }, \
 	{ "pid", required_argument, NULL, CLI_PID }, \
 	{ "tid", required_argument, NULL, CLI_TID }, \
@@ -40,15 +57,16 @@ extern const char cli_reading_help[];
 
 struct cli_reading {
 	const struct cli_command *command;
-	const char *input;
-	struct hwt_search_options search;
+	struct hwt_input input;
 	struct hwt_flow_options options;
 	bool strict, verbose;
 	char default_cache[PATH_MAX];
 
 	struct hwt_recording recording;
 	struct hwt_flow flow;
-	struct hwt_outlet out; /* standard output */
+	struct hwt_outlet out; /* standard output, or else the draft */
+	struct hwt_draft draft;
+	struct hwt_buffer closing_words; /* said last, if all went well */
 };
 
 void cli_reading_init(struct cli_reading *reading, const struct cli_command *command);
@@ -59,11 +77,27 @@ cli_option_fn cli_reading_take;
 enum hwt_status cli_reading_parse(struct cli_reading *reading, const struct cli_syntax *syntax,
 				  int argc, char **argv, void *context, struct hwt_error *err);
 
+/* Turns `out` to a file, which appears only if the command succeeds. */
+enum hwt_status cli_reading_create(struct cli_reading *reading, const char *path, mode_t mode,
+				   struct hwt_error *err);
+
 enum hwt_status cli_reading_open(struct cli_reading *reading, struct hwt_error *err);
 
 /* Opens the recording, and prepares `flow`. */
 enum hwt_status cli_reading_open_flow(struct cli_reading *reading, struct hwt_error *err);
 
-/* Flushes the output, says what could not be decoded, frees everything and gives the exit status.
- */
+/* The same for making samples. Unless the user chose `itrace`, it changes to what the trace has. */
+enum hwt_status cli_reading_open_for(struct cli_reading *reading, struct hwt_itrace *itrace,
+				     bool is_chosen, struct hwt_error *err);
+
+// clang-format off
+#define CLI_ITRACE_HELP(usual) \
+	"      --itrace=LETTERS   which samples to make, as in perf (" usual "):\n" \
+	"                         b branches, c calls, r returns, e gaps, x transactions,\n" \
+	"                         w ptwrite, p power; iN[i|t|ms|us|ns] instructions, with\n" \
+	"                         g[N] call stacks and l[N] last branches; sN skips N;\n" \
+	"                         Z ignores timestamps\n"
+// clang-format on
+
+/* Flushes the output, says what could not be decoded, frees all, and gives the exit status. */
 int cli_reading_finish(struct cli_reading *reading, enum hwt_status status, struct hwt_error *err);

@@ -18,6 +18,8 @@ hwt_find(elf gelf.h elf)
 hwt_find(dw elfutils/libdwelf.h dw)
 hwt_find(iberty libiberty/demangle.h iberty)
 hwt_find(zstd zstd.h zstd)
+hwt_find(lzma lzma.h lzma)
+hwt_find(inih ini.h inih)
 hwt_find(zydis Zydis/Zydis.h Zydis)
 hwt_find(opencsd opencsd/c_api/opencsd_c_api.h opencsd_c_api)
 

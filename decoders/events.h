@@ -9,6 +9,7 @@
 struct hwt_stream {
 	size_t index;
 	int cpu, tid, trace_id;	       /* each may be HWT_NONE */
+	const char *buffer;	       /* its name, in an Arm snapshot; otherwise NULL */
 	const struct hwt_etm_cpu *etm; /* the registers to decode with; NULL for Intel PT */
 };
 
@@ -16,7 +17,8 @@ struct hwt_stream {
 struct hwt_origin {
 	const struct hwt_stream *stream;
 	struct hwt_task task;
-	uint64_t time;	 /* nanoseconds; 0 if the recording has none */
+	uint64_t time;	 /* in the unit of hwt_time_unit(); 0 if the recording has none */
+	uint64_t stamp;	 /* the place in the side-band */
 	uint64_t serial; /* changes whenever the rest does */
 };
 
@@ -46,6 +48,12 @@ struct hwt_run {
 	enum hwt_mode mode;
 };
 
+/* Takes so many instructions, or all, off its front. */
+void hwt_run_advance(struct hwt_run *run, uint64_t insns);
+
+/* The same for those that start before the image offset `until`. Returns how many, at least 1. */
+uint64_t hwt_run_advance_to(struct hwt_run *run, uint64_t until);
+
 enum hwt_gap_cause {
 	HWT_GAP_NO_MAPPING,
 	HWT_GAP_MISSING_CODE,
@@ -59,6 +67,7 @@ enum hwt_gap_cause {
 	HWT_GAP_NO_DATA,
 	HWT_GAP_UNKNOWN_SOURCE,
 	HWT_GAP_UNSUPPORTED,
+	HWT_GAP_UNKNOWN_PATH, /* an Arm Q element says only how many instructions ran */
 	HWT_GAP_CAUSES,
 };
 
@@ -70,9 +79,35 @@ struct hwt_gap {
 	bool touches;		/* it only adds a cause to the gap before it */
 };
 
+enum hwt_signal_kind {
+	HWT_SIGNAL_PTWRITE, /* or an ETE instrumentation packet */
+	HWT_SIGNAL_TX_BEGIN,
+	HWT_SIGNAL_TX_COMMIT,
+	HWT_SIGNAL_TX_ABORT,
+	HWT_SIGNAL_PSB,
+	HWT_SIGNAL_CBR,
+	HWT_SIGNAL_MWAIT,
+	HWT_SIGNAL_PWRE,
+	HWT_SIGNAL_EXSTOP,
+	HWT_SIGNAL_PWRX,
+};
+
+/* Sets of them. */
+#define HWT_SIGNALS_PTWRITE (1u << HWT_SIGNAL_PTWRITE)
+#define HWT_SIGNALS_TX (7u << HWT_SIGNAL_TX_BEGIN)
+#define HWT_SIGNALS_POWER (63u << HWT_SIGNAL_PSB)
+
+/* Something that the trace tells beside the flow. */
+struct hwt_signal {
+	enum hwt_signal_kind kind;
+	bool trace_has_address; /* and it was not worked out from the code */
+	struct hwt_place where; /* 0 if it is not known */
+	uint64_t value;		/* the packet's payload; of a PSB, its offset */
+};
+
 /*
  * What a sink wants to hear, from one worker. Any member may be NULL.
- * The first two come in order, and append the sink's output for the ordered stage.
+ * The first four come in order, and append the sink's output for the ordered stage.
  * The counts come in no order, and cost far less: one call may stand for many executions.
  */
 struct hwt_sink_ops {
@@ -80,6 +115,13 @@ struct hwt_sink_ops {
 		       struct hwt_buffer *out);
 	void (*gap)(void *sink, const struct hwt_origin *origin, const struct hwt_gap *gap,
 		    struct hwt_buffer *out);
+
+	/* These two need `branch`. A run comes before the branch that ends it, perhaps in parts. */
+	void (*run)(void *sink, const struct hwt_origin *origin, const struct hwt_run *run,
+		    struct hwt_buffer *out);
+	void (*signal)(void *sink, const struct hwt_origin *origin, const struct hwt_signal *signal,
+		       struct hwt_buffer *out);
+	unsigned signals; /* the set that is wanted */
 
 	/* These return false if memory ran out. */
 	bool (*count_run)(void *sink, const struct hwt_origin *origin, const struct hwt_run *run,

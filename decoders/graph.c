@@ -4,12 +4,13 @@
 #define MOST_INSNS_IN_BLOCK 1024
 #define MOST_BYTES HWT_MIB(32)
 
+_Static_assert(HWT_MODE_T32 < 8, "a mode fits in the low bits of an aligned pointer");
 _Static_assert(sizeof(struct hwt_block) == 64 || sizeof(void *) != 8, "a block is one cache line");
 
-void hwt_graph_init(struct hwt_graph *graph, const struct hwt_space *kernel)
+void hwt_graph_init(struct hwt_graph *graph, const struct hwt_history *history)
 {
 	memset(graph, 0, sizeof(*graph));
-	graph->kernel = hwt_space_view(kernel, UINT64_MAX);
+	graph->history = history;
 	graph->missing.last.exit = HWT_EXIT_MISSING;
 	graph->generation = graph; /* matches no cache entry */
 }
@@ -25,25 +26,27 @@ void hwt_graph_fini(struct hwt_graph *graph)
 
 void hwt_graph_prune(struct hwt_graph *graph)
 {
-	const struct hwt_space *kernel = graph->kernel.space;
+	const struct hwt_history *history = graph->history;
 
 	if (graph->block_arena.total + graph->arena.total < MOST_BYTES)
 		return;
 	hwt_graph_fini(graph);
-	hwt_graph_init(graph, kernel);
+	hwt_graph_init(graph, history);
 }
 
-void hwt_graph_set_view(struct hwt_graph *graph, struct hwt_view view, enum hwt_mode mode)
+void hwt_graph_set_scene(struct hwt_graph *graph, struct hwt_scene scene, enum hwt_mode mode)
 {
-	if (view.space == graph->view.space && view.age == graph->view.age && mode == graph->mode)
+	if (scene.own.space == graph->scene.own.space && scene.own.age == graph->scene.own.age &&
+	    scene.kernel_age == graph->scene.kernel_age && mode == graph->mode)
 		return;
 
-	const void *generation = hwt_map_obtain(&graph->generations, (uintptr_t)view.space,
-						(uint64_t)view.age << 8 | mode, &graph->arena, 1);
+	const void *generation =
+		hwt_map_obtain(&graph->generations, (uintptr_t)scene.own.space | mode,
+			       (uint64_t)scene.own.age << 32 | scene.kernel_age, &graph->arena, 1);
 
 	graph->out_of_memory |= !generation;
 	graph->generation = generation ? generation : graph;
-	graph->view = view;
+	graph->scene = scene;
 	graph->mode = mode;
 	graph->recent = (struct hwt_mapping){ 0 };
 }
@@ -53,8 +56,7 @@ const struct hwt_mapping *hwt_graph_mapping(struct hwt_graph *graph, uint64_t ad
 	struct hwt_mapping *recent = &graph->recent;
 
 	if ((address >= recent->start && address < recent->end) ||
-	    hwt_view_find(graph->view, address, recent) ||
-	    hwt_view_find(graph->kernel, address, recent))
+	    hwt_history_find(graph->history, graph->scene, address, recent))
 		return recent;
 	return NULL;
 }

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "decoders/insn.h"
-#include "image/space.h"
+#include "image/history.h"
 
 /* The part of an image that one mapping shows. Links never leave it. */
 struct hwt_region {
@@ -66,25 +66,32 @@ struct hwt_graph {
 		const void *generation;
 		struct hwt_spot spot;
 	} cache[HWT_GRAPH_CACHE_SIZE];
-	const void *generation; /* stands for `view` and `mode` together */
+	const void *generation; /* stands for `scene` and `mode` together */
 
-	struct hwt_view view, kernel;
+	const struct hwt_history *history;
+	struct hwt_scene scene;
 	enum hwt_mode mode;
-	struct hwt_mapping recent; /* the last mapping found in this view */
+	struct hwt_mapping recent; /* the last mapping found in this scene */
 	struct hwt_block missing;
 	struct hwt_map generations, regions, blocks;
 	struct hwt_arena block_arena, arena;
 	bool out_of_memory;
 };
 
-void hwt_graph_init(struct hwt_graph *graph, const struct hwt_space *kernel);
+void hwt_graph_init(struct hwt_graph *graph, const struct hwt_history *history);
 void hwt_graph_fini(struct hwt_graph *graph);
 
 /* Starts afresh if the graph has outgrown its share of memory, which invalidates every spot. */
 void hwt_graph_prune(struct hwt_graph *graph);
 
 /* Chooses the code that addresses refer to from now on. */
-void hwt_graph_set_view(struct hwt_graph *graph, struct hwt_view view, enum hwt_mode mode);
+void hwt_graph_set_scene(struct hwt_graph *graph, struct hwt_scene scene, enum hwt_mode mode);
+
+static inline void hwt_graph_set_mode(struct hwt_graph *graph, enum hwt_mode mode)
+{
+	if (mode != graph->mode)
+		hwt_graph_set_scene(graph, graph->scene, mode);
+}
 
 /* The mapping at an address, valid until the next call; NULL if there is none. */
 const struct hwt_mapping *hwt_graph_mapping(struct hwt_graph *graph, uint64_t address);

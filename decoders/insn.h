@@ -40,7 +40,7 @@ enum hwt_exit {
 	HWT_EXIT_INDIRECT_JUMP,
 	HWT_EXIT_INDIRECT_CALL,
 	HWT_EXIT_FAR,	   /* changes privilege or segment, and leaves the return stack alone */
-	HWT_EXIT_WAYPOINT, /* no branch, but Arm trace gives it an atom: ISB, TSTART, WFI */
+	HWT_EXIT_WAYPOINT, /* no branch, but the trace may tell of it: ISB, TSTART, WFI; PTWRITE */
 	HWT_EXIT_NONE,
 	HWT_EXIT_MISSING, /* there is no readable instruction */
 };

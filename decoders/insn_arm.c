@@ -18,9 +18,11 @@ static const struct pattern {
 	{ 0xff000000, 0x54000000, HWT_EXIT_CONDITIONAL, CONDITIONAL, 5, 19, false }, /* B.cond */
 	{ 0x7e000000, 0x34000000, HWT_EXIT_CONDITIONAL, CONDITIONAL, 5, 19, false }, /* CBZ, CBNZ */
 	{ 0x7e000000, 0x36000000, HWT_EXIT_CONDITIONAL, CONDITIONAL, 5, 14, false }, /* TBZ, TBNZ */
+	{ 0x7e000000, 0x74000000, HWT_EXIT_CONDITIONAL, CONDITIONAL, 5, 9, false },  /* CB<cc> */
 	{ 0xfc000000, 0x14000000, HWT_EXIT_JUMP, HWT_BRANCH, 0, 26, false },         /* B */
 	{ 0xfc000000, 0x94000000, HWT_EXIT_CALL, CALL, 0, 26, false },               /* BL */
 	{ 0xfffff000, 0xd65f0000, HWT_EXIT_RETURN, RETURN, 0, 0, false },            /* RET, RETAA */
+	{ 0xffc0001f, 0x5500001f, HWT_EXIT_RETURN, RETURN, 0, 0, false },            /* RETAASPPC */
 	{ 0xfefff000, 0xd61f0000, HWT_EXIT_INDIRECT_JUMP, HWT_BRANCH, 0, 0, false }, /* BR, BRAA */
 	{ 0xfefff000, 0xd63f0000, HWT_EXIT_INDIRECT_CALL, CALL, 0, 0, false },       /* BLR, BLRAA */
 	{ 0xfffff000, 0xd69f0000, HWT_EXIT_FAR, RETURN | HWT_BRANCH_INTERRUPT, 0, 0, false }, /* ERET */

@@ -55,6 +55,8 @@ static struct hwt_insn classify(const ZydisDecodedInstruction *x86)
 	case ZYDIS_MNEMONIC_VMLAUNCH:
 	case ZYDIS_MNEMONIC_VMRESUME:
 		return branch(HWT_EXIT_FAR, HWT_BRANCH_RETURN | HWT_BRANCH_INTERRUPT);
+	case ZYDIS_MNEMONIC_PTWRITE:
+		return (struct hwt_insn){ .exit = HWT_EXIT_WAYPOINT };
 	case ZYDIS_MNEMONIC_XBEGIN: /* its target is reached only by an abort, which PT reports */
 		break;
 	default:

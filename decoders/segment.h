@@ -32,7 +32,9 @@ struct hwt_piece {
 struct hwt_totals {
 	uint64_t instructions, branches;
 	uint64_t bytes[HWT_ENGINE_AUTO]; /* decoded by each engine */
-	uint64_t unsynced_bytes;	 /* at the start of snapshots, before any sync point */
+	uint64_t pathless_instructions;	 /* that ran, but no one knows where */
+	uint64_t signals;
+	uint64_t unsynced_bytes; /* at the start of snapshots, before any sync point */
 };
 
 /* Whether the last thing that happened was a gap, and in which thread. */
@@ -74,6 +76,10 @@ struct hwt_protocol_ops {
 	 * order to finish, or 0 if the stream cannot be cut there.
 	 */
 	size_t (*overlap)(struct hwt_cursor bytes, const struct hwt_stream *stream);
+
+	/* The first time that a segment's trace tells; 0 if it tells none. */
+	uint64_t (*first_ticks)(const struct hwt_metadata *metadata,
+				const struct hwt_segment *segment);
 
 	enum hwt_status (*decode)(struct hwt_walker *walker, const struct hwt_segment *segment,
 				  enum hwt_engine engine, struct hwt_error *err);

@@ -7,7 +7,7 @@ void hwt_walker_init(struct hwt_walker *walker, const struct hwt_history *histor
 		     const struct hwt_metadata *metadata)
 {
 	memset(walker, 0, sizeof(*walker));
-	hwt_graph_init(&walker->graph, &history->kernel);
+	hwt_graph_init(&walker->graph, history);
 	walker->history = history;
 	walker->metadata = metadata;
 }
@@ -24,6 +24,7 @@ void hwt_walker_aim(struct hwt_walker *walker, const struct hwt_selection *selec
 	walker->selection = selection;
 	walker->ops = ops;
 	walker->sink = sink;
+	walker->lists_runs = ops->run;
 	walker->timed = ops->branch || selection->by_time;
 }
 
@@ -40,6 +41,43 @@ static struct hwt_place place_at(struct hwt_walker *walker, uint64_t address)
 		return (struct hwt_place){ .address = address };
 	return (struct hwt_place){ address, mapping->image,
 				   address - mapping->start + mapping->offset };
+}
+
+/* ---- Runs, for sinks that want them in order ---- */
+
+static void flush_run(struct hwt_walker *walker)
+{
+	if (walker->pending.insns && walker->selected)
+		walker->ops->run(walker->sink, &walker->origin, &walker->pending,
+				 &walker->yield->output);
+	walker->pending.size = walker->pending.insns = 0;
+	walker->pending_in = NULL;
+}
+
+void hwt_walker_start_run(struct hwt_walker *walker, struct hwt_spot spot)
+{
+	const struct hwt_region *region = spot.block->region;
+
+	flush_run(walker);
+	walker->pending.start =
+		(struct hwt_place){ hwt_spot_start(spot), region->image, spot.block->offset };
+	walker->pending.mode = region->mode;
+	walker->pending_in = region;
+}
+
+static void list_run(struct hwt_walker *walker, const struct hwt_run *run)
+{
+	struct hwt_run *pending = &walker->pending;
+
+	if (pending->insns && pending->start.image == run->start.image &&
+	    pending->mode == run->mode &&
+	    pending->start.address + pending->size == run->start.address) {
+		pending->size += run->size;
+		pending->insns += run->insns;
+	} else {
+		flush_run(walker);
+		*pending = *run;
+	}
 }
 
 /* ---- Counts ---- */
@@ -120,6 +158,7 @@ static void flush_block(struct hwt_walker *walker, struct hwt_block *block)
 /* Hands the graph's counters to the sink. Due whenever they would go to a different account. */
 static void flush_counts(struct hwt_walker *walker)
 {
+	flush_run(walker);
 	hwt_vec_each(block, &walker->touched)
 		flush_block(walker, *block);
 	for (size_t i = 0; i < walker->used_edge_count; i++) {
@@ -139,6 +178,8 @@ void hwt_walker_run(struct hwt_walker *walker, uint64_t address, uint64_t size, 
 
 	struct hwt_run run = { place_at(walker, address), size, insns, walker->graph.mode };
 	count_run(walker, &run, 1, taken);
+	if (walker->lists_runs)
+		list_run(walker, &run);
 }
 
 void hwt_walker_count_taken(struct hwt_walker *walker)
@@ -166,7 +207,7 @@ static void cut_piece(struct hwt_walker *walker)
 {
 	struct hwt_yield *yield = walker->yield;
 	const struct hwt_piece *last = hwt_vec_last(&yield->pieces);
-	struct hwt_piece piece = { walker->order, walker->stamp, yield->output.size };
+	struct hwt_piece piece = { walker->order, walker->origin.stamp, yield->output.size };
 
 	if (piece.end > (last ? last->end : 0))
 		walker->out_of_memory |= !hwt_vec_push(&yield->pieces, piece);
@@ -207,23 +248,25 @@ void hwt_walker_set_time(struct hwt_walker *walker, uint64_t ticks, const uint8_
 	const struct hwt_segment *segment = walker->segment;
 	const struct hwt_mark *mark = hwt_fragment_mark(
 		segment->fragment, segment->position + (uint64_t)(at - segment->bytes.at));
-	bool exact = ticks && timebase->conv.valid;
+	bool has_ticks = ticks && timebase->trace_has_ticks,
+	     exact = has_ticks && timebase->conv.valid;
 
 	/* Without a time of its own, trace takes that of the AUX record that announced it. */
 	uint64_t time = exact ? hwt_ticks_to_ns(&timebase->conv, ticks) : mark->time;
-	uint64_t order = !timebase->trace_has_ticks	 ? mark->stamp
-			 : timebase->conv.valid && ticks ? time
-							 : ticks;
 
+	if (hwt_time_unit(timebase) == HWT_TIME_TICKS)
+		time = ticks;
 	walker->mark = mark;
 	walker->stamp_is_exact = exact && timebase->records_have_time;
 
+	uint64_t order = timebase->trace_has_ticks ? time : mark->stamp;
 	uint64_t stamp = walker->stamp_is_exact ? time : mark->stamp;
-	if (order == walker->order && time == walker->origin.time && stamp == walker->stamp)
+
+	if (order == walker->order && time == walker->origin.time && stamp == walker->origin.stamp)
 		return;
 	cut_piece(walker);
-	walker->stamp = stamp;
 	walker->order = order;
+	walker->origin.stamp = stamp;
 	walker->origin.time = time;
 	walker->origin.serial++;
 	if (walker->selection->by_time)
@@ -237,18 +280,23 @@ static int deduce_thread(const struct hwt_walker *walker)
 	int tid = stream->tid;
 
 	if (tid == HWT_NONE && walker->stamp_is_exact)
-		tid = hwt_history_running(walker->history, stream->cpu, walker->stamp);
+		tid = hwt_history_running(walker->history, stream->cpu, walker->origin.stamp);
 	return tid == HWT_NONE ? walker->mark->tid : tid;
 }
 
-void hwt_walker_locate(struct hwt_walker *walker, int tid, enum hwt_mode mode)
+void hwt_walker_locate(struct hwt_walker *walker, int tid, enum hwt_mode mode, uint64_t address)
 {
+	const struct hwt_history *history = walker->history;
 	struct hwt_task *current = &walker->origin.task;
-	struct hwt_task task = hwt_history_task(
-		walker->history, tid == HWT_NONE ? deduce_thread(walker) : tid, walker->stamp);
+	uint64_t stamp = walker->origin.stamp;
+	struct hwt_task task = hwt_history_task_running(
+		history, tid == HWT_NONE ? deduce_thread(walker) : tid, address, &stamp);
 
-	hwt_graph_set_view(&walker->graph, hwt_space_view(task.space, walker->stamp), mode);
-	if (task.tid == current->tid && task.pid == current->pid && task.comm == current->comm)
+	hwt_graph_set_scene(&walker->graph,
+			    hwt_history_scene(history, &task, walker->origin.stream->cpu, stamp),
+			    mode);
+	if (task.tid == current->tid && task.pid == current->pid && task.comm == current->comm &&
+	    task.space == current->space)
 		return;
 	flush_counts(walker);
 	*current = task;
@@ -256,10 +304,20 @@ void hwt_walker_locate(struct hwt_walker *walker, int tid, enum hwt_mode mode)
 	update_selection(walker);
 }
 
+uint64_t hwt_walker_next_change(const struct hwt_walker *walker)
+{
+	if (!walker->stamp_is_exact)
+		return UINT64_MAX;
+	return hwt_history_next_change(walker->history, walker->origin.stream->cpu,
+				       walker->graph.scene, walker->origin.stamp);
+}
+
 /* ---- Branches and gaps ---- */
 
 static void deliver(struct hwt_walker *walker, struct hwt_branch *branch)
 {
+	if (walker->lists_runs)
+		flush_run(walker);
 	branch->flags |= walker->in_tx;
 	walker->ops->branch(walker->sink, &walker->origin, branch, &walker->yield->output);
 }
@@ -331,6 +389,8 @@ static void print_gap(struct hwt_walker *walker, const struct hwt_gap *gap, bool
 	if (opens_segment) {
 		yield->opening_gap_printed = yield->output.size > 0;
 		cut_piece(walker);
+		walker->origin
+			.serial++; /* the piece may be dropped, so the next must stand alone */
 	}
 }
 
@@ -346,6 +406,7 @@ void hwt_walker_gap(struct hwt_walker *walker, enum hwt_gap_cause cause, uint64_
 		.touches = before.kind == HWT_IN_GAP && before.tid == walker->origin.task.tid,
 	};
 
+	flush_run(walker);
 	walker->running = false;
 	if (!walker->selected) {
 		set_gap_state(walker, (struct hwt_gap_state){ .kind = HWT_FLOWING });
@@ -362,6 +423,23 @@ void hwt_walker_gap(struct hwt_walker *walker, enum hwt_gap_cause cause, uint64_
 	walker->out_of_memory |= !hwt_vec_push(&yield->gaps, gap);
 	if (!gap.touches && walker->ops->gap)
 		print_gap(walker, &gap, before.kind == HWT_NOTHING_YET);
+}
+
+void hwt_walker_signal(struct hwt_walker *walker, struct hwt_signal signal)
+{
+	if (!is_heard(walker) || !hwt_walker_wants(walker, 1u << signal.kind))
+		return;
+	flush_run(walker);
+	if (signal.where.address)
+		signal.where = place_at(walker, signal.where.address);
+	walker->yield->totals.signals++;
+	walker->ops->signal(walker->sink, &walker->origin, &signal, &walker->yield->output);
+}
+
+void hwt_walker_pathless(struct hwt_walker *walker, uint64_t address, uint64_t insns)
+{
+	walker->yield->totals.pathless_instructions += is_heard(walker) ? insns : 0;
+	hwt_walker_gap(walker, HWT_GAP_UNKNOWN_PATH, address, 0);
 }
 
 void hwt_walker_unsynced(struct hwt_walker *walker, uint64_t bytes)
@@ -382,7 +460,8 @@ void hwt_walker_no_code(struct hwt_walker *walker, uint64_t address)
 	struct hwt_image *image = place_at(walker, address).image;
 	struct hwt_cursor code = hwt_graph_code(&walker->graph, address);
 
-	if (image && image->is_kernel && !hwt_cursor_left(&code))
+	if (image && image->kind == HWT_IMAGE_KERNEL && hwt_image_load(image) == HWT_IMAGE_LOADED &&
+	    !hwt_cursor_left(&code))
 		hwt_walker_gap(walker, HWT_GAP_MISSING_CODE, address, 0);
 	else
 		hwt_walker_gap(walker, image ? causes[hwt_image_load(image)] : HWT_GAP_NO_MAPPING,
@@ -408,7 +487,7 @@ static void report_loss(struct hwt_walker *walker, enum hwt_loss loss)
 }
 
 static void begin_segment(struct hwt_walker *walker, const struct hwt_segment *segment,
-			  struct hwt_yield *yield)
+			  uint64_t ticks, struct hwt_yield *yield)
 {
 	yield->output.size = yield->pieces.count = yield->gaps.count = yield->threads.count = 0;
 	yield->totals = (struct hwt_totals){ 0 };
@@ -424,8 +503,8 @@ static void begin_segment(struct hwt_walker *walker, const struct hwt_segment *s
 	walker->running = false;
 	walker->muted = !segment->is_first;
 	walker->in_tx = 0;
-	hwt_walker_set_time(walker, 0, segment->bytes.at);
-	hwt_walker_locate(walker, HWT_NONE, walker->graph.mode);
+	hwt_walker_set_time(walker, ticks, segment->bytes.at);
+	hwt_walker_locate(walker, HWT_NONE, walker->graph.mode, 0);
 	update_selection(walker);
 }
 
@@ -434,7 +513,10 @@ enum hwt_status hwt_walker_decode(struct hwt_walker *walker,
 				  const struct hwt_segment *segment, enum hwt_engine engine,
 				  struct hwt_yield *yield, struct hwt_error *err)
 {
-	begin_segment(walker, segment, yield);
+	bool is_dated = segment->is_first && walker->metadata->timebase.trace_has_ticks;
+
+	begin_segment(walker, segment,
+		      is_dated ? protocol->first_ticks(walker->metadata, segment) : 0, yield);
 	if (segment->is_first)
 		report_loss(walker, segment->fragment->loss_before);
 

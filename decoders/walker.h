@@ -45,14 +45,16 @@ struct hwt_walker {
 	struct hwt_yield *yield;
 
 	struct hwt_origin origin;
+	struct hwt_run pending;		     /* not yet given to the sink */
+	const struct hwt_region *pending_in; /* NULL unless a fast engine can add to it */
 	const struct hwt_mark *mark;
 	uint64_t order; /* of the current output, in the merge of streams */
-	uint64_t stamp; /* the current place in the side-band */
 	bool stamp_is_exact;
 	unsigned in_tx; /* HWT_BRANCH_IN_TX or 0 */
 	bool running;	/* between a trace start and an end or gap */
 	bool muted;	/* going over ground that has been reported already */
 	bool timed;	/* every branch needs its time */
+	bool lists_runs;
 	bool selected;
 	bool out_of_memory;
 };
@@ -77,9 +79,14 @@ void hwt_yield_fini(struct hwt_yield *yield);
 /* `ticks` is 0 if the trace has not said. `at` points into the segment. */
 void hwt_walker_set_time(struct hwt_walker *walker, uint64_t ticks, const uint8_t *at);
 
-/* Looks up thread and address space for the current time. `tid` is the trace's word, or HWT_NONE.
+/*
+ * Looks up thread and address space for the current time. `tid` is the trace's word, or HWT_NONE.
+ * `address` is about to run, unless it is 0.
  */
-void hwt_walker_locate(struct hwt_walker *walker, int tid, enum hwt_mode mode);
+void hwt_walker_locate(struct hwt_walker *walker, int tid, enum hwt_mode mode, uint64_t address);
+
+/* The time from which that would give a new answer; UINT64_MAX if that is not known to happen. */
+uint64_t hwt_walker_next_change(const struct hwt_walker *walker);
 
 /* Execution is known to be at `address`: starts the trace, or if there is no code, a gap. */
 bool hwt_walker_enter(struct hwt_walker *walker, uint64_t address);
@@ -102,6 +109,17 @@ void hwt_walker_stop(struct hwt_walker *walker, unsigned flags, uint64_t from, u
 void hwt_walker_gap(struct hwt_walker *walker, enum hwt_gap_cause cause, uint64_t address,
 		    uint64_t bytes);
 
+static inline bool hwt_walker_wants(const struct hwt_walker *walker, unsigned signals)
+{
+	return walker->ops->signals & signals;
+}
+
+/* Only the address of its place need be set. */
+void hwt_walker_signal(struct hwt_walker *walker, struct hwt_signal signal);
+
+/* So many instructions ran from `address` on, by a path that the trace does not give. */
+void hwt_walker_pathless(struct hwt_walker *walker, uint64_t address, uint64_t insns);
+
 /* A fragment starts with `bytes` of trace that no sync point precedes. */
 void hwt_walker_unsynced(struct hwt_walker *walker, uint64_t bytes);
 
@@ -120,14 +138,23 @@ struct hwt_spot hwt_walker_step_unlinked(struct hwt_walker *walker, struct hwt_s
 					 bool taken);
 void hwt_walker_report(struct hwt_walker *walker, struct hwt_spot from, struct hwt_spot to);
 
-/* The whole block ran. */
-HWT_INLINE void hwt_walker_count(struct hwt_walker *walker, struct hwt_block *block, bool taken)
+void hwt_walker_start_run(struct hwt_walker *walker, struct hwt_spot spot);
+
+/* The whole block ran. Here and below, `timed` must equal walker->timed. */
+HWT_INLINE void hwt_walker_count(struct hwt_walker *walker, struct hwt_spot spot, bool taken,
+				 bool timed)
 {
-	if (hwt_unlikely(!block->hits[taken]++))
-		hwt_walker_touch(walker, block);
+	if (hwt_unlikely(!spot.block->hits[taken]++))
+		hwt_walker_touch(walker, spot.block);
+	if (timed && walker->lists_runs) {
+		if (spot.block->region != walker->pending_in)
+			hwt_walker_start_run(walker, spot);
+		walker->pending.size += spot.block->size;
+		walker->pending.insns += spot.block->insns;
+	}
 }
 
-/* Runs a block whose exit is direct, and moves on. `timed` must equal walker->timed. */
+/* Runs a block whose exit is direct, and moves on. */
 HWT_INLINE struct hwt_spot hwt_walker_step(struct hwt_walker *walker, struct hwt_spot from,
 					   bool taken, bool timed)
 {
@@ -135,7 +162,7 @@ HWT_INLINE struct hwt_spot hwt_walker_step(struct hwt_walker *walker, struct hwt
 
 	if (hwt_unlikely(!to.block))
 		to = hwt_walker_step_unlinked(walker, from, taken);
-	hwt_walker_count(walker, from.block, taken);
+	hwt_walker_count(walker, from, taken, timed);
 	if (timed && taken)
 		hwt_walker_report(walker, from, to);
 	return to;

@@ -43,7 +43,8 @@ enum hwt_status hwt_flow_init(struct hwt_flow *flow, struct hwt_recording *recor
 	flow->recording = recording;
 	flow->options = *options;
 	if (recording->metadata.protocol || !options->wants_samples || !recording->samples)
-		HWT_TRY(hwt_recording_check_decodable(recording, err));
+		HWT_TRY(hwt_recording_check_decodable(recording, !options->wants_only_signals,
+						      err));
 	if (options->engine == HWT_ENGINE_REFERENCE &&
 	    recording->metadata.protocol == HWT_PROTOCOL_INTEL_PT && !hwt_intel_pt_has_library())
 		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
@@ -108,12 +109,13 @@ static enum hwt_status write_moment(struct pass *pass, const struct hwt_moment *
 		.stream = &stream,
 		.task = hwt_history_task(&flow->recording->history, moment->tid, moment->stamp),
 		.time = moment->time,
+		.stamp = moment->stamp,
 	};
 
 	flow->summary.samples += moment->kind == HWT_MOMENT_SAMPLE;
 	HWT_TRY(sink->moment(sink_state(sink, flow->options.jobs), moment, &origin,
-			     &sink->out->pending, err));
-	return hwt_outlet_spill(sink->out, err);
+			     sink->out ? &sink->out->pending : NULL, err));
+	return sink->out ? hwt_outlet_spill(sink->out, err) : HWT_OK;
 }
 
 static enum hwt_status write_output(void *context, uint64_t stamp, const uint8_t *bytes,
@@ -124,6 +126,9 @@ static enum hwt_status write_output(void *context, uint64_t stamp, const uint8_t
 	for (const struct hwt_moment *moment;
 	     pass->sink->moment && (moment = hwt_moment_queue_take(&pass->moments, stamp));)
 		HWT_TRY(write_moment(pass, moment, err));
+	if (pass->sink->consume)
+		return pass->sink->consume(sink_state(pass->sink, pass->flow->options.jobs),
+					   hwt_cursor_over(bytes, size), err);
 	return hwt_outlet_write(pass->sink->out, bytes, size, err);
 }
 
@@ -239,7 +244,7 @@ enum hwt_status hwt_flow_run(struct hwt_flow *flow, const struct hwt_sink *sink,
 	HWT_TRY(hwt_hits_init(&pass.hits, flow->recording, err));
 	if (sink->moment)
 		HWT_TRY(hwt_moment_queue_init(&pass.moments, flow->recording, &pass.selection,
-					      per_thread, err));
+					      per_thread, sink->wants_absences, err));
 	hwt_moment_queue_start(&pass.moments, 0);
 	HWT_TRY(run_pass(&pass, per_thread ? &nowhere : sink, true, err));
 	hwt_hits_judge(&pass.hits, flow->recording);

@@ -9,8 +9,9 @@ struct hwt_flow_options {
 	unsigned jobs;
 	uint64_t segment_size; /* see hwt_plan_make() */
 	struct hwt_selection selection;
-	bool wants_samples; /* so a recording with no trace will do */
-	bool per_thread;    /* thread after thread, and not merged by time */
+	bool wants_samples;	 /* so a recording with no trace will do */
+	bool wants_only_signals; /* and so will one that does not show the flow */
+	bool per_thread;	 /* thread after thread, and not merged by time */
 };
 
 /* Text is a hundred times the size of its trace, so its segments are as small as can be. */
@@ -20,8 +21,7 @@ struct hwt_flow_options {
 struct hwt_sink {
 	const struct hwt_sink_ops *ops;
 
-	/* An array of `jobs + 1` states: one for each worker, and the last for the ordered stage.
-	 */
+	/* `jobs + 1` of them: one for each worker, and the last for the ordered stage. */
 	void *states;
 	size_t state_size;
 
@@ -31,6 +31,10 @@ struct hwt_sink {
 				  struct hwt_error *err);
 
 	struct hwt_outlet *out; /* for ordered output; may be NULL if there is none */
+
+	/* If set, this takes the ordered output instead. */
+	enum hwt_status (*consume)(void *state, struct hwt_cursor output, struct hwt_error *err);
+	bool wants_absences; /* moments of the kind AWAY, even when threads are merged */
 };
 
 /* A zeroed one is ready for hwt_flow_init(). */

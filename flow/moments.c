@@ -36,19 +36,20 @@ static int by_thread_then_stamp(const void *a, const void *b)
 enum hwt_status hwt_moment_queue_init(struct hwt_moment_queue *queue,
 				      const struct hwt_recording *recording,
 				      const struct hwt_selection *selection, bool per_thread,
-				      struct hwt_error *err)
+				      bool wants_absences, struct hwt_error *err)
 {
 	const struct hwt_history *history = &recording->history;
 
+	queue->keeps_every_break = wants_absences;
 	hwt_vec_each(moment, &recording->moments)
 		HWT_TRY(add(queue, history, selection, per_thread, moment, err));
 	hwt_vec_each(entry, &history->switches) {
 		struct hwt_moment away = { HWT_MOMENT_AWAY, entry->cpu,	 entry->tid,
 					   entry->stamp,    entry->time, 0 };
 
-		if (per_thread && entry->tid > 0 && entry->cpu != HWT_NONE &&
+		if ((per_thread || wants_absences) && entry->tid > 0 && entry->cpu != HWT_NONE &&
 		    !hwt_idset_admits(&recording->traced_cpus, entry->cpu))
-			HWT_TRY(add(queue, history, selection, true, &away, err));
+			HWT_TRY(add(queue, history, selection, per_thread, &away, err));
 	}
 	hwt_vec_sort(&queue->list, by_thread_then_stamp);
 	return HWT_OK;
@@ -89,7 +90,7 @@ const struct hwt_moment *hwt_moment_queue_take(struct hwt_moment_queue *queue, u
 
 	do
 		moment = pop(queue, stamp);
-	while (moment && is_break(moment) && !queue->may_break);
+	while (moment && is_break(moment) && !queue->may_break && !queue->keeps_every_break);
 	if (!moment || is_break(moment))
 		queue->may_break = !moment;
 	return moment;

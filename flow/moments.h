@@ -15,12 +15,13 @@ struct hwt_moment_queue {
 	HWT_VEC(struct hwt_moment) pauses;     /* these concern every thread */
 	size_t next, end, next_pause;
 	bool may_break; /* there has been flow since the last break */
+	bool keeps_every_break;
 };
 
 enum hwt_status hwt_moment_queue_init(struct hwt_moment_queue *queue,
 				      const struct hwt_recording *recording,
 				      const struct hwt_selection *selection, bool per_thread,
-				      struct hwt_error *err);
+				      bool wants_absences, struct hwt_error *err);
 void hwt_moment_queue_fini(struct hwt_moment_queue *queue);
 
 /* Starts on the moments of one thread, or with 0, of the merged output. */

@@ -4,7 +4,7 @@ static enum hwt_status add_gap(struct hwt_summary *summary, const struct hwt_str
 			       const struct hwt_gap *gap, struct hwt_error *err)
 {
 	bool is_about_code = gap->cause <= HWT_GAP_DISAGREEMENT;
-	uint64_t subject = is_about_code ? (uintptr_t)gap->where.image : 0;
+	uint64_t subject = is_about_code ? (uintptr_t)hwt_whole_image(gap->where.image) : 0;
 
 	if (gap->cause == HWT_GAP_UNKNOWN_SOURCE)
 		subject = (uint64_t)stream->trace_id;
@@ -32,6 +32,8 @@ enum hwt_status hwt_summary_add(struct hwt_summary *summary, const struct hwt_st
 	summary->stream_instructions.items[stream->index] += yield->totals.instructions;
 	summary->totals.instructions += yield->totals.instructions;
 	summary->totals.unsynced_bytes += yield->totals.unsynced_bytes;
+	summary->totals.pathless_instructions += yield->totals.pathless_instructions;
+	summary->totals.signals += yield->totals.signals;
 	summary->totals.branches += yield->totals.branches;
 	for (size_t engine = 0; engine < HWT_COUNT(yield->totals.bytes); engine++)
 		summary->totals.bytes[engine] += yield->totals.bytes[engine];

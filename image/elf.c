@@ -3,7 +3,6 @@
 #include <elfutils/libdwelf.h>
 #include <pthread.h>
 
-#include "base/cursor.h"
 #include "base/file.h"
 
 static void start_libelf(void)
@@ -18,52 +17,63 @@ void hwt_elf_start_library(void)
 	pthread_once(&once, start_libelf);
 }
 
-static bool describe(struct hwt_elf *elf)
+static void describe(struct hwt_elf *elf)
 {
 	GElf_Ehdr header;
 	const void *id;
 
-	if (!elf->handle || !gelf_getehdr(elf->handle, &header))
-		return false;
+	if (elf->handle)
+		elf->bytes = (const uint8_t *)elf_rawfile(elf->handle, &elf->size);
+	if (!elf->bytes || !gelf_getehdr(elf->handle, &header))
+		return;
 	elf->machine = header.e_machine;
-	elf->bytes = (const uint8_t *)elf_rawfile(elf->handle, &elf->size);
 
 	ssize_t id_size = dwelf_elf_gnu_build_id(elf->handle, &id);
 	if (id_size > 0) {
 		elf->build_id.size = (uint8_t)hwt_min((size_t)id_size, HWT_BUILD_ID_MAX);
 		memcpy(elf->build_id.bytes, id, elf->build_id.size);
 	}
-	return elf->bytes;
 }
 
-static enum hwt_status adopt(struct hwt_elf *elf, Elf *handle, const char *name,
-			     struct hwt_error *err)
+static enum hwt_status insist_on_elf(struct hwt_elf *elf, const char *name, struct hwt_error *err)
 {
-	*elf = (struct hwt_elf){ .handle = handle };
-	if (describe(elf))
+	if (elf->machine)
 		return HWT_OK;
 	hwt_elf_close(elf);
 	return hwt_fail(err, HWT_ERR_CORRUPT, "%s is not an ELF file", name);
 }
 
-enum hwt_status hwt_elf_open(struct hwt_elf *elf, const char *path, struct hwt_error *err)
+enum hwt_status hwt_elf_open_any(struct hwt_elf *elf, const char *path, struct hwt_error *err)
 {
 	struct hwt_file file HWT_CLEANUP(hwt_file_close) = { 0 };
 
 	hwt_elf_start_library();
 	HWT_TRY(hwt_file_open(&file, path, err));
-	HWT_TRY(adopt(elf, elf_begin(file.fd, ELF_C_READ_MMAP, NULL), path, err));
+	*elf = (struct hwt_elf){ .handle = elf_begin(file.fd, ELF_C_READ_MMAP, NULL) };
+	describe(elf);
+	if (!elf->bytes) {
+		hwt_elf_close(elf);
+		return hwt_fail(err, HWT_ERR_CORRUPT, "%s is empty, or a damaged ELF file", path);
+	}
 
 	/* Let go of the descriptor: a recording may name more files than can be open at once. */
 	elf_cntl(elf->handle, ELF_C_FDDONE);
 	return HWT_OK;
 }
 
+enum hwt_status hwt_elf_open(struct hwt_elf *elf, const char *path, struct hwt_error *err)
+{
+	HWT_TRY(hwt_elf_open_any(elf, path, err));
+	return insist_on_elf(elf, path, err);
+}
+
 enum hwt_status hwt_elf_open_memory(struct hwt_elf *elf, void *bytes, size_t size, const char *name,
 				    struct hwt_error *err)
 {
 	hwt_elf_start_library();
-	return adopt(elf, elf_memory(bytes, size), name, err);
+	*elf = (struct hwt_elf){ .handle = elf_memory(bytes, size) };
+	describe(elf);
+	return insist_on_elf(elf, name, err);
 }
 
 void hwt_elf_close(struct hwt_elf *elf)
@@ -86,6 +96,43 @@ bool hwt_elf_segment_at(const struct hwt_elf *elf, uint64_t offset, GElf_Phdr *s
 {
 	for (size_t index = 0; hwt_elf_next_segment(elf, PT_LOAD, &index, segment);) {
 		if (offset - segment->p_offset < segment->p_filesz)
+			return true;
+	}
+	return false;
+}
+
+bool hwt_elf_segment_of(const struct hwt_elf *elf, uint64_t address, GElf_Phdr *segment)
+{
+	for (size_t index = 0; hwt_elf_next_segment(elf, PT_LOAD, &index, segment);) {
+		if (address - segment->p_vaddr < segment->p_filesz)
+			return true;
+	}
+	return false;
+}
+
+const char *hwt_elf_section_name(const struct hwt_elf *elf, const GElf_Shdr *section)
+{
+	const char *name = NULL;
+	size_t names;
+
+	if (elf_getshdrstrndx(elf->handle, &names) == 0)
+		name = elf_strptr(elf->handle, names, section->sh_name);
+	return name ? name : "";
+}
+
+struct hwt_cursor hwt_elf_section_bytes(const struct hwt_elf *elf, const GElf_Shdr *section)
+{
+	struct hwt_cursor file = hwt_cursor_over(elf->bytes, elf->size);
+	bool is_there =
+		section->sh_type != SHT_NOBITS && hwt_cursor_skip(&file, section->sh_offset);
+
+	return hwt_cursor_split(&file, is_there ? section->sh_size : 0);
+}
+
+bool hwt_elf_find_section(const struct hwt_elf *elf, const char *name, GElf_Shdr *section)
+{
+	hwt_elf_each_section(candidate, *section, elf) {
+		if (strcmp(hwt_elf_section_name(elf, section), name) == 0)
 			return true;
 	}
 	return false;

@@ -4,6 +4,7 @@
 #include <gelf.h>
 
 #include "base/buildid.h"
+#include "base/cursor.h"
 #include "base/error.h"
 
 /* A zeroed one is closed. */
@@ -20,6 +21,9 @@ void hwt_elf_start_library(void);
 
 enum hwt_status hwt_elf_open(struct hwt_elf *elf, const char *path, struct hwt_error *err);
 
+/* The same for a file that may be just bytes, and then has no machine, sections or segments. */
+enum hwt_status hwt_elf_open_any(struct hwt_elf *elf, const char *path, struct hwt_error *err);
+
 /* `bytes` must outlive it. `name` is for messages. */
 enum hwt_status hwt_elf_open_memory(struct hwt_elf *elf, void *bytes, size_t size, const char *name,
 				    struct hwt_error *err);
@@ -31,6 +35,22 @@ bool hwt_elf_next_segment(const struct hwt_elf *elf, uint32_t type, size_t *inde
 
 /* The loadable segment that holds a file offset. */
 bool hwt_elf_segment_at(const struct hwt_elf *elf, uint64_t offset, GElf_Phdr *segment);
+
+/* The loadable segment that holds an address. */
+bool hwt_elf_segment_of(const struct hwt_elf *elf, uint64_t address, GElf_Phdr *segment);
+
+/* "" if it has none. */
+const char *hwt_elf_section_name(const struct hwt_elf *elf, const GElf_Shdr *section);
+
+/* Empty if they are not in the file. */
+struct hwt_cursor hwt_elf_section_bytes(const struct hwt_elf *elf, const GElf_Shdr *section);
+
+bool hwt_elf_find_section(const struct hwt_elf *elf, const char *name, GElf_Shdr *section);
+
+/* Declares `section`, and runs it through all of them. `header` must be a GElf_Shdr. */
+#define hwt_elf_each_section(section, header, elf)                                            \
+	for (Elf_Scn * (section) = NULL; ((section) = elf_nextscn((elf)->handle, section)) && \
+					 gelf_getshdr(section, &(header));)
 
 /* The dynamic loader that the program asks for, or NULL. */
 const char *hwt_elf_interpreter(const struct hwt_elf *elf);

@@ -1,42 +1,25 @@
-#include "image/history.h"
-
+/* Applies the changes in order of time. */
 #include "base/text.h"
+#include "image/changes.h"
 
-/* A side-band record, kept until all are known: each CPU's are in order, but the file is not. */
-struct hwt_change {
-	uint64_t stamp, file_offset, time;
-	uint32_t type;
-	uint16_t misc;
-	int cpu, pid, tid;
-	int parent_pid, parent_tid;
-	const char *name; /* a thread's, or a mapped file's */
-	struct hwt_build_id build_id;
-	struct hwt_mapping mapping;
-};
-
-struct timeline {
-	HWT_VEC(struct hwt_task) tasks;
-};
-
-struct schedule {
-	HWT_VEC(struct hwt_switch) switches;
-};
-
-void hwt_history_init(struct hwt_history *history, const struct hwt_search_options *search)
+void hwt_history_init(struct hwt_history *history, const struct hwt_search_options *search,
+		      struct hwt_notes *notes)
 {
 	*history = (struct hwt_history){ 0 };
-	hwt_images_init(&history->images, search);
+	hwt_images_init(&history->images, search, notes);
 }
 
 void hwt_history_fini(struct hwt_history *history)
 {
 	hwt_map_each(entry, &history->timelines)
-		hwt_vec_fini(&((struct timeline *)entry->value)->tasks);
+		hwt_vec_fini(&((struct hwt_timeline *)entry->value)->tasks);
 	hwt_map_each(entry, &history->schedules)
-		hwt_vec_fini(&((struct schedule *)entry->value)->switches);
+		hwt_vec_fini(&((struct hwt_schedule *)entry->value)->switches);
 	hwt_vec_each(space, &history->spaces)
 		hwt_space_fini(*space);
 	hwt_space_fini(&history->kernel);
+	hwt_space_fini(&history->given);
+	hwt_map_fini(&history->cpu_spaces);
 	hwt_vec_fini(&history->switches);
 	hwt_vec_fini(&history->changes);
 	hwt_vec_fini(&history->spaces);
@@ -46,87 +29,11 @@ void hwt_history_fini(struct hwt_history *history)
 	hwt_images_fini(&history->images);
 }
 
-/* Reduces every record that says who runs now to one form. False if this one does not. */
-static bool describe_switch(const struct hwt_record *record, struct hwt_change *change)
-{
-	bool leaving = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
-
-	change->type = PERF_RECORD_SWITCH;
-	if (record->type != PERF_RECORD_ITRACE_START && !leaving) {
-		change->pid = record->sample.pid;
-		change->tid = record->sample.tid;
-	}
-	return change->tid != HWT_NONE; /* a per-task switch-out does not name the next */
-}
-
-static const char *name_of_mapping(const struct hwt_record *record)
-{
-	const struct hwt_mmap_record *map = &record->mmap;
-
-	/* The kernel's name ends in that of a symbol. A 32-bit task has a vdso of its own. */
-	if (hwt_starts_with(map->path, HWT_KERNEL_NAME))
-		return HWT_KERNEL_NAME;
-	return strcmp(map->path, "[vdso]") == 0 && map->start <= UINT32_MAX ? "[vdso32]"
-									    : map->path;
-}
-
-enum hwt_status hwt_history_add_record(struct hwt_history *history, const struct hwt_record *record,
-				       struct hwt_error *err)
-{
-	const char *name = NULL;
-	struct hwt_change change = {
-		.file_offset = record->file_offset,
-		.time = record->sample.time,
-		.type = record->type,
-		.misc = record->misc,
-		.cpu = record->sample.cpu,
-		.pid = record->pid,
-		.tid = record->tid,
-	};
-
-	switch (record->type) {
-	case PERF_RECORD_MMAP:
-	case PERF_RECORD_MMAP2:
-		if (record->misc & PERF_RECORD_MISC_MMAP_DATA)
-			return HWT_OK;
-		name = name_of_mapping(record);
-		change.build_id = record->mmap.build_id;
-		change.mapping = (struct hwt_mapping){
-			.start = record->mmap.start,
-			.end = record->mmap.start + hwt_min(record->mmap.size, ~record->mmap.start),
-			.offset = record->mmap.file_offset,
-		};
-		break;
-	case HWT_RECORD_CODE:
-		change.mapping.start = record->value;
-		change.mapping.end = record->value + hwt_cursor_left(&record->data);
-		change.mapping.image = hwt_images_add_saved(&history->images, record->data);
-		if (!change.mapping.image)
-			return hwt_no_memory(err);
-		break;
-	case PERF_RECORD_COMM:
-		name = record->comm;
-		break;
-	case PERF_RECORD_FORK:
-		change.parent_pid = record->parent.pid;
-		change.parent_tid = record->parent.tid;
-		break;
-	case PERF_RECORD_ITRACE_START:
-	case PERF_RECORD_SWITCH:
-	case PERF_RECORD_SWITCH_CPU_WIDE:
-		if (!describe_switch(record, &change))
-			return HWT_OK;
-		break;
-	default:
-		return HWT_OK;
-	}
-	change.name = name ? hwt_arena_string(&history->arena, name) : "";
-	return change.name ? hwt_vec_add(&history->changes, change, err) : hwt_no_memory(err);
-}
+/* ---- Tasks ---- */
 
 static struct hwt_task *latest_task(const struct hwt_history *history, int tid)
 {
-	struct timeline *timeline = hwt_map_get(&history->timelines, (uint32_t)tid, 0);
+	struct hwt_timeline *timeline = hwt_map_get(&history->timelines, (uint32_t)tid, 0);
 
 	return timeline ? hwt_vec_last(&timeline->tasks) : NULL;
 }
@@ -134,8 +41,8 @@ static struct hwt_task *latest_task(const struct hwt_history *history, int tid)
 static enum hwt_status add_task(struct hwt_history *history, struct hwt_task task,
 				struct hwt_error *err)
 {
-	struct timeline *timeline = hwt_map_obtain(&history->timelines, (uint32_t)task.tid, 0,
-						   &history->arena, sizeof(*timeline));
+	struct hwt_timeline *timeline = hwt_map_obtain(&history->timelines, (uint32_t)task.tid, 0,
+						       &history->arena, sizeof(*timeline));
 
 	return timeline ? hwt_vec_add(&timeline->tasks, task, err) : hwt_no_memory(err);
 }
@@ -182,8 +89,10 @@ static enum hwt_status apply_comm(struct hwt_history *history, const struct hwt_
 
 	/* An empty space is kept, so that a slightly early time still finds the new program. */
 	if ((change->misc & PERF_RECORD_MISC_COMM_EXEC) &&
-	    (task.space->parent || task.space->stamps.count))
+	    (task.space->parent || task.space->stamps.count)) {
 		HWT_TRY(add_space(history, NULL, &task.space, err));
+		task.space->exec_stamp = change->stamp;
+	}
 	task.since = change->stamp;
 	task.comm = change->name;
 	return add_task(history, task, err);
@@ -209,51 +118,124 @@ static enum hwt_status apply_fork(struct hwt_history *history, const struct hwt_
 	return add_task(history, task, err);
 }
 
-static void mark_as_kernel(struct hwt_mapping *mapping)
-{
-	struct hwt_image *image = mapping->image;
+/* ---- Code ---- */
 
-	if (image->is_saved)
-		return;
-	mapping->offset = mapping->start;
-	if (!image->is_kernel) {
-		image->start = mapping->start;
-		image->end = mapping->end;
-	}
-	image->is_kernel = true;
+struct builder {
+	struct hwt_history *history;
+	struct hwt_map build_ids; /* by the hash of a path */
+	HWT_VEC(struct hwt_image *) kernel_parts;
+};
+
+static void builder_fini(struct builder *b)
+{
+	hwt_map_fini(&b->build_ids);
+	hwt_vec_fini(&b->kernel_parts);
 }
 
-static enum hwt_status apply_mapping(struct hwt_history *history, struct hwt_change *change,
-				     const struct hwt_map *build_ids, struct hwt_error *err)
+static struct hwt_image *file_of(const struct builder *b, const struct hwt_change *change)
 {
-	struct hwt_mapping *mapping = &change->mapping;
-	struct hwt_task task = { .space = &history->kernel };
+	const struct hwt_build_id *id =
+		hwt_map_get(&b->build_ids, hwt_hash_bytes(change->name, strlen(change->name)), 0);
 
-	if (mapping->end <= mapping->start)
-		return HWT_OK;
-	if (!mapping->image) {
-		const struct hwt_build_id *id = hwt_map_get(
-			build_ids, hwt_hash_bytes(change->name, strlen(change->name)), 0);
+	return hwt_images_add_file(&b->history->images, change->name,
+				   id && !change->build_id.size ? id : &change->build_id);
+}
 
-		mapping->image =
-			hwt_images_add_file(&history->images, change->name,
-					    id && !change->build_id.size ? id : &change->build_id);
-		if (!mapping->image)
-			return hwt_no_memory(err);
+static struct hwt_image *add_kernel_part(struct builder *b, const struct hwt_change *change)
+{
+	struct hwt_images *images = &b->history->images;
+	struct hwt_image *image = file_of(b, change);
+	struct hwt_error ignored;
+
+	if (!image || image->kind == HWT_IMAGE_KERNEL)
+		return image;
+	image->kind = HWT_IMAGE_KERNEL;
+	image->start = change->mapping.start;
+	image->end = change->mapping.end;
+	if (strcmp(image->path, HWT_KERNEL_NAME) == 0) {
+		images->vmlinux = image;
+		images->kernel.build_id = image->build_id;
+	}
+	if (change->type == PERF_RECORD_KSYMBOL &&
+	    hwt_symbols_append(&image->symbols, image->start, image->end - image->start,
+			       hwt_text_of(change->name), &ignored) != HWT_OK)
+		return NULL;
+	return hwt_vec_push(&b->kernel_parts, image) ? image : NULL;
+}
+
+/* The part of the kernel that was last mapped at an address. */
+static struct hwt_image *kernel_part_at(const struct builder *b, uint64_t address)
+{
+	for (size_t i = b->kernel_parts.count; i--;) {
+		if (address >= b->kernel_parts.items[i]->start &&
+		    address < b->kernel_parts.items[i]->end)
+			return b->kernel_parts.items[i];
+	}
+	return hwt_images_add_anonymous(&b->history->images, HWT_NONE);
+}
+
+/* NULL if memory ran out. */
+static struct hwt_image *image_of(struct builder *b, const struct hwt_change *change)
+{
+	struct hwt_images *images = &b->history->images;
+	uint64_t start = change->mapping.start;
+
+	if (change->type == HWT_RECORD_CODE || change->type == HWT_RECORD_TEXT_POKE) {
+		struct hwt_image *whole = change->pid == HWT_NONE
+						  ? kernel_part_at(b, start)
+						  : hwt_images_add_anonymous(images, change->pid);
+
+		return whole ? hwt_images_add_piece(whole, start, change->code) : NULL;
 	}
 	if (change->pid == HWT_NONE)
-		mark_as_kernel(mapping);
-	else
-		HWT_TRY(meet(history, change->pid, change->tid, change->stamp, &task, err));
-	return hwt_space_add(task.space, *mapping, change->stamp, err);
+		return add_kernel_part(b, change);
+	return hwt_is_anonymous(change->name) ? hwt_images_add_anonymous(images, change->pid)
+					      : file_of(b, change);
 }
+
+static enum hwt_status apply_mapping(struct builder *b, const struct hwt_change *change,
+				     struct hwt_error *err)
+{
+	struct hwt_mapping mapping = change->mapping;
+	struct hwt_task task = { .space = &b->history->kernel };
+
+	if (hwt_cursor_left(&change->code) && !mapping.image)
+		mapping.end =
+			mapping.start + hwt_min(hwt_cursor_left(&change->code), ~mapping.start);
+	if (mapping.end <= mapping.start)
+		return HWT_OK;
+	if (!mapping.image && !(mapping.image = image_of(b, change)))
+		return hwt_no_memory(err);
+	if (mapping.image->kind != HWT_IMAGE_FILE)
+		mapping.offset = mapping.start;
+	if (change->pid != HWT_NONE)
+		HWT_TRY(meet(b->history, change->pid, change->tid, change->stamp, &task, err));
+	return hwt_space_add(task.space, mapping, change->stamp, err);
+}
+
+enum hwt_status hwt_history_give(struct hwt_history *history, int cpu, struct hwt_mapping mapping,
+				 struct hwt_error *err)
+{
+	struct hwt_space *space = cpu == HWT_NONE
+					  ? &history->given
+					  : hwt_map_get(&history->cpu_spaces, (uint32_t)cpu, 0);
+
+	if (!space) {
+		HWT_TRY(add_space(history, NULL, &space, err));
+		if (!hwt_map_put(&history->cpu_spaces, (uint32_t)cpu, 0, space))
+			return hwt_no_memory(err);
+	}
+	return mapping.end > mapping.start ? hwt_space_add(space, mapping, 0, err) : HWT_OK;
+}
+
+/* ---- All together ---- */
 
 static enum hwt_status apply_switch(struct hwt_history *history, const struct hwt_change *change,
 				    struct hwt_error *err)
 {
 	struct hwt_switch entry = { change->stamp, change->time, change->cpu, change->tid };
-	struct schedule *schedule = hwt_map_obtain(&history->schedules, (uint32_t)change->cpu, 0,
-						   &history->arena, sizeof(*schedule));
+	struct hwt_schedule *schedule = hwt_map_obtain(&history->schedules, (uint32_t)change->cpu,
+						       0, &history->arena, sizeof(*schedule));
 	struct hwt_task task;
 
 	if (!schedule)
@@ -267,71 +249,82 @@ static int by_stamp(const void *a, const void *b)
 {
 	const struct hwt_change *x = a, *y = b;
 
-	return x->stamp != y->stamp ? hwt_compare(x->stamp, y->stamp)
-				    : hwt_compare(x->file_offset, y->file_offset);
+	if (x->stamp != y->stamp)
+		return hwt_compare(x->stamp, y->stamp);
+	return x->file_offset != y->file_offset ? hwt_compare(x->file_offset, y->file_offset)
+						: hwt_compare(x->order, y->order);
 }
 
-enum hwt_status hwt_history_complete(struct hwt_history *history,
-				     const struct hwt_features *features, bool timed,
-				     struct hwt_error *err)
+/* A copy of the kernel may be from any time, but the first poke at an address says what was there.
+ */
+static enum hwt_status undo_pokes(struct hwt_history *history, struct hwt_error *err)
 {
-	struct hwt_map build_ids HWT_CLEANUP(hwt_map_fini) = { 0 };
+	struct hwt_map seen HWT_CLEANUP(hwt_map_fini) = { 0 };
+	size_t count = history->changes.count;
 
-	hwt_vec_each(file, &features->build_ids) {
-		if (!hwt_map_put(&build_ids, hwt_hash_bytes(file->path, strlen(file->path)), 0,
-				 &file->id))
+	for (size_t i = 0; i < count; i++) {
+		struct hwt_change poke = history->changes.items[i];
+
+		if (poke.type != HWT_RECORD_TEXT_POKE || hwt_map_get(&seen, poke.mapping.start, 0))
+			continue;
+		poke.stamp = 0;
+		poke.file_offset = UINT64_MAX - i;
+		poke.code = poke.old_code;
+		if (!hwt_map_put(&seen, poke.mapping.start, 0, history) ||
+		    !hwt_vec_push(&history->changes, poke))
 			return hwt_no_memory(err);
 	}
-	hwt_vec_each(change, &history->changes)
-		change->stamp = timed ? change->time : change->file_offset;
-	hwt_vec_sort(&history->changes, by_stamp);
-
-	hwt_vec_each(change, &history->changes) {
-		if (change->type == PERF_RECORD_COMM)
-			HWT_TRY(apply_comm(history, change, err));
-		else if (change->type == PERF_RECORD_FORK)
-			HWT_TRY(apply_fork(history, change, err));
-		else if (change->type == PERF_RECORD_SWITCH)
-			HWT_TRY(apply_switch(history, change, err));
-		else
-			HWT_TRY(apply_mapping(history, change, &build_ids, err));
-	}
-	hwt_vec_fini(&history->changes);
-	hwt_vec_each(space, &history->spaces)
-		hwt_space_seal(*space);
-	hwt_space_seal(&history->kernel);
+	if (seen.count)
+		hwt_vec_sort(&history->changes, by_stamp);
 	return HWT_OK;
 }
 
-struct hwt_task hwt_history_task(const struct hwt_history *history, int tid, uint64_t stamp)
+static enum hwt_status apply(struct builder *b, const struct hwt_change *change,
+			     struct hwt_error *err)
 {
-	const struct timeline *timeline = hwt_map_get(&history->timelines, (uint32_t)tid, 0);
-
-	if (tid == 0)
-		return (struct hwt_task){ .comm = "swapper" };
-	if (!timeline || tid == HWT_NONE)
-		return (struct hwt_task){ .pid = HWT_NONE, .tid = tid };
-
-	/* It did run, so if `stamp` is before its first record or its first name, look ahead. */
-	size_t at = hwt_max(hwt_vec_rank(&timeline->tasks, since, stamp), 1) - 1;
-	struct hwt_task task = timeline->tasks.items[at];
-
-	if (!task.comm && at + 1 < timeline->tasks.count)
-		task.comm = timeline->tasks.items[at + 1].comm;
-	return task;
+	switch (change->type) {
+	case PERF_RECORD_COMM:
+		return apply_comm(b->history, change, err);
+	case PERF_RECORD_FORK:
+		return apply_fork(b->history, change, err);
+	case PERF_RECORD_SWITCH:
+		return apply_switch(b->history, change, err);
+	default:
+		return apply_mapping(b, change, err);
+	}
 }
 
-bool hwt_history_find(const struct hwt_history *history, struct hwt_view view, uint64_t address,
-		      struct hwt_mapping *found)
+enum hwt_status hwt_history_complete(struct hwt_history *history,
+				     const struct hwt_features *features,
+				     const struct hwt_metadata *metadata, struct hwt_error *err)
 {
-	return hwt_view_find(view, address, found) ||
-	       hwt_view_find(hwt_space_view(&history->kernel, UINT64_MAX), address, found);
-}
+	struct builder b HWT_CLEANUP(builder_fini) = { .history = history };
 
-int hwt_history_running(const struct hwt_history *history, int cpu, uint64_t stamp)
-{
-	const struct schedule *schedule = hwt_map_get(&history->schedules, (uint32_t)cpu, 0);
-	size_t rank = schedule ? hwt_vec_rank(&schedule->switches, stamp, stamp) : 0;
+	history->images.kernel.release = features->os_release;
+	hwt_vec_each(file, &features->build_ids) {
+		/* A recorder that found a vmlinux lists the kernel under that file's path. */
+		bool is_vmlinux =
+			file->is_kernel && hwt_starts_with(basename(file->path), "vmlinux");
+		const char *path = is_vmlinux ? HWT_KERNEL_NAME : file->path;
 
-	return rank ? schedule->switches.items[rank - 1].tid : HWT_NONE;
+		if (!hwt_map_put(&b.build_ids, hwt_hash_bytes(path, strlen(path)), 0, &file->id))
+			return hwt_no_memory(err);
+	}
+	HWT_TRY(hwt_changes_add_jit(history, metadata, err));
+	hwt_vec_each(change, &history->changes)
+		change->stamp =
+			metadata->timebase.records_have_time ? change->time : change->file_offset;
+	hwt_vec_sort(&history->changes, by_stamp);
+	HWT_TRY(undo_pokes(history, err));
+	hwt_vec_each(change, &history->changes)
+		HWT_TRY(apply(&b, change, err));
+
+	hwt_vec_each(space, &history->spaces)
+		hwt_space_seal(*space);
+	hwt_space_seal(&history->kernel);
+	hwt_space_seal(&history->given);
+	hwt_history_find_replacement(history, metadata->trace_event &&
+						      metadata->trace_event->attr.enable_on_exec);
+	hwt_vec_fini(&history->changes);
+	return HWT_OK;
 }

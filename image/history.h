@@ -5,7 +5,7 @@
 #pragma once
 
 #include "image/space.h"
-#include "perfdata/features.h"
+#include "metadata/metadata.h"
 
 /* A thread during a stretch in which its name and address space stay the same. */
 struct hwt_task {
@@ -21,36 +21,75 @@ struct hwt_switch {
 	int cpu, tid;
 };
 
+/* All the code that a thread could run at one moment. Two equal scenes show the same code. */
+struct hwt_scene {
+	struct hwt_view own;
+	size_t kernel_age;
+};
+
+/* One file's code took the place of another's. */
+struct hwt_replacement {
+	int pid; /* 0 if there was none */
+	uint64_t address;
+	const struct hwt_image *before, *after;
+};
+
 struct hwt_history {
 	struct hwt_images images;
 	struct hwt_space kernel;
+	struct hwt_space given;		     /* what the user supplied, which covers all else */
 	HWT_VEC(struct hwt_switch) switches; /* in order of time */
+	struct hwt_replacement first_replacement;
 
 	HWT_VEC(struct hwt_change) changes; /* records waiting to be put in order */
 	HWT_VEC(struct hwt_space *) spaces;
-	struct hwt_map timelines; /* by tid */
-	struct hwt_map schedules; /* by CPU */
+	struct hwt_map timelines;  /* by tid */
+	struct hwt_map schedules;  /* by CPU */
+	struct hwt_map cpu_spaces; /* by CPU: the memory of a snapshot, which has no processes */
 	struct hwt_arena arena;
 };
 
-void hwt_history_init(struct hwt_history *history, const struct hwt_search_options *search);
+/* ---- Building ---- */
+
+void hwt_history_init(struct hwt_history *history, const struct hwt_search_options *search,
+		      struct hwt_notes *notes);
 void hwt_history_fini(struct hwt_history *history);
 
 /* Takes what it needs from any record. */
 enum hwt_status hwt_history_add_record(struct hwt_history *history, const struct hwt_record *record,
 				       struct hwt_error *err);
 
-/* After the last record: builds the tables. Stamps are times if `timed`, else file offsets. */
+/* Code that one CPU always has, or with HWT_NONE, that all have. */
+enum hwt_status hwt_history_give(struct hwt_history *history, int cpu, struct hwt_mapping mapping,
+				 struct hwt_error *err);
+
+/* After the last record: builds the tables. */
 enum hwt_status hwt_history_complete(struct hwt_history *history,
-				     const struct hwt_features *features, bool timed,
-				     struct hwt_error *err);
+				     const struct hwt_features *features,
+				     const struct hwt_metadata *metadata, struct hwt_error *err);
+
+/* ---- Asking ---- */
 
 /* A thread as it was at `stamp`. One that the recording never mentions has no name or code. */
 struct hwt_task hwt_history_task(const struct hwt_history *history, int tid, uint64_t stamp);
 
-/* What a task had at an address, in its own space or the kernel's. False if nothing. */
-bool hwt_history_find(const struct hwt_history *history, struct hwt_view view, uint64_t address,
+/*
+ * The same for a thread that is known to have run `address` at about `*stamp`. If only the program
+ * before an exec had code there, this gives that, and moves the stamp back to it.
+ */
+struct hwt_task hwt_history_task_running(const struct hwt_history *history, int tid,
+					 uint64_t address, uint64_t *stamp);
+
+struct hwt_scene hwt_history_scene(const struct hwt_history *history, const struct hwt_task *task,
+				   int cpu, uint64_t stamp);
+
+/* What is at an address, cut down to the part that nothing else covers. False if nothing. */
+bool hwt_history_find(const struct hwt_history *history, struct hwt_scene scene, uint64_t address,
 		      struct hwt_mapping *found);
 
 /* The thread that last got `cpu` at or before `stamp`, or HWT_NONE. */
 int hwt_history_running(const struct hwt_history *history, int cpu, uint64_t stamp);
+
+/* When `cpu` next changes threads, or the scene changes, after `stamp`. UINT64_MAX if never. */
+uint64_t hwt_history_next_change(const struct hwt_history *history, int cpu, struct hwt_scene scene,
+				 uint64_t stamp);

@@ -31,7 +31,7 @@ uint64_t hwt_kallsyms_address(struct hwt_cursor text, const char *name)
 }
 
 enum hwt_status hwt_kallsyms_load(struct hwt_symbols *symbols, struct hwt_cursor text,
-				  const char *only, struct hwt_error *err)
+				  const char *only, uint64_t shift, struct hwt_error *err)
 {
 	for (struct hwt_kallsym entry; hwt_kallsyms_next(&text, &entry);) {
 		bool is_wanted =
@@ -39,8 +39,10 @@ enum hwt_status hwt_kallsyms_load(struct hwt_symbols *symbols, struct hwt_cursor
 		size_t length = hwt_cursor_left(&entry.name);
 
 		/* Arm's $x and $d only mark code and data. */
-		if (!entry.address || *entry.name.at == '$')
+		if (!entry.address || *entry.name.at == '$' ||
+		    (shift && hwt_cursor_left(&entry.module)))
 			continue;
+		entry.address += shift;
 
 		char *name = is_wanted ? hwt_arena_alloc(&symbols->names, length + 1) : NULL;
 		if (is_wanted && !name)

@@ -23,7 +23,9 @@ static inline bool hwt_kallsym_is_code(const struct hwt_kallsym *symbol)
 /* 0 if there is no such symbol in the kernel itself, or if addresses are hidden. */
 uint64_t hwt_kallsyms_address(struct hwt_cursor text, const char *name);
 
-/* Makes a table whose offsets are addresses. With `only`, it has just the functions of that name.
+/*
+ * Makes a table whose offsets are addresses. With `only`, it has just the functions of that name.
+ * A `shift` moves the kernel's own symbols, and leaves out modules, which move each on its own.
  */
 enum hwt_status hwt_kallsyms_load(struct hwt_symbols *symbols, struct hwt_cursor text,
-				  const char *only, struct hwt_error *err);
+				  const char *only, uint64_t shift, struct hwt_error *err);

@@ -1,34 +1,46 @@
 /*
- * The kernel's code and names, by address. The images of the kernel and its modules only name
- * parts of this, so their offsets are addresses too.
+ * What is known of the kernel as it ran: its code and its names, by address. They come from the
+ * recording, or from copies of /proc/kcore and /proc/kallsyms.
  */
 #pragma once
 
-#include "base/buffer.h"
-#include "base/cursor.h"
+#include "base/map.h"
+#include "base/notes.h"
+#include "image/memory.h"
+#include "image/search.h"
 #include "image/symbols.h"
 
-struct hwt_kernel_segment {
-	uint64_t start;
-	struct hwt_buffer code;
-};
-
-/* A zeroed one is empty. */
+/* A zeroed one is empty. Not thread-safe, but read-only once it is loaded. */
 struct hwt_kernel {
-	HWT_VEC(struct hwt_kernel_segment) segments; /* by address */
-	struct hwt_buffer kallsyms;		     /* the text, until `symbols` is made of it */
+	const char *release;   /* borrowed; may be NULL */
+	const char *kcore_dir; /* borrowed; may be NULL */
+	struct hwt_build_id build_id;
+
+	/* KASLR moves the kernel at each boot, so the recorder notes where one symbol was. */
+	char landmark[32];
+	uint64_t landmark_address; /* 0 if that was hidden */
+
+	bool is_loaded;
+	struct hwt_memory live;
+	struct hwt_buffer kallsyms; /* the text */
+	uint64_t kallsyms_shift;    /* to be added to its addresses, if it is from another boot */
 	struct hwt_symbols symbols;
+
+	struct hwt_map exports; /* addresses by the hash of a name, for linking modules */
+	struct hwt_arena arena;
 };
 
-/* Takes over the bytes of `code`. */
-enum hwt_status hwt_kernel_add_code(struct hwt_kernel *kernel, uint64_t start,
-				    struct hwt_buffer *code, struct hwt_error *err);
+/* Looks for what the recording lacks. Does nothing the second time. */
+void hwt_kernel_load(struct hwt_kernel *kernel, const struct hwt_search *search,
+		     struct hwt_notes *notes);
 void hwt_kernel_fini(struct hwt_kernel *kernel);
 
-/* The bytes from `address` to the end of their segment, if there are any. */
-struct hwt_cursor hwt_kernel_code(const struct hwt_kernel *kernel, uint64_t address);
+/* How far KASLR moved `vmlinux`. */
+uint64_t hwt_kernel_shift(const struct hwt_kernel *kernel, const struct hwt_elf *vmlinux);
 
-bool hwt_kernel_has_code(const struct hwt_kernel *kernel, uint64_t start, uint64_t end);
+/* Makes hwt_kernel_export() ready. `vmlinux` may be closed. Does nothing the second time. */
+enum hwt_status hwt_kernel_list_exports(struct hwt_kernel *kernel, const struct hwt_elf *vmlinux,
+					struct hwt_error *err);
 
-/* Does nothing the second time. Not thread-safe. */
-void hwt_kernel_load_symbols(struct hwt_kernel *kernel);
+/* The address of a global function; 0 if it is not known. */
+uint64_t hwt_kernel_export(const struct hwt_kernel *kernel, const char *name);

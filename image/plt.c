@@ -14,15 +14,12 @@ static const char *name_at_address(const struct hwt_elf *elf, const struct hwt_s
 {
 	GElf_Phdr load;
 
-	for (size_t i = 0; hwt_elf_next_segment(elf, PT_LOAD, &i, &load);) {
-		if (address - load.p_vaddr >= load.p_filesz)
-			continue;
+	if (!hwt_elf_segment_of(elf, address, &load))
+		return NULL;
 
-		const struct hwt_symbol *symbol =
-			hwt_symbols_find(symbols, address - load.p_vaddr + load.p_offset, NULL);
-		return symbol ? symbol->mangled : NULL;
-	}
-	return NULL;
+	const struct hwt_symbol *symbol =
+		hwt_symbols_find(symbols, address - load.p_vaddr + load.p_offset, NULL);
+	return symbol ? symbol->mangled : NULL;
 }
 
 static enum hwt_status name_slots(struct hwt_map *slots, const struct hwt_elf *elf,
@@ -114,13 +111,10 @@ static enum hwt_status scan_section(struct hwt_plt *plt, const struct hwt_elf *e
 
 static bool is_plt(const struct hwt_elf *elf, const GElf_Shdr *section)
 {
-	size_t names;
+	const char *name = hwt_elf_section_name(elf, section);
 
-	if (section->sh_type != SHT_PROGBITS || elf_getshdrstrndx(elf->handle, &names) != 0)
-		return false;
-
-	const char *name = elf_strptr(elf->handle, names, section->sh_name);
-	return name && (strncmp(name, ".plt", 4) == 0 || strcmp(name, ".iplt") == 0);
+	return section->sh_type == SHT_PROGBITS &&
+	       (strncmp(name, ".plt", 4) == 0 || strcmp(name, ".iplt") == 0);
 }
 
 enum hwt_status hwt_plt_load(struct hwt_plt *plt, const struct hwt_elf *elf,
@@ -131,12 +125,12 @@ enum hwt_status hwt_plt_load(struct hwt_plt *plt, const struct hwt_elf *elf,
 
 	if (elf->machine != EM_X86_64 && elf->machine != EM_AARCH64)
 		return HWT_OK;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf->handle, section));) {
-		if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA)
+	hwt_elf_each_section(section, header, elf) {
+		if (header.sh_type == SHT_RELA)
 			HWT_TRY(name_slots(&slots, elf, symbols, section, header.sh_link, err));
 	}
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf->handle, section));) {
-		if (gelf_getshdr(section, &header) && is_plt(elf, &header))
+	hwt_elf_each_section(section, header, elf) {
+		if (is_plt(elf, &header))
 			HWT_TRY(scan_section(plt, elf, &header, &slots, err));
 	}
 	return HWT_OK;

@@ -1,61 +1,86 @@
 #include "image/search.h"
 
 #include <fts.h>
-#include <limits.h>
+#include <lzma.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#define DEBUG_ROOT "/usr/lib/debug"
 
 struct query {
-	const struct hwt_search *search;
+	struct hwt_search *search;
 	const struct hwt_build_id *id;
 	struct hwt_found_file *found;
+	bool wants_symbols; /* and not code */
+	bool has_checksum;
+	uint32_t checksum;
 };
+
+static bool holds_code(const struct hwt_elf *elf)
+{
+	GElf_Shdr header;
+
+	/* A separate debug file has the build ID of its program, but none of its code. */
+	hwt_elf_each_section(section, header, elf) {
+		if (header.sh_flags & SHF_EXECINSTR)
+			return header.sh_type != SHT_NOBITS;
+	}
+	return true;
+}
+
+static bool holds_symbols(const struct hwt_elf *elf)
+{
+	GElf_Shdr header;
+
+	return hwt_elf_find_section(elf, ".symtab", &header) ||
+	       hwt_elf_find_section(elf, ".debug_info", &header);
+}
+
+/* Takes over `elf`, if it is what is wanted. */
+static bool consider(const struct query *query, struct hwt_elf *elf, const char *path)
+{
+	const unsigned *machines = query->search->machines;
+	struct hwt_found_file *found = query->found;
+
+	if (!(query->wants_symbols ? holds_symbols : holds_code)(elf))
+		return false;
+
+	bool wrong_machine =
+		machines[0] && elf->machine != machines[0] && elf->machine != machines[1];
+	bool fits =
+		!wrong_machine &&
+		(!query->id->size || hwt_build_id_equal(query->id, &elf->build_id)) &&
+		(!query->has_checksum || lzma_crc32(elf->bytes, elf->size, 0) == query->checksum);
+
+	if (fits || !found->path) {
+		free(found->path);
+		*found = (struct hwt_found_file){ .path = strdup(path),
+						  .build_id = elf->build_id,
+						  .wrong_machine = wrong_machine };
+	}
+	if (fits) {
+		found->elf = *elf;
+		*elf = (struct hwt_elf){ 0 };
+	}
+	return fits;
+}
 
 static bool try_path(const struct query *query, const char *format, ...) HWT_PRINTF(2);
 
 static bool try_path(const struct query *query, const char *format, ...)
 {
-	const unsigned *machines = query->search->machines;
-	struct hwt_found_file *found = query->found;
+	struct hwt_elf elf HWT_CLEANUP(hwt_elf_close) = { 0 };
 	struct hwt_error ignored;
-	struct hwt_elf elf;
 	char path[PATH_MAX];
 	va_list args;
 
 	va_start(args, format);
 	int length = vsnprintf(path, sizeof(path), format, args);
 	va_end(args);
-	if (length >= PATH_MAX || hwt_elf_open(&elf, path, &ignored) != HWT_OK)
-		return false;
-
-	bool wrong_machine =
-		machines[0] && elf.machine != machines[0] && elf.machine != machines[1];
-	bool fits = !wrong_machine &&
-		    (!query->id->size || hwt_build_id_equal(query->id, &elf.build_id));
-
-	if (fits || !found->path) {
-		free(found->path);
-		*found = (struct hwt_found_file){ .path = strdup(path),
-						  .build_id = elf.build_id,
-						  .wrong_machine = wrong_machine };
-	}
-	if (fits)
-		found->elf = elf;
-	else
-		hwt_elf_close(&elf);
-	return fits;
-}
-
-/* A separate debug file has the build ID of its program, but none of its code. */
-static bool holds_code(const struct hwt_elf *elf)
-{
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf->handle, section));) {
-		GElf_Shdr header;
-
-		if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_EXECINSTR))
-			return header.sh_type != SHT_NOBITS;
-	}
-	return true;
+	return length < PATH_MAX && hwt_elf_open(&elf, path, &ignored) == HWT_OK &&
+	       consider(query, &elf, path);
 }
 
 static void index_file(struct hwt_search *search, const char *path)
@@ -63,11 +88,12 @@ static void index_file(struct hwt_search *search, const char *path)
 	struct hwt_elf elf HWT_CLEANUP(hwt_elf_close) = { 0 };
 	struct hwt_error ignored;
 
-	if (hwt_elf_open(&elf, path, &ignored) != HWT_OK || !holds_code(&elf))
+	if (hwt_elf_open(&elf, path, &ignored) != HWT_OK)
 		return;
 
 	/* A file left out for want of memory is later reported as missing. */
-	struct hwt_indexed_file file = { hwt_arena_string(&search->paths, path), elf.build_id };
+	struct hwt_indexed_file file = { hwt_arena_string(&search->paths, path), elf.build_id,
+					 holds_code(&elf), holds_symbols(&elf) };
 	if (file.path)
 		(void)hwt_vec_push(&search->index, file);
 }
@@ -80,9 +106,12 @@ static int by_name(const FTSENT **a, const FTSENT **b)
 static void index_symfs(struct hwt_search *search)
 {
 	char *roots[] = { (char *)search->options.symfs, NULL };
-	FTS *tree = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, by_name);
 
+	if (search->indexed || !search->options.symfs)
+		return;
 	search->indexed = true;
+
+	FTS *tree = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, by_name);
 	if (!tree)
 		return;
 	for (FTSENT *entry; (entry = fts_read(tree));) {
@@ -92,50 +121,167 @@ static void index_symfs(struct hwt_search *search)
 	fts_close(tree);
 }
 
-static bool try_symfs(struct hwt_search *search, const struct query *query, const char *path)
+/* Anywhere under symfs: by build ID, and else by name. */
+static bool try_index(const struct query *query, const char *name)
 {
-	if (try_path(query, "%s/%s", search->options.symfs, path + (*path == '/')))
-		return true;
-	if (!search->indexed)
-		index_symfs(search);
-	hwt_vec_each(file, &search->index) {
+	index_symfs(query->search);
+	hwt_vec_each(file, &query->search->index) {
 		if (query->id->size && hwt_build_id_equal(&file->build_id, query->id) &&
+		    (query->wants_symbols ? file->has_symbols : file->has_code) &&
 		    try_path(query, "%s", file->path))
 			return true;
 	}
-	hwt_vec_each(file, &search->index) {
-		if (strcmp(basename(file->path), basename(path)) == 0 &&
-		    try_path(query, "%s", file->path))
+	hwt_vec_each(file, &query->search->index) {
+		if (strcmp(basename(file->path), name) == 0 && try_path(query, "%s", file->path))
 			return true;
 	}
 	return false;
 }
 
-static bool try_cache(const struct query *query, const char *cache)
+static const char *root_of(const struct hwt_search *search)
 {
-	/* An entry is a folder with one of these in it, or in old caches the file itself. */
-	static const char *const leaves[] = { "/elf", "/vdso", "" };
+	return search->options.symfs ? search->options.symfs : "";
+}
+
+static bool try_by_id(const struct query *query, const char *root, const char *folder,
+		      const char *ending)
+{
 	struct hwt_build_id_text hex = hwt_build_id_hex(query->id);
 
-	for (size_t i = 0; i < HWT_COUNT(leaves); i++) {
-		if (try_path(query, "%s/.build-id/%.2s/%s%s", cache, hex.text, hex.text + 2,
-			     leaves[i]))
-			return true;
-	}
-	return false;
+	return root && query->id->size &&
+	       try_path(query, "%s%s/.build-id/%.2s/%s%s", root, folder, hex.text, hex.text + 2,
+			ending);
+}
+
+/* An entry is a folder with one of these in it, or in old caches the file itself. */
+static bool try_cache(const struct query *query)
+{
+	const char *cache = query->search->options.buildid_dir;
+
+	return try_by_id(query, cache, "", "/elf") || try_by_id(query, cache, "", "/vdso") ||
+	       try_by_id(query, cache, "", "");
+}
+
+/* Our own vdso serves if the recording was made under the same kernel. */
+static bool try_own_vdso(const struct query *query)
+{
+	struct hwt_elf elf HWT_CLEANUP(hwt_elf_close) = { 0 };
+	Elf64_Ehdr *own = (void *)getauxval(AT_SYSINFO_EHDR); // NOLINT(performance-no-int-to-ptr)
+	struct hwt_error ignored;
+
+	if (!own || own->e_ident[EI_CLASS] != ELFCLASS64 || !query->id->size)
+		return false;
+
+	size_t size = own->e_shoff + (size_t)own->e_shnum * own->e_shentsize;
+	void *copy = hwt_arena_copy(&query->search->paths, own, size);
+
+	return copy && hwt_elf_open_memory(&elf, copy, size, "", &ignored) == HWT_OK &&
+	       hwt_build_id_equal(query->id, &elf.build_id) && consider(query, &elf, "[vdso]");
 }
 
 void hwt_search_find(struct hwt_search *search, const char *path, const struct hwt_build_id *id,
 		     struct hwt_found_file *found)
 {
-	const struct hwt_search_options *options = &search->options;
-	struct query query = { search, id, found };
+	struct query query = { .search = search, .id = id, .found = found };
+	bool is_absolute = *path == '/';
 
-	if (options->symfs ? try_symfs(search, &query, path)
-			   : *path == '/' && try_path(&query, "%s", path))
+	if ((is_absolute || search->options.symfs) &&
+	    try_path(&query, "%s/%s", root_of(search), path + is_absolute))
 		return;
-	if (options->buildid_dir && id->size)
-		try_cache(&query, options->buildid_dir);
+	if (!try_index(&query, basename(path)) && !try_cache(&query) && strcmp(path, "[vdso]") == 0)
+		try_own_vdso(&query);
+}
+
+void hwt_search_find_vmlinux(struct hwt_search *search, const char *release,
+			     const struct hwt_build_id *id, struct hwt_found_file *found)
+{
+	static const char *const usual[][2] = {
+		{ DEBUG_ROOT "/boot/vmlinux-", "" },
+		{ DEBUG_ROOT "/lib/modules/", "/vmlinux" },
+		{ "/boot/vmlinux-", "" },
+		{ "/lib/modules/", "/build/vmlinux" },
+	};
+	struct query query = { .search = search, .id = id, .found = found };
+
+	if (search->options.vmlinux) {
+		try_path(&query, "%s", search->options.vmlinux);
+		return;
+	}
+	for (size_t i = 0; release && id->size && i < HWT_COUNT(usual); i++) {
+		if (try_path(&query, "%s%s%s%s", root_of(search), usual[i][0], release,
+			     usual[i][1]))
+			return;
+	}
+	if (!try_index(&query, "vmlinux"))
+		try_cache(&query);
+}
+
+/* A .gnu_debuglink section holds a file's name and, in its last four bytes, that file's CRC. */
+static bool try_debug_link(struct query *query, const char *path, const struct hwt_found_file *code)
+{
+	GElf_Shdr section;
+
+	if (!code->path || !hwt_elf_find_section(&code->elf, ".gnu_debuglink", &section))
+		return false;
+
+	struct hwt_cursor link = hwt_elf_section_bytes(&code->elf, &section);
+	struct hwt_cursor checksum = hwt_cursor_split_tail(&link, 4);
+	const char *name = hwt_cursor_string(&link);
+	int here = (int)(basename(code->path) - code->path), there = (int)(basename(path) - path);
+
+	query->has_checksum = !query->id->size;
+	query->checksum = hwt_cursor_u32(&checksum);
+	return try_path(query, "%.*s%s", here, code->path, name) ||
+	       try_path(query, "%.*s.debug/%s", here, code->path, name) ||
+	       try_path(query, "%s" DEBUG_ROOT "%.*s%s", root_of(query->search), there, path, name);
+}
+
+void hwt_search_find_debug(struct hwt_search *search, const char *path,
+			   const struct hwt_found_file *code, struct hwt_found_file *found)
+{
+	struct query query = { search, &code->elf.build_id, found, .wants_symbols = true };
+	GElf_Shdr ignored;
+
+	if (hwt_elf_find_section(&code->elf, ".debug_info", &ignored) ||
+	    try_by_id(&query, search->options.symfs, DEBUG_ROOT, ".debug") ||
+	    try_by_id(&query, "", DEBUG_ROOT, ".debug") ||
+	    try_by_id(&query, search->options.buildid_dir, "", "/debug") ||
+	    try_debug_link(&query, path, code))
+		return;
+	if (query.id->size)
+		try_index(&query, "");
+}
+
+static bool exists(char path[static PATH_MAX], const char *format, ...) HWT_PRINTF(2);
+
+static bool exists(char path[static PATH_MAX], const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	int length = vsnprintf(path, PATH_MAX, format, args);
+	va_end(args);
+	return length < PATH_MAX && access(path, R_OK) == 0;
+}
+
+bool hwt_search_find_plain(const struct hwt_search *search, const char *path,
+			   char found[static PATH_MAX])
+{
+	const struct hwt_search_options *options = &search->options;
+
+	return exists(found, "%s%s", root_of(search), path) ||
+	       (options->symfs && exists(found, "%s/%s", options->symfs, basename(path))) ||
+	       (options->beside && exists(found, "%s/%s", options->beside, basename(path)));
+}
+
+bool hwt_search_find_cached(const struct hwt_search *search, const struct hwt_build_id *id,
+			    const char *leaf, char found[static PATH_MAX])
+{
+	struct hwt_build_id_text hex = hwt_build_id_hex(id);
+
+	return search->options.buildid_dir && id->size &&
+	       exists(found, "%s/.build-id/%.2s/%s/%s", search->options.buildid_dir, hex.text,
+		      hex.text + 2, leaf);
 }
 
 void hwt_found_file_fini(struct hwt_found_file *found)

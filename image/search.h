@@ -1,6 +1,8 @@
 /* Finds the file that a recording names, on this machine or in a copy of another's files. */
 #pragma once
 
+#include <limits.h>
+
 #include "base/arena.h"
 #include "base/vec.h"
 #include "image/elf.h"
@@ -9,11 +11,14 @@
 struct hwt_search_options {
 	const char *symfs;	 /* look here and not at the recorded path */
 	const char *buildid_dir; /* perf's build-ID cache */
+	const char *vmlinux, *kallsyms;
+	const char *beside; /* the recording's folder */
 };
 
 struct hwt_indexed_file {
 	const char *path;
 	struct hwt_build_id build_id;
+	bool has_code, has_symbols;
 };
 
 /* Not thread-safe. */
@@ -36,6 +41,22 @@ struct hwt_found_file {
 /* Accepts only a file with the build ID `id`, unless that is unknown. */
 void hwt_search_find(struct hwt_search *search, const char *path, const struct hwt_build_id *id,
 		     struct hwt_found_file *found);
+
+/* The same for the kernel, whose file the recording does not name. `release` may be NULL. */
+void hwt_search_find_vmlinux(struct hwt_search *search, const char *release,
+			     const struct hwt_build_id *id, struct hwt_found_file *found);
+
+/* Finds the symbols and debug information that were stripped from `code`, recorded at `path`. */
+void hwt_search_find_debug(struct hwt_search *search, const char *path,
+			   const struct hwt_found_file *code, struct hwt_found_file *found);
+
+/* For a file that is not ELF: at `path`, under symfs, or beside the recording. False if nowhere. */
+bool hwt_search_find_plain(const struct hwt_search *search, const char *path,
+			   char found[static PATH_MAX]);
+
+/* The path of `leaf` in a build's folder of perf's cache. False if it is not there. */
+bool hwt_search_find_cached(const struct hwt_search *search, const struct hwt_build_id *id,
+			    const char *leaf, char found[static PATH_MAX]);
 
 void hwt_found_file_fini(struct hwt_found_file *found);
 void hwt_search_fini(struct hwt_search *search);

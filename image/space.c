@@ -36,6 +36,13 @@ struct hwt_view hwt_space_view(const struct hwt_space *space, uint64_t stamp)
 	return (struct hwt_view){ space, space ? hwt_vec_rank(&space->stamps, value, stamp) : 0 };
 }
 
+uint64_t hwt_view_expiry(struct hwt_view view)
+{
+	return view.space && view.age < view.space->stamps.count
+		       ? view.space->stamps.items[view.age].value
+		       : UINT64_MAX;
+}
+
 static struct hwt_view parent_of(struct hwt_view view)
 {
 	return (struct hwt_view){ view.space->parent, view.space->parent_age };
@@ -74,6 +81,25 @@ static void trim(struct hwt_view view, uint64_t serial, uint64_t address, struct
 			found->start = other->end;
 		}
 	}
+}
+
+bool hwt_view_has(struct hwt_view view, uint64_t address, struct hwt_mapping *found)
+{
+	for (; view.space; view = parent_of(view)) {
+		const struct hwt_dated_mapping *chosen = choose(view, address, false);
+
+		if (chosen) {
+			*found = chosen->mapping;
+			return true;
+		}
+	}
+	return false;
+}
+
+void hwt_view_trim(struct hwt_view view, uint64_t address, struct hwt_mapping *mapping)
+{
+	for (; view.space; view = parent_of(view))
+		trim(view, 0, address, mapping);
 }
 
 bool hwt_view_find(struct hwt_view view, uint64_t address, struct hwt_mapping *found)

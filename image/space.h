@@ -28,6 +28,7 @@ struct hwt_space {
 	HWT_VEC(struct hwt_stamp) stamps;	    /* by serial */
 	const struct hwt_space *parent;		    /* what fork copied, or NULL */
 	size_t parent_age;
+	uint64_t exec_stamp; /* when it replaced another; 0 if it did not */
 };
 
 /* An address space at one moment. Two equal views show the same code. */
@@ -44,8 +45,18 @@ void hwt_space_fini(struct hwt_space *space);
 
 struct hwt_view hwt_space_view(const struct hwt_space *space, uint64_t stamp);
 
+/* The stamp of the first mapping that the view lacks; UINT64_MAX if there is none. */
+uint64_t hwt_view_expiry(struct hwt_view view);
+
+/* Cuts `mapping` down to the part around `address`, which the view leaves free, that it does not
+ * cover. */
+void hwt_view_trim(struct hwt_view view, uint64_t address, struct hwt_mapping *mapping);
+
 /*
  * The mapping at `address`, cut down to the part that nothing newer covers. If nothing is mapped
  * there yet, the first thing that will be: code ran there, so the view is merely out of date.
  */
 bool hwt_view_find(struct hwt_view view, uint64_t address, struct hwt_mapping *found);
+
+/* The whole mapping at `address`, and only if it exists already. */
+bool hwt_view_has(struct hwt_view view, uint64_t address, struct hwt_mapping *found);

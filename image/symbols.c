@@ -26,7 +26,8 @@ static bool names_code(const GElf_Sym *symbol, const char *name)
 }
 
 static enum hwt_status add_table(struct hwt_symbols *symbols, const struct hwt_elf *elf,
-				 Elf_Scn *table, size_t strings, struct hwt_error *err)
+				 Elf_Scn *table, size_t strings, hwt_section_placer *place,
+				 const void *context, struct hwt_error *err)
 {
 	Elf_Data *data = elf_getdata(table, NULL);
 	GElf_Sym entry;
@@ -36,23 +37,73 @@ static enum hwt_status add_table(struct hwt_symbols *symbols, const struct hwt_e
 		uint64_t address =
 			entry.st_value & (elf->machine == EM_ARM ? ~HWT_BIT(0) : UINT64_MAX);
 		GElf_Shdr home;
+		uint64_t start;
 
 		if (!names_code(&entry, name) ||
 		    !gelf_getshdr(elf_getscn(elf->handle, entry.st_shndx), &home) ||
-		    !(home.sh_flags & SHF_EXECINSTR) || address - home.sh_addr >= home.sh_size)
+		    !(home.sh_flags & SHF_EXECINSTR) || address - home.sh_addr >= home.sh_size ||
+		    !place(context, entry.st_shndx, &home, &start))
 			continue;
 
 		struct hwt_symbol symbol = {
-			.start = address - home.sh_addr + home.sh_offset,
+			.start = start + (address - home.sh_addr),
 			.mangled = name,
 			.rank = hwt_symbol_rank(name, GELF_ST_BIND(entry.st_info), entry.st_size),
 			.is_indirect = GELF_ST_TYPE(entry.st_info) == STT_GNU_IFUNC,
 		};
-		symbol.end = entry.st_size ? symbol.start + entry.st_size
-					   : home.sh_offset + home.sh_size;
+		symbol.end = entry.st_size ? symbol.start + entry.st_size : start + home.sh_size;
 		HWT_TRY(hwt_vec_add(&symbols->list, symbol, err));
 	}
 	return HWT_OK;
+}
+
+enum hwt_status hwt_symbols_add(struct hwt_symbols *symbols, const struct hwt_elf *elf,
+				hwt_section_placer *place, const void *context,
+				struct hwt_error *err)
+{
+	GElf_Shdr header;
+
+	hwt_elf_each_section(section, header, elf) {
+		if (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM)
+			HWT_TRY(add_table(symbols, elf, section, header.sh_link, place, context,
+					  err));
+	}
+	return HWT_OK;
+}
+
+static bool place_as_in_file(const void *context, size_t index, const GElf_Shdr *section,
+			     uint64_t *start)
+{
+	(void)context, (void)index;
+	*start = section->sh_offset;
+	return true;
+}
+
+bool hwt_place_by_address(const void *code, size_t index, const GElf_Shdr *section, uint64_t *start)
+{
+	GElf_Phdr load;
+
+	(void)index;
+	if (!hwt_elf_segment_of(code, section->sh_addr, &load))
+		return false;
+	*start = section->sh_addr - load.p_vaddr + load.p_offset;
+	return true;
+}
+
+enum hwt_status hwt_symbols_append(struct hwt_symbols *symbols, uint64_t start, uint64_t size,
+				   struct hwt_cursor name, struct hwt_error *err)
+{
+	size_t length = hwt_cursor_left(&name);
+	char *copy = hwt_arena_alloc(&symbols->names, length + 1);
+	struct hwt_symbol symbol = { .start = start,
+				     .end = start + hwt_min(size, ~start),
+				     .mangled = copy,
+				     .rank = (2 * symbols->list.count + 1) * RANK_SIZED };
+
+	if (!copy)
+		return hwt_no_memory(err);
+	hwt_cursor_read(&name, copy, length);
+	return hwt_vec_add(&symbols->list, symbol, err);
 }
 
 static int by_start_then_rank(const void *a, const void *b)
@@ -125,13 +176,7 @@ static void forget_other_names(struct hwt_symbols *symbols, const char *name)
 enum hwt_status hwt_symbols_load(struct hwt_symbols *symbols, const struct hwt_elf *elf,
 				 const char *only, struct hwt_error *err)
 {
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf->handle, section));) {
-		GElf_Shdr header;
-
-		if (gelf_getshdr(section, &header) &&
-		    (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
-			HWT_TRY(add_table(symbols, elf, section, header.sh_link, err));
-	}
+	HWT_TRY(hwt_symbols_add(symbols, elf, place_as_in_file, NULL, err));
 	if (only)
 		forget_other_names(symbols, only);
 	hwt_symbols_tidy(symbols);

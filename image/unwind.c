@@ -35,6 +35,7 @@ static bool report_module(const struct hwt_unwinder *unwinder, Dwfl *session, ui
 	void **image;
 
 	if (!hwt_view_find(unwinder->view, address, &mapping) ||
+	    mapping.image->kind != HWT_IMAGE_FILE ||
 	    hwt_image_load(mapping.image) != HWT_IMAGE_LOADED)
 		return false;
 

@@ -5,7 +5,6 @@
 #include "base/idset.h"
 #include "base/notes.h"
 #include "image/history.h"
-#include "perfdata/attachment.h"
 
 enum hwt_moment_kind {
 	HWT_MOMENT_AWAY,  /* a thread got an untraced CPU */
@@ -22,27 +21,50 @@ struct hwt_moment {
 	uint64_t file_offset; /* of its record */
 };
 
-/* Must not be moved once opened. */
+/* What the user says of the input. Strings are borrowed, and all but `path` may be NULL. */
+struct hwt_input {
+	const char *path;
+	struct hwt_search_options search;
+	HWT_VEC(const char *) images; /* FILE[:OFFSET:SIZE][@ADDRESS] */
+	const char *cpu_model;
+	const char *buffer; /* the only one of an Arm snapshot that is wanted */
+	bool timeless;	    /* the trace's timestamps are to be ignored */
+
+	/* For a bare buffer: */
+	enum hwt_protocol raw;
+	bool formatted;
+	HWT_VEC(const char *) registers; /* NAME=VALUE */
+};
+
+void hwt_input_fini(struct hwt_input *input);
+
+/* An STM, ITM or other source that shares a buffer with the trace of CPUs. */
+struct hwt_other_source {
+	const char *name, *type, *buffer;
+	int trace_id; /* HWT_NONE if the snapshot does not say */
+};
+
+/* Must not be moved once opened. Of an input that is no perf.data, `perf` has only the file. */
 struct hwt_recording {
 	struct hwt_perf_file perf;
 	struct hwt_features features;
 	struct hwt_metadata metadata;
 	struct hwt_fragments fragments;
 	struct hwt_history history;
-	struct hwt_idset traced_cpus;	    /* empty if the trace was not limited to some */
-	const char *emulator;		    /* NULL for a hardware recording */
-	bool is_ours;			    /* hwtrace recorded it */
-	struct hwt_attachments attachments; /* only while it is being opened */
+	struct hwt_idset traced_cpus; /* empty if the trace was not limited to some */
+	const char *emulator;	      /* NULL for a hardware recording */
+	bool is_ours;		      /* hwtrace recorded it */
+	HWT_VEC(struct hwt_other_source) other_sources;
 	HWT_VEC(struct hwt_moment) moments; /* in file order; none of the kind AWAY */
-	uint64_t samples, pauses, lost_records;
+	uint64_t samples, pauses;
 	struct hwt_notes notes;
 };
 
 /* `recording` must be zeroed, and must be closed even after a failure. */
-enum hwt_status hwt_recording_open(struct hwt_recording *recording, const char *path,
-				   const struct hwt_search_options *search, struct hwt_error *err);
+enum hwt_status hwt_recording_open(struct hwt_recording *recording, const struct hwt_input *input,
+				   struct hwt_error *err);
 void hwt_recording_close(struct hwt_recording *recording);
 
-/* Fails, saying why, unless there is branch trace to decode. Notes what limits the result. */
-enum hwt_status hwt_recording_check_decodable(struct hwt_recording *recording,
+/* Fails, saying why, unless there is trace to decode. Notes what limits the result. */
+enum hwt_status hwt_recording_check_decodable(struct hwt_recording *recording, bool needs_flow,
 					      struct hwt_error *err);

@@ -6,12 +6,14 @@ static enum hwt_status add_share(struct hwt_streams *streams, const struct hwt_f
 				 struct hwt_stream wanted, uint64_t size, struct hwt_error *err)
 {
 	uint64_t key = (uint64_t)(uint32_t)wanted.cpu << 32 | (uint32_t)wanted.tid;
-	struct hwt_stream *stream = hwt_map_get(&streams->by_key, key, (uint64_t)wanted.trace_id);
+	uint64_t source = (uintptr_t)fragment->buffer << 8 | (uint8_t)wanted.trace_id;
+	struct hwt_stream *stream = hwt_map_get(&streams->by_key, key, source);
 
 	if (!stream) {
+		wanted.buffer = fragment->buffer;
+		wanted.index = streams->list.count;
 		stream = hwt_arena_copy(&streams->arena, &wanted, sizeof(wanted));
-		if (!stream ||
-		    !hwt_map_put(&streams->by_key, key, (uint64_t)wanted.trace_id, stream))
+		if (!stream || !hwt_map_put(&streams->by_key, key, source, stream))
 			return hwt_no_memory(err);
 		HWT_TRY(hwt_vec_add(&streams->list, stream, err));
 	}
@@ -110,6 +112,60 @@ static enum hwt_status add_formatted(struct hwt_streams *streams,
 	return HWT_OK;
 }
 
+/* The trace unit that wrote to a named buffer: under `id`, if that is not HWT_NONE. */
+static const struct hwt_etm_cpu *unit_in(const struct hwt_etm_metadata *etm, const char *buffer,
+					 int id)
+{
+	hwt_vec_each(unit, &etm->cpus) {
+		if (strcmp(unit->buffer, buffer) == 0 &&
+		    (id == HWT_NONE || unit->has_any_id || unit->trace_id == id))
+			return unit;
+	}
+	return NULL;
+}
+
+/* One whose ID the snapshot leaves out may have any that no other source has. */
+static bool is_other_source(const struct hwt_recording *recording, const char *buffer, int id)
+{
+	hwt_vec_each(other, &recording->other_sources) {
+		if (strcmp(other->buffer, buffer) == 0 &&
+		    (other->trace_id == id || other->trace_id == HWT_NONE))
+			return true;
+	}
+	return false;
+}
+
+/* A buffer that did not come through Linux has no CPU of its own, and its units name it. */
+static enum hwt_status add_named(struct hwt_streams *streams, struct hwt_recording *recording,
+				 const struct hwt_fragment *fragment, struct hwt_error *err)
+{
+	uint64_t sizes[HWT_TRACE_ID_COUNT] = { [0] = fragment->size };
+
+	if (fragment->formatted)
+		HWT_TRY(hwt_fragment_census(&recording->perf.file, fragment, sizes, err));
+	for (int slot = fragment->formatted; slot <= HWT_LAST_TRACE_ID; slot++) {
+		int id = slot ? slot : HWT_NONE;
+		const struct hwt_etm_cpu *unit =
+			unit_in(&recording->metadata.etm, fragment->buffer, id);
+		struct hwt_stream stream = { .cpu = unit ? unit->cpu : HWT_NONE,
+					     .tid = HWT_NONE,
+					     .trace_id = id,
+					     .etm = unit };
+
+		if (unit && !slot && unit->trace_id)
+			stream.trace_id = unit->trace_id;
+		if (!sizes[slot] || (!unit && is_other_source(recording, fragment->buffer, id)))
+			continue;
+		if (!unit && slot && !*fragment->buffer)
+			hwt_note(&recording->notes, HWT_NOTE_NOTICE,
+				 "trace ID %#x is not the one given with --reg, and is passed over",
+				 (unsigned)id);
+		else
+			HWT_TRY(add_share(streams, fragment, stream, sizes[slot], err));
+	}
+	return HWT_OK;
+}
+
 static int by_source(const void *a, const void *b)
 {
 	const struct hwt_stream *x = *(struct hwt_stream *const *)a,
@@ -117,6 +173,8 @@ static int by_source(const void *a, const void *b)
 
 	if (x->cpu != y->cpu)
 		return hwt_compare((unsigned)x->cpu, (unsigned)y->cpu);
+	if (x->buffer != y->buffer)
+		return hwt_compare(x->index, y->index);
 	return x->tid != y->tid ? hwt_compare(x->tid, y->tid)
 				: hwt_compare(x->trace_id, y->trace_id);
 }
@@ -125,7 +183,9 @@ enum hwt_status hwt_streams_find(struct hwt_streams *streams, struct hwt_recordi
 				 struct hwt_error *err)
 {
 	hwt_vec_each(fragment, &recording->fragments.list) {
-		if (fragment->formatted)
+		if (fragment->buffer)
+			HWT_TRY(add_named(streams, recording, fragment, err));
+		else if (fragment->formatted)
 			HWT_TRY(add_formatted(streams, recording, fragment, err));
 		else
 			HWT_TRY(add_raw(streams, recording, fragment, err));

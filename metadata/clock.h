@@ -34,5 +34,19 @@ struct hwt_timebase {
 	bool records_have_time;	   /* if not, a record's place in the file stands in for its time */
 };
 
+enum hwt_time_unit {
+	HWT_TIME_NONE,
+	HWT_TIME_NANOSECONDS,
+	HWT_TIME_TICKS, /* of a counter whose rate is not known */
+};
+
+/* Of the times that decoding gives. */
+static inline enum hwt_time_unit hwt_time_unit(const struct hwt_timebase *timebase)
+{
+	if (timebase->trace_has_ticks)
+		return timebase->conv.valid ? HWT_TIME_NANOSECONDS : HWT_TIME_TICKS;
+	return timebase->records_have_time ? HWT_TIME_NANOSECONDS : HWT_TIME_NONE;
+}
+
 void hwt_time_conv_parse(struct hwt_time_conv *conv, struct hwt_cursor body);
 void hwt_time_conv_encode(const struct hwt_time_conv *conv, struct hwt_buffer *body);

@@ -164,7 +164,7 @@ bool hwt_etm_cpus_differ(const struct hwt_etm_metadata *etm)
 const char *hwt_etm_kind_name(const struct hwt_etm_cpu *cpu)
 {
 	if (cpu->kind == HWT_ETM_V3)
-		return hwt_field(cpu->idr1, 8, 2) == 3 ? "PTM" : "ETMv3";
+		return hwt_etm_is_ptm(cpu) ? "PTM" : "ETMv3";
 	return cpu->kind == HWT_ETM_V4 ? "ETMv4" : "ETE";
 }
 

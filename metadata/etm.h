@@ -29,6 +29,12 @@ enum hwt_etm_kind {
 	HWT_ETM_ETE,
 };
 
+enum hwt_arm_profile {
+	HWT_PROFILE_A,
+	HWT_PROFILE_R,
+	HWT_PROFILE_M,
+};
+
 /* ETMv3 keeps ETMCR, ETMCCER and ETMIDR in `config`, `idr0` and `idr1`. */
 struct hwt_etm_cpu {
 	int cpu;
@@ -37,6 +43,11 @@ struct hwt_etm_cpu {
 	uint8_t trace_id;     /* the recorder's guess: see metadata/trace_ids.h */
 	bool unused;	      /* the recorder did not expect this CPU to trace */
 	int timestamp_source; /* 1 is the virtual counter, which perf's clock uses; -1 unknown */
+
+	/* Only where the trace did not come through Linux: */
+	enum hwt_arm_profile profile;
+	const char *buffer; /* borrowed; the name of the one that it writes to */
+	bool has_any_id;    /* it stands for every source in a bare buffer */
 };
 
 struct hwt_etm_metadata {
@@ -70,6 +81,11 @@ static inline bool hwt_etm_has_timestamps(const struct hwt_etm_cpu *cpu)
 {
 	return cpu->config &
 	       (cpu->kind == HWT_ETM_V3 ? HWT_ETM_CONFIG_TIMESTAMP : HWT_TRCCONFIGR_TIMESTAMP);
+}
+
+static inline bool hwt_etm_is_ptm(const struct hwt_etm_cpu *cpu)
+{
+	return cpu->kind == HWT_ETM_V3 && hwt_field(cpu->idr1, 8, 2) == 3;
 }
 
 /* A speculating trace unit sends what may later be cancelled. */

@@ -72,6 +72,7 @@ enum hwt_status hwt_metadata_complete(struct hwt_metadata *metadata,
 		bool is_trace = !trace && event->attr.type == pmu_type;
 		bool has_side_band = is_trace || event->attr.mmap || event->attr.comm;
 
+		metadata->has_chosen_clock |= event->attr.use_clockid;
 		if (is_trace)
 			trace = event;
 		if (has_side_band && !(hwt_perf_event_trailer(event) & PERF_SAMPLE_TIME))

@@ -30,7 +30,13 @@ struct hwt_metadata {
 	const struct hwt_perf_event *trace_event; /* borrowed */
 	struct hwt_timebase timebase;
 	bool user_only;
+	bool has_chosen_clock; /* records are timed as with `perf record -k mono` */
 };
+
+static inline bool hwt_metadata_shows_flow(const struct hwt_metadata *metadata)
+{
+	return metadata->protocol != HWT_PROTOCOL_INTEL_PT || hwt_pt_shows_flow(&metadata->pt);
+}
 
 /* Takes what it needs from any record. */
 enum hwt_status hwt_metadata_add_record(struct hwt_metadata *metadata,

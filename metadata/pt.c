@@ -1,5 +1,8 @@
 #include "metadata/pt.h"
 
+#include "base/map.h"
+#include "base/text.h"
+
 /* The masks only repeat where the architecture puts each setting, so they are not read. */
 enum word {
 	PMU_TYPE,
@@ -21,6 +24,41 @@ enum word {
 	FILTER_LENGTH,
 	WORD_COUNT,
 };
+
+/* The text is the kernel's: "filter START/SIZE[@PATH]", with spaces or commas between them. */
+static void parse_filter(struct hwt_pt_metadata *pt, struct hwt_cursor text)
+{
+	while (hwt_cursor_left(&text) && pt->range_count < HWT_PT_MOST_RANGES) {
+		struct hwt_pt_range *range = &pt->ranges[pt->range_count];
+
+		if (!hwt_text_take(&text, "filter ")) {
+			hwt_cursor_skip(&text, 1);
+			continue;
+		}
+		if (!hwt_text_take_number(&text, 0, &range->start) || !hwt_text_take(&text, "/") ||
+		    !hwt_text_take_number(&text, 0, &range->size))
+			continue;
+		if (hwt_text_take(&text, "@")) {
+			struct hwt_cursor rest = text, word = hwt_text_word(&rest);
+			struct hwt_cursor path = hwt_text_until(&word, ',');
+
+			range->path_hash = hwt_hash_bytes(path.at, hwt_cursor_left(&path));
+		}
+		pt->range_count++;
+	}
+}
+
+bool hwt_pt_filters_out(const struct hwt_pt_metadata *pt, const char *path, uint64_t offset)
+{
+	uint64_t path_hash = path ? hwt_hash_bytes(path, strlen(path)) : 0;
+
+	for (unsigned i = 0; i < pt->range_count; i++) {
+		if (pt->ranges[i].path_hash == path_hash &&
+		    offset - pt->ranges[i].start < pt->ranges[i].size)
+			return false;
+	}
+	return pt->range_count;
+}
 
 enum hwt_status hwt_pt_metadata_parse(struct hwt_pt_metadata *pt, struct hwt_cursor words,
 				      struct hwt_error *err)
@@ -47,6 +85,7 @@ enum hwt_status hwt_pt_metadata_parse(struct hwt_pt_metadata *pt, struct hwt_cur
 		.tsc_denominator = (uint32_t)word[TSC_DENOMINATOR],
 		.tsc_bus_ratio = (uint32_t)word[TSC_BUS_RATIO],
 	};
+	parse_filter(pt, hwt_cursor_split(&words, word[FILTER_LENGTH]));
 	return HWT_OK;
 }
 

@@ -4,7 +4,8 @@
 #include "input/recording.h"
 
 /* Goes as far as the file allows, so that it can show where a damaged one goes wrong. */
-enum hwt_status hwt_dump_records(const char *path, struct hwt_outlet *out, struct hwt_error *err);
+enum hwt_status hwt_dump_records(const struct hwt_perf_file *perf, struct hwt_outlet *out,
+				 struct hwt_error *err);
 
 struct hwt_packet_dump_options {
 	const struct hwt_idset *cpus; /* borrowed */

@@ -1,9 +1,10 @@
 #include "base/clock.h"
 #include "output/dump.h"
 #include "output/info.h"
+#include "perfdata/walk.h"
 
 struct listing {
-	struct hwt_perf_file perf;
+	const struct hwt_perf_file *perf;
 	struct hwt_outlet *out;
 };
 
@@ -44,6 +45,7 @@ static void put_fields(const struct hwt_record *record, struct hwt_buffer *out)
 	switch (record->type) {
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
+	case PERF_RECORD_KSYMBOL:
 		put_mmap(record, out);
 		break;
 	case PERF_RECORD_COMM:
@@ -63,6 +65,11 @@ static void put_fields(const struct hwt_record *record, struct hwt_buffer *out)
 		break;
 	case PERF_RECORD_LOST:
 		hwt_buffer_printf(out, " %" PRIu64 " records", record->lost);
+		break;
+	case HWT_RECORD_TEXT_POKE:
+		hwt_buffer_printf(out, " %#" PRIx64 ", %zu bytes for %zu", record->poke.address,
+				  hwt_cursor_left(&record->poke.after),
+				  hwt_cursor_left(&record->poke.before));
 		break;
 	case HWT_RECORD_HW_ID:
 		hwt_buffer_printf(out, " %#" PRIx64, record->hw_id);
@@ -106,7 +113,7 @@ static enum hwt_status put_table(const struct listing *listing, const struct hwt
 	if (record->type != HWT_RECORD_AUXTRACE_INFO && record->type != HWT_RECORD_ID_INDEX)
 		return HWT_OK;
 	HWT_TRY(hwt_metadata_add_record(&metadata, record, err));
-	HWT_TRY(hwt_metadata_complete(&metadata, &listing->perf, err));
+	HWT_TRY(hwt_metadata_complete(&metadata, listing->perf, err));
 	hwt_print_trace_settings(&metadata, &listing->out->pending);
 	hwt_print_id_index(&metadata.id_index, &listing->out->pending);
 	return HWT_OK;
@@ -134,15 +141,8 @@ static enum hwt_status put_record(void *context, const struct hwt_record *record
 	return hwt_outlet_spill(listing->out, err);
 }
 
-static void listing_fini(struct listing *listing)
+enum hwt_status hwt_dump_records(const struct hwt_perf_file *perf, struct hwt_outlet *out,
+				 struct hwt_error *err)
 {
-	hwt_perf_close(&listing->perf);
-}
-
-enum hwt_status hwt_dump_records(const char *path, struct hwt_outlet *out, struct hwt_error *err)
-{
-	struct listing listing HWT_CLEANUP(listing_fini) = { .out = out };
-
-	HWT_TRY(hwt_perf_open(&listing.perf, path, err));
-	return hwt_perf_each_record(&listing.perf, put_record, &listing, err);
+	return hwt_perf_each_record(perf, put_record, &(struct listing){ perf, out }, err);
 }

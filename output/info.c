@@ -86,6 +86,11 @@ static void put_etm_cpu(const struct hwt_metadata *metadata, const struct hwt_et
 	int id = hwt_trace_id_of(&metadata->trace_ids, cpu);
 
 	hwt_buffer_printf(out, "  CPU %d: %s, ", cpu->cpu, hwt_etm_kind_name(cpu));
+	if (cpu->buffer && *cpu->buffer) {
+		hwt_buffer_text(out, "in ");
+		hwt_buffer_name(out, cpu->buffer);
+		hwt_buffer_text(out, ", ");
+	}
 	if (id == HWT_NONE)
 		hwt_buffer_text(out, "no trace ID");
 	else
@@ -178,9 +183,9 @@ static void put_code(const struct hwt_images *images, struct hwt_buffer *out)
 	size_t saved = 0;
 
 	hwt_vec_each(image, &images->all) {
-		if ((*image)->is_saved)
+		if ((*image)->kind == HWT_IMAGE_PIECE)
 			saved += hwt_cursor_left(&(*image)->code);
-		else
+		else if ((*image)->kind != HWT_IMAGE_ANONYMOUS)
 			put_image(*image, out);
 	}
 	if (saved)
@@ -193,7 +198,8 @@ void hwt_print_info(struct hwt_recording *recording, struct hwt_buffer *out)
 	const struct hwt_metadata *metadata = &recording->metadata;
 
 	put_overview(recording, out);
-	put_events(&recording->perf, out);
+	if (recording->perf.events.count)
+		put_events(&recording->perf, out);
 	if (metadata->protocol != HWT_PROTOCOL_NONE) {
 		hwt_buffer_text(out, "\ntrace metadata\n");
 		hwt_print_trace_settings(metadata, out);

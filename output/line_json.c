@@ -10,6 +10,8 @@ static void head(const struct hwt_line_options *options, const struct hwt_origin
 	hwt_buffer_printf(out, "{\"source\":\"%s\",\"time\":%" PRIu64 ",\"cpu\":",
 			  options->emulated ? "emulated" : "hardware", origin->time);
 	hwt_put_json_id(out, origin->stream->cpu);
+	if (options->counts_ticks)
+		hwt_buffer_text(out, ",\"time_unit\":\"ticks\"");
 	hwt_buffer_printf(out, ",\"pid\":%d,\"tid\":%d,\"comm\":", origin->task.pid,
 			  origin->task.tid);
 	hwt_buffer_json(out, hwt_task_name(&origin->task, spare));
@@ -105,7 +107,9 @@ static void sample(const struct hwt_line_options *options, const struct hwt_orig
 {
 	head(options, origin, out);
 	put_member(out, "", "type", "sample");
-	put_member(out, "", "event", sample->event->name);
+	put_member(out, "", "event", sample->name);
+	if (*sample->details)
+		put_member(out, "", "details", sample->details);
 	hwt_buffer_printf(out, ",\"period\":%" PRIu64, sample->period);
 	put_place(out, ",\"ip\":", "", &sample->ip);
 	put_registers(out, sample);
@@ -114,6 +118,14 @@ static void sample(const struct hwt_line_options *options, const struct hwt_orig
 			  frame == sample->frames.items ? ",\"stack\":[{\"ip\":" : ",{\"ip\":", "",
 			  frame);
 		hwt_buffer_text(out, frame == hwt_vec_last(&sample->frames) ? "}]" : "}");
+	}
+	hwt_vec_each(entry, &sample->last_branches) {
+		put_place(out,
+			  entry == sample->last_branches.items ? ",\"last_branches\":[{\"ip\":"
+							       : ",{\"ip\":",
+			  "", &entry->from);
+		put_place(out, ",\"addr\":", "addr_", &entry->to);
+		hwt_buffer_text(out, entry == hwt_vec_last(&sample->last_branches) ? "}]" : "}");
 	}
 	hwt_buffer_text(out, "}\n");
 }

@@ -1,8 +1,9 @@
 #include "output/lines.h"
 
-static const char *const field_names[] = { "comm",   "pid",   "tid",   "cpu",  "time",
-					   "period", "event", "flags", "ip",   "sym",
-					   "symoff", "dso",   "addr",  "uregs" };
+static const char *const field_names[] = { "comm",    "pid",	   "tid",   "cpu",   "time",
+					   "period",  "event",	   "flags", "ip",    "sym",
+					   "symoff",  "dso",	   "addr",  "uregs", "synth",
+					   "brstack", "brstacksym" };
 
 static enum hwt_status find_field(const char *name, size_t length, unsigned *field,
 				  struct hwt_error *err)
@@ -45,45 +46,22 @@ enum hwt_status hwt_parse_fields(const char *list, unsigned *fields, struct hwt_
 	}
 }
 
-enum hwt_status hwt_parse_itrace(const char *letters, struct hwt_line_options *options,
-				 struct hwt_error *err)
-{
-	options->kinds = 0;
-	options->gaps = false;
-	for (const char *letter = letters; *letter; letter++) {
-		if (*letter == 'b')
-			options->kinds |= HWT_BRANCH;
-		else if (*letter == 'c')
-			options->kinds |= HWT_BRANCH_CALL | HWT_BRANCH_ASYNC | HWT_BRANCH_END;
-		else if (*letter == 'r')
-			options->kinds |= HWT_BRANCH_RETURN | HWT_BRANCH_BEGIN;
-		else if (*letter == 'e')
-			options->gaps = true;
-		else if (*letter != ',' && *letter != ' ')
-			return hwt_fail(err, HWT_ERR_USAGE,
-					"--itrace has no letter '%c' here; use b (branches), c "
-					"(calls), r (returns) and e (gaps)",
-					*letter);
-	}
-	if (!options->kinds && !options->gaps)
-		return hwt_fail(err, HWT_ERR_USAGE,
-				"--itrace needs at least one of the letters b, c, r and e");
-	return HWT_OK;
-}
-
 void hwt_default_fields(const struct hwt_flow *flow, struct hwt_line_options *options)
 {
 	const struct hwt_timebase *timebase = &flow->recording->metadata.timebase;
 	unsigned common = HWT_FIELD_COMM | HWT_FIELD_TID | HWT_FIELD_IP | HWT_FIELD_SYM |
 			  HWT_FIELD_SYMOFF | HWT_FIELD_DSO;
 
-	options->fields =
-		common | HWT_FIELD_FLAGS | HWT_FIELD_ADDR |
-		(timebase->conv.valid || timebase->records_have_time ? HWT_FIELD_TIME : 0);
+	options->fields = common | HWT_FIELD_FLAGS | HWT_FIELD_ADDR |
+			  (hwt_time_unit(timebase) ? HWT_FIELD_TIME : 0);
 	hwt_vec_each(stream, &flow->plan.streams.list)
 		options->fields |= (*stream)->cpu != HWT_NONE ? HWT_FIELD_CPU : 0;
 
-	options->sample_fields = common | HWT_FIELD_PERIOD | HWT_FIELD_EVENT | HWT_FIELD_UREGS;
+	options->sample_fields = common | HWT_FIELD_PERIOD | HWT_FIELD_EVENT | HWT_FIELD_UREGS |
+				 HWT_FIELD_SYNTH |
+				 (options->itrace.branch_count ? HWT_FIELD_BRSTACK : 0);
+	if (hwt_itrace_needs_order(&options->itrace))
+		options->sample_fields |= options->fields & (HWT_FIELD_CPU | HWT_FIELD_TIME);
 	hwt_vec_each(moment, &flow->recording->moments) {
 		if (moment->kind == HWT_MOMENT_SAMPLE)
 			options->sample_fields |= (moment->cpu != HWT_NONE ? HWT_FIELD_CPU : 0) |

@@ -140,6 +140,37 @@ static void put_registers(struct hwt_buffer *out, const struct hwt_sample *sampl
 	}
 }
 
+static void put_branch_end(struct hwt_buffer *out, unsigned fields, const struct hwt_place *place)
+{
+	struct hwt_symbol *symbol = fields & HWT_FIELD_BRSTACK
+					    ? NULL
+					    : hwt_image_symbol(place->image, place->offset, NULL);
+
+	if (fields & HWT_FIELD_BRSTACK)
+		hwt_buffer_printf(out, "0x%" PRIx64, place->address);
+	else
+		hwt_buffer_name(out, symbol ? hwt_symbol_name(symbol) : HWT_UNKNOWN);
+	if (symbol)
+		hwt_buffer_printf(out, "+0x%" PRIx64, place->offset - symbol->start);
+	hwt_buffer_u8(out, '/');
+}
+
+static void put_last_branch(struct hwt_buffer *out, unsigned fields,
+			    const struct hwt_last_branch *entry)
+{
+	unsigned flags = entry->flags;
+
+	hwt_buffer_u8(out, ' ');
+	put_branch_end(out, fields, &entry->from);
+	put_branch_end(out, fields, &entry->to);
+	hwt_buffer_printf(out, "%c/%c/%c/%u ",
+			  flags & HWT_LAST_BRANCH_PREDICTED	 ? 'P'
+			  : flags & HWT_LAST_BRANCH_MISPREDICTED ? 'M'
+								 : '-',
+			  flags & HWT_LAST_BRANCH_IN_TX ? 'X' : '-',
+			  flags & HWT_LAST_BRANCH_ABORT ? 'A' : '-', entry->cycles);
+}
+
 static void sample(const struct hwt_line_options *options, const struct hwt_origin *origin,
 		   const struct hwt_sample *sample, struct hwt_buffer *out)
 {
@@ -149,10 +180,12 @@ static void sample(const struct hwt_line_options *options, const struct hwt_orig
 	if (fields & HWT_FIELD_PERIOD)
 		hwt_buffer_printf(out, "%10" PRIu64 " ", sample->period);
 	if (fields & HWT_FIELD_EVENT) {
-		hwt_buffer_name(out, sample->event->name ? sample->event->name : HWT_UNKNOWN);
-		hwt_buffer_text(out, ": ");
+		hwt_buffer_name(out, sample->name ? sample->name : HWT_UNKNOWN);
+		hwt_buffer_text(out, sample->user_only ? ":u: " : ": ");
 	}
-	if ((fields & HWT_FIELD_ADDR) && (sample->event->attr.sample_type & PERF_SAMPLE_ADDR))
+	if ((fields & HWT_FIELD_SYNTH) && *sample->details)
+		hwt_buffer_printf(out, " %s ", sample->details);
+	if ((fields & HWT_FIELD_ADDR) && sample->has_addr)
 		hwt_buffer_printf(out, "%16" PRIx64, sample->addr.address);
 	if ((fields & HWT_FIELD_IP) && !sample->frames.count) {
 		hwt_buffer_u8(out, ' ');
@@ -165,6 +198,10 @@ static void sample(const struct hwt_line_options *options, const struct hwt_orig
 	}
 	if ((fields & HWT_FIELD_UREGS) && sample->user.known)
 		put_registers(out, sample);
+	for (size_t i = 0; (fields & (HWT_FIELD_BRSTACK | HWT_FIELD_BRSTACKSYM)) &&
+			   i < sample->last_branches.count;
+	     i++)
+		put_last_branch(out, fields, &sample->last_branches.items[i]);
 	hwt_buffer_u8(out, '\n');
 }
 

@@ -2,7 +2,9 @@
 #include "output/lines.h"
 
 #include "output/line_style.h"
+#include "output/synth.h"
 #include "output/words.h"
+#include "perfdata/walk.h"
 
 #define TAIL_SLOTS 32768
 #define MOST_TAIL_BYTES HWT_MIB(16)
@@ -21,6 +23,7 @@ struct printer {
 
 	/* For the ordered stage. */
 	const struct hwt_recording *recording;
+	struct hwt_outlet *out;
 	struct hwt_record_walk walk;
 	struct hwt_sample sample;
 };
@@ -48,7 +51,7 @@ static void print_branch(void *sink, const struct hwt_origin *origin,
 {
 	struct printer *printer = sink;
 
-	if (!(branch->flags & printer->options->kinds))
+	if (!(branch->flags & printer->options->itrace.kinds))
 		return;
 	if (hwt_unlikely(origin->serial != printer->head_serial)) {
 		printer->head.size = 0;
@@ -75,7 +78,7 @@ static void print_gap(void *sink, const struct hwt_origin *origin, const struct 
 {
 	struct printer *printer = sink;
 
-	if (!printer->options->gaps)
+	if (!printer->options->itrace.gaps)
 		return;
 	printer->scratch.size = 0;
 	hwt_describe_gap(&printer->scratch, gap, origin->stream);
@@ -105,7 +108,9 @@ static enum hwt_status print_recorded(struct printer *printer, const struct hwt_
 				.space;
 	}
 	HWT_TRY(hwt_sample_resolve(&printer->sample, printer->recording, &record,
-				   hwt_space_view(whole.task.space, moment->stamp), err));
+				   hwt_history_scene(&printer->recording->history, &whole.task,
+						     moment->cpu, moment->stamp),
+				   err));
 	printer->style->sample(printer->options, &whole, &printer->sample, out);
 	return HWT_OK;
 }
@@ -118,15 +123,55 @@ static enum hwt_status print_moment(void *sink, const struct hwt_moment *moment,
 	const struct hwt_line_options *options = printer->options;
 
 	if (moment->kind == HWT_MOMENT_SAMPLE ||
-	    (moment->kind == HWT_MOMENT_TRIGGER && options->gaps))
+	    (moment->kind == HWT_MOMENT_TRIGGER && options->itrace.gaps))
 		return print_recorded(printer, moment, origin, out, err);
-	if (options->gaps && moment->kind == HWT_MOMENT_AWAY)
+	if (options->itrace.gaps && moment->kind == HWT_MOMENT_AWAY)
 		printer->style->break_off(options, origin, "untraced_cpu", "ran on an untraced CPU",
 					  out);
-	else if (options->gaps)
+	else if (options->itrace.gaps)
 		printer->style->break_off(options, origin, "paused",
 					  "the recorder paused the trace", out);
 	return HWT_OK;
+}
+
+/* ---- The same, one by one, for samples that depend on those before them ---- */
+
+static enum hwt_status spill(struct printer *printer, struct hwt_error *err)
+{
+	return hwt_outlet_spill(printer->out, err);
+}
+
+static enum hwt_status next_branch(void *printer, const struct hwt_origin *origin,
+				   const struct hwt_branch *branch, struct hwt_error *err)
+{
+	print_branch(printer, origin, branch, &((struct printer *)printer)->out->pending);
+	return spill(printer, err);
+}
+
+static enum hwt_status next_gap(void *printer, const struct hwt_origin *origin,
+				const struct hwt_gap *gap, struct hwt_error *err)
+{
+	print_gap(printer, origin, gap, &((struct printer *)printer)->out->pending);
+	return spill(printer, err);
+}
+
+static enum hwt_status next_sample(void *context, const struct hwt_origin *origin,
+				   const struct hwt_sample *sample, const struct hwt_signal *signal,
+				   struct hwt_error *err)
+{
+	struct printer *printer = context;
+
+	(void)signal;
+	printer->style->sample(printer->options, origin, sample, &printer->out->pending);
+	return spill(printer, err);
+}
+
+static enum hwt_status next_moment(void *printer, const struct hwt_origin *origin,
+				   const struct hwt_moment *moment, struct hwt_error *err)
+{
+	HWT_TRY(print_moment(printer, moment, origin, &((struct printer *)printer)->out->pending,
+			     err));
+	return spill(printer, err);
 }
 
 enum hwt_status hwt_print_lines(struct hwt_flow *flow, struct hwt_line_options options,
@@ -140,15 +185,25 @@ enum hwt_status hwt_print_lines(struct hwt_flow *flow, struct hwt_line_options o
 		return hwt_no_memory(err);
 	options.emulated = flow->recording->emulator;
 	options.user_only = flow->recording->metadata.user_only;
+	options.counts_ticks = hwt_time_unit(&flow->recording->metadata.timebase) == HWT_TIME_TICKS;
 	for (unsigned i = 0; i < count; i++) {
+		printers[i].out = out;
 		printers[i].recording = flow->recording;
 		printers[i].walk = hwt_record_walk_start(&flow->recording->perf);
 		printers[i].options = &options;
 		printers[i].style = options.json ? &hwt_json_lines_style : &hwt_perf_script_style;
 	}
 
-	struct hwt_sink sink = { &ops, printers, sizeof(*printers), print_moment, out };
-	enum hwt_status status = hwt_flow_run(flow, &sink, err);
+	struct hwt_sink sink = { .ops = &ops,
+				 .states = printers,
+				 .state_size = sizeof(*printers),
+				 .moment = print_moment,
+				 .out = out };
+	struct hwt_synth_outputs outputs = { printers, next_branch, next_gap, next_sample,
+					     next_moment };
+	enum hwt_status status = hwt_itrace_needs_order(&options.itrace)
+					 ? hwt_synthesize(flow, &options.itrace, &outputs, err)
+					 : hwt_flow_run(flow, &sink, err);
 
 	for (unsigned i = 0; i < count; i++) {
 		hwt_buffer_fini(&printers[i].head);

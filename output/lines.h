@@ -2,6 +2,7 @@
 #pragma once
 
 #include "flow/flow.h"
+#include "output/itrace.h"
 
 /* perf script's fields, which are always printed in this order. */
 enum hwt_field {
@@ -19,24 +20,22 @@ enum hwt_field {
 	HWT_FIELD_DSO = 1 << 11,
 	HWT_FIELD_ADDR = 1 << 12,
 	HWT_FIELD_UREGS = 1 << 13,
+	HWT_FIELD_SYNTH = 1 << 14,
+	HWT_FIELD_BRSTACK = 1 << 15,
+	HWT_FIELD_BRSTACKSYM = 1 << 16,
 };
 
 struct hwt_line_options {
 	bool json, nanoseconds;
 	unsigned fields, sample_fields;
-	unsigned kinds; /* print branches that have any of these flags */
-	bool gaps;
+	struct hwt_itrace itrace;
 
 	/* Of the recording: */
-	bool emulated, user_only;
+	bool emulated, user_only, counts_ticks;
 };
 
 /* Applies a -F list to `*fields`: "a,b" replaces them, and "+a,-b" changes them. */
 enum hwt_status hwt_parse_fields(const char *list, unsigned *fields, struct hwt_error *err);
-
-/* Sets `kinds` and `gaps` from the letters of --itrace. */
-enum hwt_status hwt_parse_itrace(const char *letters, struct hwt_line_options *options,
-				 struct hwt_error *err);
 
 /* Sets both kinds of fields to all those of interest that the recording has. */
 void hwt_default_fields(const struct hwt_flow *flow, struct hwt_line_options *options);

@@ -11,13 +11,12 @@ struct tally {
 static struct hwt_function_count *function_for(struct tally *tally, struct hwt_image *image,
 					       struct hwt_symbol *symbol)
 {
-	/* Saved code comes page by page, but is one entry to the reader. */
-	uint64_t file = image && image->is_saved ? 1 : (uintptr_t)image;
-	struct hwt_function_count *function = hwt_map_obtain(
-		&tally->functions, file, (uintptr_t)symbol, &tally->arena, sizeof(*function));
+	struct hwt_function_count *function =
+		hwt_map_obtain(&tally->functions, (uintptr_t)hwt_whole_image(image),
+			       (uintptr_t)symbol, &tally->arena, sizeof(*function));
 
 	if (function) {
-		function->image = image;
+		function->image = hwt_whole_image(image);
 		function->symbol = symbol;
 	}
 	return function;
@@ -38,26 +37,6 @@ static bool add_to_thread(struct tally *tally, const struct hwt_thread_count *mo
 	return true;
 }
 
-/* Takes from the front of `run` the instructions that start before the offset `until`. */
-static uint64_t take_instructions(struct hwt_run *run, uint64_t until)
-{
-	uint64_t taken = 0;
-
-	if (until - run->start.offset < run->size) {
-		struct hwt_cursor code = hwt_image_code(run->start.image, run->start.offset);
-
-		for (struct hwt_insn insn; run->start.offset < until && taken < run->insns &&
-					   hwt_insn_next(&code, run->mode, &insn);
-		     taken++) {
-			run->start.offset += insn.size;
-			run->size -= insn.size;
-		}
-	}
-	taken = taken ? taken : run->insns;
-	run->insns -= taken;
-	return taken;
-}
-
 static bool count_run(void *sink, const struct hwt_origin *origin, const struct hwt_run *whole,
 		      uint64_t times)
 {
@@ -73,7 +52,7 @@ static bool count_run(void *sink, const struct hwt_origin *origin, const struct 
 
 		if (!function)
 			return false;
-		function->instructions += take_instructions(&run, until) * times;
+		function->instructions += hwt_run_advance_to(&run, until) * times;
 	}
 	return add_to_thread(sink, &thread);
 }
@@ -85,7 +64,8 @@ static bool count_branch(void *sink, const struct hwt_branch *branch, uint64_t t
 
 	if (!symbol || symbol->start != branch->to.offset)
 		return true;
-	if (!(branch->flags & HWT_BRANCH_CALL) && branch->from.image == branch->to.image &&
+	if (!(branch->flags & HWT_BRANCH_CALL) &&
+	    hwt_whole_image(branch->from.image) == hwt_whole_image(branch->to.image) &&
 	    branch->from.offset >= symbol->start && branch->from.offset < symbol->end)
 		return true;
 

@@ -29,6 +29,10 @@ static void put_streams(const struct hwt_flow *flow, struct hwt_buffer *out)
 		hwt_put_json_id(out, stream->trace_id);
 		hwt_buffer_text(out, ", \"tid\": ");
 		hwt_put_json_id(out, stream->tid);
+		if (stream->buffer && *stream->buffer) {
+			hwt_buffer_text(out, ", \"buffer\": ");
+			hwt_buffer_json(out, stream->buffer);
+		}
 		hwt_buffer_printf(out, ", \"instructions\": %" PRIu64 "}",
 				  flow->summary.stream_instructions.items[i]);
 	}
@@ -118,6 +122,8 @@ void hwt_report_json(const struct hwt_profile *profile, const struct hwt_flow *f
 			  ",\n  \"gaps\": %" PRIu64 ",\n  \"pauses\": %" PRIu64 ",\n",
 			  totals->instructions, totals->branches, flow->summary.gaps,
 			  flow->recording->pauses);
+	hwt_buffer_printf(out, "  \"instructions_of_unknown_path\": %" PRIu64 ",\n",
+			  totals->pathless_instructions);
 	hwt_buffer_printf(out,
 			  "  \"engine_bytes\": {\"fast\": %" PRIu64 ", \"reference\": %" PRIu64 "}",
 			  totals->bytes[HWT_ENGINE_FAST], totals->bytes[HWT_ENGINE_REFERENCE]);

@@ -25,6 +25,9 @@ static void put_overview(const struct hwt_flow *flow, struct hwt_buffer *out)
 	hwt_buffer_printf(out, "\nprotocol      %s\n",
 			  hwt_protocol_name(recording->metadata.protocol));
 	hwt_buffer_printf(out, "instructions  %s\n", hwt_group_digits(totals->instructions).text);
+	if (totals->pathless_instructions)
+		hwt_buffer_printf(out, "              and %s more of unknown path\n",
+				  hwt_group_digits(totals->pathless_instructions).text);
 	hwt_buffer_printf(out, "branches      %s\n", hwt_group_digits(totals->branches).text);
 	hwt_buffer_printf(out, "gaps          %s\n", hwt_group_digits(flow->summary.gaps).text);
 	if (recording->pauses)

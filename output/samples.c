@@ -2,12 +2,12 @@
 
 #include <stdio.h>
 
-static struct hwt_place place_of(const struct hwt_history *history, struct hwt_view view,
+static struct hwt_place place_of(const struct hwt_history *history, struct hwt_scene scene,
 				 uint64_t address)
 {
 	struct hwt_mapping mapping;
 
-	if (!hwt_history_find(history, view, address, &mapping))
+	if (!hwt_history_find(history, scene, address, &mapping))
 		return (struct hwt_place){ .address = address };
 	return (struct hwt_place){ address, mapping.image,
 				   address - mapping.start + mapping.offset };
@@ -27,48 +27,61 @@ static struct hwt_user_state user_state_of(const struct hwt_sample_body *body, c
 	return user;
 }
 
-static bool can_unwind(const struct hwt_sample *sample)
+static bool can_unwind(const struct hwt_sample *sample, const struct hwt_perf_event *event)
 {
 	const struct hwt_user_state *user = &sample->user;
 
-	return (sample->event->attr.sample_type & PERF_SAMPLE_STACK_USER) &&
+	return (event->attr.sample_type & PERF_SAMPLE_STACK_USER) &&
 	       sample->registers_abi == PERF_SAMPLE_REGS_ABI_64 && user->set &&
 	       (user->known & HWT_BIT(user->set->ip)) && (user->known & HWT_BIT(user->set->sp));
 }
 
 enum hwt_status hwt_sample_resolve(struct hwt_sample *sample, const struct hwt_recording *recording,
-				   const struct hwt_record *record, struct hwt_view view,
+				   const struct hwt_record *record, struct hwt_scene scene,
 				   struct hwt_error *err)
 {
 	const struct hwt_history *history = &recording->history;
 	const struct hwt_sample_body *body = &record->body;
 
-	sample->event = body->event;
+	sample->name = body->event->name;
+	sample->has_addr = body->event->attr.sample_type & PERF_SAMPLE_ADDR;
 	sample->period = body->period;
 	sample->registers_abi = body->registers_abi;
-	sample->ip = place_of(history, view, body->ip);
-	sample->addr = place_of(history, view, body->addr);
+	sample->ip = place_of(history, scene, body->ip);
+	sample->addr = place_of(history, scene, body->addr);
 	sample->user = user_state_of(body, recording->features.arch);
-	sample->frames.count = 0;
+	sample->frames.count = sample->last_branches.count = 0;
 
+	for (struct hwt_cursor entries = body->branches; hwt_cursor_left(&entries);) {
+		struct hwt_last_branch entry = { .from = place_of(history, scene,
+								  hwt_cursor_u64(&entries)) };
+
+		entry.to = place_of(history, scene, hwt_cursor_u64(&entries));
+
+		uint64_t bits = hwt_cursor_u64(&entries);
+		entry.flags = (unsigned)hwt_field(bits, 0, 4);
+		entry.cycles = (unsigned)hwt_field(bits, 4, 16);
+		HWT_TRY(hwt_vec_add(&sample->last_branches, entry, err));
+	}
 	for (struct hwt_cursor chain = body->callchain; hwt_cursor_left(&chain);) {
 		uint64_t address = hwt_cursor_u64(&chain);
 
 		if (address < (uint64_t)PERF_CONTEXT_MAX)
-			HWT_TRY(hwt_vec_add(&sample->frames, place_of(history, view, address),
+			HWT_TRY(hwt_vec_add(&sample->frames, place_of(history, scene, address),
 					    err));
 	}
-	if (!can_unwind(sample))
+	if (!can_unwind(sample, body->event))
 		return HWT_OK;
-	HWT_TRY(hwt_unwind(&sample->unwinder, view, &sample->user, err));
+	HWT_TRY(hwt_unwind(&sample->unwinder, scene.own, &sample->user, err));
 	hwt_vec_each(address, &sample->unwinder.frames)
-		HWT_TRY(hwt_vec_add(&sample->frames, place_of(history, view, *address), err));
+		HWT_TRY(hwt_vec_add(&sample->frames, place_of(history, scene, *address), err));
 	return HWT_OK;
 }
 
 void hwt_sample_fini(struct hwt_sample *sample)
 {
 	hwt_vec_fini(&sample->frames);
+	hwt_vec_fini(&sample->last_branches);
 	hwt_unwinder_fini(&sample->unwinder);
 }
 

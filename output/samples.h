@@ -1,22 +1,39 @@
-/* Makes an ordinary sample ready to print: its registers, and its stack as places in the code. */
+/* A sample, recorded or synthesized, ready to print: its addresses are places in the code. */
 #pragma once
 
 #include "decoders/events.h"
 #include "image/unwind.h"
 #include "input/recording.h"
 
+/* The values are those of a perf_branch_entry. */
+enum hwt_last_branch_flags {
+	HWT_LAST_BRANCH_MISPREDICTED = 1 << 0,
+	HWT_LAST_BRANCH_PREDICTED = 1 << 1,
+	HWT_LAST_BRANCH_IN_TX = 1 << 2,
+	HWT_LAST_BRANCH_ABORT = 1 << 3,
+};
+
+struct hwt_last_branch {
+	struct hwt_place from, to;
+	unsigned flags, cycles;
+};
+
 /* A zeroed one is ready, and keeps its memory from sample to sample. */
 struct hwt_sample {
-	const struct hwt_perf_event *event;
+	const char *name; /* of its event; may be NULL */
+	bool user_only;	  /* which perf shows as ":u" after the name of a synthesized event */
+	bool has_addr;
+	char details[96]; /* perf's field "synth" */
 	uint64_t period, registers_abi;
 	struct hwt_place ip, addr;
 	struct hwt_user_state user;	  /* `set` is NULL if the architecture is unknown */
 	HWT_VEC(struct hwt_place) frames; /* innermost first; none without a call graph */
+	HWT_VEC(struct hwt_last_branch) last_branches; /* newest first */
 	struct hwt_unwinder unwinder;
 };
 
 enum hwt_status hwt_sample_resolve(struct hwt_sample *sample, const struct hwt_recording *recording,
-				   const struct hwt_record *record, struct hwt_view view,
+				   const struct hwt_record *record, struct hwt_scene scene,
 				   struct hwt_error *err);
 void hwt_sample_fini(struct hwt_sample *sample);
 

@@ -52,7 +52,8 @@ static const struct {
 } causes[HWT_GAP_CAUSES] = {
 	[HWT_GAP_NO_MAPPING] = { "no_mapping", 5, "no code is known to be mapped",
 				 "the recording does not say what was there: it may be generated "
-				 "code, or its side-band was lost" },
+				 "code, or its side-band was lost. --image FILE@ADDRESS supplies "
+				 "code" },
 	[HWT_GAP_MISSING_CODE] = { "missing_code", 5, "missing code",
 				   "copy the file from the traced machine, and pass its folder "
 				   "with --symfs DIR" },
@@ -87,8 +88,10 @@ static const struct {
 				     "compare it with the trace IDs that `hwtrace info` lists; it "
 				     "may be another kind of trace source" },
 	[HWT_GAP_UNSUPPORTED] = { "unsupported", 9, "trace whose path this build cannot follow",
-				  "32-bit x86 needs hwtrace built with libipt; Arm Q elements hide "
-				  "the path, so record without them" },
+				  "32-bit x86 needs hwtrace built with libipt" },
+	[HWT_GAP_UNKNOWN_PATH] = { "unknown_path", 9,
+				   "a Q element, which counts instructions but hides their path",
+				   "record without Q elements (TRCCONFIGR.QE)" },
 };
 
 const char *hwt_gap_cause_key(enum hwt_gap_cause cause)
@@ -101,12 +104,61 @@ unsigned hwt_gap_perf_code(enum hwt_gap_cause cause)
 	return causes[cause].perf_code;
 }
 
+const char *hwt_signal_name(enum hwt_signal_kind kind)
+{
+	static const char *const names[] = { "ptwrite",	     "transactions", "transactions",
+					     "transactions", "psb",	     "cbr",
+					     "mwait",	     "pwre",	     "exstop",
+					     "pwrx" };
+
+	return names[kind];
+}
+
+void hwt_describe_signal(const struct hwt_signal *signal, char *text, size_t size)
+{
+	uint64_t value = signal->value;
+
+	switch (signal->kind) {
+	case HWT_SIGNAL_PTWRITE:
+		snprintf(text, size, "IP: %d payload: %#" PRIx64, signal->trace_has_address, value);
+		break;
+	case HWT_SIGNAL_PSB:
+		snprintf(text, size, "psb offs: %#" PRIx64, value);
+		break;
+	case HWT_SIGNAL_CBR:
+		snprintf(text, size, "cbr: %2u", (unsigned)hwt_field(value, 0, 8));
+		break;
+	case HWT_SIGNAL_MWAIT:
+		snprintf(text, size, "hints: %#x extensions: %#x", (unsigned)hwt_field(value, 0, 8),
+			 (unsigned)hwt_field(value, 32, 2));
+		break;
+	case HWT_SIGNAL_PWRE:
+		snprintf(text, size, "hw: %u cstate: %u sub-cstate: %u",
+			 (unsigned)hwt_field(value, 7, 1), (unsigned)hwt_field(value, 12, 4),
+			 (unsigned)hwt_field(value, 8, 4));
+		break;
+	case HWT_SIGNAL_EXSTOP:
+		snprintf(text, size, "IP: %d", signal->trace_has_address);
+		break;
+	case HWT_SIGNAL_PWRX:
+		snprintf(text, size, "deepest cstate: %u last cstate: %u wake reason: %#x",
+			 (unsigned)hwt_field(value, 0, 4), (unsigned)hwt_field(value, 4, 4),
+			 (unsigned)hwt_field(value, 8, 4));
+		break;
+	default:
+		snprintf(text, size, "%s",
+			 signal->kind == HWT_SIGNAL_TX_BEGIN	? "begin"
+			 : signal->kind == HWT_SIGNAL_TX_COMMIT ? "commit"
+								: "abort");
+	}
+}
+
 static void describe_image(struct hwt_buffer *out, const struct hwt_image *image)
 {
 	hwt_buffer_printf(out, ": %s", image->path);
 	if (image->build_id.size)
 		hwt_buffer_printf(out, " (build ID %s)", hwt_build_id_hex(&image->build_id).text);
-	else if (!image->is_saved)
+	else if (image->kind == HWT_IMAGE_FILE || image->kind == HWT_IMAGE_KERNEL)
 		hwt_buffer_text(out, " (no build ID recorded)");
 }
 
@@ -138,16 +190,26 @@ void hwt_describe_gap(struct hwt_buffer *out, const struct hwt_gap *gap,
 void hwt_describe_remedy(struct hwt_buffer *out, const struct hwt_gap *gap)
 {
 	const struct hwt_image *image =
-		gap->cause == HWT_GAP_MISSING_CODE ? gap->where.image : NULL;
+		gap->cause <= HWT_GAP_DISAGREEMENT ? hwt_whole_image(gap->where.image) : NULL;
+	bool is_missing = image && gap->cause == HWT_GAP_MISSING_CODE;
 
-	if (image && image->is_kernel)
-		hwt_buffer_text(out, "record as root with `hwtrace record`, which saves the "
-				     "kernel's code; or record user space only, with /u");
-	else if (image && strcmp(image->path, "[vdso]") == 0)
+	if (image && image->kind == HWT_IMAGE_KERNEL && image->found.elf.handle)
+		hwt_buffer_text(
+			out,
+			"the kernel links and patches its code as it runs, so files do not show "
+			"all "
+			"that ran; record with `hwtrace record` as root, or `perf record --kcore`");
+	else if (is_missing && image->kind == HWT_IMAGE_KERNEL)
+		hwt_buffer_text(out,
+				"pass --vmlinux FILE, and modules with --symfs DIR; or record with "
+				"`hwtrace record` as root, which saves the kernel's code");
+	else if (is_missing && strcmp(image->path, "[vdso]") == 0)
 		hwt_buffer_text(out, "perf saves the vdso in its build-ID cache: pass the traced "
 				     "machine's with --buildid-dir DIR");
-	else if (image && (image->path[0] != '/' || image->path[1] == '/'))
-		hwt_buffer_text(out, "this code had no file, and the recording did not save it");
+	else if (is_missing && (image->kind == HWT_IMAGE_ANONYMOUS || image->path[0] == '['))
+		hwt_buffer_text(
+			out, "this code had no file; if a JIT compiler made it, have that write a "
+			     "jitdump, and put it beside the recording");
 	else
 		hwt_buffer_text(out, causes[gap->cause].remedy);
 }
@@ -162,6 +224,10 @@ void hwt_describe_stream(struct hwt_buffer *out, const struct hwt_stream *stream
 		hwt_buffer_printf(out, ", thread %d", stream->tid);
 	if (stream->trace_id != HWT_NONE)
 		hwt_buffer_printf(out, ", trace ID %#x", (unsigned)stream->trace_id);
+	if (stream->buffer && *stream->buffer) {
+		hwt_buffer_text(out, ", in ");
+		hwt_buffer_name(out, stream->buffer);
+	}
 }
 
 void hwt_describe_extent(struct hwt_buffer *out, const struct hwt_problem *problem)

@@ -18,6 +18,10 @@ const char *hwt_gap_cause_key(enum hwt_gap_cause cause);
 /* The nearest of perf's trace error codes. */
 unsigned hwt_gap_perf_code(enum hwt_gap_cause cause);
 
+/* The name of perf's event for it, and the text of perf's field "synth". */
+const char *hwt_signal_name(enum hwt_signal_kind kind);
+void hwt_describe_signal(const struct hwt_signal *signal, char *text, size_t size);
+
 /* These append plain text, which may hold any bytes from the recording. */
 void hwt_describe_gap(struct hwt_buffer *out, const struct hwt_gap *gap,
 		      const struct hwt_stream *stream);

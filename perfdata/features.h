@@ -6,6 +6,7 @@
 struct hwt_file_build_id {
 	const char *path;
 	struct hwt_build_id id;
+	bool is_kernel;
 };
 
 /* Strings are NULL where the file has none. */
@@ -14,12 +15,18 @@ struct hwt_features {
 	HWT_VEC(const char *) command_line;
 	HWT_VEC(struct hwt_file_build_id) build_ids;
 	uint32_t cpu_count;
-	struct hwt_arena strings; /* owns the strings that were read from a file */
+	struct hwt_cursor
+		opaque[HWT_FEATURE_AUXTRACE]; /* other sections, to be passed on as they are */
+	struct hwt_arena strings;	      /* owns the strings that were read from a file */
 };
 
 /* Also names the events of `perf`, with strings that `features` owns. */
 enum hwt_status hwt_features_read(struct hwt_features *features, struct hwt_perf_file *perf,
 				  struct hwt_error *err);
+
+/* An entry of the table, or the body of a pipe's BUILD_ID record. */
+enum hwt_status hwt_features_add_build_id(struct hwt_features *features, uint16_t misc,
+					  struct hwt_cursor entry, struct hwt_error *err);
 
 /* Appends one section's bytes; nothing if `features` has no value for it. */
 void hwt_features_encode(const struct hwt_features *features, enum hwt_feature feature,

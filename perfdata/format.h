@@ -13,19 +13,32 @@
 #define HWT_AUXTRACE_RECORD_SIZE 48 /* the trace follows, outside the record's own size */
 
 enum hwt_record_type {
-	HWT_RECORD_HW_ID = 21, /* PERF_RECORD_AUX_OUTPUT_HW_ID, absent from older headers */
+	HWT_RECORD_TEXT_POKE = 20,
+	HWT_RECORD_HW_ID = 21, /* PERF_RECORD_AUX_OUTPUT_HW_ID */
 
 	/* From here on, records come from the recorder and have no sample-id trailer. */
 	HWT_RECORD_FIRST_USER = 64,
+	HWT_RECORD_ATTR = 64,
+	HWT_RECORD_EVENT_TYPE = 65,
+	HWT_RECORD_TRACING_DATA = 66, /* like trace, its data follows the record */
+	HWT_RECORD_BUILD_ID = 67,
 	HWT_RECORD_FINISHED_ROUND = 68,
 	HWT_RECORD_ID_INDEX = 69,
 	HWT_RECORD_AUXTRACE_INFO = 70,
 	HWT_RECORD_AUXTRACE = 71,
+	HWT_RECORD_AUXTRACE_ERROR = 72,
 	HWT_RECORD_EVENT_UPDATE = 78,
 	HWT_RECORD_TIME_CONV = 79,
+	HWT_RECORD_FEATURE = 80,
 	HWT_RECORD_COMPRESSED = 81,
 	HWT_RECORD_FINISHED_INIT = 82,
 	HWT_RECORD_COMPRESSED2 = 83,
+
+	/* simpleperf's. One that outgrows 64 KiB is spread over several SPLITs. */
+	HWT_RECORD_SIMPLEPERF_KALLSYMS = 32769,
+	HWT_RECORD_SIMPLEPERF_SPLIT = 32772,
+	HWT_RECORD_SIMPLEPERF_SPLIT_END = 32773,
+	HWT_RECORD_SIMPLEPERF_EVENT_IDS = 32774,
 
 	/*
 	 * Our own records. perf stops at a record type that it does not know, but passes over an
@@ -50,6 +63,7 @@ static inline bool hwt_record_is_ours(uint64_t type)
 #define HWT_FORMAT_VERSION 1
 
 enum hwt_feature {
+	HWT_FEATURE_TRACING_DATA = 1,
 	HWT_FEATURE_BUILD_ID = 2,
 	HWT_FEATURE_HOSTNAME = 3,
 	HWT_FEATURE_OSRELEASE = 4,
@@ -60,7 +74,13 @@ enum hwt_feature {
 	HWT_FEATURE_CPUID = 9,
 	HWT_FEATURE_CMDLINE = 11,
 	HWT_FEATURE_EVENT_DESC = 12,
+	HWT_FEATURE_BRANCH_STACK = 15,
+	HWT_FEATURE_PMU_MAPPINGS = 16,
+	HWT_FEATURE_GROUPS = 17,
 	HWT_FEATURE_AUXTRACE = 18,
+	HWT_FEATURE_COMPRESSED = 27,
+	HWT_FEATURE_SIMPLEPERF_INFO = 129,
+	HWT_FEATURE_SIMPLEPERF_FIRST_MAPS = 134, /* records of the tasks that already ran */
 	HWT_FEATURE_BITS = 256,
 };
 

@@ -1,9 +1,13 @@
-/* Reads a perf.data file: its header and events at once, then its records one by one. */
+/*
+ * Opens a perf.data in any of its forms, and reads its header and events.
+ *
+ * Decoding needs to read anywhere in the file. So a pipe, a compressed or big-endian file, and one
+ * in several parts are first copied to a temporary file of plain little-endian records.
+ */
 #pragma once
 
 #include "base/file.h"
 #include "base/map.h"
-#include "perfdata/event.h"
 #include "perfdata/record.h"
 
 struct hwt_perf_file {
@@ -12,36 +16,27 @@ struct hwt_perf_file {
 	HWT_VEC(struct hwt_perf_event) events;
 	struct hwt_map event_by_id;
 	struct hwt_section features[HWT_FEATURE_BITS]; /* size 0 if absent */
+
+	char *main_path;    /* owned; in the folder form, the path of its file "data" */
+	bool is_big_endian; /* which still goes for the features */
+	bool is_simpleperf;
+	bool is_unfinished; /* its recorder never completed the header */
+	bool is_cut_short;  /* its last record may be incomplete, and its features absent */
 };
 
-/* `perf` must be zeroed, and must be closed even after a failure. */
+/* `path` may be "-". `perf` must be zeroed, and must be closed even after a failure. */
 enum hwt_status hwt_perf_open(struct hwt_perf_file *perf, const char *path, struct hwt_error *err);
 void hwt_perf_close(struct hwt_perf_file *perf);
 
-/* Reads records one by one. `offset` may be moved to that of any record. */
-struct hwt_record_walk {
-	const struct hwt_perf_file *perf;
-	uint64_t offset, end;
-	struct hwt_buffer window;
-	uint64_t window_offset;
-};
+/* Adds an event from its attr and its ids as the file has them. It moves the other events. */
+enum hwt_status hwt_perf_add_event(struct hwt_perf_file *perf, struct hwt_cursor attr,
+				   struct hwt_cursor ids, struct hwt_error *err);
+enum hwt_status hwt_perf_add_id(struct hwt_perf_file *perf, size_t event, uint64_t id,
+				struct hwt_error *err);
 
-static inline struct hwt_record_walk hwt_record_walk_start(const struct hwt_perf_file *perf)
-{
-	return (struct hwt_record_walk){ .perf = perf,
-					 .offset = perf->data.offset,
-					 .end = perf->data.offset + perf->data.size };
-}
+/* NULL if no event has that id. */
+const struct hwt_perf_event *hwt_perf_find_event(const struct hwt_perf_file *perf, uint64_t id);
 
-/* What the record points to is valid until the next call. */
-enum hwt_status hwt_record_walk_next(struct hwt_record_walk *walk, struct hwt_record *record,
-				     struct hwt_error *err);
-void hwt_record_walk_fini(struct hwt_record_walk *walk);
-
-/* The record and what it points to are valid only during the call. A failure ends the walk. */
-typedef enum hwt_status hwt_record_fn(void *context, const struct hwt_record *record,
-				      struct hwt_error *err);
-
-/* Visits every record in file order. Trace bytes are stepped over, not read. */
-enum hwt_status hwt_perf_each_record(const struct hwt_perf_file *perf, hwt_record_fn *visit,
-				     void *context, struct hwt_error *err);
+/* The event that made a kernel record, given the bytes after its header. NULL if there is none. */
+const struct hwt_perf_event *hwt_perf_event_of(const struct hwt_perf_file *perf, uint32_t type,
+					       struct hwt_cursor body);

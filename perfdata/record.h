@@ -20,6 +20,12 @@ struct hwt_mmap_record {
 	const char *path;
 };
 
+/* The kernel changed its own code. Either side may be empty. */
+struct hwt_poke_record {
+	uint64_t address;
+	struct hwt_cursor before, after;
+};
+
 struct hwt_aux_record {
 	uint64_t offset, size, flags;
 };
@@ -55,7 +61,8 @@ struct hwt_record {
 	int pid, tid;
 	union {
 		const char *comm;
-		struct hwt_mmap_record mmap;
+		struct hwt_mmap_record mmap; /* also a KSYMBOL, with its name as the path */
+		struct hwt_poke_record poke;
 		struct {
 			int pid, tid;
 		} parent; /* FORK, EXIT */
@@ -64,8 +71,7 @@ struct hwt_record {
 		uint64_t hw_id;
 		uint64_t lost;
 		struct hwt_sample_body body; /* SAMPLE */
-		uint64_t
-			value; /* Our own records. docs/file-format.md says what each kind holds. */
+		uint64_t value;		     /* of our own records: docs/file-format.md */
 	};
 	const char *text;	/* of our own records; NULL stands for "" */
 	struct hwt_cursor data; /* of our own records; for types not listed above, the whole body */
@@ -85,6 +91,15 @@ static inline struct hwt_record hwt_own_record(enum hwt_record_type type, uint64
 
 /* The name that perf gives the type, without PERF_RECORD_; NULL if it is unknown. */
 const char *hwt_record_name(uint32_t type);
+
+#define HWT_TRAILER_FIELDS                                                             \
+	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
+	 PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
+
+static inline size_t hwt_trailer_size(uint64_t sample_type)
+{
+	return 8 * (size_t)__builtin_popcountll(sample_type & HWT_TRAILER_FIELDS);
+}
 
 static inline bool hwt_record_has_trailer(uint32_t type)
 {

@@ -1,9 +1,5 @@
 #include "perfdata/record.h"
 
-#define TRAILER_FIELDS                                                                 \
-	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
-	 PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
-
 const char *hwt_record_name(uint32_t type)
 {
 	// clang-format off
@@ -34,8 +30,7 @@ const char *hwt_record_name(uint32_t type)
 
 static void parse_trailer(struct hwt_sample_id *sample, struct hwt_cursor *body, uint64_t fields)
 {
-	uint64_t words = (uint64_t)__builtin_popcountll(fields & TRAILER_FIELDS);
-	struct hwt_cursor c = hwt_cursor_split_tail(body, 8 * words);
+	struct hwt_cursor c = hwt_cursor_split_tail(body, hwt_trailer_size(fields));
 
 	if (fields & PERF_SAMPLE_TID) {
 		sample->pid = hwt_cursor_i32(&c);
@@ -108,6 +103,24 @@ static void parse_auxtrace(struct hwt_record *record, struct hwt_cursor *c)
 	record->auxtrace.cpu = hwt_cursor_i32(c);
 }
 
+static void parse_text_poke(struct hwt_poke_record *poke, struct hwt_cursor *c)
+{
+	poke->address = hwt_cursor_u64(c);
+
+	uint16_t old_size = hwt_cursor_u16(c), new_size = hwt_cursor_u16(c);
+	poke->before = hwt_cursor_split(c, old_size);
+	poke->after = hwt_cursor_split(c, new_size);
+}
+
+static void parse_kernel_symbol(struct hwt_record *record, struct hwt_cursor *c)
+{
+	record->mmap = (struct hwt_mmap_record){ .start = hwt_cursor_u64(c) };
+	record->mmap.size = hwt_cursor_u32(c);
+	hwt_cursor_skip(c, 2); /* its type */
+	record->mmap.flags = hwt_cursor_u16(c);
+	record->mmap.path = hwt_cursor_string(c);
+}
+
 /* Turns an EVENT_UPDATE that carries one of our records into that record. */
 static void parse_event_update(struct hwt_record *record, struct hwt_cursor *c)
 {
@@ -161,6 +174,15 @@ bool hwt_record_parse(struct hwt_record *record, struct hwt_cursor body, uint64_
 	case PERF_RECORD_LOST:
 		hwt_cursor_skip(&body, 8);
 		record->lost = hwt_cursor_u64(&body);
+		break;
+	case PERF_RECORD_LOST_SAMPLES:
+		record->lost = hwt_cursor_u64(&body);
+		break;
+	case PERF_RECORD_KSYMBOL:
+		parse_kernel_symbol(record, &body);
+		break;
+	case HWT_RECORD_TEXT_POKE:
+		parse_text_poke(&record->poke, &body);
 		break;
 	case HWT_RECORD_HW_ID:
 		record->hw_id = hwt_cursor_u64(&body);

@@ -81,6 +81,13 @@ void hwt_perf_writer_fini(struct hwt_perf_writer *writer)
 	hwt_outlet_fini(&writer->index);
 }
 
+static enum hwt_status too_large(uint32_t type, struct hwt_error *err)
+{
+	return hwt_fail(err, HWT_ERR_UNSUPPORTED,
+			"the %s record would outgrow the 64 KiB that perf.data allows",
+			hwt_record_name(type));
+}
+
 enum hwt_status hwt_perf_write_record(struct hwt_perf_writer *writer, size_t event,
 				      const struct hwt_record *record, struct hwt_error *err)
 {
@@ -92,9 +99,7 @@ enum hwt_status hwt_perf_write_record(struct hwt_perf_writer *writer, size_t eve
 		stamped.sample.id = maker->ids.items[0];
 	writer->has_trace |= record->type == HWT_RECORD_AUXTRACE_INFO;
 	if (!hwt_record_encode(&stamped, hwt_perf_event_trailer(maker), &writer->out.pending))
-		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
-				"the %s record would outgrow the 64 KiB that perf.data allows",
-				hwt_record_name(record->type));
+		return too_large(record->type, err);
 	return hwt_outlet_spill(&writer->out, err);
 }
 
@@ -106,6 +111,20 @@ enum hwt_status hwt_perf_write_body(struct hwt_perf_writer *writer, enum hwt_rec
 
 	HWT_TRY(hwt_buffer_check(body, err));
 	return hwt_perf_write_record(writer, 0, &record, err);
+}
+
+enum hwt_status hwt_perf_write_raw(struct hwt_perf_writer *writer, uint32_t type, uint16_t misc,
+				   const struct hwt_buffer *body, struct hwt_error *err)
+{
+	struct hwt_buffer *out = &writer->out.pending;
+	size_t size = HWT_RECORD_HEADER_SIZE + body->size;
+
+	HWT_TRY(hwt_buffer_check(body, err));
+	if (size > UINT16_MAX)
+		return too_large(type, err);
+	hwt_buffer_u64(out, type | (uint64_t)misc << 32 | (uint64_t)size << 48);
+	hwt_buffer_put(out, body->bytes, body->size);
+	return hwt_outlet_spill(&writer->out, err);
 }
 
 static enum hwt_status add_to_index(struct hwt_perf_writer *writer, struct hwt_error *err)
@@ -179,6 +198,15 @@ static enum hwt_status write_index_entries(struct hwt_perf_writer *writer, struc
 	return hwt_perf_write_verbatim(writer, hwt_cursor_of(&index->pending), err);
 }
 
+static bool has_branch_stacks(const struct hwt_perf_writer *writer)
+{
+	for (size_t i = 0; i < writer->event_count; i++) {
+		if (writer->events[i].attr.sample_type & PERF_SAMPLE_BRANCH_STACK)
+			return true;
+	}
+	return false;
+}
+
 /* Appends the table of sections and the sections, and returns the bits of those present. */
 static uint64_t put_features(struct hwt_perf_writer *writer, const struct hwt_features *features)
 {
@@ -197,7 +225,8 @@ static uint64_t put_features(struct hwt_perf_writer *writer, const struct hwt_fe
 			hwt_buffer_u64(&bodies, writer->buffer_count);
 		else
 			hwt_features_encode(features, feature, &bodies);
-		if (bodies.size > start) {
+		if (bodies.size > start ||
+		    (feature == HWT_FEATURE_BRANCH_STACK && has_branch_stacks(writer))) {
 			bits |= HWT_BIT(feature);
 			sections[count++] = (struct hwt_section){ start, bodies.size - start };
 		}

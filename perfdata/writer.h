@@ -30,6 +30,10 @@ enum hwt_status hwt_perf_write_record(struct hwt_perf_writer *writer, size_t eve
 enum hwt_status hwt_perf_write_body(struct hwt_perf_writer *writer, enum hwt_record_type type,
 				    const struct hwt_buffer *body, struct hwt_error *err);
 
+/* Any record, given all that follows its header. */
+enum hwt_status hwt_perf_write_raw(struct hwt_perf_writer *writer, uint32_t type, uint16_t misc,
+				   const struct hwt_buffer *body, struct hwt_error *err);
+
 /* Whole records, as the kernel wrote them. */
 static inline enum hwt_status hwt_perf_write_verbatim(struct hwt_perf_writer *writer,
 						      struct hwt_cursor records,
@@ -46,7 +50,7 @@ enum hwt_status hwt_perf_write_trace(struct hwt_perf_writer *writer,
 /* Where the next record will start. */
 static inline uint64_t hwt_perf_writer_position(const struct hwt_perf_writer *writer)
 {
-	return writer->out.written + writer->out.pending.size;
+	return hwt_outlet_position(&writer->out);
 }
 
 /* Changes bytes that were written earlier. */

@@ -79,7 +79,7 @@ enum hwt_status hwt_session_note_build_id(struct hwt_session *session, const cha
 	if (hwt_session_build_id(session, path))
 		return HWT_OK;
 
-	struct hwt_file_build_id file = { hwt_arena_string(arena, path), *id };
+	struct hwt_file_build_id file = { hwt_arena_string(arena, path), *id, path[0] == '[' };
 	void *copy = hwt_arena_copy(arena, id, sizeof(*id));
 
 	if (!file.path || !copy ||

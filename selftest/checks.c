@@ -23,9 +23,9 @@ static enum hwt_status open_flow(struct decoding *decoding, const struct hwt_tri
 						  .jobs = 1,
 						  .segment_size = HWT_SEGMENT_SIZE_FOR_TEXT,
 						  .wants_samples = true };
-	const struct hwt_search_options search = { 0 };
+	const struct hwt_input input = { .path = trial->data };
 
-	if (hwt_recording_open(&decoding->recording, trial->data, &search, err) != HWT_OK ||
+	if (hwt_recording_open(&decoding->recording, &input, err) != HWT_OK ||
 	    hwt_flow_init(&decoding->flow, &decoding->recording, &options, err) != HWT_OK)
 		return HWT_ERR_CORRUPT;
 	return HWT_OK;
@@ -174,8 +174,9 @@ enum hwt_status hwt_count_lines(const struct hwt_trial *trial, const char *const
 	HWT_TRY(open_flow(&decoding, trial, err));
 	HWT_TRY(hwt_print_lines(
 		&decoding.flow,
-		(struct hwt_line_options){ .json = true, .kinds = HWT_BRANCH, .gaps = true }, &out,
-		err));
+		(struct hwt_line_options){ .json = true,
+					   .itrace = { .kinds = HWT_BRANCH, .gaps = true } },
+		&out, err));
 	HWT_TRY(hwt_outlet_flush(&out, err));
 	HWT_TRY(hwt_file_read(&(struct hwt_file){ out.name, fd, out.written }, 0, out.written,
 			      &out.pending, err));

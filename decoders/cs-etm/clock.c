@@ -3,7 +3,9 @@
 static void move_to(struct hwt_etm_clock *clock, const uint8_t *at)
 {
 	clock->reader.packets = (struct hwt_cursor){ .at = at, .end = at };
-	clock->later_periods.at = at;
+	clock->later_periods.at = clock->valid_until = at;
+	clock->ticks_cycles = HWT_ETM_UNKNOWN_CYCLES;
+	clock->way.last = 0;
 }
 
 void hwt_etm_clock_start(struct hwt_etm_clock *clock, const struct hwt_etm_cpu *cpu,
@@ -19,38 +21,85 @@ void hwt_etm_clock_skip_to(struct hwt_etm_clock *clock, const uint8_t *at)
 		move_to(clock, at);
 }
 
+/* The next packet that is not atoms; at the end, one that is cut short. */
+static struct hwt_etm_packet next_packet(struct hwt_etm_reader *reader)
+{
+	struct hwt_cursor *packets = &reader->packets;
+
+	for (struct hwt_cursor next = *packets; hwt_cursor_u8(&next) >= HWT_ETM_OP_FIRST_ATOM;)
+		*packets = next;
+
+	struct hwt_etm_packet packet = hwt_etm_read_packet(reader);
+	if (packet.kind <= HWT_ETM_CUT_SHORT)
+		*packets = (struct hwt_cursor){ .at = packets->end, .end = packets->end };
+	return packet;
+}
+
+static uint64_t add_cycles(uint64_t a, uint64_t b)
+{
+	return a == HWT_ETM_UNKNOWN_CYCLES || b == HWT_ETM_UNKNOWN_CYCLES ? HWT_ETM_UNKNOWN_CYCLES
+									  : a + b;
+}
+
 /* Reads to the end of the period, or past a timestamp if that comes first. True at a timestamp. */
 static bool read_timestamp(struct hwt_etm_clock *clock)
 {
-	struct hwt_cursor *packets = &clock->reader.packets;
+	uint64_t cycles =
+		clock->ticks_cycles == HWT_ETM_UNKNOWN_CYCLES ? HWT_ETM_UNKNOWN_CYCLES : 0;
 
-	while (hwt_cursor_left(packets)) {
-		struct hwt_cursor next = *packets;
+	clock->way.reader = clock->reader;
+	clock->way.first_ticks = clock->ticks;
+	clock->way.first = clock->ticks_cycles;
+	clock->way.now = clock->way.last = 0;
+	clock->ticks_cycles = HWT_ETM_UNKNOWN_CYCLES;
 
-		if (hwt_cursor_u8(&next) >= HWT_ETM_OP_FIRST_ATOM) {
-			*packets = next;
+	while (hwt_cursor_left(&clock->reader.packets)) {
+		struct hwt_etm_packet packet = next_packet(&clock->reader);
+
+		if (packet.kind == HWT_ETM_TRACE_ON || packet.kind == HWT_ETM_OVERFLOW)
+			cycles = HWT_ETM_UNKNOWN_CYCLES;
+		if (packet.kind == HWT_ETM_CYCLES || packet.kind == HWT_ETM_TIMESTAMP)
+			cycles = add_cycles(cycles, packet.cycles);
+		if (packet.kind != HWT_ETM_TIMESTAMP)
 			continue;
-		}
-
-		struct hwt_etm_packet packet = hwt_etm_read_packet(&clock->reader);
-		if (packet.kind == HWT_ETM_TIMESTAMP) {
-			clock->ticks = packet.value;
-			return true;
-		}
-		if (packet.kind <= HWT_ETM_CUT_SHORT)
-			hwt_cursor_skip(packets, hwt_cursor_left(packets));
+		clock->ticks = packet.value;
+		clock->ticks_cycles = packet.cycles;
+		if (cycles != HWT_ETM_UNKNOWN_CYCLES && cycles > clock->way.first &&
+		    clock->ticks > clock->way.first_ticks)
+			clock->way.last = cycles;
+		return true;
 	}
 	return false;
 }
 
+/* The time of the first cycle count after `at`, which is before the timestamp. */
+static uint64_t share_out(struct hwt_etm_clock *clock, const uint8_t *at)
+{
+	typeof(clock->way) *way = &clock->way;
+
+	for (bool is_count = true; way->reader.packets.at <= at || !is_count;) {
+		struct hwt_etm_packet packet = next_packet(&way->reader);
+
+		is_count = packet.kind == HWT_ETM_CYCLES || packet.kind == HWT_ETM_TIMESTAMP;
+		way->now += is_count ? packet.cycles : 0;
+	}
+	clock->valid_until = way->reader.packets.at;
+
+	unsigned __int128 part = (unsigned __int128)(hwt_max(way->now, way->first) - way->first) *
+				 (clock->ticks - way->first_ticks);
+	return way->first_ticks + (uint64_t)(part / (way->last - way->first));
+}
+
 uint64_t hwt_etm_clock_at(struct hwt_etm_clock *clock, const uint8_t *at)
 {
-	while (hwt_etm_clock_is_behind(clock, at)) {
+	while (clock->reader.packets.at <= at) {
 		while (!read_timestamp(clock)) {
+			clock->valid_until = clock->later_periods.end;
 			if (!hwt_cursor_left(&clock->later_periods))
 				return clock->ticks;
 			clock->reader.packets = hwt_etm_take_period(&clock->later_periods);
 		}
 	}
-	return clock->ticks;
+	clock->valid_until = clock->reader.packets.at;
+	return clock->way.last ? share_out(clock, at) : clock->ticks;
 }

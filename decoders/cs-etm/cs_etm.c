@@ -1,6 +1,7 @@
 /* Chooses the engine for each part of a segment, and says where a stream can be cut. */
 #include "decoders/cs-etm/cs_etm.h"
 
+#include "decoders/cs-etm/etm3.h"
 #include "decoders/cs-etm/track.h"
 
 /* What the registers ask for that the fast engine lacks, or NULL. */
@@ -10,6 +11,8 @@ static const char *beyond_fast_engine(const struct hwt_etm_cpu *cpu)
 
 	if (cpu->kind == HWT_ETM_V3)
 		return "an older protocol";
+	if (cpu->profile == HWT_PROFILE_M)
+		return "M-profile";
 	if (hwt_etm_speculates(cpu))
 		return "speculation";
 	if (cpu->config & (data_trace | conditional_trace))
@@ -95,6 +98,8 @@ static enum hwt_status decode(struct hwt_walker *walker, const struct hwt_segmen
 		return refuse(cpu, lacking, err);
 	if (lacking || engine == HWT_ENGINE_REFERENCE) {
 		bytes_by[HWT_ENGINE_REFERENCE] = segment->own_size;
+		if (cpu->kind == HWT_ETM_V3)
+			return hwt_etm3_decode(walker, err);
 		hwt_etm_track_init(&track, walker, span);
 		return hwt_etm_follow_opencsd(&track, err);
 	}
@@ -157,8 +162,23 @@ static size_t overlap(struct hwt_cursor bytes, const struct hwt_stream *stream)
 	return (size_t)(reader.packets.at - start);
 }
 
+static uint64_t first_ticks(const struct hwt_metadata *metadata, const struct hwt_segment *segment)
+{
+	const struct hwt_etm_cpu *cpu = segment->stream->etm;
+	struct hwt_cursor bytes = segment->bytes;
+	struct hwt_etm_clock clock;
+
+	(void)metadata;
+	if (!cpu || cpu->kind == HWT_ETM_V3)
+		return 0;
+	hwt_cursor_skip(&bytes, hwt_etm_find_sync(bytes));
+	hwt_etm_clock_start(&clock, cpu, bytes);
+	return hwt_etm_clock_at(&clock, bytes.at);
+}
+
 const struct hwt_protocol_ops hwt_cs_etm_ops = {
 	.find_sync = hwt_etm_find_sync,
 	.overlap = overlap,
+	.first_ticks = first_ticks,
 	.decode = decode,
 };

@@ -4,6 +4,7 @@
 
 struct dumper {
 	dcd_tree_handle_t tree;
+	ocsd_trace_protocol_t protocol;
 	hwt_packet_fn *visit;
 	void *context;
 	uint64_t position; /* of the bytes being fed; OpenCSD's own index has only 32 bits */
@@ -16,7 +17,7 @@ static void on_packet(const void *context, ocsd_datapath_op_t operation, ocsd_tr
 	char text[512];
 
 	if (operation != OCSD_OP_DATA ||
-	    ocsd_pkt_str(OCSD_PROTOCOL_ETMV4I, packet, text, sizeof(text)) != OCSD_OK)
+	    ocsd_pkt_str(dumper->protocol, packet, text, sizeof(text)) != OCSD_OK)
 		return;
 
 	char *colon = strstr(text, " : ");
@@ -52,7 +53,12 @@ static void *create(const struct hwt_stream *stream, hwt_packet_fn *visit, void 
 		(void)hwt_no_memory(err);
 		return NULL;
 	}
-	*dumper = (struct dumper){ .visit = visit, .context = context };
+	*dumper = (struct dumper){ .protocol = OCSD_PROTOCOL_ETMV4I,
+				   .visit = visit,
+				   .context = context };
+	if (stream->etm->kind == HWT_ETM_V3)
+		dumper->protocol =
+			hwt_etm_is_ptm(stream->etm) ? OCSD_PROTOCOL_PTM : OCSD_PROTOCOL_ETMV3;
 	if (hwt_opencsd_create(stream->etm, &callbacks, &dumper->tree, err) == HWT_OK)
 		return dumper;
 	destroy(dumper);

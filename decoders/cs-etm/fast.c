@@ -23,7 +23,7 @@ static HWT_COLD bool take_odd_atom(struct engine *e, struct hwt_spot *spot, uint
 
 	if (exit != HWT_EXIT_NONE && !hwt_etm_may_fall_through(&spot->block->last))
 		return stuck(e, *spot);
-	*spot = hwt_walker_step(e->walker, *spot, false, false);
+	*spot = hwt_walker_step(e->walker, *spot, false, e->walker->timed);
 	if (exit != HWT_EXIT_NONE)
 		*atoms >>= 1;
 	return true;
@@ -67,7 +67,7 @@ HWT_INLINE bool take_atoms(struct engine *e, struct hwt_spot *spot, uint32_t ato
 				hwt_etm_push_return(e->track, hwt_spot_end(*spot));
 			*spot = hwt_walker_step(e->walker, *spot, taken, timed);
 		} else if (hwt_likely(taken && hwt_exit_is_indirect(exit))) {
-			hwt_walker_count(e->walker, spot->block, true);
+			hwt_walker_count(e->walker, *spot, true, timed);
 			if (hwt_unlikely(!find_target(e, packets, atoms > 3, &target)))
 				return await_target(e, *spot, atoms > 3);
 			if (stacked && exit == HWT_EXIT_INDIRECT_CALL)
@@ -139,7 +139,7 @@ static bool run_to(struct engine *e, uint64_t address)
 	if (address < e->track->ip)
 		return stuck(e, spot);
 	while (address >= hwt_spot_end(spot) && spot.block->last.exit == HWT_EXIT_NONE)
-		spot = hwt_walker_step(e->walker, spot, false, false);
+		spot = hwt_walker_step(e->walker, spot, false, e->walker->timed);
 	if (address == hwt_spot_start(spot) ||
 	    (address < hwt_spot_end(spot) && hwt_walker_run_until(e->walker, spot, address)))
 		return true;
@@ -198,6 +198,9 @@ static enum hwt_etm_packet_kind take_packet(struct engine *e, const uint8_t *syn
 		break;
 	case HWT_ETM_TRACE_ON:
 		hwt_etm_trace_on(track);
+		break;
+	case HWT_ETM_INSTRUMENTATION:
+		hwt_etm_signal(track, HWT_SIGNAL_PTWRITE, packet.value);
 		break;
 	case HWT_ETM_OVERFLOW:
 		hwt_etm_gap(track, HWT_GAP_OVERFLOW, 0);

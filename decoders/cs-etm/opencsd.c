@@ -25,18 +25,29 @@ static uint32_t versioned_idr1(const struct hwt_etm_cpu *cpu)
 static ocsd_err_t add_decoder(dcd_tree_handle_t tree, const struct hwt_etm_cpu *cpu, int flags,
 			      unsigned char *id)
 {
-	const ocsd_etmv4_cfg config = {
+	static const ocsd_core_profile_t profiles[] = { profile_CortexA, profile_CortexR,
+							profile_CortexM };
+	const ocsd_core_profile_t profile = profiles[cpu->profile];
+	const ocsd_etmv3_cfg etm3 = {
+		cpu->idr1, cpu->config, cpu->idr0, TRACE_ID, ARCH_V7, profile
+	};
+	const ocsd_ptm_cfg ptm = { cpu->idr1, cpu->config, cpu->idr0, TRACE_ID, ARCH_V7, profile };
+	const ocsd_etmv4_cfg etm4 = {
 		.reg_configr = cpu->config,
 		.reg_idr0 = cpu->idr0,
 		.reg_idr1 = versioned_idr1(cpu),
 		.reg_idr2 = cpu->idr2,
 		.reg_idr8 = cpu->idr8,
 		.reg_traceidr = TRACE_ID,
-		.arch_ver = ARCH_AA64,
-		.core_prof = profile_CortexA,
+		.arch_ver = cpu->profile == HWT_PROFILE_M ? ARCH_V8 : ARCH_AA64,
+		.core_prof = profile,
 	};
 
-	return ocsd_dt_create_decoder(tree, OCSD_BUILTIN_DCD_ETMV4I, flags, &config, id);
+	if (hwt_etm_is_ptm(cpu))
+		return ocsd_dt_create_decoder(tree, OCSD_BUILTIN_DCD_PTM, flags, &ptm, id);
+	if (cpu->kind == HWT_ETM_V3)
+		return ocsd_dt_create_decoder(tree, OCSD_BUILTIN_DCD_ETMV3, flags, &etm3, id);
+	return ocsd_dt_create_decoder(tree, OCSD_BUILTIN_DCD_ETMV4I, flags, &etm4, id);
 }
 
 static ocsd_err_t wire(dcd_tree_handle_t tree, const struct hwt_etm_cpu *cpu,
@@ -46,7 +57,7 @@ static ocsd_err_t wire(dcd_tree_handle_t tree, const struct hwt_etm_cpu *cpu,
 	unsigned char id;
 	ocsd_err_t status = add_decoder(tree, cpu, flags, &id);
 
-	if (status == OCSD_OK)
+	if (status == OCSD_OK && callbacks->packet)
 		status = ocsd_dt_attach_packet_callback(tree, id, OCSD_C_API_CB_PKT_MON,
 							(void *)callbacks->packet,
 							callbacks->context);
@@ -64,11 +75,6 @@ enum hwt_status hwt_opencsd_create(const struct hwt_etm_cpu *cpu,
 				   dcd_tree_handle_t *tree, struct hwt_error *err)
 {
 	char reason[256];
-
-	if (cpu->kind == HWT_ETM_V3)
-		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
-				"CPU %d has %s trace; hwtrace decodes ETMv4 and ETE", cpu->cpu,
-				hwt_etm_kind_name(cpu));
 
 	pthread_mutex_lock(&trees_lock);
 	*tree = ocsd_create_dcd_tree(OCSD_TRC_SRC_SINGLE, 0);
@@ -106,4 +112,56 @@ bool hwt_opencsd_feed(dcd_tree_handle_t tree, uint64_t index, struct hwt_cursor 
 void hwt_opencsd_signal(dcd_tree_handle_t tree, ocsd_datapath_op_t operation)
 {
 	ocsd_dt_process_data(tree, operation, 0, 0, NULL, NULL);
+}
+
+/*
+ * OpenCSD 1.3 takes RETAASPPC, BC.cond and CB<cc> for no branch, and then miscounts in silence.
+ * It is shown an older instruction that has the same effect on the flow.
+ */
+static uint32_t older_twin(uint32_t opcode)
+{
+	const uint32_t ret = 0xd65f03c0, cbz = 0x34000000;
+	bool is_new_conditional =
+		(opcode & 0xff000010) == 0x54000010 || (opcode & 0x7e000000) == 0x74000000;
+	bool is_new_return = (opcode & 0xffc0001f) == 0x5500001f ||
+			     ((opcode & 0xfffffbe0) == 0xd65f0be0 && (opcode & 0x1f) != 0x1f);
+	struct hwt_cursor code = hwt_cursor_over(&opcode, sizeof(opcode));
+	struct hwt_insn insn;
+
+	if (is_new_conditional && hwt_insn_next(&code, HWT_MODE_A64, &insn))
+		return cbz | (uint32_t)hwt_field((uint64_t)(insn.displacement / 4 + 1), 0, 19) << 5;
+	return is_new_return ? ret : opcode;
+}
+
+uint32_t hwt_opencsd_read_code(struct hwt_graph *graph, uint64_t address, uint32_t wanted,
+			       uint8_t *buffer)
+{
+	struct hwt_cursor code = hwt_graph_code(graph, address);
+	uint32_t size = (uint32_t)hwt_min(wanted, hwt_cursor_left(&code));
+
+	if (graph->mode != HWT_MODE_A64 && graph->mode != HWT_MODE_A64_WFX) {
+		hwt_cursor_read(&code, buffer, size);
+		return size;
+	}
+	for (uint32_t done = 0; size - done >= 4; done += 4) {
+		uint32_t opcode = older_twin(hwt_cursor_u32(&code));
+
+		memcpy(buffer + done, &opcode, sizeof(opcode));
+	}
+	return size / 4 * 4;
+}
+
+unsigned hwt_opencsd_flags(const ocsd_generic_trace_elem *range)
+{
+	switch (range->last_i_subtype) {
+	case OCSD_S_INSTR_BR_LINK:
+		return HWT_BRANCH | HWT_BRANCH_CALL;
+	case OCSD_S_INSTR_V8_RET:
+	case OCSD_S_INSTR_V7_IMPLIED_RET:
+		return HWT_BRANCH | HWT_BRANCH_RETURN;
+	case OCSD_S_INSTR_V8_ERET:
+		return HWT_BRANCH | HWT_BRANCH_RETURN | HWT_BRANCH_INTERRUPT;
+	default:
+		return HWT_BRANCH | (range->last_instr_cond ? HWT_BRANCH_CONDITIONAL : 0);
+	}
 }

@@ -3,11 +3,11 @@
 
 #include <opencsd/c_api/opencsd_c_api.h>
 
-#include "metadata/etm.h"
+#include "decoders/graph.h"
 
 struct hwt_opencsd_callbacks {
-	FnDefPktDataMon packet;
-	FnTraceElemIn element; /* NULL to read packets only */
+	FnDefPktDataMon packet; /* may be NULL */
+	FnTraceElemIn element;	/* NULL to read packets only */
 	Fn_MemAcc_CB read_code;
 	void *context;
 };
@@ -23,3 +23,20 @@ void hwt_opencsd_destroy(dcd_tree_handle_t *tree);
 bool hwt_opencsd_feed(dcd_tree_handle_t tree, uint64_t index, struct hwt_cursor *bytes,
 		      size_t most);
 void hwt_opencsd_signal(dcd_tree_handle_t tree, ocsd_datapath_op_t operation);
+
+/* What a `read_code` callback should do. */
+uint32_t hwt_opencsd_read_code(struct hwt_graph *graph, uint64_t address, uint32_t wanted,
+			       uint8_t *buffer);
+
+static inline bool hwt_opencsd_ends_in_branch(const ocsd_generic_trace_elem *range)
+{
+	return range->last_i_type == OCSD_INSTR_BR || range->last_i_type == OCSD_INSTR_BR_INDIRECT;
+}
+
+/* Of that branch. */
+unsigned hwt_opencsd_flags(const ocsd_generic_trace_elem *range);
+
+static inline enum hwt_mode hwt_opencsd_aarch32_mode(ocsd_isa isa)
+{
+	return isa == ocsd_isa_arm ? HWT_MODE_A32 : HWT_MODE_T32;
+}

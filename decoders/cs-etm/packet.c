@@ -41,11 +41,16 @@ static struct hwt_etm_packet plain(enum hwt_etm_packet_kind kind)
 	return (struct hwt_etm_packet){ .kind = kind };
 }
 
-/* Steps over a field of bytes that each say whether another follows. */
-static void skip_field(struct hwt_cursor *c, unsigned longest)
+/* A field of bytes that each have seven bits, and say whether another follows. */
+static uint64_t take_field(struct hwt_cursor *c, unsigned longest)
 {
-	while (longest-- && (hwt_cursor_u8(c) & 0x80))
-		continue;
+	uint64_t value = 0;
+
+	for (unsigned i = 0, byte = 0x80; i < longest && (byte & 0x80); i++) {
+		byte = hwt_cursor_u8(c);
+		value |= (uint64_t)(byte & 0x7f) << 7 * i;
+	}
+	return value;
 }
 
 static struct hwt_etm_packet extension(struct hwt_cursor *c)
@@ -70,13 +75,18 @@ static struct hwt_etm_packet extension(struct hwt_cursor *c)
 
 static struct hwt_etm_packet trace_info(struct hwt_etm_reader *reader)
 {
+	const unsigned cycle_threshold = 3;
 	struct hwt_cursor *c = &reader->packets;
 	uint8_t sections = hwt_cursor_u8(c);
 
 	if (sections & 0x80)
-		skip_field(c, 5);
-	for (int left = __builtin_popcount(sections & 0x1f); left; left--)
-		skip_field(c, 5);
+		take_field(c, 5);
+	for (unsigned section = 0; section < 5; section++) {
+		uint64_t value = sections >> section & 1 ? take_field(c, 5) : 0;
+
+		if (section == cycle_threshold)
+			reader->cycle_threshold = value;
+	}
 	memset(reader->addresses, 0, sizeof(reader->addresses));
 	reader->timestamp = 0;
 	return plain(HWT_ETM_TRACE_INFO);
@@ -95,10 +105,11 @@ static struct hwt_etm_packet timestamp(struct hwt_etm_reader *reader, bool has_c
 		bits += width;
 		more = bits < 64 && (byte & 0x80);
 	}
-	if (has_cycles)
-		skip_field(&reader->packets, 3);
 	reader->timestamp = (reader->timestamp & ~hwt_mask(bits)) | value;
-	return (struct hwt_etm_packet){ .kind = HWT_ETM_TIMESTAMP, .value = reader->timestamp };
+	return (struct hwt_etm_packet){ .kind = HWT_ETM_TIMESTAMP,
+					.value = reader->timestamp,
+					.cycles = has_cycles ? take_field(&reader->packets, 3)
+							     : HWT_ETM_UNKNOWN_CYCLES };
 }
 
 static bool is_target_address(uint8_t header)
@@ -133,17 +144,25 @@ static struct hwt_etm_packet exception(struct hwt_etm_reader *reader)
 
 static struct hwt_etm_packet cycle_count(struct hwt_etm_reader *reader, uint8_t header)
 {
-	bool commits_apart = hwt_field(reader->cpu->idr0, 29, 1);
+	struct hwt_etm_packet packet = { .kind = HWT_ETM_CYCLES };
+	bool commits_apart = hwt_field(reader->cpu->idr0, 29, 1), flag = header & 1;
 
 	if (header < 0x0e) {
-		hwt_cursor_skip(&reader->packets, 1);
+		uint8_t payload = hwt_cursor_u8(&reader->packets);
+
+		packet.value = (payload >> 4) + (flag ? hwt_max(reader->cpu->idr8, 15) - 15 : 1);
+		packet.cycles = reader->cycle_threshold + (payload & 15);
 	} else if (header < 0x10) {
-		if (!commits_apart)
-			skip_field(&reader->packets, 5);
-		if (!(header & 1))
-			skip_field(&reader->packets, 3);
+		packet.value = commits_apart ? 0 : take_field(&reader->packets, 5);
+		packet.cycles = flag ? HWT_ETM_UNKNOWN_CYCLES
+				     : reader->cycle_threshold + take_field(&reader->packets, 3);
+	} else {
+		packet.value = hwt_field(header, 2, 2) + 1;
+		packet.cycles = reader->cycle_threshold + (header & 3);
 	}
-	return plain(HWT_ETM_IRRELEVANT);
+	if (commits_apart)
+		packet.value = 0;
+	return packet;
 }
 
 static struct hwt_etm_context context(struct hwt_etm_reader *reader)
@@ -193,7 +212,7 @@ static struct hwt_etm_packet q_element(struct hwt_etm_reader *reader, unsigned t
 	else if (type == 0xa || type == 0xb)
 		address(reader, HWT_ETM_OP_ADDRESS_32, false);
 	if (type != 0xf)
-		skip_field(&reader->packets, 5);
+		take_field(&reader->packets, 5);
 	return plain(HWT_ETM_EXOTIC);
 }
 
@@ -211,9 +230,10 @@ static struct hwt_etm_packet parse(struct hwt_etm_reader *reader, uint8_t header
 		return plain(HWT_ETM_TRACE_ON);
 	case HWT_ETM_OP_EXCEPTION:
 		return exception(reader);
-	case 0x09: /* instrumentation */
-		hwt_cursor_skip(&reader->packets, 9);
-		return plain(HWT_ETM_IRRELEVANT);
+	case 0x09:
+		hwt_cursor_skip(&reader->packets, 1); /* the exception level */
+		return (struct hwt_etm_packet){ .kind = HWT_ETM_INSTRUMENTATION,
+						.value = hwt_cursor_u64(&reader->packets) };
 	case 0x05:	    /* function return */
 	case 0x07:	    /* exception return */
 	case 0x70 ... 0x7f: /* padding and events */
@@ -223,7 +243,7 @@ static struct hwt_etm_packet parse(struct hwt_etm_reader *reader, uint8_t header
 	case 0x0c ... 0x1f:
 		return cycle_count(reader, header);
 	case 0x2d ... 0x2f: /* commit, cancel */
-		skip_field(&reader->packets, 5);
+		take_field(&reader->packets, 5);
 		return plain(HWT_ETM_EXOTIC);
 	case 0x0a ... 0x0b: /* transactions */
 	case 0x30 ... 0x3f: /* mispredict, cancel */

@@ -9,6 +9,7 @@ enum hwt_etm_header {
 	HWT_ETM_OP_TIMESTAMP = 0x02,
 	HWT_ETM_OP_TRACE_ON = 0x04,
 	HWT_ETM_OP_EXCEPTION = 0x06,
+	HWT_ETM_OP_COMMIT = 0x2d,
 	HWT_ETM_OP_CONTEXT = 0x81,
 	HWT_ETM_OP_ADDRESS_CONTEXT_64 = 0x85,
 	HWT_ETM_OP_ADDRESS_MATCH = 0x90, /* plus the place in the history, 0 to 2 */
@@ -47,6 +48,8 @@ enum hwt_etm_packet_kind {
 	HWT_ETM_IRRELEVANT, /* has no bearing on the flow */
 	HWT_ETM_TRACE_INFO,
 	HWT_ETM_TIMESTAMP,
+	HWT_ETM_CYCLES,
+	HWT_ETM_INSTRUMENTATION,
 	HWT_ETM_TRACE_ON,
 	HWT_ETM_OVERFLOW,
 	HWT_ETM_ATOMS,
@@ -61,9 +64,14 @@ struct hwt_etm_context {
 	int tid; /* HWT_NONE if this packet does not say */
 };
 
+#define HWT_ETM_UNKNOWN_CYCLES UINT64_MAX
+
 struct hwt_etm_packet {
 	enum hwt_etm_packet_kind kind;
-	uint64_t value; /* the address, timestamp or exception type */
+	uint64_t value;	 /* the address, timestamp, exception type or payload; of CYCLES, how many
+			    elements it commits */
+	uint64_t cycles; /* since the last CYCLES packet; HWT_ETM_UNKNOWN_CYCLES if it does not say
+			  */
 	struct hwt_etm_context context;
 	bool at_target; /* the exception's address is also the last branch's target */
 };
@@ -73,7 +81,7 @@ struct hwt_etm_reader {
 	struct hwt_cursor packets;
 	const struct hwt_etm_cpu *cpu;
 	uint64_t addresses[HWT_ETM_HISTORY]; /* newest first */
-	uint64_t timestamp;
+	uint64_t timestamp, cycle_threshold;
 };
 
 struct hwt_etm_packet hwt_etm_read_packet(struct hwt_etm_reader *reader);
@@ -91,6 +99,16 @@ struct hwt_cursor hwt_etm_take_period(struct hwt_cursor *bytes);
 static inline bool hwt_etm_is_damage(enum hwt_etm_packet_kind kind, bool in_last_period)
 {
 	return kind == HWT_ETM_BAD || (kind == HWT_ETM_CUT_SHORT && !in_last_period);
+}
+
+/* Whether an exception of this type is one that an instruction such as SVC asks for. */
+static inline bool hwt_etm_is_call(const struct hwt_etm_cpu *cpu, unsigned type)
+{
+	const unsigned m_profile_svc = 0x0b, etm3_svc = 0x0a;
+
+	if (cpu->profile == HWT_PROFILE_M)
+		return type == m_profile_svc;
+	return type == (cpu->kind == HWT_ETM_V3 ? etm3_svc : HWT_ETM_EXCEPTION_CALL);
 }
 
 /* Linux puts the thread ID in the context ID, or in the VMID if it runs at EL2. */

@@ -2,8 +2,8 @@
  * The reference engine for CoreSight. OpenCSD reads the packets and the code, and reports ranges.
  *
  * It names a branch's target only with the next range, which may never come, so the track is told
- * of addresses as their packets pass. A speculating stream may cancel those; there, only the
- * elements that OpenCSD has committed are believed.
+ * of addresses as their packets pass. A speculating stream may cancel those, and M-profile
+ * gives some of them another meaning; there, only the elements that OpenCSD commits are believed.
  *
  * OpenCSD 1.3 can crash on a packet that makes no sense, or on a return with nothing on its stack.
  * So it is fed one packet at a time, and given nothing to follow while the track is lost.
@@ -15,7 +15,7 @@ struct engine {
 	struct hwt_etm_track *track;
 	struct hwt_walker *walker;
 	dcd_tree_handle_t tree;
-	bool speculates;
+	bool trusts_only_elements;
 	const uint8_t *sync;
 
 	/* What the next address packet is to the exception before it. */
@@ -26,7 +26,16 @@ struct engine {
 		DROPPED_EXCEPTION
 	} awaited;
 	unsigned exception_type;
+	uint64_t exception_address;
 	bool in_exception;
+
+	/* A Q element stands for some instructions, and says where the flow went on. */
+	enum {
+		NO_Q,
+		Q_WITHOUT_ADDRESS,
+		Q_WITH_ADDRESS
+	} q;
+	uint64_t q_address;
 
 	bool has_answered; /* with a range, or by saying that it cannot read the code */
 	bool has_given_up;
@@ -38,12 +47,9 @@ static uint32_t read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_sp
 			  uint32_t wanted, uint8_t *buffer)
 {
 	const struct engine *e = context;
-	struct hwt_cursor code = hwt_graph_code(&e->walker->graph, address);
-	uint32_t size = (uint32_t)hwt_min(wanted, hwt_cursor_left(&code));
 
 	(void)space;
-	hwt_cursor_read(&code, buffer, size);
-	return size;
+	return hwt_opencsd_read_code(&e->walker->graph, address, wanted, buffer);
 }
 
 /* ---- Packets ---- */
@@ -64,7 +70,11 @@ static struct hwt_etm_context context_in(const struct engine *e, const etmv4_con
 
 static void on_address(struct engine *e, uint64_t address, struct hwt_etm_context context)
 {
-	if (e->awaited == NO_EXCEPTION) {
+	e->exception_address = address;
+	if (e->q == Q_WITHOUT_ADDRESS) {
+		e->q = Q_WITH_ADDRESS;
+		e->q_address = address;
+	} else if (e->awaited == NO_EXCEPTION) {
 		hwt_etm_address(e->track, address, context);
 	} else if (e->awaited == EXCEPTION_AT_TARGET) {
 		hwt_etm_implied_address(e->track, address, context);
@@ -87,6 +97,11 @@ static void on_flow_packet(struct engine *e, const ocsd_etmv4_i_pkt *packet)
 	case ETM4_PKT_I_CTXT:
 		if (packet->context.updated)
 			hwt_etm_context(e->track, context_in(e, &packet->context));
+		break;
+	case ETM4_PKT_I_Q:
+		e->q = packet->Q_pkt.addr_present || packet->Q_pkt.addr_match ? Q_WITH_ADDRESS
+									      : Q_WITHOUT_ADDRESS;
+		e->q_address = packet->v_addr.val;
 		break;
 	case ETM4_PKT_I_TRACE_INFO:
 		hwt_etm_trace_info(e->track, e->sync);
@@ -112,26 +127,11 @@ static void on_packet(const void *context, ocsd_datapath_op_t operation, ocsd_tr
 		return;
 	if (packet->type >= ETM4_PKT_I_BAD_SEQUENCE && packet->type <= ETM4_PKT_I_RESERVED_CFG)
 		e->has_given_up = true;
-	else if (!e->speculates)
+	else if (!e->trusts_only_elements)
 		on_flow_packet(e, packet);
 }
 
 /* ---- Elements ---- */
-
-static unsigned flags_of(const ocsd_generic_trace_elem *range)
-{
-	switch (range->last_i_subtype) {
-	case OCSD_S_INSTR_BR_LINK:
-		return HWT_BRANCH | HWT_BRANCH_CALL;
-	case OCSD_S_INSTR_V8_RET:
-	case OCSD_S_INSTR_V7_IMPLIED_RET:
-		return HWT_BRANCH | HWT_BRANCH_RETURN;
-	case OCSD_S_INSTR_V8_ERET:
-		return HWT_BRANCH | HWT_BRANCH_RETURN | HWT_BRANCH_INTERRUPT;
-	default:
-		return HWT_BRANCH | (range->last_instr_cond ? HWT_BRANCH_CONDITIONAL : 0);
-	}
-}
 
 /* False unless the range is A64 code. */
 static bool read_last_insn(struct engine *e, const ocsd_generic_trace_elem *range,
@@ -143,8 +143,7 @@ static bool read_last_insn(struct engine *e, const ocsd_generic_trace_elem *rang
 	return range->isa == ocsd_isa_aarch64 && hwt_insn_next(&code, HWT_MODE_A64, insn);
 }
 
-/* The library follows whatever the atoms say, and runs on through branches to reach an exception.
- */
+/* The library follows whatever the atoms say, and runs through branches to reach an exception. */
 static bool is_plausible(struct engine *e, const ocsd_generic_trace_elem *branch_range)
 {
 	struct hwt_insn insn;
@@ -160,7 +159,8 @@ static void take_direct_branch(struct engine *e, const ocsd_generic_trace_elem *
 {
 	struct hwt_insn insn;
 
-	hwt_etm_await_target(e->track, HWT_ETM_AFTER_DIRECT, flags_of(range), from, range->en_addr);
+	hwt_etm_await_target(e->track, HWT_ETM_AFTER_DIRECT, hwt_opencsd_flags(range), from,
+			     range->en_addr);
 	if (read_last_insn(e, range, &insn))
 		hwt_etm_reach_target(e->track, range->en_addr + (uint64_t)insn.displacement);
 }
@@ -170,7 +170,7 @@ static bool agree_on(struct engine *e, uint64_t address)
 {
 	struct hwt_etm_track *track = e->track;
 
-	if (e->speculates || track->position == HWT_ETM_AFTER_DIRECT)
+	if (e->trusts_only_elements || track->position == HWT_ETM_AFTER_DIRECT)
 		hwt_etm_implied_address(track, address, no_context);
 	if (track->position == HWT_ETM_NOWHERE || !hwt_etm_prepare(track, false))
 		return false;
@@ -181,31 +181,49 @@ static bool agree_on(struct engine *e, uint64_t address)
 
 static void on_range(struct engine *e, const ocsd_generic_trace_elem *range)
 {
-	bool is_branch =
-		range->last_i_type == OCSD_INSTR_BR || range->last_i_type == OCSD_INSTR_BR_INDIRECT;
-	bool taken = is_branch && range->last_instr_exec;
+	bool is_branch = hwt_opencsd_ends_in_branch(range);
+	bool taken = is_branch && (e->q ? e->q_address != range->en_addr : range->last_instr_exec);
 	uint64_t from = range->en_addr - range->last_instr_sz;
-	struct hwt_graph *graph = &e->walker->graph;
 
 	if (!agree_on(e, range->st_addr))
 		return;
-	if (is_branch && !is_plausible(e, range)) {
+	if ((is_branch && !is_plausible(e, range)) ||
+	    (e->in_exception && range->st_addr > e->exception_address)) {
 		hwt_etm_gap(e->track, HWT_GAP_DISAGREEMENT, 0);
 		return;
 	}
 	if (range->isa != ocsd_isa_aarch64)
-		hwt_graph_set_view(graph, graph->view,
-				   range->isa == ocsd_isa_arm ? HWT_MODE_A32 : HWT_MODE_T32);
+		hwt_graph_set_mode(&e->walker->graph, hwt_opencsd_aarch32_mode(range->isa));
 	if (!e->in_exception)
 		hwt_etm_date_branch(e->track, e->track->at);
 	hwt_walker_run(e->walker, range->st_addr, range->en_addr - range->st_addr,
 		       range->num_instr_range, taken);
 	e->track->ip = range->en_addr;
-	if (taken && range->last_i_type == OCSD_INSTR_BR)
+	if (taken && range->last_i_type == OCSD_INSTR_BR && !e->q)
 		take_direct_branch(e, range, from);
 	else if (taken)
-		hwt_etm_await_target(e->track, HWT_ETM_AFTER_INDIRECT, flags_of(range), from,
-				     range->en_addr);
+		hwt_etm_await_target(e->track, HWT_ETM_AFTER_INDIRECT, hwt_opencsd_flags(range),
+				     from, range->en_addr);
+	if (e->q)
+		hwt_etm_implied_address(e->track, e->q_address, no_context);
+}
+
+static void on_transaction(struct engine *e, trace_memtrans_t what)
+{
+	bool is_inside = what == OCSD_MEM_TRANS_TRACE_INIT || what == OCSD_MEM_TRANS_START;
+
+	e->walker->in_tx = is_inside ? HWT_BRANCH_IN_TX : 0;
+	if (what != OCSD_MEM_TRANS_TRACE_INIT)
+		hwt_etm_signal(e->track,
+			       is_inside		       ? HWT_SIGNAL_TX_BEGIN
+			       : what == OCSD_MEM_TRANS_COMMIT ? HWT_SIGNAL_TX_COMMIT
+							       : HWT_SIGNAL_TX_ABORT,
+			       0);
+
+	/* The next address is where the failure is dealt with. */
+	if (what == OCSD_MEM_TRANS_FAIL && e->track->position == HWT_ETM_AT_IP)
+		hwt_etm_await_target(e->track, HWT_ETM_AFTER_EXCEPTION,
+				     HWT_BRANCH | HWT_BRANCH_TX_ABORT, e->track->ip, 0);
 }
 
 static void on_committed_context(struct engine *e, const ocsd_pe_context *c)
@@ -243,15 +261,19 @@ static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t ind
 		hwt_etm_forget(e->track);
 		break;
 	case OCSD_GEN_TRC_ELEM_I_RANGE_NOPATH:
-		hwt_etm_gap(e->track, HWT_GAP_UNSUPPORTED, 0);
+		hwt_walker_pathless(e->walker, element->st_addr, element->num_instr_range);
+		hwt_etm_forget(e->track);
 		hwt_etm_implied_address(e->track, element->en_addr, no_context);
 		break;
+	case OCSD_GEN_TRC_ELEM_MEMTRANS:
+		on_transaction(e, element->mem_trans);
+		break;
 	case OCSD_GEN_TRC_ELEM_TRACE_ON:
-		if (e->speculates)
+		if (e->trusts_only_elements)
 			hwt_etm_trace_on(e->track);
 		break;
 	case OCSD_GEN_TRC_ELEM_PE_CONTEXT:
-		if (e->speculates)
+		if (e->trusts_only_elements)
 			on_committed_context(e, &element->context);
 		break;
 	default:
@@ -294,6 +316,18 @@ static void feed_exception(struct engine *e, const struct hwt_etm_packet *packet
 		feed(e, bytes);
 }
 
+/* OpenCSD 1.3 overlooks the commits in a cycle count, and so loses the end of the trace. */
+static void feed_commit(struct engine *e, uint64_t count)
+{
+	uint8_t packet[11] = { HWT_ETM_OP_COMMIT };
+	size_t size = 1;
+
+	for (; count; count >>= 7)
+		packet[size++] = (uint8_t)((count & 0x7f) | (count > 0x7f) << 7);
+	if (size > 1 && hwt_etm_speculates(e->track->cpu))
+		feed(e, hwt_cursor_over(packet, size));
+}
+
 static void feed_packet(struct engine *e, const struct hwt_etm_packet *packet,
 			struct hwt_cursor bytes)
 {
@@ -304,12 +338,16 @@ static void feed_packet(struct engine *e, const struct hwt_etm_packet *packet,
 	e->in_exception = false;
 	if (packet->kind == HWT_ETM_OVERFLOW)
 		hwt_etm_gap(e->track, HWT_GAP_OVERFLOW, 0);
+	if (e->q == Q_WITH_ADDRESS)
+		e->q = NO_Q;
 
-	if (e->speculates) {
+	if (packet->kind == HWT_ETM_CYCLES)
+		feed_commit(e, packet->value);
+	else if (packet->kind == HWT_ETM_INSTRUMENTATION)
+		hwt_etm_signal(e->track, HWT_SIGNAL_PTWRITE, packet->value);
+	else if (e->trusts_only_elements)
 		feed(e, bytes);
-		return;
-	}
-	if (packet->kind == HWT_ETM_ATOMS)
+	else if (packet->kind == HWT_ETM_ATOMS)
 		feed_atoms(e, hwt_etm_atoms[header]);
 	else if (packet->kind == HWT_ETM_EXCEPTION)
 		feed_exception(e, packet, bytes);
@@ -342,6 +380,7 @@ static void follow_period(struct engine *e, struct hwt_cursor period, bool is_la
 	}
 	e->has_given_up = false;
 	e->awaited = NO_EXCEPTION;
+	e->q = NO_Q;
 }
 
 static void engine_fini(struct engine *e)
@@ -353,7 +392,9 @@ enum hwt_status hwt_etm_follow_opencsd(struct hwt_etm_track *track, struct hwt_e
 {
 	struct engine e HWT_CLEANUP(engine_fini) = { .track = track,
 						     .walker = track->walker,
-						     .speculates = hwt_etm_speculates(track->cpu) };
+						     .trusts_only_elements =
+							     hwt_etm_speculates(track->cpu) ||
+							     track->cpu->profile == HWT_PROFILE_M };
 	struct hwt_opencsd_callbacks callbacks = { on_packet, on_element, read_code, &e };
 	struct hwt_cursor bytes = { .at = track->span.start,
 				    .end = track->walker->segment->bytes.end };

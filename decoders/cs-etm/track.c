@@ -55,7 +55,8 @@ void hwt_etm_locate(struct hwt_etm_track *track)
 
 	hwt_etm_set_time(track, track->at);
 	hwt_walker_locate(track->walker, ring_names_thread ? HWT_NONE : track->context.tid,
-			  track->context.is_64_bit ? track->mode : HWT_MODE_T32);
+			  track->context.is_64_bit ? track->mode : HWT_MODE_T32,
+			  track->position == HWT_ETM_AT_IP ? track->ip : 0);
 }
 
 static bool enter(struct hwt_etm_track *track)
@@ -97,8 +98,7 @@ void hwt_etm_trace_info(struct hwt_etm_track *track, const uint8_t *sync)
 	track->awaiting_anchor = true;
 	track->has_fresh_address = track->has_fresh_context = false;
 
-	/* The trace unit has emptied its stack, but a return before this may have just popped it.
-	 */
+	/* The trace unit has emptied its stack, but a return may have just popped it. */
 	track->returns.count =
 		(unsigned)hwt_min(track->returns.count, track->position == HWT_ETM_AFTER_INDIRECT);
 	if (!track->walker->timed)
@@ -154,8 +154,9 @@ void hwt_etm_context(struct hwt_etm_track *track, struct hwt_etm_context context
 	if (context.tid == HWT_NONE)
 		context.tid = track->context.tid;
 
-	bool changed =
-		context.tid != track->context.tid || context.is_64_bit != track->context.is_64_bit;
+	/* What the kernel did, such as an mmap or a patch of its own code, shows on leaving it. */
+	bool changed = context.tid != track->context.tid || context.level != track->context.level ||
+		       context.is_64_bit != track->context.is_64_bit;
 
 	track->context = context;
 	track->has_fresh_context = true;
@@ -166,12 +167,16 @@ void hwt_etm_context(struct hwt_etm_track *track, struct hwt_etm_context context
 
 void hwt_etm_address(struct hwt_etm_track *track, uint64_t address, struct hwt_etm_context context)
 {
+	bool is_handler = track->position == HWT_ETM_AFTER_EXCEPTION;
+
 	if (track->walker->running && track->position != HWT_ETM_AT_IP)
 		hwt_etm_reach_target(track, address);
 	else if (track->walker->running && address != track->ip)
 		hwt_etm_gap(track, HWT_GAP_DISAGREEMENT, 0);
 	track->position = HWT_ETM_AT_IP;
 	track->ip = address;
+	if (is_handler && track->walker->running)
+		hwt_etm_locate(track); /* the kernel interrupts every CPU after patching itself */
 	track->has_fresh_address = true;
 	if (context.present)
 		hwt_etm_context(track, context);
@@ -254,7 +259,7 @@ void hwt_etm_exception(struct hwt_etm_track *track, unsigned type, uint64_t addr
 {
 	struct hwt_walker *walker = track->walker;
 	uint64_t from = address;
-	unsigned flags = type == HWT_ETM_EXCEPTION_CALL ? call_before(track, address, &from) : 0;
+	unsigned flags = hwt_etm_is_call(track->cpu, type) ? call_before(track, address, &from) : 0;
 
 	hwt_etm_date_branch(track, track->at);
 	if (flags)
@@ -268,4 +273,14 @@ void hwt_etm_exception(struct hwt_etm_track *track, unsigned type, uint64_t addr
 		hwt_etm_await_target(track, HWT_ETM_AFTER_EXCEPTION,
 				     flags ? flags : HWT_BRANCH_HW_INTERRUPT, from, 0);
 	}
+}
+
+void hwt_etm_signal(struct hwt_etm_track *track, enum hwt_signal_kind kind, uint64_t value)
+{
+	bool has_place = kind != HWT_SIGNAL_PTWRITE && track->position == HWT_ETM_AT_IP;
+
+	hwt_etm_date_branch(track, track->at);
+	hwt_walker_signal(track->walker,
+			  (struct hwt_signal){
+				  kind, false, { .address = has_place ? track->ip : 0 }, value });
 }

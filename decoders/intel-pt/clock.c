@@ -27,7 +27,9 @@ static void seek_timing(struct hwt_cursor *packets)
 void hwt_pt_clock_start(struct hwt_pt_clock *clock, const struct hwt_pt_metadata *pt,
 			uint64_t reference, struct hwt_cursor packets)
 {
-	*clock = (struct hwt_pt_clock){ .pt = pt, .reference = reference, .packets = packets };
+	*clock = (struct hwt_pt_clock){
+		.pt = pt, .reference = reference, .packets = packets, .limit = UINT64_MAX
+	};
 }
 
 static void take_tsc(const struct hwt_pt_clock *clock, struct hwt_pt_beat *beat, uint64_t low_bits)
@@ -98,12 +100,13 @@ static uint64_t next_beat(const struct hwt_pt_clock *clock)
 	return UINT64_MAX;
 }
 
-uint64_t hwt_pt_clock_at(struct hwt_pt_clock *clock, const uint8_t *at)
+static uint64_t estimate(struct hwt_pt_clock *clock, const uint8_t *at)
 {
 	for (; hwt_cursor_left(&clock->packets) && clock->packets.at <= at;
 	     seek_timing(&clock->packets)) {
 		struct hwt_pt_packet packet = hwt_pt_read_packet(&clock->packets);
 
+		clock->latest_beat = hwt_max(clock->latest_beat, clock->beat.ticks);
 		if (take_beat(clock, &clock->beat, &packet))
 			clock->cycles = clock->ceiling = 0;
 		else if (packet.kind == HWT_PT_CYC)
@@ -112,12 +115,37 @@ uint64_t hwt_pt_clock_at(struct hwt_pt_clock *clock, const uint8_t *at)
 			clock->core_ratio = packet.value & 0xff;
 	}
 	if (!clock->cycles || !clock->core_ratio || !clock->beat.ticks)
-		return clock->beat.ticks;
+		return hwt_max(clock->beat.ticks, clock->latest_beat);
 
 	/* An estimate must not overtake the next exact time, or time would step back there. */
 	if (!clock->ceiling)
 		clock->ceiling = next_beat(clock);
-	return hwt_min(clock->beat.ticks +
-			       clock->cycles * clock->pt->tsc_bus_ratio / clock->core_ratio,
-		       clock->ceiling);
+	uint64_t elapsed = clock->cycles * clock->pt->tsc_bus_ratio / clock->core_ratio;
+
+	return hwt_max(hwt_min(clock->beat.ticks + elapsed, clock->ceiling), clock->latest_beat);
+}
+
+uint64_t hwt_pt_clock_at(struct hwt_pt_clock *clock, const uint8_t *at)
+{
+	return hwt_min(estimate(clock, at), clock->limit);
+}
+
+void hwt_pt_clock_limit(struct hwt_pt_clock *clock, struct hwt_cursor packet)
+{
+	struct hwt_pt_packet next = hwt_pt_read_packet(&packet);
+	struct hwt_pt_beat beat = { 0 };
+
+	if (next.kind == HWT_PT_TSC)
+		take_tsc(clock, &beat, next.value);
+	if (beat.ticks >= clock->beat.ticks && beat.ticks)
+		clock->limit = beat.ticks;
+}
+
+const uint8_t *hwt_pt_clock_find(struct hwt_pt_clock clock, uint64_t ticks, const uint8_t *end)
+{
+	for (const uint8_t *at; clock.limit >= ticks && (at = clock.packets.at) < end;) {
+		if (hwt_pt_clock_at(&clock, at) >= ticks)
+			return at;
+	}
+	return end;
 }

@@ -29,11 +29,20 @@ struct hwt_pt_clock {
 	uint64_t cycles;
 	unsigned core_ratio;
 	uint64_t ceiling; /* the next beat; 0 until looked up */
+
+	/* With inexact ratios, time worked out from MTC could step back at the next TSC. */
+	uint64_t latest_beat, limit;
 };
 
 /* `packets` starts at a PSB, and should reach past the TSC of the next. */
 void hwt_pt_clock_start(struct hwt_pt_clock *clock, const struct hwt_pt_metadata *pt,
 			uint64_t reference, struct hwt_cursor packets);
+
+/* No time will be later than the TSC packet at the cursor, which is the next period's. */
+void hwt_pt_clock_limit(struct hwt_pt_clock *clock, struct hwt_cursor packet);
+
+/* The first packet from which on the time is at least `ticks`, or else `end`. */
+const uint8_t *hwt_pt_clock_find(struct hwt_pt_clock clock, uint64_t ticks, const uint8_t *end);
 
 /* Whether hwt_pt_clock_at() has packets to read, and so might give a new answer. */
 static inline bool hwt_pt_clock_is_behind(const struct hwt_pt_clock *clock, const uint8_t *at)

@@ -22,9 +22,7 @@ static bool stuck(struct engine *e, struct hwt_spot spot)
 
 HWT_INLINE bool needs_no_packet(struct hwt_spot spot)
 {
-	enum hwt_exit exit = spot.block->last.exit;
-
-	return exit == HWT_EXIT_JUMP || exit == HWT_EXIT_CALL || exit == HWT_EXIT_NONE;
+	return hwt_pt_needs_no_packet(spot.block->last.exit);
 }
 
 HWT_INLINE struct hwt_spot pass_block(struct engine *e, struct hwt_spot spot, bool timed)
@@ -34,7 +32,11 @@ HWT_INLINE struct hwt_spot pass_block(struct engine *e, struct hwt_spot spot, bo
 	/* A call to the next instruction only fetches its address, and the hardware ignores it. */
 	if (last->exit == HWT_EXIT_CALL && last->displacement)
 		hwt_return_stack_push(&e->returns, hwt_spot_end(spot));
-	return hwt_walker_step(e->walker, spot, last->exit != HWT_EXIT_NONE, timed);
+
+	struct hwt_spot next = hwt_walker_step(e->walker, spot, last->exit <= HWT_EXIT_CALL, timed);
+	if (timed && hwt_unlikely(last->exit == HWT_EXIT_WAYPOINT))
+		hwt_pt_signals_ptwrite(e->period, hwt_spot_last(spot));
+	return next;
 }
 
 /* Runs up to the first block whose exit needs a packet. */
@@ -54,7 +56,7 @@ HWT_INLINE struct hwt_spot pass_indirect(struct engine *e, struct hwt_spot spot,
 		hwt_return_stack_push(&e->returns, hwt_spot_end(spot));
 	else if (spot.block->last.exit == HWT_EXIT_RETURN)
 		hwt_return_stack_pop(&e->returns, &expected);
-	hwt_walker_count(e->walker, spot.block, true);
+	hwt_walker_count(e->walker, spot, true, timed);
 	return hwt_walker_leap(e->walker, spot, target, timed);
 }
 
@@ -66,6 +68,7 @@ HWT_INLINE bool take_target(struct engine *e, uint64_t target, const uint8_t *at
 		return stuck(e, spot);
 	if (timed)
 		hwt_pt_date_branch(e->period, at);
+	hwt_pt_note_changes(e->period, at, target, spot.block->last.exit == HWT_EXIT_FAR);
 	e->spot = pass_indirect(e, spot, target, timed);
 	return true;
 }
@@ -114,7 +117,7 @@ HWT_INLINE bool take_bits(struct engine *e, uint64_t bits, const uint8_t *at, bo
 				return bad_return(e, spot, taken);
 			if (timed)
 				hwt_pt_date_branch(e->period, at);
-			hwt_walker_count(e->walker, spot.block, true);
+			hwt_walker_count(e->walker, spot, true, timed);
 			spot = hwt_walker_leap(e->walker, spot, target, timed);
 		} else {
 			e->spot = spot;
@@ -194,22 +197,24 @@ static bool run_to(struct engine *e, uint64_t ip)
 }
 
 /* Whether this block's exit is the one that left the traced code. */
-static bool explains_disable(struct hwt_spot spot, const struct hwt_pt_step *step)
+static bool explains_disable(struct engine *e, struct hwt_spot spot, const struct hwt_pt_step *step)
 {
 	enum hwt_exit exit = spot.block->last.exit;
 
-	if (!step->has_to)
-		return exit == HWT_EXIT_FAR;
 	if (exit == HWT_EXIT_JUMP || exit == HWT_EXIT_CALL)
-		return hwt_spot_successor(spot, true) == step->to;
-	return exit == HWT_EXIT_CONDITIONAL || hwt_exit_is_indirect(exit);
+		return step->has_to
+			       ? hwt_spot_successor(spot, true) == step->to
+			       : hwt_pt_leaves_filter(e->period, hwt_spot_successor(spot, true));
+	return step->has_to ? exit == HWT_EXIT_CONDITIONAL || hwt_exit_is_indirect(exit)
+			    : exit == HWT_EXIT_FAR;
 }
 
 static bool take_disable(struct engine *e, const struct hwt_pt_step *step)
 {
 	struct hwt_spot spot = e->spot;
 
-	for (unsigned left = HWT_PT_MOST_DIRECT_BRANCHES; !explains_disable(spot, step); left--) {
+	for (unsigned left = HWT_PT_MOST_DIRECT_BRANCHES; !explains_disable(e, spot, step);
+	     left--) {
 		if (!left || !needs_no_packet(spot))
 			return stuck(e, spot);
 		spot = pass_block(e, spot, e->walker->timed);
@@ -227,7 +232,8 @@ static bool take_disable(struct engine *e, const struct hwt_pt_step *step)
 
 static bool take_interrupt(struct engine *e, const struct hwt_pt_step *step)
 {
-	if (!run_to(e, step->from))
+	if (!hwt_pt_is_stray_abort(e->period, step, hwt_spot_start(e->spot)) &&
+	    !run_to(e, step->from))
 		return false;
 	hwt_pt_interrupt(e->period, step);
 	if (!step->stops)
@@ -262,7 +268,7 @@ static bool take_step(struct engine *e, const struct hwt_pt_step *step)
 	case HWT_PT_STEP_TX:
 		if (!run_to(e, step->from))
 			return false;
-		hwt_pt_update_tx(period);
+		hwt_pt_transaction(period, step->at, step->from);
 		return true;
 	case HWT_PT_STEP_END:
 		if (period->next.valid && period->next.tracing)

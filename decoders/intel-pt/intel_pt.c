@@ -8,36 +8,6 @@ bool hwt_intel_pt_has_library(void)
 	return HWT_HAVE_LIBIPT;
 }
 
-bool hwt_pt_enter(struct hwt_pt_period *period, const uint8_t *at, uint64_t ip)
-{
-	hwt_pt_set_time(period, at);
-	hwt_pt_update_tx(period);
-	hwt_walker_locate(period->walker, HWT_NONE, period->reader.mode);
-	return hwt_walker_enter(period->walker, ip);
-}
-
-void hwt_pt_interrupt(struct hwt_pt_period *period, const struct hwt_pt_step *step)
-{
-	unsigned flags = step->stops ? HWT_BRANCH_ASYNC : HWT_BRANCH_HW_INTERRUPT;
-
-	if (step->aborted)
-		flags = HWT_BRANCH | HWT_BRANCH_TX_ABORT;
-	hwt_pt_date_branch(period, step->at);
-	hwt_pt_update_tx(period);
-	if (step->stops)
-		hwt_walker_stop(period->walker, flags, step->from, step->has_to ? step->to : 0);
-	else
-		hwt_walker_branch(period->walker, flags, step->from, step->to);
-}
-
-void hwt_pt_run_dry(struct hwt_pt_period *period, uint64_t ip)
-{
-	if (period->next.valid)
-		hwt_walker_gap(period->walker, HWT_GAP_DISAGREEMENT, ip, 0);
-	else
-		hwt_walker_stop(period->walker, 0, ip, 0);
-}
-
 struct decoder {
 	struct hwt_pt_period period;
 	enum hwt_engine engine;
@@ -91,6 +61,19 @@ static enum hwt_status follow(struct decoder *d, const uint8_t *at, uint64_t ip)
 	return follow_with_library(d, ip, resume_at);
 }
 
+/* Erratum APL12: the FUP after an overflow is no sign that tracing is on, if it is then not. */
+static bool is_stray_resumption(const struct hwt_pt_period *period, const struct hwt_pt_step *step)
+{
+	struct hwt_pt_reader ahead = period->reader;
+
+	if (step->kind != HWT_PT_STEP_OVERFLOW || !(ahead.errata & HWT_PT_APL12))
+		return false;
+
+	enum hwt_pt_step_kind next = hwt_pt_next_step(&ahead).kind;
+	return next == HWT_PT_STEP_ENABLE ||
+	       (next == HWT_PT_STEP_END && period->next.valid && !period->next.tracing);
+}
+
 /* Deals with a step met while the place in the code is unknown, or tracing is off. */
 static enum hwt_status search(struct decoder *d, const struct hwt_pt_step *step)
 {
@@ -107,11 +90,13 @@ static enum hwt_status search(struct decoder *d, const struct hwt_pt_step *step)
 	if (step->kind == HWT_PT_STEP_OVERFLOW) {
 		hwt_pt_set_time(period, step->at);
 		hwt_walker_gap(walker, HWT_GAP_OVERFLOW, 0, 0);
-	} else if (step->kind <= HWT_PT_STEP_TARGET && walker->yield->closing.kind != HWT_IN_GAP) {
-		hwt_walker_gap(walker, HWT_GAP_BAD_PACKET, 0,
-			       0); /* branches, though tracing is off */
+	} else if (step->kind <= HWT_PT_STEP_TARGET && hwt_pt_shows_flow(&walker->metadata->pt) &&
+		   walker->yield->closing.kind != HWT_IN_GAP) {
+		/* There are branches, though tracing is off. */
+		hwt_walker_gap(walker, HWT_GAP_BAD_PACKET, 0, 0);
 	}
-	if (!step->has_to || step->stops)
+	if (!step->has_to || step->stops || !hwt_pt_shows_flow(&walker->metadata->pt) ||
+	    is_stray_resumption(period, step))
 		return HWT_OK;
 	hwt_pt_enter(period, step->at, step->to);
 	return follow(d, step->at, step->to);
@@ -126,16 +111,17 @@ static void arrive(struct hwt_pt_period *period, const struct hwt_pt_sync *sync,
 	period->reader = sync->reader;
 	hwt_pt_clock_start(&period->clock, &walker->metadata->pt,
 			   walker->segment->fragment->reference, bytes);
-	if (sync->valid && sync->tracing) {
+	period->signals.packets = (struct hwt_cursor){ .at = bytes.end, .end = bytes.end };
+	period->change = (struct hwt_pt_change){ 0, bytes.end };
+	if (sync->valid && sync->tracing && hwt_pt_shows_flow(&walker->metadata->pt))
 		hwt_pt_enter(period, sync->time_at, sync->ip);
-	} else if (sync->valid) {
-		hwt_pt_set_time(period, sync->time_at);
-		hwt_walker_locate(walker, HWT_NONE, period->reader.mode);
-	}
+	else if (sync->valid)
+		hwt_pt_relocate(period, sync->time_at, 0);
 	walker->muted = false;
 }
 
-static enum hwt_status decode_period(struct decoder *d, const struct hwt_pt_sync *sync)
+static enum hwt_status decode_period(struct decoder *d, const struct hwt_pt_sync *sync,
+				     const uint8_t *psb)
 {
 	struct hwt_pt_period *period = &d->period;
 
@@ -144,14 +130,19 @@ static enum hwt_status decode_period(struct decoder *d, const struct hwt_pt_sync
 			       hwt_cursor_left(&sync->reader.packets));
 		return HWT_OK;
 	}
+	if (period->next.valid)
+		hwt_pt_clock_limit(&period->clock,
+				   (struct hwt_cursor){ .at = period->next.time_at,
+							.end = period->next.needed });
+	hwt_pt_signals_start(period,
+			     (struct hwt_cursor){ .at = psb, .end = period->reader.packets.end });
+	hwt_pt_signals_tell(period, period->reader.packets.at);
 	HWT_TRY(follow(d, sync->time_at, sync->ip));
-	for (;;) {
-		struct hwt_pt_step step = hwt_pt_next_step(&period->reader);
-
-		if (step.kind == HWT_PT_STEP_END)
-			return HWT_OK;
+	for (struct hwt_pt_step step;
+	     (step = hwt_pt_next_step(&period->reader)).kind != HWT_PT_STEP_END;)
 		HWT_TRY(search(d, &step));
-	}
+	hwt_pt_signals_tell(period, period->reader.packets.end);
+	return HWT_OK;
 }
 
 /* Takes the bytes from the PSB at the cursor up to the next. */
@@ -182,20 +173,23 @@ static enum hwt_status decode(struct hwt_walker *walker, const struct hwt_segmen
 	const uint8_t *own_end = segment->bytes.at + segment->own_size;
 	uint64_t *bytes_by = walker->yield->totals.bytes;
 	struct hwt_cursor ahead = segment->bytes;
+	unsigned errata = walker->metadata->pt.errata;
 
 	if (segment->is_first)
 		skip_to_first_sync(walker, &ahead);
 
 	struct hwt_cursor here = ahead;
-	for (d.period.next = hwt_pt_read_sync(take_period(&ahead)); hwt_cursor_left(&here);) {
+	for (d.period.next = hwt_pt_read_sync(take_period(&ahead), errata);
+	     hwt_cursor_left(&here);) {
 		struct hwt_pt_sync sync = d.period.next;
+		const uint8_t *psb = here.at;
 
 		arrive(&d.period, &sync, here);
 		if (here.at >= own_end)
 			break;
 		here = ahead;
-		d.period.next = hwt_pt_read_sync(take_period(&ahead));
-		HWT_TRY(decode_period(&d, &sync));
+		d.period.next = hwt_pt_read_sync(take_period(&ahead), errata);
+		HWT_TRY(decode_period(&d, &sync, psb));
 	}
 	if (engine == HWT_ENGINE_REFERENCE)
 		bytes_by[HWT_ENGINE_REFERENCE] = segment->own_size;
@@ -206,15 +200,27 @@ static enum hwt_status decode(struct hwt_walker *walker, const struct hwt_segmen
 static size_t overlap(struct hwt_cursor bytes, const struct hwt_stream *stream)
 {
 	struct hwt_cursor period = take_period(&bytes);
-	struct hwt_pt_sync sync = hwt_pt_read_sync(period);
+	struct hwt_pt_sync sync =
+		hwt_pt_read_sync(period, HWT_PT_BDM70); /* the one that reads ahead */
 	bool read_to_the_edge = sync.needed == bytes.end;
 
 	(void)stream;
 	return sync.valid && !read_to_the_edge ? (size_t)(sync.needed - period.at) : 0;
 }
 
+static uint64_t first_ticks(const struct hwt_metadata *metadata, const struct hwt_segment *segment)
+{
+	struct hwt_cursor bytes = segment->bytes;
+	struct hwt_pt_clock clock;
+
+	hwt_cursor_skip(&bytes, hwt_pt_find_psb(bytes));
+	hwt_pt_clock_start(&clock, &metadata->pt, segment->fragment->reference, bytes);
+	return hwt_pt_clock_at(&clock, hwt_pt_read_sync(bytes, 0).time_at);
+}
+
 const struct hwt_protocol_ops hwt_intel_pt_ops = {
 	.find_sync = hwt_pt_find_psb,
 	.overlap = overlap,
+	.first_ticks = first_ticks,
 	.decode = decode,
 };

@@ -19,11 +19,13 @@ struct engine {
 	struct hwt_pt_step next;
 	struct hwt_pt_reader after_next;
 
-	/* The instructions since the last branch; if they end in one, its outcome is not known yet.
+	/* The instructions since the last branch. If they end in one, its outcome is yet to come.
 	 */
 	uint64_t run_start, run_size, run_insns;
 	struct pt_insn last;
 	bool last_is_open;
+	uint64_t told_target; /* by the trace, where libipt corrects that for erratum BDM64; else 0
+			       */
 	unsigned direct_branches;
 };
 
@@ -60,14 +62,41 @@ static void end_silence_if_due(struct engine *e)
 		e->walker->muted = false;
 }
 
+/*
+ * libipt would need the address filters in order to work around erratum SKL014, and they differ
+ * from process to process. So a direct branch that leaves them is shown to it as an indirect one.
+ */
+static void disguise_exit(struct hwt_pt_period *period, uint8_t *code, size_t size, uint64_t ip)
+{
+	enum {
+		PREFIX = 0x2e,
+		INDIRECT = 0xff,
+		JMP_RAX = 0xe0,
+		CALL_RAX = 0xd0
+	};
+	struct hwt_cursor bytes = hwt_cursor_over(code, size);
+	struct hwt_insn insn;
+
+	if (!hwt_insn_next(&bytes, period->walker->graph.mode, &insn) ||
+	    (insn.exit != HWT_EXIT_JUMP && insn.exit != HWT_EXIT_CALL) ||
+	    !hwt_pt_leaves_filter(period, ip + insn.size + (uint64_t)insn.displacement))
+		return;
+	memset(code, PREFIX, insn.size);
+	code[insn.size - 2] = INDIRECT;
+	code[insn.size - 1] = insn.exit == HWT_EXIT_JUMP ? JMP_RAX : CALL_RAX;
+}
+
 static int read_code(uint8_t *buffer, size_t size, const struct pt_asid *asid, uint64_t ip,
 		     void *context)
 {
-	struct hwt_cursor code = hwt_graph_code(context, ip);
+	struct hwt_pt_period *period = context;
+	struct hwt_cursor code = hwt_graph_code(&period->walker->graph, ip);
 
 	(void)asid;
 	size = hwt_min(size, hwt_cursor_left(&code));
 	hwt_cursor_read(&code, buffer, size);
+	if (period->walker->metadata->pt.range_count)
+		disguise_exit(period, buffer, size, ip);
 	return size ? (int)size : -pte_nomap;
 }
 
@@ -108,12 +137,13 @@ static bool start_library(struct engine *e, uint64_t ip)
 
 	copy_trace(e, ip);
 	pt_config_init(&config);
+	config.errata.bdm64 = !!(e->period->reader.errata & HWT_PT_BDM64);
 	config.begin = e->trace.bytes;
 	config.end = e->trace.bytes + e->trace.size;
 	e->decoder = e->trace.failed ? NULL : pt_insn_alloc_decoder(&config);
 	if (!e->decoder)
 		return false;
-	pt_image_set_callback(pt_insn_get_image(e->decoder), read_code, &e->walker->graph);
+	pt_image_set_callback(pt_insn_get_image(e->decoder), read_code, e->period);
 	e->status = pt_insn_sync_set(e->decoder, 0);
 	return true;
 }
@@ -188,8 +218,15 @@ static bool keep_in_step(struct engine *e, bool *taken)
 	enum pt_insn_class class = e->last.iclass;
 
 	*taken = true;
-	if (class == ptic_cond_jump)
-		return take_bit(e, taken);
+	e->told_target = 0;
+	if (class == ptic_cond_jump) {
+		bool has_bit = take_bit(e, taken);
+
+		if (e->next.aborted)
+			e->told_target = e->last.ip + e->last.size +
+					 (uint64_t)our_reading(&e->last).displacement;
+		return has_bit;
+	}
 	if (class == ptic_return && take_bit(e, taken))
 		return true;
 	if ((class == ptic_jump || class == ptic_call) &&
@@ -197,7 +234,10 @@ static bool keep_in_step(struct engine *e, bool *taken)
 		return e->direct_branches++ < HWT_PT_MOST_DIRECT_BRANCHES;
 	if (e->next.kind != HWT_PT_STEP_TARGET)
 		return false;
-	hwt_pt_date_branch(e->period, take_step(e).at);
+
+	struct hwt_pt_step step = take_step(e);
+	hwt_pt_date_branch(e->period, step.at);
+	e->told_target = e->next.aborted ? step.to : 0;
 	return true;
 }
 
@@ -212,7 +252,8 @@ static bool arrive(struct engine *e, uint64_t ip)
 		return lose_track(e, HWT_GAP_DISAGREEMENT);
 	flush_run(e, taken);
 	if (taken)
-		hwt_walker_branch(e->walker, flags_of(&e->last), e->last.ip, ip);
+		hwt_walker_branch(e->walker, flags_of(&e->last), e->last.ip,
+				  e->told_target ? e->told_target : ip);
 	e->run_start = ip;
 	end_silence_if_due(e);
 	return true;
@@ -264,9 +305,10 @@ static bool on_transaction(struct engine *e, const struct pt_event *event)
 	if (!arrive(e, event->variant.tsx.ip))
 		return false;
 	if (next_is(e, HWT_PT_STEP_TX)) {
-		take_step(e);
+		struct hwt_pt_step step = take_step(e);
+
 		flush_run(e, false);
-		hwt_pt_update_tx(e->period);
+		hwt_pt_transaction(e->period, step.at, step.from);
 	}
 	return true;
 }
@@ -309,6 +351,17 @@ static bool may_run(struct engine *e, uint64_t ip)
 	return false;
 }
 
+/* Such a branch may lead into another thread's code, which libipt reads before it tells of it. */
+static bool awaits_target(const struct engine *e)
+{
+	enum pt_insn_class class = e->last.iclass;
+
+	if (!e->last_is_open || class == ptic_cond_jump || e->next.kind != HWT_PT_STEP_TARGET)
+		return false;
+	return class == ptic_return ? !e->bits.count
+				    : !hwt_exit_is_direct(our_reading(&e->last).exit);
+}
+
 static bool next_instruction(struct engine *e)
 {
 	struct pt_insn insn = { .iclass = ptic_error };
@@ -328,11 +381,18 @@ static bool next_instruction(struct engine *e)
 		return lose_track(e, e->status == -pte_retstack_empty ? HWT_GAP_UNKNOWN_RETURN
 								      : HWT_GAP_DISAGREEMENT);
 	}
-	hwt_graph_set_view(&e->walker->graph, e->walker->graph.view, mode_of(&insn));
+	hwt_graph_set_mode(&e->walker->graph, mode_of(&insn));
 	e->run_size += insn.size;
 	e->run_insns++;
 	e->last = insn;
 	e->last_is_open = insn.iclass != ptic_other && insn.iclass != ptic_ptwrite;
+	if (insn.iclass == ptic_ptwrite) {
+		flush_run(e, false);
+		hwt_pt_signals_ptwrite(e->period, insn.ip);
+	} else if (awaits_target(e)) {
+		hwt_pt_note_changes(e->period, e->next.at, e->next.to,
+				    insn.iclass >= ptic_far_call);
+	}
 	return true;
 }
 

@@ -1,5 +1,7 @@
 #include "decoders/intel-pt/step.h"
 
+#include "metadata/pt_errata.h"
+
 static bool take_ip(struct hwt_pt_reader *reader, const struct hwt_pt_packet *packet, uint64_t *ip)
 {
 	if (packet->ip_form == HWT_PT_IP_NONE)
@@ -108,6 +110,16 @@ static bool add_packet(struct hwt_pt_reader *reader, struct assembly *a,
 	}
 }
 
+/* Erratum SKD007: what looks like the second byte of a CYC is the first of an OVF. */
+static void apply_skd007(struct hwt_pt_reader *reader, struct hwt_cursor from_cyc)
+{
+	hwt_cursor_skip(&from_cyc, 1);
+
+	struct hwt_cursor ahead = from_cyc;
+	if (from_cyc.at != reader->packets.at && hwt_pt_read_packet(&ahead).kind == HWT_PT_OVF)
+		reader->packets = from_cyc;
+}
+
 struct hwt_pt_step hwt_pt_next_step(struct hwt_pt_reader *reader)
 {
 	struct assembly a = { .fup = FUP_INTERRUPTS };
@@ -118,11 +130,12 @@ struct hwt_pt_step hwt_pt_next_step(struct hwt_pt_reader *reader)
 		struct hwt_pt_packet packet = hwt_pt_read_packet(&reader->packets);
 
 		a.step.at = before.packets.at;
+		if (packet.kind == HWT_PT_CYC && (reader->errata & HWT_PT_SKD007))
+			apply_skd007(reader, before.packets);
 		if (!add_packet(reader, &a, &packet))
 			continue;
 		if (overflowed && a.step.kind != HWT_PT_STEP_OVERFLOW) {
-			/* Tracing was off when the overflow ended: this packet is the next step's.
-			 */
+			/* Tracing was off after the overflow: this packet is the next step's. */
 			*reader = before;
 			return (struct hwt_pt_step){ .kind = HWT_PT_STEP_OVERFLOW,
 						     .at = a.step.at };
@@ -144,10 +157,12 @@ static void apply_bdm70(struct hwt_pt_sync *sync)
 	sync->needed = ahead.packets.at;
 }
 
-struct hwt_pt_sync hwt_pt_read_sync(struct hwt_cursor period)
+struct hwt_pt_sync hwt_pt_read_sync(struct hwt_cursor period, unsigned errata)
 {
-	struct hwt_pt_sync sync = { .time_at = period.at,
-				    .reader = { .packets = period, .mode = HWT_MODE_X86_64 } };
+	struct hwt_pt_sync sync = {
+		.time_at = period.at,
+		.reader = { .packets = period, .mode = HWT_MODE_X86_64, .errata = errata }
+	};
 	struct hwt_pt_reader *reader = &sync.reader;
 
 	if (hwt_pt_read_packet(&reader->packets).kind != HWT_PT_PSB)
@@ -173,7 +188,7 @@ struct hwt_pt_sync hwt_pt_read_sync(struct hwt_cursor period)
 			sync.needed = reader->packets.at;
 			if (packet.kind == HWT_PT_OVF)
 				reader->packets = before;
-			if (sync.tracing)
+			if (sync.tracing && (errata & HWT_PT_BDM70))
 				apply_bdm70(&sync);
 			return sync;
 		case HWT_PT_BAD:

@@ -1,5 +1,4 @@
-/* Folds packets into steps: the things that move the flow of control. Timing is left to the clock.
- */
+/* Folds packets into steps, which move the flow of control. Timing is left to the clock. */
 #pragma once
 
 #include "decoders/insn.h"
@@ -34,6 +33,7 @@ struct hwt_pt_reader {
 	uint64_t last_ip;
 	enum hwt_mode mode;
 	bool in_tx;
+	unsigned errata;
 };
 
 struct hwt_pt_step hwt_pt_next_step(struct hwt_pt_reader *reader);
@@ -49,4 +49,4 @@ struct hwt_pt_sync {
 };
 
 /* `period` starts at a PSB. */
-struct hwt_pt_sync hwt_pt_read_sync(struct hwt_cursor period);
+struct hwt_pt_sync hwt_pt_read_sync(struct hwt_cursor period, unsigned errata);

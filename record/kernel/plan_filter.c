@@ -89,7 +89,7 @@ static enum hwt_status locate(const struct hwt_planner *p, const struct filter *
 		return HWT_OK;
 	}
 	HWT_TRY(elf.handle ? hwt_symbols_load(&found, &elf, name, p->err)
-			   : hwt_kallsyms_load(&found, hwt_cursor_of(&kallsyms), name, p->err));
+			   : hwt_kallsyms_load(&found, hwt_cursor_of(&kallsyms), name, 0, p->err));
 	if (!found.list.count)
 		return hwt_fail(p->err, HWT_ERR_USAGE, "--filter: %s has no function %s%s", home,
 				name, elf.handle ? "" : "; for a program or library, add @FILE");

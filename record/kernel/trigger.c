@@ -139,7 +139,7 @@ static enum hwt_status arm_kernel(struct hwt_trigger *trigger, struct hwt_error 
 	const char *name = trigger->session->options->trigger;
 
 	HWT_TRY(hwt_read_whole("/proc/kallsyms", &kallsyms, err));
-	HWT_TRY(hwt_kallsyms_load(&found, hwt_cursor_of(&kallsyms), name, err));
+	HWT_TRY(hwt_kallsyms_load(&found, hwt_cursor_of(&kallsyms), name, 0, err));
 	hwt_vec_each(symbol, &found.list)
 		HWT_TRY(set_breakpoint(trigger, HWT_NONE, symbol->start, err));
 	return found.list.count ? HWT_OK

@@ -308,7 +308,7 @@ each_vm_each_failure_names_its_cause_and_fix() {
 		fails 1 paranoid as_nobody hwtrace record -e $pmu//u -C 1 true
 		fails 1 locked as_nobody "ulimit -l 64; hwtrace record -e $pmu//u -m ,16M true"
 		fails 0 kcore as_nobody hwtrace record -e $pmu// -o /tmp/user.$$ feed say ran
-		fails 1 kcore-insisted as_nobody hwtrace record -e $pmu// --kcore true
+		fails 1 kcore-insisted as_nobody hwtrace record -e $pmu// --kcore -o /tmp/user.$$ true
 		fails 0 sudo env SUDO_UID=7 SUDO_GID=8 hwtrace record -e $pmu//u -o other true
 		fails 1 denied as_nobody hwtrace report -i other
 		if [ $pmu = cs_etm ]; then

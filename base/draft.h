@@ -1,0 +1,25 @@
+/* An output file that gets its name only once it is whole, so a failure leaves nothing behind. */
+#pragma once
+
+#include <limits.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+/* A zeroed one is closed. */
+struct hwt_draft {
+	const char *path; /* borrowed; NULL when closed */
+	int fd;
+	bool is_direct;		 /* standard output, a device or a FIFO: it is simply written to */
+	char stand_in[PATH_MAX]; /* its name until then; "" while it has none */
+};
+
+/* `path` may be "-". `mode` is as for open(). */
+enum hwt_status hwt_draft_open(struct hwt_draft *draft, const char *path, mode_t mode,
+			       struct hwt_error *err);
+enum hwt_status hwt_draft_publish(struct hwt_draft *draft, struct hwt_error *err);
+
+/* Throws it away, unless it has been published. */
+void hwt_draft_close(struct hwt_draft *draft);
+
+bool hwt_is_same_file(const char *a, const char *b);

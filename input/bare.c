@@ -1,0 +1,92 @@
+/* A buffer of trace and nothing else, as a probe, a crash kernel or another tool leaves it. */
+#include "aux/port.h"
+#include "base/text.h"
+#include "input/sources.h"
+#include "input/units.h"
+
+static enum hwt_status take_register(struct hwt_unit *unit, const char *setting,
+				     struct hwt_error *err)
+{
+	struct hwt_cursor text = hwt_text_of(setting),
+			  name = hwt_text_trim(hwt_text_until(&text, '='));
+	uint64_t value;
+
+	if (!hwt_text_is_number(hwt_text_trim(text), 0, &value))
+		return hwt_fail(err, HWT_ERR_USAGE,
+				"--reg takes NAME=VALUE, such as TRCCONFIGR=0x1041, not '%s'",
+				setting);
+	if (!hwt_unit_set(unit, name, value))
+		return hwt_fail(
+			err, HWT_ERR_USAGE,
+			"--reg has no register '%.*s'; it takes TRCCONFIGR, TRCTRACEIDR, TRCIDR0, "
+			"1, 2 and 8, and "
+			"TRCDEVARCH, or for ETMv3 and PTM, ETMCR, ETMTRACEIDR, ETMIDR and ETMCCER",
+			HWT_TEXT_ARGUMENTS(name));
+	return HWT_OK;
+}
+
+static enum hwt_status describe_unit(struct hwt_recording *recording, const struct hwt_input *input,
+				     struct hwt_error *err)
+{
+	struct hwt_buffer assumed HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	struct hwt_unit unit = { .etm = { .cpu = HWT_NONE,
+					  .kind = HWT_ETM_V4,
+					  .timestamp_source = HWT_NONE,
+					  .buffer = "" } };
+
+	hwt_vec_each(setting, &input->registers)
+		HWT_TRY(take_register(&unit, *setting, err));
+	hwt_unit_assume_rest(&unit, &assumed);
+	if (assumed.size)
+		hwt_note(&recording->notes, HWT_NOTE_NOTICE,
+			 "assuming %s; --reg NAME=VALUE sets them", hwt_buffer_string(&assumed));
+	unit.etm.has_any_id = !hwt_unit_has_trace_id(&unit);
+	unit.etm.profile = hwt_arm_profile_of(input->cpu_model ? input->cpu_model : "");
+	recording->metadata.timebase.trace_has_ticks = hwt_etm_has_timestamps(&unit.etm);
+	return hwt_vec_add(&recording->metadata.etm.cpus, unit.etm, err);
+}
+
+/* Nothing says where the kernel was, so it is given all that no process could have. */
+static enum hwt_status map_kernel(struct hwt_recording *recording, struct hwt_error *err)
+{
+	const struct hwt_etm_cpu *unit = recording->metadata.etm.cpus.items;
+	struct hwt_record record = {
+		.type = PERF_RECORD_MMAP,
+		.pid = HWT_NONE,
+		.mmap = { .size = unit && unit->kind == HWT_ETM_V3 ? UINT32_MAX : UINT64_MAX,
+			  .path = HWT_KERNEL_NAME },
+	};
+
+	return hwt_history_add_record(&recording->history, &record, err);
+}
+
+static enum hwt_status load(struct hwt_file *file, const struct hwt_input *input,
+			    struct hwt_error *err)
+{
+	struct hwt_outlet spool HWT_CLEANUP(hwt_spool_fini) = { 0 };
+	struct hwt_inlet in HWT_CLEANUP(hwt_inlet_fini) = { 0 };
+	bool is_stream;
+
+	HWT_TRY(hwt_input_open(file, input->path, &in, &is_stream, err));
+	if (!is_stream && !input->formatted)
+		return HWT_OK;
+	HWT_TRY(hwt_spool_start(&spool, err));
+	HWT_TRY(input->formatted ? hwt_port_copy_frames(&in, HWT_PORT_PLAIN, &spool, err)
+				 : hwt_outlet_copy(&spool, &in, UINT64_MAX, err));
+	return hwt_spool_finish(&spool, file, in.name, err);
+}
+
+enum hwt_status hwt_bare_read(struct hwt_recording *recording, const struct hwt_input *input,
+			      struct hwt_error *err)
+{
+	struct hwt_file *file = &recording->perf.file;
+
+	recording->metadata.protocol = input->raw;
+	if (input->raw == HWT_PROTOCOL_CS_ETM)
+		HWT_TRY(describe_unit(recording, input, err));
+	HWT_TRY(load(file, input, err));
+	if (input->search.vmlinux || input->search.kallsyms)
+		HWT_TRY(map_kernel(recording, err));
+	return hwt_fragments_add_bare(&recording->fragments, (struct hwt_section){ 0, file->size },
+				      "", input->formatted, err);
+}

@@ -1,0 +1,221 @@
+/* Reads everything in a perf.data but the trace bytes, in one pass. */
+#include "input/overlap.h"
+#include "input/sources.h"
+#include "perfdata/attachment.h"
+#include "perfdata/walk.h"
+
+struct reading {
+	struct hwt_recording *recording;
+	struct hwt_attachments attachments;
+	struct hwt_buffer split; /* the parts so far of one of simpleperf's long records */
+	uint64_t lost_records, lost_samples;
+};
+
+static void reading_fini(struct reading *r)
+{
+	hwt_attachments_fini(&r->attachments);
+	hwt_buffer_fini(&r->split);
+}
+
+static enum hwt_status take_format(struct hwt_recording *recording, const struct hwt_record *record,
+				   struct hwt_error *err)
+{
+	recording->is_ours = true;
+	if (record->value <= HWT_FORMAT_VERSION)
+		return HWT_OK;
+	return hwt_fail(err, HWT_ERR_UNSUPPORTED,
+			"%s is in format %" PRIu64 ", from %s; this hwtrace reads up to %d",
+			recording->perf.file.path, record->value, record->text, HWT_FORMAT_VERSION);
+}
+
+static enum hwt_status add_moment(struct hwt_recording *recording, enum hwt_moment_kind kind,
+				  const struct hwt_record *record, struct hwt_error *err)
+{
+	const struct hwt_sample_id *sample = &record->sample;
+	struct hwt_moment moment = { kind,	   sample->cpu,	 record->tid,
+				     sample->time, sample->time, record->file_offset };
+
+	recording->samples += kind == HWT_MOMENT_SAMPLE;
+	recording->pauses += kind == HWT_MOMENT_PAUSE;
+	return hwt_vec_add(&recording->moments, moment, err);
+}
+
+static enum hwt_status take_kallsyms(struct hwt_recording *recording, struct hwt_cursor body,
+				     struct hwt_error *err)
+{
+	struct hwt_buffer *kallsyms = &recording->history.images.kernel.kallsyms;
+	struct hwt_cursor text = hwt_cursor_split(&body, hwt_cursor_u32(&body));
+
+	hwt_buffer_put(kallsyms, text.at, hwt_cursor_left(&text));
+	return hwt_buffer_check(kallsyms, err);
+}
+
+static enum hwt_status take_joined(struct reading *r, struct hwt_error *err)
+{
+	struct hwt_cursor record = hwt_cursor_of(&r->split);
+	uint32_t type = (uint32_t)hwt_cursor_u64(&record);
+
+	r->split.size = 0;
+	return type == HWT_RECORD_SIMPLEPERF_KALLSYMS ? take_kallsyms(r->recording, record, err)
+						      : HWT_OK;
+}
+
+static enum hwt_status take_record(void *context, const struct hwt_record *record,
+				   struct hwt_error *err)
+{
+	struct reading *r = context;
+	struct hwt_recording *recording = r->recording;
+
+	switch (record->type) {
+	case HWT_RECORD_FORMAT:
+		return take_format(recording, record, err);
+	case HWT_RECORD_EMULATED:
+		recording->emulator = hwt_arena_string(&recording->features.strings, record->text);
+		return recording->emulator ? HWT_OK : hwt_no_memory(err);
+	case HWT_RECORD_ATTACHMENT:
+		return hwt_attachments_add(&r->attachments, record, err);
+	case HWT_RECORD_PAUSE:
+		return add_moment(recording, HWT_MOMENT_PAUSE, record, err);
+	case HWT_RECORD_TRIGGER:
+		return add_moment(recording, HWT_MOMENT_TRIGGER, record, err);
+	case HWT_RECORD_WARNING:
+		hwt_note(&recording->notes, HWT_NOTE_WARNING, "while recording: %s", record->text);
+		return HWT_OK;
+	case HWT_RECORD_BUILD_ID:
+		return hwt_features_add_build_id(&recording->features, record->misc, record->data,
+						 err);
+	case HWT_RECORD_COMPRESSED:
+	case HWT_RECORD_COMPRESSED2:
+		return hwt_fail(err, HWT_ERR_CORRUPT,
+				"%s is damaged: it has compressed records, but its header says not",
+				recording->perf.file.path);
+	case HWT_RECORD_SIMPLEPERF_KALLSYMS:
+		return take_kallsyms(recording, record->data, err);
+	case HWT_RECORD_SIMPLEPERF_SPLIT:
+		hwt_buffer_put(&r->split, record->data.at, hwt_cursor_left(&record->data));
+		return hwt_buffer_check(&r->split, err);
+	case HWT_RECORD_SIMPLEPERF_SPLIT_END:
+		return take_joined(r, err);
+	case PERF_RECORD_SAMPLE:
+		HWT_TRY(add_moment(recording, HWT_MOMENT_SAMPLE, record, err));
+		return hwt_fragments_add_record(&recording->fragments, record, err);
+	case PERF_RECORD_LOST:
+		r->lost_records += record->lost;
+		return HWT_OK;
+	case PERF_RECORD_LOST_SAMPLES:
+		r->lost_samples += record->lost;
+		return HWT_OK;
+	default:
+		HWT_TRY(hwt_metadata_add_record(&recording->metadata, record, err));
+		HWT_TRY(hwt_fragments_add_record(&recording->fragments, record, err));
+		return hwt_history_add_record(&recording->history, record, err);
+	}
+}
+
+static enum hwt_status find_traced_cpus(struct hwt_recording *recording, struct hwt_error *err)
+{
+	const struct hwt_metadata *metadata = &recording->metadata;
+
+	hwt_vec_each(id, &metadata->trace_event->ids) {
+		const struct hwt_id_entry *entry = hwt_id_index_find(&metadata->id_index, *id);
+
+		if (entry && entry->cpu != HWT_NONE)
+			HWT_TRY(hwt_idset_add(&recording->traced_cpus, entry->cpu, err));
+	}
+	return HWT_OK;
+}
+
+/* A damaged one costs only the code or names in it. */
+static enum hwt_status unpack_attachments(struct hwt_recording *recording,
+					  const struct hwt_attachments *attachments,
+					  struct hwt_error *err)
+{
+	struct hwt_buffer code HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	struct hwt_images *images = &recording->history.images;
+
+	hwt_vec_each(attachment, &attachments->list) {
+		bool is_code = strcmp(attachment->name, HWT_ATTACHED_KERNEL_CODE) == 0;
+		struct hwt_buffer *to = is_code ? &code
+					: strcmp(attachment->name, HWT_ATTACHED_VDSO) == 0
+						? &images->vdso
+					: strcmp(attachment->name, HWT_ATTACHED_KALLSYMS) == 0
+						? &images->kernel.kallsyms
+						: NULL;
+
+		if (to && hwt_attachment_unpack(attachment, to, err) != HWT_OK)
+			hwt_note(&recording->notes, HWT_NOTE_WARNING, "%s", err->message);
+		else if (is_code)
+			HWT_TRY(hwt_memory_adopt(&images->kernel.live, attachment->address, &code,
+						 err));
+	}
+	return HWT_OK;
+}
+
+static void complete_moments(struct hwt_recording *recording)
+{
+	hwt_vec_each(moment, &recording->moments) {
+		if (!recording->metadata.timebase.records_have_time)
+			moment->stamp = moment->file_offset;
+	}
+}
+
+static void note_losses(const struct reading *r)
+{
+	const struct hwt_perf_file *perf = &r->recording->perf;
+	struct hwt_notes *notes = &r->recording->notes;
+
+	if (perf->is_cut_short)
+		hwt_note(notes, HWT_NOTE_WARNING, "%s %s, and is read as far as it goes%s",
+			 perf->file.path,
+			 perf->is_unfinished ? "was never finished (its recorder was killed, or is "
+					       "still running)"
+					     : "is cut short",
+			 r->recording->is_ours || r->recording->features.build_ids.count
+				 ? ""
+				 : "; without its build IDs, code may be taken from the wrong "
+				   "build");
+	if (r->lost_records)
+		hwt_note(notes, HWT_NOTE_WARNING,
+			 "the kernel dropped %" PRIu64
+			 " records, so samples may be missing, and threads and code misjudged; "
+			 "record with a larger -m",
+			 r->lost_records);
+	else if (r->lost_samples)
+		hwt_note(notes, HWT_NOTE_WARNING, "%" PRIu64 " sample%s got lost while recording",
+			 r->lost_samples, hwt_plural(r->lost_samples));
+}
+
+static enum hwt_status find_kcore_dir(struct hwt_recording *recording, const char *folder,
+				      struct hwt_error *err)
+{
+	const char *path = hwt_arena_printf(&recording->features.strings, "%s/kcore_dir", folder);
+
+	if (path && hwt_is_folder(path))
+		recording->history.images.kernel.kcore_dir = path;
+	return path ? HWT_OK : hwt_no_memory(err);
+}
+
+enum hwt_status hwt_perf_data_read(struct hwt_recording *recording, const struct hwt_input *input,
+				   struct hwt_error *err)
+{
+	struct reading r HWT_CLEANUP(reading_fini) = { .recording = recording };
+	struct hwt_metadata *metadata = &recording->metadata;
+
+	HWT_TRY(hwt_perf_open(&recording->perf, input->path, err));
+	HWT_TRY(hwt_features_read(&recording->features, &recording->perf, err));
+	HWT_TRY(hwt_perf_each_record(&recording->perf, take_record, &r, err));
+	HWT_TRY(hwt_metadata_complete(metadata, &recording->perf, err));
+	HWT_TRY(unpack_attachments(recording, &r.attachments, err));
+	if (recording->perf.main_path)
+		HWT_TRY(find_kcore_dir(recording, input->path, err));
+	complete_moments(recording);
+	note_losses(&r);
+	if (metadata->protocol == HWT_PROTOCOL_NONE)
+		return HWT_OK;
+
+	HWT_TRY(find_traced_cpus(recording, err));
+	HWT_TRY(hwt_fragments_sort(&recording->fragments, metadata, err));
+	HWT_TRY(hwt_remove_overlap(&recording->fragments, metadata, &recording->perf.file,
+				   recording->is_ours, err));
+	return hwt_fragments_complete(&recording->fragments, metadata, err);
+}

@@ -1,0 +1,19 @@
+/* Inside hwt_recording_open(): each kind of input fills in the metadata, fragments and side-band.
+ */
+#pragma once
+
+#include "input/recording.h"
+
+enum hwt_status hwt_perf_data_read(struct hwt_recording *recording, const struct hwt_input *input,
+				   struct hwt_error *err);
+
+bool hwt_is_snapshot(const char *path);
+enum hwt_status hwt_snapshot_read(struct hwt_recording *recording, const struct hwt_input *input,
+				  struct hwt_error *err);
+
+enum hwt_status hwt_bare_read(struct hwt_recording *recording, const struct hwt_input *input,
+			      struct hwt_error *err);
+
+/* Maps the files of --image. */
+enum hwt_status hwt_give_images(struct hwt_history *history, const struct hwt_input *input,
+				struct hwt_error *err);

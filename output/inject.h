@@ -1,0 +1,15 @@
+/* Writes a recording again, with the samples that its trace gives among its own records. */
+#pragma once
+
+#include "flow/flow.h"
+#include "output/itrace.h"
+
+struct hwt_injection {
+	struct hwt_itrace itrace;
+	bool strip;	  /* leave the trace out */
+	uint64_t samples; /* the result: how many were made */
+};
+
+/* `fd` must be an empty, seekable file. `path` is for messages. */
+enum hwt_status hwt_inject(struct hwt_flow *flow, struct hwt_injection *injection, int fd,
+			   const char *path, struct hwt_error *err);

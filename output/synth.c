@@ -1,0 +1,260 @@
+#include "output/synth.h"
+
+#include "output/stack.h"
+#include "output/words.h"
+
+struct thread {
+	uint64_t unsampled; /* instructions since its last sample */
+	uint64_t due;	    /* the time of its next, if the period is a time */
+	struct hwt_stack stack;
+	HWT_VEC(struct hwt_last_branch) last_branches; /* a ring */
+	size_t branch_total;
+	uint64_t next_address;
+};
+
+struct synth {
+	const struct hwt_itrace *itrace;
+	const struct hwt_synth_outputs *outputs;
+	bool user_only, per_thread;
+	uint64_t to_skip, made;
+	struct hwt_stack_keeper keeper;
+	struct hwt_sample sample;
+	HWT_VEC(uint64_t) core_ratios; /* by stream */
+};
+
+static void synth_fini(struct synth *s)
+{
+	hwt_functions_fini(&s->keeper.functions);
+	hwt_sample_fini(&s->sample);
+	hwt_vec_fini(&s->core_ratios);
+}
+
+static void thread_fini(void *state)
+{
+	struct thread *thread = state;
+
+	hwt_stack_fini(&thread->stack);
+	hwt_vec_fini(&thread->last_branches);
+}
+
+static bool is_skipped(struct synth *s)
+{
+	bool skipped = s->to_skip;
+
+	s->to_skip -= skipped;
+	s->made += !skipped;
+	return skipped;
+}
+
+/* Both lists have the newest first. As in perf, a caller's address is where it will go on. */
+static enum hwt_status add_history(struct synth *s, const struct thread *thread,
+				   struct hwt_error *err)
+{
+	const struct hwt_frames *frames = &thread->stack.frames;
+	struct hwt_sample *sample = &s->sample;
+
+	if (s->itrace->stack_depth)
+		HWT_TRY(hwt_vec_add(&sample->frames, sample->ip, err));
+	for (size_t i = frames->count; i-- && sample->frames.count < s->itrace->stack_depth;) {
+		struct hwt_place caller = frames->items[i].caller;
+
+		caller.offset += frames->items[i].return_address - caller.address;
+		caller.address = frames->items[i].return_address;
+		if (caller.address)
+			HWT_TRY(hwt_vec_add(&sample->frames, caller, err));
+	}
+	for (size_t i = 1; i <= thread->last_branches.count; i++)
+		HWT_TRY(hwt_vec_add(&sample->last_branches,
+				    thread->last_branches.items[(thread->branch_total - i) %
+								s->itrace->branch_count],
+				    err));
+	return HWT_OK;
+}
+
+static void start_sample(struct synth *s, const char *name, struct hwt_place ip, uint64_t period)
+{
+	s->sample.name = name;
+	s->sample.user_only = s->user_only;
+	s->sample.ip = ip;
+	s->sample.period = period;
+	s->sample.frames.count = s->sample.last_branches.count = 0;
+	s->sample.details[0] = '\0';
+}
+
+static enum hwt_status sample_instruction(struct synth *s, const struct hwt_subject *subject,
+					  struct hwt_place ip, struct hwt_error *err)
+{
+	struct thread *thread = subject->state;
+
+	start_sample(s, "instructions", ip, thread->unsampled);
+	thread->unsampled = 0;
+	if (is_skipped(s))
+		return HWT_OK;
+	HWT_TRY(add_history(s, thread, err));
+	return s->outputs->sample(s->outputs->context, &subject->origin, &s->sample, NULL, err);
+}
+
+/* How many instructions pass before the next that is sampled. */
+static uint64_t distance_to_sample(const struct synth *s, struct thread *thread, uint64_t time)
+{
+	uint64_t period = s->itrace->period;
+
+	if (s->itrace->unit == HWT_PERIOD_INSTRUCTIONS)
+		return period - thread->unsampled - 1;
+	if (time < thread->due)
+		return UINT64_MAX;
+	thread->due = time - time % period + hwt_min(period, ~time);
+	return 0;
+}
+
+static enum hwt_status on_run(void *context, const struct hwt_subject *subject,
+			      const struct hwt_run *whole, struct hwt_error *err)
+{
+	struct synth *s = context;
+	struct thread *thread = subject->state;
+	struct hwt_run run = *whole;
+
+	if (s->itrace->stack_depth)
+		hwt_stack_run(&s->keeper, &thread->stack, &subject->origin, whole);
+	for (uint64_t distance;
+	     s->itrace->unit && run.insns &&
+	     (distance = distance_to_sample(s, thread, subject->origin.time)) < run.insns;) {
+		hwt_run_advance(&run, distance);
+		thread->unsampled += distance + 1;
+		HWT_TRY(sample_instruction(s, subject, run.start, err));
+		hwt_run_advance(&run, 1);
+	}
+	thread->unsampled += run.insns;
+	thread->next_address = whole->start.address + whole->size;
+	return HWT_OK;
+}
+
+static void forget_branches(struct thread *thread)
+{
+	thread->last_branches.count = thread->branch_total = 0;
+}
+
+/*
+ * Readers take the code from one entry's target to the next one's source to have run. So the list
+ * goes on over an interrupt or system call that comes back to its place, and else starts afresh.
+ */
+static enum hwt_status remember(const struct synth *s, struct thread *thread,
+				const struct hwt_branch *branch, struct hwt_error *err)
+{
+	struct hwt_last_branch entry = { branch->from, branch->to,
+					 branch->flags & HWT_BRANCH_IN_TX ? HWT_LAST_BRANCH_IN_TX
+									  : 0,
+					 0 };
+	size_t slot = thread->branch_total % s->itrace->branch_count;
+
+	if ((branch->flags & HWT_BRANCH_BEGIN) && branch->to.address != thread->next_address)
+		forget_branches(thread);
+	if (branch->to.address)
+		thread->next_address = branch->to.address;
+	if (!branch->from.address || !branch->to.address)
+		return HWT_OK;
+	if (branch->flags & HWT_BRANCH_TX_ABORT)
+		entry.flags |= HWT_LAST_BRANCH_ABORT;
+	thread->branch_total++;
+	if (slot == thread->last_branches.count)
+		return hwt_vec_add(&thread->last_branches, entry, err);
+	thread->last_branches.items[slot] = entry;
+	return HWT_OK;
+}
+
+static enum hwt_status on_branch(void *context, const struct hwt_subject *subject,
+				 const struct hwt_branch *branch, struct hwt_error *err)
+{
+	struct synth *s = context;
+	struct thread *thread = subject->state;
+
+	if (s->itrace->branch_count)
+		HWT_TRY(remember(s, thread, branch, err));
+	if (s->itrace->stack_depth)
+		hwt_stack_branch(&s->keeper, &thread->stack, &subject->origin, branch);
+	if (!(branch->flags & s->itrace->kinds) || is_skipped(s))
+		return HWT_OK;
+	return s->outputs->branch(s->outputs->context, &subject->origin, branch, err);
+}
+
+static enum hwt_status on_gap(void *context, const struct hwt_subject *subject,
+			      const struct hwt_gap *gap, struct hwt_error *err)
+{
+	struct synth *s = context;
+	struct thread *thread = subject->state;
+
+	forget_branches(thread);
+	hwt_stack_gap(&s->keeper, &thread->stack, gap);
+	return s->outputs->gap(s->outputs->context, &subject->origin, gap, err);
+}
+
+static enum hwt_status on_signal(void *context, const struct hwt_subject *subject,
+				 const struct hwt_signal *signal, struct hwt_error *err)
+{
+	struct synth *s = context;
+
+	/* Every PSB repeats the ratio, but only a change is an event. */
+	if (signal->kind == HWT_SIGNAL_CBR) {
+		size_t stream = subject->origin.stream->index;
+
+		while (s->core_ratios.count <= stream)
+			HWT_TRY(hwt_vec_add(&s->core_ratios, UINT64_MAX, err));
+		if (s->core_ratios.items[stream] == signal->value)
+			return HWT_OK;
+		s->core_ratios.items[stream] = signal->value;
+	}
+	if (is_skipped(s))
+		return HWT_OK;
+	start_sample(s, hwt_signal_name(signal->kind), signal->where, 1);
+	hwt_describe_signal(signal, s->sample.details, sizeof(s->sample.details));
+	if (HWT_SIGNALS_TX & 1u << signal->kind)
+		HWT_TRY(add_history(s, subject->state, err));
+	return s->outputs->sample(s->outputs->context, &subject->origin, &s->sample, signal, err);
+}
+
+static enum hwt_status on_moment(void *context, const struct hwt_subject *subject,
+				 const struct hwt_moment *moment, struct hwt_error *err)
+{
+	struct synth *s = context;
+	struct thread *thread = subject->state;
+
+	if (moment->kind == HWT_MOMENT_AWAY && thread) {
+		forget_branches(thread);
+		hwt_stack_drop(&s->keeper, &thread->stack);
+	}
+	if (!s->outputs->moment || (moment->kind == HWT_MOMENT_AWAY && !s->per_thread))
+		return HWT_OK;
+	return s->outputs->moment(s->outputs->context, &subject->origin, moment, err);
+}
+
+enum hwt_status hwt_synthesize(struct hwt_flow *flow, const struct hwt_itrace *itrace,
+			       const struct hwt_synth_outputs *outputs, struct hwt_error *err)
+{
+	struct synth s HWT_CLEANUP(synth_fini) = { .itrace = itrace,
+						   .outputs = outputs,
+						   .to_skip = itrace->skip,
+						   .user_only = flow->recording->metadata.user_only,
+						   .per_thread = flow->options.per_thread };
+	bool has_history = itrace->stack_depth || itrace->branch_count;
+	const struct hwt_listener listener = {
+		.context = &s,
+		.state_size = sizeof(struct thread),
+		.signals = itrace->signals,
+		.wants_absences = has_history && !s.per_thread,
+		.run = itrace->unit || has_history ? on_run : NULL,
+		.branch = on_branch,
+		.gap = on_gap,
+		.signal = on_signal,
+		.moment = on_moment,
+		.state_fini = thread_fini,
+	};
+
+	HWT_TRY(hwt_flow_listen(flow, &listener, err));
+	if (!s.made && (flow->summary.totals.instructions || flow->summary.totals.signals))
+		hwt_note(&flow->recording->notes, HWT_NOTE_NOTICE,
+			 "--itrace gave no sample of the %s instructions: %s",
+			 hwt_group_digits(flow->summary.totals.instructions).text,
+			 itrace->unit || itrace->skip ? "its period is too long, or it skips all"
+						      : "the trace has no such event");
+	return hwt_stack_keeper_check(&s.keeper, err);
+}

@@ -1,0 +1,14 @@
+/* Inside the reader: copies a perf.data to a temporary file of plain little-endian records. */
+#pragma once
+
+#include "perfdata/reader.h"
+
+/* Whether it is a folder in which each of the recorder's threads wrote a file of its own. */
+bool hwt_perf_has_parts(const struct hwt_perf_file *perf);
+
+/* For a file whose header has been read. */
+enum hwt_status hwt_perf_rewrite_file(struct hwt_perf_file *perf, struct hwt_error *err);
+
+/* For the pipe format, in which records describe the events and features. `in` is at its start. */
+enum hwt_status hwt_perf_rewrite_pipe(struct hwt_perf_file *perf, struct hwt_inlet *in,
+				      struct hwt_error *err);
