@@ -2,15 +2,16 @@
 
 #include <stdio.h>
 
+/* The libraries are given one address space: the program's, or the fullest of a snapshot's. */
 static enum hwt_status decode_all(struct hwt_recording *recording, struct peer_input *input,
 				  uint64_t *instructions, struct hwt_error *err)
 {
-	const struct hwt_history *history = &recording->history;
-
-	if (history->spaces.count != 1 || history->spaces.items[0]->mappings.count != 1)
-		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
-				"the recording is not of one static program");
-	input->code = history->spaces.items[0]->mappings.items[0].mapping;
+	hwt_vec_each(space, &recording->history.spaces) {
+		if (!input->code || (*space)->mappings.count > input->code->mappings.count)
+			input->code = *space;
+	}
+	if (!input->code)
+		return hwt_fail(err, HWT_ERR_UNSUPPORTED, "the recording has no code");
 
 	hwt_vec_each(fragment, &recording->fragments.list) {
 		input->trace.size = 0;

@@ -8,7 +8,7 @@
 
 struct peer_input {
 	const struct hwt_recording *recording;
-	struct hwt_mapping code;
+	const struct hwt_space *code;
 	struct hwt_buffer trace; /* one fragment, as the file stores it */
 };
 

@@ -22,9 +22,17 @@ static bool run(struct pt_block_decoder *decoder, uint64_t *instructions)
 	return status == -pte_eos;
 }
 
+static void add_code(struct pt_image *image, struct pt_image_section_cache *cache,
+		     const struct hwt_mapping *code)
+{
+	int section = pt_iscache_add_file(cache, code->image->path, code->offset,
+					  code->end - code->start, code->start);
+
+	pt_image_add_cached(image, cache, section, NULL);
+}
+
 bool peer_decode(const struct peer_input *input, uint64_t *instructions)
 {
-	const struct hwt_mapping *code = &input->code;
 	struct pt_image_section_cache *cache = pt_iscache_alloc(NULL);
 	struct pt_config config;
 
@@ -34,11 +42,10 @@ bool peer_decode(const struct peer_input *input, uint64_t *instructions)
 	pt_iscache_set_limit(cache, UINT64_MAX);
 
 	struct pt_block_decoder *decoder = pt_blk_alloc_decoder(&config);
-	int section = pt_iscache_add_file(cache, code->image->path, code->offset,
-					  code->end - code->start, code->start);
-	bool done = pt_image_add_cached(pt_blk_get_image(decoder), cache, section, NULL) >= 0 &&
-		    run(decoder, instructions);
+	hwt_vec_each(dated, &input->code->mappings)
+		add_code(pt_blk_get_image(decoder), cache, &dated->mapping);
 
+	bool done = run(decoder, instructions);
 	pt_blk_free_decoder(decoder);
 	pt_iscache_free(cache);
 	return done;

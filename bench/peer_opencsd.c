@@ -14,13 +14,8 @@ static ocsd_datapath_resp_t count(const void *instructions, ocsd_trc_index_t ind
 	return OCSD_RESP_CONT;
 }
 
-bool peer_decode(const struct peer_input *input, uint64_t *instructions)
+static bool add_decoder(dcd_tree_handle_t tree, const struct hwt_etm_cpu *cpu)
 {
-	const struct hwt_etm_cpu *cpu = input->recording->metadata.etm.cpus.items;
-	struct hwt_cursor code = hwt_image_code(input->code.image, input->code.offset);
-	uint32_t code_size = (uint32_t)hwt_min(hwt_cursor_left(&code),
-					       input->code.end - input->code.start),
-		 used = 0;
 	const ocsd_etmv4_cfg config = {
 		.reg_configr = cpu->config,
 		.reg_idr0 = cpu->idr0,
@@ -30,19 +25,37 @@ bool peer_decode(const struct peer_input *input, uint64_t *instructions)
 		.arch_ver = ARCH_V8,
 		.core_prof = profile_CortexA,
 	};
-	dcd_tree_handle_t tree =
-		ocsd_create_dcd_tree(OCSD_TRC_SRC_FRAME_FORMATTED, OCSD_DFRMTR_FRAME_MEM_ALIGN);
 	unsigned char id;
 
-	bool done = ocsd_dt_create_decoder(tree, OCSD_BUILTIN_DCD_ETMV4I,
-					   OCSD_CREATE_FLG_FULL_DECODER, &config, &id) == OCSD_OK &&
-		    ocsd_dt_set_gen_elem_outfn(tree, count, instructions) == OCSD_OK &&
-		    ocsd_dt_add_buffer_mem_acc(tree, input->code.start, OCSD_MEM_SPACE_ANY, code.at,
-					       code_size) == OCSD_OK &&
-		    ocsd_dt_process_data(tree, OCSD_OP_DATA, 0, (uint32_t)input->trace.size,
-					 input->trace.bytes, &used) == OCSD_RESP_CONT &&
-		    ocsd_dt_process_data(tree, OCSD_OP_EOT, 0, 0, NULL, NULL) == OCSD_RESP_CONT;
+	return ocsd_dt_create_decoder(tree, OCSD_BUILTIN_DCD_ETMV4I, OCSD_CREATE_FLG_FULL_DECODER,
+				      &config, &id) == OCSD_OK;
+}
 
+/* One that overlaps another is refused, and the counts would then show any harm. */
+static void add_code(dcd_tree_handle_t tree, const struct hwt_mapping *mapping)
+{
+	struct hwt_cursor code = hwt_image_code(mapping->image, mapping->offset);
+
+	ocsd_dt_add_buffer_mem_acc(
+		tree, mapping->start, OCSD_MEM_SPACE_ANY, code.at,
+		(uint32_t)hwt_min(hwt_cursor_left(&code), mapping->end - mapping->start));
+}
+
+bool peer_decode(const struct peer_input *input, uint64_t *instructions)
+{
+	dcd_tree_handle_t tree =
+		ocsd_create_dcd_tree(OCSD_TRC_SRC_FRAME_FORMATTED, OCSD_DFRMTR_FRAME_MEM_ALIGN);
+	uint32_t used = 0;
+	bool done = true;
+
+	hwt_vec_each(cpu, &input->recording->metadata.etm.cpus)
+		done &= add_decoder(tree, cpu);
+	hwt_vec_each(dated, &input->code->mappings)
+		add_code(tree, &dated->mapping);
+	done = done && ocsd_dt_set_gen_elem_outfn(tree, count, instructions) == OCSD_OK &&
+	       ocsd_dt_process_data(tree, OCSD_OP_DATA, 0, (uint32_t)input->trace.size,
+				    input->trace.bytes, &used) == OCSD_RESP_CONT &&
+	       ocsd_dt_process_data(tree, OCSD_OP_EOT, 0, 0, NULL, NULL) == OCSD_RESP_CONT;
 	ocsd_destroy_dcd_tree(tree);
 	return done && used == input->trace.size;
 }

@@ -35,6 +35,11 @@ static enum hwt_status add_moment(struct hwt_recording *recording, enum hwt_mome
 	struct hwt_moment moment = { kind,	   sample->cpu,	 record->tid,
 				     sample->time, sample->time, record->file_offset };
 
+	const struct hwt_id_entry *opened =
+		hwt_id_index_find(&recording->metadata.id_index, sample->id);
+
+	if (moment.cpu == HWT_NONE && opened)
+		moment.cpu = opened->cpu;
 	recording->samples += kind == HWT_MOMENT_SAMPLE;
 	recording->pauses += kind == HWT_MOMENT_PAUSE;
 	return hwt_vec_add(&recording->moments, moment, err);

@@ -245,6 +245,11 @@ static enum hwt_status add_source(struct snapshot *s, const struct device *sourc
 
 	if (!is_v3 && !has_type(source, "ETE") && !has_type(source, "ETM4"))
 		return add_other_source(s, source, buffer, err);
+	if (!core)
+		hwt_note(&s->recording->notes, HWT_NOTE_WARNING,
+			 "[core_trace_sources] in %s ties %s to no core of the snapshot, so it has "
+			 "no memory",
+			 s->trace.path, source->name);
 	hwt_ini_each(entry, &source->ini, "regs") {
 		struct hwt_unit trial = unit;
 		uint64_t value;

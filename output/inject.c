@@ -80,8 +80,16 @@ static enum hwt_status add_events(struct injector *in, struct hwt_error *err)
 			   (itrace->branch_count ? PERF_SAMPLE_BRANCH_STACK : 0);
 
 	hwt_vec_each(event, &in->recording->perf.events) {
-		HWT_TRY(hwt_vec_add(&in->events, *event, err));
-		in->events.items[in->events.count - 1].attr.sample_type |= PERF_SAMPLE_IDENTIFIER;
+		struct hwt_perf_event copy = *event;
+
+		copy.attr.sample_type |= PERF_SAMPLE_IDENTIFIER;
+		/* perf script wants each field of every event but a dummy. */
+		if (in->injection->strip && event == in->recording->metadata.trace_event) {
+			copy.attr.type = PERF_TYPE_SOFTWARE;
+			copy.attr.config = PERF_COUNT_SW_DUMMY;
+			copy.name = "dummy";
+		}
+		HWT_TRY(hwt_vec_add(&in->events, copy, err));
 	}
 	if (itrace->kinds)
 		HWT_TRY(add_event(in, BRANCHES, user_only ? "branches:u" : "branches",

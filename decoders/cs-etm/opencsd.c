@@ -140,8 +140,16 @@ uint32_t hwt_opencsd_read_code(struct hwt_graph *graph, uint64_t address, uint32
 	uint32_t size = (uint32_t)hwt_min(wanted, hwt_cursor_left(&code));
 
 	if (graph->mode != HWT_MODE_A64 && graph->mode != HWT_MODE_A64_WFX) {
+		struct hwt_cursor last = code;
+		struct hwt_insn insn;
+
+		/* The library wants four bytes even of a narrow instruction that ends the code. */
+		bool is_padded =
+			size == 2 && wanted >= 4 && hwt_insn_next(&last, HWT_MODE_T32, &insn);
 		hwt_cursor_read(&code, buffer, size);
-		return size;
+		if (is_padded)
+			memset(buffer + 2, 0, 2);
+		return is_padded ? 4 : size;
 	}
 	for (uint32_t done = 0; size - done >= 4; done += 4) {
 		uint32_t opcode = older_twin(hwt_cursor_u32(&code));

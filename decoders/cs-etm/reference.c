@@ -11,6 +11,11 @@
 #include "decoders/cs-etm/opencsd.h"
 #include "decoders/cs-etm/track.h"
 
+enum {
+	FIRST_Q = 0xa0,
+	FIRST_SOURCE_ADDRESS = 0xb0
+};
+
 struct engine {
 	struct hwt_etm_track *track;
 	struct hwt_walker *walker;
@@ -333,7 +338,7 @@ static void feed_packet(struct engine *e, const struct hwt_etm_packet *packet,
 {
 	struct hwt_cursor ahead = bytes;
 	uint8_t header = hwt_cursor_u8(&ahead);
-	bool is_q_or_source_address = header >= 0xa0 && header < HWT_ETM_OP_FIRST_ATOM;
+	bool is_q_or_source_address = header >= FIRST_Q && header < HWT_ETM_OP_FIRST_ATOM;
 
 	e->in_exception = false;
 	if (packet->kind == HWT_ETM_OVERFLOW)
@@ -351,10 +356,42 @@ static void feed_packet(struct engine *e, const struct hwt_etm_packet *packet,
 		feed_atoms(e, hwt_etm_atoms[header]);
 	else if (packet->kind == HWT_ETM_EXCEPTION)
 		feed_exception(e, packet, bytes);
-	else if (is_q_or_source_address && !hwt_etm_prepare(e->track, true))
+	else if (is_q_or_source_address && !hwt_etm_prepare(e->track, true) &&
+		 (header >= FIRST_SOURCE_ADDRESS || e->track->has_return_stack))
 		e->has_given_up = true; /* later addresses are compressed against this one */
 	else if (packet->kind != HWT_ETM_OVERFLOW) /* the library would wait for a sync */
 		feed(e, bytes);
+}
+
+/* Whether the period goes on with the flow before it names any address. */
+static bool starts_without_address(struct hwt_etm_reader reader)
+{
+	for (;;) {
+		struct hwt_etm_packet packet = hwt_etm_read_packet(&reader);
+
+		if (packet.kind == HWT_ETM_ATOMS || packet.kind == HWT_ETM_EXCEPTION)
+			return !packet.at_target;
+		if (packet.kind <= HWT_ETM_EXOTIC || packet.kind == HWT_ETM_ADDRESS ||
+		    packet.kind == HWT_ETM_TRACE_ON || packet.kind == HWT_ETM_OVERFLOW)
+			return false;
+	}
+}
+
+/* OpenCSD empties its stack at Trace Info even if a return awaits it, so it is told the target. */
+static void feed_awaited_return(struct engine *e, struct hwt_etm_reader ahead)
+{
+	struct hwt_return_stack returns = e->track->returns;
+	uint8_t packet[9] = { HWT_ETM_OP_ADDRESS_64 };
+	uint64_t target;
+
+	if (e->trusts_only_elements || e->track->position != HWT_ETM_AFTER_INDIRECT ||
+	    !e->track->context.is_64_bit || !hwt_return_stack_pop(&returns, &target) ||
+	    !starts_without_address(ahead))
+		return;
+	target = (target & ~hwt_mask(16)) | hwt_field(target, 9, 7) << 8 | hwt_field(target, 2, 7);
+	memcpy(packet + 1, &target, sizeof(target));
+	e->awaited = DROPPED_EXCEPTION; /* so that the track does not hear of it */
+	feed(e, hwt_cursor_over(packet, sizeof(packet)));
 }
 
 static void follow_period(struct engine *e, struct hwt_cursor period, bool is_last)
@@ -363,6 +400,7 @@ static void follow_period(struct engine *e, struct hwt_cursor period, bool is_la
 	struct hwt_etm_reader reader = { .packets = period, .cpu = track->cpu };
 
 	e->sync = period.at;
+	feed_awaited_return(e, reader);
 	while (hwt_cursor_left(&reader.packets) && !track->done && !e->has_given_up) {
 		const uint8_t *at = reader.packets.at;
 		struct hwt_etm_packet packet = hwt_etm_read_packet(&reader);

@@ -45,7 +45,10 @@ void hwt_etm_gap(struct hwt_etm_track *track, enum hwt_gap_cause cause, uint64_t
 {
 	bool has_address = cause == HWT_GAP_DISAGREEMENT || cause == HWT_GAP_UNKNOWN_RETURN;
 
-	hwt_walker_gap(track->walker, cause, has_address ? track->ip : 0, bytes);
+	if (has_address && hwt_spot_is_missing(hwt_graph_find(&track->walker->graph, track->ip)))
+		hwt_walker_no_code(track->walker, track->ip);
+	else
+		hwt_walker_gap(track->walker, cause, has_address ? track->ip : 0, bytes);
 	hwt_etm_forget(track);
 }
 

@@ -74,6 +74,15 @@ static bool is_stray_resumption(const struct hwt_pt_period *period, const struct
 	       (next == HWT_PT_STEP_END && period->next.valid && !period->next.tracing);
 }
 
+/*
+ * CPUs that send long TNTs hold TIPs back until one is full. Bits that were passed over may then
+ * belong after the TIP, and going on without them would give branches that never ran.
+ */
+static bool may_be_deferred(const struct hwt_pt_period *period, const struct hwt_pt_step *step)
+{
+	return step->kind == HWT_PT_STEP_TARGET && period->reader.saw_long_tnt;
+}
+
 /* Deals with a step met while the place in the code is unknown, or tracing is off. */
 static enum hwt_status search(struct decoder *d, const struct hwt_pt_step *step)
 {
@@ -96,7 +105,7 @@ static enum hwt_status search(struct decoder *d, const struct hwt_pt_step *step)
 		hwt_walker_gap(walker, HWT_GAP_BAD_PACKET, 0, 0);
 	}
 	if (!step->has_to || step->stops || !hwt_pt_shows_flow(&walker->metadata->pt) ||
-	    is_stray_resumption(period, step))
+	    is_stray_resumption(period, step) || may_be_deferred(period, step))
 		return HWT_OK;
 	hwt_pt_enter(period, step->at, step->to);
 	return follow(d, step->at, step->to);

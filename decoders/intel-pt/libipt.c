@@ -64,15 +64,15 @@ static void end_silence_if_due(struct engine *e)
 
 /*
  * libipt would need the address filters in order to work around erratum SKL014, and they differ
- * from process to process. So a direct branch that leaves them is shown to it as an indirect one.
+ * from process to process. So a direct branch that leaves them is shown to it as a far one.
  */
 static void disguise_exit(struct hwt_pt_period *period, uint8_t *code, size_t size, uint64_t ip)
 {
 	enum {
 		PREFIX = 0x2e,
 		INDIRECT = 0xff,
-		JMP_RAX = 0xe0,
-		CALL_RAX = 0xd0
+		FAR_JMP = 0x28,
+		FAR_CALL = 0x18
 	};
 	struct hwt_cursor bytes = hwt_cursor_over(code, size);
 	struct hwt_insn insn;
@@ -83,7 +83,7 @@ static void disguise_exit(struct hwt_pt_period *period, uint8_t *code, size_t si
 		return;
 	memset(code, PREFIX, insn.size);
 	code[insn.size - 2] = INDIRECT;
-	code[insn.size - 1] = insn.exit == HWT_EXIT_JUMP ? JMP_RAX : CALL_RAX;
+	code[insn.size - 1] = insn.exit == HWT_EXIT_JUMP ? FAR_JMP : FAR_CALL;
 }
 
 static int read_code(uint8_t *buffer, size_t size, const struct pt_asid *asid, uint64_t ip,

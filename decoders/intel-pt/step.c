@@ -2,6 +2,8 @@
 
 #include "metadata/pt_errata.h"
 
+#define BITS_IN_SHORT_TNT 6
+
 static bool take_ip(struct hwt_pt_reader *reader, const struct hwt_pt_packet *packet, uint64_t *ip)
 {
 	if (packet->ip_form == HWT_PT_IP_NONE)
@@ -72,6 +74,7 @@ static bool add_packet(struct hwt_pt_reader *reader, struct assembly *a,
 	case HWT_PT_TNT:
 		step->bits = packet->value;
 		step->count = packet->count;
+		reader->saw_long_tnt |= packet->count > BITS_IN_SHORT_TNT;
 		return step->count && finish(a, HWT_PT_STEP_BITS);
 	case HWT_PT_TIP:
 		step->has_to = take_ip(reader, packet, &step->to);

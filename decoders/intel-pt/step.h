@@ -33,6 +33,7 @@ struct hwt_pt_reader {
 	uint64_t last_ip;
 	enum hwt_mode mode;
 	bool in_tx;
+	bool saw_long_tnt;
 	unsigned errata;
 };
 

@@ -101,13 +101,3 @@ TEST(opencsd_unpacks_what_we_pack_at_every_length)
 		assert_same(&bytes, &theirs);
 	}
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(interleaved_sources_come_apart_as_in_opencsd),
-		cmocka_unit_test(opencsd_unpacks_what_we_pack_at_every_length),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -58,13 +58,3 @@ TEST(so_does_a_head_that_hides_its_laps)
 {
 	check_snapshots(true);
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a_head_that_runs_on_gives_the_newest_bytes_once),
-		cmocka_unit_test(so_does_a_head_that_hides_its_laps),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -60,15 +60,3 @@ TEST(id_lists_are_read_as_in_perf)
 	for (size_t i = 0; i < HWT_COUNT(bad); i++)
 		assert_int_equal(hwt_idset_parse(&set, bad[i], "CPUs", &error), HWT_ERR_USAGE);
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a_cursor_stays_put_and_remembers_an_overrun),
-		cmocka_unit_test(names_cannot_carry_control_characters),
-		cmocka_unit_test(a_map_agrees_with_an_array),
-		cmocka_unit_test(id_lists_are_read_as_in_perf),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

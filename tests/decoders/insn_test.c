@@ -99,22 +99,11 @@ TEST(x86_oddities)
 		{ "\x3e\xff\xd0", 3, HWT_EXIT_INDIRECT_CALL }, /* notrack call *%rax */
 		{ "\xf3\xc3", 2, HWT_EXIT_RETURN },	       /* rep ret */
 		{ "\xcd\x80", 2, HWT_EXIT_FAR },	       /* int $0x80 */
-		{ "\xf3\x0f\xae\xe0", 4, HWT_EXIT_NONE },      /* ptwrite %eax */
+		{ "\xf3\x0f\xae\xe0", 4, HWT_EXIT_WAYPOINT },  /* ptwrite %eax */
 		{ "\xc5\xfb\x93\xc0", 4, HWT_EXIT_NONE },      /* kmovd %k0, %eax */
 	};
 
 	for (size_t i = 0; i < HWT_COUNT(cases); i++)
 		assert_int_equal(classify(cases[i].bytes, cases[i].size, HWT_MODE_X86_64).exit,
 				 cases[i].exit);
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a64_branches_agree_with_capstone),
-		cmocka_unit_test(a64_pointer_authentication),
-		cmocka_unit_test(x86_oddities),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

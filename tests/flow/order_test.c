@@ -56,7 +56,7 @@ TEST(timestamps_that_are_no_nanoseconds_still_give_the_order)
 	fixture.metadata.etm.cpus.items[1].timestamp_source = HWT_NONE;
 	begin();
 	add_interleaved_runs();
-	fixture_expect("--itrace=r -F tid,cpu -v",
+	fixture_expect("--itrace=r -F tid,cpu",
 		       "101 [001]\n100 [000]\n101 [000]\n100 [001]\n100 [001]\n101 [000]\n");
 	assert_contains(fixture.err, "cannot be turned into nanoseconds");
 }
@@ -91,17 +91,4 @@ TEST(time_on_an_untraced_cpu_is_a_break_and_no_loss)
 		       "untraced CPU\n"
 		       "100 [001] 0.000002000:\n101 [001] 0.000001200:\n101 [001] 0.000002200:\n");
 	assert_int_equal(fixture.status, 0);
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(cpus_are_merged_by_time_and_ties_go_by_cpu),
-		cmocka_unit_test(each_thread_is_joined_across_cpus),
-		cmocka_unit_test(timestamps_that_are_no_nanoseconds_still_give_the_order),
-		cmocka_unit_test(idle_tasks_come_first_and_unknown_threads_last),
-		cmocka_unit_test(time_on_an_untraced_cpu_is_a_break_and_no_loss),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, fixture_remove);
 }

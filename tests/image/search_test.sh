@@ -61,3 +61,17 @@ each_arch_code_is_found_elsewhere() {
 	expect_equal "$(reported .instructions --symfs by-id)" 1109
 	expect_equal "$(reported .instructions --buildid-dir cache)" 1109
 }
+
+each_arch_names_come_from_a_separate_debug_file() {
+	local id objcopy=$arch-linux-gnu-objcopy
+	id=$(readelf -n "$(guest counted)" | awk '/Build ID/ { print $3 }')
+	"$objcopy" --only-keep-debug "$(guest counted)" names.debug
+	"$objcopy" --strip-all --add-gnu-debuglink names.debug "$(guest counted)" program
+	record -- ./program
+	expect_equal "$(calls_of leaf)" 200 "the calls, by the debug link,"
+	install -D names.debug "root/usr/lib/debug/.build-id/${id:0:2}/${id:2}.debug"
+	cp program root
+	"$objcopy" --only-keep-debug "$(guest names)" names.debug
+	expect_equal "$(reported '[.functions[].name]')" '["[unknown]"]' "with another build's names, the list"
+	expect_equal "$(reported '.functions[1] | [.name, .calls]' --symfs root)" '["leaf",200]'
+}

@@ -72,12 +72,3 @@ TEST(a_forked_space_is_right_at_every_address_and_time)
 		}
 	}
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a_forked_space_is_right_at_every_address_and_time),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

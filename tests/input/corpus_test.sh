@@ -97,10 +97,110 @@ test_sort_packets() {
 	expect_in err "bubblesort_singlethread/sort (build ID ea6ce2d9fb131cbdc1775806f2b40306b871d5c0)"
 }
 
+test_kernel_4_14_packets_in_a_pipe() {
+	use_recording pt/kernel-4.14/piped.data
+	expect_packet_counts "3050 MTC 10 PSB 11878 TIP 69470 TNT"
+}
+
+test_aux_samples() {
+	use_recording pt/aux-sample/perf.data
+	expect_equal "$(hwtrace decode --format jsonl 2>err | jq -r '.event // .type | .[:7]' | grep -E 'ptw|cpu|gap' | sort | uniq -c | xargs)" \
+		"252 cpu/uma 85859 ptwrite"
+}
+
+test_lldb_multifile() {
+	use_recording pt/lldb-multifile/trace.pt
+	use_code lldb-multifile
+	local bare=(--raw intel_pt --cpu-model 6/79/1 --image "$code/a.out:0:0x1000@0x400000"
+		--image "$code/libfoo.so:0:0x1000@140737349783552" --image "$code/libbar.so:0:0x1000@140737347678208")
+	expect_equal "$(reported '[.instructions, .gaps]' "${bare[@]}")" '[45,1]'
+	expect_one_output "${bare[@]}"
+}
+
+test_android_loop() {
+	use_recording etm/android-loop/perf_etm.data
+	use_code android-loop
+	expect_instructions 944
+}
+
+test_android_v0() {
+	use_recording etm/android-v0/perf.data
+	use_code android-v0
+	expect_instructions 944
+}
+
+test_android_raw_ete() {
+	use_recording etm/android-raw-ete/perf_for_small_binary.data
+	use_code android-raw-ete
+	expect_equal "$(reported .instructions --symfs "$code")" 49387
+	expect_one_output --symfs "$code"
+}
+
+test_android_kernel() {
+	use_recording etm/android-kernel/perf_kernel.data
+	run 1 hwtrace report --format json
+	expect_equal "$(jq -c '[.streams[].trace_id]' out)" '[16,28]'
+	expect_in err "truncated trace" "missing code: [kernel.kallsyms]"
+}
+
 test_aux_records_without_data() {
 	use_recording etm/android-no-aux/perf_with_missing_aux_data.data
 	run 1 hwtrace decode
 	expect_in err "no AUX data"
+}
+
+# expect_snapshot NAME COUNTS [OPTION...]: the instructions of each stream that has any.
+expect_snapshot() {
+	local input=(-i "$corpus/snapshots/$1" "${@:3}") engine
+	need jq
+	[[ -d ${input[1]} ]] || skip "there is no ${input[1]}; set HWTRACE_CORPUS"
+	for engine in auto reference; do
+		expect_equal "$(reported '[.streams[].instructions | select(. > 0)]' "${input[@]}" --engine $engine)" "$2" "$1, by $engine,"
+		hwtrace decode "${input[@]}" -F "cpu,$flow" --engine $engine 2>&1 | cksum >"$engine"
+	done
+	cmp auto reference
+}
+
+test_snapshots_of_etm() {
+	expect_snapshot juno '[63472,114,640,752]'
+	expect_in report.err "STM_12 (STM) is no instruction trace"
+	expect_snapshot cc1 '[7581461]'
+	expect_snapshot tc2 '[7205,7471,1947,9548]'
+}
+
+test_snapshots_of_ete() {
+	expect_snapshot ete-spec '[254]'
+	expect_snapshot ete-src-addr '[12625]'
+	expect_snapshot ete-tme '[225]'
+}
+
+test_snapshots_that_opencsd_1_3_gets_wrong() {
+	expect_snapshot ete-maxspec78 '[6759]'
+	expect_snapshot ete-pauth-lr '[436]' --buffer ETB_1
+	expect_snapshot ete-q '[1177]' --buffer ETB_2
+	expect_equal "$(reported .instructions_of_unknown_path -i "$corpus/snapshots/ete-q" --buffer ETB_2)" 33
+}
+
+test_ordinary_samples() {
+	local name count
+	need jq
+	[[ -d $corpus/perfdata ]] || skip "there is no $corpus/perfdata; set HWTRACE_CORPUS"
+	while read -r name count; do
+		run 0 hwtrace decode --format jsonl -i "$corpus"/perfdata/*."$name".data
+		expect_equal "$(jq -s 'map(select(.type == "sample")) | length' out)" "$count" "the number of samples in $name"
+	done <<-'END'
+		singleprocess-3.4 77
+		i686-3.4 703
+		armv7.perf_3.14-3.8 700
+		branch-4.14 13
+		group_desc-4.14 13
+		ctx_switch_namespaces-4.14 2
+		hybrid_topology 7
+		piped.header_features_aligned-6.12 9
+		piped.lost_samples-4.4 191
+		compressed.pipe 8
+		compressed2 7
+	END
 }
 
 # Whatever is not supported must say so, and not fail in some other way.

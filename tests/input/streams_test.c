@@ -267,25 +267,63 @@ TEST(an_unknown_trace_id_is_not_given_to_any_cpu)
 	assert_contains(fixture.err, "trace from no known CPU: trace ID 0x33");
 }
 
-int main(void)
+TEST(cpus_beyond_the_number_of_trace_ids_share_them_across_sinks)
 {
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(the_wrong_registers_decode_and_dump_wrongly),
-		cmocka_unit_test(a_raw_buffer_uses_its_own_cpu_in_every_version),
-		cmocka_unit_test(cpus_may_be_of_different_kinds),
-		cmocka_unit_test(cpu_0_may_be_untraced),
-		cmocka_unit_test(cpu_0_may_be_marked_unused),
-		cmocka_unit_test(idx_is_not_the_cpu),
-		cmocka_unit_test(a_thread_takes_each_cpus_registers_as_it_moves),
-		cmocka_unit_test(no_cpu_falls_back_to_cpu_0_even_if_unused_and_not_first),
-		cmocka_unit_test(no_cpu_falls_back_to_the_first_block_without_cpu_0),
-		cmocka_unit_test(a_fallback_among_equal_cpus_is_only_a_detail),
-		cmocka_unit_test(a_cpu_with_no_metadata_is_an_error),
-		cmocka_unit_test(a_formatted_buffer_goes_by_trace_id_whoever_collected_it),
-		cmocka_unit_test(announced_trace_ids_override_the_saved_ones),
-		cmocka_unit_test(trace_ids_may_repeat_across_sinks),
-		cmocka_unit_test(an_unknown_trace_id_is_not_given_to_any_cpu),
-	};
+	const int cpus = 128, cpus_per_sink = 32;
+	struct hwt_buffer expected HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 
-	return cmocka_run_group_tests(tests, NULL, fixture_remove);
+	prepare(2);
+	for (int cpu = 0; cpu < cpus; cpu++)
+		right(cpu);
+	fixture_begin(code, sizeof(code));
+	for (int cpu = 0; cpu < cpus; cpu++)
+		announce(cpu, (uint8_t)(1 + cpu % cpus_per_sink),
+			 1 + (uint64_t)cpu / cpus_per_sink);
+	/* Each CPU's trace is collected by its neighbour at the same sink. */
+	for (int cpu = 0; cpu < cpus; cpu++) {
+		formatted_trace(cpu ^ 1, (uint8_t)(1 + cpu % cpus_per_sink));
+		hwt_buffer_printf(&expected, "[%03d]\n[%03d]\n", cpu, cpu);
+	}
+	fixture_expect("--itrace=r -F cpu --strict", hwt_buffer_string(&expected));
+}
+
+static void expect_failure(const char *cause)
+{
+	static const char *const causes[] = { "no AUX data", "trace ID 0x22", "no sync point",
+					      "missing code" };
+
+	fixture_run("decode");
+	assert_int_equal(fixture.status, 1);
+	for (size_t i = 0; i < HWT_COUNT(causes); i++)
+		assert_int_equal(!strstr(fixture.err, causes[i]), strcmp(causes[i], cause) != 0);
+}
+
+static void begin_with_one_cpu(void)
+{
+	prepare(1);
+	right(0);
+	fixture_begin(code, sizeof(code));
+}
+
+TEST(each_cause_of_empty_output_has_its_own_message)
+{
+	begin_with_one_cpu();
+	fixture_trace((struct fixture_trace){ BYTES(TRACE), .unsaved = true });
+	expect_failure("no AUX data");
+
+	begin_with_one_cpu();
+	formatted_trace(0, 0x22);
+	expect_failure("trace ID 0x22");
+
+	begin_with_one_cpu();
+	fixture_trace((struct fixture_trace){ BYTES(E, N, E), .flags = HWT_AUX_FLAG_RAW });
+	expect_failure("no sync point");
+
+	begin_with_one_cpu();
+	fixture_record(
+		(struct hwt_record){ .type = PERF_RECORD_MMAP,
+				     .mmap = { FIXTURE_CODE, 4096, .path = "/no/such/file" } },
+		0, FIXTURE_PID);
+	formatted_trace(0, 0x10);
+	expect_failure("missing code");
 }

@@ -87,16 +87,3 @@ TEST(ticks_become_nanoseconds)
 	assert_int_equal(hwt_ticks_to_ns(&x86, 0x1ebbf31b363210), UINT64_C(98874737671387));
 	assert_int_equal(hwt_ticks_to_ns(&wrapped, 0x05), 0x205);
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(version_0_has_fixed_blocks),
-		cmocka_unit_test(later_versions_count_their_parameters),
-		cmocka_unit_test(bad_metadata_is_named),
-		cmocka_unit_test(an_id_index_cannot_claim_more_than_it_holds),
-		cmocka_unit_test(ticks_become_nanoseconds),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

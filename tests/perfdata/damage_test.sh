@@ -25,15 +25,21 @@ test_other_files_are_refused() {
 	done
 }
 
-each_arch_a_file_cut_anywhere_is_an_error() {
-	local size length
-	record -- "$(guest counted)"
+each_arch_a_file_cut_anywhere_gives_all_before_the_cut() {
+	local size length lines before=0
+	record --switch-every 100 -C 0 -- "$(guest counted)"
+	hwtrace decode --itrace=b -F flags,ip,addr >whole 2>err
 	size=$(stat -c %s perf.data)
 	for length in 8 9 50 103 104 $(seq 150 97 $((size - 1))) $((size - 1)); do
 		head -c "$length" perf.data >cut.data
-		run 1 hwtrace decode -i cut.data
-		expect_in err "cut.data is cut short"
+		survive decode --itrace=b -F flags,ip,addr -i cut.data
+		expect_in err "cut short"
+		lines=$(wc -l <out)
+		((lines >= before)) || fail "$length bytes give $lines lines, and fewer gave $before"
+		before=$lines
+		sed '$d' out | cmp -n "$(sed '$d' out | wc -c)" - whole
 	done
+	cmp out whole
 }
 
 each_arch_damaged_containers_do_no_harm() {

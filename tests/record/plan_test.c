@@ -142,7 +142,33 @@ static void check(const struct row *rows)
 	}
 }
 
-TEST(two_hundred_and_fifty_six_cpus)
+static int make_root(void **state)
+{
+	(void)state;
+	snprintf(root, sizeof(root), "machine.XXXXXX");
+	assert_non_null(mkdtemp(root));
+	add_files("/proc/self/", "status=CapEff:000001ffffffffff");
+	return 0;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+	(void)status, (void)kind, (void)place;
+	return remove(path);
+}
+
+static int remove_root(void **state)
+{
+	(void)state;
+	forget_plan();
+	forget_options();
+	hwt_buffer_fini(&summary);
+	return nftw(root, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+#define ON_A_NEW_MACHINE(name) TEST_BETWEEN(name, make_root, remove_root)
+
+ON_A_NEW_MACHINE(two_hundred_and_fifty_six_cpus)
 {
 	add_coresight("online=0-255");
 	add_units(0, 255, ETMV4);
@@ -164,7 +190,7 @@ TEST(two_hundred_and_fifty_six_cpus)
 	assert_true(plan.events.items[0].attr.sample_type & PERF_SAMPLE_CPU);
 }
 
-TEST(offline_cpus_and_cpus_without_a_unit)
+ON_A_NEW_MACHINE(offline_cpus_and_cpus_without_a_unit)
 {
 	add_coresight("online=1-2,5-6 possible=0-7");
 	add_units(0, 5, ETMV4);
@@ -176,7 +202,7 @@ TEST(offline_cpus_and_cpus_without_a_unit)
 	assert_contains(notes.list.items[0].text, "CPU 6 has no trace unit");
 }
 
-TEST(each_cpu_is_described_and_checked_by_its_own_registers)
+ON_A_NEW_MACHINE(each_cpu_is_described_and_checked_by_its_own_registers)
 {
 	add_coresight("online=0-3");
 	add_units(0, 0, ETE);
@@ -202,7 +228,7 @@ TEST(each_cpu_is_described_and_checked_by_its_own_registers)
 	assert_int_equal(cpus[2].idr1, 0x411cf312);
 }
 
-TEST(only_sinks_without_an_interrupt_are_flushed)
+ON_A_NEW_MACHINE(only_sinks_without_an_interrupt_are_flushed)
 {
 	add_coresight("online=0-1");
 	add_units(0, 0, ETE);
@@ -220,7 +246,7 @@ TEST(only_sinks_without_an_interrupt_are_flushed)
 	assert_int_equal(plan.flush_interval_ms, 0);
 }
 
-TEST(terms_go_where_the_kernel_says)
+ON_A_NEW_MACHINE(terms_go_where_the_kernel_says)
 {
 	add_coresight("online=0");
 	add_units(0, 0, ETMV4 " trcidr/trcidr2=0x40001088");
@@ -233,7 +259,7 @@ TEST(terms_go_where_the_kernel_says)
 	assert_int_equal(plan.metadata.etm.cpus.items[0].config, 0x8880);
 }
 
-TEST(intel_pt_defaults_follow_its_capabilities)
+ON_A_NEW_MACHINE(intel_pt_defaults_follow_its_capabilities)
 {
 	add_intel_pt("online=0-1");
 	CHECK({ "intel_pt//u", "1", "0x300e601 [1] x1; 0x9 [0-1] x2" },
@@ -249,7 +275,7 @@ TEST(intel_pt_defaults_follow_its_capabilities)
 	      { "intel_pt/cyc/", "1", "caps/psb_cyc" });
 }
 
-TEST(a_user_without_privileges)
+ON_A_NEW_MACHINE(a_user_without_privileges)
 {
 	add_intel_pt("online=0-1");
 	add_files("/proc/", "self/status=CapEff:0 sys/kernel/perf_event_paranoid=2");
@@ -262,7 +288,7 @@ TEST(a_user_without_privileges)
 	assert_contains(notes.list.items[0].text, "only user space");
 }
 
-TEST(two_kinds_of_core)
+ON_A_NEW_MACHINE(two_kinds_of_core)
 {
 	add_intel_pt("online=0-5");
 	add_files(HWT_PMUS, "cpu_core/type=4 cpu_core/cpus=0-3 cpu_atom/type=10 cpu_atom/cpus=4-5 "
@@ -294,7 +320,7 @@ static const char *filter_for(const char *event, const char *filter)
 	return hwt_buffer_string(&summary);
 }
 
-TEST(filters_are_put_in_the_kernels_syntax)
+ON_A_NEW_MACHINE(filters_are_put_in_the_kernels_syntax)
 {
 	add_coresight("online=0");
 	add_intel_pt("online=0");
@@ -313,47 +339,4 @@ TEST(filters_are_put_in_the_kernels_syntax)
 			"no function absent");
 	assert_contains(filter_for("intel_pt//u", "filter main #2 @ /proc/self/exe"), "#1 to #1");
 	assert_contains(filter_for("intel_pt//u", "filter * @ /proc/self/exe"), "filter 0x0/0x");
-}
-
-static int make_root(void **state)
-{
-	(void)state;
-	snprintf(root, sizeof(root), "machine.XXXXXX");
-	assert_non_null(mkdtemp(root));
-	add_files("/proc/self/", "status=CapEff:000001ffffffffff");
-	return 0;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
-{
-	(void)status, (void)kind, (void)place;
-	return remove(path);
-}
-
-static int remove_root(void **state)
-{
-	(void)state;
-	forget_plan();
-	forget_options();
-	hwt_buffer_fini(&summary);
-	return nftw(root, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
-}
-
-#define ON_A_NEW_MACHINE(test) cmocka_unit_test_setup_teardown(test, make_root, remove_root)
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		ON_A_NEW_MACHINE(two_hundred_and_fifty_six_cpus),
-		ON_A_NEW_MACHINE(offline_cpus_and_cpus_without_a_unit),
-		ON_A_NEW_MACHINE(each_cpu_is_described_and_checked_by_its_own_registers),
-		ON_A_NEW_MACHINE(only_sinks_without_an_interrupt_are_flushed),
-		ON_A_NEW_MACHINE(terms_go_where_the_kernel_says),
-		ON_A_NEW_MACHINE(intel_pt_defaults_follow_its_capabilities),
-		ON_A_NEW_MACHINE(a_user_without_privileges),
-		ON_A_NEW_MACHINE(two_kinds_of_core),
-		ON_A_NEW_MACHINE(filters_are_put_in_the_kernels_syntax),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

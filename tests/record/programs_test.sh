@@ -153,3 +153,16 @@ each_arch_a_wrong_flow_is_caught() {
 	sed '$d' right >short
 	run 1 check-answers answers <short
 }
+
+# How the buffers were laid out, and whether they have times, are separate matters.
+each_arch_timeless_or_not_and_per_thread_or_not() {
+	local event layout events=("cs_etm/@trbe0,timestamp="{0,1}/u "cs_etm/@tmc_etr0,timestamp=0/u")
+	[[ $arch == aarch64 ]] || events=("intel_pt/tsc="{0,1}/u)
+	for event in "${events[@]}"; do
+		for layout in --per-thread -C0,1; do
+			record_exactly 0 -e "$event" $layout --switch-every 1500 -- "$(guest awkward)" fork
+			cmp <(hwtrace decode --per-thread -F "$flow" 2>err) \
+				<(hwtrace decode --per-thread -F "$flow" --itrace=Z 2>err)
+		done
+	done
+}

@@ -12,8 +12,9 @@
 #define N 0xf6
 #define LOW_ADDRESS(a) \
 	((a) >> 2) & 0x7f, ((a) >> 9) & 0x7f, (uint8_t)((a) >> 16), (uint8_t)((a) >> 24)
-#define ADDRESS(a) 0x9d, LOW_ADDRESS(a), 0, 0, 0, 0
-#define AT_LEVEL(a, level, tid) 0x85, LOW_ADDRESS(a), 0, 0, 0, 0, 0xb0 | (level), LE32(tid)
+#define ADDRESS(a) 0x9d, LOW_ADDRESS(a), LE32((uint64_t)(a) >> 32)
+#define AT_LEVEL(a, level, tid) \
+	0x85, LOW_ADDRESS(a), LE32((uint64_t)(a) >> 32), 0xb0 | (level), LE32(tid)
 #define AT(a) AT_LEVEL(a, 0, FIXTURE_PID)
 #define START(a) SYNC, TRACE_ON, AT(a)
 #define SYSCALL(after) 0x06, 0x05, ADDRESS(after)

@@ -8,7 +8,7 @@
 #include "decoders/intel-pt/intel_pt.h"
 
 #define PMU_TYPE 9
-#define MOST_CPUS 8
+#define MOST_CPUS 128
 
 struct fixture fixture;
 
@@ -69,7 +69,7 @@ struct hwt_etm_cpu *fixture_add_cpu(int cpu)
 		.idr0 = 0x28000ea1,
 		.idr1 = 0x4100f421,
 		.idr2 = 0x20001088,
-		.trace_id = (uint8_t)(0x10 + 2 * cpu),
+		.trace_id = hwt_legacy_trace_id(cpu),
 		.timestamp_source = 1,
 	};
 
@@ -78,23 +78,29 @@ struct hwt_etm_cpu *fixture_add_cpu(int cpu)
 	return hwt_vec_last(&fixture.metadata.etm.cpus);
 }
 
+static void make_folder(void)
+{
+	if (*folder)
+		return;
+	snprintf(folder, sizeof(folder), "fixture.XXXXXX");
+	assert_non_null(mkdtemp(folder));
+	snprintf(path, sizeof(path), "%s/perf.data", folder);
+}
+
 void fixture_begin(const void *code, size_t size)
 {
-	if (!*folder) {
-		snprintf(folder, sizeof(folder), "fixture.XXXXXX");
-		assert_non_null(mkdtemp(folder));
-		snprintf(path, sizeof(path), "%s/perf.data", folder);
-	}
+	make_folder();
 	assert_ok(hwt_perf_writer_init(&writer, open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600),
 				       path, fixture.events, 2, err));
 	is_open = true;
 	assert_ok(hwt_metadata_write(&fixture.metadata, &writer, err));
 	fixture_record((struct hwt_record){ .type = PERF_RECORD_COMM, .comm = "test" }, 0,
 		       FIXTURE_PID);
-	fixture_record((struct hwt_record){ .type = HWT_RECORD_CODE,
-					    .value = FIXTURE_CODE,
-					    .data = hwt_cursor_over(code, size) },
-		       0, FIXTURE_PID);
+	if (size)
+		fixture_record((struct hwt_record){ .type = HWT_RECORD_CODE,
+						    .value = FIXTURE_CODE,
+						    .data = hwt_cursor_over(code, size) },
+			       0, FIXTURE_PID);
 }
 
 void fixture_record(struct hwt_record record, int cpu, int tid)
@@ -116,7 +122,9 @@ void fixture_trace(struct fixture_trace trace)
 	const struct hwt_cursor parts[2] = { hwt_cursor_over(trace.bytes, trace.size),
 					     hwt_cursor_over(NULL, 0) };
 	uint64_t *offset = &ring_offsets[trace.per_thread ? MOST_CPUS : trace.cpu];
-	struct hwt_auxtrace_record header = { trace.size, *offset, 0, trace.idx,
+	*offset += trace.skipped;
+
+	struct hwt_auxtrace_record header = { trace.size, *offset, trace.reference, trace.idx,
 					      trace.per_thread ? HWT_NONE : trace.cpu };
 
 	fixture_record((struct hwt_record){ .type = PERF_RECORD_AUX,
@@ -141,18 +149,41 @@ static const char *slurp(const char *name, struct hwt_buffer *text)
 	return hwt_buffer_string(text);
 }
 
-const char *fixture_run(const char *arguments)
+void fixture_file(const char *name, const void *bytes, size_t size)
 {
-	char command[1024];
+	char full[128];
 
+	make_folder();
+	snprintf(full, sizeof(full), "%s/%s", folder, name);
+
+	FILE *file = fopen(full, "w");
+	assert_non_null(file);
+	assert_int_equal(fwrite(bytes, 1, size, file), size);
+	assert_int_equal(fclose(file), 0);
+}
+
+int fixture_shell(const char *command)
+{
+	char line[2048];
+
+	make_folder();
 	if (is_open) {
 		assert_ok(hwt_perf_writer_finish(&writer, &(struct hwt_features){ 0 }, err));
 		close(writer.out.fd);
 		is_open = false;
 	}
-	snprintf(command, sizeof(command), "cd %s && timeout 60 '%s' %s >out 2>err", folder,
-		 HWTRACE_PROGRAM, arguments);
-	fixture.status = WEXITSTATUS(system(command)); // NOLINT(cert-env33-c): the test's own words
+	snprintf(line, sizeof(line),
+		 "cd %s && export HOME=$PWD PATH='%s':$PATH guests='%s/tests/guests' && %s", folder,
+		 HWTRACE_BUILD, HWTRACE_BUILD, command);
+	return WEXITSTATUS(system(line)); // NOLINT(cert-env33-c): the test's own words
+}
+
+const char *fixture_run(const char *arguments)
+{
+	char command[1024];
+
+	snprintf(command, sizeof(command), "timeout 60 hwtrace %s >out 2>err", arguments);
+	fixture.status = fixture_shell(command);
 	fixture.err = slurp("err", &errors);
 	if (fixture.status > 2 || strstr(fixture.err, "Sanitizer") ||
 	    strstr(fixture.err, "runtime error"))
@@ -229,6 +260,5 @@ int fixture_remove(void **state)
 	forget_recording();
 	hwt_buffer_fini(&out);
 	hwt_buffer_fini(&errors);
-	unlink(path);
-	return *folder ? rmdir(folder) : 0;
+	return *folder ? fixture_shell("rm -r \"$PWD\"") : 0;
 }

@@ -47,10 +47,18 @@ struct fixture_trace {
 	bool per_thread; /* otherwise the buffer has the same CPU */
 	bool cpu_wide;	 /* the buffer names no task */
 	int idx;
-	bool unsaved; /* leave the buffer out */
+	bool unsaved;	  /* leave the buffer out */
+	uint64_t skipped; /* bytes of the ring, since the last buffer */
+	uint64_t reference;
 };
 
 void fixture_trace(struct fixture_trace trace);
+
+/* Writes a file beside the recording. */
+void fixture_file(const char *name, const void *bytes, size_t size);
+
+/* Runs a command there, with the test programs' folder in $guests. Returns its status. */
+int fixture_shell(const char *command);
 
 /* Finishes the file if need be, and runs `hwtrace ARGUMENTS -i FILE`. Returns the output. */
 const char *fixture_run(const char *arguments);

@@ -10,7 +10,17 @@
 
 #include "base/buffer.h"
 
-#define TEST(name) static void name(void **state __attribute__((unused)))
+void unit_add(struct CMUnitTest test);
+
+/* Defines a test. The program's main(), in unit.c, runs them all. */
+#define TEST(name) TEST_BETWEEN(name, NULL, NULL)
+#define TEST_BETWEEN(name, before, after)                                                          \
+	static void name(void **state);                                                            \
+	__attribute__((constructor)) static void add_##name(void)                                  \
+	{                                                                                          \
+		unit_add((struct CMUnitTest)cmocka_unit_test_setup_teardown(name, before, after)); \
+	}                                                                                          \
+	static void name(void **state __attribute__((unused)))
 
 #define assert_ok(call)                                  \
 	do {                                             \

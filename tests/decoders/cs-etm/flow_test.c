@@ -1,4 +1,5 @@
 /* Packets written by hand from the specification, with the flow that they must give. */
+#include "aux/frames.h"
 #include "tests/support/etm_bytes.h"
 
 #define FLOW "-F flags,ip,addr"
@@ -270,30 +271,89 @@ TEST(speculation_goes_to_the_library)
 	assert_contains(fixture.err, "speculation");
 }
 
-int main(void)
+TEST(a_return_may_wait_on_the_stack_at_trace_info)
 {
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(kinds_follow_the_instruction),
-		cmocka_unit_test(an_interrupt_is_at_the_first_instruction_not_run),
-		cmocka_unit_test(an_exception_may_also_give_a_branch_target),
-		cmocka_unit_test(the_last_branch_of_a_buffer_is_kept),
-		cmocka_unit_test(waypoints_take_an_atom_but_are_no_branches),
-		cmocka_unit_test(a_return_may_wait_on_the_stack_at_an_exception),
-		cmocka_unit_test(atoms_between_trace_info_and_its_address_are_kept),
-		cmocka_unit_test(a_branch_takes_the_next_timestamp_or_else_the_last),
-		cmocka_unit_test(kernel_trace_goes_through_exceptions_and_switches),
-		cmocka_unit_test(missing_code_is_one_gap_up_to_the_next_known_address),
-		cmocka_unit_test(trace_that_does_not_fit_the_code_is_a_gap),
-		cmocka_unit_test(each_kind_of_loss_is_named),
-		cmocka_unit_test(a_packet_that_the_registers_rule_out_is_damage),
-		cmocka_unit_test(an_exception_without_its_address_is_damage),
-		cmocka_unit_test(a_return_with_an_empty_stack_is_a_gap_even_at_an_exception),
-		cmocka_unit_test(an_overflow_needs_no_sync_after_it),
-		cmocka_unit_test(a_cut_may_fall_on_the_first_sync),
-		cmocka_unit_test(a_trace_with_no_sync_point_fails),
-		cmocka_unit_test(aarch32_is_handed_to_the_library_and_back),
-		cmocka_unit_test(speculation_goes_to_the_library),
-	};
+	begin(HWT_ETM_CONFIG_RETSTACK);
+	RAW(START(0x100c), E, E, SYNC, E, AT(0x1014), SYSCALL(0x101c));
+	fixture_expect(FLOW, "tr strt 0 => 100c\ncall 100c => 1020\nreturn 1024 => 1010\n"
+			     "call 1010 => 1014\ntr end syscall 1018 => 0\n");
+}
 
-	return cmocka_run_group_tests(tests, NULL, fixture_remove);
+/* The trace unit starts afresh for each AUX record, so nothing of the last may be used. */
+TEST(no_state_is_carried_into_the_next_aux_record)
+{
+	begin(HWT_ETM_CONFIG_RETSTACK);
+	RAW(START(0x100c), E);
+	RAW(E, E, START(0x1020), E, IRQ(0x1010));
+	fixture_expect(FLOW, "tr strt 0 => 100c\ncall 100c => 1020\ntr end 1020 => 0\ngap 4\n"
+			     "tr strt 0 => 1020\ngap 6\n");
+}
+
+#define CYCLES(n) 0x0e, (n)
+#define TIMESTAMP_AFTER(t, n) 0x03, 0x80 | ((t)&0x7f), (t) >> 7, (n)
+
+TEST(cycle_counts_share_out_the_time_between_timestamps)
+{
+	begin(HWT_ETM_CONFIG_TIMESTAMP | HWT_ETM_CONFIG_CYCACC);
+	RAW(START(0x1000), TIMESTAMP_AFTER(1000, 0), E, CYCLES(10), E, CYCLES(30), E,
+	    ADDRESS(0x1010), TIMESTAMP_AFTER(2000, 60));
+	fixture_expect("--ns -F time,ip", "0.000001000: 0\n0.000001100: 1004\n0.000001400: 100c\n"
+					  "0.000002000: 1024\n0.000002000: 1010\n");
+}
+
+TEST(a_short_counter_may_wrap)
+{
+	prepare(HWT_ETM_CONFIG_TIMESTAMP);
+	fixture.metadata.conv.short_counter = true;
+	fixture.metadata.conv.cycles = 4000;
+	fixture.metadata.conv.mask = 4095;
+	fixture_begin(code, sizeof(code));
+	RAW(START(0x1000), TIMESTAMP(4090), E, TIMESTAMP(4), IRQ(0x100c));
+	fixture_expect("--ns -F time,ip", "0.000004090: 0\n0.000004100: 1004\n0.000004100: 100c\n");
+}
+
+TEST(a_bare_buffer_may_start_in_mid_packet)
+{
+	const uint8_t bytes[] = { 0x10, 0, E, START(0x100c), E, E, SYSCALL(0x1010) };
+	struct hwt_buffer frames HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	const char *expected = "0 => 100c\n100c => 1020\n1024 => 1010\n1010 => 0\n";
+
+	hwt_frames_pack(hwt_cursor_over(bytes, sizeof(bytes)), 0x22, &frames);
+	fixture_file("raw", bytes, sizeof(bytes));
+	fixture_file("frames", frames.bytes, frames.size);
+	fixture_file("code", code, sizeof(code));
+	fixture_expect("-F ip,addr --raw cs_etm -i raw --image code@0x1000 --reg trcconfigr=0x1041",
+		       expected);
+	assert_contains(fixture.err, "assuming TRCIDR0");
+	fixture_expect("-F ip,addr --raw cs_etm --formatted -i frames --image code@0x1000 --reg "
+		       "TRCCONFIGR=0x1041",
+		       expected);
+}
+
+#define THUMB_ADDRESS(a) \
+	0x9b, ((a) >> 1) & 0x7f, (uint8_t)((a) >> 8), (uint8_t)((a) >> 16), (uint8_t)((a) >> 24)
+
+TEST(m_profile_has_its_own_exception_numbers)
+{
+	const uint16_t thumb[] = { 0xbf00, 0xdf00, 0xbf00, 0x4770 }; /* nop; svc 0; nop; bx lr */
+	const uint8_t bytes[] = { SYNC,
+				  TRACE_ON,
+				  0x81,
+				  0x00,
+				  THUMB_ADDRESS(0x1000),
+				  0x06,
+				  0x17,
+				  THUMB_ADDRESS(0x1004),
+				  THUMB_ADDRESS(0x1004),
+				  E,
+				  THUMB_ADDRESS(0x1000),
+				  0x06,
+				  0x1f,
+				  THUMB_ADDRESS(0x1002) };
+
+	fixture_file("raw", bytes, sizeof(bytes));
+	fixture_file("code", thumb, sizeof(thumb));
+	fixture_expect(FLOW " --raw cs_etm -i raw --image code@0x1000 --cpu-model Cortex-M7",
+		       "tr strt 0 => 1000\nsyscall 1002 => 1004\nreturn 1006 => 1000\n"
+		       "tr end hw int 1002 => 0\n");
 }

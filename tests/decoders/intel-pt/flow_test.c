@@ -1,7 +1,7 @@
 /* Packets from libipt's encoder, with the flow and the times that the SDM says they must give. */
-#include <intel-pt.h>
+#include <stdio.h>
 
-#include "tests/support/fixture.h"
+#include "tests/support/pt_words.h"
 
 #define FLOW "-F flags,ip,addr"
 
@@ -24,106 +24,16 @@ static const uint8_t code[] = {
 };
 // clang-format on
 
-static struct pt_packet ip_packet(enum pt_packet_type type, const char *value)
-{
-	struct pt_packet packet = { .type = type };
-
-	packet.payload.ip.ipc = value ? pt_ipc_sext_48 : pt_ipc_suppressed;
-	packet.payload.ip.ip = value ? strtoull(value, NULL, 16) : 0;
-	return packet;
-}
-
-static struct pt_packet tnt_packet(const char *bits)
-{
-	struct pt_packet packet = { .type = strlen(bits) > 6 ? ppt_tnt_64 : ppt_tnt_8 };
-
-	for (; *bits; bits++, packet.payload.tnt.bit_size++)
-		packet.payload.tnt.payload = packet.payload.tnt.payload << 1 | (*bits == 'T');
-	return packet;
-}
-
-/* One word of a trace, such as "psb", "tip=1009", "tnt=TN" or "tsc=500". Addresses are in hex. */
-static struct pt_packet packet_for(const char *name, const char *value)
-{
-	uint64_t n = value ? strtoull(value, NULL, 10) : 0;
-	const struct {
-		const char *name;
-		struct pt_packet packet;
-	} words[] = {
-		{ "psb", { .type = ppt_psb } },
-		{ "psbend", { .type = ppt_psbend } },
-		{ "ovf", { .type = ppt_ovf } },
-		{ "pad", { .type = ppt_pad } },
-		{ "tip", ip_packet(ppt_tip, value) },
-		{ "pge", ip_packet(ppt_tip_pge, value) },
-		{ "pgd", ip_packet(ppt_tip_pgd, value) },
-		{ "fup", ip_packet(ppt_fup, value) },
-		{ "tnt", tnt_packet(value ? value : "") },
-		{ "mode",
-		  { ppt_mode, 0,
-		    .payload.mode = { pt_mol_exec,
-				      .bits.exec = { .csl = n == 64, .csd = n == 32 } } } },
-		{ "tsx",
-		  { ppt_mode, 0,
-		    .payload.mode = { pt_mol_tsx,
-				      .bits.tsx = { .intx = n == 1, .abrt = n == 2 } } } },
-		{ "tsc", { ppt_tsc, 0, .payload.tsc = { n } } },
-		{ "tma", { ppt_tma, 0, .payload.tma = { .ctc = (uint16_t)n } } },
-		{ "mtc", { ppt_mtc, 0, .payload.mtc = { (uint8_t)n } } },
-		{ "cyc", { ppt_cyc, 0, .payload.cyc = { n } } },
-		{ "cbr", { ppt_cbr, 0, .payload.cbr = { (uint8_t)n } } },
-		{ "exstop", { ppt_exstop, 0, .payload.exstop = { .ip = 1 } } },
-	};
-
-	for (size_t i = 0; i < HWT_COUNT(words); i++) {
-		if (strcmp(words[i].name, name) == 0)
-			return words[i].packet;
-	}
-	return (struct pt_packet){ .type = ppt_invalid };
-}
-
-static size_t assemble(const char *text, uint8_t *bytes, size_t room)
-{
-	struct pt_config config = { .size = sizeof(config), .begin = bytes, .end = bytes + room };
-	struct pt_encoder *encoder = pt_alloc_encoder(&config);
-	char *copy = strdup(text), *rest = copy;
-	uint64_t size = 0;
-
-	for (char *value; (value = strsep(&rest, " "));) {
-		const char *name = strsep(&value, "=");
-		struct pt_packet packet = packet_for(strcmp(name, "junk") ? name : "pad", value);
-
-		assert_true(pt_enc_next(encoder, &packet) > 0);
-		pt_enc_get_offset(encoder, &size);
-		if (strcmp(name, "junk") == 0)
-			bytes[size - 1] = 0xd9;
-	}
-	pt_free_encoder(encoder);
-	free(copy);
-	return size;
-}
-
-static void add_trace(const char *text, struct fixture_trace how)
-{
-	uint8_t bytes[1024];
-
-	how.size = assemble(text, bytes, sizeof(bytes));
-	how.bytes = bytes;
-	fixture_trace(how);
-}
-
 static void record(const char *text)
 {
 	fixture_new(HWT_PROTOCOL_INTEL_PT, 0);
 	fixture_begin(code, sizeof(code));
-	add_trace(text, (struct fixture_trace){ .per_thread = true });
+	pt_add_trace(text, (struct fixture_trace){ .per_thread = true });
 }
-
-#define START "psb psbend mode=64 "
 
 TEST(branches_and_compressed_returns)
 {
-	record(START "pge=1000 tnt=TT tip=1010 tnt=T pgd");
+	record(PT_START "pge=1000 tnt=TT tip=1010 tnt=T pgd");
 	fixture_expect(
 		FLOW,
 		"tr strt 0 => 1000\njcc 1001 => 1004\ncall 1004 => 1010\nreturn 1012 => 1009\n"
@@ -133,20 +43,20 @@ TEST(branches_and_compressed_returns)
 
 TEST(a_tip_may_be_deferred_behind_a_long_tnt)
 {
-	record(START "pge=1000 tnt=NTNTNTTT tip=1000 tip=1000 tip=1000 tip=100b pgd");
+	record(PT_START "pge=1000 tnt=NTNTNTTT tip=1000 tip=1000 tip=1000 tip=100b pgd");
 	fixture_expect_counts(33, 14, 0);
 }
 
 TEST(a_call_to_the_next_instruction_is_not_on_the_return_stack)
 {
-	record(START "pge=1009 tip=1015 tnt=T pgd");
+	record(PT_START "pge=1009 tip=1015 tnt=T pgd");
 	fixture_expect(FLOW, "tr strt 0 => 1009\ncall 1009 => 1015\ncall 1015 => 101a\nreturn 101a "
 			     "=> 100b\ntr end syscall 100c => 0\n");
 }
 
 TEST(the_return_stack_outlasts_an_interrupt)
 {
-	record(START "pge=1004 fup=1011 pgd pge=1011 tnt=T fup=1009 pgd");
+	record(PT_START "pge=1004 fup=1011 pgd pge=1011 tnt=T fup=1009 pgd");
 	fixture_expect(FLOW, "tr strt 0 => 1004\ncall 1004 => 1010\ntr end async 1011 => 0\n"
 			     "tr strt 0 => 1011\nreturn 1012 => 1009\ntr end async 1009 => 0\n");
 	fixture_expect_counts(4, 2, 0);
@@ -154,8 +64,8 @@ TEST(the_return_stack_outlasts_an_interrupt)
 
 TEST(a_psb_may_fall_inside_a_block)
 {
-	record(START "pge=1000 tnt=T psb mode=64 fup=1011 psbend tip=100b psb mode=64 fup=100c "
-		     "psbend pgd");
+	record(PT_START "pge=1000 tnt=T psb mode=64 fup=1011 psbend tip=100b psb mode=64 fup=100c "
+			"psbend pgd");
 	fixture_expect(FLOW, "tr strt 0 => 1000\njcc 1001 => 1004\ncall 1004 => 1010\nreturn 1012 "
 			     "=> 100b\ntr end syscall 100c => 0\n");
 	fixture_expect_counts(8, 4, 0);
@@ -169,21 +79,21 @@ TEST(erratum_bdm70_puts_a_fup_before_tracing_starts)
 
 TEST(traced_interrupts_filters_and_other_fups)
 {
-	record(START "pge=1000 exstop fup=1000 fup=1001 tip=1004 pgd=1010");
+	record(PT_START "pge=1000 exstop fup=1000 fup=1001 tip=1004 pgd=1010");
 	fixture_expect(FLOW, "tr strt 0 => 1000\nhw int 1001 => 1004\ntr end call 1004 => 1010\n");
 	fixture_expect_counts(2, 1, 0);
 }
 
 TEST(transactions_are_marked)
 {
-	record(START "pge=1000 tsx=1 fup=1001 tnt=T tsx=2 fup=1011 tip=100b pgd");
+	record(PT_START "pge=1000 tsx=1 fup=1001 tnt=T tsx=2 fup=1011 tip=100b pgd");
 	fixture_expect(FLOW, "tr strt 0 => 1000\njcc (x) 1001 => 1004\ncall (x) 1004 => 1010\ntx "
 			     "abrt 1011 => 100b\ntr end syscall 100c => 0\n");
 }
 
 TEST(decoding_goes_on_after_an_overflow)
 {
-	record(START "pge=1000 tnt=T ovf fup=100b pgd pge=1000 ovf pge=100b pgd");
+	record(PT_START "pge=1000 tnt=T ovf fup=100b pgd pge=1000 ovf pge=100b pgd");
 	fixture_expect(FLOW,
 		       "tr strt 0 => 1000\njcc 1001 => 1004\ngap 7\ntr strt 0 => 100b\ntr end "
 		       "syscall 100c => 0\n"
@@ -193,8 +103,9 @@ TEST(decoding_goes_on_after_an_overflow)
 
 TEST(missing_code_is_one_gap_even_across_a_cut)
 {
-	record(START "pge=1009 tip=8000 tnt=TN pgd psb psbend mode=64 pge=8100 tnt=T psb mode=64 "
-		     "fup=8200 psbend tip=100b pgd");
+	record(PT_START
+	       "pge=1009 tip=8000 tnt=TN pgd psb psbend mode=64 pge=8100 tnt=T psb mode=64 "
+	       "fup=8200 psbend tip=100b pgd");
 	fixture_expect(FLOW, "tr strt 0 => 1009\ncall 1009 => 8000\ngap 5\ntr strt 0 => 100b\ntr "
 			     "end syscall 100c => 0\n");
 	fixture_expect_counts(3, 2, 1);
@@ -202,7 +113,7 @@ TEST(missing_code_is_one_gap_even_across_a_cut)
 
 TEST(a_return_to_a_call_in_a_gap_is_not_guessed)
 {
-	record(START "pge=1009 tip=8000 tip=1010 tnt=T tip=100b pgd");
+	record(PT_START "pge=1009 tip=8000 tip=1010 tnt=T tip=100b pgd");
 	fixture_expect(FLOW, "tr strt 0 => 1009\ncall 1009 => 8000\ngap 5\ntr strt 0 => 1010\ngap "
 			     "6\ntr strt 0 => 100b\ntr end syscall 100c => 0\n");
 	assert_contains(fixture.err, "a return whose call was not decoded");
@@ -210,7 +121,7 @@ TEST(a_return_to_a_call_in_a_gap_is_not_guessed)
 
 TEST(a_loop_that_needs_no_packets_ends)
 {
-	record(START "pge=1013 tnt=T tip=100b pgd");
+	record(PT_START "pge=1013 tnt=T tip=100b pgd");
 	fixture_run("report");
 	assert_contains(fixture.err, "does not fit the code at 0x1013");
 	fixture_run("report --engine reference");
@@ -219,11 +130,11 @@ TEST(a_loop_that_needs_no_packets_ends)
 
 TEST(each_kind_of_loss_is_named)
 {
-	record("tnt=T " START "pge=1000 tnt=T junk tip=1000 " START "pge=100b pgd");
-	add_trace("pge=1000 tnt=T",
-		  (struct fixture_trace){ .per_thread = true, .flags = PERF_AUX_FLAG_TRUNCATED });
-	add_trace(START "pge=100b pgd", (struct fixture_trace){ .per_thread = true });
-	add_trace("pge=100b pgd", (struct fixture_trace){ .per_thread = true, .unsaved = true });
+	record("tnt=T " PT_START "pge=1000 tnt=T junk tip=1000 " PT_START "pge=100b pgd");
+	pt_add_trace("pge=1000 tnt=T", (struct fixture_trace){ .per_thread = true,
+							       .flags = PERF_AUX_FLAG_TRUNCATED });
+	pt_add_trace(PT_START "pge=100b pgd", (struct fixture_trace){ .per_thread = true });
+	pt_add_trace("pge=100b pgd", (struct fixture_trace){ .per_thread = true, .unsaved = true });
 	fixture_expect(FLOW, "gap 4\ntr strt 0 => 1000\njcc 1001 => 1004\ngap 3\ntr strt 0 => "
 			     "100b\ntr end syscall 100c => 0\n"
 			     "tr strt 0 => 1000\njcc 1001 => 1004\ntr end 1004 => 0\ngap 8\n"
@@ -241,7 +152,7 @@ TEST(a_cut_may_fall_on_the_first_sync)
 TEST(a_packet_may_span_two_padded_buffers)
 {
 	uint8_t bytes[128];
-	size_t size = assemble(START "pge=100b pgd", bytes, sizeof(bytes));
+	size_t size = pt_assemble(PT_START "pge=100b pgd", bytes, sizeof(bytes));
 
 	fixture_new(HWT_PROTOCOL_INTEL_PT, 0);
 	fixture_begin(code, sizeof(code));
@@ -253,8 +164,8 @@ TEST(a_packet_may_span_two_padded_buffers)
 TEST(code_in_32_bit_mode_is_handed_to_the_library)
 {
 	/* The last return is compressed against a call that the fast engine decoded. */
-	record(START "pge=1009 tip=101b mode=32 tip=101d mode=64 tip=1012 tnt=T pgd " START
-		     "pge=100b pgd");
+	record(PT_START "pge=1009 tip=101b mode=32 tip=101d mode=64 tip=1012 tnt=T pgd " PT_START
+			"pge=100b pgd");
 	fixture_expect(FLOW,
 		       "tr strt 0 => 1009\ncall 1009 => 101b\njmp 101b => 101d\nreturn 101f => "
 		       "1012\nreturn 1012 => 100b\n"
@@ -283,9 +194,9 @@ TEST(a_branch_takes_the_time_at_its_packet)
 {
 	/* MTC 255 is crystal 2040, 4 after the TMA. The counter then wraps, and 1 is 16 later. */
 	begin_timed(3);
-	add_trace("psb tsc=1000 tma=2036 cbr=10 psbend mode=64 cyc=5 pge=1000 mtc=255 tnt=T "
-		  "cyc=500 tnt=T mtc=1 tip=100b cyc=1 pgd",
-		  (struct fixture_trace){ .per_thread = true });
+	pt_add_trace("psb tsc=1000 tma=2036 cbr=10 psbend mode=64 cyc=5 pge=1000 mtc=255 tnt=T "
+		     "cyc=500 tnt=T mtc=1 tip=100b cyc=1 pgd",
+		     (struct fixture_trace){ .per_thread = true });
 	fixture_expect(TIMES, "0.000001010: 0\n0.000001040: 1001\n0.000001040: 1004\n0.000001200: "
 			      "1012\n0.000001200: 1009\n0.000001202: 100c\n");
 }
@@ -294,8 +205,8 @@ TEST(a_long_mtc_period_has_bits_that_tma_lacks)
 {
 	/* The crystal is at 0x13ff0. MTC 0x50 is 0x14000, and MTC 0x91 is 0x24400. */
 	begin_timed(10);
-	add_trace("psb tsc=1000 tma=16368 psbend mode=64 mtc=80 pge=100b mtc=145 pgd",
-		  (struct fixture_trace){ .per_thread = true });
+	pt_add_trace("psb tsc=1000 tma=16368 psbend mode=64 mtc=80 pge=100b mtc=145 pgd",
+		     (struct fixture_trace){ .per_thread = true });
 	fixture_expect(TIMES, "0.000001160: 0\n0.000666760: 100c\n");
 }
 
@@ -311,10 +222,10 @@ TEST(threads_follow_the_switch_records)
 	switch_in(0, 100, 900);
 	switch_in(1, 101, 950);
 	switch_in(0, 101, 1900);
-	add_trace("psb tsc=1000 psbend mode=64 pge=100b pgd tsc=2000 pge=100c pgd",
-		  (struct fixture_trace){ .cpu = 0 });
-	add_trace("psb tsc=1500 psbend mode=64 pge=1000 fup=1001 pgd",
-		  (struct fixture_trace){ .cpu = 1 });
+	pt_add_trace("psb tsc=1000 psbend mode=64 pge=100b pgd tsc=2000 pge=100c pgd",
+		     (struct fixture_trace){ .cpu = 0 });
+	pt_add_trace("psb tsc=1500 psbend mode=64 pge=1000 fup=1001 pgd",
+		     (struct fixture_trace){ .cpu = 1 });
 	fixture_expect("-F tid,cpu,addr",
 		       "100 [000] => 100b\n100 [000] => 0\n101 [001] => 1000\n101 [001] => 0\n101 "
 		       "[000] => 100c\n101 [000] => 0\n");
@@ -322,29 +233,80 @@ TEST(threads_follow_the_switch_records)
 	fixture_expect("-F addr --time 0.0000012,0.0000019", "=> 1000\n=> 0\n");
 }
 
-int main(void)
+TEST(a_tip_that_may_have_been_deferred_is_no_place_to_go_on_from)
 {
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(branches_and_compressed_returns),
-		cmocka_unit_test(a_tip_may_be_deferred_behind_a_long_tnt),
-		cmocka_unit_test(a_call_to_the_next_instruction_is_not_on_the_return_stack),
-		cmocka_unit_test(the_return_stack_outlasts_an_interrupt),
-		cmocka_unit_test(a_psb_may_fall_inside_a_block),
-		cmocka_unit_test(erratum_bdm70_puts_a_fup_before_tracing_starts),
-		cmocka_unit_test(traced_interrupts_filters_and_other_fups),
-		cmocka_unit_test(transactions_are_marked),
-		cmocka_unit_test(decoding_goes_on_after_an_overflow),
-		cmocka_unit_test(missing_code_is_one_gap_even_across_a_cut),
-		cmocka_unit_test(a_return_to_a_call_in_a_gap_is_not_guessed),
-		cmocka_unit_test(a_loop_that_needs_no_packets_ends),
-		cmocka_unit_test(each_kind_of_loss_is_named),
-		cmocka_unit_test(a_cut_may_fall_on_the_first_sync),
-		cmocka_unit_test(a_packet_may_span_two_padded_buffers),
-		cmocka_unit_test(code_in_32_bit_mode_is_handed_to_the_library),
-		cmocka_unit_test(a_branch_takes_the_time_at_its_packet),
-		cmocka_unit_test(a_long_mtc_period_has_bits_that_tma_lacks),
-		cmocka_unit_test(threads_follow_the_switch_records),
-	};
+	/* The last bit is that of the return at 1012, and the last TIP is not. */
+	record(PT_START
+	       "pge=1009 tip=8000 tnt=NNNNNNNT tip=1010 tip=1000 fup=1000 pgd pge=100b pgd");
+	fixture_expect(FLOW, "tr strt 0 => 1009\ncall 1009 => 8000\ngap 5\ntr strt 0 => 100b\n"
+			     "tr end syscall 100c => 0\n");
+}
 
-	return cmocka_run_group_tests(tests, NULL, fixture_remove);
+TEST(a_return_stack_and_a_last_ip_outlast_a_cut_between_aux_records)
+{
+	uint8_t bytes[128];
+	size_t size =
+		pt_assemble(PT_START "pge=1004 tnt=T tip=1010 tnt=T pgd", bytes, sizeof(bytes));
+
+	for (size_t cut = 1; cut < size; cut += 3) {
+		fixture_new(HWT_PROTOCOL_INTEL_PT, 0);
+		fixture_begin(code, sizeof(code));
+		fixture_trace((struct fixture_trace){ bytes, cut, .per_thread = true });
+		fixture_trace(
+			(struct fixture_trace){ bytes + cut, size - cut, .per_thread = true });
+		fixture_expect_counts(10, 5, 0);
+	}
+}
+
+TEST(time_goes_on_when_the_56_bits_of_a_tsc_packet_wrap)
+{
+	begin_timed(3);
+	pt_add_trace("psb tsc=72057594037927000 psbend mode=64 pge=100b tsc=64 pgd",
+		     (struct fixture_trace){ .per_thread = true, .reference = HWT_BIT(56) + 100 });
+	fixture_expect(TIMES, "72057594.037927000: 0\n72057594.037928000: 100c\n");
+}
+
+/* The kernel's trace does not stop for the switch, which falls between two of its branches. */
+TEST(branches_before_a_switch_stay_with_the_old_thread)
+{
+	fixture_new(HWT_PROTOCOL_INTEL_PT, HWT_PT_CONFIG_TSC);
+	fixture.events[FIXTURE_TRACE_EVENT].attr.exclude_kernel = 0;
+	fixture_begin(code, sizeof(code));
+	switch_in(0, 100, 900);
+	switch_in(0, 101, 1500);
+	pt_add_trace(
+		"psb tsc=1000 psbend mode=64 pge=1000 tsc=1400 tnt=TT tsc=1600 tip=1010 tnt=T pgd",
+		(struct fixture_trace){ .cpu = 0, .cpu_wide = true });
+	fixture_expect("-F tid,ip",
+		       "100 0\n100 1001\n100 1004\n100 1012\n101 1009\n101 1012\n101 100c\n");
+}
+
+TEST(snapshots_that_overlap_count_once)
+{
+	const char *const periods[] = { "psb tsc=1 psbend mode=64 pge=100b pgd ",
+					"psb tsc=2 psbend mode=64 pge=1009 tip=100b pgd ",
+					"psb tsc=3 psbend mode=64 pge=100c pgd" };
+	char text[256];
+
+	fixture_new(HWT_PROTOCOL_INTEL_PT, 0);
+	fixture.metadata.pt.snapshot = true;
+	fixture_begin(code, sizeof(code));
+	snprintf(text, sizeof(text), "%s%spad", periods[0], periods[1]);
+	pt_add_trace(text, (struct fixture_trace){ .per_thread = true, .skipped = 4096 });
+	snprintf(text, sizeof(text), "pgd %spad %s", periods[1], periods[2]);
+	pt_add_trace(text, (struct fixture_trace){ .per_thread = true, .skipped = 4096 });
+	fixture_expect("--itrace=r -F addr", "=> 100b\n=> 1009\n=> 100c\n");
+}
+
+TEST(a_bare_buffer_may_start_in_mid_packet)
+{
+	uint8_t bytes[128];
+	size_t size = pt_assemble("tip=1000 tnt=T " PT_START "pge=100b pgd", bytes, sizeof(bytes));
+
+	fixture_file("bare", bytes + 3, size - 3);
+	fixture_file("code", code, sizeof(code));
+	fixture_expect("-i bare --raw intel_pt --image code@0x1000 --strict " FLOW,
+		       "tr strt 0 => 100b\ntr end syscall 100c => 0\n");
+	fixture_expect("-i - --raw intel_pt --image code:0xb:3@0x100b <bare " FLOW,
+		       "tr strt 0 => 100b\ntr end syscall 100c => 0\n");
 }

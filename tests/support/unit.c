@@ -1,0 +1,16 @@
+#include "tests/support/fixture.h"
+
+static struct CMUnitTest tests[128];
+static size_t count;
+
+void unit_add(struct CMUnitTest test)
+{
+	if (count == HWT_COUNT(tests))
+		abort();
+	tests[count++] = test;
+}
+
+int main(void)
+{
+	return !count || _cmocka_run_group_tests("tests", tests, count, NULL, fixture_remove);
+}
