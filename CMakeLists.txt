@@ -36,14 +36,14 @@ target_link_libraries(hwtrace-qemu PRIVATE dep::elf dep::dw dep::zydis Threads::
 # One library for each layer would add nothing: scripts/lint checks the order of includes.
 file(GLOB core_sources CONFIGURE_DEPENDS
      base/*.c perfdata/*.c metadata/*.c aux/*.c image/*.c decoders/*.c decoders/*/*.c
-     input/*.c flow/*.c output/*.c record/*.c record/kernel/*.c record/emulate/*.c
+     input/*.c flow/*.c output/*.c output/*/*.c record/*.c record/kernel/*.c record/emulate/*.c
      selftest/*.c)
 if(NOT TARGET dep::ipt)
   list(FILTER core_sources EXCLUDE REGEX "/libipt\\.c$")
 endif()
 add_library(hwt-core STATIC ${core_sources})
 target_link_libraries(hwt-core PUBLIC dep::elf dep::dw dep::iberty dep::zydis dep::opencsd
-                      dep::zstd dep::lzma dep::inih $<TARGET_NAME_IF_EXISTS:dep::ipt> Threads::Threads)
+                      dep::capstone dep::zstd dep::lzma dep::inih $<TARGET_NAME_IF_EXISTS:dep::ipt> Threads::Threads)
 if(HWTRACE_SANITIZE)
   target_compile_options(hwt-core PUBLIC -fsanitize=${HWTRACE_SANITIZE} -fno-sanitize-recover=all
                          -fno-omit-frame-pointer)

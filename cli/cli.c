@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "cli/reading.h"
+#include "cli/terminal.h"
 
 void cli_say(const char *format, ...)
 {
@@ -17,6 +18,7 @@ void cli_say(const char *format, ...)
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
 	hwt_buffer_name(&safe, text);
+	cli_hide_progress();
 	fprintf(stderr, "hwtrace: %s\n", safe.failed ? format : hwt_buffer_string(&safe));
 }
 

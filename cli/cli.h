@@ -21,8 +21,8 @@ struct cli_command {
 	int (*run)(int argc, char **argv);
 };
 
-extern const struct cli_command cli_record, cli_decode, cli_report, cli_info, cli_dump, cli_inject,
-	cli_doctor, cli_test;
+extern const struct cli_command cli_record, cli_decode, cli_report, cli_info, cli_dump, cli_export,
+	cli_inject, cli_doctor, cli_test;
 
 /* One line on standard error. Control characters in it are escaped. */
 void cli_say(const char *format, ...) HWT_PRINTF(1);

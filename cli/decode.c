@@ -5,8 +5,14 @@ enum {
 	PER_THREAD = CLI_FIRST_OWN_OPTION,
 	FORMAT,
 	ITRACE,
-	NANOSECONDS
+	NANOSECONDS,
+	INSTRUCTIONS,
+	CALLS,
+	LAST,
+	FULL_STACK
 };
+
+#define MOST_LAST_LINES 1000000
 
 struct decode {
 	struct cli_reading reading;
@@ -38,9 +44,44 @@ static enum hwt_status take(void *context, int option, const char *argument, str
 	case NANOSECONDS:
 		decode->lines.nanoseconds = true;
 		return HWT_OK;
+	case INSTRUCTIONS:
+		decode->lines.instructions = true;
+		return HWT_OK;
+	case CALLS:
+		decode->lines.calls = true;
+		return HWT_OK;
+	case LAST:
+		return cli_parse_number("--last", argument, 1, MOST_LAST_LINES, &decode->lines.last,
+					err);
+	case FULL_STACK:
+		decode->lines.full_stack = true;
+		return HWT_OK;
 	default:
 		return cli_reading_take(&decode->reading, option, argument, err);
 	}
+}
+
+static bool has_own_form(const struct hwt_line_options *lines)
+{
+	return lines->instructions || lines->calls || lines->last;
+}
+
+static enum hwt_status check(const struct decode *decode, struct hwt_error *err)
+{
+	const struct hwt_line_options *lines = &decode->lines;
+
+	if (lines->json && decode->field_lists.count)
+		return hwt_fail(
+			err, HWT_ERR_USAGE,
+			"-F chooses columns of text; --format jsonl always has every field");
+	if (decode->has_itrace && has_own_form(lines))
+		return hwt_fail(err, HWT_ERR_USAGE,
+				"--itrace does not go with --insn, --calls or --last");
+	if (lines->calls && (lines->instructions || lines->last))
+		return hwt_fail(err, HWT_ERR_USAGE, "--calls does not go with --insn or --last");
+	if (lines->full_stack && !lines->last)
+		return hwt_fail(err, HWT_ERR_USAGE, "--full-stack goes with --last");
+	return HWT_OK;
 }
 
 static enum hwt_status print(struct decode *decode, int argc, char **argv, struct hwt_error *err)
@@ -52,20 +93,22 @@ static enum hwt_status print(struct decode *decode, int argc, char **argv, struc
 		{ "format", required_argument, NULL, FORMAT },
 		{ "itrace", optional_argument, NULL, ITRACE },
 		{ "ns", no_argument, NULL, NANOSECONDS },
+		{ "insn", no_argument, NULL, INSTRUCTIONS },
+		{ "calls", no_argument, NULL, CALLS },
+		{ "last", required_argument, NULL, LAST },
+		{ "full-stack", no_argument, NULL, FULL_STACK },
 		{ 0 },
 	};
 	static const struct cli_syntax syntax = { CLI_READING_LETTERS "F:", options, take };
 	struct cli_reading *reading = &decode->reading;
 
 	reading->options.segment_size = HWT_SEGMENT_SIZE_FOR_TEXT;
-	reading->options.wants_samples = true;
+	reading->prints_at_once = true;
 	HWT_TRY(cli_reading_parse(reading, &syntax, argc, argv, decode, err));
-	if (decode->lines.json && decode->field_lists.count)
-		return hwt_fail(
-			err, HWT_ERR_USAGE,
-			"-F chooses columns of text; --format jsonl always has every field");
-	HWT_TRY(cli_reading_open_for(reading, &decode->lines.itrace, decode->has_itrace, err));
-
+	HWT_TRY(check(decode, err));
+	reading->options.wants_samples = !has_own_form(&decode->lines);
+	HWT_TRY(cli_reading_open_for(reading, &decode->lines.itrace,
+				     decode->has_itrace || has_own_form(&decode->lines), err));
 	hwt_default_fields(&reading->flow, &decode->lines);
 	hwt_vec_each(list, &decode->field_lists) {
 		HWT_TRY(hwt_parse_fields(*list, &decode->lines.fields, err));
@@ -89,16 +132,21 @@ static int run(int argc, char **argv)
 const struct cli_command cli_decode = {
 	.name = "decode",
 	.summary = "print the branches that ran",
+	// clang-format off
 	.help = "usage: hwtrace decode [OPTIONS]\n\n"
-		"Prints one line for each taken branch or ordinary sample, merged by time across "
-		"CPUs.\n\n"
-		"  -F, --fields LIST      as in perf script; +FIELD and -FIELD change the "
-		"default:\n"
-		"                         comm,pid,tid,cpu,time,period,event,flags,ip,sym,symoff,\n"
-		"                         dso,addr,uregs,synth,brstack,brstacksym\n"
-		"      --per-thread       each thread's whole flow, thread after thread\n"
-		"      --format FORMAT    text or jsonl (text)\n" CLI_ITRACE_HELP(
-			"be") "      --ns               times in nanoseconds\n",
+	"Prints one line for each taken branch or ordinary sample, merged by time across CPUs.\n\n"
+	"      --insn             each instruction instead, with its disassembly and source line\n"
+	"      --calls            each call instead, indented by its depth\n"
+	"      --last N           only the last N branches or instructions, and the stack there\n"
+	"      --full-stack       decode all of the trace for that stack\n"
+	"      --per-thread       each thread's whole flow, thread after thread\n"
+	"  -F, --fields LIST      as in perf script; +FIELD and -FIELD change the default:\n"
+	"                         comm,pid,tid,cpu,time,period,event,flags,ip,sym,symoff,\n"
+	"                         dso,addr,uregs,synth,brstack,brstacksym\n"
+	"      --format FORMAT    text or jsonl (text)\n"
+	CLI_ITRACE_HELP("be")
+	"      --ns               times in nanoseconds\n",
+	// clang-format on
 	.reads_trace = true,
 	.run = run,
 };

@@ -6,23 +6,25 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "base/workers.h"
+#include "cli/terminal.h"
 #include "output/words.h"
 
 #define MOST_JOBS 1024
 #define MOST_PROBLEMS_SHOWN 20
 
+// clang-format off
 const char cli_reading_help[] =
 	"\nFor every command that reads a recording:\n"
-	"  -i, --input INPUT      a perf.data file or folder, - for a pipe, or an Arm snapshot "
-	"(perf.data)\n"
+	"  -i, --input INPUT      a perf.data file or folder, - for a pipe, or an Arm snapshot\n"
+	"                         (perf.data). Counts are merged from several, or from @LIST\n"
 	"      --buffer NAME      only this buffer of an Arm snapshot\n"
 	"      --raw PROTOCOL     INPUT is a bare buffer of intel_pt or cs_etm\n"
 	"      --formatted        that buffer has CoreSight formatter frames\n"
 	"      --reg NAME=VALUE   a register of its trace unit, such as TRCCONFIGR=0x1041\n"
-	"      --cpu-model MODEL  Intel's FAMILY/MODEL/STEPPING, for errata; or Cortex-M or "
-	"Cortex-R\n"
-	"      --image FILE[:OFFSET:SIZE][@ADDRESS]\n"
+	"      --cpu-model MODEL  Intel's FAMILY/MODEL/STEPPING, for errata; or Cortex-M or Cortex-R\n"
+"      --image FILE[:OFFSET:SIZE][@ADDRESS]\n"
 	"                         code at an address; an ELF file alone loads at its own\n"
 	"      --symfs DIR        find code at DIR/path, else under DIR by build ID, else by name\n"
 	"      --buildid-dir DIR  perf's build-ID cache (~/.debug)\n"
@@ -37,6 +39,7 @@ const char cli_reading_help[] =
 	"      --segment-size N   bytes of trace for each piece of work; 0 leaves it uncut\n"
 	"      --strict           fail on any gap or warning\n"
 	"  -v, --verbose          also say what was assumed\n";
+// clang-format on
 
 void cli_reading_init(struct cli_reading *reading, const struct cli_command *command)
 {
@@ -101,6 +104,32 @@ static enum hwt_status take_folder(const char *flag, const char *path, const cha
 	return HWT_OK;
 }
 
+/* One path to a line. */
+static enum hwt_status take_list(struct cli_reading *reading, const char *name,
+				 struct hwt_error *err)
+{
+	struct hwt_buffer file HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	size_t before = reading->paths.count;
+
+	HWT_TRY(hwt_read_whole(name, &file, err));
+
+	struct hwt_cursor text = hwt_cursor_of(&file);
+	hwt_text_take(&text, HWT_BYTE_ORDER_MARK);
+	while (hwt_cursor_left(&text)) {
+		struct hwt_cursor line = hwt_text_trim(hwt_text_line(&text));
+
+		if (!hwt_cursor_left(&line) || hwt_text_take(&line, "#"))
+			continue;
+
+		const char *path =
+			hwt_arena_printf(&reading->listed, "%.*s", HWT_TEXT_ARGUMENTS(line));
+		HWT_TRY(path ? hwt_vec_add(&reading->paths, path, err) : hwt_no_memory(err));
+	}
+	return reading->paths.count > before
+		       ? HWT_OK
+		       : hwt_fail(err, HWT_ERR_CORRUPT, "%s lists no input", name);
+}
+
 static enum hwt_status take_input_option(struct hwt_input *input, int option, const char *argument,
 					 struct hwt_error *err)
 {
@@ -132,11 +161,8 @@ static enum hwt_status take_input_option(struct hwt_input *input, int option, co
 	case CLI_CPU_MODEL:
 		input->cpu_model = argument;
 		break;
-	case CLI_BUFFER:
-		input->buffer = argument;
-		break;
 	default:
-		input->path = argument;
+		input->buffer = argument;
 	}
 	return HWT_OK;
 }
@@ -151,6 +177,9 @@ enum hwt_status cli_reading_take(void *context, int option, const char *argument
 	unsigned choice;
 
 	switch (option) {
+	case 'i':
+		return *argument == '@' ? take_list(reading, argument + 1, err)
+					: hwt_vec_add(&reading->paths, argument, err);
 	case 'C':
 		return hwt_idset_parse(&options->selection.cpus, argument, "CPUs", err);
 	case CLI_PID:
@@ -168,6 +197,7 @@ enum hwt_status cli_reading_take(void *context, int option, const char *argument
 		options->engine = choice;
 		break;
 	case CLI_SEGMENT_SIZE:
+		reading->has_segment_size = true;
 		return cli_parse_number("--segment-size", argument, 0, UINT32_MAX,
 					&options->segment_size, err);
 	case CLI_STRICT:
@@ -203,15 +233,30 @@ enum hwt_status cli_reading_parse(struct cli_reading *reading, const struct cli_
 	if (optind < argc)
 		return hwt_fail(err, HWT_ERR_USAGE, "unexpected '%s'; name the recording with -i",
 				argv[optind]);
-	return check_access(reading, err);
+	if (!reading->paths.count)
+		HWT_TRY(hwt_vec_add(&reading->paths, reading->input.path, err));
+	reading->input.path = reading->paths.items[0];
+	return reading->paths.count == 1 ? check_access(reading, err) : HWT_OK;
+}
+
+enum hwt_status cli_reading_protect(const struct cli_reading *reading, const char *path,
+				    struct hwt_error *err)
+{
+	const struct hwt_search_options *search = &reading->input.search;
+	bool is_read = (search->binary && hwt_is_same_file(path, search->binary)) ||
+		       (search->vmlinux && hwt_is_same_file(path, search->vmlinux));
+
+	hwt_vec_each(input, &reading->paths)
+		is_read |= hwt_is_same_file(path, *input);
+	return is_read ? hwt_fail(err, HWT_ERR_USAGE, "%s is an input; give another name with -o",
+				  path)
+		       : HWT_OK;
 }
 
 enum hwt_status cli_reading_create(struct cli_reading *reading, const char *path, mode_t mode,
 				   struct hwt_error *err)
 {
-	if (hwt_is_same_file(path, reading->input.path))
-		return hwt_fail(err, HWT_ERR_USAGE, "%s is the input; give another name with -o",
-				path);
+	HWT_TRY(cli_reading_protect(reading, path, err));
 	HWT_TRY(hwt_draft_open(&reading->draft, path, mode, err));
 	reading->out.name = reading->draft.path;
 	reading->out.fd = reading->draft.fd;
@@ -220,6 +265,13 @@ enum hwt_status cli_reading_create(struct cli_reading *reading, const char *path
 
 enum hwt_status cli_reading_open(struct cli_reading *reading, struct hwt_error *err)
 {
+	if (reading->paths.count > 1 && !reading->merges)
+		return hwt_fail(err, HWT_ERR_USAGE,
+				"several inputs can be merged only as counts: by plain `report`, "
+				"and by `export` to autofdo, llvm, bolt, lcov or counts");
+	if (isatty(STDERR_FILENO) && !(reading->prints_at_once && isatty(reading->out.fd)) &&
+	    reading->paths.count == 1)
+		reading->options.progress = cli_show_progress;
 	HWT_TRY(hwt_recording_open(&reading->recording, &reading->input, err));
 	if (reading->recording.emulator)
 		hwt_note(&reading->recording.notes, HWT_NOTE_NOTICE,
@@ -315,33 +367,47 @@ static enum hwt_status judge(const struct cli_reading *reading, struct hwt_error
 	return HWT_OK;
 }
 
+enum hwt_status cli_reading_conclude(struct cli_reading *reading, enum hwt_status status,
+				     struct hwt_error *err)
+{
+	cli_say_notes(&reading->recording.notes, reading->verbose);
+	HWT_TRY(status);
+	say_problems(&reading->flow.summary, reading->verbose ? SIZE_MAX : MOST_PROBLEMS_SHOWN);
+	return judge(reading, err);
+}
+
+void cli_reading_close(struct cli_reading *reading)
+{
+	hwt_flow_fini(&reading->flow);
+	hwt_recording_close(&reading->recording);
+	memset(&reading->flow, 0, sizeof(reading->flow));
+	memset(&reading->recording, 0, sizeof(reading->recording));
+}
+
 int cli_reading_finish(struct cli_reading *reading, enum hwt_status status, struct hwt_error *err)
 {
 	struct hwt_selection *selection = &reading->options.selection;
 	struct hwt_error ignored;
 
 	/* What was printed before a failure shows where it happened. */
+	cli_hide_progress();
 	if (status == HWT_OK)
 		status = hwt_outlet_flush(&reading->out, err);
 	else
 		hwt_outlet_flush(&reading->out, &ignored);
-	cli_say_notes(&reading->recording.notes, reading->verbose);
-	if (status == HWT_OK) {
-		say_problems(&reading->flow.summary,
-			     reading->verbose ? SIZE_MAX : MOST_PROBLEMS_SHOWN);
-		status = judge(reading, err);
-	}
+	status = cli_reading_conclude(reading, status, err);
 	if (status == HWT_OK && reading->draft.path)
 		status = hwt_draft_publish(&reading->draft, err);
 	if (status == HWT_OK && reading->closing_words.size)
 		cli_say("%s", hwt_buffer_string(&reading->closing_words));
 
-	hwt_flow_fini(&reading->flow);
-	hwt_recording_close(&reading->recording);
+	cli_reading_close(reading);
 	hwt_outlet_fini(&reading->out);
 	hwt_draft_close(&reading->draft);
 	hwt_buffer_fini(&reading->closing_words);
 	hwt_input_fini(&reading->input);
+	hwt_vec_fini(&reading->paths);
+	hwt_arena_fini(&reading->listed);
 	hwt_idset_fini(&selection->cpus);
 	hwt_idset_fini(&selection->pids);
 	hwt_idset_fini(&selection->tids);

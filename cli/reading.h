@@ -57,9 +57,12 @@ extern const char cli_reading_help[];
 
 struct cli_reading {
 	const struct cli_command *command;
-	struct hwt_input input;
+	struct hwt_input input; /* its path is the first of `paths`, or the one being read */
+	HWT_VEC(const char *) paths;
+	struct hwt_arena listed; /* those that came from a file */
 	struct hwt_flow_options options;
-	bool strict, verbose;
+	bool strict, verbose, merges, has_segment_size;
+	bool prints_at_once; /* so a progress bar would get in its way on a terminal */
 	char default_cache[PATH_MAX];
 
 	struct hwt_recording recording;
@@ -76,6 +79,12 @@ cli_option_fn cli_reading_take;
 
 enum hwt_status cli_reading_parse(struct cli_reading *reading, const struct cli_syntax *syntax,
 				  int argc, char **argv, void *context, struct hwt_error *err);
+
+static inline void cli_reading_prefer_segments(struct cli_reading *reading, uint64_t size)
+{
+	if (!reading->has_segment_size)
+		reading->options.segment_size = size;
+}
 
 /* Turns `out` to a file, which appears only if the command succeeds. */
 enum hwt_status cli_reading_create(struct cli_reading *reading, const char *path, mode_t mode,
@@ -98,6 +107,17 @@ enum hwt_status cli_reading_open_for(struct cli_reading *reading, struct hwt_itr
 	"                         g[N] call stacks and l[N] last branches; sN skips N;\n" \
 	"                         Z ignores timestamps\n"
 // clang-format on
+
+/* Says what could not be decoded, and fails if that is too much. */
+enum hwt_status cli_reading_conclude(struct cli_reading *reading, enum hwt_status status,
+				     struct hwt_error *err);
+
+/* Makes way for another recording. */
+void cli_reading_close(struct cli_reading *reading);
+
+/* Fails if `path` is something that is being read. */
+enum hwt_status cli_reading_protect(const struct cli_reading *reading, const char *path,
+				    struct hwt_error *err);
 
 /* Flushes the output, says what could not be decoded, frees all, and gives the exit status. */
 int cli_reading_finish(struct cli_reading *reading, enum hwt_status status, struct hwt_error *err);

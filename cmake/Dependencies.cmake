@@ -20,6 +20,7 @@ hwt_find(iberty libiberty/demangle.h iberty)
 hwt_find(zstd zstd.h zstd)
 hwt_find(lzma lzma.h lzma)
 hwt_find(inih ini.h inih)
+hwt_find(capstone capstone/capstone.h capstone)
 hwt_find(zydis Zydis/Zydis.h Zydis)
 hwt_find(opencsd opencsd/c_api/opencsd_c_api.h opencsd_c_api)
 
@@ -29,4 +30,4 @@ if(HWTRACE_LIBIPT)
 endif()
 
 hwt_find(cmocka cmocka.h cmocka OPTIONAL)
-hwt_find(capstone capstone/capstone.h capstone OPTIONAL)
+

@@ -11,11 +11,15 @@ foreach(arch x86_64 aarch64)
 endforeach()
 
 # hwt_guest(NAME SOURCE [FLAG...]) builds NAME-ARCH in the current binary folder.
-# @ARCH@ in SOURCE stands for the architecture; one that has no such source is passed over.
+# @ARCH@ in SOURCE stands for the architecture; one that has no such source, or
+# no compiler for C++ source, is passed over.
 function(hwt_guest name source)
   foreach(ARCH ${HWT_GUEST_ARCHES})
     string(CONFIGURE ${CMAKE_CURRENT_SOURCE_DIR}/${source} path @ONLY)
-    if(EXISTS ${path})
+    if(source MATCHES "\\.cc$")
+      find_program(HWT_CXX_${ARCH} ${ARCH}-linux-gnu-g++)
+    endif()
+    if(EXISTS ${path} AND (HWT_CXX_${ARCH} OR NOT source MATCHES "\\.cc$"))
       add_custom_command(
         OUTPUT ${name}-${ARCH}
         COMMAND ${HWT_CC_${ARCH}} -O2 -g -Wall -Wextra -D_GNU_SOURCE -Wl,--build-id

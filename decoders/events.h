@@ -54,6 +54,13 @@ void hwt_run_advance(struct hwt_run *run, uint64_t insns);
 /* The same for those that start before the image offset `until`. Returns how many, at least 1. */
 uint64_t hwt_run_advance_to(struct hwt_run *run, uint64_t until);
 
+/* The code from one taken branch's target to the end of the next, or of the flow. */
+struct hwt_range {
+	struct hwt_place start;
+	uint64_t size;
+	enum hwt_mode mode;
+};
+
 enum hwt_gap_cause {
 	HWT_GAP_NO_MAPPING,
 	HWT_GAP_MISSING_CODE,
@@ -126,6 +133,7 @@ struct hwt_sink_ops {
 	/* These return false if memory ran out. */
 	bool (*count_run)(void *sink, const struct hwt_origin *origin, const struct hwt_run *run,
 			  uint64_t times);
-	/* Taken calls and jumps; not returns. */
+	/* Taken calls and jumps. With `count_range`, also returns, and branches out of sight. */
 	bool (*count_branch)(void *sink, const struct hwt_branch *branch, uint64_t times);
+	bool (*count_range)(void *sink, const struct hwt_range *range, uint64_t times);
 };

@@ -24,14 +24,15 @@ void hwt_graph_fini(struct hwt_graph *graph)
 	hwt_arena_fini(&graph->arena);
 }
 
-void hwt_graph_prune(struct hwt_graph *graph)
+bool hwt_graph_prune(struct hwt_graph *graph)
 {
 	const struct hwt_history *history = graph->history;
 
 	if (graph->block_arena.total + graph->arena.total < MOST_BYTES)
-		return;
+		return false;
 	hwt_graph_fini(graph);
 	hwt_graph_init(graph, history);
+	return true;
 }
 
 void hwt_graph_set_scene(struct hwt_graph *graph, struct hwt_scene scene, enum hwt_mode mode)

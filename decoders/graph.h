@@ -81,8 +81,8 @@ struct hwt_graph {
 void hwt_graph_init(struct hwt_graph *graph, const struct hwt_history *history);
 void hwt_graph_fini(struct hwt_graph *graph);
 
-/* Starts afresh if the graph has outgrown its share of memory, which invalidates every spot. */
-void hwt_graph_prune(struct hwt_graph *graph);
+/* Starts afresh if it has outgrown its share of memory. True if so: every spot is then invalid. */
+bool hwt_graph_prune(struct hwt_graph *graph);
 
 /* Chooses the code that addresses refer to from now on. */
 void hwt_graph_set_scene(struct hwt_graph *graph, struct hwt_scene scene, enum hwt_mode mode);

@@ -1,6 +1,6 @@
 #include <Zydis/Zydis.h>
 
-#include "decoders/insn.h"
+#include "decoders/disassemble.h"
 
 static ZydisDecoder decoder_for(enum hwt_mode mode)
 {
@@ -101,4 +101,23 @@ bool hwt_x86_can_fault(struct hwt_cursor code, enum hwt_mode mode)
 	       x86.mnemonic == ZYDIS_MNEMONIC_FWAIT || x86.meta.category == ZYDIS_CATEGORY_IO ||
 	       x86.meta.category == ZYDIS_CATEGORY_SYSTEM ||
 	       (x86.attributes & ZYDIS_ATTRIB_IS_PRIVILEGED);
+}
+
+bool hwt_x86_spell(struct hwt_cursor code, enum hwt_mode mode, uint64_t address,
+		   struct hwt_insn_text *out)
+{
+	ZydisDecoder decoder = decoder_for(mode);
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	ZydisDecodedInstruction x86;
+	ZydisFormatter formatter;
+
+	ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_ATT);
+	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
+	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
+				  ZYDIS_PADDING_DISABLED);
+	return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.at, hwt_cursor_left(&code), &x86,
+						   operands)) &&
+	       ZYAN_SUCCESS(ZydisFormatterFormatInstruction(&formatter, &x86, operands,
+							    x86.operand_count_visible, out->text,
+							    sizeof(out->text), address, NULL));
 }

@@ -62,6 +62,11 @@ struct hwt_yield {
 	 */
 	struct hwt_gap_state opening, closing;
 	bool opening_gap_printed;
+
+	/* Ranges at the edges are left for the ordered stage to join. Without a first, the last is
+	 * all. */
+	struct hwt_range first_range, last_range;
+	bool has_first_range;
 };
 
 struct hwt_walker;

@@ -1,7 +1,4 @@
-#include "decoders/walker.h"
-
-#define NOT_CALL_OR_JUMP \
-	(HWT_BRANCH_RETURN | HWT_BRANCH_ASYNC | HWT_BRANCH_SYSCALL | HWT_BRANCH_INTERRUPT)
+#include "decoders/tally.h"
 
 void hwt_walker_init(struct hwt_walker *walker, const struct hwt_history *history,
 		     const struct hwt_metadata *metadata)
@@ -16,6 +13,7 @@ void hwt_walker_fini(struct hwt_walker *walker)
 {
 	hwt_graph_fini(&walker->graph);
 	hwt_vec_fini(&walker->touched);
+	hwt_strides_fini(&walker->strides);
 }
 
 void hwt_walker_aim(struct hwt_walker *walker, const struct hwt_selection *selection,
@@ -25,179 +23,9 @@ void hwt_walker_aim(struct hwt_walker *walker, const struct hwt_selection *selec
 	walker->ops = ops;
 	walker->sink = sink;
 	walker->lists_runs = ops->run;
+	walker->counts_ranges = ops->count_range;
+	hwt_strides_clear(&walker->strides);
 	walker->timed = ops->branch || selection->by_time;
-}
-
-static bool is_heard(const struct hwt_walker *walker)
-{
-	return walker->selected && !walker->muted;
-}
-
-static struct hwt_place place_at(struct hwt_walker *walker, uint64_t address)
-{
-	const struct hwt_mapping *mapping = hwt_graph_mapping(&walker->graph, address);
-
-	if (!mapping)
-		return (struct hwt_place){ .address = address };
-	return (struct hwt_place){ address, mapping->image,
-				   address - mapping->start + mapping->offset };
-}
-
-/* ---- Runs, for sinks that want them in order ---- */
-
-static void flush_run(struct hwt_walker *walker)
-{
-	if (walker->pending.insns && walker->selected)
-		walker->ops->run(walker->sink, &walker->origin, &walker->pending,
-				 &walker->yield->output);
-	walker->pending.size = walker->pending.insns = 0;
-	walker->pending_in = NULL;
-}
-
-void hwt_walker_start_run(struct hwt_walker *walker, struct hwt_spot spot)
-{
-	const struct hwt_region *region = spot.block->region;
-
-	flush_run(walker);
-	walker->pending.start =
-		(struct hwt_place){ hwt_spot_start(spot), region->image, spot.block->offset };
-	walker->pending.mode = region->mode;
-	walker->pending_in = region;
-}
-
-static void list_run(struct hwt_walker *walker, const struct hwt_run *run)
-{
-	struct hwt_run *pending = &walker->pending;
-
-	if (pending->insns && pending->start.image == run->start.image &&
-	    pending->mode == run->mode &&
-	    pending->start.address + pending->size == run->start.address) {
-		pending->size += run->size;
-		pending->insns += run->insns;
-	} else {
-		flush_run(walker);
-		*pending = *run;
-	}
-}
-
-/* ---- Counts ---- */
-
-static void count_run(struct hwt_walker *walker, const struct hwt_run *run, uint64_t times,
-		      uint64_t taken)
-{
-	walker->yield->totals.instructions += run->insns * times;
-	walker->yield->totals.branches += taken;
-	if (walker->ops->count_run)
-		walker->out_of_memory |=
-			!walker->ops->count_run(walker->sink, &walker->origin, run, times);
-}
-
-static void count_branch(struct hwt_walker *walker, const struct hwt_branch *branch, uint64_t times)
-{
-	if (walker->ops->count_branch && !(branch->flags & NOT_CALL_OR_JUMP) && branch->to.image)
-		walker->out_of_memory |= !walker->ops->count_branch(walker->sink, branch, times);
-}
-
-static void count_edge(struct hwt_walker *walker, const struct hwt_block *from,
-		       const struct hwt_block *to, uint64_t times)
-{
-	if (!walker->selected || !to->region)
-		return;
-
-	struct hwt_branch branch = {
-		.flags = from->last.flags,
-		.from = { 0, from->region->image, from->offset + from->size - from->last.size },
-		.to = { 0, to->region->image, to->offset },
-	};
-	count_branch(walker, &branch, times);
-}
-
-void hwt_walker_touch(struct hwt_walker *walker, struct hwt_block *block)
-{
-	walker->out_of_memory |= !hwt_vec_push(&walker->touched, block);
-}
-
-void hwt_walker_replace_edge(struct hwt_walker *walker, struct hwt_edge *edge,
-			     const struct hwt_block *from, const struct hwt_block *to)
-{
-	if (edge->from)
-		count_edge(walker, edge->from, edge->to, edge->times);
-	else
-		walker->used_edges[walker->used_edge_count++] = (uint16_t)(edge - walker->edges);
-	*edge = (struct hwt_edge){ .from = from, .to = to };
-}
-
-struct hwt_spot hwt_walker_step_unlinked(struct hwt_walker *walker, struct hwt_spot from,
-					 bool taken)
-{
-	struct hwt_spot to = hwt_graph_link(&walker->graph, from, taken);
-
-	/* A block's hits do not say where a branch to another mapping went. */
-	if (taken && !from.block->next[true])
-		count_edge(walker, from.block, to.block, 1);
-	return to;
-}
-
-static void flush_block(struct hwt_walker *walker, struct hwt_block *block)
-{
-	uint64_t taken = block->hits[true], times = taken + block->hits[false];
-	struct hwt_run run = {
-		.start = { 0, block->region->image, block->offset },
-		.size = block->size,
-		.insns = block->insns,
-		.mode = block->region->mode,
-	};
-
-	block->hits[false] = block->hits[true] = 0;
-	if (times && walker->selected)
-		count_run(walker, &run, times, taken);
-	if (taken && block->next[true])
-		count_edge(walker, block, block->next[true], taken);
-}
-
-/* Hands the graph's counters to the sink. Due whenever they would go to a different account. */
-static void flush_counts(struct hwt_walker *walker)
-{
-	flush_run(walker);
-	hwt_vec_each(block, &walker->touched)
-		flush_block(walker, *block);
-	for (size_t i = 0; i < walker->used_edge_count; i++) {
-		struct hwt_edge *edge = &walker->edges[walker->used_edges[i]];
-
-		count_edge(walker, edge->from, edge->to, edge->times);
-		edge->from = NULL;
-	}
-	walker->touched.count = walker->used_edge_count = 0;
-}
-
-void hwt_walker_run(struct hwt_walker *walker, uint64_t address, uint64_t size, uint64_t insns,
-		    bool taken)
-{
-	if (!insns || !is_heard(walker))
-		return;
-
-	struct hwt_run run = { place_at(walker, address), size, insns, walker->graph.mode };
-	count_run(walker, &run, 1, taken);
-	if (walker->lists_runs)
-		list_run(walker, &run);
-}
-
-void hwt_walker_count_taken(struct hwt_walker *walker)
-{
-	walker->yield->totals.branches += is_heard(walker);
-}
-
-bool hwt_walker_run_until(struct hwt_walker *walker, struct hwt_spot spot, uint64_t address)
-{
-	uint64_t wanted = address - hwt_spot_start(spot), size = 0, insns = 0;
-	struct hwt_cursor code = hwt_graph_code(&walker->graph, hwt_spot_start(spot));
-
-	for (struct hwt_insn insn; size < wanted && hwt_insn_next(&code, walker->graph.mode, &insn);
-	     insns++)
-		size += insn.size;
-	if (size == wanted)
-		hwt_walker_run(walker, hwt_spot_start(spot), size, insns, false);
-	return size == wanted;
 }
 
 /* ---- Thread and time ---- */
@@ -236,8 +64,11 @@ static void update_selection(struct hwt_walker *walker)
 {
 	bool selected = hwt_selection_admits(walker->selection, &walker->origin);
 
-	if (selected != walker->selected)
-		flush_counts(walker);
+	if (selected != walker->selected) {
+		if (walker->range_size)
+			hwt_walker_close_range(walker);
+		hwt_walker_flush(walker);
+	}
 	walker->selected = selected;
 	note_thread(walker);
 }
@@ -298,7 +129,7 @@ void hwt_walker_locate(struct hwt_walker *walker, int tid, enum hwt_mode mode, u
 	if (task.tid == current->tid && task.pid == current->pid && task.comm == current->comm &&
 	    task.space == current->space)
 		return;
-	flush_counts(walker);
+	hwt_walker_flush(walker);
 	*current = task;
 	walker->origin.serial++;
 	update_selection(walker);
@@ -317,7 +148,7 @@ uint64_t hwt_walker_next_change(const struct hwt_walker *walker)
 static void deliver(struct hwt_walker *walker, struct hwt_branch *branch)
 {
 	if (walker->lists_runs)
-		flush_run(walker);
+		hwt_walker_flush_run(walker);
 	branch->flags |= walker->in_tx;
 	walker->ops->branch(walker->sink, &walker->origin, branch, &walker->yield->output);
 }
@@ -337,18 +168,22 @@ void hwt_walker_report(struct hwt_walker *walker, struct hwt_spot from, struct h
 		branch.to = (struct hwt_place){ hwt_spot_start(to), to.block->region->image,
 						to.block->offset };
 	else
-		branch.to = place_at(walker, hwt_spot_start(to));
+		branch.to = hwt_walker_place(walker, hwt_spot_start(to));
 	deliver(walker, &branch);
 }
 
 void hwt_walker_branch(struct hwt_walker *walker, unsigned flags, uint64_t from, uint64_t to)
 {
-	if (!is_heard(walker))
+	if (!hwt_walker_is_heard(walker))
 		return;
 
-	struct hwt_branch branch = { flags, place_at(walker, from), place_at(walker, to) };
-	if (!(flags & (HWT_BRANCH_BEGIN | HWT_BRANCH_END)))
-		count_branch(walker, &branch, 1);
+	struct hwt_branch branch = { flags, hwt_walker_place(walker, from),
+				     hwt_walker_place(walker, to) };
+	bool just_stops = (flags & ~(unsigned)HWT_BRANCH) == HWT_BRANCH_END && !to;
+
+	hwt_walker_close_range(walker);
+	if (!(flags & HWT_BRANCH_BEGIN) && !just_stops)
+		hwt_walker_count_branch(walker, &branch, 1);
 	if (walker->ops->branch)
 		deliver(walker, &branch);
 }
@@ -401,12 +236,13 @@ void hwt_walker_gap(struct hwt_walker *walker, enum hwt_gap_cause cause, uint64_
 	struct hwt_gap_state before = yield->closing;
 	struct hwt_gap gap = {
 		.cause = cause,
-		.where = place_at(walker, address),
+		.where = hwt_walker_place(walker, address),
 		.bytes = bytes,
 		.touches = before.kind == HWT_IN_GAP && before.tid == walker->origin.task.tid,
 	};
 
-	flush_run(walker);
+	hwt_walker_flush_run(walker);
+	hwt_walker_close_range(walker);
 	walker->running = false;
 	if (!walker->selected) {
 		set_gap_state(walker, (struct hwt_gap_state){ .kind = HWT_FLOWING });
@@ -427,18 +263,18 @@ void hwt_walker_gap(struct hwt_walker *walker, enum hwt_gap_cause cause, uint64_
 
 void hwt_walker_signal(struct hwt_walker *walker, struct hwt_signal signal)
 {
-	if (!is_heard(walker) || !hwt_walker_wants(walker, 1u << signal.kind))
+	if (!hwt_walker_is_heard(walker) || !hwt_walker_wants(walker, 1u << signal.kind))
 		return;
-	flush_run(walker);
+	hwt_walker_flush_run(walker);
 	if (signal.where.address)
-		signal.where = place_at(walker, signal.where.address);
+		signal.where = hwt_walker_place(walker, signal.where.address);
 	walker->yield->totals.signals++;
 	walker->ops->signal(walker->sink, &walker->origin, &signal, &walker->yield->output);
 }
 
 void hwt_walker_pathless(struct hwt_walker *walker, uint64_t address, uint64_t insns)
 {
-	walker->yield->totals.pathless_instructions += is_heard(walker) ? insns : 0;
+	walker->yield->totals.pathless_instructions += hwt_walker_is_heard(walker) ? insns : 0;
 	hwt_walker_gap(walker, HWT_GAP_UNKNOWN_PATH, address, 0);
 }
 
@@ -457,7 +293,7 @@ void hwt_walker_no_code(struct hwt_walker *walker, uint64_t address)
 		[HWT_IMAGE_MISSING] = HWT_GAP_MISSING_CODE,
 		[HWT_IMAGE_MISMATCHED] = HWT_GAP_MISMATCHED_CODE,
 	};
-	struct hwt_image *image = place_at(walker, address).image;
+	struct hwt_image *image = hwt_walker_place(walker, address).image;
 	struct hwt_cursor code = hwt_graph_code(&walker->graph, address);
 
 	if (image && image->kind == HWT_IMAGE_KERNEL && hwt_image_load(image) == HWT_IMAGE_LOADED &&
@@ -495,7 +331,9 @@ static void begin_segment(struct hwt_walker *walker, const struct hwt_segment *s
 	yield->opening_gap_printed = false;
 	yield->first_time = UINT64_MAX;
 
-	hwt_graph_prune(&walker->graph);
+	yield->has_first_range = false;
+	if (hwt_graph_prune(&walker->graph))
+		hwt_strides_clear(&walker->strides);
 	walker->segment = segment;
 	walker->yield = yield;
 	walker->origin.stream = segment->stream;
@@ -526,7 +364,8 @@ enum hwt_status hwt_walker_decode(struct hwt_walker *walker,
 	walker->muted = false;
 	if (segment->is_last)
 		report_loss(walker, segment->fragment->loss_after);
-	flush_counts(walker);
+	hwt_walker_pass_range_on(walker);
+	hwt_walker_flush(walker);
 	cut_piece(walker);
 	if (walker->out_of_memory || walker->graph.out_of_memory || yield->output.failed)
 		return hwt_no_memory(err);

@@ -10,6 +10,7 @@
 #include "base/idset.h"
 #include "decoders/graph.h"
 #include "decoders/segment.h"
+#include "decoders/stride.h"
 
 /* What the user wants to see. A zeroed one selects everything. */
 struct hwt_selection {
@@ -25,6 +26,7 @@ bool hwt_selection_admits(const struct hwt_selection *wanted, const struct hwt_o
 
 struct hwt_walker {
 	struct hwt_graph graph;
+	struct hwt_strides strides;
 	HWT_VEC(struct hwt_block *) touched; /* blocks with hits */
 
 	/* Counts of indirect calls and jumps. A collision sends the older edge to the sink. */
@@ -47,6 +49,7 @@ struct hwt_walker {
 	struct hwt_origin origin;
 	struct hwt_run pending;		     /* not yet given to the sink */
 	const struct hwt_region *pending_in; /* NULL unless a fast engine can add to it */
+	uint64_t range_size, range_end; /* of the open range; 0 and anything if there is none */
 	const struct hwt_mark *mark;
 	uint64_t order; /* of the current output, in the merge of streams */
 	bool stamp_is_exact;
@@ -54,7 +57,7 @@ struct hwt_walker {
 	bool running;	/* between a trace start and an end or gap */
 	bool muted;	/* going over ground that has been reported already */
 	bool timed;	/* every branch needs its time */
-	bool lists_runs;
+	bool lists_runs, counts_ranges;
 	bool selected;
 	bool out_of_memory;
 };
@@ -139,6 +142,9 @@ struct hwt_spot hwt_walker_step_unlinked(struct hwt_walker *walker, struct hwt_s
 void hwt_walker_report(struct hwt_walker *walker, struct hwt_spot from, struct hwt_spot to);
 
 void hwt_walker_start_run(struct hwt_walker *walker, struct hwt_spot spot);
+void hwt_walker_extend_range(struct hwt_walker *walker, uint64_t address, uint64_t size,
+			     bool taken);
+void hwt_walker_close_range(struct hwt_walker *walker);
 
 /* The whole block ran. Here and below, `timed` must equal walker->timed. */
 HWT_INLINE void hwt_walker_count(struct hwt_walker *walker, struct hwt_spot spot, bool taken,
@@ -146,6 +152,8 @@ HWT_INLINE void hwt_walker_count(struct hwt_walker *walker, struct hwt_spot spot
 {
 	if (hwt_unlikely(!spot.block->hits[taken]++))
 		hwt_walker_touch(walker, spot.block);
+	if (hwt_unlikely(walker->counts_ranges))
+		hwt_walker_extend_range(walker, hwt_spot_start(spot), spot.block->size, taken);
 	if (timed && walker->lists_runs) {
 		if (spot.block->region != walker->pending_in)
 			hwt_walker_start_run(walker, spot);
@@ -174,7 +182,7 @@ HWT_INLINE struct hwt_spot hwt_walker_leap(struct hwt_walker *walker, struct hwt
 {
 	struct hwt_spot to = hwt_graph_find(&walker->graph, target);
 
-	if (!(from.block->last.flags & HWT_BRANCH_RETURN)) {
+	if (!(from.block->last.flags & HWT_BRANCH_RETURN) || walker->counts_ranges) {
 		uintptr_t slot = ((uintptr_t)from.block * 5 + (uintptr_t)to.block) /
 				 sizeof(struct hwt_block);
 		struct hwt_edge *edge = &walker->edges[slot % HWT_WALKER_EDGES];

@@ -11,6 +11,12 @@ struct sighting {
 	struct hwt_cut *cut;
 };
 
+/* How a stream's last segment ended. */
+struct seam {
+	struct hwt_gap_state gap;
+	struct hwt_range range;
+};
+
 /* One trip through some of the segments. */
 struct pass {
 	struct hwt_flow *flow;
@@ -20,7 +26,8 @@ struct pass {
 	HWT_VEC(struct hwt_lane) lanes;
 
 	/* The first pass keeps the accounts, and for --per-thread finds the threads. */
-	HWT_VEC(struct hwt_gap_state) gap_states; /* by stream */
+	HWT_VEC(struct seam) seams; /* by stream */
+	uint64_t bytes_done, bytes_in_all;
 	HWT_VEC(struct sighting) sightings;
 	struct hwt_hits hits;
 
@@ -31,7 +38,7 @@ static void pass_fini(struct pass *pass)
 {
 	hwt_vec_fini(&pass->jobs);
 	hwt_vec_fini(&pass->lanes);
-	hwt_vec_fini(&pass->gap_states);
+	hwt_vec_fini(&pass->seams);
 	hwt_vec_fini(&pass->sightings);
 	hwt_hits_fini(&pass->hits);
 	hwt_moment_queue_fini(&pass->moments);
@@ -77,11 +84,44 @@ static void *sink_state(const struct hwt_sink *sink, unsigned number)
 	return sink->states ? (char *)sink->states + number * sink->state_size : NULL;
 }
 
+static bool count_range(const struct pass *pass, struct hwt_range *range)
+{
+	void *state = sink_state(pass->sink, pass->flow->options.jobs);
+	bool is_counted = !range->start.image || pass->sink->ops->count_range(state, range, 1);
+
+	*range = (struct hwt_range){ .size = 0 };
+	return is_counted;
+}
+
+/* Joins the parts of a range that a cut fell in. False if memory ran out. */
+static bool join_ranges(const struct pass *pass, struct hwt_range *open,
+			const struct hwt_yield *yield)
+{
+	const struct hwt_range *next =
+		yield->has_first_range ? &yield->first_range : &yield->last_range;
+
+	if (next->size && open->size && next->start.image == open->start.image &&
+	    next->start.address == open->start.address + open->size) {
+		open->size += next->size;
+	} else if (next->size) {
+		if (!count_range(pass, open))
+			return false;
+		*open = *next;
+	}
+	if (!yield->has_first_range)
+		return true;
+
+	bool is_counted = count_range(pass, open);
+	*open = yield->last_range;
+	return is_counted;
+}
+
 static enum hwt_status keep_accounts(void *context, struct hwt_job *job, struct hwt_error *err)
 {
 	struct pass *pass = context;
 	const struct hwt_stream *stream = job->cut->share->stream;
-	struct hwt_gap_state *before = &pass->gap_states.items[stream->index];
+	struct seam *seam = &pass->seams.items[stream->index];
+	struct hwt_gap_state *before = &seam->gap;
 	struct hwt_yield *yield = job->yield;
 
 	if (before->kind == HWT_IN_GAP && yield->opening.kind == HWT_IN_GAP &&
@@ -95,6 +135,11 @@ static enum hwt_status keep_accounts(void *context, struct hwt_job *job, struct 
 			HWT_TRY(hwt_vec_add(&pass->sightings,
 					    ((struct sighting){ *thread, job->cut }), err));
 	}
+	if (pass->sink->ops->count_range && !join_ranges(pass, &seam->range, yield))
+		return hwt_no_memory(err);
+	if (pass->flow->options.progress)
+		pass->flow->options.progress(pass->bytes_done += job->cut->own_size,
+					     pass->bytes_in_all);
 	hwt_hits_observe(&pass->hits, job);
 	return hwt_summary_add(&pass->flow->summary, stream, yield, err);
 }
@@ -233,11 +278,15 @@ enum hwt_status hwt_flow_run(struct hwt_flow *flow, const struct hwt_sink *sink,
 	struct pass pass HWT_CLEANUP(pass_fini) = { .flow = flow,
 						    .selection = flow->options.selection };
 
-	hwt_vec_each(cut, &flow->plan.cuts)
+	hwt_summary_fini(&flow->summary);
+	flow->summary = (struct hwt_summary){ .gaps = 0 };
+	hwt_vec_each(cut, &flow->plan.cuts) {
 		HWT_TRY(hwt_vec_add(&pass.jobs, (struct hwt_job){ .cut = cut }, err));
-	while (pass.gap_states.count < flow->plan.streams.list.count)
-		HWT_TRY(hwt_vec_add(&pass.gap_states,
-				    (struct hwt_gap_state){ .kind = HWT_NOTHING_YET }, err));
+		pass.bytes_in_all += cut->own_size;
+	}
+	while (pass.seams.count < flow->plan.streams.list.count)
+		HWT_TRY(hwt_vec_add(&pass.seams, (struct seam){ .gap.kind = HWT_NOTHING_YET },
+				    err));
 
 	bool per_thread = flow->options.per_thread;
 
@@ -247,6 +296,10 @@ enum hwt_status hwt_flow_run(struct hwt_flow *flow, const struct hwt_sink *sink,
 					      per_thread, sink->wants_absences, err));
 	hwt_moment_queue_start(&pass.moments, 0);
 	HWT_TRY(run_pass(&pass, per_thread ? &nowhere : sink, true, err));
+	hwt_vec_each(seam, &pass.seams) {
+		if (!count_range(&pass, &seam->range))
+			return hwt_no_memory(err);
+	}
 	hwt_hits_judge(&pass.hits, flow->recording);
 	return per_thread ? run_thread_by_thread(&pass, sink, err) : HWT_OK;
 }

@@ -12,10 +12,14 @@ struct hwt_flow_options {
 	bool wants_samples;	 /* so a recording with no trace will do */
 	bool wants_only_signals; /* and so will one that does not show the flow */
 	bool per_thread;	 /* thread after thread, and not merged by time */
+
+	/* Told how many bytes of trace are done, of how many. May be NULL. */
+	void (*progress)(uint64_t done, uint64_t total);
 };
 
 /* Text is a hundred times the size of its trace, so its segments are as small as can be. */
 #define HWT_SEGMENT_SIZE_FOR_TEXT HWT_KIB(3)
+#define HWT_SEGMENT_SIZE_FOR_CALLS HWT_KIB(16)
 #define HWT_SEGMENT_SIZE_FOR_COUNTS HWT_KIB(256)
 
 struct hwt_sink {
@@ -50,6 +54,13 @@ enum hwt_status hwt_flow_init(struct hwt_flow *flow, struct hwt_recording *recor
 			      const struct hwt_flow_options *options, struct hwt_error *err);
 void hwt_flow_fini(struct hwt_flow *flow);
 
-/* May be called once. */
+/*
+ * Drops from the plan all but each stream's last segments, which hold at least so many of the
+ * selected instructions, or branches. It finds them by decoding backwards.
+ */
+enum hwt_status hwt_flow_keep_tail(struct hwt_flow *flow, uint64_t count, bool of_branches,
+				   struct hwt_error *err);
+
+/* Each run makes the summary anew. */
 enum hwt_status hwt_flow_run(struct hwt_flow *flow, const struct hwt_sink *sink,
 			     struct hwt_error *err);

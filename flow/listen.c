@@ -9,9 +9,20 @@ enum tag {
 	SIGNAL,
 };
 
-/* A worker's state; and the ordered stage's, which alone uses all but `serial`. */
+/* The offsets of a function, or of some code between functions. */
+struct extent {
+	const struct hwt_image *image;
+	uint64_t start, size;
+};
+
+#define EXTENT_SLOTS 1024
+
+/* A worker's state, and from `listener` on, the ordered stage's. */
 struct stage {
 	_Alignas(64) uint64_t serial; /* of the origin last noted down */
+	size_t end_of_run; /* in the output, if the last event is a run that may be added to */
+	struct extent here, extents[EXTENT_SLOTS];
+
 	const struct hwt_listener *listener;
 	struct hwt_subject *current;
 	struct hwt_map by_thread;
@@ -37,6 +48,7 @@ HWT_INLINE void note(struct stage *stage, const struct hwt_origin *origin, enum 
 	if (origin->serial != stage->serial)
 		put(out, ORIGIN, origin, sizeof(*origin));
 	stage->serial = origin->serial;
+	stage->end_of_run = 0;
 	put(out, tag, event, size);
 }
 
@@ -50,6 +62,78 @@ static void note_branch(void *stage, const struct hwt_origin *origin,
 			const struct hwt_branch *branch, struct hwt_buffer *out)
 {
 	note(stage, origin, BRANCH, branch, sizeof(*branch), out);
+}
+
+static bool is_within(const struct extent *extent, const struct hwt_place *place)
+{
+	return place->image == extent->image && place->offset - extent->start < extent->size;
+}
+
+static void move_to_function(struct stage *stage, const struct hwt_place *place)
+{
+	struct extent *known = &stage->extents[place->offset / 16 % EXTENT_SLOTS];
+	uint64_t until;
+
+	if (!is_within(known, place)) {
+		const struct hwt_symbol *symbol =
+			hwt_image_symbol(place->image, place->offset, &until);
+		uint64_t start = symbol ? symbol->start : place->offset;
+
+		*known = (struct extent){ place->image, start, until - start };
+	}
+	stage->here = *known;
+	stage->end_of_run = 0;
+}
+
+/* The run that was noted last, if nothing has happened since. */
+static struct hwt_run *open_run(const struct stage *stage, const struct hwt_origin *origin,
+				const struct hwt_buffer *out)
+{
+	if (!stage->end_of_run || origin->serial != stage->serial || out->failed)
+		return NULL;
+	return (struct hwt_run *)(void *)(out->bytes + stage->end_of_run) - 1;
+}
+
+static void note_run_by_function(void *state, const struct hwt_origin *origin,
+				 const struct hwt_run *whole, struct hwt_buffer *out)
+{
+	struct stage *stage = state;
+
+	for (struct hwt_run rest = *whole, part; rest.insns;) {
+		if (!is_within(&stage->here, &rest.start))
+			move_to_function(stage, &rest.start);
+
+		uint64_t until = stage->here.start + stage->here.size;
+		struct hwt_run *open = open_run(stage, origin, out);
+
+		part = rest;
+		if (hwt_likely(until - rest.start.offset >= rest.size)) {
+			rest.insns = 0;
+		} else {
+			part.insns = hwt_run_advance_to(&rest, until);
+			part.size -= rest.size;
+		}
+		if (open && open->start.address + open->size == part.start.address) {
+			open->size += part.size;
+			open->insns += part.insns;
+		} else {
+			note(stage, origin, RUN, &part, sizeof(part), out);
+			stage->end_of_run = out->size;
+		}
+	}
+}
+
+static void note_branch_by_function(void *state, const struct hwt_origin *origin,
+				    const struct hwt_branch *branch, struct hwt_buffer *out)
+{
+	const unsigned of_any_jump = HWT_BRANCH | HWT_BRANCH_CONDITIONAL | HWT_BRANCH_IN_TX;
+	struct stage *stage = state;
+	struct hwt_run *open = open_run(stage, origin, out);
+
+	if (open && !(branch->flags & ~of_any_jump) && is_within(&stage->here, &branch->to))
+		open->size = branch->to.address - open->start.address;
+	else
+		note(stage, origin, BRANCH, branch, sizeof(*branch), out);
 }
 
 static void note_gap(void *stage, const struct hwt_origin *origin, const struct hwt_gap *gap,
@@ -151,9 +235,12 @@ static enum hwt_status listen_with(struct hwt_flow *flow, struct stage *stages,
 {
 	struct stage *ordered = &stages[flow->options.jobs];
 	const struct hwt_listener *listener = ordered->listener;
-	const struct hwt_sink_ops ops = { .branch = note_branch,
+	const struct hwt_sink_ops ops = { .branch = listener->by_function ? note_branch_by_function
+									  : note_branch,
 					  .gap = note_gap,
-					  .run = listener->run ? note_run : NULL,
+					  .run = listener->by_function ? note_run_by_function
+						 : listener->run       ? note_run
+								       : NULL,
 					  .signal = note_signal,
 					  .signals = listener->signals };
 	const struct hwt_sink sink = { .ops = &ops,
@@ -184,7 +271,7 @@ enum hwt_status hwt_flow_listen(struct hwt_flow *flow, const struct hwt_listener
 
 	enum hwt_status status = listen_with(flow, stages, err);
 	for (size_t i = 0; listener->state_fini && i < ordered->subjects.count; i++)
-		listener->state_fini(ordered->subjects.items[i]->state);
+		listener->state_fini(listener->context, ordered->subjects.items[i]->state);
 	hwt_vec_fini(&ordered->subjects);
 	hwt_map_fini(&ordered->by_thread);
 	hwt_arena_fini(&ordered->arena);

@@ -19,6 +19,12 @@ struct hwt_listener {
 	size_t state_size;
 	unsigned signals; /* the set that is wanted */
 	bool wants_absences;
+	/*
+	 * Jumps within a function are left out, and the runs between them joined: start plus size
+	 * is still where the flow goes on, but the code between is not what ran. No run leaves its
+	 * function.
+	 */
+	bool by_function;
 
 	enum hwt_status (*run)(void *context, const struct hwt_subject *subject,
 			       const struct hwt_run *run, struct hwt_error *err);
@@ -35,7 +41,7 @@ struct hwt_listener {
 	 */
 	enum hwt_status (*finish)(void *context, const struct hwt_subject *subject,
 				  struct hwt_error *err);
-	void (*state_fini)(void *state);
+	void (*state_fini)(void *context, void *state);
 };
 
 /* In place of hwt_flow_run(). */

@@ -11,7 +11,8 @@ struct hwt_cut {
 	struct hwt_bookmark bookmark;
 	uint64_t position, own_size;
 	uint32_t overlap;
-	bool continues_gap; /* its opening gap touches an earlier one; found by the first pass */
+	bool follows_dropped; /* the plan once had segments of its stream before it */
+	bool continues_gap;   /* its opening gap touches an earlier one; found by the first pass */
 };
 
 /* A zeroed one is empty. */

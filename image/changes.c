@@ -125,6 +125,7 @@ enum hwt_status hwt_history_add_record(struct hwt_history *history, const struct
 	case PERF_RECORD_ITRACE_START:
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
+		HWT_TRY(hwt_rests_add_record(&history->rests, record, err));
 		name = describe_switch(record, &change) ? "" : NULL;
 		break;
 	default:

@@ -110,6 +110,26 @@ bool hwt_elf_segment_of(const struct hwt_elf *elf, uint64_t address, GElf_Phdr *
 	return false;
 }
 
+bool hwt_elf_address_of(const struct hwt_elf *elf, uint64_t offset, uint64_t *address)
+{
+	GElf_Phdr load;
+
+	if (!hwt_elf_segment_at(elf, offset, &load))
+		return false;
+	*address = offset - load.p_offset + load.p_vaddr;
+	return true;
+}
+
+bool hwt_elf_offset_of(const struct hwt_elf *elf, uint64_t address, uint64_t *offset)
+{
+	GElf_Phdr load;
+
+	if (!hwt_elf_segment_of(elf, address, &load))
+		return false;
+	*offset = address - load.p_vaddr + load.p_offset;
+	return true;
+}
+
 const char *hwt_elf_section_name(const struct hwt_elf *elf, const GElf_Shdr *section)
 {
 	const char *name = NULL;

@@ -39,6 +39,11 @@ bool hwt_elf_segment_at(const struct hwt_elf *elf, uint64_t offset, GElf_Phdr *s
 /* The loadable segment that holds an address. */
 bool hwt_elf_segment_of(const struct hwt_elf *elf, uint64_t address, GElf_Phdr *segment);
 
+/* These turn a file offset into an address as the file was linked, and back. False if it has none.
+ */
+bool hwt_elf_address_of(const struct hwt_elf *elf, uint64_t offset, uint64_t *address);
+bool hwt_elf_offset_of(const struct hwt_elf *elf, uint64_t address, uint64_t *offset);
+
 /* "" if it has none. */
 const char *hwt_elf_section_name(const struct hwt_elf *elf, const GElf_Shdr *section);
 

@@ -21,6 +21,7 @@ void hwt_history_fini(struct hwt_history *history)
 	hwt_space_fini(&history->given);
 	hwt_map_fini(&history->cpu_spaces);
 	hwt_vec_fini(&history->switches);
+	hwt_rests_fini(&history->rests);
 	hwt_vec_fini(&history->changes);
 	hwt_vec_fini(&history->spaces);
 	hwt_map_fini(&history->timelines);
@@ -321,6 +322,7 @@ enum hwt_status hwt_history_complete(struct hwt_history *history,
 
 	hwt_vec_each(space, &history->spaces)
 		hwt_space_seal(*space);
+	hwt_rests_complete(&history->rests);
 	hwt_space_seal(&history->kernel);
 	hwt_space_seal(&history->given);
 	hwt_history_find_replacement(history, metadata->trace_event &&

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "image/rests.h"
 #include "image/space.h"
 #include "metadata/metadata.h"
 
@@ -39,6 +40,7 @@ struct hwt_history {
 	struct hwt_space kernel;
 	struct hwt_space given;		     /* what the user supplied, which covers all else */
 	HWT_VEC(struct hwt_switch) switches; /* in order of time */
+	struct hwt_rests rests;
 	struct hwt_replacement first_replacement;
 
 	HWT_VEC(struct hwt_change) changes; /* records waiting to be put in order */

@@ -185,6 +185,12 @@ void hwt_search_find(struct hwt_search *search, const char *path, const struct h
 	struct query query = { .search = search, .id = id, .found = found };
 	bool is_absolute = *path == '/';
 
+	const char *binary = search->options.binary;
+
+	if (binary && (id->size || strcmp(basename(binary), basename(path)) == 0) &&
+	    try_path(&query, "%s", binary))
+		return;
+	hwt_found_file_fini(found); /* that it is some other file is no mismatch */
 	if ((is_absolute || search->options.symfs) &&
 	    try_path(&query, "%s/%s", root_of(search), path + is_absolute))
 		return;
@@ -203,6 +209,9 @@ void hwt_search_find_vmlinux(struct hwt_search *search, const char *release,
 	};
 	struct query query = { .search = search, .id = id, .found = found };
 
+	if (search->options.binary && id->size && try_path(&query, "%s", search->options.binary))
+		return;
+	hwt_found_file_fini(found);
 	if (search->options.vmlinux) {
 		try_path(&query, "%s", search->options.vmlinux);
 		return;

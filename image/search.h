@@ -12,6 +12,7 @@ struct hwt_search_options {
 	const char *symfs;	 /* look here and not at the recorded path */
 	const char *buildid_dir; /* perf's build-ID cache */
 	const char *vmlinux, *kallsyms;
+	const char *binary; /* tried before all else */
 	const char *beside; /* the recording's folder */
 };
 

@@ -81,13 +81,8 @@ static bool place_as_in_file(const void *context, size_t index, const GElf_Shdr 
 
 bool hwt_place_by_address(const void *code, size_t index, const GElf_Shdr *section, uint64_t *start)
 {
-	GElf_Phdr load;
-
 	(void)index;
-	if (!hwt_elf_segment_of(code, section->sh_addr, &load))
-		return false;
-	*start = section->sh_addr - load.p_vaddr + load.p_offset;
-	return true;
+	return hwt_elf_offset_of(code, section->sh_addr, start);
 }
 
 enum hwt_status hwt_symbols_append(struct hwt_symbols *symbols, uint64_t start, uint64_t size,

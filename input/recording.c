@@ -1,11 +1,33 @@
 #include "input/recording.h"
 
+#include <sys/stat.h>
+
+#include "base/text.h"
 #include "input/sources.h"
 
 void hwt_input_fini(struct hwt_input *input)
 {
 	hwt_vec_fini(&input->images);
 	hwt_vec_fini(&input->registers);
+}
+
+bool hwt_file_starts_with(const char *path, const char *magic)
+{
+	struct hwt_file file HWT_CLEANUP(hwt_file_close) = { 0 };
+	struct hwt_buffer start HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	struct hwt_error ignored;
+	struct stat status;
+
+	/* Even opening a FIFO would end its writer's wait. */
+	return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+	       hwt_file_open(&file, path, &ignored) == HWT_OK &&
+	       hwt_file_read(&file, 0, strlen(magic), &start, &ignored) == HWT_OK &&
+	       hwt_text_is(hwt_cursor_of(&start), magic);
+}
+
+bool hwt_is_counts_file(const char *path)
+{
+	return hwt_file_starts_with(path, HWT_COUNTS_MAGIC);
 }
 
 static enum hwt_status read_source(struct hwt_recording *recording, const struct hwt_input *input,
@@ -19,6 +41,12 @@ static enum hwt_status read_source(struct hwt_recording *recording, const struct
 		return hwt_fail(err, HWT_ERR_USAGE, "--buffer goes with an Arm snapshot folder");
 	if (input->raw)
 		return hwt_bare_read(recording, input, err);
+	if (hwt_is_counts_file(input->path))
+		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
+				"%s has only counts, and no order, stacks or times. It serves "
+				"plain `report`, and "
+				"`export` to autofdo, llvm, bolt, lcov and counts",
+				input->path);
 	return (is_snapshot ? hwt_snapshot_read : hwt_perf_data_read)(recording, input, err);
 }
 

@@ -60,6 +60,10 @@ struct hwt_recording {
 	struct hwt_notes notes;
 };
 
+/* What `export --format counts` writes is no recording, and only some commands read it. */
+#define HWT_COUNTS_MAGIC "HWTCOUNT"
+bool hwt_is_counts_file(const char *path);
+
 /* `recording` must be zeroed, and must be closed even after a failure. */
 enum hwt_status hwt_recording_open(struct hwt_recording *recording, const struct hwt_input *input,
 				   struct hwt_error *err);

@@ -130,4 +130,48 @@ static void sample(const struct hwt_line_options *options, const struct hwt_orig
 	hwt_buffer_text(out, "}\n");
 }
 
-const struct hwt_line_style hwt_json_lines_style = { head, tail, gap, break_off, trigger, sample };
+static void put_source(struct hwt_buffer *out, const struct hwt_source_line *source)
+{
+	put_member(out, "", "file", source->file);
+	hwt_buffer_text(out, ",\"line\":");
+	hwt_put_json_id(out, source->file ? (int)source->line : HWT_NONE);
+}
+
+static void instruction(const struct hwt_line_options *options,
+			const struct hwt_spot_in_source *spot, const char *text, bool is_unfinished,
+			struct hwt_buffer *out)
+{
+	(void)options;
+	put_member(out, "", "type", "instruction");
+	put_place(out, ",\"ip\":", "", &spot->place);
+	put_member(out, "", "disassembly", text);
+	put_source(out, &spot->source);
+	hwt_buffer_text(out, is_unfinished ? ",\"unfinished\":true}\n" : "}\n");
+}
+
+static void call(const char *name, size_t depth, bool is_under_way, struct hwt_buffer *out)
+{
+	put_member(out, "", "type", "call");
+	put_member(out, "", "sym", name);
+	hwt_buffer_printf(out, ",\"depth\":%zu%s}\n", depth,
+			  is_under_way ? ",\"under_way\":true" : "");
+}
+
+static void backtrace(const struct hwt_line_options *options, const struct hwt_origin *origin,
+		      const struct hwt_backtrace *backtrace, struct hwt_buffer *out)
+{
+	head(options, origin, out);
+	put_member(out, "", "type", "stack");
+	hwt_buffer_printf(out, ",\"partial\":%s,\"stack\":[",
+			  backtrace->why_partial ? "true" : "false");
+	hwt_vec_each(frame, &backtrace->frames) {
+		put_place(out, frame == backtrace->frames.items ? "{\"ip\":" : ",{\"ip\":", "",
+			  &frame->place);
+		put_source(out, &frame->source);
+		hwt_buffer_u8(out, '}');
+	}
+	hwt_buffer_text(out, "]}\n");
+}
+
+const struct hwt_line_style hwt_json_lines_style = { head, tail,      instruction, call,  backtrace,
+						     gap,  break_off, trigger,	   sample };

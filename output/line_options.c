@@ -54,6 +54,8 @@ void hwt_default_fields(const struct hwt_flow *flow, struct hwt_line_options *op
 
 	options->fields = common | HWT_FIELD_FLAGS | HWT_FIELD_ADDR |
 			  (hwt_time_unit(timebase) ? HWT_FIELD_TIME : 0);
+	if (options->instructions || options->calls)
+		options->fields &= ~(unsigned)HWT_FIELD_DSO;
 	hwt_vec_each(stream, &flow->plan.streams.list)
 		options->fields |= (*stream)->cpu != HWT_NONE ? HWT_FIELD_CPU : 0;
 

@@ -1,8 +1,19 @@
 /* How the lines of `hwtrace decode` are spelled. */
 #pragma once
 
+#include "image/source.h"
 #include "output/lines.h"
 #include "output/samples.h"
+
+struct hwt_spot_in_source {
+	struct hwt_place place;
+	struct hwt_source_line source;
+};
+
+struct hwt_backtrace {
+	HWT_VEC(struct hwt_spot_in_source) frames; /* innermost first; a caller's is its call */
+	const char *why_partial;		   /* NULL if it reaches the thread's start */
+};
 
 /* A branch's line is its head, which depends only on who and when, and then its tail. */
 struct hwt_line_style {
@@ -11,7 +22,15 @@ struct hwt_line_style {
 	void (*tail)(const struct hwt_line_options *options, const struct hwt_branch *branch,
 		     struct hwt_buffer *out);
 
+	/* Other tails. */
+	void (*instruction)(const struct hwt_line_options *options,
+			    const struct hwt_spot_in_source *spot, const char *text,
+			    bool is_unfinished, struct hwt_buffer *out);
+	void (*call)(const char *name, size_t depth, bool is_under_way, struct hwt_buffer *out);
+
 	/* Whole lines. */
+	void (*backtrace)(const struct hwt_line_options *options, const struct hwt_origin *origin,
+			  const struct hwt_backtrace *backtrace, struct hwt_buffer *out);
 	void (*gap)(const struct hwt_line_options *options, const struct hwt_origin *origin,
 		    const struct hwt_gap *gap, const char *message, struct hwt_buffer *out);
 	void (*break_off)(const struct hwt_line_options *options, const struct hwt_origin *origin,

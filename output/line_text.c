@@ -205,4 +205,67 @@ static void sample(const struct hwt_line_options *options, const struct hwt_orig
 	hwt_buffer_u8(out, '\n');
 }
 
-const struct hwt_line_style hwt_perf_script_style = { head, tail, gap, break_off, trigger, sample };
+static void put_source(struct hwt_buffer *out, const struct hwt_source_line *source)
+{
+	if (!source->file)
+		return;
+	hwt_buffer_text(out, "  ");
+	hwt_buffer_name(out, source->file);
+	hwt_buffer_printf(out, ":%u", source->line);
+}
+
+static void pad(struct hwt_buffer *out, size_t start, size_t width)
+{
+	hwt_buffer_printf(out, "%*s", (int)(width - hwt_min(out->size - start, width)), "");
+}
+
+static void instruction(const struct hwt_line_options *options,
+			const struct hwt_spot_in_source *spot, const char *text, bool is_unfinished,
+			struct hwt_buffer *out)
+{
+	size_t start = out->size;
+
+	if (options->fields & HWT_FIELD_IP) {
+		put_place(out, options->fields, &spot->place);
+		pad(out, start, options->fields & HWT_FIELD_SYM ? 40 : 0);
+	}
+	hwt_buffer_text(out, "  ");
+	start = out->size;
+	hwt_buffer_text(out, text);
+	pad(out, start, spot->source.file ? 32 : 0);
+	put_source(out, &spot->source);
+	hwt_buffer_text(out, is_unfinished ? "  <- stopped here, before it completed\n" : "\n");
+}
+
+static void call(const char *name, size_t depth, bool is_under_way, struct hwt_buffer *out)
+{
+	const size_t deepest_indent = 100;
+
+	hwt_buffer_printf(out, "%*s", (int)(2 * hwt_min(depth, deepest_indent)), "");
+	if (depth > deepest_indent)
+		hwt_buffer_printf(out, "[%zu] ", depth);
+	hwt_buffer_name(out, name);
+	hwt_buffer_text(out, is_under_way ? " (under way)\n" : "\n");
+}
+
+static void backtrace(const struct hwt_line_options *options, const struct hwt_origin *origin,
+		      const struct hwt_backtrace *backtrace, struct hwt_buffer *out)
+{
+	(void)options;
+	hwt_buffer_printf(out, "\ncall stack of thread %d", origin->task.tid);
+	hwt_buffer_printf(out, backtrace->why_partial ? " (partial: %s):\n" : ":\n",
+			  backtrace->why_partial);
+	hwt_vec_each(frame, &backtrace->frames) {
+		hwt_buffer_printf(out, "  #%-3td", frame - backtrace->frames.items);
+		put_place(out,
+			  HWT_FIELD_SYM | HWT_FIELD_SYMOFF |
+				  (frame->source.file ? 0 : HWT_FIELD_DSO),
+			  &frame->place);
+		put_source(out, &frame->source);
+		hwt_buffer_u8(out, '\n');
+	}
+}
+
+const struct hwt_line_style hwt_perf_script_style = { head,	 tail,	    instruction,
+						      call,	 backtrace, gap,
+						      break_off, trigger,   sample };

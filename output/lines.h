@@ -29,6 +29,9 @@ struct hwt_line_options {
 	bool json, nanoseconds;
 	unsigned fields, sample_fields;
 	struct hwt_itrace itrace;
+	bool instructions, calls; /* in place of branches */
+	uint64_t last;		  /* only so many, and the stack there; 0 for all */
+	bool full_stack;
 
 	/* Of the recording: */
 	bool emulated, user_only, counts_ticks;

@@ -1,5 +1,6 @@
 #include "output/profile.h"
 
+#include "output/calls/latency.h"
 #include "output/words.h"
 
 /* One worker's counts. */
@@ -37,12 +38,8 @@ static bool add_to_thread(struct tally *tally, const struct hwt_thread_count *mo
 	return true;
 }
 
-static bool count_run(void *sink, const struct hwt_origin *origin, const struct hwt_run *whole,
-		      uint64_t times)
+static bool add_to_functions(struct tally *sink, const struct hwt_run *whole, uint64_t times)
 {
-	struct hwt_thread_count thread = { origin->task, hwt_thread_key(origin),
-					   whole->insns * times };
-
 	/* One function may fall through into the next. */
 	for (struct hwt_run run = *whole; run.insns;) {
 		uint64_t until;
@@ -54,7 +51,16 @@ static bool count_run(void *sink, const struct hwt_origin *origin, const struct 
 			return false;
 		function->instructions += hwt_run_advance_to(&run, until) * times;
 	}
-	return add_to_thread(sink, &thread);
+	return true;
+}
+
+static bool count_run(void *sink, const struct hwt_origin *origin, const struct hwt_run *run,
+		      uint64_t times)
+{
+	struct hwt_thread_count thread = { origin->task, hwt_thread_key(origin),
+					   run->insns * times };
+
+	return add_to_functions(sink, run, times) && add_to_thread(sink, &thread);
 }
 
 /* A call is an entry at the first instruction: by any call, or by a jump from outside. */
@@ -126,17 +132,9 @@ static int by_thread_weight(const void *a, const void *b)
 				: hwt_compare(x->task.pid, y->task.pid);
 }
 
-static enum hwt_status collect(struct hwt_profile *profile, struct hwt_flow *flow,
-			       struct tally *tallies, struct hwt_error *err)
+static enum hwt_status list(struct hwt_profile *profile, const struct tally *sum,
+			    struct hwt_error *err)
 {
-	static const struct hwt_sink_ops ops = { .count_run = count_run,
-						 .count_branch = count_branch };
-	struct hwt_sink sink = { .ops = &ops, .states = tallies, .state_size = sizeof(*tallies) };
-	struct tally *sum = &tallies[flow->options.jobs];
-
-	HWT_TRY(hwt_flow_run(flow, &sink, err));
-	for (struct tally *part = tallies; part < sum; part++)
-		HWT_TRY(add_tally(sum, part, err));
 	hwt_map_each(entry, &sum->functions)
 		HWT_TRY(hwt_vec_add(&profile->functions, *(struct hwt_function_count *)entry->value,
 				    err));
@@ -148,6 +146,27 @@ static enum hwt_status collect(struct hwt_profile *profile, struct hwt_flow *flo
 	return HWT_OK;
 }
 
+static enum hwt_status collect(struct hwt_profile *profile, struct hwt_flow *flow,
+			       struct tally *tallies, struct hwt_error *err)
+{
+	static const struct hwt_sink_ops ops = { .count_run = count_run,
+						 .count_branch = count_branch };
+	struct hwt_sink sink = { .ops = &ops, .states = tallies, .state_size = sizeof(*tallies) };
+	struct tally *sum = &tallies[flow->options.jobs];
+
+	HWT_TRY(hwt_flow_run(flow, &sink, err));
+	for (struct tally *part = tallies; part < sum; part++)
+		HWT_TRY(add_tally(sum, part, err));
+	return list(profile, sum, err);
+}
+
+static void tally_fini(struct tally *tally)
+{
+	hwt_map_fini(&tally->functions);
+	hwt_map_fini(&tally->threads);
+	hwt_arena_fini(&tally->arena);
+}
+
 enum hwt_status hwt_profile_collect(struct hwt_profile *profile, struct hwt_flow *flow,
 				    struct hwt_error *err)
 {
@@ -157,13 +176,78 @@ enum hwt_status hwt_profile_collect(struct hwt_profile *profile, struct hwt_flow
 		return hwt_no_memory(err);
 
 	enum hwt_status status = collect(profile, flow, tallies, err);
-	for (unsigned i = 0; i <= flow->options.jobs; i++) {
-		hwt_map_fini(&tallies[i].functions);
-		hwt_map_fini(&tallies[i].threads);
-		hwt_arena_fini(&tallies[i].arena);
-	}
+	for (unsigned i = 0; i <= flow->options.jobs; i++)
+		tally_fini(&tallies[i]);
 	free(tallies);
 	return status;
+}
+
+static bool add_binary(struct tally *tally, const struct hwt_binary *binary,
+		       struct hwt_totals *totals)
+{
+	struct hwt_image *image = binary->image;
+
+	hwt_vec_each(range, &binary->ranges) {
+		struct hwt_run run = { { 0, image, range->from }, .mode = binary->mode };
+		struct hwt_cursor code = hwt_image_code(image, range->from);
+
+		for (struct hwt_insn insn;
+		     run.size <= range->to - range->from && hwt_insn_next(&code, run.mode, &insn);
+		     run.insns++)
+			run.size += insn.size;
+		totals->instructions += run.insns * range->times;
+		if (!add_to_functions(tally, &run, range->times))
+			return false;
+	}
+	hwt_vec_each(edge, &binary->branches) {
+		struct hwt_branch branch = { hwt_binary_flags_at(binary, edge->from),
+					     { 0, edge->from == HWT_OUTSIDE ? NULL : image,
+					       edge->from },
+					     { 0, image, edge->to } };
+
+		totals->branches += edge->from == HWT_OUTSIDE ? 0 : edge->times;
+		if (edge->to != HWT_OUTSIDE && !count_branch(tally, &branch, edge->times))
+			return false;
+	}
+	return true;
+}
+
+enum hwt_status hwt_profile_from_counts(struct hwt_profile *profile,
+					const struct hwt_counts *counts, struct hwt_totals *totals,
+					struct hwt_error *err)
+{
+	struct tally tally HWT_CLEANUP(tally_fini) = { 0 };
+
+	hwt_vec_each(binary, &counts->binaries) {
+		if ((*binary)->image && !add_binary(&tally, *binary, totals))
+			return hwt_no_memory(err);
+	}
+	return list(profile, &tally, err);
+}
+
+static int by_inclusive_weight(const void *a, const void *b)
+{
+	uint64_t x = hwt_inclusive_instructions(a), y = hwt_inclusive_instructions(b);
+
+	return x != y ? hwt_compare(y, x) : by_function_weight(a, b);
+}
+
+void hwt_profile_add_kin(struct hwt_profile *profile, const struct hwt_kinship *kinship)
+{
+	hwt_vec_each(function, &profile->functions)
+		function->kin = hwt_kin_of(kinship, function->image, function->symbol);
+	hwt_vec_sort(&profile->functions, by_inclusive_weight);
+}
+
+void hwt_profile_keep_only(struct hwt_profile *profile, const char *name)
+{
+	size_t kept = 0;
+
+	hwt_vec_each(function, &profile->functions) {
+		if (hwt_symbol_is(function->symbol, name))
+			profile->functions.items[kept++] = *function;
+	}
+	profile->functions.count = kept;
 }
 
 void hwt_profile_fini(struct hwt_profile *profile)

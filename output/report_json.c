@@ -1,5 +1,4 @@
 #include "output/report.h"
-#include "output/words.h"
 
 static void open_list(struct hwt_buffer *out, const char *key)
 {
@@ -55,19 +54,62 @@ static void put_threads(const struct hwt_profile *profile, struct hwt_buffer *ou
 	close_list(out, profile->threads.count);
 }
 
-static void put_functions(const struct hwt_profile *profile, size_t count, struct hwt_buffer *out)
+static void put_name(const struct hwt_function_count *function, struct hwt_buffer *out)
 {
+	hwt_buffer_text(out, "{\"name\": ");
+	hwt_buffer_json(out, hwt_function_name(function));
+	hwt_buffer_text(out, ", \"dso\": ");
+	hwt_buffer_json(out, hwt_function_file(function));
+}
+
+static void put_links(const struct hwt_links *links, bool are_callers, struct hwt_buffer *out)
+{
+	hwt_buffer_printf(out, ", \"%s\": [", are_callers ? "callers" : "callees");
+	hwt_vec_each(link, links) {
+		const struct hwt_function *other = are_callers ? (*link)->caller : (*link)->callee;
+
+		hwt_buffer_text(out, link == links->items ? "" : ", ");
+		put_name(&(struct hwt_function_count){ .image = other->image,
+						       .symbol = other->symbol },
+			 out);
+		hwt_buffer_printf(
+			out, ", \"inclusive_instructions\": %" PRIu64 ", \"calls\": %" PRIu64 "}",
+			(*link)->inclusive.instructions, (*link)->calls);
+	}
+	hwt_buffer_u8(out, ']');
+}
+
+static void put_kin(const struct hwt_function_count *function, bool has_times,
+		    struct hwt_buffer *out)
+{
+	static const struct hwt_kin none;
+	const struct hwt_kin *kin = function->kin ? function->kin : &none;
+
+	hwt_buffer_printf(out, ", \"inclusive_instructions\": %" PRIu64,
+			  hwt_inclusive_instructions(function));
+	if (has_times)
+		hwt_buffer_printf(out, ", \"time\": %" PRIu64 ", \"inclusive_time\": %" PRIu64,
+				  kin->self.running, kin->inclusive.running);
+	put_links(&kin->callers, true, out);
+	put_links(&kin->callees, false, out);
+}
+
+static void put_functions(const struct hwt_report *report, struct hwt_buffer *out)
+{
+	const struct hwt_profile *profile = report->profile;
+	size_t count = hwt_min(report->top, profile->functions.count);
+
 	open_list(out, "functions");
 	for (size_t i = 0; i < count; i++) {
 		const struct hwt_function_count *function = &profile->functions.items[i];
 
 		open_item(out, i);
-		hwt_buffer_text(out, "{\"name\": ");
-		hwt_buffer_json(out, hwt_function_name(function));
-		hwt_buffer_text(out, ", \"dso\": ");
-		hwt_buffer_json(out, hwt_function_file(function));
-		hwt_buffer_printf(out, ", \"instructions\": %" PRIu64 ", \"calls\": %" PRIu64 "}",
+		put_name(function, out);
+		hwt_buffer_printf(out, ", \"instructions\": %" PRIu64 ", \"calls\": %" PRIu64,
 				  function->instructions, function->calls);
+		if (report->kinship)
+			put_kin(function, report->kinship->tree.calls.has_times, out);
+		hwt_buffer_u8(out, '}');
 	}
 	close_list(out, count);
 }
@@ -109,9 +151,9 @@ static void put_warnings(const struct hwt_notes *notes, struct hwt_buffer *out)
 	close_list(out, count);
 }
 
-void hwt_report_json(const struct hwt_profile *profile, const struct hwt_flow *flow, size_t top,
-		     struct hwt_buffer *out)
+void hwt_report_json(const struct hwt_report *report, struct hwt_buffer *out)
 {
+	const struct hwt_flow *flow = report->flow;
 	const struct hwt_totals *totals = &flow->summary.totals;
 
 	hwt_buffer_printf(out, "{\n  \"source\": \"%s\",\n  \"protocol\": \"%s\",\n",
@@ -130,7 +172,12 @@ void hwt_report_json(const struct hwt_profile *profile, const struct hwt_flow *f
 	put_problems(&flow->summary, out);
 	put_warnings(&flow->recording->notes, out);
 	put_streams(flow, out);
-	put_threads(profile, out);
-	put_functions(profile, hwt_min(top, profile->functions.count), out);
+	put_threads(report->profile, out);
+	put_functions(report, out);
+	if (report->kinship && report->kinship->tree.calls.has_times)
+		hwt_buffer_printf(out, ",\n  \"time_resolution\": %" PRIu64,
+				  hwt_calls_resolution(&report->kinship->tree.calls));
+	if (report->latency)
+		hwt_latency_json(report->latency, out);
 	hwt_buffer_text(out, "\n}\n");
 }

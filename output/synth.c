@@ -1,6 +1,6 @@
 #include "output/synth.h"
 
-#include "output/stack.h"
+#include "output/calls/stack.h"
 #include "output/words.h"
 
 struct thread {
@@ -29,10 +29,11 @@ static void synth_fini(struct synth *s)
 	hwt_vec_fini(&s->core_ratios);
 }
 
-static void thread_fini(void *state)
+static void thread_fini(void *context, void *state)
 {
 	struct thread *thread = state;
 
+	(void)context;
 	hwt_stack_fini(&thread->stack);
 	hwt_vec_fini(&thread->last_branches);
 }

@@ -271,3 +271,44 @@ struct hwt_grouped hwt_group_digits(uint64_t number)
 	}
 	return grouped;
 }
+
+struct hwt_grouped hwt_duration(uint64_t nanoseconds)
+{
+	static const char *const units[] = { "ns", "us", "ms", "s" };
+	struct hwt_grouped duration;
+	double value = (double)nanoseconds;
+	size_t unit = 0;
+
+	for (; value >= 1000 && unit + 1 < HWT_COUNT(units); unit++)
+		value /= 1000;
+	snprintf(duration.text, sizeof(duration.text), "%.*f %s",
+		 !unit || value >= 100 ? 0
+		 : value >= 10	       ? 1
+				       : 2,
+		 value, units[unit]);
+	return duration;
+}
+
+void hwt_put_name_without(struct hwt_buffer *out, const char *name, const char *special)
+{
+	struct hwt_buffer safe HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+
+	hwt_buffer_name(&safe, name);
+	for (const char *c = hwt_buffer_string(&safe); *c; c++) {
+		if (strchr(special, *c))
+			hwt_buffer_printf(out, "\\x%02x", *c);
+		else
+			hwt_buffer_u8(out, (uint8_t)*c);
+	}
+	out->failed |= safe.failed;
+}
+
+const struct hwt_palette *hwt_palette(bool has_colour)
+{
+	static const struct hwt_palette palettes[] = {
+		{ "", "", "", "", "" },
+		{ "\033[1m", "\033[36m", "\033[2m", "\033[33m", "\033[0m" },
+	};
+
+	return &palettes[has_colour];
+}

@@ -43,3 +43,27 @@ struct hwt_grouped {
 };
 
 struct hwt_grouped hwt_group_digits(uint64_t number);
+
+/* Nanoseconds in a unit that suits them, such as "12.3 us". */
+struct hwt_grouped hwt_duration(uint64_t nanoseconds);
+
+/* Appends a name as hwt_buffer_name() does, with each of the `special` characters as \xNN too. */
+void hwt_put_name_without(struct hwt_buffer *out, const char *name, const char *special);
+
+/* Much faster than printf. `out` must have room for 20 characters. Returns their end. */
+static inline uint8_t *hwt_spell_decimal(uint8_t *out, uint64_t number)
+{
+	uint8_t digits[20], *first = digits + sizeof(digits);
+
+	do
+		*--first = (uint8_t)('0' + number % 10);
+	while (number /= 10);
+	return mempcpy(out, first, (size_t)(digits + sizeof(digits) - first));
+}
+
+/* How text for a terminal is marked. Without colour, all are empty. */
+struct hwt_palette {
+	const char *heading, *name, *faint, *warning, *plain;
+};
+
+const struct hwt_palette *hwt_palette(bool has_colour);

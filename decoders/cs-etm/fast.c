@@ -1,5 +1,5 @@
 /* The fast engine for ETMv4 and ETE: A64 code, with or without the return stack. */
-#include "decoders/cs-etm/track.h"
+#include "decoders/cs-etm/strides.h"
 
 struct engine {
 	struct hwt_etm_track *track;
@@ -89,6 +89,16 @@ HWT_INLINE bool take_atoms(struct engine *e, struct hwt_spot *spot, uint32_t ato
 	return true;
 }
 
+static bool take_strides(struct engine *e, struct hwt_spot *spot, struct hwt_cursor *packets,
+			 bool stacked)
+{
+	e->track->ip = hwt_spot_start(*spot);
+
+	uint32_t rest = hwt_etm_take_strides(e->track, packets, e->reader.addresses);
+	*spot = hwt_graph_find(&e->walker->graph, e->track->ip);
+	return take_atoms(e, spot, rest, packets, false, stacked);
+}
+
 /* Takes atoms and their addresses, nearly all of any trace, up to the first other packet. */
 HWT_INLINE void take_common_packets(struct engine *e, struct hwt_cursor packets, bool timed,
 				    bool stacked)
@@ -96,6 +106,9 @@ HWT_INLINE void take_common_packets(struct engine *e, struct hwt_cursor packets,
 	struct hwt_spot spot = hwt_graph_find(&e->walker->graph, e->track->ip);
 
 	for (;;) {
+		if (!timed && !take_strides(e, &spot, &packets, stacked))
+			break;
+
 		struct hwt_cursor next = packets;
 		uint32_t atoms = hwt_etm_atoms[hwt_cursor_u8(&next)];
 
@@ -125,10 +138,8 @@ static void on_atoms(struct engine *e)
 
 	if (e->walker->timed)
 		take_common_packets(e, packets, true, track->has_return_stack);
-	else if (track->has_return_stack)
-		take_common_packets(e, packets, false, true);
 	else
-		take_common_packets(e, packets, false, false);
+		take_common_packets(e, packets, false, track->has_return_stack);
 }
 
 /* Runs until the instruction at `address` is next. Any branch on the way would have had an atom. */

@@ -96,10 +96,12 @@ static inline bool hwt_etm_may_fall_through(const struct hwt_insn *insn)
 }
 
 /* No trace unit keeps more than 15 returns, and OpenCSD must not be asked for more than 16. */
+#define HWT_ETM_RETURN_STACK_DEPTH 16
+
 static inline void hwt_etm_push_return(struct hwt_etm_track *track, uint64_t address)
 {
 	hwt_return_stack_push(&track->returns, address);
-	track->returns.count = (unsigned)hwt_min(track->returns.count, 16);
+	track->returns.count = (unsigned)hwt_min(track->returns.count, HWT_ETM_RETURN_STACK_DEPTH);
 }
 
 static inline void hwt_etm_set_time(struct hwt_etm_track *track, const uint8_t *at)

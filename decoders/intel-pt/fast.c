@@ -2,8 +2,7 @@
  * The fast engine for Intel PT. Packets drive it: each one moves the walk just as far as it proves,
  * so nothing is reported that an interrupt in the next packet could take back.
  */
-#include "decoders/intel-pt/period.h"
-#include "decoders/return_stack.h"
+#include "decoders/intel-pt/strides.h"
 
 struct engine {
 	struct hwt_pt_period *period;
@@ -29,8 +28,7 @@ HWT_INLINE struct hwt_spot pass_block(struct engine *e, struct hwt_spot spot, bo
 {
 	const struct hwt_insn *last = &spot.block->last;
 
-	/* A call to the next instruction only fetches its address, and the hardware ignores it. */
-	if (last->exit == HWT_EXIT_CALL && last->displacement)
+	if (hwt_pt_pushes_return(last))
 		hwt_return_stack_push(&e->returns, hwt_spot_end(spot));
 
 	struct hwt_spot next = hwt_walker_step(e->walker, spot, last->exit <= HWT_EXIT_CALL, timed);
@@ -132,12 +130,25 @@ HWT_INLINE bool take_bits(struct engine *e, uint64_t bits, const uint8_t *at, bo
 	return true;
 }
 
+static bool take_strides(struct engine *e)
+{
+	uint64_t ip = hwt_spot_start(e->spot);
+	uint64_t rest = hwt_pt_take_strides(e->period, &ip, &e->returns);
+
+	e->spot = hwt_graph_find(&e->walker->graph, ip);
+	return take_bits(e, (rest << 1 | 1) << __builtin_clzll(rest),
+			 e->period->reader.packets.at - 1, false);
+}
+
 /* Takes short TNTs and TIPs, nearly all of any trace, and returns at the first other packet. */
 HWT_INLINE bool take_common_packets(struct engine *e, bool timed)
 {
 	struct hwt_pt_reader *reader = &e->period->reader;
 
 	for (;;) {
+		if (!timed && !take_strides(e))
+			return false;
+
 		struct hwt_cursor c = reader->packets;
 		const uint8_t *at = c.at;
 		uint8_t first = hwt_cursor_u8(&c);

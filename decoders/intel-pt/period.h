@@ -15,6 +15,12 @@ static inline bool hwt_pt_needs_no_packet(enum hwt_exit exit)
 	       exit == HWT_EXIT_NONE;
 }
 
+/* A call to the next instruction only fetches its address, and the hardware ignores it. */
+static inline bool hwt_pt_pushes_return(const struct hwt_insn *direct)
+{
+	return direct->exit == HWT_EXIT_CALL && direct->displacement;
+}
+
 /* Return stack, last IP and clock all start afresh at a PSB, so periods are decoded one by one. */
 struct hwt_pt_period {
 	struct hwt_walker *walker;

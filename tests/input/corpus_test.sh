@@ -117,10 +117,26 @@ test_lldb_multifile() {
 	expect_one_output "${bare[@]}"
 }
 
+# An AutoFDO profile as counts by address, and of taken branches by source: simpleperf lacks indirect targets.
+spread() {
+	local from to times
+	sed -n 's/^\([0-9a-f]*\)-\([0-9a-f]*\):/\1 \2 /p' "$1" | while read -r from to times; do
+		seq -f "%.0f $times" $((16#$from)) 4 $((16#$to))
+	done | awk '{ count[$1] += $2 } END { for (address in count) print address, count[address] }' | sort -n
+	grep -e '->' "$1" | grep -v '^0->' | awk -F'->|:' '{ count[$1] += $3 } END { for (from in count) print from, count[from] }' | sort
+}
+
+# expect_shipped_profile CASE/FILE BINARY
+expect_shipped_profile() {
+	run 0 hwtrace export --format autofdo --symfs "$code" --binary "$code/$2" -o profile
+	diff <(spread profile) <(spread "$corpus/etm/$1")
+}
+
 test_android_loop() {
 	use_recording etm/android-loop/perf_etm.data
 	use_code android-loop
 	expect_instructions 944
+	expect_shipped_profile android-loop/perf_inject.data etm_test_loop
 }
 
 test_android_v0() {
@@ -133,6 +149,7 @@ test_android_raw_ete() {
 	use_recording etm/android-raw-ete/perf_for_small_binary.data
 	use_code android-raw-ete
 	expect_equal "$(reported .instructions --symfs "$code")" 49387
+	expect_shipped_profile android-raw-ete/perf_inject_small.data etm_test_loop_small
 	expect_one_output --symfs "$code"
 }
 

@@ -1,4 +1,6 @@
-#include "output/functions.h"
+#include "output/calls/functions.h"
+
+#include "output/words.h"
 
 static enum hwt_role role_of(const char *name)
 {
@@ -44,6 +46,13 @@ static struct hwt_symbol *hot_part(struct hwt_image *image, struct hwt_symbol *s
 	return symbol;
 }
 
+static const char *label_for(struct hwt_functions *functions, const struct hwt_image *image)
+{
+	const char *name = image ? basename(image->path) : HWT_UNKNOWN;
+
+	return *name == '[' ? name : hwt_arena_printf(&functions->arena, "[%s]", name);
+}
+
 /* NULL if memory ran out. */
 static const struct hwt_function *function_of(struct hwt_functions *functions,
 					      struct hwt_image *image, struct hwt_symbol *symbol)
@@ -58,7 +67,7 @@ static const struct hwt_function *function_of(struct hwt_functions *functions,
 	struct hwt_symbol *hot = hot_part(image, symbol);
 	function = hwt_map_get(&functions->by_symbol, (uintptr_t)whole, (uintptr_t)hot);
 	if (!function) {
-		struct hwt_function fresh = { whole, hot,
+		struct hwt_function fresh = { whole, hot, hot ? NULL : label_for(functions, whole),
 					      hot ? role_of(hot->mangled) : HWT_ROLE_NONE,
 					      functions->list.count };
 
@@ -89,6 +98,13 @@ struct hwt_site hwt_site_uncached(struct hwt_functions *functions, const struct 
 	functions->cache[hwt_site_slot(place->offset)] =
 		(struct hwt_site_cache_entry){ place->image, place->offset, site };
 	return site;
+}
+
+const char *hwt_function_label(const struct hwt_function *function)
+{
+	if (function->symbol)
+		return hwt_symbol_name(function->symbol);
+	return function->nameless ? function->nameless : HWT_UNKNOWN;
 }
 
 void hwt_functions_fini(struct hwt_functions *functions)

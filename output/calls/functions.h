@@ -16,6 +16,7 @@ enum hwt_role {
 struct hwt_function {
 	struct hwt_image *image;   /* NULL for code that is not known to be mapped */
 	struct hwt_symbol *symbol; /* NULL for all of the image's code that has no name */
+	const char *nameless;	   /* its label, if it has no symbol */
 	enum hwt_role role;
 	size_t number; /* in the order met */
 };
@@ -60,5 +61,8 @@ static inline struct hwt_site hwt_site_of(struct hwt_functions *functions,
 		return entry->site;
 	return hwt_site_uncached(functions, place);
 }
+
+/* Its name for people: code without one goes by its file's, in brackets. */
+const char *hwt_function_label(const struct hwt_function *function);
 
 void hwt_functions_fini(struct hwt_functions *functions);

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "output/functions.h"
+#include "output/calls/functions.h"
 
 enum hwt_frame_kind {
 	HWT_FRAME_CALL,

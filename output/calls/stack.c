@@ -1,4 +1,4 @@
-#include "output/stack.h"
+#include "output/calls/stack.h"
 
 /* An 8 MiB stack has room for half as many. One that outgrows this starts afresh. */
 #define DEEPEST HWT_BIT(20)

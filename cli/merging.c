@@ -1,0 +1,69 @@
+#include "cli/merging.h"
+
+#include <unistd.h>
+
+#include "cli/terminal.h"
+#include "output/counts/file.h"
+
+static enum hwt_status add_input(struct cli_reading *reading, struct hwt_counts *sum,
+				 struct hwt_error *err)
+{
+	struct hwt_counts counts HWT_CLEANUP(hwt_counts_fini) = { 0 };
+	const char *path = reading->input.path;
+
+	if (hwt_is_counts_file(path)) {
+		HWT_TRY(hwt_counts_read(&counts, path, err));
+		if (counts.gaps && reading->strict)
+			return hwt_fail(err, HWT_ERR_CORRUPT,
+					"failing because of --strict: the trace behind %s had gaps",
+					path);
+		if (counts.is_emulated && !sum->is_emulated)
+			cli_say("%s has counts of emulated trace", path);
+	} else {
+		enum hwt_status status = cli_reading_open_flow(reading, err);
+
+		if (status == HWT_OK)
+			status = hwt_counts_collect(&counts, &reading->flow, err);
+		status = cli_reading_conclude(reading, status, err);
+		cli_reading_close(reading);
+		HWT_TRY(status);
+	}
+	return hwt_counts_merge(sum, &counts, err);
+}
+
+enum hwt_status cli_merge_inputs(struct cli_reading *reading, struct hwt_counts *counts,
+				 struct hwt_error *err)
+{
+	struct hwt_recording *recording = &reading->recording;
+	size_t total = reading->paths.count, skipped = 0;
+
+	reading->merges = true;
+	for (size_t i = 0; i < total; i++) {
+		reading->input.path = reading->paths.items[i];
+
+		enum hwt_status status = add_input(reading, counts, err);
+		if (total == 1 || status == HWT_ERR_USAGE || status == HWT_ERR_NO_MEMORY)
+			HWT_TRY(status);
+		if (status != HWT_OK && reading->strict) {
+			cli_say("%s", err->message);
+			return hwt_fail(err, status, "failing at %s because of --strict",
+					reading->input.path);
+		}
+		if (status != HWT_OK)
+			cli_say("warning: skipping %s: %s", reading->input.path, err->message);
+		skipped += status != HWT_OK;
+		if (total > 1 && isatty(STDERR_FILENO))
+			cli_show_progress(i + 1, total);
+	}
+	if (skipped == total)
+		return hwt_fail(err, HWT_ERR_CORRUPT, "none of the %zu inputs could be read",
+				total);
+	if (total > 1)
+		cli_say("merged %zu of %zu inputs", total - skipped, total);
+	hwt_counts_complete(counts);
+	hwt_history_init(&recording->history, &reading->input.search, &recording->notes);
+	return counts->binaries.count ? HWT_OK
+				      : hwt_fail(err, HWT_ERR_CORRUPT,
+						 "there are no counts: no code ran that is in a "
+						 "program or library");
+}

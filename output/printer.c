@@ -1,0 +1,174 @@
+#include "output/printer.h"
+
+#include "output/words.h"
+
+#define MOST_TAIL_BYTES HWT_MIB(16)
+#define IS_INSTRUCTION (1u << 31) /* in a tail's flags, above its mode */
+
+void hwt_printer_init(struct hwt_printer *printer, const struct hwt_recording *recording,
+		      const struct hwt_line_options *options, struct hwt_outlet *out)
+{
+	printer->out = out;
+	printer->recording = recording;
+	printer->walk = hwt_record_walk_start(&recording->perf);
+	printer->options = options;
+	printer->style = options->json ? &hwt_json_lines_style : &hwt_perf_script_style;
+}
+
+void hwt_printer_fini(struct hwt_printer *printer)
+{
+	hwt_buffer_fini(&printer->head);
+	hwt_buffer_fini(&printer->tail_text);
+	hwt_buffer_fini(&printer->scratch);
+	hwt_record_walk_fini(&printer->walk);
+	hwt_sample_fini(&printer->sample);
+	hwt_disassembler_fini(&printer->disassembler);
+	hwt_sources_fini(&printer->sources);
+}
+
+static void spell_instruction(struct hwt_printer *printer, const struct hwt_place *place,
+			      enum hwt_mode mode, bool is_unfinished, struct hwt_buffer *out)
+{
+	struct hwt_cursor code = place->image ? hwt_image_code(place->image, place->offset)
+					      : hwt_cursor_over(NULL, 0);
+	struct hwt_insn_text text = { "(no code)" };
+
+	if (hwt_cursor_left(&code))
+		text = hwt_disassemble(&printer->disassembler, code, mode, place->address);
+	printer->style->instruction(
+		printer->options,
+		&(struct hwt_spot_in_source){
+			*place, hwt_source_at(&printer->sources, place->image, place->offset) },
+		text.text, is_unfinished, out);
+}
+
+static bool same_place(const struct hwt_place *a, const struct hwt_place *b)
+{
+	return a->address == b->address && a->image == b->image && a->offset == b->offset;
+}
+
+static HWT_COLD void spell_tail(struct hwt_printer *printer, struct hwt_tail *tail,
+				const struct hwt_branch *branch)
+{
+	if (printer->tail_text.size > MOST_TAIL_BYTES) {
+		memset(printer->tails, 0, sizeof(printer->tails));
+		printer->tail_text.size = 0;
+	}
+	tail->branch = *branch;
+	tail->start = (uint32_t)printer->tail_text.size;
+	if (branch->flags & IS_INSTRUCTION)
+		spell_instruction(printer, &branch->from, branch->flags & ~IS_INSTRUCTION, false,
+				  &printer->tail_text);
+	else
+		printer->style->tail(printer->options, branch, &printer->tail_text);
+	tail->size = (uint32_t)printer->tail_text.size - tail->start;
+}
+
+HWT_INLINE void print_line(struct hwt_printer *printer, const struct hwt_origin *origin,
+			   const struct hwt_branch *branch, struct hwt_buffer *out)
+{
+	if (hwt_unlikely(origin->serial != printer->head_serial)) {
+		printer->head.size = 0;
+		printer->head_serial = origin->serial;
+		printer->style->head(printer->options, origin, &printer->head);
+		out->failed |= printer->head.failed;
+	}
+
+	struct hwt_tail *tail =
+		&printer->tails[hwt_hash_pair(branch->from.address, branch->to.address) %
+				HWT_TAIL_SLOTS];
+	if (hwt_unlikely(tail->branch.flags != branch->flags ||
+			 !same_place(&tail->branch.from, &branch->from) ||
+			 !same_place(&tail->branch.to, &branch->to))) {
+		spell_tail(printer, tail, branch);
+		out->failed |= printer->tail_text.failed;
+	}
+	hwt_buffer_put(out, printer->head.bytes, printer->head.size);
+	hwt_buffer_put(out, printer->tail_text.bytes + tail->start, tail->size);
+}
+
+void hwt_print_branch(void *sink, const struct hwt_origin *origin, const struct hwt_branch *branch,
+		      struct hwt_buffer *out)
+{
+	struct hwt_printer *printer = sink;
+
+	if (branch->flags & printer->options->itrace.kinds)
+		print_line(printer, origin, branch, out);
+}
+
+void hwt_print_gap(void *sink, const struct hwt_origin *origin, const struct hwt_gap *gap,
+		   struct hwt_buffer *out)
+{
+	struct hwt_printer *printer = sink;
+
+	if (!printer->options->itrace.gaps)
+		return;
+	printer->scratch.size = 0;
+	hwt_describe_gap(&printer->scratch, gap, origin->stream);
+	printer->style->gap(printer->options, origin, gap, hwt_buffer_string(&printer->scratch),
+			    out);
+}
+
+static enum hwt_status print_recorded(struct hwt_printer *printer, const struct hwt_moment *moment,
+				      const struct hwt_origin *origin, struct hwt_buffer *out,
+				      struct hwt_error *err)
+{
+	struct hwt_record record;
+
+	printer->walk.offset = moment->file_offset;
+	HWT_TRY(hwt_record_walk_next(&printer->walk, &record, err));
+	if (record.type == HWT_RECORD_TRIGGER)
+		printer->style->trigger(printer->options, origin, record.text, out);
+	if (record.type != PERF_RECORD_SAMPLE)
+		return HWT_OK;
+
+	/* The side-band may never have mentioned the thread, but the sample knows its process. */
+	struct hwt_origin whole = *origin;
+	if (origin->task.pid == HWT_NONE) {
+		whole.task.pid = record.pid;
+		whole.task.space =
+			hwt_history_task(&printer->recording->history, record.pid, moment->stamp)
+				.space;
+	}
+	HWT_TRY(hwt_sample_resolve(&printer->sample, printer->recording, &record,
+				   hwt_history_scene(&printer->recording->history, &whole.task,
+						     moment->cpu, moment->stamp),
+				   err));
+	printer->style->sample(printer->options, &whole, &printer->sample, out);
+	return HWT_OK;
+}
+
+enum hwt_status hwt_print_moment(void *sink, const struct hwt_moment *moment,
+				 const struct hwt_origin *origin, struct hwt_buffer *out,
+				 struct hwt_error *err)
+{
+	struct hwt_printer *printer = sink;
+	const struct hwt_line_options *options = printer->options;
+
+	if (moment->kind == HWT_MOMENT_SAMPLE ||
+	    (moment->kind == HWT_MOMENT_TRIGGER && options->itrace.gaps))
+		return print_recorded(printer, moment, origin, out, err);
+	if (options->itrace.gaps && moment->kind == HWT_MOMENT_AWAY)
+		printer->style->break_off(options, origin, "untraced_cpu", "ran on an untraced CPU",
+					  out);
+	else if (options->itrace.gaps)
+		printer->style->break_off(options, origin, "paused",
+					  "the recorder paused the trace", out);
+	return HWT_OK;
+}
+
+void hwt_print_run(struct hwt_printer *printer, const struct hwt_origin *origin, struct hwt_run run)
+{
+	for (; run.insns; hwt_run_advance(&run, 1))
+		print_line(printer, origin,
+			   &(struct hwt_branch){ .flags = IS_INSTRUCTION | run.mode,
+						 .from = run.start },
+			   &printer->out->pending);
+}
+
+void hwt_print_unfinished(struct hwt_printer *printer, const struct hwt_origin *origin,
+			  struct hwt_place place, enum hwt_mode mode)
+{
+	printer->style->head(printer->options, origin, &printer->out->pending);
+	spell_instruction(printer, &place, mode, true, &printer->out->pending);
+}

@@ -1,0 +1,50 @@
+/* Turns events into the lines of `hwtrace decode`. There is one for each thread that prints. */
+#pragma once
+
+#include "decoders/disassemble.h"
+#include "output/line_style.h"
+#include "perfdata/walk.h"
+
+#define HWT_TAIL_SLOTS 32768
+
+/* Programs repeat themselves, so each line is put together from two remembered halves. */
+struct hwt_printer {
+	const struct hwt_line_options *options;
+	const struct hwt_line_style *style;
+	uint64_t head_serial;
+	struct hwt_buffer head, tail_text, scratch;
+	struct hwt_tail {
+		struct hwt_branch branch; /* of an instruction, only `from` and the mode */
+		uint32_t start, size;	  /* in `tail_text` */
+	} tails[HWT_TAIL_SLOTS];
+
+	/* For the ordered stage. */
+	const struct hwt_recording *recording;
+	struct hwt_outlet *out;
+	struct hwt_record_walk walk;
+	struct hwt_sample sample;
+	struct hwt_disassembler disassembler;
+	struct hwt_sources sources;
+};
+
+/* `printer` must be zeroed. The rest is borrowed. */
+void hwt_printer_init(struct hwt_printer *printer, const struct hwt_recording *recording,
+		      const struct hwt_line_options *options, struct hwt_outlet *out);
+void hwt_printer_fini(struct hwt_printer *printer);
+
+/* These three fit a sink. */
+void hwt_print_branch(void *printer, const struct hwt_origin *origin,
+		      const struct hwt_branch *branch, struct hwt_buffer *out);
+void hwt_print_gap(void *printer, const struct hwt_origin *origin, const struct hwt_gap *gap,
+		   struct hwt_buffer *out);
+enum hwt_status hwt_print_moment(void *printer, const struct hwt_moment *moment,
+				 const struct hwt_origin *origin, struct hwt_buffer *out,
+				 struct hwt_error *err);
+
+/* A line for each of its instructions. */
+void hwt_print_run(struct hwt_printer *printer, const struct hwt_origin *origin,
+		   struct hwt_run run);
+
+/* The instruction at which an interrupt or a fault ended the thread's trace. */
+void hwt_print_unfinished(struct hwt_printer *printer, const struct hwt_origin *origin,
+			  struct hwt_place place, enum hwt_mode mode);
