@@ -44,6 +44,8 @@ endif()
 add_library(hwt-core STATIC ${core_sources})
 target_link_libraries(hwt-core PUBLIC dep::elf dep::dw dep::iberty dep::zydis dep::opencsd
                       dep::capstone dep::zstd dep::lzma dep::inih $<TARGET_NAME_IF_EXISTS:dep::ipt> Threads::Threads)
+# GCC copies small structures in wide loads, which stall on the narrow stores just before them.
+target_compile_options(hwt-core PRIVATE $<$<C_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>)
 if(HWTRACE_SANITIZE)
   target_compile_options(hwt-core PUBLIC -fsanitize=${HWTRACE_SANITIZE} -fno-sanitize-recover=all
                          -fno-omit-frame-pointer)

@@ -129,6 +129,12 @@ struct hwt_sink_ops {
 	void (*signal)(void *sink, const struct hwt_origin *origin, const struct hwt_signal *signal,
 		       struct hwt_buffer *out);
 	unsigned signals; /* the set that is wanted */
+	/*
+	 * No run then leaves its function, and jumps within one may be left out. The runs between
+	 * are joined: start plus size is where the flow goes on, but the code there is not what
+	 * ran.
+	 */
+	bool by_function;
 
 	/* These return false if memory ran out. */
 	bool (*count_run)(void *sink, const struct hwt_origin *origin, const struct hwt_run *run,

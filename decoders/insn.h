@@ -59,6 +59,7 @@ struct hwt_insn {
 	uint8_t size;
 	uint8_t exit;	      /* enum hwt_exit */
 	uint8_t flags;	      /* enum hwt_branch_flags. SVC has some, though it is no exit. */
+	uint8_t marks;	      /* the walker's own */
 	int32_t displacement; /* of a direct branch, from the instruction's end */
 };
 

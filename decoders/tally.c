@@ -34,19 +34,65 @@ void hwt_walker_start_run(struct hwt_walker *walker, struct hwt_spot spot)
 	walker->pending_in = region;
 }
 
+static void list_by_function(struct hwt_walker *walker, struct hwt_run rest)
+{
+	for (hwt_walker_flush_run(walker); rest.insns; hwt_walker_flush_run(walker)) {
+		uint64_t until;
+
+		hwt_image_symbol(rest.start.image, rest.start.offset, &until);
+		walker->pending = rest;
+		walker->pending.insns = hwt_run_advance_to(&rest, until);
+		walker->pending.size -= rest.size;
+	}
+}
+
 static void list_run(struct hwt_walker *walker, const struct hwt_run *run)
 {
 	struct hwt_run *pending = &walker->pending;
 
-	if (pending->insns && pending->start.image == run->start.image &&
-	    pending->mode == run->mode &&
-	    pending->start.address + pending->size == run->start.address) {
+	if (walker->joins_runs) {
+		list_by_function(walker, *run);
+	} else if (pending->insns && pending->start.image == run->start.image &&
+		   pending->mode == run->mode &&
+		   pending->start.address + pending->size == run->start.address) {
 		pending->size += run->size;
 		pending->insns += run->insns;
 	} else {
 		hwt_walker_flush_run(walker);
 		*pending = *run;
 	}
+}
+
+void hwt_walker_list_block(struct hwt_walker *walker, struct hwt_spot spot)
+{
+	const struct hwt_block *block = spot.block;
+
+	if (walker->lists_runs)
+		list_run(walker, &(struct hwt_run){ { hwt_spot_start(spot), block->region->image,
+						      block->offset },
+						    block->size,
+						    block->insns,
+						    block->region->mode });
+}
+
+static void mark(struct hwt_block *block)
+{
+	enum hwt_exit exit = block->last.exit;
+	uint64_t end = block->offset + block->size,
+		 target = end + (uint64_t)block->last.displacement;
+	uint64_t until, target_until;
+	const struct hwt_symbol *here =
+		hwt_image_symbol(block->region->image, block->offset, &until);
+	bool may_go_on = exit == HWT_EXIT_CONDITIONAL || exit >= HWT_EXIT_WAYPOINT;
+
+	block->last.marks = HWT_MARKED;
+	if (end > until || (end == until && may_go_on))
+		block->last.marks |= HWT_FALLS_OUT;
+	else if (exit <= HWT_EXIT_JUMP && target >= block->region->start &&
+		 target < block->region->end &&
+		 hwt_image_symbol(block->region->image, target, &target_until) == here &&
+		 target_until == until)
+		block->last.marks |= HWT_JUMPS_WITHIN;
 }
 
 /* ---- Ranges ---- */
@@ -133,6 +179,8 @@ static void count_edge(struct hwt_walker *walker, const struct hwt_block *from,
 
 void hwt_walker_touch(struct hwt_walker *walker, struct hwt_block *block)
 {
+	if (walker->joins_runs && !block->last.marks)
+		mark(block);
 	walker->out_of_memory |= !hwt_vec_push(&walker->touched, block);
 }
 

@@ -23,6 +23,7 @@ void hwt_walker_aim(struct hwt_walker *walker, const struct hwt_selection *selec
 	walker->ops = ops;
 	walker->sink = sink;
 	walker->lists_runs = ops->run;
+	walker->joins_runs = ops->by_function;
 	walker->counts_ranges = ops->count_range;
 	hwt_strides_clear(&walker->strides);
 	walker->timed = ops->branch || selection->by_time;
@@ -95,6 +96,8 @@ void hwt_walker_set_time(struct hwt_walker *walker, uint64_t ticks, const uint8_
 
 	if (order == walker->order && time == walker->origin.time && stamp == walker->origin.stamp)
 		return;
+	if (walker->joins_runs) /* so that every step of the clock is still heard */
+		hwt_walker_flush_run(walker);
 	cut_piece(walker);
 	walker->order = order;
 	walker->origin.stamp = stamp;

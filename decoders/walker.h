@@ -57,7 +57,7 @@ struct hwt_walker {
 	bool running;	/* between a trace start and an end or gap */
 	bool muted;	/* going over ground that has been reported already */
 	bool timed;	/* every branch needs its time */
-	bool lists_runs, counts_ranges;
+	bool lists_runs, joins_runs, counts_ranges;
 	bool selected;
 	bool out_of_memory;
 };
@@ -134,6 +134,14 @@ void hwt_walker_stuck(struct hwt_walker *walker, struct hwt_spot spot);
 
 /* ---- The hot path of the fast engines ---- */
 
+/* How a block lies among the functions. Marks are set only for sinks that go by function. */
+enum hwt_block_mark {
+	HWT_MARKED = 1,
+	HWT_JUMPS_WITHIN = 2,
+	HWT_FALLS_OUT = 4,
+};
+
+void hwt_walker_list_block(struct hwt_walker *walker, struct hwt_spot spot);
 void hwt_walker_touch(struct hwt_walker *walker, struct hwt_block *block);
 void hwt_walker_replace_edge(struct hwt_walker *walker, struct hwt_edge *edge,
 			     const struct hwt_block *from, const struct hwt_block *to);
@@ -154,7 +162,9 @@ HWT_INLINE void hwt_walker_count(struct hwt_walker *walker, struct hwt_spot spot
 		hwt_walker_touch(walker, spot.block);
 	if (hwt_unlikely(walker->counts_ranges))
 		hwt_walker_extend_range(walker, hwt_spot_start(spot), spot.block->size, taken);
-	if (timed && walker->lists_runs) {
+	if (timed && hwt_unlikely(spot.block->last.marks & HWT_FALLS_OUT)) {
+		hwt_walker_list_block(walker, spot);
+	} else if (timed && walker->lists_runs) {
 		if (spot.block->region != walker->pending_in)
 			hwt_walker_start_run(walker, spot);
 		walker->pending.size += spot.block->size;
@@ -171,7 +181,9 @@ HWT_INLINE struct hwt_spot hwt_walker_step(struct hwt_walker *walker, struct hwt
 	if (hwt_unlikely(!to.block))
 		to = hwt_walker_step_unlinked(walker, from, taken);
 	hwt_walker_count(walker, from, taken, timed);
-	if (timed && taken)
+	if (timed && taken && (from.block->last.marks & HWT_JUMPS_WITHIN) && walker->joins_runs)
+		walker->pending.size += (uint64_t)from.block->last.displacement;
+	else if (timed && taken)
 		hwt_walker_report(walker, from, to);
 	return to;
 }

@@ -1,27 +1,24 @@
 #include "flow/listen.h"
 
-/* An event is one of these, as eight bytes so that all stays aligned, and then its structure. */
+/* An event is a word whose low byte is one of these, and but for the last two, then its structure.
+ */
 enum tag {
 	ORIGIN,
 	RUN,
 	BRANCH,
 	GAP,
 	SIGNAL,
+	NEAR_RUN,    /* from where the flow is; 24 bits of instructions, 32 of size */
+	NEAR_BRANCH, /* 8 bits back from there, 16 of flags, and 32 on to its target */
 };
-
-/* The offsets of a function, or of some code between functions. */
-struct extent {
-	const struct hwt_image *image;
-	uint64_t start, size;
-};
-
-#define EXTENT_SLOTS 1024
 
 /* A worker's state, and from `listener` on, the ordered stage's. */
 struct stage {
 	_Alignas(64) uint64_t serial; /* of the origin last noted down */
-	size_t end_of_run; /* in the output, if the last event is a run that may be added to */
-	struct extent here, extents[EXTENT_SLOTS];
+	/* Where the flow is. Most events are told from there, since every byte must cross to
+	 * another core. */
+	struct hwt_place at;
+	enum hwt_mode mode;
 
 	const struct hwt_listener *listener;
 	struct hwt_subject *current;
@@ -41,99 +38,75 @@ HWT_INLINE void put(struct hwt_buffer *out, enum tag tag, const void *event, siz
 	}
 }
 
+static void lose_place(struct stage *stage)
+{
+	stage->at = (struct hwt_place){ .address = 0 };
+	stage->mode = HWT_MODE_X86_64;
+}
+
 /* The origin changes wherever output is cut into pieces, so each piece starts with one. */
 HWT_INLINE void note(struct stage *stage, const struct hwt_origin *origin, enum tag tag,
 		     const void *event, size_t size, struct hwt_buffer *out)
 {
-	if (origin->serial != stage->serial)
+	if (origin->serial != stage->serial) {
 		put(out, ORIGIN, origin, sizeof(*origin));
+		lose_place(stage);
+	}
 	stage->serial = origin->serial;
-	stage->end_of_run = 0;
 	put(out, tag, event, size);
 }
 
-static void note_run(void *stage, const struct hwt_origin *origin, const struct hwt_run *run,
+HWT_INLINE bool is_near(const struct stage *stage, const struct hwt_place *place)
+{
+	return place->image == stage->at.image &&
+	       place->address - place->offset == stage->at.address - stage->at.offset;
+}
+
+HWT_INLINE void move_on(struct stage *stage, uint64_t distance)
+{
+	stage->at.address += distance;
+	stage->at.offset += distance;
+}
+
+static bool fits_32_bits(uint64_t distance)
+{
+	return (int64_t)distance == (int32_t)distance;
+}
+
+static void note_run(void *state, const struct hwt_origin *origin, const struct hwt_run *run,
 		     struct hwt_buffer *out)
 {
-	note(stage, origin, RUN, run, sizeof(*run), out);
+	struct stage *stage = state;
+
+	if (hwt_likely(origin->serial == stage->serial && is_near(stage, &run->start) &&
+		       run->start.address == stage->at.address && run->mode == stage->mode &&
+		       run->insns < HWT_BIT(24) && fits_32_bits(run->size))) {
+		hwt_buffer_u64(out, NEAR_RUN | run->insns << 8 | run->size << 32);
+	} else {
+		note(stage, origin, RUN, run, sizeof(*run), out);
+		stage->at = run->start;
+		stage->mode = run->mode;
+	}
+	move_on(stage, run->size);
 }
 
-static void note_branch(void *stage, const struct hwt_origin *origin,
+static void note_branch(void *state, const struct hwt_origin *origin,
 			const struct hwt_branch *branch, struct hwt_buffer *out)
 {
-	note(stage, origin, BRANCH, branch, sizeof(*branch), out);
-}
-
-static bool is_within(const struct extent *extent, const struct hwt_place *place)
-{
-	return place->image == extent->image && place->offset - extent->start < extent->size;
-}
-
-static void move_to_function(struct stage *stage, const struct hwt_place *place)
-{
-	struct extent *known = &stage->extents[place->offset / 16 % EXTENT_SLOTS];
-	uint64_t until;
-
-	if (!is_within(known, place)) {
-		const struct hwt_symbol *symbol =
-			hwt_image_symbol(place->image, place->offset, &until);
-		uint64_t start = symbol ? symbol->start : place->offset;
-
-		*known = (struct extent){ place->image, start, until - start };
-	}
-	stage->here = *known;
-	stage->end_of_run = 0;
-}
-
-/* The run that was noted last, if nothing has happened since. */
-static struct hwt_run *open_run(const struct stage *stage, const struct hwt_origin *origin,
-				const struct hwt_buffer *out)
-{
-	if (!stage->end_of_run || origin->serial != stage->serial || out->failed)
-		return NULL;
-	return (struct hwt_run *)(void *)(out->bytes + stage->end_of_run) - 1;
-}
-
-static void note_run_by_function(void *state, const struct hwt_origin *origin,
-				 const struct hwt_run *whole, struct hwt_buffer *out)
-{
 	struct stage *stage = state;
+	uint64_t back = stage->at.address - branch->from.address;
+	uint64_t distance = branch->to.address - stage->at.address;
 
-	for (struct hwt_run rest = *whole, part; rest.insns;) {
-		if (!is_within(&stage->here, &rest.start))
-			move_to_function(stage, &rest.start);
-
-		uint64_t until = stage->here.start + stage->here.size;
-		struct hwt_run *open = open_run(stage, origin, out);
-
-		part = rest;
-		if (hwt_likely(until - rest.start.offset >= rest.size)) {
-			rest.insns = 0;
-		} else {
-			part.insns = hwt_run_advance_to(&rest, until);
-			part.size -= rest.size;
-		}
-		if (open && open->start.address + open->size == part.start.address) {
-			open->size += part.size;
-			open->insns += part.insns;
-		} else {
-			note(stage, origin, RUN, &part, sizeof(part), out);
-			stage->end_of_run = out->size;
-		}
-	}
-}
-
-static void note_branch_by_function(void *state, const struct hwt_origin *origin,
-				    const struct hwt_branch *branch, struct hwt_buffer *out)
-{
-	const unsigned of_any_jump = HWT_BRANCH | HWT_BRANCH_CONDITIONAL | HWT_BRANCH_IN_TX;
-	struct stage *stage = state;
-	struct hwt_run *open = open_run(stage, origin, out);
-
-	if (open && !(branch->flags & ~of_any_jump) && is_within(&stage->here, &branch->to))
-		open->size = branch->to.address - open->start.address;
-	else
+	if (hwt_likely(origin->serial == stage->serial && is_near(stage, &branch->from) &&
+		       is_near(stage, &branch->to) && back < HWT_BIT(8) &&
+		       fits_32_bits(distance))) {
+		hwt_buffer_u64(out, NEAR_BRANCH | back << 8 | (uint64_t)branch->flags << 16 |
+					    distance << 32);
+		move_on(stage, distance);
+	} else {
 		note(stage, origin, BRANCH, branch, sizeof(*branch), out);
+		stage->at = branch->to;
+	}
 }
 
 static void note_gap(void *stage, const struct hwt_origin *origin, const struct hwt_gap *gap,
@@ -175,6 +148,7 @@ static enum hwt_status take_origin(struct stage *stage, const struct hwt_origin 
 		stage->current = subject_for(stage, origin);
 	if (!stage->current)
 		return hwt_no_memory(err);
+	lose_place(stage);
 	stage->current->origin = *origin;
 	stage->current->origin.serial = serial + 1; /* each worker had its own count */
 	return HWT_OK;
@@ -183,36 +157,79 @@ static enum hwt_status take_origin(struct stage *stage, const struct hwt_origin 
 /* The next event, in place: the buffer is our own, and aligned. */
 #define TAKE(events, type) (const type *)(const void *)hwt_cursor_split(events, sizeof(type)).at
 
-#define TELL(function, type)                                                                 \
-	do {                                                                                 \
-		const type *event = TAKE(&events, type);                                     \
-		if (listener->function)                                                      \
-			HWT_TRY(listener->function(listener->context, stage->current, event, \
-						   err));                                    \
-	} while (0)
+#define TELL(stage, function, event)                                                             \
+	((stage)->listener->function ? (stage)->listener->function((stage)->listener->context,   \
+								   (stage)->current, event, err) \
+				     : HWT_OK)
+
+HWT_INLINE enum hwt_status tell_run(struct stage *stage, const struct hwt_run *run,
+				    struct hwt_error *err)
+{
+	move_on(stage, run->size);
+	return TELL(stage, run, run);
+}
+
+HWT_INLINE enum hwt_status tell_near_branch(struct stage *stage, uint64_t word,
+					    struct hwt_error *err)
+{
+	uint64_t back = hwt_field(word, 8, 8), distance = (uint64_t)((int64_t)word >> 32);
+	uint64_t address = stage->at.address, offset = stage->at.offset;
+	struct hwt_branch branch = { (unsigned)hwt_field(word, 16, 16),
+				     { address - back, stage->at.image, offset - back },
+				     { address + distance, stage->at.image, offset + distance } };
+
+	move_on(stage, distance);
+	return TELL(stage, branch, &branch);
+}
+
+static enum hwt_status tell_whole(struct stage *stage, enum tag tag, struct hwt_cursor *events,
+				  struct hwt_error *err)
+{
+	const struct hwt_run *run = (const void *)events->at;
+	const struct hwt_branch *branch = (const void *)events->at;
+
+	switch (tag) {
+	case ORIGIN:
+		return take_origin(stage, TAKE(events, struct hwt_origin), err);
+	case RUN:
+		hwt_cursor_skip(events, sizeof(*run));
+		stage->at = run->start;
+		stage->mode = run->mode;
+		return tell_run(stage, run, err);
+	case BRANCH:
+		hwt_cursor_skip(events, sizeof(*branch));
+		stage->at = branch->to;
+		return TELL(stage, branch, branch);
+	case GAP: {
+		const struct hwt_gap *gap = TAKE(events, struct hwt_gap);
+		return TELL(stage, gap, gap);
+	}
+	default: {
+		const struct hwt_signal *signal = TAKE(events, struct hwt_signal);
+		return TELL(stage, signal, signal);
+	}
+	}
+}
 
 static enum hwt_status consume(void *state, struct hwt_cursor events, struct hwt_error *err)
 {
 	struct stage *stage = state;
-	const struct hwt_listener *listener = stage->listener;
 
 	while (hwt_cursor_left(&events)) {
-		switch (hwt_cursor_u64(&events)) {
-		case ORIGIN:
-			HWT_TRY(take_origin(stage, TAKE(&events, struct hwt_origin), err));
-			break;
-		case RUN:
-			TELL(run, struct hwt_run);
-			break;
-		case BRANCH:
-			TELL(branch, struct hwt_branch);
-			break;
-		case GAP:
-			TELL(gap, struct hwt_gap);
-			break;
-		default:
-			TELL(signal, struct hwt_signal);
-		}
+		uint64_t word = hwt_cursor_u64(&events);
+		const struct hwt_place *at = &stage->at;
+
+		if ((uint8_t)word == NEAR_RUN)
+			HWT_TRY(tell_run(stage,
+					 &(struct hwt_run){ { at->address, at->image, at->offset },
+							    (uint64_t)((int64_t)word >> 32),
+							    hwt_field(word, 8, 24),
+							    stage->mode },
+					 err));
+		else if ((uint8_t)word == NEAR_BRANCH)
+			HWT_TRY(tell_near_branch(stage, word, err));
+		else
+			HWT_TRY(tell_whole(stage, (enum tag)word, &events, err));
 	}
 	return HWT_OK;
 }
@@ -235,12 +252,10 @@ static enum hwt_status listen_with(struct hwt_flow *flow, struct stage *stages,
 {
 	struct stage *ordered = &stages[flow->options.jobs];
 	const struct hwt_listener *listener = ordered->listener;
-	const struct hwt_sink_ops ops = { .branch = listener->by_function ? note_branch_by_function
-									  : note_branch,
+	const struct hwt_sink_ops ops = { .branch = note_branch,
 					  .gap = note_gap,
-					  .run = listener->by_function ? note_run_by_function
-						 : listener->run       ? note_run
-								       : NULL,
+					  .run = listener->run ? note_run : NULL,
+					  .by_function = listener->by_function,
 					  .signal = note_signal,
 					  .signals = listener->signals };
 	const struct hwt_sink sink = { .ops = &ops,

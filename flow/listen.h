@@ -19,12 +19,7 @@ struct hwt_listener {
 	size_t state_size;
 	unsigned signals; /* the set that is wanted */
 	bool wants_absences;
-	/*
-	 * Jumps within a function are left out, and the runs between them joined: start plus size
-	 * is still where the flow goes on, but the code between is not what ran. No run leaves its
-	 * function.
-	 */
-	bool by_function;
+	bool by_function; /* as for a sink */
 
 	enum hwt_status (*run)(void *context, const struct hwt_subject *subject,
 			       const struct hwt_run *run, struct hwt_error *err);

@@ -53,12 +53,13 @@ void hwt_put_name_without(struct hwt_buffer *out, const char *name, const char *
 /* Much faster than printf. `out` must have room for 20 characters. Returns their end. */
 static inline uint8_t *hwt_spell_decimal(uint8_t *out, uint64_t number)
 {
-	uint8_t digits[20], *first = digits + sizeof(digits);
+	uint8_t *end = out + 1;
 
-	do
-		*--first = (uint8_t)('0' + number % 10);
-	while (number /= 10);
-	return mempcpy(out, first, (size_t)(digits + sizeof(digits) - first));
+	for (uint64_t limit = 10; number >= limit && end < out + 20; limit *= 10)
+		end++;
+	for (uint8_t *digit = end; digit > out; number /= 10)
+		*--digit = (uint8_t)('0' + number % 10);
+	return end;
 }
 
 /* How text for a terminal is marked. Without colour, all are empty. */

@@ -14,8 +14,11 @@ static void seek_timing(struct hwt_cursor *packets)
 {
 	while (hwt_cursor_left(packets)) {
 		struct hwt_cursor next = *packets;
+		uint8_t first = hwt_cursor_u8(&next);
+		size_t size = hwt_pt_ip_size(first >> 5);
 
-		if (!hwt_pt_is_short_tnt(hwt_cursor_u8(&next))) {
+		if (!hwt_pt_is_short_tnt(first) && !((first & 0x1f) == HWT_PT_OP_TIP && size <= 8 &&
+						     hwt_cursor_skip(&next, size))) {
 			next = *packets;
 			if (is_timing(hwt_pt_read_packet(&next).kind))
 				return;

@@ -9,11 +9,10 @@ static uint64_t tid_of(const struct hwt_track *track)
 	return track->tid > 0 ? (uint64_t)track->tid : HWT_BIT(30) + track->number;
 }
 
-static uint8_t *spell_time(uint8_t *to, uint64_t time)
+static uint8_t *spell_fraction(uint8_t *to, uint64_t time)
 {
 	unsigned part = (unsigned)(time % 1000);
 
-	to = hwt_spell_decimal(to, time / 1000);
 	*to++ = '.';
 	*to++ = (uint8_t)('0' + part / 100);
 	*to++ = (uint8_t)('0' + part / 10 % 10);
@@ -21,24 +20,48 @@ static uint8_t *spell_time(uint8_t *to, uint64_t time)
 	return to;
 }
 
+/* All of an event up to the whole microseconds of its time. */
+static void open_event(struct hwt_buffer *out, char phase, const struct hwt_track *track,
+		       uint64_t time)
+{
+	hwt_buffer_printf(out, "{\"ph\":\"%c\",\"pid\":%d,\"tid\":%" PRIu64 ",\"ts\":%" PRIu64,
+			  phase, track->pid > 0 ? track->pid : 0, tid_of(track), time / 1000);
+}
+
+static void open_named(struct hwt_buffer *out, char phase, const struct hwt_track *track,
+		       uint64_t time, const char *name)
+{
+	open_event(out, phase, track, time);
+	hwt_buffer_printf(out, ".%03u,\"name\":", (unsigned)(time % 1000));
+	hwt_buffer_json(out, name);
+}
+
 #define SPELL(to, literal) mempcpy(to, literal, sizeof(literal) - 1)
 
-/* All of an event up to its name. */
-static void open_event(struct hwt_buffer *out, char phase, const struct hwt_track *track,
-		       uint64_t start, uint64_t end)
+static void open_slice(struct hwt_timeline_state *state, const struct hwt_slice *slice,
+		       struct hwt_buffer *out)
 {
-	uint8_t *to = hwt_buffer_room(out, 160);
+	const uint64_t shared = 10000; /* the microseconds up to their last digit */
+	uint64_t duration = slice->end - slice->start;
+	struct hwt_buffer *opening = &state->opening;
 
+	if (slice->track->number != state->opening_track ||
+	    slice->start / shared != state->opening_time) {
+		state->opening_track = slice->track->number;
+		state->opening_time = slice->start / shared;
+		opening->size = 0;
+		open_event(opening, 'X', slice->track, slice->start);
+		opening->size -= !opening->failed;
+		out->failed |= opening->failed;
+	}
+	hwt_buffer_put(out, opening->bytes, opening->size);
+
+	uint8_t *to = hwt_buffer_room(out, 64);
 	if (!to)
 		return;
-	to = SPELL(to, "{\"ph\":\"");
-	*to++ = (uint8_t)phase;
-	to = hwt_spell_decimal(SPELL(to, "\",\"pid\":"), track->pid > 0 ? (uint64_t)track->pid : 0);
-	to = hwt_spell_decimal(SPELL(to, ",\"tid\":"), tid_of(track));
-	to = spell_time(SPELL(to, ",\"ts\":"), start);
-	if (phase == 'X')
-		to = spell_time(SPELL(to, ",\"dur\":"), end - start);
-	to = SPELL(to, ",\"name\":");
+	*to++ = (uint8_t)('0' + slice->start / 1000 % 10);
+	to = SPELL(spell_fraction(to, slice->start), ",\"dur\":");
+	to = SPELL(spell_fraction(hwt_spell_decimal(to, duration / 1000), duration), ",\"name\":");
 	out->size = (size_t)(to - out->bytes);
 }
 
@@ -59,8 +82,8 @@ static void name(struct hwt_timeline_state *state, uint64_t number, const char *
 
 static void put_label(const struct hwt_track *track, const char *what, struct hwt_buffer *out)
 {
-	open_event(out, 'M', track, 0, 0);
-	hwt_buffer_printf(out, "\"%s\",\"args\":{\"name\":", what);
+	open_named(out, 'M', track, 0, what);
+	hwt_buffer_text(out, ",\"args\":{\"name\":");
 	hwt_buffer_json(out, track->name);
 	hwt_buffer_text(out, "}},\n");
 }
@@ -72,13 +95,13 @@ static void track(const struct hwt_track *track, struct hwt_buffer *out)
 		put_label(track, "process_name", out);
 }
 
-static void slice(const struct hwt_timeline_state *state, const struct hwt_slice *slice,
+static void slice(struct hwt_timeline_state *state, const struct hwt_slice *slice,
 		  struct hwt_buffer *out)
 {
 	const size_t *end = &state->ends.items[slice->name];
 	const struct hwt_cost *cost = slice->cost;
 
-	open_event(out, 'X', slice->track, slice->start, slice->end);
+	open_slice(state, slice, out);
 	hwt_buffer_put(out, state->spellings.bytes + end[-1], end[0] - end[-1]);
 	if (cost)
 		hwt_buffer_printf(out,
@@ -94,15 +117,13 @@ static void slice(const struct hwt_timeline_state *state, const struct hwt_slice
 static void mark(const struct hwt_track *track, uint64_t time, const char *text,
 		 struct hwt_buffer *out)
 {
-	open_event(out, 'i', track, time, 0);
-	hwt_buffer_json(out, text);
+	open_named(out, 'i', track, time, text);
 	hwt_buffer_text(out, ",\"s\":\"t\"},\n");
 }
 
 static void finish(const char *remark, uint64_t first_time, struct hwt_buffer *out)
 {
-	open_event(out, 'i', &(struct hwt_track){ .number = 0 }, first_time, 0);
-	hwt_buffer_json(out, remark);
+	open_named(out, 'i', &(struct hwt_track){ .number = 0 }, first_time, remark);
 	hwt_buffer_text(out, ",\"s\":\"g\"}\n]}\n");
 }
 

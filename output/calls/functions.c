@@ -81,23 +81,25 @@ static const struct hwt_function *function_of(struct hwt_functions *functions,
 		       : NULL;
 }
 
-struct hwt_site hwt_site_uncached(struct hwt_functions *functions, const struct hwt_place *place)
+const struct hwt_site *hwt_site_uncached(struct hwt_functions *functions,
+					 const struct hwt_place *place)
 {
 	static const struct hwt_function nowhere;
+	static const struct hwt_site lost = { &nowhere, false };
 	struct hwt_site site;
-	struct hwt_symbol *symbol = hwt_image_symbol(place->image, place->offset, &site.until);
+	struct hwt_symbol *symbol = hwt_image_symbol(place->image, place->offset, NULL);
 
 	if (!functions->cache)
 		functions->cache = calloc(HWT_SITE_CACHE_SIZE, sizeof(*functions->cache));
 	site.function = functions->cache ? function_of(functions, place->image, symbol) : NULL;
 	if (!site.function) {
 		functions->out_of_memory = true;
-		return (struct hwt_site){ &nowhere, false, UINT64_MAX };
+		return &lost;
 	}
 	site.is_entry = symbol && symbol == site.function->symbol && symbol->start == place->offset;
 	functions->cache[hwt_site_slot(place->offset)] =
 		(struct hwt_site_cache_entry){ place->image, place->offset, site };
-	return site;
+	return &functions->cache[hwt_site_slot(place->offset)].site;
 }
 
 const char *hwt_function_label(const struct hwt_function *function)

@@ -25,7 +25,6 @@ struct hwt_function {
 struct hwt_site {
 	const struct hwt_function *function;
 	bool is_entry;
-	uint64_t until; /* the image offset from which that may no longer hold */
 };
 
 #define HWT_SITE_CACHE_SIZE 16384
@@ -43,22 +42,24 @@ struct hwt_functions {
 	bool out_of_memory; /* all places are then in one function */
 };
 
-struct hwt_site hwt_site_uncached(struct hwt_functions *functions, const struct hwt_place *place);
+const struct hwt_site *hwt_site_uncached(struct hwt_functions *functions,
+					 const struct hwt_place *place);
 
 static inline size_t hwt_site_slot(uint64_t offset)
 {
 	return (offset ^ offset >> 14) % HWT_SITE_CACHE_SIZE;
 }
 
-static inline struct hwt_site hwt_site_of(struct hwt_functions *functions,
-					  const struct hwt_place *place)
+/* Valid until the next call. */
+static inline const struct hwt_site *hwt_site_of(struct hwt_functions *functions,
+						 const struct hwt_place *place)
 {
 	const struct hwt_site_cache_entry *entry =
 		functions->cache ? &functions->cache[hwt_site_slot(place->offset)] : NULL;
 
 	if (hwt_likely(entry && entry->image == place->image && entry->offset == place->offset &&
 		       entry->site.function))
-		return entry->site;
+		return &entry->site;
 	return hwt_site_uncached(functions, place);
 }
 

@@ -16,31 +16,41 @@ enum { STATE_CLEARED = 1, NEEDS_STATE = 2 };
 enum { SLICE_BEGIN = 1, SLICE_END = 2, INSTANT = 3 };
 // clang-format on
 
+#define HAS_LENGTH 2 /* a wire type */
 #define PROCESS_TRACKS HWT_BIT(40)
 #define REMARK_TRACK HWT_BIT(41)
 
-HWT_INLINE void put_varint(struct hwt_buffer *out, uint64_t value)
+HWT_INLINE uint8_t *spell_varint(uint8_t *to, uint64_t value)
 {
-	uint8_t *to = hwt_buffer_room(out, 10);
-
-	if (!to)
-		return;
 	for (; value >= 0x80; value >>= 7)
 		*to++ = (uint8_t)(value | 0x80);
 	*to++ = (uint8_t)value;
-	out->size = (size_t)(to - out->bytes);
+	return to;
 }
 
-HWT_INLINE void put_number(struct hwt_buffer *out, unsigned field, uint64_t value)
+HWT_INLINE uint8_t *spell_number(uint8_t *to, unsigned field, uint64_t value)
+{
+	return spell_varint(spell_varint(to, field << 3), value);
+}
+
+static void put_varint(struct hwt_buffer *out, uint64_t value)
+{
+	uint8_t *to = hwt_buffer_room(out, 10);
+
+	if (to)
+		out->size = (size_t)(spell_varint(to, value) - out->bytes);
+}
+
+static void put_number(struct hwt_buffer *out, unsigned field, uint64_t value)
 {
 	put_varint(out, field << 3);
 	put_varint(out, value);
 }
 
 /* Returns where its contents start. Most are short, so one byte is left for the length. */
-HWT_INLINE size_t open_message(struct hwt_buffer *out, unsigned field)
+static size_t open_message(struct hwt_buffer *out, unsigned field)
 {
-	put_varint(out, field << 3 | 2);
+	put_varint(out, field << 3 | HAS_LENGTH);
 	put_varint(out, 0);
 	return out->size;
 }
@@ -60,7 +70,7 @@ static void widen_length(struct hwt_buffer *out, size_t start)
 	memcpy(out->bytes + start - 1, length, width);
 }
 
-HWT_INLINE void close_message(struct hwt_buffer *out, size_t start)
+static void close_message(struct hwt_buffer *out, size_t start)
 {
 	if (hwt_unlikely(out->size - start >= 0x80))
 		widen_length(out, start);
@@ -76,7 +86,7 @@ static void put_text(struct hwt_buffer *out, unsigned field, const char *text)
 	close_message(out, start);
 }
 
-HWT_INLINE size_t open_packet(struct hwt_buffer *out)
+static size_t open_packet(struct hwt_buffer *out)
 {
 	size_t packet = open_message(out, TRACE_PACKET);
 
@@ -137,8 +147,8 @@ struct open_event {
 	size_t packet, event;
 };
 
-HWT_INLINE struct open_event open_event(struct hwt_buffer *out, unsigned type, uint64_t track,
-					uint64_t time)
+static struct open_event open_event(struct hwt_buffer *out, unsigned type, uint64_t track,
+				    uint64_t time)
 {
 	struct open_event open = { .packet = open_packet(out) };
 
@@ -151,7 +161,7 @@ HWT_INLINE struct open_event open_event(struct hwt_buffer *out, unsigned type, u
 	return open;
 }
 
-HWT_INLINE void close_event(struct hwt_buffer *out, struct open_event open)
+static void close_event(struct hwt_buffer *out, struct open_event open)
 {
 	close_message(out, open.event);
 	close_message(out, open.packet);
@@ -166,13 +176,30 @@ static void annotate(struct hwt_buffer *out, const char *key, uint64_t value)
 	close_message(out, annotation);
 }
 
-/* Perfetto sorts a file's packets by time, so a slice may be begun once it has ended. */
-static void slice(const struct hwt_timeline_state *state, const struct hwt_slice *slice,
-		  struct hwt_buffer *out)
+/* For the two commonest packets, which are short enough for their lengths to be one byte each. */
+HWT_INLINE uint8_t *spell_event(uint8_t *packet, unsigned type, uint64_t track, uint64_t time,
+				uint64_t name)
+{
+	uint8_t *to = spell_number(spell_number(packet + 2, PACKET_SEQUENCE, 1), PACKET_TIME, time);
+
+	if (name)
+		to = spell_number(to, PACKET_FLAGS, NEEDS_STATE);
+
+	uint8_t *event = to;
+	to = spell_number(spell_number(event + 2, EVENT_TYPE, type), EVENT_TRACK, track);
+	if (name)
+		to = spell_number(to, EVENT_NAME_NUMBER, name);
+	event[0] = PACKET_EVENT << 3 | HAS_LENGTH;
+	event[1] = (uint8_t)(to - event - 2);
+	packet[0] = TRACE_PACKET << 3 | HAS_LENGTH;
+	packet[1] = (uint8_t)(to - packet - 2);
+	return to;
+}
+
+static void begin_with_details(const struct hwt_slice *slice, struct hwt_buffer *out)
 {
 	struct open_event begin = open_event(out, SLICE_BEGIN, slice->track->number, slice->start);
 
-	(void)state;
 	put_number(out, EVENT_NAME_NUMBER, slice->name);
 	if (slice->cost) {
 		annotate(out, "running_ns", slice->cost->running);
@@ -182,7 +209,25 @@ static void slice(const struct hwt_timeline_state *state, const struct hwt_slice
 	if (slice->is_cut)
 		annotate(out, "cut", 1);
 	close_event(out, begin);
-	close_event(out, open_event(out, SLICE_END, slice->track->number, slice->end));
+}
+
+/* Perfetto sorts a file's packets by time, so a slice may be begun once it has ended. */
+static void slice(struct hwt_timeline_state *state, const struct hwt_slice *slice,
+		  struct hwt_buffer *out)
+{
+	bool has_details = slice->cost || slice->is_cut;
+
+	(void)state;
+	if (has_details)
+		begin_with_details(slice, out);
+
+	uint8_t *to = hwt_buffer_room(out, 128);
+	if (!to)
+		return;
+	if (!has_details)
+		to = spell_event(to, SLICE_BEGIN, slice->track->number, slice->start, slice->name);
+	out->size = (size_t)(spell_event(to, SLICE_END, slice->track->number, slice->end, 0) -
+			     out->bytes);
 }
 
 static void mark(const struct hwt_track *track, uint64_t time, const char *text,

@@ -347,10 +347,11 @@ static void go_away(struct hwt_stack *stack, enum hwt_absence absence, struct hw
 	stack->left_at.address = back_at;
 }
 
-static struct move move_to(struct hwt_stack_keeper *keeper, struct hwt_stack *stack,
-			   const struct hwt_origin *origin, const struct hwt_place *place)
+HWT_INLINE struct move move_to(struct hwt_stack_keeper *keeper, struct hwt_stack *stack,
+			       const struct hwt_origin *origin, const struct hwt_place *place)
 {
-	struct move m = { keeper, stack, place->address, hwt_site_of(&keeper->functions, place) };
+	const struct hwt_site *site = hwt_site_of(&keeper->functions, place);
+	struct move m = { keeper, stack, place->address, { site->function, site->is_entry } };
 
 	if (hwt_unlikely(origin->task.space != stack->space)) { /* an exec */
 		stack->space = origin->task.space;
@@ -401,7 +402,7 @@ void hwt_stack_run(struct hwt_stack_keeper *keeper, struct hwt_stack *stack,
 	/* No branch led here: one function fell into the next, or the kernel switched to this
 	 * thread. */
 	if (hwt_unlikely(run->start.address != stack->at || !stack->frames.count ||
-			 hwt_site_of(&keeper->functions, &run->start).function !=
+			 hwt_site_of(&keeper->functions, &run->start)->function !=
 				 hwt_stack_top(stack)->function)) {
 		struct move m = move_to(keeper, stack, origin, &run->start);
 

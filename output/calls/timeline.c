@@ -32,6 +32,7 @@ struct timeline {
 static void timeline_fini(struct timeline *t)
 {
 	hwt_buffer_fini(&t->state.spellings);
+	hwt_buffer_fini(&t->state.opening);
 	hwt_vec_fini(&t->state.ends);
 	hwt_calls_fini(&t->calls);
 	hwt_vec_fini(&t->name_numbers);

@@ -21,6 +21,10 @@ struct hwt_slice {
 struct hwt_timeline_state {
 	struct hwt_buffer spellings;
 	HWT_VEC(size_t) ends; /* of each name's */
+
+	/* The start of the last slice's text, which the next is likely to share. */
+	struct hwt_buffer opening;
+	uint64_t opening_track, opening_time;
 };
 
 /* A file format. Slices come as they end. Names are numbered from 1, and each told before its use.
@@ -30,7 +34,7 @@ struct hwt_timeline_format {
 	void (*name)(struct hwt_timeline_state *state, uint64_t number, const char *text,
 		     struct hwt_buffer *out);
 	void (*track)(const struct hwt_track *track, struct hwt_buffer *out);
-	void (*slice)(const struct hwt_timeline_state *state, const struct hwt_slice *slice,
+	void (*slice)(struct hwt_timeline_state *state, const struct hwt_slice *slice,
 		      struct hwt_buffer *out);
 	void (*mark)(const struct hwt_track *track, uint64_t time, const char *text,
 		     struct hwt_buffer *out);

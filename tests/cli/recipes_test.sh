@@ -2,10 +2,10 @@
 # Runs the commands of docs/recipes.md as they stand there.
 
 each_arch_every_recipe_works() {
-	local line count=0
+	local line count=0 pmus=/sys/bus/event_source/devices
 	PATH=/usr/lib/llvm-19/bin:$PATH
 	need llvm-profgen perf2bolt create_gcov genhtml
-	! hwtrace doctor >doctor.out 2>&1 || [[ $arch == "$(uname -m)" ]] || skip "this machine would trace in hardware"
+	[[ ! -e $pmus/intel_pt && ! -e $pmus/cs_etm ]] || skip "this machine would trace in hardware"
 	"$arch-linux-gnu-gcc" -O1 -gdwarf-4 "$source_dir/examples/sort.c" -o prog
 	while read -r line; do
 		run 0 bash -c "$line" </dev/null
