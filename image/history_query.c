@@ -90,12 +90,15 @@ uint64_t hwt_history_next_change(const struct hwt_history *history, int cpu, str
 
 /* What the thread had, just before the change, where that begins. */
 static bool find_predecessor(const struct hwt_history *history, const struct hwt_change *change,
-			     uint64_t since, struct hwt_mapping *found)
+			     const struct hwt_image *image, uint64_t since,
+			     struct hwt_mapping *found)
 {
 	struct hwt_task task = hwt_history_task(history, change->tid, change->stamp);
 	struct hwt_view view = hwt_space_view(task.space, change->stamp - 1);
 
-	if (hwt_view_has(view, change->mapping.start, found))
+	/* The kernel maps the loader whole, unmaps its holes unannounced, and may put the vdso in
+	 * one. */
+	if (strcmp(image->path, "[vdso]") != 0 && hwt_view_has(view, change->mapping.start, found))
 		return true;
 	if (!task.space || task.space->exec_stamp <= since)
 		return false;
@@ -116,13 +119,13 @@ void hwt_history_find_replacement(struct hwt_history *history, bool starts_at_ex
 		    (change->misc & PERF_RECORD_MISC_COMM_EXEC))
 			since = change->stamp;
 		if ((change->type != PERF_RECORD_MMAP && change->type != PERF_RECORD_MMAP2) ||
-		    change->pid == HWT_NONE || !change->stamp ||
-		    !find_predecessor(history, change, since, &before))
+		    change->pid == HWT_NONE || !change->stamp)
 			continue;
 
 		struct hwt_view view = hwt_space_view(
 			hwt_history_task(history, change->tid, change->stamp).space, change->stamp);
 		if (hwt_view_has(view, change->mapping.start, &after) &&
+		    find_predecessor(history, change, after.image, since, &before) &&
 		    before.image != after.image && before.image->kind != HWT_IMAGE_ANONYMOUS) {
 			history->first_replacement =
 				(struct hwt_replacement){ change->pid, change->mapping.start,

@@ -194,15 +194,14 @@ void hwt_describe_remedy(struct hwt_buffer *out, const struct hwt_gap *gap)
 	bool is_missing = image && gap->cause == HWT_GAP_MISSING_CODE;
 
 	if (image && image->kind == HWT_IMAGE_KERNEL && image->found.elf.handle)
-		hwt_buffer_text(
-			out,
-			"the kernel links and patches its code as it runs, so files do not show "
-			"all "
-			"that ran; record with `hwtrace record` as root, or `perf record --kcore`");
+		hwt_buffer_text(out, "the kernel patches its code as it runs, so no file shows all "
+				     "that ran; record with `hwtrace record` as root or `perf "
+				     "record --kcore`, or trace only user space, with /u");
 	else if (is_missing && image->kind == HWT_IMAGE_KERNEL)
 		hwt_buffer_text(out,
 				"pass --vmlinux FILE, and modules with --symfs DIR; or record with "
-				"`hwtrace record` as root, which saves the kernel's code");
+				"`hwtrace record` as root, which saves the kernel's code; or "
+				"trace only user space, with /u");
 	else if (is_missing && strcmp(image->path, "[vdso]") == 0)
 		hwt_buffer_text(out, "perf saves the vdso in its build-ID cache: pass the traced "
 				     "machine's with --buildid-dir DIR");

@@ -7,6 +7,7 @@ each_arch_every_recipe_works() {
 	need llvm-profgen perf2bolt create_gcov genhtml
 	[[ ! -e $pmus/intel_pt && ! -e $pmus/cs_etm ]] || skip "this machine would trace in hardware"
 	"$arch-linux-gnu-gcc" -O1 -gdwarf-4 "$source_dir/examples/sort.c" -o prog
+	# shellcheck disable=SC2016 # the backquotes are Markdown's
 	while read -r line; do
 		run 0 bash -c "$line" </dev/null
 		count=$((count + 1))
