@@ -221,7 +221,7 @@ enum hwt_status hwt_history_give(struct hwt_history *history, int cpu, struct hw
 					  ? &history->given
 					  : hwt_map_get(&history->cpu_spaces, (uint32_t)cpu, 0);
 
-	if (!space) {
+	if (cpu != HWT_NONE && !space) {
 		HWT_TRY(add_space(history, NULL, &space, err));
 		if (!hwt_map_put(&history->cpu_spaces, (uint32_t)cpu, 0, space))
 			return hwt_no_memory(err);

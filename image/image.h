@@ -26,9 +26,9 @@ enum hwt_image_state {
 
 struct hwt_image {
 	struct hwt_images *store;
-	enum hwt_image_kind kind;
 	const char *path;	      /* as recorded */
 	struct hwt_build_id build_id; /* as recorded */
+	enum hwt_image_kind kind;
 	uint64_t start, end; /* of a piece; of a part of the kernel, where it was first mapped */
 	struct hwt_image *whole; /* what a piece is of; otherwise the image itself */
 

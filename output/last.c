@@ -285,8 +285,9 @@ enum hwt_status hwt_print_last(struct hwt_printer *printer, struct hwt_flow *flo
 
 	if (!options->full_stack && !flow->options.per_thread)
 		HWT_TRY(hwt_flow_keep_tail(flow, options->last, !options->instructions, err));
-	while (e.is_awaited.count < flow->plan.streams.list.count)
+	do
 		HWT_TRY(hwt_vec_add(&e.is_awaited, false, err));
+	while (e.is_awaited.count < flow->plan.streams.list.count);
 	hwt_vec_each(cut, &flow->plan.cuts)
 		e.is_awaited.items[cut->share->stream->index] |= cut->follows_dropped;
 	HWT_TRY(hwt_flow_listen(flow, &listener, err));

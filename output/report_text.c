@@ -95,7 +95,7 @@ static void put_name(const struct hwt_palette *palette, const struct hwt_functio
 
 static bool has_times(const struct hwt_report *report)
 {
-	return report->kinship->tree.calls.has_times;
+	return report->kinship && report->kinship->tree.calls.has_times;
 }
 
 static void put_time(const struct hwt_report *report, const struct hwt_cost *cost,

@@ -129,7 +129,7 @@ static uint32_t older_twin(uint32_t opcode)
 	struct hwt_insn insn;
 
 	if (is_new_conditional && hwt_insn_next(&code, HWT_MODE_A64, &insn))
-		return cbz | (uint32_t)hwt_field((uint64_t)(insn.displacement / 4 + 1), 0, 19) << 5;
+		return cbz | (uint32_t)hwt_field((uint64_t)(insn.displacement / 4) + 1, 0, 19) << 5;
 	return is_new_return ? ret : opcode;
 }
 

@@ -333,13 +333,28 @@ static void feed_commit(struct engine *e, uint64_t count)
 		feed(e, hwt_cursor_over(packet, size));
 }
 
-static void feed_packet(struct engine *e, const struct hwt_etm_packet *packet,
-			struct hwt_cursor bytes)
+/* Feeds a packet of a stream whose flow is followed here too, packet by packet. */
+static void feed_followed(struct engine *e, const struct hwt_etm_packet *packet,
+			  struct hwt_cursor bytes)
 {
 	struct hwt_cursor ahead = bytes;
 	uint8_t header = hwt_cursor_u8(&ahead);
 	bool is_q_or_source_address = header >= FIRST_Q && header < HWT_ETM_OP_FIRST_ATOM;
 
+	if (packet->kind == HWT_ETM_ATOMS)
+		feed_atoms(e, hwt_etm_atoms[header]);
+	else if (packet->kind == HWT_ETM_EXCEPTION)
+		feed_exception(e, packet, bytes);
+	else if (is_q_or_source_address && !hwt_etm_prepare(e->track, true) &&
+		 (header >= FIRST_SOURCE_ADDRESS || e->track->has_return_stack))
+		e->has_given_up = true; /* later addresses are compressed against this one */
+	else if (packet->kind != HWT_ETM_OVERFLOW) /* the library would wait for a sync */
+		feed(e, bytes);
+}
+
+static void feed_packet(struct engine *e, const struct hwt_etm_packet *packet,
+			struct hwt_cursor bytes)
+{
 	e->in_exception = false;
 	if (packet->kind == HWT_ETM_OVERFLOW)
 		hwt_etm_gap(e->track, HWT_GAP_OVERFLOW, 0);
@@ -352,15 +367,8 @@ static void feed_packet(struct engine *e, const struct hwt_etm_packet *packet,
 		hwt_etm_signal(e->track, HWT_SIGNAL_PTWRITE, packet->value);
 	else if (e->trusts_only_elements)
 		feed(e, bytes);
-	else if (packet->kind == HWT_ETM_ATOMS)
-		feed_atoms(e, hwt_etm_atoms[header]);
-	else if (packet->kind == HWT_ETM_EXCEPTION)
-		feed_exception(e, packet, bytes);
-	else if (is_q_or_source_address && !hwt_etm_prepare(e->track, true) &&
-		 (header >= FIRST_SOURCE_ADDRESS || e->track->has_return_stack))
-		e->has_given_up = true; /* later addresses are compressed against this one */
-	else if (packet->kind != HWT_ETM_OVERFLOW) /* the library would wait for a sync */
-		feed(e, bytes);
+	else
+		feed_followed(e, packet, bytes);
 }
 
 /* Whether the period goes on with the flow before it names any address. */

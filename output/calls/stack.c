@@ -166,7 +166,7 @@ static void park(const struct move *m)
 	if (m->stack->parked.count < MOST_PARKED && hwt_vec_reserve(&copy, frames->count) &&
 	    hwt_vec_push(&m->stack->parked, copy)) {
 		memcpy(copy.items, frames->items, frames->count * sizeof(*frames->items));
-		hwt_vec_last(&m->stack->parked)->count = frames->count;
+		m->stack->parked.items[m->stack->parked.count - 1].count = frames->count;
 	} else {
 		hwt_vec_fini(&copy);
 	}
@@ -179,7 +179,8 @@ static bool unpark(const struct move *m, size_t candidates, bool at_any_depth)
 
 	for (size_t i = 0; i < candidates; i++) {
 		struct hwt_frames chosen = parked[i];
-		size_t index = at_any_depth || hwt_vec_last(&chosen)->return_address == m->address
+		const struct hwt_frame *top = hwt_vec_last(&chosen);
+		size_t index = at_any_depth || (top && top->return_address == m->address)
 				       ? find_return(&chosen, m->address)
 				       : NOT_FOUND;
 

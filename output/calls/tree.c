@@ -159,7 +159,7 @@ static enum hwt_status complete(struct hwt_nodes *nodes, struct hwt_error *err)
 	hwt_map_fini(&nodes->children);
 	if (!hwt_vec_reserve(&order, nodes->list.count))
 		return hwt_no_memory(err);
-	for (size_t i = nodes->list.count; --i;) {
+	for (size_t i = nodes->list.count; i-- > 1;) {
 		hwt_cost_add(&all[i].inclusive, &all[i].self);
 		hwt_cost_add(&all[all[i].parent].inclusive, &all[i].inclusive);
 		order.items[order.count++] = &all[i];
