@@ -26,15 +26,15 @@ enum hwt_image_state {
 
 struct hwt_image {
 	struct hwt_images *store;
-	const char *path;	      /* as recorded */
-	struct hwt_build_id build_id; /* as recorded */
-	enum hwt_image_kind kind;
+	const char *path;    /* as recorded */
 	uint64_t start, end; /* of a piece; of a part of the kernel, where it was first mapped */
 	struct hwt_image *whole; /* what a piece is of; otherwise the image itself */
+	enum hwt_image_kind kind;
+	struct hwt_build_id build_id; /* as recorded */
 
 	/* The rest is set once, under the store's lock. Use the functions below to read it. */
-	_Atomic enum hwt_image_state state;
 	atomic_bool has_symbols;
+	_Atomic enum hwt_image_state state;
 	struct hwt_found_file found, debug;
 	struct hwt_cursor code;
 	struct hwt_memory laid_out; /* the file of a part of the kernel */
