@@ -68,15 +68,15 @@ FUNCTION void handler(int number)
 {
 	(void)number;
 	CALL(probe());
-} // NOLINT(bugprone-signal-handler,cert-sig30-c)
+}
 FUNCTION void escape(int number)
 {
 	siglongjmp(signal_landing, number);
-} // NOLINT(bugprone-signal-handler,cert-sig30-c)
+}
 FUNCTION void fault(volatile int *nowhere)
 {
-	*nowhere = 1;
-} // NOLINT(clang-analyzer-core.NullDereference)
+	*nowhere = 1; // NOLINT(clang-analyzer-core.NullDereference)
+}
 FUNCTION void signals(void)
 {
 	signal(SIGUSR1, handler);
