@@ -23,7 +23,8 @@ each_arch_a_trigger_ends_the_trace_at_its_function() {
 	record --trigger leaf --trigger-count 7 -- "$(guest counted)"
 	expect_in err "in 7 snapshots"
 	expect_equal "$(calls_of leaf)" 7
-	branches -i full | head -n "$(branches | wc -l)" | cmp - <(branches) || fail "the flow differs"
+	branches -i full >whole
+	head -n "$(branches | wc -l)" whole | cmp - <(branches) || fail "the flow differs"
 	run 0 hwtrace decode --strict
 	expect_equal "$(grep -c 'instruction trace trigger .*: leaf$' out)" 7
 	[[ $(tail -n 2 out | head -n 1) == *"tr end  async"*" leaf+0x0 "* ]] || fail "$(tail -n 2 out)"

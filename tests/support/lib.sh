@@ -41,6 +41,10 @@ need_perf_with_opencsd() {
 	[[ $(ldd "$(command -v perf)") == *opencsd* ]] || skip "this perf was built without OpenCSD"
 }
 
+is_sanitized() {
+	grep -q '^HWTRACE_SANITIZE:STRING=.' "$build/CMakeCache.txt"
+}
+
 # guest NAME: the path of a test program for the current architecture.
 guest() {
 	echo "$build/tests/guests/$1-$arch"
@@ -100,10 +104,11 @@ engines() {
 # The output must not depend on the engine, the number of threads or where the trace is cut.
 # shellcheck disable=SC2120 # the tests pass options
 expect_one_output() {
-	local expected engine how
+	local expected engine how ways=("-j2 --segment-size 1")
+	is_sanitized || ways+=(-j1) # it takes long there, and runs no code that the other ways do not
 	expected=$(hwtrace decode --ns -F "comm,pid,cpu,time,$flow" -j1 --segment-size 0 "$@" 2>&1 | cksum)
 	for engine in $(engines "$@"); do
-		for how in "-j1" "-j2 --segment-size 1"; do
+		for how in "${ways[@]}"; do
 			# shellcheck disable=SC2086 # several words
 			expect_equal "$(hwtrace decode --ns -F "comm,pid,cpu,time,$flow" --engine "$engine" $how "$@" 2>&1 | cksum)" \
 				"$expected" "the checksum of decode --engine $engine $how"
