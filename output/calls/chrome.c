@@ -9,15 +9,13 @@ static uint64_t tid_of(const struct hwt_track *track)
 	return track->tid > 0 ? (uint64_t)track->tid : HWT_BIT(30) + track->number;
 }
 
-static uint8_t *spell_fraction(uint8_t *to, uint64_t time)
+static uint8_t *spell_fraction(uint8_t *to, uint32_t thousandths)
 {
-	unsigned part = (unsigned)(time % 1000);
+	uint32_t hundreds = thousandths / 100, tens = thousandths / 10;
+	uint32_t text = '.' | ('0' + hundreds) << 8 | ('0' + tens - 10 * hundreds) << 16 |
+			('0' + thousandths - 10 * tens) << 24;
 
-	*to++ = '.';
-	*to++ = (uint8_t)('0' + part / 100);
-	*to++ = (uint8_t)('0' + part / 10 % 10);
-	*to++ = (uint8_t)('0' + part % 10);
-	return to;
+	return mempcpy(to, &text, sizeof(text));
 }
 
 /* All of an event up to the whole microseconds of its time. */
@@ -43,6 +41,7 @@ static void open_slice(struct hwt_timeline_state *state, const struct hwt_slice 
 {
 	const uint64_t shared = 10000; /* the microseconds up to their last digit */
 	uint64_t duration = slice->end - slice->start;
+	uint32_t rest = (uint32_t)(slice->start % shared);
 	struct hwt_buffer *opening = &state->opening;
 
 	if (slice->track->number != state->opening_track ||
@@ -59,9 +58,10 @@ static void open_slice(struct hwt_timeline_state *state, const struct hwt_slice 
 	uint8_t *to = hwt_buffer_room(out, 64);
 	if (!to)
 		return;
-	*to++ = (uint8_t)('0' + slice->start / 1000 % 10);
-	to = SPELL(spell_fraction(to, slice->start), ",\"dur\":");
-	to = SPELL(spell_fraction(hwt_spell_decimal(to, duration / 1000), duration), ",\"name\":");
+	*to++ = (uint8_t)('0' + rest / 1000);
+	to = SPELL(spell_fraction(to, rest % 1000), ",\"dur\":");
+	to = hwt_spell_decimal(to, duration / 1000);
+	to = SPELL(spell_fraction(to, duration % 1000), ",\"name\":");
 	out->size = (size_t)(to - out->bytes);
 }
 
