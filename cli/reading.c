@@ -24,7 +24,7 @@ const char cli_reading_help[] =
 	"      --formatted        that buffer has CoreSight formatter frames\n"
 	"      --reg NAME=VALUE   a register of its trace unit, such as TRCCONFIGR=0x1041\n"
 	"      --cpu-model MODEL  Intel's FAMILY/MODEL/STEPPING, for errata; or Cortex-M or Cortex-R\n"
-"      --image FILE[:OFFSET:SIZE][@ADDRESS]\n"
+	"      --image FILE[:OFFSET:SIZE][@ADDRESS]\n"
 	"                         code at an address; an ELF file alone loads at its own\n"
 	"      --symfs DIR        find code at DIR/path, else under DIR by build ID, else by name\n"
 	"      --buildid-dir DIR  perf's build-ID cache (~/.debug)\n"

@@ -30,4 +30,3 @@ if(HWTRACE_LIBIPT)
 endif()
 
 hwt_find(cmocka cmocka.h cmocka OPTIONAL)
-

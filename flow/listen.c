@@ -185,21 +185,20 @@ HWT_INLINE enum hwt_status tell_near_branch(struct stage *stage, uint64_t word,
 static enum hwt_status tell_whole(struct stage *stage, enum tag tag, struct hwt_cursor *events,
 				  struct hwt_error *err)
 {
-	const struct hwt_run *run = (const void *)events->at;
-	const struct hwt_branch *branch = (const void *)events->at;
-
 	switch (tag) {
 	case ORIGIN:
 		return take_origin(stage, TAKE(events, struct hwt_origin), err);
-	case RUN:
-		hwt_cursor_skip(events, sizeof(*run));
+	case RUN: {
+		const struct hwt_run *run = TAKE(events, struct hwt_run);
 		stage->at = run->start;
 		stage->mode = run->mode;
 		return tell_run(stage, run, err);
-	case BRANCH:
-		hwt_cursor_skip(events, sizeof(*branch));
+	}
+	case BRANCH: {
+		const struct hwt_branch *branch = TAKE(events, struct hwt_branch);
 		stage->at = branch->to;
 		return TELL(stage, branch, branch);
+	}
 	case GAP: {
 		const struct hwt_gap *gap = TAKE(events, struct hwt_gap);
 		return TELL(stage, gap, gap);

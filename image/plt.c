@@ -12,13 +12,12 @@
 static const char *name_at_address(const struct hwt_elf *elf, const struct hwt_symbols *symbols,
 				   uint64_t address)
 {
-	GElf_Phdr load;
+	uint64_t offset;
 
-	if (!hwt_elf_segment_of(elf, address, &load))
+	if (!hwt_elf_offset_of(elf, address, &offset))
 		return NULL;
 
-	const struct hwt_symbol *symbol =
-		hwt_symbols_find(symbols, address - load.p_vaddr + load.p_offset, NULL);
+	const struct hwt_symbol *symbol = hwt_symbols_find(symbols, offset, NULL);
 	return symbol ? symbol->mangled : NULL;
 }
 

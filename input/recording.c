@@ -11,7 +11,7 @@ void hwt_input_fini(struct hwt_input *input)
 	hwt_vec_fini(&input->registers);
 }
 
-bool hwt_file_starts_with(const char *path, const char *magic)
+bool hwt_is_counts_file(const char *path)
 {
 	struct hwt_file file HWT_CLEANUP(hwt_file_close) = { 0 };
 	struct hwt_buffer start HWT_CLEANUP(hwt_buffer_fini) = { 0 };
@@ -21,13 +21,8 @@ bool hwt_file_starts_with(const char *path, const char *magic)
 	/* Even opening a FIFO would end its writer's wait. */
 	return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
 	       hwt_file_open(&file, path, &ignored) == HWT_OK &&
-	       hwt_file_read(&file, 0, strlen(magic), &start, &ignored) == HWT_OK &&
-	       hwt_text_is(hwt_cursor_of(&start), magic);
-}
-
-bool hwt_is_counts_file(const char *path)
-{
-	return hwt_file_starts_with(path, HWT_COUNTS_MAGIC);
+	       hwt_file_read(&file, 0, strlen(HWT_COUNTS_MAGIC), &start, &ignored) == HWT_OK &&
+	       hwt_text_is(hwt_cursor_of(&start), HWT_COUNTS_MAGIC);
 }
 
 static enum hwt_status read_source(struct hwt_recording *recording, const struct hwt_input *input,

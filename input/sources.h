@@ -7,8 +7,6 @@
 enum hwt_status hwt_perf_data_read(struct hwt_recording *recording, const struct hwt_input *input,
 				   struct hwt_error *err);
 
-bool hwt_file_starts_with(const char *path, const char *magic);
-
 bool hwt_is_snapshot(const char *path);
 enum hwt_status hwt_snapshot_read(struct hwt_recording *recording, const struct hwt_input *input,
 				  struct hwt_error *err);

@@ -126,8 +126,7 @@ static enum hwt_status paint(const struct painter *p, const struct hwt_node *nod
 	put_xml(out, name);
 	hwt_buffer_text(out, "</text></svg>\n");
 	HWT_TRY(hwt_outlet_spill(p->out, err));
-	hwt_tree_each_child(child, p->tree, node)
-	{
+	hwt_tree_each_child(child, p->tree, node) {
 		if (is_shown(p, child))
 			HWT_TRY(paint(p, child, start, err));
 		start += hwt_cost_weight(&child->inclusive, p->by_time);

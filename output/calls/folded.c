@@ -13,8 +13,7 @@ static enum hwt_status write_children(struct folder *f, const struct hwt_node *p
 {
 	size_t common = f->stack.size;
 
-	hwt_tree_each_child(node, f->tree, parent)
-	{
+	hwt_tree_each_child(node, f->tree, parent) {
 		uint64_t weight = hwt_cost_weight(&node->self, f->by_time);
 
 		f->stack.size = common;

@@ -28,8 +28,7 @@ static struct hwt_link *link_between(struct hwt_kinship *kinship, const struct h
 static enum hwt_status add_children(struct hwt_kinship *kinship, const struct hwt_node *parent,
 				    struct hwt_error *err)
 {
-	hwt_tree_each_child(node, &kinship->tree, parent)
-	{
+	hwt_tree_each_child(node, &kinship->tree, parent) {
 		struct hwt_link *link = link_between(kinship, parent->function, node->function);
 		struct hwt_kin *kin = obtain(kinship, node->function);
 

@@ -22,7 +22,7 @@ struct hwt_binary {
 	struct hwt_build_id build_id; /* its key; without one, the path is */
 	enum hwt_mode mode;
 	struct hwt_count_list ranges, branches;
-	struct hwt_image *image; /* NULL unless hwt_counts_open() found its file */
+	struct hwt_image *image; /* NULL unless hwt_binary_open() found its file */
 };
 
 /* A zeroed one is empty. Its lists are tidy after hwt_counts_complete(). */
