@@ -3,6 +3,7 @@
 #include "aux/frames.h"
 
 #define PADDING 8 /* AUXTRACE payloads are padded to a multiple of this */
+#define MOST_BUFFERS_TRIED 256
 
 /* The records of one ring, in file order. */
 struct ring {
@@ -295,7 +296,11 @@ static const struct hwt_aux_note *find_buffer(const struct ring *ring,
 	/* In a snapshot the offset is the end, and the oldest bytes may be gone. */
 	bool backwards = aux->flags & PERF_AUX_FLAG_OVERWRITE;
 
-	for (size_t tried = 0; tried < ring->buffers.count; tried++) {
+	/* A record is near its buffer in the file, so bytes that are not there cost no long search.
+	 */
+	if (ring->buffers.count > MOST_BUFFERS_TRIED)
+		*hint = hwt_max(hwt_vec_rank(&ring->buffers, file_offset, aux->file_offset), 2) - 2;
+	for (size_t tried = 0; tried < hwt_min(ring->buffers.count, MOST_BUFFERS_TRIED); tried++) {
 		const struct hwt_aux_note *buffer = &ring->buffers.items[*hint];
 		uint64_t size =
 			backwards ? hwt_min(aux->size, aux->offset - buffer->offset) : aux->size;
@@ -303,6 +308,8 @@ static const struct hwt_aux_note *find_buffer(const struct ring *ring,
 		*from = backwards ? aux->offset - size : aux->offset;
 		*to = *from + size;
 		if (size && size <= buffer->size && *from - buffer->offset <= buffer->size - size)
+			return buffer;
+		if (size && buffer->is_cut && *from - buffer->offset < buffer->size)
 			return buffer;
 		*hint = (*hint + 1) % ring->buffers.count;
 	}
@@ -318,6 +325,7 @@ static enum hwt_status add_announced_pieces(struct builder *b, const struct ring
 	hwt_vec_each(aux, &ring->announcements) {
 		bool raw = aux->flags & HWT_AUX_FLAG_RAW;
 		bool truncated = aux->flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_COLLISION);
+		enum hwt_loss loss_after = truncated && raw ? HWT_LOSS_TRUNCATED : HWT_LOSS_NONE;
 		uint64_t from, to;
 		const struct hwt_aux_note *buffer =
 			aux->size ? find_buffer(ring, aux, &hint, &from, &to) : NULL;
@@ -328,6 +336,10 @@ static enum hwt_status add_announced_pieces(struct builder *b, const struct ring
 		HWT_TRY(add_mark(b, ring, aux, err));
 		if (buffer && b->open.starts_anywhere && !raw)
 			from += (to - from) % HWT_FRAME_SIZE; /* frames are in step with the end */
+		if (buffer && to - buffer->offset > buffer->size) {
+			to = hwt_max(from, buffer->offset + buffer->size);
+			loss_after = HWT_LOSS_NO_DATA;
+		}
 		if (buffer)
 			HWT_TRY(add_extent(b, buffer, from, to, err));
 
@@ -336,8 +348,7 @@ static enum hwt_status add_announced_pieces(struct builder *b, const struct ring
 			b->open.loss_before = HWT_LOSS_NO_DATA;
 		else if (truncated && !raw)
 			b->open.loss_before = HWT_LOSS_TRUNCATED;
-		HWT_TRY(close_fragment(b, truncated && raw ? HWT_LOSS_TRUNCATED : HWT_LOSS_NONE,
-				       err));
+		HWT_TRY(close_fragment(b, loss_after, err));
 	}
 	return HWT_OK;
 }

@@ -68,6 +68,7 @@ struct hwt_aux_note {
 	uint64_t flags, reference;
 	int idx;
 	bool is_sample;
+	bool is_cut;	/* the file ends in it */
 	bool continues; /* a snapshot or sample that goes on where the one before ends */
 	struct hwt_sample_id sample;
 };

@@ -35,6 +35,18 @@ void hwt_file_close(struct hwt_file *file)
 	file->path = NULL;
 }
 
+enum hwt_status hwt_file_share(struct hwt_file *file, const struct hwt_file *open,
+			       struct hwt_error *err)
+{
+	int fd = fcntl(open->fd, F_DUPFD_CLOEXEC, 0);
+
+	if (fd < 0)
+		return hwt_fail_errno(err, "cannot open %s", open->path);
+	*file = *open;
+	file->fd = fd;
+	return HWT_OK;
+}
+
 enum hwt_status hwt_file_read(const struct hwt_file *file, uint64_t offset, uint64_t size,
 			      struct hwt_buffer *out, struct hwt_error *err)
 {
@@ -48,7 +60,8 @@ enum hwt_status hwt_file_read(const struct hwt_file *file, uint64_t offset, uint
 	if (!room)
 		return hwt_no_memory(err);
 	for (size_t done = 0; done < size;) {
-		ssize_t got = pread(file->fd, room + done, size - done, (off_t)(offset + done));
+		ssize_t got = pread(file->fd, room + done, size - done,
+				    (off_t)(file->base + offset + done));
 
 		if (got > 0)
 			done += (size_t)got;
@@ -157,14 +170,13 @@ enum hwt_status hwt_inlet_take(struct hwt_inlet *in, size_t size, struct hwt_cur
 }
 
 enum hwt_status hwt_input_open(struct hwt_file *file, const char *path, struct hwt_inlet *in,
-			       bool *is_stream, struct hwt_error *err)
+			       struct hwt_error *err)
 {
 	bool is_standard = strcmp(path, "-") == 0;
 	const char *name = is_standard ? "standard input" : path;
 	struct stat status;
 
-	*is_stream = is_standard || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode));
-	if (!*is_stream) {
+	if (!is_standard && (stat(path, &status) != 0 || !S_ISFIFO(status.st_mode))) {
 		HWT_TRY(hwt_file_open(file, path, err));
 		return hwt_inlet_aim(in, file, 0, file->size, err);
 	}
@@ -177,7 +189,7 @@ enum hwt_status hwt_input_open(struct hwt_file *file, const char *path, struct h
 	if (fd < 0)
 		return hwt_fail_errno(err, "cannot open %s", name);
 	*file = (struct hwt_file){ .path = name, .fd = fd };
-	*in = (struct hwt_inlet){ .name = name, .fd = fd, .left = UINT64_MAX };
+	*in = (struct hwt_inlet){ .name = name, .fd = fd, .left = UINT64_MAX, .is_stream = true };
 	return HWT_OK;
 }
 
@@ -187,8 +199,9 @@ enum hwt_status hwt_inlet_aim(struct hwt_inlet *in, const struct hwt_file *file,
 	in->name = file->path;
 	in->fd = file->fd;
 	in->left = size;
+	in->is_stream = false;
 	in->ahead.size = in->taken = 0;
-	if (lseek(in->fd, (off_t)offset, SEEK_SET) < 0)
+	if (lseek(in->fd, (off_t)(file->base + offset), SEEK_SET) < 0)
 		return hwt_fail_errno(err, "cannot read %s", file->path);
 	return HWT_OK;
 }
@@ -279,4 +292,14 @@ void hwt_spool_fini(struct hwt_outlet *spool)
 	if (spool->name)
 		close(spool->fd);
 	hwt_outlet_fini(spool);
+}
+
+enum hwt_status hwt_spool_stream(struct hwt_file *file, struct hwt_inlet *in, struct hwt_error *err)
+{
+	struct hwt_outlet spool HWT_CLEANUP(hwt_spool_fini) = { 0 };
+
+	HWT_TRY(hwt_spool_start(&spool, err));
+	HWT_TRY(hwt_outlet_copy(&spool, in, UINT64_MAX, err));
+	HWT_TRY(hwt_spool_finish(&spool, file, in->name, err));
+	return hwt_inlet_aim(in, file, 0, file->size, err);
 }

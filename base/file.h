@@ -9,11 +9,16 @@ struct hwt_file {
 	const char *path; /* borrowed; NULL when closed */
 	int fd;
 	uint64_t size;
+	uint64_t base; /* where it starts, if it is only a part of what `fd` reads */
 };
 
 /* Refuses anything but a regular file, without blocking on a FIFO. */
 enum hwt_status hwt_file_open(struct hwt_file *file, const char *path, struct hwt_error *err);
 void hwt_file_close(struct hwt_file *file);
+
+/* Opens again what is open, or what is a part of that. */
+enum hwt_status hwt_file_share(struct hwt_file *file, const struct hwt_file *open,
+			       struct hwt_error *err);
 
 static inline bool hwt_file_holds(const struct hwt_file *file, uint64_t offset, uint64_t size)
 {
@@ -50,6 +55,7 @@ struct hwt_inlet {
 	uint64_t left;	  /* nothing is read beyond this many more bytes */
 	struct hwt_buffer ahead;
 	size_t taken; /* of `ahead` */
+	bool is_stream;
 };
 
 /* The next `size` bytes, or fewer at the end. They are valid until the next call of either. */
@@ -63,7 +69,7 @@ enum hwt_status hwt_inlet_take(struct hwt_inlet *in, size_t size, struct hwt_cur
  * be a FIFO, or "-" for standard input. Those are streams, and can be read only through `in`.
  */
 enum hwt_status hwt_input_open(struct hwt_file *file, const char *path, struct hwt_inlet *in,
-			       bool *is_stream, struct hwt_error *err);
+			       struct hwt_error *err);
 
 /* Turns to a part of a file. */
 enum hwt_status hwt_inlet_aim(struct hwt_inlet *in, const struct hwt_file *file, uint64_t offset,
@@ -106,3 +112,7 @@ enum hwt_status hwt_spool_start(struct hwt_outlet *spool, struct hwt_error *err)
 enum hwt_status hwt_spool_finish(struct hwt_outlet *spool, struct hwt_file *file, const char *path,
 				 struct hwt_error *err);
 void hwt_spool_fini(struct hwt_outlet *spool);
+
+/* Turns a stream that hwt_input_open() gave into a file, and aims `in` at all of that. */
+enum hwt_status hwt_spool_stream(struct hwt_file *file, struct hwt_inlet *in,
+				 struct hwt_error *err);

@@ -2,6 +2,12 @@
 
 #include <zstd.h>
 
+#define STEP HWT_KIB(128)
+
+/* Copies of mostly empty stacks shrink the most, about 100 times. */
+#define HIGHEST_RATIO 2000
+#define ALWAYS_EXPANDED HWT_MIB(64)
+
 enum hwt_status hwt_pack(struct hwt_cursor contents, int level, struct hwt_buffer *out,
 			 struct hwt_error *err)
 {
@@ -32,4 +38,111 @@ bool hwt_unpack(struct hwt_cursor frame, size_t most, struct hwt_buffer *out)
 		return false;
 	out->size = size;
 	return true;
+}
+
+bool hwt_is_packed(struct hwt_cursor start)
+{
+	return hwt_cursor_u32(&start) == ZSTD_MAGICNUMBER;
+}
+
+static enum hwt_status compress(struct hwt_packer *packer, struct hwt_cursor bytes,
+				ZSTD_EndDirective how, struct hwt_error *err)
+{
+	ZSTD_inBuffer in = { bytes.at, hwt_cursor_left(&bytes), 0 };
+
+	if (!packer->zstd) {
+		if (!(packer->zstd = ZSTD_createCCtx()))
+			return hwt_no_memory(err);
+		ZSTD_CCtx_setParameter(packer->zstd, ZSTD_c_checksumFlag, true);
+		packer->start = hwt_outlet_position(packer->out);
+	}
+	for (size_t held = 1; in.pos < in.size || (held && how != ZSTD_e_continue);) {
+		ZSTD_outBuffer room = { hwt_buffer_room(&packer->out->pending, STEP), STEP, 0 };
+
+		if (!room.dst ||
+		    ZSTD_isError(held = ZSTD_compressStream2(packer->zstd, &room, &in, how)))
+			return hwt_no_memory(err);
+		packer->out->pending.size += room.pos;
+		HWT_TRY(hwt_outlet_spill(packer->out, err));
+	}
+	packer->taken += in.size;
+	return HWT_OK;
+}
+
+enum hwt_status hwt_packer_put(struct hwt_packer *packer, struct hwt_cursor bytes,
+			       struct hwt_error *err)
+{
+	while (hwt_cursor_left(&bytes)) {
+		/* Each flush costs at least four bytes, which holds the ratio down. */
+		bool shrinks_too_well =
+			packer->taken >
+			ALWAYS_EXPANDED / 2 +
+				HIGHEST_RATIO / 2 *
+					(hwt_outlet_position(packer->out) - packer->start);
+		size_t size =
+			hwt_min(hwt_cursor_left(&bytes), shrinks_too_well ? HIGHEST_RATIO : STEP);
+
+		HWT_TRY(compress(packer, hwt_cursor_split(&bytes, size),
+				 shrinks_too_well ? ZSTD_e_flush : ZSTD_e_continue, err));
+	}
+	return HWT_OK;
+}
+
+enum hwt_status hwt_packer_end(struct hwt_packer *packer, struct hwt_error *err)
+{
+	return compress(packer, hwt_cursor_over(NULL, 0), ZSTD_e_end, err);
+}
+
+void hwt_packer_fini(struct hwt_packer *packer)
+{
+	ZSTD_freeCCtx(packer->zstd);
+}
+
+enum hwt_status hwt_expand_some(struct hwt_expander *expander, struct hwt_cursor *packed,
+				struct hwt_buffer *out, bool *has_more, struct hwt_error *err)
+{
+	ZSTD_inBuffer in = { packed->at, hwt_cursor_left(packed), 0 };
+	ZSTD_outBuffer room = { hwt_buffer_room(out, STEP), STEP, 0 };
+
+	if (!room.dst || (!expander->zstd && !(expander->zstd = ZSTD_createDStream())))
+		return hwt_no_memory(err);
+
+	size_t result = ZSTD_decompressStream(expander->zstd, &room, &in);
+	if (ZSTD_isError(result))
+		return hwt_fail(err, HWT_ERR_CORRUPT,
+				"%s is damaged: of its compressed data, zstd says: %s",
+				expander->name, ZSTD_getErrorName(result));
+	hwt_cursor_skip(packed, in.pos);
+	out->size += room.pos;
+	expander->given += room.pos;
+	expander->taken += in.pos;
+	expander->is_in_frame = result;
+	*has_more = hwt_cursor_left(packed) || (result && room.pos == room.size);
+	if (expander->given > ALWAYS_EXPANDED + HIGHEST_RATIO * expander->taken)
+		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
+				"%s expands to more than %d times its size, which is the limit",
+				expander->name, HIGHEST_RATIO);
+	return HWT_OK;
+}
+
+enum hwt_status hwt_expand(struct hwt_expander *expander, struct hwt_inlet *in, uint64_t *size,
+			   struct hwt_outlet *out, struct hwt_error *err)
+{
+	for (struct hwt_cursor part; *size;) {
+		HWT_TRY(hwt_inlet_take(in, hwt_min(*size, STEP), &part, err));
+		if (!hwt_cursor_left(&part))
+			break;
+		*size -= hwt_cursor_left(&part);
+		for (bool has_more = true; has_more;) {
+			HWT_TRY(hwt_expand_some(expander, &part, &out->pending, &has_more, err));
+			HWT_TRY(hwt_outlet_spill(out, err));
+		}
+	}
+	return HWT_OK;
+}
+
+void hwt_expander_fini(struct hwt_expander *expander)
+{
+	ZSTD_freeDStream(expander->zstd);
+	*expander = (struct hwt_expander){ .name = expander->name };
 }

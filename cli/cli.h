@@ -22,7 +22,7 @@ struct cli_command {
 };
 
 extern const struct cli_command cli_record, cli_decode, cli_report, cli_info, cli_dump, cli_export,
-	cli_inject, cli_doctor, cli_test;
+	cli_inject, cli_archive, cli_doctor, cli_test;
 
 /* One line on standard error. Control characters in it are escaped. */
 void cli_say(const char *format, ...) HWT_PRINTF(1);

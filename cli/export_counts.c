@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "output/counts/coverage.h"
@@ -56,32 +57,54 @@ static void name_file(const struct hwt_counts *counts, size_t index, const char 
 	hwt_buffer_printf(path, ".%s", ending);
 }
 
+/* Its files appear together, once all of them are whole. */
+struct folder {
+	const char *path;
+	bool is_new;
+	HWT_VEC(struct hwt_draft) drafts;
+	struct hwt_arena names;
+};
+
+static void folder_fini(struct folder *folder)
+{
+	hwt_vec_each(draft, &folder->drafts)
+		hwt_draft_close(draft);
+	if (folder->is_new)
+		rmdir(folder->path); /* which fails once it has files */
+	hwt_vec_fini(&folder->drafts);
+	hwt_arena_fini(&folder->names);
+}
+
 static enum hwt_status write_into_folder(struct cli_reading *reading,
 					 const struct hwt_counts *counts, size_t index,
 					 hwt_profile_writer *write, const char *ending,
-					 const char *folder, struct hwt_error *err)
+					 struct folder *folder, struct hwt_error *err)
 {
 	struct hwt_buffer path HWT_CLEANUP(hwt_buffer_fini) = { 0 };
-	struct hwt_draft draft HWT_CLEANUP(hwt_draft_close) = { 0 };
 	struct hwt_outlet out HWT_CLEANUP(hwt_outlet_fini) = { 0 };
 
-	if (mkdir(folder, 0777) != 0 && errno != EEXIST)
-		return hwt_fail_errno(err, "cannot create the folder %s", folder);
-	name_file(counts, index, folder, ending, &path);
-	out.name = hwt_buffer_string(&path);
-	HWT_TRY(hwt_buffer_check(&path, err));
+	if (mkdir(folder->path, 0777) == 0)
+		folder->is_new = true;
+	else if (errno != EEXIST)
+		return hwt_fail_errno(err, "cannot create the folder %s", folder->path);
+	name_file(counts, index, folder->path, ending, &path);
+	out.name = hwt_arena_string(&folder->names, hwt_buffer_string(&path));
+	if (!out.name || path.failed || !hwt_vec_push(&folder->drafts, (struct hwt_draft){ 0 }))
+		return hwt_no_memory(err);
+
+	struct hwt_draft *draft = &folder->drafts.items[folder->drafts.count - 1];
 	HWT_TRY(cli_reading_protect(reading, out.name, err));
-	HWT_TRY(hwt_draft_open(&draft, out.name, 0666, err));
-	out.fd = draft.fd;
+	HWT_TRY(hwt_draft_open(draft, out.name, 0666, err));
+	out.fd = draft->fd;
 	write(counts->binaries.items[index], counts->is_emulated, &out.pending);
-	HWT_TRY(hwt_outlet_flush(&out, err));
-	return hwt_draft_publish(&draft, err);
+	return hwt_outlet_flush(&out, err);
 }
 
 enum hwt_status cli_export_profiles(struct cli_reading *reading, hwt_profile_writer *write,
 				    const char *ending, const char *output, struct hwt_error *err)
 {
 	struct hwt_counts counts HWT_CLEANUP(hwt_counts_fini) = { 0 };
+	struct folder folder HWT_CLEANUP(folder_fini) = { .path = output };
 	bool is_one = reading->input.search.binary;
 	struct stat status;
 	size_t written = 0;
@@ -100,13 +123,16 @@ enum hwt_status cli_export_profiles(struct cli_reading *reading, hwt_profile_wri
 		if (is_one)
 			write(counts.binaries.items[i], counts.is_emulated, &reading->out.pending);
 		else
-			HWT_TRY(write_into_folder(reading, &counts, i, write, ending, output, err));
+			HWT_TRY(write_into_folder(reading, &counts, i, write, ending, &folder,
+						  err));
 		written++;
 	}
 	if (!written)
 		return hwt_fail(
 			err, HWT_ERR_CORRUPT,
 			"the profile would be empty: no file with the code that ran was found");
+	hwt_vec_each(draft, &folder.drafts)
+		HWT_TRY(hwt_draft_publish(draft, err));
 	if (!is_one)
 		hwt_buffer_printf(&reading->closing_words, "wrote %zu profile%s into %s", written,
 				  hwt_plural(written), output);

@@ -4,9 +4,10 @@
 #include "cli/cli.h"
 #include "decoders/intel-pt/intel_pt.h"
 
-static const struct cli_command *const commands[] = { &cli_record, &cli_decode, &cli_report,
-						      &cli_info,   &cli_dump,	&cli_export,
-						      &cli_inject, &cli_doctor, &cli_test };
+static const struct cli_command *const commands[] = { &cli_record, &cli_decode,	 &cli_report,
+						      &cli_info,   &cli_dump,	 &cli_export,
+						      &cli_inject, &cli_archive, &cli_doctor,
+						      &cli_test };
 
 static void print_overview(FILE *to)
 {

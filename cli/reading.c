@@ -2,7 +2,9 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -17,7 +19,7 @@
 // clang-format off
 const char cli_reading_help[] =
 	"\nFor every command that reads a recording:\n"
-	"  -i, --input INPUT      a perf.data file or folder, - for a pipe, or an Arm snapshot\n"
+	"  -i, --input INPUT      a perf.data file or folder, an archive, an Arm snapshot, or -\n"
 	"                         (perf.data). Counts are merged from several, or from @LIST\n"
 	"      --buffer NAME      only this buffer of an Arm snapshot\n"
 	"      --raw PROTOCOL     INPUT is a bare buffer of intel_pt or cs_etm\n"
@@ -44,7 +46,15 @@ const char cli_reading_help[] =
 void cli_reading_init(struct cli_reading *reading, const struct cli_command *command)
 {
 	const char *home = getenv("HOME");
+	struct rlimit files;
 
+	/* Whatever we inherited, a closed pipe ends us quietly, and a size limit with a message. */
+	signal(SIGPIPE, SIG_DFL);
+	signal(SIGXFSZ, SIG_IGN);
+
+	/* A merge may keep a file open for each binary. */
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 	*reading = (struct cli_reading){
 		.command = command,
 		.input.path = "perf.data",
@@ -341,7 +351,7 @@ static enum hwt_status judge(const struct cli_reading *reading, struct hwt_error
 	bool has_result = summary->totals.instructions || summary->totals.signals ||
 			  (summary->samples && !reading->recording.metadata.protocol);
 
-	if (reading->flow.recording && !has_result) {
+	if (reading->flow.recording && !has_result && !reading->needs_no_result) {
 		if (summary->gaps)
 			return hwt_fail(err, HWT_ERR_CORRUPT,
 					"nothing could be decoded, for the reasons above");
@@ -402,6 +412,7 @@ int cli_reading_finish(struct cli_reading *reading, enum hwt_status status, stru
 		cli_say("%s", hwt_buffer_string(&reading->closing_words));
 
 	cli_reading_close(reading);
+	hwt_bundle_destroy(&reading->merged_code);
 	hwt_outlet_fini(&reading->out);
 	hwt_draft_close(&reading->draft);
 	hwt_buffer_fini(&reading->closing_words);

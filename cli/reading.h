@@ -62,9 +62,11 @@ struct cli_reading {
 	struct hwt_arena listed; /* those that came from a file */
 	struct hwt_flow_options options;
 	bool strict, verbose, merges, has_segment_size;
-	bool prints_at_once; /* so a progress bar would get in its way on a terminal */
+	bool prints_at_once;  /* so a progress bar would get in its way on a terminal */
+	bool needs_no_result; /* trace that cannot be decoded is reported, but is no failure */
 	char default_cache[PATH_MAX];
 
+	struct hwt_bundle *merged_code; /* owned; of the archives whose counts were merged */
 	struct hwt_recording recording;
 	struct hwt_flow flow;
 	struct hwt_outlet out; /* standard output, or else the draft */

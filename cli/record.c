@@ -224,6 +224,9 @@ static enum hwt_status record(const struct cli_record_flags *flags, struct hwt_s
 	enum hwt_status status = emulates ? hwt_emulate(session, err)
 					  : hwt_record_kernel(session, &flags->host, err);
 	say_pending(session);
+	if (status != HWT_OK && hwt_output_is_committed(&session->file))
+		cli_say("the recording ends early; %s has all up to here, and can be decoded",
+			session->file.path);
 	HWT_TRY(status);
 	return conclude(session, emulates, err);
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
+#include "base/limits.h"
 #include "base/text.h"
 
 bool hwt_is_anonymous(const char *path)
@@ -133,6 +134,9 @@ enum hwt_status hwt_history_add_record(struct hwt_history *history, const struct
 	}
 	if (!name)
 		return HWT_OK;
+	history->mapping_count += change.mapping.start || change.mapping.end;
+	HWT_TRY(hwt_check_limit(history->mapping_count, HWT_MOST_MAPPINGS, "mappings of code",
+				err));
 	change.name = *name ? hwt_arena_string(&history->arena, name) : "";
 	return change.name && is_kept ? hwt_vec_add(&history->changes, change, err)
 				      : hwt_no_memory(err);

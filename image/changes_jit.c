@@ -131,20 +131,22 @@ static enum hwt_status read_dump(struct hwt_history *history, const struct hwt_m
 {
 	struct hwt_jitdump dump HWT_CLEANUP(hwt_jitdump_fini) = { 0 };
 	struct hwt_notes *notes = history->images.notes;
-	char usual[32], path[PATH_MAX];
+	char usual[32];
+	const char *path = process->dump_path ? process->dump_path : usual;
 	struct hwt_image *file;
 
 	snprintf(usual, sizeof(usual), "/tmp/jit-%d.dump", pid);
-	if (!hwt_search_find_plain(&history->images.search,
-				   process->dump_path ? process->dump_path : usual, path)) {
+
+	enum hwt_status status = hwt_images_add_plain(&history->images, path, &file, err);
+	if (status == HWT_OK && !file) {
 		if (process->dump_path)
 			hwt_note(notes, HWT_NOTE_NOTICE,
-				 "the jitdump %s is missing; put it beside the recording",
-				 process->dump_path);
+				 "the jitdump %s is missing; put it beside the recording", path);
 		return HWT_OK;
 	}
-	if (hwt_images_add_given(&history->images, path, &file, err) != HWT_OK ||
-	    hwt_jitdump_parse(&dump, file->code, path, err) != HWT_OK) {
+	if (status == HWT_OK && file->found.path)
+		path = file->found.path;
+	if (status != HWT_OK || hwt_jitdump_parse(&dump, file->code, path, err) != HWT_OK) {
 		hwt_note(notes, HWT_NOTE_WARNING, "%s", err->message);
 		return HWT_OK;
 	}

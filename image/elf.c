@@ -2,8 +2,8 @@
 
 #include <elfutils/libdwelf.h>
 #include <pthread.h>
-
-#include "base/file.h"
+#include <sys/mman.h>
+#include <unistd.h>
 
 static void start_libelf(void)
 {
@@ -43,6 +43,14 @@ static enum hwt_status insist_on_elf(struct hwt_elf *elf, const char *name, stru
 	return hwt_fail(err, HWT_ERR_CORRUPT, "%s is not an ELF file", name);
 }
 
+static enum hwt_status insist_on_bytes(struct hwt_elf *elf, const char *name, struct hwt_error *err)
+{
+	if (elf->bytes)
+		return HWT_OK;
+	hwt_elf_close(elf);
+	return hwt_fail(err, HWT_ERR_CORRUPT, "%s is empty, or a damaged ELF file", name);
+}
+
 enum hwt_status hwt_elf_open_any(struct hwt_elf *elf, const char *path, struct hwt_error *err)
 {
 	struct hwt_file file HWT_CLEANUP(hwt_file_close) = { 0 };
@@ -51,10 +59,7 @@ enum hwt_status hwt_elf_open_any(struct hwt_elf *elf, const char *path, struct h
 	HWT_TRY(hwt_file_open(&file, path, err));
 	*elf = (struct hwt_elf){ .handle = elf_begin(file.fd, ELF_C_READ_MMAP, NULL) };
 	describe(elf);
-	if (!elf->bytes) {
-		hwt_elf_close(elf);
-		return hwt_fail(err, HWT_ERR_CORRUPT, "%s is empty, or a damaged ELF file", path);
-	}
+	HWT_TRY(insist_on_bytes(elf, path, err));
 
 	/* Let go of the descriptor: a recording may name more files than can be open at once. */
 	elf_cntl(elf->handle, ELF_C_FDDONE);
@@ -65,6 +70,24 @@ enum hwt_status hwt_elf_open(struct hwt_elf *elf, const char *path, struct hwt_e
 {
 	HWT_TRY(hwt_elf_open_any(elf, path, err));
 	return insist_on_elf(elf, path, err);
+}
+
+enum hwt_status hwt_elf_open_part(struct hwt_elf *elf, const struct hwt_file *part,
+				  struct hwt_error *err)
+{
+	size_t before = part->base % (size_t)getpagesize();
+
+	/* libelf writes to the headers of the sections that it expands. */
+	char *mapping = mmap(NULL, before + part->size, PROT_READ | PROT_WRITE,
+			     MAP_PRIVATE | MAP_NORESERVE, part->fd, (off_t)(part->base - before));
+	if (mapping == MAP_FAILED)
+		return hwt_fail_errno(err, "cannot map %s", part->path);
+	hwt_elf_start_library();
+	*elf = (struct hwt_elf){ .handle = elf_memory(mapping + before, part->size),
+				 .mapping = mapping,
+				 .mapping_size = before + part->size };
+	describe(elf);
+	return insist_on_bytes(elf, part->path, err);
 }
 
 enum hwt_status hwt_elf_open_memory(struct hwt_elf *elf, void *bytes, size_t size, const char *name,
@@ -79,6 +102,8 @@ enum hwt_status hwt_elf_open_memory(struct hwt_elf *elf, void *bytes, size_t siz
 void hwt_elf_close(struct hwt_elf *elf)
 {
 	elf_end(elf->handle);
+	if (elf->mapping)
+		munmap(elf->mapping, elf->mapping_size);
 	*elf = (struct hwt_elf){ 0 };
 }
 

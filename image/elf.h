@@ -4,8 +4,7 @@
 #include <gelf.h>
 
 #include "base/buildid.h"
-#include "base/cursor.h"
-#include "base/error.h"
+#include "base/file.h"
 
 /* A zeroed one is closed. */
 struct hwt_elf {
@@ -14,6 +13,8 @@ struct hwt_elf {
 	size_t size;
 	unsigned machine; /* EM_ */
 	struct hwt_build_id build_id;
+	void *mapping; /* our own, if it is a part of a file */
+	size_t mapping_size;
 };
 
 /* Must come before any direct use of libelf. */
@@ -23,6 +24,10 @@ enum hwt_status hwt_elf_open(struct hwt_elf *elf, const char *path, struct hwt_e
 
 /* The same for a file that may be just bytes, and then has no machine, sections or segments. */
 enum hwt_status hwt_elf_open_any(struct hwt_elf *elf, const char *path, struct hwt_error *err);
+
+/* The same for a part of a file, which may then be closed. */
+enum hwt_status hwt_elf_open_part(struct hwt_elf *elf, const struct hwt_file *part,
+				  struct hwt_error *err);
 
 /* `bytes` must outlive it. `name` is for messages. */
 enum hwt_status hwt_elf_open_memory(struct hwt_elf *elf, void *bytes, size_t size, const char *name,

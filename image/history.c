@@ -1,4 +1,5 @@
 /* Applies the changes in order of time. */
+#include "base/limits.h"
 #include "base/text.h"
 #include "image/changes.h"
 
@@ -45,6 +46,7 @@ static enum hwt_status add_task(struct hwt_history *history, struct hwt_task tas
 	struct hwt_timeline *timeline = hwt_map_obtain(&history->timelines, (uint32_t)task.tid, 0,
 						       &history->arena, sizeof(*timeline));
 
+	HWT_TRY(hwt_check_limit(history->timelines.count, HWT_MOST_THREADS, "threads", err));
 	return timeline ? hwt_vec_add(&timeline->tasks, task, err) : hwt_no_memory(err);
 }
 
@@ -54,8 +56,8 @@ static enum hwt_status add_space(struct hwt_history *history, const struct hwt_s
 	*space = hwt_arena_alloc(&history->arena, sizeof(**space));
 	if (!*space)
 		return hwt_no_memory(err);
-	(*space)->parent = parent;
-	(*space)->parent_age = parent ? parent->stamps.count : 0;
+	if (parent)
+		HWT_TRY(hwt_space_inherit(*space, parent, err));
 	return hwt_vec_add(&history->spaces, *space, err);
 }
 
@@ -124,13 +126,15 @@ static enum hwt_status apply_fork(struct hwt_history *history, const struct hwt_
 struct builder {
 	struct hwt_history *history;
 	struct hwt_map build_ids; /* by the hash of a path */
-	HWT_VEC(struct hwt_image *) kernel_parts;
+
+	/* Its stamps and offsets are indexes of the changes, which have the images once applied. */
+	struct hwt_space kernel_parts;
 };
 
 static void builder_fini(struct builder *b)
 {
 	hwt_map_fini(&b->build_ids);
-	hwt_vec_fini(&b->kernel_parts);
+	hwt_space_fini(&b->kernel_parts);
 }
 
 static struct hwt_image *file_of(const struct builder *b, const struct hwt_change *change)
@@ -161,17 +165,36 @@ static struct hwt_image *add_kernel_part(struct builder *b, const struct hwt_cha
 	    hwt_symbols_append(&image->symbols, image->start, image->end - image->start,
 			       hwt_text_of(change->name), &ignored) != HWT_OK)
 		return NULL;
-	return hwt_vec_push(&b->kernel_parts, image) ? image : NULL;
+	return image;
 }
 
-/* The part of the kernel that was last mapped at an address. */
-static struct hwt_image *kernel_part_at(const struct builder *b, uint64_t address)
+static bool holds_code(const struct hwt_change *change)
 {
-	for (size_t i = b->kernel_parts.count; i--;) {
-		if (address >= b->kernel_parts.items[i]->start &&
-		    address < b->kernel_parts.items[i]->end)
-			return b->kernel_parts.items[i];
+	return change->type == HWT_RECORD_CODE || change->type == HWT_RECORD_TEXT_POKE;
+}
+
+static enum hwt_status list_kernel_parts(struct builder *b, struct hwt_error *err)
+{
+	for (size_t i = 0; i < b->history->changes.count; i++) {
+		const struct hwt_change *change = &b->history->changes.items[i];
+		struct hwt_mapping part = { change->mapping.start, change->mapping.end, i, NULL };
+
+		if (change->pid == HWT_NONE && part.end > part.start && !holds_code(change))
+			HWT_TRY(hwt_space_add(&b->kernel_parts, part, i, err));
 	}
+	hwt_space_seal(&b->kernel_parts);
+	return HWT_OK;
+}
+
+/* The part of the kernel that was last mapped where a change starts. */
+static struct hwt_image *kernel_part_under(const struct builder *b, const struct hwt_change *change)
+{
+	const struct hwt_change *all = b->history->changes.items;
+	struct hwt_mapping part;
+
+	if (hwt_view_has(hwt_space_view(&b->kernel_parts, (size_t)(change - all)),
+			 change->mapping.start, &part))
+		return all[part.offset].mapping.image;
 	return hwt_images_add_anonymous(&b->history->images, HWT_NONE);
 }
 
@@ -181,9 +204,9 @@ static struct hwt_image *image_of(struct builder *b, const struct hwt_change *ch
 	struct hwt_images *images = &b->history->images;
 	uint64_t start = change->mapping.start;
 
-	if (change->type == HWT_RECORD_CODE || change->type == HWT_RECORD_TEXT_POKE) {
+	if (holds_code(change)) {
 		struct hwt_image *whole = change->pid == HWT_NONE
-						  ? kernel_part_at(b, start)
+						  ? kernel_part_under(b, change)
 						  : hwt_images_add_anonymous(images, change->pid);
 
 		return whole ? hwt_images_add_piece(whole, start, change->code) : NULL;
@@ -194,7 +217,7 @@ static struct hwt_image *image_of(struct builder *b, const struct hwt_change *ch
 					      : file_of(b, change);
 }
 
-static enum hwt_status apply_mapping(struct builder *b, const struct hwt_change *change,
+static enum hwt_status apply_mapping(struct builder *b, struct hwt_change *change,
 				     struct hwt_error *err)
 {
 	struct hwt_mapping mapping = change->mapping;
@@ -207,6 +230,7 @@ static enum hwt_status apply_mapping(struct builder *b, const struct hwt_change 
 		return HWT_OK;
 	if (!mapping.image && !(mapping.image = image_of(b, change)))
 		return hwt_no_memory(err);
+	change->mapping.image = mapping.image;
 	if (mapping.image->kind != HWT_IMAGE_FILE)
 		mapping.offset = mapping.start;
 	if (change->pid != HWT_NONE)
@@ -241,6 +265,7 @@ static enum hwt_status apply_switch(struct hwt_history *history, const struct hw
 
 	if (!schedule)
 		return hwt_no_memory(err);
+	HWT_TRY(hwt_check_limit(history->schedules.count, HWT_MOST_CPUS, "CPUs", err));
 	HWT_TRY(meet(history, change->pid, change->tid, change->stamp, &task, err));
 	HWT_TRY(hwt_vec_add(&schedule->switches, entry, err));
 	return hwt_vec_add(&history->switches, entry, err);
@@ -280,8 +305,7 @@ static enum hwt_status undo_pokes(struct hwt_history *history, struct hwt_error 
 	return HWT_OK;
 }
 
-static enum hwt_status apply(struct builder *b, const struct hwt_change *change,
-			     struct hwt_error *err)
+static enum hwt_status apply(struct builder *b, struct hwt_change *change, struct hwt_error *err)
 {
 	switch (change->type) {
 	case PERF_RECORD_COMM:
@@ -317,6 +341,7 @@ enum hwt_status hwt_history_complete(struct hwt_history *history,
 			metadata->timebase.records_have_time ? change->time : change->file_offset;
 	hwt_vec_sort(&history->changes, by_stamp);
 	HWT_TRY(undo_pokes(history, err));
+	HWT_TRY(list_kernel_parts(&b, err));
 	hwt_vec_each(change, &history->changes)
 		HWT_TRY(apply(&b, change, err));
 

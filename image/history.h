@@ -44,6 +44,7 @@ struct hwt_history {
 	struct hwt_replacement first_replacement;
 
 	HWT_VEC(struct hwt_change) changes; /* records waiting to be put in order */
+	size_t mapping_count;
 	HWT_VEC(struct hwt_space *) spaces;
 	struct hwt_map timelines;  /* by tid */
 	struct hwt_map schedules;  /* by CPU */

@@ -9,6 +9,14 @@
 
 #define NO_FILE "//anon"
 
+static const struct hwt_build_id no_build_id;
+
+static const struct hwt_file *bundled(const struct hwt_images *images, enum hwt_bundle_role role,
+				      const char *path, const struct hwt_build_id *id)
+{
+	return hwt_bundle_find(images->search.options.bundle, role, path, id);
+}
+
 void hwt_images_init(struct hwt_images *images, const struct hwt_search_options *options,
 		     struct hwt_notes *notes)
 {
@@ -76,8 +84,9 @@ struct hwt_image *hwt_images_add_anonymous(struct hwt_images *images, int pid)
 		return image;
 	snprintf(usual, sizeof(usual), "/tmp/perf-%d.map", pid);
 
-	bool has_map = hwt_search_find_plain(&images->search, usual, found);
-	image = create(images, HWT_IMAGE_ANONYMOUS, has_map ? usual : NO_FILE);
+	bool is_bundled = bundled(images, HWT_BUNDLED_NAMES, usual, &no_build_id);
+	bool has_map = !is_bundled && hwt_search_find_plain(&images->search, usual, found);
+	image = create(images, HWT_IMAGE_ANONYMOUS, is_bundled || has_map ? usual : NO_FILE);
 	if (!image || !hwt_map_put(&images->by_name, 0, (uint32_t)pid, image))
 		return NULL;
 	image->found.path = has_map ? strdup(found) : NULL;
@@ -101,20 +110,43 @@ struct hwt_image *hwt_images_add_piece(struct hwt_image *whole, uint64_t start,
 	return image;
 }
 
-enum hwt_status hwt_images_add_given(struct hwt_images *images, const char *path,
-				     struct hwt_image **image, struct hwt_error *err)
+static enum hwt_status add_opened(struct hwt_images *images, const char *path, const char *actual,
+				  struct hwt_image **image, struct hwt_error *err)
 {
-	*image = hwt_images_add_file(images, path, &(struct hwt_build_id){ .size = 0 });
+	*image = hwt_images_add_file(images, path, &no_build_id);
 	if (!*image)
 		return hwt_no_memory(err);
 
 	struct hwt_found_file *found = &(*image)->found;
 	if (found->elf.handle)
 		return HWT_OK;
-	HWT_TRY(hwt_elf_open_any(&found->elf, path, err));
-	found->path = strdup(path);
+	hwt_found_file_fini(found);
+	HWT_TRY(hwt_elf_open_any(&found->elf, actual, err));
+	found->path = strdup(actual);
 	(*image)->code = hwt_cursor_over(found->elf.bytes, found->elf.size);
 	(*image)->state = HWT_IMAGE_LOADED;
+	return HWT_OK;
+}
+
+enum hwt_status hwt_images_add_given(struct hwt_images *images, const char *path,
+				     struct hwt_image **image, struct hwt_error *err)
+{
+	return add_opened(images, path, path, image, err);
+}
+
+enum hwt_status hwt_images_add_plain(struct hwt_images *images, const char *path,
+				     struct hwt_image **image, struct hwt_error *err)
+{
+	char actual[PATH_MAX];
+
+	*image = NULL;
+	if (!bundled(images, HWT_BUNDLED_CODE, path, &no_build_id))
+		return hwt_search_find_plain(&images->search, path, actual)
+			       ? add_opened(images, path, actual, image, err)
+			       : HWT_OK;
+	if (!(*image = hwt_images_add_file(images, path, &no_build_id)))
+		return hwt_no_memory(err);
+	hwt_image_load(*image);
 	return HWT_OK;
 }
 
@@ -163,8 +195,10 @@ static enum hwt_status load_module(struct hwt_image *image, struct hwt_error *er
 	/* A module whose file the recorder did not find has only its name, in brackets. */
 	snprintf(name, sizeof(name), "%.*s.ko", (int)strcspn(image->path + 1, "]"),
 		 image->path + 1);
-	hwt_search_find(&store->search, *image->path == '[' ? name : image->path, &image->build_id,
-			&image->found);
+	if (!hwt_search_find_bundled(&store->search, HWT_BUNDLED_CODE, image->path,
+				     &image->build_id, &image->found))
+		hwt_search_find(&store->search, *image->path == '[' ? name : image->path,
+				&image->build_id, &image->found);
 	if (!image->found.elf.handle)
 		return HWT_OK;
 	HWT_TRY(hwt_kernel_list_exports(&store->kernel,
@@ -228,36 +262,45 @@ struct hwt_cursor hwt_image_code(struct hwt_image *image, uint64_t offset)
 
 /* ---- Names ---- */
 
-static enum hwt_status load_file_symbols(struct hwt_image *image, struct hwt_error *err)
-{
-	const struct hwt_elf *code = &image->found.elf;
-
-	if (!code->machine)
-		return HWT_OK;
-	hwt_search_find_debug(&image->store->search, image->path, &image->found, &image->debug);
-	if (!image->debug.elf.handle)
-		hwt_debug_data_open(code, &image->embedded, &image->debug.elf);
-	if (image->debug.elf.handle)
-		HWT_TRY(hwt_symbols_add(&image->symbols, &image->debug.elf, hwt_place_by_address,
-					code, err));
-	return hwt_symbols_load(&image->symbols, code, NULL, err);
-}
-
-static enum hwt_status load_perf_map(struct hwt_image *image, struct hwt_error *err)
+static enum hwt_status load_perf_map(struct hwt_image *image, const struct hwt_file *names,
+				     struct hwt_error *err)
 {
 	struct hwt_buffer text HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 	size_t unread = 0;
 
-	if (image->found.path)
+	if (names)
+		HWT_TRY(hwt_file_read(names, 0, names->size, &text, err));
+	else if (image->found.path)
 		HWT_TRY(hwt_read_whole(image->found.path, &text, err));
 	HWT_TRY(hwt_perf_map_parse(&image->symbols, hwt_cursor_of(&text), &unread, err));
 	if (unread)
 		hwt_note(image->store->notes, HWT_NOTE_WARNING,
 			 "%s has %zu line%s not of the form START SIZE NAME, with the numbers in "
 			 "hex",
-			 image->found.path, unread, hwt_plural(unread));
+			 names ? names->path : image->found.path, unread, hwt_plural(unread));
 	hwt_symbols_tidy(&image->symbols);
 	return HWT_OK;
+}
+
+static enum hwt_status load_names(struct hwt_image *image, struct hwt_error *err)
+{
+	const struct hwt_elf *code = &image->found.elf;
+	const struct hwt_file *names =
+		bundled(image->store, HWT_BUNDLED_NAMES, image->path, &code->build_id);
+
+	if (image->kind != HWT_IMAGE_FILE)
+		return load_perf_map(image, names, err);
+	if (!code->machine)
+		return HWT_OK;
+	hwt_search_find_debug(&image->store->search, image->path, &image->found, &image->debug);
+	if (!image->debug.elf.handle && names)
+		return load_perf_map(image, names, err);
+	if (!image->debug.elf.handle)
+		hwt_debug_data_open(code, &image->embedded, &image->debug.elf);
+	if (image->debug.elf.handle)
+		HWT_TRY(hwt_symbols_add(&image->symbols, &image->debug.elf, hwt_place_by_address,
+					code, err));
+	return hwt_symbols_load(&image->symbols, code, NULL, err);
 }
 
 static void load_symbols(struct hwt_image *image)
@@ -267,8 +310,7 @@ static void load_symbols(struct hwt_image *image)
 	hwt_image_load(image);
 	pthread_mutex_lock(&image->store->lock);
 	if (!image->has_symbols && image->kind != HWT_IMAGE_KERNEL &&
-	    (image->kind == HWT_IMAGE_FILE ? load_file_symbols : load_perf_map)(image, &err) !=
-		    HWT_OK) {
+	    load_names(image, &err) != HWT_OK) {
 		hwt_note(image->store->notes, HWT_NOTE_WARNING, "%s has no names: %s", image->path,
 			 err.message);
 		hwt_symbols_fini(&image->symbols);

@@ -74,6 +74,10 @@ struct hwt_image *hwt_images_add_piece(struct hwt_image *whole, uint64_t start,
 enum hwt_status hwt_images_add_given(struct hwt_images *images, const char *path,
 				     struct hwt_image **image, struct hwt_error *err);
 
+/* The same for a file that the recording names, but that is not ELF. NULL if it is not found. */
+enum hwt_status hwt_images_add_plain(struct hwt_images *images, const char *path,
+				     struct hwt_image **image, struct hwt_error *err);
+
 /* Looks for the file if that has not been done. */
 enum hwt_image_state hwt_image_load(struct hwt_image *image);
 

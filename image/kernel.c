@@ -18,6 +18,7 @@ static enum hwt_status read_kcore(struct hwt_kernel *kernel, const char *path,
 	uint64_t room = MOST_CODE;
 
 	HWT_TRY(hwt_kcore_open(&kcore, path, err));
+	kernel->has_copied_code = true;
 	hwt_vec_each(segment, &kcore.segments) {
 		if (segment->size > room)
 			continue;
@@ -45,6 +46,7 @@ static enum hwt_status read_kallsyms(struct hwt_kernel *kernel, const char *path
 	char kcore[PATH_MAX + sizeof("kcore")];
 
 	HWT_TRY(hwt_read_whole(path, &kernel->kallsyms, err));
+	kernel->has_copied_names = true;
 	align_kallsyms(kernel);
 	snprintf(kcore, sizeof(kcore), "%.*skcore", (int)(basename(path) - path), path);
 	if (kernel->kallsyms_shift || kernel->live.stretches.count || access(kcore, R_OK) != 0)

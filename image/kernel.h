@@ -21,6 +21,7 @@ struct hwt_kernel {
 	uint64_t landmark_address; /* 0 if that was hidden */
 
 	bool is_loaded;
+	bool has_copied_names, has_copied_code; /* from beside the recording, and not in it */
 	struct hwt_memory live;
 	struct hwt_buffer kallsyms; /* the text */
 	uint64_t kallsyms_shift;    /* to be added to its addresses, if it is from another boot */

@@ -7,6 +7,8 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "perfdata/format.h"
+
 #define DEBUG_ROOT "/usr/lib/debug"
 
 struct query {
@@ -179,6 +181,26 @@ static bool try_own_vdso(const struct query *query)
 	       hwt_build_id_equal(query->id, &elf.build_id) && consider(query, &elf, "[vdso]");
 }
 
+bool hwt_search_find_bundled(const struct hwt_search *search, enum hwt_bundle_role role,
+			     const char *path, const struct hwt_build_id *id,
+			     struct hwt_found_file *found)
+{
+	const struct hwt_file *part = hwt_bundle_find(search->options.bundle, role, path, id);
+	struct hwt_error ignored;
+
+	if (!part || hwt_elf_open_part(&found->elf, part, &ignored) != HWT_OK)
+		return false;
+	found->path = strdup(part->path);
+	found->build_id = found->elf.build_id;
+	return true;
+}
+
+/* Whether a file that has only its name to show for itself is likely to be another machine's. */
+static bool distrusts_names(const struct hwt_search *search)
+{
+	return search->options.is_archive && !search->options.symfs;
+}
+
 void hwt_search_find(struct hwt_search *search, const char *path, const struct hwt_build_id *id,
 		     struct hwt_found_file *found)
 {
@@ -191,6 +213,9 @@ void hwt_search_find(struct hwt_search *search, const char *path, const struct h
 	    try_path(&query, "%s", binary))
 		return;
 	hwt_found_file_fini(found); /* that it is some other file is no mismatch */
+	if (hwt_search_find_bundled(search, HWT_BUNDLED_CODE, path, id, found) ||
+	    (!id->size && distrusts_names(search)))
+		return;
 	if ((is_absolute || search->options.symfs) &&
 	    try_path(&query, "%s/%s", root_of(search), path + is_absolute))
 		return;
@@ -216,6 +241,8 @@ void hwt_search_find_vmlinux(struct hwt_search *search, const char *release,
 		try_path(&query, "%s", search->options.vmlinux);
 		return;
 	}
+	if (hwt_search_find_bundled(search, HWT_BUNDLED_CODE, HWT_KERNEL_NAME, id, found))
+		return;
 	for (size_t i = 0; release && id->size && i < HWT_COUNT(usual); i++) {
 		if (try_path(&query, "%s%s%s%s", root_of(search), usual[i][0], release,
 			     usual[i][1]))
@@ -252,6 +279,8 @@ void hwt_search_find_debug(struct hwt_search *search, const char *path,
 	GElf_Shdr ignored;
 
 	if (hwt_elf_find_section(&code->elf, ".debug_info", &ignored) ||
+	    hwt_search_find_bundled(search, HWT_BUNDLED_DEBUG, path, query.id, found) ||
+	    distrusts_names(search) ||
 	    try_by_id(&query, search->options.symfs, DEBUG_ROOT, ".debug") ||
 	    try_by_id(&query, "", DEBUG_ROOT, ".debug") ||
 	    try_by_id(&query, search->options.buildid_dir, "", "/debug") ||
@@ -278,6 +307,8 @@ bool hwt_search_find_plain(const struct hwt_search *search, const char *path,
 {
 	const struct hwt_search_options *options = &search->options;
 
+	if (distrusts_names(search))
+		return false;
 	return exists(found, "%s%s", root_of(search), path) ||
 	       (options->symfs && exists(found, "%s/%s", options->symfs, basename(path))) ||
 	       (options->beside && exists(found, "%s/%s", options->beside, basename(path)));

@@ -5,6 +5,7 @@
 
 #include "base/arena.h"
 #include "base/vec.h"
+#include "image/bundle.h"
 #include "image/elf.h"
 
 /* Strings are borrowed, and may be NULL. */
@@ -14,6 +15,10 @@ struct hwt_search_options {
 	const char *vmlinux, *kallsyms;
 	const char *binary; /* tried before all else */
 	const char *beside; /* the recording's folder */
+	const struct hwt_bundle *bundle;
+
+	/* So this machine's files count only by their build IDs, or where the user points. */
+	bool is_archive;
 };
 
 struct hwt_indexed_file {
@@ -38,6 +43,11 @@ struct hwt_found_file {
 	struct hwt_build_id build_id;
 	bool wrong_machine;
 };
+
+/* False if the bundle has no such file. The functions below look there too. */
+bool hwt_search_find_bundled(const struct hwt_search *search, enum hwt_bundle_role role,
+			     const char *path, const struct hwt_build_id *id,
+			     struct hwt_found_file *found);
 
 /* Accepts only a file with the build ID `id`, unless that is unknown. */
 void hwt_search_find(struct hwt_search *search, const char *path, const struct hwt_build_id *id,

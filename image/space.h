@@ -15,8 +15,14 @@ struct hwt_mapping {
 
 struct hwt_dated_mapping {
 	struct hwt_mapping mapping;
-	uint64_t serial; /* its rank in time, within the space */
-	uint64_t reach;	 /* the highest end of this and all that sort before it */
+	size_t serial; /* its rank in time, within the space */
+
+	/*
+	 * The sorted array is also a search tree, in which the middle of each part is that part's
+	 * root. These sum up the part: its highest end, and its lowest and highest serial.
+	 */
+	uint64_t reach;
+	size_t oldest, newest;
 };
 
 struct hwt_stamp {
@@ -28,6 +34,7 @@ struct hwt_space {
 	HWT_VEC(struct hwt_stamp) stamps;	    /* by serial */
 	const struct hwt_space *parent;		    /* what fork copied, or NULL */
 	size_t parent_age;
+	size_t ancestors;
 	uint64_t exec_stamp; /* when it replaced another; 0 if it did not */
 };
 
@@ -36,6 +43,10 @@ struct hwt_view {
 	const struct hwt_space *space; /* may be NULL */
 	size_t age;		       /* how many of its mappings exist */
 };
+
+/* Makes an empty space a copy of `parent` as it is now. */
+enum hwt_status hwt_space_inherit(struct hwt_space *space, const struct hwt_space *parent,
+				  struct hwt_error *err);
 
 /* Mappings must be added in order of time, and the space then sealed before it is searched. */
 enum hwt_status hwt_space_add(struct hwt_space *space, struct hwt_mapping mapping, uint64_t stamp,

@@ -60,32 +60,27 @@ static enum hwt_status map_kernel(struct hwt_recording *recording, struct hwt_er
 	return hwt_history_add_record(&recording->history, &record, err);
 }
 
-static enum hwt_status load(struct hwt_file *file, const struct hwt_input *input,
-			    struct hwt_error *err)
+static enum hwt_status keep_frames(struct hwt_file *file, struct hwt_inlet *in,
+				   struct hwt_error *err)
 {
 	struct hwt_outlet spool HWT_CLEANUP(hwt_spool_fini) = { 0 };
-	struct hwt_inlet in HWT_CLEANUP(hwt_inlet_fini) = { 0 };
-	bool is_stream;
 
-	HWT_TRY(hwt_input_open(file, input->path, &in, &is_stream, err));
-	if (!is_stream && !input->formatted)
-		return HWT_OK;
 	HWT_TRY(hwt_spool_start(&spool, err));
-	HWT_TRY(input->formatted ? hwt_port_copy_frames(&in, HWT_PORT_PLAIN, &spool, err)
-				 : hwt_outlet_copy(&spool, &in, UINT64_MAX, err));
-	return hwt_spool_finish(&spool, file, in.name, err);
+	HWT_TRY(hwt_port_copy_frames(in, HWT_PORT_PLAIN, &spool, err));
+	return hwt_spool_finish(&spool, file, in->name, err);
 }
 
 enum hwt_status hwt_bare_read(struct hwt_recording *recording, const struct hwt_input *input,
-			      struct hwt_error *err)
+			      struct hwt_inlet *in, struct hwt_error *err)
 {
 	struct hwt_file *file = &recording->perf.file;
 
 	recording->metadata.protocol = input->raw;
 	if (input->raw == HWT_PROTOCOL_CS_ETM)
 		HWT_TRY(describe_unit(recording, input, err));
-	HWT_TRY(load(file, input, err));
-	if (input->search.vmlinux || input->search.kallsyms)
+	if (input->formatted || in->is_stream)
+		HWT_TRY((input->formatted ? keep_frames : hwt_spool_stream)(file, in, err));
+	if (hwt_input_has_kernel(input))
 		HWT_TRY(map_kernel(recording, err));
 	return hwt_fragments_add_bare(&recording->fragments, (struct hwt_section){ 0, file->size },
 				      "", input->formatted, err);

@@ -1,4 +1,6 @@
 /* Reads everything in a perf.data but the trace bytes, in one pass. */
+#include <sys/utsname.h>
+
 #include "input/overlap.h"
 #include "input/sources.h"
 #include "perfdata/attachment.h"
@@ -32,14 +34,11 @@ static enum hwt_status add_moment(struct hwt_recording *recording, enum hwt_mome
 				  const struct hwt_record *record, struct hwt_error *err)
 {
 	const struct hwt_sample_id *sample = &record->sample;
-	struct hwt_moment moment = { kind,	   sample->cpu,	 record->tid,
-				     sample->time, sample->time, record->file_offset };
 
-	const struct hwt_id_entry *opened =
-		hwt_id_index_find(&recording->metadata.id_index, sample->id);
+	/* Until complete_moments(), the stamp holds the id. */
+	struct hwt_moment moment = { kind,	 sample->cpu,  record->tid,
+				     sample->id, sample->time, record->file_offset };
 
-	if (moment.cpu == HWT_NONE && opened)
-		moment.cpu = opened->cpu;
 	recording->samples += kind == HWT_MOMENT_SAMPLE;
 	recording->pauses += kind == HWT_MOMENT_PAUSE;
 	return hwt_vec_add(&recording->moments, moment, err);
@@ -51,7 +50,8 @@ static enum hwt_status take_kallsyms(struct hwt_recording *recording, struct hwt
 	struct hwt_buffer *kallsyms = &recording->history.images.kernel.kallsyms;
 	struct hwt_cursor text = hwt_cursor_split(&body, hwt_cursor_u32(&body));
 
-	hwt_buffer_put(kallsyms, text.at, hwt_cursor_left(&text));
+	if (!recording->history.images.kernel.has_copied_names)
+		hwt_buffer_put(kallsyms, text.at, hwt_cursor_left(&text));
 	return hwt_buffer_check(kallsyms, err);
 }
 
@@ -87,6 +87,8 @@ static enum hwt_status take_record(void *context, const struct hwt_record *recor
 		hwt_note(&recording->notes, HWT_NOTE_WARNING, "while recording: %s", record->text);
 		return HWT_OK;
 	case HWT_RECORD_BUILD_ID:
+		if (recording->is_ours && recording->perf.features[HWT_FEATURE_BUILD_ID].size)
+			return HWT_OK; /* the table says the same */
 		return hwt_features_add_build_id(&recording->features, record->misc, record->data,
 						 err);
 	case HWT_RECORD_COMPRESSED:
@@ -147,6 +149,8 @@ static enum hwt_status unpack_attachments(struct hwt_recording *recording,
 						? &images->kernel.kallsyms
 						: NULL;
 
+		if (to == &images->kernel.kallsyms && images->kernel.has_copied_names)
+			continue;
 		if (to && hwt_attachment_unpack(attachment, to, err) != HWT_OK)
 			hwt_note(&recording->notes, HWT_NOTE_WARNING, "%s", err->message);
 		else if (is_code)
@@ -158,10 +162,30 @@ static enum hwt_status unpack_attachments(struct hwt_recording *recording,
 
 static void complete_moments(struct hwt_recording *recording)
 {
+	const struct hwt_metadata *metadata = &recording->metadata;
+
 	hwt_vec_each(moment, &recording->moments) {
-		if (!recording->metadata.timebase.records_have_time)
-			moment->stamp = moment->file_offset;
+		const struct hwt_id_entry *opened =
+			hwt_id_index_find(&metadata->id_index, moment->stamp);
+
+		if (moment->cpu == HWT_NONE && opened)
+			moment->cpu = opened->cpu;
+		moment->stamp =
+			metadata->timebase.records_have_time ? moment->time : moment->file_offset;
 	}
+}
+
+/* Samples' registers mean nothing without it. A file is mostly read where it was cut short. */
+static void guess_arch(struct hwt_recording *recording)
+{
+	enum hwt_protocol protocol = recording->metadata.protocol;
+	struct hwt_features *features = &recording->features;
+	struct utsname host;
+
+	if (protocol)
+		features->arch = protocol == HWT_PROTOCOL_INTEL_PT ? "x86_64" : "aarch64";
+	else if (uname(&host) == 0)
+		features->arch = hwt_arena_string(&features->strings, host.machine);
 }
 
 static void note_losses(const struct reading *r)
@@ -172,8 +196,8 @@ static void note_losses(const struct reading *r)
 	if (perf->is_cut_short)
 		hwt_note(notes, HWT_NOTE_WARNING, "%s %s, and is read as far as it goes%s",
 			 perf->file.path,
-			 perf->is_unfinished ? "was never finished (its recorder was killed, or is "
-					       "still running)"
+			 perf->is_unfinished ? "was never finished (its recorder was killed, ran "
+					       "out of space, or is still running)"
 					     : "is cut short",
 			 r->recording->is_ours || r->recording->features.build_ids.count
 				 ? ""
@@ -201,12 +225,12 @@ static enum hwt_status find_kcore_dir(struct hwt_recording *recording, const cha
 }
 
 enum hwt_status hwt_perf_data_read(struct hwt_recording *recording, const struct hwt_input *input,
-				   struct hwt_error *err)
+				   struct hwt_inlet *in, struct hwt_error *err)
 {
 	struct reading r HWT_CLEANUP(reading_fini) = { .recording = recording };
 	struct hwt_metadata *metadata = &recording->metadata;
 
-	HWT_TRY(hwt_perf_open(&recording->perf, input->path, err));
+	HWT_TRY(hwt_perf_open(&recording->perf, in, err));
 	HWT_TRY(hwt_features_read(&recording->features, &recording->perf, err));
 	HWT_TRY(hwt_perf_each_record(&recording->perf, take_record, &r, err));
 	HWT_TRY(hwt_metadata_complete(metadata, &recording->perf, err));
@@ -214,10 +238,17 @@ enum hwt_status hwt_perf_data_read(struct hwt_recording *recording, const struct
 	if (recording->perf.main_path)
 		HWT_TRY(find_kcore_dir(recording, input->path, err));
 	complete_moments(recording);
+	if (recording->perf.is_cut_short && !recording->features.arch)
+		guess_arch(recording);
 	note_losses(&r);
 	if (metadata->protocol == HWT_PROTOCOL_NONE)
 		return HWT_OK;
 
+	struct hwt_aux_note *last = hwt_vec_last(&recording->fragments.buffers);
+	if (last)
+		last->is_cut = recording->perf.is_cut_short &&
+			       last->file_offset + last->size ==
+				       recording->perf.data.offset + recording->perf.data.size;
 	HWT_TRY(find_traced_cpus(recording, err));
 	HWT_TRY(hwt_fragments_sort(&recording->fragments, metadata, err));
 	HWT_TRY(hwt_remove_overlap(&recording->fragments, metadata, &recording->perf.file,

@@ -2,8 +2,10 @@
 
 #include <sys/stat.h>
 
+#include "base/packing.h"
 #include "base/text.h"
 #include "input/sources.h"
+#include "perfdata/rewrite.h"
 
 void hwt_input_fini(struct hwt_input *input)
 {
@@ -25,24 +27,59 @@ bool hwt_is_counts_file(const char *path)
 	       hwt_text_is(hwt_cursor_of(&start), HWT_COUNTS_MAGIC);
 }
 
-static enum hwt_status read_source(struct hwt_recording *recording, const struct hwt_input *input,
-				   struct hwt_error *err)
+/* Opens the one file that holds the trace, which may be in an archive. */
+static enum hwt_status open_file(struct hwt_recording *recording, struct hwt_inlet *in,
+				 struct hwt_error *err)
 {
+	const struct hwt_input *input = &recording->input;
+	struct hwt_file *file = &recording->perf.file;
+	const char *path = input->path;
+	struct hwt_cursor start;
+
+	if (!input->raw && hwt_is_folder(path))
+		HWT_TRY(hwt_perf_enter_folder(&recording->perf, &path, err));
+	HWT_TRY(hwt_input_open(file, path, in, err));
+	HWT_TRY(hwt_inlet_peek(in, sizeof(uint32_t), &start, err));
+	if (hwt_is_packed(start))
+		HWT_TRY(hwt_archive_unpack(recording, in, err));
+	if (!input->keeps_original || hwt_perf_has_parts(&recording->perf))
+		return HWT_OK;
+	if (in->is_stream)
+		HWT_TRY(hwt_spool_stream(file, in, err));
+	return hwt_file_share(&recording->original, file, err);
+}
+
+static enum hwt_status read_source(struct hwt_recording *recording, struct hwt_error *err)
+{
+	struct hwt_inlet in HWT_CLEANUP(hwt_inlet_fini) = { 0 };
+	const struct hwt_input *input = &recording->input;
 	bool is_snapshot = !input->raw && hwt_is_snapshot(input->path);
 
 	if (input->raw != HWT_PROTOCOL_CS_ETM && (input->formatted || input->registers.count))
 		return hwt_fail(err, HWT_ERR_USAGE, "--formatted and --reg go with --raw cs_etm");
 	if (input->buffer && !is_snapshot)
 		return hwt_fail(err, HWT_ERR_USAGE, "--buffer goes with an Arm snapshot folder");
-	if (input->raw)
-		return hwt_bare_read(recording, input, err);
-	if (hwt_is_counts_file(input->path))
+	if (is_snapshot)
+		return hwt_snapshot_read(recording, input, err);
+	if (!input->raw && hwt_is_counts_file(input->path))
 		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
 				"%s has only counts, and no order, stacks or times. It serves "
 				"plain `report`, and "
 				"`export` to autofdo, llvm, bolt, lcov and counts",
 				input->path);
-	return (is_snapshot ? hwt_snapshot_read : hwt_perf_data_read)(recording, input, err);
+	HWT_TRY(open_file(recording, &in, err));
+	return (input->raw ? hwt_bare_read : hwt_perf_data_read)(recording, input, &in, err);
+}
+
+static enum hwt_status copy_input(struct hwt_input *copy, const struct hwt_input *input,
+				  struct hwt_error *err)
+{
+	*copy = *input;
+	memset(&copy->images, 0, sizeof(copy->images));
+	memset(&copy->registers, 0, sizeof(copy->registers));
+	hwt_vec_each(setting, &input->registers)
+		HWT_TRY(hwt_vec_add(&copy->registers, *setting, err));
+	return HWT_OK;
 }
 
 static enum hwt_status choose_errata(struct hwt_recording *recording, const char *model,
@@ -98,14 +135,15 @@ enum hwt_status hwt_recording_open(struct hwt_recording *recording, const struct
 	hwt_history_init(&recording->history, &input->search, &recording->notes);
 	search->options.beside = hwt_arena_printf(&recording->features.strings, "%.*s%s", folder,
 						  input->path, folder ? "" : ".");
-	HWT_TRY(read_source(recording, input, err));
+	HWT_TRY(copy_input(&recording->input, input, err));
+	HWT_TRY(read_source(recording, err));
 	if (metadata->protocol != HWT_PROTOCOL_NONE) {
 		search->machines[0] =
 			metadata->protocol == HWT_PROTOCOL_INTEL_PT ? EM_X86_64 : EM_AARCH64;
 		search->machines[1] = metadata->protocol == HWT_PROTOCOL_INTEL_PT ? EM_386 : EM_ARM;
 	}
 	if (metadata->protocol == HWT_PROTOCOL_INTEL_PT)
-		HWT_TRY(choose_errata(recording, input->cpu_model, err));
+		HWT_TRY(choose_errata(recording, recording->input.cpu_model, err));
 	if (input->timeless)
 		metadata->timebase.trace_has_ticks = metadata->timebase.conv.valid = false;
 	HWT_TRY(hwt_give_images(&recording->history, input, err));
@@ -124,6 +162,9 @@ void hwt_recording_close(struct hwt_recording *recording)
 	hwt_metadata_fini(&recording->metadata);
 	hwt_features_fini(&recording->features);
 	hwt_perf_close(&recording->perf);
+	hwt_file_close(&recording->original);
+	hwt_bundle_destroy(&recording->bundle);
+	hwt_input_fini(&recording->input);
 }
 
 static enum hwt_status explain_no_buffers(const struct hwt_recording *recording,

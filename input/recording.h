@@ -29,14 +29,21 @@ struct hwt_input {
 	const char *cpu_model;
 	const char *buffer; /* the only one of an Arm snapshot that is wanted */
 	bool timeless;	    /* the trace's timestamps are to be ignored */
+	bool keeps_original;
 
 	/* For a bare buffer: */
 	enum hwt_protocol raw;
 	bool formatted;
 	HWT_VEC(const char *) registers; /* NAME=VALUE */
+	bool shows_kernel;
 };
 
 void hwt_input_fini(struct hwt_input *input);
+
+static inline bool hwt_input_has_kernel(const struct hwt_input *input)
+{
+	return input->shows_kernel || input->search.vmlinux || input->search.kallsyms;
+}
 
 /* An STM, ITM or other source that shares a buffer with the trace of CPUs. */
 struct hwt_other_source {
@@ -46,6 +53,9 @@ struct hwt_other_source {
 
 /* Must not be moved once opened. Of an input that is no perf.data, `perf` has only the file. */
 struct hwt_recording {
+	struct hwt_input input;	   /* what the user said, and its archive; it has no `images` */
+	struct hwt_bundle *bundle; /* owned; NULL unless it came in an archive */
+	struct hwt_file original;  /* byte for byte, if that was asked for and it is one file */
 	struct hwt_perf_file perf;
 	struct hwt_features features;
 	struct hwt_metadata metadata;

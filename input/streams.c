@@ -1,6 +1,7 @@
 #include "input/streams.h"
 
 #include "aux/window.h"
+#include "base/limits.h"
 
 static enum hwt_status add_share(struct hwt_streams *streams, const struct hwt_fragment *fragment,
 				 struct hwt_stream wanted, uint64_t size, struct hwt_error *err)
@@ -191,9 +192,13 @@ enum hwt_status hwt_streams_find(struct hwt_streams *streams, struct hwt_recordi
 			HWT_TRY(add_raw(streams, recording, fragment, err));
 	}
 	hwt_vec_sort(&streams->list, by_source);
-	for (size_t i = 0; i < streams->list.count; i++)
+
+	size_t cpus = 0;
+	for (size_t i = 0; i < streams->list.count; i++) {
 		streams->list.items[i]->index = i;
-	return HWT_OK;
+		cpus += !i || streams->list.items[i]->cpu != streams->list.items[i - 1]->cpu;
+	}
+	return hwt_check_limit(cpus, HWT_MOST_CPUS, "CPUs", err);
 }
 
 void hwt_streams_fini(struct hwt_streams *streams)

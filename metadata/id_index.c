@@ -28,8 +28,12 @@ enum hwt_status hwt_id_index_parse(struct hwt_id_index *index, struct hwt_cursor
 		entry.tid = (int)hwt_cursor_u64(&body);
 		HWT_TRY(hwt_vec_add(&index->entries, entry, err));
 	}
-	hwt_vec_sort(&index->entries, by_id);
 	return HWT_OK;
+}
+
+void hwt_id_index_sort(struct hwt_id_index *index)
+{
+	hwt_vec_sort(&index->entries, by_id);
 }
 
 enum hwt_status hwt_id_index_write(const struct hwt_id_index *index, struct hwt_perf_writer *writer,

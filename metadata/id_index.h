@@ -12,9 +12,10 @@ struct hwt_id_index {
 	HWT_VEC(struct hwt_id_entry) entries; /* sorted by id */
 };
 
-/* Adds the entries of one ID_INDEX record. */
+/* Adds the entries of one ID_INDEX record. Sort them after the last. */
 enum hwt_status hwt_id_index_parse(struct hwt_id_index *index, struct hwt_cursor body,
 				   struct hwt_error *err);
+void hwt_id_index_sort(struct hwt_id_index *index);
 
 /* Writes as many records as the entries need. */
 enum hwt_status hwt_id_index_write(const struct hwt_id_index *index, struct hwt_perf_writer *writer,

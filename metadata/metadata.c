@@ -67,6 +67,7 @@ enum hwt_status hwt_metadata_complete(struct hwt_metadata *metadata,
 	uint32_t pmu_type = is_pt ? metadata->pt.pmu_type : metadata->etm.pmu_type;
 	const struct hwt_perf_event *trace = NULL;
 
+	hwt_id_index_sort(&metadata->id_index);
 	metadata->timebase.records_have_time = true;
 	hwt_vec_each(event, &perf->events) {
 		bool is_trace = !trace && event->attr.type == pmu_type;

@@ -1,5 +1,7 @@
 #include "metadata/trace_ids.h"
 
+#include "base/limits.h"
+
 enum {
 	SINK_AT = 8,
 	MINOR_AT = 56,
@@ -27,6 +29,7 @@ enum hwt_status hwt_trace_ids_add(struct hwt_trace_ids *ids, int cpu, uint64_t h
 		if (known->cpu == id.cpu && known->id == id.id && known->sink == id.sink)
 			return HWT_OK;
 	}
+	HWT_TRY(hwt_check_limit(ids->announced.count + 1, 2 * HWT_MOST_CPUS, "trace IDs", err));
 	return hwt_vec_add(&ids->announced, id, err);
 }
 

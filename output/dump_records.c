@@ -115,6 +115,7 @@ static enum hwt_status put_table(const struct listing *listing, const struct hwt
 	HWT_TRY(hwt_metadata_add_record(&metadata, record, err));
 	HWT_TRY(hwt_metadata_complete(&metadata, listing->perf, err));
 	hwt_print_trace_settings(&metadata, &listing->out->pending);
+	hwt_id_index_sort(&metadata.id_index);
 	hwt_print_id_index(&metadata.id_index, &listing->out->pending);
 	return HWT_OK;
 }

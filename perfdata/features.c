@@ -179,21 +179,19 @@ void hwt_feature_put_string(struct hwt_buffer *out, const char *string)
 	put_padded(out, string);
 }
 
-static void put_build_ids(const struct hwt_features *features, struct hwt_buffer *out)
+void hwt_feature_put_build_id(struct hwt_buffer *out, uint32_t type,
+			      const struct hwt_file_build_id *file)
 {
-	hwt_vec_each(file, &features->build_ids) {
-		hwt_buffer_u32(out, 0);
-		hwt_buffer_uint(
-			out,
-			(file->is_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER) |
-				HWT_MISC_BUILD_ID_SIZE,
-			2);
-		hwt_buffer_uint(out, BUILD_ID_ENTRY_SIZE + padded_length(file->path), 2);
-		hwt_buffer_u32(out, HWT_NONE); /* the host, not a guest */
-		hwt_buffer_put(out, file->id.bytes, sizeof(file->id.bytes));
-		hwt_buffer_u32(out, file->id.size);
-		put_padded(out, file->path);
-	}
+	unsigned mode = file->is_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+
+	hwt_buffer_u32(out, type);
+	hwt_buffer_uint(out, mode | HWT_MISC_BUILD_ID_SIZE, 2);
+	hwt_buffer_uint(out, BUILD_ID_ENTRY_SIZE + padded_length(file->path) + (type ? 4 : 0), 2);
+	hwt_buffer_u32(out, HWT_NONE); /* the host, not a guest */
+	hwt_buffer_put(out, file->id.bytes, sizeof(file->id.bytes));
+	hwt_buffer_u32(out, file->id.size);
+	put_padded(out, file->path);
+	hwt_buffer_uint(out, 0, type ? 4 : 0); /* a record's size is a multiple of 8 */
 }
 
 static void put_command_line(const struct hwt_features *features, struct hwt_buffer *out)
@@ -217,7 +215,8 @@ void hwt_features_encode(const struct hwt_features *features, enum hwt_feature f
 	};
 
 	if (feature == HWT_FEATURE_BUILD_ID) {
-		put_build_ids(features, out);
+		hwt_vec_each(file, &features->build_ids)
+			hwt_feature_put_build_id(out, 0, file);
 	} else if (feature == HWT_FEATURE_CMDLINE) {
 		put_command_line(features, out);
 	} else if (feature == HWT_FEATURE_NRCPUS && features->cpu_count) {

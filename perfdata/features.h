@@ -28,6 +28,10 @@ enum hwt_status hwt_features_read(struct hwt_features *features, struct hwt_perf
 enum hwt_status hwt_features_add_build_id(struct hwt_features *features, uint16_t misc,
 					  struct hwt_cursor entry, struct hwt_error *err);
 
+/* Appends an entry of the table, or with that `type` a BUILD_ID record. */
+void hwt_feature_put_build_id(struct hwt_buffer *out, uint32_t type,
+			      const struct hwt_file_build_id *file);
+
 /* Appends one section's bytes; nothing if `features` has no value for it. */
 void hwt_features_encode(const struct hwt_features *features, enum hwt_feature feature,
 			 struct hwt_buffer *out);

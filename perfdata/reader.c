@@ -173,18 +173,8 @@ static enum hwt_status identify(struct hwt_perf_file *perf, const char *name,
 	return HWT_OK;
 }
 
-static enum hwt_status spool_whole(struct hwt_perf_file *perf, struct hwt_inlet *in,
-				   struct hwt_error *err)
-{
-	struct hwt_outlet spool HWT_CLEANUP(hwt_spool_fini) = { 0 };
-
-	HWT_TRY(hwt_spool_start(&spool, err));
-	HWT_TRY(hwt_outlet_copy(&spool, in, UINT64_MAX, err));
-	return hwt_spool_finish(&spool, &perf->file, in->name, err);
-}
-
-static enum hwt_status enter_folder(struct hwt_perf_file *perf, const char **path,
-				    struct hwt_error *err)
+enum hwt_status hwt_perf_enter_folder(struct hwt_perf_file *perf, const char **path,
+				      struct hwt_error *err)
 {
 	if (asprintf(&perf->main_path, "%s/data", *path) < 0) {
 		perf->main_path = NULL;
@@ -199,21 +189,18 @@ static enum hwt_status enter_folder(struct hwt_perf_file *perf, const char **pat
 	return HWT_OK;
 }
 
-enum hwt_status hwt_perf_open(struct hwt_perf_file *perf, const char *path, struct hwt_error *err)
+enum hwt_status hwt_perf_open(struct hwt_perf_file *perf, struct hwt_inlet *in,
+			      struct hwt_error *err)
 {
-	struct hwt_inlet in HWT_CLEANUP(hwt_inlet_fini) = { 0 };
 	struct hwt_cursor start;
-	bool is_piped, is_stream;
+	bool is_piped;
 
-	if (hwt_is_folder(path))
-		HWT_TRY(enter_folder(perf, &path, err));
-	HWT_TRY(hwt_input_open(&perf->file, path, &in, &is_stream, err));
-	HWT_TRY(hwt_inlet_peek(&in, HWT_PERF_PIPE_HEADER_SIZE, &start, err));
-	HWT_TRY(identify(perf, in.name, start, &is_piped, err));
+	HWT_TRY(hwt_inlet_peek(in, HWT_PERF_PIPE_HEADER_SIZE, &start, err));
+	HWT_TRY(identify(perf, in->name, start, &is_piped, err));
 	if (is_piped)
-		return hwt_perf_rewrite_pipe(perf, &in, err);
-	if (is_stream)
-		HWT_TRY(spool_whole(perf, &in, err));
+		return hwt_perf_rewrite_pipe(perf, in, err);
+	if (in->is_stream)
+		HWT_TRY(hwt_spool_stream(&perf->file, in, err));
 	return read_seekable(perf, err);
 }
 

@@ -24,8 +24,13 @@ struct hwt_perf_file {
 	bool is_cut_short;  /* its last record may be incomplete, and its features absent */
 };
 
-/* `path` may be "-". `perf` must be zeroed, and must be closed even after a failure. */
-enum hwt_status hwt_perf_open(struct hwt_perf_file *perf, const char *path, struct hwt_error *err);
+/* For the folder form: changes `*path` to that of the file to open. */
+enum hwt_status hwt_perf_enter_folder(struct hwt_perf_file *perf, const char **path,
+				      struct hwt_error *err);
+
+/* `perf->file` and `in` are as hwt_input_open() left them. Close `perf` even after a failure. */
+enum hwt_status hwt_perf_open(struct hwt_perf_file *perf, struct hwt_inlet *in,
+			      struct hwt_error *err);
 void hwt_perf_close(struct hwt_perf_file *perf);
 
 /* Adds an event from its attr and its ids as the file has them. It moves the other events. */

@@ -3,15 +3,11 @@
 #include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
-#include <zstd.h>
 
+#include "base/packing.h"
 #include "perfdata/swap.h"
 
 #define STEP HWT_KIB(64)
-
-/* Copies of mostly empty stacks shrink the most, about 100 times. */
-#define HIGHEST_RATIO 2000
-#define ALWAYS_EXPANDED HWT_MIB(64)
 
 struct rewriter {
 	struct hwt_perf_file *perf;
@@ -21,9 +17,8 @@ struct rewriter {
 	struct hwt_buffer record; /* the current one */
 
 	/* All the compressed records of a file are one stream, and other records straddle them. */
-	ZSTD_DStream *zstd;
+	struct hwt_expander expander;
 	struct hwt_buffer packed, expanded;
-	uint64_t packed_bytes, expanded_bytes;
 };
 
 static void rewriter_fini(struct rewriter *r)
@@ -32,7 +27,7 @@ static void rewriter_fini(struct rewriter *r)
 	hwt_buffer_fini(&r->record);
 	hwt_buffer_fini(&r->packed);
 	hwt_buffer_fini(&r->expanded);
-	ZSTD_freeDStream(r->zstd);
+	hwt_expander_fini(&r->expander);
 }
 
 /* The size of the record that `bytes` start with; 0 if that is not there to be read, or absurd. */
@@ -109,32 +104,6 @@ static enum hwt_status keep_record(struct rewriter *r, const struct hwt_record *
 	return hwt_outlet_write(&r->spool, r->record.bytes, r->record.size, err);
 }
 
-/* Adds to `expanded`. `*has_more` says whether to call again. */
-static enum hwt_status expand_some(struct rewriter *r, ZSTD_inBuffer *packed, bool *has_more,
-				   struct hwt_error *err)
-{
-	ZSTD_outBuffer room = { hwt_buffer_room(&r->expanded, STEP), STEP, 0 };
-	size_t before = packed->pos;
-
-	if (!room.dst || (!r->zstd && !(r->zstd = ZSTD_createDStream())))
-		return hwt_no_memory(err);
-
-	size_t result = ZSTD_decompressStream(r->zstd, &room, packed);
-	if (ZSTD_isError(result))
-		return hwt_fail(err, HWT_ERR_CORRUPT,
-				"%s is damaged: of its compressed data, zstd says: %s", r->name,
-				ZSTD_getErrorName(result));
-	r->expanded.size += room.pos;
-	r->expanded_bytes += room.pos;
-	r->packed_bytes += packed->pos - before;
-	*has_more = packed->pos < packed->size || room.pos == room.size;
-	if (r->expanded_bytes > ALWAYS_EXPANDED + HIGHEST_RATIO * r->packed_bytes)
-		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
-				"%s expands to more than %d times its size, which is the limit",
-				r->name, HIGHEST_RATIO);
-	return HWT_OK;
-}
-
 static enum hwt_status keep_expanded_records(struct rewriter *r, struct hwt_error *err)
 {
 	struct hwt_cursor rest = hwt_cursor_of(&r->expanded);
@@ -171,9 +140,9 @@ static enum hwt_status expand_records(struct rewriter *r, const struct hwt_recor
 	hwt_buffer_put(&r->packed, body.at, hwt_cursor_left(&body));
 	HWT_TRY(hwt_buffer_check(&r->packed, err));
 
-	ZSTD_inBuffer packed = { r->packed.bytes, r->packed.size, 0 };
-	for (bool has_more = packed.size; has_more;) {
-		HWT_TRY(expand_some(r, &packed, &has_more, err));
+	struct hwt_cursor packed = hwt_cursor_of(&r->packed);
+	for (bool has_more = r->packed.size; has_more;) {
+		HWT_TRY(hwt_expand_some(&r->expander, &packed, &r->expanded, &has_more, err));
 		HWT_TRY(keep_expanded_records(r, err));
 	}
 	return HWT_OK;
@@ -187,18 +156,7 @@ static enum hwt_status expand_trace(struct rewriter *r, struct hwt_inlet *in, ui
 		(off_t)(hwt_outlet_position(&r->spool) - r->record.size + HWT_RECORD_HEADER_SIZE);
 	uint64_t start = hwt_outlet_position(&r->spool);
 
-	for (struct hwt_cursor part; size; size -= hwt_cursor_left(&part)) {
-		HWT_TRY(hwt_inlet_take(in, hwt_min(size, STEP), &part, err));
-		if (!hwt_cursor_left(&part))
-			break;
-
-		ZSTD_inBuffer packed = { part.at, hwt_cursor_left(&part), 0 };
-		for (bool has_more = true; has_more; r->expanded.size = 0) {
-			HWT_TRY(expand_some(r, &packed, &has_more, err));
-			HWT_TRY(hwt_outlet_write(&r->spool, r->expanded.bytes, r->expanded.size,
-						 err));
-		}
-	}
+	HWT_TRY(hwt_expand(&r->expander, in, &size, &r->spool, err));
 	r->perf->is_cut_short |= size;
 	HWT_TRY(hwt_outlet_flush(&r->spool, err));
 	size = r->spool.written - start;
@@ -237,7 +195,7 @@ static enum hwt_status rewrite_record(struct rewriter *r, struct hwt_inlet *in,
 		return drop_payload(in, hwt_cursor_u32(&body), err);
 	case HWT_RECORD_AUXTRACE:
 		HWT_TRY(keep_record(r, record, err));
-		return (r->perf->is_simpleperf && r->zstd ? expand_trace : copy_payload)(
+		return (r->perf->is_simpleperf && r->expander.taken ? expand_trace : copy_payload)(
 			r, in, hwt_cursor_u64(&body), err);
 	default:
 		return keep_record(r, record, err);
@@ -247,6 +205,7 @@ static enum hwt_status rewrite_record(struct rewriter *r, struct hwt_inlet *in,
 static enum hwt_status rewrite_records(struct rewriter *r, struct hwt_inlet *in,
 				       struct hwt_error *err)
 {
+	r->expander.name = r->name;
 	for (;;) {
 		struct hwt_record record;
 		struct hwt_cursor bytes;
@@ -266,8 +225,7 @@ static enum hwt_status rewrite_records(struct rewriter *r, struct hwt_inlet *in,
 	}
 	r->perf->is_cut_short |= r->expanded.size;
 	r->expanded.size = 0;
-	ZSTD_freeDStream(r->zstd);
-	r->zstd = NULL;
+	hwt_expander_fini(&r->expander);
 	return HWT_OK;
 }
 

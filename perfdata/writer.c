@@ -187,7 +187,7 @@ static void put_event_descriptions(const struct hwt_perf_writer *writer, struct 
 static enum hwt_status write_index_entries(struct hwt_perf_writer *writer, struct hwt_error *err)
 {
 	const struct hwt_outlet *index = &writer->index;
-	struct hwt_file spilled = { index->name, index->fd, index->written };
+	struct hwt_file spilled = { index->name, index->fd, index->written, 0 };
 
 	for (uint64_t at = 0; at < spilled.size; at += INDEX_KEPT_IN_MEMORY) {
 		HWT_TRY(hwt_file_read(&spilled, at,

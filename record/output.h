@@ -22,3 +22,8 @@ enum hwt_status hwt_output_commit(struct hwt_output_file *file, struct hwt_error
 
 /* Removes a file that was never committed. */
 void hwt_output_close(struct hwt_output_file *file);
+
+static inline bool hwt_output_is_committed(const struct hwt_output_file *file)
+{
+	return file->path && !file->draft_path;
+}

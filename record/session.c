@@ -86,7 +86,12 @@ enum hwt_status hwt_session_note_build_id(struct hwt_session *session, const cha
 	    !hwt_map_put(&session->build_ids, hwt_hash_bytes(path, strlen(path)), strlen(path),
 			 copy))
 		return hwt_no_memory(err);
-	return id->size ? hwt_vec_add(&session->features.build_ids, file, err) : HWT_OK;
+	if (!id->size)
+		return HWT_OK;
+
+	/* The table comes last, and so a recording that is never finished has only this. */
+	hwt_feature_put_build_id(&session->writer.out.pending, HWT_RECORD_BUILD_ID, &file);
+	return hwt_vec_add(&session->features.build_ids, file, err);
 }
 
 enum hwt_status hwt_session_note_hit(struct hwt_session *session, struct hwt_sample_id where,

@@ -18,6 +18,9 @@ struct hwt_record_result {
 	bool sink_delivers_on_stop;
 };
 
+/* A recorder that is killed loses only the trace that it was handed within this time. */
+#define HWT_SAVE_INTERVAL_MS 250
+
 enum hwt_session_stage {
 	HWT_SESSION_READY,   /* all is set up, and nothing has run yet */
 	HWT_SESSION_STARTED, /* recording is on, unless -D holds it back */

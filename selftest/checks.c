@@ -178,7 +178,7 @@ enum hwt_status hwt_count_lines(const struct hwt_trial *trial, const char *const
 					   .itrace = { .kinds = HWT_BRANCH, .gaps = true } },
 		&out, err));
 	HWT_TRY(hwt_outlet_flush(&out, err));
-	HWT_TRY(hwt_file_read(&(struct hwt_file){ out.name, fd, out.written }, 0, out.written,
+	HWT_TRY(hwt_file_read(&(struct hwt_file){ out.name, fd, out.written, 0 }, 0, out.written,
 			      &out.pending, err));
 
 	*count = 0;

@@ -57,7 +57,7 @@ static enum hwt_status run_self(struct command *command, bool *has_succeeded,
 		return hwt_fail_errno(err, "cannot run hwtrace %s", command->words[1]);
 	*has_succeeded = status == 0;
 
-	struct hwt_file file = { "hwtrace's output", log, (uint64_t)lseek(log, 0, SEEK_END) };
+	struct hwt_file file = { "hwtrace's output", log, (uint64_t)lseek(log, 0, SEEK_END), 0 };
 	output->size = 0;
 	return hwt_file_read(&file, 0, file.size, output, err);
 }

@@ -1,7 +1,10 @@
 add_subdirectory(guests)
+add_subdirectory(fuzz)
 
 add_executable(check-answers tools/check_answers.c)
 add_executable(check-aux tools/check_aux.c)
+add_executable(make-large tools/make_large.c)
+target_link_libraries(make-large PRIVATE hwt-core)
 add_executable(damage tools/damage.c)
 add_library(old-kernel MODULE tools/old_kernel.c)
 
@@ -92,6 +95,7 @@ hwt_unit_test(aux/frames)
 hwt_unit_test(aux/ring)
 hwt_unit_test(image/space)
 hwt_unit_test(decoders/insn capstone)
+hwt_unit_test(decoders/random)
 hwt_unit_test(decoders/cs-etm/flow)
 hwt_unit_test(decoders/intel-pt/flow ipt)
 hwt_unit_test(decoders/intel-pt/errata ipt)

@@ -71,7 +71,10 @@ static enum hwt_status find_home(struct hwt_counts *counts, struct hwt_image *im
 		hwt_search_find_vmlinux(&store->search, store->kernel.release, &image->build_id,
 					&home->vmlinux);
 		elf = &home->vmlinux.elf;
-		like.path = home->vmlinux.path;
+		like.path = hwt_bundle_find(store->search.options.bundle, HWT_BUNDLED_CODE,
+					    image->path, &image->build_id)
+				    ? image->path
+				    : home->vmlinux.path;
 		home->shift = elf->handle ? hwt_kernel_shift(&store->kernel, elf) : 0;
 	}
 	if (!elf->handle || !like.path ||

@@ -21,6 +21,7 @@ struct emulation {
 	struct hwt_emu_channel *channel;
 	struct hwt_buffer payload;
 	struct hwt_emu_guests guests;
+	uint64_t save_at;
 };
 
 static void emulation_fini(struct emulation *e)
@@ -149,6 +150,15 @@ static bool serve_requests(struct emulation *e)
 	return true;
 }
 
+static void save_if_due(struct emulation *e)
+{
+	if (e->options->snapshot || hwt_now() < e->save_at)
+		return;
+	if (e->save_at)
+		hwt_replay_save(&e->guests.replay);
+	e->save_at = hwt_now() + HWT_SAVE_INTERVAL_MS * HWT_NS_PER_MS;
+}
+
 static void follow_command(struct emulation *e)
 {
 	struct hwt_emu_guests *guests = &e->guests;
@@ -171,6 +181,7 @@ static void follow_command(struct emulation *e)
 		hwt_guests_find_dead(guests);
 		handle_messages(e);
 		hwt_guests_bury_dead(guests);
+		save_if_due(e);
 	}
 	e->channel->closed = true;
 	handle_messages(e);

@@ -169,6 +169,28 @@ static void announce_all(struct hwt_emu_replay *replay)
 	}
 }
 
+static void save_announced(struct hwt_emu_replay *replay)
+{
+	struct hwt_emu_machine *machine = &replay->machine;
+
+	hwt_machine_save_all(machine);
+	for (size_t ring = 0; machine->setup->per_thread && ring < HWT_EMU_RINGS; ring++) {
+		if (replay->threads[ring])
+			hwt_machine_save(machine, &replay->threads[ring]->task.own_aux);
+	}
+}
+
+void hwt_replay_save(struct hwt_emu_replay *replay)
+{
+	for (size_t i = 0; i < replay->machine.setup->cpus.count; i++) {
+		struct hwt_emu_task *task = replay->machine.cpus[i].task;
+
+		if (task && !task->encoder)
+			hwt_machine_announce_trace(&replay->machine, task);
+	}
+	save_announced(replay);
+}
+
 void hwt_replay_snapshot(struct hwt_emu_replay *replay)
 {
 	struct hwt_emu_machine *machine = &replay->machine;
@@ -176,11 +198,7 @@ void hwt_replay_snapshot(struct hwt_emu_replay *replay)
 	if (machine->is_done)
 		return;
 	announce_all(replay);
-	hwt_machine_save_all(machine);
-	for (size_t ring = 0; machine->setup->per_thread && ring < HWT_EMU_RINGS; ring++) {
-		if (replay->threads[ring])
-			hwt_machine_save(machine, &replay->threads[ring]->task.own_aux);
-	}
+	save_announced(replay);
 	machine->session->result.snapshots++;
 	machine->is_done = hwt_session_has_all_hits(machine->session);
 	machine->is_off |= machine->is_done;

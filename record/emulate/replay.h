@@ -46,6 +46,9 @@ void hwt_replay_interrupt(struct hwt_emu_replay *replay, struct hwt_emu_thread *
  */
 void hwt_replay_death(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread);
 
+/* Saves the trace of all threads that are not in user space. */
+void hwt_replay_save(struct hwt_emu_replay *replay);
+
 /* These interrupt every thread first. */
 void hwt_replay_snapshot(struct hwt_emu_replay *replay);
 void hwt_replay_turn(struct hwt_emu_replay *replay, bool on);

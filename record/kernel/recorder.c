@@ -231,8 +231,7 @@ static enum hwt_status wait_for_work(struct recorder *r, uint64_t due, struct hw
 	size_t count = r->watches.count - HWT_CONTROL_FDS;
 
 	hwt_control_watch(&r->session->control, &r->watches.items[count]);
-	if (ppoll(r->watches.items, r->watches.count, due == NEVER && !enable_at ? NULL : &timeout,
-		  NULL) < 0)
+	if (ppoll(r->watches.items, r->watches.count, &timeout, NULL) < 0)
 		return errno == EINTR ? HWT_OK : hwt_fail_errno(err, "cannot wait for the kernel");
 	for (size_t i = 0; i < count; i++) {
 		struct hwt_live_ring *ring =
@@ -268,7 +267,8 @@ static enum hwt_status run(struct recorder *r, struct hwt_error *err)
 			schedule_flush(r);
 		}
 
-		uint64_t due = r->flush_at;
+		uint64_t due =
+			hwt_min(r->flush_at, hwt_now() + HWT_SAVE_INTERVAL_MS * HWT_NS_PER_MS);
 		if (r->is_on)
 			HWT_TRY(hwt_drain_revive(&r->drain, &due, err));
 		HWT_TRY(wait_for_work(r, due, err));

@@ -73,8 +73,8 @@ TEST(each_function_is_used_from_its_own_time)
 {
 	record_three_runs();
 	write_dump(true);
-	fixture_expect(
-		NAMES "--strict",
+	fixture_expect_archived(
+		"", NAMES "--strict",
 		"tr strt 0 [unknown]\njmp 70000000 first+0x0\ntr end syscall 70000008 first+0x8\n"
 		"tr strt 0 [unknown]\ncall 70000000 second+0x0\ntr end syscall 70000008 "
 		"second+0x8\n"
@@ -108,7 +108,7 @@ TEST(a_perf_map_gives_names)
 	fixture_trace((struct fixture_trace){ BYTES(SYNC, RUN(FIXTURE_CODE, 1000)),
 					      .flags = HWT_AUX_FLAG_RAW });
 	fixture_file("perf-100.map", text, strlen(text));
-	fixture_expect(
-		NAMES "--strict --symfs .",
+	fixture_expect_archived(
+		"--symfs .", NAMES "--strict",
 		"tr strt 0 [unknown]\njmp 1000 JS:*f a.js:1+0x0\ntr end syscall 1008 g+0x0\n");
 }

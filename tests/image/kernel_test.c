@@ -49,7 +49,7 @@ TEST(vmlinux_is_moved_to_where_kaslr_put_it)
 {
 	begin(HWT_PROTOCOL_CS_ETM);
 	RAW(SYNC, TRACE_ON, IN_KERNEL(TEXT), E, E);
-	fixture_expect(NAMES "--vmlinux kernel", FIRST_CALL);
+	fixture_expect_archived("--vmlinux kernel", NAMES, FIRST_CALL);
 	fixture_run("decode");
 	assert_int_equal(fixture.status, 1);
 	assert_contains(fixture.err, "--vmlinux");
@@ -104,7 +104,7 @@ TEST(kcore_gives_the_code_and_kallsyms_the_names)
 	assert_int_equal(fixture_shell("mkdir -p folder/kcore_dir && cp perf.data folder/data"), 0);
 	write_kcore("folder/kcore_dir/kcore");
 	fixture_file("folder/kcore_dir/kallsyms", kallsyms, strlen(kallsyms));
-	fixture_expect(NAMES "-i folder", FIRST_CALL);
+	fixture_expect_archived("-i folder", NAMES, FIRST_CALL);
 	fixture_expect(NAMES "--kallsyms folder/kcore_dir/kallsyms", FIRST_CALL);
 }
 
@@ -125,12 +125,13 @@ TEST(an_arm64_module_is_linked_against_the_kernel)
 {
 	begin(HWT_PROTOCOL_CS_ETM);
 	RAW(SYNC, TRACE_ON, IN_KERNEL(MODULE), E, E, ADDRESS(MODULE + 4), E, E);
-	fixture_expect(NAMES "--vmlinux kernel --symfs modules",
-		       "tr strt 0 [unknown] => ffffffff9e000000 driver+0x0\n"
-		       "call ffffffff9e000000 driver+0x0 => ffffffff9d200010 helper+0x0\n"
-		       "return ffffffff9d200010 helper+0x0 => ffffffff9e000004 driver+0x4\n"
-		       "jmp ffffffff9e000004 driver+0x4 => ffffffff9e000010 rarely+0x0\n"
-		       "tr end return ffffffff9e000010 rarely+0x0 => 0 [unknown]\n");
+	fixture_expect_archived(
+		"--vmlinux kernel --symfs modules", NAMES,
+		"tr strt 0 [unknown] => ffffffff9e000000 driver+0x0\n"
+		"call ffffffff9e000000 driver+0x0 => ffffffff9d200010 helper+0x0\n"
+		"return ffffffff9d200010 helper+0x0 => ffffffff9e000004 driver+0x4\n"
+		"jmp ffffffff9e000004 driver+0x4 => ffffffff9e000010 rarely+0x0\n"
+		"tr end return ffffffff9e000010 rarely+0x0 => 0 [unknown]\n");
 }
 
 TEST(so_is_an_x86_module)
@@ -138,8 +139,8 @@ TEST(so_is_an_x86_module)
 	begin(HWT_PROTOCOL_INTEL_PT);
 	pt_add_trace(PT_START "pge=ffffffff9d200005 tip=ffffffff9e000000 tnt=TT pgd",
 		     (struct fixture_trace){ .per_thread = true });
-	fixture_expect(
-		"-F flags,ip,sym --vmlinux kernel --symfs modules",
+	fixture_expect_archived(
+		"--vmlinux kernel --symfs modules", "-F flags,ip,sym",
 		"tr strt 0 [unknown]\ncall ffffffff9d200005 entry\ncall ffffffff9e000005 driver\n"
 		"return ffffffff9d200010 helper\njmp ffffffff9e00000a driver\n"
 		"return ffffffff9e000010 rarely\ntr end sysret ffffffff9d200007 entry\n");

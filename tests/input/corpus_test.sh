@@ -18,6 +18,8 @@ expect_instructions() {
 		expect_equal "$(reported '[.instructions, .gaps, .source]' --symfs "$code" --engine "$engine")" "[$1,0,\"hardware\"]"
 	done
 	expect_one_output --symfs "$code"
+	run 0 hwtrace archive --symfs "$code"
+	expect_equal "$(reported . -i hwtrace.tar.zst)" "$(reported . --symfs "$code")" "the report of its archive"
 }
 
 # Gives perf the code, at the paths that the recording names.

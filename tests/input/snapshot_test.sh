@@ -31,7 +31,11 @@ expect_same_through() {
 }
 
 test_ini_files_as_people_save_them() {
+	local file
 	make_snapshot
+	for file in plain/{snapshot,cpu,etm,itm,trace}.ini plain/{code,trace}.bin; do
+		cat "$file" && printf '\f'
+	done >"$build/tests/seeds/ini/snapshot"
 	expect_same_through cat
 	expect_in report.err "itm_0 (ITM) is no instruction trace"
 	expect_same_through sed 's/$/\r/'

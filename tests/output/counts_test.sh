@@ -118,6 +118,7 @@ each_arch_many_inputs_are_merged_and_a_bad_one_is_skipped() {
 	program=$(guest counted)
 	record -- "$program"
 	run 0 hwtrace export --format counts -o one
+	tail -c +13 one | zstd -qd >"$build/tests/seeds/counts/$arch"
 	(($(stat -c %s one) < 500)) || fail "the counts file is not small"
 	head -c -3 one >torn
 	{ yes $'one\r' || true; } | head -n 2000 >list

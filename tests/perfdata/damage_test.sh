@@ -45,8 +45,9 @@ each_arch_a_file_cut_anywhere_gives_all_before_the_cut() {
 each_arch_damaged_containers_do_no_harm() {
 	local seed size commands=(decode report info dump)
 	record -C 0 -- "$(guest counted)"
+	cp perf.data "$build/tests/seeds/perf_data/$arch"
 	size=$(stat -c %s perf.data)
-	for seed in $(seq 200); do
+	for seed in $(seq 40); do
 		damage "$seed" 8 "$size" 12 <perf.data >bad.data
 		survive "${commands[seed % 4]}" -i bad.data
 	done

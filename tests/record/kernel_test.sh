@@ -116,6 +116,43 @@ each_vm_truncation_is_a_gap_and_tracing_goes_on() {
 	expect_equal "$(reported .instructions "${symfs[@]}" --tid "$(cat tid)")" $((2 * 1109))
 }
 
+# count_whole_replays FILE: all but the end of its flow must be whole replays.
+count_whole_replays() {
+	local lines
+	branches_of counted.data >once
+	branches_of "$1" >seen || fail "$1: $(cat decode.err)"
+	expect_in decode.err "was never finished"
+	lines=$(wc -l <seen)
+	for _ in $(seq $((lines / $(wc -l <once) + 1))); do cat once; done >repeated
+	cmp -s <(head -n $((lines - 1)) seen) <(head -n $((lines - 1)) repeated) || fail "$1 has another flow"
+	echo $((lines / $(wc -l <once)))
+}
+
+each_vm_a_kill_or_a_full_disk_loses_nothing_written() {
+	local round
+	in_vm trbe=1 <<-'END'
+		for round in 1 2; do
+			start -e $pmu//u -o killed$round -- $replayer cpu 1 rest 5 replay 5 say %d replay 10000 >tid$round
+			until [ -s tid$round ]; do sleep 0.1; done
+			sleep 0.$((RANDOM % 40 + 60))
+			kill -9 $recorder "$(cat tid$round)"
+			wait
+		done
+
+		mkdir small
+		mount -t tmpfs -o size=32k none small
+		fails 1 full.err hwtrace record -e $pmu//u -m ,16K -o small/full -- $replayer cpu 1 rest 2 replay 200
+		cp small/full .
+		umount small
+	END
+	for round in 1 2; do
+		(($(count_whole_replays killed$round) >= 5)) || fail "round $round lost trace"
+	done
+	expect_in full.err "No space left on device" "small/full has all up to here"
+	expect_equal "$(stat -c %s full)" 32768 "the size"
+	(($(count_whole_replays full) > 0)) || fail "the full disk has no trace"
+}
+
 aarch64_vm_a_sink_that_delivers_on_stop_is_flushed() {
 	in_vm pattern=1 <<-'END'
 		for interval in 0 10; do

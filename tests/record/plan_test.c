@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "tests/support/unit.h"
+#include "tests/support/fixture.h"
 
 #define CPUS "/sys/devices/system/cpu/"
 #define ETM HWT_PMUS "cs_etm/"
@@ -110,6 +110,7 @@ static const char *plan_for(const char *events, const char *target)
 	options.cpus.ranges.count = options.pids.ranges.count = 0;
 	assert_ok(hwt_host_describe(&host, root, err));
 	assert_ok(hwt_events_parse(&options.events, events, err));
+	fixture_keep_seed("events", NULL, events, strlen(events));
 	if (strcmp(target, "pid") == 0)
 		assert_ok(hwt_idset_add(&options.pids, 100, err));
 	else if (*target)

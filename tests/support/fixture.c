@@ -1,6 +1,7 @@
 #include "tests/support/fixture.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -9,6 +10,7 @@
 
 #define PMU_TYPE 9
 #define MOST_CPUS 128
+#define LARGEST_SEED HWT_KIB(16)
 
 struct fixture fixture;
 
@@ -17,6 +19,47 @@ static struct hwt_perf_writer writer;
 static bool is_open;
 static uint64_t ring_offsets[MOST_CPUS + 1];
 static struct hwt_buffer out, errors;
+
+static struct hwt_buffer seed_code; /* its size, and then the code */
+
+void fixture_keep_seed(const char *kind, const struct hwt_buffer *start, const void *bytes,
+		       size_t size)
+{
+	char name[PATH_MAX];
+
+	snprintf(name, sizeof(name), "%s/tests/seeds/%s/%" PRIx64, HWTRACE_BUILD, kind,
+		 hwt_hash_bytes(bytes, size));
+
+	FILE *file = size <= LARGEST_SEED ? fopen(name, "w") : NULL;
+	if (!file)
+		return;
+	if (start && start->size)
+		fwrite(start->bytes, 1, start->size, file);
+	if (size)
+		fwrite(bytes, 1, size, file);
+	fclose(file);
+}
+
+static void keep_recording_as_seed(void)
+{
+	struct hwt_buffer bytes HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+
+	assert_ok(hwt_read_whole(path, &bytes, err));
+	fixture_keep_seed("perf_data", NULL, bytes.bytes, bytes.size);
+}
+
+static void keep_metadata_as_seed(void)
+{
+	struct hwt_buffer body HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+
+	hwt_buffer_u8(&body, HWT_RECORD_AUXTRACE_INFO);
+	hwt_buffer_u64(&body, fixture.metadata.protocol);
+	if (fixture.metadata.protocol == HWT_PROTOCOL_INTEL_PT)
+		hwt_pt_metadata_encode(&fixture.metadata.pt, &body);
+	else
+		hwt_etm_metadata_encode(&fixture.metadata.etm, &body);
+	fixture_keep_seed("metadata", NULL, body.bytes, body.size);
+}
 
 static void forget_recording(void)
 {
@@ -93,6 +136,10 @@ void fixture_begin(const void *code, size_t size)
 	assert_ok(hwt_perf_writer_init(&writer, open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600),
 				       path, fixture.events, 2, err));
 	is_open = true;
+	keep_metadata_as_seed();
+	seed_code.size = 0;
+	hwt_buffer_uint(&seed_code, size, 2);
+	hwt_buffer_put(&seed_code, code, size);
 	assert_ok(hwt_metadata_write(&fixture.metadata, &writer, err));
 	fixture_record((struct hwt_record){ .type = PERF_RECORD_COMM, .comm = "test" }, 0,
 		       FIXTURE_PID);
@@ -134,6 +181,12 @@ void fixture_trace(struct fixture_trace trace)
 		assert_ok(hwt_perf_write_trace(
 			&writer, header, trace.cpu_wide ? HWT_NONE : FIXTURE_PID, parts, err));
 	*offset += trace.size;
+	if (fixture.metadata.protocol == HWT_PROTOCOL_INTEL_PT)
+		fixture_keep_seed("intel_pt", &seed_code, trace.bytes, trace.size);
+	else if (trace.flags & HWT_AUX_FLAG_RAW)
+		fixture_keep_seed("cs_etm", &seed_code, trace.bytes, trace.size);
+	else
+		fixture_keep_seed("frames", NULL, trace.bytes, trace.size);
 }
 
 static const char *slurp(const char *name, struct hwt_buffer *text)
@@ -160,6 +213,8 @@ void fixture_file(const char *name, const void *bytes, size_t size)
 	assert_non_null(file);
 	assert_int_equal(fwrite(bytes, 1, size, file), size);
 	assert_int_equal(fclose(file), 0);
+	fixture_keep_seed(strcmp(name, "perf.data") == 0 ? "perf_data" : "jitdump", NULL, bytes,
+			  size);
 }
 
 int fixture_shell(const char *command)
@@ -171,6 +226,7 @@ int fixture_shell(const char *command)
 		assert_ok(hwt_perf_writer_finish(&writer, &(struct hwt_features){ 0 }, err));
 		close(writer.out.fd);
 		is_open = false;
+		keep_recording_as_seed();
 	}
 	snprintf(line, sizeof(line),
 		 "cd %s && export HOME=$PWD PATH='%s':$PATH guests='%s/tests/guests' && %s", folder,
@@ -239,6 +295,23 @@ void fixture_expect(const char *arguments, const char *expected)
 	fixture_expect_of("auto", arguments, expected);
 }
 
+void fixture_expect_archived(const char *code, const char *arguments, const char *expected)
+{
+	char words[256];
+
+	snprintf(words, sizeof(words), "%s %s", code, arguments);
+	fixture_expect(words, expected);
+	snprintf(words, sizeof(words), "archive -o once %s", code);
+	fixture_run(words);
+	fixture_run("archive -i once -o twice");
+	snprintf(words, sizeof(words), "-i twice %s", arguments);
+	fixture_expect_of("auto", words, expected);
+	assert_int_equal(
+		fixture_shell("for a in once twice; do zstd -qdf $a -o " HWTRACE_BUILD
+			      "/tests/seeds/archive/$(cksum <$a | tr -d ' '); done; rm once twice"),
+		0);
+}
+
 void fixture_expect_counts(unsigned instructions, unsigned branches, unsigned gaps)
 {
 	char expected[128];
@@ -260,5 +333,6 @@ int fixture_remove(void **state)
 	forget_recording();
 	hwt_buffer_fini(&out);
 	hwt_buffer_fini(&errors);
+	hwt_buffer_fini(&seed_code);
 	return *folder ? fixture_shell("rm -r \"$PWD\"") : 0;
 }

@@ -72,8 +72,15 @@ void fixture_expect(const char *arguments, const char *expected);
 /* The same with one engine. */
 void fixture_expect_of(const char *engine, const char *arguments, const char *expected);
 
+/* The same, and then of an archive made with the flags in `code`, which is read without them. */
+void fixture_expect_archived(const char *code, const char *arguments, const char *expected);
+
 /* Checks the totals of `report` on both engines. */
 void fixture_expect_counts(unsigned instructions, unsigned branches, unsigned gaps);
+
+/* Every input that a test makes is also a seed for tests/fuzz. `start` may be NULL. */
+void fixture_keep_seed(const char *kind, const struct hwt_buffer *start, const void *bytes,
+		       size_t size);
 
 /* For cmocka's group teardown. */
 int fixture_remove(void **state);

@@ -1,0 +1,19 @@
+/* The most that a recording may hold. docs/limits.md lists these, and the smaller ones. */
+#pragma once
+
+#include "base/error.h"
+
+#define HWT_MOST_CPUS 8192 /* the kernel's own highest NR_CPUS */
+#define HWT_MOST_THREADS HWT_BIT(21)
+#define HWT_MOST_MAPPINGS HWT_BIT(21)
+#define HWT_MOST_GENERATIONS 4096 /* of processes that each add code to what fork gave them */
+
+static inline enum hwt_status hwt_check_limit(uint64_t count, uint64_t most, const char *things,
+					      struct hwt_error *err)
+{
+	if (count <= most)
+		return HWT_OK;
+	return hwt_fail(err, HWT_ERR_UNSUPPORTED,
+			"the recording has more than %" PRIu64 " %s, which is hwtrace's limit",
+			most, things);
+}

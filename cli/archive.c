@@ -1,0 +1,95 @@
+#include "output/archive.h"
+
+#include <unistd.h>
+
+#include "cli/reading.h"
+#include "output/words.h"
+
+enum {
+	DEBUG_FILES = CLI_FIRST_OWN_OPTION
+};
+
+struct archive {
+	struct cli_reading reading;
+	struct hwt_archiving archiving;
+	const char *output;
+};
+
+static enum hwt_status take(void *context, int option, const char *argument, struct hwt_error *err)
+{
+	struct archive *archive = context;
+
+	if (option == 'C' || option == CLI_PID || option == CLI_TID || option == CLI_TIME)
+		return hwt_fail(err, HWT_ERR_USAGE,
+				"an archive holds the whole recording; select when you read it");
+	if (option == 'o')
+		archive->output = argument;
+	else if (option == DEBUG_FILES)
+		archive->archiving.with_debug_files = true;
+	else
+		return cli_reading_take(&archive->reading, option, argument, err);
+	return HWT_OK;
+}
+
+static void give_account(struct archive *archive)
+{
+	const struct hwt_archiving *done = &archive->archiving;
+	struct hwt_buffer *words = &archive->reading.closing_words;
+
+	hwt_buffer_printf(words, "wrote %s: the recording and %zu file%s, in %s bytes",
+			  archive->reading.out.name, done->files, hwt_plural(done->files),
+			  hwt_group_digits(hwt_outlet_position(&archive->reading.out)).text);
+	if (done->debug_files_left_out)
+		hwt_buffer_printf(
+			words,
+			". Of %zu debug file%s it has only the names; --debug adds source lines",
+			done->debug_files_left_out, hwt_plural(done->debug_files_left_out));
+}
+
+static enum hwt_status pack(struct archive *archive, int argc, char **argv, struct hwt_error *err)
+{
+	static const struct option options[] = {
+		CLI_READING_OPTIONS,
+		{ "output", required_argument, NULL, 'o' },
+		{ "debug", no_argument, NULL, DEBUG_FILES },
+		{ 0 },
+	};
+	static const struct cli_syntax syntax = { CLI_READING_LETTERS "o:", options, take };
+	struct cli_reading *reading = &archive->reading;
+
+	reading->input.keeps_original = true;
+	reading->options.wants_samples = reading->options.wants_only_signals = true;
+	HWT_TRY(cli_reading_parse(reading, &syntax, argc, argv, archive, err));
+	HWT_TRY(cli_reading_create(reading, archive->output, 0600, err));
+	if (isatty(reading->out.fd))
+		return hwt_fail(err, HWT_ERR_USAGE,
+				"an archive is not for a terminal; name a file with -o");
+	HWT_TRY(cli_reading_open_flow(reading, err));
+	HWT_TRY(hwt_archive_write(&reading->flow, &archive->archiving, &reading->out, err));
+	give_account(archive);
+	return HWT_OK;
+}
+
+static int run(int argc, char **argv)
+{
+	struct archive archive = { .output = "hwtrace.tar.zst" };
+	struct hwt_error err;
+
+	cli_reading_init(&archive.reading, &cli_archive);
+	archive.reading.needs_no_result = true;
+	return cli_reading_finish(&archive.reading, pack(&archive, argc, argv, &err), &err);
+}
+
+// clang-format off
+const struct cli_command cli_archive = {
+	.name = "archive",
+	.summary = "pack a recording with its code, to decode elsewhere",
+	.help = "usage: hwtrace archive [-o FILE] [OPTIONS]\n\n"
+	"Writes one file with the recording and all the code that it ran. Every command reads it\n"
+	"with -i, on any machine, and needs no other file or flag.\n\n"
+	"  -o, --output FILE      the archive, or - (hwtrace.tar.zst)\n"
+	"      --debug            also separate debug files, for source lines\n",
+	.reads_trace = true,
+	.run = run,
+};
+// clang-format on

@@ -1,0 +1,42 @@
+/*
+ * The files that came in an archive, by the paths that the recording knows them by. They stay in
+ * one temporary file, so no name in an archive ever becomes a path on this machine.
+ */
+#pragma once
+
+#include "base/buildid.h"
+#include "base/file.h"
+#include "base/map.h"
+
+enum hwt_bundle_role {
+	HWT_BUNDLED_CODE,  /* a program, library, kernel, module, jitdump or --image */
+	HWT_BUNDLED_DEBUG, /* its separate debug file */
+	HWT_BUNDLED_NAMES, /* all its functions, in the form of a perf map */
+	HWT_BUNDLE_ROLES,
+};
+
+struct hwt_bundled_file {
+	enum hwt_bundle_role role;
+	struct hwt_build_id build_id;
+	const char *path;
+	struct hwt_file part; /* borrows the bundle's descriptor */
+	const struct hwt_bundled_file *namesake;
+};
+
+struct hwt_bundle {
+	struct hwt_file contents;
+	struct hwt_map by_path;
+	struct hwt_arena arena;
+	struct hwt_bundle *next; /* owned; searched after this one */
+};
+
+/* The strings must be in the bundle's arena. */
+enum hwt_status hwt_bundle_add(struct hwt_bundle *bundle, struct hwt_bundled_file file,
+			       struct hwt_error *err);
+
+/* `bundle` may be NULL. An unknown `id` matches any. NULL if there is no such file. */
+const struct hwt_file *hwt_bundle_find(const struct hwt_bundle *bundle, enum hwt_bundle_role role,
+				       const char *path, const struct hwt_build_id *id);
+
+/* Takes the address of the pointer, which may be NULL. */
+void hwt_bundle_destroy(struct hwt_bundle **handle);

@@ -1,0 +1,11 @@
+/* What the reader and the writer of archives agree on. docs/file-format.md describes it. */
+#pragma once
+
+#include "image/bundle.h"
+
+#define HWT_ARCHIVE_VERSION 1
+#define HWT_ARCHIVE_MANIFEST "hwtrace-archive"
+#define HWT_ARCHIVE_RECORDING "recording"
+
+/* The words that start their lines in the manifest. */
+extern const char *const hwt_archive_roles[HWT_BUNDLE_ROLES];

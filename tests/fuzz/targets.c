@@ -1,0 +1,274 @@
+/* libFuzzer's entry points. $HWTRACE_FUZZ names the target, and tests/fuzz/run drives them. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "aux/frames.h"
+#include "aux/port.h"
+#include "base/packing.h"
+#include "image/jit.h"
+#include "image/kallsyms.h"
+#include "output/calls/flames.h"
+#include "output/counts/file.h"
+#include "output/dump.h"
+#include "output/info.h"
+#include "output/lines.h"
+#include "output/profile.h"
+#include "record/event.h"
+
+int LLVMFuzzerInitialize(int *argc, char ***argv);
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+
+static struct hwt_error error;
+static int nowhere;
+
+static void require(bool holds)
+{
+	if (!holds)
+		abort();
+}
+
+/* Into the current folder, which is the run's own. */
+static void write_file(const char *name, struct hwt_cursor bytes)
+{
+	int fd HWT_CLEANUP(hwt_close) = open(name, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+
+	require(write(fd, bytes.at, hwt_cursor_left(&bytes)) == (ssize_t)hwt_cursor_left(&bytes));
+}
+
+static enum hwt_status count(struct hwt_flow *flow, struct hwt_outlet *out)
+{
+	struct hwt_profile profile HWT_CLEANUP(hwt_profile_fini) = { 0 };
+
+	(void)out;
+	return hwt_profile_collect(&profile, flow, &error);
+}
+
+static enum hwt_status count_ranges(struct hwt_flow *flow, struct hwt_outlet *out)
+{
+	struct hwt_counts counts HWT_CLEANUP(hwt_counts_fini) = { 0 };
+
+	(void)out;
+	return hwt_counts_collect(&counts, flow, &error);
+}
+
+static enum hwt_status print(struct hwt_flow *flow, struct hwt_outlet *out)
+{
+	struct hwt_line_options options = { .itrace = { .kinds = HWT_BRANCH, .gaps = true } };
+
+	hwt_default_fields(flow, &options);
+	return hwt_print_lines(flow, options, out, &error);
+}
+
+static enum hwt_status fold(struct hwt_flow *flow, struct hwt_outlet *out)
+{
+	struct hwt_call_tree tree HWT_CLEANUP(hwt_call_tree_fini) = { 0 };
+
+	(void)out;
+	return hwt_call_tree_grow(&tree, flow, &error);
+}
+
+/* Each kind of sink takes its own path through the engines, and all must count the same. */
+static void decode(struct hwt_recording *recording, struct hwt_outlet *out)
+{
+	static enum hwt_status (*const sinks[])(
+		struct hwt_flow *, struct hwt_outlet *) = { count, count_ranges, print, fold };
+	struct hwt_flow_options options = { HWT_ENGINE_FAST, 1, 256, .wants_samples = true };
+	struct hwt_flow flow HWT_CLEANUP(hwt_flow_fini) = { 0 };
+	struct hwt_totals first = { 0 };
+
+	if (hwt_flow_init(&flow, recording, &options, &error) != HWT_OK)
+		return;
+	for (size_t i = 0; i < HWT_COUNT(sinks) && sinks[i](&flow, out) == HWT_OK; i++) {
+		first = i ? first : flow.summary.totals;
+		require(flow.summary.totals.instructions == first.instructions);
+		require(flow.summary.totals.branches == first.branches);
+	}
+}
+
+static void read_input(struct hwt_input *input)
+{
+	struct hwt_recording recording HWT_CLEANUP(hwt_recording_close) = { 0 };
+	struct hwt_outlet out HWT_CLEANUP(hwt_outlet_fini) = { .name = "nowhere", .fd = nowhere };
+
+	input->search.symfs = "empty";
+	if (hwt_recording_open(&recording, input, &error) != HWT_OK)
+		return;
+	if (!input->raw)
+		hwt_print_info(&recording, &out.pending);
+	if (recording.perf.events.count)
+		hwt_dump_records(&recording.perf, &out, &error);
+	decode(&recording, &out);
+}
+
+static void fuzz_perf_data(struct hwt_cursor bytes)
+{
+	write_file("input", bytes);
+	read_input(&(struct hwt_input){ .path = "input" });
+}
+
+/* The input is the tar, since few changes to compressed bytes would pass their checksum. */
+static void fuzz_archive(struct hwt_cursor bytes)
+{
+	struct hwt_buffer packed HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+
+	require(hwt_pack(bytes, -5, &packed, &error) == HWT_OK);
+	fuzz_perf_data(hwt_cursor_of(&packed));
+}
+
+/* The size of the code in two bytes, the code, and the trace. */
+static void fuzz_engine(struct hwt_cursor bytes, struct hwt_input *input)
+{
+	write_file("code", hwt_cursor_split(&bytes, hwt_cursor_u16(&bytes)));
+	write_file(input->path = "trace", bytes);
+	require(hwt_vec_push(&input->images, "code@0x1000"));
+	read_input(input);
+}
+
+static void fuzz_intel_pt(struct hwt_cursor bytes)
+{
+	struct hwt_input input HWT_CLEANUP(hwt_input_fini) = { .raw = HWT_PROTOCOL_INTEL_PT };
+
+	fuzz_engine(bytes, &input);
+}
+
+static void fuzz_cs_etm(struct hwt_cursor bytes)
+{
+	struct hwt_input input HWT_CLEANUP(hwt_input_fini) = { .raw = HWT_PROTOCOL_CS_ETM };
+	size_t choice = hwt_cursor_left(&bytes);
+
+	require(hwt_vec_push(&input.registers,
+			     choice & 1 ? "TRCCONFIGR=0x1851" : "TRCCONFIGR=0x841"));
+	if (choice & 2)
+		require(hwt_vec_push(&input.registers, "TRCDEVARCH=0x47705a13"));
+	fuzz_engine(bytes, &input);
+}
+
+/* A record's type in one byte, and its body. */
+static void fuzz_metadata(struct hwt_cursor bytes)
+{
+	struct hwt_metadata metadata HWT_CLEANUP(hwt_metadata_fini) = { 0 };
+	struct hwt_buffer out HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	struct hwt_record record = { .type = hwt_cursor_u8(&bytes) };
+
+	record.data = bytes;
+	if (hwt_metadata_add_record(&metadata, &record, &error) != HWT_OK)
+		return;
+	if (metadata.protocol)
+		hwt_print_trace_settings(&metadata, &out);
+	hwt_print_id_index(&metadata.id_index, &out);
+	hwt_ns_to_ticks(&metadata.pt.conv, metadata.pt.conv.valid
+						   ? hwt_ticks_to_ns(&metadata.pt.conv, UINT32_MAX)
+						   : 0);
+}
+
+static void fuzz_frames(struct hwt_cursor bytes)
+{
+	struct hwt_buffer one HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	struct hwt_buffer frames HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	uint64_t sizes[HWT_TRACE_ID_COUNT] = { 0 };
+	uint8_t counted = 0;
+
+	hwt_frames_count(bytes, &counted, sizes);
+	for (uint8_t id = 1, current = 0; id < HWT_TRACE_ID_COUNT; id++, current = one.size = 0) {
+		hwt_frames_unpack(bytes, id, &current, &one);
+		require(one.size == sizes[id] && current == counted);
+	}
+	hwt_frames_pack(bytes, 0x10, &frames);
+	hwt_frames_unpack(hwt_cursor_of(&frames), 0x10, &(uint8_t){ 0 }, &one);
+	require(one.size == hwt_cursor_left(&bytes) &&
+		(!one.size || !memcmp(one.bytes, bytes.at, one.size)));
+
+	for (enum hwt_port_form form = HWT_PORT_PLAIN; form <= HWT_PORT_DSTREAM; form++) {
+		struct hwt_inlet in HWT_CLEANUP(hwt_inlet_fini) = { .name = "frames" };
+		struct hwt_outlet out HWT_CLEANUP(hwt_outlet_fini) = { .is_corked = true };
+
+		hwt_buffer_put(&in.ahead, bytes.at, hwt_cursor_left(&bytes));
+		hwt_port_copy_frames(&in, form, &out, &error);
+	}
+}
+
+/* The files of a snapshot, with a form feed after each. */
+static void fuzz_ini(struct hwt_cursor bytes)
+{
+	static const char *const names[] = { "snapshot.ini", "cpu.ini",	 "etm.ini",  "itm.ini",
+					     "trace.ini",    "code.bin", "trace.bin" };
+
+	for (size_t i = 0; i < HWT_COUNT(names); i++)
+		write_file(names[i], hwt_text_until(&bytes, '\f'));
+	read_input(&(struct hwt_input){ .path = "." });
+}
+
+/* And the two other lists of functions. */
+static void fuzz_jitdump(struct hwt_cursor bytes)
+{
+	struct hwt_jitdump dump HWT_CLEANUP(hwt_jitdump_fini) = { 0 };
+	struct hwt_symbols symbols HWT_CLEANUP(hwt_symbols_fini) = { 0 };
+
+	hwt_jitdump_parse(&dump, bytes, "jitdump", &error);
+	hwt_kallsyms_load(&symbols, bytes, NULL, 0, &error);
+	hwt_vec_each(function, &dump.functions)
+		hwt_symbols_append(&symbols, function->address, hwt_cursor_left(&function->code),
+				   function->name, &error);
+	hwt_perf_map_parse(&symbols, bytes, &(size_t){ 0 }, &error);
+	hwt_symbols_tidy(&symbols);
+	for (size_t i = 1; i < symbols.list.count; i++)
+		require(symbols.list.items[i - 1].end <= symbols.list.items[i].start);
+}
+
+static void fuzz_events(struct hwt_cursor bytes)
+{
+	struct hwt_event_list list HWT_CLEANUP(hwt_events_fini) = { 0 };
+	char *text = strndup((const char *)bytes.at, hwt_cursor_left(&bytes));
+
+	if (text && hwt_events_parse(&list, text, &error) == HWT_OK) {
+		hwt_vec_each(spec, &list.specs)
+			require(spec->leader < list.specs.count && *spec->name);
+	}
+	free(text);
+}
+
+/* What follows the file's magic number and version, before it is compressed. */
+static void fuzz_counts(struct hwt_cursor bytes)
+{
+	struct hwt_counts counts HWT_CLEANUP(hwt_counts_fini) = { 0 };
+	struct hwt_buffer file HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+
+	hwt_buffer_text(&file, HWT_COUNTS_MAGIC);
+	hwt_buffer_u32(&file, 1);
+	require(hwt_pack(bytes, -5, &file, &error) == HWT_OK);
+	if (hwt_counts_decode(&counts, hwt_cursor_of(&file), "counts", &error) == HWT_OK)
+		hwt_counts_complete(&counts);
+}
+
+static void (*target)(struct hwt_cursor bytes);
+
+int LLVMFuzzerInitialize(int *argc, char ***argv)
+{
+	static const struct {
+		const char *name;
+		void (*fuzz)(struct hwt_cursor bytes);
+	} targets[] = {
+		{ "perf_data", fuzz_perf_data }, { "metadata", fuzz_metadata },
+		{ "frames", fuzz_frames },	 { "intel_pt", fuzz_intel_pt },
+		{ "cs_etm", fuzz_cs_etm },	 { "ini", fuzz_ini },
+		{ "jitdump", fuzz_jitdump },	 { "archive", fuzz_archive },
+		{ "events", fuzz_events },	 { "counts", fuzz_counts },
+	};
+	const char *name = getenv("HWTRACE_FUZZ");
+
+	(void)argc, (void)argv;
+	for (size_t i = 0; name && i < HWT_COUNT(targets); i++) {
+		if (strcmp(name, targets[i].name) == 0)
+			target = targets[i].fuzz;
+	}
+	nowhere = open("/dev/null", O_WRONLY);
+	require(target && nowhere >= 0);
+	return 0;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+	target(hwt_cursor_over(bytes, size));
+	return 0;
+}
