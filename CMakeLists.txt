@@ -3,6 +3,7 @@ project(hwtrace VERSION 0.1.0 LANGUAGES C)
 
 option(HWTRACE_WERROR "Treat warnings as errors" OFF)
 option(HWTRACE_LIBIPT "Use libipt, if it is installed, as the reference engine for Intel PT" ON)
+option(HWTRACE_TESTS "Build the tests and the benchmark" ON)
 set(HWTRACE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -27,7 +28,8 @@ set(shared_with_plugin
     base/arena.c base/buffer.c base/error.c base/file.c base/text.c base/vec.c
     image/elf.c
     decoders/insn.c decoders/insn_arm.c decoders/insn_x86.c
-    record/maps.c record/path.c record/emulate/block.c record/emulate/channel.c record/emulate/program.c)
+    record/maps.c record/path.c record/emulate/block.c record/emulate/channel.c record/emulate/program.c
+    record/emulate/told.c)
 file(GLOB plugin_sources CONFIGURE_DEPENDS record/emulate/plugin/*.c)
 add_library(hwtrace-qemu MODULE ${plugin_sources} ${shared_with_plugin})
 set_target_properties(hwtrace-qemu PROPERTIES PREFIX "")
@@ -37,11 +39,12 @@ target_link_libraries(hwtrace-qemu PRIVATE dep::elf dep::dw dep::zydis Threads::
 file(GLOB core_sources CONFIGURE_DEPENDS
      base/*.c perfdata/*.c metadata/*.c aux/*.c image/*.c decoders/*.c decoders/*/*.c
      input/*.c flow/*.c output/*.c output/*/*.c record/*.c record/kernel/*.c record/emulate/*.c
-     selftest/*.c)
+     record/emulate/log/*.c selftest/*.c)
 if(NOT TARGET dep::ipt)
   list(FILTER core_sources EXCLUDE REGEX "/libipt\\.c$")
 endif()
 add_library(hwt-core STATIC ${core_sources})
+set_target_properties(hwt-core PROPERTIES POSITION_INDEPENDENT_CODE ON) # for libhwtrace
 target_link_libraries(hwt-core PUBLIC dep::elf dep::dw dep::iberty dep::zydis dep::opencsd
                       dep::capstone dep::zstd dep::lzma dep::inih $<TARGET_NAME_IF_EXISTS:dep::ipt> Threads::Threads)
 # GCC copies small structures in wide loads, which stall on the narrow stores just before them.
@@ -59,8 +62,13 @@ add_executable(hwtrace)
 target_link_libraries(hwtrace PRIVATE hwt-cli)
 add_dependencies(hwtrace hwtrace-qemu)
 
+include(GNUInstallDirs)
 enable_testing()
+add_subdirectory(lib)
 add_subdirectory(selftest)
 add_subdirectory(examples)
-add_subdirectory(bench)
-add_subdirectory(tests)
+if(HWTRACE_TESTS)
+  add_subdirectory(bench)
+  add_subdirectory(tests)
+endif()
+add_subdirectory(packaging)

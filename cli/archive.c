@@ -90,6 +90,8 @@ const struct cli_command cli_archive = {
 	"  -o, --output FILE      the archive, or - (hwtrace.tar.zst)\n"
 	"      --debug            also separate debug files, for source lines\n",
 	.reads_trace = true,
+	.examples = "  hwtrace archive\n"
+		    "  hwtrace archive -i board.data --symfs rootfs --debug -o bug.tar.zst\n",
 	.run = run,
 };
 // clang-format on

@@ -5,7 +5,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/text.h"
 #include "cli/reading.h"
+#include "cli/suggest.h"
 #include "cli/terminal.h"
 
 void cli_say(const char *format, ...)
@@ -46,12 +48,23 @@ void cli_put_shell_word(struct hwt_buffer *out, const char *word)
 				  *c);
 }
 
+enum hwt_status cli_own_path(char path[static PATH_MAX], struct hwt_error *err)
+{
+	return realpath("/proc/self/exe", path)
+		       ? HWT_OK
+		       : hwt_fail_errno(err,
+					"cannot find hwtrace's own folder through /proc/self/exe");
+}
+
 enum hwt_status cli_own_folder(char folder[static PATH_MAX], struct hwt_error *err)
 {
-	if (!realpath("/proc/self/exe", folder))
-		return hwt_fail_errno(err,
-				      "cannot find hwtrace's own folder through /proc/self/exe");
+	char path[2 * PATH_MAX], installed[PATH_MAX];
+
+	HWT_TRY(cli_own_path(folder, err));
 	*basename(folder) = '\0';
+	snprintf(path, sizeof(path), "%s../lib/hwtrace", folder);
+	if (realpath(path, installed) && hwt_is_folder(installed))
+		snprintf(folder, PATH_MAX, "%.*s/", PATH_MAX - 2, installed);
 	return HWT_OK;
 }
 
@@ -72,6 +85,22 @@ void cli_print_help(const struct cli_command *command)
 	fputs(command->help, stdout);
 	if (command->reads_trace)
 		fputs(cli_reading_help, stdout);
+	printf("\nExamples:\n%s", command->examples);
+}
+
+static enum hwt_status refuse_option(const struct cli_command *command,
+				     const struct option *options, const char *word,
+				     struct hwt_error *err)
+{
+	struct hwt_cursor rest = hwt_text_of(word + strspn(word, "-"));
+	struct cli_guess guess = { .typed = hwt_text_until(&rest, '=') };
+
+	for (cli_guess_offer(&guess, "help"); options->name; options++)
+		cli_guess_offer(&guess, options->name);
+	if (!guess.best)
+		return hwt_fail(err, HWT_ERR_USAGE, "%s has no option %s", command->name, word);
+	return hwt_fail(err, HWT_ERR_USAGE, "%s has no option %s; did you mean --%s?",
+			command->name, word, guess.best);
 }
 
 enum hwt_status cli_parse(const struct cli_command *command, const struct cli_syntax *syntax,
@@ -91,8 +120,7 @@ enum hwt_status cli_parse(const struct cli_command *command, const struct cli_sy
 			exit(CLI_DONE);
 		}
 		if (option == '?')
-			return hwt_fail(err, HWT_ERR_USAGE, "%s has no option %s", command->name,
-					word);
+			return refuse_option(command, syntax->options, word, err);
 		if (option == ':')
 			return hwt_fail(err, HWT_ERR_USAGE, "%s needs a value", word);
 		HWT_TRY(syntax->take(context, option, optarg, err));
@@ -117,9 +145,11 @@ enum hwt_status cli_parse_choice(const char *flag, const char *text, const char 
 				 unsigned *index, struct hwt_error *err)
 {
 	struct hwt_buffer list HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	struct cli_guess guess = { .typed = hwt_text_of(text) };
 
 	for (unsigned i = 0; choices[i]; i++) {
 		*index = i;
+		cli_guess_offer(&guess, choices[i]);
 		if (strcmp(text, choices[i]) == 0)
 			return HWT_OK;
 		hwt_buffer_printf(&list, "%s%s",
@@ -128,6 +158,8 @@ enum hwt_status cli_parse_choice(const char *flag, const char *text, const char 
 						   : " or ",
 				  choices[i]);
 	}
-	return hwt_fail(err, HWT_ERR_USAGE, "%s takes %s, not '%s'", flag, hwt_buffer_string(&list),
-			text);
+	hwt_buffer_printf(&list, ", not '%s'", text);
+	if (guess.best)
+		hwt_buffer_printf(&list, "; did you mean '%s'?", guess.best);
+	return hwt_fail(err, HWT_ERR_USAGE, "%s takes %s", flag, hwt_buffer_string(&list));
 }

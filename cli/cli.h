@@ -14,7 +14,7 @@ enum cli_exit {
 };
 
 struct cli_command {
-	const char *name, *summary, *help;
+	const char *name, *summary, *help, *examples;
 	bool reads_trace; /* its help continues with the flags that such commands share */
 
 	/* `argv[0]` is the command's name. Returns the exit status. */
@@ -33,7 +33,9 @@ void cli_say_notes(struct hwt_notes *notes, bool verbose);
 /* Appends a word so that a shell reads it back unchanged. */
 void cli_put_shell_word(struct hwt_buffer *out, const char *word);
 
-/* The folder of the running program, with its final slash. The plugin and examples are there. */
+enum hwt_status cli_own_path(char path[static PATH_MAX], struct hwt_error *err);
+
+/* Where the plugin, workloads and examples are, as built or as installed; with a final slash. */
 enum hwt_status cli_own_folder(char folder[static PATH_MAX], struct hwt_error *err);
 
 /* Prints the error, if there is one, and returns the exit status for it. */

@@ -148,5 +148,8 @@ const struct cli_command cli_decode = {
 	"      --ns               times in nanoseconds\n",
 	// clang-format on
 	.reads_trace = true,
+	.examples = "  hwtrace decode --per-thread -F tid,flags,ip,sym,addr\n"
+		    "  hwtrace decode --calls --time 12.5,12.75\n"
+		    "  hwtrace decode --last 50 --insn\n",
 	.run = run,
 };

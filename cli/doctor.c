@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "cli/record_flags.h"
+#include "record/emulate/program.h"
 #include "record/kernel/recorder.h"
 #include "record/kernel/system_code.h"
-#include "record/path.h"
 
 static void report(const char *topic, bool is_ok, const char *format, ...) HWT_PRINTF(3);
 
@@ -76,20 +76,26 @@ static void check_limits(const struct hwt_host *host)
 
 static bool check_emulator(const struct hwt_record_options *options)
 {
-	static const char *const programs[] = { "qemu-x86_64", "qemu-aarch64" };
+	static const enum hwt_protocol protocols[] = { HWT_PROTOCOL_INTEL_PT, HWT_PROTOCOL_CS_ETM };
 	struct hwt_arena strings HWT_CLEANUP(hwt_arena_fini) = { 0 };
-	bool has_plugin = access(options->plugin, R_OK) == 0, has_any = false;
+	bool has_any = false;
 
-	for (size_t i = 0; i < HWT_COUNT(programs); i++) {
-		const char *path = hwt_find_in_path(programs[i], &strings);
+	for (size_t i = 0; i < HWT_COUNT(protocols); i++) {
+		const struct hwt_emu_arch *arch = hwt_emu_arch_for(protocols[i]);
+		const char *path = hwt_emu_find_qemu(arch, &strings);
+		bool takes_plugin = path && hwt_emu_loads_plugins(path);
+		bool works = path && (!takes_plugin || access(options->plugin, R_OK) == 0);
+		char name[32];
 
-		if (path && !has_plugin)
-			report(programs[i], false, "hwtrace's plugin %s is missing",
-			       options->plugin);
+		snprintf(name, sizeof(name), "qemu-%s", arch->name);
+		if (!path)
+			report(name, false, "--emulate needs it; run: sudo apt install qemu-user");
+		else if (!works)
+			report(name, false, "hwtrace's plugin %s is missing", options->plugin);
 		else
-			report(programs[i], path, "%s",
-			       path ? path : "--emulate needs it; run: sudo apt install qemu-user");
-		has_any |= path && has_plugin;
+			report(name, true, "%s%s", path,
+			       takes_plugin ? "" : "; it loads no plugins, so it is slow");
+		has_any |= works;
 	}
 	return has_any;
 }
@@ -150,5 +156,7 @@ const struct cli_command cli_doctor = {
 		"`hwtrace record` would with the same options, without running or writing "
 		"anything.\n"
 		"The exit status is 0 if that recording could start.\n",
+	.examples = "  hwtrace doctor\n"
+		    "  hwtrace doctor -e cs_etm/@tmc_etr0/ -C 1\n",
 	.run = run,
 };

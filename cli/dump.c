@@ -67,5 +67,7 @@ const struct cli_command cli_dump = {
 		"code.\n\n"
 		"      --count            only count the packets of each kind\n",
 	.reads_trace = true,
+	.examples = "  hwtrace dump --cpu 1\n"
+		    "  hwtrace dump --count -i trace.pt --raw intel_pt\n",
 	.run = run,
 };

@@ -178,5 +178,8 @@ const struct cli_command cli_export = {
 	"      --weight WEIGHT    instructions or time, for folded and flamegraph (instructions)\n",
 	// clang-format on
 	.reads_trace = true,
+	.examples = "  hwtrace export --format flamegraph -o prog.svg\n"
+		    "  hwtrace export --format perfetto --min-duration 1us -o prog.pftrace\n"
+		    "  hwtrace export --format llvm --binary ./prog -o prog.raw\n",
 	.run = run,
 };

@@ -31,5 +31,7 @@ const struct cli_command cli_info = {
 		"metadata,\n"
 		"its buffers and id index, and which of its code is found or missing.\n",
 	.reads_trace = true,
+	.examples = "  hwtrace info\n"
+		    "  hwtrace info -i board.data --symfs rootfs\n",
 	.run = run,
 };

@@ -81,5 +81,6 @@ const struct cli_command cli_inject = {
 		"  -o, --output FILE      the new perf.data\n"
 		"      --strip            leave the trace out of it\n" CLI_ITRACE_HELP("be"),
 	.reads_trace = true,
+	.examples = "  hwtrace inject --itrace=i1000il --strip -o samples.data\n",
 	.run = run,
 };

@@ -1,7 +1,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "cli/cli.h"
+#include "cli/suggest.h"
 #include "decoders/intel-pt/intel_pt.h"
 
 static const struct cli_command *const commands[] = { &cli_record, &cli_decode,	 &cli_report,
@@ -16,18 +18,29 @@ static void print_overview(FILE *to)
 	      to);
 	for (size_t i = 0; i < HWT_COUNT(commands); i++)
 		fprintf(to, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
-	fputs("\n`hwtrace COMMAND --help` describes each. To try it on any machine:\n\n"
+	fputs("\n`hwtrace COMMAND --help` describes each.\n\nTo try it on any machine:\n"
 	      "  hwtrace record --emulate -- ls\n  hwtrace report\n",
 	      to);
 }
 
 static const struct cli_command *find_command(const char *name)
 {
+	static const char *const perfs[][2] = { { "script", "decode" },
+						{ "evlist", "info" },
+						{ "buildid-list", "info" } };
+	struct cli_guess guess = { .typed = hwt_text_of(name) };
+
 	for (size_t i = 0; i < HWT_COUNT(commands); i++) {
 		if (strcmp(name, commands[i]->name) == 0)
 			return commands[i];
+		cli_guess_offer(&guess, commands[i]->name);
 	}
-	cli_say("there is no command '%s'; see `hwtrace --help`", name);
+	for (size_t i = 0; i < HWT_COUNT(perfs); i++)
+		guess.best = strcmp(name, perfs[i][0]) == 0 ? perfs[i][1] : guess.best;
+	if (guess.best)
+		cli_say("there is no command '%s'; did you mean '%s'?", name, guess.best);
+	else
+		cli_say("there is no command '%s'; see `hwtrace --help`", name);
 	return NULL;
 }
 

@@ -145,17 +145,17 @@ static enum hwt_status conclude(const struct hwt_session *session, bool is_emula
 static void refuse_absent_pmu(const struct cli_record_flags *flags, enum hwt_protocol protocol)
 {
 	struct hwt_buffer text HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	struct hwt_error ignored;
+	char program[PATH_MAX];
 
 	hwt_host_explain_absence(&flags->host, protocol, &text);
 	cli_say("%s", hwt_buffer_string(&text));
 	text.size = 0;
+	cli_put_shell_word(&text, cli_own_path(program, &ignored) == HWT_OK ? program : "hwtrace");
+	hwt_buffer_text(&text, " record --emulate -- ");
 	cli_put_shell_word(&text, flags->own_folder);
-
-	const char *folder = hwt_buffer_string(&text);
-	fprintf(stderr,
-		"hwtrace: to trace an example under QEMU instead:\n  %shwtrace record --emulate -- "
-		"%sexamples/sort-%s\n",
-		folder, folder, hwt_emu_arch_for(protocol)->name);
+	fprintf(stderr, "hwtrace: to trace an example under QEMU instead:\n  %sexamples/sort-%s\n",
+		hwt_buffer_string(&text), hwt_emu_arch_for(protocol)->name);
 }
 
 static enum hwt_status check_emulable(const struct cli_record_flags *flags, struct hwt_error *err)
@@ -295,7 +295,12 @@ const struct cli_command cli_record = {
 		"\nWithout trace hardware:\n"
 		"      --emulate            trace an x86-64 or AArch64 COMMAND under QEMU\n"
 		"      --switch-every N     move each thread to the next CPU every N instructions\n"
-		"      --known-answer DIR   also list every instruction that QEMU runs, to test decoders\n",
+		"      --known-answer DIR   also list every instruction that QEMU runs, to test decoders\n"
+		"      --qemu-log           read QEMU's execution log, as when it loads no plugins\n",
+	.examples = "  hwtrace record -- ./prog\n"
+		    "  hwtrace record -e cs_etm// -C 1\n"
+		    "  hwtrace record -e intel_pt/cyc/u -p 1234 --trigger on_timeout\n"
+		    "  hwtrace record --emulate -Se -- ./crashes\n",
 	.run = run,
 };
 // clang-format on

@@ -21,6 +21,7 @@ enum {
 	FLUSH_INTERVAL,
 	SWITCH_EVERY,
 	KNOWN_ANSWER,
+	QEMU_LOG,
 };
 
 /* The flags that both sources have come first, then the kernel's, then the emulator's. */
@@ -55,6 +56,7 @@ static const struct option all_options[] = {
 
 	{ "switch-every", required_argument, NULL, SWITCH_EVERY },
 	{ "known-answer", required_argument, NULL, KNOWN_ANSWER },
+	{ "qemu-log", no_argument, NULL, QEMU_LOG },
 	{ 0 },
 };
 
@@ -175,6 +177,7 @@ static void take_plain(struct cli_record_flags *flags, int option, const char *a
 	options->trigger = option == TRIGGER ? argument : options->trigger;
 	options->answer_folder = option == KNOWN_ANSWER ? argument : options->answer_folder;
 	options->snapshot |= option == TRIGGER;
+	options->uses_qemu_log |= option == QEMU_LOG;
 	options->all_cpus |= option == 'a';
 	options->no_inherit |= option == 'i';
 	options->timestamps |= option == 'T';

@@ -150,5 +150,8 @@ const struct cli_command cli_report = {
 	"      --top N            list only the N busiest functions, or slowest calls\n",
 	// clang-format on
 	.reads_trace = true,
+	.examples = "  hwtrace report --top 20\n"
+		    "  hwtrace report --function handle_request\n"
+		    "  hwtrace report --format json -i hwtrace.tar.zst\n",
 	.run = run,
 };

@@ -74,5 +74,7 @@ const struct cli_command cli_test = {
 		"trace\n"
 		"hardware if there is any, and otherwise the emulator. `record` checks ordinary "
 		"samples.\n",
+	.examples = "  hwtrace test\n"
+		    "  hwtrace test coresight memcpy\n",
 	.run = run,
 };

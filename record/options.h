@@ -50,6 +50,7 @@ struct hwt_record_options {
 	const char *plugin;
 	uint64_t switch_every; /* instructions */
 	const char *answer_folder;
+	bool uses_qemu_log; /* even if it could load the plugin */
 };
 
 static inline bool hwt_has_command(const struct hwt_record_options *options)

@@ -9,7 +9,6 @@
 
 #include "base/text.h"
 #include "record/emulate/program.h"
-#include "record/path.h"
 
 #define MOST_WORDS 32
 
@@ -157,7 +156,7 @@ static enum hwt_status prepare(struct hwt_trial *trial, const char *own_folder,
 		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
 				"%s is missing; it is built with %s-linux-gnu-gcc", trial->workload,
 				arch);
-	if (trial->is_emulated && !hwt_find_in_path(qemu, &trial->strings))
+	if (trial->is_emulated && !hwt_emu_find_qemu(hwt_emu_arch_for(protocol), &trial->strings))
 		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
 				"there is no trace hardware, and %s is not installed", qemu);
 	trial->folder = mkdtemp(folder);

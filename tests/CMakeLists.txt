@@ -106,6 +106,10 @@ hwt_unit_test(input/streams)
 hwt_unit_test(output/itrace ipt)
 hwt_unit_test(flow/order)
 hwt_unit_test(record/plan)
+hwt_unit_test(lib/library)
+if(TARGET lib-library-test)
+  target_link_libraries(lib-library-test PRIVATE libhwtrace)
+endif()
 
 get_property(all_tests DIRECTORY PROPERTY TESTS)
 set_tests_properties(${all_tests} PROPERTIES ENVIRONMENT

@@ -27,6 +27,11 @@ struct hwt_emu_block {
 	uint16_t hazards[];
 };
 
+union hwt_emu_largest_block {
+	struct hwt_emu_block block;
+	uint8_t room[sizeof(struct hwt_emu_block) + HWT_EMU_MOST_INSNS * sizeof(uint16_t)];
+};
+
 static inline size_t hwt_emu_block_bytes(unsigned hazard_count)
 {
 	return sizeof(struct hwt_emu_block) + hazard_count * sizeof(uint16_t);
@@ -45,6 +50,12 @@ static inline uint64_t hwt_emu_block_last(const struct hwt_emu_block *block)
 static inline uint64_t hwt_emu_block_target(const struct hwt_emu_block *block)
 {
 	return hwt_emu_block_end(block) + (uint64_t)block->last.displacement;
+}
+
+static inline bool hwt_emu_block_enters_kernel(const struct hwt_emu_block *block)
+{
+	return (block->last.flags & HWT_BRANCH_CALL) &&
+	       (block->last.flags & (HWT_BRANCH_SYSCALL | HWT_BRANCH_INTERRUPT));
 }
 
 /*

@@ -45,7 +45,8 @@ void hwt_emu_channel_detach(struct hwt_emu_channel *channel)
 	shmdt(channel);
 }
 
-bool hwt_emu_wait_for_recorder(struct hwt_emu_channel *channel)
+/* Sleeps briefly, for the recorder to catch up. False if it never will. */
+static bool wait_for_recorder(struct hwt_emu_channel *channel)
 {
 	if (kill(channel->recorder, 0) != 0 && errno == ESRCH)
 		channel->closed = true;
@@ -88,7 +89,7 @@ void hwt_emu_send(struct hwt_emu_channel *channel, struct hwt_emu_message messag
 	/* Acquire: pairs with hwt_emu_receive(), which has finished reading what we overwrite. */
 	while (end - atomic_load_explicit(&channel->tail, memory_order_acquire) >
 		       HWT_EMU_QUEUE_BYTES &&
-	       hwt_emu_wait_for_recorder(channel))
+	       wait_for_recorder(channel))
 		continue;
 	if (!channel->closed) {
 		message.time = hwt_now();
@@ -99,6 +100,44 @@ void hwt_emu_send(struct hwt_emu_channel *channel, struct hwt_emu_message messag
 		atomic_store_explicit(&channel->head, end, memory_order_release);
 	}
 	pthread_mutex_unlock(&channel->lock);
+}
+
+void hwt_emu_warn(struct hwt_emu_channel *channel, int pid, const char *text)
+{
+	hwt_emu_send(channel,
+		     (struct hwt_emu_message){
+			     .kind = HWT_EMU_WARNING, .size = (uint32_t)strlen(text), .pid = pid },
+		     text);
+}
+
+struct hwt_emu_ring *hwt_emu_claim_ring(struct hwt_emu_channel *channel, int pid)
+{
+	for (unsigned i = 0; i < HWT_EMU_RINGS && !channel->closed; i++) {
+		unsigned used = channel->rings_used;
+		int nobody = 0;
+
+		if (!atomic_compare_exchange_strong(&channel->rings[i].pid, &nobody, pid))
+			continue;
+		while (used <= i &&
+		       !atomic_compare_exchange_weak(&channel->rings_used, &used, i + 1))
+			continue;
+		return &channel->rings[i];
+	}
+	hwt_emu_warn(channel, pid,
+		     "has threads that are not traced: the emulator follows 4096 at a time");
+	return NULL;
+}
+
+bool hwt_emu_await_room(struct hwt_emu_channel *channel, const struct hwt_emu_ring *ring,
+			uint64_t position)
+{
+	/* Acquire: pairs with the recorder, which has finished reading what we overwrite. */
+	while (position - atomic_load_explicit(&ring->tail, memory_order_acquire) >
+	       HWT_EMU_RING_WORDS) {
+		if (!wait_for_recorder(channel))
+			return false;
+	}
+	return true;
 }
 
 bool hwt_emu_receive(struct hwt_emu_channel *channel, struct hwt_emu_message *message,

@@ -18,6 +18,7 @@
 #define HWT_EMU_RINGS 4096 /* and so the most threads alive at once */
 #define HWT_EMU_RING_WORDS 65536
 #define HWT_EMU_QUEUE_BYTES HWT_MIB(1)
+#define HWT_EMU_PAGE 4096 /* a guest's */
 #define HWT_EMU_LARGEST_PAGE 65536
 #define HWT_EMU_COMM_SIZE 16
 
@@ -53,7 +54,8 @@ enum hwt_emu_message_kind {
 	HWT_EMU_CODE,	 /* the bytes at `address` follow */
 	HWT_EMU_EXEC,	 /* one that cannot be followed; the explanation follows, or nothing if it
 			    failed */
-	HWT_EMU_NO_RING, /* `tid` found none free */
+	HWT_EMU_WARNING, /* what is to be said of `pid` follows */
+	HWT_EMU_LAPSE,	 /* the thread goes on unseen for a while */
 };
 
 struct hwt_emu_message {
@@ -77,7 +79,8 @@ struct hwt_emu_channel {
 	int recorder;
 	bool wants_answers;
 	char qemu[PATH_MAX], plugin[PATH_MAX];
-	atomic_bool closed; /* the plugins are to carry on untraced */
+	atomic_bool closed;	 /* the plugins are to carry on untraced */
+	atomic_bool log_is_read; /* where that stands in for them */
 	atomic_uint block_count, rings_used;
 
 	_Alignas(64) _Atomic uint64_t head;
@@ -96,8 +99,14 @@ void hwt_emu_channel_detach(struct hwt_emu_channel *channel);
 void hwt_emu_send(struct hwt_emu_channel *channel, struct hwt_emu_message message,
 		  const void *payload);
 
-/* Sleeps briefly, for the recorder to catch up. False if it never will. */
-bool hwt_emu_wait_for_recorder(struct hwt_emu_channel *channel);
+/* Takes a free ring for a thread. NULL, after a warning, if there is none. */
+struct hwt_emu_ring *hwt_emu_claim_ring(struct hwt_emu_channel *channel, int pid);
+
+void hwt_emu_warn(struct hwt_emu_channel *channel, int pid, const char *text);
+
+/* Waits until the ring has room up to that position. False if the recorder has gone. */
+bool hwt_emu_await_room(struct hwt_emu_channel *channel, const struct hwt_emu_ring *ring,
+			uint64_t position);
 
 /* False if the queue is empty. `payload` is replaced. */
 bool hwt_emu_receive(struct hwt_emu_channel *channel, struct hwt_emu_message *message,

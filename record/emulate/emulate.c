@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "record/emulate/guests.h"
+#include "record/emulate/log/log.h"
 #include "record/path.h"
 
 #define NS_BETWEEN_ROLL_CALLS 10000000
@@ -19,6 +20,7 @@ struct emulation {
 	struct hwt_emu_program program;
 	struct hwt_emu_setup setup;
 	struct hwt_emu_channel *channel;
+	struct hwt_emu_log log;
 	struct hwt_buffer payload;
 	struct hwt_emu_guests guests;
 	uint64_t save_at;
@@ -31,23 +33,38 @@ static void emulation_fini(struct emulation *e)
 		e->channel->closed = true;
 		hwt_emu_channel_detach(e->channel);
 	}
+	hwt_emu_log_close(&e->log);
 	hwt_buffer_fini(&e->payload);
 	hwt_emu_setup_fini(&e->setup);
 	hwt_emu_program_fini(&e->program);
 }
 
+static enum hwt_status use_log(struct emulation *e, struct hwt_error *err)
+{
+	if (e->options->answer_folder)
+		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
+				"--known-answer needs a QEMU that loads plugins");
+	if (!e->options->uses_qemu_log)
+		hwt_note(&e->session->notes, HWT_NOTE_NOTICE,
+			 "%s loads no plugins, so its execution log is read instead. That is far "
+			 "slower, and follows neither fork nor exec",
+			 e->channel->qemu);
+	e->program.log = e->log.path;
+	return hwt_emu_log_open(&e->log, err);
+}
+
 static enum hwt_status find_qemu(struct emulation *e, struct hwt_error *err)
 {
-	char name[32];
+	const char *qemu = hwt_emu_find_qemu(e->program.arch, &e->program.strings);
 
-	snprintf(name, sizeof(name), "qemu-%s", e->program.arch->name);
-
-	const char *qemu = hwt_find_in_path(name, &e->program.strings);
 	if (!qemu || !realpath(qemu, e->channel->qemu))
-		return hwt_fail(err, HWT_ERR_SYSTEM,
-				"emulation needs %s, which is not in PATH; install it with: apt "
-				"install qemu-user",
-				name);
+		return hwt_fail(
+			err, HWT_ERR_SYSTEM,
+			"emulation needs qemu-%s, which is not in PATH; install it with: apt "
+			"install qemu-user",
+			e->program.arch->name);
+	if (e->options->uses_qemu_log || !hwt_emu_loads_plugins(qemu))
+		return use_log(e, err);
 	if (!realpath(e->options->plugin, e->channel->plugin))
 		return hwt_fail_errno(err, "cannot find hwtrace's QEMU plugin %s",
 				      e->options->plugin);
@@ -79,7 +96,17 @@ static enum hwt_status launch(struct emulation *e, struct hwt_error *err)
 	HWT_TRY(hwt_output_open(&session->file, options->output, err));
 	session->on_stage(session, HWT_SESSION_READY);
 	hwt_child_release(&session->child);
-	return hwt_child_await_exec(&session->child, err);
+	HWT_TRY(hwt_child_await_exec(&session->child, err));
+	return program->log
+		       ? hwt_emu_log_follow(&e->log, e->channel, program, session->child.pid, err)
+		       : HWT_OK;
+}
+
+/* While its log is being read, QEMU is left unreaped, and so counts as alive. */
+static bool has_qemu_ended(struct emulation *e)
+{
+	return !hwt_emu_log_is_being_read(&e->log, e->channel) &&
+	       hwt_child_poll(&e->session->child, false);
 }
 
 static void nap(long *length)
@@ -90,16 +117,13 @@ static void nap(long *length)
 
 static enum hwt_status await_first_instruction(struct emulation *e, struct hwt_error *err)
 {
-	for (long length = SHORTEST_NAP_NS;
-	     !e->channel->head && !hwt_child_poll(&e->session->child, false);)
+	for (long length = SHORTEST_NAP_NS; !e->channel->head && !has_qemu_ended(e);)
 		nap(&length);
 	if (e->channel->head)
 		return HWT_OK;
 	return hwt_fail(err, HWT_ERR_SYSTEM,
 			"%s ended before it ran %s, so nothing was recorded. If it could not load "
-			"the plugin, note that "
-			"hwtrace needs a dynamically linked qemu-user with plugin support, version "
-			"6.2 to 8.2",
+			"the plugin, try --qemu-log",
 			e->channel->qemu, e->program.path);
 }
 
@@ -174,10 +198,10 @@ static void follow_command(struct emulation *e)
 			length = SHORTEST_NAP_NS;
 		else
 			nap(&length);
-		if ((was_busy || !hwt_child_poll(qemu, false)) && hwt_now() < roll_call_due)
+		if ((was_busy || !has_qemu_ended(e)) && hwt_now() < roll_call_due)
 			continue;
 		roll_call_due = hwt_now() + NS_BETWEEN_ROLL_CALLS;
-		hwt_child_poll(qemu, false);
+		has_qemu_ended(e);
 		hwt_guests_find_dead(guests);
 		handle_messages(e);
 		hwt_guests_bury_dead(guests);

@@ -352,6 +352,9 @@ static void handle_for_thread(struct hwt_emu_guests *guests, struct hwt_emu_thre
 	case HWT_EMU_THREAD_END:
 		end_thread(guests, thread);
 		break;
+	case HWT_EMU_LAPSE:
+		hwt_replay_lapse(&guests->replay, thread);
+		break;
 	case HWT_EMU_RENAME:
 		record(guests, &thread->task,
 		       (struct hwt_record){ .type = PERF_RECORD_COMM,
@@ -390,9 +393,8 @@ void hwt_guests_handle(struct hwt_emu_guests *guests, const struct hwt_emu_messa
 		on_fork(guests, message);
 	} else if (message->kind == HWT_EMU_EXEC) {
 		on_exec(guests, message->pid, hwt_buffer_string(payload));
-	} else if (message->kind == HWT_EMU_NO_RING) {
-		warn(guests, message->pid,
-		     "has threads that are not traced: the emulator follows 4096 at a time");
+	} else if (message->kind == HWT_EMU_WARNING) {
+		warn(guests, message->pid, hwt_buffer_string(payload));
 	} else if (message->kind == HWT_EMU_PROGRAM && has_new_ring) {
 		hwt_machine_advance(machine_of(guests), message->time);
 		on_program(guests, message, hwt_buffer_string(payload));

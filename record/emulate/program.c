@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "image/elf.h"
+#include "record/path.h"
 
 /* Both are the kernel's. */
 #define LONGEST_SCRIPT_LINE 256
@@ -22,6 +23,34 @@ const struct hwt_emu_arch *hwt_emu_arch_for(enum hwt_protocol protocol)
 			return &arches[i];
 	}
 	return NULL;
+}
+
+const char *hwt_emu_find_qemu(const struct hwt_emu_arch *arch, struct hwt_arena *strings)
+{
+	const char *path = NULL;
+	char name[32];
+
+	for (int is_static = 0; !path && is_static < 2; is_static++) {
+		snprintf(name, sizeof(name), "qemu-%s%s", arch->name, is_static ? "-static" : "");
+		path = hwt_find_in_path(name, strings);
+	}
+	return path;
+}
+
+bool hwt_emu_loads_plugins(const char *qemu)
+{
+	static const char wanted[] = "qemu_plugin_register_vcpu_tb_trans_cb";
+	struct hwt_elf elf HWT_CLEANUP(hwt_elf_close) = { 0 };
+	struct hwt_error ignored;
+	GElf_Shdr exports;
+
+	if (hwt_elf_open(&elf, qemu, &ignored) != HWT_OK)
+		return true;
+	if (!hwt_elf_interpreter(&elf) || !hwt_elf_find_section(&elf, ".dynstr", &exports))
+		return false;
+
+	struct hwt_cursor names = hwt_elf_section_bytes(&elf, &exports);
+	return memmem(names.at, hwt_cursor_left(&names), wanted, sizeof(wanted));
 }
 
 static enum hwt_status prepend(struct hwt_emu_program *program, const char *argument,
@@ -160,11 +189,14 @@ enum hwt_status hwt_emu_program_wrap(struct hwt_emu_program *program,
 				     const struct hwt_emu_channel *channel, int channel_id,
 				     char *const *environment, struct hwt_error *err)
 {
-	bool fits = hwt_vec_push(&program->qemu_arguments, channel->qemu) &&
-		    add_option(program, "-plugin",
-			       plugin_option(program, channel->plugin, channel_id)) &&
-		    add_option(program, "-0", program->arguments.items[0]) &&
-		    (!program->sysroot || add_option(program, "-L", program->sysroot));
+	bool fits =
+		hwt_vec_push(&program->qemu_arguments, channel->qemu) &&
+		(program->log ? add_option(program, "-d", "in_asm,exec,nochain,strace,cpu_reset") &&
+					add_option(program, "-D", program->log)
+			      : add_option(program, "-plugin",
+					   plugin_option(program, channel->plugin, channel_id))) &&
+		add_option(program, "-0", program->arguments.items[0]) &&
+		(!program->sysroot || add_option(program, "-L", program->sysroot));
 
 	/* Settings such as LD_PRELOAD are meant for the program's loader, not for QEMU's. */
 	for (char *const *variable = environment; fits && *variable; variable++) {

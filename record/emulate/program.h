@@ -15,11 +15,18 @@ struct hwt_emu_arch {
 /* NULL if there is no emulated architecture of that protocol. */
 const struct hwt_emu_arch *hwt_emu_arch_for(enum hwt_protocol protocol);
 
+/* qemu-ARCH or qemu-ARCH-static, from PATH; NULL if there is neither. */
+const char *hwt_emu_find_qemu(const struct hwt_emu_arch *arch, struct hwt_arena *strings);
+
+/* A wrapper script is given the benefit of the doubt. */
+bool hwt_emu_loads_plugins(const char *qemu);
+
 /* A zeroed one is empty. Strings are borrowed from the caller's or owned by `strings`. */
 struct hwt_emu_program {
 	const struct hwt_emu_arch *arch;
 	const char *path;    /* of the ELF file, which for a script is its interpreter */
 	const char *sysroot; /* where its loader and libraries are, or NULL if at / */
+	const char *log;     /* where QEMU is to log, in place of loading the plugin; or NULL */
 	char comm[HWT_EMU_COMM_SIZE];
 	HWT_VEC(const char *) arguments;
 

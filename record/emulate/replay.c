@@ -67,12 +67,6 @@ static void pass(struct hwt_emu_thread *thread, bool taken, uint64_t next)
 		encoder->ops->pass(encoder, thread->current, taken, next);
 }
 
-static bool enters_kernel(const struct hwt_emu_block *block)
-{
-	return (block->last.flags & HWT_BRANCH_CALL) &&
-	       (block->last.flags & (HWT_BRANCH_SYSCALL | HWT_BRANCH_INTERRUPT));
-}
-
 static unsigned marks_in(uint64_t word)
 {
 	return (uint16_t)(word >> HWT_EMU_WORD_MARKS_AT);
@@ -88,7 +82,7 @@ HWT_INLINE bool pass_if_it_leads_to(struct hwt_emu_thread *thread, uint64_t word
 	bool branches = hwt_exit_is_direct(exit)
 				? next == hwt_emu_block_target(block)
 				: hwt_exit_is_indirect(exit) && !(word & HWT_EMU_WORD_HANDLER) &&
-					  !enters_kernel(block);
+					  !hwt_emu_block_enters_kernel(block);
 
 	if (hwt_unlikely(marks_in(word) < block->hazard_count || !(falls_through || branches)))
 		return false;
@@ -126,7 +120,7 @@ static HWT_COLD void break_off(struct hwt_emu_replay *replay, struct hwt_emu_thr
 	if (next == unfinished && !(word & HWT_EMU_WORD_HANDLER))
 		return;
 
-	if (reached_last && enters_kernel(block)) {
+	if (reached_last && hwt_emu_block_enters_kernel(block)) {
 		depart(replay, thread, HWT_EMU_BY_INSTRUCTION, hwt_emu_block_end(block));
 	} else if (reached_last && outcome_is_known(block, may_be_fault)) {
 		pass(thread, hwt_exit_is_direct(block->last.exit), hwt_emu_block_target(block));
@@ -216,6 +210,14 @@ void hwt_replay_turn(struct hwt_emu_replay *replay, bool on)
 		hwt_machine_mark_pause(machine);
 }
 
+void hwt_replay_lapse(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread)
+{
+	announce_all(replay);
+	thread->current = NULL;
+	if (replay->machine.has_traced_since_pause)
+		hwt_machine_mark_pause(&replay->machine);
+}
+
 /* As with a breakpoint, the thread stops before the function's first instruction. */
 static HWT_COLD void hit_trigger(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread)
 {
@@ -287,7 +289,8 @@ void hwt_replay_until(struct hwt_emu_replay *replay, struct hwt_emu_thread *thre
 
 void hwt_replay_syscall(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread)
 {
-	if (thread->current && enters_kernel(thread->current) && resume(replay, thread))
+	if (thread->current && hwt_emu_block_enters_kernel(thread->current) &&
+	    resume(replay, thread))
 		depart(replay, thread, HWT_EMU_BY_INSTRUCTION, hwt_emu_block_end(thread->current));
 }
 

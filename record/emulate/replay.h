@@ -52,5 +52,6 @@ void hwt_replay_save(struct hwt_emu_replay *replay);
 /* These interrupt every thread first. */
 void hwt_replay_snapshot(struct hwt_emu_replay *replay);
 void hwt_replay_turn(struct hwt_emu_replay *replay, bool on);
+void hwt_replay_lapse(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread);
 
 void hwt_replay_fini(struct hwt_emu_replay *replay);

@@ -240,6 +240,25 @@ static unsigned instructions_reported(const char *how)
 	return count ? (unsigned)strtoul(strchr(count, ' '), NULL, 10) : 0;
 }
 
+/*
+ * How much of two decodes of damaged trace must agree. After a return that was not compressed,
+ * libipt keeps the return address that Intel's manual drops, so from a later one on they may part.
+ */
+static size_t comparable_length(const struct world *w, const struct hwt_buffer *a,
+				const struct hwt_buffer *b)
+{
+	size_t length = hwt_min(a->size, b->size), line = 0;
+
+	for (size_t i = 0; i < length && a->bytes[i] == b->bytes[i]; i++)
+		line = a->bytes[i] == '\n' ? i + 1 : line;
+	for (size_t i = 0; w->is_pt && line < length && i < w->count; i++) {
+		if (w->blocks[i].kind == RETURN &&
+		    w->blocks[i].last == strtoull((char *)a->bytes + line, NULL, 16))
+			return line + 16;
+	}
+	return length;
+}
+
 static void try_world(uint64_t round, bool is_damaged)
 {
 	struct world w HWT_CLEANUP(world_fini) = { .seed = round, .is_pt = round % 2 };
@@ -265,7 +284,7 @@ static void try_world(uint64_t round, bool is_damaged)
 	decode("--segment-size 0", true, &one);
 	decode("--engine reference -j2", true, &other);
 	expect_same(hwt_buffer_string(&one), hwt_buffer_string(&other),
-		    is_damaged ? hwt_min(one.size, other.size) : WHOLE, "the engines", round);
+		    is_damaged ? comparable_length(&w, &one, &other) : WHOLE, "the engines", round);
 }
 
 static void try_worlds(bool are_damaged)

@@ -157,9 +157,8 @@ static void fuzz_metadata(struct hwt_cursor bytes)
 	if (metadata.protocol)
 		hwt_print_trace_settings(&metadata, &out);
 	hwt_print_id_index(&metadata.id_index, &out);
-	hwt_ns_to_ticks(&metadata.pt.conv, metadata.pt.conv.valid
-						   ? hwt_ticks_to_ns(&metadata.pt.conv, UINT32_MAX)
-						   : 0);
+	if (metadata.pt.conv.valid)
+		hwt_ns_to_ticks(&metadata.pt.conv, hwt_ticks_to_ns(&metadata.pt.conv, UINT32_MAX));
 }
 
 static void fuzz_frames(struct hwt_cursor bytes)

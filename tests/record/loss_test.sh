@@ -56,7 +56,7 @@ each_arch_a_program_that_hangs_has_its_trace_on_disk() {
 
 # with_room KIB COMMAND...: no file can grow past that size.
 with_room() {
-	(ulimit -f "$1" && exec "${@:2}")
+	(ulimit -f "$1" && exec env -i "PATH=$PATH" "${@:2}")
 }
 
 each_arch_a_full_disk_ends_the_recording_and_not_the_program() {

@@ -10,7 +10,7 @@
 
 #define PMU_TYPE 9
 #define MOST_CPUS 128
-#define LARGEST_SEED HWT_KIB(16)
+#define LARGEST_SEED HWT_KIB(6)
 
 struct fixture fixture;
 
@@ -200,6 +200,11 @@ static const char *slurp(const char *name, struct hwt_buffer *text)
 	assert_ok(hwt_file_read(&file, 0, file.size, text, err));
 	unlink(full);
 	return hwt_buffer_string(text);
+}
+
+const char *fixture_path(void)
+{
+	return path;
 }
 
 void fixture_file(const char *name, const void *bytes, size_t size)

@@ -54,6 +54,8 @@ struct fixture_trace {
 
 void fixture_trace(struct fixture_trace trace);
 
+const char *fixture_path(void);
+
 /* Writes a file beside the recording. */
 void fixture_file(const char *name, const void *bytes, size_t size);
 

@@ -6,8 +6,14 @@
 
 #include "record/emulate/block.h"
 
-int qemu_plugin_version = QEMU_INTERFACE_VERSION;
+int qemu_plugin_version;
 struct plugin plugin;
+
+/* QEMU reads the version once it has loaded us, and accepts only those of its own era. */
+__attribute__((constructor)) static void choose_version(void)
+{
+	qemu_plugin_version = qemu_plugin_scoreboard_new ? 2 : 1;
+}
 
 static void watch_instructions(struct qemu_block *translated, const struct hwt_emu_block *block)
 {
@@ -28,10 +34,7 @@ static void watch_instructions(struct qemu_block *translated, const struct hwt_e
 
 static void on_translation(uint64_t id, struct qemu_block *translated)
 {
-	union {
-		struct hwt_emu_block block;
-		uint8_t room[sizeof(struct hwt_emu_block) + HWT_EMU_MOST_INSNS * sizeof(uint16_t)];
-	} made;
+	union hwt_emu_largest_block made;
 	struct hwt_cursor insns[HWT_EMU_MOST_INSNS];
 	size_t count = hwt_min(qemu_plugin_tb_n_insns(translated), HWT_EMU_MOST_INSNS);
 	uint64_t start = qemu_plugin_tb_vaddr(translated);
@@ -41,16 +44,16 @@ static void on_translation(uint64_t id, struct qemu_block *translated)
 	(void)id;
 	if (!memory || plugin.channel->closed)
 		return;
+	plugin.guest_base = (uintptr_t)memory - start;
 	for (size_t i = 0; i < count; i++) {
 		const struct qemu_insn *insn = qemu_plugin_tb_get_insn(translated, i);
 
-		insns[i] =
-			hwt_cursor_over(qemu_plugin_insn_data(insn), qemu_plugin_insn_size(insn));
+		insns[i] = hwt_cursor_over(guest_memory(qemu_plugin_insn_vaddr(insn)),
+					   qemu_plugin_insn_size(insn));
 	}
 	hwt_emu_describe_block(&made.block, start, insns, count, plugin.mode);
 	if (!made.block.size)
 		return;
-	plugin.guest_base = (uintptr_t)memory - start;
 	code_check(start, made.block.size);
 
 	struct hwt_emu_message message = {

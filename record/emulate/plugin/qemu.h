@@ -1,12 +1,13 @@
 /*
  * The entry points of QEMU's plugin interface that we call. Debian 12 ships no header for them.
- * This is version 1 of the interface, which QEMU 6.2 to 8.2 provide.
+ * They are the same in version 1 of the interface (QEMU 6.2 to 8.2) and in the later ones that
+ * still load a plugin of version 2, but for those that are weak here.
  */
 #pragma once
 
 #include "base/compiler.h"
 
-#define QEMU_INTERFACE_VERSION 1
+#define QEMU_MAY_LACK __attribute__((weak, visibility("default")))
 #define QEMU_EXPORT __attribute__((visibility("default")))
 
 struct qemu_block;
@@ -39,13 +40,15 @@ void qemu_plugin_register_vcpu_tb_exec_cb(struct qemu_block *block, qemu_executi
 					  int flags, void *data);
 void qemu_plugin_register_vcpu_insn_exec_cb(struct qemu_insn *insn, qemu_execution_fn *callback,
 					    int flags, void *data);
-void qemu_plugin_register_vcpu_insn_exec_inline(struct qemu_insn *insn, int operation,
-						void *counter, uint64_t amount);
+
+/* Version 2 dropped the first of these, and brought the second. */
+QEMU_MAY_LACK void qemu_plugin_register_vcpu_insn_exec_inline(struct qemu_insn *insn, int operation,
+							      void *counter, uint64_t amount);
+QEMU_MAY_LACK void *qemu_plugin_scoreboard_new(size_t size);
 
 size_t qemu_plugin_tb_n_insns(const struct qemu_block *block);
 uint64_t qemu_plugin_tb_vaddr(const struct qemu_block *block);
 struct qemu_insn *qemu_plugin_tb_get_insn(const struct qemu_block *block, size_t index);
-const void *qemu_plugin_insn_data(const struct qemu_insn *insn);
 size_t qemu_plugin_insn_size(const struct qemu_insn *insn);
 uint64_t qemu_plugin_insn_vaddr(const struct qemu_insn *insn);
 void *qemu_plugin_insn_haddr(const struct qemu_insn *insn);

@@ -49,24 +49,6 @@ static void send(struct hwt_emu_message message, const void *payload)
 	hwt_emu_send(plugin.channel, message, payload);
 }
 
-static struct hwt_emu_ring *claim_ring(void)
-{
-	struct hwt_emu_channel *channel = plugin.channel;
-
-	for (unsigned i = 0; i < HWT_EMU_RINGS && !channel->closed; i++) {
-		unsigned used = channel->rings_used;
-		int nobody = 0;
-
-		if (!atomic_compare_exchange_strong(&channel->rings[i].pid, &nobody, plugin.pid))
-			continue;
-		while (used <= i &&
-		       !atomic_compare_exchange_weak(&channel->rings_used, &used, i + 1))
-			continue;
-		return &channel->rings[i];
-	}
-	return nowhere;
-}
-
 static void alias_sole_ring(void)
 {
 	size_t page = (size_t)getpagesize();
@@ -84,14 +66,13 @@ static void alias_sole_ring(void)
 static HWT_COLD void join(void)
 {
 	struct hwt_emu_message message = { .kind = HWT_EMU_THREAD };
+	struct hwt_emu_ring *ring = hwt_emu_claim_ring(plugin.channel, plugin.pid);
 
-	self = (struct self){ .ring = claim_ring(), .tid = gettid() };
+	self = (struct self){ .ring = ring ? ring : nowhere, .tid = gettid() };
 	self.ring->tid = self.tid;
 	if (self.tid == plugin.pid)
 		alias_sole_ring();
-	if (!is_traced())
-		message.kind = HWT_EMU_NO_RING;
-	else if (!plugin.has_started)
+	if (!plugin.has_started)
 		message = (struct hwt_emu_message){ .kind = HWT_EMU_PROGRAM,
 						    .size = sizeof(plugin.comm) };
 	plugin.has_started = true;
@@ -154,13 +135,8 @@ static HWT_COLD void report(void)
 		send((struct hwt_emu_message){ .kind = HWT_EMU_PROGRESS }, NULL);
 
 	self.report_at = self.head + WORDS_PER_REPORT;
-	/* Acquire: pairs with the recorder, which has finished reading what we overwrite. */
-	while (is_traced() &&
-	       self.report_at - atomic_load_explicit(&self.ring->tail, memory_order_acquire) >
-		       HWT_EMU_RING_WORDS) {
-		if (!hwt_emu_wait_for_recorder(plugin.channel))
-			self.ring = nowhere;
-	}
+	if (is_traced() && !hwt_emu_await_room(plugin.channel, self.ring, self.report_at))
+		self.ring = nowhere;
 }
 
 HWT_INLINE void append(uint64_t word)
@@ -216,7 +192,7 @@ static void on_hazard_passed(unsigned vcpu, void *data)
 
 void thread_watch_hazard(struct qemu_insn *next)
 {
-	if (may_have_company)
+	if (may_have_company || !qemu_plugin_register_vcpu_insn_exec_inline)
 		qemu_plugin_register_vcpu_insn_exec_cb(next, on_hazard_passed,
 						       QEMU_NEEDS_NO_REGISTERS, NULL);
 	else
@@ -242,7 +218,7 @@ static void on_repeatable_answer(unsigned vcpu, void *word)
 
 static bool is_x86_string_instruction(const struct qemu_insn *insn)
 {
-	const uint8_t *bytes = qemu_plugin_insn_data(insn);
+	const uint8_t *bytes = guest_memory(qemu_plugin_insn_vaddr(insn));
 	size_t size = qemu_plugin_insn_size(insn);
 
 	return plugin.mode == HWT_MODE_X86_64 && size >= 2 &&

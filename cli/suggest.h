@@ -1,0 +1,13 @@
+/* Guesses what a mistyped word was meant to be. */
+#pragma once
+
+#include "base/cursor.h"
+
+/* Set `typed`, zero the rest, and offer each word that there is. */
+struct cli_guess {
+	struct hwt_cursor typed;
+	const char *best; /* NULL if none is near */
+	size_t slips;
+};
+
+void cli_guess_offer(struct cli_guess *guess, const char *word);
