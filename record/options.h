@@ -21,6 +21,7 @@ enum hwt_wish {
 /* Zero or NULL stands for the default. Strings are borrowed, and lists of words end with NULL. */
 struct hwt_record_options {
 	struct hwt_event_list events;
+	bool uses_qemu_log;	  /* under emulation, even if QEMU could load the plugin */
 	bool wants_finest_timing; /* the trace event is our choice, not the user's */
 	const char *output;
 	char *const *command;
@@ -50,7 +51,6 @@ struct hwt_record_options {
 	const char *plugin;
 	uint64_t switch_every; /* instructions */
 	const char *answer_folder;
-	bool uses_qemu_log; /* even if it could load the plugin */
 };
 
 static inline bool hwt_has_command(const struct hwt_record_options *options)
