@@ -137,8 +137,8 @@ struct hwt_sink_ops {
 	bool by_function;
 
 	/* These return false if memory ran out. */
-	bool (*count_run)(void *sink, const struct hwt_origin *origin, const struct hwt_run *run,
-			  uint64_t times);
+	bool (*count_thread)(void *sink, const struct hwt_origin *origin, uint64_t instructions);
+	bool (*count_run)(void *sink, const struct hwt_run *run, uint64_t times);
 	/* Taken calls and jumps. With `count_range`, also returns, and branches out of sight. */
 	bool (*count_branch)(void *sink, const struct hwt_branch *branch, uint64_t times);
 	bool (*count_range)(void *sink, const struct hwt_range *range, uint64_t times);

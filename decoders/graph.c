@@ -7,12 +7,14 @@
 _Static_assert(HWT_MODE_T32 < 8, "a mode fits in the low bits of an aligned pointer");
 _Static_assert(sizeof(struct hwt_block) == 64 || sizeof(void *) != 8, "a block is one cache line");
 
+static const uint64_t no_generation = 0;
+
 void hwt_graph_init(struct hwt_graph *graph, const struct hwt_history *history)
 {
 	memset(graph, 0, sizeof(*graph));
 	graph->history = history;
 	graph->missing.last.exit = HWT_EXIT_MISSING;
-	graph->generation = graph; /* matches no cache entry */
+	graph->generation = &no_generation;
 }
 
 void hwt_graph_fini(struct hwt_graph *graph)
@@ -24,15 +26,17 @@ void hwt_graph_fini(struct hwt_graph *graph)
 	hwt_arena_fini(&graph->arena);
 }
 
-bool hwt_graph_prune(struct hwt_graph *graph)
+bool hwt_graph_is_large(const struct hwt_graph *graph)
+{
+	return graph->block_arena.total + graph->arena.total >= MOST_BYTES;
+}
+
+void hwt_graph_clear(struct hwt_graph *graph)
 {
 	const struct hwt_history *history = graph->history;
 
-	if (graph->block_arena.total + graph->arena.total < MOST_BYTES)
-		return false;
 	hwt_graph_fini(graph);
 	hwt_graph_init(graph, history);
-	return true;
 }
 
 void hwt_graph_set_scene(struct hwt_graph *graph, struct hwt_scene scene, enum hwt_mode mode)
@@ -41,12 +45,15 @@ void hwt_graph_set_scene(struct hwt_graph *graph, struct hwt_scene scene, enum h
 	    scene.kernel_age == graph->scene.kernel_age && mode == graph->mode)
 		return;
 
-	const void *generation =
+	uint64_t *generation =
 		hwt_map_obtain(&graph->generations, (uintptr_t)scene.own.space | mode,
-			       (uint64_t)scene.own.age << 32 | scene.kernel_age, &graph->arena, 1);
+			       (uint64_t)scene.own.age << 32 | scene.kernel_age, &graph->arena,
+			       sizeof(*generation));
 
 	graph->out_of_memory |= !generation;
-	graph->generation = generation ? generation : graph;
+	if (generation && !*generation)
+		*generation = graph->generations.count;
+	graph->generation = generation ? generation : &no_generation;
 	graph->scene = scene;
 	graph->mode = mode;
 	graph->recent = (struct hwt_mapping){ 0 };

@@ -63,10 +63,10 @@ struct hwt_graph {
 	/* Answers the address lookups of indirect branches and returns. */
 	struct hwt_graph_cache_entry {
 		uint64_t address;
-		const void *generation;
+		const uint64_t *generation;
 		struct hwt_spot spot;
 	} cache[HWT_GRAPH_CACHE_SIZE];
-	const void *generation; /* stands for `scene` and `mode` together */
+	const uint64_t *generation; /* a number for `scene` and `mode` together */
 
 	const struct hwt_history *history;
 	struct hwt_scene scene;
@@ -81,8 +81,11 @@ struct hwt_graph {
 void hwt_graph_init(struct hwt_graph *graph, const struct hwt_history *history);
 void hwt_graph_fini(struct hwt_graph *graph);
 
-/* Starts afresh if it has outgrown its share of memory. True if so: every spot is then invalid. */
-bool hwt_graph_prune(struct hwt_graph *graph);
+/* Whether it has outgrown its share of memory. */
+bool hwt_graph_is_large(const struct hwt_graph *graph);
+
+/* Every spot is then invalid. */
+void hwt_graph_clear(struct hwt_graph *graph);
 
 /* Chooses the code that addresses refer to from now on. */
 void hwt_graph_set_scene(struct hwt_graph *graph, struct hwt_scene scene, enum hwt_mode mode);

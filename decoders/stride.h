@@ -1,76 +1,97 @@
 /*
- * Strides: the fast engines' memory of whole runs. A stride is what one packet did at one address:
- * where it led, which return addresses it pushed, and which blocks it passed. When the pair comes
- * again it costs one lookup and one counter, with no jump that depends on the traced program's own.
- * Strides serve only where nothing is wanted but counts.
+ * Strides: the fast engines' memory of whole runs, for sinks that want only counts.
+ *
+ * A stride is what one packet of branch bits, and any target address after it, did at one place:
+ * where it led, what it did to the return stack, and which blocks it passed. When the same comes
+ * again it costs one lookup and one counter, and no jump that depends on the traced program's own.
+ * The newest return address is part of the key, so a return is in the stride like any branch.
  */
 #pragma once
 
+#include "base/pages.h"
 #include "decoders/graph.h"
 #include "decoders/return_stack.h"
 
-#define HWT_STRIDE_BITS 15
-#define HWT_STRIDE_PUSHES 3
-#define HWT_STRIDE_LONGEST 32
+#define HWT_STRIDE_PUSHES 2
+#define HWT_STRIDE_LONGEST 48 /* in blocks */
+#define HWT_STRIDE_MOST_BYTES \
+	HWT_KIB(64) /* of trace from a start to its stop, so a tally cannot overflow */
 
-/* A key's `context` holds these, below the graph's generation. */
-#define HWT_STRIDE_IS_LEAP 1u /* its input is an indirect branch's target, and not branch bits */
-#define HWT_STRIDE_RANGE_SHIFT 1
-#define HWT_STRIDE_RANGE_BITS 15
-
-struct hwt_stride_key {
-	uint64_t from, input, context;
-};
-
-enum hwt_stride_ending {
-	HWT_STRIDE_GOES_ON, /* at `to`, with the bits in `rest` */
-	HWT_STRIDE_RETURNS, /* the same, but to the address on the return stack */
-	HWT_STRIDE_HALTS,   /* at `to`, which the next of those bits cannot take it past */
-};
+/* Addresses have 49 bits, which leaves room in each word of the key for something small. */
+#define HWT_STRIDE_SPARE_BITS 15
+#define HWT_STRIDE_DONE_AT 8 /* in an input, above the protocol's own byte */
 
 /* One cache line. */
 struct hwt_stride {
-	_Alignas(64) struct hwt_stride_key key;
-	uint64_t to;
-	int32_t pushes[HWT_STRIDE_PUSHES]; /* from `key.from` */
-	uint32_t hits, rest, path;
-	uint16_t range_after; /* the size of the open range, shifted as in a context */
-	uint8_t length, push_count;
-	uint8_t ending; /* enum hwt_stride_ending */
+	_Alignas(64) uint64_t place; /* the address, and the size of the range that is open there */
+	uint64_t top;	/* the newest return address or 0, and the graph's generation */
+	uint64_t input; /* the target, how many bits are done with, and a byte */
+
+	uint64_t next_place;
+	uint64_t next_top; /* 0 if it is the one that a return uncovers */
+	uint64_t middle;   /* between the two tops, if the return stack grows by two */
+	uint32_t next_hash, hits;
+	uint16_t insns;
+	uint8_t branches;
+	int8_t growth, peak; /* of the return stack */
+	uint8_t stops_after; /* 0 if it takes all its input; else one more than the bits it takes */
+	uint8_t length;	     /* of its path */
 };
 
 struct hwt_stride_step {
-	struct hwt_block *block; /* NULL for the target of a return that is not known */
+	struct hwt_block *block;
 	bool taken;
 };
 
-/* A zeroed one is empty. A new stride takes the place of any that has its slot. */
-struct hwt_strides {
-	struct hwt_stride *table; /* within `memory` */
-	void *memory;
-	HWT_VEC(struct hwt_stride *) used;     /* those with hits */
-	HWT_VEC(struct hwt_stride_step) paths; /* each ends with the block that it leads to */
+struct hwt_stride_path {
+	struct hwt_stride *stride;
+	size_t first_step;
 };
 
-/* These forget every stride, so there must be no hits. */
+/* A zeroed one is empty. */
+struct hwt_strides {
+	struct hwt_pages table; /* open addressing; a free slot has no input */
+	HWT_VEC(struct hwt_stride_path) paths;
+	HWT_VEC(struct hwt_stride_step) steps; /* each path's end with the block that it leads to */
+
+	/* The return stack beneath its top, as words of keys. The first two stand for none. */
+	uint64_t beneath[2 + HWT_RETURN_STACK_DEPTH + HWT_STRIDE_PUSHES];
+	uint64_t bytes_taken; /* since the hits were last handed on */
+
+	/* A stride pays only if it is taken again, so cold code is not allowed to make many. */
+	int64_t credit;
+};
+
+/* This forgets every stride, so there must be no hits. */
 void hwt_strides_clear(struct hwt_strides *strides);
 void hwt_strides_fini(struct hwt_strides *strides);
 
-static inline bool hwt_strides_are_many(const struct hwt_strides *strides)
+/* So many more bytes of trace are to be decoded. */
+void hwt_strides_earn(struct hwt_strides *strides, size_t bytes);
+
+static inline bool hwt_stride_fits(uint64_t address)
 {
-	return strides->paths.count > HWT_BIT(19);
+	return (uint64_t)hwt_sign_extend(address, 64 - HWT_STRIDE_SPARE_BITS) == address;
 }
 
-static inline const struct hwt_stride_step *hwt_stride_path(const struct hwt_strides *strides,
-							    const struct hwt_stride *stride)
+static inline uint64_t hwt_stride_word(uint64_t address, uint64_t spare)
 {
-	return &strides->paths.items[stride->path];
+	return address << HWT_STRIDE_SPARE_BITS | spare;
 }
 
-/* Of the range that was open at its start. */
-static inline uint64_t hwt_stride_range_size(const struct hwt_stride *stride)
+static inline uint64_t hwt_stride_address(uint64_t word)
 {
-	return hwt_field(stride->key.context, HWT_STRIDE_RANGE_SHIFT, HWT_STRIDE_RANGE_BITS);
+	return (uint64_t)((int64_t)word >> HWT_STRIDE_SPARE_BITS);
+}
+
+static inline uint64_t hwt_stride_spare(uint64_t word)
+{
+	return word & hwt_mask(HWT_STRIDE_SPARE_BITS);
+}
+
+static inline unsigned hwt_stride_bits_done(uint64_t input)
+{
+	return (unsigned)(hwt_stride_spare(input) >> HWT_STRIDE_DONE_AT);
 }
 
 /* ---- Making one. A protocol says which way each block goes. ---- */
@@ -82,82 +103,99 @@ struct hwt_stride_draft {
 	struct hwt_walker *walker;
 	struct hwt_spot spot; /* the next block */
 	uint64_t range_size;
+	uint64_t pushes[HWT_STRIDE_PUSHES];
+	unsigned push_count;
+	bool has_popped; /* the key's top */
 	struct hwt_stride_step *steps;
 };
 
-/* Passes the next block, and pushes its end if asked to. False if the stride has no room for it. */
-bool hwt_stride_pass(struct hwt_stride_draft *draft, bool taken, bool pushes);
+/* These give false if the stride has no room for that, and the draft is then spoilt. */
+bool hwt_stride_pass(struct hwt_stride_draft *draft, bool taken);
+bool hwt_stride_leap(struct hwt_stride_draft *draft, uint64_t target);
+bool hwt_stride_push(struct hwt_stride_draft *draft, uint64_t address);
 
-/* The same for an indirect branch. */
-bool hwt_stride_leap(struct hwt_stride_draft *draft, uint64_t target, bool pushes);
+/* `*address` is 0 if the return stack is empty. */
+bool hwt_stride_pop(struct hwt_stride_draft *draft, uint64_t *address);
 
-/* Sets the draft's `rest` and `ending`. A leap that cannot be made halts, and has length 0. */
-typedef void hwt_stride_planner(struct hwt_stride_draft *draft);
+/* Adds the next of the input's branches, and says whether that was the last. False if it cannot. */
+typedef bool hwt_stride_planner(struct hwt_stride_draft *draft, unsigned done, bool *is_last);
 
 /* ---- Taking them ---- */
 
 /* The flow's place, which a loop keeps in registers. */
 struct hwt_strider {
 	struct hwt_walker *walker;
-	struct hwt_stride *table;
-	uint64_t ip, generation, range;
-	unsigned top, depth; /* of `returns` */
-	struct hwt_return_stack *returns;
+	char *table;
+	uint32_t mask, hash; /* in bytes of the table */
+	uint64_t place, top;
+	uint64_t *second;	 /* in `beneath` */
+	const uint64_t *crowded; /* from there on, a stride may push the oldest out */
+	uint64_t tally;		 /* instructions, and in the upper half branches */
 };
 
-/* False if strides cannot be used just now. */
+/* Whether to try them at all just now. */
+bool hwt_strides_are_due(const struct hwt_walker *walker);
+
+/* False if they cannot start here. */
 bool hwt_strider_start(struct hwt_strider *s, struct hwt_walker *walker, uint64_t ip,
-		       struct hwt_return_stack *returns);
+		       const struct hwt_return_stack *returns, unsigned deepest);
 
-/* Hands the place back to the walker and the return stack. */
-void hwt_strider_stop(struct hwt_strider s);
+/* Hands the place back, after so many bytes of trace. Returns the address. */
+uint64_t hwt_strider_stop(struct hwt_strider s, struct hwt_return_stack *returns, size_t bytes);
 
-void hwt_stride_make(struct hwt_walker *walker, struct hwt_stride *slot, uint64_t from,
-		     uint64_t input, uint64_t context, hwt_stride_planner *plan);
-void hwt_stride_touch(struct hwt_walker *walker, struct hwt_stride *stride);
+/* Looks on from `slot`, and makes the stride if it is new. NULL if that cannot be done now. */
+struct hwt_stride *hwt_stride_obtain(struct hwt_walker *walker, struct hwt_stride *slot,
+				     uint64_t place, uint64_t top, uint64_t input,
+				     hwt_stride_planner *plan);
 
-HWT_INLINE struct hwt_stride *hwt_strider_find(const struct hwt_strider *s, uint64_t input,
-					       unsigned is_leap, hwt_stride_planner *plan)
+/* Makes room on the return stack for the stride, by forgetting the oldest. Returns `second`. */
+uint64_t *hwt_strider_forget(uint64_t *second, const uint64_t *crowded,
+			     const struct hwt_stride *stride, struct hwt_walker *walker);
+
+static inline uint32_t hwt_stride_hash(uint64_t word)
 {
-	uint64_t context = s->generation | s->range | is_leap;
-	uint64_t hash =
-		(s->ip + (input * 0x9e3779b1 + context * 0x1003)) * UINT64_C(0x9e3779b97f4a7c15);
-	struct hwt_stride *stride = &s->table[hash >> (64 - HWT_STRIDE_BITS)];
-
-	if (hwt_unlikely((stride->key.from ^ s->ip) | (stride->key.input ^ input) |
-			 (stride->key.context ^ context)))
-		hwt_stride_make(s->walker, stride, s->ip, input, context, plan);
-	return stride;
+	return (uint32_t)(word * UINT64_C(0x9e3779b97f4a7c15) >> 40);
 }
 
-/* `deepest` is the depth of the return stack, or 0 if there is none. */
-HWT_INLINE void hwt_strider_take(struct hwt_strider *s, struct hwt_stride *stride, unsigned deepest)
+/* A jump on whether it calls or returns would be mispredicted, so it writes as if for both. */
+HWT_INLINE void hwt_strider_move_stack(struct hwt_strider *s, const struct hwt_stride *stride)
 {
-	/* One test finds both the first hit and a counter that is half full. */
-	if (hwt_unlikely((int32_t)stride->hits++ <= 0))
-		hwt_stride_touch(s->walker, stride);
-	if (deepest) {
-		/* Writing all of them costs less than a loop that the CPU cannot predict. */
-		for (unsigned i = 0; i < HWT_STRIDE_PUSHES; i++)
-			s->returns->addresses[(s->top + 1 + i) % HWT_RETURN_STACK_SLOTS] =
-				s->ip + (uint64_t)stride->pushes[i];
-		s->top += stride->push_count;
-		s->depth = (unsigned)hwt_min(s->depth + stride->push_count, deepest);
+	if (hwt_unlikely(s->second >= s->crowded))
+		s->second = hwt_strider_forget(s->second, s->crowded, stride, s->walker);
+
+	uint64_t uncovered = *s->second & (uint64_t)((int64_t)stride->growth >> 63);
+
+	s->second[1] = s->top;
+	s->second[2] = stride->middle;
+	s->second += stride->growth;
+	s->top = stride->next_top | uncovered;
+}
+
+/* Takes all of `*input`. If it cannot, that is left saying how many of its bits are done. */
+HWT_INLINE bool hwt_strider_take(struct hwt_strider *s, uint64_t *input, hwt_stride_planner *plan,
+				 bool stacked)
+{
+	for (;;) {
+		/* A sum of hashes, so that only one addition waits for the last stride. */
+		uint32_t hash =
+			s->hash + hwt_stride_hash(*input) + (stacked ? (uint32_t)s->top >> 9 : 0);
+		struct hwt_stride *stride = (void *)(s->table + (hash & s->mask));
+
+		if (hwt_unlikely(stride->place != s->place || stride->top != s->top ||
+				 stride->input != *input) &&
+		    !(stride =
+			      hwt_stride_obtain(s->walker, stride, s->place, s->top, *input, plan)))
+			return false;
+		stride->hits++;
+		s->tally += stride->insns + ((uint64_t)stride->branches << 32);
+		s->place = stride->next_place;
+		s->hash = stride->next_hash;
+		if (stacked)
+			hwt_strider_move_stack(s, stride);
+		if (hwt_likely(!stride->stops_after))
+			return true;
+		if (stride->stops_after == 1)
+			return false;
+		*input += (uint64_t)(stride->stops_after - 1) << HWT_STRIDE_DONE_AT;
 	}
-	s->ip = stride->to;
-	s->range = stride->range_after;
-}
-
-HWT_INLINE uint64_t hwt_strider_peek(const struct hwt_strider *s)
-{
-	return s->returns->addresses[s->top % HWT_RETURN_STACK_SLOTS];
-}
-
-/* Drops the newest return address, if `is_due` and there is one. */
-HWT_INLINE void hwt_strider_pop(struct hwt_strider *s, bool is_due)
-{
-	unsigned count = is_due & (s->depth != 0);
-
-	s->top -= count;
-	s->depth -= count;
 }

@@ -143,14 +143,10 @@ void hwt_walker_pass_range_on(struct hwt_walker *walker)
 
 /* ---- Counts ---- */
 
-static void count_run(struct hwt_walker *walker, const struct hwt_run *run, uint64_t times,
-		      uint64_t taken)
+static void count_run(struct hwt_walker *walker, const struct hwt_run *run, uint64_t times)
 {
-	walker->yield->totals.instructions += run->insns * times;
-	walker->yield->totals.branches += taken;
 	if (walker->ops->count_run)
-		walker->out_of_memory |=
-			!walker->ops->count_run(walker->sink, &walker->origin, run, times);
+		walker->out_of_memory |= !walker->ops->count_run(walker->sink, run, times);
 }
 
 void hwt_walker_count_branch(struct hwt_walker *walker, const struct hwt_branch *branch,
@@ -217,16 +213,15 @@ static void flush_block(struct hwt_walker *walker, struct hwt_block *block)
 
 	block->hits[false] = block->hits[true] = 0;
 	if (times && walker->selected)
-		count_run(walker, &run, times, taken);
+		count_run(walker, &run, times);
 	if (taken && block->next[true])
 		count_edge(walker, block, block->next[true], taken);
 }
 
-/* Gives a stride's hits to the blocks on its path. */
-void hwt_walker_flush_stride(struct hwt_walker *walker, struct hwt_stride *stride)
+static void flush_stride(struct hwt_walker *walker, struct hwt_stride *stride,
+			 const struct hwt_stride_step *step)
 {
-	const struct hwt_stride_step *step = hwt_stride_path(&walker->strides, stride);
-	uint64_t times = stride->hits, range_size = hwt_stride_range_size(stride);
+	uint64_t times = stride->hits, range_size = hwt_stride_spare(stride->place);
 
 	stride->hits = 0;
 	for (const struct hwt_stride_step *end = step + stride->length; times && step < end;
@@ -239,7 +234,7 @@ void hwt_walker_flush_stride(struct hwt_walker *walker, struct hwt_stride *strid
 		range_size += block->size;
 		if (!step->taken)
 			continue;
-		if (!block->next[true] && step[1].block)
+		if (!block->next[true])
 			count_edge(walker, block, step[1].block, times);
 		if (walker->counts_ranges && walker->selected)
 			count_range(
@@ -253,11 +248,36 @@ void hwt_walker_flush_stride(struct hwt_walker *walker, struct hwt_stride *strid
 	}
 }
 
+void hwt_walker_flush_strides(struct hwt_walker *walker)
+{
+	struct hwt_strides *strides = &walker->strides;
+
+	if (!strides->bytes_taken)
+		return;
+	hwt_vec_each(path, &strides->paths)
+		flush_stride(walker, path->stride, &strides->steps.items[path->first_step]);
+	strides->bytes_taken = 0;
+}
+
+void hwt_walker_settle(struct hwt_walker *walker)
+{
+	uint64_t instructions = walker->selected ? walker->unsettled.instructions : 0;
+
+	hwt_walker_flush_run(walker);
+	if (instructions) {
+		walker->yield->totals.instructions += instructions;
+		walker->yield->totals.branches += walker->unsettled.branches;
+	}
+	if (instructions && walker->ops->count_thread)
+		walker->out_of_memory |=
+			!walker->ops->count_thread(walker->sink, &walker->origin, instructions);
+	walker->unsettled.instructions = walker->unsettled.branches = 0;
+}
+
 void hwt_walker_flush(struct hwt_walker *walker)
 {
-	hwt_walker_flush_run(walker);
-	hwt_vec_each(stride, &walker->strides.used)
-		hwt_walker_flush_stride(walker, *stride);
+	hwt_walker_settle(walker);
+	hwt_walker_flush_strides(walker);
 	hwt_vec_each(block, &walker->touched)
 		flush_block(walker, *block);
 	for (size_t i = 0; i < walker->used_edge_count; i++) {
@@ -266,7 +286,7 @@ void hwt_walker_flush(struct hwt_walker *walker)
 		count_edge(walker, edge->from, edge->to, edge->times);
 		edge->from = NULL;
 	}
-	walker->strides.used.count = walker->touched.count = walker->used_edge_count = 0;
+	walker->touched.count = walker->used_edge_count = 0;
 }
 
 void hwt_walker_run(struct hwt_walker *walker, uint64_t address, uint64_t size, uint64_t insns,
@@ -276,7 +296,9 @@ void hwt_walker_run(struct hwt_walker *walker, uint64_t address, uint64_t size, 
 		return;
 
 	struct hwt_run run = { hwt_walker_place(walker, address), size, insns, walker->graph.mode };
-	count_run(walker, &run, 1, taken);
+	count_run(walker, &run, 1);
+	walker->unsettled.instructions += insns;
+	walker->unsettled.branches += taken;
 	if (walker->lists_runs)
 		list_run(walker, &run);
 	if (walker->counts_ranges)

@@ -15,9 +15,13 @@ void hwt_walker_count_branch(struct hwt_walker *walker, const struct hwt_branch 
 
 void hwt_walker_flush_run(struct hwt_walker *walker);
 
-void hwt_walker_flush_stride(struct hwt_walker *walker, struct hwt_stride *stride);
+/* Gives the strides' hits to the blocks on their paths. */
+void hwt_walker_flush_strides(struct hwt_walker *walker);
 
-/* Hands all counters to the sink. Due whenever they would go to a different account. */
+/* Closes the account of the current thread and segment. */
+void hwt_walker_settle(struct hwt_walker *walker);
+
+/* Also hands all counters to the sink, or if they are not selected, drops them. */
 void hwt_walker_flush(struct hwt_walker *walker);
 
 /* At the end of a segment: the open range goes on in the next. */

@@ -19,6 +19,9 @@ void hwt_walker_fini(struct hwt_walker *walker)
 void hwt_walker_aim(struct hwt_walker *walker, const struct hwt_selection *selection,
 		    const struct hwt_sink_ops *ops, void *sink)
 {
+	/* What a pass left unfinished is dropped. */
+	walker->selected = false;
+	hwt_walker_flush(walker);
 	walker->selection = selection;
 	walker->ops = ops;
 	walker->sink = sink;
@@ -132,7 +135,7 @@ void hwt_walker_locate(struct hwt_walker *walker, int tid, enum hwt_mode mode, u
 	if (task.tid == current->tid && task.pid == current->pid && task.comm == current->comm &&
 	    task.space == current->space)
 		return;
-	hwt_walker_flush(walker);
+	hwt_walker_settle(walker);
 	*current = task;
 	walker->origin.serial++;
 	update_selection(walker);
@@ -335,8 +338,12 @@ static void begin_segment(struct hwt_walker *walker, const struct hwt_segment *s
 	yield->first_time = UINT64_MAX;
 
 	yield->has_first_range = false;
-	if (hwt_graph_prune(&walker->graph))
+	if (hwt_graph_is_large(&walker->graph)) {
+		hwt_walker_flush(walker);
+		hwt_graph_clear(&walker->graph);
 		hwt_strides_clear(&walker->strides);
+	}
+	hwt_strides_earn(&walker->strides, segment->own_size);
 	walker->segment = segment;
 	walker->yield = yield;
 	walker->origin.stream = segment->stream;
@@ -368,11 +375,17 @@ enum hwt_status hwt_walker_decode(struct hwt_walker *walker,
 	if (segment->is_last)
 		report_loss(walker, segment->fragment->loss_after);
 	hwt_walker_pass_range_on(walker);
-	hwt_walker_flush(walker);
+	hwt_walker_settle(walker);
 	cut_piece(walker);
 	if (walker->out_of_memory || walker->graph.out_of_memory || yield->output.failed)
 		return hwt_no_memory(err);
 	return status;
+}
+
+bool hwt_walker_finish(struct hwt_walker *walker)
+{
+	hwt_walker_flush(walker);
+	return !walker->out_of_memory;
 }
 
 void hwt_yield_fini(struct hwt_yield *yield)

@@ -29,6 +29,11 @@ struct hwt_walker {
 	struct hwt_strides strides;
 	HWT_VEC(struct hwt_block *) touched; /* blocks with hits */
 
+	/* Only these go to the thread's account, so the blocks keep their hits across switches. */
+	struct {
+		uint64_t instructions, branches;
+	} unsettled;
+
 	/* Counts of indirect calls and jumps. A collision sends the older edge to the sink. */
 	struct hwt_edge {
 		const struct hwt_block *from, *to;
@@ -74,6 +79,9 @@ enum hwt_status hwt_walker_decode(struct hwt_walker *walker,
 				  const struct hwt_protocol_ops *protocol,
 				  const struct hwt_segment *segment, enum hwt_engine engine,
 				  struct hwt_yield *yield, struct hwt_error *err);
+
+/* After the last segment: gives the sink the counts that are still held. False without memory. */
+bool hwt_walker_finish(struct hwt_walker *walker);
 
 void hwt_yield_fini(struct hwt_yield *yield);
 
@@ -160,6 +168,8 @@ HWT_INLINE void hwt_walker_count(struct hwt_walker *walker, struct hwt_spot spot
 {
 	if (hwt_unlikely(!spot.block->hits[taken]++))
 		hwt_walker_touch(walker, spot.block);
+	walker->unsettled.instructions += spot.block->insns;
+	walker->unsettled.branches += taken;
 	if (hwt_unlikely(walker->counts_ranges))
 		hwt_walker_extend_range(walker, hwt_spot_start(spot), spot.block->size, taken);
 	if (timed && hwt_unlikely(spot.block->last.marks & HWT_FALLS_OUT)) {

@@ -223,6 +223,7 @@ static enum hwt_status run_pass(struct pass *pass, const struct hwt_sink *sink, 
 	};
 	HWT_TRY(hwt_pool_create(&setup, &pool, err));
 	HWT_TRY(hwt_merge(pool, setup.lanes, setup.lane_count, &hooks, err));
+	HWT_TRY(hwt_pool_finish(pool, err));
 	for (const struct hwt_moment *moment;
 	     sink->moment && (moment = hwt_moment_queue_take_rest(&pass->moments));)
 		HWT_TRY(write_moment(pass, moment, err));

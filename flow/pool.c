@@ -102,6 +102,7 @@ static void work(void *shared, unsigned number)
 			pthread_cond_wait(&pool->may_start, &pool->lock);
 	}
 	pthread_mutex_unlock(&pool->lock);
+	hwt_walker_finish(&pool->setup.decoders[number].walker);
 }
 
 enum hwt_status hwt_pool_create(const struct hwt_pool_setup *setup, struct hwt_pool **pool,
@@ -121,18 +122,32 @@ enum hwt_status hwt_pool_create(const struct hwt_pool_setup *setup, struct hwt_p
 	return hwt_workers_start(&(*pool)->workers, setup->decoder_count, work, *pool, err);
 }
 
+static void stop_workers(struct hwt_pool *pool)
+{
+	pthread_mutex_lock(&pool->lock);
+	pool->closing = true;
+	pthread_cond_broadcast(&pool->may_start);
+	pthread_mutex_unlock(&pool->lock);
+	hwt_workers_join(&pool->workers);
+}
+
+enum hwt_status hwt_pool_finish(struct hwt_pool *pool, struct hwt_error *err)
+{
+	stop_workers(pool);
+	for (unsigned i = 0; i < pool->setup.decoder_count; i++) {
+		if (!hwt_walker_finish(&pool->setup.decoders[i].walker))
+			return hwt_no_memory(err);
+	}
+	return HWT_OK;
+}
+
 void hwt_pool_destroy(struct hwt_pool **handle)
 {
 	struct hwt_pool *pool = *handle;
 
 	if (!pool)
 		return;
-	pthread_mutex_lock(&pool->lock);
-	pool->closing = true;
-	pthread_cond_broadcast(&pool->may_start);
-	pthread_mutex_unlock(&pool->lock);
-	hwt_workers_join(&pool->workers);
-
+	stop_workers(pool);
 	hwt_vec_each(yield, &pool->yields) {
 		hwt_yield_fini(*yield);
 		free(*yield);

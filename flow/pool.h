@@ -40,6 +40,9 @@ struct hwt_pool;
 enum hwt_status hwt_pool_create(const struct hwt_pool_setup *setup, struct hwt_pool **pool,
 				struct hwt_error *err);
 
+/* After the last job: has each worker give its sink the counts that it still holds. */
+enum hwt_status hwt_pool_finish(struct hwt_pool *pool, struct hwt_error *err);
+
 /* Takes the address of the pointer, which may be NULL, so as to serve as a cleanup function. */
 void hwt_pool_destroy(struct hwt_pool **handle);
 

@@ -20,10 +20,9 @@ static bool see(struct witness *witness, struct hwt_space *space)
 	return !space || hwt_map_put(&witness->spaces, (uintptr_t)space, 0, space);
 }
 
-static bool see_run(void *witness, const struct hwt_origin *origin, const struct hwt_run *run,
-		    uint64_t times)
+static bool see_thread(void *witness, const struct hwt_origin *origin, uint64_t instructions)
 {
-	(void)run, (void)times;
+	(void)instructions;
 	return see(witness, origin->task.space);
 }
 
@@ -52,7 +51,7 @@ static bool load_code_of(const struct hwt_space *space, struct hwt_map *done)
  */
 static enum hwt_status load_wanted_code(struct hwt_flow *flow, struct hwt_error *err)
 {
-	static const struct hwt_sink_ops ops = { .count_run = see_run };
+	static const struct hwt_sink_ops ops = { .count_thread = see_thread };
 	struct hwt_history *history = &flow->recording->history;
 	struct hwt_map done HWT_CLEANUP(hwt_map_fini) = { 0 };
 	size_t count = flow->options.jobs + 1;

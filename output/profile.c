@@ -38,7 +38,7 @@ static bool add_to_thread(struct tally *tally, const struct hwt_thread_count *mo
 	return true;
 }
 
-static bool add_to_functions(struct tally *sink, const struct hwt_run *whole, uint64_t times)
+static bool count_run(void *sink, const struct hwt_run *whole, uint64_t times)
 {
 	/* One function may fall through into the next. */
 	for (struct hwt_run run = *whole; run.insns;) {
@@ -54,13 +54,10 @@ static bool add_to_functions(struct tally *sink, const struct hwt_run *whole, ui
 	return true;
 }
 
-static bool count_run(void *sink, const struct hwt_origin *origin, const struct hwt_run *run,
-		      uint64_t times)
+static bool count_thread(void *sink, const struct hwt_origin *origin, uint64_t instructions)
 {
-	struct hwt_thread_count thread = { origin->task, hwt_thread_key(origin),
-					   run->insns * times };
-
-	return add_to_functions(sink, run, times) && add_to_thread(sink, &thread);
+	return add_to_thread(sink, &(struct hwt_thread_count){ origin->task, hwt_thread_key(origin),
+							       instructions });
 }
 
 /* A call is an entry at the first instruction: by any call, or by a jump from outside. */
@@ -149,7 +146,8 @@ static enum hwt_status list(struct hwt_profile *profile, const struct tally *sum
 static enum hwt_status collect(struct hwt_profile *profile, struct hwt_flow *flow,
 			       struct tally *tallies, struct hwt_error *err)
 {
-	static const struct hwt_sink_ops ops = { .count_run = count_run,
+	static const struct hwt_sink_ops ops = { .count_thread = count_thread,
+						 .count_run = count_run,
 						 .count_branch = count_branch };
 	struct hwt_sink sink = { .ops = &ops, .states = tallies, .state_size = sizeof(*tallies) };
 	struct tally *sum = &tallies[flow->options.jobs];
@@ -196,7 +194,7 @@ static bool add_binary(struct tally *tally, const struct hwt_binary *binary,
 		     run.insns++)
 			run.size += insn.size;
 		totals->instructions += run.insns * range->times;
-		if (!add_to_functions(tally, &run, range->times))
+		if (!count_run(tally, &run, range->times))
 			return false;
 	}
 	hwt_vec_each(edge, &binary->branches) {

@@ -75,14 +75,14 @@ static void on_branch(void *tally, const struct hwt_origin *origin, const struct
 	}
 }
 
-static bool on_run(void *tally, const struct hwt_origin *origin, const struct hwt_run *run,
-		   uint64_t times)
+static void on_run(void *tally, const struct hwt_origin *origin, const struct hwt_run *run,
+		   struct hwt_buffer *out)
 {
 	struct counts *counts = counts_for(tally, origin, &run->start);
 
+	(void)out;
 	if (counts)
-		counts->instructions += run->insns * times;
-	return true;
+		counts->instructions += run->insns;
 }
 
 static enum hwt_status compare(int tid, const char *what, const char *function, uint64_t seen,
@@ -125,7 +125,7 @@ static enum hwt_status blame_gaps(const struct hwt_summary *summary, struct hwt_
 enum hwt_status hwt_check_flow(const struct hwt_trial *trial, const struct hwt_known_flow *known,
 			       struct hwt_error *err)
 {
-	static const struct hwt_sink_ops ops = { .branch = on_branch, .count_run = on_run };
+	static const struct hwt_sink_ops ops = { .branch = on_branch, .run = on_run };
 	struct decoding decoding HWT_CLEANUP(decoding_fini) = { 0 };
 	struct tally tally HWT_CLEANUP(tally_fini) = { .trial = trial,
 						       .function = known->function };

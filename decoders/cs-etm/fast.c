@@ -106,7 +106,8 @@ HWT_INLINE void take_common_packets(struct engine *e, struct hwt_cursor packets,
 	struct hwt_spot spot = hwt_graph_find(&e->walker->graph, e->track->ip);
 
 	for (;;) {
-		if (!timed && !take_strides(e, &spot, &packets, stacked))
+		if (!timed && hwt_strides_are_due(e->walker) &&
+		    !take_strides(e, &spot, &packets, stacked))
 			break;
 
 		struct hwt_cursor next = packets;

@@ -1,101 +1,180 @@
+/* A stride's input is an atom packet, whose header is its byte, and any address packet after it. */
 #include "decoders/cs-etm/strides.h"
 
-/* It halts before an indirect branch, whose target is in the next packet or on the stack. */
-static void plan_atoms(struct hwt_stride_draft *draft)
+/* In place of an address, all of which are multiples of 4. */
+#define ATOMS_FOLLOW 1
+#define SOMETHING_FOLLOWS 2
+
+#define LONGEST_INPUT 10
+
+static bool is_address(uint64_t follower)
 {
-	struct hwt_stride *stride = &draft->stride;
-
-	for (stride->rest = (uint32_t)stride->key.input; stride->rest > 1;) {
-		enum hwt_exit exit = draft->spot.block->last.exit;
-		bool taken = stride->rest & 1;
-
-		if (exit <= taken * HWT_EXIT_CALL &&
-		    hwt_stride_pass(draft, taken, exit == HWT_EXIT_CALL)) {
-			stride->rest >>= 1;
-		} else if (exit != HWT_EXIT_NONE || !hwt_stride_pass(draft, false, false)) {
-			stride->ending = HWT_STRIDE_HALTS;
-			return;
-		}
-	}
+	return follower % 4 == 0;
 }
 
-static void plan_leap(struct hwt_stride_draft *draft)
+static bool plan_indirect(struct hwt_stride_draft *draft, uint64_t follower, bool stacked)
 {
+	uint64_t target = follower;
+
+	if (!is_address(follower) &&
+	    !(stacked && follower == ATOMS_FOLLOW && hwt_stride_pop(draft, &target) && target))
+		return false;
+	if (stacked && draft->spot.block->last.exit == HWT_EXIT_INDIRECT_CALL &&
+	    !hwt_stride_push(draft, hwt_spot_end(draft->spot)))
+		return false;
+	return hwt_stride_leap(draft, target);
+}
+
+static bool plan_atom(struct hwt_stride_draft *draft, unsigned done, bool *is_last, bool stacked)
+{
+	uint32_t atoms = hwt_etm_atoms[(uint8_t)draft->stride.input] >> done;
+	bool taken = atoms & 1;
+
+	*is_last = atoms < 4;
+	while (draft->spot.block->last.exit == HWT_EXIT_NONE) {
+		if (!hwt_stride_pass(draft, false))
+			return false;
+	}
+
 	enum hwt_exit exit = draft->spot.block->last.exit;
+	uint64_t follower = *is_last ? hwt_stride_address(draft->stride.input) : ATOMS_FOLLOW;
 
-	if (!hwt_exit_is_indirect(exit) ||
-	    !hwt_stride_leap(draft, draft->stride.key.input, exit == HWT_EXIT_INDIRECT_CALL))
-		draft->stride.ending = HWT_STRIDE_HALTS;
-}
-
-/* Takes the indirect branch that the first of the atoms is for, if that is what it is. */
-HWT_INLINE bool take_leap(struct hwt_strider *s, uint32_t atoms, struct hwt_cursor *packets,
-			  uint64_t addresses[HWT_ETM_HISTORY], unsigned deepest)
-{
-	struct hwt_cursor next = *packets;
-	uint8_t header = hwt_cursor_u8(&next);
-	bool pops = deepest && (atoms > 3 || header >= HWT_ETM_OP_FIRST_ATOM);
-	uint64_t target = hwt_strider_peek(s);
-
-	if (pops ? !(atoms & 1) || !s->depth
-		 : atoms != 3 || !hwt_etm_read_address(&next, header, addresses, &target) ||
-			    next.overrun)
+	if (taken && hwt_exit_is_indirect(exit))
+		return plan_indirect(draft, follower, stacked);
+	if (exit > taken * HWT_EXIT_CALL || (stacked && exit == HWT_EXIT_CALL &&
+					     !hwt_stride_push(draft, hwt_spot_end(draft->spot))))
 		return false;
 
-	struct hwt_stride *leap = hwt_strider_find(s, target, HWT_STRIDE_IS_LEAP, plan_leap);
-	if (hwt_unlikely(leap->ending == HWT_STRIDE_HALTS))
-		return false;
-	if (pops) {
-		hwt_strider_pop(s, true);
-	} else {
-		hwt_etm_remember(addresses, target);
-		packets->at = next.at;
-	}
-	hwt_strider_take(s, leap, deepest);
-	s->ip = target;
-	return true;
+	/* With branch broadcast, an address says where a direct branch went. */
+	return hwt_stride_pass(draft, taken) &&
+	       (!is_address(follower) || follower == hwt_spot_start(draft->spot));
 }
 
-HWT_INLINE uint32_t take_packets(struct hwt_strider s, struct hwt_etm_track *track,
-				 struct hwt_cursor *all, uint64_t addresses[HWT_ETM_HISTORY],
-				 unsigned deepest)
+static bool plan_with_stack(struct hwt_stride_draft *draft, unsigned done, bool *is_last)
 {
-	struct hwt_cursor packets = *all;
-	uint32_t atoms = 1;
+	return plan_atom(draft, done, is_last, true);
+}
 
-	for (;;) {
-		if (!deepest || atoms == 1) {
-			struct hwt_cursor next = packets;
+static bool plan_without_stack(struct hwt_stride_draft *draft, unsigned done, bool *is_last)
+{
+	return plan_atom(draft, done, is_last, false);
+}
 
-			atoms = hwt_etm_atoms[hwt_cursor_u8(&next)];
-			if (hwt_unlikely(!atoms))
-				break;
-			packets.at = next.at;
-		}
+/* How to make an address of a packet, as hwt_etm_read_address() does, but without a jump. */
+struct form {
+	uint64_t kept;	  /* the bits that come from the history */
+	uint64_t upper;	  /* those above the first 16 that come from the payload */
+	uint32_t lower;	  /* and those of the first 17, once the gaps in them are closed */
+	uint8_t age;	  /* in the history */
+	uint8_t stand_in; /* if it is no address */
+	bool is_address;
+};
 
-		struct hwt_stride *stride = hwt_strider_find(&s, atoms, 0, plan_atoms);
-		hwt_strider_take(&s, stride, deepest);
-		atoms = stride->rest;
-		if (atoms == 1)
-			continue;
-		if (hwt_unlikely(!take_leap(&s, atoms, &packets, addresses, deepest)))
+enum {
+	OTHER,
+	ATOMS,
+	MATCH_0,
+	MATCH_1,
+	MATCH_2,
+	SHORT_1,
+	SHORT_2,
+	LONG_32,
+	LONG_64
+};
+
+static const struct form forms[] = {
+	[OTHER] = { .stand_in = SOMETHING_FOLLOWS },
+	[ATOMS] = { .stand_in = ATOMS_FOLLOW },
+	[MATCH_0] = { UINT64_MAX, .age = 0, .is_address = true },
+	[MATCH_1] = { UINT64_MAX, .age = 1, .is_address = true },
+	[MATCH_2] = { UINT64_MAX, .age = 2, .is_address = true },
+	[SHORT_1] = { ~UINT64_C(0x1ff), 0, 0x1ff, .is_address = true },
+	[SHORT_2] = { ~UINT64_C(0x1ffff), 0, 0x1ffff, .is_address = true },
+	[LONG_32] = { ~UINT64_C(0xffffffff), 0xffff0000, 0xffff, .is_address = true },
+	[LONG_64] = { 0, ~UINT64_C(0xffff), 0xffff, .is_address = true },
+};
+
+/* By header. A short address has one byte more, and the next form, if its first says so. */
+static const uint8_t form_numbers[256] = {
+	[HWT_ETM_OP_ADDRESS_MATCH] = MATCH_0,
+	MATCH_1,
+	MATCH_2,
+	[HWT_ETM_OP_ADDRESS_SHORT] = SHORT_1,
+	[HWT_ETM_OP_ADDRESS_32] = LONG_32,
+	[HWT_ETM_OP_ADDRESS_64] = LONG_64,
+	[HWT_ETM_OP_FIRST_ATOM... 0xff] = ATOMS,
+};
+static const uint8_t address_sizes[256] = {
+	[HWT_ETM_OP_ADDRESS_MATCH] = 1,
+	1,
+	1,
+	[HWT_ETM_OP_ADDRESS_SHORT] = 2,
+	[HWT_ETM_OP_ADDRESS_32] = 5,
+	[HWT_ETM_OP_ADDRESS_64] = 9,
+};
+
+/* A ring with one spare slot, which takes the writes of what is no address. */
+struct history {
+	uint64_t ring[HWT_ETM_HISTORY + 1];
+};
+
+HWT_INLINE uint64_t *aged(struct history *history, unsigned newest, unsigned age)
+{
+	return &history->ring[(newest - age) % HWT_COUNT(history->ring)];
+}
+
+HWT_INLINE uint32_t take_packets(struct hwt_strider *s, struct hwt_cursor *packets,
+				 struct history *history, unsigned *newest, bool stacked)
+{
+	while (hwt_cursor_left(packets) >= LONGEST_INPUT) {
+		struct hwt_cursor ahead = *packets;
+		uint8_t atoms = hwt_cursor_u8(&ahead), header = hwt_cursor_u8(&ahead);
+		uint64_t payload = hwt_cursor_u64(&ahead);
+		unsigned is_longer =
+			(header == HWT_ETM_OP_ADDRESS_SHORT) & (unsigned)(payload >> 7);
+		const struct form *form = &forms[form_numbers[header] + is_longer];
+		uint64_t lower = hwt_field(payload, 0, 7) << 2 | hwt_field(payload, 8, 8) << 9;
+		uint64_t follower = (*aged(history, *newest, form->age) & form->kept) |
+				    (payload & form->upper) | (lower & form->lower) |
+				    form->stand_in;
+		uint64_t input = hwt_stride_word(follower, atoms);
+
+		if (hwt_unlikely((atoms < HWT_ETM_OP_FIRST_ATOM) |
+				 (hwt_stride_address(input) != follower)))
 			break;
-		atoms >>= 1;
+		if (hwt_unlikely(!hwt_strider_take(
+			    s, &input, stacked ? plan_with_stack : plan_without_stack, stacked))) {
+			packets->at++;
+			return hwt_etm_atoms[atoms] >> hwt_stride_bits_done(input);
+		}
+		*aged(history, *newest + 1, 0) = follower;
+		*newest += form->is_address;
+		packets->at += 1 + address_sizes[header] + is_longer;
 	}
-	hwt_strider_stop(s);
-	track->ip = s.ip;
-	all->at = packets.at;
-	return atoms;
+	return 0;
 }
 
-uint32_t hwt_etm_take_strides(struct hwt_etm_track *track, struct hwt_cursor *packets,
+uint32_t hwt_etm_take_strides(struct hwt_etm_track *track, struct hwt_cursor *all,
 			      uint64_t addresses[HWT_ETM_HISTORY])
 {
-	struct hwt_strider s;
+	struct hwt_cursor packets =
+		hwt_cursor_over(all->at, hwt_min(hwt_cursor_left(all), HWT_STRIDE_MOST_BYTES));
+	struct history history = { { addresses[2], addresses[1], addresses[0] } };
+	unsigned newest = HWT_ETM_HISTORY - 1;
+	struct hwt_strider start;
 
-	if (!hwt_strider_start(&s, track->walker, track->ip, &track->returns))
+	if (!hwt_strider_start(&start, track->walker, track->ip, &track->returns,
+			       HWT_ETM_RETURN_STACK_DEPTH))
 		return 0;
-	return track->has_return_stack
-		       ? take_packets(s, track, packets, addresses, HWT_ETM_RETURN_STACK_DEPTH)
-		       : take_packets(s, track, packets, addresses, 0);
+
+	struct hwt_strider s = start; /* a copy whose address stays here, and so in registers */
+	uint32_t atoms = track->has_return_stack
+				 ? take_packets(&s, &packets, &history, &newest, true)
+				 : take_packets(&s, &packets, &history, &newest, false);
+
+	for (unsigned age = 0; age < HWT_ETM_HISTORY; age++)
+		addresses[age] = *aged(&history, newest, age);
+	track->ip = hwt_strider_stop(s, &track->returns, (size_t)(packets.at - all->at));
+	all->at = packets.at;
+	return atoms;
 }

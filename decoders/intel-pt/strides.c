@@ -1,181 +1,150 @@
+/* A stride's input is a short TNT, a TIP, or one of each. Its byte is the TNT, or else 2. */
 #include "decoders/intel-pt/strides.h"
 
-/* Passes all or none, so that an endless loop is given up at the same place as without strides. */
+#define NO_BITS 2    /* a TNT with only its marker */
+#define HAS_TARGET 1 /* in the byte */
+
+#define LONGEST_INPUT 8
+
 static bool pass_direct(struct hwt_stride_draft *draft)
 {
-	struct hwt_stride_draft before = *draft;
-
 	while (hwt_pt_needs_no_packet(draft->spot.block->last.exit)) {
 		const struct hwt_insn *last = &draft->spot.block->last;
 
-		if (!hwt_stride_pass(draft, last->exit <= HWT_EXIT_CALL,
-				     hwt_pt_pushes_return(last))) {
-			*draft = before;
+		if ((hwt_pt_pushes_return(last) &&
+		     !hwt_stride_push(draft, hwt_spot_end(draft->spot))) ||
+		    !hwt_stride_pass(draft, last->exit <= HWT_EXIT_CALL))
 			return false;
-		}
 	}
 	return true;
 }
 
-static bool oldest_is_taken(uint32_t bits)
+static bool plan_bit(struct hwt_stride_draft *draft, bool taken)
 {
-	return bits >> (30 - __builtin_clz(bits)) & 1;
-}
-
-static uint32_t without_oldest(uint32_t bits)
-{
-	uint32_t marker = 1u << (30 - __builtin_clz(bits));
-
-	return marker | (bits & (marker - 1));
-}
-
-/* A return whose call is in the same stride needs no stack. */
-static bool pass_return(struct hwt_stride_draft *draft)
-{
-	struct hwt_stride *stride = &draft->stride;
-
-	if (stride->push_count) {
-		if (!hwt_stride_leap(draft,
-				     stride->key.from +
-					     (uint64_t)stride->pushes[stride->push_count - 1],
-				     false))
-			return false;
-		stride->push_count--;
-		return true;
-	}
-	/* Ranges go with every edge, so there the return is a leap of its own. */
-	if (draft->walker->counts_ranges || !hwt_stride_leap(draft, stride->key.from, false))
-		return false;
-	stride->ending = HWT_STRIDE_RETURNS;
-	return true;
-}
-
-static void plan_bits(struct hwt_stride_draft *draft)
-{
-	struct hwt_stride *stride = &draft->stride;
-
-	for (stride->rest = (uint32_t)stride->key.input; stride->rest > 1 && !stride->ending;) {
-		bool taken = oldest_is_taken(stride->rest), has_room = pass_direct(draft);
-		enum hwt_exit exit = draft->spot.block->last.exit;
-
-		if (has_room && (exit == HWT_EXIT_CONDITIONAL
-					 ? hwt_stride_pass(draft, taken, false)
-					 : exit == HWT_EXIT_RETURN && taken && pass_return(draft)))
-			stride->rest = without_oldest(stride->rest);
-		else
-			stride->ending = HWT_STRIDE_HALTS;
-	}
-}
-
-static void plan_leap(struct hwt_stride_draft *draft)
-{
-	struct hwt_stride *stride = &draft->stride;
-	bool has_room = pass_direct(draft);
 	enum hwt_exit exit = draft->spot.block->last.exit;
+	uint64_t target;
 
-	if (has_room && hwt_exit_is_indirect(exit) && exit != HWT_EXIT_FAR &&
-	    hwt_stride_leap(draft, stride->key.input, exit == HWT_EXIT_INDIRECT_CALL))
-		stride->ending = exit == HWT_EXIT_RETURN ? HWT_STRIDE_RETURNS : HWT_STRIDE_GOES_ON;
-	else
-		stride->ending = HWT_STRIDE_HALTS;
+	if (exit == HWT_EXIT_CONDITIONAL)
+		return hwt_stride_pass(draft, taken);
+	return exit == HWT_EXIT_RETURN && taken && hwt_stride_pop(draft, &target) && target &&
+	       hwt_stride_leap(draft, target);
 }
 
-/* Takes the return that a stride halted at, if that is what it was. */
-HWT_INLINE bool take_halted_return(struct hwt_strider *s, uint32_t bits)
+static bool plan_target(struct hwt_stride_draft *draft, uint64_t target)
 {
-	if (!s->depth || !oldest_is_taken(bits))
-		return false;
+	enum hwt_exit exit = draft->spot.block->last.exit;
+	uint64_t expected;
 
-	struct hwt_stride *leap =
-		hwt_strider_find(s, hwt_strider_peek(s), HWT_STRIDE_IS_LEAP, plan_leap);
-	if (leap->ending != HWT_STRIDE_RETURNS || leap->length != 1)
+	if (exit == HWT_EXIT_RETURN	     ? !hwt_stride_pop(draft, &expected)
+	    : exit == HWT_EXIT_INDIRECT_CALL ? !hwt_stride_push(draft, hwt_spot_end(draft->spot))
+					     : exit != HWT_EXIT_INDIRECT_JUMP)
 		return false;
-	hwt_strider_take(s, leap, 0);
-	hwt_strider_pop(s, true);
-	return true;
+	return hwt_stride_leap(draft, target);
 }
 
-/* Returns the bits that are left, which are none unless something is odd. */
-HWT_INLINE uint32_t take_bits(struct hwt_strider *s, uint32_t bits)
+/* Below a marker bit, and with the oldest highest. */
+static uint32_t bits_left(uint64_t input, unsigned done)
 {
-	do {
-		struct hwt_stride *stride = hwt_strider_find(s, bits, 0, plan_bits);
+	uint32_t bits = (uint8_t)input >> 1, count = 31 - (unsigned)__builtin_clz(bits) - done;
 
-		if (hwt_unlikely(stride->ending == HWT_STRIDE_RETURNS && !s->depth))
-			break;
-		hwt_strider_take(s, stride, HWT_RETURN_STACK_DEPTH);
-		bits = stride->rest;
-		if (stride->ending == HWT_STRIDE_GOES_ON)
-			return 1;
-		if (stride->ending == HWT_STRIDE_RETURNS) {
-			s->ip = hwt_strider_peek(s);
-			hwt_strider_pop(s, true);
-		} else if (take_halted_return(s, bits)) {
-			bits = without_oldest(bits);
-		} else {
-			break;
-		}
-	} while (bits > 1);
-	return bits;
+	return 1u << count | (bits & (uint32_t)hwt_mask(count));
 }
 
-HWT_INLINE bool take_tip(struct hwt_strider *s, uint8_t first, struct hwt_cursor *c,
-			 uint64_t *last_ip)
+static bool plan(struct hwt_stride_draft *draft, unsigned done, bool *is_last)
 {
-	enum hwt_pt_ip_form form = first >> 5;
-	size_t size = hwt_pt_ip_size(form);
+	uint64_t input = draft->stride.input;
+	uint32_t bits = bits_left(input, done);
 
-	if (size - 1 >= 8 || size > hwt_cursor_left(c))
+	*is_last = bits < (input & HAS_TARGET ? 2 : 4);
+	if (!pass_direct(draft))
 		return false;
-
-	uint64_t target = hwt_pt_expand_ip(form, hwt_cursor_uint(c, size), *last_ip);
-	struct hwt_stride *leap = hwt_strider_find(s, target, HWT_STRIDE_IS_LEAP, plan_leap);
-	if (hwt_unlikely(leap->ending == HWT_STRIDE_HALTS))
-		return false;
-	hwt_strider_take(s, leap, HWT_RETURN_STACK_DEPTH);
-	hwt_strider_pop(s, leap->ending == HWT_STRIDE_RETURNS);
-	s->ip = *last_ip = target;
-	return true;
+	return bits == 1 ? plan_target(draft, hwt_stride_address(input))
+			 : plan_bit(draft, bits >> (30 - __builtin_clz(bits)) & 1);
 }
+
+/* By first byte, the sizes of the TIPs that strides take: all that leave an address of 49 bits. */
+static const uint8_t tip_sizes[256] = {
+	[HWT_PT_IP_LOW_16 << 5 | HWT_PT_OP_TIP] = 3,
+	[HWT_PT_IP_LOW_32 << 5 | HWT_PT_OP_TIP] = 5,
+	[HWT_PT_IP_SIGNED_48 << 5 | HWT_PT_OP_TIP] = 7,
+	[HWT_PT_IP_LOW_48 << 5 | HWT_PT_OP_TIP] = 7,
+};
+
+/* By the same: the bits of the address that the packet gives. */
+static const uint64_t tip_masks[256] = {
+	[HWT_PT_IP_LOW_16 << 5 | HWT_PT_OP_TIP] = 0xffff,
+	[HWT_PT_IP_LOW_32 << 5 | HWT_PT_OP_TIP] = 0xffffffff,
+	[HWT_PT_IP_SIGNED_48 << 5 | HWT_PT_OP_TIP] = UINT64_MAX,
+	[HWT_PT_IP_LOW_48 << 5 | HWT_PT_OP_TIP] = 0xffffffffffff,
+};
 
 /* Counts need no times, so the commonest timing packets are simply stepped over. */
-HWT_INLINE bool skip_timing(uint8_t first, struct hwt_cursor *c)
+HWT_INLINE size_t timing_size(uint64_t bytes)
 {
-	bool is_short_cyc = (first & 7) == 3;
+	uint8_t first = (uint8_t)bytes;
 
-	return is_short_cyc || first == HWT_PT_OP_PAD ||
-	       (first == HWT_PT_OP_MTC && hwt_cursor_skip(c, 1));
+	if (first == HWT_PT_OP_MTC || (bytes & 0x107) == 7) /* or a CYC of two bytes */
+		return 2;
+	return (first & 7) == 3 || first == HWT_PT_OP_PAD;
+}
+
+HWT_INLINE uint32_t take_packets(struct hwt_strider *s, struct hwt_cursor *packets,
+				 uint64_t *last_ip)
+{
+	while (hwt_cursor_left(packets) >= LONGEST_INPUT) {
+		struct hwt_cursor ahead = *packets;
+		uint64_t bytes = hwt_cursor_u64(&ahead);
+		uint8_t first = (uint8_t)bytes;
+
+		/* Which packets come is as hard to predict as the program, so masks take the place
+		 * of jumps. */
+		uint64_t has_bits = !(first & 1), tip = bytes >> 8 * has_bits;
+		size_t tip_size = tip_sizes[(uint8_t)tip];
+		uint64_t given = tip_masks[(uint8_t)tip], has_target = given & 1;
+
+		if (hwt_unlikely((first <= HWT_PT_OP_EXTENDED) | !(has_bits | has_target))) {
+			if (!timing_size(bytes))
+				break;
+			packets->at += timing_size(bytes);
+			continue;
+		}
+
+		uint64_t target =
+			(*last_ip & ~given) | ((uint64_t)hwt_sign_extend(tip >> 8, 48) & given);
+		uint64_t input =
+			hwt_stride_word(target & -has_target,
+					(((first ^ NO_BITS) & -has_bits) ^ NO_BITS) | has_target);
+
+		if (hwt_unlikely(!hwt_strider_take(s, &input, plan, true))) {
+			packets->at += has_bits;
+			return bits_left(input, hwt_stride_bits_done(input));
+		}
+		*last_ip = target;
+		packets->at += has_bits + tip_size;
+	}
+	return 1;
 }
 
 uint32_t hwt_pt_take_strides(struct hwt_pt_period *period, uint64_t *ip,
 			     struct hwt_return_stack *returns)
 {
-	struct hwt_strider start;
 	struct hwt_cursor packets = period->reader.packets;
 	uint64_t last_ip = period->reader.last_ip;
-	uint32_t bits = 1;
+	struct hwt_strider start;
 
-	if (packets.at >= period->change.at ||
-	    !hwt_strider_start(&start, period->walker, *ip, returns))
-		return bits;
-	if (period->change.at < packets.end)
-		packets.end = period->change.at;
+	if (packets.at >= period->change.at || !hwt_stride_fits(last_ip) ||
+	    !hwt_strider_start(&start, period->walker, *ip, returns, HWT_RETURN_STACK_DEPTH))
+		return 1;
+	packets = hwt_cursor_split(&packets,
+				   hwt_min(hwt_min(hwt_cursor_left(&packets),
+						   (size_t)(period->change.at - packets.at)),
+					   HWT_STRIDE_MOST_BYTES));
 
 	struct hwt_strider s = start; /* a copy whose address stays here, and so in registers */
-	while (bits == 1 && hwt_cursor_left(&packets)) {
-		struct hwt_cursor next = packets;
-		uint8_t first = hwt_cursor_u8(&next);
+	uint32_t bits = take_packets(&s, &packets, &last_ip);
 
-		if (hwt_likely(hwt_pt_is_short_tnt(first)))
-			bits = take_bits(&s, first >> 1);
-		else if (!((first & 0x1f) == HWT_PT_OP_TIP ? take_tip(&s, first, &next, &last_ip)
-							   : skip_timing(first, &next)))
-			break;
-		packets.at = next.at;
-	}
-	hwt_strider_stop(s);
+	*ip = hwt_strider_stop(s, returns, (size_t)(packets.at - period->reader.packets.at));
 	period->reader.packets.at = packets.at;
 	period->reader.last_ip = last_ip;
-	*ip = s.ip;
 	return bits;
 }
