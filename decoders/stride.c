@@ -58,11 +58,6 @@ static bool make_room(struct hwt_walker *walker)
 			      hwt_min(slots, MOST_SLOTS) * sizeof(struct hwt_stride));
 }
 
-static uint32_t hash_state(uint64_t place, uint64_t generation)
-{
-	return hwt_stride_hash(place * 3 + generation) * sizeof(struct hwt_stride);
-}
-
 /* False if an address does not fit. */
 static bool load_returns(uint64_t *words, const struct hwt_return_stack *returns,
 			 uint64_t generation)
@@ -88,19 +83,18 @@ bool hwt_strider_start(struct hwt_strider *s, struct hwt_walker *walker, uint64_
 
 	if ((walker->counts_ranges && !walker->yield->has_first_range) ||
 	    walker->range_size > spare || (walker->range_size && walker->range_end != ip) ||
-	    generation > spare || !hwt_stride_fits(ip) ||
+	    generation - 1 >= spare || !hwt_stride_fits(ip) ||
 	    !load_returns(beneath, returns, generation) || !make_room(walker))
 		return false;
 	*s = (struct hwt_strider){
 		.walker = walker,
 		.table = walker->strides.table.bytes,
-		.mask = (uint32_t)(walker->strides.table.size - sizeof(struct hwt_stride)),
+		.mask = walker->strides.table.size - sizeof(struct hwt_stride),
 		.place = hwt_stride_word(ip, walker->range_size),
 		.top = beneath[returns->count + 1],
 		.second = &beneath[returns->count],
 		.crowded = &beneath[hwt_max(deepest, HWT_STRIDE_PUSHES) + 1 - HWT_STRIDE_PUSHES],
 	};
-	s->hash = hash_state(s->place, generation);
 	return true;
 }
 
@@ -198,7 +192,7 @@ bool hwt_stride_pop(struct hwt_stride_draft *draft, uint64_t *address)
 /* Goes as far as whole branches fit. */
 static void plan_stride(struct hwt_stride_draft *draft, hwt_stride_planner *plan)
 {
-	unsigned first = hwt_stride_bits_done(draft->stride.input);
+	unsigned first = hwt_stride_done(draft->stride.bits);
 	bool is_last = false;
 
 	for (unsigned done = first; !is_last; done++) {
@@ -213,7 +207,7 @@ static void plan_stride(struct hwt_stride_draft *draft, hwt_stride_planner *plan
 	}
 }
 
-static bool make(struct hwt_walker *walker, struct hwt_stride *slot, struct hwt_stride key,
+static bool make(struct hwt_walker *walker, struct hwt_stride *slot, const struct hwt_stride *key,
 		 hwt_stride_planner *plan)
 {
 	struct hwt_strides *strides = &walker->strides;
@@ -224,40 +218,42 @@ static bool make(struct hwt_walker *walker, struct hwt_stride *slot, struct hwt_
 		return false;
 
 	struct hwt_stride_draft draft = {
-		key, walker, hwt_graph_find(&walker->graph, hwt_stride_address(key.place)),
-		hwt_stride_spare(key.place), .steps = &strides->steps.items[path.first_step]
+		*key, walker, hwt_graph_find(&walker->graph, hwt_stride_address(key->place)),
+		hwt_stride_spare(key->place), .steps = &strides->steps.items[path.first_step]
 	};
 	plan_stride(&draft, plan);
 	*slot = draft.stride;
 	draft.steps[slot->length] = (struct hwt_stride_step){ draft.spot.block, false };
 	strides->steps.count += slot->length + 1u;
 
-	uint64_t generation = hwt_stride_spare(key.top);
+	uint64_t generation = hwt_stride_spare(key->top);
 	slot->next_place = hwt_stride_word(hwt_spot_start(draft.spot), draft.range_size);
-	slot->next_hash = hash_state(slot->next_place, generation);
 	slot->middle = hwt_stride_word(draft.pushes[0], generation);
 	if (draft.push_count)
 		slot->next_top = hwt_stride_word(draft.pushes[draft.push_count - 1], generation);
 	else if (!draft.has_popped)
-		slot->next_top = key.top;
+		slot->next_top = key->top;
 	strides->credit--;
 	return true;
 }
 
 struct hwt_stride *hwt_stride_obtain(struct hwt_walker *walker, struct hwt_stride *slot,
-				     uint64_t place, uint64_t top, uint64_t input,
+				     uint64_t place, uint64_t top, struct hwt_stride_input input,
 				     hwt_stride_planner *plan)
 {
 	struct hwt_strides *strides = &walker->strides;
 	struct hwt_stride *first = strides->table.bytes,
 			  *end = first + strides->table.size / sizeof(*first);
 
-	for (; slot->input; slot = slot + 1 == end ? first : slot + 1) {
-		if (slot->place == place && slot->top == top && slot->input == input)
+	for (; slot->top; slot = slot + 1 == end ? first : slot + 1) {
+		if (slot->place == place && slot->top == top && slot->target == input.target &&
+		    slot->bits == input.bits)
 			return slot;
 	}
 	if (!hwt_strides_are_due(walker) || is_full(strides))
 		return NULL;
-	return make(walker, slot, (struct hwt_stride){ place, top, input, .hits = 0 }, plan) ? slot
-											     : NULL;
+	return make(walker, slot,
+		    &(struct hwt_stride){ place, top, input.target, input.bits, .hits = 0 }, plan)
+		       ? slot
+		       : NULL;
 }

@@ -1,10 +1,10 @@
 /*
  * Strides: the fast engines' memory of whole runs, for sinks that want only counts.
  *
- * A stride is what one packet of branch bits, and any target address after it, did at one place:
- * where it led, what it did to the return stack, and which blocks it passed. When the same comes
- * again it costs one lookup and one counter, and no jump that depends on the traced program's own.
- * The newest return address is part of the key, so a return is in the stride like any branch.
+ * A stride is what a few packets of branch bits, and any target address after them, did at one
+ * place: where it led, what it did to the return stack, and which blocks it passed. When the same
+ * comes again it costs one lookup and one counter, and no jump that depends on the traced program's
+ * own. The newest return address is part of the key, so a return is in the stride like any branch.
  */
 #pragma once
 
@@ -19,22 +19,34 @@
 
 /* Addresses have 49 bits, which leaves room in each word of the key for something small. */
 #define HWT_STRIDE_SPARE_BITS 15
-#define HWT_STRIDE_DONE_AT 8 /* in an input, above the protocol's own byte */
+
+/* Of one byte each. More would make fewer steps, but more strides that are seldom taken. */
+#define HWT_STRIDE_PACKETS 3
+
+struct hwt_stride_input {
+	uint64_t target; /* in the protocol's own terms */
+	uint32_t bits;	 /* the packets; and in the top byte, how many branches are done with */
+};
+
+#define HWT_STRIDE_DONE_AT 24
 
 /* One cache line. */
 struct hwt_stride {
 	_Alignas(64) uint64_t place; /* the address, and the size of the range that is open there */
-	uint64_t top;	/* the newest return address or 0, and the graph's generation */
-	uint64_t input; /* the target, how many bits are done with, and a byte */
+	uint64_t top; /* the newest return address or 0, and the graph's generation */
+	uint64_t target;
+	uint32_t bits;
+
+	uint32_t hits;
 
 	uint64_t next_place;
 	uint64_t next_top; /* 0 if it is the one that a return uncovers */
 	uint64_t middle;   /* between the two tops, if the return stack grows by two */
-	uint32_t next_hash, hits;
 	uint16_t insns;
 	uint8_t branches;
 	int8_t growth, peak; /* of the return stack */
-	uint8_t stops_after; /* 0 if it takes all its input; else one more than the bits it takes */
+	uint8_t stops_after; /* 0 if it takes all its input; else one more than the branches it
+				takes */
 	uint8_t length;	     /* of its path */
 };
 
@@ -50,7 +62,7 @@ struct hwt_stride_path {
 
 /* A zeroed one is empty. */
 struct hwt_strides {
-	struct hwt_pages table; /* open addressing; a free slot has no input */
+	struct hwt_pages table; /* open addressing; a free slot has no top */
 	HWT_VEC(struct hwt_stride_path) paths;
 	HWT_VEC(struct hwt_stride_step) steps; /* each path's end with the block that it leads to */
 
@@ -89,9 +101,9 @@ static inline uint64_t hwt_stride_spare(uint64_t word)
 	return word & hwt_mask(HWT_STRIDE_SPARE_BITS);
 }
 
-static inline unsigned hwt_stride_bits_done(uint64_t input)
+static inline unsigned hwt_stride_done(uint32_t bits)
 {
-	return (unsigned)(hwt_stride_spare(input) >> HWT_STRIDE_DONE_AT);
+	return bits >> HWT_STRIDE_DONE_AT;
 }
 
 /* ---- Making one. A protocol says which way each block goes. ---- */
@@ -126,7 +138,7 @@ typedef bool hwt_stride_planner(struct hwt_stride_draft *draft, unsigned done, b
 struct hwt_strider {
 	struct hwt_walker *walker;
 	char *table;
-	uint32_t mask, hash; /* in bytes of the table */
+	size_t mask; /* in bytes of the table */
 	uint64_t place, top;
 	uint64_t *second;	 /* in `beneath` */
 	const uint64_t *crowded; /* from there on, a stride may push the oldest out */
@@ -145,17 +157,12 @@ uint64_t hwt_strider_stop(struct hwt_strider s, struct hwt_return_stack *returns
 
 /* Looks on from `slot`, and makes the stride if it is new. NULL if that cannot be done now. */
 struct hwt_stride *hwt_stride_obtain(struct hwt_walker *walker, struct hwt_stride *slot,
-				     uint64_t place, uint64_t top, uint64_t input,
+				     uint64_t place, uint64_t top, struct hwt_stride_input input,
 				     hwt_stride_planner *plan);
 
 /* Makes room on the return stack for the stride, by forgetting the oldest. Returns `second`. */
 uint64_t *hwt_strider_forget(uint64_t *second, const uint64_t *crowded,
 			     const struct hwt_stride *stride, struct hwt_walker *walker);
-
-static inline uint32_t hwt_stride_hash(uint64_t word)
-{
-	return (uint32_t)(word * UINT64_C(0x9e3779b97f4a7c15) >> 40);
-}
 
 /* A jump on whether it calls or returns would be mispredicted, so it writes as if for both. */
 HWT_INLINE void hwt_strider_move_stack(struct hwt_strider *s, const struct hwt_stride *stride)
@@ -171,31 +178,31 @@ HWT_INLINE void hwt_strider_move_stack(struct hwt_strider *s, const struct hwt_s
 	s->top = stride->next_top | uncovered;
 }
 
-/* Takes all of `*input`. If it cannot, that is left saying how many of its bits are done. */
-HWT_INLINE bool hwt_strider_take(struct hwt_strider *s, uint64_t *input, hwt_stride_planner *plan,
-				 bool stacked)
+/* Takes all of `*input`. If it cannot, that is left saying how much of it is done. */
+HWT_INLINE bool hwt_strider_take(struct hwt_strider *s, struct hwt_stride_input *input,
+				 hwt_stride_planner *plan, bool stacked)
 {
 	for (;;) {
-		/* A sum of hashes, so that only one addition waits for the last stride. */
-		uint32_t hash =
-			s->hash + hwt_stride_hash(*input) + (stacked ? (uint32_t)s->top >> 9 : 0);
-		struct hwt_stride *stride = (void *)(s->table + (hash & s->mask));
+		uint64_t hash = (input->target + input->bits * UINT64_C(0x9e3779b1)) *
+				UINT64_C(0xc2b2ae3d27d4eb4f);
 
+		hash += (s->place + 3 * s->top) * UINT64_C(0x9e3779b97f4a7c15);
+
+		struct hwt_stride *stride = (void *)(s->table + (hash >> 40 & s->mask));
 		if (hwt_unlikely(stride->place != s->place || stride->top != s->top ||
-				 stride->input != *input) &&
+				 stride->target != input->target || stride->bits != input->bits) &&
 		    !(stride =
 			      hwt_stride_obtain(s->walker, stride, s->place, s->top, *input, plan)))
 			return false;
 		stride->hits++;
 		s->tally += stride->insns + ((uint64_t)stride->branches << 32);
 		s->place = stride->next_place;
-		s->hash = stride->next_hash;
 		if (stacked)
 			hwt_strider_move_stack(s, stride);
 		if (hwt_likely(!stride->stops_after))
 			return true;
 		if (stride->stops_after == 1)
 			return false;
-		*input += (uint64_t)(stride->stops_after - 1) << HWT_STRIDE_DONE_AT;
+		input->bits += (stride->stops_after - 1u) << HWT_STRIDE_DONE_AT;
 	}
 }

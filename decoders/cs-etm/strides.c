@@ -1,11 +1,11 @@
-/* A stride's input is an atom packet, whose header is its byte, and any address packet after it. */
+/* A stride's input is atom packets, and any address packet after them. */
 #include "decoders/cs-etm/strides.h"
 
 /* In place of an address, all of which are multiples of 4. */
 #define ATOMS_FOLLOW 1
 #define SOMETHING_FOLLOWS 2
 
-#define LONGEST_INPUT 10
+#define LONGEST_INPUT (HWT_STRIDE_PACKETS + 9)
 
 static bool is_address(uint64_t follower)
 {
@@ -25,19 +25,34 @@ static bool plan_indirect(struct hwt_stride_draft *draft, uint64_t follower, boo
 	return hwt_stride_leap(draft, target);
 }
 
+/* The atoms that are left of the packet which `*packets` then counts, as in hwt_etm_atoms. */
+static uint32_t atoms_after(uint32_t bits, unsigned done, size_t *packets)
+{
+	for (*packets = 1;; ++*packets, bits >>= 8) {
+		uint32_t atoms = hwt_etm_atoms[(uint8_t)bits];
+		unsigned count = 31 - (unsigned)__builtin_clz(atoms);
+
+		if (done < count)
+			return atoms >> done;
+		done -= count;
+	}
+}
+
 static bool plan_atom(struct hwt_stride_draft *draft, unsigned done, bool *is_last, bool stacked)
 {
-	uint32_t atoms = hwt_etm_atoms[(uint8_t)draft->stride.input] >> done;
+	size_t packets;
+	uint32_t atoms = atoms_after(draft->stride.bits, done, &packets);
 	bool taken = atoms & 1;
 
-	*is_last = atoms < 4;
+	*is_last = atoms < 4 && (packets == HWT_STRIDE_PACKETS ||
+				 !hwt_field(draft->stride.bits, 8 * packets, 8));
 	while (draft->spot.block->last.exit == HWT_EXIT_NONE) {
 		if (!hwt_stride_pass(draft, false))
 			return false;
 	}
 
 	enum hwt_exit exit = draft->spot.block->last.exit;
-	uint64_t follower = *is_last ? hwt_stride_address(draft->stride.input) : ATOMS_FOLLOW;
+	uint64_t follower = *is_last ? draft->stride.target : ATOMS_FOLLOW;
 
 	if (taken && hwt_exit_is_indirect(exit))
 		return plan_indirect(draft, follower, stacked);
@@ -128,7 +143,17 @@ HWT_INLINE uint32_t take_packets(struct hwt_strider *s, struct hwt_cursor *packe
 {
 	while (hwt_cursor_left(packets) >= LONGEST_INPUT) {
 		struct hwt_cursor ahead = *packets;
-		uint8_t atoms = hwt_cursor_u8(&ahead), header = hwt_cursor_u8(&ahead);
+		uint32_t bytes = hwt_cursor_u32(&ahead);
+		uint32_t ends =
+			(~(bytes & bytes << 1) >> 7 & 0x01010101) | 1u << 8 * HWT_STRIDE_PACKETS;
+		unsigned width =
+			(unsigned)__builtin_ctz(ends); /* of the bytes with both top bits set */
+
+		if (hwt_unlikely(!width))
+			break;
+		ahead = hwt_cursor_over(packets->at + width / 8, 1 + sizeof(uint64_t));
+
+		uint8_t header = hwt_cursor_u8(&ahead);
 		uint64_t payload = hwt_cursor_u64(&ahead);
 		unsigned is_longer =
 			(header == HWT_ETM_OP_ADDRESS_SHORT) & (unsigned)(payload >> 7);
@@ -137,19 +162,20 @@ HWT_INLINE uint32_t take_packets(struct hwt_strider *s, struct hwt_cursor *packe
 		uint64_t follower = (*aged(history, *newest, form->age) & form->kept) |
 				    (payload & form->upper) | (lower & form->lower) |
 				    form->stand_in;
-		uint64_t input = hwt_stride_word(follower, atoms);
+		struct hwt_stride_input input = { follower, bytes & ((1u << width) - 1) };
 
-		if (hwt_unlikely((atoms < HWT_ETM_OP_FIRST_ATOM) |
-				 (hwt_stride_address(input) != follower)))
-			break;
 		if (hwt_unlikely(!hwt_strider_take(
 			    s, &input, stacked ? plan_with_stack : plan_without_stack, stacked))) {
-			packets->at++;
-			return hwt_etm_atoms[atoms] >> hwt_stride_bits_done(input);
+			size_t begun;
+			uint32_t atoms =
+				atoms_after(input.bits, hwt_stride_done(input.bits), &begun);
+
+			packets->at += begun;
+			return atoms;
 		}
 		*aged(history, *newest + 1, 0) = follower;
 		*newest += form->is_address;
-		packets->at += 1 + address_sizes[header] + is_longer;
+		packets->at += width / 8 + address_sizes[header] + is_longer;
 	}
 	return 0;
 }

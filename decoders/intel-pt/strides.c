@@ -1,10 +1,8 @@
-/* A stride's input is a short TNT, a TIP, or one of each. Its byte is the TNT, or else 2. */
+/* A stride's input is short TNTs and PADs, and any TIP after them. */
 #include "decoders/intel-pt/strides.h"
 
-#define NO_BITS 2    /* a TNT with only its marker */
-#define HAS_TARGET 1 /* in the byte */
-
-#define LONGEST_INPUT 8
+#define HAS_TARGET 1 /* below the address */
+#define LONGEST_INPUT (HWT_STRIDE_PACKETS + 9)
 
 static bool pass_direct(struct hwt_stride_draft *draft)
 {
@@ -42,24 +40,44 @@ static bool plan_target(struct hwt_stride_draft *draft, uint64_t target)
 	return hwt_stride_leap(draft, target);
 }
 
-/* Below a marker bit, and with the oldest highest. */
-static uint32_t bits_left(uint64_t input, unsigned done)
-{
-	uint32_t bits = (uint8_t)input >> 1, count = 31 - (unsigned)__builtin_clz(bits) - done;
+/* Where an input has got to. */
+struct progress {
+	size_t packets; /* that are done with, or begun */
+	uint32_t bits;	/* left of the last of those, below a marker and with the oldest highest */
+	bool is_stuck;	/* the next byte is no TNT after all, but starts a longer packet */
+};
 
-	return 1u << count | (bits & (uint32_t)hwt_mask(count));
+static struct progress progress_of(uint32_t bits, unsigned done)
+{
+	for (size_t i = 0; i < HWT_STRIDE_PACKETS; i++) {
+		uint32_t packet = (uint32_t)hwt_field(bits, 8 * i, 8);
+		unsigned count = packet ? 30 - (unsigned)__builtin_clz(packet) : 0;
+
+		if (packet == HWT_PT_OP_EXTENDED)
+			return (struct progress){ i, 1, true };
+		if (done < count)
+			return (struct progress){
+				i + 1,
+				1u << (count - done) | (uint32_t)hwt_field(packet, 1, count - done),
+				false
+			};
+		done -= count;
+	}
+	return (struct progress){ HWT_STRIDE_PACKETS, 1, false };
 }
 
 static bool plan(struct hwt_stride_draft *draft, unsigned done, bool *is_last)
 {
-	uint64_t input = draft->stride.input;
-	uint32_t bits = bits_left(input, done);
+	struct progress next = progress_of(draft->stride.bits, done);
+	uint64_t target = draft->stride.target;
 
-	*is_last = bits < (input & HAS_TARGET ? 2 : 4);
+	*is_last = next.bits == 1;
+	if (next.is_stuck || (*is_last && !(target & HAS_TARGET)))
+		return !next.is_stuck;
 	if (!pass_direct(draft))
 		return false;
-	return bits == 1 ? plan_target(draft, hwt_stride_address(input))
-			 : plan_bit(draft, bits >> (30 - __builtin_clz(bits)) & 1);
+	return *is_last ? plan_target(draft, hwt_stride_address(target))
+			: plan_bit(draft, next.bits >> (30 - __builtin_clz(next.bits)) & 1);
 }
 
 /* By first byte, the sizes of the TIPs that strides take: all that leave an address of 49 bits. */
@@ -85,42 +103,45 @@ HWT_INLINE size_t timing_size(uint64_t bytes)
 
 	if (first == HWT_PT_OP_MTC || (bytes & 0x107) == 7) /* or a CYC of two bytes */
 		return 2;
-	return (first & 7) == 3 || first == HWT_PT_OP_PAD;
+	return (first & 7) == 3;
 }
 
+/* Which packets come is as hard to predict as the program, so masks take the place of jumps. */
 HWT_INLINE uint32_t take_packets(struct hwt_strider *s, struct hwt_cursor *packets,
 				 uint64_t *last_ip)
 {
 	while (hwt_cursor_left(packets) >= LONGEST_INPUT) {
 		struct hwt_cursor ahead = *packets;
 		uint64_t bytes = hwt_cursor_u64(&ahead);
-		uint8_t first = (uint8_t)bytes;
+		uint32_t ends = ((uint32_t)bytes & 0x01010101) |
+				1u << 8 * HWT_STRIDE_PACKETS; /* odd bytes */
+		unsigned width = (unsigned)__builtin_ctz(ends);
+		uint8_t header = (uint8_t)(bytes >> width);
+		size_t size = width / 8 + tip_sizes[header];
 
-		/* Which packets come is as hard to predict as the program, so masks take the place
-		 * of jumps. */
-		uint64_t has_bits = !(first & 1), tip = bytes >> 8 * has_bits;
-		size_t tip_size = tip_sizes[(uint8_t)tip];
-		uint64_t given = tip_masks[(uint8_t)tip], has_target = given & 1;
-
-		if (hwt_unlikely((first <= HWT_PT_OP_EXTENDED) | !(has_bits | has_target))) {
+		if (hwt_unlikely(!size)) {
 			if (!timing_size(bytes))
 				break;
 			packets->at += timing_size(bytes);
 			continue;
 		}
+		ahead = hwt_cursor_over(packets->at + width / 8, sizeof(uint64_t));
 
+		uint64_t given = tip_masks[header], has_target = given & HAS_TARGET;
 		uint64_t target =
-			(*last_ip & ~given) | ((uint64_t)hwt_sign_extend(tip >> 8, 48) & given);
-		uint64_t input =
-			hwt_stride_word(target & -has_target,
-					(((first ^ NO_BITS) & -has_bits) ^ NO_BITS) | has_target);
+			(*last_ip & ~given) |
+			((uint64_t)hwt_sign_extend(hwt_cursor_u64(&ahead) >> 8, 48) & given);
+		struct hwt_stride_input input = { hwt_stride_word(target, HAS_TARGET) & -has_target,
+						  (uint32_t)bytes & ((1u << width) - 1) };
 
 		if (hwt_unlikely(!hwt_strider_take(s, &input, plan, true))) {
-			packets->at += has_bits;
-			return bits_left(input, hwt_stride_bits_done(input));
+			struct progress next = progress_of(input.bits, hwt_stride_done(input.bits));
+
+			packets->at += hwt_min(next.packets, width / 8);
+			return next.bits;
 		}
 		*last_ip = target;
-		packets->at += has_bits + tip_size;
+		packets->at += size;
 	}
 	return 1;
 }
