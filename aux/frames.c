@@ -14,9 +14,21 @@ static bool take_frame(struct hwt_cursor *frames, union frame *frame)
 	return !frames->overrun;
 }
 
+static uint8_t id_byte(uint8_t id)
+{
+	return (uint8_t)(id << 1 | 1);
+}
+
 static bool changes_id(const union frame *frame)
 {
 	return (frame->half[0] | frame->half[1]) & EVEN_LOW_BITS;
+}
+
+/* Formatters repeat the ID now and then, at the start of a frame. That is most of the changes. */
+static bool only_repeats_id(const union frame *frame, uint8_t current)
+{
+	return frame->byte[0] == id_byte(current) &&
+	       !((frame->half[0] >> 8 << 8 | frame->half[1]) & EVEN_LOW_BITS);
 }
 
 /* Moves four bits to bit 0 of the four even bytes of a word. */
@@ -60,7 +72,9 @@ void hwt_frames_unpack(struct hwt_cursor frames, uint8_t wanted, uint8_t *curren
 	if (!to)
 		return;
 	while (take_frame(&frames, &frame)) {
-		if (hwt_unlikely(changes_id(&frame))) {
+		bool repeats = only_repeats_id(&frame, id);
+
+		if (hwt_unlikely(changes_id(&frame) & !repeats)) {
 			union frame mixed = frame;
 			uint8_t owner[PAYLOAD + 1];
 
@@ -76,9 +90,10 @@ void hwt_frames_unpack(struct hwt_cursor frames, uint8_t wanted, uint8_t *curren
 			uint64_t low = frame.half[0] | spread(flags & 15);
 			uint64_t high = frame.half[1] | spread(flags >> 4);
 
+			low >>= 8 * repeats;
 			memcpy(to, &low, sizeof(low));
-			memcpy(to + sizeof(low), &high, sizeof(high));
-			to += PAYLOAD;
+			memcpy(to + sizeof(low) - repeats, &high, sizeof(high));
+			to += PAYLOAD - repeats;
 		}
 	}
 	*current = id;
@@ -88,24 +103,28 @@ void hwt_frames_unpack(struct hwt_cursor frames, uint8_t wanted, uint8_t *curren
 void hwt_frames_count(struct hwt_cursor frames, uint8_t *current,
 		      uint64_t sizes[HWT_TRACE_ID_COUNT])
 {
+	uint64_t unbooked = 0; /* of the current ID */
+	uint8_t id = *current;
 	union frame frame;
 
 	while (take_frame(&frames, &frame)) {
-		uint8_t owner[PAYLOAD + 1];
+		bool repeats = only_repeats_id(&frame, id);
 
-		if (hwt_likely(!changes_id(&frame))) {
-			sizes[*current] += PAYLOAD;
-			continue;
+		if (hwt_unlikely(changes_id(&frame) & !repeats)) {
+			union frame mixed = frame;
+			uint8_t owner[PAYLOAD + 1];
+
+			sizes[id] += unbooked;
+			unbooked = 0;
+			attribute(&mixed, current, owner);
+			id = *current;
+			for (size_t i = 0; i < PAYLOAD; i++)
+				sizes[owner[i]]++;
+		} else {
+			unbooked += PAYLOAD - repeats;
 		}
-		attribute(&frame, current, owner);
-		for (size_t i = 0; i < PAYLOAD; i++)
-			sizes[owner[i]]++;
 	}
-}
-
-static uint8_t id_byte(uint8_t id)
-{
-	return (uint8_t)(id << 1 | 1);
+	sizes[id] += unbooked;
 }
 
 /* Fills a frame from position `i`, changing to the padding ID where the bytes run out. */

@@ -29,6 +29,15 @@ static size_t first_frame(struct hwt_cursor bytes)
 	return found ? (size_t)(found - bytes.at) % HWT_FRAME_SIZE : 0;
 }
 
+/* Whether any even byte of the next frame is 0xff. */
+static bool may_hold_sync(struct hwt_cursor bytes)
+{
+	const uint64_t ones = UINT64_MAX / 0xffff, low = hwt_cursor_u64(&bytes),
+		       high = hwt_cursor_u64(&bytes);
+
+	return (((low & 0xff * ones) + ones) | ((high & 0xff * ones) + ones)) & 0x100 * ones;
+}
+
 /* Leaves `spare` bytes, so that no sync word is seen in part. */
 static void take_frames(struct aligner *a, struct hwt_cursor *bytes, size_t spare,
 			struct hwt_buffer *out)
@@ -36,6 +45,12 @@ static void take_frames(struct aligner *a, struct hwt_cursor *bytes, size_t spar
 	while (hwt_cursor_left(bytes) >= 2 + spare) {
 		struct hwt_cursor ahead = *bytes;
 
+		if (!a->filled && hwt_cursor_left(bytes) >= HWT_FRAME_SIZE + spare &&
+		    !may_hold_sync(*bytes)) {
+			hwt_buffer_put(out, hwt_cursor_split(bytes, HWT_FRAME_SIZE).at,
+				       HWT_FRAME_SIZE);
+			continue;
+		}
 		if (hwt_cursor_u32(&ahead) == FRAME_SYNC) {
 			*bytes = ahead;
 			a->filled = 0;

@@ -5,25 +5,38 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/pages.h"
+
 #define CACHE_LINE 64
 #define CHUNK_SIZE HWT_KIB(32)
+
+/* Past this, page faults and TLB misses cost more than a huge page that is partly unused. */
+#define LARGE HWT_KIB(256)
 
 struct hwt_arena_chunk {
 	struct hwt_arena_chunk *older;
 	size_t size;
+	struct hwt_pages pages; /* empty if it is from malloc */
 	_Alignas(CACHE_LINE) uint8_t bytes[];
 };
 
 static bool add_chunk(struct hwt_arena *arena, size_t size)
 {
+	size_t whole = sizeof(struct hwt_arena_chunk) + size;
+	struct hwt_pages pages = { 0 };
 	void *memory;
 
-	if (posix_memalign(&memory, CACHE_LINE, sizeof(struct hwt_arena_chunk) + size) != 0)
+	if (arena->total >= LARGE && hwt_pages_init(&pages, whole)) {
+		memory = pages.bytes;
+		size += pages.size - whole;
+	} else if (posix_memalign(&memory, CACHE_LINE, whole) != 0) {
 		return false;
+	}
 
 	struct hwt_arena_chunk *chunk = memory;
 	chunk->older = arena->newest;
 	chunk->size = size;
+	chunk->pages = pages;
 	arena->newest = chunk;
 	arena->used = 0;
 	return true;
@@ -75,8 +88,12 @@ void hwt_arena_fini(struct hwt_arena *arena)
 {
 	while (arena->newest) {
 		struct hwt_arena_chunk *older = arena->newest->older;
+		struct hwt_pages pages = arena->newest->pages;
 
-		free(arena->newest);
+		if (pages.bytes)
+			hwt_pages_fini(&pages);
+		else
+			free(arena->newest);
 		arena->newest = older;
 	}
 	*arena = (struct hwt_arena){ 0 };

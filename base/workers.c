@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sched.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -57,4 +58,54 @@ void hwt_workers_join(struct hwt_workers *workers)
 		pthread_join(workers->threads[i].thread, NULL);
 	free(workers->threads);
 	*workers = (struct hwt_workers){ 0 };
+}
+
+struct chores {
+	hwt_chore_fn *do_chore;
+	void *shared;
+	size_t count;
+	atomic_size_t next;
+
+	pthread_mutex_t lock;
+	size_t first_failed;
+	enum hwt_status status;
+	struct hwt_error *err;
+};
+
+static void do_chores(void *shared, unsigned number)
+{
+	struct chores *chores = shared;
+	struct hwt_error error;
+
+	(void)number;
+	for (size_t index; (index = chores->next++) < chores->count;) {
+		enum hwt_status status = chores->do_chore(chores->shared, index, &error);
+
+		if (status == HWT_OK)
+			continue;
+		chores->next = chores->count;
+		pthread_mutex_lock(&chores->lock);
+		if (index < chores->first_failed) {
+			chores->first_failed = index;
+			chores->status = status;
+			*chores->err = error;
+		}
+		pthread_mutex_unlock(&chores->lock);
+	}
+}
+
+enum hwt_status hwt_share_out(size_t count, unsigned jobs, hwt_chore_fn *do_chore, void *shared,
+			      struct hwt_error *err)
+{
+	struct chores chores = { do_chore, shared, count, 0, PTHREAD_MUTEX_INITIALIZER,
+				 SIZE_MAX, HWT_OK, err };
+	struct hwt_workers helpers = { .count = 0 };
+	struct hwt_error ignored; /* with fewer helpers it only takes longer */
+
+	if (hwt_min(count, jobs) > 1)
+		hwt_workers_start(&helpers, (unsigned)hwt_min(count, jobs) - 1, do_chores, &chores,
+				  &ignored);
+	do_chores(&chores, 0);
+	hwt_workers_join(&helpers);
+	return chores.status;
 }

@@ -19,3 +19,10 @@ unsigned hwt_core_count(void);
 enum hwt_status hwt_workers_start(struct hwt_workers *workers, unsigned count, hwt_worker_fn *run,
 				  void *shared, struct hwt_error *err);
 void hwt_workers_join(struct hwt_workers *workers);
+
+typedef enum hwt_status hwt_chore_fn(void *shared, size_t index, struct hwt_error *err);
+
+/* Does `count` chores on up to `jobs` threads, the caller's too. The failure told is the first's.
+ */
+enum hwt_status hwt_share_out(size_t count, unsigned jobs, hwt_chore_fn *do_chore, void *shared,
+			      struct hwt_error *err);

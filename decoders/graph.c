@@ -21,7 +21,8 @@ void hwt_graph_fini(struct hwt_graph *graph)
 {
 	hwt_map_fini(&graph->generations);
 	hwt_map_fini(&graph->regions);
-	hwt_map_fini(&graph->blocks);
+	free(graph->blocks.slots);
+	free(graph->shapes);
 	hwt_arena_fini(&graph->block_arena);
 	hwt_arena_fini(&graph->arena);
 }
@@ -63,10 +64,10 @@ const struct hwt_mapping *hwt_graph_mapping(struct hwt_graph *graph, uint64_t ad
 {
 	struct hwt_mapping *recent = &graph->recent;
 
-	if ((address >= recent->start && address < recent->end) ||
-	    hwt_history_find(graph->history, graph->scene, address, recent))
+	if (address >= recent->start && address < recent->end)
 		return recent;
-	return NULL;
+	graph->recent_region = NULL;
+	return hwt_history_find(graph->history, graph->scene, address, recent) ? recent : NULL;
 }
 
 struct hwt_cursor hwt_graph_code(struct hwt_graph *graph, uint64_t address)
@@ -97,7 +98,8 @@ static const struct hwt_region *region_of(struct hwt_graph *graph,
 }
 
 /* An instruction that starts inside the region may end outside it. */
-static void disassemble(struct hwt_block *block, const struct hwt_region *region, uint64_t offset)
+static void disassemble(struct hwt_shapes *shapes, struct hwt_block *block,
+			const struct hwt_region *region, uint64_t offset)
 {
 	struct hwt_cursor code = hwt_image_code(region->image, offset);
 	struct hwt_insn insn;
@@ -105,7 +107,8 @@ static void disassemble(struct hwt_block *block, const struct hwt_region *region
 	*block = (struct hwt_block){ .offset = offset,
 				     .region = region,
 				     .last.exit = HWT_EXIT_MISSING };
-	while (hwt_insn_next(&code, region->mode, &insn)) {
+	while (shapes ? hwt_shapes_next(shapes, &code, &insn)
+		      : hwt_insn_next(&code, region->mode, &insn)) {
 		block->size += insn.size;
 		block->insns++;
 		block->last = insn;
@@ -115,31 +118,71 @@ static void disassemble(struct hwt_block *block, const struct hwt_region *region
 	}
 }
 
+/* Where the block is, or belongs. Neighbours in the code share a cache line here too. */
+static struct hwt_block **slot_of(const struct hwt_graph *graph, const struct hwt_region *region,
+				  uint64_t offset)
+{
+	for (size_t i = hwt_hash_pair(offset / 64, (uintptr_t)region) * 8 + offset / 8 % 8;; i++) {
+		struct hwt_block **slot = &graph->blocks.slots[i & (graph->blocks.capacity - 1)];
+
+		if (!*slot || ((*slot)->offset == offset && (*slot)->region == region))
+			return slot;
+	}
+}
+
+static bool grow(struct hwt_graph *graph)
+{
+	struct hwt_block **old = graph->blocks.slots;
+	size_t old_capacity = graph->blocks.capacity, capacity = hwt_max(4 * old_capacity, 4096);
+	struct hwt_block **slots = calloc(capacity, sizeof(*slots));
+
+	if (!slots)
+		return false;
+	graph->blocks.slots = slots;
+	graph->blocks.capacity = capacity;
+	for (size_t i = 0; i < old_capacity; i++) {
+		if (old[i])
+			*slot_of(graph, old[i]->region, old[i]->offset) = old[i];
+	}
+	free(old);
+	return true;
+}
+
 /* NULL if no instruction can be read there. */
 static struct hwt_block *block_at(struct hwt_graph *graph, const struct hwt_region *region,
 				  uint64_t offset)
 {
-	struct hwt_block *block = hwt_map_get(&graph->blocks, (uintptr_t)region, offset);
+	bool is_x86_64 = region->mode == HWT_MODE_X86_64;
 	struct hwt_block fresh;
 
-	if (block)
-		return block;
-	disassemble(&fresh, region, offset);
+	if (3 * graph->blocks.count >= graph->blocks.capacity && !grow(graph)) {
+		graph->out_of_memory = true;
+		return NULL;
+	}
+
+	struct hwt_block **slot = slot_of(graph, region, offset);
+	if (*slot)
+		return *slot;
+	if (is_x86_64 && !graph->shapes)
+		graph->shapes = calloc(1, sizeof(*graph->shapes));
+	disassemble(is_x86_64 ? graph->shapes : NULL, &fresh, region, offset);
 	if (!fresh.insns)
 		return NULL;
-	block = hwt_arena_copy(&graph->block_arena, &fresh, sizeof(fresh));
-	if (block && hwt_map_put(&graph->blocks, (uintptr_t)region, offset, block))
-		return block;
-	graph->out_of_memory = true;
-	return NULL;
+	graph->blocks.count++;
+	*slot = hwt_arena_copy(&graph->block_arena, &fresh, sizeof(fresh));
+	graph->out_of_memory |= !*slot;
+	return *slot;
 }
 
 static struct hwt_spot look_up(struct hwt_graph *graph, uint64_t address)
 {
 	const struct hwt_mapping *mapping = hwt_graph_mapping(graph, address);
-	const struct hwt_region *region = mapping ? region_of(graph, mapping) : NULL;
 	struct hwt_block *block = NULL;
 
+	if (mapping && !graph->recent_region)
+		graph->recent_region = region_of(graph, mapping);
+
+	const struct hwt_region *region = mapping ? graph->recent_region : NULL;
 	graph->out_of_memory |= mapping && !region;
 	if (region)
 		block = block_at(graph, region, address - mapping->start + mapping->offset);

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "decoders/insn.h"
+#include "decoders/shapes.h"
 #include "image/history.h"
 
 /* The part of an image that one mapping shows. Links never leave it. */
@@ -71,9 +71,15 @@ struct hwt_graph {
 	const struct hwt_history *history;
 	struct hwt_scene scene;
 	enum hwt_mode mode;
-	struct hwt_mapping recent; /* the last mapping found in this scene */
+	struct hwt_mapping recent;		/* the last mapping found in this scene */
+	const struct hwt_region *recent_region; /* of that; NULL until it is needed */
+	struct hwt_map generations, regions;
+	struct {
+		struct hwt_block **slots; /* open addressing */
+		size_t count, capacity;
+	} blocks;
+	struct hwt_shapes *shapes; /* NULL until there is x86-64 code */
 	struct hwt_block missing;
-	struct hwt_map generations, regions, blocks;
 	struct hwt_arena block_arena, arena;
 	bool out_of_memory;
 };

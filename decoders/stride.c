@@ -4,10 +4,8 @@
 #define MOST_SLOTS HWT_BIT(18)
 #define SLOTS_PER_STRIDE 2
 
-/* Making a stride costs about as much as taking one saves in this many bytes. */
-#define BYTES_PER_STRIDE 64
-#define FIRST_DEBT 4096
-#define MOST_CREDIT 65536
+#define TRIAL_SHARE 4
+#define MOST_CREDIT HWT_MIB(4)
 
 _Static_assert(sizeof(struct hwt_stride) == 64, "a stride is one cache line");
 
@@ -24,16 +22,14 @@ void hwt_strides_fini(struct hwt_strides *strides)
 	hwt_vec_fini(&strides->steps);
 }
 
-void hwt_strides_earn(struct hwt_strides *strides, size_t bytes)
+static void earn(struct hwt_strides *strides, size_t bytes)
 {
-	strides->credit += (int64_t)(bytes / BYTES_PER_STRIDE);
-	if (strides->credit > MOST_CREDIT)
-		strides->credit = MOST_CREDIT;
+	strides->credit = hwt_min(strides->credit + bytes, MOST_CREDIT);
 }
 
-bool hwt_strides_are_due(const struct hwt_walker *walker)
+void hwt_strides_expect(struct hwt_strides *strides, size_t bytes)
 {
-	return !walker->timed && walker->strides.credit > FIRST_DEBT;
+	earn(strides, bytes / TRIAL_SHARE);
 }
 
 static bool is_full(const struct hwt_strides *strides)
@@ -109,6 +105,7 @@ uint64_t hwt_strider_stop(struct hwt_strider s, struct hwt_return_stack *returns
 	walker->unsettled.instructions += (uint32_t)s.tally;
 	walker->unsettled.branches += s.tally >> 32;
 	walker->strides.bytes_taken += bytes + 1;
+	earn(&walker->strides, bytes);
 	walker->range_size = hwt_stride_spare(s.place);
 	return walker->range_end = hwt_stride_address(s.place);
 }
@@ -233,7 +230,7 @@ static bool make(struct hwt_walker *walker, struct hwt_stride *slot, const struc
 		slot->next_top = hwt_stride_word(draft.pushes[draft.push_count - 1], generation);
 	else if (!draft.has_popped)
 		slot->next_top = key->top;
-	strides->credit--;
+	strides->credit -= HWT_STRIDE_PRICE;
 	return true;
 }
 
@@ -250,7 +247,7 @@ struct hwt_stride *hwt_stride_obtain(struct hwt_walker *walker, struct hwt_strid
 		    slot->bits == input.bits)
 			return slot;
 	}
-	if (!hwt_strides_are_due(walker) || is_full(strides))
+	if (!hwt_strides_are_due(strides) || is_full(strides))
 		return NULL;
 	return make(walker, slot,
 		    &(struct hwt_stride){ place, top, input.target, input.bits, .hits = 0 }, plan)

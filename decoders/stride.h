@@ -17,6 +17,9 @@
 #define HWT_STRIDE_MOST_BYTES \
 	HWT_KIB(64) /* of trace from a start to its stop, so a tally cannot overflow */
 
+/* Making one costs about as much as they save on so many bytes of trace. */
+#define HWT_STRIDE_PRICE 256
+
 /* Addresses have 49 bits, which leaves room in each word of the key for something small. */
 #define HWT_STRIDE_SPARE_BITS 15
 
@@ -70,8 +73,11 @@ struct hwt_strides {
 	uint64_t beneath[2 + HWT_RETURN_STACK_DEPTH + HWT_STRIDE_PUSHES];
 	uint64_t bytes_taken; /* since the hits were last handed on */
 
-	/* A stride pays only if it is taken again, so cold code is not allowed to make many. */
-	int64_t credit;
+	/*
+	 * A stride pays only if it is taken again, so they must earn their keep: in bytes of trace
+	 * taken. All trace earns a little too, so that after cold code they get another trial.
+	 */
+	size_t credit;
 };
 
 /* This forgets every stride, so there must be no hits. */
@@ -79,7 +85,12 @@ void hwt_strides_clear(struct hwt_strides *strides);
 void hwt_strides_fini(struct hwt_strides *strides);
 
 /* So many more bytes of trace are to be decoded. */
-void hwt_strides_earn(struct hwt_strides *strides, size_t bytes);
+void hwt_strides_expect(struct hwt_strides *strides, size_t bytes);
+
+static inline bool hwt_strides_are_due(const struct hwt_strides *strides)
+{
+	return strides->credit >= HWT_STRIDE_PRICE;
+}
 
 static inline bool hwt_stride_fits(uint64_t address)
 {
@@ -144,9 +155,6 @@ struct hwt_strider {
 	const uint64_t *crowded; /* from there on, a stride may push the oldest out */
 	uint64_t tally;		 /* instructions, and in the upper half branches */
 };
-
-/* Whether to try them at all just now. */
-bool hwt_strides_are_due(const struct hwt_walker *walker);
 
 /* False if they cannot start here. */
 bool hwt_strider_start(struct hwt_strider *s, struct hwt_walker *walker, uint64_t ip,

@@ -343,7 +343,7 @@ static void begin_segment(struct hwt_walker *walker, const struct hwt_segment *s
 		hwt_graph_clear(&walker->graph);
 		hwt_strides_clear(&walker->strides);
 	}
-	hwt_strides_earn(&walker->strides, segment->own_size);
+	hwt_strides_expect(&walker->strides, segment->own_size);
 	walker->segment = segment;
 	walker->yield = yield;
 	walker->origin.stream = segment->stream;

@@ -57,7 +57,7 @@ enum hwt_status hwt_flow_init(struct hwt_flow *flow, struct hwt_recording *recor
 		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
 				"this hwtrace was built without libipt, so it has no reference "
 				"engine for Intel PT");
-	HWT_TRY(hwt_plan_make(&flow->plan, recording, options->segment_size, err));
+	HWT_TRY(hwt_plan_make(&flow->plan, recording, options->segment_size, options->jobs, err));
 
 	flow->decoders = calloc(options->jobs, sizeof(*flow->decoders));
 	if (!flow->decoders)

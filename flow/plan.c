@@ -1,13 +1,22 @@
 #include "flow/plan.h"
 
+#include "base/workers.h"
 #include "decoders/cs-etm/cs_etm.h"
 #include "decoders/intel-pt/intel_pt.h"
 
 #define SEARCH_STEP HWT_KIB(4)
 #define LONGEST_OVERLAP HWT_KIB(16)
 
-struct cutter {
+/* What the threads share, each of which cuts whole shares. */
+struct cutting {
 	struct hwt_plan *plan;
+	const struct hwt_file *file;
+	uint64_t segment_size;
+	pthread_mutex_t lock; /* for the plan's cuts */
+};
+
+struct cutter {
+	const struct hwt_plan *plan;
 	const struct hwt_share *share;
 	struct hwt_window window;
 };
@@ -57,25 +66,37 @@ static enum hwt_status find_end(struct cutter *cutter, struct hwt_cut *cut, uint
 	}
 }
 
-static enum hwt_status cut_share(struct cutter *cutter, const struct hwt_file *file,
-				 uint64_t segment_size, struct hwt_error *err)
+static bool add_cut(struct cutting *cutting, const struct hwt_cut *cut)
 {
-	const struct hwt_share *share = cutter->share;
+	pthread_mutex_lock(&cutting->lock);
+
+	bool is_added = hwt_vec_push(&cutting->plan->cuts, *cut);
+	pthread_mutex_unlock(&cutting->lock);
+	return is_added;
+}
+
+static enum hwt_status cut_share(void *shared, size_t index, struct hwt_error *err)
+{
+	struct cutting *cutting = shared;
+	const struct hwt_share *share = &cutting->plan->streams.shares.items[index];
+	struct cutter cutter HWT_CLEANUP(cutter_fini) = { .plan = cutting->plan, .share = share };
+	uint64_t segment_size = cutting->segment_size;
 	uint64_t stride = hwt_min(
 		segment_size ? hwt_max(segment_size, HWT_LONGEST_SYNC) : UINT64_MAX, share->size);
 	struct hwt_cut cut = { .share = share };
 
-	hwt_window_aim(&cutter->window, file, share->fragment, share->stream->trace_id,
+	hwt_window_aim(&cutter.window, cutting->file, share->fragment, share->stream->trace_id,
 		       cut.bookmark);
 	for (;;) {
-		HWT_TRY(find_end(cutter, &cut, cut.position + stride, err));
-		HWT_TRY(hwt_vec_add(&cutter->plan->cuts, cut, err));
+		HWT_TRY(find_end(&cutter, &cut, cut.position + stride, err));
+		if (!add_cut(cutting, &cut))
+			return hwt_no_memory(err);
 		if (!cut.overlap)
 			return HWT_OK;
 
 		uint64_t next = cut.position + cut.own_size;
 		cut = (struct hwt_cut){ .share = share,
-					.bookmark = hwt_window_bookmark(&cutter->window, next),
+					.bookmark = hwt_window_bookmark(&cutter.window, next),
 					.position = next };
 	}
 }
@@ -91,17 +112,15 @@ static int by_stream(const void *a, const void *b)
 }
 
 enum hwt_status hwt_plan_make(struct hwt_plan *plan, struct hwt_recording *recording,
-			      uint64_t segment_size, struct hwt_error *err)
+			      uint64_t segment_size, unsigned jobs, struct hwt_error *err)
 {
-	struct cutter cutter HWT_CLEANUP(cutter_fini) = { .plan = plan };
+	struct cutting cutting = { plan, &recording->perf.file, segment_size,
+				   PTHREAD_MUTEX_INITIALIZER };
 
 	plan->protocol = recording->metadata.protocol == HWT_PROTOCOL_INTEL_PT ? &hwt_intel_pt_ops
 									       : &hwt_cs_etm_ops;
-	HWT_TRY(hwt_streams_find(&plan->streams, recording, err));
-	hwt_vec_each(share, &plan->streams.shares) {
-		cutter.share = share;
-		HWT_TRY(cut_share(&cutter, &recording->perf.file, segment_size, err));
-	}
+	HWT_TRY(hwt_streams_find(&plan->streams, recording, jobs, err));
+	HWT_TRY(hwt_share_out(plan->streams.shares.count, jobs, cut_share, &cutting, err));
 	hwt_vec_sort(&plan->cuts, by_stream);
 	return HWT_OK;
 }

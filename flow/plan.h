@@ -24,7 +24,7 @@ struct hwt_plan {
 
 /* Cuts at the first sync point after each `segment_size` bytes; nowhere if that is 0. */
 enum hwt_status hwt_plan_make(struct hwt_plan *plan, struct hwt_recording *recording,
-			      uint64_t segment_size, struct hwt_error *err);
+			      uint64_t segment_size, unsigned jobs, struct hwt_error *err);
 void hwt_plan_fini(struct hwt_plan *plan);
 
 /* Loads a segment into `window`. */

@@ -2,6 +2,7 @@
 
 #include "aux/window.h"
 #include "base/limits.h"
+#include "base/workers.h"
 
 static enum hwt_status add_share(struct hwt_streams *streams, const struct hwt_fragment *fragment,
 				 struct hwt_stream wanted, uint64_t size, struct hwt_error *err)
@@ -90,13 +91,12 @@ static enum hwt_status add_loss(struct hwt_streams *streams, const struct hwt_me
 /* A formatted buffer mixes all the CPUs of a sink, whichever of them collected it. */
 static enum hwt_status add_formatted(struct hwt_streams *streams,
 				     const struct hwt_recording *recording,
-				     const struct hwt_fragment *fragment, struct hwt_error *err)
+				     const struct hwt_fragment *fragment, const uint64_t *sizes,
+				     struct hwt_error *err)
 {
 	const struct hwt_metadata *metadata = &recording->metadata;
 	size_t shares_before = streams->shares.count;
-	uint64_t sizes[HWT_TRACE_ID_COUNT];
 
-	HWT_TRY(hwt_fragment_census(&recording->perf.file, fragment, sizes, err));
 	for (uint8_t id = 1; id <= HWT_LAST_TRACE_ID; id++) {
 		struct hwt_stream stream = { .tid = fragment->tid, .trace_id = id };
 
@@ -138,12 +138,9 @@ static bool is_other_source(const struct hwt_recording *recording, const char *b
 
 /* A buffer that did not come through Linux has no CPU of its own, and its units name it. */
 static enum hwt_status add_named(struct hwt_streams *streams, struct hwt_recording *recording,
-				 const struct hwt_fragment *fragment, struct hwt_error *err)
+				 const struct hwt_fragment *fragment, const uint64_t *sizes,
+				 struct hwt_error *err)
 {
-	uint64_t sizes[HWT_TRACE_ID_COUNT] = { [0] = fragment->size };
-
-	if (fragment->formatted)
-		HWT_TRY(hwt_fragment_census(&recording->perf.file, fragment, sizes, err));
 	for (int slot = fragment->formatted; slot <= HWT_LAST_TRACE_ID; slot++) {
 		int id = slot ? slot : HWT_NONE;
 		const struct hwt_etm_cpu *unit =
@@ -180,16 +177,68 @@ static int by_source(const void *a, const void *b)
 				: hwt_compare(x->trace_id, y->trace_id);
 }
 
-enum hwt_status hwt_streams_find(struct hwt_streams *streams, struct hwt_recording *recording,
+/* Counting a formatted fragment's bytes means reading it all, so many are counted at once. */
+#define BATCH 256
+
+struct census {
+	const struct hwt_file *file;
+	const struct hwt_fragment *fragments;
+	uint64_t (*sizes)[HWT_TRACE_ID_COUNT];
+};
+
+static void census_fini(struct census *census)
+{
+	free(census->sizes);
+}
+
+static enum hwt_status count_bytes(void *shared, size_t index, struct hwt_error *err)
+{
+	const struct census *census = shared;
+	const struct hwt_fragment *fragment = &census->fragments[index];
+
+	if (fragment->formatted)
+		return hwt_fragment_census(census->file, fragment, census->sizes[index], err);
+	memset(census->sizes[index], 0, sizeof(census->sizes[index]));
+	census->sizes[index][0] = fragment->size;
+	return HWT_OK;
+}
+
+static enum hwt_status add_batch(struct hwt_streams *streams, struct hwt_recording *recording,
+				 struct census *census, size_t count, unsigned jobs,
 				 struct hwt_error *err)
 {
-	hwt_vec_each(fragment, &recording->fragments.list) {
+	uint64_t formatted_bytes = 0;
+
+	for (size_t i = 0; i < count; i++)
+		formatted_bytes += census->fragments[i].formatted ? census->fragments[i].size : 0;
+	HWT_TRY(hwt_share_out(count, (unsigned)hwt_min(jobs, 1 + formatted_bytes / HWT_MIB(1)),
+			      count_bytes, census, err));
+	for (size_t i = 0; i < count; i++) {
+		const struct hwt_fragment *fragment = &census->fragments[i];
+
 		if (fragment->buffer)
-			HWT_TRY(add_named(streams, recording, fragment, err));
+			HWT_TRY(add_named(streams, recording, fragment, census->sizes[i], err));
 		else if (fragment->formatted)
-			HWT_TRY(add_formatted(streams, recording, fragment, err));
+			HWT_TRY(add_formatted(streams, recording, fragment, census->sizes[i], err));
 		else
 			HWT_TRY(add_raw(streams, recording, fragment, err));
+	}
+	return HWT_OK;
+}
+
+enum hwt_status hwt_streams_find(struct hwt_streams *streams, struct hwt_recording *recording,
+				 unsigned jobs, struct hwt_error *err)
+{
+	struct census census HWT_CLEANUP(census_fini) = { &recording->perf.file, NULL,
+							  malloc(BATCH * sizeof(*census.sizes)) };
+	size_t count = recording->fragments.list.count;
+
+	if (!census.sizes)
+		return hwt_no_memory(err);
+	for (size_t first = 0; first < count; first += BATCH) {
+		census.fragments = &recording->fragments.list.items[first];
+		HWT_TRY(add_batch(streams, recording, &census, hwt_min(count - first, BATCH), jobs,
+				  err));
 	}
 	hwt_vec_sort(&streams->list, by_source);
 

@@ -24,5 +24,5 @@ struct hwt_streams {
 
 /* Fails if trace comes from a CPU that has no metadata. May add to the recording's notes. */
 enum hwt_status hwt_streams_find(struct hwt_streams *streams, struct hwt_recording *recording,
-				 struct hwt_error *err);
+				 unsigned jobs, struct hwt_error *err);
 void hwt_streams_fini(struct hwt_streams *streams);

@@ -129,7 +129,7 @@ enum hwt_status hwt_dump_packets(struct hwt_recording *recording,
 		.out = out,
 	};
 
-	HWT_TRY(hwt_streams_find(&dump.streams, recording, err));
+	HWT_TRY(hwt_streams_find(&dump.streams, recording, 1, err));
 	hwt_vec_each(share, &dump.streams.shares) {
 		if (!share->size || !hwt_idset_admits(options.cpus, share->stream->cpu))
 			continue;

@@ -10,7 +10,7 @@ add_library(old-kernel MODULE tools/old_kernel.c)
 
 # It is beside the real program, so that it finds the same plugin and workloads.
 add_executable(hwtrace-broken tools/broken_decoder.c)
-target_link_libraries(hwtrace-broken PRIVATE hwt-cli -Wl,--wrap=hwt_insn_next)
+target_link_libraries(hwtrace-broken PRIVATE hwt-cli -Wl,--wrap=hwt_insn_next,--wrap=hwt_shapes_next)
 set_target_properties(hwtrace-broken PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 # The other architecture's hwtrace is built without sanitizers, so it has nothing to add there.

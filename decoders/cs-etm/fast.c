@@ -106,7 +106,7 @@ HWT_INLINE void take_common_packets(struct engine *e, struct hwt_cursor packets,
 	struct hwt_spot spot = hwt_graph_find(&e->walker->graph, e->track->ip);
 
 	for (;;) {
-		if (!timed && hwt_strides_are_due(e->walker) &&
+		if (!timed && hwt_strides_are_due(&e->walker->strides) &&
 		    !take_strides(e, &spot, &packets, stacked))
 			break;
 

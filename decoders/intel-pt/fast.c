@@ -146,7 +146,7 @@ HWT_INLINE bool take_common_packets(struct engine *e, bool timed)
 	struct hwt_pt_reader *reader = &e->period->reader;
 
 	for (;;) {
-		if (!timed && hwt_strides_are_due(e->walker) && !take_strides(e))
+		if (!timed && hwt_strides_are_due(&e->walker->strides) && !take_strides(e))
 			return false;
 
 		struct hwt_cursor c = reader->packets;

@@ -1,8 +1,10 @@
 /* Linked into a copy of hwtrace, whose decoder then takes every conditional branch for a jump. */
-#include "decoders/insn.h"
+#include "decoders/shapes.h"
 
 bool __real_hwt_insn_next(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn);
 bool __wrap_hwt_insn_next(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn);
+bool __wrap_hwt_shapes_next(struct hwt_shapes *shapes, struct hwt_cursor *code,
+			    struct hwt_insn *insn);
 
 bool __wrap_hwt_insn_next(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn)
 {
@@ -11,4 +13,11 @@ bool __wrap_hwt_insn_next(struct hwt_cursor *code, enum hwt_mode mode, struct hw
 	if (is_valid)
 		insn->flags &= ~HWT_BRANCH_CONDITIONAL;
 	return is_valid;
+}
+
+bool __wrap_hwt_shapes_next(struct hwt_shapes *shapes, struct hwt_cursor *code,
+			    struct hwt_insn *insn)
+{
+	(void)shapes;
+	return __wrap_hwt_insn_next(code, HWT_MODE_X86_64, insn);
 }
