@@ -1,4 +1,4 @@
-hwt_guest(workload workload.c -static)
+hwt_guest(workload workload.c -static -pthread)
 
 add_executable(peer-opencsd peer.c peer_opencsd.c)
 target_link_libraries(peer-opencsd PRIVATE hwt-core)

@@ -5,7 +5,8 @@ export LC_ALL=C
 
 build=$(realpath "${1:-$(dirname "$0")/../build}")
 hwtrace=$build/hwtrace
-corpus=$(realpath -m "${HWTRACE_CORPUS:-$(dirname "$0")/../../shared/corpus}")
+source_dir=$(realpath "$(dirname "$0")/..")
+corpus=$(realpath -m "${HWTRACE_CORPUS:-$source_dir/../shared/corpus}")
 missed=0
 
 work=$(mktemp -d)
@@ -27,7 +28,7 @@ best_seconds() {
 		took=$((${EPOCHREALTIME/./} - start))
 		((best && best <= took)) || best=$took
 	done
-	awk "BEGIN { printf \"%.3f\", $best / 1e6 }"
+	awk "BEGIN { printf \"%.4f\", $best / 1e6 }"
 }
 
 peak_mib() {

@@ -1,13 +1,19 @@
-/* A branchy mix of C library calls. Each round, of as many as the argument says, is the same work.
+/*
+ * workload [ROUNDS [THREADS]]
+ *
+ * A branchy mix of C library calls. Each round is the same work, and each thread does them all.
  */
 #include <fnmatch.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define WORDS 2000
+#define MOST_THREADS 64
 
-static unsigned state = 1;
+static __thread unsigned state = 1;
+static long rounds;
 
 static unsigned next_random(void)
 {
@@ -42,12 +48,28 @@ static unsigned long round_of_work(void)
 	return sum;
 }
 
-int main(int argc, char **argv)
+static void *work(void *result)
 {
 	unsigned long sum = 0;
 
-	for (long rounds = argc > 1 ? strtol(argv[1], NULL, 10) : 1; rounds > 0; rounds--)
+	for (long round = 0; round < rounds; round++)
 		sum += round_of_work();
 	printf("%lu\n", sum);
+	return result;
+}
+
+int main(int argc, char **argv)
+{
+	long count = argc > 2 ? strtol(argv[2], NULL, 10) : 1;
+	pthread_t threads[MOST_THREADS];
+
+	rounds = argc > 1 ? strtol(argv[1], NULL, 10) : 1;
+	for (long i = 1; i < count; i++) {
+		if (i == MOST_THREADS || pthread_create(&threads[i], NULL, work, NULL) != 0)
+			return 1;
+	}
+	work(NULL);
+	for (long i = 1; i < count; i++)
+		pthread_join(threads[i], NULL);
 	return 0;
 }

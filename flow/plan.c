@@ -81,8 +81,12 @@ static enum hwt_status cut_share(void *shared, size_t index, struct hwt_error *e
 	const struct hwt_share *share = &cutting->plan->streams.shares.items[index];
 	struct cutter cutter HWT_CLEANUP(cutter_fini) = { .plan = cutting->plan, .share = share };
 	uint64_t segment_size = cutting->segment_size;
-	uint64_t stride = hwt_min(
-		segment_size ? hwt_max(segment_size, HWT_LONGEST_SYNC) : UINT64_MAX, share->size);
+
+	/* Finding a cut among frames means unpacking all before it, which a short rest is not
+	 * worth. */
+	uint64_t stride = segment_size && share->size >= 2 * segment_size
+				  ? hwt_max(segment_size, HWT_LONGEST_SYNC)
+				  : share->size;
 	struct hwt_cut cut = { .share = share };
 
 	hwt_window_aim(&cutter.window, cutting->file, share->fragment, share->stream->trace_id,

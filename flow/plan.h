@@ -22,7 +22,8 @@ struct hwt_plan {
 	HWT_VEC(struct hwt_cut) cuts; /* by stream, and in order within each */
 };
 
-/* Cuts at the first sync point after each `segment_size` bytes; nowhere if that is 0. */
+/* Cuts at the first sync point after each `segment_size` bytes; nowhere if that is 0, or over half
+ * of a share. */
 enum hwt_status hwt_plan_make(struct hwt_plan *plan, struct hwt_recording *recording,
 			      uint64_t segment_size, unsigned jobs, struct hwt_error *err);
 void hwt_plan_fini(struct hwt_plan *plan);
