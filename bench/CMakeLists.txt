@@ -1,5 +1,7 @@
 hwt_guest(workload workload.c -static -pthread)
 
+add_executable(densify densify.c)
+target_link_libraries(densify PRIVATE hwt-core)
 add_executable(peer-opencsd peer.c peer_opencsd.c)
 target_link_libraries(peer-opencsd PRIVATE hwt-core)
 if(TARGET dep::ipt)

@@ -1,6 +1,7 @@
 #include <capstone/capstone.h>
 
 #include "decoders/insn.h"
+#include "decoders/shapes.h"
 #include "tests/support/unit.h"
 
 static struct hwt_insn classify(const void *bytes, size_t size, enum hwt_mode mode)
@@ -106,4 +107,30 @@ TEST(x86_oddities)
 	for (size_t i = 0; i < HWT_COUNT(cases); i++)
 		assert_int_equal(classify(cases[i].bytes, cases[i].size, HWT_MODE_X86_64).exit,
 				 cases[i].exit);
+}
+
+/* Few kinds of byte, so that beginnings come again with other endings. */
+TEST(a_remembered_shape_is_what_zydis_says)
+{
+	static const uint8_t common[] = { 0x0f, 0x0f, 0x48, 0x66, 0x67, 0xf3, 0xc4, 0xc5,
+					  0x62, 0x8f, 0x8b, 0x84, 0x05, 0x04, 0x25, 0xff,
+					  0xe8, 0xeb, 0xc7, 0xf8, 0xf7, 0xae, 0x38, 0xc8 };
+	static struct hwt_shapes shapes;
+	uint8_t bytes[16];
+
+	for (uint64_t seed = 1, round = 0; round < 400000; round++) {
+		struct hwt_cursor ours = hwt_cursor_over(bytes, sizeof(bytes)), theirs = ours;
+		struct hwt_insn remembered, decoded;
+
+		for (size_t i = 0; i < sizeof(bytes); i++)
+			bytes[i] = i < 4 && random_below(&seed, 16)
+					   ? common[random_below(&seed, HWT_COUNT(common))]
+					   : (uint8_t)random_below(&seed, 256);
+
+		bool is_valid = hwt_insn_next(&theirs, HWT_MODE_X86_64, &decoded);
+		assert_int_equal(hwt_shapes_next(&shapes, &ours, &remembered), is_valid);
+		assert_ptr_equal(ours.at, theirs.at);
+		if (is_valid)
+			assert_memory_equal(&remembered, &decoded, sizeof(decoded));
+	}
 }
