@@ -5,6 +5,8 @@ void hwt_walker_init(struct hwt_walker *walker, const struct hwt_history *histor
 {
 	memset(walker, 0, sizeof(*walker));
 	hwt_graph_init(&walker->graph, history);
+	hwt_strides_expect(&walker->strides,
+			   HWT_MIB(1)); /* so even a short trace gives them a trial */
 	walker->history = history;
 	walker->metadata = metadata;
 }

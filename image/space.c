@@ -199,6 +199,8 @@ bool hwt_view_has(struct hwt_view view, uint64_t address, struct hwt_mapping *fo
 
 void hwt_view_trim(struct hwt_view view, uint64_t address, struct hwt_mapping *mapping)
 {
+	if (view.space)
+		trim_by(all_of(view.space), (struct era){ view.age, SIZE_MAX }, address, mapping);
 	for (; view.space; view = parent_of(view))
 		trim(view, 0, address, mapping);
 }
@@ -216,6 +218,9 @@ bool hwt_view_find(struct hwt_view view, uint64_t address, struct hwt_mapping *f
 		return false;
 
 	*found = chosen->mapping;
+	if (!owner.space)
+		trim_by(all_of(view.space), (struct era){ view.age, chosen->serial }, address,
+			found);
 	for (; view.space != owner.space; view = parent_of(view))
 		trim(view, 0, address, found);
 	if (owner.space)

@@ -59,13 +59,13 @@ struct hwt_view hwt_space_view(const struct hwt_space *space, uint64_t stamp);
 /* The stamp of the first mapping that the view lacks; UINT64_MAX if there is none. */
 uint64_t hwt_view_expiry(struct hwt_view view);
 
-/* Cuts `mapping` down to the part around `address`, which the view leaves free, that it does not
- * cover. */
+/* Cuts `mapping` down to the part around `address` where hwt_view_find() finds nothing. */
 void hwt_view_trim(struct hwt_view view, uint64_t address, struct hwt_mapping *mapping);
 
 /*
  * The mapping at `address`, cut down to the part that nothing newer covers. If nothing is mapped
  * there yet, the first thing that will be: code ran there, so the view is merely out of date.
+ * Every address in the result gives the same, so it can be cached.
  */
 bool hwt_view_find(struct hwt_view view, uint64_t address, struct hwt_mapping *found);
 

@@ -176,8 +176,8 @@ static uint64_t random_config(struct world *w)
 		return HWT_PT_CONFIG_TSC |
 		       (bits & (HWT_PT_CONFIG_CYC | HWT_PT_CONFIG_MTC | HWT_PT_CONFIG_NORETCOMP));
 	return HWT_ETM_CONFIG_CONTEXTID1 |
-	       (bits &
-		(HWT_ETM_CONFIG_TIMESTAMP | HWT_ETM_CONFIG_RETSTACK | HWT_ETM_CONFIG_CYCACC));
+	       (bits & (HWT_ETM_CONFIG_TIMESTAMP | HWT_ETM_CONFIG_RETSTACK |
+			HWT_ETM_CONFIG_BRANCH_BROADCAST));
 }
 
 static void record_world(struct world *w, unsigned damages)

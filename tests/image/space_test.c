@@ -49,9 +49,12 @@ static void check_address(const struct hwt_space *space, const struct model *mod
 	assert_ptr_equal(found.image, models[when].image[address]);
 	assert_int_equal(found.offset + address - found.start, models[when].offset[address]);
 
-	/* The piece must hide nothing else that is mapped now. */
-	for (uint64_t other = found.start; other < found.end; other++)
-		assert_ptr_equal(models[stamp].image[other], when == stamp ? found.image : NULL);
+	/* The piece must hide nothing else that is mapped now, or that will be first. */
+	for (uint64_t other = found.start; other < found.end; other++) {
+		assert_ptr_equal(models[when].image[other], found.image);
+		if (when > stamp)
+			assert_null(models[when - 1].image[other]);
+	}
 }
 
 TEST(a_forked_space_is_right_at_every_address_and_time)
