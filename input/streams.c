@@ -180,26 +180,30 @@ static int by_source(const void *a, const void *b)
 /* Counting a formatted fragment's bytes means reading it all, so many are counted at once. */
 #define BATCH 256
 
+struct source_sizes {
+	uint64_t by_id[HWT_TRACE_ID_COUNT];
+};
+
 struct census {
 	const struct hwt_file *file;
 	const struct hwt_fragment *fragments;
-	uint64_t (*sizes)[HWT_TRACE_ID_COUNT];
+	HWT_VEC(struct source_sizes) sizes;
 };
 
 static void census_fini(struct census *census)
 {
-	free(census->sizes);
+	hwt_vec_fini(&census->sizes);
 }
 
 static enum hwt_status count_bytes(void *shared, size_t index, struct hwt_error *err)
 {
 	const struct census *census = shared;
 	const struct hwt_fragment *fragment = &census->fragments[index];
+	struct source_sizes *sizes = &census->sizes.items[index];
 
 	if (fragment->formatted)
-		return hwt_fragment_census(census->file, fragment, census->sizes[index], err);
-	memset(census->sizes[index], 0, sizeof(census->sizes[index]));
-	census->sizes[index][0] = fragment->size;
+		return hwt_fragment_census(census->file, fragment, sizes->by_id, err);
+	*sizes = (struct source_sizes){ { fragment->size } };
 	return HWT_OK;
 }
 
@@ -217,9 +221,11 @@ static enum hwt_status add_batch(struct hwt_streams *streams, struct hwt_recordi
 		const struct hwt_fragment *fragment = &census->fragments[i];
 
 		if (fragment->buffer)
-			HWT_TRY(add_named(streams, recording, fragment, census->sizes[i], err));
+			HWT_TRY(add_named(streams, recording, fragment,
+					  census->sizes.items[i].by_id, err));
 		else if (fragment->formatted)
-			HWT_TRY(add_formatted(streams, recording, fragment, census->sizes[i], err));
+			HWT_TRY(add_formatted(streams, recording, fragment,
+					      census->sizes.items[i].by_id, err));
 		else
 			HWT_TRY(add_raw(streams, recording, fragment, err));
 	}
@@ -229,11 +235,10 @@ static enum hwt_status add_batch(struct hwt_streams *streams, struct hwt_recordi
 enum hwt_status hwt_streams_find(struct hwt_streams *streams, struct hwt_recording *recording,
 				 unsigned jobs, struct hwt_error *err)
 {
-	struct census census HWT_CLEANUP(census_fini) = { &recording->perf.file, NULL,
-							  malloc(BATCH * sizeof(*census.sizes)) };
+	struct census census HWT_CLEANUP(census_fini) = { .file = &recording->perf.file };
 	size_t count = recording->fragments.list.count;
 
-	if (!census.sizes)
+	if (!hwt_vec_reserve(&census.sizes, hwt_min(count, BATCH)))
 		return hwt_no_memory(err);
 	for (size_t first = 0; first < count; first += BATCH) {
 		census.fragments = &recording->fragments.list.items[first];

@@ -7,5 +7,5 @@
  * Takes packets from the track's `ip` on, for as long as they are ordinary. Returns the atoms that
  * are left of the last, as in hwt_etm_atoms.
  */
-uint32_t hwt_etm_take_strides(struct hwt_etm_track *track, struct hwt_cursor *packets,
+uint32_t hwt_etm_take_strides(struct hwt_etm_track *track, struct hwt_cursor *all,
 			      uint64_t addresses[HWT_ETM_HISTORY]);
