@@ -1,5 +1,6 @@
 #include <capstone/capstone.h>
 
+#include "base/text.h"
 #include "decoders/insn.h"
 #include "decoders/shapes.h"
 #include "tests/support/unit.h"
@@ -25,14 +26,16 @@ static enum hwt_exit exit_by_mnemonic(const char *mnemonic)
 		{ "ret", HWT_EXIT_RETURN },	  { "eret", HWT_EXIT_FAR },
 		{ "isb", HWT_EXIT_WAYPOINT },	  { "cbz", HWT_EXIT_CONDITIONAL },
 		{ "cbnz", HWT_EXIT_CONDITIONAL }, { "tbz", HWT_EXIT_CONDITIONAL },
-		{ "tbnz", HWT_EXIT_CONDITIONAL },
+		{ "tbnz", HWT_EXIT_CONDITIONAL }, { "tstart", HWT_EXIT_WAYPOINT },
 	};
 
 	for (size_t i = 0; i < HWT_COUNT(known); i++) {
 		if (strcmp(mnemonic, known[i].mnemonic) == 0)
 			return known[i].exit;
 	}
-	return strncmp(mnemonic, "b.", 2) == 0 ? HWT_EXIT_CONDITIONAL : HWT_EXIT_NONE;
+	return hwt_starts_with(mnemonic, "b.") || hwt_starts_with(mnemonic, "bc.")
+		       ? HWT_EXIT_CONDITIONAL
+		       : HWT_EXIT_NONE;
 }
 
 TEST(a64_branches_agree_with_capstone)
