@@ -243,8 +243,7 @@ struct hwt_stride *hwt_stride_obtain(struct hwt_walker *walker, struct hwt_strid
 			  *end = first + strides->table.size / sizeof(*first);
 
 	for (; slot->top; slot = slot + 1 == end ? first : slot + 1) {
-		if (slot->place == place && slot->top == top && slot->target == input.target &&
-		    slot->bits == input.bits)
+		if (hwt_stride_has_key(slot, place, top, input))
 			return slot;
 	}
 	if (!hwt_strides_are_due(strides) || is_full(strides))

@@ -14,8 +14,9 @@
 
 #define HWT_STRIDE_PUSHES 2
 #define HWT_STRIDE_LONGEST 48 /* in blocks */
-#define HWT_STRIDE_MOST_BYTES \
-	HWT_KIB(64) /* of trace from a start to its stop, so a tally cannot overflow */
+
+/* Of trace from a start to its stop, so that a tally cannot overflow. */
+#define HWT_STRIDE_MOST_BYTES HWT_KIB(64)
 
 /* Making one costs about as much as they save on so many bytes of trace. */
 #define HWT_STRIDE_PRICE 256
@@ -48,9 +49,10 @@ struct hwt_stride {
 	uint16_t insns;
 	uint8_t branches;
 	int8_t growth, peak; /* of the return stack */
-	uint8_t stops_after; /* 0 if it takes all its input; else one more than the branches it
-				takes */
 	uint8_t length;	     /* of its path */
+
+	/* 0 if it takes all its input; else one more than the branches that it takes. */
+	uint8_t stops_after;
 };
 
 struct hwt_stride_step {
@@ -115,6 +117,13 @@ static inline uint64_t hwt_stride_spare(uint64_t word)
 static inline unsigned hwt_stride_done(uint32_t bits)
 {
 	return bits >> HWT_STRIDE_DONE_AT;
+}
+
+static inline bool hwt_stride_has_key(const struct hwt_stride *stride, uint64_t place, uint64_t top,
+				      struct hwt_stride_input input)
+{
+	return stride->place == place && stride->top == top && stride->target == input.target &&
+	       stride->bits == input.bits;
 }
 
 /* ---- Making one. A protocol says which way each block goes. ---- */
@@ -197,11 +206,12 @@ HWT_INLINE bool hwt_strider_take(struct hwt_strider *s, struct hwt_stride_input 
 		hash += (s->place + 3 * s->top) * UINT64_C(0x9e3779b97f4a7c15);
 
 		struct hwt_stride *stride = (void *)(s->table + (hash >> 40 & s->mask));
-		if (hwt_unlikely(stride->place != s->place || stride->top != s->top ||
-				 stride->target != input->target || stride->bits != input->bits) &&
-		    !(stride =
-			      hwt_stride_obtain(s->walker, stride, s->place, s->top, *input, plan)))
-			return false;
+		if (hwt_unlikely(!hwt_stride_has_key(stride, s->place, s->top, *input))) {
+			stride = hwt_stride_obtain(s->walker, stride, s->place, s->top, *input,
+						   plan);
+			if (!stride)
+				return false;
+		}
 		stride->hits++;
 		s->tally += stride->insns + ((uint64_t)stride->branches << 32);
 		s->place = stride->next_place;

@@ -1,6 +1,6 @@
 #include <capstone/capstone.h>
+#include <fnmatch.h>
 
-#include "base/text.h"
 #include "decoders/insn.h"
 #include "decoders/shapes.h"
 #include "tests/support/unit.h"
@@ -18,24 +18,29 @@ static struct hwt_insn classify(const void *bytes, size_t size, enum hwt_mode mo
 static enum hwt_exit exit_by_mnemonic(const char *mnemonic)
 {
 	static const struct {
-		const char *mnemonic;
+		const char *pattern;
 		enum hwt_exit exit;
 	} known[] = {
-		{ "b", HWT_EXIT_JUMP },		  { "bl", HWT_EXIT_CALL },
-		{ "br", HWT_EXIT_INDIRECT_JUMP }, { "blr", HWT_EXIT_INDIRECT_CALL },
-		{ "ret", HWT_EXIT_RETURN },	  { "eret", HWT_EXIT_FAR },
-		{ "isb", HWT_EXIT_WAYPOINT },	  { "cbz", HWT_EXIT_CONDITIONAL },
-		{ "cbnz", HWT_EXIT_CONDITIONAL }, { "tbz", HWT_EXIT_CONDITIONAL },
-		{ "tbnz", HWT_EXIT_CONDITIONAL }, { "tstart", HWT_EXIT_WAYPOINT },
+		{ "b", HWT_EXIT_JUMP },
+		{ "bl", HWT_EXIT_CALL },
+		{ "b.*", HWT_EXIT_CONDITIONAL },
+		{ "bc.*", HWT_EXIT_CONDITIONAL },
+		{ "[ct]bz", HWT_EXIT_CONDITIONAL },
+		{ "[ct]bnz", HWT_EXIT_CONDITIONAL },
+		{ "br", HWT_EXIT_INDIRECT_JUMP },
+		{ "bra[ab]*", HWT_EXIT_INDIRECT_JUMP },
+		{ "blr*", HWT_EXIT_INDIRECT_CALL },
+		{ "ret*", HWT_EXIT_RETURN },
+		{ "eret*", HWT_EXIT_FAR },
+		{ "isb", HWT_EXIT_WAYPOINT },
+		{ "tstart", HWT_EXIT_WAYPOINT },
 	};
 
 	for (size_t i = 0; i < HWT_COUNT(known); i++) {
-		if (strcmp(mnemonic, known[i].mnemonic) == 0)
+		if (fnmatch(known[i].pattern, mnemonic, 0) == 0)
 			return known[i].exit;
 	}
-	return hwt_starts_with(mnemonic, "b.") || hwt_starts_with(mnemonic, "bc.")
-		       ? HWT_EXIT_CONDITIONAL
-		       : HWT_EXIT_NONE;
+	return HWT_EXIT_NONE;
 }
 
 TEST(a64_branches_agree_with_capstone)
