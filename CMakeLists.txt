@@ -53,6 +53,9 @@ if(HWTRACE_SANITIZE)
   target_compile_options(hwt-core PUBLIC -fsanitize=${HWTRACE_SANITIZE} -fno-sanitize-recover=all
                          -fno-omit-frame-pointer)
   target_link_options(hwt-core PUBLIC -fsanitize=${HWTRACE_SANITIZE})
+
+  # ThreadSanitizer cannot follow a fence. Ours order us with the kernel, which it does not see.
+  target_compile_options(hwt-core PUBLIC $<$<C_COMPILER_ID:GNU>:-Wno-tsan>)
 endif()
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
