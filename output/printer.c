@@ -5,6 +5,13 @@
 #define MOST_TAIL_BYTES HWT_MIB(16)
 #define IS_INSTRUCTION (1u << 31) /* in a tail's flags, above its mode */
 
+/* What a line says after its thread and time. */
+struct tail {
+	struct hwt_branch branch; /* of an instruction, only `from` and the mode */
+	size_t size;
+	uint8_t text[];
+};
+
 void hwt_printer_init(struct hwt_printer *printer, const struct hwt_recording *recording,
 		      const struct hwt_line_options *options, struct hwt_outlet *out)
 {
@@ -18,7 +25,7 @@ void hwt_printer_init(struct hwt_printer *printer, const struct hwt_recording *r
 void hwt_printer_fini(struct hwt_printer *printer)
 {
 	hwt_buffer_fini(&printer->head);
-	hwt_buffer_fini(&printer->tail_text);
+	hwt_buffer_fini(&printer->tails);
 	hwt_buffer_fini(&printer->scratch);
 	hwt_record_walk_fini(&printer->walk);
 	hwt_sample_fini(&printer->sample);
@@ -47,21 +54,54 @@ static bool same_place(const struct hwt_place *a, const struct hwt_place *b)
 	return a->address == b->address && a->image == b->image && a->offset == b->offset;
 }
 
-static HWT_COLD void spell_tail(struct hwt_printer *printer, struct hwt_tail *tail,
-				const struct hwt_branch *branch)
+static const struct tail *tail_before(const struct hwt_printer *printer, uint32_t text)
 {
-	if (printer->tail_text.size > MOST_TAIL_BYTES) {
-		memset(printer->tails, 0, sizeof(printer->tails));
-		printer->tail_text.size = 0;
+	return (const struct tail *)(printer->tails.bytes + text) - 1;
+}
+
+/* The slot that has the branch's tail, or else the empty one for it. */
+HWT_INLINE uint32_t *find_slot(struct hwt_printer *printer, const struct hwt_branch *branch)
+{
+	uint64_t source = branch->from.address + (uintptr_t)branch->from.image;
+
+	for (uint64_t i = hwt_hash_pair(source, branch->to.address);; i++) {
+		uint32_t *slot = &printer->tail_slots[i % HWT_TAIL_SLOTS];
+
+		if (hwt_unlikely(!*slot))
+			return slot;
+
+		const struct hwt_branch *known = &tail_before(printer, *slot)->branch;
+		if (hwt_likely(known->flags == branch->flags &&
+			       same_place(&known->from, &branch->from) &&
+			       same_place(&known->to, &branch->to)))
+			return slot;
 	}
-	tail->branch = *branch;
-	tail->start = (uint32_t)printer->tail_text.size;
+}
+
+/* Returns what is now in its slot; 0 if memory ran out. */
+static HWT_COLD uint32_t spell_tail(struct hwt_printer *printer, const struct hwt_branch *branch)
+{
+	struct hwt_buffer *tails = &printer->tails;
+	struct tail tail = { .branch = *branch };
+
+	if (tails->size > MOST_TAIL_BYTES || printer->tail_count == HWT_TAIL_SLOTS / 2) {
+		memset(printer->tail_slots, 0, sizeof(printer->tail_slots));
+		tails->size = printer->tail_count = 0;
+	}
+	hwt_buffer_align(tails, _Alignof(struct tail));
+	hwt_buffer_put(tails, &tail, sizeof(tail));
+
+	size_t text = tails->size;
 	if (branch->flags & IS_INSTRUCTION)
 		spell_instruction(printer, &branch->from, branch->flags & ~IS_INSTRUCTION, false,
-				  &printer->tail_text);
+				  tails);
 	else
-		printer->style->tail(printer->options, branch, &printer->tail_text);
-	tail->size = (uint32_t)printer->tail_text.size - tail->start;
+		printer->style->tail(printer->options, branch, tails);
+	if (tails->failed)
+		return 0;
+	((struct tail *)(tails->bytes + text) - 1)->size = tails->size - text;
+	printer->tail_count++;
+	return *find_slot(printer, branch) = (uint32_t)text;
 }
 
 HWT_INLINE void print_line(struct hwt_printer *printer, const struct hwt_origin *origin,
@@ -74,17 +114,15 @@ HWT_INLINE void print_line(struct hwt_printer *printer, const struct hwt_origin 
 		out->failed |= printer->head.failed;
 	}
 
-	struct hwt_tail *tail =
-		&printer->tails[hwt_hash_pair(branch->from.address, branch->to.address) %
-				HWT_TAIL_SLOTS];
-	if (hwt_unlikely(tail->branch.flags != branch->flags ||
-			 !same_place(&tail->branch.from, &branch->from) ||
-			 !same_place(&tail->branch.to, &branch->to))) {
-		spell_tail(printer, tail, branch);
-		out->failed |= printer->tail_text.failed;
+	uint32_t text = *find_slot(printer, branch);
+	if (hwt_unlikely(!text) && !(text = spell_tail(printer, branch))) {
+		out->failed = true;
+		return;
 	}
+
+	const struct tail *tail = tail_before(printer, text);
 	hwt_buffer_put(out, printer->head.bytes, printer->head.size);
-	hwt_buffer_put(out, printer->tail_text.bytes + tail->start, tail->size);
+	hwt_buffer_put(out, tail->text, tail->size);
 }
 
 void hwt_print_branch(void *sink, const struct hwt_origin *origin, const struct hwt_branch *branch,

@@ -5,18 +5,17 @@
 #include "output/line_style.h"
 #include "perfdata/walk.h"
 
-#define HWT_TAIL_SLOTS 32768
+#define HWT_TAIL_SLOTS HWT_BIT(17)
 
 /* Programs repeat themselves, so each line is put together from two remembered halves. */
 struct hwt_printer {
 	const struct hwt_line_options *options;
 	const struct hwt_line_style *style;
 	uint64_t head_serial;
-	struct hwt_buffer head, tail_text, scratch;
-	struct hwt_tail {
-		struct hwt_branch branch; /* of an instruction, only `from` and the mode */
-		uint32_t start, size;	  /* in `tail_text` */
-	} tails[HWT_TAIL_SLOTS];
+	struct hwt_buffer head, scratch;
+	struct hwt_buffer tails;	     /* packed, so that the hot ones share few pages */
+	uint32_t tail_slots[HWT_TAIL_SLOTS]; /* open addressing; where the texts start, or 0 */
+	size_t tail_count;
 
 	/* For the ordered stage. */
 	const struct hwt_recording *recording;

@@ -10,7 +10,7 @@ static bool is_timing(enum hwt_pt_kind kind)
 }
 
 /* Steps over up to seven short TNTs at once. A loop over them would be mispredicted at its end. */
-static void skip_short_tnts(struct hwt_cursor *packets)
+HWT_INLINE void skip_short_tnts(struct hwt_cursor *packets)
 {
 	const uint64_t ones = UINT64_MAX / 0xff;
 	struct hwt_cursor ahead = *packets;
@@ -21,22 +21,31 @@ static void skip_short_tnts(struct hwt_cursor *packets)
 			__builtin_ctzll(((odd | under_four) & 0x80 * ones) | HWT_BIT(63)) / 8);
 }
 
-/* Moves to the next timing packet, or to the end. */
-static void seek_timing(struct hwt_cursor *packets)
+/* Steps over short TNTs and TIPs. The cursor is a copy, so that it can stay in registers. */
+static const uint8_t *skip_common_packets(struct hwt_cursor packets)
 {
-	while (hwt_cursor_left(packets)) {
-		skip_short_tnts(packets);
+	for (;;) {
+		skip_short_tnts(&packets);
 
-		struct hwt_cursor next = *packets;
-		uint8_t first = hwt_cursor_u8(&next);
+		const uint8_t *at = packets.at;
+		uint8_t first = hwt_cursor_u8(&packets);
 		size_t size = hwt_pt_ip_size(first >> 5);
 
 		if (!hwt_pt_is_short_tnt(first) && !((first & 0x1f) == HWT_PT_OP_TIP && size <= 8 &&
-						     hwt_cursor_skip(&next, size))) {
-			next = *packets;
-			if (is_timing(hwt_pt_read_packet(&next).kind))
-				return;
-		}
+						     hwt_cursor_skip(&packets, size)))
+			return at;
+	}
+}
+
+/* Moves to the next timing packet, or to the end. */
+static void seek_timing(struct hwt_cursor *packets)
+{
+	for (;;) {
+		packets->at = skip_common_packets(*packets);
+
+		struct hwt_cursor next = *packets;
+		if (!hwt_cursor_left(&next) || is_timing(hwt_pt_read_packet(&next).kind))
+			return;
 		*packets = next;
 	}
 }
