@@ -3,7 +3,14 @@
 #include "base/workers.h"
 
 #define MOST_BYTES_AHEAD_PER_WORKER HWT_MIB(2)
-#define MOST_JOBS_AHEAD_PER_WORKER 4
+#define MOST_BATCHES_AHEAD_PER_WORKER 4
+
+/*
+ * Frequent context switches leave segments that take less time to decode than a thread takes to
+ * wake. So the taker is woken once for a batch: so many bytes, of trace and output together.
+ */
+#define BATCH_BYTES HWT_KIB(32)
+#define MOST_JOBS_IN_BATCH 32
 
 struct hwt_pool {
 	struct hwt_pool_setup setup;
@@ -14,17 +21,32 @@ struct hwt_pool {
 	HWT_VEC(struct hwt_yield *) yields, spare;
 	struct hwt_lane *wanted; /* the lane last taken from */
 	size_t fresh_lane;	 /* no lane before this is untouched */
-	size_t bytes_ahead, jobs_ahead;
+	size_t bytes_ahead, trace_ahead, jobs_ahead;
+	size_t bytes_untold; /* of jobs finished since the taker was last woken */
 	bool closing;
 	enum hwt_status status;
 	struct hwt_error error;
 };
 
+static size_t most_batches_ahead(const struct hwt_pool *pool)
+{
+	return (size_t)MOST_BATCHES_AHEAD_PER_WORKER * pool->setup.decoder_count;
+}
+
+static size_t most_jobs_ahead(const struct hwt_pool *pool)
+{
+	size_t batches = most_batches_ahead(pool);
+
+	return pool->trace_ahead + pool->bytes_ahead < batches * BATCH_BYTES
+		       ? batches * MOST_JOBS_IN_BATCH
+		       : batches;
+}
+
 /* The lane whose next job should start now, or NULL. */
 static struct hwt_lane *choose_lane(struct hwt_pool *pool)
 {
 	const struct hwt_pool_setup *setup = &pool->setup;
-	size_t depth = (size_t)MOST_JOBS_AHEAD_PER_WORKER * setup->decoder_count;
+	size_t depth = most_jobs_ahead(pool);
 	struct hwt_lane *lane = pool->wanted;
 
 	if (lane && lane->started < hwt_min(lane->taken, lane->count))
@@ -53,6 +75,20 @@ static struct hwt_yield *obtain_yield(struct hwt_pool *pool)
 	return NULL;
 }
 
+/* Batches need many yields, of which only the few used last may keep room for a large output. */
+static void release_yield(struct hwt_pool *pool, struct hwt_yield *yield)
+{
+	size_t few = most_batches_ahead(pool);
+
+	if (pool->spare.count >= few) {
+		struct hwt_buffer *idle = &pool->spare.items[pool->spare.count - few]->output;
+
+		if (idle->capacity > BATCH_BYTES)
+			hwt_buffer_fini(idle);
+	}
+	pool->spare.items[pool->spare.count++] = yield;
+}
+
 static enum hwt_status decode(const struct hwt_pool_setup *setup, struct hwt_decoder *decoder,
 			      const struct hwt_cut *cut, struct hwt_yield *yield,
 			      struct hwt_error *err)
@@ -74,6 +110,7 @@ static void run_next_job(struct hwt_pool *pool, struct hwt_lane *lane, struct hw
 	struct hwt_error error;
 
 	pool->jobs_ahead++;
+	pool->trace_ahead += job->cut->own_size;
 	pthread_mutex_unlock(&pool->lock);
 	enum hwt_status status = decode(&pool->setup, decoder, job->cut, yield, &error);
 	pthread_mutex_lock(&pool->lock);
@@ -81,10 +118,16 @@ static void run_next_job(struct hwt_pool *pool, struct hwt_lane *lane, struct hw
 	if (status == HWT_OK) {
 		job->yield = yield;
 		pool->bytes_ahead += yield->output.size;
+		pool->bytes_untold += job->cut->own_size + yield->output.size;
 	} else if (pool->status == HWT_OK) {
 		pool->status = status;
 		pool->error = error;
 	}
+}
+
+static void wake_taker(struct hwt_pool *pool)
+{
+	pool->bytes_untold = 0;
 	pthread_cond_signal(&pool->has_finished);
 }
 
@@ -96,11 +139,14 @@ static void work(void *shared, unsigned number)
 	while (!pool->closing && pool->status == HWT_OK) {
 		struct hwt_lane *lane = choose_lane(pool);
 
+		if (!lane || pool->bytes_untold >= BATCH_BYTES)
+			wake_taker(pool);
 		if (lane)
 			run_next_job(pool, lane, &pool->setup.decoders[number]);
 		else
 			pthread_cond_wait(&pool->may_start, &pool->lock);
 	}
+	wake_taker(pool); /* for an error */
 	pthread_mutex_unlock(&pool->lock);
 	hwt_walker_finish(&pool->setup.decoders[number].walker);
 }
@@ -163,7 +209,7 @@ enum hwt_status hwt_pool_take(struct hwt_pool *pool, struct hwt_lane *lane, stru
 {
 	pthread_mutex_lock(&pool->lock);
 	if (lane->taken)
-		pool->spare.items[pool->spare.count++] = lane->jobs[lane->taken - 1].yield;
+		release_yield(pool, lane->jobs[lane->taken - 1].yield);
 
 	struct hwt_job *next = lane->taken < lane->count ? &lane->jobs[lane->taken] : NULL;
 	lane->taken++;
@@ -182,6 +228,7 @@ enum hwt_status hwt_pool_take(struct hwt_pool *pool, struct hwt_lane *lane, stru
 		*err = pool->error;
 	} else if (next) {
 		pool->bytes_ahead -= next->yield->output.size;
+		pool->trace_ahead -= next->cut->own_size;
 		pool->jobs_ahead--;
 	}
 	pthread_mutex_unlock(&pool->lock);
