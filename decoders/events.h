@@ -112,6 +112,8 @@ struct hwt_signal {
 	uint64_t value;		/* the packet's payload; of a PSB, its offset */
 };
 
+#define HWT_MOST_BRANCHES_AT_ONCE 128
+
 /*
  * What a sink wants to hear, from one worker. Any member may be NULL.
  * The first four come in order, and append the sink's output for the ordered stage.
@@ -122,6 +124,10 @@ struct hwt_sink_ops {
 		       struct hwt_buffer *out);
 	void (*gap)(void *sink, const struct hwt_origin *origin, const struct hwt_gap *gap,
 		    struct hwt_buffer *out);
+
+	/* If this is set too, and `run` is not, most branches come here instead, many at a time. */
+	void (*branches)(void *sink, const struct hwt_origin *origin,
+			 const struct hwt_branch *branches, size_t count, struct hwt_buffer *out);
 
 	/* These two need `branch`. A run comes before the branch that ends it, perhaps in parts. */
 	void (*run)(void *sink, const struct hwt_origin *origin, const struct hwt_run *run,

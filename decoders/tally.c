@@ -12,10 +12,19 @@ struct hwt_place hwt_walker_place(struct hwt_walker *walker, uint64_t address)
 				   address - mapping->start + mapping->offset };
 }
 
-/* ---- Runs, for sinks that want them in order ---- */
+/* ---- Branches and runs, for sinks that want them in order ---- */
+
+void hwt_walker_flush_batch(struct hwt_walker *walker)
+{
+	if (walker->batch_size && walker->selected)
+		walker->ops->branches(walker->sink, &walker->origin, walker->batch,
+				      walker->batch_size, &walker->yield->output);
+	walker->batch_size = 0;
+}
 
 void hwt_walker_flush_run(struct hwt_walker *walker)
 {
+	hwt_walker_flush_batch(walker);
 	if (walker->pending.insns && walker->selected)
 		walker->ops->run(walker->sink, &walker->origin, &walker->pending,
 				 &walker->yield->output);
@@ -28,8 +37,7 @@ void hwt_walker_start_run(struct hwt_walker *walker, struct hwt_spot spot)
 	const struct hwt_region *region = spot.block->region;
 
 	hwt_walker_flush_run(walker);
-	walker->pending.start =
-		(struct hwt_place){ hwt_spot_start(spot), region->image, spot.block->offset };
+	walker->pending.start = hwt_spot_place(spot);
 	walker->pending.mode = region->mode;
 	walker->pending_in = region;
 }

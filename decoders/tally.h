@@ -13,6 +13,9 @@ struct hwt_place hwt_walker_place(struct hwt_walker *walker, uint64_t address);
 void hwt_walker_count_branch(struct hwt_walker *walker, const struct hwt_branch *branch,
 			     uint64_t times);
 
+void hwt_walker_flush_batch(struct hwt_walker *walker);
+
+/* Gives the sink what waits for it: the run, or else the batch. */
 void hwt_walker_flush_run(struct hwt_walker *walker);
 
 /* Gives the strides' hits to the blocks on their paths. */

@@ -27,6 +27,7 @@ void hwt_walker_aim(struct hwt_walker *walker, const struct hwt_selection *selec
 	walker->selection = selection;
 	walker->ops = ops;
 	walker->sink = sink;
+	walker->batches = ops->branches;
 	walker->lists_runs = ops->run;
 	walker->joins_runs = ops->by_function;
 	walker->counts_ranges = ops->count_range;
@@ -103,6 +104,7 @@ void hwt_walker_set_time(struct hwt_walker *walker, uint64_t ticks, const uint8_
 		return;
 	if (walker->joins_runs) /* so that every step of the clock is still heard */
 		hwt_walker_flush_run(walker);
+	hwt_walker_flush_batch(walker);
 	cut_piece(walker);
 	walker->order = order;
 	walker->origin.stamp = stamp;
@@ -155,28 +157,20 @@ uint64_t hwt_walker_next_change(const struct hwt_walker *walker)
 
 static void deliver(struct hwt_walker *walker, struct hwt_branch *branch)
 {
-	if (walker->lists_runs)
-		hwt_walker_flush_run(walker);
+	hwt_walker_flush_run(walker);
 	branch->flags |= walker->in_tx;
 	walker->ops->branch(walker->sink, &walker->origin, branch, &walker->yield->output);
 }
 
-void hwt_walker_report(struct hwt_walker *walker, struct hwt_spot from, struct hwt_spot to)
+void hwt_walker_report_now(struct hwt_walker *walker, struct hwt_spot from, struct hwt_spot to)
 {
 	if (!walker->ops->branch || !walker->selected)
 		return;
 
-	uint64_t source = hwt_spot_last(from);
-	struct hwt_branch branch = {
-		.flags = from.block->last.flags,
-		.from = { source, from.block->region->image, source - from.bias },
-	};
-
-	if (hwt_likely(to.block->region))
-		branch.to = (struct hwt_place){ hwt_spot_start(to), to.block->region->image,
-						to.block->offset };
-	else
-		branch.to = hwt_walker_place(walker, hwt_spot_start(to));
+	struct hwt_branch branch = { from.block->last.flags, hwt_spot_last_place(from),
+				     hwt_likely(to.block->region)
+					     ? hwt_spot_place(to)
+					     : hwt_walker_place(walker, hwt_spot_start(to)) };
 	deliver(walker, &branch);
 }
 

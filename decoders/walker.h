@@ -42,6 +42,9 @@ struct hwt_walker {
 	uint16_t used_edges[HWT_WALKER_EDGES];
 	size_t used_edge_count;
 
+	struct hwt_branch batch[HWT_MOST_BRANCHES_AT_ONCE]; /* not yet given to the sink */
+	size_t batch_size;
+
 	/* All borrowed. */
 	const struct hwt_history *history;
 	const struct hwt_metadata *metadata;
@@ -62,7 +65,7 @@ struct hwt_walker {
 	bool running;	/* between a trace start and an end or gap */
 	bool muted;	/* going over ground that has been reported already */
 	bool timed;	/* every branch needs its time */
-	bool lists_runs, joins_runs, counts_ranges;
+	bool batches, lists_runs, joins_runs, counts_ranges;
 	bool selected;
 	bool out_of_memory;
 };
@@ -142,6 +145,19 @@ void hwt_walker_stuck(struct hwt_walker *walker, struct hwt_spot spot);
 
 /* ---- The hot path of the fast engines ---- */
 
+/* The first and last instructions of a block that has code. */
+static inline struct hwt_place hwt_spot_place(struct hwt_spot spot)
+{
+	return (struct hwt_place){ hwt_spot_start(spot), spot.block->region->image,
+				   spot.block->offset };
+}
+
+static inline struct hwt_place hwt_spot_last_place(struct hwt_spot spot)
+{
+	return (struct hwt_place){ hwt_spot_last(spot), spot.block->region->image,
+				   hwt_spot_last(spot) - spot.bias };
+}
+
 /* How a block lies among the functions. Marks are set only for sinks that go by function. */
 enum hwt_block_mark {
 	HWT_MARKED = 1,
@@ -155,7 +171,7 @@ void hwt_walker_replace_edge(struct hwt_walker *walker, struct hwt_edge *edge,
 			     const struct hwt_block *from, const struct hwt_block *to);
 struct hwt_spot hwt_walker_step_unlinked(struct hwt_walker *walker, struct hwt_spot from,
 					 bool taken);
-void hwt_walker_report(struct hwt_walker *walker, struct hwt_spot from, struct hwt_spot to);
+void hwt_walker_report_now(struct hwt_walker *walker, struct hwt_spot from, struct hwt_spot to);
 
 void hwt_walker_start_run(struct hwt_walker *walker, struct hwt_spot spot);
 void hwt_walker_extend_range(struct hwt_walker *walker, uint64_t address, uint64_t size,
@@ -180,6 +196,21 @@ HWT_INLINE void hwt_walker_count(struct hwt_walker *walker, struct hwt_spot spot
 		walker->pending.size += spot.block->size;
 		walker->pending.insns += spot.block->insns;
 	}
+}
+
+HWT_INLINE void hwt_walker_report(struct hwt_walker *walker, struct hwt_spot from,
+				  struct hwt_spot to)
+{
+	if (!walker->batches ||
+	    hwt_unlikely(walker->batch_size == HWT_COUNT(walker->batch) || !to.block->region)) {
+		hwt_walker_report_now(walker, from, to);
+		return;
+	}
+
+	struct hwt_branch *branch = &walker->batch[walker->batch_size++];
+	branch->flags = from.block->last.flags | walker->in_tx;
+	branch->from = hwt_spot_last_place(from);
+	branch->to = hwt_spot_place(to);
 }
 
 /* Runs a block whose exit is direct, and moves on. */

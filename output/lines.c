@@ -65,7 +65,9 @@ static enum hwt_status hear_moment(void *printer, const struct hwt_subject *subj
 static enum hwt_status print_with(struct hwt_printer *printers, struct hwt_flow *flow,
 				  struct hwt_error *err)
 {
-	static const struct hwt_sink_ops ops = { .branch = hwt_print_branch, .gap = hwt_print_gap };
+	static const struct hwt_sink_ops ops = { .branch = hwt_print_branch,
+						 .branches = hwt_print_branches,
+						 .gap = hwt_print_gap };
 	const struct hwt_line_options *options = printers->options;
 	const struct hwt_sink sink = { .ops = &ops,
 				       .states = printers,

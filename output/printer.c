@@ -3,6 +3,7 @@
 #include "output/words.h"
 
 #define MOST_TAIL_BYTES HWT_MIB(16)
+#define CHUNK 64
 #define IS_INSTRUCTION (1u << 31) /* in a tail's flags, above its mode */
 
 /* What a line says after its thread and time. */
@@ -54,9 +55,9 @@ static bool same_place(const struct hwt_place *a, const struct hwt_place *b)
 	return a->address == b->address && a->image == b->image && a->offset == b->offset;
 }
 
-static const struct tail *tail_before(const struct hwt_printer *printer, uint32_t text)
+static const struct tail *tail_before(const struct hwt_buffer *tails, uint32_t text)
 {
-	return (const struct tail *)(printer->tails.bytes + text) - 1;
+	return (const struct tail *)(tails->bytes + text) - 1;
 }
 
 /* The slot that has the branch's tail, or else the empty one for it. */
@@ -70,7 +71,7 @@ HWT_INLINE uint32_t *find_slot(struct hwt_printer *printer, const struct hwt_bra
 		if (hwt_unlikely(!*slot))
 			return slot;
 
-		const struct hwt_branch *known = &tail_before(printer, *slot)->branch;
+		const struct hwt_branch *known = &tail_before(&printer->tails, *slot)->branch;
 		if (hwt_likely(known->flags == branch->flags &&
 			       same_place(&known->from, &branch->from) &&
 			       same_place(&known->to, &branch->to)))
@@ -84,10 +85,6 @@ static HWT_COLD uint32_t spell_tail(struct hwt_printer *printer, const struct hw
 	struct hwt_buffer *tails = &printer->tails;
 	struct tail tail = { .branch = *branch };
 
-	if (tails->size > MOST_TAIL_BYTES || printer->tail_count == HWT_TAIL_SLOTS / 2) {
-		memset(printer->tail_slots, 0, sizeof(printer->tail_slots));
-		tails->size = printer->tail_count = 0;
-	}
 	hwt_buffer_align(tails, _Alignof(struct tail));
 	hwt_buffer_put(tails, &tail, sizeof(tail));
 
@@ -97,32 +94,72 @@ static HWT_COLD uint32_t spell_tail(struct hwt_printer *printer, const struct hw
 				  tails);
 	else
 		printer->style->tail(printer->options, branch, tails);
-	if (tails->failed)
+	if (!hwt_buffer_room(tails, CHUNK) || tails->failed)
 		return 0;
 	((struct tail *)(tails->bytes + text) - 1)->size = tails->size - text;
 	printer->tail_count++;
 	return *find_slot(printer, branch) = (uint32_t)text;
 }
 
-HWT_INLINE void print_line(struct hwt_printer *printer, const struct hwt_origin *origin,
-			   const struct hwt_branch *branch, struct hwt_buffer *out)
+/* No tail is forgotten between this and the end of the lines that follow. */
+HWT_INLINE void prepare_lines(struct hwt_printer *printer, const struct hwt_origin *origin)
 {
 	if (hwt_unlikely(origin->serial != printer->head_serial)) {
 		printer->head.size = 0;
 		printer->head_serial = origin->serial;
 		printer->style->head(printer->options, origin, &printer->head);
-		out->failed |= printer->head.failed;
+		hwt_buffer_room(&printer->head, CHUNK);
+	}
+	if (hwt_unlikely(printer->tails.size > MOST_TAIL_BYTES ||
+			 printer->tail_count >= HWT_TAIL_SLOTS / 2)) {
+		memset(printer->tail_slots, 0, sizeof(printer->tail_slots));
+		printer->tails.size = printer->tail_count = 0;
+	}
+}
+
+/* Faster than a call to memcpy() for half a line, but both sides need a chunk of room to spare. */
+HWT_INLINE uint8_t *copy_chunks(uint8_t *to, const uint8_t *from, size_t size)
+{
+	size_t done = 0;
+
+	do
+		memcpy(to + done, from + done, CHUNK);
+	while ((done += CHUNK) < size);
+	return to + size;
+}
+
+/* The lookups all come first, so that none waits for the length of an earlier line. */
+HWT_INLINE void print_lines(struct hwt_printer *printer, const struct hwt_origin *origin,
+			    const struct hwt_branch *branches, size_t count, unsigned kinds,
+			    struct hwt_buffer *out)
+{
+	uint32_t texts[HWT_MOST_BRANCHES_AT_ONCE];
+	size_t lines = 0, size = 0;
+
+	prepare_lines(printer, origin);
+	for (const struct hwt_branch *branch = branches; branch < branches + count; branch++) {
+		if (!(branch->flags & kinds))
+			continue;
+
+		uint32_t text = *find_slot(printer, branch);
+		if (hwt_unlikely(!text) && !(text = spell_tail(printer, branch)))
+			break;
+		texts[lines++] = text;
+		size += printer->head.size + tail_before(&printer->tails, text)->size;
 	}
 
-	uint32_t text = *find_slot(printer, branch);
-	if (hwt_unlikely(!text) && !(text = spell_tail(printer, branch))) {
-		out->failed = true;
+	const struct hwt_buffer head = printer->head, tails = printer->tails;
+	uint8_t *at = hwt_buffer_room(out, size + CHUNK);
+
+	out->failed |= head.failed || tails.failed;
+	if (out->failed)
 		return;
-	}
+	out->size += size;
+	for (size_t i = 0; i < lines; i++) {
+		const struct tail *tail = tail_before(&tails, texts[i]);
 
-	const struct tail *tail = tail_before(printer, text);
-	hwt_buffer_put(out, printer->head.bytes, printer->head.size);
-	hwt_buffer_put(out, tail->text, tail->size);
+		at = copy_chunks(copy_chunks(at, head.bytes, head.size), tail->text, tail->size);
+	}
 }
 
 void hwt_print_branch(void *sink, const struct hwt_origin *origin, const struct hwt_branch *branch,
@@ -130,8 +167,15 @@ void hwt_print_branch(void *sink, const struct hwt_origin *origin, const struct 
 {
 	struct hwt_printer *printer = sink;
 
-	if (branch->flags & printer->options->itrace.kinds)
-		print_line(printer, origin, branch, out);
+	print_lines(printer, origin, branch, 1, printer->options->itrace.kinds, out);
+}
+
+void hwt_print_branches(void *sink, const struct hwt_origin *origin,
+			const struct hwt_branch *branches, size_t count, struct hwt_buffer *out)
+{
+	struct hwt_printer *printer = sink;
+
+	print_lines(printer, origin, branches, count, printer->options->itrace.kinds, out);
 }
 
 void hwt_print_gap(void *sink, const struct hwt_origin *origin, const struct hwt_gap *gap,
@@ -198,10 +242,10 @@ enum hwt_status hwt_print_moment(void *sink, const struct hwt_moment *moment,
 void hwt_print_run(struct hwt_printer *printer, const struct hwt_origin *origin, struct hwt_run run)
 {
 	for (; run.insns; hwt_run_advance(&run, 1))
-		print_line(printer, origin,
-			   &(struct hwt_branch){ .flags = IS_INSTRUCTION | run.mode,
-						 .from = run.start },
-			   &printer->out->pending);
+		print_lines(printer, origin,
+			    &(struct hwt_branch){ .flags = IS_INSTRUCTION | run.mode,
+						  .from = run.start },
+			    1, IS_INSTRUCTION, &printer->out->pending);
 }
 
 void hwt_print_unfinished(struct hwt_printer *printer, const struct hwt_origin *origin,

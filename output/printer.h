@@ -31,9 +31,11 @@ void hwt_printer_init(struct hwt_printer *printer, const struct hwt_recording *r
 		      const struct hwt_line_options *options, struct hwt_outlet *out);
 void hwt_printer_fini(struct hwt_printer *printer);
 
-/* These three fit a sink, which is the printer. */
+/* These four fit a sink, which is the printer. */
 void hwt_print_branch(void *sink, const struct hwt_origin *origin, const struct hwt_branch *branch,
 		      struct hwt_buffer *out);
+void hwt_print_branches(void *sink, const struct hwt_origin *origin,
+			const struct hwt_branch *branches, size_t count, struct hwt_buffer *out);
 void hwt_print_gap(void *sink, const struct hwt_origin *origin, const struct hwt_gap *gap,
 		   struct hwt_buffer *out);
 enum hwt_status hwt_print_moment(void *sink, const struct hwt_moment *moment,
