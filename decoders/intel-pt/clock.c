@@ -9,24 +9,10 @@ static bool is_timing(enum hwt_pt_kind kind)
 	return kind >= HWT_PT_TSC && kind <= HWT_PT_CBR;
 }
 
-/* Steps over up to seven short TNTs at once. A loop over them would be mispredicted at its end. */
-HWT_INLINE void skip_short_tnts(struct hwt_cursor *packets)
-{
-	const uint64_t ones = UINT64_MAX / 0xff;
-	struct hwt_cursor ahead = *packets;
-	uint64_t word = hwt_cursor_u64(&ahead), upper_six = word & 0xfc * ones;
-	uint64_t odd = word << 7, under_four = (upper_six - ones) & ~upper_six;
-
-	hwt_cursor_skip(packets,
-			__builtin_ctzll(((odd | under_four) & 0x80 * ones) | HWT_BIT(63)) / 8);
-}
-
 /* Steps over short TNTs and TIPs. The cursor is a copy, so that it can stay in registers. */
 static const uint8_t *skip_common_packets(struct hwt_cursor packets)
 {
 	for (;;) {
-		skip_short_tnts(&packets);
-
 		const uint8_t *at = packets.at;
 		uint8_t first = hwt_cursor_u8(&packets);
 		size_t size = hwt_pt_ip_size(first >> 5);
