@@ -81,10 +81,17 @@ test_a_file_that_has_only_the_name_is_not_trusted() {
 	expect_equal "$(reported .instructions -i hwtrace.tar.zst --symfs .)" 1109
 }
 
-# The file was written when the format was released, and must never be made anew.
+# The manifest and the recording are as the format was released, and must never be made anew.
 test_format_1_still_opens() {
-	need jq
-	expect_equal "$(reported '[.instructions, .gaps, .functions[1].name]' -i "$source_dir/tests/formats/archive-1.tar.zst")" '[1109,0,"leaf"]'
+	local id=c2dd785b260a3ab387acdf6f191836c4c205602e
+	need jq zstd x86_64-linux-gnu-gcc
+	mkdir code
+	x86_64-linux-gnu-gcc -nostdlib -static -Wl,--build-id=0x$id,-Ttext=0x401000 \
+		"$source_dir/tests/guests/counted-x86_64.S" -o code/0-counted
+	printf '%s\n' 'version 1' "code code/0-counted $id /opt/demo/counted" >hwtrace-archive
+	sed '/^#/d; s/ //g' "$source_dir/tests/formats/recording-1.txt" | basenc --base16 -d >recording
+	tar --format=gnu --zstd -cf released hwtrace-archive code/0-counted recording
+	expect_equal "$(reported '[.instructions, .gaps, .functions[1].name]' -i released)" '[1109,0,"leaf"]'
 }
 
 repack() {
