@@ -13,7 +13,6 @@
 #include "cli/terminal.h"
 #include "output/words.h"
 
-#define MOST_JOBS 1024
 #define MOST_PROBLEMS_SHOWN 20
 
 // clang-format off
@@ -59,7 +58,7 @@ void cli_reading_init(struct cli_reading *reading, const struct cli_command *com
 		.command = command,
 		.input.path = "perf.data",
 		.options = { .engine = HWT_ENGINE_AUTO,
-			     .jobs = (unsigned)hwt_min(hwt_core_count(), MOST_JOBS),
+			     .jobs = (unsigned)hwt_min(hwt_core_count(), HWT_MOST_JOBS),
 			     .segment_size = HWT_SEGMENT_SIZE_FOR_COUNTS },
 		.out = { .name = "the output", .fd = STDOUT_FILENO },
 	};
@@ -199,7 +198,7 @@ enum hwt_status cli_reading_take(void *context, int option, const char *argument
 	case CLI_TIME:
 		return take_time_range(&options->selection, argument, err);
 	case 'j':
-		HWT_TRY(cli_parse_number("-j", argument, 1, MOST_JOBS, &number, err));
+		HWT_TRY(cli_parse_number("-j", argument, 1, HWT_MOST_JOBS, &number, err));
 		options->jobs = (unsigned)number;
 		break;
 	case CLI_ENGINE:

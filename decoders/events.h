@@ -116,7 +116,7 @@ struct hwt_signal {
 
 /*
  * What a sink wants to hear, from one worker. Any member may be NULL.
- * The first four come in order, and append the sink's output for the ordered stage.
+ * The first five come in order, and append the sink's output for the ordered stage.
  * The counts come in no order, and cost far less: one call may stand for many executions.
  */
 struct hwt_sink_ops {

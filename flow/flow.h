@@ -4,6 +4,8 @@
 #include "flow/pool.h"
 #include "flow/summary.h"
 
+#define HWT_MOST_JOBS 1024
+
 struct hwt_flow_options {
 	enum hwt_engine engine;
 	unsigned jobs;

@@ -6,8 +6,6 @@
 #include "flow/listen.h"
 #include "output/words.h"
 
-#define MOST_JOBS 1024
-
 _Static_assert((int)HWTRACE_CALL == HWT_BRANCH_CALL && (int)HWTRACE_IN_TX == HWT_BRANCH_IN_TX,
 	       "flags are passed on as they are");
 
@@ -70,7 +68,7 @@ static enum hwt_status open_trace(hwtrace *trace, const char *path,
 	struct hwt_flow_options how = {
 		.engine = HWT_ENGINE_AUTO,
 		.jobs = (unsigned)hwt_min(options.jobs ? options.jobs : hwt_core_count(),
-					  MOST_JOBS),
+					  HWT_MOST_JOBS),
 		.segment_size = HWT_SEGMENT_SIZE_FOR_CALLS,
 		.per_thread = options.per_thread,
 	};
