@@ -26,7 +26,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wundef -Wvla -Wstrict-prototypes -Wm
 # QEMU loads the plugin, so it is built apart, with neither sanitizers nor the rest of hwtrace.
 set(shared_with_plugin
     base/arena.c base/buffer.c base/error.c base/file.c base/pages.c base/text.c base/vec.c
-    image/elf.c
+    elf/elf.c
     decoders/insn.c decoders/insn_arm.c decoders/insn_x86.c
     record/maps.c record/path.c record/emulate/block.c record/emulate/channel.c record/emulate/program.c
     record/emulate/told.c)
@@ -45,8 +45,10 @@ target_link_options(hwtrace-qemu-system PRIVATE LINKER:-z,lazy)
 
 # One library for each layer would add nothing: scripts/lint checks the order of includes.
 file(GLOB core_sources CONFIGURE_DEPENDS
-     base/*.c perfdata/*.c metadata/*.c aux/*.c image/*.c decoders/*.c decoders/*/*.c
-     input/*.c flow/*.c output/*.c output/*/*.c record/*.c record/kernel/*.c record/emulate/*.c
+     base/*.c perfdata/*.c metadata/*.c aux/*.c elf/*.c sideband/*.c symbols/*.c
+     decoders/*.c decoders/*/*.c
+     input/*.c flow/*.c flow/*/*.c analysis/*.c analysis/*/*.c format/*.c format/*/*.c
+     rewrite/*.c session/*.c record/*.c record/kernel/*.c record/emulate/*.c
      record/emulate/log/*.c record/emulate/system/*.c selftest/*.c)
 if(NOT TARGET dep::ipt)
   list(FILTER core_sources EXCLUDE REGEX "/libipt\\.c$")

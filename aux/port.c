@@ -68,7 +68,7 @@ static void take_frames(struct aligner *a, struct hwt_cursor *bytes, size_t spar
 }
 
 enum hwt_status hwt_port_copy_frames(struct hwt_inlet *in, enum hwt_port_form form,
-				     struct hwt_outlet *out, struct hwt_error *err)
+				     struct hwt_output *out, struct hwt_error *err)
 {
 	struct aligner a HWT_CLEANUP(aligner_fini) = { .filled = 0 };
 	size_t payload = form == HWT_PORT_DSTREAM ? DSTREAM_PAYLOAD : DSTREAM_BLOCK;
@@ -91,7 +91,7 @@ enum hwt_status hwt_port_copy_frames(struct hwt_inlet *in, enum hwt_port_form fo
 		hwt_cursor_skip(&bytes, is_first ? first_frame(bytes) : 0);
 		take_frames(&a, &bytes, is_last ? 0 : 2, &out->pending);
 		hwt_buffer_drop_front(&a.bytes, a.bytes.size - hwt_cursor_left(&bytes));
-		HWT_TRY(hwt_outlet_spill(out, err));
+		HWT_TRY(hwt_output_spill(out, err));
 	}
 	return HWT_OK;
 }

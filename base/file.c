@@ -211,7 +211,7 @@ void hwt_inlet_fini(struct hwt_inlet *in)
 	hwt_buffer_fini(&in->ahead);
 }
 
-static enum hwt_status write_all(struct hwt_outlet *out, const uint8_t *bytes, size_t size,
+static enum hwt_status write_all(struct hwt_output *out, const uint8_t *bytes, size_t size,
 				 struct hwt_error *err)
 {
 	for (size_t done = 0; done < size;) {
@@ -226,7 +226,7 @@ static enum hwt_status write_all(struct hwt_outlet *out, const uint8_t *bytes, s
 	return HWT_OK;
 }
 
-enum hwt_status hwt_outlet_flush(struct hwt_outlet *out, struct hwt_error *err)
+enum hwt_status hwt_output_flush(struct hwt_output *out, struct hwt_error *err)
 {
 	size_t size = out->pending.size;
 
@@ -237,69 +237,69 @@ enum hwt_status hwt_outlet_flush(struct hwt_outlet *out, struct hwt_error *err)
 	return write_all(out, out->pending.bytes, size, err);
 }
 
-enum hwt_status hwt_outlet_spill(struct hwt_outlet *out, struct hwt_error *err)
+enum hwt_status hwt_output_spill(struct hwt_output *out, struct hwt_error *err)
 {
-	return out->pending.size >= WORTH_WRITING ? hwt_outlet_flush(out, err) : HWT_OK;
+	return out->pending.size >= WORTH_WRITING ? hwt_output_flush(out, err) : HWT_OK;
 }
 
-enum hwt_status hwt_outlet_write(struct hwt_outlet *out, const void *bytes, size_t size,
+enum hwt_status hwt_output_write(struct hwt_output *out, const void *bytes, size_t size,
 				 struct hwt_error *err)
 {
 	if (size >= WORTH_WRITING && !out->is_corked) {
-		HWT_TRY(hwt_outlet_flush(out, err));
+		HWT_TRY(hwt_output_flush(out, err));
 		return write_all(out, bytes, size, err);
 	}
 	hwt_buffer_put(&out->pending, bytes, size);
-	return hwt_outlet_spill(out, err);
+	return hwt_output_spill(out, err);
 }
 
-void hwt_outlet_fini(struct hwt_outlet *out)
+void hwt_output_fini(struct hwt_output *out)
 {
 	hwt_buffer_fini(&out->pending);
 }
 
-enum hwt_status hwt_outlet_copy(struct hwt_outlet *out, struct hwt_inlet *in, uint64_t size,
+enum hwt_status hwt_output_copy(struct hwt_output *out, struct hwt_inlet *in, uint64_t size,
 				struct hwt_error *err)
 {
 	for (struct hwt_cursor part; size; size -= hwt_cursor_left(&part)) {
 		HWT_TRY(hwt_inlet_take(in, hwt_min(size, WORTH_WRITING), &part, err));
 		if (!hwt_cursor_left(&part))
 			break;
-		HWT_TRY(hwt_outlet_write(out, part.at, hwt_cursor_left(&part), err));
+		HWT_TRY(hwt_output_write(out, part.at, hwt_cursor_left(&part), err));
 	}
 	return HWT_OK;
 }
 
-enum hwt_status hwt_spool_start(struct hwt_outlet *spool, struct hwt_error *err)
+enum hwt_status hwt_spool_start(struct hwt_output *spool, struct hwt_error *err)
 {
 	HWT_TRY(hwt_temporary_file(&spool->fd, err));
 	spool->name = "a temporary copy of the input (TMPDIR says where)";
 	return HWT_OK;
 }
 
-enum hwt_status hwt_spool_finish(struct hwt_outlet *spool, struct hwt_file *file, const char *path,
+enum hwt_status hwt_spool_finish(struct hwt_output *spool, struct hwt_file *file, const char *path,
 				 struct hwt_error *err)
 {
-	HWT_TRY(hwt_outlet_flush(spool, err));
+	HWT_TRY(hwt_output_flush(spool, err));
 	hwt_file_close(file);
 	*file = (struct hwt_file){ .path = path, .fd = spool->fd, .size = spool->written };
 	spool->name = NULL;
 	return HWT_OK;
 }
 
-void hwt_spool_fini(struct hwt_outlet *spool)
+void hwt_spool_fini(struct hwt_output *spool)
 {
 	if (spool->name)
 		close(spool->fd);
-	hwt_outlet_fini(spool);
+	hwt_output_fini(spool);
 }
 
 enum hwt_status hwt_spool_stream(struct hwt_file *file, struct hwt_inlet *in, struct hwt_error *err)
 {
-	struct hwt_outlet spool HWT_CLEANUP(hwt_spool_fini) = { 0 };
+	struct hwt_output spool HWT_CLEANUP(hwt_spool_fini) = { 0 };
 
 	HWT_TRY(hwt_spool_start(&spool, err));
-	HWT_TRY(hwt_outlet_copy(&spool, in, UINT64_MAX, err));
+	HWT_TRY(hwt_output_copy(&spool, in, UINT64_MAX, err));
 	HWT_TRY(hwt_spool_finish(&spool, file, in->name, err));
 	return hwt_inlet_aim(in, file, 0, file->size, err);
 }

@@ -77,7 +77,7 @@ enum hwt_status hwt_inlet_aim(struct hwt_inlet *in, const struct hwt_file *file,
 void hwt_inlet_fini(struct hwt_inlet *in);
 
 /* A buffered destination. Append to `pending`, and spill or flush it. */
-struct hwt_outlet {
+struct hwt_output {
 	const char *name; /* borrowed; for messages */
 	int fd;		  /* borrowed */
 	struct hwt_buffer pending;
@@ -85,33 +85,33 @@ struct hwt_outlet {
 	bool is_corked; /* nothing is written, even by a flush, until this is cleared */
 };
 
-enum hwt_status hwt_outlet_flush(struct hwt_outlet *out, struct hwt_error *err);
+enum hwt_status hwt_output_flush(struct hwt_output *out, struct hwt_error *err);
 
 /* Flushes if enough is pending to be worth a system call. */
-enum hwt_status hwt_outlet_spill(struct hwt_outlet *out, struct hwt_error *err);
+enum hwt_status hwt_output_spill(struct hwt_output *out, struct hwt_error *err);
 
 /* Appends bytes, without copying them if they are many. */
-enum hwt_status hwt_outlet_write(struct hwt_outlet *out, const void *bytes, size_t size,
+enum hwt_status hwt_output_write(struct hwt_output *out, const void *bytes, size_t size,
 				 struct hwt_error *err);
 
-void hwt_outlet_fini(struct hwt_outlet *out);
+void hwt_output_fini(struct hwt_output *out);
 
 /* Copies `size` bytes, or as many as there are. */
-enum hwt_status hwt_outlet_copy(struct hwt_outlet *out, struct hwt_inlet *in, uint64_t size,
+enum hwt_status hwt_output_copy(struct hwt_output *out, struct hwt_inlet *in, uint64_t size,
 				struct hwt_error *err);
 
-static inline uint64_t hwt_outlet_position(const struct hwt_outlet *out)
+static inline uint64_t hwt_output_position(const struct hwt_output *out)
 {
 	return out->written + out->pending.size;
 }
 
 /* A spool is an outlet to a temporary file, which is then read in place of the user's input. */
-enum hwt_status hwt_spool_start(struct hwt_outlet *spool, struct hwt_error *err);
+enum hwt_status hwt_spool_start(struct hwt_output *spool, struct hwt_error *err);
 
 /* Closes `file`, and makes it the spool's, with `path` as its name in messages. */
-enum hwt_status hwt_spool_finish(struct hwt_outlet *spool, struct hwt_file *file, const char *path,
+enum hwt_status hwt_spool_finish(struct hwt_output *spool, struct hwt_file *file, const char *path,
 				 struct hwt_error *err);
-void hwt_spool_fini(struct hwt_outlet *spool);
+void hwt_spool_fini(struct hwt_output *spool);
 
 /* Turns a stream that hwt_input_open() gave into a file, and aims `in` at all of that. */
 enum hwt_status hwt_spool_stream(struct hwt_file *file, struct hwt_inlet *in,

@@ -54,7 +54,7 @@ static enum hwt_status compress(struct hwt_packer *packer, struct hwt_cursor byt
 		if (!(packer->zstd = ZSTD_createCCtx()))
 			return hwt_no_memory(err);
 		ZSTD_CCtx_setParameter(packer->zstd, ZSTD_c_checksumFlag, true);
-		packer->start = hwt_outlet_position(packer->out);
+		packer->start = hwt_output_position(packer->out);
 	}
 	for (size_t held = 1; in.pos < in.size || (held && how != ZSTD_e_continue);) {
 		ZSTD_outBuffer room = { hwt_buffer_room(&packer->out->pending, STEP), STEP, 0 };
@@ -63,7 +63,7 @@ static enum hwt_status compress(struct hwt_packer *packer, struct hwt_cursor byt
 		    ZSTD_isError(held = ZSTD_compressStream2(packer->zstd, &room, &in, how)))
 			return hwt_no_memory(err);
 		packer->out->pending.size += room.pos;
-		HWT_TRY(hwt_outlet_spill(packer->out, err));
+		HWT_TRY(hwt_output_spill(packer->out, err));
 	}
 	packer->taken += in.size;
 	return HWT_OK;
@@ -78,7 +78,7 @@ enum hwt_status hwt_packer_put(struct hwt_packer *packer, struct hwt_cursor byte
 			packer->taken >
 			ALWAYS_EXPANDED / 2 +
 				HIGHEST_RATIO / 2 *
-					(hwt_outlet_position(packer->out) - packer->start);
+					(hwt_output_position(packer->out) - packer->start);
 		size_t size =
 			hwt_min(hwt_cursor_left(&bytes), shrinks_too_well ? HIGHEST_RATIO : STEP);
 
@@ -126,7 +126,7 @@ enum hwt_status hwt_expand_some(struct hwt_expander *expander, struct hwt_cursor
 }
 
 enum hwt_status hwt_expand(struct hwt_expander *expander, struct hwt_inlet *in, uint64_t *size,
-			   struct hwt_outlet *out, struct hwt_error *err)
+			   struct hwt_output *out, struct hwt_error *err)
 {
 	for (struct hwt_cursor part; *size;) {
 		HWT_TRY(hwt_inlet_take(in, hwt_min(*size, STEP), &part, err));
@@ -135,7 +135,7 @@ enum hwt_status hwt_expand(struct hwt_expander *expander, struct hwt_inlet *in, 
 		*size -= hwt_cursor_left(&part);
 		for (bool has_more = true; has_more;) {
 			HWT_TRY(hwt_expand_some(expander, &part, &out->pending, &has_more, err));
-			HWT_TRY(hwt_outlet_spill(out, err));
+			HWT_TRY(hwt_output_spill(out, err));
 		}
 	}
 	return HWT_OK;

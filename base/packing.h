@@ -15,7 +15,7 @@ bool hwt_is_packed(struct hwt_cursor start);
 
 /* Set `out`, and zero the rest. */
 struct hwt_packer {
-	struct hwt_outlet *out; /* borrowed */
+	struct hwt_output *out; /* borrowed */
 	struct ZSTD_CCtx_s *zstd;
 	uint64_t taken, start;
 };
@@ -40,7 +40,7 @@ enum hwt_status hwt_expand_some(struct hwt_expander *expander, struct hwt_cursor
 
 /* Expands the next `*size` bytes of `in`, or as many as there are. `*size` counts them down. */
 enum hwt_status hwt_expand(struct hwt_expander *expander, struct hwt_inlet *in, uint64_t *size,
-			   struct hwt_outlet *out, struct hwt_error *err);
+			   struct hwt_output *out, struct hwt_error *err);
 
 /* Makes way for another stream. */
 void hwt_expander_fini(struct hwt_expander *expander);

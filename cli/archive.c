@@ -1,9 +1,9 @@
-#include "output/archive.h"
+#include "rewrite/archive.h"
 
 #include <unistd.h>
 
 #include "cli/reading.h"
-#include "output/words.h"
+#include "format/words.h"
 
 enum {
 	DEBUG_FILES = CLI_FIRST_OWN_OPTION
@@ -38,7 +38,7 @@ static void give_account(struct archive *archive)
 
 	hwt_buffer_printf(words, "wrote %s: the recording and %zu file%s, in %s bytes",
 			  archive->reading.out.name, done->files, hwt_plural(done->files),
-			  hwt_group_digits(hwt_outlet_position(&archive->reading.out)).text);
+			  hwt_group_digits(hwt_output_position(&archive->reading.out)).text);
 	if (done->debug_files_left_out)
 		hwt_buffer_printf(
 			words,
@@ -58,7 +58,7 @@ static enum hwt_status pack(struct archive *archive, int argc, char **argv, stru
 	struct cli_reading *reading = &archive->reading;
 
 	reading->input.keeps_original = true;
-	reading->options.wants_samples = reading->options.wants_only_signals = true;
+	reading->options.wants_samples = reading->options.wants_only_hw_events = true;
 	HWT_TRY(cli_reading_parse(reading, &syntax, argc, argv, archive, err));
 	HWT_TRY(cli_reading_create(reading, archive->output, 0600, err));
 	if (isatty(reading->out.fd))

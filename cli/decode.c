@@ -1,5 +1,5 @@
 #include "cli/reading.h"
-#include "output/lines.h"
+#include "format/script/lines.h"
 
 enum {
 	PER_THREAD = CLI_FIRST_OWN_OPTION,

@@ -1,4 +1,4 @@
-#include "output/dump.h"
+#include "format/dump.h"
 
 #include "cli/reading.h"
 

@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "cli/export_counts.h"
-#include "output/calls/flames.h"
-#include "output/calls/timeline.h"
+#include "format/flames.h"
+#include "format/timeline.h"
 
 enum {
 	FORMAT = CLI_FIRST_OWN_OPTION,

@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analysis/coverage.h"
 #include "base/text.h"
-#include "output/counts/coverage.h"
-#include "output/counts/file.h"
+#include "format/counts_file.h"
 
 /* With --binary, only that one is left. */
 static enum hwt_status gather(struct cli_reading *reading, struct hwt_counts *counts,
@@ -81,7 +81,7 @@ static enum hwt_status write_into_folder(struct cli_reading *reading,
 					 struct folder *folder, struct hwt_error *err)
 {
 	struct hwt_buffer path HWT_CLEANUP(hwt_buffer_fini) = { 0 };
-	struct hwt_outlet out HWT_CLEANUP(hwt_outlet_fini) = { 0 };
+	struct hwt_output out HWT_CLEANUP(hwt_output_fini) = { 0 };
 
 	if (mkdir(folder->path, 0777) == 0)
 		folder->is_new = true;
@@ -97,7 +97,7 @@ static enum hwt_status write_into_folder(struct cli_reading *reading,
 	HWT_TRY(hwt_draft_open(draft, out.name, 0666, err));
 	out.fd = draft->fd;
 	write(counts->binaries.items[index], counts->is_emulated, &out.pending);
-	return hwt_outlet_flush(&out, err);
+	return hwt_output_flush(&out, err);
 }
 
 enum hwt_status cli_export_profiles(struct cli_reading *reading, hwt_profile_writer *write,
@@ -163,7 +163,7 @@ static enum hwt_status add_lcov(struct cli_reading *reading, struct hwt_binary *
 		hwt_note(&reading->recording.notes, HWT_NOTE_NOTICE,
 			 "%s has no usable line table, and is left out", binary->path);
 	hwt_write_lcov(&coverage, is_emulated, &reading->out.pending);
-	return hwt_outlet_spill(&reading->out, err);
+	return hwt_output_spill(&reading->out, err);
 }
 
 enum hwt_status cli_export_lcov(struct cli_reading *reading, struct hwt_error *err)
@@ -173,7 +173,7 @@ enum hwt_status cli_export_lcov(struct cli_reading *reading, struct hwt_error *e
 	HWT_TRY(gather(reading, &counts, err));
 	hwt_vec_each(binary, &counts.binaries)
 		HWT_TRY(add_lcov(reading, *binary, counts.is_emulated, err));
-	if (!hwt_outlet_position(&reading->out))
+	if (!hwt_output_position(&reading->out))
 		return hwt_fail(err, HWT_ERR_CORRUPT,
 				"the coverage would be empty: it needs line tables. Build with -g, "
 				"or pass the unstripped file with --binary");

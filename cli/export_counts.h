@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/merging.h"
-#include "output/counts/compilers.h"
+#include "format/compilers.h"
 
 /* `output` is a file, or without --binary, a folder that gets one file for each binary. */
 enum hwt_status cli_export_profiles(struct cli_reading *reading, hwt_profile_writer *write,

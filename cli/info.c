@@ -1,4 +1,4 @@
-#include "output/info.h"
+#include "format/info.h"
 
 #include "cli/reading.h"
 

@@ -1,7 +1,7 @@
-#include "output/inject.h"
+#include "rewrite/inject.h"
 
 #include "cli/reading.h"
-#include "output/words.h"
+#include "format/words.h"
 
 enum {
 	ITRACE = CLI_FIRST_OWN_OPTION,

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "cli/terminal.h"
-#include "output/counts/file.h"
+#include "format/counts_file.h"
 
 static enum hwt_status add_counts_file(const struct cli_reading *reading, struct hwt_counts *sum,
 				       struct hwt_error *err)

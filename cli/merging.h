@@ -1,8 +1,8 @@
 /* Reads any number of recordings and counts files into one set of counts. */
 #pragma once
 
+#include "analysis/counts.h"
 #include "cli/reading.h"
-#include "output/counts/counts.h"
 
 static inline bool cli_has_counts_input(const struct cli_reading *reading)
 {

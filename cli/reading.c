@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "base/workers.h"
 #include "cli/terminal.h"
-#include "output/words.h"
+#include "format/words.h"
 
 #define MOST_PROBLEMS_SHOWN 20
 
@@ -302,18 +302,19 @@ enum hwt_status cli_reading_open_for(struct cli_reading *reading, struct hwt_itr
 
 	reading->input.timeless = itrace->timeless;
 	HWT_TRY(cli_reading_open(reading, err));
-	if (!hwt_metadata_shows_flow(&recording->metadata) && (!is_chosen || itrace->signals) &&
+	if (!hwt_metadata_shows_flow(&recording->metadata) && (!is_chosen || itrace->hw_events) &&
 	    !hwt_itrace_adds_to_samples(itrace)) {
 		hwt_note(&recording->notes, HWT_NOTE_NOTICE,
 			 "the trace was recorded with branch=0 or notnt, so it has events but no "
 			 "flow");
-		*itrace = (struct hwt_itrace){ .gaps = itrace->gaps,
-					       .skip = itrace->skip,
-					       .signals = is_chosen ? itrace->signals
-								    : HWT_SIGNALS_PTWRITE |
-									      HWT_SIGNALS_POWER };
+		*itrace =
+			(struct hwt_itrace){ .gaps = itrace->gaps,
+					     .skip = itrace->skip,
+					     .hw_events = is_chosen ? itrace->hw_events
+								    : HWT_HW_EVENTS_PTWRITE |
+									      HWT_HW_EVENTS_POWER };
 	}
-	reading->options.wants_only_signals = itrace->signals && !hwt_itrace_needs_flow(itrace);
+	reading->options.wants_only_hw_events = itrace->hw_events && !hwt_itrace_needs_flow(itrace);
 	HWT_TRY(hwt_flow_init(&reading->flow, recording, &reading->options, err));
 	return hwt_itrace_fit(itrace, recording, err);
 }
@@ -348,7 +349,7 @@ static enum hwt_status judge(const struct cli_reading *reading, struct hwt_error
 	bool selects = wanted->cpus.ranges.count || wanted->pids.ranges.count ||
 		       wanted->tids.ranges.count || wanted->by_time;
 
-	bool has_result = summary->totals.instructions || summary->totals.signals ||
+	bool has_result = summary->totals.instructions || summary->totals.hw_events ||
 			  (summary->samples && !reading->recording.metadata.protocol);
 
 	if (reading->flow.recording && !has_result && !reading->needs_no_result) {
@@ -402,9 +403,9 @@ int cli_reading_finish(struct cli_reading *reading, enum hwt_status status, stru
 	/* What was printed before a failure shows where it happened. */
 	cli_hide_progress();
 	if (status == HWT_OK)
-		status = hwt_outlet_flush(&reading->out, err);
+		status = hwt_output_flush(&reading->out, err);
 	else
-		hwt_outlet_flush(&reading->out, &ignored);
+		hwt_output_flush(&reading->out, &ignored);
 	status = cli_reading_conclude(reading, status, err);
 	if (status == HWT_OK && reading->draft.path)
 		status = hwt_draft_publish(&reading->draft, err);
@@ -413,7 +414,7 @@ int cli_reading_finish(struct cli_reading *reading, enum hwt_status status, stru
 
 	cli_reading_close(reading);
 	hwt_bundle_destroy(&reading->merged_code);
-	hwt_outlet_fini(&reading->out);
+	hwt_output_fini(&reading->out);
 	hwt_draft_close(&reading->draft);
 	hwt_buffer_fini(&reading->closing_words);
 	hwt_input_fini(&reading->input);

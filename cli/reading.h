@@ -3,10 +3,10 @@
 
 #include <limits.h>
 
+#include "analysis/samples/itrace.h"
 #include "base/draft.h"
 #include "cli/cli.h"
 #include "flow/flow.h"
-#include "output/itrace.h"
 
 enum cli_reading_option {
 	CLI_SYMFS = 256,
@@ -69,7 +69,7 @@ struct cli_reading {
 	struct hwt_bundle *merged_code; /* owned; of the archives whose counts were merged */
 	struct hwt_recording recording;
 	struct hwt_flow flow;
-	struct hwt_outlet out; /* standard output, or else the draft */
+	struct hwt_output out; /* standard output, or else the draft */
 	struct hwt_draft draft;
 	struct hwt_buffer closing_words; /* said last, if all went well */
 };

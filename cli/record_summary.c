@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
-#include "output/words.h"
+#include "format/words.h"
 
 static void put_count(struct hwt_buffer *line, const char *before, uint64_t count, const char *noun)
 {

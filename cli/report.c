@@ -1,4 +1,4 @@
-#include "output/report.h"
+#include "format/report.h"
 
 #include "cli/merging.h"
 #include "cli/terminal.h"
@@ -81,7 +81,7 @@ static enum hwt_status report_on_counts(struct report *report, struct hwt_error 
 static enum hwt_status report_on_trace(struct report *report, struct hwt_error *err)
 {
 	struct hwt_profile profile HWT_CLEANUP(hwt_profile_fini) = { 0 };
-	struct hwt_kinship kinship HWT_CLEANUP(hwt_kinship_fini) = { 0 };
+	struct hwt_call_graph call_graph HWT_CLEANUP(hwt_call_graph_fini) = { 0 };
 	struct hwt_latency latency HWT_CLEANUP(hwt_latency_fini) = {
 		.name = report->function,
 		.most_slowest = report->top == UINT32_MAX ? SLOWEST_CALLS : report->top
@@ -93,14 +93,14 @@ static enum hwt_status report_on_trace(struct report *report, struct hwt_error *
 		HWT_TRY(hwt_latency_measure(&latency, flow, err));
 	HWT_TRY(hwt_profile_collect(&profile, flow, err));
 	if (report->has_children) {
-		HWT_TRY(hwt_kinship_find(&kinship, flow, err));
-		hwt_profile_add_kin(&profile, &kinship);
+		HWT_TRY(hwt_call_graph_find(&call_graph, flow, err));
+		hwt_profile_add_kin(&profile, &call_graph);
 	}
 	if (report->function)
 		hwt_profile_keep_only(&profile, report->function);
 	put(report, (struct hwt_report){ .profile = &profile,
 					 .flow = flow,
-					 .kinship = report->has_children ? &kinship : NULL,
+					 .call_graph = report->has_children ? &call_graph : NULL,
 					 .latency = report->function ? &latency : NULL });
 	return HWT_OK;
 }

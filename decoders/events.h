@@ -3,7 +3,7 @@
 
 #include "aux/fragments.h"
 #include "decoders/insn.h"
-#include "image/history.h"
+#include "sideband/history.h"
 
 /* The trace of one CPU, or of one thread's ring, or of one CPU within one thread's ring. */
 struct hwt_stream {
@@ -29,7 +29,7 @@ static inline uint64_t hwt_thread_key(const struct hwt_origin *origin)
 	       (origin->task.tid == 0 ? (uint32_t)origin->stream->cpu : 0);
 }
 
-struct hwt_place {
+struct hwt_location {
 	uint64_t address;	 /* 0 where only counts are reported */
 	struct hwt_image *image; /* NULL if nothing is mapped there */
 	uint64_t offset;
@@ -38,12 +38,12 @@ struct hwt_place {
 /* A taken branch, an interrupt, or a start or end of tracing. */
 struct hwt_branch {
 	unsigned flags; /* enum hwt_branch_flags */
-	struct hwt_place from, to;
+	struct hwt_location from, to;
 };
 
 /* Instructions that ran one after another. */
 struct hwt_run {
-	struct hwt_place start;
+	struct hwt_location start;
 	uint64_t size, insns;
 	enum hwt_mode mode;
 };
@@ -56,7 +56,7 @@ uint64_t hwt_run_advance_to(struct hwt_run *run, uint64_t until);
 
 /* The code from one taken branch's target to the end of the next, or of the flow. */
 struct hwt_range {
-	struct hwt_place start;
+	struct hwt_location start;
 	uint64_t size;
 	enum hwt_mode mode;
 };
@@ -84,35 +84,35 @@ enum hwt_gap_cause {
 /* A stretch in which the flow is not known. */
 struct hwt_gap {
 	enum hwt_gap_cause cause;
-	struct hwt_place where; /* the last known address, or 0 */
-	uint64_t bytes;		/* of trace passed over, where that is known */
-	bool touches;		/* it only adds a cause to the gap before it */
+	struct hwt_location where; /* the last known address, or 0 */
+	uint64_t bytes;		   /* of trace passed over, where that is known */
+	bool touches;		   /* it only adds a cause to the gap before it */
 };
 
-enum hwt_signal_kind {
-	HWT_SIGNAL_PTWRITE, /* or an ETE instrumentation packet */
-	HWT_SIGNAL_TX_BEGIN,
-	HWT_SIGNAL_TX_COMMIT,
-	HWT_SIGNAL_TX_ABORT,
-	HWT_SIGNAL_PSB,
-	HWT_SIGNAL_CBR,
-	HWT_SIGNAL_MWAIT,
-	HWT_SIGNAL_PWRE,
-	HWT_SIGNAL_EXSTOP,
-	HWT_SIGNAL_PWRX,
+enum hwt_hw_event_kind {
+	HWT_HW_EVENT_PTWRITE, /* or an ETE instrumentation packet */
+	HWT_HW_EVENT_TX_BEGIN,
+	HWT_HW_EVENT_TX_COMMIT,
+	HWT_HW_EVENT_TX_ABORT,
+	HWT_HW_EVENT_PSB,
+	HWT_HW_EVENT_CBR,
+	HWT_HW_EVENT_MWAIT,
+	HWT_HW_EVENT_PWRE,
+	HWT_HW_EVENT_EXSTOP,
+	HWT_HW_EVENT_PWRX,
 };
 
 /* Sets of them. */
-#define HWT_SIGNALS_PTWRITE (1u << HWT_SIGNAL_PTWRITE)
-#define HWT_SIGNALS_TX (7u << HWT_SIGNAL_TX_BEGIN)
-#define HWT_SIGNALS_POWER (63u << HWT_SIGNAL_PSB)
+#define HWT_HW_EVENTS_PTWRITE (1u << HWT_HW_EVENT_PTWRITE)
+#define HWT_HW_EVENTS_TX (7u << HWT_HW_EVENT_TX_BEGIN)
+#define HWT_HW_EVENTS_POWER (63u << HWT_HW_EVENT_PSB)
 
 /* Something that the trace tells beside the flow. */
-struct hwt_signal {
-	enum hwt_signal_kind kind;
-	bool trace_has_address; /* and it was not worked out from the code */
-	struct hwt_place where; /* 0 if it is not known */
-	uint64_t value;		/* the packet's payload; of a PSB, its offset */
+struct hwt_hw_event {
+	enum hwt_hw_event_kind kind;
+	bool trace_has_address;	   /* and it was not worked out from the code */
+	struct hwt_location where; /* 0 if it is not known */
+	uint64_t value;		   /* the packet's payload; of a PSB, its offset */
 };
 
 #define HWT_MOST_BRANCHES_AT_ONCE 128
@@ -135,9 +135,9 @@ struct hwt_sink_ops {
 	/* These two need `branch`. A run comes before the branch that ends it, perhaps in parts. */
 	void (*run)(void *sink, const struct hwt_origin *origin, const struct hwt_run *run,
 		    struct hwt_buffer *out);
-	void (*signal)(void *sink, const struct hwt_origin *origin, const struct hwt_signal *signal,
-		       struct hwt_buffer *out);
-	unsigned signals; /* the set that is wanted */
+	void (*hw_event)(void *sink, const struct hwt_origin *origin,
+			 const struct hwt_hw_event *hw_event, struct hwt_buffer *out);
+	unsigned hw_events; /* the set that is wanted */
 	/*
 	 * No run then leaves its function, and jumps within one may be left out. The runs between
 	 * are joined: start plus size is where the flow goes on, but the code there is not what

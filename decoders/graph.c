@@ -22,7 +22,7 @@ void hwt_graph_fini(struct hwt_graph *graph)
 	hwt_map_fini(&graph->generations);
 	hwt_map_fini(&graph->regions);
 	free(graph->blocks.slots);
-	free(graph->shapes);
+	free(graph->insn_cache);
 	hwt_arena_fini(&graph->block_arena);
 	hwt_arena_fini(&graph->arena);
 }
@@ -40,22 +40,24 @@ void hwt_graph_clear(struct hwt_graph *graph)
 	hwt_graph_init(graph, history);
 }
 
-void hwt_graph_set_scene(struct hwt_graph *graph, struct hwt_scene scene, enum hwt_mode mode)
+void hwt_graph_set_memory_map(struct hwt_graph *graph, struct hwt_memory_map memory_map,
+			      enum hwt_mode mode)
 {
-	if (scene.own.space == graph->scene.own.space && scene.own.age == graph->scene.own.age &&
-	    scene.kernel_age == graph->scene.kernel_age && mode == graph->mode)
+	if (memory_map.own.space == graph->memory_map.own.space &&
+	    memory_map.own.age == graph->memory_map.own.age &&
+	    memory_map.kernel_age == graph->memory_map.kernel_age && mode == graph->mode)
 		return;
 
 	uint64_t *generation =
-		hwt_map_obtain(&graph->generations, (uintptr_t)scene.own.space | mode,
-			       (uint64_t)scene.own.age << 32 | scene.kernel_age, &graph->arena,
-			       sizeof(*generation));
+		hwt_map_obtain(&graph->generations, (uintptr_t)memory_map.own.space | mode,
+			       (uint64_t)memory_map.own.age << 32 | memory_map.kernel_age,
+			       &graph->arena, sizeof(*generation));
 
 	graph->out_of_memory |= !generation;
 	if (generation && !*generation)
 		*generation = graph->generations.count;
 	graph->generation = generation ? generation : &no_generation;
-	graph->scene = scene;
+	graph->memory_map = memory_map;
 	graph->mode = mode;
 	graph->recent = (struct hwt_mapping){ 0 };
 }
@@ -67,7 +69,7 @@ const struct hwt_mapping *hwt_graph_mapping(struct hwt_graph *graph, uint64_t ad
 	if (address >= recent->start && address < recent->end)
 		return recent;
 	graph->recent_region = NULL;
-	return hwt_history_find(graph->history, graph->scene, address, recent) ? recent : NULL;
+	return hwt_history_find(graph->history, graph->memory_map, address, recent) ? recent : NULL;
 }
 
 struct hwt_cursor hwt_graph_code(struct hwt_graph *graph, uint64_t address)
@@ -98,7 +100,7 @@ static const struct hwt_region *region_of(struct hwt_graph *graph,
 }
 
 /* An instruction that starts inside the region may end outside it. */
-static void disassemble(struct hwt_shapes *shapes, struct hwt_block *block,
+static void disassemble(struct hwt_insn_cache *insn_cache, struct hwt_block *block,
 			const struct hwt_region *region, uint64_t offset)
 {
 	struct hwt_cursor code = hwt_image_code(region->image, offset);
@@ -107,8 +109,8 @@ static void disassemble(struct hwt_shapes *shapes, struct hwt_block *block,
 	*block = (struct hwt_block){ .offset = offset,
 				     .region = region,
 				     .last.exit = HWT_EXIT_MISSING };
-	while (shapes ? hwt_shapes_next(shapes, &code, &insn)
-		      : hwt_insn_next(&code, region->mode, &insn)) {
+	while (insn_cache ? hwt_insn_cache_next(insn_cache, &code, &insn)
+			  : hwt_insn_next(&code, region->mode, &insn)) {
 		block->size += insn.size;
 		block->insns++;
 		block->last = insn;
@@ -163,9 +165,9 @@ static struct hwt_block *block_at(struct hwt_graph *graph, const struct hwt_regi
 	struct hwt_block **slot = slot_of(graph, region, offset);
 	if (*slot)
 		return *slot;
-	if (is_x86_64 && !graph->shapes)
-		graph->shapes = calloc(1, sizeof(*graph->shapes));
-	disassemble(is_x86_64 ? graph->shapes : NULL, &fresh, region, offset);
+	if (is_x86_64 && !graph->insn_cache)
+		graph->insn_cache = calloc(1, sizeof(*graph->insn_cache));
+	disassemble(is_x86_64 ? graph->insn_cache : NULL, &fresh, region, offset);
 	if (!fresh.insns)
 		return NULL;
 	graph->blocks.count++;
@@ -174,7 +176,7 @@ static struct hwt_block *block_at(struct hwt_graph *graph, const struct hwt_regi
 	return *slot;
 }
 
-static struct hwt_spot look_up(struct hwt_graph *graph, uint64_t address)
+static struct hwt_block_ref look_up(struct hwt_graph *graph, uint64_t address)
 {
 	const struct hwt_mapping *mapping = hwt_graph_mapping(graph, address);
 	struct hwt_block *block = NULL;
@@ -187,22 +189,22 @@ static struct hwt_spot look_up(struct hwt_graph *graph, uint64_t address)
 	if (region)
 		block = block_at(graph, region, address - mapping->start + mapping->offset);
 	if (!block)
-		return (struct hwt_spot){ &graph->missing, address };
-	return (struct hwt_spot){ block, address - block->offset };
+		return (struct hwt_block_ref){ &graph->missing, address };
+	return (struct hwt_block_ref){ block, address - block->offset };
 }
 
-struct hwt_spot hwt_graph_find_uncached(struct hwt_graph *graph, uint64_t address)
+struct hwt_block_ref hwt_graph_find_uncached(struct hwt_graph *graph, uint64_t address)
 {
 	struct hwt_graph_cache_entry *entry = hwt_graph_cache_slot(graph, address);
 
 	*entry = (struct hwt_graph_cache_entry){ address, graph->generation,
 						 look_up(graph, address) };
-	return entry->spot;
+	return entry->ref;
 }
 
-struct hwt_spot hwt_graph_link(struct hwt_graph *graph, struct hwt_spot from, bool taken)
+struct hwt_block_ref hwt_graph_link(struct hwt_graph *graph, struct hwt_block_ref from, bool taken)
 {
-	struct hwt_spot to = hwt_graph_find(graph, hwt_spot_successor(from, taken));
+	struct hwt_block_ref to = hwt_graph_find(graph, hwt_block_successor(from, taken));
 
 	if (to.block->region == from.block->region && to.bias == from.bias)
 		from.block->next[taken] = to.block;

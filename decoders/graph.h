@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "decoders/shapes.h"
-#include "image/history.h"
+#include "decoders/insn_cache.h"
+#include "sideband/history.h"
 
 /* The part of an image that one mapping shows. Links never leave it. */
 struct hwt_region {
@@ -26,35 +26,35 @@ struct hwt_block {
 };
 
 /* A block at an address. Where there is no code, the block is empty and its exit is MISSING. */
-struct hwt_spot {
+struct hwt_block_ref {
 	struct hwt_block *block;
 	uint64_t bias; /* address minus offset */
 };
 
-static inline uint64_t hwt_spot_start(struct hwt_spot spot)
+static inline uint64_t hwt_block_start(struct hwt_block_ref ref)
 {
-	return spot.block->offset + spot.bias;
+	return ref.block->offset + ref.bias;
 }
 
-static inline uint64_t hwt_spot_end(struct hwt_spot spot)
+static inline uint64_t hwt_block_end(struct hwt_block_ref ref)
 {
-	return hwt_spot_start(spot) + spot.block->size;
+	return hwt_block_start(ref) + ref.block->size;
 }
 
-static inline uint64_t hwt_spot_last(struct hwt_spot spot)
+static inline uint64_t hwt_block_last(struct hwt_block_ref ref)
 {
-	return hwt_spot_end(spot) - spot.block->last.size;
+	return hwt_block_end(ref) - ref.block->last.size;
 }
 
 /* Where the block leads if its last instruction is not taken, or is a direct branch and is. */
-static inline uint64_t hwt_spot_successor(struct hwt_spot spot, bool taken)
+static inline uint64_t hwt_block_successor(struct hwt_block_ref ref, bool taken)
 {
-	return hwt_spot_end(spot) + (uint64_t)(taken ? spot.block->last.displacement : 0);
+	return hwt_block_end(ref) + (uint64_t)(taken ? ref.block->last.displacement : 0);
 }
 
-static inline bool hwt_spot_is_missing(struct hwt_spot spot)
+static inline bool hwt_block_is_missing(struct hwt_block_ref ref)
 {
-	return spot.block->last.exit == HWT_EXIT_MISSING;
+	return ref.block->last.exit == HWT_EXIT_MISSING;
 }
 
 #define HWT_GRAPH_CACHE_SIZE 8192
@@ -64,12 +64,12 @@ struct hwt_graph {
 	struct hwt_graph_cache_entry {
 		uint64_t address;
 		const uint64_t *generation;
-		struct hwt_spot spot;
+		struct hwt_block_ref ref;
 	} cache[HWT_GRAPH_CACHE_SIZE];
 	const uint64_t *generation; /* a number for `scene` and `mode` together */
 
 	const struct hwt_history *history;
-	struct hwt_scene scene;
+	struct hwt_memory_map memory_map;
 	enum hwt_mode mode;
 	struct hwt_mapping recent;		/* the last mapping found in this scene */
 	const struct hwt_region *recent_region; /* of that; NULL until it is needed */
@@ -78,7 +78,7 @@ struct hwt_graph {
 		struct hwt_block **slots; /* open addressing */
 		size_t count, capacity;
 	} blocks;
-	struct hwt_shapes *shapes; /* NULL until there is x86-64 code */
+	struct hwt_insn_cache *insn_cache; /* NULL until there is x86-64 code */
 	struct hwt_block missing;
 	struct hwt_arena block_arena, arena;
 	bool out_of_memory;
@@ -94,12 +94,13 @@ bool hwt_graph_is_large(const struct hwt_graph *graph);
 void hwt_graph_clear(struct hwt_graph *graph);
 
 /* Chooses the code that addresses refer to from now on. */
-void hwt_graph_set_scene(struct hwt_graph *graph, struct hwt_scene scene, enum hwt_mode mode);
+void hwt_graph_set_memory_map(struct hwt_graph *graph, struct hwt_memory_map memory_map,
+			      enum hwt_mode mode);
 
 static inline void hwt_graph_set_mode(struct hwt_graph *graph, enum hwt_mode mode)
 {
 	if (mode != graph->mode)
-		hwt_graph_set_scene(graph, graph->scene, mode);
+		hwt_graph_set_memory_map(graph, graph->memory_map, mode);
 }
 
 /* The mapping at an address, valid until the next call; NULL if there is none. */
@@ -108,10 +109,10 @@ const struct hwt_mapping *hwt_graph_mapping(struct hwt_graph *graph, uint64_t ad
 /* The code from `address` on; none if it is unmapped or its image is missing. */
 struct hwt_cursor hwt_graph_code(struct hwt_graph *graph, uint64_t address);
 
-struct hwt_spot hwt_graph_find_uncached(struct hwt_graph *graph, uint64_t address);
+struct hwt_block_ref hwt_graph_find_uncached(struct hwt_graph *graph, uint64_t address);
 
 /* The block at hwt_spot_successor(), which becomes a link if it is in the same region. */
-struct hwt_spot hwt_graph_link(struct hwt_graph *graph, struct hwt_spot from, bool taken);
+struct hwt_block_ref hwt_graph_link(struct hwt_graph *graph, struct hwt_block_ref from, bool taken);
 
 HWT_INLINE struct hwt_graph_cache_entry *hwt_graph_cache_slot(struct hwt_graph *graph,
 							      uint64_t address)
@@ -120,11 +121,11 @@ HWT_INLINE struct hwt_graph_cache_entry *hwt_graph_cache_slot(struct hwt_graph *
 }
 
 /* The block that starts at `address`. */
-HWT_INLINE struct hwt_spot hwt_graph_find(struct hwt_graph *graph, uint64_t address)
+HWT_INLINE struct hwt_block_ref hwt_graph_find(struct hwt_graph *graph, uint64_t address)
 {
 	const struct hwt_graph_cache_entry *entry = hwt_graph_cache_slot(graph, address);
 
 	if (hwt_likely(entry->address == address && entry->generation == graph->generation))
-		return entry->spot;
+		return entry->ref;
 	return hwt_graph_find_uncached(graph, address);
 }

@@ -77,8 +77,8 @@ bool hwt_insn_can_fault(struct hwt_cursor code, enum hwt_mode mode);
 bool hwt_x86_next(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn);
 
 /* `*telling` is how many of its first bytes decide its size and kind. */
-bool hwt_x86_next_shape(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn,
-			size_t *telling);
+bool hwt_x86_next_with_prefix(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn,
+			      size_t *telling);
 bool hwt_x86_can_fault(struct hwt_cursor code, enum hwt_mode mode);
 bool hwt_arm_next(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn);
 bool hwt_arm_can_fault(struct hwt_cursor code);

@@ -66,8 +66,8 @@ static struct hwt_insn classify(const ZydisDecodedInstruction *x86)
 	return (struct hwt_insn){ .exit = HWT_EXIT_NONE };
 }
 
-bool hwt_x86_next_shape(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn,
-			size_t *telling)
+bool hwt_x86_next_with_prefix(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn,
+			      size_t *telling)
 {
 	ZydisDecoder decoder = decoder_for(mode);
 	ZydisDecodedInstruction x86;
@@ -92,7 +92,7 @@ bool hwt_x86_next_shape(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_
 
 bool hwt_x86_next(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn)
 {
-	return hwt_x86_next_shape(code, mode, insn, &(size_t){ 0 });
+	return hwt_x86_next_with_prefix(code, mode, insn, &(size_t){ 0 });
 }
 
 bool hwt_x86_can_fault(struct hwt_cursor code, enum hwt_mode mode)

@@ -47,7 +47,7 @@ struct hwt_totals {
 	uint64_t instructions, branches;
 	uint64_t bytes[HWT_ENGINE_AUTO]; /* decoded by each engine */
 	uint64_t pathless_instructions;	 /* that ran, but no one knows where */
-	uint64_t signals;
+	uint64_t hw_events;
 	uint64_t unsynced_bytes; /* at the start of snapshots, before any sync point */
 };
 
@@ -62,7 +62,7 @@ struct hwt_gap_state {
 };
 
 /* What decoding one segment gave. */
-struct hwt_yield {
+struct hwt_segment_result {
 	struct hwt_buffer output;
 	HWT_VEC(struct hwt_piece) pieces;
 	HWT_VEC(struct hwt_gap) gaps;

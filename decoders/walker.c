@@ -1,12 +1,12 @@
-#include "decoders/tally.h"
+#include "decoders/counters.h"
 
 void hwt_walker_init(struct hwt_walker *walker, const struct hwt_history *history,
 		     const struct hwt_metadata *metadata)
 {
 	memset(walker, 0, sizeof(*walker));
 	hwt_graph_init(&walker->graph, history);
-	hwt_strides_expect(&walker->strides,
-			   HWT_MIB(1)); /* so even a short trace gives them a trial */
+	hwt_path_cache_expect(&walker->paths,
+			      HWT_MIB(1)); /* so even a short trace gives them a trial */
 	walker->history = history;
 	walker->metadata = metadata;
 }
@@ -15,7 +15,7 @@ void hwt_walker_fini(struct hwt_walker *walker)
 {
 	hwt_graph_fini(&walker->graph);
 	hwt_vec_fini(&walker->touched);
-	hwt_strides_fini(&walker->strides);
+	hwt_path_cache_fini(&walker->paths);
 }
 
 void hwt_walker_aim(struct hwt_walker *walker, const struct hwt_selection *selection,
@@ -31,7 +31,7 @@ void hwt_walker_aim(struct hwt_walker *walker, const struct hwt_selection *selec
 	walker->lists_runs = ops->run;
 	walker->joins_runs = ops->by_function;
 	walker->counts_ranges = ops->count_range;
-	hwt_strides_clear(&walker->strides);
+	hwt_path_cache_clear(&walker->paths);
 	walker->timed = ops->branch || selection->by_time;
 }
 
@@ -40,21 +40,21 @@ void hwt_walker_aim(struct hwt_walker *walker, const struct hwt_selection *selec
 /* Closes the output so far, at the current time. */
 static void cut_piece(struct hwt_walker *walker)
 {
-	struct hwt_yield *yield = walker->yield;
-	const struct hwt_piece *last = hwt_vec_last(&yield->pieces);
-	struct hwt_piece piece = { walker->order, walker->origin.stamp, yield->output.size };
+	struct hwt_segment_result *result = walker->result;
+	const struct hwt_piece *last = hwt_vec_last(&result->pieces);
+	struct hwt_piece piece = { walker->order, walker->origin.stamp, result->output.size };
 
 	if (piece.end > (last ? last->end : 0))
-		walker->out_of_memory |= !hwt_vec_push(&yield->pieces, piece);
+		walker->out_of_memory |= !hwt_vec_push(&result->pieces, piece);
 }
 
 static void note_thread(struct hwt_walker *walker)
 {
-	const uint64_t *last = hwt_vec_last(&walker->yield->threads);
+	const uint64_t *last = hwt_vec_last(&walker->result->threads);
 	uint64_t key = hwt_thread_key(&walker->origin);
 
 	if (walker->selected && (!last || *last != key))
-		walker->out_of_memory |= !hwt_vec_push(&walker->yield->threads, key);
+		walker->out_of_memory |= !hwt_vec_push(&walker->result->threads, key);
 }
 
 bool hwt_selection_admits(const struct hwt_selection *wanted, const struct hwt_origin *origin)
@@ -179,11 +179,11 @@ void hwt_walker_locate(struct hwt_walker *walker, int tid, enum hwt_mode mode, u
 	uint64_t stamp = walker->origin.stamp;
 	struct hwt_task task = find_task(walker, tid, address, &stamp);
 
-	hwt_graph_set_scene(
+	hwt_graph_set_memory_map(
 		&walker->graph,
 		history->guest.is_present
-			? hwt_history_guest_scene(history, walker->generation)
-			: hwt_history_scene(history, &task, walker->origin.stream->cpu, stamp),
+			? hwt_history_guest_memory_map(history, walker->generation)
+			: hwt_history_memory_map(history, &task, walker->origin.stream->cpu, stamp),
 		mode);
 	if (task.tid == current->tid && task.pid == current->pid && task.comm == current->comm &&
 	    task.space == current->space)
@@ -199,7 +199,7 @@ uint64_t hwt_walker_next_change(const struct hwt_walker *walker)
 	if (!walker->stamp_is_exact)
 		return UINT64_MAX;
 	return hwt_history_next_change(walker->history, walker->origin.stream->cpu,
-				       walker->graph.scene, walker->origin.stamp);
+				       walker->graph.memory_map, walker->origin.stamp);
 }
 
 /* ---- Branches and gaps ---- */
@@ -208,18 +208,19 @@ static void deliver(struct hwt_walker *walker, struct hwt_branch *branch)
 {
 	hwt_walker_flush_run(walker);
 	branch->flags |= walker->in_tx;
-	walker->ops->branch(walker->sink, &walker->origin, branch, &walker->yield->output);
+	walker->ops->branch(walker->sink, &walker->origin, branch, &walker->result->output);
 }
 
-void hwt_walker_report_now(struct hwt_walker *walker, struct hwt_spot from, struct hwt_spot to)
+void hwt_walker_report_now(struct hwt_walker *walker, struct hwt_block_ref from,
+			   struct hwt_block_ref to)
 {
 	if (!walker->ops->branch || !walker->selected)
 		return;
 
-	struct hwt_branch branch = { from.block->last.flags, hwt_spot_last_place(from),
+	struct hwt_branch branch = { from.block->last.flags, hwt_block_last_location(from),
 				     hwt_likely(to.block->region)
-					     ? hwt_spot_place(to)
-					     : hwt_walker_place(walker, hwt_spot_start(to)) };
+					     ? hwt_block_location(to)
+					     : hwt_walker_location(walker, hwt_block_start(to)) };
 	deliver(walker, &branch);
 }
 
@@ -229,11 +230,11 @@ void hwt_walker_branch(struct hwt_walker *walker, unsigned flags, uint64_t from,
 		return;
 
 	/* The far end of a start or a stop is nowhere, even if firmware has code at 0. */
-	const struct hwt_place nowhere = { 0 };
+	const struct hwt_location nowhere = { 0 };
 	struct hwt_branch branch = {
 		flags,
-		!from && (flags & HWT_BRANCH_BEGIN) ? nowhere : hwt_walker_place(walker, from),
-		!to && (flags & HWT_BRANCH_END) ? nowhere : hwt_walker_place(walker, to)
+		!from && (flags & HWT_BRANCH_BEGIN) ? nowhere : hwt_walker_location(walker, from),
+		!to && (flags & HWT_BRANCH_END) ? nowhere : hwt_walker_location(walker, to)
 	};
 	bool just_stops = (flags & ~(unsigned)HWT_BRANCH) == HWT_BRANCH_END && !to;
 
@@ -246,21 +247,21 @@ void hwt_walker_branch(struct hwt_walker *walker, unsigned flags, uint64_t from,
 
 static void set_gap_state(struct hwt_walker *walker, struct hwt_gap_state state)
 {
-	if (walker->yield->closing.kind == HWT_NOTHING_YET && !walker->muted)
-		walker->yield->opening = state;
-	walker->yield->closing = state;
+	if (walker->result->closing.kind == HWT_NOTHING_YET && !walker->muted)
+		walker->result->opening = state;
+	walker->result->closing = state;
 }
 
 bool hwt_walker_enter(struct hwt_walker *walker, uint64_t address)
 {
-	if (hwt_spot_is_missing(hwt_graph_find(&walker->graph, address))) {
+	if (hwt_block_is_missing(hwt_graph_find(&walker->graph, address))) {
 		hwt_walker_no_code(walker, address);
 		return false;
 	}
 	if (!walker->running)
 		hwt_walker_branch(walker, HWT_BRANCH | HWT_BRANCH_BEGIN, 0, address);
 	walker->running = true;
-	walker->yield->first_time = hwt_min(walker->yield->first_time, walker->origin.time);
+	walker->result->first_time = hwt_min(walker->result->first_time, walker->origin.time);
 	set_gap_state(walker, (struct hwt_gap_state){ .kind = HWT_FLOWING });
 	return true;
 }
@@ -274,11 +275,11 @@ void hwt_walker_stop(struct hwt_walker *walker, unsigned flags, uint64_t from, u
 
 static void print_gap(struct hwt_walker *walker, const struct hwt_gap *gap, bool opens_segment)
 {
-	struct hwt_yield *yield = walker->yield;
+	struct hwt_segment_result *result = walker->result;
 
-	walker->ops->gap(walker->sink, &walker->origin, gap, &yield->output);
+	walker->ops->gap(walker->sink, &walker->origin, gap, &result->output);
 	if (opens_segment) {
-		yield->opening_gap_printed = yield->output.size > 0;
+		result->opening_gap_printed = result->output.size > 0;
 		cut_piece(walker);
 		walker->origin
 			.serial++; /* the piece may be dropped, so the next must stand alone */
@@ -288,11 +289,11 @@ static void print_gap(struct hwt_walker *walker, const struct hwt_gap *gap, bool
 void hwt_walker_gap(struct hwt_walker *walker, enum hwt_gap_cause cause, uint64_t address,
 		    uint64_t bytes)
 {
-	struct hwt_yield *yield = walker->yield;
-	struct hwt_gap_state before = yield->closing;
+	struct hwt_segment_result *result = walker->result;
+	struct hwt_gap_state before = result->closing;
 	struct hwt_gap gap = {
 		.cause = cause,
-		.where = hwt_walker_place(walker, address),
+		.where = hwt_walker_location(walker, address),
 		.bytes = bytes,
 		.touches = before.kind == HWT_IN_GAP && before.tid == walker->origin.task.tid,
 	};
@@ -308,36 +309,36 @@ void hwt_walker_gap(struct hwt_walker *walker, enum hwt_gap_cause cause, uint64_
 	if (walker->muted)
 		return;
 
-	const struct hwt_gap *last = hwt_vec_last(&yield->gaps);
+	const struct hwt_gap *last = hwt_vec_last(&result->gaps);
 	if (gap.touches && last && last->cause == cause && last->where.image == gap.where.image &&
 	    !bytes)
 		return;
-	walker->out_of_memory |= !hwt_vec_push(&yield->gaps, gap);
+	walker->out_of_memory |= !hwt_vec_push(&result->gaps, gap);
 	if (!gap.touches && walker->ops->gap)
 		print_gap(walker, &gap, before.kind == HWT_NOTHING_YET);
 }
 
-void hwt_walker_signal(struct hwt_walker *walker, struct hwt_signal signal)
+void hwt_walker_hw_event(struct hwt_walker *walker, struct hwt_hw_event hw_event)
 {
-	if (!hwt_walker_is_heard(walker) || !hwt_walker_wants(walker, 1u << signal.kind))
+	if (!hwt_walker_is_heard(walker) || !hwt_walker_wants(walker, 1u << hw_event.kind))
 		return;
 	hwt_walker_flush_run(walker);
-	if (signal.where.address)
-		signal.where = hwt_walker_place(walker, signal.where.address);
-	walker->yield->totals.signals++;
-	walker->ops->signal(walker->sink, &walker->origin, &signal, &walker->yield->output);
+	if (hw_event.where.address)
+		hw_event.where = hwt_walker_location(walker, hw_event.where.address);
+	walker->result->totals.hw_events++;
+	walker->ops->hw_event(walker->sink, &walker->origin, &hw_event, &walker->result->output);
 }
 
 void hwt_walker_pathless(struct hwt_walker *walker, uint64_t address, uint64_t insns)
 {
-	walker->yield->totals.pathless_instructions += hwt_walker_is_heard(walker) ? insns : 0;
+	walker->result->totals.pathless_instructions += hwt_walker_is_heard(walker) ? insns : 0;
 	hwt_walker_gap(walker, HWT_GAP_UNKNOWN_PATH, address, 0);
 }
 
 void hwt_walker_unsynced(struct hwt_walker *walker, uint64_t bytes)
 {
 	if (walker->segment->fragment->starts_anywhere)
-		walker->yield->totals.unsynced_bytes += bytes;
+		walker->result->totals.unsynced_bytes += bytes;
 	else
 		hwt_walker_gap(walker, HWT_GAP_NO_SYNC, 0, bytes);
 }
@@ -349,7 +350,7 @@ void hwt_walker_no_code(struct hwt_walker *walker, uint64_t address)
 		[HWT_IMAGE_MISSING] = HWT_GAP_MISSING_CODE,
 		[HWT_IMAGE_MISMATCHED] = HWT_GAP_MISMATCHED_CODE,
 	};
-	struct hwt_image *image = hwt_walker_place(walker, address).image;
+	struct hwt_image *image = hwt_walker_location(walker, address).image;
 	struct hwt_cursor code = hwt_graph_code(&walker->graph, address);
 
 	/* Linux runs a probed instruction there, and takes a probed return; neither is the
@@ -364,12 +365,12 @@ void hwt_walker_no_code(struct hwt_walker *walker, uint64_t address)
 			       address, 0);
 }
 
-void hwt_walker_stuck(struct hwt_walker *walker, struct hwt_spot spot)
+void hwt_walker_stuck(struct hwt_walker *walker, struct hwt_block_ref ref)
 {
-	if (hwt_spot_is_missing(spot))
-		hwt_walker_no_code(walker, hwt_spot_start(spot));
+	if (hwt_block_is_missing(ref))
+		hwt_walker_no_code(walker, hwt_block_start(ref));
 	else
-		hwt_walker_gap(walker, HWT_GAP_DISAGREEMENT, hwt_spot_start(spot), 0);
+		hwt_walker_gap(walker, HWT_GAP_DISAGREEMENT, hwt_block_start(ref), 0);
 }
 
 /* ---- Segments ---- */
@@ -389,23 +390,23 @@ static void report_loss(struct hwt_walker *walker, enum hwt_loss loss)
 }
 
 static void begin_segment(struct hwt_walker *walker, const struct hwt_segment *segment,
-			  uint64_t ticks, struct hwt_yield *yield)
+			  uint64_t ticks, struct hwt_segment_result *result)
 {
-	yield->output.size = yield->pieces.count = yield->gaps.count = yield->threads.count = 0;
-	yield->totals = (struct hwt_totals){ 0 };
-	yield->opening = yield->closing = (struct hwt_gap_state){ .kind = HWT_NOTHING_YET };
-	yield->opening_gap_printed = false;
-	yield->first_time = UINT64_MAX;
+	result->output.size = result->pieces.count = result->gaps.count = result->threads.count = 0;
+	result->totals = (struct hwt_totals){ 0 };
+	result->opening = result->closing = (struct hwt_gap_state){ .kind = HWT_NOTHING_YET };
+	result->opening_gap_printed = false;
+	result->first_time = UINT64_MAX;
 
-	yield->has_first_range = false;
+	result->has_first_range = false;
 	if (hwt_graph_is_large(&walker->graph)) {
 		hwt_walker_flush(walker);
 		hwt_graph_clear(&walker->graph);
-		hwt_strides_clear(&walker->strides);
+		hwt_path_cache_clear(&walker->paths);
 	}
-	hwt_strides_expect(&walker->strides, segment->own_size);
+	hwt_path_cache_expect(&walker->paths, segment->own_size);
 	walker->segment = segment;
-	walker->yield = yield;
+	walker->result = result;
 	walker->origin.stream = segment->stream;
 	walker->origin.serial++;
 	walker->running = false;
@@ -419,12 +420,12 @@ static void begin_segment(struct hwt_walker *walker, const struct hwt_segment *s
 enum hwt_status hwt_walker_decode(struct hwt_walker *walker,
 				  const struct hwt_protocol_ops *protocol,
 				  const struct hwt_segment *segment, enum hwt_engine engine,
-				  struct hwt_yield *yield, struct hwt_error *err)
+				  struct hwt_segment_result *result, struct hwt_error *err)
 {
 	bool is_dated = segment->is_first && walker->metadata->timebase.trace_has_ticks;
 
 	begin_segment(walker, segment,
-		      is_dated ? protocol->first_ticks(walker->metadata, segment) : 0, yield);
+		      is_dated ? protocol->first_ticks(walker->metadata, segment) : 0, result);
 	if (segment->is_first)
 		report_loss(walker, segment->fragment->loss_before);
 
@@ -437,7 +438,7 @@ enum hwt_status hwt_walker_decode(struct hwt_walker *walker,
 	hwt_walker_pass_range_on(walker);
 	hwt_walker_settle(walker);
 	cut_piece(walker);
-	if (walker->out_of_memory || walker->graph.out_of_memory || yield->output.failed)
+	if (walker->out_of_memory || walker->graph.out_of_memory || result->output.failed)
 		return hwt_no_memory(err);
 	return status;
 }
@@ -448,10 +449,10 @@ bool hwt_walker_finish(struct hwt_walker *walker)
 	return !walker->out_of_memory;
 }
 
-void hwt_yield_fini(struct hwt_yield *yield)
+void hwt_segment_result_fini(struct hwt_segment_result *result)
 {
-	hwt_buffer_fini(&yield->output);
-	hwt_vec_fini(&yield->pieces);
-	hwt_vec_fini(&yield->gaps);
-	hwt_vec_fini(&yield->threads);
+	hwt_buffer_fini(&result->output);
+	hwt_vec_fini(&result->pieces);
+	hwt_vec_fini(&result->gaps);
+	hwt_vec_fini(&result->threads);
 }

@@ -9,8 +9,8 @@
 
 #include "base/idset.h"
 #include "decoders/graph.h"
+#include "decoders/path_cache.h"
 #include "decoders/segment.h"
-#include "decoders/stride.h"
 
 /* What the user wants to see. A zeroed one selects everything. */
 struct hwt_selection {
@@ -26,7 +26,7 @@ bool hwt_selection_admits(const struct hwt_selection *wanted, const struct hwt_o
 
 struct hwt_walker {
 	struct hwt_graph graph;
-	struct hwt_strides strides;
+	struct hwt_path_cache paths;
 	HWT_VEC(struct hwt_block *) touched; /* blocks with hits */
 
 	/* Only these go to the thread's account, so the blocks keep their hits across switches. */
@@ -52,7 +52,7 @@ struct hwt_walker {
 	const struct hwt_sink_ops *ops;
 	void *sink;
 	const struct hwt_segment *segment;
-	struct hwt_yield *yield;
+	struct hwt_segment_result *result;
 
 	struct hwt_origin origin;
 	struct hwt_run pending;		     /* not yet given to the sink */
@@ -83,12 +83,12 @@ void hwt_walker_aim(struct hwt_walker *walker, const struct hwt_selection *selec
 enum hwt_status hwt_walker_decode(struct hwt_walker *walker,
 				  const struct hwt_protocol_ops *protocol,
 				  const struct hwt_segment *segment, enum hwt_engine engine,
-				  struct hwt_yield *yield, struct hwt_error *err);
+				  struct hwt_segment_result *result, struct hwt_error *err);
 
 /* After the last segment: gives the sink the counts that are still held. False without memory. */
 bool hwt_walker_finish(struct hwt_walker *walker);
 
-void hwt_yield_fini(struct hwt_yield *yield);
+void hwt_segment_result_fini(struct hwt_segment_result *result);
 
 /* ---- For the protocols ---- */
 
@@ -119,7 +119,7 @@ void hwt_walker_run(struct hwt_walker *walker, uint64_t address, uint64_t size, 
 void hwt_walker_count_taken(struct hwt_walker *walker);
 
 /* Runs the part of a block before `address`. False if no instruction of the block starts there. */
-bool hwt_walker_run_until(struct hwt_walker *walker, struct hwt_spot spot, uint64_t address);
+bool hwt_walker_run_until(struct hwt_walker *walker, struct hwt_block_ref ref, uint64_t address);
 
 void hwt_walker_branch(struct hwt_walker *walker, unsigned flags, uint64_t from, uint64_t to);
 
@@ -129,13 +129,13 @@ void hwt_walker_stop(struct hwt_walker *walker, unsigned flags, uint64_t from, u
 void hwt_walker_gap(struct hwt_walker *walker, enum hwt_gap_cause cause, uint64_t address,
 		    uint64_t bytes);
 
-static inline bool hwt_walker_wants(const struct hwt_walker *walker, unsigned signals)
+static inline bool hwt_walker_wants(const struct hwt_walker *walker, unsigned hw_events)
 {
-	return walker->ops->signals & signals;
+	return walker->ops->hw_events & hw_events;
 }
 
 /* Only the address of its place need be set. */
-void hwt_walker_signal(struct hwt_walker *walker, struct hwt_signal signal);
+void hwt_walker_hw_event(struct hwt_walker *walker, struct hwt_hw_event hw_event);
 
 /* So many instructions ran from `address` on, by a path that the trace does not give. */
 void hwt_walker_pathless(struct hwt_walker *walker, uint64_t address, uint64_t insns);
@@ -147,21 +147,21 @@ void hwt_walker_unsynced(struct hwt_walker *walker, uint64_t bytes);
 void hwt_walker_no_code(struct hwt_walker *walker, uint64_t address);
 
 /* A gap because the trace cannot be followed from `spot`, unless there is no code there at all. */
-void hwt_walker_stuck(struct hwt_walker *walker, struct hwt_spot spot);
+void hwt_walker_stuck(struct hwt_walker *walker, struct hwt_block_ref ref);
 
 /* ---- The hot path of the fast engines ---- */
 
 /* The first and last instructions of a block that has code. */
-static inline struct hwt_place hwt_spot_place(struct hwt_spot spot)
+static inline struct hwt_location hwt_block_location(struct hwt_block_ref ref)
 {
-	return (struct hwt_place){ hwt_spot_start(spot), spot.block->region->image,
-				   spot.block->offset };
+	return (struct hwt_location){ hwt_block_start(ref), ref.block->region->image,
+				      ref.block->offset };
 }
 
-static inline struct hwt_place hwt_spot_last_place(struct hwt_spot spot)
+static inline struct hwt_location hwt_block_last_location(struct hwt_block_ref ref)
 {
-	return (struct hwt_place){ hwt_spot_last(spot), spot.block->region->image,
-				   hwt_spot_last(spot) - spot.bias };
+	return (struct hwt_location){ hwt_block_last(ref), ref.block->region->image,
+				      hwt_block_last(ref) - ref.bias };
 }
 
 /* How a block lies among the functions. Marks are set only for sinks that go by function. */
@@ -171,41 +171,42 @@ enum hwt_block_mark {
 	HWT_FALLS_OUT = 4,
 };
 
-void hwt_walker_list_block(struct hwt_walker *walker, struct hwt_spot spot);
+void hwt_walker_list_block(struct hwt_walker *walker, struct hwt_block_ref ref);
 void hwt_walker_touch(struct hwt_walker *walker, struct hwt_block *block);
 void hwt_walker_replace_edge(struct hwt_walker *walker, struct hwt_edge *edge,
 			     const struct hwt_block *from, const struct hwt_block *to);
-struct hwt_spot hwt_walker_step_unlinked(struct hwt_walker *walker, struct hwt_spot from,
-					 bool taken);
-void hwt_walker_report_now(struct hwt_walker *walker, struct hwt_spot from, struct hwt_spot to);
+struct hwt_block_ref hwt_walker_step_unlinked(struct hwt_walker *walker, struct hwt_block_ref from,
+					      bool taken);
+void hwt_walker_report_now(struct hwt_walker *walker, struct hwt_block_ref from,
+			   struct hwt_block_ref to);
 
-void hwt_walker_start_run(struct hwt_walker *walker, struct hwt_spot spot);
+void hwt_walker_start_run(struct hwt_walker *walker, struct hwt_block_ref ref);
 void hwt_walker_extend_range(struct hwt_walker *walker, uint64_t address, uint64_t size,
 			     bool taken);
 void hwt_walker_close_range(struct hwt_walker *walker);
 
 /* The whole block ran. Here and below, `timed` must equal walker->timed. */
-HWT_INLINE void hwt_walker_count(struct hwt_walker *walker, struct hwt_spot spot, bool taken,
+HWT_INLINE void hwt_walker_count(struct hwt_walker *walker, struct hwt_block_ref ref, bool taken,
 				 bool timed)
 {
-	if (hwt_unlikely(!spot.block->hits[taken]++))
-		hwt_walker_touch(walker, spot.block);
-	walker->unsettled.instructions += spot.block->insns;
+	if (hwt_unlikely(!ref.block->hits[taken]++))
+		hwt_walker_touch(walker, ref.block);
+	walker->unsettled.instructions += ref.block->insns;
 	walker->unsettled.branches += taken;
 	if (hwt_unlikely(walker->counts_ranges))
-		hwt_walker_extend_range(walker, hwt_spot_start(spot), spot.block->size, taken);
-	if (timed && hwt_unlikely(spot.block->last.marks & HWT_FALLS_OUT)) {
-		hwt_walker_list_block(walker, spot);
+		hwt_walker_extend_range(walker, hwt_block_start(ref), ref.block->size, taken);
+	if (timed && hwt_unlikely(ref.block->last.marks & HWT_FALLS_OUT)) {
+		hwt_walker_list_block(walker, ref);
 	} else if (timed && walker->lists_runs) {
-		if (spot.block->region != walker->pending_in)
-			hwt_walker_start_run(walker, spot);
-		walker->pending.size += spot.block->size;
-		walker->pending.insns += spot.block->insns;
+		if (ref.block->region != walker->pending_in)
+			hwt_walker_start_run(walker, ref);
+		walker->pending.size += ref.block->size;
+		walker->pending.insns += ref.block->insns;
 	}
 }
 
-HWT_INLINE void hwt_walker_report(struct hwt_walker *walker, struct hwt_spot from,
-				  struct hwt_spot to)
+HWT_INLINE void hwt_walker_report(struct hwt_walker *walker, struct hwt_block_ref from,
+				  struct hwt_block_ref to)
 {
 	if (!walker->batches ||
 	    hwt_unlikely(walker->batch_size == HWT_COUNT(walker->batch) || !to.block->region)) {
@@ -215,15 +216,15 @@ HWT_INLINE void hwt_walker_report(struct hwt_walker *walker, struct hwt_spot fro
 
 	struct hwt_branch *branch = &walker->batch[walker->batch_size++];
 	branch->flags = from.block->last.flags | walker->in_tx;
-	branch->from = hwt_spot_last_place(from);
-	branch->to = hwt_spot_place(to);
+	branch->from = hwt_block_last_location(from);
+	branch->to = hwt_block_location(to);
 }
 
 /* Runs a block whose exit is direct, and moves on. */
-HWT_INLINE struct hwt_spot hwt_walker_step(struct hwt_walker *walker, struct hwt_spot from,
-					   bool taken, bool timed)
+HWT_INLINE struct hwt_block_ref hwt_walker_step(struct hwt_walker *walker,
+						struct hwt_block_ref from, bool taken, bool timed)
 {
-	struct hwt_spot to = { from.block->next[taken], from.bias };
+	struct hwt_block_ref to = { from.block->next[taken], from.bias };
 
 	if (hwt_unlikely(!to.block))
 		to = hwt_walker_step_unlinked(walker, from, taken);
@@ -236,10 +237,10 @@ HWT_INLINE struct hwt_spot hwt_walker_step(struct hwt_walker *walker, struct hwt
 }
 
 /* Completes the indirect branch that ends `from`, which has been counted. */
-HWT_INLINE struct hwt_spot hwt_walker_leap(struct hwt_walker *walker, struct hwt_spot from,
-					   uint64_t target, bool timed)
+HWT_INLINE struct hwt_block_ref
+hwt_walker_leap(struct hwt_walker *walker, struct hwt_block_ref from, uint64_t target, bool timed)
 {
-	struct hwt_spot to = hwt_graph_find(&walker->graph, target);
+	struct hwt_block_ref to = hwt_graph_find(&walker->graph, target);
 
 	if (!(from.block->last.flags & HWT_BRANCH_RETURN) || walker->counts_ranges) {
 		uintptr_t slot = ((uintptr_t)from.block * 5 + (uintptr_t)to.block) /

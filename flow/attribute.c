@@ -272,7 +272,7 @@ static enum hwt_status attribute_share(void *shared, size_t index, struct hwt_er
 						 .splitter.cpu = stream->etm };
 	bool lacks_ids = false;
 
-	if (stream->tid == HWT_NONE && w.history->rests.are_known) {
+	if (stream->tid == HWT_NONE && w.history->off_cpu.are_known) {
 		HWT_TRY(hwt_slices_list(&w.slices, a->recording, w.share, job->from, job->until,
 					err));
 		job->from = w.slices.list.items->from;

@@ -148,7 +148,7 @@ static enum hwt_status form_chains(struct matcher *m, struct hwt_finding *findin
 
 static bool code_fits(const struct matcher *m, const struct chain *chain, struct hwt_space *space)
 {
-	struct hwt_scene scene = { .own = hwt_space_view(space, chain->last->until) };
+	struct hwt_memory_map memory_map = { .own = hwt_space_view(space, chain->last->until) };
 	int checked = 0;
 
 	if (chain->is_at_entry && !hwt_is_entry_point(space, chain->first->stretch->start))
@@ -157,7 +157,7 @@ static bool code_fits(const struct matcher *m, const struct chain *chain, struct
 	     finding <= chain->last && checked < MOST_STRETCHES_CHECKED; finding++) {
 		checked += finding->stretch->is_user;
 		if (finding->stretch->is_user &&
-		    !hwt_etm_stretch_fits(finding->stretch, m->cpu, m->history, scene))
+		    !hwt_etm_stretch_fits(finding->stretch, m->cpu, m->history, memory_map))
 			return false;
 	}
 	return true;

@@ -1,9 +1,9 @@
 #include "flow/flow.h"
 
 #include "decoders/intel-pt/intel_pt.h"
-#include "flow/hits.h"
 #include "flow/merge.h"
-#include "flow/moments.h"
+#include "flow/sideband_queue.h"
+#include "flow/triggers.h"
 
 /* A thread ran in a segment; or with none, has a sample. */
 struct sighting {
@@ -31,7 +31,7 @@ struct pass {
 	HWT_VEC(struct sighting) sightings;
 	struct hwt_hits hits;
 
-	struct hwt_moment_queue moments;
+	struct hwt_sideband_queue sideband_events;
 };
 
 static void pass_fini(struct pass *pass)
@@ -41,7 +41,7 @@ static void pass_fini(struct pass *pass)
 	hwt_vec_fini(&pass->seams);
 	hwt_vec_fini(&pass->sightings);
 	hwt_hits_fini(&pass->hits);
-	hwt_moment_queue_fini(&pass->moments);
+	hwt_sideband_queue_fini(&pass->sideband_events);
 }
 
 enum hwt_status hwt_flow_init(struct hwt_flow *flow, struct hwt_recording *recording,
@@ -50,7 +50,7 @@ enum hwt_status hwt_flow_init(struct hwt_flow *flow, struct hwt_recording *recor
 	flow->recording = recording;
 	flow->options = *options;
 	if (recording->metadata.protocol || !options->wants_samples || !recording->samples)
-		HWT_TRY(hwt_recording_check_decodable(recording, !options->wants_only_signals,
+		HWT_TRY(hwt_recording_check_decodable(recording, !options->wants_only_hw_events,
 						      err));
 	if (options->engine == HWT_ENGINE_REFERENCE &&
 	    recording->metadata.protocol == HWT_PROTOCOL_INTEL_PT && !hwt_intel_pt_has_library())
@@ -95,10 +95,10 @@ static bool count_range(const struct pass *pass, struct hwt_range *range)
 
 /* Joins the parts of a range that a cut fell in. False if memory ran out. */
 static bool join_ranges(const struct pass *pass, struct hwt_range *open,
-			const struct hwt_yield *yield)
+			const struct hwt_segment_result *result)
 {
 	const struct hwt_range *next =
-		yield->has_first_range ? &yield->first_range : &yield->last_range;
+		result->has_first_range ? &result->first_range : &result->last_range;
 
 	if (next->size && open->size && next->start.image == open->start.image &&
 	    next->start.address == open->start.address + open->size) {
@@ -108,11 +108,11 @@ static bool join_ranges(const struct pass *pass, struct hwt_range *open,
 			return false;
 		*open = *next;
 	}
-	if (!yield->has_first_range)
+	if (!result->has_first_range)
 		return true;
 
 	bool is_counted = count_range(pass, open);
-	*open = yield->last_range;
+	*open = result->last_range;
 	return is_counted;
 }
 
@@ -122,45 +122,49 @@ static enum hwt_status keep_accounts(void *context, struct hwt_job *job, struct 
 	const struct hwt_stream *stream = job->cut->share->stream;
 	struct seam *seam = &pass->seams.items[stream->index];
 	struct hwt_gap_state *before = &seam->gap;
-	struct hwt_yield *yield = job->yield;
+	struct hwt_segment_result *result = job->result;
 
-	if (before->kind == HWT_IN_GAP && yield->opening.kind == HWT_IN_GAP &&
-	    before->tid == yield->opening.tid)
-		job->cut->continues_gap = yield->gaps.items[0].touches = true;
-	if (yield->closing.kind != HWT_NOTHING_YET)
-		*before = yield->closing;
+	if (before->kind == HWT_IN_GAP && result->opening.kind == HWT_IN_GAP &&
+	    before->tid == result->opening.tid)
+		job->cut->continues_gap = result->gaps.items[0].touches = true;
+	if (result->closing.kind != HWT_NOTHING_YET)
+		*before = result->closing;
 
-	hwt_vec_each(thread, &yield->threads) {
+	hwt_vec_each(thread, &result->threads) {
 		if (pass->flow->options.per_thread)
 			HWT_TRY(hwt_vec_add(&pass->sightings,
 					    ((struct sighting){ *thread, job->cut }), err));
 	}
-	if (pass->sink->ops->count_range && !join_ranges(pass, &seam->range, yield))
+	if (pass->sink->ops->count_range && !join_ranges(pass, &seam->range, result))
 		return hwt_no_memory(err);
 	if (pass->flow->options.progress)
 		pass->flow->options.progress(pass->bytes_done += job->cut->own_size,
 					     pass->bytes_in_all);
 	hwt_hits_observe(&pass->hits, job);
-	return hwt_summary_add(&pass->flow->summary, stream, yield, err);
+	return hwt_summary_add(&pass->flow->summary, stream, result, err);
 }
 
-static enum hwt_status write_moment(struct pass *pass, const struct hwt_moment *moment,
-				    struct hwt_error *err)
+static enum hwt_status write_sideband_event(struct pass *pass,
+					    const struct hwt_sideband_event *sideband_event,
+					    struct hwt_error *err)
 {
 	const struct hwt_sink *sink = pass->sink;
 	struct hwt_flow *flow = pass->flow;
-	struct hwt_stream stream = { .cpu = moment->cpu, .tid = HWT_NONE, .trace_id = HWT_NONE };
+	struct hwt_stream stream = { .cpu = sideband_event->cpu,
+				     .tid = HWT_NONE,
+				     .trace_id = HWT_NONE };
 	struct hwt_origin origin = {
 		.stream = &stream,
-		.task = hwt_history_task(&flow->recording->history, moment->tid, moment->stamp),
-		.time = moment->time,
-		.stamp = moment->stamp,
+		.task = hwt_history_task(&flow->recording->history, sideband_event->tid,
+					 sideband_event->stamp),
+		.time = sideband_event->time,
+		.stamp = sideband_event->stamp,
 	};
 
-	flow->summary.samples += moment->kind == HWT_MOMENT_SAMPLE;
-	HWT_TRY(sink->moment(sink_state(sink, flow->options.jobs), moment, &origin,
-			     sink->out ? &sink->out->pending : NULL, err));
-	return sink->out ? hwt_outlet_spill(sink->out, err) : HWT_OK;
+	flow->summary.samples += sideband_event->kind == HWT_SIDEBAND_SAMPLE;
+	HWT_TRY(sink->sideband_event(sink_state(sink, flow->options.jobs), sideband_event, &origin,
+				     sink->out ? &sink->out->pending : NULL, err));
+	return sink->out ? hwt_output_spill(sink->out, err) : HWT_OK;
 }
 
 static enum hwt_status write_output(void *context, uint64_t stamp, const uint8_t *bytes,
@@ -168,13 +172,14 @@ static enum hwt_status write_output(void *context, uint64_t stamp, const uint8_t
 {
 	struct pass *pass = context;
 
-	for (const struct hwt_moment *moment;
-	     pass->sink->moment && (moment = hwt_moment_queue_take(&pass->moments, stamp));)
-		HWT_TRY(write_moment(pass, moment, err));
+	for (const struct hwt_sideband_event *sideband_event;
+	     pass->sink->sideband_event &&
+	     (sideband_event = hwt_sideband_queue_take(&pass->sideband_events, stamp));)
+		HWT_TRY(write_sideband_event(pass, sideband_event, err));
 	if (pass->sink->consume)
 		return pass->sink->consume(sink_state(pass->sink, pass->flow->options.jobs),
 					   hwt_cursor_over(bytes, size), err);
-	return hwt_outlet_write(pass->sink->out, bytes, size, err);
+	return hwt_output_write(pass->sink->out, bytes, size, err);
 }
 
 static enum hwt_status form_lanes(struct pass *pass, struct hwt_error *err)
@@ -218,15 +223,17 @@ static enum hwt_status run_pass(struct pass *pass, const struct hwt_sink *sink, 
 	struct hwt_merge_hooks hooks = {
 		.accept = is_first ? keep_accounts : NULL,
 		.write = write_output,
-		.write_each_piece = sink->moment && !hwt_moment_queue_is_empty(&pass->moments),
+		.write_each_piece = sink->sideband_event &&
+				    !hwt_sideband_queue_is_empty(&pass->sideband_events),
 		.context = pass,
 	};
 	HWT_TRY(hwt_pool_create(&setup, &pool, err));
 	HWT_TRY(hwt_merge(pool, setup.lanes, setup.lane_count, &hooks, err));
 	HWT_TRY(hwt_pool_finish(pool, err));
-	for (const struct hwt_moment *moment;
-	     sink->moment && (moment = hwt_moment_queue_take_rest(&pass->moments));)
-		HWT_TRY(write_moment(pass, moment, err));
+	for (const struct hwt_sideband_event *sideband_event;
+	     sink->sideband_event &&
+	     (sideband_event = hwt_sideband_queue_take_rest(&pass->sideband_events));)
+		HWT_TRY(write_sideband_event(pass, sideband_event, err));
 	return HWT_OK;
 }
 
@@ -242,10 +249,11 @@ static int by_thread(const void *a, const void *b)
 static enum hwt_status run_thread_by_thread(struct pass *pass, const struct hwt_sink *sink,
 					    struct hwt_error *err)
 {
-	hwt_vec_each(keyed, &pass->moments.list) {
-		if (keyed->moment.kind != HWT_MOMENT_AWAY &&
-		    (keyed == pass->moments.list.items || keyed[-1].thread != keyed->thread ||
-		     keyed[-1].moment.kind == HWT_MOMENT_AWAY))
+	hwt_vec_each(keyed, &pass->sideband_events.list) {
+		if (keyed->sideband_event.kind != HWT_SIDEBAND_AWAY &&
+		    (keyed == pass->sideband_events.list.items ||
+		     keyed[-1].thread != keyed->thread ||
+		     keyed[-1].sideband_event.kind == HWT_SIDEBAND_AWAY))
 			HWT_TRY(hwt_vec_add(&pass->sightings,
 					    ((struct sighting){ keyed->thread, NULL }), err));
 	}
@@ -265,7 +273,7 @@ static enum hwt_status run_thread_by_thread(struct pass *pass, const struct hwt_
 				HWT_TRY(hwt_vec_add(&pass->jobs, job, err));
 		}
 		pass->selection.thread_key = thread;
-		hwt_moment_queue_start(&pass->moments, thread);
+		hwt_sideband_queue_start(&pass->sideband_events, thread);
 		HWT_TRY(run_pass(pass, sink, false, err));
 	}
 	return HWT_OK;
@@ -292,10 +300,11 @@ enum hwt_status hwt_flow_run(struct hwt_flow *flow, const struct hwt_sink *sink,
 	bool per_thread = flow->options.per_thread;
 
 	HWT_TRY(hwt_hits_init(&pass.hits, flow->recording, err));
-	if (sink->moment)
-		HWT_TRY(hwt_moment_queue_init(&pass.moments, flow->recording, &pass.selection,
-					      per_thread, sink->wants_absences, err));
-	hwt_moment_queue_start(&pass.moments, 0);
+	if (sink->sideband_event)
+		HWT_TRY(hwt_sideband_queue_init(&pass.sideband_events, flow->recording,
+						&pass.selection, per_thread, sink->wants_absences,
+						err));
+	hwt_sideband_queue_start(&pass.sideband_events, 0);
 	HWT_TRY(run_pass(&pass, per_thread ? &nowhere : sink, true, err));
 	hwt_vec_each(seam, &pass.seams) {
 		if (!count_range(&pass, &seam->range))

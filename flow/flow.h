@@ -11,9 +11,9 @@ struct hwt_flow_options {
 	unsigned jobs;
 	uint64_t segment_size; /* see hwt_plan_make() */
 	struct hwt_selection selection;
-	bool wants_samples;	 /* so a recording with no trace will do */
-	bool wants_only_signals; /* and so will one that does not show the flow */
-	bool per_thread;	 /* thread after thread, and not merged by time */
+	bool wants_samples;	   /* so a recording with no trace will do */
+	bool wants_only_hw_events; /* and so will one that does not show the flow */
+	bool per_thread;	   /* thread after thread, and not merged by time */
 
 	/* Told how many bytes of trace are done, of how many. May be NULL. */
 	void (*progress)(uint64_t done, uint64_t total);
@@ -32,11 +32,12 @@ struct hwt_sink {
 	size_t state_size;
 
 	/* Called in the ordered stage. May be NULL. */
-	enum hwt_status (*moment)(void *state, const struct hwt_moment *moment,
-				  const struct hwt_origin *origin, struct hwt_buffer *out,
-				  struct hwt_error *err);
+	enum hwt_status (*sideband_event)(void *state,
+					  const struct hwt_sideband_event *sideband_event,
+					  const struct hwt_origin *origin, struct hwt_buffer *out,
+					  struct hwt_error *err);
 
-	struct hwt_outlet *out; /* for ordered output; may be NULL if there is none */
+	struct hwt_output *out; /* for ordered output; may be NULL if there is none */
 
 	/* If set, this takes the ordered output instead. */
 	enum hwt_status (*consume)(void *state, struct hwt_cursor output, struct hwt_error *err);

@@ -7,7 +7,7 @@ enum tag {
 	RUN,
 	BRANCH,
 	GAP,
-	SIGNAL,
+	HW_EVENT,
 	NEAR_RUN,    /* from where the flow is; 24 bits of instructions, 32 of size */
 	NEAR_BRANCH, /* 8 bits back from there, 16 of flags, and 32 on to its target */
 };
@@ -17,7 +17,7 @@ struct stage {
 	_Alignas(64) uint64_t serial; /* of the origin last noted down */
 	/* Where the flow is. Most events are told from there, since every byte must cross to
 	 * another core. */
-	struct hwt_place at;
+	struct hwt_location at;
 	enum hwt_mode mode;
 
 	const struct hwt_listener *listener;
@@ -40,7 +40,7 @@ HWT_INLINE void put(struct hwt_buffer *out, enum tag tag, const void *event, siz
 
 static void lose_place(struct stage *stage)
 {
-	stage->at = (struct hwt_place){ .address = 0 };
+	stage->at = (struct hwt_location){ .address = 0 };
 	stage->mode = HWT_MODE_X86_64;
 }
 
@@ -56,10 +56,10 @@ HWT_INLINE void note(struct stage *stage, const struct hwt_origin *origin, enum 
 	put(out, tag, event, size);
 }
 
-HWT_INLINE bool is_near(const struct stage *stage, const struct hwt_place *place)
+HWT_INLINE bool is_near(const struct stage *stage, const struct hwt_location *location)
 {
-	return place->image == stage->at.image &&
-	       place->address - place->offset == stage->at.address - stage->at.offset;
+	return location->image == stage->at.image &&
+	       location->address - location->offset == stage->at.address - stage->at.offset;
 }
 
 HWT_INLINE void move_on(struct stage *stage, uint64_t distance)
@@ -115,10 +115,10 @@ static void note_gap(void *stage, const struct hwt_origin *origin, const struct 
 	note(stage, origin, GAP, gap, sizeof(*gap), out);
 }
 
-static void note_signal(void *stage, const struct hwt_origin *origin,
-			const struct hwt_signal *signal, struct hwt_buffer *out)
+static void note_hw_event(void *stage, const struct hwt_origin *origin,
+			  const struct hwt_hw_event *hw_event, struct hwt_buffer *out)
 {
-	note(stage, origin, SIGNAL, signal, sizeof(*signal), out);
+	note(stage, origin, HW_EVENT, hw_event, sizeof(*hw_event), out);
 }
 
 /* Trace of no known thread is taken for one thread on each stream. NULL if memory ran out. */
@@ -204,8 +204,8 @@ static enum hwt_status tell_whole(struct stage *stage, enum tag tag, struct hwt_
 		return TELL(stage, gap, gap);
 	}
 	default: {
-		const struct hwt_signal *signal = TAKE(events, struct hwt_signal);
-		return TELL(stage, signal, signal);
+		const struct hwt_hw_event *hw_event = TAKE(events, struct hwt_hw_event);
+		return TELL(stage, hw_event, hw_event);
 	}
 	}
 }
@@ -216,7 +216,7 @@ static enum hwt_status consume(void *state, struct hwt_cursor events, struct hwt
 
 	while (hwt_cursor_left(&events)) {
 		uint64_t word = hwt_cursor_u64(&events);
-		const struct hwt_place *at = &stage->at;
+		const struct hwt_location *at = &stage->at;
 
 		if ((uint8_t)word == NEAR_RUN)
 			HWT_TRY(tell_run(stage,
@@ -233,9 +233,10 @@ static enum hwt_status consume(void *state, struct hwt_cursor events, struct hwt
 	return HWT_OK;
 }
 
-static enum hwt_status tell_moment(void *state, const struct hwt_moment *moment,
-				   const struct hwt_origin *origin, struct hwt_buffer *out,
-				   struct hwt_error *err)
+static enum hwt_status tell_sideband_event(void *state,
+					   const struct hwt_sideband_event *sideband_event,
+					   const struct hwt_origin *origin, struct hwt_buffer *out,
+					   struct hwt_error *err)
 {
 	struct stage *stage = state;
 	const struct hwt_subject *known =
@@ -243,7 +244,8 @@ static enum hwt_status tell_moment(void *state, const struct hwt_moment *moment,
 	struct hwt_subject subject = { *origin, known ? known->state : NULL };
 
 	(void)out;
-	return stage->listener->moment(stage->listener->context, &subject, moment, err);
+	return stage->listener->sideband_event(stage->listener->context, &subject, sideband_event,
+					       err);
 }
 
 static enum hwt_status listen_with(struct hwt_flow *flow, struct stage *stages,
@@ -255,12 +257,14 @@ static enum hwt_status listen_with(struct hwt_flow *flow, struct stage *stages,
 					  .gap = note_gap,
 					  .run = listener->run ? note_run : NULL,
 					  .by_function = listener->by_function,
-					  .signal = note_signal,
-					  .signals = listener->signals };
+					  .hw_event = note_hw_event,
+					  .hw_events = listener->hw_events };
 	const struct hwt_sink sink = { .ops = &ops,
 				       .states = stages,
 				       .state_size = sizeof(*stages),
-				       .moment = listener->moment ? tell_moment : NULL,
+				       .sideband_event = listener->sideband_event
+								 ? tell_sideband_event
+								 : NULL,
 				       .consume = consume,
 				       .wants_absences = listener->wants_absences };
 

@@ -17,7 +17,7 @@ struct hwt_subject {
 struct hwt_listener {
 	void *context;
 	size_t state_size;
-	unsigned signals; /* the set that is wanted */
+	unsigned hw_events; /* the set that is wanted */
 	bool wants_absences;
 	bool by_function; /* as for a sink */
 
@@ -27,10 +27,11 @@ struct hwt_listener {
 				  const struct hwt_branch *branch, struct hwt_error *err);
 	enum hwt_status (*gap)(void *context, const struct hwt_subject *subject,
 			       const struct hwt_gap *gap, struct hwt_error *err);
-	enum hwt_status (*signal)(void *context, const struct hwt_subject *subject,
-				  const struct hwt_signal *signal, struct hwt_error *err);
-	enum hwt_status (*moment)(void *context, const struct hwt_subject *subject,
-				  const struct hwt_moment *moment, struct hwt_error *err);
+	enum hwt_status (*hw_event)(void *context, const struct hwt_subject *subject,
+				    const struct hwt_hw_event *hw_event, struct hwt_error *err);
+	enum hwt_status (*sideband_event)(void *context, const struct hwt_subject *subject,
+					  const struct hwt_sideband_event *sideband_event,
+					  struct hwt_error *err);
 
 	/* Once for each thread, in the order met, as it was last seen. Not called after a failure.
 	 */

@@ -3,7 +3,7 @@
 /* A lane, and how far its current output has been written. */
 struct head {
 	struct hwt_lane *lane;
-	const struct hwt_yield *yield; /* NULL once the lane is finished */
+	const struct hwt_segment_result *result; /* NULL once the lane is finished */
 	size_t piece;
 };
 
@@ -20,8 +20,8 @@ static void merge_fini(struct merge *merge)
 
 static bool is_before(const struct head *a, const struct head *b)
 {
-	uint64_t x = a->yield->pieces.items[a->piece].order,
-		 y = b->yield->pieces.items[b->piece].order;
+	uint64_t x = a->result->pieces.items[a->piece].order,
+		 y = b->result->pieces.items[b->piece].order;
 
 	return x != y ? x < y : a->lane < b->lane;
 }
@@ -55,18 +55,18 @@ static void sift_down(struct merge *merge, size_t at)
 /* Takes jobs until one has output left to write, or the lane ends. */
 static enum hwt_status refill(struct merge *merge, struct head *head, struct hwt_error *err)
 {
-	while (!head->yield || head->piece == head->yield->pieces.count) {
+	while (!head->result || head->piece == head->result->pieces.count) {
 		struct hwt_job *job;
 
 		HWT_TRY(hwt_pool_take(merge->pool, head->lane, &job, err));
 		if (!job) {
-			head->yield = NULL;
+			head->result = NULL;
 			break;
 		}
 		if (merge->hooks->accept)
 			HWT_TRY(merge->hooks->accept(merge->hooks->context, job, err));
-		head->yield = job->yield;
-		head->piece = job->cut->continues_gap && job->yield->opening_gap_printed;
+		head->result = job->result;
+		head->piece = job->cut->continues_gap && job->result->opening_gap_printed;
 	}
 	return HWT_OK;
 }
@@ -76,16 +76,16 @@ static enum hwt_status write_earliest(struct merge *merge, struct hwt_error *err
 {
 	struct head *head = merge->heap.items;
 	const struct head *rival = earlier_child(merge, 0);
-	const struct hwt_piece *pieces = head->yield->pieces.items;
+	const struct hwt_piece *pieces = head->result->pieces.items;
 	size_t start = head->piece ? pieces[head->piece - 1].end : 0;
 	uint64_t stamp = pieces[head->piece].stamp;
 
 	do
 		head->piece++;
-	while (head->piece < head->yield->pieces.count && !merge->hooks->write_each_piece &&
+	while (head->piece < head->result->pieces.count && !merge->hooks->write_each_piece &&
 	       (!rival || is_before(head, rival)));
 
-	return merge->hooks->write(merge->hooks->context, stamp, head->yield->output.bytes + start,
+	return merge->hooks->write(merge->hooks->context, stamp, head->result->output.bytes + start,
 				   pieces[head->piece - 1].end - start, err);
 }
 
@@ -98,7 +98,7 @@ enum hwt_status hwt_merge(struct hwt_pool *pool, struct hwt_lane *lanes, size_t 
 		struct head head = { .lane = &lanes[i] };
 
 		HWT_TRY(refill(&merge, &head, err));
-		if (head.yield)
+		if (head.result)
 			HWT_TRY(hwt_vec_add(&merge.heap, head, err));
 	}
 	for (size_t i = merge.heap.count / 2; i--;)
@@ -107,7 +107,7 @@ enum hwt_status hwt_merge(struct hwt_pool *pool, struct hwt_lane *lanes, size_t 
 	while (merge.heap.count) {
 		HWT_TRY(write_earliest(&merge, err));
 		HWT_TRY(refill(&merge, merge.heap.items, err));
-		if (!merge.heap.items->yield)
+		if (!merge.heap.items->result)
 			*merge.heap.items = merge.heap.items[--merge.heap.count];
 		sift_down(&merge, 0);
 	}

@@ -18,7 +18,7 @@ struct hwt_pool {
 
 	pthread_mutex_t lock;
 	pthread_cond_t may_start, has_finished;
-	HWT_VEC(struct hwt_yield *) yields, spare;
+	HWT_VEC(struct hwt_segment_result *) results, spare;
 	struct hwt_lane *wanted; /* the lane last taken from */
 	size_t fresh_lane;	 /* no lane before this is untouched */
 	size_t bytes_ahead, trace_ahead, jobs_ahead;
@@ -62,21 +62,21 @@ static struct hwt_lane *choose_lane(struct hwt_pool *pool)
 		       : NULL;
 }
 
-static struct hwt_yield *obtain_yield(struct hwt_pool *pool)
+static struct hwt_segment_result *obtain_result(struct hwt_pool *pool)
 {
 	if (pool->spare.count)
 		return pool->spare.items[--pool->spare.count];
 
-	struct hwt_yield *yield = calloc(1, sizeof(*yield));
-	if (yield && hwt_vec_reserve(&pool->spare, pool->yields.count + 1) &&
-	    hwt_vec_push(&pool->yields, yield))
-		return yield;
-	free(yield);
+	struct hwt_segment_result *result = calloc(1, sizeof(*result));
+	if (result && hwt_vec_reserve(&pool->spare, pool->results.count + 1) &&
+	    hwt_vec_push(&pool->results, result))
+		return result;
+	free(result);
 	return NULL;
 }
 
 /* Batches need many yields, of which only the few used last may keep room for a large output. */
-static void release_yield(struct hwt_pool *pool, struct hwt_yield *yield)
+static void release_result(struct hwt_pool *pool, struct hwt_segment_result *result)
 {
 	size_t few = most_batches_ahead(pool);
 
@@ -86,19 +86,19 @@ static void release_yield(struct hwt_pool *pool, struct hwt_yield *yield)
 		if (idle->capacity > BATCH_BYTES)
 			hwt_buffer_fini(idle);
 	}
-	pool->spare.items[pool->spare.count++] = yield;
+	pool->spare.items[pool->spare.count++] = result;
 }
 
 static enum hwt_status decode(const struct hwt_pool_setup *setup, struct hwt_decoder *decoder,
-			      const struct hwt_cut *cut, struct hwt_yield *yield,
+			      const struct hwt_cut *cut, struct hwt_segment_result *result,
 			      struct hwt_error *err)
 {
 	struct hwt_segment segment;
 
-	if (!yield)
+	if (!result)
 		return hwt_no_memory(err);
 	HWT_TRY(hwt_cut_load(cut, setup->file, &decoder->window, &segment, err));
-	return hwt_walker_decode(&decoder->walker, setup->protocol, &segment, setup->engine, yield,
+	return hwt_walker_decode(&decoder->walker, setup->protocol, &segment, setup->engine, result,
 				 err);
 }
 
@@ -106,19 +106,19 @@ static enum hwt_status decode(const struct hwt_pool_setup *setup, struct hwt_dec
 static void run_next_job(struct hwt_pool *pool, struct hwt_lane *lane, struct hwt_decoder *decoder)
 {
 	struct hwt_job *job = &lane->jobs[lane->started++];
-	struct hwt_yield *yield = obtain_yield(pool);
+	struct hwt_segment_result *result = obtain_result(pool);
 	struct hwt_error error;
 
 	pool->jobs_ahead++;
 	pool->trace_ahead += job->cut->own_size;
 	pthread_mutex_unlock(&pool->lock);
-	enum hwt_status status = decode(&pool->setup, decoder, job->cut, yield, &error);
+	enum hwt_status status = decode(&pool->setup, decoder, job->cut, result, &error);
 	pthread_mutex_lock(&pool->lock);
 
 	if (status == HWT_OK) {
-		job->yield = yield;
-		pool->bytes_ahead += yield->output.size;
-		pool->bytes_untold += job->cut->own_size + yield->output.size;
+		job->result = result;
+		pool->bytes_ahead += result->output.size;
+		pool->bytes_untold += job->cut->own_size + result->output.size;
 	} else if (pool->status == HWT_OK) {
 		pool->status = status;
 		pool->error = error;
@@ -194,11 +194,11 @@ void hwt_pool_destroy(struct hwt_pool **handle)
 	if (!pool)
 		return;
 	stop_workers(pool);
-	hwt_vec_each(yield, &pool->yields) {
-		hwt_yield_fini(*yield);
-		free(*yield);
+	hwt_vec_each(result, &pool->results) {
+		hwt_segment_result_fini(*result);
+		free(*result);
 	}
-	hwt_vec_fini(&pool->yields);
+	hwt_vec_fini(&pool->results);
 	hwt_vec_fini(&pool->spare);
 	free(pool);
 	*handle = NULL;
@@ -209,14 +209,14 @@ enum hwt_status hwt_pool_take(struct hwt_pool *pool, struct hwt_lane *lane, stru
 {
 	pthread_mutex_lock(&pool->lock);
 	if (lane->taken)
-		release_yield(pool, lane->jobs[lane->taken - 1].yield);
+		release_result(pool, lane->jobs[lane->taken - 1].result);
 
 	struct hwt_job *next = lane->taken < lane->count ? &lane->jobs[lane->taken] : NULL;
 	lane->taken++;
 	pool->wanted = lane;
 	pthread_cond_broadcast(&pool->may_start);
 
-	while (next && !next->yield && pool->status == HWT_OK) {
+	while (next && !next->result && pool->status == HWT_OK) {
 		if (pool->workers.count)
 			pthread_cond_wait(&pool->has_finished, &pool->lock);
 		else
@@ -227,7 +227,7 @@ enum hwt_status hwt_pool_take(struct hwt_pool *pool, struct hwt_lane *lane, stru
 	if (status != HWT_OK) {
 		*err = pool->error;
 	} else if (next) {
-		pool->bytes_ahead -= next->yield->output.size;
+		pool->bytes_ahead -= next->result->output.size;
 		pool->trace_ahead -= next->cut->own_size;
 		pool->jobs_ahead--;
 	}

@@ -15,7 +15,7 @@ struct hwt_decoder {
 
 struct hwt_job {
 	struct hwt_cut *cut;
-	struct hwt_yield *yield; /* owned by the pool; set once decoded */
+	struct hwt_segment_result *result; /* owned by the pool; set once decoded */
 };
 
 /* The jobs of one stream, in order. */

@@ -26,9 +26,10 @@ enum hwt_status hwt_resumes_list(struct hwt_resumes *resumes, const struct hwt_r
 	struct hwt_resume *open = NULL;
 	size_t kept = 0;
 
-	hwt_vec_each(moment, &recording->moments) {
-		struct hwt_resume sample = { key_of(moment->tid, moment->stamp), UINT64_MAX,
-					     moment->aux_action, moment->cpu };
+	hwt_vec_each(sideband_event, &recording->sideband_events) {
+		struct hwt_resume sample = { key_of(sideband_event->tid, sideband_event->stamp),
+					     UINT64_MAX, sideband_event->aux_action,
+					     sideband_event->cpu };
 
 		if (sample.action)
 			HWT_TRY(hwt_vec_add(&resumes->list, sample, err));

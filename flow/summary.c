@@ -25,20 +25,20 @@ static enum hwt_status add_gap(struct hwt_summary *summary, const struct hwt_str
 }
 
 enum hwt_status hwt_summary_add(struct hwt_summary *summary, const struct hwt_stream *stream,
-				const struct hwt_yield *yield, struct hwt_error *err)
+				const struct hwt_segment_result *result, struct hwt_error *err)
 {
 	while (summary->stream_instructions.count <= stream->index)
 		HWT_TRY(hwt_vec_add(&summary->stream_instructions, 0, err));
-	summary->stream_instructions.items[stream->index] += yield->totals.instructions;
-	summary->totals.instructions += yield->totals.instructions;
-	summary->totals.unsynced_bytes += yield->totals.unsynced_bytes;
-	summary->totals.pathless_instructions += yield->totals.pathless_instructions;
-	summary->totals.signals += yield->totals.signals;
-	summary->totals.branches += yield->totals.branches;
-	for (size_t engine = 0; engine < HWT_COUNT(yield->totals.bytes); engine++)
-		summary->totals.bytes[engine] += yield->totals.bytes[engine];
+	summary->stream_instructions.items[stream->index] += result->totals.instructions;
+	summary->totals.instructions += result->totals.instructions;
+	summary->totals.unsynced_bytes += result->totals.unsynced_bytes;
+	summary->totals.pathless_instructions += result->totals.pathless_instructions;
+	summary->totals.hw_events += result->totals.hw_events;
+	summary->totals.branches += result->totals.branches;
+	for (size_t engine = 0; engine < HWT_COUNT(result->totals.bytes); engine++)
+		summary->totals.bytes[engine] += result->totals.bytes[engine];
 
-	hwt_vec_each(gap, &yield->gaps)
+	hwt_vec_each(gap, &result->gaps)
 		HWT_TRY(add_gap(summary, stream, gap, err));
 	return HWT_OK;
 }

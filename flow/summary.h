@@ -21,5 +21,5 @@ struct hwt_summary {
 };
 
 enum hwt_status hwt_summary_add(struct hwt_summary *summary, const struct hwt_stream *stream,
-				const struct hwt_yield *yield, struct hwt_error *err);
+				const struct hwt_segment_result *result, struct hwt_error *err);
 void hwt_summary_fini(struct hwt_summary *summary);

@@ -1,21 +1,21 @@
 #include "flow/flow.h"
 
 static enum hwt_status weigh(struct hwt_flow *flow, const struct hwt_cut *cut,
-			     struct hwt_yield *yield, struct hwt_error *err)
+			     struct hwt_segment_result *result, struct hwt_error *err)
 {
 	struct hwt_decoder *decoder = flow->decoders;
 	struct hwt_segment segment;
 
 	HWT_TRY(hwt_cut_load(cut, &flow->recording->perf.file, &decoder->window, &segment, err));
 	return hwt_walker_decode(&decoder->walker, flow->plan.protocol, &segment,
-				 flow->options.engine, yield, err);
+				 flow->options.engine, result, err);
 }
 
 enum hwt_status hwt_flow_keep_tail(struct hwt_flow *flow, uint64_t count, bool of_branches,
 				   struct hwt_error *err)
 {
 	static const struct hwt_sink_ops no_ops;
-	struct hwt_yield yield HWT_CLEANUP(hwt_yield_fini) = { 0 };
+	struct hwt_segment_result result HWT_CLEANUP(hwt_segment_result_fini) = { 0 };
 	struct hwt_cut *cuts = flow->plan.cuts.items;
 	size_t total = flow->plan.cuts.count, first_kept = total;
 	const struct hwt_stream *stream = NULL;
@@ -30,8 +30,8 @@ enum hwt_status hwt_flow_keep_tail(struct hwt_flow *flow, uint64_t count, bool o
 			cuts[first_kept].follows_dropped = true;
 			continue;
 		}
-		HWT_TRY(weigh(flow, &cuts[i], &yield, err));
-		found += of_branches ? yield.totals.branches : yield.totals.instructions;
+		HWT_TRY(weigh(flow, &cuts[i], &result, err));
+		found += of_branches ? result.totals.branches : result.totals.instructions;
 		cuts[--first_kept] = cuts[i];
 	}
 	flow->plan.cuts.count = total - first_kept;

@@ -29,7 +29,7 @@ static void unpacking_fini(struct unpacking *u)
 static enum hwt_status expand(struct unpacking *u, struct hwt_inlet *in, struct hwt_error *err)
 {
 	struct hwt_expander expander HWT_CLEANUP(hwt_expander_fini) = { .name = in->name };
-	struct hwt_outlet spool HWT_CLEANUP(hwt_spool_fini) = { 0 };
+	struct hwt_output spool HWT_CLEANUP(hwt_spool_fini) = { 0 };
 
 	HWT_TRY(hwt_spool_start(&spool, err));
 	HWT_TRY(hwt_expand(&expander, in, &(uint64_t){ UINT64_MAX }, &spool, err));

@@ -1,7 +1,7 @@
 /* What the reader and the writer of archives agree on. docs/file-format.md describes it. */
 #pragma once
 
-#include "image/bundle.h"
+#include "elf/bundle.h"
 
 #define HWT_ARCHIVE_VERSION 1
 #define HWT_ARCHIVE_MANIFEST "hwtrace-archive"

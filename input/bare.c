@@ -63,7 +63,7 @@ static enum hwt_status map_kernel(struct hwt_recording *recording, struct hwt_er
 static enum hwt_status keep_frames(struct hwt_file *file, struct hwt_inlet *in,
 				   struct hwt_error *err)
 {
-	struct hwt_outlet spool HWT_CLEANUP(hwt_spool_fini) = { 0 };
+	struct hwt_output spool HWT_CLEANUP(hwt_spool_fini) = { 0 };
 
 	HWT_TRY(hwt_spool_start(&spool, err));
 	HWT_TRY(hwt_port_copy_frames(in, HWT_PORT_PLAIN, &spool, err));

@@ -30,21 +30,22 @@ static enum hwt_status take_format(struct hwt_recording *recording, const struct
 			recording->perf.file.path, record->value, record->text, HWT_FORMAT_VERSION);
 }
 
-static enum hwt_status add_moment(struct hwt_recording *recording, enum hwt_moment_kind kind,
-				  const struct hwt_record *record, struct hwt_error *err)
+static enum hwt_status add_sideband_event(struct hwt_recording *recording,
+					  enum hwt_sideband_event_kind kind,
+					  const struct hwt_record *record, struct hwt_error *err)
 {
 	const struct hwt_sample_id *sample = &record->sample;
 
 	/* Until complete_moments(), the stamp holds the id. */
-	struct hwt_moment moment = { kind,	 sample->cpu,  record->tid,
-				     sample->id, sample->time, record->file_offset,
-				     0 };
+	struct hwt_sideband_event sideband_event = { kind,	 sample->cpu,  record->tid,
+						     sample->id, sample->time, record->file_offset,
+						     0 };
 
-	if (kind == HWT_MOMENT_SAMPLE)
-		moment.aux_action = hwt_attr_aux_action(&record->body.event->attr);
-	recording->samples += kind == HWT_MOMENT_SAMPLE;
-	recording->pauses += kind == HWT_MOMENT_PAUSE;
-	return hwt_vec_add(&recording->moments, moment, err);
+	if (kind == HWT_SIDEBAND_SAMPLE)
+		sideband_event.aux_action = hwt_attr_aux_action(&record->body.event->attr);
+	recording->samples += kind == HWT_SIDEBAND_SAMPLE;
+	recording->pauses += kind == HWT_SIDEBAND_PAUSE;
+	return hwt_vec_add(&recording->sideband_events, sideband_event, err);
 }
 
 static enum hwt_status take_kallsyms(struct hwt_recording *recording, struct hwt_cursor body,
@@ -95,9 +96,9 @@ static enum hwt_status take_record(void *context, const struct hwt_record *recor
 	case HWT_RECORD_ATTACHMENT:
 		return hwt_attachments_add(&r->attachments, record, err);
 	case HWT_RECORD_PAUSE:
-		return add_moment(recording, HWT_MOMENT_PAUSE, record, err);
+		return add_sideband_event(recording, HWT_SIDEBAND_PAUSE, record, err);
 	case HWT_RECORD_TRIGGER:
-		return add_moment(recording, HWT_MOMENT_TRIGGER, record, err);
+		return add_sideband_event(recording, HWT_SIDEBAND_TRIGGER, record, err);
 	case HWT_RECORD_WARNING:
 		hwt_note(&recording->notes, HWT_NOTE_WARNING, "while recording: %s", record->text);
 		return HWT_OK;
@@ -119,7 +120,7 @@ static enum hwt_status take_record(void *context, const struct hwt_record *recor
 	case HWT_RECORD_SIMPLEPERF_SPLIT_END:
 		return take_joined(r, err);
 	case PERF_RECORD_SAMPLE:
-		HWT_TRY(add_moment(recording, HWT_MOMENT_SAMPLE, record, err));
+		HWT_TRY(add_sideband_event(recording, HWT_SIDEBAND_SAMPLE, record, err));
 		return hwt_fragments_add_record(&recording->fragments, record, err);
 	case PERF_RECORD_LOST:
 		r->lost_records += record->lost;
@@ -202,18 +203,19 @@ static enum hwt_status map_unmapped_kernel(struct hwt_recording *recording,
 	return HWT_OK;
 }
 
-static void complete_moments(struct hwt_recording *recording)
+static void complete_sideband_events(struct hwt_recording *recording)
 {
 	const struct hwt_metadata *metadata = &recording->metadata;
 
-	hwt_vec_each(moment, &recording->moments) {
+	hwt_vec_each(sideband_event, &recording->sideband_events) {
 		const struct hwt_id_entry *opened =
-			hwt_id_index_find(&metadata->id_index, moment->stamp);
+			hwt_id_index_find(&metadata->id_index, sideband_event->stamp);
 
-		if (moment->cpu == HWT_NONE && opened)
-			moment->cpu = opened->cpu;
-		moment->stamp =
-			metadata->timebase.records_have_time ? moment->time : moment->file_offset;
+		if (sideband_event->cpu == HWT_NONE && opened)
+			sideband_event->cpu = opened->cpu;
+		sideband_event->stamp = metadata->timebase.records_have_time
+						? sideband_event->time
+						: sideband_event->file_offset;
 	}
 }
 
@@ -296,7 +298,7 @@ enum hwt_status hwt_perf_data_read(struct hwt_recording *recording, const struct
 	HWT_TRY(map_unmapped_kernel(recording, &r.attachments, err));
 	if (recording->perf.main_path)
 		HWT_TRY(find_kcore_dir(recording, input->path, err));
-	complete_moments(recording);
+	complete_sideband_events(recording);
 	if (recording->perf.is_cut_short && !recording->features.arch)
 		guess_arch(recording);
 	note_losses(&r);

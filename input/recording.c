@@ -155,7 +155,7 @@ void hwt_recording_close(struct hwt_recording *recording)
 {
 	hwt_notes_fini(&recording->notes);
 	hwt_vec_fini(&recording->other_sources);
-	hwt_vec_fini(&recording->moments);
+	hwt_vec_fini(&recording->sideband_events);
 	hwt_idset_fini(&recording->traced_cpus);
 	hwt_history_fini(&recording->history);
 	hwt_fragments_fini(&recording->fragments);

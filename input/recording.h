@@ -4,27 +4,27 @@
 #include "aux/fragments.h"
 #include "base/idset.h"
 #include "base/notes.h"
-#include "image/history.h"
+#include "sideband/history.h"
 
-enum hwt_moment_kind {
-	HWT_MOMENT_AWAY,  /* a thread got an untraced CPU, or an event paused its trace */
-	HWT_MOMENT_PAUSE, /* the recorder turned all tracing off, and later on again */
-	HWT_MOMENT_TRIGGER,
-	HWT_MOMENT_SAMPLE,
+enum hwt_sideband_event_kind {
+	HWT_SIDEBAND_AWAY,  /* a thread got an untraced CPU, or an event paused its trace */
+	HWT_SIDEBAND_PAUSE, /* the recorder turned all tracing off, and later on again */
+	HWT_SIDEBAND_TRIGGER,
+	HWT_SIDEBAND_SAMPLE,
 };
 
 /* Something that has a place in the flow, but is not in the trace. */
-struct hwt_moment {
-	enum hwt_moment_kind kind;
+struct hwt_sideband_event {
+	enum hwt_sideband_event_kind kind;
 	int cpu, tid;
 	uint64_t stamp, time;
 	uint64_t file_offset; /* of its record; 0 if it comes of a switch */
 	uint32_t aux_action;  /* of a sample's event; or HWT_AUX_PAUSE if that is why it is away */
 };
 
-static inline bool hwt_moment_is_of_switch(const struct hwt_moment *moment)
+static inline bool hwt_sideband_event_is_of_switch(const struct hwt_sideband_event *sideband_event)
 {
-	return moment->kind == HWT_MOMENT_AWAY && !moment->file_offset;
+	return sideband_event->kind == HWT_SIDEBAND_AWAY && !sideband_event->file_offset;
 }
 
 /* What the user says of the input. Strings are borrowed, and all but `path` may be NULL. */
@@ -72,7 +72,8 @@ struct hwt_recording {
 	bool is_ours;		      /* hwtrace recorded it */
 	bool has_aux_action;	      /* other events pause or resume the trace */
 	HWT_VEC(struct hwt_other_source) other_sources;
-	HWT_VEC(struct hwt_moment) moments; /* in file order; none of the kind AWAY */
+	HWT_VEC(struct hwt_sideband_event)
+		sideband_events; /* in file order; none of the kind AWAY */
 	uint64_t samples, pauses;
 	struct hwt_notes notes;
 };

@@ -24,7 +24,7 @@ struct snapshot {
 	const char *folder;
 	struct hwt_ini main, trace;
 	HWT_VEC(struct device) devices;
-	struct hwt_outlet spool; /* all the buffers, one after another */
+	struct hwt_output spool; /* all the buffers, one after another */
 };
 
 static void snapshot_fini(struct snapshot *s)
@@ -324,7 +324,7 @@ static enum hwt_status copy_file(struct snapshot *s, struct hwt_cursor name, con
 	HWT_TRY(hwt_file_open(&file, path, err));
 	HWT_TRY(hwt_inlet_aim(&in, &file, 0, file.size, err));
 	if (hwt_same_name(format, "source_data"))
-		return hwt_outlet_copy(&s->spool, &in, file.size, err);
+		return hwt_output_copy(&s->spool, &in, file.size, err);
 	if (hwt_same_name(format, "coresight") || hwt_same_name(format, "dstream_coresight"))
 		return hwt_port_copy_frames(
 			&in, hwt_same_name(format, "coresight") ? HWT_PORT_PLAIN : HWT_PORT_DSTREAM,
@@ -338,7 +338,7 @@ static enum hwt_status copy_file(struct snapshot *s, struct hwt_cursor name, con
 static enum hwt_status add_buffer(struct snapshot *s, const char *section, const char *name,
 				  struct hwt_error *err)
 {
-	struct hwt_section bytes = { hwt_outlet_position(&s->spool), 0 };
+	struct hwt_section bytes = { hwt_output_position(&s->spool), 0 };
 	size_t units = s->recording->metadata.etm.cpus.count;
 	const char *files, *format;
 
@@ -351,7 +351,7 @@ static enum hwt_status add_buffer(struct snapshot *s, const char *section, const
 		return HWT_OK;
 	for (struct hwt_cursor rest = hwt_text_of(files); hwt_cursor_left(&rest);)
 		HWT_TRY(copy_file(s, hwt_text_trim(hwt_text_until(&rest, ',')), format, err));
-	bytes.size = hwt_outlet_position(&s->spool) - bytes.offset;
+	bytes.size = hwt_output_position(&s->spool) - bytes.offset;
 	return hwt_fragments_add_bare(&s->recording->fragments, bytes, name, formatted, err);
 }
 

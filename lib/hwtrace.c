@@ -4,7 +4,7 @@
 
 #include "base/workers.h"
 #include "flow/listen.h"
-#include "output/words.h"
+#include "format/words.h"
 
 _Static_assert((int)HWTRACE_CALL == HWT_BRANCH_CALL && (int)HWTRACE_IN_TX == HWT_BRANCH_IN_TX,
 	       "flags are passed on as they are");
@@ -134,14 +134,14 @@ static struct hwtrace_context context_of(const struct hwt_origin *origin)
 					 origin->task.comm };
 }
 
-static struct hwtrace_place place_of(const struct hwt_place *place)
+static struct hwtrace_place location_of(const struct hwt_location *location)
 {
-	struct hwt_symbol *symbol = hwt_image_symbol(place->image, place->offset, NULL);
+	struct hwt_symbol *symbol = hwt_image_symbol(location->image, location->offset, NULL);
 
-	return (struct hwtrace_place){ sizeof(struct hwtrace_place), place->address,
-				       place->image ? place->image->path : NULL,
+	return (struct hwtrace_place){ sizeof(struct hwtrace_place), location->address,
+				       location->image ? location->image->path : NULL,
 				       symbol ? hwt_symbol_name(symbol) : NULL,
-				       symbol ? place->offset - symbol->start : 0 };
+				       symbol ? location->offset - symbol->start : 0 };
 }
 
 static enum hwt_status heed(struct walk *walk, int answer, struct hwt_error *err)
@@ -155,7 +155,7 @@ static enum hwt_status on_branch(void *context, const struct hwt_subject *subjec
 {
 	struct walk *walk = context;
 	struct hwtrace_context whose = context_of(&subject->origin);
-	struct hwtrace_place from = place_of(&branch->from), to = place_of(&branch->to);
+	struct hwtrace_place from = location_of(&branch->from), to = location_of(&branch->to);
 	struct hwtrace_branch told = { sizeof(told), &whose, &from, &to, branch->flags };
 
 	return heed(walk, walk->visitor.branch(walk->visitor.data, &told), err);
@@ -166,7 +166,7 @@ static enum hwt_status on_gap(void *context, const struct hwt_subject *subject,
 {
 	struct walk *walk = context;
 	struct hwtrace_context whose = context_of(&subject->origin);
-	struct hwtrace_place where = place_of(&gap->where);
+	struct hwtrace_place where = location_of(&gap->where);
 
 	walk->text.size = 0;
 	hwt_describe_gap(&walk->text, gap, subject->origin.stream);

@@ -46,7 +46,8 @@ struct hwt_etm_cpu {
 
 	/* Only where the trace did not come through Linux: */
 	enum hwt_arm_profile profile;
-	bool is_guest; /* of qemu-system: its VMID is a generation of code, as in image/guest.h */
+	bool is_guest; /* of qemu-system: its VMID is a generation of code, as in sideband/guest.h
+			*/
 	const char *buffer; /* borrowed; the name of the one that it writes to */
 	bool has_any_id;    /* it stands for every source in a bare buffer */
 };

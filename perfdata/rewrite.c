@@ -13,7 +13,7 @@ struct rewriter {
 	struct hwt_perf_file *perf;
 	const char *name;
 	bool is_piped;
-	struct hwt_outlet spool;
+	struct hwt_output spool;
 	struct hwt_buffer record; /* the current one */
 
 	/* All the compressed records of a file are one stream, and other records straddle them. */
@@ -94,14 +94,14 @@ static enum hwt_status keep_record(struct rewriter *r, const struct hwt_record *
 		HWT_TRY(take_event_ids(r->perf, body, err));
 	if (record->type == HWT_RECORD_FEATURE && r->is_piped) {
 		uint64_t feature = hwt_cursor_u64(&body);
-		uint64_t end = hwt_outlet_position(&r->spool) + record->size;
+		uint64_t end = hwt_output_position(&r->spool) + record->size;
 
 		if (feature < HWT_FEATURE_BITS)
 			r->perf->features[feature] =
 				(struct hwt_section){ end - hwt_cursor_left(&body),
 						      hwt_cursor_left(&body) };
 	}
-	return hwt_outlet_write(&r->spool, r->record.bytes, r->record.size, err);
+	return hwt_output_write(&r->spool, r->record.bytes, r->record.size, err);
 }
 
 static enum hwt_status keep_expanded_records(struct rewriter *r, struct hwt_error *err)
@@ -153,12 +153,12 @@ static enum hwt_status expand_trace(struct rewriter *r, struct hwt_inlet *in, ui
 				    struct hwt_error *err)
 {
 	off_t size_field =
-		(off_t)(hwt_outlet_position(&r->spool) - r->record.size + HWT_RECORD_HEADER_SIZE);
-	uint64_t start = hwt_outlet_position(&r->spool);
+		(off_t)(hwt_output_position(&r->spool) - r->record.size + HWT_RECORD_HEADER_SIZE);
+	uint64_t start = hwt_output_position(&r->spool);
 
 	HWT_TRY(hwt_expand(&r->expander, in, &size, &r->spool, err));
 	r->perf->is_cut_short |= size;
-	HWT_TRY(hwt_outlet_flush(&r->spool, err));
+	HWT_TRY(hwt_output_flush(&r->spool, err));
 	size = r->spool.written - start;
 	if (pwrite(r->spool.fd, &size, sizeof(size), size_field) != sizeof(size))
 		return hwt_fail_errno(err, "cannot write %s", r->spool.name);
@@ -168,10 +168,10 @@ static enum hwt_status expand_trace(struct rewriter *r, struct hwt_inlet *in, ui
 static enum hwt_status copy_payload(struct rewriter *r, struct hwt_inlet *in, uint64_t size,
 				    struct hwt_error *err)
 {
-	uint64_t start = hwt_outlet_position(&r->spool);
+	uint64_t start = hwt_output_position(&r->spool);
 
-	HWT_TRY(hwt_outlet_copy(&r->spool, in, size, err));
-	r->perf->is_cut_short |= hwt_outlet_position(&r->spool) - start < size;
+	HWT_TRY(hwt_output_copy(&r->spool, in, size, err));
+	r->perf->is_cut_short |= hwt_output_position(&r->spool) - start < size;
 	return HWT_OK;
 }
 
@@ -272,8 +272,8 @@ static enum hwt_status copy_section(struct rewriter *r, struct hwt_section *sect
 	struct hwt_inlet in HWT_CLEANUP(hwt_inlet_fini) = { 0 };
 
 	HWT_TRY(hwt_inlet_aim(&in, &r->perf->file, section->offset, section->size, err));
-	section->offset = hwt_outlet_position(&r->spool);
-	return hwt_outlet_copy(&r->spool, &in, section->size, err);
+	section->offset = hwt_output_position(&r->spool);
+	return hwt_output_copy(&r->spool, &in, section->size, err);
 }
 
 enum hwt_status hwt_perf_rewrite_file(struct hwt_perf_file *perf, struct hwt_error *err)
@@ -288,7 +288,7 @@ enum hwt_status hwt_perf_rewrite_file(struct hwt_perf_file *perf, struct hwt_err
 	HWT_TRY(rewrite_section(&r, &perf->file, perf->features[HWT_FEATURE_SIMPLEPERF_FIRST_MAPS],
 				err));
 	HWT_TRY(rewrite_parts(&r, err));
-	perf->data.size = hwt_outlet_position(&r.spool) - perf->data.offset;
+	perf->data.size = hwt_output_position(&r.spool) - perf->data.offset;
 	for (unsigned feature = 0; feature < HWT_FEATURE_BITS; feature++) {
 		if (feature < HWT_FEATURE_AUXTRACE)
 			HWT_TRY(copy_section(&r, &perf->features[feature], err));
@@ -305,7 +305,7 @@ enum hwt_status hwt_perf_rewrite_pipe(struct hwt_perf_file *perf, struct hwt_inl
 		rewriter_fini) = { .perf = perf, .name = in->name, .is_piped = true };
 
 	HWT_TRY(hwt_spool_start(&r.spool, err));
-	HWT_TRY(hwt_outlet_copy(&r.spool, in, HWT_PERF_PIPE_HEADER_SIZE, err));
+	HWT_TRY(hwt_output_copy(&r.spool, in, HWT_PERF_PIPE_HEADER_SIZE, err));
 	HWT_TRY(rewrite_records(&r, in, err));
 	if (!perf->events.count)
 		return hwt_fail(err, HWT_ERR_CORRUPT,

@@ -70,15 +70,15 @@ enum hwt_status hwt_perf_writer_init(struct hwt_perf_writer *writer, int fd, con
 		put_section(out, ids_offset, 8 * events[i].ids.count);
 		ids_offset += 8 * events[i].ids.count;
 	}
-	return hwt_outlet_flush(&writer->out, err);
+	return hwt_output_flush(&writer->out, err);
 }
 
 void hwt_perf_writer_fini(struct hwt_perf_writer *writer)
 {
-	hwt_outlet_fini(&writer->out);
+	hwt_output_fini(&writer->out);
 	if (writer->index.name)
 		close(writer->index.fd);
-	hwt_outlet_fini(&writer->index);
+	hwt_output_fini(&writer->index);
 }
 
 static enum hwt_status too_large(uint32_t type, struct hwt_error *err)
@@ -100,7 +100,7 @@ enum hwt_status hwt_perf_write_record(struct hwt_perf_writer *writer, size_t eve
 	writer->has_trace |= record->type == HWT_RECORD_AUXTRACE_INFO;
 	if (!hwt_record_encode(&stamped, hwt_perf_event_trailer(maker), &writer->out.pending))
 		return too_large(record->type, err);
-	return hwt_outlet_spill(&writer->out, err);
+	return hwt_output_spill(&writer->out, err);
 }
 
 enum hwt_status hwt_perf_write_body(struct hwt_perf_writer *writer, enum hwt_record_type type,
@@ -124,12 +124,12 @@ enum hwt_status hwt_perf_write_raw(struct hwt_perf_writer *writer, uint32_t type
 		return too_large(type, err);
 	hwt_buffer_u64(out, type | (uint64_t)misc << 32 | (uint64_t)size << 48);
 	hwt_buffer_put(out, body->bytes, body->size);
-	return hwt_outlet_spill(&writer->out, err);
+	return hwt_output_spill(&writer->out, err);
 }
 
 static enum hwt_status add_to_index(struct hwt_perf_writer *writer, struct hwt_error *err)
 {
-	struct hwt_outlet *index = &writer->index;
+	struct hwt_output *index = &writer->index;
 
 	put_section(&index->pending, hwt_perf_writer_position(writer), HWT_AUXTRACE_RECORD_SIZE);
 	writer->buffer_count++;
@@ -139,7 +139,7 @@ static enum hwt_status add_to_index(struct hwt_perf_writer *writer, struct hwt_e
 	/* A system with nowhere to put it can still record. */
 	if (!index->name && hwt_temporary_file(&index->fd, err) == HWT_OK)
 		index->name = "a temporary file";
-	return index->name ? hwt_outlet_flush(index, err) : HWT_OK;
+	return index->name ? hwt_output_flush(index, err) : HWT_OK;
 }
 
 enum hwt_status hwt_perf_write_trace(struct hwt_perf_writer *writer,
@@ -162,7 +162,7 @@ enum hwt_status hwt_perf_overwrite(struct hwt_perf_writer *writer, uint64_t posi
 				   const struct hwt_buffer *bytes, struct hwt_error *err)
 {
 	HWT_TRY(hwt_buffer_check(bytes, err));
-	HWT_TRY(hwt_outlet_flush(&writer->out, err));
+	HWT_TRY(hwt_output_flush(&writer->out, err));
 	if (pwrite(writer->out.fd, bytes->bytes, bytes->size, (off_t)position) !=
 	    (ssize_t)bytes->size)
 		return hwt_fail_errno(err, "cannot write %s", writer->out.name);
@@ -186,14 +186,14 @@ static void put_event_descriptions(const struct hwt_perf_writer *writer, struct 
 /* Completes the last section. */
 static enum hwt_status write_index_entries(struct hwt_perf_writer *writer, struct hwt_error *err)
 {
-	const struct hwt_outlet *index = &writer->index;
+	const struct hwt_output *index = &writer->index;
 	struct hwt_file spilled = { index->name, index->fd, index->written, 0 };
 
 	for (uint64_t at = 0; at < spilled.size; at += INDEX_KEPT_IN_MEMORY) {
 		HWT_TRY(hwt_file_read(&spilled, at,
 				      hwt_min(spilled.size - at, INDEX_KEPT_IN_MEMORY),
 				      &writer->out.pending, err));
-		HWT_TRY(hwt_outlet_flush(&writer->out, err));
+		HWT_TRY(hwt_output_flush(&writer->out, err));
 	}
 	return hwt_perf_write_verbatim(writer, hwt_cursor_of(&index->pending), err);
 }

@@ -4,7 +4,7 @@
 #include "perfdata/features.h"
 
 struct hwt_perf_writer {
-	struct hwt_outlet out;
+	struct hwt_output out;
 	const struct hwt_perf_event *events; /* borrowed */
 	size_t event_count;
 	struct hwt_section event_table, data;
@@ -12,7 +12,7 @@ struct hwt_perf_writer {
 	bool has_trace;
 
 	/* The buffer index. So that memory stays flat, a long one waits in a temporary file. */
-	struct hwt_outlet index;
+	struct hwt_output index;
 	uint64_t buffer_count;
 };
 
@@ -39,7 +39,7 @@ static inline enum hwt_status hwt_perf_write_verbatim(struct hwt_perf_writer *wr
 						      struct hwt_cursor records,
 						      struct hwt_error *err)
 {
-	return hwt_outlet_write(&writer->out, records.at, hwt_cursor_left(&records), err);
+	return hwt_output_write(&writer->out, records.at, hwt_cursor_left(&records), err);
 }
 
 /* An AUXTRACE record and its trace, which a ring gives in two parts. `header.size` is ignored. */
@@ -50,7 +50,7 @@ enum hwt_status hwt_perf_write_trace(struct hwt_perf_writer *writer,
 /* Where the next record will start. */
 static inline uint64_t hwt_perf_writer_position(const struct hwt_perf_writer *writer)
 {
-	return hwt_outlet_position(&writer->out);
+	return hwt_output_position(&writer->out);
 }
 
 /* Changes bytes that were written earlier. */

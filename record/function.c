@@ -1,6 +1,6 @@
 #include "record/function.h"
 
-#include "image/symbols.h"
+#include "elf/symtab.h"
 
 enum hwt_status hwt_function_find(const char *name, const char *path,
 				  const struct hwt_mmap_record *map,

@@ -39,7 +39,7 @@ enum hwt_status hwt_session_commit(struct hwt_session *session, struct hwt_error
 {
 	int64_t delay = session->options->delay_ms;
 
-	HWT_TRY(hwt_outlet_flush(&session->writer.out, err));
+	HWT_TRY(hwt_output_flush(&session->writer.out, err));
 	HWT_TRY(hwt_output_commit(&session->file, err));
 	if (delay > 0)
 		session->control.enable_at = hwt_now() + (uint64_t)delay * HWT_NS_PER_MS;
@@ -52,7 +52,7 @@ enum hwt_status hwt_session_end_round(struct hwt_session *session, struct hwt_er
 	struct hwt_record round = { .type = HWT_RECORD_FINISHED_ROUND };
 
 	HWT_TRY(hwt_perf_write_record(&session->writer, 0, &round, err));
-	return hwt_outlet_flush(&session->writer.out, err);
+	return hwt_output_flush(&session->writer.out, err);
 }
 
 enum hwt_status hwt_session_finish_file(struct hwt_session *session, struct hwt_error *err)

@@ -1,8 +1,8 @@
 #include "selftest/checks.h"
 
 #include "base/text.h"
-#include "output/lines.h"
-#include "output/words.h"
+#include "format/script/lines.h"
+#include "format/words.h"
 
 void hwt_decoding_fini(struct hwt_decoding *decoding)
 {
@@ -52,7 +52,7 @@ static void tally_fini(struct tally *tally)
 
 /* NULL if the place is outside the function. */
 static struct counts *counts_for(const struct tally *tally, const struct hwt_origin *origin,
-				 const struct hwt_place *place)
+				 const struct hwt_location *place)
 {
 	struct hwt_symbol *symbol = hwt_image_symbol(place->image, place->offset, NULL);
 	size_t index = 0;
@@ -167,7 +167,7 @@ enum hwt_status hwt_count_lines(const struct hwt_trial *trial, const char *const
 				uint64_t *count, struct hwt_error *err)
 {
 	struct hwt_decoding decoding HWT_CLEANUP(hwt_decoding_fini) = { 0 };
-	struct hwt_outlet out HWT_CLEANUP(hwt_outlet_fini) = { .name = "a temporary file" };
+	struct hwt_output out HWT_CLEANUP(hwt_output_fini) = { .name = "a temporary file" };
 	int fd HWT_CLEANUP(hwt_close) = -1;
 
 	HWT_TRY(hwt_temporary_file(&fd, err));
@@ -178,7 +178,7 @@ enum hwt_status hwt_count_lines(const struct hwt_trial *trial, const char *const
 		(struct hwt_line_options){ .json = true,
 					   .itrace = { .kinds = HWT_BRANCH, .gaps = true } },
 		&out, err));
-	HWT_TRY(hwt_outlet_flush(&out, err));
+	HWT_TRY(hwt_output_flush(&out, err));
 	HWT_TRY(hwt_file_read(&(struct hwt_file){ out.name, fd, out.written, 0 }, 0, out.written,
 			      &out.pending, err));
 

@@ -2,7 +2,7 @@
 #include "decoders/cs-etm/cs_etm.h"
 
 #include "decoders/cs-etm/etm3.h"
-#include "decoders/cs-etm/track.h"
+#include "decoders/cs-etm/state.h"
 
 /* What the registers ask for that the fast engine lacks, or NULL. */
 static const char *beyond_fast_engine(const struct hwt_etm_cpu *cpu)
@@ -33,23 +33,23 @@ static enum hwt_status refuse(const struct hwt_etm_cpu *cpu, const char *feature
  * The library starts again at the last anchor, to rebuild its own state in silence, and goes on to
  * the next. `span` is then what is left for the fast engine.
  */
-static enum hwt_status hand_over(struct hwt_etm_track *track, struct hwt_etm_span *span,
+static enum hwt_status hand_over(struct hwt_etm_state *state, struct hwt_etm_span *span,
 				 struct hwt_error *err)
 {
-	struct hwt_walker *walker = track->walker;
+	struct hwt_walker *walker = state->walker;
 	struct hwt_etm_span detour = *span;
 
-	if (track->anchored_sync)
-		detour = (struct hwt_etm_span){ .start = track->anchored_sync };
+	if (state->anchored_sync)
+		detour = (struct hwt_etm_span){ .start = state->anchored_sync };
 	detour.stop = detour.start + 1;
-	detour.resume_at = track->at;
-	hwt_etm_track_init(track, walker, detour);
-	HWT_TRY(hwt_etm_follow_opencsd(track, err));
+	detour.resume_at = state->at;
+	hwt_etm_state_init(state, walker, detour);
+	HWT_TRY(hwt_etm_follow_opencsd(state, err));
 
-	span->start = track->done && track->sync < span->stop ? track->sync : span->stop;
+	span->start = state->done && state->sync < span->stop ? state->sync : span->stop;
 	span->report_first_anchor = false;
 	if (span->start > detour.resume_at)
-		walker->yield->totals.bytes[HWT_ENGINE_REFERENCE] +=
+		walker->result->totals.bytes[HWT_ENGINE_REFERENCE] +=
 			(uint64_t)(span->start - detour.resume_at);
 	return HWT_OK;
 }
@@ -76,8 +76,8 @@ static enum hwt_status decode(struct hwt_walker *walker, const struct hwt_segmen
 			      enum hwt_engine engine, struct hwt_error *err)
 {
 	const struct hwt_etm_cpu *cpu = segment->stream->etm;
-	uint64_t *bytes_by = walker->yield->totals.bytes;
-	struct hwt_etm_track track;
+	uint64_t *bytes_by = walker->result->totals.bytes;
+	struct hwt_etm_state state;
 
 	if (!cpu) {
 		hwt_walker_gap(walker, HWT_GAP_UNKNOWN_SOURCE, 0, segment->own_size);
@@ -100,17 +100,17 @@ static enum hwt_status decode(struct hwt_walker *walker, const struct hwt_segmen
 		bytes_by[HWT_ENGINE_REFERENCE] = segment->own_size;
 		if (cpu->kind == HWT_ETM_V3)
 			return hwt_etm3_decode(walker, err);
-		hwt_etm_track_init(&track, walker, span);
-		return hwt_etm_follow_opencsd(&track, err);
+		hwt_etm_state_init(&state, walker, span);
+		return hwt_etm_follow_opencsd(&state, err);
 	}
 	/* Even if all of the segment lies before the first sync, that one's anchor is ours. */
 	do {
-		hwt_etm_track_init(&track, walker, span);
-		if (hwt_etm_follow_fast(&track))
+		hwt_etm_state_init(&state, walker, span);
+		if (hwt_etm_follow_fast(&state))
 			break;
 		if (engine == HWT_ENGINE_FAST)
 			return refuse(cpu, "AArch32 or a rare packet, or is damaged", err);
-		HWT_TRY(hand_over(&track, &span, err));
+		HWT_TRY(hand_over(&state, &span, err));
 	} while (span.start < span.stop);
 	bytes_by[HWT_ENGINE_FAST] = segment->own_size - bytes_by[HWT_ENGINE_REFERENCE];
 	return HWT_OK;

@@ -168,9 +168,9 @@ enum hwt_status hwt_etm3_decode(struct hwt_walker *walker, struct hwt_error *err
 				     HWT_MIB(1)))
 			continue;
 		lose_track(&e, HWT_GAP_BAD_PACKET);
-		hwt_opencsd_signal(e.tree, OCSD_OP_RESET);
+		hwt_opencsd_hw_event(e.tree, OCSD_OP_RESET);
 	}
-	hwt_opencsd_signal(e.tree, OCSD_OP_EOT);
+	hwt_opencsd_hw_event(e.tree, OCSD_OP_EOT);
 	stop(&e);
 	if (!e.has_synced)
 		hwt_walker_unsynced(walker, segment->own_size);

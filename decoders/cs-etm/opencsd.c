@@ -109,7 +109,7 @@ bool hwt_opencsd_feed(dcd_tree_handle_t tree, uint64_t index, struct hwt_cursor 
 	return OCSD_DATA_RESP_IS_CONT(response);
 }
 
-void hwt_opencsd_signal(dcd_tree_handle_t tree, ocsd_datapath_op_t operation)
+void hwt_opencsd_hw_event(dcd_tree_handle_t tree, ocsd_datapath_op_t operation)
 {
 	ocsd_dt_process_data(tree, operation, 0, 0, NULL, NULL);
 }

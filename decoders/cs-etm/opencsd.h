@@ -22,7 +22,7 @@ void hwt_opencsd_destroy(dcd_tree_handle_t *tree);
 /* Feeds up to `most` bytes, which OpenCSD numbers from `index`. False if it gave up on them. */
 bool hwt_opencsd_feed(dcd_tree_handle_t tree, uint64_t index, struct hwt_cursor *bytes,
 		      size_t most);
-void hwt_opencsd_signal(dcd_tree_handle_t tree, ocsd_datapath_op_t operation);
+void hwt_opencsd_hw_event(dcd_tree_handle_t tree, ocsd_datapath_op_t operation);
 
 /* What a `read_code` callback should do. */
 uint32_t hwt_opencsd_read_code(struct hwt_graph *graph, uint64_t address, uint32_t wanted,

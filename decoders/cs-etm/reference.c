@@ -9,7 +9,7 @@
  * So it is fed one packet at a time, and given nothing to follow while the track is lost.
  */
 #include "decoders/cs-etm/opencsd.h"
-#include "decoders/cs-etm/track.h"
+#include "decoders/cs-etm/state.h"
 
 enum {
 	FIRST_Q = 0xa0,
@@ -17,7 +17,7 @@ enum {
 };
 
 struct engine {
-	struct hwt_etm_track *track;
+	struct hwt_etm_state *state;
 	struct hwt_walker *walker;
 	dcd_tree_handle_t tree;
 	bool trusts_only_elements;
@@ -61,7 +61,7 @@ static uint32_t read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_sp
 
 static int tid_in(const struct engine *e, bool has_vmid, uint32_t vmid, bool has_id, uint32_t id)
 {
-	if (hwt_etm_tid_is_in_vmid(e->track->cpu))
+	if (hwt_etm_tid_is_in_vmid(e->state->cpu))
 		return has_vmid ? (int)vmid : HWT_NONE;
 	return has_id ? (int)id : HWT_NONE;
 }
@@ -82,11 +82,11 @@ static void on_address(struct engine *e, uint64_t address, struct hwt_etm_contex
 		e->q = Q_WITH_ADDRESS;
 		e->q_address = address;
 	} else if (e->awaited == NO_EXCEPTION) {
-		hwt_etm_address(e->track, address, context);
+		hwt_etm_address(e->state, address, context);
 	} else if (e->awaited == EXCEPTION_AT_TARGET) {
-		hwt_etm_implied_address(e->track, address, context);
-		if (hwt_etm_prepare(e->track, false))
-			hwt_etm_exception(e->track, e->exception_type, address);
+		hwt_etm_implied_address(e->state, address, context);
+		if (hwt_etm_prepare(e->state, false))
+			hwt_etm_exception(e->state, e->exception_type, address);
 	}
 	e->in_exception = e->awaited == FED_EXCEPTION;
 	e->awaited = NO_EXCEPTION;
@@ -103,7 +103,7 @@ static void on_flow_packet(struct engine *e, const ocsd_etmv4_i_pkt *packet)
 		break;
 	case ETM4_PKT_I_CTXT:
 		if (packet->context.updated)
-			hwt_etm_context(e->track, context_in(e, &packet->context));
+			hwt_etm_context(e->state, context_in(e, &packet->context));
 		break;
 	case ETM4_PKT_I_Q:
 		e->q = packet->Q_pkt.addr_present || packet->Q_pkt.addr_match ? Q_WITH_ADDRESS
@@ -111,10 +111,10 @@ static void on_flow_packet(struct engine *e, const ocsd_etmv4_i_pkt *packet)
 		e->q_address = packet->v_addr.val;
 		break;
 	case ETM4_PKT_I_TRACE_INFO:
-		hwt_etm_trace_info(e->track, e->sync);
+		hwt_etm_trace_info(e->state, e->sync);
 		break;
 	case ETM4_PKT_I_TRACE_ON:
-		hwt_etm_trace_on(e->track);
+		hwt_etm_trace_on(e->state);
 		break;
 	default:
 		break;
@@ -149,7 +149,7 @@ static bool read_last_insn(struct engine *e, const ocsd_generic_trace_elem *rang
 
 	if (range->isa == ocsd_isa_aarch64)
 		return hwt_insn_next(&code, HWT_MODE_A64, insn);
-	return hwt_etm_is_thumb_guest(e->track->cpu) && hwt_insn_next(&code, HWT_MODE_T32, insn);
+	return hwt_etm_is_thumb_guest(e->state->cpu) && hwt_insn_next(&code, HWT_MODE_T32, insn);
 }
 
 /* The library follows whatever the atoms say, and runs through branches to reach an exception. */
@@ -168,24 +168,24 @@ static void take_direct_branch(struct engine *e, const ocsd_generic_trace_elem *
 {
 	struct hwt_insn insn;
 
-	hwt_etm_await_target(e->track, HWT_ETM_AFTER_DIRECT, hwt_opencsd_flags(range), from,
+	hwt_etm_await_target(e->state, HWT_ETM_AFTER_DIRECT, hwt_opencsd_flags(range), from,
 			     range->en_addr);
 	if (read_last_insn(e, range, &insn))
-		hwt_etm_reach_target(e->track, range->en_addr + (uint64_t)insn.displacement);
+		hwt_etm_reach_target(e->state, range->en_addr + (uint64_t)insn.displacement);
 }
 
 /* The library says that execution is at `address`. False if the track does not believe it. */
 static bool agree_on(struct engine *e, uint64_t address)
 {
-	struct hwt_etm_track *track = e->track;
+	struct hwt_etm_state *state = e->state;
 
-	if (e->trusts_only_elements || track->position == HWT_ETM_AFTER_DIRECT)
-		hwt_etm_implied_address(track, address, no_context);
-	if (track->position == HWT_ETM_NOWHERE || !hwt_etm_prepare(track, false))
+	if (e->trusts_only_elements || state->position == HWT_ETM_AFTER_DIRECT)
+		hwt_etm_implied_address(state, address, no_context);
+	if (state->position == HWT_ETM_NOWHERE || !hwt_etm_prepare(state, false))
 		return false;
-	if (address != track->ip)
-		hwt_etm_gap(track, HWT_GAP_DISAGREEMENT, 0);
-	return address == track->ip;
+	if (address != state->ip)
+		hwt_etm_gap(state, HWT_GAP_DISAGREEMENT, 0);
+	return address == state->ip;
 }
 
 static void on_range(struct engine *e, const ocsd_generic_trace_elem *range)
@@ -198,23 +198,23 @@ static void on_range(struct engine *e, const ocsd_generic_trace_elem *range)
 		return;
 	if ((is_branch && !is_plausible(e, range)) ||
 	    (e->in_exception && range->st_addr > e->exception_address)) {
-		hwt_etm_gap(e->track, HWT_GAP_DISAGREEMENT, 0);
+		hwt_etm_gap(e->state, HWT_GAP_DISAGREEMENT, 0);
 		return;
 	}
 	if (range->isa != ocsd_isa_aarch64)
 		hwt_graph_set_mode(&e->walker->graph, hwt_opencsd_aarch32_mode(range->isa));
 	if (!e->in_exception)
-		hwt_etm_date_branch(e->track, e->track->at);
+		hwt_etm_date_branch(e->state, e->state->at);
 	hwt_walker_run(e->walker, range->st_addr, range->en_addr - range->st_addr,
 		       range->num_instr_range, taken);
-	e->track->ip = range->en_addr;
+	e->state->ip = range->en_addr;
 	if (taken && range->last_i_type == OCSD_INSTR_BR && !e->q)
 		take_direct_branch(e, range, from);
 	else if (taken)
-		hwt_etm_await_target(e->track, HWT_ETM_AFTER_INDIRECT, hwt_opencsd_flags(range),
+		hwt_etm_await_target(e->state, HWT_ETM_AFTER_INDIRECT, hwt_opencsd_flags(range),
 				     from, range->en_addr);
 	if (e->q)
-		hwt_etm_implied_address(e->track, e->q_address, no_context);
+		hwt_etm_implied_address(e->state, e->q_address, no_context);
 }
 
 static void on_transaction(struct engine *e, trace_memtrans_t what)
@@ -223,26 +223,26 @@ static void on_transaction(struct engine *e, trace_memtrans_t what)
 
 	e->walker->in_tx = is_inside ? HWT_BRANCH_IN_TX : 0;
 	if (what != OCSD_MEM_TRANS_TRACE_INIT)
-		hwt_etm_signal(e->track,
-			       is_inside		       ? HWT_SIGNAL_TX_BEGIN
-			       : what == OCSD_MEM_TRANS_COMMIT ? HWT_SIGNAL_TX_COMMIT
-							       : HWT_SIGNAL_TX_ABORT,
-			       0);
+		hwt_etm_hw_event(e->state,
+				 is_inside			 ? HWT_HW_EVENT_TX_BEGIN
+				 : what == OCSD_MEM_TRANS_COMMIT ? HWT_HW_EVENT_TX_COMMIT
+								 : HWT_HW_EVENT_TX_ABORT,
+				 0);
 
 	/* The next address is where the failure is dealt with. */
-	if (what == OCSD_MEM_TRANS_FAIL && e->track->position == HWT_ETM_AT_IP)
-		hwt_etm_await_target(e->track, HWT_ETM_AFTER_EXCEPTION,
-				     HWT_BRANCH | HWT_BRANCH_TX_ABORT, e->track->ip, 0);
+	if (what == OCSD_MEM_TRANS_FAIL && e->state->position == HWT_ETM_AT_IP)
+		hwt_etm_await_target(e->state, HWT_ETM_AFTER_EXCEPTION,
+				     HWT_BRANCH | HWT_BRANCH_TX_ABORT, e->state->ip, 0);
 }
 
 static void on_committed_context(struct engine *e, const ocsd_pe_context *c)
 {
 	int tid = tid_in(e, c->vmid_valid, c->vmid, c->ctxt_id_valid, c->context_id);
 
-	hwt_etm_context(e->track,
+	hwt_etm_context(e->state,
 			(struct hwt_etm_context){ true, c->bits64, (unsigned)c->exception_level,
 						  tid, c->vmid_valid, c->vmid });
-	hwt_etm_locate(e->track); /* before the library reads any code */
+	hwt_etm_locate(e->state); /* before the library reads any code */
 }
 
 static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t index, uint8_t id,
@@ -252,7 +252,7 @@ static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t ind
 
 	(void)index;
 	(void)id;
-	if (e->track->done || e->has_given_up)
+	if (e->state->done || e->has_given_up)
 		return OCSD_RESP_CONT;
 
 	switch (element->elem_type) {
@@ -262,25 +262,25 @@ static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t ind
 		break;
 	case OCSD_GEN_TRC_ELEM_EXCEPTION:
 		if (agree_on(e, element->en_addr))
-			hwt_etm_exception(e->track, element->exception_number, element->en_addr);
+			hwt_etm_exception(e->state, element->exception_number, element->en_addr);
 		break;
 	case OCSD_GEN_TRC_ELEM_ADDR_NACC:
 		e->has_answered = true;
 		if (agree_on(e, element->st_addr))
 			hwt_walker_no_code(e->walker, element->st_addr);
-		hwt_etm_forget(e->track);
+		hwt_etm_forget(e->state);
 		break;
 	case OCSD_GEN_TRC_ELEM_I_RANGE_NOPATH:
 		hwt_walker_pathless(e->walker, element->st_addr, element->num_instr_range);
-		hwt_etm_forget(e->track);
-		hwt_etm_implied_address(e->track, element->en_addr, no_context);
+		hwt_etm_forget(e->state);
+		hwt_etm_implied_address(e->state, element->en_addr, no_context);
 		break;
 	case OCSD_GEN_TRC_ELEM_MEMTRANS:
 		on_transaction(e, element->mem_trans);
 		break;
 	case OCSD_GEN_TRC_ELEM_TRACE_ON:
 		if (e->trusts_only_elements)
-			hwt_etm_trace_on(e->track);
+			hwt_etm_trace_on(e->state);
 		break;
 	case OCSD_GEN_TRC_ELEM_PE_CONTEXT:
 		if (e->trusts_only_elements)
@@ -306,11 +306,11 @@ static void feed_atoms(struct engine *e, uint32_t atoms)
 {
 	static const uint8_t single_atoms[] = { 0xf6, 0xf7 };
 
-	for (; atoms > 1 && !e->has_given_up && hwt_etm_prepare(e->track, true); atoms >>= 1) {
+	for (; atoms > 1 && !e->has_given_up && hwt_etm_prepare(e->state, true); atoms >>= 1) {
 		e->has_answered = false;
 		feed(e, hwt_cursor_over(&single_atoms[atoms & 1], 1));
 		if (!e->has_answered)
-			hwt_etm_gap(e->track, HWT_GAP_UNKNOWN_RETURN, 0);
+			hwt_etm_gap(e->state, HWT_GAP_UNKNOWN_RETURN, 0);
 	}
 }
 
@@ -321,7 +321,7 @@ static void feed_exception(struct engine *e, const struct hwt_etm_packet *packet
 	if (packet->at_target)
 		e->awaited = EXCEPTION_AT_TARGET;
 	else
-		e->awaited = hwt_etm_prepare(e->track, false) ? FED_EXCEPTION : DROPPED_EXCEPTION;
+		e->awaited = hwt_etm_prepare(e->state, false) ? FED_EXCEPTION : DROPPED_EXCEPTION;
 	if (e->awaited == FED_EXCEPTION)
 		feed(e, bytes);
 }
@@ -334,7 +334,7 @@ static void feed_commit(struct engine *e, uint64_t count)
 
 	for (; count; count >>= 7)
 		packet[size++] = (uint8_t)((count & 0x7f) | (count > 0x7f) << 7);
-	if (size > 1 && hwt_etm_speculates(e->track->cpu))
+	if (size > 1 && hwt_etm_speculates(e->state->cpu))
 		feed(e, hwt_cursor_over(packet, size));
 }
 
@@ -350,8 +350,8 @@ static void feed_followed(struct engine *e, const struct hwt_etm_packet *packet,
 		feed_atoms(e, hwt_etm_atoms[header]);
 	else if (packet->kind == HWT_ETM_EXCEPTION)
 		feed_exception(e, packet, bytes);
-	else if (is_q_or_source_address && !hwt_etm_prepare(e->track, true) &&
-		 (header >= FIRST_SOURCE_ADDRESS || e->track->has_return_stack))
+	else if (is_q_or_source_address && !hwt_etm_prepare(e->state, true) &&
+		 (header >= FIRST_SOURCE_ADDRESS || e->state->has_return_stack))
 		e->has_given_up = true; /* later addresses are compressed against this one */
 	else if (packet->kind != HWT_ETM_OVERFLOW) /* the library would wait for a sync */
 		feed(e, bytes);
@@ -362,16 +362,16 @@ static void feed_packet(struct engine *e, const struct hwt_etm_packet *packet,
 {
 	e->in_exception = false;
 	if (packet->kind == HWT_ETM_OVERFLOW)
-		hwt_etm_gap(e->track, HWT_GAP_OVERFLOW, 0);
+		hwt_etm_gap(e->state, HWT_GAP_OVERFLOW, 0);
 	if (e->q == Q_WITH_ADDRESS)
 		e->q = NO_Q;
 
 	if (packet->kind == HWT_ETM_CYCLES)
 		feed_commit(e, packet->value);
 	else if (packet->kind == HWT_ETM_INSTRUMENTATION)
-		hwt_etm_signal(e->track, HWT_SIGNAL_PTWRITE, packet->value);
+		hwt_etm_hw_event(e->state, HWT_HW_EVENT_PTWRITE, packet->value);
 	else if (packet->kind == HWT_ETM_EXCEPTION_RETURN)
-		hwt_etm_exception_return(e->track);
+		hwt_etm_exception_return(e->state);
 	else if (e->trusts_only_elements)
 		feed(e, bytes);
 	else
@@ -395,12 +395,12 @@ static bool starts_without_address(struct hwt_etm_reader reader)
 /* OpenCSD empties its stack at Trace Info even if a return awaits it, so it is told the target. */
 static void feed_awaited_return(struct engine *e, struct hwt_etm_reader ahead)
 {
-	struct hwt_return_stack returns = e->track->returns;
+	struct hwt_return_stack returns = e->state->returns;
 	uint8_t packet[9] = { HWT_ETM_OP_ADDRESS_64 };
 	uint64_t target;
 
-	if (e->trusts_only_elements || e->track->position != HWT_ETM_AFTER_INDIRECT ||
-	    !e->track->context.is_64_bit || !hwt_return_stack_pop(&returns, &target) ||
+	if (e->trusts_only_elements || e->state->position != HWT_ETM_AFTER_INDIRECT ||
+	    !e->state->context.is_64_bit || !hwt_return_stack_pop(&returns, &target) ||
 	    !starts_without_address(ahead))
 		return;
 	target = (target & ~hwt_mask(16)) | hwt_field(target, 9, 7) << 8 | hwt_field(target, 2, 7);
@@ -411,25 +411,25 @@ static void feed_awaited_return(struct engine *e, struct hwt_etm_reader ahead)
 
 static void follow_period(struct engine *e, struct hwt_cursor period, bool is_last)
 {
-	struct hwt_etm_track *track = e->track;
-	struct hwt_etm_reader reader = { .packets = period, .cpu = track->cpu };
+	struct hwt_etm_state *state = e->state;
+	struct hwt_etm_reader reader = { .packets = period, .cpu = state->cpu };
 
 	e->sync = period.at;
 	feed_awaited_return(e, reader);
-	while (hwt_cursor_left(&reader.packets) && !track->done && !e->has_given_up) {
+	while (hwt_cursor_left(&reader.packets) && !state->done && !e->has_given_up) {
 		const uint8_t *at = reader.packets.at;
 		struct hwt_etm_packet packet = hwt_etm_read_packet(&reader);
 
-		hwt_etm_at_packet(track, at);
+		hwt_etm_at_packet(state, at);
 		if (packet.kind <= HWT_ETM_CUT_SHORT) {
 			e->has_given_up = hwt_etm_is_damage(packet.kind, is_last);
 			break;
 		}
 		feed_packet(e, &packet, hwt_cursor_over(at, (size_t)(reader.packets.at - at)));
 	}
-	if (e->has_given_up && !track->done) {
-		hwt_etm_gap(track, HWT_GAP_BAD_PACKET, (uint64_t)(period.end - track->at));
-		hwt_opencsd_signal(e->tree, OCSD_OP_RESET);
+	if (e->has_given_up && !state->done) {
+		hwt_etm_gap(state, HWT_GAP_BAD_PACKET, (uint64_t)(period.end - state->at));
+		hwt_opencsd_hw_event(e->tree, OCSD_OP_RESET);
 	}
 	e->has_given_up = false;
 	e->awaited = NO_EXCEPTION;
@@ -441,27 +441,27 @@ static void engine_fini(struct engine *e)
 	hwt_opencsd_destroy(&e->tree);
 }
 
-enum hwt_status hwt_etm_follow_opencsd(struct hwt_etm_track *track, struct hwt_error *err)
+enum hwt_status hwt_etm_follow_opencsd(struct hwt_etm_state *state, struct hwt_error *err)
 {
 	struct engine e HWT_CLEANUP(
-		engine_fini) = { .track = track,
-				 .walker = track->walker,
-				 .trusts_only_elements = hwt_etm_speculates(track->cpu) ||
-							 (track->cpu->profile == HWT_PROFILE_M &&
-							  !track->cpu->is_guest) };
+		engine_fini) = { .state = state,
+				 .walker = state->walker,
+				 .trusts_only_elements = hwt_etm_speculates(state->cpu) ||
+							 (state->cpu->profile == HWT_PROFILE_M &&
+							  !state->cpu->is_guest) };
 	struct hwt_opencsd_callbacks callbacks = { on_packet, on_element, read_code, &e };
-	struct hwt_cursor bytes = { .at = track->span.start,
-				    .end = track->walker->segment->bytes.end };
+	struct hwt_cursor bytes = { .at = state->span.start,
+				    .end = state->walker->segment->bytes.end };
 
-	HWT_TRY(hwt_opencsd_create(track->cpu, &callbacks, &e.tree, err));
-	while (hwt_cursor_left(&bytes) && !track->done) {
+	HWT_TRY(hwt_opencsd_create(state->cpu, &callbacks, &e.tree, err));
+	while (hwt_cursor_left(&bytes) && !state->done) {
 		struct hwt_cursor period = hwt_etm_take_period(&bytes);
 
 		follow_period(&e, period, !hwt_cursor_left(&bytes));
 	}
-	if (!track->done) {
-		hwt_opencsd_signal(e.tree, OCSD_OP_EOT);
-		hwt_etm_end_of_data(track);
+	if (!state->done) {
+		hwt_opencsd_hw_event(e.tree, OCSD_OP_EOT);
+		hwt_etm_end_of_data(state);
 	}
 	return HWT_OK;
 }

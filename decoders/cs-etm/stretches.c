@@ -1,6 +1,6 @@
 #include "decoders/cs-etm/stretches.h"
 
-#include "decoders/cs-etm/track.h"
+#include "decoders/cs-etm/state.h"
 
 #define MOST_ATOMS 63
 #define MOST_INSTRUCTIONS_CHECKED 1024
@@ -250,7 +250,7 @@ struct hwt_etm_switch_points hwt_etm_find_switch_points(const struct hwt_history
 /* Reads one scene's A64 code. */
 struct code_reader {
 	const struct hwt_history *history;
-	struct hwt_scene scene;
+	struct hwt_memory_map memory_map;
 	enum hwt_mode mode;
 	struct hwt_mapping mapping; /* the last one used */
 };
@@ -259,7 +259,7 @@ static bool is_mapped(struct code_reader *r, uint64_t address)
 {
 	if (address >= r->mapping.start && address < r->mapping.end)
 		return true;
-	if (hwt_history_find(r->history, r->scene, address, &r->mapping))
+	if (hwt_history_find(r->history, r->memory_map, address, &r->mapping))
 		return true;
 	r->mapping.end = 0;
 	return false;
@@ -303,9 +303,9 @@ static bool atoms_fit(struct code_reader *r, const struct hwt_etm_stretch *stret
 }
 
 bool hwt_etm_stretch_fits(const struct hwt_etm_stretch *stretch, const struct hwt_etm_cpu *cpu,
-			  const struct hwt_history *history, struct hwt_scene scene)
+			  const struct hwt_history *history, struct hwt_memory_map memory_map)
 {
-	struct code_reader r = { history, scene, hwt_etm_a64_mode(cpu), { 0 } };
+	struct code_reader r = { history, memory_map, hwt_etm_a64_mode(cpu), { 0 } };
 	struct hwt_insn insn;
 
 	if (!is_mapped(&r, stretch->start) ||

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "decoders/cs-etm/packet.h"
-#include "image/history.h"
+#include "sideband/history.h"
 
 /* What came just before a stretch. */
 enum hwt_etm_cause {
@@ -64,4 +64,4 @@ struct hwt_etm_switch_points hwt_etm_find_switch_points(const struct hwt_history
 /* False if the stretch's user code cannot have run in `scene`. Code that is not at hand may have.
  */
 bool hwt_etm_stretch_fits(const struct hwt_etm_stretch *stretch, const struct hwt_etm_cpu *cpu,
-			  const struct hwt_history *history, struct hwt_scene scene);
+			  const struct hwt_history *history, struct hwt_memory_map memory_map);

@@ -2,72 +2,73 @@
  * The fast engine for Intel PT. Packets drive it: each one moves the walk just as far as it proves,
  * so nothing is reported that an interrupt in the next packet could take back.
  */
-#include "decoders/intel-pt/strides.h"
+#include "decoders/intel-pt/paths.h"
 
 struct engine {
 	struct hwt_pt_period *period;
 	struct hwt_walker *walker;
-	struct hwt_spot spot; /* the next block to run */
+	struct hwt_block_ref ref; /* the next block to run */
 	struct hwt_return_stack returns;
 };
 
 /* Functions that return bool give false when the engine must stop, after reporting any gap. */
 
-static bool stuck(struct engine *e, struct hwt_spot spot)
+static bool stuck(struct engine *e, struct hwt_block_ref ref)
 {
-	hwt_walker_stuck(e->walker, spot);
+	hwt_walker_stuck(e->walker, ref);
 	return false;
 }
 
-HWT_INLINE bool needs_no_packet(struct hwt_spot spot)
+HWT_INLINE bool needs_no_packet(struct hwt_block_ref ref)
 {
-	return hwt_pt_needs_no_packet(spot.block->last.exit);
+	return hwt_pt_needs_no_packet(ref.block->last.exit);
 }
 
-HWT_INLINE struct hwt_spot pass_block(struct engine *e, struct hwt_spot spot, bool timed)
+HWT_INLINE struct hwt_block_ref pass_block(struct engine *e, struct hwt_block_ref ref, bool timed)
 {
-	const struct hwt_insn *last = &spot.block->last;
+	const struct hwt_insn *last = &ref.block->last;
 
 	if (hwt_pt_pushes_return(last))
-		hwt_return_stack_push(&e->returns, hwt_spot_end(spot));
+		hwt_return_stack_push(&e->returns, hwt_block_end(ref));
 
-	struct hwt_spot next = hwt_walker_step(e->walker, spot, last->exit <= HWT_EXIT_CALL, timed);
+	struct hwt_block_ref next =
+		hwt_walker_step(e->walker, ref, last->exit <= HWT_EXIT_CALL, timed);
 	if (timed && hwt_unlikely(last->exit == HWT_EXIT_WAYPOINT))
-		hwt_pt_signals_ptwrite(e->period, hwt_spot_last(spot));
+		hwt_pt_hw_events_ptwrite(e->period, hwt_block_last(ref));
 	return next;
 }
 
 /* Runs up to the first block whose exit needs a packet. */
-HWT_INLINE struct hwt_spot pass_direct(struct engine *e, struct hwt_spot spot, bool timed)
+HWT_INLINE struct hwt_block_ref pass_direct(struct engine *e, struct hwt_block_ref ref, bool timed)
 {
-	for (unsigned left = HWT_PT_MOST_DIRECT_BRANCHES; needs_no_packet(spot) && left; left--)
-		spot = pass_block(e, spot, timed);
-	return spot;
+	for (unsigned left = HWT_PT_MOST_DIRECT_BRANCHES; needs_no_packet(ref) && left; left--)
+		ref = pass_block(e, ref, timed);
+	return ref;
 }
 
-HWT_INLINE struct hwt_spot pass_indirect(struct engine *e, struct hwt_spot spot, uint64_t target,
-					 bool timed)
+HWT_INLINE struct hwt_block_ref pass_indirect(struct engine *e, struct hwt_block_ref ref,
+					      uint64_t target, bool timed)
 {
 	uint64_t expected;
 
-	if (spot.block->last.exit == HWT_EXIT_INDIRECT_CALL)
-		hwt_return_stack_push(&e->returns, hwt_spot_end(spot));
-	else if (spot.block->last.exit == HWT_EXIT_RETURN)
+	if (ref.block->last.exit == HWT_EXIT_INDIRECT_CALL)
+		hwt_return_stack_push(&e->returns, hwt_block_end(ref));
+	else if (ref.block->last.exit == HWT_EXIT_RETURN)
 		hwt_return_stack_pop(&e->returns, &expected);
-	hwt_walker_count(e->walker, spot, true, timed);
-	return hwt_walker_leap(e->walker, spot, target, timed);
+	hwt_walker_count(e->walker, ref, true, timed);
+	return hwt_walker_leap(e->walker, ref, target, timed);
 }
 
 HWT_INLINE bool take_target(struct engine *e, uint64_t target, const uint8_t *at, bool timed)
 {
-	struct hwt_spot spot = pass_direct(e, e->spot, timed);
+	struct hwt_block_ref ref = pass_direct(e, e->ref, timed);
 
-	if (hwt_unlikely(!hwt_exit_is_indirect(spot.block->last.exit)))
-		return stuck(e, spot);
+	if (hwt_unlikely(!hwt_exit_is_indirect(ref.block->last.exit)))
+		return stuck(e, ref);
 	if (timed)
 		hwt_pt_date_branch(e->period, at);
-	hwt_pt_note_changes(e->period, at, target, spot.block->last.exit == HWT_EXIT_FAR);
-	e->spot = pass_indirect(e, spot, target, timed);
+	hwt_pt_note_changes(e->period, at, target, ref.block->last.exit == HWT_EXIT_FAR);
+	e->ref = pass_indirect(e, ref, target, timed);
 	return true;
 }
 
@@ -79,63 +80,63 @@ static HWT_COLD bool take_deferred_target(struct engine *e)
 {
 	struct hwt_pt_reader ahead = e->period->reader;
 	struct hwt_pt_step step = hwt_pt_next_step(&ahead);
-	enum hwt_exit exit = e->spot.block->last.exit;
+	enum hwt_exit exit = e->ref.block->last.exit;
 
 	if (!hwt_exit_is_indirect(exit) || step.kind != HWT_PT_STEP_TARGET ||
 	    ahead.mode != HWT_MODE_X86_64)
-		return stuck(e, e->spot);
+		return stuck(e, e->ref);
 	e->period->reader = ahead;
 	return take_target(e, step.to, step.at, e->walker->timed);
 }
 
-static HWT_COLD bool bad_return(struct engine *e, struct hwt_spot spot, bool taken)
+static HWT_COLD bool bad_return(struct engine *e, struct hwt_block_ref ref, bool taken)
 {
 	hwt_walker_gap(e->walker, taken ? HWT_GAP_UNKNOWN_RETURN : HWT_GAP_DISAGREEMENT,
-		       hwt_spot_start(spot), 0);
+		       hwt_block_start(ref), 0);
 	return false;
 }
 
 /* `bits` holds the oldest bit highest, and ends with a set bit that is only a marker. */
 HWT_INLINE bool take_bits(struct engine *e, uint64_t bits, const uint8_t *at, bool timed)
 {
-	struct hwt_spot spot = e->spot;
+	struct hwt_block_ref ref = e->ref;
 	uint64_t target;
 
 	while (bits << 1) {
 		bool taken = bits >> 63;
 
-		if (spot.block->last.exit != HWT_EXIT_CONDITIONAL)
-			spot = pass_direct(e, spot, timed);
-		if (hwt_likely(spot.block->last.exit == HWT_EXIT_CONDITIONAL)) {
+		if (ref.block->last.exit != HWT_EXIT_CONDITIONAL)
+			ref = pass_direct(e, ref, timed);
+		if (hwt_likely(ref.block->last.exit == HWT_EXIT_CONDITIONAL)) {
 			if (timed)
 				hwt_pt_date_branch(e->period, at);
-			spot = hwt_walker_step(e->walker, spot, taken, timed);
-		} else if (hwt_likely(spot.block->last.exit == HWT_EXIT_RETURN)) {
+			ref = hwt_walker_step(e->walker, ref, taken, timed);
+		} else if (hwt_likely(ref.block->last.exit == HWT_EXIT_RETURN)) {
 			if (hwt_unlikely(!taken || !hwt_return_stack_pop(&e->returns, &target)))
-				return bad_return(e, spot, taken);
+				return bad_return(e, ref, taken);
 			if (timed)
 				hwt_pt_date_branch(e->period, at);
-			hwt_walker_count(e->walker, spot, true, timed);
-			spot = hwt_walker_leap(e->walker, spot, target, timed);
+			hwt_walker_count(e->walker, ref, true, timed);
+			ref = hwt_walker_leap(e->walker, ref, target, timed);
 		} else {
-			e->spot = spot;
+			e->ref = ref;
 			if (!take_deferred_target(e))
 				return false;
-			spot = e->spot;
+			ref = e->ref;
 			continue;
 		}
 		bits <<= 1;
 	}
-	e->spot = spot;
+	e->ref = ref;
 	return true;
 }
 
-static bool take_strides(struct engine *e)
+static bool take_paths(struct engine *e)
 {
-	uint64_t ip = hwt_spot_start(e->spot);
-	uint64_t rest = hwt_pt_take_strides(e->period, &ip, &e->returns);
+	uint64_t ip = hwt_block_start(e->ref);
+	uint64_t rest = hwt_pt_take_paths(e->period, &ip, &e->returns);
 
-	e->spot = hwt_graph_find(&e->walker->graph, ip);
+	e->ref = hwt_graph_find(&e->walker->graph, ip);
 	return take_bits(e, (rest << 1 | 1) << __builtin_clzll(rest),
 			 e->period->reader.packets.at - 1, false);
 }
@@ -146,7 +147,7 @@ HWT_INLINE bool take_common_packets(struct engine *e, bool timed)
 	struct hwt_pt_reader *reader = &e->period->reader;
 
 	for (;;) {
-		if (!timed && hwt_strides_are_due(&e->walker->strides) && !take_strides(e))
+		if (!timed && hwt_path_cache_is_due(&e->walker->paths) && !take_paths(e))
 			return false;
 
 		struct hwt_cursor c = reader->packets;
@@ -190,75 +191,75 @@ static bool take_common_packets_untimed(struct engine *e)
 /* Runs until the instruction at `ip` is next, which needs no packet on the way. */
 static bool run_to(struct engine *e, uint64_t ip)
 {
-	struct hwt_spot spot = e->spot;
+	struct hwt_block_ref ref = e->ref;
 
 	for (unsigned left = HWT_PT_MOST_DIRECT_BRANCHES; left; left--) {
-		uint64_t distance = ip - hwt_spot_start(spot);
+		uint64_t distance = ip - hwt_block_start(ref);
 
 		if (!distance ||
-		    (distance < spot.block->size && hwt_walker_run_until(e->walker, spot, ip))) {
-			e->spot = hwt_graph_find(&e->walker->graph, ip);
+		    (distance < ref.block->size && hwt_walker_run_until(e->walker, ref, ip))) {
+			e->ref = hwt_graph_find(&e->walker->graph, ip);
 			return true;
 		}
-		if (!needs_no_packet(spot))
+		if (!needs_no_packet(ref))
 			break;
-		spot = pass_block(e, spot, e->walker->timed);
+		ref = pass_block(e, ref, e->walker->timed);
 	}
-	return stuck(e, spot);
+	return stuck(e, ref);
 }
 
 /* Whether this block's exit is the one that left the traced code. */
-static bool explains_disable(struct engine *e, struct hwt_spot spot, const struct hwt_pt_step *step)
+static bool explains_disable(struct engine *e, struct hwt_block_ref ref,
+			     const struct hwt_pt_step *step)
 {
-	enum hwt_exit exit = spot.block->last.exit;
+	enum hwt_exit exit = ref.block->last.exit;
 
 	if (exit == HWT_EXIT_JUMP || exit == HWT_EXIT_CALL)
 		return step->has_to
-			       ? hwt_spot_successor(spot, true) == step->to
-			       : hwt_pt_leaves_filter(e->period, hwt_spot_successor(spot, true));
+			       ? hwt_block_successor(ref, true) == step->to
+			       : hwt_pt_leaves_filter(e->period, hwt_block_successor(ref, true));
 	return step->has_to ? exit == HWT_EXIT_CONDITIONAL || hwt_exit_is_indirect(exit)
 			    : exit == HWT_EXIT_FAR;
 }
 
 static bool take_disable(struct engine *e, const struct hwt_pt_step *step)
 {
-	struct hwt_spot spot = e->spot;
+	struct hwt_block_ref ref = e->ref;
 
-	for (unsigned left = HWT_PT_MOST_DIRECT_BRANCHES; !explains_disable(e, spot, step);
-	     left--) {
-		if (!left || !needs_no_packet(spot))
-			return stuck(e, spot);
-		spot = pass_block(e, spot, e->walker->timed);
+	for (unsigned left = HWT_PT_MOST_DIRECT_BRANCHES; !explains_disable(e, ref, step); left--) {
+		if (!left || !needs_no_packet(ref))
+			return stuck(e, ref);
+		ref = pass_block(e, ref, e->walker->timed);
 	}
 
-	const struct hwt_block *block = spot.block;
-	bool taken = block->last.exit != HWT_EXIT_CONDITIONAL || step->to != hwt_spot_end(spot);
+	const struct hwt_block *block = ref.block;
+	bool taken = block->last.exit != HWT_EXIT_CONDITIONAL || step->to != hwt_block_end(ref);
 
 	hwt_pt_date_branch(e->period, step->at);
-	hwt_walker_run(e->walker, hwt_spot_start(spot), block->size, block->insns, taken);
-	hwt_walker_stop(e->walker, taken ? block->last.flags : 0, hwt_spot_last(spot),
+	hwt_walker_run(e->walker, hwt_block_start(ref), block->size, block->insns, taken);
+	hwt_walker_stop(e->walker, taken ? block->last.flags : 0, hwt_block_last(ref),
 			step->has_to ? step->to : 0);
 	return true;
 }
 
 static bool take_interrupt(struct engine *e, const struct hwt_pt_step *step)
 {
-	if (!hwt_pt_is_stray_abort(e->period, step, hwt_spot_start(e->spot)) &&
+	if (!hwt_pt_is_stray_abort(e->period, step, hwt_block_start(e->ref)) &&
 	    !run_to(e, step->from))
 		return false;
 	hwt_pt_interrupt(e->period, step);
 	if (!step->stops)
-		e->spot = hwt_graph_find(&e->walker->graph, step->to);
+		e->ref = hwt_graph_find(&e->walker->graph, step->to);
 	return true;
 }
 
 static bool take_enable(struct engine *e, const struct hwt_pt_step *step)
 {
 	if (e->walker->running)
-		return stuck(e, e->spot);
+		return stuck(e, e->ref);
 	if (!hwt_pt_enter(e->period, step->at, step->to))
 		return false;
-	e->spot = hwt_graph_find(&e->walker->graph, step->to);
+	e->ref = hwt_graph_find(&e->walker->graph, step->to);
 	return true;
 }
 
@@ -285,7 +286,7 @@ static bool take_step(struct engine *e, const struct hwt_pt_step *step)
 		if (period->next.valid && period->next.tracing)
 			run_to(e, period->next.ip);
 		else
-			hwt_pt_run_dry(period, hwt_spot_start(e->spot));
+			hwt_pt_run_dry(period, hwt_block_start(e->ref));
 		return false;
 	default:
 		return false;

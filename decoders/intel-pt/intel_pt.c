@@ -30,7 +30,7 @@ static enum hwt_status follow_with_library(struct decoder *d, uint64_t ip, const
 			       (uint64_t)(rest->end - from));
 		hwt_cursor_skip(rest, hwt_cursor_left(rest));
 	} else if (d->period.reader.packets.at > from) {
-		d->period.walker->yield->totals.bytes[HWT_ENGINE_REFERENCE] +=
+		d->period.walker->result->totals.bytes[HWT_ENGINE_REFERENCE] +=
 			(uint64_t)(d->period.reader.packets.at - from);
 	}
 	return outcome == HWT_PT_NO_MEMORY ? hwt_no_memory(d->err) : HWT_OK;
@@ -100,7 +100,7 @@ static enum hwt_status search(struct decoder *d, const struct hwt_pt_step *step)
 		hwt_pt_set_time(period, step->at);
 		hwt_walker_gap(walker, HWT_GAP_OVERFLOW, 0, 0);
 	} else if (step->kind <= HWT_PT_STEP_TARGET && hwt_pt_shows_flow(&walker->metadata->pt) &&
-		   walker->yield->closing.kind != HWT_IN_GAP) {
+		   walker->result->closing.kind != HWT_IN_GAP) {
 		/* There are branches, though tracing is off. */
 		hwt_walker_gap(walker, HWT_GAP_BAD_PACKET, 0, 0);
 	}
@@ -120,7 +120,7 @@ static void arrive(struct hwt_pt_period *period, const struct hwt_pt_sync *sync,
 	period->reader = sync->reader;
 	hwt_pt_clock_start(&period->clock, &walker->metadata->pt,
 			   walker->segment->fragment->reference, bytes);
-	period->signals.packets = (struct hwt_cursor){ .at = bytes.end, .end = bytes.end };
+	period->hw_events.packets = (struct hwt_cursor){ .at = bytes.end, .end = bytes.end };
 	period->change = (struct hwt_pt_change){ 0, bytes.end };
 	if (sync->valid && sync->tracing && hwt_pt_shows_flow(&walker->metadata->pt))
 		hwt_pt_enter(period, sync->time_at, sync->ip);
@@ -143,14 +143,14 @@ static enum hwt_status decode_period(struct decoder *d, const struct hwt_pt_sync
 		hwt_pt_clock_limit(&period->clock,
 				   (struct hwt_cursor){ .at = period->next.time_at,
 							.end = period->next.needed });
-	hwt_pt_signals_start(period,
-			     (struct hwt_cursor){ .at = psb, .end = period->reader.packets.end });
-	hwt_pt_signals_tell(period, period->reader.packets.at);
+	hwt_pt_hw_events_start(period,
+			       (struct hwt_cursor){ .at = psb, .end = period->reader.packets.end });
+	hwt_pt_hw_events_report(period, period->reader.packets.at);
 	HWT_TRY(follow(d, sync->time_at, sync->ip));
 	for (struct hwt_pt_step step;
 	     (step = hwt_pt_next_step(&period->reader)).kind != HWT_PT_STEP_END;)
 		HWT_TRY(search(d, &step));
-	hwt_pt_signals_tell(period, period->reader.packets.end);
+	hwt_pt_hw_events_report(period, period->reader.packets.end);
 	return HWT_OK;
 }
 
@@ -180,7 +180,7 @@ static enum hwt_status decode(struct hwt_walker *walker, const struct hwt_segmen
 {
 	struct decoder d = { .period.walker = walker, .engine = engine, .err = err };
 	const uint8_t *own_end = segment->bytes.at + segment->own_size;
-	uint64_t *bytes_by = walker->yield->totals.bytes;
+	uint64_t *bytes_by = walker->result->totals.bytes;
 	struct hwt_cursor ahead = segment->bytes;
 	unsigned errata = walker->metadata->pt.errata;
 

@@ -63,13 +63,13 @@ bool hwt_pt_is_stray_abort(struct hwt_pt_period *period, const struct hwt_pt_ste
 	    !(errata_of(period) & HWT_PT_BDM64))
 		return false;
 	for (unsigned left = HWT_PT_MOST_DIRECT_BRANCHES; left; left--) {
-		struct hwt_spot spot = hwt_graph_find(graph, ip);
+		struct hwt_block_ref ref = hwt_graph_find(graph, ip);
 
-		if (step->from == ip || step->from - ip < spot.block->size)
+		if (step->from == ip || step->from - ip < ref.block->size)
 			return false;
-		if (!hwt_pt_needs_no_packet(spot.block->last.exit))
+		if (!hwt_pt_needs_no_packet(ref.block->last.exit))
 			break;
-		ip = hwt_spot_successor(spot, true);
+		ip = hwt_block_successor(ref, true);
 	}
 	return true;
 }
@@ -89,10 +89,11 @@ static bool stop_at_vm_entry(struct hwt_pt_period *period, const struct hwt_pt_s
 	return true;
 }
 
-static void tell_of_transaction(struct hwt_pt_period *period, enum hwt_signal_kind kind,
+static void tell_of_transaction(struct hwt_pt_period *period, enum hwt_hw_event_kind kind,
 				uint64_t ip)
 {
-	hwt_walker_signal(period->walker, (struct hwt_signal){ kind, true, { .address = ip }, 0 });
+	hwt_walker_hw_event(period->walker,
+			    (struct hwt_hw_event){ kind, true, { .address = ip }, 0 });
 }
 
 void hwt_pt_transaction(struct hwt_pt_period *period, const uint8_t *at, uint64_t ip)
@@ -102,8 +103,8 @@ void hwt_pt_transaction(struct hwt_pt_period *period, const uint8_t *at, uint64_
 	hwt_pt_date_branch(period, at);
 	hwt_pt_update_tx(period);
 	if (period->reader.in_tx != was_inside)
-		tell_of_transaction(period, was_inside ? HWT_SIGNAL_TX_COMMIT : HWT_SIGNAL_TX_BEGIN,
-				    ip);
+		tell_of_transaction(
+			period, was_inside ? HWT_HW_EVENT_TX_COMMIT : HWT_HW_EVENT_TX_BEGIN, ip);
 }
 
 void hwt_pt_interrupt(struct hwt_pt_period *period, const struct hwt_pt_step *step)
@@ -114,7 +115,7 @@ void hwt_pt_interrupt(struct hwt_pt_period *period, const struct hwt_pt_step *st
 	hwt_pt_update_tx(period);
 	if (step->aborted) {
 		flags = HWT_BRANCH | HWT_BRANCH_TX_ABORT;
-		tell_of_transaction(period, HWT_SIGNAL_TX_ABORT, step->from);
+		tell_of_transaction(period, HWT_HW_EVENT_TX_ABORT, step->from);
 	}
 	if (!step->stops) {
 		hwt_walker_branch(period->walker, flags, step->from, step->to);

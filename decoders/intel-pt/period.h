@@ -2,7 +2,7 @@
 #pragma once
 
 #include "decoders/intel-pt/clock.h"
-#include "decoders/intel-pt/signals.h"
+#include "decoders/intel-pt/hw_events.h"
 #include "decoders/intel-pt/step.h"
 #include "decoders/walker.h"
 
@@ -26,7 +26,7 @@ struct hwt_pt_period {
 	struct hwt_walker *walker;
 	struct hwt_pt_reader reader;
 	struct hwt_pt_clock clock;
-	struct hwt_pt_signals signals;
+	struct hwt_pt_hw_events hw_events;
 
 	/* In kernel trace: when another thread or other code is next due, and the first packet
 	 * after. */
@@ -58,8 +58,8 @@ enum hwt_pt_outcome hwt_pt_follow_libipt(struct hwt_pt_period *period, uint64_t 
 /* Sets the walker's time to that of the packet at `at`. */
 static inline void hwt_pt_set_time(struct hwt_pt_period *period, const uint8_t *at)
 {
-	if (hwt_unlikely(period->signals.packets.at < at))
-		hwt_pt_signals_tell(period, at);
+	if (hwt_unlikely(period->hw_events.packets.at < at))
+		hwt_pt_hw_events_report(period, at);
 	hwt_walker_set_time(period->walker, hwt_pt_clock_at(&period->clock, at), at);
 }
 
@@ -67,7 +67,7 @@ static inline void hwt_pt_set_time(struct hwt_pt_period *period, const uint8_t *
 static inline void hwt_pt_date_branch(struct hwt_pt_period *period, const uint8_t *at)
 {
 	if (period->walker->timed &&
-	    (hwt_pt_clock_is_behind(&period->clock, at) || period->signals.packets.at < at))
+	    (hwt_pt_clock_is_behind(&period->clock, at) || period->hw_events.packets.at < at))
 		hwt_pt_set_time(period, at);
 }
 

@@ -121,10 +121,10 @@ static void end_thread(struct hwt_emu_guests *guests, struct hwt_emu_thread *thr
 	       (struct hwt_record){ .type = PERF_RECORD_EXIT, .parent = { parent, parent } });
 	if (thread->answers.name) {
 		if (machine->status == HWT_OK)
-			machine->status = hwt_outlet_flush(&thread->answers, &machine->error);
+			machine->status = hwt_output_flush(&thread->answers, &machine->error);
 		close(thread->answers.fd);
 	}
-	hwt_outlet_fini(&thread->answers);
+	hwt_output_fini(&thread->answers);
 	release_ring(guests, thread);
 	free(thread);
 }

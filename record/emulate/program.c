@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "image/elf.h"
+#include "elf/elf.h"
 #include "record/path.h"
 
 /* Both are the kernel's. */

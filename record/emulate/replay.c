@@ -280,7 +280,7 @@ void hwt_replay_until(struct hwt_emu_replay *replay, struct hwt_emu_thread *thre
 		hwt_machine_announce_trace(machine, &thread->task);
 	}
 	if (thread->answers.name && machine->status == HWT_OK)
-		machine->status = hwt_outlet_spill(&thread->answers, &machine->error);
+		machine->status = hwt_output_spill(&thread->answers, &machine->error);
 }
 
 void hwt_replay_syscall(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread)

@@ -13,7 +13,7 @@ struct hwt_emu_thread {
 	const struct hwt_emu_block *current; /* never NULL while in user space */
 	int64_t quantum;		     /* instructions until the next forced switch */
 	bool must_migrate;
-	struct hwt_outlet answers; /* its fd is owned; unused if its name is NULL */
+	struct hwt_output answers; /* its fd is owned; unused if its name is NULL */
 };
 
 struct hwt_emu_replay {

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/vec.h"
-#include "image/elf.h"
+#include "elf/elf.h"
 #include "record/emulate/channel.h"
 
 struct hwt_told_range {

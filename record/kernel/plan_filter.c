@@ -8,9 +8,9 @@
  */
 #include <limits.h>
 
-#include "image/kallsyms.h"
 #include "record/kernel/planner.h"
 #include "record/path.h"
+#include "sideband/kallsyms.h"
 
 struct filter {
 	const char *action;

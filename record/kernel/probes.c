@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "image/symbols.h"
+#include "elf/symtab.h"
 #include "record/path.h"
 
 #define TRACEFS "/sys/kernel/tracing"

@@ -2,11 +2,11 @@
 
 #include <stdio.h>
 
-#include "image/kallsyms.h"
-#include "image/kcore.h"
 #include "perfdata/attachment.h"
 #include "record/kernel/trampoline.h"
 #include "record/maps.h"
+#include "sideband/kallsyms.h"
+#include "sideband/kcore.h"
 
 #define ENOUGH_TO_REACH_TEXT HWT_KIB(128) /* of kallsyms, which the kernel is slow to list */
 #define LONGEST_LAST_FUNCTION HWT_KIB(64)

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 
 #include "base/text.h"
-#include "image/elf.h"
+#include "elf/elf.h"
 #include "record/kernel/host.h"
 #include "record/maps.h"
 

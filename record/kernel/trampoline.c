@@ -1,6 +1,6 @@
 #include "record/kernel/trampoline.h"
 
-#include "image/kallsyms.h"
+#include "sideband/kallsyms.h"
 
 #define RETURN_PATH_SIZE 512 /* more than ret_to_user has */
 #define EXIT_CODE_SIZE 256   /* more than the exit has */

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "image/kcore.h"
+#include "sideband/kcore.h"
 
 struct hwt_trampoline {
 	uint64_t start, size; /* in the kernel's image */

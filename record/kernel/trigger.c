@@ -11,11 +11,11 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-#include "image/kallsyms.h"
 #include "record/function.h"
 #include "record/kernel/live.h"
 #include "record/kernel/tasks.h"
 #include "record/maps.h"
+#include "sideband/kallsyms.h"
 
 static struct hwt_perf_event breakpoint_at(const struct hwt_host *host, uint64_t address)
 {

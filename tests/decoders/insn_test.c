@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "decoders/insn.h"
-#include "decoders/shapes.h"
+#include "decoders/insn_cache.h"
 #include "tests/support/unit.h"
 
 static struct hwt_insn classify(const void *bytes, size_t size, enum hwt_mode mode)
@@ -193,12 +193,12 @@ TEST(x86_oddities)
 }
 
 /* Few kinds of byte, so that beginnings come again with other endings. */
-TEST(a_remembered_shape_is_what_zydis_says)
+TEST(a_cached_instruction_is_what_zydis_says)
 {
 	static const uint8_t common[] = { 0x0f, 0x0f, 0x48, 0x66, 0x67, 0xf3, 0xc4, 0xc5,
 					  0x62, 0x8f, 0x8b, 0x84, 0x05, 0x04, 0x25, 0xff,
 					  0xe8, 0xeb, 0xc7, 0xf8, 0xf7, 0xae, 0x38, 0xc8 };
-	static struct hwt_shapes shapes;
+	static struct hwt_insn_cache insn_cache;
 	uint8_t bytes[16];
 
 	for (uint64_t seed = 1, round = 0; round < 400000; round++) {
@@ -211,7 +211,7 @@ TEST(a_remembered_shape_is_what_zydis_says)
 					   : (uint8_t)random_below(&seed, 256);
 
 		bool is_valid = hwt_insn_next(&theirs, HWT_MODE_X86_64, &decoded);
-		assert_int_equal(hwt_shapes_next(&shapes, &ours, &remembered), is_valid);
+		assert_int_equal(hwt_insn_cache_next(&insn_cache, &ours, &remembered), is_valid);
 		assert_ptr_equal(ours.at, theirs.at);
 		if (is_valid)
 			assert_memory_equal(&remembered, &decoded, sizeof(decoded));

@@ -3,20 +3,20 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "analysis/profile.h"
 #include "aux/frames.h"
 #include "aux/port.h"
 #include "base/packing.h"
-#include "image/jit.h"
-#include "image/kallsyms.h"
-#include "image/linux_image.h"
-#include "output/calls/flames.h"
-#include "output/counts/file.h"
-#include "output/dump.h"
-#include "output/info.h"
-#include "output/lines.h"
-#include "output/profile.h"
+#include "elf/linux_image.h"
+#include "format/counts_file.h"
+#include "format/dump.h"
+#include "format/flames.h"
+#include "format/info.h"
+#include "format/script/lines.h"
 #include "record/emulate/system/log_line.h"
 #include "record/event.h"
+#include "sideband/jit.h"
+#include "sideband/kallsyms.h"
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
@@ -38,7 +38,7 @@ static void write_file(const char *name, struct hwt_cursor bytes)
 	require(write(fd, bytes.at, hwt_cursor_left(&bytes)) == (ssize_t)hwt_cursor_left(&bytes));
 }
 
-static enum hwt_status count(struct hwt_flow *flow, struct hwt_outlet *out)
+static enum hwt_status count(struct hwt_flow *flow, struct hwt_output *out)
 {
 	struct hwt_profile profile HWT_CLEANUP(hwt_profile_fini) = { 0 };
 
@@ -46,7 +46,7 @@ static enum hwt_status count(struct hwt_flow *flow, struct hwt_outlet *out)
 	return hwt_profile_collect(&profile, flow, &error);
 }
 
-static enum hwt_status count_ranges(struct hwt_flow *flow, struct hwt_outlet *out)
+static enum hwt_status count_ranges(struct hwt_flow *flow, struct hwt_output *out)
 {
 	struct hwt_counts counts HWT_CLEANUP(hwt_counts_fini) = { 0 };
 
@@ -54,7 +54,7 @@ static enum hwt_status count_ranges(struct hwt_flow *flow, struct hwt_outlet *ou
 	return hwt_counts_collect(&counts, flow, &error);
 }
 
-static enum hwt_status print(struct hwt_flow *flow, struct hwt_outlet *out)
+static enum hwt_status print(struct hwt_flow *flow, struct hwt_output *out)
 {
 	struct hwt_line_options options = { .itrace = { .kinds = HWT_BRANCH, .gaps = true } };
 
@@ -62,7 +62,7 @@ static enum hwt_status print(struct hwt_flow *flow, struct hwt_outlet *out)
 	return hwt_print_lines(flow, options, out, &error);
 }
 
-static enum hwt_status place(struct hwt_flow *flow, struct hwt_outlet *out)
+static enum hwt_status place(struct hwt_flow *flow, struct hwt_output *out)
 {
 	struct hwt_line_options options = { .itrace = { .added_stack_depth = 4,
 							.added_branch_count = 4 } };
@@ -71,7 +71,7 @@ static enum hwt_status place(struct hwt_flow *flow, struct hwt_outlet *out)
 	return flow->recording->samples ? hwt_print_lines(flow, options, out, &error) : HWT_OK;
 }
 
-static enum hwt_status fold(struct hwt_flow *flow, struct hwt_outlet *out)
+static enum hwt_status fold(struct hwt_flow *flow, struct hwt_output *out)
 {
 	struct hwt_call_tree tree HWT_CLEANUP(hwt_call_tree_fini) = { 0 };
 
@@ -80,10 +80,10 @@ static enum hwt_status fold(struct hwt_flow *flow, struct hwt_outlet *out)
 }
 
 /* Each kind of sink takes its own path through the engines, and all must count the same. */
-static void decode(struct hwt_recording *recording, struct hwt_outlet *out)
+static void decode(struct hwt_recording *recording, struct hwt_output *out)
 {
 	static enum hwt_status (*const sinks[])(struct hwt_flow *,
-						struct hwt_outlet *) = { count, count_ranges, print,
+						struct hwt_output *) = { count, count_ranges, print,
 									 place, fold };
 	struct hwt_flow_options options = { HWT_ENGINE_FAST, 1, 256, .wants_samples = true };
 	struct hwt_flow flow HWT_CLEANUP(hwt_flow_fini) = { 0 };
@@ -101,7 +101,7 @@ static void decode(struct hwt_recording *recording, struct hwt_outlet *out)
 static void read_input(struct hwt_input *input)
 {
 	struct hwt_recording recording HWT_CLEANUP(hwt_recording_close) = { 0 };
-	struct hwt_outlet out HWT_CLEANUP(hwt_outlet_fini) = { .name = "nowhere", .fd = nowhere };
+	struct hwt_output out HWT_CLEANUP(hwt_output_fini) = { .name = "nowhere", .fd = nowhere };
 
 	input->search.symfs = "empty";
 	if (hwt_recording_open(&recording, input, &error) != HWT_OK)
@@ -192,7 +192,7 @@ static void fuzz_frames(struct hwt_cursor bytes)
 
 	for (enum hwt_port_form form = HWT_PORT_PLAIN; form <= HWT_PORT_DSTREAM; form++) {
 		struct hwt_inlet in HWT_CLEANUP(hwt_inlet_fini) = { .name = "frames" };
-		struct hwt_outlet out HWT_CLEANUP(hwt_outlet_fini) = { .is_corked = true };
+		struct hwt_output out HWT_CLEANUP(hwt_output_fini) = { .is_corked = true };
 
 		hwt_buffer_put(&in.ahead, bytes.at, hwt_cursor_left(&bytes));
 		hwt_port_copy_frames(&in, form, &out, &error);

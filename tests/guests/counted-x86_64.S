@@ -1,4 +1,4 @@
-/* Small enough to count by reading: tests/output/output_test.sh has the sums. */
+/* Small enough to count by reading: tests/format/output_test.sh has the sums. */
 	.text
 	.globl _start
 	.type _start, @function

@@ -1,4 +1,4 @@
-/* Stands in for vmlinux. tests/image/kernel_test.c has its addresses. */
+/* Stands in for vmlinux. tests/sideband/kernel_test.c has its addresses. */
 	.text
 	.globl _text, entry, helper
 _text:

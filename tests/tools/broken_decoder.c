@@ -1,10 +1,10 @@
 /* Linked into a copy of hwtrace, whose decoder then takes every conditional branch for a jump. */
-#include "decoders/shapes.h"
+#include "decoders/insn_cache.h"
 
 bool __real_hwt_insn_next(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn);
 bool __wrap_hwt_insn_next(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn);
-bool __wrap_hwt_shapes_next(struct hwt_shapes *shapes, struct hwt_cursor *code,
-			    struct hwt_insn *insn);
+bool __wrap_hwt_insn_cache_next(struct hwt_insn_cache *insn_cache, struct hwt_cursor *code,
+				struct hwt_insn *insn);
 
 bool __wrap_hwt_insn_next(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn)
 {
@@ -15,9 +15,9 @@ bool __wrap_hwt_insn_next(struct hwt_cursor *code, enum hwt_mode mode, struct hw
 	return is_valid;
 }
 
-bool __wrap_hwt_shapes_next(struct hwt_shapes *shapes, struct hwt_cursor *code,
-			    struct hwt_insn *insn)
+bool __wrap_hwt_insn_cache_next(struct hwt_insn_cache *insn_cache, struct hwt_cursor *code,
+				struct hwt_insn *insn)
 {
-	(void)shapes;
+	(void)insn_cache;
 	return __wrap_hwt_insn_next(code, HWT_MODE_X86_64, insn);
 }

@@ -3,9 +3,9 @@
 #include <limits.h>
 
 #include "base/text.h"
-#include "image/kallsyms.h"
-#include "image/linux_image.h"
+#include "elf/linux_image.h"
 #include "perfdata/attachment.h"
+#include "sideband/kallsyms.h"
 
 /* A larger file is only referred to. */
 #define LARGEST_FILE_SAVED HWT_MIB(64)

@@ -1,7 +1,7 @@
 /* The names of the guest's code: saves them in the recording, and finds --trigger among them. */
 #pragma once
 
-#include "image/elf.h"
+#include "elf/elf.h"
 #include "record/emulate/system/code.h"
 #include "record/emulate/system/command.h"
 #include "record/function.h"

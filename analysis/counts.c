@@ -1,0 +1,170 @@
+#include "analysis/counts.h"
+
+#define MOST_NAMED 8
+
+struct hwt_binary *hwt_counts_binary(struct hwt_counts *counts, const struct hwt_binary *like)
+{
+	const struct hwt_build_id *id = &like->build_id;
+	uint64_t hash = id->size ? hwt_hash_bytes(id->bytes, sizeof(id->bytes))
+				 : hwt_hash_bytes(like->path, strlen(like->path));
+	struct hwt_binary *binary;
+	uint64_t probe = 0;
+
+	for (; (binary = hwt_map_get(&counts->by_key, hash, probe)); probe++) {
+		if (hwt_build_id_equal(&binary->build_id, id) &&
+		    (id->size || strcmp(binary->path, like->path) == 0))
+			return binary;
+	}
+	binary = hwt_map_obtain(&counts->by_key, hash, probe, &counts->arena, sizeof(*binary));
+	if (!binary)
+		return NULL;
+	*binary = (struct hwt_binary){ .path = hwt_arena_string(&counts->arena, like->path),
+				       .build_id = *id,
+				       .mode = like->mode };
+	return binary->path && hwt_vec_push(&counts->binaries, binary) ? binary : NULL;
+}
+
+static int by_offsets(const void *a, const void *b)
+{
+	const struct hwt_count *x = a, *y = b;
+
+	return x->from != y->from ? hwt_compare(x->from, y->from) : hwt_compare(x->to, y->to);
+}
+
+static void tidy(struct hwt_count_list *list)
+{
+	struct hwt_count *last = NULL;
+
+	if (list->tidy == list->count)
+		return;
+	hwt_vec_sort(list, by_offsets);
+	list->tidy = 0;
+	hwt_vec_each(count, list) {
+		if (last && by_offsets(last, count) == 0)
+			last->times += hwt_min(count->times, ~last->times);
+		else
+			*(last = &list->items[list->tidy++]) = *count;
+	}
+	list->count = list->tidy;
+}
+
+/* Sorting only once a list has doubled keeps the merge of many inputs both quick and small. */
+static enum hwt_status append(struct hwt_count_list *list, const struct hwt_count_list *more,
+			      struct hwt_error *err)
+{
+	hwt_vec_each(count, more)
+		HWT_TRY(hwt_vec_add(list, *count, err));
+	if (list->count > 2 * list->tidy)
+		tidy(list);
+	return HWT_OK;
+}
+
+enum hwt_status hwt_counts_merge(struct hwt_counts *counts, const struct hwt_counts *more,
+				 struct hwt_error *err)
+{
+	hwt_vec_each(from, &more->binaries) {
+		struct hwt_binary *binary = hwt_counts_binary(counts, *from);
+
+		if (!binary)
+			return hwt_no_memory(err);
+		HWT_TRY(append(&binary->ranges, &(*from)->ranges, err));
+		HWT_TRY(append(&binary->branches, &(*from)->branches, err));
+	}
+	counts->protocol = counts->protocol ? counts->protocol : more->protocol;
+	counts->gaps += more->gaps;
+	counts->is_emulated |= more->is_emulated;
+	counts->is_partial |= more->is_partial;
+	return HWT_OK;
+}
+
+static int by_path(const void *a, const void *b)
+{
+	const struct hwt_binary *x = *(struct hwt_binary *const *)a,
+				*y = *(struct hwt_binary *const *)b;
+	int order = strcmp(x->path, y->path);
+
+	return order ? order
+		     : memcmp(x->build_id.bytes, y->build_id.bytes, sizeof(x->build_id.bytes));
+}
+
+void hwt_counts_complete(struct hwt_counts *counts)
+{
+	hwt_vec_sort(&counts->binaries, by_path);
+	hwt_vec_each(binary, &counts->binaries) {
+		tidy(&(*binary)->ranges);
+		tidy(&(*binary)->branches);
+	}
+}
+
+void hwt_binary_open(struct hwt_binary *binary, struct hwt_images *images)
+{
+	struct hwt_image *image = hwt_images_add_file(images, binary->path, &binary->build_id);
+
+	if (image && hwt_image_load(image) == HWT_IMAGE_LOADED)
+		binary->image = image;
+	else
+		hwt_note(images->notes, *binary->path == '[' ? HWT_NOTE_DETAIL : HWT_NOTE_WARNING,
+			 "%s (build ID %s) is left out, since its file is not found; pass --binary "
+			 "FILE or --symfs DIR",
+			 binary->path,
+			 binary->build_id.size ? hwt_build_id_hex(&binary->build_id).text
+					       : "unknown");
+}
+
+static enum hwt_status explain_absence(const struct hwt_counts *counts, const char *path,
+				       const struct hwt_build_id *id, struct hwt_error *err)
+{
+	struct hwt_buffer others HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+
+	hwt_vec_each(binary, &counts->binaries) {
+		if (strcmp(basename((*binary)->path), basename(path)) == 0)
+			return hwt_fail(err, HWT_ERR_CORRUPT,
+					"the profile would be empty: %s has build ID %s, but the "
+					"%s that ran had %s",
+					path, id->size ? hwt_build_id_hex(id).text : "none",
+					(*binary)->path,
+					hwt_build_id_hex(&(*binary)->build_id).text);
+		if (binary < counts->binaries.items + MOST_NAMED)
+			hwt_buffer_item(&others, (*binary)->path);
+	}
+	return hwt_fail(
+		err, HWT_ERR_CORRUPT,
+		"the profile would be empty: no code of %s ran in the trace, which has only %s%s",
+		path, hwt_buffer_string(&others),
+		counts->binaries.count > MOST_NAMED ? " and more" : "");
+}
+
+enum hwt_status hwt_counts_choose(const struct hwt_counts *counts, const char *path,
+				  struct hwt_binary **chosen, struct hwt_error *err)
+{
+	struct hwt_elf elf HWT_CLEANUP(hwt_elf_close) = { 0 };
+
+	HWT_TRY(hwt_elf_open(&elf, path, err));
+	hwt_vec_each(binary, &counts->binaries) {
+		*chosen = *binary;
+		if ((*binary)->build_id.size
+			    ? hwt_build_id_equal(&(*binary)->build_id, &elf.build_id)
+			    : strcmp(basename((*binary)->path), basename(path)) == 0)
+			return HWT_OK;
+	}
+	return explain_absence(counts, path, &elf.build_id, err);
+}
+
+void hwt_counts_fini(struct hwt_counts *counts)
+{
+	hwt_vec_each(binary, &counts->binaries) {
+		hwt_vec_fini(&(*binary)->ranges);
+		hwt_vec_fini(&(*binary)->branches);
+	}
+	hwt_vec_fini(&counts->binaries);
+	hwt_map_fini(&counts->by_key);
+	hwt_arena_fini(&counts->arena);
+}
+
+unsigned hwt_binary_flags_at(const struct hwt_binary *binary, uint64_t offset)
+{
+	struct hwt_cursor code = hwt_image_code(binary->image, offset);
+	struct hwt_insn insn;
+
+	return hwt_insn_next(&code, binary->mode, &insn) ? insn.flags : 0;
+}

@@ -1,0 +1,197 @@
+#include "analysis/samples/itrace.h"
+
+#include "base/text.h"
+#include "decoders/events.h"
+
+#define DEFAULT_PERIOD 100000
+#define DEFAULT_STACK_DEPTH 16
+#define DEFAULT_BRANCH_COUNT 64
+#define LONGEST_LIST 1024
+
+static enum hwt_status take_period(struct hwt_itrace *itrace, struct hwt_cursor *rest,
+				   struct hwt_error *err)
+{
+	static const struct {
+		const char *name;
+		enum hwt_period_unit unit;
+		uint64_t factor;
+	} units[] = {
+		{ "i", HWT_PERIOD_INSTRUCTIONS, 1 },	   { "t", HWT_PERIOD_TICKS, 1 },
+		{ "ms", HWT_PERIOD_NANOSECONDS, 1000000 }, { "us", HWT_PERIOD_NANOSECONDS, 1000 },
+		{ "ns", HWT_PERIOD_NANOSECONDS, 1 },	   { "", HWT_PERIOD_DEFAULT, 1 },
+	};
+	size_t i = 0;
+
+	itrace->period = DEFAULT_PERIOD;
+	itrace->unit = HWT_PERIOD_DEFAULT;
+	if (!hwt_text_take_number(rest, 10, &itrace->period))
+		return HWT_OK;
+	while (!hwt_text_take(rest, units[i].name))
+		i++;
+	itrace->unit = units[i].unit;
+	if (__builtin_mul_overflow(itrace->period, units[i].factor, &itrace->period))
+		return hwt_fail(err, HWT_ERR_USAGE, "the period in --itrace is too long");
+	return HWT_OK;
+}
+
+static enum hwt_status take_length(char letter, struct hwt_cursor *rest, unsigned usual,
+				   unsigned *length, struct hwt_error *err)
+{
+	uint64_t number = usual;
+
+	hwt_text_take_number(rest, 10, &number);
+	if (!number || number > LONGEST_LIST)
+		return hwt_fail(err, HWT_ERR_USAGE, "--itrace's %c takes a number from 1 to %d",
+				letter, LONGEST_LIST);
+	*length = (unsigned)number;
+	return HWT_OK;
+}
+
+static enum hwt_status take_letter(struct hwt_itrace *itrace, struct hwt_cursor *rest,
+				   struct hwt_error *err)
+{
+	char letter = (char)hwt_cursor_u8(rest);
+
+	switch (letter) {
+	case 'i':
+		return take_period(itrace, rest, err);
+	case 'g':
+		return take_length(letter, rest, DEFAULT_STACK_DEPTH, &itrace->stack_depth, err);
+	case 'l':
+		return take_length(letter, rest, DEFAULT_BRANCH_COUNT, &itrace->branch_count, err);
+	case 'G':
+		return take_length(letter, rest, DEFAULT_STACK_DEPTH, &itrace->added_stack_depth,
+				   err);
+	case 'L':
+		return take_length(letter, rest, DEFAULT_BRANCH_COUNT, &itrace->added_branch_count,
+				   err);
+	case 's':
+		if (!hwt_text_take_number(rest, 10, &itrace->skip))
+			return hwt_fail(err, HWT_ERR_USAGE,
+					"--itrace's s needs the number of samples to skip");
+		break;
+	case 'b':
+		itrace->kinds |= HWT_BRANCH;
+		break;
+	case 'c':
+		itrace->kinds |= HWT_BRANCH_CALL | HWT_BRANCH_ASYNC | HWT_BRANCH_END;
+		break;
+	case 'r':
+		itrace->kinds |= HWT_BRANCH_RETURN | HWT_BRANCH_BEGIN;
+		break;
+	case 'x':
+	case 'w':
+	case 'p':
+		itrace->hw_events |= letter == 'x'   ? HWT_HW_EVENTS_TX
+				     : letter == 'w' ? HWT_HW_EVENTS_PTWRITE
+						     : HWT_HW_EVENTS_POWER;
+		break;
+	case 'e':
+		itrace->gaps = true;
+		break;
+	case 'Z':
+		itrace->timeless = true;
+		break;
+	case ',':
+	case ' ':
+		break;
+	default:
+		return hwt_fail(err, HWT_ERR_USAGE,
+				"--itrace has no letter '%c' here. It takes i (instructions), b "
+				"(branches), c (calls), "
+				"r (returns), x (transactions), w (ptwrite), p (power), e (gaps), "
+				"g (call stacks), "
+				"l (last branches), G and L (the same for recorded samples), s "
+				"(skip) and Z (timeless)",
+				letter);
+	}
+	return HWT_OK;
+}
+
+enum hwt_status hwt_itrace_parse(struct hwt_itrace *itrace, const char *letters,
+				 struct hwt_error *err)
+{
+	*itrace = (struct hwt_itrace){ .kinds = 0 };
+	for (struct hwt_cursor rest = hwt_text_of(letters); hwt_cursor_left(&rest);)
+		HWT_TRY(take_letter(itrace, &rest, err));
+	if ((itrace->stack_depth || itrace->branch_count) && !itrace->unit &&
+	    !(itrace->hw_events & HWT_HW_EVENTS_TX))
+		return hwt_fail(err, HWT_ERR_USAGE,
+				"--itrace's g and l add to the samples of i or x, as in i1000ig");
+	if (hwt_itrace_needs_flow(itrace) || itrace->hw_events || itrace->gaps)
+		return HWT_OK;
+	if (!itrace->timeless && !itrace->skip)
+		return hwt_fail(
+			err, HWT_ERR_USAGE,
+			"--itrace needs at least one of the letters i, b, c, r, x, w, p and e");
+	itrace->kinds = HWT_BRANCH;
+	itrace->gaps = true;
+	return HWT_OK;
+}
+
+static enum hwt_status fit_period(struct hwt_itrace *itrace, struct hwt_recording *recording,
+				  struct hwt_error *err)
+{
+	const struct hwt_timebase *timebase = &recording->metadata.timebase;
+
+	if (itrace->unit == HWT_PERIOD_DEFAULT && itrace->period && !timebase->conv.valid)
+		hwt_note(&recording->notes, HWT_NOTE_NOTICE,
+			 "the trace has no times in nanoseconds, so the period is %" PRIu64
+			 " instructions",
+			 itrace->period);
+	if (itrace->unit == HWT_PERIOD_DEFAULT)
+		itrace->unit =
+			timebase->conv.valid ? HWT_PERIOD_NANOSECONDS : HWT_PERIOD_INSTRUCTIONS;
+	if (!itrace->period || itrace->unit == HWT_PERIOD_INSTRUCTIONS) {
+		itrace->unit = HWT_PERIOD_INSTRUCTIONS;
+		itrace->period = hwt_max(itrace->period, 1);
+		return HWT_OK;
+	}
+	if (!timebase->trace_has_ticks ||
+	    (itrace->unit == HWT_PERIOD_NANOSECONDS && !timebase->conv.valid))
+		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
+				"the trace has no %s; give the period in instructions, as in "
+				"--itrace=i1000i",
+				timebase->trace_has_ticks ? "times in nanoseconds" : "timestamps");
+	if (itrace->unit == HWT_PERIOD_TICKS && timebase->conv.valid) {
+		struct hwt_time_conv rate = { .mult = timebase->conv.mult,
+					      .shift = timebase->conv.shift };
+
+		itrace->period = hwt_max(hwt_ticks_to_ns(&rate, itrace->period), 1);
+	}
+	return HWT_OK;
+}
+
+static enum hwt_status check_samples(const struct hwt_recording *recording, struct hwt_error *err)
+{
+	const struct hwt_timebase *timebase = &recording->metadata.timebase;
+	const char *lack =
+		!recording->metadata.protocol
+			? "there is no trace; add -e intel_pt//u or -e cs_etm//u when recording"
+		: !recording->samples ? "there are none; add an event such as -e cpu-clock when "
+					"recording, or make some with --itrace=igl"
+		: !timebase->records_have_time
+			? "they have no times to place them by; record with -T"
+		: !timebase->trace_has_ticks ? "the trace has no timestamps to place them by"
+		: !timebase->conv.valid ? "the trace's timestamps are not on the samples' clock; "
+					  "--itrace=igl makes samples of the trace alone"
+					: NULL;
+
+	return lack ? hwt_fail(err, HWT_ERR_UNSUPPORTED,
+			       "--itrace's G and L add to recorded samples from the trace, but %s",
+			       lack)
+		    : HWT_OK;
+}
+
+enum hwt_status hwt_itrace_fit(struct hwt_itrace *itrace, struct hwt_recording *recording,
+			       struct hwt_error *err)
+{
+	if (hwt_itrace_adds_to_samples(itrace))
+		HWT_TRY(check_samples(recording, err));
+	if (recording->metadata.protocol == HWT_PROTOCOL_CS_ETM &&
+	    (itrace->hw_events & HWT_HW_EVENTS_POWER))
+		hwt_note(&recording->notes, HWT_NOTE_NOTICE,
+			 "CoreSight trace has no power events, so --itrace's p gives none");
+	return itrace->unit && recording->metadata.protocol ? fit_period(itrace, recording, err)
+							    : HWT_OK;
+}

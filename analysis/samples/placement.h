@@ -1,0 +1,39 @@
+/*
+ * --itrace's G and L: finds ordinary samples in the trace, to give them stacks and last branches.
+ *
+ * A trace's clock is too coarse to name an instruction. But a sample is taken during an interrupt
+ * or system call, which the trace shows. So it is matched with the one that was under way at its
+ * time, and that will return to its address.
+ */
+#pragma once
+
+#include "analysis/samples/itrace.h"
+#include "flow/flow.h"
+
+/* A zeroed one is empty. */
+struct hwt_placements {
+	HWT_VEC(struct hwt_placed_sample) list; /* by file offset */
+	struct hwt_buffer fields;
+	size_t placed; /* how many were found */
+};
+
+/* Each is the whole field as a sample record has it, with its count. */
+struct hwt_placement {
+	struct hwt_cursor call_chain, branch_stack; /* empty unless asked for, and not recorded */
+	bool is_placed; /* if not, the stack is just the sample's address, and there are no branches
+			 */
+};
+
+/* Decodes the whole flow, and notes how many samples were not found. */
+enum hwt_status hwt_placements_find(struct hwt_placements *placements, struct hwt_flow *flow,
+				    const struct hwt_itrace *itrace, struct hwt_error *err);
+void hwt_placements_fini(struct hwt_placements *placements);
+
+/* False if the sample at that offset in the file is to stay as it is. */
+bool hwt_placement_of(const struct hwt_placements *placements, uint64_t file_offset,
+		      struct hwt_placement *placement);
+
+/* The fields that G and L add to an event's samples, as bits of its sample_type. */
+uint64_t hwt_placement_fields(const struct hwt_itrace *itrace,
+			      const struct hwt_recording *recording,
+			      const struct hwt_perf_event *event);

@@ -1,0 +1,205 @@
+/* A stride's input is atom packets, and any address packet after them. */
+#include "decoders/cs-etm/paths.h"
+
+/* In place of an address, all of which are multiples of 4. */
+#define ATOMS_FOLLOW 1
+#define SOMETHING_FOLLOWS 2
+
+#define LONGEST_INPUT (HWT_PATH_PACKETS + 9)
+
+static bool is_address(uint64_t follower)
+{
+	return follower % 4 == 0;
+}
+
+static bool plan_indirect(struct hwt_path_draft *draft, uint64_t follower, bool stacked)
+{
+	uint64_t target = follower;
+
+	if (!is_address(follower) &&
+	    !(stacked && follower == ATOMS_FOLLOW && hwt_path_pop(draft, &target) && target))
+		return false;
+	if (stacked && draft->ref.block->last.exit == HWT_EXIT_INDIRECT_CALL &&
+	    !hwt_path_push(draft, hwt_block_end(draft->ref)))
+		return false;
+	return hwt_path_leap(draft, target);
+}
+
+/* The atoms that are left of the packet which `*packets` then counts, as in hwt_etm_atoms. */
+static uint32_t atoms_after(uint32_t bits, unsigned done, size_t *packets)
+{
+	for (*packets = 1;; ++*packets, bits >>= 8) {
+		uint32_t atoms = hwt_etm_atoms[(uint8_t)bits];
+		unsigned count = 31 - (unsigned)__builtin_clz(atoms);
+
+		if (done < count)
+			return atoms >> done;
+		done -= count;
+	}
+}
+
+static bool plan_atom(struct hwt_path_draft *draft, unsigned done, bool *is_last, bool stacked)
+{
+	size_t packets;
+	uint32_t atoms = atoms_after(draft->path.bits, done, &packets);
+	bool taken = atoms & 1;
+
+	*is_last = atoms < 4 &&
+		   (packets == HWT_PATH_PACKETS || !hwt_field(draft->path.bits, 8 * packets, 8));
+	while (draft->ref.block->last.exit == HWT_EXIT_NONE) {
+		if (!hwt_path_pass(draft, false))
+			return false;
+	}
+
+	enum hwt_exit exit = draft->ref.block->last.exit;
+	uint64_t follower = *is_last ? draft->path.target : ATOMS_FOLLOW;
+
+	if (taken && hwt_exit_is_indirect(exit))
+		return plan_indirect(draft, follower, stacked);
+	if (exit > taken * HWT_EXIT_CALL ||
+	    (stacked && exit == HWT_EXIT_CALL && !hwt_path_push(draft, hwt_block_end(draft->ref))))
+		return false;
+
+	/* With branch broadcast, an address says where a direct branch went. */
+	return hwt_path_pass(draft, taken) &&
+	       (!is_address(follower) || follower == hwt_block_start(draft->ref));
+}
+
+static bool plan_with_stack(struct hwt_path_draft *draft, unsigned done, bool *is_last)
+{
+	return plan_atom(draft, done, is_last, true);
+}
+
+static bool plan_without_stack(struct hwt_path_draft *draft, unsigned done, bool *is_last)
+{
+	return plan_atom(draft, done, is_last, false);
+}
+
+/* How to make an address of a packet, as hwt_etm_read_address() does, but without a jump. */
+struct form {
+	uint64_t kept;	  /* the bits that come from the history */
+	uint64_t upper;	  /* those above the first 16 that come from the payload */
+	uint32_t lower;	  /* and those of the first 17, once the gaps in them are closed */
+	uint8_t age;	  /* in the history */
+	uint8_t stand_in; /* if it is no address */
+	bool is_address;
+};
+
+enum {
+	OTHER,
+	ATOMS,
+	MATCH_0,
+	MATCH_1,
+	MATCH_2,
+	SHORT_1,
+	SHORT_2,
+	LONG_32,
+	LONG_64
+};
+
+static const struct form forms[] = {
+	[OTHER] = { .stand_in = SOMETHING_FOLLOWS },
+	[ATOMS] = { .stand_in = ATOMS_FOLLOW },
+	[MATCH_0] = { UINT64_MAX, .age = 0, .is_address = true },
+	[MATCH_1] = { UINT64_MAX, .age = 1, .is_address = true },
+	[MATCH_2] = { UINT64_MAX, .age = 2, .is_address = true },
+	[SHORT_1] = { ~UINT64_C(0x1ff), 0, 0x1ff, .is_address = true },
+	[SHORT_2] = { ~UINT64_C(0x1ffff), 0, 0x1ffff, .is_address = true },
+	[LONG_32] = { ~UINT64_C(0xffffffff), 0xffff0000, 0xffff, .is_address = true },
+	[LONG_64] = { 0, ~UINT64_C(0xffff), 0xffff, .is_address = true },
+};
+
+/* By header. A short address has one byte more, and the next form, if its first says so. */
+static const uint8_t form_numbers[256] = {
+	[HWT_ETM_OP_ADDRESS_MATCH] = MATCH_0,
+	MATCH_1,
+	MATCH_2,
+	[HWT_ETM_OP_ADDRESS_SHORT] = SHORT_1,
+	[HWT_ETM_OP_ADDRESS_32] = LONG_32,
+	[HWT_ETM_OP_ADDRESS_64] = LONG_64,
+	[HWT_ETM_OP_FIRST_ATOM... 0xff] = ATOMS,
+};
+static const uint8_t address_sizes[256] = {
+	[HWT_ETM_OP_ADDRESS_MATCH] = 1,
+	1,
+	1,
+	[HWT_ETM_OP_ADDRESS_SHORT] = 2,
+	[HWT_ETM_OP_ADDRESS_32] = 5,
+	[HWT_ETM_OP_ADDRESS_64] = 9,
+};
+
+/* A ring with one spare slot, which takes the writes of what is no address. */
+struct history {
+	uint64_t ring[HWT_ETM_HISTORY + 1];
+};
+
+HWT_INLINE uint64_t *aged(struct history *history, unsigned newest, unsigned age)
+{
+	return &history->ring[(newest - age) % HWT_COUNT(history->ring)];
+}
+
+HWT_INLINE uint32_t take_packets(struct hwt_path_cursor *s, struct hwt_cursor *packets,
+				 struct history *history, unsigned *newest, bool stacked)
+{
+	while (hwt_cursor_left(packets) >= LONGEST_INPUT) {
+		struct hwt_cursor ahead = *packets;
+		uint32_t bytes = hwt_cursor_u32(&ahead);
+		uint32_t ends =
+			(~(bytes & bytes << 1) >> 7 & 0x01010101) | 1u << 8 * HWT_PATH_PACKETS;
+		unsigned width =
+			(unsigned)__builtin_ctz(ends); /* of the bytes with both top bits set */
+
+		if (hwt_unlikely(!width))
+			break;
+		ahead = hwt_cursor_over(packets->at + width / 8, 1 + sizeof(uint64_t));
+
+		uint8_t header = hwt_cursor_u8(&ahead);
+		uint64_t payload = hwt_cursor_u64(&ahead);
+		unsigned is_longer =
+			(header == HWT_ETM_OP_ADDRESS_SHORT) & (unsigned)(payload >> 7);
+		const struct form *form = &forms[form_numbers[header] + is_longer];
+		uint64_t lower = hwt_field(payload, 0, 7) << 2 | hwt_field(payload, 8, 8) << 9;
+		uint64_t follower = (*aged(history, *newest, form->age) & form->kept) |
+				    (payload & form->upper) | (lower & form->lower) |
+				    form->stand_in;
+		struct hwt_path_input input = { follower, bytes & ((1u << width) - 1) };
+
+		if (hwt_unlikely(!hwt_path_cursor_take(
+			    s, &input, stacked ? plan_with_stack : plan_without_stack, stacked))) {
+			size_t begun;
+			uint32_t atoms = atoms_after(input.bits, hwt_path_done(input.bits), &begun);
+
+			packets->at += begun;
+			return atoms;
+		}
+		*aged(history, *newest + 1, 0) = follower;
+		*newest += form->is_address;
+		packets->at += width / 8 + address_sizes[header] + is_longer;
+	}
+	return 0;
+}
+
+uint32_t hwt_etm_take_paths(struct hwt_etm_state *state, struct hwt_cursor *all,
+			    uint64_t addresses[HWT_ETM_HISTORY])
+{
+	struct hwt_cursor packets =
+		hwt_cursor_over(all->at, hwt_min(hwt_cursor_left(all), HWT_PATH_MOST_BYTES));
+	struct history history = { { addresses[2], addresses[1], addresses[0] } };
+	unsigned newest = HWT_ETM_HISTORY - 1;
+	struct hwt_path_cursor start;
+
+	if (!hwt_path_cursor_start(&start, state->walker, state->ip, &state->returns,
+				   HWT_ETM_RETURN_STACK_DEPTH))
+		return 0;
+
+	struct hwt_path_cursor s = start; /* a copy whose address stays here, and so in registers */
+	uint32_t atoms = state->has_return_stack
+				 ? take_packets(&s, &packets, &history, &newest, true)
+				 : take_packets(&s, &packets, &history, &newest, false);
+
+	for (unsigned age = 0; age < HWT_ETM_HISTORY; age++)
+		addresses[age] = *aged(&history, newest, age);
+	state->ip = hwt_path_cursor_stop(s, &state->returns, (size_t)(packets.at - all->at));
+	all->at = packets.at;
+	return atoms;
+}

@@ -1,0 +1,171 @@
+/* A stride's input is short TNTs and PADs, and any TIP after them. */
+#include "decoders/intel-pt/paths.h"
+
+#define HAS_TARGET 1 /* below the address */
+#define LONGEST_INPUT (HWT_PATH_PACKETS + 9)
+
+static bool pass_direct(struct hwt_path_draft *draft)
+{
+	while (hwt_pt_needs_no_packet(draft->ref.block->last.exit)) {
+		const struct hwt_insn *last = &draft->ref.block->last;
+
+		if ((hwt_pt_pushes_return(last) &&
+		     !hwt_path_push(draft, hwt_block_end(draft->ref))) ||
+		    !hwt_path_pass(draft, last->exit <= HWT_EXIT_CALL))
+			return false;
+	}
+	return true;
+}
+
+static bool plan_bit(struct hwt_path_draft *draft, bool taken)
+{
+	enum hwt_exit exit = draft->ref.block->last.exit;
+	uint64_t target;
+
+	if (exit == HWT_EXIT_CONDITIONAL)
+		return hwt_path_pass(draft, taken);
+	return exit == HWT_EXIT_RETURN && taken && hwt_path_pop(draft, &target) && target &&
+	       hwt_path_leap(draft, target);
+}
+
+static bool plan_target(struct hwt_path_draft *draft, uint64_t target)
+{
+	enum hwt_exit exit = draft->ref.block->last.exit;
+	uint64_t expected;
+
+	if (exit == HWT_EXIT_RETURN	     ? !hwt_path_pop(draft, &expected)
+	    : exit == HWT_EXIT_INDIRECT_CALL ? !hwt_path_push(draft, hwt_block_end(draft->ref))
+					     : exit != HWT_EXIT_INDIRECT_JUMP)
+		return false;
+	return hwt_path_leap(draft, target);
+}
+
+/* Where an input has got to. */
+struct progress {
+	size_t packets; /* that are done with, or begun */
+	uint32_t bits;	/* left of the last of those, below a marker and with the oldest highest */
+	bool is_stuck;	/* the next byte is no TNT after all, but starts a longer packet */
+};
+
+static struct progress progress_of(uint32_t bits, unsigned done)
+{
+	for (size_t i = 0; i < HWT_PATH_PACKETS; i++) {
+		uint32_t packet = (uint32_t)hwt_field(bits, 8 * i, 8);
+		unsigned count = packet ? 30 - (unsigned)__builtin_clz(packet) : 0;
+
+		if (packet == HWT_PT_OP_EXTENDED)
+			return (struct progress){ i, 1, true };
+		if (done < count)
+			return (struct progress){
+				i + 1,
+				1u << (count - done) | (uint32_t)hwt_field(packet, 1, count - done),
+				false
+			};
+		done -= count;
+	}
+	return (struct progress){ HWT_PATH_PACKETS, 1, false };
+}
+
+static bool plan(struct hwt_path_draft *draft, unsigned done, bool *is_last)
+{
+	struct progress next = progress_of(draft->path.bits, done);
+	uint64_t target = draft->path.target;
+
+	*is_last = next.bits == 1;
+	if (next.is_stuck || (*is_last && !(target & HAS_TARGET)))
+		return !next.is_stuck;
+	if (!pass_direct(draft))
+		return false;
+	return *is_last ? plan_target(draft, hwt_path_address(target))
+			: plan_bit(draft, next.bits >> (30 - __builtin_clz(next.bits)) & 1);
+}
+
+/* By first byte, the sizes of the TIPs that strides take: all that leave an address of 49 bits. */
+static const uint8_t tip_sizes[256] = {
+	[HWT_PT_IP_LOW_16 << 5 | HWT_PT_OP_TIP] = 3,
+	[HWT_PT_IP_LOW_32 << 5 | HWT_PT_OP_TIP] = 5,
+	[HWT_PT_IP_SIGNED_48 << 5 | HWT_PT_OP_TIP] = 7,
+	[HWT_PT_IP_LOW_48 << 5 | HWT_PT_OP_TIP] = 7,
+};
+
+/* By the same: the bits of the address that the packet gives. */
+static const uint64_t tip_masks[256] = {
+	[HWT_PT_IP_LOW_16 << 5 | HWT_PT_OP_TIP] = 0xffff,
+	[HWT_PT_IP_LOW_32 << 5 | HWT_PT_OP_TIP] = 0xffffffff,
+	[HWT_PT_IP_SIGNED_48 << 5 | HWT_PT_OP_TIP] = UINT64_MAX,
+	[HWT_PT_IP_LOW_48 << 5 | HWT_PT_OP_TIP] = 0xffffffffffff,
+};
+
+/* Counts need no times, so the commonest timing packets are simply stepped over. */
+HWT_INLINE size_t timing_size(uint64_t bytes)
+{
+	uint8_t first = (uint8_t)bytes;
+
+	if (first == HWT_PT_OP_MTC || (bytes & 0x107) == 7) /* or a CYC of two bytes */
+		return 2;
+	return (first & 7) == 3;
+}
+
+/* Which packets come is as hard to predict as the program, so masks take the place of jumps. */
+HWT_INLINE uint32_t take_packets(struct hwt_path_cursor *s, struct hwt_cursor *packets,
+				 uint64_t *last_ip)
+{
+	while (hwt_cursor_left(packets) >= LONGEST_INPUT) {
+		struct hwt_cursor ahead = *packets;
+		uint64_t bytes = hwt_cursor_u64(&ahead);
+		uint32_t ends =
+			((uint32_t)bytes & 0x01010101) | 1u << 8 * HWT_PATH_PACKETS; /* odd bytes */
+		unsigned width = (unsigned)__builtin_ctz(ends);
+		uint8_t header = (uint8_t)(bytes >> width);
+		size_t size = width / 8 + tip_sizes[header];
+
+		if (hwt_unlikely(!size)) {
+			if (!timing_size(bytes))
+				break;
+			packets->at += timing_size(bytes);
+			continue;
+		}
+		ahead = hwt_cursor_over(packets->at + width / 8, sizeof(uint64_t));
+
+		uint64_t given = tip_masks[header], has_target = given & HAS_TARGET;
+		uint64_t target =
+			(*last_ip & ~given) |
+			((uint64_t)hwt_sign_extend(hwt_cursor_u64(&ahead) >> 8, 48) & given);
+		struct hwt_path_input input = { hwt_path_word(target, HAS_TARGET) & -has_target,
+						(uint32_t)bytes & ((1u << width) - 1) };
+
+		if (hwt_unlikely(!hwt_path_cursor_take(s, &input, plan, true))) {
+			struct progress next = progress_of(input.bits, hwt_path_done(input.bits));
+
+			packets->at += hwt_min(next.packets, width / 8);
+			return next.bits;
+		}
+		*last_ip = target;
+		packets->at += size;
+	}
+	return 1;
+}
+
+uint32_t hwt_pt_take_paths(struct hwt_pt_period *period, uint64_t *ip,
+			   struct hwt_return_stack *returns)
+{
+	struct hwt_cursor packets = period->reader.packets;
+	uint64_t last_ip = period->reader.last_ip;
+	struct hwt_path_cursor start;
+
+	if (packets.at >= period->change.at || !hwt_path_fits(last_ip) ||
+	    !hwt_path_cursor_start(&start, period->walker, *ip, returns, HWT_RETURN_STACK_DEPTH))
+		return 1;
+	packets = hwt_cursor_split(&packets,
+				   hwt_min(hwt_min(hwt_cursor_left(&packets),
+						   (size_t)(period->change.at - packets.at)),
+					   HWT_PATH_MOST_BYTES));
+
+	struct hwt_path_cursor s = start; /* a copy whose address stays here, and so in registers */
+	uint32_t bits = take_packets(&s, &packets, &last_ip);
+
+	*ip = hwt_path_cursor_stop(s, returns, (size_t)(packets.at - period->reader.packets.at));
+	period->reader.packets.at = packets.at;
+	period->reader.last_ip = last_ip;
+	return bits;
+}

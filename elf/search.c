@@ -1,0 +1,338 @@
+#include "elf/search.h"
+
+#include <fts.h>
+#include <lzma.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include "perfdata/format.h"
+
+#define DEBUG_ROOT "/usr/lib/debug"
+
+struct query {
+	struct hwt_search *search;
+	const struct hwt_build_id *id;
+	struct hwt_found_file *found;
+	bool wants_symbols; /* and not code */
+	bool has_checksum;
+	uint32_t checksum;
+};
+
+static bool holds_code(const struct hwt_elf *elf)
+{
+	GElf_Shdr header;
+
+	/* A separate debug file has the build ID of its program, but none of its code. */
+	hwt_elf_each_section(section, header, elf) {
+		if (header.sh_flags & SHF_EXECINSTR)
+			return header.sh_type != SHT_NOBITS;
+	}
+	return true;
+}
+
+static bool holds_symbols(const struct hwt_elf *elf)
+{
+	GElf_Shdr header;
+
+	return hwt_elf_find_section(elf, ".symtab", &header) ||
+	       hwt_elf_find_section(elf, ".debug_info", &header);
+}
+
+/* Takes over `elf`, if it is what is wanted. */
+static bool consider(const struct query *query, struct hwt_elf *elf, const char *path)
+{
+	const unsigned *machines = query->search->machines;
+	struct hwt_found_file *found = query->found;
+
+	if (!(query->wants_symbols ? holds_symbols : holds_code)(elf))
+		return false;
+
+	bool wrong_machine =
+		machines[0] && elf->machine != machines[0] && elf->machine != machines[1];
+	bool fits =
+		!wrong_machine &&
+		(!query->id->size || hwt_build_id_equal(query->id, &elf->build_id)) &&
+		(!query->has_checksum || lzma_crc32(elf->bytes, elf->size, 0) == query->checksum);
+
+	if (fits || !found->path) {
+		free(found->path);
+		*found = (struct hwt_found_file){ .path = strdup(path),
+						  .build_id = elf->build_id,
+						  .wrong_machine = wrong_machine };
+	}
+	if (fits) {
+		found->elf = *elf;
+		*elf = (struct hwt_elf){ 0 };
+	}
+	return fits;
+}
+
+static bool try_path(const struct query *query, const char *format, ...) HWT_PRINTF(2);
+
+static bool try_path(const struct query *query, const char *format, ...)
+{
+	struct hwt_elf elf HWT_CLEANUP(hwt_elf_close) = { 0 };
+	struct hwt_error ignored;
+	char path[PATH_MAX];
+	va_list args;
+
+	va_start(args, format);
+	int length = vsnprintf(path, sizeof(path), format, args);
+	va_end(args);
+	return length < PATH_MAX && hwt_elf_open(&elf, path, &ignored) == HWT_OK &&
+	       consider(query, &elf, path);
+}
+
+static void index_file(struct hwt_search *search, const char *path)
+{
+	struct hwt_elf elf HWT_CLEANUP(hwt_elf_close) = { 0 };
+	struct hwt_error ignored;
+
+	if (hwt_elf_open(&elf, path, &ignored) != HWT_OK)
+		return;
+
+	/* A file left out for want of memory is later reported as missing. */
+	struct hwt_indexed_file file = { hwt_arena_string(&search->paths, path), elf.build_id,
+					 holds_code(&elf), holds_symbols(&elf) };
+	if (file.path)
+		(void)hwt_vec_push(&search->index, file);
+}
+
+static int by_name(const FTSENT **a, const FTSENT **b)
+{
+	return strcmp((*a)->fts_name, (*b)->fts_name);
+}
+
+static void index_symfs(struct hwt_search *search)
+{
+	char *roots[] = { (char *)search->options.symfs, NULL };
+
+	if (search->indexed || !search->options.symfs)
+		return;
+	search->indexed = true;
+
+	FTS *tree = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, by_name);
+	if (!tree)
+		return;
+	for (FTSENT *entry; (entry = fts_read(tree));) {
+		if (entry->fts_info == FTS_F || entry->fts_info == FTS_SL)
+			index_file(search, entry->fts_path);
+	}
+	fts_close(tree);
+}
+
+/* Anywhere under symfs: by build ID, and else by name. */
+static bool try_index(const struct query *query, const char *name)
+{
+	index_symfs(query->search);
+	hwt_vec_each(file, &query->search->index) {
+		if (query->id->size && hwt_build_id_equal(&file->build_id, query->id) &&
+		    (query->wants_symbols ? file->has_symbols : file->has_code) &&
+		    try_path(query, "%s", file->path))
+			return true;
+	}
+	hwt_vec_each(file, &query->search->index) {
+		if (strcmp(basename(file->path), name) == 0 && try_path(query, "%s", file->path))
+			return true;
+	}
+	return false;
+}
+
+static const char *root_of(const struct hwt_search *search)
+{
+	return search->options.symfs ? search->options.symfs : "";
+}
+
+static bool try_by_id(const struct query *query, const char *root, const char *folder,
+		      const char *ending)
+{
+	struct hwt_build_id_text hex = hwt_build_id_hex(query->id);
+
+	return root && query->id->size &&
+	       try_path(query, "%s%s/.build-id/%.2s/%s%s", root, folder, hex.text, hex.text + 2,
+			ending);
+}
+
+/* An entry is a folder with one of these in it, or in old caches the file itself. */
+static bool try_cache(const struct query *query)
+{
+	const char *cache = query->search->options.buildid_dir;
+
+	return try_by_id(query, cache, "", "/elf") || try_by_id(query, cache, "", "/vdso") ||
+	       try_by_id(query, cache, "", "");
+}
+
+/* Our own vdso serves if the recording was made under the same kernel. */
+static bool try_own_vdso(const struct query *query)
+{
+	struct hwt_elf elf HWT_CLEANUP(hwt_elf_close) = { 0 };
+	Elf64_Ehdr *own = (void *)getauxval(AT_SYSINFO_EHDR); // NOLINT(performance-no-int-to-ptr)
+	struct hwt_error ignored;
+
+	if (!own || own->e_ident[EI_CLASS] != ELFCLASS64 || !query->id->size)
+		return false;
+
+	size_t size = own->e_shoff + (size_t)own->e_shnum * own->e_shentsize;
+	void *copy = hwt_arena_copy(&query->search->paths, own, size);
+
+	return copy && hwt_elf_open_memory(&elf, copy, size, "", &ignored) == HWT_OK &&
+	       hwt_build_id_equal(query->id, &elf.build_id) && consider(query, &elf, "[vdso]");
+}
+
+bool hwt_search_find_bundled(const struct hwt_search *search, enum hwt_bundle_role role,
+			     const char *path, const struct hwt_build_id *id,
+			     struct hwt_found_file *found)
+{
+	const struct hwt_file *part = hwt_bundle_find(search->options.bundle, role, path, id);
+	struct hwt_error ignored;
+
+	if (!part || hwt_elf_open_part(&found->elf, part, &ignored) != HWT_OK)
+		return false;
+	found->path = strdup(part->path);
+	found->build_id = found->elf.build_id;
+	return true;
+}
+
+/* Whether a file that has only its name to show for itself is likely to be another machine's. */
+static bool distrusts_names(const struct hwt_search *search)
+{
+	return search->options.is_archive && !search->options.symfs;
+}
+
+void hwt_search_find(struct hwt_search *search, const char *path, const struct hwt_build_id *id,
+		     struct hwt_found_file *found)
+{
+	struct query query = { .search = search, .id = id, .found = found };
+	bool is_absolute = *path == '/';
+
+	const char *binary = search->options.binary;
+
+	if (binary && (id->size || strcmp(basename(binary), basename(path)) == 0) &&
+	    try_path(&query, "%s", binary))
+		return;
+	hwt_found_file_fini(found); /* that it is some other file is no mismatch */
+	if (hwt_search_find_bundled(search, HWT_BUNDLED_CODE, path, id, found) ||
+	    (!id->size && distrusts_names(search)))
+		return;
+	if ((is_absolute || search->options.symfs) &&
+	    try_path(&query, "%s/%s", root_of(search), path + is_absolute))
+		return;
+	if (!try_index(&query, basename(path)) && !try_cache(&query) && strcmp(path, "[vdso]") == 0)
+		try_own_vdso(&query);
+}
+
+void hwt_search_find_vmlinux(struct hwt_search *search, const char *release,
+			     const struct hwt_build_id *id, struct hwt_found_file *found)
+{
+	static const char *const usual[][2] = {
+		{ DEBUG_ROOT "/boot/vmlinux-", "" },
+		{ DEBUG_ROOT "/lib/modules/", "/vmlinux" },
+		{ "/boot/vmlinux-", "" },
+		{ "/lib/modules/", "/build/vmlinux" },
+	};
+	struct query query = { .search = search, .id = id, .found = found };
+
+	if (search->options.binary && id->size && try_path(&query, "%s", search->options.binary))
+		return;
+	hwt_found_file_fini(found);
+	if (search->options.vmlinux) {
+		try_path(&query, "%s", search->options.vmlinux);
+		return;
+	}
+	if (hwt_search_find_bundled(search, HWT_BUNDLED_CODE, HWT_KERNEL_NAME, id, found))
+		return;
+	for (size_t i = 0; release && id->size && i < HWT_COUNT(usual); i++) {
+		if (try_path(&query, "%s%s%s%s", root_of(search), usual[i][0], release,
+			     usual[i][1]))
+			return;
+	}
+	if (!try_index(&query, "vmlinux"))
+		try_cache(&query);
+}
+
+/* A .gnu_debuglink section holds a file's name and, in its last four bytes, that file's CRC. */
+static bool try_debug_link(struct query *query, const char *path, const struct hwt_found_file *code)
+{
+	GElf_Shdr section;
+
+	if (!code->path || !hwt_elf_find_section(&code->elf, ".gnu_debuglink", &section))
+		return false;
+
+	struct hwt_cursor link = hwt_elf_section_bytes(&code->elf, &section);
+	struct hwt_cursor checksum = hwt_cursor_split_tail(&link, 4);
+	const char *name = hwt_cursor_string(&link);
+	int here = (int)(basename(code->path) - code->path), there = (int)(basename(path) - path);
+
+	query->has_checksum = !query->id->size;
+	query->checksum = hwt_cursor_u32(&checksum);
+	return try_path(query, "%.*s%s", here, code->path, name) ||
+	       try_path(query, "%.*s.debug/%s", here, code->path, name) ||
+	       try_path(query, "%s" DEBUG_ROOT "%.*s%s", root_of(query->search), there, path, name);
+}
+
+void hwt_search_find_debug(struct hwt_search *search, const char *path,
+			   const struct hwt_found_file *code, struct hwt_found_file *found)
+{
+	struct query query = { search, &code->elf.build_id, found, .wants_symbols = true };
+	GElf_Shdr ignored;
+
+	if (hwt_elf_find_section(&code->elf, ".debug_info", &ignored) ||
+	    hwt_search_find_bundled(search, HWT_BUNDLED_DEBUG, path, query.id, found) ||
+	    distrusts_names(search) ||
+	    try_by_id(&query, search->options.symfs, DEBUG_ROOT, ".debug") ||
+	    try_by_id(&query, "", DEBUG_ROOT, ".debug") ||
+	    try_by_id(&query, search->options.buildid_dir, "", "/debug") ||
+	    try_debug_link(&query, path, code))
+		return;
+	if (query.id->size)
+		try_index(&query, "");
+}
+
+static bool exists(char path[static PATH_MAX], const char *format, ...) HWT_PRINTF(2);
+
+static bool exists(char path[static PATH_MAX], const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	int length = vsnprintf(path, PATH_MAX, format, args);
+	va_end(args);
+	return length < PATH_MAX && access(path, R_OK) == 0;
+}
+
+bool hwt_search_find_plain(const struct hwt_search *search, const char *path,
+			   char found[static PATH_MAX])
+{
+	const struct hwt_search_options *options = &search->options;
+
+	if (distrusts_names(search))
+		return false;
+	return exists(found, "%s%s", root_of(search), path) ||
+	       (options->symfs && exists(found, "%s/%s", options->symfs, basename(path))) ||
+	       (options->beside && exists(found, "%s/%s", options->beside, basename(path)));
+}
+
+bool hwt_search_find_cached(const struct hwt_search *search, const struct hwt_build_id *id,
+			    const char *leaf, char found[static PATH_MAX])
+{
+	struct hwt_build_id_text hex = hwt_build_id_hex(id);
+
+	return search->options.buildid_dir && id->size &&
+	       exists(found, "%s/.build-id/%.2s/%s/%s", search->options.buildid_dir, hex.text,
+		      hex.text + 2, leaf);
+}
+
+void hwt_found_file_fini(struct hwt_found_file *found)
+{
+	hwt_elf_close(&found->elf);
+	free(found->path);
+	found->path = NULL;
+}
+
+void hwt_search_fini(struct hwt_search *search)
+{
+	hwt_vec_fini(&search->index);
+	hwt_arena_fini(&search->paths);
+}

@@ -1,0 +1,73 @@
+/* Finds the file that a recording names, on this machine or in a copy of another's files. */
+#pragma once
+
+#include <limits.h>
+
+#include "base/arena.h"
+#include "base/vec.h"
+#include "elf/bundle.h"
+#include "elf/elf.h"
+
+/* Strings are borrowed, and may be NULL. */
+struct hwt_search_options {
+	const char *symfs;	 /* look here and not at the recorded path */
+	const char *buildid_dir; /* perf's build-ID cache */
+	const char *vmlinux, *kallsyms;
+	const char *binary; /* tried before all else */
+	const char *beside; /* the recording's folder */
+	const struct hwt_bundle *bundle;
+
+	/* So this machine's files count only by their build IDs, or where the user points. */
+	bool is_archive;
+};
+
+struct hwt_indexed_file {
+	const char *path;
+	struct hwt_build_id build_id;
+	bool has_code, has_symbols;
+};
+
+/* Not thread-safe. */
+struct hwt_search {
+	struct hwt_search_options options;
+	unsigned machines[2]; /* the EM_ values that the traced CPU can run; 0 admits any */
+	bool indexed;
+	HWT_VEC(struct hwt_indexed_file) index; /* the ELF files under symfs */
+	struct hwt_arena paths;
+};
+
+/* With `elf` closed and `path` set, this describes the first file that was turned down. */
+struct hwt_found_file {
+	struct hwt_elf elf;
+	char *path; /* owned; NULL if there was no candidate */
+	struct hwt_build_id build_id;
+	bool wrong_machine;
+};
+
+/* False if the bundle has no such file. The functions below look there too. */
+bool hwt_search_find_bundled(const struct hwt_search *search, enum hwt_bundle_role role,
+			     const char *path, const struct hwt_build_id *id,
+			     struct hwt_found_file *found);
+
+/* Accepts only a file with the build ID `id`, unless that is unknown. */
+void hwt_search_find(struct hwt_search *search, const char *path, const struct hwt_build_id *id,
+		     struct hwt_found_file *found);
+
+/* The same for the kernel, whose file the recording does not name. `release` may be NULL. */
+void hwt_search_find_vmlinux(struct hwt_search *search, const char *release,
+			     const struct hwt_build_id *id, struct hwt_found_file *found);
+
+/* Finds the symbols and debug information that were stripped from `code`, recorded at `path`. */
+void hwt_search_find_debug(struct hwt_search *search, const char *path,
+			   const struct hwt_found_file *code, struct hwt_found_file *found);
+
+/* For a file that is not ELF: at `path`, under symfs, or beside the recording. False if nowhere. */
+bool hwt_search_find_plain(const struct hwt_search *search, const char *path,
+			   char found[static PATH_MAX]);
+
+/* The path of `leaf` in a build's folder of perf's cache. False if it is not there. */
+bool hwt_search_find_cached(const struct hwt_search *search, const struct hwt_build_id *id,
+			    const char *leaf, char found[static PATH_MAX]);
+
+void hwt_found_file_fini(struct hwt_found_file *found);
+void hwt_search_fini(struct hwt_search *search);

@@ -1,0 +1,238 @@
+#include "elf/symtab.h"
+
+#include <libiberty/demangle.h>
+#include <stdatomic.h>
+
+#include "elf/plt.h"
+
+#define RANK_SIZED (1u << 10)
+
+/* Prefers what a programmer would call the function: `read` over `__libc_read`. */
+unsigned hwt_symbol_rank(const char *name, unsigned binding, bool has_size)
+{
+	unsigned plainness = 8 - (unsigned)hwt_min(strspn(name, "_"), 7);
+
+	return (has_size ? RANK_SIZED : 0) | (binding != STB_LOCAL) << 9 | plainness << 1 |
+	       (binding == STB_GLOBAL);
+}
+
+static bool names_code(const GElf_Sym *symbol, const char *name)
+{
+	unsigned type = GELF_ST_TYPE(symbol->st_info);
+
+	/* Assembly labels have no type. Arm's $x and $d only mark code and data. */
+	return name && *name && *name != '$' &&
+	       (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE);
+}
+
+static enum hwt_status add_table(struct hwt_symbols *symbols, const struct hwt_elf *elf,
+				 Elf_Scn *table, size_t strings, hwt_section_placer *place,
+				 const void *context, struct hwt_error *err)
+{
+	Elf_Data *data = elf_getdata(table, NULL);
+	GElf_Sym entry;
+
+	for (int i = 0; data && gelf_getsym(data, i, &entry); i++) {
+		const char *name = elf_strptr(elf->handle, strings, entry.st_name);
+		uint64_t address =
+			entry.st_value & (elf->machine == EM_ARM ? ~HWT_BIT(0) : UINT64_MAX);
+		GElf_Shdr home;
+		uint64_t start;
+
+		if (!names_code(&entry, name) ||
+		    !gelf_getshdr(elf_getscn(elf->handle, entry.st_shndx), &home) ||
+		    !(home.sh_flags & SHF_EXECINSTR) || address - home.sh_addr >= home.sh_size ||
+		    !place(context, entry.st_shndx, &home, &start))
+			continue;
+
+		struct hwt_symbol symbol = {
+			.start = start + (address - home.sh_addr),
+			.mangled = name,
+			.rank = hwt_symbol_rank(name, GELF_ST_BIND(entry.st_info), entry.st_size),
+			.is_indirect = GELF_ST_TYPE(entry.st_info) == STT_GNU_IFUNC,
+		};
+		symbol.end = entry.st_size ? symbol.start + entry.st_size : start + home.sh_size;
+		HWT_TRY(hwt_vec_add(&symbols->list, symbol, err));
+	}
+	return HWT_OK;
+}
+
+enum hwt_status hwt_symbols_add(struct hwt_symbols *symbols, const struct hwt_elf *elf,
+				hwt_section_placer *place, const void *context,
+				struct hwt_error *err)
+{
+	GElf_Shdr header;
+
+	hwt_elf_each_section(section, header, elf) {
+		if (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM)
+			HWT_TRY(add_table(symbols, elf, section, header.sh_link, place, context,
+					  err));
+	}
+	return HWT_OK;
+}
+
+static bool place_as_in_file(const void *context, size_t index, const GElf_Shdr *section,
+			     uint64_t *start)
+{
+	(void)context, (void)index;
+	*start = section->sh_offset;
+	return true;
+}
+
+bool hwt_place_by_address(const void *code, size_t index, const GElf_Shdr *section, uint64_t *start)
+{
+	(void)index;
+	return hwt_elf_offset_of(code, section->sh_addr, start);
+}
+
+enum hwt_status hwt_symbols_append(struct hwt_symbols *symbols, uint64_t start, uint64_t size,
+				   struct hwt_cursor name, struct hwt_error *err)
+{
+	size_t length = hwt_cursor_left(&name);
+	char *copy = hwt_arena_alloc(&symbols->names, length + 1);
+	struct hwt_symbol symbol = { .start = start,
+				     .end = start + hwt_min(size, ~start),
+				     .mangled = copy,
+				     .rank = (2 * symbols->list.count + 1) * RANK_SIZED };
+
+	if (!copy)
+		return hwt_no_memory(err);
+	hwt_cursor_read(&name, copy, length);
+	return hwt_vec_add(&symbols->list, symbol, err);
+}
+
+static int by_start_then_rank(const void *a, const void *b)
+{
+	const struct hwt_symbol *x = a, *y = b;
+
+	if (x->start != y->start)
+		return hwt_compare(x->start, y->start);
+	if (!x->mangled || !y->mangled)
+		return hwt_compare(!x->mangled, !y->mangled);
+	return x->rank != y->rank ? hwt_compare(y->rank, x->rank) : strcmp(x->mangled, y->mangled);
+}
+
+/* Labels inside functions go too, and each symbol ends where the next begins. */
+void hwt_symbols_tidy(struct hwt_symbols *symbols)
+{
+	struct hwt_symbol *last = NULL;
+	size_t kept = 0;
+
+	hwt_vec_sort(&symbols->list, by_start_then_rank);
+	hwt_vec_each(symbol, &symbols->list) {
+		bool inside = last && symbol->start < last->end;
+
+		if (symbol->end <= symbol->start || (last && symbol->start == last->start) ||
+		    (inside && (last->rank & ~symbol->rank & RANK_SIZED)))
+			continue;
+		if (inside)
+			last->end = symbol->start;
+		if (!symbol->mangled)
+			continue;
+		last = &symbols->list.items[kept++];
+		memmove(last, symbol, sizeof(*last));
+	}
+	symbols->list.count = kept;
+}
+
+static enum hwt_status add_plt_stubs(struct hwt_symbols *symbols, const struct hwt_elf *elf,
+				     struct hwt_error *err)
+{
+	struct hwt_plt plt HWT_CLEANUP(hwt_plt_fini) = { 0 };
+
+	HWT_TRY(hwt_plt_load(&plt, elf, symbols, err));
+	hwt_vec_each(stub, &plt.stubs) {
+		size_t length = strlen(stub->target);
+		char *name = hwt_arena_alloc(&symbols->names, length + sizeof("@plt"));
+		struct hwt_symbol symbol = {
+			.start = stub->start, .end = stub->end, .mangled = name, .rank = RANK_SIZED
+		};
+
+		if (!name)
+			return hwt_no_memory(err);
+		memcpy(mempcpy(name, stub->target, length), "@plt", sizeof("@plt"));
+		HWT_TRY(hwt_vec_add(&symbols->list, symbol, err));
+	}
+	return HWT_OK;
+}
+
+static void forget_other_names(struct hwt_symbols *symbols, const char *name)
+{
+	hwt_vec_each(symbol, &symbols->list) {
+		bool is_wanted = strcmp(symbol->mangled, name) == 0 ||
+				 strcmp(hwt_symbol_name(symbol), name) == 0;
+
+		free(atomic_exchange(&symbol->name, NULL));
+		if (!is_wanted)
+			symbol->mangled = NULL;
+	}
+}
+
+enum hwt_status hwt_symbols_load(struct hwt_symbols *symbols, const struct hwt_elf *elf,
+				 const char *only, struct hwt_error *err)
+{
+	HWT_TRY(hwt_symbols_add(symbols, elf, place_as_in_file, NULL, err));
+	if (only)
+		forget_other_names(symbols, only);
+	hwt_symbols_tidy(symbols);
+	if (!only)
+		HWT_TRY(add_plt_stubs(symbols, elf, err));
+	hwt_symbols_tidy(symbols);
+	return HWT_OK;
+}
+
+void hwt_symbols_fini(struct hwt_symbols *symbols)
+{
+	hwt_vec_each(symbol, &symbols->list)
+		free(symbol->name);
+	hwt_vec_fini(&symbols->list);
+	hwt_arena_fini(&symbols->names);
+}
+
+struct hwt_symbol *hwt_symbols_find(const struct hwt_symbols *symbols, uint64_t offset,
+				    uint64_t *until)
+{
+	size_t rank = hwt_vec_rank(&symbols->list, start, offset);
+	struct hwt_symbol *found = rank ? &symbols->list.items[rank - 1] : NULL;
+
+	if (found && offset >= found->end)
+		found = NULL;
+	if (until && found)
+		*until = found->end;
+	else if (until)
+		*until = rank < symbols->list.count ? symbols->list.items[rank].start : UINT64_MAX;
+	return found;
+}
+
+/* Demangles what precedes a suffix such as "@plt", and keeps the suffix. NULL if it cannot. */
+static char *demangle(const char *mangled)
+{
+	const char *suffix = strchrnul(mangled, '@');
+	char *stem = strndup(mangled, (size_t)(suffix - mangled));
+	char *plain = stem ? cplus_demangle(stem, DMGL_AUTO) : NULL;
+	char *name = NULL;
+
+	if (plain && asprintf(&name, "%s%s", plain, suffix) < 0)
+		name = NULL;
+	free(plain);
+	free(stem);
+	return name;
+}
+
+const char *hwt_symbol_name(struct hwt_symbol *symbol)
+{
+	char *known = atomic_load(&symbol->name);
+
+	if (known)
+		return known;
+	if (strncmp(symbol->mangled, "_Z", 2) != 0 && strncmp(symbol->mangled, "_R", 2) != 0)
+		return symbol->mangled;
+
+	char *name = demangle(symbol->mangled);
+	if (!name)
+		return symbol->mangled;
+	if (atomic_compare_exchange_strong(&symbol->name, &known, name))
+		return name;
+	free(name); /* another thread was first */
+	return known;
+}

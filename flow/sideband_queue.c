@@ -1,0 +1,181 @@
+#include "flow/sideband_queue.h"
+
+static bool is_break(const struct hwt_sideband_event *sideband_event)
+{
+	return sideband_event->kind == HWT_SIDEBAND_AWAY ||
+	       sideband_event->kind == HWT_SIDEBAND_PAUSE;
+}
+
+static enum hwt_status add(struct hwt_sideband_queue *queue, const struct hwt_history *history,
+			   const struct hwt_selection *selection, bool per_thread,
+			   const struct hwt_sideband_event *sideband_event, struct hwt_error *err)
+{
+	struct hwt_stream stream = { .cpu = sideband_event->cpu };
+	struct hwt_origin origin = { .stream = &stream,
+				     .task = hwt_history_task(history, sideband_event->tid,
+							      sideband_event->stamp),
+				     .time = sideband_event->time };
+	struct hwt_keyed_sideband_event keyed = { per_thread ? hwt_thread_key(&origin) : 0,
+						  *sideband_event };
+
+	if (sideband_event->kind == HWT_SIDEBAND_PAUSE)
+		return hwt_vec_add(&queue->pauses, *sideband_event, err);
+	return hwt_sideband_event_is_of_switch(sideband_event) ||
+			       hwt_selection_admits(selection, &origin)
+		       ? hwt_vec_add(&queue->list, keyed, err)
+		       : HWT_OK;
+}
+
+static int by_thread_then_stamp(const void *a, const void *b)
+{
+	const struct hwt_keyed_sideband_event *x = a, *y = b;
+
+	if (x->thread != y->thread)
+		return hwt_compare(x->thread, y->thread);
+	return x->sideband_event.stamp != y->sideband_event.stamp
+		       ? hwt_compare(x->sideband_event.stamp, y->sideband_event.stamp)
+		       : hwt_compare(x->sideband_event.file_offset, y->sideband_event.file_offset);
+}
+
+/* What the events that pause and resume the trace have done so far. */
+struct pausing {
+	HWT_VEC(struct hwt_keyed_sideband_event) actions; /* their samples, in order */
+	struct hwt_map latest; /* by CPU, and if the trace follows tasks, by thread */
+};
+
+static void pausing_fini(struct pausing *p)
+{
+	hwt_vec_fini(&p->actions);
+	hwt_map_fini(&p->latest);
+}
+
+static uint64_t owner_of(const struct hwt_recording *recording, int tid)
+{
+	return recording->fragments.follows_tasks ? (uint32_t)tid : 0;
+}
+
+/* Each CPU's buffer is paused on its own, so a thread also breaks off by getting such a CPU. */
+static enum hwt_status add_paused_cpus(struct hwt_sideband_queue *queue,
+				       const struct hwt_recording *recording,
+				       const struct hwt_selection *selection, bool per_thread,
+				       struct hwt_error *err)
+{
+	struct pausing p HWT_CLEANUP(pausing_fini) = { 0 };
+	bool starts_paused = hwt_attr_aux_action(&recording->metadata.trace_event->attr);
+	size_t next = 0;
+
+	hwt_vec_each(sideband_event, &recording->sideband_events) {
+		if (sideband_event->aux_action)
+			HWT_TRY(hwt_vec_add(
+				&p.actions,
+				((struct hwt_keyed_sideband_event){ 0, *sideband_event }), err));
+	}
+	hwt_vec_sort(&p.actions, by_thread_then_stamp);
+	hwt_vec_each(entry, &recording->history.switches) {
+		for (; next < p.actions.count &&
+		       p.actions.items[next].sideband_event.stamp < entry->stamp;
+		     next++) {
+			struct hwt_sideband_event *action = &p.actions.items[next].sideband_event;
+
+			if (!hwt_map_put(&p.latest, (uint32_t)action->cpu,
+					 owner_of(recording, action->tid), action))
+				return hwt_no_memory(err);
+		}
+
+		const struct hwt_sideband_event *latest = hwt_map_get(
+			&p.latest, (uint32_t)entry->cpu, owner_of(recording, entry->tid));
+		struct hwt_sideband_event away = { HWT_SIDEBAND_AWAY, entry->cpu,  entry->tid,
+						   entry->stamp,      entry->time, 0,
+						   HWT_AUX_PAUSE };
+
+		if (entry->kind == HWT_SWITCH_IN && entry->tid != HWT_NONE &&
+		    hwt_idset_has(&recording->traced_cpus, entry->cpu) &&
+		    (latest ? latest->aux_action == HWT_AUX_PAUSE : starts_paused))
+			HWT_TRY(add(queue, &recording->history, selection, per_thread, &away, err));
+	}
+	return HWT_OK;
+}
+
+enum hwt_status hwt_sideband_queue_init(struct hwt_sideband_queue *queue,
+					const struct hwt_recording *recording,
+					const struct hwt_selection *selection, bool per_thread,
+					bool wants_absences, struct hwt_error *err)
+{
+	const struct hwt_history *history = &recording->history;
+
+	queue->keeps_every_break = wants_absences;
+	hwt_vec_each(sideband_event, &recording->sideband_events) {
+		struct hwt_sideband_event pause = *sideband_event;
+
+		HWT_TRY(add(queue, history, selection, per_thread, sideband_event, err));
+		pause.kind = HWT_SIDEBAND_AWAY;
+		pause.file_offset++; /* so that it follows its sample */
+		if (sideband_event->aux_action == HWT_AUX_PAUSE)
+			HWT_TRY(add(queue, history, selection, per_thread, &pause, err));
+	}
+	if (recording->has_aux_action && recording->metadata.trace_event &&
+	    (per_thread || wants_absences))
+		HWT_TRY(add_paused_cpus(queue, recording, selection, per_thread, err));
+	hwt_vec_each(entry, &history->switches) {
+		struct hwt_sideband_event away = {
+			HWT_SIDEBAND_AWAY, entry->cpu, entry->tid, entry->stamp, entry->time, 0, 0
+		};
+
+		if ((per_thread || wants_absences) && entry->tid > 0 && entry->cpu != HWT_NONE &&
+		    !hwt_idset_admits(&recording->traced_cpus, entry->cpu))
+			HWT_TRY(add(queue, history, selection, per_thread, &away, err));
+	}
+	hwt_vec_sort(&queue->list, by_thread_then_stamp);
+	return HWT_OK;
+}
+
+void hwt_sideband_queue_fini(struct hwt_sideband_queue *queue)
+{
+	hwt_vec_fini(&queue->list);
+	hwt_vec_fini(&queue->pauses);
+}
+
+void hwt_sideband_queue_start(struct hwt_sideband_queue *queue, uint64_t thread)
+{
+	queue->next = thread ? hwt_vec_rank(&queue->list, thread, thread - 1) : 0;
+	queue->end = hwt_vec_rank(&queue->list, thread, thread);
+	queue->next_pause = 0;
+	queue->may_break = false;
+}
+
+/* The earliest of both lists, if it is before `stamp`. */
+static const struct hwt_sideband_event *pop(struct hwt_sideband_queue *queue, uint64_t stamp)
+{
+	uint64_t own = queue->next < queue->end
+			       ? queue->list.items[queue->next].sideband_event.stamp
+			       : UINT64_MAX;
+	uint64_t pause = queue->next_pause < queue->pauses.count
+				 ? queue->pauses.items[queue->next_pause].stamp
+				 : UINT64_MAX;
+
+	if (hwt_min(own, pause) >= stamp)
+		return NULL;
+	return own <= pause ? &queue->list.items[queue->next++].sideband_event
+			    : &queue->pauses.items[queue->next_pause++];
+}
+
+const struct hwt_sideband_event *hwt_sideband_queue_take(struct hwt_sideband_queue *queue,
+							 uint64_t stamp)
+{
+	const struct hwt_sideband_event *sideband_event;
+
+	do
+		sideband_event = pop(queue, stamp);
+	while (sideband_event && is_break(sideband_event) && !queue->may_break &&
+	       !queue->keeps_every_break);
+	if (!sideband_event || is_break(sideband_event))
+		queue->may_break = !sideband_event;
+	return sideband_event;
+}
+
+const struct hwt_sideband_event *hwt_sideband_queue_take_rest(struct hwt_sideband_queue *queue)
+{
+	queue->may_break = false;
+	queue->next_pause = queue->pauses.count;
+	return hwt_sideband_queue_take(queue, UINT64_MAX);
+}

@@ -1,0 +1,62 @@
+#include "flow/triggers.h"
+
+#include "base/clock.h"
+
+enum hwt_status hwt_hits_init(struct hwt_hits *hits, const struct hwt_recording *recording,
+			      struct hwt_error *err)
+{
+	hwt_vec_each(sideband_event, &recording->sideband_events) {
+		if (sideband_event->kind == HWT_SIDEBAND_TRIGGER)
+			HWT_TRY(hwt_vec_add(&hits->list,
+					    ((struct hwt_hit){ sideband_event, UINT64_MAX, false }),
+					    err));
+	}
+	return HWT_OK;
+}
+
+void hwt_hits_fini(struct hwt_hits *hits)
+{
+	hwt_vec_fini(&hits->list);
+}
+
+/* The record of a hit is written just before its snapshot. */
+static bool could_show(const struct hwt_share *share, const struct hwt_sideband_event *hit)
+{
+	const struct hwt_extent *last = hwt_vec_last(&share->fragment->extents);
+	const struct hwt_stream *stream = share->stream;
+
+	return last && last->file_offset > hit->file_offset &&
+	       (stream->cpu == HWT_NONE || stream->cpu == hit->cpu) &&
+	       (stream->tid == HWT_NONE || stream->tid == hit->tid);
+}
+
+void hwt_hits_observe(struct hwt_hits *hits, const struct hwt_job *job)
+{
+	hwt_vec_each(hit, &hits->list) {
+		if (hit->first_time == UINT64_MAX &&
+		    could_show(job->cut->share, hit->sideband_event)) {
+			hit->lost_start |= job->result->totals.unsynced_bytes > 0;
+			hit->first_time = job->result->first_time;
+		}
+	}
+}
+
+void hwt_hits_judge(const struct hwt_hits *hits, struct hwt_recording *recording)
+{
+	bool has_times = recording->metadata.timebase.conv.valid;
+
+	hwt_vec_each(hit, &hits->list) {
+		bool is_shown = hit->first_time != UINT64_MAX &&
+				(!hit->lost_start ||
+				 (has_times && hit->first_time <= hit->sideband_event->time));
+
+		if (!is_shown)
+			hwt_note(&recording->notes, HWT_NOTE_WARNING,
+				 "the trigger's hit at " HWT_SECONDS
+				 " in thread %d %s overwritten before its snapshot was taken; "
+				 "record with a larger buffer (-m ,SIZE)%s",
+				 HWT_SECONDS_OF(hit->sideband_event->time),
+				 hit->sideband_event->tid, has_times ? "was" : "may have been",
+				 has_times ? "" : " or with timestamps");
+	}
+}

@@ -1,0 +1,25 @@
+/* Prints a profile, with the summary of the decode that made it. */
+#pragma once
+
+#include "analysis/call_graph.h"
+#include "analysis/latency.h"
+#include "analysis/profile.h"
+#include "format/words.h"
+
+/* All borrowed. */
+struct hwt_report {
+	const struct hwt_profile *profile;
+	const struct hwt_flow *flow;
+	const struct hwt_call_graph *call_graph; /* NULL without inclusive counts */
+	const struct hwt_latency *latency;	 /* NULL unless the report is of one function */
+	const struct hwt_palette *palette;
+	size_t top;	/* limits the functions listed */
+	bool lists_kin; /* in text; JSON always does */
+};
+
+void hwt_report_text(const struct hwt_report *report, struct hwt_buffer *out);
+void hwt_report_json(const struct hwt_report *report, struct hwt_buffer *out);
+
+/* Parts of those. */
+void hwt_latency_text(const struct hwt_report *report, struct hwt_buffer *out);
+void hwt_latency_json(const struct hwt_latency *latency, struct hwt_buffer *out);

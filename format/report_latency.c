@@ -1,0 +1,135 @@
+#include "base/clock.h"
+#include "format/report.h"
+
+#define LONGEST_BAR 40
+#define TIME_RANGE HWT_SECONDS "," HWT_SECONDS
+#define TIME_RANGE_OF(call) \
+	HWT_SECONDS_OF((call)->start), HWT_SECONDS_OF((call)->start + hwt_cost_time(&(call)->cost))
+
+static struct hwt_grouped spell(const struct hwt_latency *latency, uint64_t time)
+{
+	return latency->calls.has_times ? hwt_duration(time) : hwt_group_digits(time);
+}
+
+/* The buckets from the first that has calls up to, but not including, `*end`. */
+static size_t used_buckets(const struct hwt_latency *latency, size_t *end)
+{
+	size_t first = 0;
+
+	for (*end = HWT_COUNT(latency->buckets); *end && !latency->buckets[*end - 1];)
+		--*end;
+	while (first < *end && !latency->buckets[first])
+		first++;
+	return first;
+}
+
+static void put_histogram(const struct hwt_report *report, struct hwt_buffer *out)
+{
+	const struct hwt_latency *latency = report->latency;
+	size_t end, first = used_buckets(latency, &end);
+	uint64_t fullest = 1;
+
+	for (size_t i = first; i < end; i++)
+		fullest = hwt_max(fullest, latency->buckets[i]);
+	hwt_buffer_printf(out, "\n%s%13s %13s %12s%s\n", report->palette->heading, "from",
+			  "to under", "calls", report->palette->plain);
+	for (size_t i = first, from = first; i < end; i++) {
+		int bar = (int)((latency->buckets[i] * LONGEST_BAR + fullest - 1) / fullest);
+
+		if (!bar &&
+		    !latency->buckets[i + 1]) /* the next row stands for the whole empty stretch */
+			continue;
+		hwt_buffer_printf(out, "%13s %13s %12s%s%.*s\n",
+				  spell(latency, hwt_bucket_start(from)).text,
+				  spell(latency, hwt_bucket_start(i + 1)).text,
+				  hwt_group_digits(latency->buckets[i]).text, bar ? "  " : "", bar,
+				  "########################################");
+		from = i + 1;
+	}
+}
+
+static void put_slowest(const struct hwt_report *report, struct hwt_buffer *out)
+{
+	bool has_times = report->latency->calls.has_times;
+
+	hwt_buffer_printf(out, "\n%s%s%15s %8s%s%s\n", report->palette->heading,
+			  has_times ? "   slowest    running  switched out   untraced" : "",
+			  "instructions", "tid", has_times ? "  --time" : "",
+			  report->palette->plain);
+	hwt_vec_each(call, &report->latency->slowest) {
+		const struct hwt_cost *cost = &call->cost;
+
+		if (has_times)
+			hwt_buffer_printf(out, "%10s %10s %13s %10s",
+					  hwt_duration(hwt_cost_time(cost)).text,
+					  hwt_duration(cost->running).text,
+					  hwt_duration(cost->switched_out).text,
+					  hwt_duration(cost->untraced).text);
+		hwt_buffer_printf(out, "%15s %8d", hwt_group_digits(cost->instructions).text,
+				  call->task.tid);
+		if (has_times)
+			hwt_buffer_printf(out, "  " TIME_RANGE, TIME_RANGE_OF(call));
+		hwt_buffer_u8(out, '\n');
+	}
+}
+
+void hwt_latency_text(const struct hwt_report *report, struct hwt_buffer *out)
+{
+	const struct hwt_latency *latency = report->latency;
+
+	hwt_buffer_printf(out, "%s whole call%s", hwt_group_digits(latency->whole).text,
+			  hwt_plural(latency->whole));
+	if (latency->whole)
+		hwt_buffer_printf(
+			out, ": shortest %s, mean %s", spell(latency, latency->shortest).text,
+			spell(latency, hwt_cost_time(&latency->total) / latency->whole).text);
+	if (latency->cut)
+		hwt_buffer_printf(out, "\n%s more left out, whose start or end is not in the trace",
+				  hwt_group_digits(latency->cut).text);
+	hwt_buffer_u8(out, '\n');
+	if (latency->whole) {
+		put_histogram(report, out);
+		put_slowest(report, out);
+	}
+}
+
+static void put_cost(const struct hwt_cost *cost, struct hwt_buffer *out)
+{
+	hwt_buffer_printf(out,
+			  "\"duration\": %" PRIu64 ", \"running\": %" PRIu64
+			  ", \"switched_out\": %" PRIu64 ", \"untraced\": %" PRIu64
+			  ", \"instructions\": %" PRIu64,
+			  hwt_cost_time(cost), cost->running, cost->switched_out, cost->untraced,
+			  cost->instructions);
+}
+
+void hwt_latency_json(const struct hwt_latency *latency, struct hwt_buffer *out)
+{
+	size_t end, first = used_buckets(latency, &end);
+
+	hwt_buffer_printf(out,
+			  ",\n  \"latency\": {\n    \"unit\": \"%s\", \"calls\": %" PRIu64
+			  ", \"cut_calls\": %" PRIu64 ",\n    \"total\": {",
+			  latency->calls.has_times ? "ns" : "instructions", latency->whole,
+			  latency->cut);
+	put_cost(&latency->total, out);
+	hwt_buffer_text(out, "},\n    \"histogram\": [");
+	for (size_t i = first; i < end; i++)
+		hwt_buffer_printf(out,
+				  "%s\n      {\"from\": %" PRIu64 ", \"under\": %" PRIu64
+				  ", \"calls\": %" PRIu64 "}",
+				  i == first ? "" : ",", hwt_bucket_start(i),
+				  hwt_bucket_start(i + 1), latency->buckets[i]);
+	hwt_buffer_text(out, "],\n    \"slowest\": [");
+	hwt_vec_each(call, &latency->slowest) {
+		hwt_buffer_printf(out, "%s\n      {\"pid\": %d, \"tid\": %d, ",
+				  call == latency->slowest.items ? "" : ",", call->task.pid,
+				  call->task.tid);
+		put_cost(&call->cost, out);
+		if (latency->calls.has_times)
+			hwt_buffer_printf(out, ", \"time_range\": \"" TIME_RANGE "\"",
+					  TIME_RANGE_OF(call));
+		hwt_buffer_u8(out, '}');
+	}
+	hwt_buffer_text(out, "]\n  }");
+}

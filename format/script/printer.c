@@ -1,0 +1,282 @@
+#include "format/script/printer.h"
+
+#include "format/words.h"
+
+#define MOST_TAIL_BYTES HWT_MIB(16)
+#define CHUNK 64
+#define IS_INSTRUCTION (1u << 31) /* in a tail's flags, above its mode */
+
+/* What a line says after its thread and time. */
+struct tail {
+	struct hwt_branch branch; /* of an instruction, only `from` and the mode */
+	size_t size;
+	uint8_t text[];
+};
+
+void hwt_printer_init(struct hwt_printer *printer, const struct hwt_recording *recording,
+		      const struct hwt_line_options *options, struct hwt_output *out)
+{
+	printer->out = out;
+	printer->recording = recording;
+	printer->walk = hwt_record_walk_start(&recording->perf);
+	printer->options = options;
+	printer->style = options->json ? &hwt_json_lines_style : &hwt_perf_script_style;
+}
+
+void hwt_printer_fini(struct hwt_printer *printer)
+{
+	hwt_buffer_fini(&printer->head);
+	hwt_buffer_fini(&printer->tails);
+	hwt_buffer_fini(&printer->scratch);
+	hwt_record_walk_fini(&printer->walk);
+	hwt_sample_fini(&printer->sample);
+	hwt_disassembler_fini(&printer->disassembler);
+	hwt_sources_fini(&printer->sources);
+}
+
+static void spell_instruction(struct hwt_printer *printer, const struct hwt_location *location,
+			      enum hwt_mode mode, bool is_unfinished, struct hwt_buffer *out)
+{
+	struct hwt_cursor code = location->image ? hwt_image_code(location->image, location->offset)
+						 : hwt_cursor_over(NULL, 0);
+	struct hwt_insn_text text = { "(no code)" };
+
+	if (hwt_cursor_left(&code))
+		text = hwt_disassemble(&printer->disassembler, code, mode, location->address);
+	printer->style->instruction(
+		printer->options,
+		&(struct hwt_source_location){
+			*location,
+			hwt_source_at(&printer->sources, location->image, location->offset) },
+		text.text, is_unfinished, out);
+}
+
+static bool same_location(const struct hwt_location *a, const struct hwt_location *b)
+{
+	return a->address == b->address && a->image == b->image && a->offset == b->offset;
+}
+
+static const struct tail *tail_before(const struct hwt_buffer *tails, uint32_t text)
+{
+	return (const struct tail *)(tails->bytes + text) - 1;
+}
+
+/* The slot that has the branch's tail, or else the empty one for it. */
+HWT_INLINE uint32_t *find_slot(struct hwt_printer *printer, const struct hwt_branch *branch)
+{
+	uint64_t source = branch->from.address + (uintptr_t)branch->from.image;
+
+	for (uint64_t i = hwt_hash_pair(source, branch->to.address);; i++) {
+		uint32_t *slot = &printer->tail_slots[i % HWT_TAIL_SLOTS];
+
+		if (hwt_unlikely(!*slot))
+			return slot;
+
+		const struct hwt_branch *known = &tail_before(&printer->tails, *slot)->branch;
+		if (hwt_likely(known->flags == branch->flags &&
+			       same_location(&known->from, &branch->from) &&
+			       same_location(&known->to, &branch->to)))
+			return slot;
+	}
+}
+
+/* Returns what is now in its slot; 0 if memory ran out. */
+static HWT_COLD uint32_t spell_tail(struct hwt_printer *printer, const struct hwt_branch *branch)
+{
+	struct hwt_buffer *tails = &printer->tails;
+	struct tail tail = { .branch = *branch };
+
+	hwt_buffer_align(tails, _Alignof(struct tail));
+	hwt_buffer_put(tails, &tail, sizeof(tail));
+
+	size_t text = tails->size;
+	if (branch->flags & IS_INSTRUCTION)
+		spell_instruction(printer, &branch->from, branch->flags & ~IS_INSTRUCTION, false,
+				  tails);
+	else
+		printer->style->tail(printer->options, branch, tails);
+	if (!hwt_buffer_room(tails, CHUNK) || tails->failed)
+		return 0;
+	((struct tail *)(tails->bytes + text) - 1)->size = tails->size - text;
+	printer->tail_count++;
+	return *find_slot(printer, branch) = (uint32_t)text;
+}
+
+/* No tail is forgotten between this and the end of the lines that follow. */
+HWT_INLINE void prepare_lines(struct hwt_printer *printer, const struct hwt_origin *origin)
+{
+	if (hwt_unlikely(origin->serial != printer->head_serial)) {
+		printer->head.size = 0;
+		printer->head_serial = origin->serial;
+		printer->style->head(printer->options, origin, &printer->head);
+		hwt_buffer_room(&printer->head, CHUNK);
+	}
+	if (hwt_unlikely(printer->tails.size > MOST_TAIL_BYTES ||
+			 printer->tail_count >= HWT_TAIL_SLOTS / 2)) {
+		memset(printer->tail_slots, 0, sizeof(printer->tail_slots));
+		printer->tails.size = printer->tail_count = 0;
+	}
+}
+
+/* Faster than a call to memcpy() for half a line, but both sides need a chunk of room to spare. */
+HWT_INLINE uint8_t *copy_chunks(uint8_t *to, const uint8_t *from, size_t size)
+{
+	size_t done = 0;
+
+	do
+		memcpy(to + done, from + done, CHUNK);
+	while ((done += CHUNK) < size);
+	return to + size;
+}
+
+/* The lookups all come first, so that none waits for the length of an earlier line. */
+HWT_INLINE void print_lines(struct hwt_printer *printer, const struct hwt_origin *origin,
+			    const struct hwt_branch *branches, size_t count, unsigned kinds,
+			    struct hwt_buffer *out)
+{
+	uint32_t texts[HWT_MOST_BRANCHES_AT_ONCE];
+	size_t lines = 0, size = 0;
+
+	prepare_lines(printer, origin);
+	for (const struct hwt_branch *branch = branches; branch < branches + count; branch++) {
+		if (!(branch->flags & kinds))
+			continue;
+
+		uint32_t text = *find_slot(printer, branch);
+		if (hwt_unlikely(!text) && !(text = spell_tail(printer, branch)))
+			break;
+		texts[lines++] = text;
+		size += printer->head.size + tail_before(&printer->tails, text)->size;
+	}
+
+	const struct hwt_buffer head = printer->head, tails = printer->tails;
+	uint8_t *at = hwt_buffer_room(out, size + CHUNK);
+
+	out->failed |= head.failed || tails.failed;
+	if (out->failed)
+		return;
+	out->size += size;
+	for (size_t i = 0; i < lines; i++) {
+		const struct tail *tail = tail_before(&tails, texts[i]);
+
+		at = copy_chunks(copy_chunks(at, head.bytes, head.size), tail->text, tail->size);
+	}
+}
+
+void hwt_print_branch(void *sink, const struct hwt_origin *origin, const struct hwt_branch *branch,
+		      struct hwt_buffer *out)
+{
+	struct hwt_printer *printer = sink;
+
+	print_lines(printer, origin, branch, 1, printer->options->itrace.kinds, out);
+}
+
+void hwt_print_branches(void *sink, const struct hwt_origin *origin,
+			const struct hwt_branch *branches, size_t count, struct hwt_buffer *out)
+{
+	struct hwt_printer *printer = sink;
+
+	print_lines(printer, origin, branches, count, printer->options->itrace.kinds, out);
+}
+
+void hwt_print_gap(void *sink, const struct hwt_origin *origin, const struct hwt_gap *gap,
+		   struct hwt_buffer *out)
+{
+	struct hwt_printer *printer = sink;
+
+	if (!printer->options->itrace.gaps)
+		return;
+	printer->scratch.size = 0;
+	hwt_describe_gap(&printer->scratch, gap, origin->stream);
+	printer->style->gap(printer->options, origin, gap, hwt_buffer_string(&printer->scratch),
+			    out);
+}
+
+/* Gives a recorded sample what the trace adds. False if it was not found there. */
+static bool add_placement(const struct hwt_printer *printer, struct hwt_record *record)
+{
+	struct hwt_placement placement;
+
+	if (!printer->placements ||
+	    !hwt_placement_of(printer->placements, record->file_offset, &placement))
+		return true;
+	if (hwt_cursor_u64(&placement.call_chain))
+		record->body.callchain = placement.call_chain;
+	if (hwt_cursor_u64(&placement.branch_stack))
+		record->body.branches = placement.branch_stack;
+	return placement.is_placed;
+}
+
+static enum hwt_status print_recorded(struct hwt_printer *printer,
+				      const struct hwt_sideband_event *sideband_event,
+				      const struct hwt_origin *origin, struct hwt_buffer *out,
+				      struct hwt_error *err)
+{
+	struct hwt_record record;
+
+	printer->walk.offset = sideband_event->file_offset;
+	HWT_TRY(hwt_record_walk_next(&printer->walk, &record, err));
+	if (record.type == HWT_RECORD_TRIGGER)
+		printer->style->trigger(printer->options, origin, record.text, out);
+	if (record.type != PERF_RECORD_SAMPLE)
+		return HWT_OK;
+
+	/* The side-band may never have mentioned the thread, but the sample knows its process. */
+	struct hwt_origin whole = *origin;
+	if (origin->task.pid == HWT_NONE) {
+		whole.task.pid = record.pid;
+		whole.task.space = hwt_history_task(&printer->recording->history, record.pid,
+						    sideband_event->stamp)
+					   .space;
+	}
+
+	bool is_unplaced = !add_placement(printer, &record);
+	HWT_TRY(hwt_sample_resolve(&printer->sample, printer->recording, &record,
+				   hwt_history_memory_map(&printer->recording->history, &whole.task,
+							  sideband_event->cpu,
+							  sideband_event->stamp),
+				   err));
+	printer->sample.is_unplaced = is_unplaced;
+	printer->style->sample(printer->options, &whole, &printer->sample, out);
+	return HWT_OK;
+}
+
+enum hwt_status hwt_print_sideband_event(void *sink,
+					 const struct hwt_sideband_event *sideband_event,
+					 const struct hwt_origin *origin, struct hwt_buffer *out,
+					 struct hwt_error *err)
+{
+	struct hwt_printer *printer = sink;
+	const struct hwt_line_options *options = printer->options;
+
+	if (sideband_event->kind == HWT_SIDEBAND_SAMPLE ||
+	    (sideband_event->kind == HWT_SIDEBAND_TRIGGER && options->itrace.gaps))
+		return print_recorded(printer, sideband_event, origin, out, err);
+	if (options->itrace.gaps && sideband_event->kind == HWT_SIDEBAND_AWAY &&
+	    sideband_event->aux_action)
+		printer->style->break_off(options, origin, "aux_pause", "an event paused the trace",
+					  out);
+	else if (options->itrace.gaps && sideband_event->kind == HWT_SIDEBAND_AWAY)
+		printer->style->break_off(options, origin, "untraced_cpu", "ran on an untraced CPU",
+					  out);
+	else if (options->itrace.gaps)
+		printer->style->break_off(options, origin, "paused",
+					  "the recorder paused the trace", out);
+	return HWT_OK;
+}
+
+void hwt_print_run(struct hwt_printer *printer, const struct hwt_origin *origin, struct hwt_run run)
+{
+	for (; run.insns; hwt_run_advance(&run, 1))
+		print_lines(printer, origin,
+			    &(struct hwt_branch){ .flags = IS_INSTRUCTION | run.mode,
+						  .from = run.start },
+			    1, IS_INSTRUCTION, &printer->out->pending);
+}
+
+void hwt_print_unfinished(struct hwt_printer *printer, const struct hwt_origin *origin,
+			  struct hwt_location location, enum hwt_mode mode)
+{
+	printer->style->head(printer->options, origin, &printer->out->pending);
+	spell_instruction(printer, &location, mode, true, &printer->out->pending);
+}

@@ -1,0 +1,149 @@
+/* Reduces the side-band records to changes, which history.c then applies in order of time. */
+#include "sideband/changes.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "base/limits.h"
+#include "base/text.h"
+
+bool hwt_is_anonymous(const char *path)
+{
+	static const char *const starts[] = { "//anon", "/dev/zero", "/anon_hugepage", "/memfd:",
+					      "/SYSV",	"[anon:",    "[heap]",	       "[stack" };
+
+	for (size_t i = 0; i < HWT_COUNT(starts); i++) {
+		if (hwt_starts_with(path, starts[i]))
+			return true;
+	}
+	return false;
+}
+
+/* Reduces every record that says who runs now to one form. False if this one does not. */
+static bool describe_switch(const struct hwt_record *record, struct hwt_change *change)
+{
+	bool leaving = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
+
+	change->type = PERF_RECORD_SWITCH;
+	change->switch_kind = record->type == PERF_RECORD_ITRACE_START ? HWT_SWITCH_TRACE_START
+			      : leaving				       ? HWT_SWITCH_OUT
+								       : HWT_SWITCH_IN;
+	if (record->type != PERF_RECORD_ITRACE_START && !leaving) {
+		change->pid = record->sample.pid;
+		change->tid = record->sample.tid;
+	}
+	return change->tid != HWT_NONE; /* a per-task switch-out does not name the next */
+}
+
+/* The kernel's name ends in that of a symbol, whose address is in the offset, or else the start. */
+static void describe_kernel(struct hwt_kernel *kernel, const struct hwt_mmap_record *map,
+			    struct hwt_mapping *mapping)
+{
+	const char *landmark = map->path + strlen(HWT_KERNEL_NAME);
+
+	snprintf(kernel->landmark, sizeof(kernel->landmark), "%s", *landmark ? landmark : "_text");
+	kernel->landmark_address = map->file_offset ? map->file_offset : map->start;
+
+	/* A recorder that could not see the kernel's addresses gives it all of them. */
+	if (!mapping->start && mapping->end > HWT_BIT(63))
+		mapping->start = HWT_BIT(63);
+}
+
+/* Returns the image's name, or NULL if no code is mapped. */
+static const char *describe_mapping(struct hwt_history *history, const struct hwt_record *record,
+				    struct hwt_change *change)
+{
+	const struct hwt_mmap_record *map = &record->mmap;
+	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+
+	if ((record->misc & PERF_RECORD_MISC_MMAP_DATA) ||
+	    (map->prot && !(map->prot & PROT_EXEC)) || mode == PERF_RECORD_MISC_GUEST_KERNEL)
+		return NULL;
+	change->build_id = map->build_id;
+	change->mapping = (struct hwt_mapping){
+		.start = map->start,
+		.end = map->start + hwt_min(map->size, ~map->start),
+		.offset = map->file_offset,
+	};
+	if (mode == PERF_RECORD_MISC_KERNEL || record->type == PERF_RECORD_KSYMBOL)
+		change->pid = HWT_NONE;
+	if (hwt_starts_with(map->path, HWT_KERNEL_NAME)) {
+		describe_kernel(&history->images.kernel, map, &change->mapping);
+		return HWT_KERNEL_NAME;
+	}
+
+	/* A 32-bit task has a vdso of its own. */
+	return strcmp(map->path, "[vdso]") == 0 && map->start <= UINT32_MAX ? "[vdso32]"
+									    : map->path;
+}
+
+static bool keep(struct hwt_history *history, struct hwt_cursor bytes, struct hwt_cursor *kept)
+{
+	size_t size = hwt_cursor_left(&bytes);
+	const void *copy = size ? hwt_arena_copy(&history->arena, bytes.at, size) : "";
+
+	*kept = hwt_cursor_over(copy, copy ? size : 0);
+	return copy;
+}
+
+enum hwt_status hwt_history_add_record(struct hwt_history *history, const struct hwt_record *record,
+				       struct hwt_error *err)
+{
+	const char *name = "";
+	bool is_kept = true;
+	struct hwt_change change = {
+		.file_offset = record->file_offset,
+		.time = record->sample.time,
+		.type = record->type,
+		.misc = record->misc,
+		.cpu = record->sample.cpu,
+		.pid = record->pid,
+		.tid = record->tid,
+	};
+
+	switch (record->type) {
+	case PERF_RECORD_KSYMBOL:
+		if (record->mmap.flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER)
+			return HWT_OK;
+		__attribute__((fallthrough));
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+		name = describe_mapping(history, record, &change);
+		break;
+	case HWT_RECORD_CODE:
+		change.mapping.start = record->value;
+		is_kept = keep(history, record->data, &change.code);
+		break;
+	case HWT_RECORD_TEXT_POKE:
+		change.mapping.start = record->poke.address;
+		is_kept = keep(history, record->poke.after, &change.code) &&
+			  keep(history, record->poke.before, &change.old_code);
+		break;
+	case PERF_RECORD_COMM:
+		name = record->comm;
+		break;
+	case PERF_RECORD_FORK:
+		change.parent_pid = record->parent.pid;
+		change.parent_tid = record->parent.tid;
+		break;
+	case PERF_RECORD_ITRACE_START:
+	case PERF_RECORD_SWITCH:
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		HWT_TRY(hwt_off_cpu_add_record(&history->off_cpu, record, err));
+		/* Only the idle task has the ID 0, unless others are hidden from the recorder. */
+		history->is_seen_from_container |= record->type == PERF_RECORD_SWITCH_CPU_WIDE &&
+						   !record->tid && !record->sample.tid;
+		name = describe_switch(record, &change) ? "" : NULL;
+		break;
+	default:
+		return HWT_OK;
+	}
+	if (!name)
+		return HWT_OK;
+	history->mapping_count += change.mapping.start || change.mapping.end;
+	HWT_TRY(hwt_check_limit(history->mapping_count, HWT_MOST_MAPPINGS, "mappings of code",
+				err));
+	change.name = *name ? hwt_arena_string(&history->arena, name) : "";
+	return change.name && is_kept ? hwt_vec_add(&history->changes, change, err)
+				      : hwt_no_memory(err);
+}

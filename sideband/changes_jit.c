@@ -1,0 +1,179 @@
+/* Turns a process's jitdump into mappings, each from the time at which a function was compiled. */
+#include <stdio.h>
+
+#include "sideband/changes.h"
+#include "sideband/jit.h"
+
+struct process {
+	size_t first_change;   /* that shows it to have code with no file */
+	const char *dump_path; /* which it mapped, as a sign to profilers; NULL if it did not */
+	bool has_saved_code;   /* the recording has its very bytes, and needs only names */
+	bool has_dump;
+};
+
+struct processes {
+	struct hwt_map by_pid;
+	struct hwt_arena arena;
+};
+
+static void processes_fini(struct processes *processes)
+{
+	hwt_map_fini(&processes->by_pid);
+	hwt_arena_fini(&processes->arena);
+}
+
+static bool is_jitdump(const char *path)
+{
+	struct hwt_cursor name = hwt_text_of(basename(path));
+	struct hwt_cursor ending = hwt_cursor_split_tail(&name, strlen(".dump"));
+
+	return hwt_text_take(&name, "jit-") && hwt_text_is(ending, ".dump");
+}
+
+static bool is_mapping(const struct hwt_change *change)
+{
+	return change->type == PERF_RECORD_MMAP || change->type == PERF_RECORD_MMAP2;
+}
+
+static enum hwt_status find_processes(const struct hwt_history *history,
+				      struct processes *processes, struct hwt_error *err)
+{
+	hwt_vec_each(change, &history->changes) {
+		bool is_saved = change->type == HWT_RECORD_CODE,
+		     is_dump = is_mapping(change) && is_jitdump(change->name);
+
+		if (change->pid == HWT_NONE ||
+		    !(is_saved || is_dump ||
+		      (is_mapping(change) && hwt_is_anonymous(change->name))))
+			continue;
+
+		struct process *process = hwt_map_obtain(&processes->by_pid, (uint32_t)change->pid,
+							 0, &processes->arena, sizeof(*process));
+		if (!process)
+			return hwt_no_memory(err);
+		if (!process->dump_path)
+			process->first_change = (size_t)(change - history->changes.items);
+		if (is_dump)
+			process->dump_path = change->name;
+		process->has_saved_code |= is_saved;
+	}
+	return HWT_OK;
+}
+
+/* False if the dump's clock is not the recording's. */
+static bool convert_time(const struct hwt_jitdump *dump, const struct hwt_metadata *metadata,
+			 uint64_t *time)
+{
+	const struct hwt_time_conv *conv =
+		metadata->conv.valid ? &metadata->conv : &metadata->pt.conv;
+
+	if (!metadata->timebase.records_have_time ||
+	    !(dump->counts_ticks ? conv->valid : metadata->has_chosen_clock))
+		return false;
+	if (dump->counts_ticks)
+		*time = hwt_ticks_to_ns(conv, *time);
+	return true;
+}
+
+static enum hwt_status add_function(struct hwt_history *history, struct hwt_change change,
+				    const struct hwt_jit_function *function, struct hwt_error *err)
+{
+	struct hwt_image *piece =
+		hwt_images_add_piece(change.mapping.image, function->address, function->code);
+
+	if (!piece)
+		return hwt_no_memory(err);
+	HWT_TRY(hwt_symbols_append(&piece->symbols, piece->start, piece->end - piece->start,
+				   function->name, err));
+	change.mapping = (struct hwt_mapping){ piece->start, piece->end, piece->start, piece };
+	return hwt_vec_add(&history->changes, change, err);
+}
+
+static enum hwt_status add_functions(struct hwt_history *history,
+				     const struct hwt_metadata *metadata,
+				     const struct process *process, const struct hwt_jitdump *dump,
+				     const char *path, struct hwt_error *err)
+{
+	struct hwt_change change = history->changes.items[process->first_change];
+	struct hwt_image *whole = hwt_images_add_anonymous(&history->images, change.pid);
+	struct hwt_map starts HWT_CLEANUP(hwt_map_fini) = { 0 };
+
+	if (!whole)
+		return hwt_no_memory(err);
+	change.type = PERF_RECORD_MMAP;
+	change.mapping.image = whole;
+	hwt_vec_each(function, &dump->functions) {
+		uint64_t time = function->time;
+
+		HWT_TRY(hwt_symbols_append(&whole->symbols, function->address,
+					   hwt_cursor_left(&function->code), function->name, err));
+		if (process->has_saved_code)
+			continue;
+		if (convert_time(dump, metadata, &time))
+			change.time = time;
+		else if (hwt_map_get(&starts, function->address, 0))
+			hwt_note(history->images.notes, HWT_NOTE_WARNING,
+				 "%s reuses addresses, and its times are not the trace's, so only "
+				 "the last "
+				 "code at each is used; run the program with "
+				 "JITDUMP_USE_ARCH_TIMESTAMP=1",
+				 path);
+		if (!hwt_map_put(&starts, function->address, 0, whole))
+			return hwt_no_memory(err);
+		change.order++;
+		HWT_TRY(add_function(history, change, function, err));
+	}
+	return HWT_OK;
+}
+
+static enum hwt_status read_dump(struct hwt_history *history, const struct hwt_metadata *metadata,
+				 struct process *process, int pid, struct hwt_error *err)
+{
+	struct hwt_jitdump dump HWT_CLEANUP(hwt_jitdump_fini) = { 0 };
+	struct hwt_notes *notes = history->images.notes;
+	char usual[32];
+	const char *path = process->dump_path ? process->dump_path : usual;
+	struct hwt_image *file;
+
+	snprintf(usual, sizeof(usual), "/tmp/jit-%d.dump", pid);
+
+	enum hwt_status status = hwt_images_add_plain(&history->images, path, &file, err);
+	if (status == HWT_OK && !file) {
+		if (process->dump_path)
+			hwt_note(notes, HWT_NOTE_NOTICE,
+				 "the jitdump %s is missing; put it beside the recording", path);
+		return HWT_OK;
+	}
+	if (status == HWT_OK && file->found.path)
+		path = file->found.path;
+	if (status != HWT_OK || hwt_jitdump_parse(&dump, file->code, path, err) != HWT_OK) {
+		hwt_note(notes, HWT_NOTE_WARNING, "%s", err->message);
+		return HWT_OK;
+	}
+	if (dump.is_cut_short)
+		hwt_note(notes, HWT_NOTE_WARNING,
+			 "%s is cut short or damaged, and is used as far as it goes", path);
+	process->has_dump = true;
+	return add_functions(history, metadata, process, &dump, path, err);
+}
+
+enum hwt_status hwt_changes_add_jit(struct hwt_history *history,
+				    const struct hwt_metadata *metadata, struct hwt_error *err)
+{
+	struct processes processes HWT_CLEANUP(processes_fini) = { 0 };
+
+	HWT_TRY(find_processes(history, &processes, err));
+	hwt_map_each(entry, &processes.by_pid)
+		HWT_TRY(read_dump(history, metadata, entry->value, (int)entry->key[0], err));
+
+	/* Each mprotect reports the memory again, which would cover the functions in it. */
+	hwt_vec_each(change, &history->changes) {
+		const struct process *process =
+			hwt_map_get(&processes.by_pid, (uint32_t)change->pid, 0);
+
+		if (process && process->has_dump && is_mapping(change) && !change->mapping.image &&
+		    (hwt_is_anonymous(change->name) || is_jitdump(change->name)))
+			change->mapping.end = change->mapping.start;
+	}
+	return HWT_OK;
+}

@@ -1,0 +1,346 @@
+#include "sideband/image.h"
+
+#include <stdio.h>
+
+#include "base/file.h"
+#include "elf/debug_data.h"
+#include "sideband/jit.h"
+#include "sideband/module.h"
+
+#define NO_FILE "//anon"
+
+static const struct hwt_build_id no_build_id;
+
+static const struct hwt_file *bundled(const struct hwt_images *images, enum hwt_bundle_role role,
+				      const char *path, const struct hwt_build_id *id)
+{
+	return hwt_bundle_find(images->search.options.bundle, role, path, id);
+}
+
+void hwt_images_init(struct hwt_images *images, const struct hwt_search_options *options,
+		     struct hwt_notes *notes)
+{
+	*images = (struct hwt_images){ .search.options = *options,
+				       .notes = notes,
+				       .lock = PTHREAD_MUTEX_INITIALIZER };
+}
+
+void hwt_images_fini(struct hwt_images *images)
+{
+	hwt_vec_each(image, &images->all) {
+		hwt_symbols_fini(&(*image)->symbols);
+		hwt_memory_fini(&(*image)->laid_out);
+		hwt_found_file_fini(&(*image)->found);
+		hwt_found_file_fini(&(*image)->debug);
+		hwt_buffer_fini(&(*image)->embedded);
+	}
+	hwt_vec_fini(&images->all);
+	hwt_map_fini(&images->by_name);
+	hwt_arena_fini(&images->arena);
+	hwt_search_fini(&images->search);
+	hwt_kernel_fini(&images->kernel);
+	hwt_buffer_fini(&images->vdso);
+}
+
+static struct hwt_image *create(struct hwt_images *images, enum hwt_image_kind kind,
+				const char *path)
+{
+	struct hwt_image *image = hwt_arena_alloc(&images->arena, sizeof(*image));
+
+	if (!image)
+		return NULL;
+	image->store = images;
+	image->kind = kind;
+	image->whole = image;
+	image->path = hwt_arena_string(&images->arena, path);
+	image->code = hwt_cursor_over(NULL, 0);
+	return image->path && hwt_vec_push(&images->all, image) ? image : NULL;
+}
+
+struct hwt_image *hwt_images_add_file(struct hwt_images *images, const char *path,
+				      const struct hwt_build_id *id)
+{
+	uint64_t path_hash = hwt_hash_bytes(path, strlen(path)) | 1;
+	uint64_t probe = hwt_hash_bytes(id->bytes, sizeof(id->bytes));
+	struct hwt_image *image;
+
+	for (; (image = hwt_map_get(&images->by_name, path_hash, probe)); probe++) {
+		if (strcmp(image->path, path) == 0 && hwt_build_id_equal(&image->build_id, id))
+			return image;
+	}
+	image = create(images, HWT_IMAGE_FILE, path);
+	if (!image || !hwt_map_put(&images->by_name, path_hash, probe, image))
+		return NULL;
+	image->build_id = *id;
+	return image;
+}
+
+struct hwt_image *hwt_images_add_anonymous(struct hwt_images *images, int pid)
+{
+	struct hwt_image *image = hwt_map_get(&images->by_name, 0, (uint32_t)pid);
+	char usual[32], found[PATH_MAX];
+
+	if (image)
+		return image;
+	snprintf(usual, sizeof(usual), "/tmp/perf-%d.map", pid);
+
+	bool is_bundled = bundled(images, HWT_BUNDLED_NAMES, usual, &no_build_id);
+	bool has_map = !is_bundled && hwt_search_find_plain(&images->search, usual, found);
+	image = create(images, HWT_IMAGE_ANONYMOUS, is_bundled || has_map ? usual : NO_FILE);
+	if (!image || !hwt_map_put(&images->by_name, 0, (uint32_t)pid, image))
+		return NULL;
+	image->found.path = has_map ? strdup(found) : NULL;
+	image->state = HWT_IMAGE_MISSING;
+	return image;
+}
+
+struct hwt_image *hwt_images_add_piece(struct hwt_image *whole, uint64_t start,
+				       struct hwt_cursor code)
+{
+	struct hwt_image *image = create(whole->store, HWT_IMAGE_PIECE, whole->path);
+
+	if (image) {
+		image->whole = whole;
+		image->start = start;
+		image->end = start + hwt_min(hwt_cursor_left(&code), ~start);
+		image->code = code;
+		image->state = HWT_IMAGE_LOADED;
+		image->has_symbols = true;
+	}
+	return image;
+}
+
+static enum hwt_status add_opened(struct hwt_images *images, const char *path, const char *actual,
+				  struct hwt_image **image, struct hwt_error *err)
+{
+	*image = hwt_images_add_file(images, path, &no_build_id);
+	if (!*image)
+		return hwt_no_memory(err);
+
+	struct hwt_found_file *found = &(*image)->found;
+	if (found->elf.handle)
+		return HWT_OK;
+	hwt_found_file_fini(found);
+	HWT_TRY(hwt_elf_open_any(&found->elf, actual, err));
+	found->path = strdup(actual);
+	(*image)->code = hwt_cursor_over(found->elf.bytes, found->elf.size);
+	(*image)->state = HWT_IMAGE_LOADED;
+	return HWT_OK;
+}
+
+enum hwt_status hwt_images_add_given(struct hwt_images *images, const char *path,
+				     struct hwt_image **image, struct hwt_error *err)
+{
+	return add_opened(images, path, path, image, err);
+}
+
+enum hwt_status hwt_images_add_plain(struct hwt_images *images, const char *path,
+				     struct hwt_image **image, struct hwt_error *err)
+{
+	char actual[PATH_MAX];
+
+	*image = NULL;
+	if (!bundled(images, HWT_BUNDLED_CODE, path, &no_build_id))
+		return hwt_search_find_plain(&images->search, path, actual)
+			       ? add_opened(images, path, actual, image, err)
+			       : HWT_OK;
+	if (!(*image = hwt_images_add_file(images, path, &no_build_id)))
+		return hwt_no_memory(err);
+	hwt_image_load(*image);
+	return HWT_OK;
+}
+
+/* ---- Code. The lock is held in all that follows, but for the public functions. ---- */
+
+static enum hwt_image_state why_not_found(const struct hwt_image *image)
+{
+	return image->found.path ? HWT_IMAGE_MISMATCHED : HWT_IMAGE_MISSING;
+}
+
+static enum hwt_image_state load_file(struct hwt_image *image)
+{
+	struct hwt_found_file *found = &image->found;
+	struct hwt_images *store = image->store;
+	struct hwt_error ignored;
+
+	if (store->vdso.size && strcmp(image->path, "[vdso]") == 0)
+		hwt_elf_open_memory(&found->elf, store->vdso.bytes, store->vdso.size, image->path,
+				    &ignored);
+	else
+		hwt_search_find(&store->search, image->path, &image->build_id, found);
+	if (!found->elf.handle)
+		return why_not_found(image);
+	image->code = hwt_cursor_over(found->elf.bytes, found->elf.size);
+	return HWT_IMAGE_LOADED;
+}
+
+static enum hwt_status load_vmlinux(struct hwt_image *image, struct hwt_error *err)
+{
+	struct hwt_images *store = image->store;
+
+	hwt_search_find_vmlinux(&store->search, store->kernel.release, &image->build_id,
+				&image->found);
+	if (!image->found.elf.handle)
+		return HWT_OK;
+	return hwt_vmlinux_load(&image->found.elf, &store->kernel, &image->laid_out,
+				&image->symbols, err);
+}
+
+static enum hwt_status load_module(struct hwt_image *image, struct hwt_error *err)
+{
+	static const struct hwt_elf none;
+	struct hwt_images *store = image->store;
+	char name[NAME_MAX];
+
+	/* A module whose file the recorder did not find has only its name, in brackets. */
+	snprintf(name, sizeof(name), "%.*s.ko", (int)strcspn(image->path + 1, "]"),
+		 image->path + 1);
+	if (!hwt_search_find_bundled(&store->search, HWT_BUNDLED_CODE, image->path,
+				     &image->build_id, &image->found))
+		hwt_search_find(&store->search, *image->path == '[' ? name : image->path,
+				&image->build_id, &image->found);
+	if (!image->found.elf.handle)
+		return HWT_OK;
+	HWT_TRY(hwt_kernel_list_exports(&store->kernel,
+					store->vmlinux ? &store->vmlinux->found.elf : &none, err));
+	return hwt_module_load(&image->found.elf, image->start, &store->kernel, &image->laid_out,
+			       &image->symbols, err);
+}
+
+/* The live code is the better, since the kernel patches itself. */
+static enum hwt_image_state load_kernel_part(struct hwt_image *image)
+{
+	struct hwt_images *store = image->store;
+	bool is_main = image == store->vmlinux,
+	     has_file = is_main || *image->path == '[' || *image->path == '/';
+	struct hwt_error err;
+
+	hwt_kernel_load(&store->kernel, &store->search, store->notes);
+	if (hwt_memory_has_any(&store->kernel.live, image->start, image->end))
+		return HWT_IMAGE_LOADED;
+	if (has_file && *image->path &&
+	    (is_main ? load_vmlinux : load_module)(image, &err) != HWT_OK) {
+		hwt_note(store->notes, HWT_NOTE_WARNING, "%s", err.message);
+		hwt_symbols_fini(&image->symbols);
+	}
+	if (image->found.elf.handle)
+		return image->laid_out.stretches.count ? HWT_IMAGE_LOADED : HWT_IMAGE_MISSING;
+	return why_not_found(image);
+}
+
+static void load(struct hwt_image *image)
+{
+	if (image && image->state == HWT_IMAGE_UNTRIED)
+		image->state =
+			(image->kind == HWT_IMAGE_KERNEL ? load_kernel_part : load_file)(image);
+}
+
+enum hwt_image_state hwt_image_load(struct hwt_image *image)
+{
+	if (image->state == HWT_IMAGE_UNTRIED) {
+		pthread_mutex_lock(&image->store->lock);
+		if (image->kind == HWT_IMAGE_KERNEL)
+			load(image->store->vmlinux); /* modules are linked against it */
+		load(image);
+		pthread_mutex_unlock(&image->store->lock);
+	}
+	return image->state;
+}
+
+struct hwt_cursor hwt_image_code(struct hwt_image *image, uint64_t offset)
+{
+	hwt_image_load(image);
+	if (image->laid_out.stretches.count)
+		return hwt_memory_at(&image->laid_out, offset);
+	if (image->kind == HWT_IMAGE_KERNEL)
+		return hwt_memory_at(&image->store->kernel.live, offset);
+
+	struct hwt_cursor code = image->code;
+	hwt_cursor_skip(&code, hwt_min(offset - image->start, hwt_cursor_left(&code)));
+	return code;
+}
+
+/* ---- Names ---- */
+
+static enum hwt_status load_perf_map(struct hwt_image *image, const struct hwt_file *names,
+				     struct hwt_error *err)
+{
+	struct hwt_buffer text HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	size_t unread = 0;
+
+	if (names)
+		HWT_TRY(hwt_file_read(names, 0, names->size, &text, err));
+	else if (image->found.path)
+		HWT_TRY(hwt_read_whole(image->found.path, &text, err));
+	HWT_TRY(hwt_perf_map_parse(&image->symbols, hwt_cursor_of(&text), &unread, err));
+	if (unread)
+		hwt_note(image->store->notes, HWT_NOTE_WARNING,
+			 "%s has %zu line%s not of the form START SIZE NAME, with the numbers in "
+			 "hex",
+			 names ? names->path : image->found.path, unread, hwt_plural(unread));
+	hwt_symbols_tidy(&image->symbols);
+	return HWT_OK;
+}
+
+static enum hwt_status load_names(struct hwt_image *image, struct hwt_error *err)
+{
+	const struct hwt_elf *code = &image->found.elf;
+	const struct hwt_file *names =
+		bundled(image->store, HWT_BUNDLED_NAMES, image->path, &code->build_id);
+
+	if (image->kind != HWT_IMAGE_FILE)
+		return load_perf_map(image, names, err);
+	if (!code->machine)
+		return HWT_OK;
+	hwt_search_find_debug(&image->store->search, image->path, &image->found, &image->debug);
+	if (!image->debug.elf.handle && names)
+		return load_perf_map(image, names, err);
+	if (!image->debug.elf.handle)
+		hwt_debug_data_open(code, &image->embedded, &image->debug.elf);
+	if (image->debug.elf.handle)
+		HWT_TRY(hwt_symbols_add(&image->symbols, &image->debug.elf, hwt_place_by_address,
+					code, err));
+	return hwt_symbols_load(&image->symbols, code, NULL, err);
+}
+
+static void load_symbols(struct hwt_image *image)
+{
+	struct hwt_error err;
+
+	hwt_image_load(image);
+	pthread_mutex_lock(&image->store->lock);
+	if (!image->has_symbols && image->kind != HWT_IMAGE_KERNEL &&
+	    load_names(image, &err) != HWT_OK) {
+		hwt_note(image->store->notes, HWT_NOTE_WARNING, "%s has no names: %s", image->path,
+			 err.message);
+		hwt_symbols_fini(&image->symbols);
+	}
+	image->has_symbols = true;
+	pthread_mutex_unlock(&image->store->lock);
+}
+
+const struct hwt_symbols *hwt_image_symbols(struct hwt_image *image)
+{
+	if (image->kind == HWT_IMAGE_PIECE && !image->symbols.list.count)
+		image = image->whole;
+	if (!image->has_symbols)
+		load_symbols(image);
+
+	bool is_in_kallsyms = image->kind == HWT_IMAGE_KERNEL && !image->symbols.list.count;
+	return is_in_kallsyms ? &image->store->kernel.symbols : &image->symbols;
+}
+
+struct hwt_symbol *hwt_image_symbol(struct hwt_image *image, uint64_t offset, uint64_t *until)
+{
+	static const struct hwt_symbols none;
+
+	return hwt_symbols_find(image ? hwt_image_symbols(image) : &none, offset, until);
+}
+
+const struct hwt_elf *hwt_image_debug_file(struct hwt_image *image)
+{
+	if (!image->has_symbols)
+		load_symbols(image);
+	return image->debug.elf.handle && !image->embedded.size ? &image->debug.elf
+								: &image->found.elf;
+}

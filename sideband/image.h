@@ -1,0 +1,99 @@
+/*
+ * An image is one version of some code that a recording refers to. Files are looked for when first
+ * needed, so naming one costs nothing.
+ */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "sideband/kernel.h"
+
+/* A file's offsets are those in the file, and a piece has its whole's. The others are addresses. */
+enum hwt_image_kind {
+	HWT_IMAGE_FILE,
+	HWT_IMAGE_KERNEL,    /* the kernel itself, a module, a BPF program or a trampoline */
+	HWT_IMAGE_ANONYMOUS, /* all of a process's code that has no file. It may have names */
+	HWT_IMAGE_PIECE,     /* some bytes of any of those, as they were for a while */
+};
+
+enum hwt_image_state {
+	HWT_IMAGE_UNTRIED,
+	HWT_IMAGE_LOADED,
+	HWT_IMAGE_MISSING,
+	HWT_IMAGE_MISMATCHED, /* only another build was found, and it is not used */
+};
+
+struct hwt_image {
+	struct hwt_images *store;
+	const char *path;    /* as recorded */
+	uint64_t start, end; /* of a piece; of a part of the kernel, where it was first mapped */
+	struct hwt_image *whole; /* what a piece is of; otherwise the image itself */
+	enum hwt_image_kind kind;
+	struct hwt_build_id build_id; /* as recorded */
+
+	/* The rest is set once, under the store's lock. Use the functions below to read it. */
+	atomic_bool has_symbols;
+	_Atomic enum hwt_image_state state;
+	struct hwt_found_file found, debug;
+	struct hwt_cursor code;
+	struct hwt_memory laid_out; /* the file of a part of the kernel; a guest's piece */
+	struct hwt_symbols symbols;
+	struct hwt_buffer embedded; /* the debug file, if it came out of the image's own */
+};
+
+/* Adding images is for one thread; after that, any thread may use them. */
+struct hwt_images {
+	struct hwt_search search;
+	struct hwt_notes *notes; /* borrowed; written under the lock */
+	struct hwt_kernel kernel;
+	struct hwt_image *vmlinux; /* NULL if the kernel is not mapped */
+	struct hwt_buffer vdso;	   /* as saved in the recording, if it was */
+	HWT_VEC(struct hwt_image *) all;
+	struct hwt_map by_name;
+	struct hwt_arena arena;
+	pthread_mutex_t lock;
+};
+
+void hwt_images_init(struct hwt_images *images, const struct hwt_search_options *options,
+		     struct hwt_notes *notes);
+void hwt_images_fini(struct hwt_images *images);
+
+/* The one image for a path and build ID. These return NULL if memory ran out. */
+struct hwt_image *hwt_images_add_file(struct hwt_images *images, const char *path,
+				      const struct hwt_build_id *id);
+
+/* The one for a process. Its path is that of the process's perf map, if there is one. */
+struct hwt_image *hwt_images_add_anonymous(struct hwt_images *images, int pid);
+
+/* `code` must outlive the store. */
+struct hwt_image *hwt_images_add_piece(struct hwt_image *whole, uint64_t start,
+				       struct hwt_cursor code);
+
+/* A file that the user named, ELF or not. It is opened at once. */
+enum hwt_status hwt_images_add_given(struct hwt_images *images, const char *path,
+				     struct hwt_image **image, struct hwt_error *err);
+
+/* The same for a file that the recording names, but that is not ELF. NULL if it is not found. */
+enum hwt_status hwt_images_add_plain(struct hwt_images *images, const char *path,
+				     struct hwt_image **image, struct hwt_error *err);
+
+/* Looks for the file if that has not been done. */
+enum hwt_image_state hwt_image_load(struct hwt_image *image);
+
+/* The bytes from `offset` on; none if the image could not be loaded. */
+struct hwt_cursor hwt_image_code(struct hwt_image *image, uint64_t offset);
+
+const struct hwt_symbols *hwt_image_symbols(struct hwt_image *image);
+
+/* As hwt_symbols_find(). `image` may be NULL. */
+struct hwt_symbol *hwt_image_symbol(struct hwt_image *image, uint64_t offset, uint64_t *until);
+
+/* The file with the image's debug information: a separate one, or else its own. May be closed. */
+const struct hwt_elf *hwt_image_debug_file(struct hwt_image *image);
+
+/* `image` may be NULL. */
+static inline struct hwt_image *hwt_whole_image(const struct hwt_image *image)
+{
+	return image ? image->whole : NULL;
+}

@@ -1,0 +1,114 @@
+#include "sideband/jit.h"
+
+#include "base/map.h"
+
+#define MAGIC 0x4a695444 /* "JiTD" */
+#define HEADER_SIZE 40
+#define RECORD_HEADER_SIZE 16
+#define FLAG_ARCH_TIMESTAMP 1
+
+enum {
+	CODE_LOAD,
+	CODE_MOVE
+};
+
+struct parser {
+	struct hwt_jitdump *dump;
+	struct hwt_map places; /* in `functions`, by the compiler's own index */
+	struct hwt_arena arena;
+};
+
+static void parser_fini(struct parser *p)
+{
+	hwt_map_fini(&p->places);
+	hwt_arena_fini(&p->arena);
+}
+
+static enum hwt_status take_load(struct parser *p, uint64_t time, struct hwt_cursor body,
+				 struct hwt_error *err)
+{
+	struct hwt_jit_function function = { .time = time, .address = hwt_cursor_u64(&body) };
+	uint64_t size = hwt_cursor_u64(&body);
+	size_t *place =
+		hwt_map_obtain(&p->places, hwt_cursor_u64(&body), 0, &p->arena, sizeof(*place));
+
+	if (!place)
+		return hwt_no_memory(err);
+	function.name = hwt_text_of(hwt_cursor_string(&body));
+	function.code = hwt_cursor_split(&body, size);
+	p->dump->is_cut_short |= body.overrun;
+	*place = p->dump->functions.count;
+	return hwt_vec_add(&p->dump->functions, function, err);
+}
+
+static enum hwt_status take_move(struct parser *p, uint64_t time, struct hwt_cursor body,
+				 struct hwt_error *err)
+{
+	hwt_cursor_skip(&body, 8); /* where it was */
+
+	uint64_t address = hwt_cursor_u64(&body);
+	hwt_cursor_skip(&body, 8); /* its size */
+
+	const size_t *place = hwt_map_get(&p->places, hwt_cursor_u64(&body), 0);
+	if (!place || body.overrun)
+		return HWT_OK;
+
+	struct hwt_jit_function function = p->dump->functions.items[*place];
+	function.time = time;
+	function.address = address;
+	return hwt_vec_add(&p->dump->functions, function, err);
+}
+
+enum hwt_status hwt_jitdump_parse(struct hwt_jitdump *dump, struct hwt_cursor file,
+				  const char *name, struct hwt_error *err)
+{
+	struct parser p HWT_CLEANUP(parser_fini) = { .dump = dump };
+	struct hwt_cursor header = file;
+	uint32_t magic = hwt_cursor_u32(&header);
+
+	hwt_cursor_skip(&header, 4); /* the version */
+
+	uint32_t header_size = hwt_cursor_u32(&header);
+	hwt_cursor_skip(&header, 20); /* machine, padding, process and time */
+	dump->counts_ticks = hwt_cursor_u64(&header) & FLAG_ARCH_TIMESTAMP;
+	if (magic != MAGIC || header_size < HEADER_SIZE || !hwt_cursor_skip(&file, header_size))
+		return hwt_fail(err, HWT_ERR_CORRUPT, "%s is not a little-endian jitdump", name);
+
+	while (hwt_cursor_left(&file)) {
+		uint32_t kind = hwt_cursor_u32(&file);
+		uint64_t size = hwt_cursor_u32(&file), time = hwt_cursor_u64(&file);
+		struct hwt_cursor body = hwt_cursor_split(&file, size - RECORD_HEADER_SIZE);
+
+		if (file.overrun)
+			break;
+		hwt_cursor_skip(&body, 16); /* process, thread, and the address once more */
+		if (kind == CODE_LOAD || kind == CODE_MOVE)
+			HWT_TRY((kind == CODE_LOAD ? take_load : take_move)(&p, time, body, err));
+	}
+	dump->is_cut_short |= file.overrun;
+	return HWT_OK;
+}
+
+void hwt_jitdump_fini(struct hwt_jitdump *dump)
+{
+	hwt_vec_fini(&dump->functions);
+}
+
+enum hwt_status hwt_perf_map_parse(struct hwt_symbols *symbols, struct hwt_cursor text,
+				   size_t *unread, struct hwt_error *err)
+{
+	hwt_text_take(&text, HWT_BYTE_ORDER_MARK);
+	while (hwt_cursor_left(&text)) {
+		struct hwt_cursor line = hwt_text_trim(hwt_text_line(&text));
+		uint64_t start, size;
+
+		if (!hwt_cursor_left(&line) || hwt_text_take(&line, "#"))
+			continue;
+		if (hwt_text_is_number(hwt_text_word(&line), 16, &start) &&
+		    hwt_text_is_number(hwt_text_word(&line), 16, &size) && hwt_cursor_left(&line))
+			HWT_TRY(hwt_symbols_append(symbols, start, size, hwt_text_trim(line), err));
+		else
+			++*unread;
+	}
+	return HWT_OK;
+}

@@ -1,0 +1,29 @@
+/* What JIT compilers leave for profilers: a jitdump has code and names, and a perf map only names.
+ */
+#pragma once
+
+#include "base/text.h"
+#include "elf/symtab.h"
+
+/* A function was compiled, or moved. The cursors are slices of the file. */
+struct hwt_jit_function {
+	uint64_t time, address;
+	struct hwt_cursor name, code;
+};
+
+/* A zeroed one is empty. */
+struct hwt_jitdump {
+	bool counts_ticks; /* its times are the CPU's counter, and not CLOCK_MONOTONIC */
+	bool is_cut_short;
+	HWT_VEC(struct hwt_jit_function) functions;
+};
+
+/* `name` is for messages. */
+enum hwt_status hwt_jitdump_parse(struct hwt_jitdump *dump, struct hwt_cursor file,
+				  const char *name, struct hwt_error *err);
+void hwt_jitdump_fini(struct hwt_jitdump *dump);
+
+/* Appends the functions of lines "START SIZE NAME". `*unread` counts other lines that are not
+ * blank. */
+enum hwt_status hwt_perf_map_parse(struct hwt_symbols *symbols, struct hwt_cursor text,
+				   size_t *unread, struct hwt_error *err);

@@ -1,0 +1,24 @@
+/* When each thread was switched out, as far as the recording has switch records. */
+#pragma once
+
+#include "perfdata/record.h"
+
+struct hwt_off_cpu_span {
+	uint64_t from, until;
+	int tid;
+};
+
+/* A zeroed one is empty. */
+struct hwt_off_cpu {
+	HWT_VEC(struct hwt_off_cpu_span) list; /* once complete, by thread and then time */
+	bool are_known;
+};
+
+/* Takes what it needs from any record. */
+enum hwt_status hwt_off_cpu_add_record(struct hwt_off_cpu *off_cpu, const struct hwt_record *record,
+				       struct hwt_error *err);
+void hwt_off_cpu_complete(struct hwt_off_cpu *off_cpu);
+void hwt_off_cpu_fini(struct hwt_off_cpu *off_cpu);
+
+/* A thread's are those from `*first` up to `*end`. */
+void hwt_off_cpu_of(const struct hwt_off_cpu *off_cpu, int tid, size_t *first, size_t *end);
