@@ -99,7 +99,7 @@ each_arch_timelines_have_every_call() {
 	expect_in out.json emulated
 	expect_nesting out.json
 	run 0 hwtrace export --format perfetto -o out.pftrace
-	protoc -I "$source_dir/tests/output" --decode=Trace timeline.proto <out.pftrace >packets
+	protoc -I "$source_dir/tests/format" --decode=Trace timeline.proto <out.pftrace >packets
 	expect_equal "$(grep -c 'type: SLICE_BEGIN' packets) $(grep -c 'type: SLICE_END' packets)" "303 303"
 	expect_equal "$(grep -c "name_iid: $(grep -B1 'name: "leaf"' packets | awk '/iid/ { print $2 }')$" packets)" 200 "the calls of leaf"
 	expect_in packets "thread_name: \"counted-${arch:0:6}" emulated
@@ -129,7 +129,7 @@ each_arch_names_stay_text_in_every_format() {
 		run 0 hwtrace export --format $format -o $format
 	done
 	expect_equal "$(jq --arg odd "$odd" -c '[.traceEvents[].name] | [index($odd) != null, (map(length) | max)]' chrome)" '[true,65536]'
-	protoc -I "$source_dir/tests/output" --decode=Trace timeline.proto <perfetto | grep -c "xxxx\"$" >count
+	protoc -I "$source_dir/tests/format" --decode=Trace timeline.proto <perfetto | grep -c "xxxx\"$" >count
 	expect_equal "$(awk -F';' '{ print NF }' folded | sort | xargs)" "1 1 1 2 2" "the depths in folded"
 	python3 -c 'import sys, xml.dom.minidom as d; print(*(t.firstChild.data for t in d.parse("flamegraph").getElementsByTagName("text")))' >labels
 	expect_in labels "a\"b'<c>&;d,\\x0a\\x1b[31m\\]]>" "$long"

@@ -89,7 +89,7 @@ test_format_1_still_opens() {
 	x86_64-linux-gnu-gcc -nostdlib -static -Wl,--build-id=0x$id,-Ttext=0x401000 \
 		"$source_dir/tests/guests/counted-x86_64.S" -o code/0-counted
 	printf '%s\n' 'version 1' "code code/0-counted $id /opt/demo/counted" >hwtrace-archive
-	sed '/^#/d; s/ //g' "$source_dir/tests/formats/recording-1.txt" | basenc --base16 -d >recording
+	sed '/^#/d; s/ //g' "$source_dir/tests/rewrite/recording-1.txt" | basenc --base16 -d >recording
 	tar --format=gnu --zstd -cf released hwtrace-archive code/0-counted recording
 	expect_equal "$(reported '[.instructions, .gaps, .functions[1].name]' -i released)" '[1109,0,"leaf"]'
 }
