@@ -8,9 +8,9 @@
 /* The records of one ring, in file order. */
 struct ring {
 	struct {
-		const struct hwt_aux_note *items;
+		const struct hwt_aux_entry *items;
 		size_t count;
-	} buffers, announcements;
+	} buffers, aux_records;
 };
 
 struct builder {
@@ -21,13 +21,13 @@ struct builder {
 	struct hwt_fragment open;
 	uint64_t start;
 	HWT_VEC(struct hwt_extent) extents;
-	HWT_VEC(struct hwt_mark) marks;
+	HWT_VEC(struct hwt_aux_range) aux_ranges;
 };
 
 static void builder_fini(struct builder *b)
 {
 	hwt_vec_fini(&b->extents);
-	hwt_vec_fini(&b->marks);
+	hwt_vec_fini(&b->aux_ranges);
 }
 
 static enum hwt_status add_race(struct hwt_fragments *fragments, const struct hwt_record *record,
@@ -43,7 +43,7 @@ static enum hwt_status add_race(struct hwt_fragments *fragments, const struct hw
 }
 
 /* 0 if the recorder found nothing wrong with the piece. */
-static uint32_t race_of(const struct hwt_fragments *fragments, const struct hwt_aux_note *aux)
+static uint32_t race_of(const struct hwt_fragments *fragments, const struct hwt_aux_entry *aux)
 {
 	const uint32_t *type =
 		hwt_map_get(&fragments->races, (uint32_t)aux->sample.cpu, aux->offset);
@@ -54,7 +54,8 @@ static uint32_t race_of(const struct hwt_fragments *fragments, const struct hwt_
 enum hwt_status hwt_fragments_add_record(struct hwt_fragments *fragments,
 					 const struct hwt_record *record, struct hwt_error *err)
 {
-	struct hwt_aux_note note = { .file_offset = record->file_offset, .sample = record->sample };
+	struct hwt_aux_entry note = { .file_offset = record->file_offset,
+				      .sample = record->sample };
 
 	if (record->type == HWT_RECORD_SINK_HALTED || record->type == HWT_RECORD_STALE_PIECE)
 		return add_race(fragments, record, err);
@@ -62,7 +63,7 @@ enum hwt_status hwt_fragments_add_record(struct hwt_fragments *fragments,
 		note.offset = record->aux.offset;
 		note.size = record->aux.size;
 		note.flags = record->aux.flags;
-		return hwt_vec_add(&fragments->announcements, note, err);
+		return hwt_vec_add(&fragments->aux_records, note, err);
 	}
 	if (record->type == PERF_RECORD_SAMPLE && hwt_cursor_left(&record->body.aux)) {
 		note.is_sample = true;
@@ -90,14 +91,14 @@ static uint64_t ring_key(int cpu, int tid)
 
 static int by_ring(const void *a, const void *b)
 {
-	const struct hwt_aux_note *x = a, *y = b;
+	const struct hwt_aux_entry *x = a, *y = b;
 
 	return x->ring != y->ring ? hwt_compare(x->ring, y->ring)
 				  : hwt_compare(x->file_offset, y->file_offset);
 }
 
 /* Only the id index says which ring a sample's trace came from. */
-static enum hwt_status place_sample(struct hwt_aux_note *buffer,
+static enum hwt_status place_sample(struct hwt_aux_entry *buffer,
 				    const struct hwt_metadata *metadata, struct hwt_error *err)
 {
 	const struct hwt_id_entry *event =
@@ -129,13 +130,13 @@ enum hwt_status hwt_fragments_sort(struct hwt_fragments *fragments,
 	}
 	hwt_vec_sort(&fragments->buffers, by_ring);
 
-	const struct hwt_aux_note *first = fragments->buffers.items;
-	const struct hwt_aux_note *last = hwt_vec_last(&fragments->buffers);
+	const struct hwt_aux_entry *first = fragments->buffers.items;
+	const struct hwt_aux_entry *last = hwt_vec_last(&fragments->buffers);
 	bool per_thread = first && first->sample.cpu == HWT_NONE;
 	bool one_ring = last && first->ring == last->ring;
 
 	fragments->follows_tasks = first && first->sample.tid != HWT_NONE;
-	hwt_vec_each(aux, &fragments->announcements) {
+	hwt_vec_each(aux, &fragments->aux_records) {
 		if (!per_thread && aux->sample.cpu == HWT_NONE) {
 			const struct hwt_id_entry *event = hwt_id_index_find(index, aux->sample.id);
 
@@ -144,11 +145,11 @@ enum hwt_status hwt_fragments_sort(struct hwt_fragments *fragments,
 		}
 		aux->ring = ring_key(per_thread ? HWT_NONE : aux->sample.cpu, aux->sample.tid);
 	}
-	hwt_vec_sort(&fragments->announcements, by_ring);
+	hwt_vec_sort(&fragments->aux_records, by_ring);
 	return HWT_OK;
 }
 
-static void open_fragment(struct builder *b, const struct hwt_aux_note *source, uint64_t start)
+static void open_fragment(struct builder *b, const struct hwt_aux_entry *source, uint64_t start)
 {
 	bool per_thread = source->ring >= HWT_BIT(32);
 
@@ -158,11 +159,11 @@ static void open_fragment(struct builder *b, const struct hwt_aux_note *source, 
 		.reference = source->reference,
 	};
 	b->start = start;
-	b->extents.count = b->marks.count = 0;
+	b->extents.count = b->aux_ranges.count = 0;
 }
 
 /* Adds the ring's bytes from `from` to `to`, which `buffer` holds. */
-static enum hwt_status add_extent(struct builder *b, const struct hwt_aux_note *buffer,
+static enum hwt_status add_extent(struct builder *b, const struct hwt_aux_entry *buffer,
 				  uint64_t from, uint64_t to, struct hwt_error *err)
 {
 	struct hwt_extent extent = { b->open.size, buffer->file_offset + (from - buffer->offset),
@@ -173,11 +174,11 @@ static enum hwt_status add_extent(struct builder *b, const struct hwt_aux_note *
 }
 
 static enum hwt_status add_mark(struct builder *b, const struct ring *ring,
-				const struct hwt_aux_note *aux, struct hwt_error *err)
+				const struct hwt_aux_entry *aux, struct hwt_error *err)
 {
 	/* A CPU-wide event's AUX record names whoever happened to be running at its end. */
 	bool follows_tasks = ring->buffers.count && ring->buffers.items[0].sample.tid != HWT_NONE;
-	struct hwt_mark mark = {
+	struct hwt_aux_range mark = {
 		.end = aux->offset + aux->size - b->start,
 		.time = aux->sample.time,
 		.stamp = b->metadata->timebase.records_have_time ? aux->sample.time
@@ -185,30 +186,30 @@ static enum hwt_status add_mark(struct builder *b, const struct ring *ring,
 		.tid = follows_tasks ? aux->sample.tid : HWT_NONE,
 	};
 
-	return hwt_vec_add(&b->marks, mark, err);
+	return hwt_vec_add(&b->aux_ranges, mark, err);
 }
 
 static enum hwt_status close_fragment(struct builder *b, enum hwt_loss loss_after,
 				      struct hwt_error *err)
 {
-	static const struct hwt_mark at_the_end = { .stamp = UINT64_MAX, .tid = HWT_NONE };
+	static const struct hwt_aux_range at_the_end = { .stamp = UINT64_MAX, .tid = HWT_NONE };
 	struct hwt_arena *arena = &b->fragments->arena;
 	struct hwt_fragment *open = &b->open;
 
 	open->loss_after = loss_after;
 	if (!open->size && !open->loss_before && !loss_after)
 		return HWT_OK;
-	if (!b->marks.count)
-		HWT_TRY(hwt_vec_add(&b->marks, at_the_end, err));
+	if (!b->aux_ranges.count)
+		HWT_TRY(hwt_vec_add(&b->aux_ranges, at_the_end, err));
 
-	open->marks.count = b->marks.count;
-	open->marks.items =
-		hwt_arena_copy(arena, b->marks.items, b->marks.count * sizeof(struct hwt_mark));
+	open->aux_ranges.count = b->aux_ranges.count;
+	open->aux_ranges.items = hwt_arena_copy(arena, b->aux_ranges.items,
+						b->aux_ranges.count * sizeof(struct hwt_aux_range));
 	open->extents.count = b->extents.count;
 	if (open->size)
 		open->extents.items = hwt_arena_copy(arena, b->extents.items,
 						     b->extents.count * sizeof(struct hwt_extent));
-	if (!open->marks.items || (open->size && !open->extents.items))
+	if (!open->aux_ranges.items || (open->size && !open->extents.items))
 		return hwt_no_memory(err);
 	return hwt_vec_add(&b->fragments->list, *open, err);
 }
@@ -246,7 +247,7 @@ static enum hwt_status add_glimpses(struct builder *b, const struct ring *ring,
 }
 
 /* Where a buffer's trace ends: before its padding, if the next buffer shows how much that is. */
-static uint64_t end_of(const struct ring *ring, const struct hwt_aux_note *buffer)
+static uint64_t end_of(const struct ring *ring, const struct hwt_aux_entry *buffer)
 {
 	uint64_t end = buffer->offset + buffer->size;
 	bool is_last = buffer == hwt_vec_last(&ring->buffers);
@@ -256,7 +257,7 @@ static uint64_t end_of(const struct ring *ring, const struct hwt_aux_note *buffe
 		       : end;
 }
 
-static enum hwt_loss loss_flagged(const struct hwt_aux_note *aux)
+static enum hwt_loss loss_flagged(const struct hwt_aux_entry *aux)
 {
 	if (aux->flags & PERF_AUX_FLAG_TRUNCATED)
 		return HWT_LOSS_TRUNCATED;
@@ -265,13 +266,13 @@ static enum hwt_loss loss_flagged(const struct hwt_aux_note *aux)
 
 /* Adds a buffer, cutting it after each AUX record with a loss. `*next` counts those dealt with. */
 static enum hwt_status continue_with(struct builder *b, const struct ring *ring,
-				     const struct hwt_aux_note *buffer, size_t *next,
+				     const struct hwt_aux_entry *buffer, size_t *next,
 				     struct hwt_error *err)
 {
 	uint64_t from = buffer->offset, end = end_of(ring, buffer);
 
-	for (; *next < ring->announcements.count; ++*next) {
-		const struct hwt_aux_note *aux = &ring->announcements.items[*next];
+	for (; *next < ring->aux_records.count; ++*next) {
+		const struct hwt_aux_entry *aux = &ring->aux_records.items[*next];
 		uint64_t aux_end = aux->offset + aux->size;
 
 		if (aux_end > end)
@@ -294,8 +295,8 @@ static enum hwt_status continue_with(struct builder *b, const struct ring *ring,
 static enum hwt_status add_continuous_ring(struct builder *b, const struct ring *ring,
 					   struct hwt_error *err)
 {
-	const struct hwt_aux_note *first =
-		ring->buffers.count ? ring->buffers.items : ring->announcements.items;
+	const struct hwt_aux_entry *first =
+		ring->buffers.count ? ring->buffers.items : ring->aux_records.items;
 	enum hwt_loss loss = HWT_LOSS_NONE;
 	size_t next = 0;
 
@@ -309,8 +310,8 @@ static enum hwt_status add_continuous_ring(struct builder *b, const struct ring 
 		}
 		HWT_TRY(continue_with(b, ring, buffer, &next, err));
 	}
-	for (; next < ring->announcements.count && !loss; next++) {
-		const struct hwt_aux_note *aux = &ring->announcements.items[next];
+	for (; next < ring->aux_records.count && !loss; next++) {
+		const struct hwt_aux_entry *aux = &ring->aux_records.items[next];
 
 		if (aux->size || loss_flagged(aux)) {
 			loss = aux->size ? HWT_LOSS_NO_DATA : loss_flagged(aux);
@@ -321,9 +322,9 @@ static enum hwt_status add_continuous_ring(struct builder *b, const struct ring 
 }
 
 /* The buffer that holds an AUX record's bytes, which are then `*from` to `*to`. */
-static const struct hwt_aux_note *find_buffer(const struct ring *ring,
-					      const struct hwt_aux_note *aux, size_t *hint,
-					      uint64_t *from, uint64_t *to)
+static const struct hwt_aux_entry *find_buffer(const struct ring *ring,
+					       const struct hwt_aux_entry *aux, size_t *hint,
+					       uint64_t *from, uint64_t *to)
 {
 	/* In a snapshot the offset is the end, and the oldest bytes may be gone. */
 	bool backwards = aux->flags & PERF_AUX_FLAG_OVERWRITE;
@@ -333,7 +334,7 @@ static const struct hwt_aux_note *find_buffer(const struct ring *ring,
 	if (ring->buffers.count > MOST_BUFFERS_TRIED)
 		*hint = hwt_max(hwt_vec_rank(&ring->buffers, file_offset, aux->file_offset), 2) - 2;
 	for (size_t tried = 0; tried < hwt_min(ring->buffers.count, MOST_BUFFERS_TRIED); tried++) {
-		const struct hwt_aux_note *buffer = &ring->buffers.items[*hint];
+		const struct hwt_aux_entry *buffer = &ring->buffers.items[*hint];
 		uint64_t size =
 			backwards ? hwt_min(aux->size, aux->offset - buffer->offset) : aux->size;
 
@@ -353,9 +354,9 @@ static const struct hwt_aux_note *find_buffer(const struct ring *ring,
  * After lost records, our recorder adds an empty truncated record of its own.
  */
 static bool is_failed_start(const struct builder *b, const struct ring *ring,
-			    const struct hwt_aux_note *aux)
+			    const struct hwt_aux_entry *aux)
 {
-	bool follows_full_area = aux > ring->announcements.items && aux[-1].size &&
+	bool follows_full_area = aux > ring->aux_records.items && aux[-1].size &&
 				 (aux[-1].flags & PERF_AUX_FLAG_TRUNCATED);
 
 	return !aux->size && !follows_full_area && !b->fragments->has_lost_records;
@@ -363,7 +364,7 @@ static bool is_failed_start(const struct builder *b, const struct ring *ring,
 
 /* When full, a formatting sink overwrites its oldest bytes; TRBE stops. */
 static enum hwt_loss loss_before(const struct builder *b, const struct ring *ring,
-				 const struct hwt_aux_note *aux, bool is_saved)
+				 const struct hwt_aux_entry *aux, bool is_saved)
 {
 	if (race_of(b->fragments, aux) == HWT_RECORD_STALE_PIECE)
 		return HWT_LOSS_SINK_HALTED;
@@ -381,13 +382,13 @@ static enum hwt_status add_announced_pieces(struct builder *b, const struct ring
 {
 	size_t hint = 0;
 
-	hwt_vec_each(aux, &ring->announcements) {
+	hwt_vec_each(aux, &ring->aux_records) {
 		bool raw = aux->flags & HWT_AUX_FLAG_RAW;
 		bool truncated = aux->flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_COLLISION);
 		enum hwt_loss loss_after = truncated && raw ? HWT_LOSS_TRUNCATED : HWT_LOSS_NONE;
 		uint32_t race = race_of(b->fragments, aux);
 		uint64_t from, to;
-		const struct hwt_aux_note *buffer =
+		const struct hwt_aux_entry *buffer =
 			aux->size && race != HWT_RECORD_STALE_PIECE
 				? find_buffer(ring, aux, &hint, &from, &to)
 				: NULL;
@@ -420,8 +421,8 @@ static enum hwt_status add_ring(struct builder *b, const struct ring *ring, stru
 	if (etm->cpus.count && etm->cpus.items->is_guest && !etm->snapshot)
 		return add_continuous_ring(b, ring, err);
 	if (b->metadata->protocol == HWT_PROTOCOL_CS_ETM)
-		return ring->announcements.count ? add_announced_pieces(b, ring, err)
-						 : add_whole_buffers(b, ring, err);
+		return ring->aux_records.count ? add_announced_pieces(b, ring, err)
+					       : add_whole_buffers(b, ring, err);
 
 	/* In an area that is being overwritten, Intel PT's AUX records say nothing of use. */
 	if (b->fragments->buffers.count && hwt_is_glimpse(b->fragments->buffers.items, b->metadata))
@@ -434,8 +435,8 @@ static int by_stamp(const void *a, const void *b)
 {
 	const struct hwt_fragment *x = a, *y = b;
 
-	if (x->marks.items->stamp != y->marks.items->stamp)
-		return hwt_compare(x->marks.items->stamp, y->marks.items->stamp);
+	if (x->aux_ranges.items->stamp != y->aux_ranges.items->stamp)
+		return hwt_compare(x->aux_ranges.items->stamp, y->aux_ranges.items->stamp);
 	return hwt_compare(hwt_fragment_file_offset(x), hwt_fragment_file_offset(y));
 }
 
@@ -446,26 +447,24 @@ enum hwt_status hwt_fragments_complete(struct hwt_fragments *fragments,
 						       .metadata = metadata };
 	size_t buffer = 0, aux = 0;
 
-	while (buffer < fragments->buffers.count || aux < fragments->announcements.count) {
-		uint64_t key = hwt_min(buffer < fragments->buffers.count
-					       ? fragments->buffers.items[buffer].ring
-					       : UINT64_MAX,
-				       aux < fragments->announcements.count
-					       ? fragments->announcements.items[aux].ring
-					       : UINT64_MAX);
+	while (buffer < fragments->buffers.count || aux < fragments->aux_records.count) {
+		uint64_t key = hwt_min(
+			buffer < fragments->buffers.count ? fragments->buffers.items[buffer].ring
+							  : UINT64_MAX,
+			aux < fragments->aux_records.count ? fragments->aux_records.items[aux].ring
+							   : UINT64_MAX);
 		struct ring ring = {
 			.buffers.count = hwt_vec_rank(&fragments->buffers, ring, key) - buffer,
-			.announcements.count =
-				hwt_vec_rank(&fragments->announcements, ring, key) - aux,
+			.aux_records.count = hwt_vec_rank(&fragments->aux_records, ring, key) - aux,
 		};
 
 		if (ring.buffers.count)
 			ring.buffers.items = &fragments->buffers.items[buffer];
-		if (ring.announcements.count)
-			ring.announcements.items = &fragments->announcements.items[aux];
+		if (ring.aux_records.count)
+			ring.aux_records.items = &fragments->aux_records.items[aux];
 		HWT_TRY(add_ring(&b, &ring, err));
 		buffer += ring.buffers.count;
-		aux += ring.announcements.count;
+		aux += ring.aux_records.count;
 	}
 	if (metadata->protocol == HWT_PROTOCOL_CS_ETM)
 		hwt_vec_sort(&fragments->list, by_stamp);
@@ -476,11 +475,11 @@ enum hwt_status hwt_fragments_add_bare(struct hwt_fragments *fragments, struct h
 				       const char *name, bool formatted, struct hwt_error *err)
 {
 	struct builder b HWT_CLEANUP(builder_fini) = { .fragments = fragments };
-	struct hwt_aux_note buffer = { .ring = fragments->buffers.count,
-				       .file_offset = bytes.offset,
-				       .size = bytes.size,
-				       .idx = (int)fragments->buffers.count,
-				       .sample = { HWT_NONE, HWT_NONE, HWT_NONE, 0, 0 } };
+	struct hwt_aux_entry buffer = { .ring = fragments->buffers.count,
+					.file_offset = bytes.offset,
+					.size = bytes.size,
+					.idx = (int)fragments->buffers.count,
+					.sample = { HWT_NONE, HWT_NONE, HWT_NONE, 0, 0 } };
 
 	if (!bytes.size)
 		return HWT_OK;
@@ -496,7 +495,7 @@ enum hwt_status hwt_fragments_add_bare(struct hwt_fragments *fragments, struct h
 void hwt_fragments_fini(struct hwt_fragments *fragments)
 {
 	hwt_vec_fini(&fragments->buffers);
-	hwt_vec_fini(&fragments->announcements);
+	hwt_vec_fini(&fragments->aux_records);
 	hwt_vec_fini(&fragments->list);
 	hwt_map_fini(&fragments->races);
 	hwt_arena_fini(&fragments->arena);

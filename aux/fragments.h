@@ -23,7 +23,7 @@ struct hwt_extent {
 };
 
 /* What an AUX record says of the bytes that it announced. */
-struct hwt_mark {
+struct hwt_aux_range {
 	uint64_t end;	/* their end, in the fragment */
 	uint64_t time;	/* 0 if records have none */
 	uint64_t stamp; /* its place among the side-band: the time, or else the file offset */
@@ -44,9 +44,9 @@ struct hwt_fragment {
 		size_t count;
 	} extents;
 	struct {
-		const struct hwt_mark *items;
+		const struct hwt_aux_range *items;
 		size_t count; /* at least 1 */
-	} marks;
+	} aux_ranges;
 };
 
 /* Where the fragment's first byte is; 0 if it is empty. */
@@ -56,16 +56,16 @@ static inline uint64_t hwt_fragment_file_offset(const struct hwt_fragment *fragm
 }
 
 /* The AUX record that announced the byte at `position`. */
-static inline const struct hwt_mark *hwt_fragment_mark(const struct hwt_fragment *fragment,
-						       uint64_t position)
+static inline const struct hwt_aux_range *
+hwt_fragment_aux_range(const struct hwt_fragment *fragment, uint64_t position)
 {
-	size_t passed = hwt_vec_rank(&fragment->marks, end, position);
+	size_t passed = hwt_vec_rank(&fragment->aux_ranges, end, position);
 
-	return &fragment->marks.items[hwt_min(passed, fragment->marks.count - 1)];
+	return &fragment->aux_ranges.items[hwt_min(passed, fragment->aux_ranges.count - 1)];
 }
 
 /* An AUXTRACE or AUX record, or the trace in a sample. */
-struct hwt_aux_note {
+struct hwt_aux_entry {
 	uint64_t ring;	      /* equal for the records of one CPU's or thread's ring */
 	uint64_t file_offset; /* of the trace, or of the AUX record */
 	uint64_t offset, size;
@@ -79,7 +79,7 @@ struct hwt_aux_note {
 
 /* A zeroed one is ready. */
 struct hwt_fragments {
-	HWT_VEC(struct hwt_aux_note) buffers, announcements;
+	HWT_VEC(struct hwt_aux_entry) buffers, aux_records;
 	HWT_VEC(struct hwt_fragment) list; /* each ring's are in order */
 	bool follows_tasks;		   /* and does not trace whatever runs on a CPU */
 	struct hwt_map races; /* by CPU and offset: the type of our record about that piece */
@@ -96,7 +96,7 @@ enum hwt_status hwt_fragments_sort(struct hwt_fragments *fragments,
 				   const struct hwt_metadata *metadata, struct hwt_error *err);
 
 /* Whether a ring's buffers are separate looks at it, which may overlap or lie apart. */
-static inline bool hwt_is_glimpse(const struct hwt_aux_note *buffer,
+static inline bool hwt_is_glimpse(const struct hwt_aux_entry *buffer,
 				  const struct hwt_metadata *metadata)
 {
 	return buffer->is_sample || metadata->pt.snapshot;

@@ -67,7 +67,7 @@ static void take_frames(struct aligner *a, struct hwt_cursor *bytes, size_t spar
 	}
 }
 
-enum hwt_status hwt_port_copy_frames(struct hwt_inlet *in, enum hwt_port_form form,
+enum hwt_status hwt_port_copy_frames(struct hwt_reader *in, enum hwt_port_form form,
 				     struct hwt_output *out, struct hwt_error *err)
 {
 	struct aligner a HWT_CLEANUP(aligner_fini) = { .filled = 0 };
@@ -76,7 +76,7 @@ enum hwt_status hwt_port_copy_frames(struct hwt_inlet *in, enum hwt_port_form fo
 	for (bool is_first = true, is_last = false; !is_last; is_first = false) {
 		struct hwt_cursor read;
 
-		HWT_TRY(hwt_inlet_take(in, BLOCKS_AT_ONCE * DSTREAM_BLOCK, &read, err));
+		HWT_TRY(hwt_reader_take(in, BLOCKS_AT_ONCE * DSTREAM_BLOCK, &read, err));
 		is_last = !hwt_cursor_left(&read);
 		while (hwt_cursor_left(&read)) {
 			struct hwt_cursor block = hwt_cursor_split(

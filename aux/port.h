@@ -10,5 +10,5 @@ enum hwt_port_form {
 };
 
 /* Copies just the whole frames. A buffer from memory, which has no sync words, stays as it is. */
-enum hwt_status hwt_port_copy_frames(struct hwt_inlet *in, enum hwt_port_form form,
+enum hwt_status hwt_port_copy_frames(struct hwt_reader *in, enum hwt_port_form form,
 				     struct hwt_output *out, struct hwt_error *err);

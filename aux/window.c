@@ -21,8 +21,8 @@ static enum hwt_status read_stored(const struct hwt_file *file, const struct hwt
 	return HWT_OK;
 }
 
-void hwt_window_aim(struct hwt_window *window, const struct hwt_file *file,
-		    const struct hwt_fragment *fragment, int trace_id, struct hwt_bookmark start)
+void hwt_window_seek(struct hwt_window *window, const struct hwt_file *file,
+		     const struct hwt_fragment *fragment, int trace_id, struct hwt_bookmark start)
 {
 	window->file = file;
 	window->fragment = fragment;
@@ -100,9 +100,9 @@ struct hwt_bookmark hwt_window_bookmark(const struct hwt_window *window, uint64_
 	return passed ? window->bookmarks.items[passed - 1] : window->next;
 }
 
-enum hwt_status hwt_fragment_census(const struct hwt_file *file,
-				    const struct hwt_fragment *fragment,
-				    uint64_t sizes[HWT_TRACE_ID_COUNT], struct hwt_error *err)
+enum hwt_status hwt_fragment_count_by_id(const struct hwt_file *file,
+					 const struct hwt_fragment *fragment,
+					 uint64_t sizes[HWT_TRACE_ID_COUNT], struct hwt_error *err)
 {
 	struct hwt_buffer frames HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 	uint8_t current = 0;

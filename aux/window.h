@@ -25,8 +25,8 @@ struct hwt_window {
 };
 
 /* `trace_id` matters only if the fragment is formatted. A zeroed bookmark is the start. */
-void hwt_window_aim(struct hwt_window *window, const struct hwt_file *file,
-		    const struct hwt_fragment *fragment, int trace_id, struct hwt_bookmark start);
+void hwt_window_seek(struct hwt_window *window, const struct hwt_file *file,
+		     const struct hwt_fragment *fragment, int trace_id, struct hwt_bookmark start);
 
 /*
  * The `size` bytes at `position`, or fewer at the end of the fragment, valid until the next call.
@@ -39,8 +39,8 @@ enum hwt_status hwt_window_view(struct hwt_window *window, uint64_t position, ui
 struct hwt_bookmark hwt_window_bookmark(const struct hwt_window *window, uint64_t position);
 
 /* How many bytes each trace ID has in a formatted fragment. */
-enum hwt_status hwt_fragment_census(const struct hwt_file *file,
-				    const struct hwt_fragment *fragment,
-				    uint64_t sizes[HWT_TRACE_ID_COUNT], struct hwt_error *err);
+enum hwt_status hwt_fragment_count_by_id(const struct hwt_file *file,
+					 const struct hwt_fragment *fragment,
+					 uint64_t sizes[HWT_TRACE_ID_COUNT], struct hwt_error *err);
 
 void hwt_window_fini(struct hwt_window *window);

@@ -133,8 +133,8 @@ void hwt_close(int *fd)
 	*fd = -1;
 }
 
-enum hwt_status hwt_inlet_peek(struct hwt_inlet *in, size_t size, struct hwt_cursor *bytes,
-			       struct hwt_error *err)
+enum hwt_status hwt_reader_peek(struct hwt_reader *in, size_t size, struct hwt_cursor *bytes,
+				struct hwt_error *err)
 {
 	while (in->ahead.size - in->taken < size && in->left) {
 		size_t wanted = hwt_min(in->left, WORTH_WRITING);
@@ -161,16 +161,16 @@ enum hwt_status hwt_inlet_peek(struct hwt_inlet *in, size_t size, struct hwt_cur
 	return HWT_OK;
 }
 
-enum hwt_status hwt_inlet_take(struct hwt_inlet *in, size_t size, struct hwt_cursor *bytes,
-			       struct hwt_error *err)
+enum hwt_status hwt_reader_take(struct hwt_reader *in, size_t size, struct hwt_cursor *bytes,
+				struct hwt_error *err)
 {
-	HWT_TRY(hwt_inlet_peek(in, size, bytes, err));
+	HWT_TRY(hwt_reader_peek(in, size, bytes, err));
 	in->taken += hwt_cursor_left(bytes);
 	return HWT_OK;
 }
 
-enum hwt_status hwt_input_open(struct hwt_file *file, const char *path, struct hwt_inlet *in,
-			       struct hwt_error *err)
+enum hwt_status hwt_reader_open(struct hwt_file *file, const char *path, struct hwt_reader *in,
+				struct hwt_error *err)
 {
 	bool is_standard = strcmp(path, "-") == 0;
 	const char *name = is_standard ? "standard input" : path;
@@ -178,7 +178,7 @@ enum hwt_status hwt_input_open(struct hwt_file *file, const char *path, struct h
 
 	if (!is_standard && (stat(path, &status) != 0 || !S_ISFIFO(status.st_mode))) {
 		HWT_TRY(hwt_file_open(file, path, err));
-		return hwt_inlet_aim(in, file, 0, file->size, err);
+		return hwt_reader_seek(in, file, 0, file->size, err);
 	}
 	if (is_standard && isatty(STDIN_FILENO))
 		return hwt_fail(err, HWT_ERR_USAGE,
@@ -189,12 +189,12 @@ enum hwt_status hwt_input_open(struct hwt_file *file, const char *path, struct h
 	if (fd < 0)
 		return hwt_fail_errno(err, "cannot open %s", name);
 	*file = (struct hwt_file){ .path = name, .fd = fd };
-	*in = (struct hwt_inlet){ .name = name, .fd = fd, .left = UINT64_MAX, .is_stream = true };
+	*in = (struct hwt_reader){ .name = name, .fd = fd, .left = UINT64_MAX, .is_stream = true };
 	return HWT_OK;
 }
 
-enum hwt_status hwt_inlet_aim(struct hwt_inlet *in, const struct hwt_file *file, uint64_t offset,
-			      uint64_t size, struct hwt_error *err)
+enum hwt_status hwt_reader_seek(struct hwt_reader *in, const struct hwt_file *file, uint64_t offset,
+				uint64_t size, struct hwt_error *err)
 {
 	in->name = file->path;
 	in->fd = file->fd;
@@ -206,7 +206,7 @@ enum hwt_status hwt_inlet_aim(struct hwt_inlet *in, const struct hwt_file *file,
 	return HWT_OK;
 }
 
-void hwt_inlet_fini(struct hwt_inlet *in)
+void hwt_reader_fini(struct hwt_reader *in)
 {
 	hwt_buffer_fini(&in->ahead);
 }
@@ -258,11 +258,11 @@ void hwt_output_fini(struct hwt_output *out)
 	hwt_buffer_fini(&out->pending);
 }
 
-enum hwt_status hwt_output_copy(struct hwt_output *out, struct hwt_inlet *in, uint64_t size,
+enum hwt_status hwt_output_copy(struct hwt_output *out, struct hwt_reader *in, uint64_t size,
 				struct hwt_error *err)
 {
 	for (struct hwt_cursor part; size; size -= hwt_cursor_left(&part)) {
-		HWT_TRY(hwt_inlet_take(in, hwt_min(size, WORTH_WRITING), &part, err));
+		HWT_TRY(hwt_reader_take(in, hwt_min(size, WORTH_WRITING), &part, err));
 		if (!hwt_cursor_left(&part))
 			break;
 		HWT_TRY(hwt_output_write(out, part.at, hwt_cursor_left(&part), err));
@@ -294,12 +294,13 @@ void hwt_spool_fini(struct hwt_output *spool)
 	hwt_output_fini(spool);
 }
 
-enum hwt_status hwt_spool_stream(struct hwt_file *file, struct hwt_inlet *in, struct hwt_error *err)
+enum hwt_status hwt_spool_stream(struct hwt_file *file, struct hwt_reader *in,
+				 struct hwt_error *err)
 {
 	struct hwt_output spool HWT_CLEANUP(hwt_spool_fini) = { 0 };
 
 	HWT_TRY(hwt_spool_start(&spool, err));
 	HWT_TRY(hwt_output_copy(&spool, in, UINT64_MAX, err));
 	HWT_TRY(hwt_spool_finish(&spool, file, in->name, err));
-	return hwt_inlet_aim(in, file, 0, file->size, err);
+	return hwt_reader_seek(in, file, 0, file->size, err);
 }

@@ -49,7 +49,7 @@ enum hwt_status hwt_temporary_file(int *fd, struct hwt_error *err);
 void hwt_close(int *fd);
 
 /* A source that is read from front to back, and so may be a pipe. */
-struct hwt_inlet {
+struct hwt_reader {
 	const char *name; /* borrowed; for messages */
 	int fd;		  /* borrowed */
 	uint64_t left;	  /* nothing is read beyond this many more bytes */
@@ -59,22 +59,22 @@ struct hwt_inlet {
 };
 
 /* The next `size` bytes, or fewer at the end. They are valid until the next call of either. */
-enum hwt_status hwt_inlet_peek(struct hwt_inlet *in, size_t size, struct hwt_cursor *bytes,
-			       struct hwt_error *err);
-enum hwt_status hwt_inlet_take(struct hwt_inlet *in, size_t size, struct hwt_cursor *bytes,
-			       struct hwt_error *err);
+enum hwt_status hwt_reader_peek(struct hwt_reader *in, size_t size, struct hwt_cursor *bytes,
+				struct hwt_error *err);
+enum hwt_status hwt_reader_take(struct hwt_reader *in, size_t size, struct hwt_cursor *bytes,
+				struct hwt_error *err);
 
 /*
  * Opens what the user named as input, and aims `in` at all of it. Beside a regular file that may
  * be a FIFO, or "-" for standard input. Those are streams, and can be read only through `in`.
  */
-enum hwt_status hwt_input_open(struct hwt_file *file, const char *path, struct hwt_inlet *in,
-			       struct hwt_error *err);
+enum hwt_status hwt_reader_open(struct hwt_file *file, const char *path, struct hwt_reader *in,
+				struct hwt_error *err);
 
 /* Turns to a part of a file. */
-enum hwt_status hwt_inlet_aim(struct hwt_inlet *in, const struct hwt_file *file, uint64_t offset,
-			      uint64_t size, struct hwt_error *err);
-void hwt_inlet_fini(struct hwt_inlet *in);
+enum hwt_status hwt_reader_seek(struct hwt_reader *in, const struct hwt_file *file, uint64_t offset,
+				uint64_t size, struct hwt_error *err);
+void hwt_reader_fini(struct hwt_reader *in);
 
 /* A buffered destination. Append to `pending`, and spill or flush it. */
 struct hwt_output {
@@ -97,7 +97,7 @@ enum hwt_status hwt_output_write(struct hwt_output *out, const void *bytes, size
 void hwt_output_fini(struct hwt_output *out);
 
 /* Copies `size` bytes, or as many as there are. */
-enum hwt_status hwt_output_copy(struct hwt_output *out, struct hwt_inlet *in, uint64_t size,
+enum hwt_status hwt_output_copy(struct hwt_output *out, struct hwt_reader *in, uint64_t size,
 				struct hwt_error *err);
 
 static inline uint64_t hwt_output_position(const struct hwt_output *out)
@@ -113,6 +113,6 @@ enum hwt_status hwt_spool_finish(struct hwt_output *spool, struct hwt_file *file
 				 struct hwt_error *err);
 void hwt_spool_fini(struct hwt_output *spool);
 
-/* Turns a stream that hwt_input_open() gave into a file, and aims `in` at all of that. */
-enum hwt_status hwt_spool_stream(struct hwt_file *file, struct hwt_inlet *in,
+/* Turns a stream that hwt_reader_open() gave into a file, and aims `in` at all of that. */
+enum hwt_status hwt_spool_stream(struct hwt_file *file, struct hwt_reader *in,
 				 struct hwt_error *err);

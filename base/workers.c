@@ -61,7 +61,7 @@ void hwt_workers_join(struct hwt_workers *workers)
 }
 
 struct chores {
-	hwt_chore_fn *do_chore;
+	hwt_parallel_fn *do_chore;
 	void *shared;
 	size_t count;
 	atomic_size_t next;
@@ -94,8 +94,8 @@ static void do_chores(void *shared, unsigned number)
 	}
 }
 
-enum hwt_status hwt_share_out(size_t count, unsigned jobs, hwt_chore_fn *do_chore, void *shared,
-			      struct hwt_error *err)
+enum hwt_status hwt_parallel_for(size_t count, unsigned jobs, hwt_parallel_fn *do_chore,
+				 void *shared, struct hwt_error *err)
 {
 	struct chores chores = { do_chore, shared, count, 0, PTHREAD_MUTEX_INITIALIZER,
 				 SIZE_MAX, HWT_OK, err };

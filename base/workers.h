@@ -20,9 +20,9 @@ enum hwt_status hwt_workers_start(struct hwt_workers *workers, unsigned count, h
 				  void *shared, struct hwt_error *err);
 void hwt_workers_join(struct hwt_workers *workers);
 
-typedef enum hwt_status hwt_chore_fn(void *shared, size_t index, struct hwt_error *err);
+typedef enum hwt_status hwt_parallel_fn(void *shared, size_t index, struct hwt_error *err);
 
 /* Does `count` chores on up to `jobs` threads, the caller's too. The failure told is the first's.
  */
-enum hwt_status hwt_share_out(size_t count, unsigned jobs, hwt_chore_fn *do_chore, void *shared,
-			      struct hwt_error *err);
+enum hwt_status hwt_parallel_for(size_t count, unsigned jobs, hwt_parallel_fn *do_chore,
+				 void *shared, struct hwt_error *err);

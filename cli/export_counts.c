@@ -61,14 +61,14 @@ static void name_file(const struct hwt_counts *counts, size_t index, const char 
 struct folder {
 	const char *path;
 	bool is_new;
-	HWT_VEC(struct hwt_draft) drafts;
+	HWT_VEC(struct hwt_atomic_file) drafts;
 	struct hwt_arena names;
 };
 
 static void folder_fini(struct folder *folder)
 {
 	hwt_vec_each(draft, &folder->drafts)
-		hwt_draft_close(draft);
+		hwt_atomic_file_close(draft);
 	if (folder->is_new)
 		rmdir(folder->path); /* which fails once it has files */
 	hwt_vec_fini(&folder->drafts);
@@ -89,12 +89,13 @@ static enum hwt_status write_into_folder(struct cli_reading *reading,
 		return hwt_fail_errno(err, "cannot create the folder %s", folder->path);
 	name_file(counts, index, folder->path, ending, &path);
 	out.name = hwt_arena_string(&folder->names, hwt_buffer_string(&path));
-	if (!out.name || path.failed || !hwt_vec_push(&folder->drafts, (struct hwt_draft){ 0 }))
+	if (!out.name || path.failed ||
+	    !hwt_vec_push(&folder->drafts, (struct hwt_atomic_file){ 0 }))
 		return hwt_no_memory(err);
 
-	struct hwt_draft *draft = &folder->drafts.items[folder->drafts.count - 1];
+	struct hwt_atomic_file *draft = &folder->drafts.items[folder->drafts.count - 1];
 	HWT_TRY(cli_reading_protect(reading, out.name, err));
-	HWT_TRY(hwt_draft_open(draft, out.name, 0666, err));
+	HWT_TRY(hwt_atomic_file_open(draft, out.name, 0666, err));
 	out.fd = draft->fd;
 	write(counts->binaries.items[index], counts->is_emulated, &out.pending);
 	return hwt_output_flush(&out, err);
@@ -132,7 +133,7 @@ enum hwt_status cli_export_profiles(struct cli_reading *reading, hwt_profile_wri
 			err, HWT_ERR_CORRUPT,
 			"the profile would be empty: no file with the code that ran was found");
 	hwt_vec_each(draft, &folder.drafts)
-		HWT_TRY(hwt_draft_publish(draft, err));
+		HWT_TRY(hwt_atomic_file_commit(draft, err));
 	if (!is_one)
 		hwt_buffer_printf(&reading->closing_words, "wrote %zu profile%s into %s", written,
 				  hwt_plural(written), output);

@@ -266,7 +266,7 @@ enum hwt_status cli_reading_create(struct cli_reading *reading, const char *path
 				   struct hwt_error *err)
 {
 	HWT_TRY(cli_reading_protect(reading, path, err));
-	HWT_TRY(hwt_draft_open(&reading->draft, path, mode, err));
+	HWT_TRY(hwt_atomic_file_open(&reading->draft, path, mode, err));
 	reading->out.name = reading->draft.path;
 	reading->out.fd = reading->draft.fd;
 	return HWT_OK;
@@ -408,14 +408,14 @@ int cli_reading_finish(struct cli_reading *reading, enum hwt_status status, stru
 		hwt_output_flush(&reading->out, &ignored);
 	status = cli_reading_conclude(reading, status, err);
 	if (status == HWT_OK && reading->draft.path)
-		status = hwt_draft_publish(&reading->draft, err);
+		status = hwt_atomic_file_commit(&reading->draft, err);
 	if (status == HWT_OK && reading->closing_words.size)
 		cli_say("%s", hwt_buffer_string(&reading->closing_words));
 
 	cli_reading_close(reading);
 	hwt_bundle_destroy(&reading->merged_code);
 	hwt_output_fini(&reading->out);
-	hwt_draft_close(&reading->draft);
+	hwt_atomic_file_close(&reading->draft);
 	hwt_buffer_fini(&reading->closing_words);
 	hwt_input_fini(&reading->input);
 	hwt_vec_fini(&reading->paths);

@@ -4,7 +4,7 @@
 #include <limits.h>
 
 #include "analysis/samples/itrace.h"
-#include "base/draft.h"
+#include "base/atomic_file.h"
 #include "cli/cli.h"
 #include "flow/flow.h"
 
@@ -70,7 +70,7 @@ struct cli_reading {
 	struct hwt_recording recording;
 	struct hwt_flow flow;
 	struct hwt_output out; /* standard output, or else the draft */
-	struct hwt_draft draft;
+	struct hwt_atomic_file draft;
 	struct hwt_buffer closing_words; /* said last, if all went well */
 };
 

@@ -109,8 +109,8 @@ void hwt_walker_set_time(struct hwt_walker *walker, uint64_t ticks, const uint8_
 {
 	const struct hwt_timebase *timebase = &walker->metadata->timebase;
 	const struct hwt_segment *segment = walker->segment;
-	const struct hwt_mark *mark =
-		hwt_fragment_mark(segment->fragment, position_of(segment, at));
+	const struct hwt_aux_range *mark =
+		hwt_fragment_aux_range(segment->fragment, position_of(segment, at));
 	size_t passed = attributions_passed(segment, at);
 	bool has_ticks = ticks && timebase->trace_has_ticks,
 	     exact = has_ticks && timebase->conv.valid;

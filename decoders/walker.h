@@ -58,7 +58,7 @@ struct hwt_walker {
 	struct hwt_run pending;		     /* not yet given to the sink */
 	const struct hwt_region *pending_in; /* NULL unless a fast engine can add to it */
 	uint64_t range_size, range_end; /* of the open range; 0 and anything if there is none */
-	const struct hwt_mark *mark;
+	const struct hwt_aux_range *mark;
 	const struct hwt_attribution *attribution; /* NULL if the segment has none */
 	uint64_t order;	     /* of the current output, in the merge of streams */
 	uint32_t generation; /* of a guest's code; the protocol sets it */

@@ -37,7 +37,7 @@ struct work {
 	struct attributing *shared;
 	const struct hwt_history *history;
 	struct job *job;
-	const struct hwt_share *share;
+	const struct hwt_chunk *share;
 	struct hwt_window window;
 	struct hwt_slices slices;
 	struct hwt_etm_splitter splitter;
@@ -76,8 +76,8 @@ static enum hwt_status may_lack_ids(struct work *w, bool *lacks, struct hwt_erro
 	*lacks = w->slices.starts > 1 || w->history->is_seen_from_container;
 	if (*lacks)
 		return HWT_OK;
-	hwt_window_aim(&w->window, &w->shared->recording->perf.file, w->share->fragment,
-		       w->share->stream->trace_id, (struct hwt_bookmark){ 0 });
+	hwt_window_seek(&w->window, &w->shared->recording->perf.file, w->share->fragment,
+			w->share->stream->trace_id, (struct hwt_bookmark){ 0 });
 	HWT_TRY(hwt_window_view(&w->window, 0, FIRST_CONTEXT_WITHIN, &start, err));
 	*lacks = !hwt_etm_names_thread(w->share->stream->etm, start);
 	return HWT_OK;
@@ -297,7 +297,7 @@ static enum hwt_status attribute_share(void *shared, size_t index, struct hwt_er
 	} else {
 		hwt_vec_each(finding, &w.findings) {
 			if (finding->tid == HWT_NONE)
-				finding->tid = w.share->fragment->marks.items->tid;
+				finding->tid = w.share->fragment->aux_ranges.items->tid;
 		}
 	}
 	if (!a->has_times)
@@ -310,8 +310,8 @@ static enum hwt_status list_jobs(struct attributing *a, struct hwt_error *err)
 {
 	hwt_vec_each(cut, &a->plan->cuts) {
 		struct job *last = hwt_vec_last(&a->jobs);
-		const struct hwt_share *share = cut->share;
-		struct job job = { cut, 1, .until = share->fragment->marks.items->stamp };
+		const struct hwt_chunk *share = cut->share;
+		struct job job = { cut, 1, .until = share->fragment->aux_ranges.items->stamp };
 
 		if (last && last->cuts->share == share) {
 			last->cut_count++;
@@ -362,7 +362,7 @@ enum hwt_status hwt_plan_attribute(struct hwt_plan *plan, struct hwt_recording *
 		return hwt_no_memory(err);
 	HWT_TRY(list_jobs(&a, err));
 	HWT_TRY(hwt_resumes_list(&a.resumes, recording, err));
-	HWT_TRY(hwt_share_out(a.jobs.count, jobs, attribute_share, &a, err));
+	HWT_TRY(hwt_parallel_for(a.jobs.count, jobs, attribute_share, &a, err));
 	hwt_vec_each(cut, &plan->cuts)
 		cut->attributions = &plan->attributions[cut->share - plan->streams.shares.items];
 	note_limits(&a, &recording->notes);

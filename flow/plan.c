@@ -18,7 +18,7 @@ struct cutting {
 
 struct cutter {
 	const struct hwt_plan *plan;
-	const struct hwt_share *share;
+	const struct hwt_chunk *share;
 	struct hwt_window window;
 };
 
@@ -79,7 +79,7 @@ static bool add_cut(struct cutting *cutting, const struct hwt_cut *cut)
 static enum hwt_status cut_share(void *shared, size_t index, struct hwt_error *err)
 {
 	struct cutting *cutting = shared;
-	const struct hwt_share *share = &cutting->plan->streams.shares.items[index];
+	const struct hwt_chunk *share = &cutting->plan->streams.shares.items[index];
 	struct cutter cutter HWT_CLEANUP(cutter_fini) = { .plan = cutting->plan, .share = share };
 	uint64_t segment_size = cutting->segment_size;
 
@@ -90,8 +90,8 @@ static enum hwt_status cut_share(void *shared, size_t index, struct hwt_error *e
 				  : share->size;
 	struct hwt_cut cut = { .share = share };
 
-	hwt_window_aim(&cutter.window, cutting->file, share->fragment, share->stream->trace_id,
-		       cut.bookmark);
+	hwt_window_seek(&cutter.window, cutting->file, share->fragment, share->stream->trace_id,
+			cut.bookmark);
 	for (;;) {
 		HWT_TRY(find_end(&cutter, &cut, cut.position + stride, err));
 		if (!add_cut(cutting, &cut))
@@ -125,7 +125,7 @@ enum hwt_status hwt_plan_make(struct hwt_plan *plan, struct hwt_recording *recor
 	plan->protocol = recording->metadata.protocol == HWT_PROTOCOL_INTEL_PT ? &hwt_intel_pt_ops
 									       : &hwt_cs_etm_ops;
 	HWT_TRY(hwt_streams_find(&plan->streams, recording, jobs, err));
-	HWT_TRY(hwt_share_out(plan->streams.shares.count, jobs, cut_share, &cutting, err));
+	HWT_TRY(hwt_parallel_for(plan->streams.shares.count, jobs, cut_share, &cutting, err));
 	hwt_vec_sort(&plan->cuts, by_stream);
 	return hwt_plan_attribute(plan, recording, jobs, err);
 }
@@ -152,7 +152,7 @@ enum hwt_status hwt_cut_load(const struct hwt_cut *cut, const struct hwt_file *f
 		.is_first = !cut->position,
 		.is_last = !cut->overlap,
 	};
-	hwt_window_aim(window, file, segment->fragment, segment->stream->trace_id, cut->bookmark);
+	hwt_window_seek(window, file, segment->fragment, segment->stream->trace_id, cut->bookmark);
 	HWT_TRY(hwt_window_view(window, cut->position, cut->own_size + cut->overlap,
 				&segment->bytes, err));
 	if (hwt_cursor_left(&segment->bytes) < cut->own_size)

@@ -7,7 +7,7 @@
 
 /* Where to find a segment. See struct hwt_segment. */
 struct hwt_cut {
-	const struct hwt_share *share;
+	const struct hwt_chunk *share;
 	const struct hwt_attributions *attributions; /* its share's; may be NULL */
 	struct hwt_bookmark bookmark;
 	uint64_t position, own_size;

@@ -18,7 +18,7 @@ static enum hwt_status add_slice(struct hwt_slices *slices, struct hwt_slice sli
 }
 
 enum hwt_status hwt_slices_list(struct hwt_slices *slices, const struct hwt_recording *recording,
-				const struct hwt_share *share, uint64_t from, uint64_t until,
+				const struct hwt_chunk *share, uint64_t from, uint64_t until,
 				struct hwt_error *err)
 {
 	const struct hwt_history *history = &recording->history;
@@ -105,7 +105,7 @@ static bool count_boundaries(struct count *c, const struct hwt_finding *findings
 }
 
 void hwt_slices_count_off(const struct hwt_slices *slices, const struct hwt_recording *recording,
-			  const struct hwt_share *share, bool sees_switches,
+			  const struct hwt_chunk *share, bool sees_switches,
 			  struct hwt_finding *findings, size_t count)
 {
 	const struct hwt_fragment *fragment = share->fragment;

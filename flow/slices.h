@@ -18,7 +18,7 @@ struct hwt_slices {
 
 /* Those in which a share, collected between two stamps, may have been traced. */
 enum hwt_status hwt_slices_list(struct hwt_slices *slices, const struct hwt_recording *recording,
-				const struct hwt_share *share, uint64_t from, uint64_t until,
+				const struct hwt_chunk *share, uint64_t from, uint64_t until,
 				struct hwt_error *err);
 void hwt_slices_fini(struct hwt_slices *slices);
 
@@ -30,5 +30,5 @@ int hwt_slices_thread(const struct hwt_slices *slices, uint64_t from, uint64_t u
  * the splitter could find them.
  */
 void hwt_slices_count_off(const struct hwt_slices *slices, const struct hwt_recording *recording,
-			  const struct hwt_share *share, bool sees_switches,
+			  const struct hwt_chunk *share, bool sees_switches,
 			  struct hwt_finding *findings, size_t count);

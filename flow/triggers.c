@@ -20,7 +20,7 @@ void hwt_hits_fini(struct hwt_hits *hits)
 }
 
 /* The record of a hit is written just before its snapshot. */
-static bool could_show(const struct hwt_share *share, const struct hwt_sideband_event *hit)
+static bool could_show(const struct hwt_chunk *share, const struct hwt_sideband_event *hit)
 {
 	const struct hwt_extent *last = hwt_vec_last(&share->fragment->extents);
 	const struct hwt_stream *stream = share->stream;

@@ -1,6 +1,6 @@
 #include "format/counts_file.h"
 
-#include "base/packing.h"
+#include "base/compress.h"
 #include "base/text.h"
 
 #define VERSION 1
@@ -48,7 +48,7 @@ enum hwt_status hwt_counts_encode(const struct hwt_counts *counts, struct hwt_bu
 	HWT_TRY(hwt_buffer_check(&body, err));
 	hwt_buffer_text(out, HWT_COUNTS_MAGIC);
 	hwt_buffer_u32(out, VERSION);
-	return hwt_pack(hwt_cursor_of(&body), COMPRESSION_LEVEL, out, err);
+	return hwt_compress(hwt_cursor_of(&body), COMPRESSION_LEVEL, out, err);
 }
 
 /* Anything wrong leaves `body` overrun. */
@@ -96,9 +96,10 @@ enum hwt_status hwt_counts_decode(struct hwt_counts *counts, struct hwt_cursor f
 				"%s is a counts file of version %u; this hwtrace reads up to %d",
 				name, version, VERSION);
 	if (has_magic)
-		hwt_unpack(file,
-			   hwt_min(LARGEST, MOST_EXPANSION * hwt_cursor_left(&file) + HWT_MIB(16)),
-			   &unpacked);
+		hwt_decompress(
+			file,
+			hwt_min(LARGEST, MOST_EXPANSION * hwt_cursor_left(&file) + HWT_MIB(16)),
+			&unpacked);
 
 	struct hwt_cursor body = hwt_cursor_of(&unpacked);
 	counts->protocol = hwt_cursor_u32(&body) == HWT_PROTOCOL_CS_ETM ? HWT_PROTOCOL_CS_ETM

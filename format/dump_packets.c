@@ -63,7 +63,7 @@ static void count_packet(void *context, const struct hwt_packet_listing *packet)
 	dump->out->pending.failed |= !hwt_vec_push(&dump->counts, fresh);
 }
 
-static void put_heading(const struct hwt_share *share, struct hwt_buffer *out)
+static void put_heading(const struct hwt_chunk *share, struct hwt_buffer *out)
 {
 	const struct hwt_etm_cpu *etm = share->stream->etm;
 
@@ -78,7 +78,7 @@ static void put_heading(const struct hwt_share *share, struct hwt_buffer *out)
 	hwt_buffer_u8(out, '\n');
 }
 
-static enum hwt_status dump_share(struct dump *dump, const struct hwt_share *share,
+static enum hwt_status dump_share(struct dump *dump, const struct hwt_chunk *share,
 				  struct hwt_error *err)
 {
 	dump->ops->destroy(dump->dumper);
@@ -87,8 +87,8 @@ static enum hwt_status dump_share(struct dump *dump, const struct hwt_share *sha
 	if (!dump->dumper)
 		return HWT_ERR_UNSUPPORTED;
 
-	hwt_window_aim(&dump->window, &dump->recording->perf.file, share->fragment,
-		       share->stream->trace_id, (struct hwt_bookmark){ 0 });
+	hwt_window_seek(&dump->window, &dump->recording->perf.file, share->fragment,
+			share->stream->trace_id, (struct hwt_bookmark){ 0 });
 	for (uint64_t position = 0, is_last = false; !is_last;) {
 		struct hwt_cursor view;
 

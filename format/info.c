@@ -133,19 +133,19 @@ void hwt_print_id_index(const struct hwt_id_index *index, struct hwt_buffer *out
 static void put_buffers(const struct hwt_fragments *fragments, struct hwt_buffer *out)
 {
 	for (size_t next = 0; next < fragments->buffers.count;) {
-		const struct hwt_aux_note *first = &fragments->buffers.items[next];
+		const struct hwt_aux_entry *first = &fragments->buffers.items[next];
 		size_t end = hwt_vec_rank(&fragments->buffers, ring, first->ring),
 		       count = end - next;
-		size_t aux_end = hwt_vec_rank(&fragments->announcements, ring, first->ring),
+		size_t aux_end = hwt_vec_rank(&fragments->aux_records, ring, first->ring),
 		       aux_count = 0, truncated = 0;
 		uint64_t bytes = 0, flags = 0;
 
 		for (; next < end; next++)
 			bytes += fragments->buffers.items[next].size;
-		for (; aux_end && fragments->announcements.items[aux_end - 1].ring == first->ring;
+		for (; aux_end && fragments->aux_records.items[aux_end - 1].ring == first->ring;
 		     aux_end--, aux_count++) {
-			flags |= fragments->announcements.items[aux_end - 1].flags;
-			truncated += fragments->announcements.items[aux_end - 1].flags &
+			flags |= fragments->aux_records.items[aux_end - 1].flags;
+			truncated += fragments->aux_records.items[aux_end - 1].flags &
 				     PERF_AUX_FLAG_TRUNCATED;
 		}
 		hwt_buffer_printf(out,

@@ -1,7 +1,7 @@
 /* Reads an archive: a manifest, the files that it describes, and a recording. */
 #include "input/archive.h"
 
-#include "base/packing.h"
+#include "base/compress.h"
 #include "base/tar.h"
 #include "base/text.h"
 #include "input/sources.h"
@@ -26,13 +26,13 @@ static void unpacking_fini(struct unpacking *u)
 	hwt_map_fini(&u->members);
 }
 
-static enum hwt_status expand(struct unpacking *u, struct hwt_inlet *in, struct hwt_error *err)
+static enum hwt_status expand(struct unpacking *u, struct hwt_reader *in, struct hwt_error *err)
 {
-	struct hwt_expander expander HWT_CLEANUP(hwt_expander_fini) = { .name = in->name };
+	struct hwt_decompressor expander HWT_CLEANUP(hwt_decompressor_fini) = { .name = in->name };
 	struct hwt_output spool HWT_CLEANUP(hwt_spool_fini) = { 0 };
 
 	HWT_TRY(hwt_spool_start(&spool, err));
-	HWT_TRY(hwt_expand(&expander, in, &(uint64_t){ UINT64_MAX }, &spool, err));
+	HWT_TRY(hwt_decompress_stream(&expander, in, &(uint64_t){ UINT64_MAX }, &spool, err));
 	u->is_cut_short = expander.is_in_frame;
 
 	/* The bundle may outlive the recording, and so the name that it was given. */
@@ -250,7 +250,7 @@ static enum hwt_status check_for_recording(const struct hwt_file *contents, stru
 		contents->path);
 }
 
-enum hwt_status hwt_archive_unpack(struct hwt_recording *recording, struct hwt_inlet *in,
+enum hwt_status hwt_archive_unpack(struct hwt_recording *recording, struct hwt_reader *in,
 				   struct hwt_error *err)
 {
 	struct hwt_search_options *search = &recording->history.images.search.options;
@@ -279,5 +279,5 @@ enum hwt_status hwt_archive_unpack(struct hwt_recording *recording, struct hwt_i
 	hwt_file_close(file);
 	HWT_TRY(hwt_file_share(file, trace, err));
 	file->path = in->name;
-	return hwt_inlet_aim(in, file, 0, file->size, err);
+	return hwt_reader_seek(in, file, 0, file->size, err);
 }

@@ -60,7 +60,7 @@ static enum hwt_status map_kernel(struct hwt_recording *recording, struct hwt_er
 	return hwt_history_add_record(&recording->history, &record, err);
 }
 
-static enum hwt_status keep_frames(struct hwt_file *file, struct hwt_inlet *in,
+static enum hwt_status keep_frames(struct hwt_file *file, struct hwt_reader *in,
 				   struct hwt_error *err)
 {
 	struct hwt_output spool HWT_CLEANUP(hwt_spool_fini) = { 0 };
@@ -71,7 +71,7 @@ static enum hwt_status keep_frames(struct hwt_file *file, struct hwt_inlet *in,
 }
 
 enum hwt_status hwt_bare_read(struct hwt_recording *recording, const struct hwt_input *input,
-			      struct hwt_inlet *in, struct hwt_error *err)
+			      struct hwt_reader *in, struct hwt_error *err)
 {
 	struct hwt_file *file = &recording->perf.file;
 

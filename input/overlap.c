@@ -22,8 +22,9 @@ static void matcher_fini(struct matcher *m)
 	hwt_buffer_fini(&m->later);
 }
 
-static enum hwt_status load(const struct matcher *m, const struct hwt_aux_note *buffer, uint64_t at,
-			    uint64_t size, struct hwt_buffer *out, struct hwt_error *err)
+static enum hwt_status load(const struct matcher *m, const struct hwt_aux_entry *buffer,
+			    uint64_t at, uint64_t size, struct hwt_buffer *out,
+			    struct hwt_error *err)
 {
 	out->size = 0;
 	return hwt_file_read(m->file, buffer->file_offset + at, hwt_min(size, buffer->size - at),
@@ -31,8 +32,8 @@ static enum hwt_status load(const struct matcher *m, const struct hwt_aux_note *
 }
 
 /* Moves `*at` to the next sync point, or to the end. */
-static enum hwt_status find_sync(struct matcher *m, const struct hwt_aux_note *buffer, uint64_t *at,
-				 struct hwt_error *err)
+static enum hwt_status find_sync(struct matcher *m, const struct hwt_aux_entry *buffer,
+				 uint64_t *at, struct hwt_error *err)
 {
 	for (; *at < buffer->size; *at += LONGEST_STEP) {
 		HWT_TRY(load(m, buffer, *at, LONGEST_STEP + 2 * (size_t)HWT_LONGEST_SYNC,
@@ -49,8 +50,8 @@ static enum hwt_status find_sync(struct matcher *m, const struct hwt_aux_note *b
 }
 
 /* Moves both places on for as long as the bytes there are equal. */
-static enum hwt_status compare(struct matcher *m, const struct hwt_aux_note *earlier,
-			       uint64_t *in_earlier, const struct hwt_aux_note *later,
+static enum hwt_status compare(struct matcher *m, const struct hwt_aux_entry *earlier,
+			       uint64_t *in_earlier, const struct hwt_aux_entry *later,
 			       uint64_t *in_later, struct hwt_error *err)
 {
 	for (size_t step = FIRST_STEP;; step = hwt_min(2 * step, LONGEST_STEP)) {
@@ -69,8 +70,8 @@ static enum hwt_status compare(struct matcher *m, const struct hwt_aux_note *ear
 }
 
 /* `later[-1]` is what is left of `earlier`. */
-static enum hwt_status match(struct matcher *m, const struct hwt_aux_note *earlier,
-			     struct hwt_aux_note *later, struct hwt_error *err)
+static enum hwt_status match(struct matcher *m, const struct hwt_aux_entry *earlier,
+			     struct hwt_aux_entry *later, struct hwt_error *err)
 {
 	uint64_t first_sync = 0;
 
@@ -99,10 +100,10 @@ enum hwt_status hwt_remove_overlap(struct hwt_fragments *fragments,
 				   bool are_disjoint, struct hwt_error *err)
 {
 	struct matcher m HWT_CLEANUP(matcher_fini) = { .file = file };
-	struct hwt_aux_note earlier = { .size = 0 }; /* as it was recorded */
+	struct hwt_aux_entry earlier = { .size = 0 }; /* as it was recorded */
 
 	hwt_vec_each(buffer, &fragments->buffers) {
-		struct hwt_aux_note whole = *buffer;
+		struct hwt_aux_entry whole = *buffer;
 		uint64_t padding = earlier.offset + earlier.size - buffer->offset;
 		bool has_neighbour = earlier.size && earlier.ring == buffer->ring &&
 				     hwt_is_glimpse(buffer, metadata);

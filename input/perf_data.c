@@ -283,7 +283,7 @@ static enum hwt_status find_kcore_dir(struct hwt_recording *recording, const cha
 }
 
 enum hwt_status hwt_perf_data_read(struct hwt_recording *recording, const struct hwt_input *input,
-				   struct hwt_inlet *in, struct hwt_error *err)
+				   struct hwt_reader *in, struct hwt_error *err)
 {
 	struct reading r HWT_CLEANUP(reading_fini) = { .recording = recording };
 	struct hwt_metadata *metadata = &recording->metadata;
@@ -305,7 +305,7 @@ enum hwt_status hwt_perf_data_read(struct hwt_recording *recording, const struct
 	if (metadata->protocol == HWT_PROTOCOL_NONE)
 		return HWT_OK;
 
-	struct hwt_aux_note *last = hwt_vec_last(&recording->fragments.buffers);
+	struct hwt_aux_entry *last = hwt_vec_last(&recording->fragments.buffers);
 	if (last)
 		last->is_cut = recording->perf.is_cut_short &&
 			       last->file_offset + last->size ==

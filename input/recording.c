@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "base/packing.h"
+#include "base/compress.h"
 #include "base/text.h"
 #include "input/sources.h"
 #include "perfdata/rewrite.h"
@@ -28,7 +28,7 @@ bool hwt_is_counts_file(const char *path)
 }
 
 /* Opens the one file that holds the trace, which may be in an archive. */
-static enum hwt_status open_file(struct hwt_recording *recording, struct hwt_inlet *in,
+static enum hwt_status open_file(struct hwt_recording *recording, struct hwt_reader *in,
 				 struct hwt_error *err)
 {
 	const struct hwt_input *input = &recording->input;
@@ -38,9 +38,9 @@ static enum hwt_status open_file(struct hwt_recording *recording, struct hwt_inl
 
 	if (!input->raw && hwt_is_folder(path))
 		HWT_TRY(hwt_perf_enter_folder(&recording->perf, &path, err));
-	HWT_TRY(hwt_input_open(file, path, in, err));
-	HWT_TRY(hwt_inlet_peek(in, sizeof(uint32_t), &start, err));
-	if (hwt_is_packed(start))
+	HWT_TRY(hwt_reader_open(file, path, in, err));
+	HWT_TRY(hwt_reader_peek(in, sizeof(uint32_t), &start, err));
+	if (hwt_is_compressed(start))
 		HWT_TRY(hwt_archive_unpack(recording, in, err));
 	if (!input->keeps_original || hwt_perf_has_parts(&recording->perf))
 		return HWT_OK;
@@ -51,7 +51,7 @@ static enum hwt_status open_file(struct hwt_recording *recording, struct hwt_inl
 
 static enum hwt_status read_source(struct hwt_recording *recording, struct hwt_error *err)
 {
-	struct hwt_inlet in HWT_CLEANUP(hwt_inlet_fini) = { 0 };
+	struct hwt_reader in HWT_CLEANUP(hwt_reader_fini) = { 0 };
 	const struct hwt_input *input = &recording->input;
 	bool is_snapshot = !input->raw && hwt_is_snapshot(input->path);
 
@@ -146,7 +146,7 @@ enum hwt_status hwt_recording_open(struct hwt_recording *recording, const struct
 		HWT_TRY(choose_errata(recording, recording->input.cpu_model, err));
 	if (input->timeless)
 		metadata->timebase.trace_has_ticks = metadata->timebase.conv.valid = false;
-	HWT_TRY(hwt_give_images(&recording->history, input, err));
+	HWT_TRY(hwt_map_user_images(&recording->history, input, err));
 	HWT_TRY(hwt_history_complete(&recording->history, &recording->features, metadata, err));
 	return check_kernel_files(recording, err);
 }
@@ -172,7 +172,7 @@ static bool is_empty_because(const struct hwt_recording *recording, uint64_t fla
 {
 	uint64_t flags = 0;
 
-	hwt_vec_each(aux, &recording->fragments.announcements) {
+	hwt_vec_each(aux, &recording->fragments.aux_records) {
 		if (aux->size)
 			return false;
 		flags |= aux->flags;
@@ -215,12 +215,12 @@ static enum hwt_status explain_no_buffers(const struct hwt_recording *recording,
 			"%s has no AUX data: it was recorded in snapshot mode, and no snapshot "
 			"with any trace was taken. Send SIGUSR2, or record with -Se",
 			path);
-	if (recording->fragments.announcements.count)
+	if (recording->fragments.aux_records.count)
 		return hwt_fail(err, HWT_ERR_CORRUPT,
 				"%s has no AUX data: the kernel announced trace in %zu AUX "
 				"records, but the recorder "
 				"saved none of it. Record again",
-				path, recording->fragments.announcements.count);
+				path, recording->fragments.aux_records.count);
 	return hwt_fail(err, HWT_ERR_CORRUPT,
 			"%s has no AUX data: the trace unit produced nothing. Check that the "
 			"program ran on a traced CPU",

@@ -317,12 +317,12 @@ static enum hwt_status copy_file(struct snapshot *s, struct hwt_cursor name, con
 				 struct hwt_error *err)
 {
 	struct hwt_file file HWT_CLEANUP(hwt_file_close) = { 0 };
-	struct hwt_inlet in HWT_CLEANUP(hwt_inlet_fini) = { 0 };
+	struct hwt_reader in HWT_CLEANUP(hwt_reader_fini) = { 0 };
 	const char *path = hwt_arena_printf(s->strings, "%.*s", HWT_TEXT_ARGUMENTS(name));
 
 	HWT_TRY(path ? find_file(s, path, &path, err) : hwt_no_memory(err));
 	HWT_TRY(hwt_file_open(&file, path, err));
-	HWT_TRY(hwt_inlet_aim(&in, &file, 0, file.size, err));
+	HWT_TRY(hwt_reader_seek(&in, &file, 0, file.size, err));
 	if (hwt_same_name(format, "source_data"))
 		return hwt_output_copy(&s->spool, &in, file.size, err);
 	if (hwt_same_name(format, "coresight") || hwt_same_name(format, "dstream_coresight"))

@@ -6,19 +6,19 @@
 
 /* `in` is at the start of `recording->perf.file`. */
 enum hwt_status hwt_perf_data_read(struct hwt_recording *recording, const struct hwt_input *input,
-				   struct hwt_inlet *in, struct hwt_error *err);
+				   struct hwt_reader *in, struct hwt_error *err);
 
 bool hwt_is_snapshot(const char *path);
 enum hwt_status hwt_snapshot_read(struct hwt_recording *recording, const struct hwt_input *input,
 				  struct hwt_error *err);
 
 enum hwt_status hwt_bare_read(struct hwt_recording *recording, const struct hwt_input *input,
-			      struct hwt_inlet *in, struct hwt_error *err);
+			      struct hwt_reader *in, struct hwt_error *err);
 
 /* Unpacks an archive, adds what it says to `recording->input`, and turns `in` to its recording. */
-enum hwt_status hwt_archive_unpack(struct hwt_recording *recording, struct hwt_inlet *in,
+enum hwt_status hwt_archive_unpack(struct hwt_recording *recording, struct hwt_reader *in,
 				   struct hwt_error *err);
 
 /* Maps the files of --image. */
-enum hwt_status hwt_give_images(struct hwt_history *history, const struct hwt_input *input,
-				struct hwt_error *err);
+enum hwt_status hwt_map_user_images(struct hwt_history *history, const struct hwt_input *input,
+				    struct hwt_error *err);

@@ -19,7 +19,7 @@ static enum hwt_status add_share(struct hwt_streams *streams, const struct hwt_f
 			return hwt_no_memory(err);
 		HWT_TRY(hwt_vec_add(&streams->list, stream, err));
 	}
-	return hwt_vec_add(&streams->shares, ((struct hwt_share){ fragment, stream, size }), err);
+	return hwt_vec_add(&streams->shares, ((struct hwt_chunk){ fragment, stream, size }), err);
 }
 
 /* Our recorder leaves out only a CPU that was offline when it looked. That one's trace is a gap. */
@@ -203,7 +203,7 @@ static enum hwt_status count_bytes(void *shared, size_t index, struct hwt_error 
 	struct source_sizes *sizes = &census->sizes.items[index];
 
 	if (fragment->formatted)
-		return hwt_fragment_census(census->file, fragment, sizes->by_id, err);
+		return hwt_fragment_count_by_id(census->file, fragment, sizes->by_id, err);
 	*sizes = (struct source_sizes){ { fragment->size } };
 	return HWT_OK;
 }
@@ -216,8 +216,8 @@ static enum hwt_status add_batch(struct hwt_streams *streams, struct hwt_recordi
 
 	for (size_t i = 0; i < count; i++)
 		formatted_bytes += census->fragments[i].formatted ? census->fragments[i].size : 0;
-	HWT_TRY(hwt_share_out(count, (unsigned)hwt_min(jobs, 1 + formatted_bytes / HWT_MIB(1)),
-			      count_bytes, census, err));
+	HWT_TRY(hwt_parallel_for(count, (unsigned)hwt_min(jobs, 1 + formatted_bytes / HWT_MIB(1)),
+				 count_bytes, census, err));
 	for (size_t i = 0; i < count; i++) {
 		const struct hwt_fragment *fragment = &census->fragments[i];
 

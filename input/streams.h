@@ -8,7 +8,7 @@
 #include "input/recording.h"
 
 /* The bytes that one stream has in one fragment. */
-struct hwt_share {
+struct hwt_chunk {
 	const struct hwt_fragment *fragment;
 	struct hwt_stream *stream;
 	uint64_t size;
@@ -17,7 +17,7 @@ struct hwt_share {
 /* A zeroed one is empty. */
 struct hwt_streams {
 	HWT_VEC(struct hwt_stream *) list; /* by CPU, then thread; `index` is the place here */
-	HWT_VEC(struct hwt_share) shares;  /* in the order of their fragments */
+	HWT_VEC(struct hwt_chunk) shares;  /* in the order of their fragments */
 	struct hwt_map by_key;
 	struct hwt_arena arena;
 };

@@ -1,6 +1,6 @@
 #include "perfdata/attachment.h"
 
-#include "base/packing.h"
+#include "base/compress.h"
 
 #define BYTES_PER_RECORD HWT_KIB(60)
 #define LARGEST_ATTACHMENT HWT_MIB(256)
@@ -12,7 +12,7 @@ enum hwt_status hwt_attachment_write(struct hwt_perf_writer *writer, const char 
 {
 	struct hwt_buffer packed HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 
-	HWT_TRY(hwt_pack(contents, COMPRESSION_LEVEL, &packed, err));
+	HWT_TRY(hwt_compress(contents, COMPRESSION_LEVEL, &packed, err));
 	for (struct hwt_cursor rest = hwt_cursor_of(&packed); hwt_cursor_left(&rest);) {
 		struct hwt_record record = hwt_own_record(HWT_RECORD_ATTACHMENT, address, name);
 
@@ -52,7 +52,7 @@ void hwt_attachments_fini(struct hwt_attachments *attachments)
 enum hwt_status hwt_attachment_unpack(const struct hwt_attachment *attachment,
 				      struct hwt_buffer *out, struct hwt_error *err)
 {
-	if (hwt_unpack(hwt_cursor_of(&attachment->packed), LARGEST_ATTACHMENT, out))
+	if (hwt_decompress(hwt_cursor_of(&attachment->packed), LARGEST_ATTACHMENT, out))
 		return HWT_OK;
 	HWT_TRY(hwt_buffer_check(out, err));
 	return hwt_fail(err, HWT_ERR_CORRUPT, "the recording's copy of the %s is damaged",

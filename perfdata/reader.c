@@ -189,13 +189,13 @@ enum hwt_status hwt_perf_enter_folder(struct hwt_perf_file *perf, const char **p
 	return HWT_OK;
 }
 
-enum hwt_status hwt_perf_open(struct hwt_perf_file *perf, struct hwt_inlet *in,
+enum hwt_status hwt_perf_open(struct hwt_perf_file *perf, struct hwt_reader *in,
 			      struct hwt_error *err)
 {
 	struct hwt_cursor start;
 	bool is_piped;
 
-	HWT_TRY(hwt_inlet_peek(in, HWT_PERF_PIPE_HEADER_SIZE, &start, err));
+	HWT_TRY(hwt_reader_peek(in, HWT_PERF_PIPE_HEADER_SIZE, &start, err));
 	HWT_TRY(identify(perf, in->name, start, &is_piped, err));
 	if (is_piped)
 		return hwt_perf_rewrite_pipe(perf, in, err);

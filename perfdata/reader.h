@@ -28,8 +28,8 @@ struct hwt_perf_file {
 enum hwt_status hwt_perf_enter_folder(struct hwt_perf_file *perf, const char **path,
 				      struct hwt_error *err);
 
-/* `perf->file` and `in` are as hwt_input_open() left them. Close `perf` even after a failure. */
-enum hwt_status hwt_perf_open(struct hwt_perf_file *perf, struct hwt_inlet *in,
+/* `perf->file` and `in` are as hwt_reader_open() left them. Close `perf` even after a failure. */
+enum hwt_status hwt_perf_open(struct hwt_perf_file *perf, struct hwt_reader *in,
 			      struct hwt_error *err);
 void hwt_perf_close(struct hwt_perf_file *perf);
 

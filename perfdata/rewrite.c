@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/packing.h"
+#include "base/compress.h"
 #include "perfdata/swap.h"
 
 #define STEP HWT_KIB(64)
@@ -17,7 +17,7 @@ struct rewriter {
 	struct hwt_buffer record; /* the current one */
 
 	/* All the compressed records of a file are one stream, and other records straddle them. */
-	struct hwt_expander expander;
+	struct hwt_decompressor expander;
 	struct hwt_buffer packed, expanded;
 };
 
@@ -27,7 +27,7 @@ static void rewriter_fini(struct rewriter *r)
 	hwt_buffer_fini(&r->record);
 	hwt_buffer_fini(&r->packed);
 	hwt_buffer_fini(&r->expanded);
-	hwt_expander_fini(&r->expander);
+	hwt_decompressor_fini(&r->expander);
 }
 
 /* The size of the record that `bytes` start with; 0 if that is not there to be read, or absurd. */
@@ -142,21 +142,21 @@ static enum hwt_status expand_records(struct rewriter *r, const struct hwt_recor
 
 	struct hwt_cursor packed = hwt_cursor_of(&r->packed);
 	for (bool has_more = r->packed.size; has_more;) {
-		HWT_TRY(hwt_expand_some(&r->expander, &packed, &r->expanded, &has_more, err));
+		HWT_TRY(hwt_decompress_some(&r->expander, &packed, &r->expanded, &has_more, err));
 		HWT_TRY(keep_expanded_records(r, err));
 	}
 	return HWT_OK;
 }
 
 /* Unlike perf, simpleperf also compresses the trace, after flushing the records before it. */
-static enum hwt_status expand_trace(struct rewriter *r, struct hwt_inlet *in, uint64_t size,
+static enum hwt_status expand_trace(struct rewriter *r, struct hwt_reader *in, uint64_t size,
 				    struct hwt_error *err)
 {
 	off_t size_field =
 		(off_t)(hwt_output_position(&r->spool) - r->record.size + HWT_RECORD_HEADER_SIZE);
 	uint64_t start = hwt_output_position(&r->spool);
 
-	HWT_TRY(hwt_expand(&r->expander, in, &size, &r->spool, err));
+	HWT_TRY(hwt_decompress_stream(&r->expander, in, &size, &r->spool, err));
 	r->perf->is_cut_short |= size;
 	HWT_TRY(hwt_output_flush(&r->spool, err));
 	size = r->spool.written - start;
@@ -165,7 +165,7 @@ static enum hwt_status expand_trace(struct rewriter *r, struct hwt_inlet *in, ui
 	return HWT_OK;
 }
 
-static enum hwt_status copy_payload(struct rewriter *r, struct hwt_inlet *in, uint64_t size,
+static enum hwt_status copy_payload(struct rewriter *r, struct hwt_reader *in, uint64_t size,
 				    struct hwt_error *err)
 {
 	uint64_t start = hwt_output_position(&r->spool);
@@ -175,14 +175,14 @@ static enum hwt_status copy_payload(struct rewriter *r, struct hwt_inlet *in, ui
 	return HWT_OK;
 }
 
-static enum hwt_status drop_payload(struct hwt_inlet *in, uint64_t size, struct hwt_error *err)
+static enum hwt_status drop_payload(struct hwt_reader *in, uint64_t size, struct hwt_error *err)
 {
 	for (struct hwt_cursor part; size; size -= hwt_min(size, STEP))
-		HWT_TRY(hwt_inlet_take(in, hwt_min(size, STEP), &part, err));
+		HWT_TRY(hwt_reader_take(in, hwt_min(size, STEP), &part, err));
 	return HWT_OK;
 }
 
-static enum hwt_status rewrite_record(struct rewriter *r, struct hwt_inlet *in,
+static enum hwt_status rewrite_record(struct rewriter *r, struct hwt_reader *in,
 				      const struct hwt_record *record, struct hwt_error *err)
 {
 	struct hwt_cursor body = record->data;
@@ -202,7 +202,7 @@ static enum hwt_status rewrite_record(struct rewriter *r, struct hwt_inlet *in,
 	}
 }
 
-static enum hwt_status rewrite_records(struct rewriter *r, struct hwt_inlet *in,
+static enum hwt_status rewrite_records(struct rewriter *r, struct hwt_reader *in,
 				       struct hwt_error *err)
 {
 	r->expander.name = r->name;
@@ -210,12 +210,12 @@ static enum hwt_status rewrite_records(struct rewriter *r, struct hwt_inlet *in,
 		struct hwt_record record;
 		struct hwt_cursor bytes;
 
-		HWT_TRY(hwt_inlet_peek(in, HWT_RECORD_HEADER_SIZE, &bytes, err));
+		HWT_TRY(hwt_reader_peek(in, HWT_RECORD_HEADER_SIZE, &bytes, err));
 		if (!hwt_cursor_left(&bytes))
 			break;
 
 		size_t size = record_size(r, bytes);
-		HWT_TRY(hwt_inlet_take(in, size, &bytes, err));
+		HWT_TRY(hwt_reader_take(in, size, &bytes, err));
 		if (!size || hwt_cursor_left(&bytes) < size) {
 			r->perf->is_cut_short = true;
 			break;
@@ -225,16 +225,16 @@ static enum hwt_status rewrite_records(struct rewriter *r, struct hwt_inlet *in,
 	}
 	r->perf->is_cut_short |= r->expanded.size;
 	r->expanded.size = 0;
-	hwt_expander_fini(&r->expander);
+	hwt_decompressor_fini(&r->expander);
 	return HWT_OK;
 }
 
 static enum hwt_status rewrite_section(struct rewriter *r, const struct hwt_file *file,
 				       struct hwt_section section, struct hwt_error *err)
 {
-	struct hwt_inlet in HWT_CLEANUP(hwt_inlet_fini) = { 0 };
+	struct hwt_reader in HWT_CLEANUP(hwt_reader_fini) = { 0 };
 
-	HWT_TRY(hwt_inlet_aim(&in, file, section.offset, section.size, err));
+	HWT_TRY(hwt_reader_seek(&in, file, section.offset, section.size, err));
 	return rewrite_records(r, &in, err);
 }
 
@@ -269,9 +269,9 @@ static enum hwt_status rewrite_parts(struct rewriter *r, struct hwt_error *err)
 static enum hwt_status copy_section(struct rewriter *r, struct hwt_section *section,
 				    struct hwt_error *err)
 {
-	struct hwt_inlet in HWT_CLEANUP(hwt_inlet_fini) = { 0 };
+	struct hwt_reader in HWT_CLEANUP(hwt_reader_fini) = { 0 };
 
-	HWT_TRY(hwt_inlet_aim(&in, &r->perf->file, section->offset, section->size, err));
+	HWT_TRY(hwt_reader_seek(&in, &r->perf->file, section->offset, section->size, err));
 	section->offset = hwt_output_position(&r->spool);
 	return hwt_output_copy(&r->spool, &in, section->size, err);
 }
@@ -298,7 +298,7 @@ enum hwt_status hwt_perf_rewrite_file(struct hwt_perf_file *perf, struct hwt_err
 	return hwt_spool_finish(&r.spool, &perf->file, r.name, err);
 }
 
-enum hwt_status hwt_perf_rewrite_pipe(struct hwt_perf_file *perf, struct hwt_inlet *in,
+enum hwt_status hwt_perf_rewrite_pipe(struct hwt_perf_file *perf, struct hwt_reader *in,
 				      struct hwt_error *err)
 {
 	struct rewriter r HWT_CLEANUP(

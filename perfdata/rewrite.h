@@ -10,5 +10,5 @@ bool hwt_perf_has_parts(const struct hwt_perf_file *perf);
 enum hwt_status hwt_perf_rewrite_file(struct hwt_perf_file *perf, struct hwt_error *err);
 
 /* For the pipe format, in which records describe the events and features. `in` is at its start. */
-enum hwt_status hwt_perf_rewrite_pipe(struct hwt_perf_file *perf, struct hwt_inlet *in,
+enum hwt_status hwt_perf_rewrite_pipe(struct hwt_perf_file *perf, struct hwt_reader *in,
 				      struct hwt_error *err);

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "base/packing.h"
+#include "base/compress.h"
 #include "base/tar.h"
 #include "input/archive.h"
 
@@ -243,26 +243,26 @@ static void add_settings(struct contents *c, const struct hwt_recording *recordi
 
 /* ---- Writing ---- */
 
-static enum hwt_status put_header(struct hwt_packer *packer, const char *name, uint64_t size,
+static enum hwt_status put_header(struct hwt_compressor *packer, const char *name, uint64_t size,
 				  struct hwt_error *err)
 {
 	struct hwt_tar_header header = hwt_tar_header(name, size);
 
-	return hwt_packer_put(packer, hwt_cursor_over(&header, sizeof(header)), err);
+	return hwt_compressor_put(packer, hwt_cursor_over(&header, sizeof(header)), err);
 }
 
-static enum hwt_status put_zeros(struct hwt_packer *packer, size_t count, struct hwt_error *err)
+static enum hwt_status put_zeros(struct hwt_compressor *packer, size_t count, struct hwt_error *err)
 {
 	static const uint8_t zeros[3 * HWT_TAR_BLOCK];
 
-	return hwt_packer_put(packer, hwt_cursor_over(zeros, count), err);
+	return hwt_compressor_put(packer, hwt_cursor_over(zeros, count), err);
 }
 
-static enum hwt_status put_member(struct hwt_packer *packer, const char *name,
+static enum hwt_status put_member(struct hwt_compressor *packer, const char *name,
 				  struct hwt_cursor bytes, struct hwt_error *err)
 {
 	HWT_TRY(put_header(packer, name, hwt_cursor_left(&bytes), err));
-	HWT_TRY(hwt_packer_put(packer, bytes, err));
+	HWT_TRY(hwt_compressor_put(packer, bytes, err));
 	return put_zeros(packer, hwt_tar_padding(hwt_cursor_left(&bytes)), err);
 }
 
@@ -271,7 +271,7 @@ static enum hwt_status put_member(struct hwt_packer *packer, const char *name,
 static enum hwt_status put_all(const struct contents *c, const struct hwt_file *recording,
 			       struct hwt_output *out, struct hwt_error *err)
 {
-	struct hwt_packer packer HWT_CLEANUP(hwt_packer_fini) = { .out = out };
+	struct hwt_compressor packer HWT_CLEANUP(hwt_compressor_fini) = { .out = out };
 	struct hwt_buffer part HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 
 	HWT_TRY(put_member(&packer, HWT_ARCHIVE_MANIFEST, hwt_cursor_of(&c->manifest), err));
@@ -281,10 +281,10 @@ static enum hwt_status put_all(const struct contents *c, const struct hwt_file *
 	for (uint64_t at = 0; at < recording->size; at += STEP, part.size = 0) {
 		HWT_TRY(hwt_file_read(recording, at, hwt_min(recording->size - at, STEP), &part,
 				      err));
-		HWT_TRY(hwt_packer_put(&packer, hwt_cursor_of(&part), err));
+		HWT_TRY(hwt_compressor_put(&packer, hwt_cursor_of(&part), err));
 	}
 	HWT_TRY(put_zeros(&packer, hwt_tar_padding(recording->size) + 2 * HWT_TAR_BLOCK, err));
-	return hwt_packer_end(&packer, err);
+	return hwt_compressor_end(&packer, err);
 }
 
 enum hwt_status hwt_archive_write(struct hwt_flow *flow, struct hwt_archiving *archiving,

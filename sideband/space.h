@@ -1,7 +1,7 @@
 /*
  * An address space over its whole life, from fork or exec to the next exec. The kernel reports
  * mappings but never their removal, so a mapping lasts until a newer one covers it.
- * "Stamps" order side-band records: see struct hwt_mark.
+ * "Stamps" order side-band records: see struct hwt_aux_range.
  */
 #pragma once
 

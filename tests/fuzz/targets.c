@@ -6,7 +6,7 @@
 #include "analysis/profile.h"
 #include "aux/frames.h"
 #include "aux/port.h"
-#include "base/packing.h"
+#include "base/compress.h"
 #include "elf/linux_image.h"
 #include "format/counts_file.h"
 #include "format/dump.h"
@@ -124,7 +124,7 @@ static void fuzz_archive(struct hwt_cursor bytes)
 {
 	struct hwt_buffer packed HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 
-	require(hwt_pack(bytes, -5, &packed, &error) == HWT_OK);
+	require(hwt_compress(bytes, -5, &packed, &error) == HWT_OK);
 	fuzz_perf_data(hwt_cursor_of(&packed));
 }
 
@@ -191,7 +191,7 @@ static void fuzz_frames(struct hwt_cursor bytes)
 		(!one.size || !memcmp(one.bytes, bytes.at, one.size)));
 
 	for (enum hwt_port_form form = HWT_PORT_PLAIN; form <= HWT_PORT_DSTREAM; form++) {
-		struct hwt_inlet in HWT_CLEANUP(hwt_inlet_fini) = { .name = "frames" };
+		struct hwt_reader in HWT_CLEANUP(hwt_reader_fini) = { .name = "frames" };
 		struct hwt_output out HWT_CLEANUP(hwt_output_fini) = { .is_corked = true };
 
 		hwt_buffer_put(&in.ahead, bytes.at, hwt_cursor_left(&bytes));
@@ -247,7 +247,7 @@ static void fuzz_counts(struct hwt_cursor bytes)
 
 	hwt_buffer_text(&file, HWT_COUNTS_MAGIC);
 	hwt_buffer_u32(&file, 1);
-	require(hwt_pack(bytes, -5, &file, &error) == HWT_OK);
+	require(hwt_compress(bytes, -5, &file, &error) == HWT_OK);
 	if (hwt_counts_decode(&counts, hwt_cursor_of(&file), "counts", &error) == HWT_OK)
 		hwt_counts_complete(&counts);
 }

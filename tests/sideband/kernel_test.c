@@ -2,7 +2,7 @@
 #include <elf.h>
 #include <stdio.h>
 
-#include "base/packing.h"
+#include "base/compress.h"
 #include "tests/support/etm_bytes.h"
 #include "tests/support/pt_words.h"
 
@@ -66,7 +66,7 @@ TEST(saved_code_is_used_though_an_earlier_recorder_wrote_no_map)
 	fixture.events[FIXTURE_TRACE_EVENT].attr.exclude_kernel = 0;
 	fixture_add_cpu(0);
 	fixture_begin(NULL, 0);
-	assert_ok(hwt_pack(hwt_cursor_over(code, sizeof(code)), 1, &packed, err));
+	assert_ok(hwt_compress(hwt_cursor_over(code, sizeof(code)), 1, &packed, err));
 	saved.data = hwt_cursor_of(&packed);
 	fixture_record(saved, 0, 0);
 	RAW(SYNC, TRACE_ON, IN_KERNEL(TEXT), E, E);

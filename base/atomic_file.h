@@ -7,7 +7,7 @@
 #include "base/error.h"
 
 /* A zeroed one is closed. */
-struct hwt_draft {
+struct hwt_atomic_file {
 	const char *path; /* borrowed; NULL when closed */
 	int fd;
 	bool is_direct;		 /* standard output, a device or a FIFO: it is simply written to */
@@ -15,11 +15,11 @@ struct hwt_draft {
 };
 
 /* `path` may be "-". `mode` is as for open(). */
-enum hwt_status hwt_draft_open(struct hwt_draft *draft, const char *path, mode_t mode,
-			       struct hwt_error *err);
-enum hwt_status hwt_draft_publish(struct hwt_draft *draft, struct hwt_error *err);
+enum hwt_status hwt_atomic_file_open(struct hwt_atomic_file *draft, const char *path, mode_t mode,
+				     struct hwt_error *err);
+enum hwt_status hwt_atomic_file_commit(struct hwt_atomic_file *draft, struct hwt_error *err);
 
 /* Throws it away, unless it has been published. */
-void hwt_draft_close(struct hwt_draft *draft);
+void hwt_atomic_file_close(struct hwt_atomic_file *draft);
 
 bool hwt_is_same_file(const char *a, const char *b);

@@ -1,4 +1,4 @@
-#include "base/draft.h"
+#include "base/atomic_file.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -6,14 +6,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static void choose_stand_in(struct hwt_draft *draft, const char *path)
+static void choose_stand_in(struct hwt_atomic_file *draft, const char *path)
 {
 	snprintf(draft->stand_in, sizeof(draft->stand_in), "%.*s.hwtrace.%d",
 		 (int)(basename(path) - path), path, getpid());
 }
 
 /* A file with no name vanishes even if we are killed, but not every file system has those. */
-static int create(struct hwt_draft *draft, const char *path, mode_t mode)
+static int create(struct hwt_atomic_file *draft, const char *path, mode_t mode)
 {
 	char folder[PATH_MAX];
 
@@ -28,14 +28,14 @@ static int create(struct hwt_draft *draft, const char *path, mode_t mode)
 	return open(draft->stand_in, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
 }
 
-enum hwt_status hwt_draft_open(struct hwt_draft *draft, const char *path, mode_t mode,
-			       struct hwt_error *err)
+enum hwt_status hwt_atomic_file_open(struct hwt_atomic_file *draft, const char *path, mode_t mode,
+				     struct hwt_error *err)
 {
 	bool is_standard = strcmp(path, "-") == 0;
 	struct stat status;
 
-	*draft = (struct hwt_draft){ .is_direct = is_standard || (stat(path, &status) == 0 &&
-								  !S_ISREG(status.st_mode)) };
+	*draft = (struct hwt_atomic_file){ .is_direct = is_standard || (stat(path, &status) == 0 &&
+									!S_ISREG(status.st_mode)) };
 	if (is_standard)
 		draft->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
 	else
@@ -47,7 +47,7 @@ enum hwt_status hwt_draft_open(struct hwt_draft *draft, const char *path, mode_t
 	return HWT_OK;
 }
 
-enum hwt_status hwt_draft_publish(struct hwt_draft *draft, struct hwt_error *err)
+enum hwt_status hwt_atomic_file_commit(struct hwt_atomic_file *draft, struct hwt_error *err)
 {
 	char handle[32];
 
@@ -65,7 +65,7 @@ enum hwt_status hwt_draft_publish(struct hwt_draft *draft, struct hwt_error *err
 	return HWT_OK;
 }
 
-void hwt_draft_close(struct hwt_draft *draft)
+void hwt_atomic_file_close(struct hwt_atomic_file *draft)
 {
 	if (!draft->path)
 		return;

@@ -1,4 +1,4 @@
-#include "base/packing.h"
+#include "base/compress.h"
 
 #include <zstd.h>
 
@@ -8,8 +8,8 @@
 #define HIGHEST_RATIO 2000
 #define ALWAYS_EXPANDED HWT_MIB(64)
 
-enum hwt_status hwt_pack(struct hwt_cursor contents, int level, struct hwt_buffer *out,
-			 struct hwt_error *err)
+enum hwt_status hwt_compress(struct hwt_cursor contents, int level, struct hwt_buffer *out,
+			     struct hwt_error *err)
 {
 	size_t capacity = ZSTD_compressBound(hwt_cursor_left(&contents)), size = 0;
 	uint8_t *room = hwt_buffer_room(out, capacity);
@@ -28,7 +28,7 @@ enum hwt_status hwt_pack(struct hwt_cursor contents, int level, struct hwt_buffe
 	return HWT_OK;
 }
 
-bool hwt_unpack(struct hwt_cursor frame, size_t most, struct hwt_buffer *out)
+bool hwt_decompress(struct hwt_cursor frame, size_t most, struct hwt_buffer *out)
 {
 	uint64_t size = ZSTD_getFrameContentSize(frame.at, hwt_cursor_left(&frame));
 
@@ -40,12 +40,12 @@ bool hwt_unpack(struct hwt_cursor frame, size_t most, struct hwt_buffer *out)
 	return true;
 }
 
-bool hwt_is_packed(struct hwt_cursor start)
+bool hwt_is_compressed(struct hwt_cursor start)
 {
 	return hwt_cursor_u32(&start) == ZSTD_MAGICNUMBER;
 }
 
-static enum hwt_status compress(struct hwt_packer *packer, struct hwt_cursor bytes,
+static enum hwt_status compress(struct hwt_compressor *packer, struct hwt_cursor bytes,
 				ZSTD_EndDirective how, struct hwt_error *err)
 {
 	ZSTD_inBuffer in = { bytes.at, hwt_cursor_left(&bytes), 0 };
@@ -69,8 +69,8 @@ static enum hwt_status compress(struct hwt_packer *packer, struct hwt_cursor byt
 	return HWT_OK;
 }
 
-enum hwt_status hwt_packer_put(struct hwt_packer *packer, struct hwt_cursor bytes,
-			       struct hwt_error *err)
+enum hwt_status hwt_compressor_put(struct hwt_compressor *packer, struct hwt_cursor bytes,
+				   struct hwt_error *err)
 {
 	while (hwt_cursor_left(&bytes)) {
 		/* Each flush costs at least four bytes, which holds the ratio down. */
@@ -88,18 +88,18 @@ enum hwt_status hwt_packer_put(struct hwt_packer *packer, struct hwt_cursor byte
 	return HWT_OK;
 }
 
-enum hwt_status hwt_packer_end(struct hwt_packer *packer, struct hwt_error *err)
+enum hwt_status hwt_compressor_end(struct hwt_compressor *packer, struct hwt_error *err)
 {
 	return compress(packer, hwt_cursor_over(NULL, 0), ZSTD_e_end, err);
 }
 
-void hwt_packer_fini(struct hwt_packer *packer)
+void hwt_compressor_fini(struct hwt_compressor *packer)
 {
 	ZSTD_freeCCtx(packer->zstd);
 }
 
-enum hwt_status hwt_expand_some(struct hwt_expander *expander, struct hwt_cursor *packed,
-				struct hwt_buffer *out, bool *has_more, struct hwt_error *err)
+enum hwt_status hwt_decompress_some(struct hwt_decompressor *expander, struct hwt_cursor *packed,
+				    struct hwt_buffer *out, bool *has_more, struct hwt_error *err)
 {
 	ZSTD_inBuffer in = { packed->at, hwt_cursor_left(packed), 0 };
 	ZSTD_outBuffer room = { hwt_buffer_room(out, STEP), STEP, 0 };
@@ -125,24 +125,25 @@ enum hwt_status hwt_expand_some(struct hwt_expander *expander, struct hwt_cursor
 	return HWT_OK;
 }
 
-enum hwt_status hwt_expand(struct hwt_expander *expander, struct hwt_inlet *in, uint64_t *size,
-			   struct hwt_output *out, struct hwt_error *err)
+enum hwt_status hwt_decompress_stream(struct hwt_decompressor *expander, struct hwt_reader *in,
+				      uint64_t *size, struct hwt_output *out, struct hwt_error *err)
 {
 	for (struct hwt_cursor part; *size;) {
-		HWT_TRY(hwt_inlet_take(in, hwt_min(*size, STEP), &part, err));
+		HWT_TRY(hwt_reader_take(in, hwt_min(*size, STEP), &part, err));
 		if (!hwt_cursor_left(&part))
 			break;
 		*size -= hwt_cursor_left(&part);
 		for (bool has_more = true; has_more;) {
-			HWT_TRY(hwt_expand_some(expander, &part, &out->pending, &has_more, err));
+			HWT_TRY(hwt_decompress_some(expander, &part, &out->pending, &has_more,
+						    err));
 			HWT_TRY(hwt_output_spill(out, err));
 		}
 	}
 	return HWT_OK;
 }
 
-void hwt_expander_fini(struct hwt_expander *expander)
+void hwt_decompressor_fini(struct hwt_decompressor *expander)
 {
 	ZSTD_freeDStream(expander->zstd);
-	*expander = (struct hwt_expander){ .name = expander->name };
+	*expander = (struct hwt_decompressor){ .name = expander->name };
 }

@@ -92,8 +92,8 @@ static enum hwt_status give(struct hwt_history *history, const char *text, struc
 		err);
 }
 
-enum hwt_status hwt_give_images(struct hwt_history *history, const struct hwt_input *input,
-				struct hwt_error *err)
+enum hwt_status hwt_map_user_images(struct hwt_history *history, const struct hwt_input *input,
+				    struct hwt_error *err)
 {
 	hwt_vec_each(text, &input->images)
 		HWT_TRY(give(history, *text, err));

@@ -1,0 +1,47 @@
+/* zstd, with checksums: one frame in memory, or a stream. */
+#pragma once
+
+#include "base/file.h"
+
+/* Appends the frame. */
+enum hwt_status hwt_compress(struct hwt_cursor contents, int level, struct hwt_buffer *out,
+			     struct hwt_error *err);
+
+/* Replaces `out`. False if the frame is damaged or holds more than `most` bytes, or memory ran out.
+ */
+bool hwt_decompress(struct hwt_cursor frame, size_t most, struct hwt_buffer *out);
+
+bool hwt_is_compressed(struct hwt_cursor start);
+
+/* Set `out`, and zero the rest. */
+struct hwt_compressor {
+	struct hwt_output *out; /* borrowed */
+	struct ZSTD_CCtx_s *zstd;
+	uint64_t taken, start;
+};
+
+/* What it writes always stays within the ratio that an expander accepts. */
+enum hwt_status hwt_compressor_put(struct hwt_compressor *packer, struct hwt_cursor bytes,
+				   struct hwt_error *err);
+enum hwt_status hwt_compressor_end(struct hwt_compressor *packer, struct hwt_error *err);
+void hwt_compressor_fini(struct hwt_compressor *packer);
+
+/* Set `name`, and zero the rest. */
+struct hwt_decompressor {
+	const char *name; /* borrowed; for messages */
+	struct ZSTD_DCtx_s *zstd;
+	uint64_t taken, given;
+	bool is_in_frame;
+};
+
+/* Takes some of `packed`, and appends some to `out`. `*has_more` says whether to call again. */
+enum hwt_status hwt_decompress_some(struct hwt_decompressor *expander, struct hwt_cursor *packed,
+				    struct hwt_buffer *out, bool *has_more, struct hwt_error *err);
+
+/* Expands the next `*size` bytes of `in`, or as many as there are. `*size` counts them down. */
+enum hwt_status hwt_decompress_stream(struct hwt_decompressor *expander, struct hwt_reader *in,
+				      uint64_t *size, struct hwt_output *out,
+				      struct hwt_error *err);
+
+/* Makes way for another stream. */
+void hwt_decompressor_fini(struct hwt_decompressor *expander);
