@@ -4,6 +4,8 @@
  */
 #include "analysis/call_tree.h"
 
+#include "base/causes.h"
+
 #define MOST_NODES HWT_BIT(26)
 
 struct sapling {
@@ -39,10 +41,9 @@ static enum hwt_status add_node(struct hwt_nodes *nodes, const struct hwt_functi
 				uint32_t *index, struct hwt_error *err)
 {
 	if (nodes->list.count == MOST_NODES)
-		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
-				"the trace has more than %" PRIu64
-				" distinct stacks; choose a part with --time or --tid",
-				MOST_NODES);
+		return hwt_fail_for(err, HWT_ERR_UNSUPPORTED, HWT_CAUSE_TOO_MANY_STACKS,
+				    "the trace has more than %" PRIu64 " distinct stacks",
+				    MOST_NODES);
 	*index = (uint32_t)nodes->list.count;
 	return hwt_vec_add(&nodes->list, (struct hwt_node){ .function = function }, err);
 }

@@ -1,6 +1,6 @@
 /*
  * The one error convention: a function that can fail returns an hwt_status and takes a
- * caller-owned hwt_error last, where it writes the cause. Failing allocates nothing.
+ * caller-owned hwt_error last, where it says what went wrong. Failing allocates nothing.
  * Damaged trace is not an error but a gap: see decoders/events.h.
  */
 #pragma once
@@ -16,12 +16,28 @@ enum hwt_status {
 	HWT_ERR_NO_MEMORY,
 };
 
+/* Byte offsets into a message. */
+struct hwt_span {
+	uint16_t start, end;
+};
+
+/* What a message reports, as a value, so that a caller can add advice: see base/causes.h. */
+struct hwt_cause {
+	unsigned kind;		   /* an enum hwt_cause_kind, or 0 if there is none */
+	struct hwt_span sentence;  /* the part of the message that states the cause */
+	struct hwt_span values[6]; /* what each conversion of its format printed */
+};
+
 struct hwt_error {
 	char message[1024];
+	struct hwt_cause cause;
 };
 
 void hwt_error_set(struct hwt_error *err, const char *format, ...) HWT_PRINTF(2);
 void hwt_error_set_errno(struct hwt_error *err, const char *format, ...) HWT_PRINTF(2);
+
+/* Puts context in front of the message, and keeps its cause. */
+void hwt_error_prefix(struct hwt_error *err, const char *format, ...) HWT_PRINTF(2);
 
 /* These are macros so that static analysis sees that they never yield HWT_OK. */
 #define hwt_fail(err, status, ...) (hwt_error_set(err, __VA_ARGS__), status)

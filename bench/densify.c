@@ -78,7 +78,7 @@ static enum hwt_status densify(struct copy *c, const char *from, const char *to,
 int main(int argc, char **argv)
 {
 	static struct copy copy;
-	struct hwt_error err = { "usage: densify IN OUT" };
+	struct hwt_error err = { .message = "usage: densify IN OUT" };
 
 	if (argc == 3 && densify(&copy, argv[1], argv[2], &err) == HWT_OK)
 		return 0;

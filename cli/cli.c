@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "cli/advice.h"
 #include "cli/reading.h"
 #include "cli/suggest.h"
 #include "cli/terminal.h"
@@ -30,7 +31,7 @@ void cli_say_notes(struct hwt_notes *notes, bool verbose)
 		const struct hwt_note *note = &notes->list.items[notes->shown++];
 		if (verbose || note->level != HWT_NOTE_DETAIL)
 			cli_say("%s%s", note->level == HWT_NOTE_WARNING ? "warning: " : "",
-				note->text);
+				cli_explain_note(note).text);
 	}
 	if (notes->omitted)
 		cli_say("%zu more such messages are not shown", notes->omitted);
@@ -73,7 +74,7 @@ int cli_exit_status(const struct cli_command *command, enum hwt_status status,
 {
 	if (status == HWT_OK)
 		return CLI_DONE;
-	cli_say("%s", err->message);
+	cli_say("%s", cli_explain(err).text);
 	if (status != HWT_ERR_USAGE)
 		return CLI_FAILED;
 	cli_say("see `hwtrace %s --help`", command->name);
