@@ -3,8 +3,7 @@
 static struct hwt_call_graph_node *obtain(struct hwt_call_graph *call_graph,
 					  const struct hwt_function *function)
 {
-	return hwt_map_obtain(&call_graph->by_function, (uintptr_t)function->image,
-			      (uintptr_t)function->symbol, &call_graph->arena,
+	return hwt_map_obtain(&call_graph->by_function, function->id, 0, &call_graph->arena,
 			      sizeof(struct hwt_call_graph_node));
 }
 
@@ -23,6 +22,8 @@ static struct hwt_link *link_between(struct hwt_call_graph *call_graph,
 		return link;
 	link->caller = caller;
 	link->callee = callee;
+	link->caller_number = hwt_function_number(&call_graph->tree.calls.keeper.functions, caller);
+	link->callee_number = hwt_function_number(&call_graph->tree.calls.keeper.functions, callee);
 	return above && below && hwt_vec_push(&above->callees, link) &&
 			       hwt_vec_push(&below->callers, link)
 		       ? link
@@ -57,8 +58,8 @@ static int by_weight(const void *a, const void *b)
 
 	if (x->inclusive.instructions != y->inclusive.instructions)
 		return hwt_compare(y->inclusive.instructions, x->inclusive.instructions);
-	return x->caller != y->caller ? hwt_compare(x->caller->number, y->caller->number)
-				      : hwt_compare(x->callee->number, y->callee->number);
+	return x->caller != y->caller ? hwt_compare(x->caller_number, y->caller_number)
+				      : hwt_compare(x->callee_number, y->callee_number);
 }
 
 enum hwt_status hwt_call_graph_find(struct hwt_call_graph *call_graph, struct hwt_flow *flow,

@@ -6,6 +6,7 @@
 /* In both structures, recursion counts once. */
 struct hwt_link {
 	const struct hwt_function *caller, *callee;
+	size_t caller_number, callee_number; /* in the order met, which settles ties */
 	uint64_t calls;
 	struct hwt_cost inclusive;
 	unsigned open;
@@ -33,10 +34,9 @@ enum hwt_status hwt_call_graph_find(struct hwt_call_graph *call_graph, struct hw
 				    struct hwt_error *err);
 void hwt_call_graph_fini(struct hwt_call_graph *call_graph);
 
-/* NULL if it was never on a stack under that symbol. */
+/* NULL if it was never on a stack. */
 static inline const struct hwt_call_graph_node *
-hwt_call_graph_node_of(const struct hwt_call_graph *call_graph, const struct hwt_image *image,
-		       const struct hwt_symbol *symbol)
+hwt_call_graph_node_of(const struct hwt_call_graph *call_graph, const struct hwt_function *function)
 {
-	return hwt_map_get(&call_graph->by_function, (uintptr_t)image, (uintptr_t)symbol);
+	return hwt_map_get(&call_graph->by_function, function->id, 0);
 }

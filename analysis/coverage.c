@@ -97,9 +97,9 @@ static bool locate(struct finder *f, uint64_t address, const char *path, int lin
 	if (line <= 0 || !hwt_elf_offset_of(&image->found.elf, address, &finding->offset))
 		return false;
 	finding->line = (unsigned)line;
-	finding->function = hwt_image_symbol(image, finding->offset, NULL);
+	finding->function = hwt_symbolize(image, finding->offset).function;
 	finding->file = keep_path(f, path);
-	return finding->function && finding->file;
+	return finding->function->symbol && finding->file;
 }
 
 static void add(struct finder *f, struct hwt_finding finding)
@@ -111,7 +111,7 @@ static void add(struct finder *f, struct hwt_finding finding)
 static void add_row(struct finder *f, struct hwt_finding line, uint64_t size)
 {
 	struct hwt_cursor code = hwt_image_code(f->binary->image, line.offset);
-	uint64_t end = hwt_min(line.offset + size, line.function->end);
+	uint64_t end = hwt_min(line.offset + size, line.function->symbol->end);
 	struct hwt_finding branch = line;
 
 	branch.kind = HWT_FOUND_BRANCH;
@@ -168,8 +168,8 @@ static int add_function(Dwarf_Die *die, void *context)
 
 	/* A loop may start at the very first instruction. */
 	uint64_t times = times_run(f, finding.offset);
-	finding.times = times - hwt_min(times_jumped(f, finding.offset, finding.function->end,
-						     finding.offset),
+	finding.times = times - hwt_min(times_jumped(f, finding.offset,
+						     finding.function->symbol->end, finding.offset),
 					times);
 	add(f, finding);
 	finding.kind = HWT_FOUND_LINE; /* as in gcov, the line with its name counts its calls */

@@ -14,7 +14,7 @@ struct hwt_finding {
 	const char *file;
 	enum hwt_finding_kind kind;
 	unsigned line;
-	const struct hwt_symbol *function;
+	const struct hwt_function *function;
 	uint64_t offset, times, taken;
 };
 

@@ -27,15 +27,17 @@ static enum hwt_status on_leave(void *context, struct hwt_caller *thread,
 				struct hwt_error *err)
 {
 	struct hwt_latency *latency = context;
-	struct hwt_function *const *functions = latency->calls.keeper.functions.list.items;
+	const struct hwt_functions *functions = &latency->calls.keeper.functions;
 	const struct hwt_call *call = hwt_current_call(thread);
+	size_t number = hwt_function_number(functions, call->function);
 	uint64_t time = hwt_cost_time(cost);
 
 	HWT_TRY(hwt_stack_keeper_check(&latency->calls.keeper, err));
-	for (size_t next; (next = latency->matches.count) <= call->function->number;)
-		HWT_TRY(hwt_vec_add(&latency->matches,
-				    hwt_symbol_is(functions[next]->symbol, latency->name), err));
-	if (!latency->matches.items[call->function->number])
+	for (size_t next; (next = latency->matches.count) <= number;)
+		HWT_TRY(hwt_vec_add(
+			&latency->matches,
+			hwt_function_is_named(functions->list.items[next], latency->name), err));
+	if (!latency->matches.items[number])
 		return HWT_OK;
 	if (call->entry != HWT_SEEN || how != HWT_SEEN) {
 		latency->cut++;

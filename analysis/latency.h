@@ -28,12 +28,6 @@ enum hwt_status hwt_latency_measure(struct hwt_latency *latency, struct hwt_flow
 				    struct hwt_error *err);
 void hwt_latency_fini(struct hwt_latency *latency);
 
-static inline bool hwt_symbol_is(struct hwt_symbol *symbol, const char *name)
-{
-	return symbol &&
-	       (strcmp(symbol->mangled, name) == 0 || strcmp(hwt_symbol_name(symbol), name) == 0);
-}
-
 /* The least time in a bucket. */
 static inline uint64_t hwt_bucket_start(size_t bucket)
 {

@@ -1,26 +1,20 @@
 #include "analysis/profile.h"
 
-#include "analysis/latency.h"
-#include "format/words.h"
-
 /* One worker's counts. */
 struct tally {
 	struct hwt_map functions, threads;
 	struct hwt_arena arena;
 };
 
-static struct hwt_function_count *function_for(struct tally *tally, struct hwt_image *image,
-					       struct hwt_symbol *symbol)
+static struct hwt_function_count *function_for(struct tally *tally,
+					       const struct hwt_function *function)
 {
-	struct hwt_function_count *function =
-		hwt_map_obtain(&tally->functions, (uintptr_t)hwt_whole_image(image),
-			       (uintptr_t)symbol, &tally->arena, sizeof(*function));
+	struct hwt_function_count *count =
+		hwt_map_obtain(&tally->functions, function->id, 0, &tally->arena, sizeof(*count));
 
-	if (function) {
-		function->image = hwt_whole_image(image);
-		function->symbol = symbol;
-	}
-	return function;
+	if (count)
+		count->function = function;
+	return count;
 }
 
 static bool add_to_thread(struct tally *tally, const struct hwt_thread_count *more)
@@ -42,14 +36,12 @@ static bool count_run(void *sink, const struct hwt_run *whole, uint64_t times)
 {
 	/* One function may fall through into the next. */
 	for (struct hwt_run run = *whole; run.insns;) {
-		uint64_t until;
-		struct hwt_symbol *symbol =
-			hwt_image_symbol(run.start.image, run.start.offset, &until);
-		struct hwt_function_count *function = function_for(sink, run.start.image, symbol);
+		struct hwt_symbolized found = hwt_symbolize(run.start.image, run.start.offset);
+		struct hwt_function_count *function = function_for(sink, found.function);
 
 		if (!function)
 			return false;
-		function->instructions += hwt_run_advance_to(&run, until) * times;
+		function->instructions += hwt_run_advance_to(&run, found.until) * times;
 	}
 	return true;
 }
@@ -63,16 +55,17 @@ static bool count_thread(void *sink, const struct hwt_origin *origin, uint64_t i
 /* A call is an entry at the first instruction: by any call, or by a jump from outside. */
 static bool count_branch(void *sink, const struct hwt_branch *branch, uint64_t times)
 {
-	struct hwt_symbol *symbol = hwt_image_symbol(branch->to.image, branch->to.offset, NULL);
+	struct hwt_symbolized to = hwt_symbolize(branch->to.image, branch->to.offset);
+	const struct hwt_symbol *symbol = to.function->symbol;
 
-	if (!symbol || symbol->start != branch->to.offset)
+	if (!to.is_entry)
 		return true;
 	if (!(branch->flags & HWT_BRANCH_CALL) &&
 	    hwt_whole_image(branch->from.image) == hwt_whole_image(branch->to.image) &&
 	    branch->from.offset >= symbol->start && branch->from.offset < symbol->end)
 		return true;
 
-	struct hwt_function_count *function = function_for(sink, branch->to.image, symbol);
+	struct hwt_function_count *function = function_for(sink, to.function);
 	if (function)
 		function->calls += times;
 	return function;
@@ -82,7 +75,7 @@ static enum hwt_status add_tally(struct tally *sum, const struct tally *part, st
 {
 	hwt_map_each(entry, &part->functions) {
 		const struct hwt_function_count *more = entry->value;
-		struct hwt_function_count *function = function_for(sum, more->image, more->symbol);
+		struct hwt_function_count *function = function_for(sum, more->function);
 
 		if (!function)
 			return hwt_no_memory(err);
@@ -96,16 +89,6 @@ static enum hwt_status add_tally(struct tally *sum, const struct tally *part, st
 	return HWT_OK;
 }
 
-const char *hwt_function_name(const struct hwt_function_count *function)
-{
-	return function->symbol ? hwt_symbol_name(function->symbol) : HWT_UNKNOWN;
-}
-
-const char *hwt_function_file(const struct hwt_function_count *function)
-{
-	return function->image ? function->image->path : HWT_UNKNOWN;
-}
-
 static int by_function_weight(const void *a, const void *b)
 {
 	const struct hwt_function_count *x = a, *y = b;
@@ -115,8 +98,11 @@ static int by_function_weight(const void *a, const void *b)
 	if (x->calls != y->calls)
 		return hwt_compare(y->calls, x->calls);
 
-	int by_name = strcmp(hwt_function_name(x), hwt_function_name(y));
-	return by_name ? by_name : strcmp(hwt_function_file(x), hwt_function_file(y));
+	int by_name = strcmp(hwt_function_name(x->function), hwt_function_name(y->function));
+	int order =
+		by_name ? by_name
+			: strcmp(hwt_function_file(x->function), hwt_function_file(y->function));
+	return order ? order : hwt_compare(x->function->id, y->function->id);
 }
 
 static int by_thread_weight(const void *a, const void *b)
@@ -233,8 +219,7 @@ static int by_inclusive_weight(const void *a, const void *b)
 void hwt_profile_add_kin(struct hwt_profile *profile, const struct hwt_call_graph *call_graph)
 {
 	hwt_vec_each(function, &profile->functions)
-		function->kin =
-			hwt_call_graph_node_of(call_graph, function->image, function->symbol);
+		function->kin = hwt_call_graph_node_of(call_graph, function->function);
 	hwt_vec_sort(&profile->functions, by_inclusive_weight);
 }
 
@@ -243,7 +228,7 @@ void hwt_profile_keep_only(struct hwt_profile *profile, const char *name)
 	size_t kept = 0;
 
 	hwt_vec_each(function, &profile->functions) {
-		if (hwt_symbol_is(function->symbol, name))
+		if (hwt_function_is_named(function->function, name))
 			profile->functions.items[kept++] = *function;
 	}
 	profile->functions.count = kept;

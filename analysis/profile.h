@@ -5,8 +5,7 @@
 #include "analysis/counts.h"
 
 struct hwt_function_count {
-	struct hwt_image *image;
-	struct hwt_symbol *symbol; /* NULL for all of the image's code that has no name */
+	const struct hwt_function *function;
 	uint64_t instructions, calls;
 	const struct hwt_call_graph_node *kin; /* NULL unless it has been given some */
 };
@@ -43,6 +42,3 @@ static inline uint64_t hwt_inclusive_instructions(const struct hwt_function_coun
 {
 	return function->kin ? function->kin->inclusive.instructions : function->instructions;
 }
-
-const char *hwt_function_name(const struct hwt_function_count *function);
-const char *hwt_function_file(const struct hwt_function_count *function);

@@ -45,9 +45,8 @@ void hwt_walker_start_run(struct hwt_walker *walker, struct hwt_block_ref ref)
 static void list_by_function(struct hwt_walker *walker, struct hwt_run rest)
 {
 	for (hwt_walker_flush_run(walker); rest.insns; hwt_walker_flush_run(walker)) {
-		uint64_t until;
+		uint64_t until = hwt_symbolize(rest.start.image, rest.start.offset).until;
 
-		hwt_image_symbol(rest.start.image, rest.start.offset, &until);
 		walker->pending = rest;
 		walker->pending.insns = hwt_run_advance_to(&rest, until);
 		walker->pending.size -= rest.size;
@@ -88,9 +87,7 @@ static void mark(struct hwt_block *block)
 	enum hwt_exit exit = block->last.exit;
 	uint64_t end = block->offset + block->size,
 		 target = end + (uint64_t)block->last.displacement;
-	uint64_t until, target_until;
-	const struct hwt_symbol *here =
-		hwt_image_symbol(block->region->image, block->offset, &until);
+	uint64_t until = hwt_symbolize(block->region->image, block->offset).until;
 	bool may_go_on = exit == HWT_EXIT_CONDITIONAL || exit >= HWT_EXIT_WAYPOINT;
 
 	block->last.marks = HWT_MARKED;
@@ -98,8 +95,7 @@ static void mark(struct hwt_block *block)
 		block->last.marks |= HWT_FALLS_OUT;
 	else if (exit <= HWT_EXIT_JUMP && target >= block->region->start &&
 		 target < block->region->end &&
-		 hwt_image_symbol(block->region->image, target, &target_until) == here &&
-		 target_until == until)
+		 hwt_symbolize(block->region->image, target).until == until)
 		block->last.marks |= HWT_JUMPS_WITHIN;
 }
 

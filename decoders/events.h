@@ -4,6 +4,7 @@
 #include "aux/fragments.h"
 #include "decoders/insn.h"
 #include "sideband/history.h"
+#include "symbols/symbolizer.h"
 
 /* The trace of one CPU, or of one thread's ring, or of one CPU within one thread's ring. */
 struct hwt_stream {
@@ -28,12 +29,6 @@ static inline uint64_t hwt_thread_key(const struct hwt_origin *origin)
 	return (uint64_t)(uint32_t)origin->task.tid << 32 |
 	       (origin->task.tid == 0 ? (uint32_t)origin->stream->cpu : 0);
 }
-
-struct hwt_location {
-	uint64_t address;	 /* 0 where only counts are reported */
-	struct hwt_image *image; /* NULL if nothing is mapped there */
-	uint64_t offset;
-};
 
 /* A taken branch, an interrupt, or a start or end of tracing. */
 struct hwt_branch {

@@ -19,7 +19,7 @@ static void put_named(struct hwt_buffer *out, const char *tag, uint64_t number,
 		      const struct hwt_finding *function)
 {
 	hwt_buffer_printf(out, "%s:%" PRIu64 ",", tag, number);
-	hwt_put_name_without(out, function->function->mangled, ",");
+	hwt_put_name_without(out, function->function->symbol->mangled, ",");
 	hwt_buffer_u8(out, '\n');
 }
 

@@ -54,7 +54,7 @@ static void put_threads(const struct hwt_profile *profile, struct hwt_buffer *ou
 	close_list(out, profile->threads.count);
 }
 
-static void put_name(const struct hwt_function_count *function, struct hwt_buffer *out)
+static void put_name(const struct hwt_function *function, struct hwt_buffer *out)
 {
 	hwt_buffer_text(out, "{\"name\": ");
 	hwt_buffer_json(out, hwt_function_name(function));
@@ -69,9 +69,7 @@ static void put_links(const struct hwt_links *links, bool are_callers, struct hw
 		const struct hwt_function *other = are_callers ? (*link)->caller : (*link)->callee;
 
 		hwt_buffer_text(out, link == links->items ? "" : ", ");
-		put_name(&(struct hwt_function_count){ .image = other->image,
-						       .symbol = other->symbol },
-			 out);
+		put_name(other, out);
 		hwt_buffer_printf(
 			out, ", \"inclusive_instructions\": %" PRIu64 ", \"calls\": %" PRIu64 "}",
 			(*link)->inclusive.instructions, (*link)->calls);
@@ -104,7 +102,7 @@ static void put_functions(const struct hwt_report *report, struct hwt_buffer *ou
 		const struct hwt_function_count *function = &profile->functions.items[i];
 
 		open_item(out, i);
-		put_name(function, out);
+		put_name(function->function, out);
 		hwt_buffer_printf(out, ", \"instructions\": %" PRIu64 ", \"calls\": %" PRIu64,
 				  function->instructions, function->calls);
 		if (report->call_graph)

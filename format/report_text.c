@@ -83,7 +83,7 @@ static void put_threads(const struct hwt_report *report, struct hwt_buffer *out)
 	}
 }
 
-static void put_name(const struct hwt_palette *palette, const struct hwt_function_count *function,
+static void put_name(const struct hwt_palette *palette, const struct hwt_function *function,
 		     struct hwt_buffer *out)
 {
 	hwt_buffer_text(out, palette->name);
@@ -117,10 +117,7 @@ static void put_links(const struct hwt_report *report, const struct hwt_links *l
 		put_time(report, NULL, out);
 		hwt_buffer_printf(out, "%12s    %s ", hwt_group_digits((*link)->calls).text,
 				  are_callers ? "called by" : "calls");
-		put_name(report->palette,
-			 &(struct hwt_function_count){ .image = other->image,
-						       .symbol = other->symbol },
-			 out);
+		put_name(report->palette, other, out);
 	}
 }
 
@@ -136,7 +133,7 @@ static void put_function(const struct hwt_report *report, const struct hwt_funct
 		put_time(report, kin ? &kin->self : NULL, out);
 	}
 	hwt_buffer_printf(out, "%12s  ", hwt_group_digits(function->calls).text);
-	put_name(report->palette, function, out);
+	put_name(report->palette, function->function, out);
 	if (kin && report->lists_kin) {
 		put_links(report, &kin->callers, true, out);
 		put_links(report, &kin->callees, false, out);

@@ -128,7 +128,7 @@ static enum hwt_status on_leave(void *context, struct hwt_caller *thread,
 	struct timeline *t = context;
 	struct lane *lane = lane_at(t, thread, thread->now, thread->calls.count);
 	const struct hwt_call *call = hwt_current_call(thread);
-	size_t function = call->function->number;
+	size_t function = hwt_function_number(&t->calls.keeper.functions, call->function);
 
 	if (!lane || hwt_cost_time(cost) < t->shortest)
 		return HWT_OK;

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "flow/summary.h"
-
-#define HWT_UNKNOWN "[unknown]"
+#include "symbols/symbolizer.h"
 
 /* perf's name for a set of branch flags, such as "tr end  syscall". Ignores HWT_BRANCH_IN_TX. */
 struct hwt_kind_name {

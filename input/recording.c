@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "input/sources.h"
 #include "perfdata/rewrite.h"
+#include "symbols/symbolizer.h"
 
 void hwt_input_fini(struct hwt_input *input)
 {
@@ -157,6 +158,7 @@ void hwt_recording_close(struct hwt_recording *recording)
 	hwt_vec_fini(&recording->other_sources);
 	hwt_vec_fini(&recording->sideband_events);
 	hwt_idset_fini(&recording->traced_cpus);
+	hwt_symbolizer_fini(&recording->history.images);
 	hwt_history_fini(&recording->history);
 	hwt_fragments_fini(&recording->fragments);
 	hwt_metadata_fini(&recording->metadata);

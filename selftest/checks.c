@@ -54,10 +54,9 @@ static void tally_fini(struct tally *tally)
 static struct counts *counts_for(const struct tally *tally, const struct hwt_origin *origin,
 				 const struct hwt_location *place)
 {
-	struct hwt_symbol *symbol = hwt_image_symbol(place->image, place->offset, NULL);
 	size_t index = 0;
 
-	if (!symbol || strcmp(symbol->mangled, tally->function) != 0)
+	if (!hwt_function_is_named(hwt_function_at(place), tally->function))
 		return NULL;
 	while (index < tally->trial->promises.count &&
 	       tally->trial->promises.items[index].tid != origin->task.tid)

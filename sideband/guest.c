@@ -247,7 +247,8 @@ static struct hwt_mapping whole_page(const struct hwt_guest *guest, struct hwt_i
 	if (guest->runs_linux && page->linux_offset != UINT64_MAX)
 		mapping.offset = images->kernel.landmark_address + page->linux_offset;
 	else if (!(guest->runs_linux && page->address >= HWT_BIT(63)) &&
-		 !hwt_image_symbol(images->vmlinux, first, NULL))
+		 !(images->vmlinux &&
+		   hwt_symbols_find(hwt_image_symbols(images->vmlinux), first, NULL)))
 		mapping.image = hwt_images_add_anonymous(images, HWT_NONE);
 	return mapping;
 }

@@ -50,6 +50,7 @@ static struct hwt_image *create(struct hwt_images *images, enum hwt_image_kind k
 	if (!image)
 		return NULL;
 	image->store = images;
+	image->index = images->all.count;
 	image->kind = kind;
 	image->whole = image;
 	image->path = hwt_arena_string(&images->arena, path);
@@ -328,13 +329,6 @@ const struct hwt_symbols *hwt_image_symbols(struct hwt_image *image)
 
 	bool is_in_kallsyms = image->kind == HWT_IMAGE_KERNEL && !image->symbols.list.count;
 	return is_in_kallsyms ? &image->store->kernel.symbols : &image->symbols;
-}
-
-struct hwt_symbol *hwt_image_symbol(struct hwt_image *image, uint64_t offset, uint64_t *until)
-{
-	static const struct hwt_symbols none;
-
-	return hwt_symbols_find(image ? hwt_image_symbols(image) : &none, offset, until);
 }
 
 const struct hwt_elf *hwt_image_debug_file(struct hwt_image *image)

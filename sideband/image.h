@@ -26,6 +26,7 @@ enum hwt_image_state {
 
 struct hwt_image {
 	struct hwt_images *store;
+	size_t index;	     /* in the store's list */
 	const char *path;    /* as recorded */
 	uint64_t start, end; /* of a piece; of a part of the kernel, where it was first mapped */
 	struct hwt_image *whole; /* what a piece is of; otherwise the image itself */
@@ -40,6 +41,15 @@ struct hwt_image {
 	struct hwt_memory laid_out; /* the file of a part of the kernel; a guest's piece */
 	struct hwt_symbols symbols;
 	struct hwt_buffer embedded; /* the debug file, if it came out of the image's own */
+
+	_Atomic(struct hwt_function_table *) functions; /* owned by the symbolizer */
+};
+
+/* An address in a process, and the code that was there. */
+struct hwt_location {
+	uint64_t address;	 /* 0 where only counts are reported */
+	struct hwt_image *image; /* NULL if nothing is mapped there */
+	uint64_t offset;
 };
 
 /* Adding images is for one thread; after that, any thread may use them. */
@@ -85,9 +95,6 @@ enum hwt_image_state hwt_image_load(struct hwt_image *image);
 struct hwt_cursor hwt_image_code(struct hwt_image *image, uint64_t offset);
 
 const struct hwt_symbols *hwt_image_symbols(struct hwt_image *image);
-
-/* As hwt_symbols_find(). `image` may be NULL. */
-struct hwt_symbol *hwt_image_symbol(struct hwt_image *image, uint64_t offset, uint64_t *until);
 
 /* The file with the image's debug information: a separate one, or else its own. May be closed. */
 const struct hwt_elf *hwt_image_debug_file(struct hwt_image *image);

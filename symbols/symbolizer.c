@@ -1,26 +1,41 @@
 #include "symbols/symbolizer.h"
 
-#include "format/words.h"
+#include <stdio.h>
+
+/*
+ * The functions of one image. Each is made when it is first looked up, because few of a large
+ * program's ever run, and because all the kernel's modules may share one table of symbols.
+ */
+struct hwt_function_table {
+	const struct hwt_symbols *symbols;
+	struct hwt_function nameless;
+	char label[NAME_MAX + sizeof("[]")];
+	_Atomic(struct hwt_function *) by_symbol[];
+};
+
+static const struct hwt_function unmapped = { .label = HWT_UNKNOWN };
 
 static enum hwt_role role_of(const char *name)
 {
-	// clang-format off
 	static const struct {
 		const char *name; /* without leading underscores */
 		enum hwt_role role;
 	} known[] = {
-		{ "setjmp", HWT_ROLE_MARKS },       { "sigsetjmp", HWT_ROLE_MARKS },
-		{ "sigjmp_save", HWT_ROLE_MARKS },  { "getcontext", HWT_ROLE_MARKS },
-		{ "longjmp", HWT_ROLE_UNWINDS },    { "longjmp_chk", HWT_ROLE_UNWINDS },
-		{ "longjmp_cancel", HWT_ROLE_UNWINDS },
-		{ "Unwind_RaiseException", HWT_ROLE_UNWINDS },
-		{ "Unwind_ForcedUnwind", HWT_ROLE_UNWINDS },
-		{ "Unwind_Resume_or_Rethrow", HWT_ROLE_UNWINDS },
-		{ "Unwind_Resume", HWT_ROLE_RESUMES },
-		{ "swapcontext", HWT_ROLE_SWAPS },  { "setcontext", HWT_ROLE_SETS },
-		{ "ret_from_fork", HWT_ROLE_BEGINS },
+		{ "setjmp", HWT_ROLE_SETJMP },
+		{ "sigsetjmp", HWT_ROLE_SETJMP },
+		{ "sigjmp_save", HWT_ROLE_SETJMP },
+		{ "getcontext", HWT_ROLE_SETJMP },
+		{ "longjmp", HWT_ROLE_UNWIND },
+		{ "longjmp_chk", HWT_ROLE_UNWIND },
+		{ "longjmp_cancel", HWT_ROLE_UNWIND },
+		{ "Unwind_RaiseException", HWT_ROLE_UNWIND },
+		{ "Unwind_ForcedUnwind", HWT_ROLE_UNWIND },
+		{ "Unwind_Resume_or_Rethrow", HWT_ROLE_UNWIND },
+		{ "Unwind_Resume", HWT_ROLE_UNWIND_RESUME },
+		{ "swapcontext", HWT_ROLE_SWAPCONTEXT },
+		{ "setcontext", HWT_ROLE_SETCONTEXT },
+		{ "ret_from_fork", HWT_ROLE_RET_FROM_FORK },
 	};
-	// clang-format on
 	const char *plain = name + strspn(name, "_");
 
 	for (size_t i = 0; i < HWT_COUNT(known); i++) {
@@ -30,91 +45,160 @@ static enum hwt_role role_of(const char *name)
 	return HWT_ROLE_NONE;
 }
 
-/* The function that GCC or LLVM moved this unlikely part out of; otherwise the symbol itself. */
-static struct hwt_symbol *hot_part(struct hwt_image *image, struct hwt_symbol *symbol)
+static bool starts_threads(const char *name)
 {
-	const char *suffix = symbol ? strstr(symbol->mangled, ".cold") : NULL;
+	static const char *const names[] = { "start", "clone", "clone3", "thread_start",
+					     "ret_from_fork" };
+
+	for (size_t i = 0; i < HWT_COUNT(names); i++) {
+		if (strcmp(name + strspn(name, "_"), names[i]) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* `number` is 0 for the image's nameless code, and counts its symbols from 1. */
+static uint64_t make_id(const struct hwt_image *image, size_t number)
+{
+	return (uint64_t)(image->index + 1) << 32 | number;
+}
+
+/* Threads may race to make a table or a function. They make equal ones, and the first is kept. */
+static struct hwt_function_table *create_table(struct hwt_image *image)
+{
+	const struct hwt_symbols *symbols = hwt_image_symbols(image);
+	struct hwt_function_table *first = NULL;
+	struct hwt_function_table *table =
+		calloc(1, sizeof(*table) + symbols->list.count * sizeof(*table->by_symbol));
+	const char *name = basename(image->path);
+
+	if (!table)
+		return NULL;
+	snprintf(table->label, sizeof(table->label), *name == '[' ? "%.*s" : "[%.*s]", NAME_MAX,
+		 name);
+	table->symbols = symbols;
+	table->nameless = (struct hwt_function){ .id = make_id(image, 0),
+						 .image = image,
+						 .label = table->label };
+	if (atomic_compare_exchange_strong(&image->functions, &first, table))
+		return table;
+	free(table);
+	return first;
+}
+
+/* NULL if memory ran out. */
+static struct hwt_function_table *table_of(struct hwt_image *image)
+{
+	struct hwt_function_table *table = image->functions;
+
+	return table ? table : create_table(image);
+}
+
+static struct hwt_symbol *parent_of(const struct hwt_symbols *symbols, struct hwt_symbol *symbol)
+{
+	const char *suffix = strstr(symbol->mangled, ".cold");
 
 	if (!suffix || (suffix[strlen(".cold")] && suffix[strlen(".cold")] != '.'))
-		return symbol;
+		return NULL;
 
 	size_t length = (size_t)(suffix - symbol->mangled);
-	hwt_vec_each(other, &hwt_image_symbols(image)->list) {
+	hwt_vec_each(other, &symbols->list) {
 		if (strncmp(other->mangled, symbol->mangled, length) == 0 &&
 		    !other->mangled[length])
 			return other;
 	}
-	return symbol;
+	return NULL;
 }
 
-static const char *label_for(struct hwt_functions *functions, const struct hwt_image *image)
+/* `image` has its table already. NULL if memory ran out. */
+static const struct hwt_function *function_of(struct hwt_image *image, struct hwt_symbol *symbol)
 {
-	const char *name = image ? basename(image->path) : HWT_UNKNOWN;
+	struct hwt_function_table *table = image->functions;
+	size_t index = (size_t)(symbol - table->symbols->list.items);
+	struct hwt_function *first = table->by_symbol[index];
 
-	return *name == '[' ? name : hwt_arena_printf(&functions->arena, "[%s]", name);
-}
+	if (first)
+		return first;
 
-/* NULL if memory ran out. */
-static const struct hwt_function *function_of(struct hwt_functions *functions,
-					      struct hwt_image *image, struct hwt_symbol *symbol)
-{
-	struct hwt_image *whole = hwt_whole_image(image);
-	struct hwt_function *function =
-		hwt_map_get(&functions->by_symbol, (uintptr_t)whole, (uintptr_t)symbol);
-
-	if (function)
+	struct hwt_symbol *parent_symbol = parent_of(table->symbols, symbol);
+	const struct hwt_function *parent =
+		parent_symbol ? function_of(image, parent_symbol) : NULL;
+	struct hwt_function *function = parent || !parent_symbol ? malloc(sizeof(*function)) : NULL;
+	if (!function)
+		return NULL;
+	*function = (struct hwt_function){ .id = make_id(image, index + 1),
+					   .image = image->whole,
+					   .symbol = symbol,
+					   .parent = parent,
+					   .role = role_of(symbol->mangled),
+					   .starts_threads = starts_threads(symbol->mangled) };
+	if (atomic_compare_exchange_strong(&table->by_symbol[index], &first, function))
 		return function;
+	free(function);
+	return first;
+}
 
-	struct hwt_symbol *hot = hot_part(image, symbol);
-	function = hwt_map_get(&functions->by_symbol, (uintptr_t)whole, (uintptr_t)hot);
-	if (!function) {
-		struct hwt_function fresh = { whole, hot, hot ? NULL : label_for(functions, whole),
-					      hot ? role_of(hot->mangled) : HWT_ROLE_NONE,
-					      functions->list.count };
+static struct hwt_symbolized out_of_memory(struct hwt_image *image, uint64_t offset)
+{
+	struct hwt_images *images = image->store;
 
-		function = hwt_arena_copy(&functions->arena, &fresh, sizeof(fresh));
-		if (!function || !hwt_vec_push(&functions->list, function) ||
-		    !hwt_map_put(&functions->by_symbol, (uintptr_t)whole, (uintptr_t)hot, function))
-			return NULL;
+	pthread_mutex_lock(&images->lock);
+	hwt_note(images->notes, HWT_NOTE_WARNING, "some code of %s has no name: out of memory",
+		 image->path);
+	pthread_mutex_unlock(&images->lock);
+	return (struct hwt_symbolized){ &unmapped, offset + 1, false };
+}
+
+struct hwt_symbolized hwt_symbolize(struct hwt_image *image, uint64_t offset)
+{
+	struct hwt_symbolized found = { &unmapped, UINT64_MAX, false };
+
+	if (!image)
+		return found;
+	if (image != image->whole && !image->symbols.list.count)
+		image = image->whole;
+
+	struct hwt_function_table *table = table_of(image);
+	if (!table)
+		return out_of_memory(image, offset);
+
+	struct hwt_symbol *symbol = hwt_symbols_find(table->symbols, offset, &found.until);
+	if (symbol) {
+		found.function = function_of(image, symbol);
+		found.is_entry = symbol->start == offset;
+	} else {
+		table = table_of(image->whole);
+		found.function = table ? &table->nameless : NULL;
 	}
-	return hwt_map_put(&functions->by_symbol, (uintptr_t)whole, (uintptr_t)symbol, function)
-		       ? function
-		       : NULL;
+	return found.function ? found : out_of_memory(image, offset);
 }
 
-const struct hwt_site *hwt_site_uncached(struct hwt_functions *functions,
-					 const struct hwt_location *place)
+bool hwt_function_is_named(const struct hwt_function *function, const char *name)
 {
-	static const struct hwt_function nowhere;
-	static const struct hwt_site lost = { &nowhere, false };
-	struct hwt_site site;
-	struct hwt_symbol *symbol = hwt_image_symbol(place->image, place->offset, NULL);
+	return function->symbol && (strcmp(function->symbol->mangled, name) == 0 ||
+				    strcmp(hwt_symbol_name(function->symbol), name) == 0);
+}
 
-	if (!functions->cache)
-		functions->cache = calloc(HWT_SITE_CACHE_SIZE, sizeof(*functions->cache));
-	site.function = functions->cache ? function_of(functions, place->image, symbol) : NULL;
-	if (!site.function) {
-		functions->out_of_memory = true;
-		return &lost;
+const struct hwt_function *hwt_function_by_symbol(struct hwt_image *image, const char *mangled)
+{
+	hwt_vec_each(symbol, &hwt_image_symbols(image)->list) {
+		if (strcmp(symbol->mangled, mangled) == 0) {
+			const struct hwt_function *function =
+				hwt_symbolize(image, symbol->start).function;
+
+			return function->symbol ? function : NULL;
+		}
 	}
-	site.is_entry = symbol && symbol == site.function->symbol && symbol->start == place->offset;
-	functions->cache[hwt_site_slot(place->offset)] =
-		(struct hwt_site_cache_entry){ place->image, place->offset, site };
-	return &functions->cache[hwt_site_slot(place->offset)].site;
+	return NULL;
 }
 
-const char *hwt_function_label(const struct hwt_function *function)
+void hwt_symbolizer_fini(struct hwt_images *images)
 {
-	if (function->symbol)
-		return hwt_symbol_name(function->symbol);
-	return function->nameless ? function->nameless : HWT_UNKNOWN;
-}
+	hwt_vec_each(image, &images->all) {
+		struct hwt_function_table *table = atomic_exchange(&(*image)->functions, NULL);
 
-void hwt_functions_fini(struct hwt_functions *functions)
-{
-	free(functions->cache);
-	functions->cache = NULL;
-	hwt_vec_fini(&functions->list);
-	hwt_map_fini(&functions->by_symbol);
-	hwt_arena_fini(&functions->arena);
+		for (size_t i = 0; table && i < table->symbols->list.count; i++)
+			free(table->by_symbol[i]);
+		free(table);
+	}
 }

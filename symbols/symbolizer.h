@@ -1,70 +1,96 @@
-/* Functions as a call stack sees them: one object for each, found quickly from a place. */
+/*
+ * The symbolizer says which function some code belongs to. A recording has exactly one object for
+ * each function, so later layers compare functions by pointer or by ID, and never by name.
+ *
+ * Any thread may call it. The first lookup in an image loads its symbols; later ones take no lock.
+ * Functions never change, and they live as long as the recording.
+ */
 #pragma once
 
-#include "decoders/events.h"
+#include "sideband/image.h"
 
-/* The functions that move between frames in ways of their own, known by their names. */
+/* What is printed for a function or a file whose name is not known. */
+#define HWT_UNKNOWN "[unknown]"
+
+/* Marks the functions that change the call stack by other means than a call or a return. */
 enum hwt_role {
 	HWT_ROLE_NONE,
-	HWT_ROLE_MARKS,	  /* setjmp, getcontext: it may return again */
-	HWT_ROLE_UNWINDS, /* longjmp, and the throwing of an exception */
-	HWT_ROLE_RESUMES, /* goes on unwinding, from a frame that has been cleaned up */
-	HWT_ROLE_SWAPS,	  /* swapcontext */
-	HWT_ROLE_SETS,	  /* setcontext */
-	HWT_ROLE_BEGINS,  /* a new thread of Linux returns to it, and has no callers */
+	HWT_ROLE_SETJMP,	/* and getcontext: it may return a second time */
+	HWT_ROLE_UNWIND,	/* longjmp, and the throwing of an exception */
+	HWT_ROLE_UNWIND_RESUME, /* continues an exception after a frame's cleanup code has run */
+	HWT_ROLE_SWAPCONTEXT,
+	HWT_ROLE_SETCONTEXT,
+	HWT_ROLE_RET_FROM_FORK, /* where Linux starts a new thread, which has no callers */
 };
 
+/*
+ * All of an image's code that has no symbol is one function. So is all code that is not known to be
+ * mapped, which has no image either.
+ */
 struct hwt_function {
-	struct hwt_image *image;   /* NULL for code that is not known to be mapped */
-	struct hwt_symbol *symbol; /* NULL for all of the image's code that has no name */
-	const char *nameless;	   /* its label, if it has no symbol */
+	/* Depends only on the recording and its files. IDs are sparse; unmapped code has 0. */
+	uint64_t id;
+	struct hwt_image *image;
+	struct hwt_symbol *symbol;
+
+	/*
+	 * Compilers move a function's unlikely code into a cold part, "name.cold". That has its own
+	 * row in a flat profile, but runs in its parent's stack frame. NULL for other functions,
+	 * and for a cold part whose parent cannot be known.
+	 */
+	const struct hwt_function *parent;
 	enum hwt_role role;
-	size_t number; /* in the order met */
+	bool starts_threads; /* such as _start or clone: a whole stack ends with it */
+	const char *label;   /* only if it has no symbol; use hwt_function_label() */
 };
 
-/* What is at a place. A function's cold part, "name.cold", counts as the function. */
-struct hwt_site {
-	const struct hwt_function *function;
-	bool is_entry;
+struct hwt_symbolized {
+	const struct hwt_function *function; /* never NULL */
+	uint64_t until; /* all offsets up to this one are in the function too */
+	bool is_entry;	/* the offset is that of its first instruction */
 };
 
-#define HWT_SITE_CACHE_SIZE 16384
+/* `image` may be NULL. If memory runs out, the code is left without a name, with a warning. */
+struct hwt_symbolized hwt_symbolize(struct hwt_image *image, uint64_t offset);
 
-/* A zeroed one is ready. For one thread. */
-struct hwt_functions {
-	struct hwt_site_cache_entry {
-		const struct hwt_image *image;
-		uint64_t offset;
-		struct hwt_site site;
-	} * cache;
-	HWT_VEC(struct hwt_function *) list;
-	struct hwt_map by_symbol;
-	struct hwt_arena arena;
-	bool out_of_memory; /* all places are then in one function */
-};
-
-const struct hwt_site *hwt_site_uncached(struct hwt_functions *functions,
-					 const struct hwt_location *place);
-
-static inline size_t hwt_site_slot(uint64_t offset)
+/* The same as a call stack sees it: a cold part is its parent, and has no entry. */
+static inline struct hwt_symbolized hwt_symbolize_frame(struct hwt_image *image, uint64_t offset)
 {
-	return (offset ^ offset >> 14) % HWT_SITE_CACHE_SIZE;
+	struct hwt_symbolized found = hwt_symbolize(image, offset);
+
+	if (found.function->parent)
+		return (struct hwt_symbolized){ found.function->parent, found.until, false };
+	return found;
 }
 
-/* Valid until the next call. */
-static inline const struct hwt_site *hwt_site_of(struct hwt_functions *functions,
-						 const struct hwt_location *place)
+static inline const struct hwt_function *hwt_function_at(const struct hwt_location *location)
 {
-	const struct hwt_site_cache_entry *entry =
-		functions->cache ? &functions->cache[hwt_site_slot(place->offset)] : NULL;
-
-	if (hwt_likely(entry && entry->image == place->image && entry->offset == place->offset &&
-		       entry->site.function))
-		return &entry->site;
-	return hwt_site_uncached(functions, place);
+	return hwt_symbolize(location->image, location->offset).function;
 }
 
-/* Its name for people: code without one goes by its file's, in brackets. */
-const char *hwt_function_label(const struct hwt_function *function);
+/* Its demangled name, or HWT_UNKNOWN. */
+static inline const char *hwt_function_name(const struct hwt_function *function)
+{
+	return function->symbol ? hwt_symbol_name(function->symbol) : HWT_UNKNOWN;
+}
 
-void hwt_functions_fini(struct hwt_functions *functions);
+/* The same, but code without a symbol is called by its file's name, in brackets. */
+static inline const char *hwt_function_label(const struct hwt_function *function)
+{
+	return function->symbol ? hwt_symbol_name(function->symbol) : function->label;
+}
+
+/* The path of its image, or HWT_UNKNOWN. */
+static inline const char *hwt_function_file(const struct hwt_function *function)
+{
+	return function->image ? function->image->path : HWT_UNKNOWN;
+}
+
+/* Whether a user who writes `name`, mangled or not, means this function. Several may match. */
+bool hwt_function_is_named(const struct hwt_function *function, const char *name);
+
+/* The image's first function with exactly this symbol, or NULL. It searches them all. */
+const struct hwt_function *hwt_function_by_symbol(struct hwt_image *image, const char *mangled);
+
+/* Frees all the functions of a recording. Call it just before its images are freed. */
+void hwt_symbolizer_fini(struct hwt_images *images);

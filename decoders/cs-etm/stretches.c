@@ -214,11 +214,9 @@ bool hwt_etm_names_thread(const struct hwt_etm_cpu *cpu, struct hwt_cursor bytes
 
 static const struct hwt_symbol *find_symbol(struct hwt_image *image, const char *name)
 {
-	hwt_vec_each(symbol, &hwt_image_symbols(image)->list) {
-		if (symbol->mangled && strcmp(symbol->mangled, name) == 0)
-			return symbol;
-	}
-	return NULL;
+	const struct hwt_function *function = hwt_function_by_symbol(image, name);
+
+	return function ? function->symbol : NULL;
 }
 
 struct hwt_etm_switch_points hwt_etm_find_switch_points(const struct hwt_history *history)

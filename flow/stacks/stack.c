@@ -204,9 +204,9 @@ static void switch_context(const struct move *m)
 	struct hwt_frames *frames = &m->stack->frames;
 	size_t earlier = m->stack->parked.count;
 
-	if (frames->count > 1 && top(m)[-1].function->role == HWT_ROLE_SWAPS)
+	if (frames->count > 1 && top(m)[-1].function->role == HWT_ROLE_SWAPCONTEXT)
 		pop_to(m, frames->count - 1, HWT_SEEN);
-	if (top(m)->function->role == HWT_ROLE_SWAPS)
+	if (top(m)->function->role == HWT_ROLE_SWAPCONTEXT)
 		park(m);
 	else if (return_to_mark(m))
 		return;
@@ -222,11 +222,11 @@ static void switch_context(const struct move *m)
 static void go_elsewhere(const struct move *m, bool is_return)
 {
 	enum hwt_role role = top(m)->function->role;
-	bool unwinds = is_return || role == HWT_ROLE_UNWINDS || role == HWT_ROLE_RESUMES;
+	bool unwinds = is_return || role == HWT_ROLE_UNWIND || role == HWT_ROLE_UNWIND_RESUME;
 
-	if (role == HWT_ROLE_SWAPS || role == HWT_ROLE_SETS) {
+	if (role == HWT_ROLE_SWAPCONTEXT || role == HWT_ROLE_SETCONTEXT) {
 		switch_context(m);
-	} else if (is_return && m->site.function->role == HWT_ROLE_BEGINS) {
+	} else if (is_return && m->site.function->role == HWT_ROLE_RET_FROM_FORK) {
 		start_afresh(m);
 		top(m)->has_no_caller = true;
 	} else if (m->site.is_entry) {
@@ -235,7 +235,7 @@ static void go_elsewhere(const struct move *m, bool is_return)
 		/* All nameless code of a file looks like one function, so a jump into it is no
 		 * sign. */
 		if (((unwinds || m->site.function->symbol) &&
-		     unwind(m, role == HWT_ROLE_RESUMES ? 2 : 0)))
+		     unwind(m, role == HWT_ROLE_UNWIND_RESUME ? 2 : 0)))
 			return;
 		if (unwinds && top(m)->function->symbol && role != HWT_ROLE_NONE)
 			reveal(m);
@@ -250,12 +250,12 @@ static void on_return(const struct move *m)
 {
 	struct hwt_frame *frame = top(m);
 	enum hwt_role role = frame->function->role;
-	bool switches = role == HWT_ROLE_SWAPS || role == HWT_ROLE_SETS;
+	bool switches = role == HWT_ROLE_SWAPCONTEXT || role == HWT_ROLE_SETCONTEXT;
 
 	if (hwt_likely(frame->return_address == m->address && !switches)) {
 		pop_to(m, m->stack->frames.count - 1, HWT_SEEN);
 		settle(m);
-		if (role == HWT_ROLE_MARKS)
+		if (role == HWT_ROLE_SETJMP)
 			set_mark(m);
 	} else if (switches) {
 		switch_context(m);

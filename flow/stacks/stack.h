@@ -5,7 +5,8 @@
  */
 #pragma once
 
-#include "symbols/symbolizer.h"
+#include "decoders/events.h"
+#include "flow/stacks/function_cache.h"
 
 enum hwt_frame_kind {
 	HWT_FRAME_CALL,

@@ -193,22 +193,9 @@ static enum hwt_status add_frame(struct ending *e, struct hwt_backtrace *backtra
 	return hwt_vec_add(&backtrace->frames, frame, err);
 }
 
-static bool starts_threads(const struct hwt_function *function)
-{
-	static const char *const names[] = { "start", "clone", "clone3", "thread_start",
-					     "ret_from_fork" };
-	const char *name = function->symbol ? function->symbol->mangled : "";
-
-	for (size_t i = 0; i < HWT_COUNT(names); i++) {
-		if (strcmp(name + strspn(name, "_"), names[i]) == 0)
-			return true;
-	}
-	return false;
-}
-
 static const char *why_partial(const struct ending *e, const struct hwt_frames *frames)
 {
-	if (frames->count && starts_threads(frames->items->function))
+	if (frames->count && frames->items->function->starts_threads)
 		return NULL;
 	return e->era ? "--full-stack decodes the whole trace"
 		      : "older calls may not be in the trace";

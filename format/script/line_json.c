@@ -31,7 +31,7 @@ static void put_member(struct hwt_buffer *out, const char *prefix, const char *k
 static void put_location(struct hwt_buffer *out, const char *opening, const char *prefix,
 			 const struct hwt_location *location)
 {
-	struct hwt_symbol *symbol = hwt_image_symbol(location->image, location->offset, NULL);
+	struct hwt_symbol *symbol = hwt_function_at(location)->symbol;
 
 	hwt_buffer_printf(out, "%s\"0x%" PRIx64 "\"", opening, location->address);
 	put_member(out, prefix, "sym", symbol ? hwt_symbol_name(symbol) : NULL);

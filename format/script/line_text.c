@@ -54,8 +54,7 @@ static void put_location(struct hwt_buffer *out, unsigned fields,
 {
 	hwt_buffer_printf(out, "%16" PRIx64, location->address);
 	if (fields & HWT_FIELD_SYM) {
-		struct hwt_symbol *symbol =
-			hwt_image_symbol(location->image, location->offset, NULL);
+		struct hwt_symbol *symbol = hwt_function_at(location)->symbol;
 
 		hwt_buffer_u8(out, ' ');
 		hwt_buffer_name(out, symbol ? hwt_symbol_name(symbol) : HWT_UNKNOWN);
@@ -146,9 +145,7 @@ static void put_branch_end(struct hwt_buffer *out, unsigned fields,
 			   const struct hwt_location *location)
 {
 	struct hwt_symbol *symbol =
-		fields & HWT_FIELD_BRSTACK
-			? NULL
-			: hwt_image_symbol(location->image, location->offset, NULL);
+		fields & HWT_FIELD_BRSTACK ? NULL : hwt_function_at(location)->symbol;
 
 	if (fields & HWT_FIELD_BRSTACK)
 		hwt_buffer_printf(out, "0x%" PRIx64, location->address);
