@@ -6,7 +6,7 @@
 #include "cli/record_flags.h"
 #include "cli/record_summary.h"
 #include "record/emulate/program.h"
-#include "record/kernel/recorder.h"
+#include "record/kernel/kernel.h"
 #include "record/kernel/system_code.h"
 #include "selftest/probe.h"
 #include "selftest/selftest.h"
@@ -137,8 +137,8 @@ static enum hwt_status try_opening(struct cli_record_flags *flags, struct hwt_er
 {
 	static char *const stand_in[] = { "/proc/self/exe", NULL };
 	struct hwt_record_options *options = &flags->options;
-	struct hwt_session session HWT_CLEANUP(hwt_session_fini) = { .options = options,
-								     .is_verbose = flags->verbose };
+	struct hwt_recorder session HWT_CLEANUP(
+		hwt_recorder_fini) = { .options = options, .is_verbose = flags->verbose };
 
 	if (!hwt_has_command(options))
 		options->command = stand_in;

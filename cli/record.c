@@ -9,21 +9,21 @@
 #include "record/emulate/program.h"
 #include "record/emulate/system/command.h"
 #include "record/emulate/system/system.h"
-#include "record/kernel/recorder.h"
+#include "record/kernel/kernel.h"
 
-static void say_pending(struct hwt_session *session)
+static void say_pending(struct hwt_recorder *session)
 {
 	fputs(hwt_buffer_string(&session->log), stderr);
 	session->log.size = 0;
 	cli_say_notes(&session->notes, session->is_verbose);
 }
 
-static void on_stage(struct hwt_session *session, enum hwt_session_stage stage)
+static void on_stage(struct hwt_recorder *session, enum hwt_recorder_stage stage)
 {
 	const struct hwt_record_options *options = session->options;
 
 	say_pending(session);
-	if (stage != HWT_SESSION_STARTED || hwt_has_command(options))
+	if (stage != HWT_RECORDER_STARTED || hwt_has_command(options))
 		return;
 	cli_say("%s until Ctrl-C%s",
 		options->delay_ms ? "ready, and once enabled, recording" : "recording",
@@ -34,7 +34,7 @@ static void on_stage(struct hwt_session *session, enum hwt_session_stage stage)
 		cli_say("for a snapshot, run: kill -USR2 %d", getpid());
 }
 
-static int exit_status_of(const struct hwt_session *session)
+static int exit_status_of(const struct hwt_recorder *session)
 {
 	int status = session->child.wait_status;
 
@@ -121,7 +121,7 @@ static enum hwt_status list_registers(const struct hwt_host *host, struct hwt_er
 	return HWT_OK;
 }
 
-static enum hwt_status record(const struct cli_record_flags *flags, struct hwt_session *session,
+static enum hwt_status record(const struct cli_record_flags *flags, struct hwt_recorder *session,
 			      struct hwt_error *err)
 {
 	bool emulates = flags->emulate || !flags->options.events.specs.count;
@@ -134,7 +134,7 @@ static enum hwt_status record(const struct cli_record_flags *flags, struct hwt_s
 					 ? hwt_emulate_system(session, err)
 					 : hwt_emulate(session, err);
 	say_pending(session);
-	if (status != HWT_OK && hwt_output_is_committed(&session->file))
+	if (status != HWT_OK && hwt_record_file_is_committed(&session->file))
 		cli_say("the recording ends early; %s has all up to here, and can be decoded",
 			session->file.path);
 	HWT_TRY(status);
@@ -144,7 +144,7 @@ static enum hwt_status record(const struct cli_record_flags *flags, struct hwt_s
 static int run(int argc, char **argv)
 {
 	struct cli_record_flags flags HWT_CLEANUP(cli_record_flags_fini) = { 0 };
-	struct hwt_session session = { .options = &flags.options, .on_stage = on_stage };
+	struct hwt_recorder session = { .options = &flags.options, .on_stage = on_stage };
 	struct hwt_error err;
 	enum hwt_status status = cli_record_flags_parse(&flags, &cli_record, argc, argv, &err);
 
@@ -162,7 +162,7 @@ static int run(int argc, char **argv)
 	}
 
 	int failure = cli_exit_status(&cli_record, record(&flags, &session, &err), &err);
-	hwt_session_fini(&session);
+	hwt_recorder_fini(&session);
 	return failure ? failure : exit_status_of(&session);
 }
 

@@ -99,7 +99,7 @@ static void put_next_step(struct hwt_buffer *line, const char *output)
 	cli_put_shell_word(line, output);
 }
 
-static void say_account(const struct hwt_session *session, bool is_emulated)
+static void say_account(const struct hwt_recorder *session, bool is_emulated)
 {
 	struct hwt_buffer line HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 	const struct hwt_record_result *result = &session->result;
@@ -126,7 +126,7 @@ static void say_account(const struct hwt_session *session, bool is_emulated)
 	cli_say("%s", hwt_buffer_string(&line));
 }
 
-static void explain_emptiness(const struct hwt_session *session)
+static void explain_emptiness(const struct hwt_recorder *session)
 {
 	const struct hwt_record_options *options = session->options;
 	const struct hwt_record_result *result = &session->result;
@@ -144,7 +144,7 @@ static void explain_emptiness(const struct hwt_session *session)
 			"the filter, while tracing was on");
 }
 
-enum hwt_status cli_record_conclude(const struct hwt_session *session, bool is_emulated,
+enum hwt_status cli_record_conclude(const struct hwt_recorder *session, bool is_emulated,
 				    struct hwt_error *err)
 {
 	const struct hwt_child *child = &session->child;

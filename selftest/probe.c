@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "record/kernel/recorder.h"
+#include "record/kernel/kernel.h"
 #include "selftest/checks.h"
 
 #define WORD UINT64_C(0x9e3779b97f4a7c15)
@@ -93,11 +93,11 @@ static enum hwt_status copy_trace_event(struct hwt_event_list *events,
 	return HWT_OK;
 }
 
-static void on_stage(struct hwt_session *session, enum hwt_session_stage stage)
+static void on_stage(struct hwt_recorder *session, enum hwt_recorder_stage stage)
 {
 	const struct hwt_probe *probe = (const struct hwt_probe *)session;
 
-	if (stage == HWT_SESSION_STARTED)
+	if (stage == HWT_RECORDER_STARTED)
 		(void)!write(probe->gate, "", 1);
 }
 
@@ -115,7 +115,7 @@ static enum hwt_status record_child(struct hwt_probe *probe, struct hwt_record_o
 		run_child(ends[0], &probe->cpus);
 	}
 	probe->gate = ends[1];
-	probe->session = (struct hwt_session){ .options = options, .on_stage = on_stage };
+	probe->session = (struct hwt_recorder){ .options = options, .on_stage = on_stage };
 
 	enum hwt_status status = pid < 0 ? hwt_fail_errno(err, "cannot start a process")
 					 : hwt_idset_add(&options->pids, pid, err);
@@ -263,6 +263,6 @@ enum hwt_status hwt_probe_run(struct hwt_probe *probe, const struct hwt_record_o
 
 void hwt_probe_fini(struct hwt_probe *probe)
 {
-	hwt_session_fini(&probe->session);
+	hwt_recorder_fini(&probe->session);
 	hwt_idset_fini(&probe->cpus);
 }

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "record/kernel/host.h"
-#include "record/session.h"
+#include "record/recorder.h"
 
 /* Zero it. */
 struct hwt_probe {
-	struct hwt_session session; /* its result says what was lost */
-	struct hwt_idset cpus;	    /* those on which the function ran, and was to be traced */
-	bool has_compared;	    /* false if the event's terms leave out some of the flow */
+	struct hwt_recorder session; /* its result says what was lost */
+	struct hwt_idset cpus;	     /* those on which the function ran, and was to be traced */
+	bool has_compared;	     /* false if the event's terms leave out some of the flow */
 	int gate;
 };
 

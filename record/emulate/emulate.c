@@ -13,7 +13,7 @@
 #define NS_BETWEEN_ROLL_CALLS 10000000
 
 struct emulation {
-	struct hwt_session *session;
+	struct hwt_recorder *session;
 	const struct hwt_record_options *options;
 	struct hwt_emu_program program;
 	struct hwt_emu_setup setup;
@@ -71,7 +71,7 @@ static enum hwt_status find_qemu(struct emulation *e, struct hwt_error *err)
 
 static enum hwt_status launch(struct emulation *e, struct hwt_error *err)
 {
-	struct hwt_session *session = e->session;
+	struct hwt_recorder *session = e->session;
 	const struct hwt_record_options *options = e->options;
 	struct hwt_emu_program *program = &e->program;
 	const char *path = hwt_find_in_path(options->command[0], &program->strings);
@@ -91,8 +91,8 @@ static enum hwt_status launch(struct emulation *e, struct hwt_error *err)
 	HWT_TRY(hwt_child_prepare(&session->child, e->channel->qemu, program->qemu_arguments.items,
 				  program->qemu_environment.items, err));
 	HWT_TRY(hwt_control_open(&session->control, options->control, err));
-	HWT_TRY(hwt_output_open(&session->file, options->output, err));
-	session->on_stage(session, HWT_SESSION_READY);
+	HWT_TRY(hwt_record_file_open(&session->file, options->output, err));
+	session->on_stage(session, HWT_RECORDER_READY);
 	hwt_child_release(&session->child);
 	HWT_TRY(hwt_child_await_exec(&session->child, err));
 	return program->log
@@ -121,17 +121,17 @@ static enum hwt_status await_first_instruction(struct emulation *e, struct hwt_e
 
 static enum hwt_status begin_file(struct emulation *e, struct hwt_error *err)
 {
-	struct hwt_session *session = e->session;
+	struct hwt_recorder *session = e->session;
 	struct hwt_emu_setup *setup = &e->setup;
 	struct hwt_record label =
 		hwt_own_record(HWT_RECORD_EMULATED, 0, basename(e->channel->qemu));
 
 	HWT_TRY(hwt_emu_setup_describe(setup, session->child.pid, err));
-	HWT_TRY(hwt_session_begin_file(session, setup->events, HWT_EMU_EVENTS, &setup->metadata,
-				       err));
+	HWT_TRY(hwt_recorder_begin_file(session, setup->events, HWT_EMU_EVENTS, &setup->metadata,
+					err));
 	HWT_TRY(hwt_perf_write_record(&session->writer, 0, &label, err));
 	HWT_TRY(hwt_machine_init(&e->guests.replay.machine, setup, session, err));
-	return hwt_session_commit(session, err);
+	return hwt_recorder_commit(session, err);
 }
 
 /* Handles the messages that are queued now. False if there were none. */
@@ -154,7 +154,7 @@ static bool handle_messages(struct emulation *e)
 /* What the command did before it made a request is in the queue by then, and so comes first. */
 static bool serve_requests(struct emulation *e)
 {
-	for (enum hwt_request request; (request = hwt_session_next_request(e->session));) {
+	for (enum hwt_request request; (request = hwt_recorder_next_request(e->session));) {
 		handle_messages(e);
 		if (request == HWT_REQUEST_STOP)
 			return false;
@@ -182,7 +182,7 @@ static void follow_command(struct emulation *e)
 	uint64_t roll_call_due = 0;
 	long length = 0;
 
-	while (guests->replay.machine.status == HWT_OK && !hwt_session_has_all_hits(e->session) &&
+	while (guests->replay.machine.status == HWT_OK && !hwt_recorder_has_all_hits(e->session) &&
 	       serve_requests(e) && !qemu->has_ended) {
 		bool was_busy = handle_messages(e);
 
@@ -208,7 +208,7 @@ static void follow_command(struct emulation *e)
 		hwt_replay_snapshot(&guests->replay);
 }
 
-enum hwt_status hwt_emulate(struct hwt_session *session, struct hwt_error *err)
+enum hwt_status hwt_emulate(struct hwt_recorder *session, struct hwt_error *err)
 {
 	const struct hwt_record_options *options = session->options;
 	struct emulation e HWT_CLEANUP(emulation_fini) = { .session = session, .options = options };
@@ -235,5 +235,5 @@ enum hwt_status hwt_emulate(struct hwt_session *session, struct hwt_error *err)
 	features->arch = e.setup.arch->name;
 	features->cpu_description = "QEMU, emulated by hwtrace";
 	features->cpu_count = (uint32_t)e.setup.cpus.items[e.setup.cpus.count - 1] + 1;
-	return hwt_session_finish_file(session, err);
+	return hwt_recorder_finish_file(session, err);
 }

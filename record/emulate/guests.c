@@ -12,7 +12,7 @@ static struct hwt_emu_machine *machine_of(struct hwt_emu_guests *guests)
 	return &guests->replay.machine;
 }
 
-static struct hwt_session *session_of(struct hwt_emu_guests *guests)
+static struct hwt_recorder *session_of(struct hwt_emu_guests *guests)
 {
 	return guests->replay.machine.session;
 }
@@ -271,10 +271,10 @@ static void stop_process(struct hwt_emu_guests *guests, int pid)
 static bool note_build_id(struct hwt_emu_guests *guests, const char *path,
 			  const struct hwt_build_id *id)
 {
-	const struct hwt_build_id *known = hwt_session_build_id(session_of(guests), path);
+	const struct hwt_build_id *known = hwt_recorder_build_id(session_of(guests), path);
 	struct hwt_error ignored;
 
-	if (hwt_session_note_build_id(session_of(guests), path, id, &ignored) != HWT_OK)
+	if (hwt_recorder_note_build_id(session_of(guests), path, id, &ignored) != HWT_OK)
 		hwt_machine_run_out_of_memory(machine_of(guests));
 	return !known || hwt_build_id_equal(known, id);
 }
@@ -282,7 +282,7 @@ static bool note_build_id(struct hwt_emu_guests *guests, const char *path,
 static void find_triggers(struct hwt_emu_guests *guests, int pid, const struct hwt_mmap_record *map)
 {
 	struct hwt_emu_process *process = find_process(guests, pid);
-	struct hwt_session *session = session_of(guests);
+	struct hwt_recorder *session = session_of(guests);
 	struct hwt_error problem;
 	size_t kept = 0;
 

@@ -5,7 +5,7 @@
 #define SAVE_AT_SIZE HWT_KIB(256)
 
 enum hwt_status hwt_machine_init(struct hwt_emu_machine *machine, const struct hwt_emu_setup *setup,
-				 struct hwt_session *session, struct hwt_error *err)
+				 struct hwt_recorder *session, struct hwt_error *err)
 {
 	*machine = (struct hwt_emu_machine){ .setup = setup,
 					     .session = session,
@@ -80,7 +80,7 @@ static void keep_newest(struct hwt_emu_aux *aux, size_t size)
 
 void hwt_machine_save(struct hwt_emu_machine *machine, struct hwt_emu_aux *aux)
 {
-	struct hwt_session *session = machine->session;
+	struct hwt_recorder *session = machine->session;
 
 	hwt_machine_advance(machine, 0);
 	if (machine->setup->snapshot_size)
@@ -101,7 +101,7 @@ void hwt_machine_save(struct hwt_emu_machine *machine, struct hwt_emu_aux *aux)
 		machine->status = hwt_perf_write_trace(&session->writer, header, aux->tid, trace,
 						       &machine->error);
 	if (aux->unsaved.size && machine->status == HWT_OK)
-		machine->status = hwt_session_end_round(session, &machine->error);
+		machine->status = hwt_recorder_end_round(session, &machine->error);
 	session->result.trace_bytes += aux->unsaved.size;
 	keep_newest(aux, 0);
 }
@@ -214,7 +214,7 @@ void hwt_machine_end_snapshot(struct hwt_emu_machine *machine)
 {
 	hwt_machine_save_all(machine);
 	machine->session->result.snapshots++;
-	machine->is_done = hwt_session_has_all_hits(machine->session);
+	machine->is_done = hwt_recorder_has_all_hits(machine->session);
 	machine->is_off |= machine->is_done;
 }
 

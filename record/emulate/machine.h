@@ -9,7 +9,7 @@
 
 #include "record/emulate/encoder.h"
 #include "record/emulate/setup.h"
-#include "record/session.h"
+#include "record/recorder.h"
 
 /* An AUX area: a CPU's, or with --per-thread a thread's. */
 struct hwt_emu_aux {
@@ -37,7 +37,7 @@ struct hwt_emu_cpu {
 
 struct hwt_emu_machine {
 	const struct hwt_emu_setup *setup; /* borrowed */
-	struct hwt_session *session;	   /* borrowed */
+	struct hwt_recorder *session;	   /* borrowed */
 	struct hwt_emu_cpu *cpus;
 	HWT_VEC(struct hwt_emu_aux) orphans; /* of threads that have ended, awaiting a snapshot */
 	int aux_count;
@@ -50,7 +50,7 @@ struct hwt_emu_machine {
 };
 
 enum hwt_status hwt_machine_init(struct hwt_emu_machine *machine, const struct hwt_emu_setup *setup,
-				 struct hwt_session *session, struct hwt_error *err);
+				 struct hwt_recorder *session, struct hwt_error *err);
 void hwt_machine_fini(struct hwt_emu_machine *machine);
 
 /* Moves the clock on to `time`, or by the least step if it is there already. */

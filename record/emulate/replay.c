@@ -226,8 +226,8 @@ static HWT_COLD void hit_trigger(struct hwt_emu_replay *replay, struct hwt_emu_t
 	hwt_machine_advance(machine, 0);
 
 	struct hwt_sample_id where = { task->pid, task->tid, task->cpu->number, machine->now, 0 };
-	machine->status = hwt_session_note_hit(machine->session, where, thread->current->start,
-					       &machine->error);
+	machine->status = hwt_recorder_note_hit(machine->session, where, thread->current->start,
+						&machine->error);
 	hwt_replay_snapshot(replay);
 }
 

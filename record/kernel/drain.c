@@ -58,7 +58,7 @@ static enum hwt_status note_visit(struct hwt_drain *drain, const struct hwt_live
 
 	if (is_traced || !plan->metadata.protocol || ring->plan->tid == HWT_NONE)
 		return HWT_OK;
-	return hwt_session_note_untraced(drain->session, cpu, err);
+	return hwt_recorder_note_untraced(drain->session, cpu, err);
 }
 
 /* Follows whether a recorded task is running. A whole CPU counts as idle while it runs us. */
@@ -245,7 +245,7 @@ enum hwt_status hwt_drain_all(struct hwt_drain *drain, struct hwt_error *err)
 	}
 	HWT_TRY(hwt_races_judge(&drain->races, drain->session, err));
 	return hwt_perf_writer_position(&drain->session->writer) > before
-		       ? hwt_session_end_round(drain->session, err)
+		       ? hwt_recorder_end_round(drain->session, err)
 		       : HWT_OK;
 }
 
@@ -332,7 +332,7 @@ enum hwt_status hwt_drain_snapshot(struct hwt_drain *drain, struct hwt_error *er
 		HWT_TRY(save_trace(drain, ring, &span, err));
 	}
 	drain->session->result.snapshots++;
-	return hwt_session_end_round(drain->session, err);
+	return hwt_recorder_end_round(drain->session, err);
 }
 
 enum hwt_status hwt_drain_finish(struct hwt_drain *drain, struct hwt_error *err)

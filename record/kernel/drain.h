@@ -5,7 +5,7 @@
 
 /* Set the first two members, and zero the rest. */
 struct hwt_drain {
-	struct hwt_session *session;
+	struct hwt_recorder *session;
 	struct hwt_live *live;
 
 	struct hwt_buffer records;

@@ -55,14 +55,14 @@ static enum hwt_status note_departure(struct hwt_hotplug *hotplug, int cpu, bool
 	ring->is_offline = true;
 	if (is_on && path && plan->sinks.items[path->sink].kind == HWT_CS_SINK_TRBE &&
 	    ring->plan->tid == HWT_NONE)
-		return hwt_session_note_untraced(hotplug->drain->session, cpu, err);
+		return hwt_recorder_note_untraced(hotplug->drain->session, cpu, err);
 	return HWT_OK;
 }
 
 static enum hwt_status take_up(struct hwt_hotplug *hotplug, int cpu, bool is_chosen,
 			       struct hwt_error *err)
 {
-	struct hwt_session *session = hotplug->drain->session;
+	struct hwt_recorder *session = hotplug->drain->session;
 	struct hwt_live *live = hotplug->drain->live;
 	struct hwt_metadata *metadata = &live->plan->metadata;
 	struct hwt_live_ring *ring = ring_of(live, cpu);
@@ -82,7 +82,7 @@ static enum hwt_status take_up(struct hwt_hotplug *hotplug, int cpu, bool is_cho
 static enum hwt_status note_arrival(struct hwt_hotplug *hotplug, int cpu, bool is_on,
 				    struct hwt_error *err)
 {
-	struct hwt_session *session = hotplug->drain->session;
+	struct hwt_recorder *session = hotplug->drain->session;
 	const struct hwt_record_options *options = session->options;
 	struct hwt_live *live = hotplug->drain->live;
 	bool is_chosen = hwt_idset_admits(&options->cpus, cpu);
@@ -90,13 +90,13 @@ static enum hwt_status note_arrival(struct hwt_hotplug *hotplug, int cpu, bool i
 
 	HWT_TRY(hwt_drain_all(hotplug->drain, err));
 	if (take_up(hotplug, cpu, is_chosen, &cause) != HWT_OK)
-		HWT_TRY(hwt_session_warn(session, err,
-					 "CPU %d came online, and cannot be recorded: %s", cpu,
-					 cause.message));
+		HWT_TRY(hwt_recorder_warn(session, err,
+					  "CPU %d came online, and cannot be recorded: %s", cpu,
+					  cause.message));
 	else if (is_chosen && options->trigger && hwt_is_cpu_wide(options))
-		HWT_TRY(hwt_session_warn(session, err,
-					 "CPU %d came online, and --trigger does not fire there",
-					 cpu));
+		HWT_TRY(hwt_recorder_warn(session, err,
+					  "CPU %d came online, and --trigger does not fire there",
+					  cpu));
 	else if (is_chosen)
 		hwt_note(&session->notes, HWT_NOTE_NOTICE,
 			 "CPU %d came online, and was added to the recording", cpu);
@@ -106,7 +106,7 @@ static enum hwt_status note_arrival(struct hwt_hotplug *hotplug, int cpu, bool i
 	/* A task's own records show whether it ran there too early; of a whole CPU, it is certain.
 	 */
 	bool has_missed = hwt_is_cpu_wide(options) || !hwt_idset_has(&hotplug->host->present, cpu);
-	return is_on && is_chosen && has_missed ? hwt_session_note_untraced(session, cpu, err)
+	return is_on && is_chosen && has_missed ? hwt_recorder_note_untraced(session, cpu, err)
 						: HWT_OK;
 }
 

@@ -100,7 +100,7 @@ static const struct hwt_cs_sink *limiting_sink(const struct hwt_record_plan *pla
 	return found;
 }
 
-enum hwt_status hwt_losses_explain(struct hwt_session *session, const struct hwt_record_plan *plan,
+enum hwt_status hwt_losses_explain(struct hwt_recorder *session, const struct hwt_record_plan *plan,
 				   const struct hwt_host *host, struct hwt_error *err)
 {
 	struct hwt_buffer cpus HWT_CLEANUP(hwt_buffer_fini) = { 0 };
@@ -115,6 +115,6 @@ enum hwt_status hwt_losses_explain(struct hwt_session *session, const struct hwt
 	if (!result->untraced_cpus.ranges.count)
 		return HWT_OK;
 	hwt_idset_print(&result->untraced_cpus, &cpus);
-	return hwt_session_warn(session, err, "some or all of what ran on CPU %s was not traced",
-				hwt_buffer_string(&cpus));
+	return hwt_recorder_warn(session, err, "some or all of what ran on CPU %s was not traced",
+				 hwt_buffer_string(&cpus));
 }

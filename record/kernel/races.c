@@ -47,7 +47,7 @@ enum hwt_status hwt_races_add(struct hwt_races *races, const struct hwt_record_p
 	return hwt_vec_add(&races->waiting, event, err);
 }
 
-static enum hwt_status mark(struct hwt_session *session, const struct hwt_sink_event *piece,
+static enum hwt_status mark(struct hwt_recorder *session, const struct hwt_sink_event *piece,
 			    enum hwt_record_type type, struct hwt_error *err)
 {
 	struct hwt_record record = hwt_own_record(type, piece->offset, NULL);
@@ -72,7 +72,7 @@ static bool is_repeat(const struct hwt_sink_history *sink, const struct hwt_sink
 }
 
 static enum hwt_status judge_piece(struct hwt_sink_history *sink,
-				   const struct hwt_sink_event *piece, struct hwt_session *session,
+				   const struct hwt_sink_event *piece, struct hwt_recorder *session,
 				   struct hwt_error *err)
 {
 	bool repeats = is_repeat(sink, piece);
@@ -95,7 +95,7 @@ static int by_time(const void *a, const void *b)
 }
 
 /* Whatever is older than the newest record of the pass before has been read by now. */
-enum hwt_status hwt_races_judge(struct hwt_races *races, struct hwt_session *session,
+enum hwt_status hwt_races_judge(struct hwt_races *races, struct hwt_recorder *session,
 				struct hwt_error *err)
 {
 	hwt_vec_sort(&races->waiting, by_time);

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "record/kernel/live.h"
-#include "record/session.h"
+#include "record/recorder.h"
 
 /* A task's switch onto a CPU, or a piece of trace that the CPU collected. */
 struct hwt_sink_event {
@@ -44,5 +44,5 @@ enum hwt_status hwt_races_add(struct hwt_races *races, const struct hwt_record_p
 			      struct hwt_error *err);
 
 /* After a pass over all rings: counts each race, and marks it in the file. */
-enum hwt_status hwt_races_judge(struct hwt_races *races, struct hwt_session *session,
+enum hwt_status hwt_races_judge(struct hwt_races *races, struct hwt_recorder *session,
 				struct hwt_error *err);

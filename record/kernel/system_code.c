@@ -21,7 +21,7 @@ struct region {
 };
 
 struct kernel {
-	struct hwt_session *session;
+	struct hwt_recorder *session;
 	struct hwt_buffer kallsyms, scratch;
 	const char *first_symbol; /* the one at `text` */
 	uint64_t text, text_end;
@@ -59,7 +59,7 @@ static void read_symbols(struct kernel *kernel, size_t limit)
 /* ---- Maps ---- */
 
 /* `path` is a file of bare ELF notes. */
-static enum hwt_status note_build_id(struct hwt_session *session, const char *name,
+static enum hwt_status note_build_id(struct hwt_recorder *session, const char *name,
 				     const char *path, struct hwt_error *err)
 {
 	struct hwt_buffer notes HWT_CLEANUP(hwt_buffer_fini) = { 0 };
@@ -77,7 +77,7 @@ static enum hwt_status note_build_id(struct hwt_session *session, const char *na
 			hwt_cursor_read(&value, id.bytes, id.size);
 		}
 	}
-	return hwt_session_note_build_id(session, name, &id, err);
+	return hwt_recorder_note_build_id(session, name, &id, err);
 }
 
 static enum hwt_status write_map(struct kernel *kernel, const char *name, uint64_t start,
@@ -280,7 +280,7 @@ static enum hwt_status save_vdso(struct kernel *kernel, struct hwt_error *err)
 	return HWT_OK;
 }
 
-enum hwt_status hwt_system_code_save(struct hwt_session *session,
+enum hwt_status hwt_system_code_save(struct hwt_recorder *session,
 				     const struct hwt_record_plan *plan, struct hwt_error *err)
 {
 	struct kernel kernel HWT_CLEANUP(kernel_fini) = { .session = session };

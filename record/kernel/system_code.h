@@ -5,10 +5,10 @@
 #pragma once
 
 #include "record/kernel/plan.h"
-#include "record/session.h"
+#include "record/recorder.h"
 
 /* Writes their maps, and attaches the symbols and code that the plan's events will need. */
-enum hwt_status hwt_system_code_save(struct hwt_session *session,
+enum hwt_status hwt_system_code_save(struct hwt_recorder *session,
 				     const struct hwt_record_plan *plan, struct hwt_error *err);
 
 /* Fails, saying why, if the kernel's code could not be saved. */

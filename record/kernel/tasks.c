@@ -47,8 +47,8 @@ int hwt_tasks_process_of(int tid)
 	return (int)hwt_host_number(hwt_host_field(&this_machine, path, "Tgid"), 10, HWT_NONE);
 }
 
-enum hwt_status hwt_tasks_find_targets(const struct hwt_session *session, struct hwt_idset *threads,
-				       struct hwt_error *err)
+enum hwt_status hwt_tasks_find_targets(const struct hwt_recorder *session,
+				       struct hwt_idset *threads, struct hwt_error *err)
 {
 	const struct hwt_record_options *options = session->options;
 
@@ -89,28 +89,28 @@ static bool is_code_from_a_file(const struct hwt_mmap_record *map)
 	return (map->prot & PROT_EXEC) && map->path[0] == '/' && map->path[1] != '/';
 }
 
-enum hwt_status hwt_tasks_note_file(struct hwt_session *session, const struct hwt_record *mapping,
+enum hwt_status hwt_tasks_note_file(struct hwt_recorder *session, const struct hwt_record *mapping,
 				    struct hwt_error *err)
 {
 	const struct hwt_mmap_record *map = &mapping->mmap;
 
-	if (!is_code_from_a_file(map) || hwt_session_build_id(session, map->path))
+	if (!is_code_from_a_file(map) || hwt_recorder_build_id(session, map->path))
 		return HWT_OK;
 
 	struct hwt_build_id id =
 		map->build_id.size ? map->build_id : read_build_id(mapping->pid, map);
-	return hwt_session_note_build_id(session, map->path, &id, err);
+	return hwt_recorder_note_build_id(session, map->path, &id, err);
 }
 
 /* Time 0 puts it before all that the kernel reports. */
-static enum hwt_status write_synthesized(struct hwt_session *session, struct hwt_record *record,
+static enum hwt_status write_synthesized(struct hwt_recorder *session, struct hwt_record *record,
 					 struct hwt_error *err)
 {
 	record->sample = (struct hwt_sample_id){ .pid = record->pid, .tid = record->tid };
 	return hwt_perf_write_record(&session->writer, 0, record, err);
 }
 
-static enum hwt_status write_name(struct hwt_session *session, int pid, int tid,
+static enum hwt_status write_name(struct hwt_recorder *session, int pid, int tid,
 				  struct hwt_error *err)
 {
 	struct hwt_host_file name = hwt_host_read(&this_machine, "/proc/%d/task/%d/comm", pid, tid);
@@ -123,7 +123,7 @@ static enum hwt_status write_name(struct hwt_session *session, int pid, int tid,
 }
 
 /* Through a thread, since the process's own entry is empty once its first thread has ended. */
-static enum hwt_status write_mappings(struct hwt_session *session, int pid, int tid, bool *has_any,
+static enum hwt_status write_mappings(struct hwt_recorder *session, int pid, int tid, bool *has_any,
 				      struct hwt_error *err)
 {
 	struct hwt_buffer maps HWT_CLEANUP(hwt_buffer_fini) = { 0 };
@@ -155,7 +155,7 @@ static enum hwt_status write_mappings(struct hwt_session *session, int pid, int 
 	return HWT_OK;
 }
 
-static enum hwt_status write_process(struct hwt_session *session, int pid, struct hwt_error *err)
+static enum hwt_status write_process(struct hwt_recorder *session, int pid, struct hwt_error *err)
 {
 	struct hwt_idset threads HWT_CLEANUP(hwt_idset_fini) = { 0 };
 	bool has_mappings = false;
@@ -169,7 +169,7 @@ static enum hwt_status write_process(struct hwt_session *session, int pid, struc
 	return HWT_OK;
 }
 
-enum hwt_status hwt_tasks_synthesize(struct hwt_session *session, const struct hwt_idset *threads,
+enum hwt_status hwt_tasks_synthesize(struct hwt_recorder *session, const struct hwt_idset *threads,
 				     struct hwt_error *err)
 {
 	struct hwt_idset processes HWT_CLEANUP(hwt_idset_fini) = { 0 };

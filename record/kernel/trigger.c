@@ -291,8 +291,8 @@ enum hwt_status hwt_trigger_collect(struct hwt_trigger *trigger, struct hwt_erro
 		for (struct hwt_cursor rest = hwt_cursor_of(&trigger->records), body;
 		     hwt_record_split(&rest, &hit, &body);) {
 			if (hit.type == PERF_RECORD_SAMPLE && hwt_sample_parse(&hit, body, &event))
-				HWT_TRY(hwt_session_note_hit(trigger->session, hit.sample,
-							     hit.body.ip, err));
+				HWT_TRY(hwt_recorder_note_hit(trigger->session, hit.sample,
+							      hit.body.ip, err));
 		}
 	}
 	return hwt_buffer_check(&trigger->records, err);

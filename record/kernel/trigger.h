@@ -3,7 +3,7 @@
 
 #include "aux/ring.h"
 #include "record/kernel/host.h"
-#include "record/session.h"
+#include "record/recorder.h"
 
 struct hwt_trigger_ring {
 	int fd; /* borrowed */
@@ -12,7 +12,7 @@ struct hwt_trigger_ring {
 
 /* Set the first two members, and zero the rest. */
 struct hwt_trigger {
-	struct hwt_session *session;
+	struct hwt_recorder *session;
 	const struct hwt_host *host;
 
 	HWT_VEC(int) fds;

@@ -149,31 +149,31 @@ void hwt_system_cpus_turn(struct hwt_system_cpus *cpus, bool on)
 	hwt_machine_turn(&cpus->machine, on);
 }
 
-static enum hwt_status report_losses(struct hwt_session *session, const struct hwt_system_cpu *cpu,
+static enum hwt_status report_losses(struct hwt_recorder *session, const struct hwt_system_cpu *cpu,
 				     struct hwt_error *err)
 {
 	uint64_t breaks = cpu->unit->breaks, entries = cpu->aarch32_entries;
 	int number = cpu->task.cpu->number;
 
 	if (breaks)
-		HWT_TRY(hwt_session_warn(session, err,
-					 "CPU %d went on at an address that no branch or exception "
-					 "explains %" PRIu64
-					 " time%s, as when a debugger moves it; the "
-					 "trace ends and starts again there",
-					 number, breaks, hwt_plural(breaks)));
+		HWT_TRY(hwt_recorder_warn(
+			session, err,
+			"CPU %d went on at an address that no branch or exception "
+			"explains %" PRIu64 " time%s, as when a debugger moves it; the "
+			"trace ends and starts again there",
+			number, breaks, hwt_plural(breaks)));
 	if (entries)
-		HWT_TRY(hwt_session_warn(session, err,
-					 "CPU %d entered AArch32 code %" PRIu64
-					 " time%s, which hwtrace "
-					 "does not trace; the trace ends and starts again there",
-					 number, entries, hwt_plural(entries)));
+		HWT_TRY(hwt_recorder_warn(session, err,
+					  "CPU %d entered AArch32 code %" PRIu64
+					  " time%s, which hwtrace "
+					  "does not trace; the trace ends and starts again there",
+					  number, entries, hwt_plural(entries)));
 	if (cpu->is_untraceable)
-		HWT_TRY(hwt_session_warn(session, err,
-					 "CPU %d is not traced: it is of another kind than CPU 0",
-					 number));
+		HWT_TRY(hwt_recorder_warn(session, err,
+					  "CPU %d is not traced: it is of another kind than CPU 0",
+					  number));
 	return breaks || entries || cpu->is_untraceable
-		       ? hwt_session_note_untraced(session, number, err)
+		       ? hwt_recorder_note_untraced(session, number, err)
 		       : HWT_OK;
 }
 
@@ -230,11 +230,11 @@ static HWT_COLD void hit_trigger(struct hwt_system_cpus *cpus, struct hwt_system
 	hwt_machine_advance(machine, 0);
 	hwt_system_unit_set_time(unit, machine->now * HWT_EMU_TICKS_PER_NS);
 	hwt_machine_advance(machine, 0);
-	machine->status = hwt_session_note_hit(machine->session,
-					       (struct hwt_sample_id){ tid ? HWT_NONE : 0, tid,
-								       cpu->task.cpu->number,
-								       machine->now, 0 },
-					       unit->current->start, &machine->error);
+	machine->status = hwt_recorder_note_hit(machine->session,
+						(struct hwt_sample_id){ tid ? HWT_NONE : 0, tid,
+									cpu->task.cpu->number,
+									machine->now, 0 },
+						unit->current->start, &machine->error);
 	hwt_system_cpus_snapshot(cpus);
 }
 

@@ -97,7 +97,7 @@ static enum hwt_status save_mapping(void *writer, const struct hwt_mmap_record *
 	return map->size ? hwt_perf_write_record(writer, 0, &record, err) : HWT_OK;
 }
 
-enum hwt_status hwt_system_names_save(struct hwt_system_names *names, struct hwt_session *session,
+enum hwt_status hwt_system_names_save(struct hwt_system_names *names, struct hwt_recorder *session,
 				      struct hwt_error *err)
 {
 	struct hwt_perf_writer *writer = &session->writer;
@@ -183,7 +183,7 @@ static enum hwt_status read_kernel_symbols(struct hwt_system_names *names, const
 }
 
 enum hwt_status hwt_system_names_save_linux(struct hwt_system_names *names, uint64_t base,
-					    struct hwt_session *session, struct hwt_error *err)
+					    struct hwt_recorder *session, struct hwt_error *err)
 {
 	struct hwt_buffer moved HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 	struct hwt_cursor text = hwt_cursor_of(&names->kallsyms);

@@ -5,7 +5,7 @@
 #include "record/emulate/system/code.h"
 #include "record/emulate/system/command.h"
 #include "record/function.h"
-#include "record/session.h"
+#include "record/recorder.h"
 
 struct hwt_system_file {
 	const char *path;
@@ -31,12 +31,12 @@ enum hwt_status hwt_system_names_init(struct hwt_system_names *names,
 				      struct hwt_error *err);
 void hwt_system_names_fini(struct hwt_system_names *names);
 
-enum hwt_status hwt_system_names_save(struct hwt_system_names *names, struct hwt_session *session,
+enum hwt_status hwt_system_names_save(struct hwt_system_names *names, struct hwt_recorder *session,
 				      struct hwt_error *err);
 
 /* Once it is known that the kernel's Image starts at `base`. */
 enum hwt_status hwt_system_names_save_linux(struct hwt_system_names *names, uint64_t base,
-					    struct hwt_session *session, struct hwt_error *err);
+					    struct hwt_recorder *session, struct hwt_error *err);
 
 bool hwt_system_is_trigger(const struct hwt_system_names *names,
 			   const struct hwt_system_block *block);

@@ -7,7 +7,7 @@
 #include "record/emulate/system/cpus.h"
 
 struct system {
-	struct hwt_session *session;
+	struct hwt_recorder *session;
 	struct hwt_system_command command;
 	struct hwt_system_names names;
 	struct hwt_emu_setup setup;
@@ -102,7 +102,7 @@ static enum hwt_status check_options(const struct hwt_record_options *options,
 
 static enum hwt_status launch(struct system *s, struct hwt_error *err)
 {
-	struct hwt_session *session = s->session;
+	struct hwt_recorder *session = s->session;
 	const struct hwt_record_options *options = session->options;
 	struct hwt_system_command *command = &s->command;
 	int plugin HWT_CLEANUP(hwt_close) = open(options->system_plugin, O_RDONLY); /* for QEMU */
@@ -116,8 +116,8 @@ static enum hwt_status launch(struct system *s, struct hwt_error *err)
 	HWT_TRY(hwt_child_prepare(&session->child, command->path, command->arguments.items,
 				  command->environment.items, err));
 	HWT_TRY(hwt_control_open(&session->control, options->control, err));
-	HWT_TRY(hwt_output_open(&session->file, options->output, err));
-	session->on_stage(session, HWT_SESSION_READY);
+	HWT_TRY(hwt_record_file_open(&session->file, options->output, err));
+	session->on_stage(session, HWT_RECORDER_READY);
 	hwt_child_release(&session->child);
 	return hwt_child_await_exec(&session->child, err);
 }
@@ -125,7 +125,7 @@ static enum hwt_status launch(struct system *s, struct hwt_error *err)
 static enum hwt_status begin_file(struct system *s, const struct hwt_emu_message *start,
 				  struct hwt_error *err)
 {
-	struct hwt_session *session = s->session;
+	struct hwt_recorder *session = s->session;
 	struct hwt_emu_setup *setup = &s->setup;
 	struct hwt_record label = hwt_own_record(HWT_RECORD_EMULATED, 0, basename(s->command.path));
 	struct hwt_record guest = hwt_own_record(HWT_RECORD_GUEST, start->address, NULL);
@@ -133,14 +133,14 @@ static enum hwt_status begin_file(struct system *s, const struct hwt_emu_message
 	HWT_TRY(hwt_emu_setup_init_guest(setup, (enum hwt_arm_profile)start->address,
 					 (int)start->value, session->options, err));
 	HWT_TRY(hwt_emu_setup_describe(setup, HWT_NONE, err));
-	HWT_TRY(hwt_session_begin_file(session, setup->events, HWT_EMU_EVENTS, &setup->metadata,
-				       err));
+	HWT_TRY(hwt_recorder_begin_file(session, setup->events, HWT_EMU_EVENTS, &setup->metadata,
+					err));
 	HWT_TRY(hwt_perf_write_record(&session->writer, 0, &label, err));
 	HWT_TRY(hwt_perf_write_record(&session->writer, 0, &guest, err));
 	HWT_TRY(hwt_system_names_save(&s->names, session, err));
 	HWT_TRY(hwt_machine_init(&s->cpus.machine, setup, session, err));
 	HWT_TRY(hwt_system_cpus_start(&s->cpus, start->value, err));
-	HWT_TRY(hwt_session_commit(session, err));
+	HWT_TRY(hwt_recorder_commit(session, err));
 	if (s->early_request)
 		hwt_machine_turn(&s->cpus.machine, s->early_request == HWT_REQUEST_ENABLE);
 	s->has_started = true;
@@ -202,7 +202,7 @@ static void catch_up(struct system *s)
 /* False if the recording is to end. */
 static bool serve_requests(struct system *s)
 {
-	for (enum hwt_request request; (request = hwt_session_next_request(s->session));) {
+	for (enum hwt_request request; (request = hwt_recorder_next_request(s->session));) {
 		catch_up(s);
 		if (request == HWT_REQUEST_STOP)
 			return false;
@@ -219,11 +219,12 @@ static bool serve_requests(struct system *s)
 
 static void follow_guest(struct system *s)
 {
-	struct hwt_session *session = s->session;
+	struct hwt_recorder *session = s->session;
 	uint64_t save_at = 0;
 
-	for (long nap = 0; s->cpus.machine.status == HWT_OK && !hwt_session_has_all_hits(session) &&
-			   serve_requests(s) && !hwt_child_poll(&session->child, false);) {
+	for (long nap = 0; s->cpus.machine.status == HWT_OK &&
+			   !hwt_recorder_has_all_hits(session) && serve_requests(s) &&
+			   !hwt_child_poll(&session->child, false);) {
 		if (handle_messages(s))
 			nap = 0;
 		else
@@ -239,20 +240,20 @@ static void follow_guest(struct system *s)
 
 static enum hwt_status finish_file(struct system *s, struct hwt_error *err)
 {
-	struct hwt_session *session = s->session;
+	struct hwt_recorder *session = s->session;
 	struct hwt_features *features = &session->features;
 
-	if (hwt_session_has_all_hits(session) && !hwt_child_poll(&session->child, false))
+	if (hwt_recorder_has_all_hits(session) && !hwt_child_poll(&session->child, false))
 		hwt_note(&session->notes, HWT_NOTE_NOTICE,
 			 "the trigger has ended the recording; the guest runs on until it ends, or "
 			 "Ctrl-C");
 	features->arch = s->setup.profile == HWT_PROFILE_M ? "arm" : "aarch64";
 	features->cpu_description = "a guest of QEMU, traced by hwtrace";
 	features->cpu_count = (uint32_t)s->cpus.list.count;
-	return hwt_session_finish_file(session, err);
+	return hwt_recorder_finish_file(session, err);
 }
 
-enum hwt_status hwt_emulate_system(struct hwt_session *session, struct hwt_error *err)
+enum hwt_status hwt_emulate_system(struct hwt_recorder *session, struct hwt_error *err)
 {
 	const struct hwt_record_options *options = session->options;
 	struct system s HWT_CLEANUP(system_fini) = { .session = session };

@@ -7,23 +7,23 @@
 #include "base/error.h"
 
 /* A zeroed one is closed. */
-struct hwt_output_file {
+struct hwt_record_file {
 	const char *path; /* borrowed */
 	char *draft_path; /* owned; NULL once the file has its name */
 	int fd;
 };
 
 /* The file can be read by its owner only, as trace shows all that a program did. */
-enum hwt_status hwt_output_open(struct hwt_output_file *file, const char *path,
-				struct hwt_error *err);
+enum hwt_status hwt_record_file_open(struct hwt_record_file *file, const char *path,
+				     struct hwt_error *err);
 
 /* Recording has begun: gives the file its name, and any earlier one the suffix ".old". */
-enum hwt_status hwt_output_commit(struct hwt_output_file *file, struct hwt_error *err);
+enum hwt_status hwt_record_file_commit(struct hwt_record_file *file, struct hwt_error *err);
 
 /* Removes a file that was never committed. */
-void hwt_output_close(struct hwt_output_file *file);
+void hwt_record_file_close(struct hwt_record_file *file);
 
-static inline bool hwt_output_is_committed(const struct hwt_output_file *file)
+static inline bool hwt_record_file_is_committed(const struct hwt_record_file *file)
 {
 	return file->path && !file->draft_path;
 }

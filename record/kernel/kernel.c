@@ -1,4 +1,4 @@
-#include "record/kernel/recorder.h"
+#include "record/kernel/kernel.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -17,7 +17,7 @@
 #define NEVER UINT64_MAX
 
 struct recorder {
-	struct hwt_session *session;
+	struct hwt_recorder *session;
 	const struct hwt_record_options *options;
 	const struct hwt_host *host;
 
@@ -34,7 +34,7 @@ struct recorder {
 	uint64_t check_cpus_at; /* by hwt_now() */
 };
 
-static struct recorder recorder_for(struct hwt_session *session, const struct hwt_host *host)
+static struct recorder recorder_for(struct hwt_recorder *session, const struct hwt_host *host)
 {
 	return (struct recorder){ .session = session,
 				  .options = session->options,
@@ -72,7 +72,7 @@ static enum hwt_status prepare_command(struct recorder *r, struct hwt_error *err
 static enum hwt_status plan_and_open(struct recorder *r, const struct hwt_host *host,
 				     struct hwt_error *err)
 {
-	struct hwt_session *session = r->session;
+	struct hwt_recorder *session = r->session;
 
 	HWT_TRY(hwt_record_plan_make(&r->plan, r->options, host, &r->threads, &session->notes,
 				     err));
@@ -99,7 +99,7 @@ static enum hwt_status open_with_less_memory(struct recorder *r, struct hwt_erro
 
 static enum hwt_status open_events(struct recorder *r, struct hwt_error *err)
 {
-	struct hwt_session *session = r->session;
+	struct hwt_recorder *session = r->session;
 
 	if (hwt_has_command(r->options))
 		HWT_TRY(prepare_command(r, err));
@@ -149,13 +149,13 @@ static enum hwt_status save_system_code(struct recorder *r, struct hwt_error *er
 /* Tracking is on before /proc is read, so that no change falls between the two. */
 static enum hwt_status write_preamble(struct recorder *r, struct hwt_error *err)
 {
-	struct hwt_session *session = r->session;
+	struct hwt_recorder *session = r->session;
 	struct hwt_record done = { .type = HWT_RECORD_FINISHED_INIT };
 
 	HWT_TRY(hwt_tracepoints_describe(r->host, &r->options->events, &session->features, err));
-	HWT_TRY(hwt_output_open(&session->file, r->options->output, err));
-	HWT_TRY(hwt_session_begin_file(session, r->plan.events.items, r->plan.events.count,
-				       &r->plan.metadata, err));
+	HWT_TRY(hwt_record_file_open(&session->file, r->options->output, err));
+	HWT_TRY(hwt_recorder_begin_file(session, r->plan.events.items, r->plan.events.count,
+					&r->plan.metadata, err));
 	HWT_TRY(save_system_code(r, err));
 	if (hwt_attaches(r->options) || hwt_is_cpu_wide(r->options))
 		HWT_TRY(hwt_tasks_synthesize(session, &r->threads, err));
@@ -173,7 +173,7 @@ static enum hwt_status note_untraced_cpus(struct recorder *r, struct hwt_error *
 	hwt_vec_each(ring, &r->live.rings) {
 		if (!ring->buffers.aux && !ring->is_offline &&
 		    hwt_idset_admits(&r->options->cpus, ring->plan->cpu))
-			HWT_TRY(hwt_session_note_untraced(r->session, ring->plan->cpu, err));
+			HWT_TRY(hwt_recorder_note_untraced(r->session, ring->plan->cpu, err));
 	}
 	return HWT_OK;
 }
@@ -187,7 +187,7 @@ static enum hwt_status start(struct recorder *r, struct hwt_error *err)
 	if (r->options->trigger && !holds_command)
 		HWT_TRY(hwt_trigger_arm(&r->trigger, &r->threads, err));
 	HWT_TRY(note_untraced_cpus(r, err));
-	r->session->on_stage(r->session, HWT_SESSION_READY);
+	r->session->on_stage(r->session, HWT_RECORDER_READY);
 	r->is_on = !r->options->delay_ms;
 	if (r->is_on && (is_attached || hwt_is_cpu_wide(r->options)))
 		hwt_live_switch(&r->live, HWT_USER_EVENTS, true);
@@ -198,7 +198,7 @@ static enum hwt_status start(struct recorder *r, struct hwt_error *err)
 		HWT_TRY(hwt_child_await_exec(child, err));
 	}
 	hwt_flush_start(&r->flush);
-	return hwt_session_commit(r->session, err);
+	return hwt_recorder_commit(r->session, err);
 }
 
 /* ---- Running ---- */
@@ -226,7 +226,7 @@ static enum hwt_status take_snapshot(struct recorder *r, struct hwt_error *err)
 		hwt_live_switch_trace(&r->live, NULL, false);
 	HWT_TRY(hwt_trigger_collect(&r->trigger, err));
 	HWT_TRY(hwt_drain_snapshot(&r->drain, err));
-	r->should_stop |= hwt_session_has_all_hits(r->session);
+	r->should_stop |= hwt_recorder_has_all_hits(r->session);
 	if (r->is_on && !r->should_stop) {
 		HWT_TRY(hwt_drain_resume(&r->drain, err));
 		hwt_live_switch_trace(&r->live, NULL, true);
@@ -240,7 +240,7 @@ static enum hwt_status serve_requests(struct recorder *r, struct hwt_error *err)
 	if (hwt_trigger_has_fired(&r->trigger))
 		HWT_TRY(take_snapshot(r, err));
 	for (enum hwt_request request;
-	     !r->should_stop && (request = hwt_session_next_request(r->session));) {
+	     !r->should_stop && (request = hwt_recorder_next_request(r->session));) {
 		if (request == HWT_REQUEST_STOP)
 			r->should_stop = true;
 		else if (request == HWT_REQUEST_SNAPSHOT)
@@ -376,23 +376,23 @@ static void describe_cpu(struct recorder *r)
 /* Most CoreSight sinks hand over their last bytes only when they are turned off. */
 static enum hwt_status finish(struct recorder *r, struct hwt_error *err)
 {
-	struct hwt_session *session = r->session;
+	struct hwt_recorder *session = r->session;
 	bool has_late_hit = hwt_trigger_has_fired(&r->trigger), has_reopened = false;
 
 	hwt_live_switch(&r->live, HWT_USER_EVENTS, false);
 	HWT_TRY(hwt_hotplug_check(&r->hotplug, r->is_on, &has_reopened, err));
 	hwt_live_switch(&r->live, UINT64_MAX, false);
 	r->is_on = false;
-	if ((r->options->snapshot_at_exit || has_late_hit) && !hwt_session_has_all_hits(session))
+	if ((r->options->snapshot_at_exit || has_late_hit) && !hwt_recorder_has_all_hits(session))
 		HWT_TRY(take_snapshot(r, err));
 	HWT_TRY(hwt_drain_finish(&r->drain, err));
 	HWT_TRY(hwt_losses_explain(session, &r->plan, r->host, err));
 	HWT_TRY(hwt_metadata_save_trace_ids(&r->plan.metadata, &session->writer, err));
 	describe_cpu(r);
-	return hwt_session_finish_file(session, err);
+	return hwt_recorder_finish_file(session, err);
 }
 
-enum hwt_status hwt_record_kernel(struct hwt_session *session, const struct hwt_host *host,
+enum hwt_status hwt_record_kernel(struct hwt_recorder *session, const struct hwt_host *host,
 				  struct hwt_error *err)
 {
 	struct recorder r HWT_CLEANUP(recorder_fini) = recorder_for(session, host);
@@ -405,7 +405,7 @@ enum hwt_status hwt_record_kernel(struct hwt_session *session, const struct hwt_
 	return finish(&r, err);
 }
 
-enum hwt_status hwt_record_kernel_try(struct hwt_session *session, const struct hwt_host *host,
+enum hwt_status hwt_record_kernel_try(struct hwt_recorder *session, const struct hwt_host *host,
 				      struct hwt_error *err)
 {
 	struct recorder r HWT_CLEANUP(recorder_fini) = recorder_for(session, host);

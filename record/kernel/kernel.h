@@ -2,12 +2,12 @@
 #pragma once
 
 #include "record/kernel/host.h"
-#include "record/session.h"
+#include "record/recorder.h"
 
 /* Returns when the file is complete. The command may still be running. */
-enum hwt_status hwt_record_kernel(struct hwt_session *session, const struct hwt_host *host,
+enum hwt_status hwt_record_kernel(struct hwt_recorder *session, const struct hwt_host *host,
 				  struct hwt_error *err);
 
 /* Goes as far as opening the events and mapping their buffers. Nothing runs, or is written. */
-enum hwt_status hwt_record_kernel_try(struct hwt_session *session, const struct hwt_host *host,
+enum hwt_status hwt_record_kernel_try(struct hwt_recorder *session, const struct hwt_host *host,
 				      struct hwt_error *err);

@@ -1,14 +1,14 @@
-#include "record/session.h"
+#include "record/recorder.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "base/clock.h"
 
-void hwt_session_fini(struct hwt_session *session)
+void hwt_recorder_fini(struct hwt_recorder *session)
 {
 	hwt_perf_writer_fini(&session->writer);
-	hwt_output_close(&session->file);
+	hwt_record_file_close(&session->file);
 	hwt_control_close(&session->control);
 	hwt_child_fini(&session->child);
 	hwt_features_fini(&session->features);
@@ -20,13 +20,13 @@ void hwt_session_fini(struct hwt_session *session)
 	hwt_buffer_fini(&session->result.sink_remedy);
 }
 
-enum hwt_status hwt_session_begin_file(struct hwt_session *session,
-				       const struct hwt_perf_event *events, size_t event_count,
-				       struct hwt_metadata *metadata, struct hwt_error *err)
+enum hwt_status hwt_recorder_begin_file(struct hwt_recorder *session,
+					const struct hwt_perf_event *events, size_t event_count,
+					struct hwt_metadata *metadata, struct hwt_error *err)
 {
 	struct hwt_record format =
 		hwt_own_record(HWT_RECORD_FORMAT, HWT_FORMAT_VERSION, "hwtrace " HWT_VERSION);
-	struct hwt_output_file *file = &session->file;
+	struct hwt_record_file *file = &session->file;
 
 	session->result.protocol = metadata->protocol;
 	HWT_TRY(hwt_perf_writer_init(&session->writer, file->fd, file->path, events, event_count,
@@ -35,19 +35,19 @@ enum hwt_status hwt_session_begin_file(struct hwt_session *session,
 	return hwt_perf_write_record(&session->writer, 0, &format, err);
 }
 
-enum hwt_status hwt_session_commit(struct hwt_session *session, struct hwt_error *err)
+enum hwt_status hwt_recorder_commit(struct hwt_recorder *session, struct hwt_error *err)
 {
 	int64_t delay = session->options->delay_ms;
 
 	HWT_TRY(hwt_output_flush(&session->writer.out, err));
-	HWT_TRY(hwt_output_commit(&session->file, err));
+	HWT_TRY(hwt_record_file_commit(&session->file, err));
 	if (delay > 0)
 		session->control.enable_at = hwt_now() + (uint64_t)delay * HWT_NS_PER_MS;
-	session->on_stage(session, HWT_SESSION_STARTED);
+	session->on_stage(session, HWT_RECORDER_STARTED);
 	return HWT_OK;
 }
 
-enum hwt_status hwt_session_end_round(struct hwt_session *session, struct hwt_error *err)
+enum hwt_status hwt_recorder_end_round(struct hwt_recorder *session, struct hwt_error *err)
 {
 	struct hwt_record round = { .type = HWT_RECORD_FINISHED_ROUND };
 
@@ -55,7 +55,7 @@ enum hwt_status hwt_session_end_round(struct hwt_session *session, struct hwt_er
 	return hwt_output_flush(&session->writer.out, err);
 }
 
-enum hwt_status hwt_session_finish_file(struct hwt_session *session, struct hwt_error *err)
+enum hwt_status hwt_recorder_finish_file(struct hwt_recorder *session, struct hwt_error *err)
 {
 	struct hwt_features *features = &session->features;
 
@@ -72,17 +72,18 @@ enum hwt_status hwt_session_finish_file(struct hwt_session *session, struct hwt_
 	return HWT_OK;
 }
 
-const struct hwt_build_id *hwt_session_build_id(const struct hwt_session *session, const char *path)
+const struct hwt_build_id *hwt_recorder_build_id(const struct hwt_recorder *session,
+						 const char *path)
 {
 	return hwt_map_get(&session->build_ids, hwt_hash_bytes(path, strlen(path)), strlen(path));
 }
 
-enum hwt_status hwt_session_note_build_id(struct hwt_session *session, const char *path,
-					  const struct hwt_build_id *id, struct hwt_error *err)
+enum hwt_status hwt_recorder_note_build_id(struct hwt_recorder *session, const char *path,
+					   const struct hwt_build_id *id, struct hwt_error *err)
 {
 	struct hwt_arena *arena = &session->features.strings;
 
-	if (hwt_session_build_id(session, path))
+	if (hwt_recorder_build_id(session, path))
 		return HWT_OK;
 
 	struct hwt_file_build_id file = { hwt_arena_string(arena, path), *id, path[0] == '[' };
@@ -100,13 +101,13 @@ enum hwt_status hwt_session_note_build_id(struct hwt_session *session, const cha
 	return hwt_vec_add(&session->features.build_ids, file, err);
 }
 
-enum hwt_status hwt_session_note_hit(struct hwt_session *session, struct hwt_sample_id where,
-				     uint64_t address, struct hwt_error *err)
+enum hwt_status hwt_recorder_note_hit(struct hwt_recorder *session, struct hwt_sample_id where,
+				      uint64_t address, struct hwt_error *err)
 {
 	struct hwt_record record =
 		hwt_own_record(HWT_RECORD_TRIGGER, address, session->options->trigger);
 
-	if (hwt_session_has_all_hits(session))
+	if (hwt_recorder_has_all_hits(session))
 		return HWT_OK;
 	session->result.hits++;
 	record.sample = where;
@@ -115,8 +116,8 @@ enum hwt_status hwt_session_note_hit(struct hwt_session *session, struct hwt_sam
 	return hwt_perf_write_record(&session->writer, 0, &record, err);
 }
 
-enum hwt_status hwt_session_warn(struct hwt_session *session, struct hwt_error *err,
-				 const char *format, ...)
+enum hwt_status hwt_recorder_warn(struct hwt_recorder *session, struct hwt_error *err,
+				  const char *format, ...)
 {
 	char text[2048];
 	struct hwt_record record = hwt_own_record(HWT_RECORD_WARNING, 0, text);
@@ -129,8 +130,8 @@ enum hwt_status hwt_session_warn(struct hwt_session *session, struct hwt_error *
 	return hwt_perf_write_record(&session->writer, 0, &record, err);
 }
 
-enum hwt_status hwt_session_note_untraced(struct hwt_session *session, int cpu,
-					  struct hwt_error *err)
+enum hwt_status hwt_recorder_note_untraced(struct hwt_recorder *session, int cpu,
+					   struct hwt_error *err)
 {
 	struct hwt_idset *cpus = &session->result.untraced_cpus;
 
@@ -138,7 +139,7 @@ enum hwt_status hwt_session_note_untraced(struct hwt_session *session, int cpu,
 }
 
 /* The wait of -D comes before the recording, and is no pause in it. */
-static void time_pause(struct hwt_session *session, enum hwt_request request)
+static void time_pause(struct hwt_recorder *session, enum hwt_request request)
 {
 	bool has_begun = session->was_enabled || !session->options->delay_ms;
 
@@ -152,7 +153,7 @@ static void time_pause(struct hwt_session *session, enum hwt_request request)
 	session->was_enabled = true;
 }
 
-enum hwt_request hwt_session_next_request(struct hwt_session *session)
+enum hwt_request hwt_recorder_next_request(struct hwt_recorder *session)
 {
 	for (;;) {
 		enum hwt_request request =

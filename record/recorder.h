@@ -5,8 +5,8 @@
 #include <sys/utsname.h>
 
 #include "record/control.h"
+#include "record/file.h"
 #include "record/options.h"
-#include "record/output.h"
 
 struct hwt_record_result {
 	enum hwt_protocol protocol;
@@ -33,15 +33,15 @@ struct hwt_record_result {
 /* A recorder that is killed loses only the trace that it was handed within this time. */
 #define HWT_SAVE_INTERVAL_MS 250
 
-enum hwt_session_stage {
-	HWT_SESSION_READY,   /* all is set up, and nothing has run yet */
-	HWT_SESSION_STARTED, /* recording is on, unless -D holds it back */
+enum hwt_recorder_stage {
+	HWT_RECORDER_READY,   /* all is set up, and nothing has run yet */
+	HWT_RECORDER_STARTED, /* recording is on, unless -D holds it back */
 };
 
 /* Set the first three members, and zero the rest. */
-struct hwt_session {
+struct hwt_recorder {
 	const struct hwt_record_options *options;
-	void (*on_stage)(struct hwt_session *session, enum hwt_session_stage stage);
+	void (*on_stage)(struct hwt_recorder *session, enum hwt_recorder_stage stage);
 	bool is_verbose;
 
 	struct hwt_notes notes;
@@ -50,7 +50,7 @@ struct hwt_session {
 
 	struct hwt_child child;
 	struct hwt_control control;
-	struct hwt_output_file file;
+	struct hwt_record_file file;
 	struct hwt_perf_writer writer;
 	struct hwt_features features;
 	struct hwt_map build_ids; /* by path */
@@ -61,45 +61,45 @@ struct hwt_session {
 };
 
 /* Waits for the command, which may outlive its recording. Its status stays in `child`. */
-void hwt_session_fini(struct hwt_session *session);
+void hwt_recorder_fini(struct hwt_recorder *session);
 
 /* Starts the file under a draft name. `events` must last until it is finished. */
-enum hwt_status hwt_session_begin_file(struct hwt_session *session,
-				       const struct hwt_perf_event *events, size_t event_count,
-				       struct hwt_metadata *metadata, struct hwt_error *err);
+enum hwt_status hwt_recorder_begin_file(struct hwt_recorder *session,
+					const struct hwt_perf_event *events, size_t event_count,
+					struct hwt_metadata *metadata, struct hwt_error *err);
 
 /* Recording has really begun: the file gets its name, and the timer of -D starts. */
-enum hwt_status hwt_session_commit(struct hwt_session *session, struct hwt_error *err);
+enum hwt_status hwt_recorder_commit(struct hwt_recorder *session, struct hwt_error *err);
 
 /* Ends a pass over the buffers, so that all so far is on disk. */
-enum hwt_status hwt_session_end_round(struct hwt_session *session, struct hwt_error *err);
+enum hwt_status hwt_recorder_end_round(struct hwt_recorder *session, struct hwt_error *err);
 
 /* The source sets what it knows better than uname in `features` first. */
-enum hwt_status hwt_session_finish_file(struct hwt_session *session, struct hwt_error *err);
+enum hwt_status hwt_recorder_finish_file(struct hwt_recorder *session, struct hwt_error *err);
 
 /* The first build ID that was noted for a path, or NULL. One of size 0 stands for none. */
-const struct hwt_build_id *hwt_session_build_id(const struct hwt_session *session,
-						const char *path);
-enum hwt_status hwt_session_note_build_id(struct hwt_session *session, const char *path,
-					  const struct hwt_build_id *id, struct hwt_error *err);
+const struct hwt_build_id *hwt_recorder_build_id(const struct hwt_recorder *session,
+						 const char *path);
+enum hwt_status hwt_recorder_note_build_id(struct hwt_recorder *session, const char *path,
+					   const struct hwt_build_id *id, struct hwt_error *err);
 
 /* Says it at the end of the recording, and again whenever the file is read. */
-enum hwt_status hwt_session_warn(struct hwt_session *session, struct hwt_error *err,
-				 const char *format, ...) HWT_PRINTF(3);
+enum hwt_status hwt_recorder_warn(struct hwt_recorder *session, struct hwt_error *err,
+				  const char *format, ...) HWT_PRINTF(3);
 
 /* Something that was to be recorded has run on that CPU, and is missing. */
-enum hwt_status hwt_session_note_untraced(struct hwt_session *session, int cpu,
-					  struct hwt_error *err);
+enum hwt_status hwt_recorder_note_untraced(struct hwt_recorder *session, int cpu,
+					   struct hwt_error *err);
 
 /* As hwt_control_next(), but a snapshot is asked for only in snapshot mode. Times the pauses. */
-enum hwt_request hwt_session_next_request(struct hwt_session *session);
+enum hwt_request hwt_recorder_next_request(struct hwt_recorder *session);
 
 /* Writes a TRIGGER record, unless there have been enough. */
-enum hwt_status hwt_session_note_hit(struct hwt_session *session, struct hwt_sample_id where,
-				     uint64_t address, struct hwt_error *err);
+enum hwt_status hwt_recorder_note_hit(struct hwt_recorder *session, struct hwt_sample_id where,
+				      uint64_t address, struct hwt_error *err);
 
 /* Whether --trigger has had all its hits. */
-static inline bool hwt_session_has_all_hits(const struct hwt_session *session)
+static inline bool hwt_recorder_has_all_hits(const struct hwt_recorder *session)
 {
 	return session->result.hits >= hwt_max(session->options->trigger_count, 1);
 }

@@ -1,4 +1,4 @@
-#include "record/output.h"
+#include "record/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum hwt_status hwt_output_open(struct hwt_output_file *file, const char *path,
-				struct hwt_error *err)
+enum hwt_status hwt_record_file_open(struct hwt_record_file *file, const char *path,
+				     struct hwt_error *err)
 {
 	struct stat status;
 	bool is_special = stat(path, &status) == 0 && !S_ISREG(status.st_mode);
@@ -28,11 +28,11 @@ enum hwt_status hwt_output_open(struct hwt_output_file *file, const char *path,
 		free(draft_path);
 		return hwt_fail_errno(err, "cannot create %s", path);
 	}
-	*file = (struct hwt_output_file){ path, draft_path, fd };
+	*file = (struct hwt_record_file){ path, draft_path, fd };
 	return HWT_OK;
 }
 
-enum hwt_status hwt_output_commit(struct hwt_output_file *file, struct hwt_error *err)
+enum hwt_status hwt_record_file_commit(struct hwt_record_file *file, struct hwt_error *err)
 {
 	char old[PATH_MAX + sizeof(".old")];
 
@@ -48,12 +48,12 @@ enum hwt_status hwt_output_commit(struct hwt_output_file *file, struct hwt_error
 	return HWT_OK;
 }
 
-void hwt_output_close(struct hwt_output_file *file)
+void hwt_record_file_close(struct hwt_record_file *file)
 {
 	if (file->path)
 		close(file->fd);
 	if (file->draft_path)
 		unlink(file->draft_path);
 	free(file->draft_path);
-	*file = (struct hwt_output_file){ 0 };
+	*file = (struct hwt_record_file){ 0 };
 }
