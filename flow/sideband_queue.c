@@ -143,20 +143,29 @@ void hwt_sideband_queue_start(struct hwt_sideband_queue *queue, uint64_t thread)
 	queue->may_break = false;
 }
 
+static uint64_t next_listed_stamp(const struct hwt_sideband_queue *queue)
+{
+	return queue->next < queue->end ? queue->list.items[queue->next].sideband_event.stamp
+					: UINT64_MAX;
+}
+
+uint64_t hwt_sideband_queue_next_stamp(const struct hwt_sideband_queue *queue)
+{
+	return hwt_min(next_listed_stamp(queue),
+		       queue->next_pause < queue->pauses.count
+			       ? queue->pauses.items[queue->next_pause].stamp
+			       : UINT64_MAX);
+}
+
 /* The earliest of both lists, if it is before `stamp`. */
 static const struct hwt_sideband_event *pop(struct hwt_sideband_queue *queue, uint64_t stamp)
 {
-	uint64_t own = queue->next < queue->end
-			       ? queue->list.items[queue->next].sideband_event.stamp
-			       : UINT64_MAX;
-	uint64_t pause = queue->next_pause < queue->pauses.count
-				 ? queue->pauses.items[queue->next_pause].stamp
-				 : UINT64_MAX;
+	uint64_t next = hwt_sideband_queue_next_stamp(queue);
 
-	if (hwt_min(own, pause) >= stamp)
+	if (next >= stamp)
 		return NULL;
-	return own <= pause ? &queue->list.items[queue->next++].sideband_event
-			    : &queue->pauses.items[queue->next_pause++];
+	return next == next_listed_stamp(queue) ? &queue->list.items[queue->next++].sideband_event
+						: &queue->pauses.items[queue->next_pause++];
 }
 
 const struct hwt_sideband_event *hwt_sideband_queue_take(struct hwt_sideband_queue *queue,

@@ -27,10 +27,8 @@ void hwt_sideband_queue_fini(struct hwt_sideband_queue *queue);
 /* Starts on the moments of one thread, or with 0, of the merged output. */
 void hwt_sideband_queue_start(struct hwt_sideband_queue *queue, uint64_t thread);
 
-static inline bool hwt_sideband_queue_is_empty(const struct hwt_sideband_queue *queue)
-{
-	return queue->next == queue->end && queue->next_pause == queue->pauses.count;
-}
+/* The stamp of the next event; UINT64_MAX if there is none. */
+uint64_t hwt_sideband_queue_next_stamp(const struct hwt_sideband_queue *queue);
 
 /*
  * The next moment that comes before flow at `stamp`; or NULL, and that flow is then taken to
