@@ -35,6 +35,18 @@ bool hwt_vec_grow(void *items_address, size_t *capacity, size_t wanted, size_t i
 		  ((vec)->count++ - (place)) * sizeof(__typeof__(*(vec)->items))), \
 	  (vec)->items[place] = (item), true))
 
+/* The item at `index`, after adding zeroed items up to it. NULL if memory ran out. */
+#define hwt_vec_obtain(vec, index)                                                               \
+	({                                                                                       \
+		size_t index_ = (index);                                                         \
+		if (hwt_unlikely(index_ >= (vec)->count) && hwt_vec_reserve(vec, index_ + 1)) {  \
+			memset(&(vec)->items[(vec)->count], 0,                                   \
+			       (index_ + 1 - (vec)->count) * sizeof(__typeof__(*(vec)->items))); \
+			(vec)->count = index_ + 1;                                               \
+		}                                                                                \
+		index_ < (vec)->count ? &(vec)->items[index_] : NULL;                            \
+	})
+
 #define hwt_vec_last(vec) ((vec)->items && (vec)->count ? &(vec)->items[(vec)->count - 1] : NULL)
 
 #define hwt_vec_each(item, vec)                                \
