@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/causes.h"
+
 #define WORTH_WRITING HWT_KIB(64)
 
 enum hwt_status hwt_file_open(struct hwt_file *file, const char *path, struct hwt_error *err)
@@ -181,8 +183,8 @@ enum hwt_status hwt_reader_open(struct hwt_file *file, const char *path, struct 
 		return hwt_reader_seek(in, file, 0, file->size, err);
 	}
 	if (is_standard && isatty(STDIN_FILENO))
-		return hwt_fail(err, HWT_ERR_USAGE,
-				"-i - reads standard input, which is a terminal");
+		return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_INPUT_IS_TERMINAL,
+				    "standard input is a terminal, not a recording");
 
 	int fd = is_standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
 			     : open(path, O_RDONLY | O_CLOEXEC);

@@ -39,3 +39,8 @@ static inline void hwt_note_error(struct hwt_notes *notes, const struct hwt_erro
 }
 
 void hwt_notes_fini(struct hwt_notes *notes);
+
+/* Appends a message with the caller's advice for its cause, for code that stores it in a file. */
+struct hwt_buffer;
+typedef void hwt_explain_fn(struct hwt_buffer *out, const char *text,
+			    const struct hwt_cause *cause);

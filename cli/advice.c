@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/buffer.h"
 #include "base/causes.h"
 
 /*
@@ -13,6 +14,8 @@
 // clang-format off
 static const char *const advice[HWT_CAUSE_COUNT] = {
 	/* Opening a recording */
+	[HWT_CAUSE_INPUT_IS_TERMINAL] = "-i - reads standard input, which is a terminal",
+	[HWT_CAUSE_NOT_PERF_DATA] = "$0. For bare trace, give --raw intel_pt or --raw cs_etm",
 
 	/* Decoding and analysis */
 	[HWT_CAUSE_TOO_MANY_STACKS] = "$0; choose a part with --time or --tid",
@@ -20,8 +23,89 @@ static const char *const advice[HWT_CAUSE_COUNT] = {
 	/* Samples made from trace */
 
 	/* Recording */
+	[HWT_CAUSE_NO_SUCH_USER_REGISTER] = "$0; --user-regs=? lists them",
+	[HWT_CAUSE_OUTPUT_IS_PIPE] = "$0; name a file with -o",
+	[HWT_CAUSE_SNAPSHOT_IGNORED] = "ignored a request for a snapshot, which needs -S",
+	[HWT_CAUSE_CONTROL] = "--control: $0",
+	[HWT_CAUSE_CONTROL_SYNTAX] =
+		"--control takes fifo:PATH[,ACK_PATH] or fd:N[,ACK_N], not '$1'",
+	[HWT_CAUSE_ONLY_IN_SYNTAX] = "--only-in takes FUNCTION or FUNCTION@FILE",
+	[HWT_CAUSE_ONLY_IN_WITHOUT_TRACE] =
+		"--only-in needs intel_pt or cs_etm, as the first event of its group",
+	[HWT_CAUSE_TRIGGER] = "--trigger: $0",
+	[HWT_CAUSE_TRIGGER_NOT_IN_KERNEL] = "--trigger: $0; for a program's, give a command or -p",
+	[HWT_CAUSE_TRIGGER_CANNOT_HOLD] = "--trigger: $0; start it yourself and use -p",
+	[HWT_CAUSE_TRY_OTHER_CPUS] = "$0, or choose other CPUs with -C",
+	[HWT_CAUSE_FILTER_IGNORED] = "the kernel would ignore --filter on the $1 of CPU $2",
+	[HWT_CAUSE_FILTER_TOO_LARGE] =
+		"--filter needs $1 address comparators (two for a range, one for a start or a "
+		"stop), and the $2 of CPU $3 has $4",
+	[HWT_CAUSE_FILTER] = "--filter: $0",
+	[HWT_CAUSE_CANNOT_FLUSH] = "$0 (--flush-interval 0 records without that)",
+	[HWT_CAUSE_FILTER_WITHOUT_FILE] = "--filter needs @FILE, as the kernel is not traced",
+	[HWT_CAUSE_FILTER_ON_CPUS] =
+		"the kernel filters by file only for a command, -p or -t; not with -a or -C",
+	[HWT_CAUSE_FILTER_SYNTAX] =
+		"--filter takes 'filter|start|stop|tracestop START [/ SIZE] [@FILE]', such as "
+		"'filter main @ ./prog'",
+	[HWT_CAUSE_CPUS_AND_TASKS] =
+		"-a and -C record CPUs, and -p and -t record tasks; choose one kind",
+	[HWT_CAUSE_PER_THREAD_IGNORED] =
+		"--per-thread is ignored when whole CPUs are recorded; `hwtrace decode "
+		"--per-thread` still sorts the trace by thread",
+	[HWT_CAUSE_FILTER_MISPLACED] = "--filter must follow the trace event, not $1",
+	[HWT_CAUSE_PER_CPU_INSTEAD] =
+		"$0; `hwtrace decode --per-thread` still sorts the trace by thread",
+	[HWT_CAUSE_PER_THREAD_NEW_CPU] =
+		"with --per-thread, the kernel uses only the trace units that it knew at the "
+		"start",
+	[HWT_CAUSE_AUX_SAMPLE_WITH_SNAPSHOT] =
+		"--aux-sample cannot be combined with -S or --trigger",
+	[HWT_CAUSE_AUX_SAMPLE_ON_ETM] =
+		"the kernel has --aux-sample only for intel_pt; with cs_etm, use -S or --trigger",
+	[HWT_CAUSE_AUX_SAMPLE_WITHOUT_GROUP] =
+		"--aux-sample needs a group that the trace event leads, such as -e "
+		"'{intel_pt//u,cycles:u}'",
+	[HWT_CAUSE_NO_TRACE_EVENT] =
+		"-S, --trigger and -m ,SIZE need a trace event: intel_pt or cs_etm",
+	[HWT_CAUSE_AUX_AREA_TOO_SMALL] = "$0; raise -m ,SIZE",
+	[HWT_CAUSE_REGISTERS_ADDED] =
+		"--call-graph dwarf cannot unwind without IP and SP, so --user-regs gains: $1",
+	[HWT_CAUSE_NO_AUX_ACTION] =
+		"this kernel cannot pause and resume $1, as aux-action and --only-in ask; that "
+		"came in Linux $2. --filter can limit the trace to some code",
+	[HWT_CAUSE_NO_PERF_EVENTS] = "$0; --emulate needs none",
+	[HWT_CAUSE_EVENT_REFUSED] = "$0 (-v shows its settings)",
+	[HWT_CAUSE_LOCKED_MEMORY] = "$0 with -m",
+	[HWT_CAUSE_SINK_REFUSED] =
+		"$0. Try another sink, other CPUs with -C, or a smaller -m ,SIZE",
+	[HWT_CAUSE_CANNOT_MAP_BUFFERS] = "$0; try a smaller -m",
+	[HWT_CAUSE_TRIGGER_NEW_CPU] = "CPU $1 came online, and --trigger does not fire there",
+	[HWT_CAUSE_TEST_OF_ALL_CPUS] = "with -a: $1",
 
 	/* Recording under QEMU */
+	[HWT_CAUSE_ANSWER_WITHOUT_PLUGIN] = "--known-answer needs a QEMU that loads plugins",
+	[HWT_CAUSE_QEMU_ENDED_EARLY] = "$0. If it could not load the plugin, try --qemu-log",
+	[HWT_CAUSE_EVENT_FOR_OTHER_ARCH] =
+		"-e asks for $1, but $2 is an $3 program, which is emulated with $4",
+	[HWT_CAUSE_NO_EMULATED_AUX_ACTION] =
+		"$0; record all, and choose with `hwtrace report --function`",
+	[HWT_CAUSE_NO_SUCH_GUEST_CPU] = "-C asks for CPU $1, but the guest has $2 CPU$3",
+	[HWT_CAUSE_GUEST_IMAGE] = "--image: $0",
+	[HWT_CAUSE_GUEST_WITHOUT_SYMBOLS] =
+		"$0; for its names, read the recording with --vmlinux or --kallsyms",
+	[HWT_CAUSE_TRIGGER_NOT_IN_GUEST] =
+		"--trigger: $0. Give its address, or its file with --image, --vmlinux or "
+		"--kallsyms",
+	[HWT_CAUSE_EVENT_FOR_GUEST] = "-e asks for $1, but an Arm guest is traced with cs_etm",
+	[HWT_CAUSE_GUEST_PER_THREAD] = "--per-thread cannot apply to a whole machine, which $2",
+	[HWT_CAUSE_GUEST_SWITCH_EVERY] = "--switch-every cannot apply to a whole machine, which $2",
+	[HWT_CAUSE_GUEST_KNOWN_ANSWER] = "--known-answer cannot apply to a whole machine, which $2",
+	[HWT_CAUSE_GUEST_QEMU_LOG] = "--qemu-log cannot apply to a whole machine, which $2",
+	[HWT_CAUSE_GUEST_FLUSH_INTERVAL] =
+		"--flush-interval cannot apply to a whole machine, which $2",
+	[HWT_CAUSE_GUEST_NO_KCORE] = "--no-kcore cannot apply to a whole machine, which $2",
+	[HWT_CAUSE_GUEST_BUFFER_SIZE] = "-m cannot apply to a whole machine, which $2",
 };
 // clang-format on
 
@@ -64,4 +148,9 @@ struct cli_message cli_explain(const struct hwt_error *err)
 struct cli_message cli_explain_note(const struct hwt_note *note)
 {
 	return explain(note->text, &note->cause);
+}
+
+void cli_put_explained(struct hwt_buffer *out, const char *text, const struct hwt_cause *cause)
+{
+	hwt_buffer_text(out, explain(text, cause).text);
 }

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "cli/advice.h"
 #include "cli/record_flags.h"
 #include "cli/record_summary.h"
 #include "record/emulate/program.h"
@@ -75,7 +76,7 @@ static void check_limits(const struct hwt_host *host)
 
 	bool is_readable = hwt_system_code_check(&err) == HWT_OK;
 	report("kernel code", is_readable, "%s%s",
-	       is_readable ? "/proc/kcore can be saved" : err.message,
+	       is_readable ? "/proc/kcore can be saved" : cli_explain(&err).text,
 	       is_readable ? "" : "; trace user space only, with /u");
 }
 
@@ -92,12 +93,12 @@ static bool try_emulator(const char *name, const char *path, bool takes_plugin,
 	enum hwt_outcome outcome = hwt_test_run(test, own_folder, true, &why);
 	if (outcome == HWT_FAILED)
 		report(name, false, "%s runs, but a small function was not traced right: %s", path,
-		       why.message);
+		       cli_explain(&why).text);
 	else
 		report(name, true, "%s%s; %s%s", path,
 		       takes_plugin ? "" : "; it loads no plugins, so it is slow",
 		       outcome == HWT_SKIPPED ? "nothing was traced, as " : DECODES_RIGHT,
-		       outcome == HWT_SKIPPED ? why.message : "");
+		       outcome == HWT_SKIPPED ? cli_explain(&why).text : "");
 	return outcome != HWT_FAILED;
 }
 
@@ -146,7 +147,8 @@ static enum hwt_status try_opening(struct cli_record_flags *flags, struct hwt_er
 	enum hwt_status status = hwt_record_kernel_try(&session, &flags->host, err);
 	fputs(hwt_buffer_string(&session.log), stdout);
 	hwt_vec_each(note, &session.notes.list)
-		report("settings", note->level != HWT_NOTE_WARNING, "%s", note->text);
+		report("settings", note->level != HWT_NOTE_WARNING, "%s",
+		       cli_explain_note(note).text);
 	return status;
 }
 
@@ -160,9 +162,10 @@ static bool try_tracing(const struct cli_record_flags *flags)
 	bool is_ok = status == HWT_OK || status == HWT_ERR_UNSUPPORTED;
 
 	if (status == HWT_ERR_UNSUPPORTED) {
-		hwt_buffer_printf(&text, "; no function was traced, as %s", err.message);
+		hwt_buffer_printf(&text, "; no function was traced, as %s", cli_explain(&err).text);
 	} else if (status != HWT_OK) {
-		hwt_buffer_printf(&text, ", but tracing a small function failed: %s", err.message);
+		hwt_buffer_printf(&text, ", but tracing a small function failed: %s",
+				  cli_explain(&err).text);
 		cli_put_losses(&text, &probe.session.result);
 	} else if (probe.has_compared) {
 		hwt_buffer_text(&text, "; " DECODES_RIGHT ", on CPU ");
@@ -182,7 +185,7 @@ static bool try_recording(struct cli_record_flags *flags)
 
 	if (opens && hwt_events_trace(&flags->options.events))
 		return try_tracing(flags);
-	report("recording", opens, "%s", opens ? HWT_EVENTS_OPEN : err.message);
+	report("recording", opens, "%s", opens ? HWT_EVENTS_OPEN : cli_explain(&err).text);
 	return opens;
 }
 

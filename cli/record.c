@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/advice.h"
 #include "cli/record_flags.h"
 #include "cli/record_summary.h"
 #include "perfdata/registers.h"
@@ -144,7 +145,9 @@ static enum hwt_status record(const struct cli_record_flags *flags, struct hwt_r
 static int run(int argc, char **argv)
 {
 	struct cli_record_flags flags HWT_CLEANUP(cli_record_flags_fini) = { 0 };
-	struct hwt_recorder session = { .options = &flags.options, .on_stage = on_stage };
+	struct hwt_recorder session = { .options = &flags.options,
+					.on_stage = on_stage,
+					.explain = cli_put_explained };
 	struct hwt_error err;
 	enum hwt_status status = cli_record_flags_parse(&flags, &cli_record, argc, argv, &err);
 

@@ -20,10 +20,40 @@ static void put_count(struct hwt_buffer *line, const char *before, uint64_t coun
 	"this CPU cannot trace while KVM has virtualization on. Stop all virtual machines, and " \
 	"if that is not enough, run: sudo modprobe -r kvm_intel"
 
-static void put_remedy(struct hwt_buffer *line, const char *before, const struct hwt_buffer *remedy)
+static void put_area_remedy(struct hwt_buffer *line, const char *before,
+			    const struct hwt_buffer_limits *limits)
 {
 	hwt_buffer_text(line, before);
-	hwt_buffer_put(line, remedy->bytes, remedy->size);
+	if (!limits->larger_area_size)
+		return;
+	hwt_buffer_printf(line, "record with -m ,%zuK", limits->larger_area_size >> 10);
+	if (limits->memlock_needed)
+		hwt_buffer_printf(line, " (that takes sudo, or ulimit -l %" PRIu64 ")",
+				  limits->memlock_needed >> 10);
+}
+
+static void put_sink_remedy(struct hwt_buffer *line, const char *before,
+			    const struct hwt_buffer_limits *limits)
+{
+	hwt_buffer_text(line, before);
+	if (!*limits->sink)
+		return;
+	if (limits->sink_is_etr) {
+		hwt_buffer_printf(line,
+				  "%s got only %" PRIu64
+				  "K, as the kernel found no %zuK in one piece; record with a "
+				  "smaller -m ,SIZE, or boot with a larger cma=",
+				  limits->sink, limits->sink_size >> 10, limits->area_size >> 10);
+		return;
+	}
+	hwt_buffer_printf(line, "%s holds only %" PRIu64 "K, whatever -m says; ", limits->sink,
+			  limits->sink_size >> 10);
+	if (*limits->better_sink)
+		hwt_buffer_printf(line, "leave out @%s to use %s", limits->sink,
+				  limits->better_sink);
+	else
+		hwt_buffer_printf(line, "trace less, with %s--filter",
+				  limits->traces_kernel ? "/u or " : "");
 }
 
 static void put_pauses(struct hwt_buffer *line, const struct hwt_record_result *result)
@@ -37,10 +67,10 @@ static void put_pauses(struct hwt_buffer *line, const struct hwt_record_result *
 		return;
 	hwt_buffer_text(line,
 			", to empty the sink: trace one CPU or thread, which needs no pauses");
-	if (result->sink_remedy.size)
-		put_remedy(line, ". The sink ", &result->sink_remedy);
+	if (*result->limits.sink)
+		put_sink_remedy(line, ". The sink ", &result->limits);
 	else
-		put_remedy(line, ", or for fewer, ", &result->area_remedy);
+		put_area_remedy(line, ", or for fewer, ", &result->limits);
 }
 
 static void put_overflows(struct hwt_buffer *line, const struct hwt_record_result *result)
@@ -49,13 +79,13 @@ static void put_overflows(struct hwt_buffer *line, const struct hwt_record_resul
 
 	if (result->truncations) {
 		put_count(line, unknown, result->truncations, "point");
-		put_remedy(line, " where the buffer filled: ", &result->area_remedy);
+		put_area_remedy(line, " where the buffer filled: ", &result->limits);
 		if (result->has_shared_sink)
 			hwt_buffer_text(line, ", or a short --flush-interval");
 	}
 	if (result->sink_overflows) {
 		put_count(line, unknown, result->sink_overflows, "point");
-		put_remedy(line, " where the sink filled: ", &result->sink_remedy);
+		put_sink_remedy(line, " where the sink filled: ", &result->limits);
 	}
 	if (result->sink_races) {
 		put_count(line, unknown, result->sink_races, "point");

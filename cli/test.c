@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/advice.h"
 #include "cli/cli.h"
 #include "selftest/machine.h"
 #include "selftest/selftest.h"
@@ -55,7 +56,7 @@ static void run_case(const struct hwt_test_case *test, const char *own_folder,
 		printf("%s : Ok%s\n", test->name,
 		       outcome == HWT_PASSED_EMULATED ? " (emulated)" : "");
 	} else {
-		hwt_buffer_name(&safe, why.message);
+		hwt_buffer_name(&safe, cli_explain(&why).text);
 		printf("%s : %s (%s)\n", test->name, outcome == HWT_SKIPPED ? "Skip" : "FAILED",
 		       hwt_buffer_string(&safe));
 		hwt_buffer_printf(&results->problems, HWT_REPORT_TOPIC "%s, %s: ",

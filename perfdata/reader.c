@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/causes.h"
 #include "perfdata/rewrite.h"
 #include "perfdata/swap.h"
 
@@ -166,10 +167,9 @@ static enum hwt_status identify(struct hwt_perf_file *perf, const char *name,
 				"%s is from a perf older than 3.4, which hwtrace cannot read",
 				name);
 	if (magic != HWT_PERF_MAGIC && !perf->is_big_endian)
-		return hwt_fail(err, HWT_ERR_CORRUPT,
-				"%s is not a perf.data file: it does not begin with PERFILE2. For "
-				"bare trace, give --raw intel_pt or --raw cs_etm",
-				name);
+		return hwt_fail_for(err, HWT_ERR_CORRUPT, HWT_CAUSE_NOT_PERF_DATA,
+				    "%s is not a perf.data file: it does not begin with PERFILE2",
+				    name);
 	return HWT_OK;
 }
 

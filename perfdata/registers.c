@@ -2,6 +2,8 @@
 
 #include <strings.h>
 
+#include "base/causes.h"
+
 // clang-format off
 static const struct hwt_register x86_64[] = {
 	{ "AX", 0 }, { "BX", 3 }, { "CX", 2 }, { "DX", 1 }, { "SI", 4 }, { "DI", 5 }, { "BP", 6 },
@@ -66,9 +68,9 @@ enum hwt_status hwt_registers_parse(const struct hwt_register_set *set, const ch
 		uint64_t bit = find_register(set, word, length);
 
 		if (!bit)
-			return hwt_fail(err, HWT_ERR_USAGE,
-					"%s has no register '%.*s'; --user-regs=? lists them",
-					set->arch, (int)length, word);
+			return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_NO_SUCH_USER_REGISTER,
+					    "%s has no register '%.*s'", set->arch, (int)length,
+					    word);
 		*mask |= bit;
 		word += length;
 		if (!*word)

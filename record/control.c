@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/causes.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -26,12 +27,12 @@ static enum hwt_status open_end(bool is_fifo, struct hwt_cursor name, int *fd,
 		if (hwt_text_is_number(name, 10, &number) && number <= INT_MAX)
 			*fd = fcntl((int)number, F_DUPFD_CLOEXEC, 0);
 		return *fd >= 0 ? HWT_OK
-				: hwt_fail(err, HWT_ERR_USAGE,
-					   "--control: '%s' is not an open descriptor", path);
+				: hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_CONTROL,
+					       "'%s' is not an open descriptor", path);
 	}
 	if (stat(path, &status) != 0 || !S_ISFIFO(status.st_mode))
-		return hwt_fail(err, HWT_ERR_USAGE,
-				"--control: '%s' is not a FIFO; make it with mkfifo", path);
+		return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_CONTROL,
+				    "'%s' is not a FIFO; make it with mkfifo", path);
 
 	/* Holding both ends, we neither wait for the other side nor see it come and go. */
 	*fd = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
@@ -50,9 +51,10 @@ enum hwt_status hwt_control_open(struct hwt_control *control, const char *spec,
 	bool is_fifo = control->is_by_fifo = hwt_text_take(&rest, "fifo:");
 
 	if (!is_fifo && !hwt_text_take(&rest, "fd:"))
-		return hwt_fail(err, HWT_ERR_USAGE,
-				"--control takes fifo:PATH[,ACK_PATH] or fd:N[,ACK_N], not '%s'",
-				spec);
+		return hwt_fail_for(
+			err, HWT_ERR_USAGE, HWT_CAUSE_CONTROL_SYNTAX,
+			"a control channel is fifo:PATH[,ACK_PATH] or fd:N[,ACK_N], not '%s'",
+			spec);
 	HWT_TRY(open_end(is_fifo, hwt_cursor_split(&rest, strcspn((const char *)rest.at, ",")),
 			 &control->commands, err));
 	return hwt_text_take(&rest, ",") ? open_end(is_fifo, rest, &control->acks, err) : HWT_OK;

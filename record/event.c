@@ -1,5 +1,6 @@
 #include "record/event.h"
 
+#include "base/causes.h"
 #include "base/text.h"
 
 #define MOST_PRECISION 3
@@ -224,11 +225,12 @@ enum hwt_status hwt_events_only_in(struct hwt_event_list *list, const char *func
 
 	file = hwt_text_trim(file);
 	if (!hwt_cursor_left(&name) || (has_file && !hwt_cursor_left(&file)))
-		return hwt_fail(err, HWT_ERR_USAGE, "--only-in takes FUNCTION or FUNCTION@FILE");
+		return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_ONLY_IN_SYNTAX,
+				    "the function to trace is named as FUNCTION or FUNCTION@FILE");
 	if (!trace || &list->specs.items[trace->leader] != trace)
-		return hwt_fail(
-			err, HWT_ERR_USAGE,
-			"--only-in needs intel_pt or cs_etm, as the first event of its group");
+		return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_ONLY_IN_WITHOUT_TRACE,
+				    "tracing only inside a function needs intel_pt or cs_etm, as "
+				    "the first event of its group");
 	trace->aux_action = HWT_AUX_START_PAUSED;
 
 	bool is_in_kernel = !has_file && (trace->kernel || !trace->user);

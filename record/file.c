@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/causes.h"
+
 enum hwt_status hwt_record_file_open(struct hwt_record_file *file, const char *path,
 				     struct hwt_error *err)
 {
@@ -17,8 +19,8 @@ enum hwt_status hwt_record_file_open(struct hwt_record_file *file, const char *p
 	char *draft_path = NULL;
 
 	if (strcmp(path, "-") == 0 || (is_special && S_ISFIFO(status.st_mode)))
-		return hwt_fail(err, HWT_ERR_USAGE,
-				"a recording cannot go to a pipe; name a file with -o");
+		return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_OUTPUT_IS_PIPE,
+				    "a recording cannot go to a pipe");
 	if (!is_special && asprintf(&draft_path, "%s.XXXXXX", path) < 0)
 		return hwt_no_memory(err);
 

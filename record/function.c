@@ -1,5 +1,6 @@
 #include "record/function.h"
 
+#include "base/causes.h"
 #include "elf/symtab.h"
 
 enum hwt_status hwt_function_find(const char *name, const char *path,
@@ -14,11 +15,10 @@ enum hwt_status hwt_function_find(const char *name, const char *path,
 	HWT_TRY(hwt_symbols_load(&found, &elf, name, err));
 	hwt_vec_each(symbol, &found.list) {
 		if (symbol->is_indirect)
-			return hwt_fail(
-				err, HWT_ERR_USAGE,
-				"--trigger: %s in %s only chooses an implementation at load time, "
-				"and is not called later; name one of its callers",
-				name, map->path);
+			return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_TRIGGER,
+					    "%s in %s only chooses an implementation at load time, "
+					    "and is not called later; name one of its callers",
+					    name, map->path);
 		if (symbol->start - map->file_offset < map->size)
 			HWT_TRY(hwt_vec_add(&addresses->list,
 					    map->start + symbol->start - map->file_offset, err));

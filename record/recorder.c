@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/causes.h"
 #include "base/clock.h"
 
 void hwt_recorder_fini(struct hwt_recorder *session)
@@ -16,8 +17,6 @@ void hwt_recorder_fini(struct hwt_recorder *session)
 	hwt_buffer_fini(&session->log);
 	hwt_notes_fini(&session->notes);
 	hwt_idset_fini(&session->result.untraced_cpus);
-	hwt_buffer_fini(&session->result.area_remedy);
-	hwt_buffer_fini(&session->result.sink_remedy);
 }
 
 enum hwt_status hwt_recorder_begin_file(struct hwt_recorder *session,
@@ -130,6 +129,18 @@ enum hwt_status hwt_recorder_warn(struct hwt_recorder *session, struct hwt_error
 	return hwt_perf_write_record(&session->writer, 0, &record, err);
 }
 
+enum hwt_status hwt_recorder_warn_of(struct hwt_recorder *session, const struct hwt_error *problem,
+				     struct hwt_error *err)
+{
+	struct hwt_buffer text HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+
+	if (session->explain)
+		session->explain(&text, problem->message, &problem->cause);
+	else
+		hwt_buffer_text(&text, problem->message);
+	return hwt_recorder_warn(session, err, "%s", hwt_buffer_string(&text));
+}
+
 enum hwt_status hwt_recorder_note_untraced(struct hwt_recorder *session, int cpu,
 					   struct hwt_error *err)
 {
@@ -162,7 +173,7 @@ enum hwt_request hwt_recorder_next_request(struct hwt_recorder *session)
 		time_pause(session, request);
 		if (request != HWT_REQUEST_SNAPSHOT || session->options->snapshot)
 			return request;
-		hwt_note(&session->notes, HWT_NOTE_NOTICE,
-			 "ignored a request for a snapshot, which needs -S");
+		hwt_note_for(&session->notes, HWT_NOTE_NOTICE, HWT_CAUSE_SNAPSHOT_IGNORED,
+			     "ignored a request for a snapshot, which needs snapshot mode");
 	}
 }

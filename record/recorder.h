@@ -2,11 +2,25 @@
  */
 #pragma once
 
+#include <limits.h>
 #include <sys/utsname.h>
 
 #include "record/control.h"
 #include "record/file.h"
 #include "record/options.h"
+
+/* What held the trace buffers back, from which cli/ words a remedy for lost trace. */
+struct hwt_buffer_limits {
+	size_t area_size, larger_area_size; /* of each AUX area: as recorded, and to try next */
+	uint64_t memlock_needed; /* the RLIMIT_MEMLOCK for that; 0 if the present one will do */
+	bool traces_kernel;
+
+	/* A sink that overflowed or is smaller than the area; empty if there is none. */
+	char sink[NAME_MAX + 1];
+	uint64_t sink_size;
+	bool sink_is_etr; /* whose buffer the kernel allocates, so its size is not fixed */
+	char better_sink[NAME_MAX + 1]; /* one that the same CPUs reach, or empty */
+};
 
 struct hwt_record_result {
 	enum hwt_protocol protocol;
@@ -25,9 +39,7 @@ struct hwt_record_result {
 	struct hwt_idset untraced_cpus; /* for some or all of the time */
 
 	bool has_shared_sink;
-	struct hwt_buffer area_remedy;
-	struct hwt_buffer
-		sink_remedy; /* empty unless a sink is known to be smaller than the area */
+	struct hwt_buffer_limits limits;
 };
 
 /* A recorder that is killed loses only the trace that it was handed within this time. */
@@ -38,10 +50,11 @@ enum hwt_recorder_stage {
 	HWT_RECORDER_STARTED, /* recording is on, unless -D holds it back */
 };
 
-/* Set the first three members, and zero the rest. */
+/* Set the first four members, and zero the rest. */
 struct hwt_recorder {
 	const struct hwt_record_options *options;
 	void (*on_stage)(struct hwt_recorder *session, enum hwt_recorder_stage stage);
+	hwt_explain_fn *explain; /* words the warnings that go into the file; may be NULL */
 	bool is_verbose;
 
 	struct hwt_notes notes;
@@ -86,6 +99,10 @@ enum hwt_status hwt_recorder_note_build_id(struct hwt_recorder *session, const c
 /* Says it at the end of the recording, and again whenever the file is read. */
 enum hwt_status hwt_recorder_warn(struct hwt_recorder *session, struct hwt_error *err,
 				  const char *format, ...) HWT_PRINTF(3);
+
+/* The same for an error that the recording survives. */
+enum hwt_status hwt_recorder_warn_of(struct hwt_recorder *session, const struct hwt_error *problem,
+				     struct hwt_error *err);
 
 /* Something that was to be recorded has run on that CPU, and is missing. */
 enum hwt_status hwt_recorder_note_untraced(struct hwt_recorder *session, int cpu,

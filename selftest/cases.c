@@ -2,6 +2,7 @@
 #include <sched.h>
 #include <stdio.h>
 
+#include "base/causes.h"
 #include "record/kernel/etm_units.h"
 #include "record/kernel/sinks.h"
 #include "selftest/checks.h"
@@ -81,9 +82,8 @@ static enum hwt_status check_branch_samples(const struct hwt_trial *trial, struc
 
 static enum hwt_status fail_in(const char *kind, const char *variant, struct hwt_error *err)
 {
-	struct hwt_error cause = *err;
-
-	return hwt_fail(err, HWT_ERR_CORRUPT, "with %s%s: %s", kind, variant, cause.message);
+	hwt_error_prefix(err, "with %s%s: ", kind, variant);
+	return HWT_ERR_CORRUPT;
 }
 
 /* On a CPU that reaches it. None reaches a TPIU, or a sink that serves only other sources. */
@@ -117,8 +117,12 @@ static enum hwt_status check_hardware_modes(struct hwt_trial *trial, struct hwt_
 		HWT_TRY(check_sink(trial, sink, err));
 	if (hwt_host_permits(&trial->host, HWT_MAY_WATCH_CPUS) &&
 	    (hwt_trial_record(trial, "-a", "", err) != HWT_OK ||
-	     hwt_check_flow(trial, &pure_loop, err) != HWT_OK))
-		return fail_in("", "-a", err);
+	     hwt_check_flow(trial, &pure_loop, err) != HWT_OK)) {
+		struct hwt_error why = *err;
+
+		return hwt_fail_for(err, HWT_ERR_CORRUPT, HWT_CAUSE_TEST_OF_ALL_CPUS,
+				    "on all CPUs: %s", why.message);
+	}
 	return HWT_OK;
 }
 

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/causes.h"
 #include "base/clock.h"
 #include "record/emulate/guests.h"
 #include "record/emulate/log/log.h"
@@ -40,8 +41,9 @@ static void emulation_fini(struct emulation *e)
 static enum hwt_status use_log(struct emulation *e, struct hwt_error *err)
 {
 	if (e->options->answer_folder)
-		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
-				"--known-answer needs a QEMU that loads plugins");
+		return hwt_fail_for(
+			err, HWT_ERR_UNSUPPORTED, HWT_CAUSE_ANSWER_WITHOUT_PLUGIN,
+			"listing the instructions that ran needs a QEMU that loads plugins");
 	if (!e->options->uses_qemu_log)
 		hwt_note(&e->session->notes, HWT_NOTE_NOTICE,
 			 "%s loads no plugins, so its execution log is read instead. That is far "
@@ -113,10 +115,9 @@ static enum hwt_status await_first_instruction(struct emulation *e, struct hwt_e
 		hwt_emu_nap(&length);
 	if (e->channel->head)
 		return HWT_OK;
-	return hwt_fail(err, HWT_ERR_SYSTEM,
-			"%s ended before it ran %s, so nothing was recorded. If it could not load "
-			"the plugin, try --qemu-log",
-			e->channel->qemu, e->program.path);
+	return hwt_fail_for(err, HWT_ERR_SYSTEM, HWT_CAUSE_QEMU_ENDED_EARLY,
+			    "%s ended before it ran %s, so nothing was recorded", e->channel->qemu,
+			    e->program.path);
 }
 
 static enum hwt_status begin_file(struct emulation *e, struct hwt_error *err)
@@ -228,10 +229,10 @@ enum hwt_status hwt_emulate(struct hwt_recorder *session, struct hwt_error *err)
 		return machine->status;
 	}
 	if (options->trigger && !e.guests.has_found_trigger)
-		hwt_note(&session->notes, HWT_NOTE_WARNING,
-			 "--trigger: there is no function %s in the code that was loaded; it may "
-			 "be inlined or stripped",
-			 options->trigger);
+		hwt_note_for(&session->notes, HWT_NOTE_WARNING, HWT_CAUSE_TRIGGER,
+			     "there is no function %s in the code that was loaded; it may be "
+			     "inlined or stripped",
+			     options->trigger);
 	features->arch = e.setup.arch->name;
 	features->cpu_description = "QEMU, emulated by hwtrace";
 	features->cpu_count = (uint32_t)e.setup.cpus.items[e.setup.cpus.count - 1] + 1;

@@ -295,7 +295,7 @@ static void find_triggers(struct hwt_emu_guests *guests, int pid, const struct h
 	process->triggers.list.count = kept;
 	if (hwt_function_find(session->options->trigger, map->path, map, &process->triggers,
 			      &problem) != HWT_OK)
-		hwt_note(&session->notes, HWT_NOTE_WARNING, "%s", problem.message);
+		hwt_note_error(&session->notes, &problem);
 	guests->has_found_trigger |= process->triggers.list.count > 0;
 }
 

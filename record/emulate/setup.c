@@ -1,5 +1,6 @@
 #include "record/emulate/setup.h"
 
+#include "base/causes.h"
 #include "record/emulate/encoder.h"
 
 #define DEFAULT_CPU_COUNT 4
@@ -88,18 +89,16 @@ static enum hwt_status apply_event(struct hwt_emu_setup *setup,
 	const char *pmu = hwt_protocol_name(setup->arch->protocol);
 
 	if (strcmp(event->name, pmu) != 0)
-		return hwt_fail(
-			err, HWT_ERR_USAGE,
-			"-e asks for %s, but %s is an %s program, which is emulated with %s",
+		return hwt_fail_for(
+			err, HWT_ERR_USAGE, HWT_CAUSE_EVENT_FOR_OTHER_ARCH,
+			"the event is %s, but %s is an %s program, which is emulated with %s",
 			event->name, program->path, is_pt(setup) ? "x86-64" : "AArch64", pmu);
 	if (event->kernel && !event->user)
 		return hwt_fail(err, HWT_ERR_USAGE,
 				"the emulator runs no kernel, so /k would trace nothing; use /u");
 	if (event->aux_action)
-		return hwt_fail(
-			err, HWT_ERR_USAGE,
-			"the emulator has no aux-action; record all, and choose with `hwtrace "
-			"report --function`");
+		return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_NO_EMULATED_AUX_ACTION,
+				    "the emulator has no aux-action");
 	hwt_vec_each(term, &event->terms)
 		HWT_TRY(apply_term(setup, terms, term, err));
 	if (is_pt(setup) && !(setup->config & HWT_PT_CONFIG_BRANCH))
@@ -163,9 +162,10 @@ enum hwt_status hwt_emu_setup_init_guest(struct hwt_emu_setup *setup, enum hwt_a
 	};
 	hwt_vec_each(range, &options->cpus.ranges) {
 		if (range->last >= cpu_count)
-			return hwt_fail(err, HWT_ERR_USAGE,
-					"-C asks for CPU %d, but the guest has %d CPU%s",
-					range->last, cpu_count, hwt_plural((uint64_t)cpu_count));
+			return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_NO_SUCH_GUEST_CPU,
+					    "CPU %d is to be recorded, but the guest has %d CPU%s",
+					    range->last, cpu_count,
+					    hwt_plural((uint64_t)cpu_count));
 	}
 	for (int cpu = 0; cpu < cpu_count; cpu++) {
 		if (hwt_idset_admits(&options->cpus, cpu))

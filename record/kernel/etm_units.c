@@ -1,5 +1,7 @@
 #include "record/kernel/etm_units.h"
 
+#include "base/causes.h"
+
 #define DEVARCH_MASK 0xffff
 #define DEVARCH_ETE 0x5a13
 
@@ -91,10 +93,9 @@ static enum hwt_status check_options(const struct hwt_etm_cpu *unit, uint64_t co
 
 	for (size_t i = 0; i < HWT_COUNT(options); i++) {
 		if (lacking & options[i].bit)
-			return hwt_fail(err, HWT_ERR_USAGE,
-					"the %s of CPU %d does not support %s; leave that out, or "
-					"choose other CPUs with -C",
-					hwt_etm_kind_name(unit), unit->cpu, options[i].term);
+			return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_TRY_OTHER_CPUS,
+					    "the %s of CPU %d does not support %s; leave that out",
+					    hwt_etm_kind_name(unit), unit->cpu, options[i].term);
 	}
 	return HWT_OK;
 }
@@ -107,18 +108,18 @@ enum hwt_status hwt_etm_unit_check(const struct hwt_host *host, const struct hwt
 
 	HWT_TRY(check_options(unit, needs->config, err));
 	if (needs->counter && !hwt_etm_unit_has_counter(host, unit))
-		return hwt_fail(err, HWT_ERR_USAGE,
-				"the %s of CPU %d has no counter, which the kernel needs for "
-				"timestamp; leave that out, or choose other CPUs with -C",
-				kind, unit->cpu);
+		return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_TRY_OTHER_CPUS,
+				    "the %s of CPU %d has no counter, which the kernel needs for "
+				    "timestamp; leave that out",
+				    kind, unit->cpu);
 	if (needs->comparators && unit->kind == HWT_ETM_V3)
-		return hwt_fail(err, HWT_ERR_USAGE,
-				"the kernel would ignore --filter on the %s of CPU %d", kind,
-				unit->cpu);
+		return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_FILTER_IGNORED,
+				    "the kernel would ignore the filter on the %s of CPU %d", kind,
+				    unit->cpu);
 	if (needs->comparators > 2 * pairs)
-		return hwt_fail(err, HWT_ERR_USAGE,
-				"--filter needs %u address comparators (two for a range, one for a "
-				"start or a stop), and the %s of CPU %d has %" PRId64,
-				needs->comparators, kind, unit->cpu, 2 * pairs);
+		return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_FILTER_TOO_LARGE,
+				    "the filter needs %u address comparators (two for a range, one "
+				    "for a start or a stop), and the %s of CPU %d has %" PRId64,
+				    needs->comparators, kind, unit->cpu, 2 * pairs);
 	return HWT_OK;
 }

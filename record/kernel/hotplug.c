@@ -1,5 +1,7 @@
 #include "record/kernel/hotplug.h"
 
+#include "base/causes.h"
+
 #define CPU_FOLDER "/sys/devices/system/cpu/cpu%d/"
 
 /*
@@ -86,20 +88,20 @@ static enum hwt_status note_arrival(struct hwt_hotplug *hotplug, int cpu, bool i
 	const struct hwt_record_options *options = session->options;
 	struct hwt_live *live = hotplug->drain->live;
 	bool is_chosen = hwt_idset_admits(&options->cpus, cpu);
-	struct hwt_error cause;
+	struct hwt_error problem;
 
 	HWT_TRY(hwt_drain_all(hotplug->drain, err));
-	if (take_up(hotplug, cpu, is_chosen, &cause) != HWT_OK)
-		HWT_TRY(hwt_recorder_warn(session, err,
-					  "CPU %d came online, and cannot be recorded: %s", cpu,
-					  cause.message));
-	else if (is_chosen && options->trigger && hwt_is_cpu_wide(options))
-		HWT_TRY(hwt_recorder_warn(session, err,
-					  "CPU %d came online, and --trigger does not fire there",
-					  cpu));
-	else if (is_chosen)
+	if (take_up(hotplug, cpu, is_chosen, &problem) != HWT_OK) {
+		hwt_error_prefix(&problem, "CPU %d came online, and cannot be recorded: ", cpu);
+		HWT_TRY(hwt_recorder_warn_of(session, &problem, err));
+	} else if (is_chosen && options->trigger && hwt_is_cpu_wide(options)) {
+		hwt_error_set_for(&problem, HWT_CAUSE_TRIGGER_NEW_CPU,
+				  "CPU %d came online, and the trigger does not fire there", cpu);
+		HWT_TRY(hwt_recorder_warn_of(session, &problem, err));
+	} else if (is_chosen) {
 		hwt_note(&session->notes, HWT_NOTE_NOTICE,
 			 "CPU %d came online, and was added to the recording", cpu);
+	}
 	if (is_on && ring_of(live, cpu))
 		hwt_live_switch_ring(live, ring_of(live, cpu), HWT_USER_EVENTS, true);
 

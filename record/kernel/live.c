@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/causes.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "record/kernel/attr_text.h"
@@ -255,7 +256,7 @@ static enum hwt_status hold_filter_files(struct hwt_live *live, struct hwt_error
 
 		int fd = live->filter_files.items[live->filter_files.count - 1];
 		if (fd < 0)
-			return hwt_fail_errno(err, "--filter: cannot open %s", path);
+			return hwt_fail_errno_for(err, HWT_CAUSE_FILTER, "cannot open %s", path);
 		hwt_buffer_printf(&live->filter, "@/proc/self/fd/%d", fd);
 	}
 	hwt_buffer_u8(&live->filter, 0);
@@ -434,8 +435,8 @@ enum hwt_status hwt_live_restart_trace(const struct hwt_live *live,
 		if (role_of(live, *opening) == HWT_ROLE_TRACE &&
 		    ioctl(live->handles.items[*opening].fd, PERF_EVENT_IOC_SET_FILTER,
 			  live->filter.bytes) != 0)
-			return hwt_fail_errno(err, "cannot flush the sink (--flush-interval 0 "
-						   "records without that)");
+			return hwt_fail_errno_for(err, HWT_CAUSE_CANNOT_FLUSH,
+						  "cannot flush the sink");
 	}
 	return HWT_OK;
 }

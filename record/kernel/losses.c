@@ -1,5 +1,7 @@
 #include "record/kernel/losses.h"
 
+#include <stdio.h>
+
 #define GROWTH 4 /* of the AUX area, in a remedy */
 
 /*
@@ -48,44 +50,35 @@ void hwt_losses_count(struct hwt_record_result *result, struct hwt_live_ring *ri
 
 /* ---- Remedies ---- */
 
-static void advise_larger_area(struct hwt_buffer *out, const struct hwt_record_plan *plan,
-			       const struct hwt_host *host)
+static void describe_area(struct hwt_buffer_limits *limits, const struct hwt_record_plan *plan,
+			  const struct hwt_host *host)
 {
-	size_t size = GROWTH * plan->aux_size;
+	size_t larger = GROWTH * plan->aux_size;
 	uint64_t needed = 0;
 
+	limits->area_size = plan->aux_size;
+	limits->larger_area_size = larger;
+	limits->traces_kernel = plan->traces_kernel;
 	hwt_vec_each(ring, &plan->rings)
-		needed += host->page_size + plan->data_size + (ring->has_aux ? size : 0);
-	hwt_buffer_printf(out, "record with -m ,%zuK", size >> 10);
+		needed += host->page_size + plan->data_size + (ring->has_aux ? larger : 0);
 	if (!host->may_lock_memory && needed > host->lockable_by_user + host->lockable_by_process)
-		hwt_buffer_printf(out, " (that takes sudo, or ulimit -l %" PRIu64 ")",
-				  (needed - host->lockable_by_user) >> 10);
+		limits->memlock_needed = needed - host->lockable_by_user;
 }
 
-static void advise_on_sink(struct hwt_buffer *out, const struct hwt_cs_sink *sink,
-			   const struct hwt_record_plan *plan, const struct hwt_host *host)
+static void describe_sink(struct hwt_buffer_limits *limits, const struct hwt_cs_sink *sink,
+			  const struct hwt_record_plan *plan, const struct hwt_host *host)
 {
 	struct hwt_cs_sink better = { .kind = HWT_CS_SINK_NONE };
 
-	if (sink->kind == HWT_CS_SINK_ETR) {
-		hwt_buffer_printf(
-			out,
-			"%s got only %" PRIu64 "K, as the kernel found no %zuK in one "
-			"piece; record with a smaller -m ,SIZE, or boot with a larger cma=",
-			sink->name, sink->size >> 10, plan->aux_size >> 10);
-		return;
-	}
+	snprintf(limits->sink, sizeof(limits->sink), "%s", sink->name);
+	limits->sink_size = sink->size;
+	limits->sink_is_etr = sink->kind == HWT_CS_SINK_ETR;
 	hwt_vec_each(path, &plan->paths) {
 		if (&plan->sinks.items[path->sink] == sink && better.kind <= sink->kind)
 			better = hwt_cs_sink_for(host, path->cpu, NULL);
 	}
-	hwt_buffer_printf(out, "%s holds only %" PRIu64 "K, whatever -m says; ", sink->name,
-			  sink->size >> 10);
 	if (better.kind > sink->kind)
-		hwt_buffer_printf(out, "leave out @%s to use %s", sink->name, better.name);
-	else
-		hwt_buffer_printf(out, "trace less, with %s--filter",
-				  plan->traces_kernel ? "/u or " : "");
+		snprintf(limits->better_sink, sizeof(limits->better_sink), "%s", better.name);
 }
 
 /* The sink that holds the recording back: one that has overflowed, or is smaller than the area. */
@@ -107,9 +100,9 @@ enum hwt_status hwt_losses_explain(struct hwt_recorder *session, const struct hw
 	struct hwt_record_result *result = &session->result;
 	const struct hwt_cs_sink *sink = limiting_sink(plan);
 
-	advise_larger_area(&result->area_remedy, plan, host);
+	describe_area(&result->limits, plan, host);
 	if (sink)
-		advise_on_sink(&result->sink_remedy, sink, plan, host);
+		describe_sink(&result->limits, sink, plan, host);
 	hwt_vec_each(each, &plan->sinks)
 		result->has_shared_sink |= hwt_cs_sink_is_shared(each);
 	if (!result->untraced_cpus.ranges.count)

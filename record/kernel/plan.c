@@ -1,4 +1,5 @@
 /* Decides the events and their attrs. Where perf has a choice for the same job, it is followed. */
+#include "base/causes.h"
 #include "base/text.h"
 #include "record/kernel/probes.h"
 
@@ -70,13 +71,11 @@ static enum hwt_status choose_target(struct hwt_planner *p)
 	p->has_times = !p->is_per_thread || options->timestamps;
 	heed_events(p);
 	if (p->is_cpu_wide && hwt_attaches(options))
-		return hwt_fail(
-			p->err, HWT_ERR_USAGE,
-			"-a and -C record CPUs, and -p and -t record tasks; choose one kind");
+		return hwt_fail_for(p->err, HWT_ERR_USAGE, HWT_CAUSE_CPUS_AND_TASKS,
+				    "a recording is of whole CPUs or of running tasks, not both");
 	if (options->per_thread && p->is_cpu_wide)
-		hwt_note(p->notes, HWT_NOTE_NOTICE,
-			 "--per-thread is ignored when whole CPUs are recorded; `hwtrace decode "
-			 "--per-thread` still sorts the trace by thread");
+		hwt_note_for(p->notes, HWT_NOTE_NOTICE, HWT_CAUSE_PER_THREAD_IGNORED,
+			     "whole CPUs are recorded, so there is no buffer for each thread");
 	return choose_cpus(p);
 }
 
@@ -225,8 +224,8 @@ static enum hwt_status add_sampling_event(struct hwt_planner *p, const struct hw
 	struct hwt_config config;
 
 	if (spec->filter)
-		return hwt_fail(p->err, HWT_ERR_USAGE,
-				"--filter must follow the trace event, not %s", spec->text);
+		return hwt_fail_for(p->err, HWT_ERR_USAGE, HWT_CAUSE_FILTER_MISPLACED,
+				    "a filter applies only to the trace event, not %s", spec->text);
 	HWT_TRY(hwt_config_init(&config, p->host, spec, p->err));
 	HWT_TRY(hwt_plan_sampling(p, &config, follows_trace, &event.attr));
 	if (config.is_probe)

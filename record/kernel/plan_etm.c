@@ -1,4 +1,5 @@
 /* CoreSight's defaults, sinks and per-CPU metadata. */
+#include "base/causes.h"
 #include "base/text.h"
 #include "record/kernel/planner.h"
 
@@ -77,23 +78,20 @@ bool hwt_plan_cs_etm_allows_per_thread(const struct hwt_planner *p,
 			first = sink;
 			first_cpu = (int)cpu;
 		} else if (!hwt_cs_sinks_are_alike(&first, &sink)) {
-			hwt_note(
-				p->notes, HWT_NOTE_NOTICE,
-				"recording into a buffer for each CPU, not for each thread, as CPU "
-				"%d has %s and CPU %d has %s; `hwtrace decode --per-thread` still "
-				"sorts the trace by thread",
-				first_cpu, first.kind ? first.name : "no sink", (int)cpu,
-				sink.kind ? sink.name : "no sink");
+			hwt_note_for(p->notes, HWT_NOTE_NOTICE, HWT_CAUSE_PER_CPU_INSTEAD,
+				     "recording into a buffer for each CPU, not for each thread, "
+				     "as CPU %d has %s and CPU %d has %s",
+				     first_cpu, first.kind ? first.name : "no sink", (int)cpu,
+				     sink.kind ? sink.name : "no sink");
 			return false;
 		}
 	}
 	if (!hwt_cs_sink_is_shared(&first) || hwt_idset_count(p->threads) < 2)
 		return true;
-	hwt_note(p->notes, HWT_NOTE_NOTICE,
-		 "recording into a buffer for each CPU, not for each thread, as %s cannot keep "
-		 "apart threads that run at once; `hwtrace decode --per-thread` still sorts the "
-		 "trace by thread",
-		 first.name);
+	hwt_note_for(p->notes, HWT_NOTE_NOTICE, HWT_CAUSE_PER_CPU_INSTEAD,
+		     "recording into a buffer for each CPU, not for each thread, as %s cannot keep "
+		     "apart threads that run at once",
+		     first.name);
 	return false;
 }
 
@@ -131,14 +129,22 @@ static enum hwt_status find_unit(const struct hwt_host *host, int cpu, const cha
 	return HWT_OK;
 }
 
-static const char *advice_for(bool has_unit, const char *sink_name)
+/* Fails with `why` a CPU cannot be traced, and what to check. */
+static enum hwt_status refuse(const struct hwt_planner *p, const char *why, bool has_unit,
+			      const char *sink_name)
 {
 	if (!has_unit)
-		return "is the driver loaded (modprobe coresight-etm4x), and does the firmware or "
-		       "device tree describe it?";
-	return sink_name ? "name another sink or none, or choose other CPUs with -C"
-			 : "are the drivers loaded (modprobe -a coresight-funnel "
-			   "coresight-replicator coresight-tmc coresight-trbe)?";
+		return hwt_fail(p->err, HWT_ERR_SYSTEM,
+				"%s: is the driver loaded (modprobe coresight-etm4x), and does the "
+				"firmware or device tree describe it?",
+				why);
+	if (sink_name)
+		return hwt_fail_for(p->err, HWT_ERR_SYSTEM, HWT_CAUSE_TRY_OTHER_CPUS,
+				    "%s: name another sink or none", why);
+	return hwt_fail(p->err, HWT_ERR_SYSTEM,
+			"%s: are the drivers loaded (modprobe -a coresight-funnel "
+			"coresight-replicator coresight-tmc coresight-trbe)?",
+			why);
 }
 
 static enum hwt_status add_online_cpu(struct hwt_planner *p, struct hwt_trace_draft *trace, int cpu)
@@ -150,8 +156,8 @@ static enum hwt_status add_online_cpu(struct hwt_planner *p, struct hwt_trace_dr
 
 	if (find_unit(p->host, cpu, sink_name, &unit, &sink, &cause) != HWT_OK) {
 		if (p->options->cpus.ranges.count)
-			return hwt_fail(p->err, HWT_ERR_SYSTEM, "%s: %s", cause.message,
-					advice_for(hwt_etm_unit_exists(p->host, cpu), sink_name));
+			return refuse(p, cause.message, hwt_etm_unit_exists(p->host, cpu),
+				      sink_name);
 		hwt_note(p->notes, HWT_NOTE_WARNING, "%s, so what runs there is not traced",
 			 cause.message);
 		return HWT_OK;
@@ -190,9 +196,8 @@ static enum hwt_status add_cpus(struct hwt_planner *p, struct hwt_trace_draft *t
 	}
 	if (p->plan->metadata.etm.cpus.count)
 		return HWT_OK;
-	return hwt_fail(p->err, HWT_ERR_SYSTEM, "no CPU has %s: %s",
-			has_unit ? "a path to the sink" : "a trace unit",
-			advice_for(has_unit, trace->spec->sink));
+	return refuse(p, has_unit ? "no CPU has a path to the sink" : "no CPU has a trace unit",
+		      has_unit, trace->spec->sink);
 }
 
 static enum hwt_status configure(const struct hwt_record_plan *plan, const struct hwt_host *host,
@@ -220,9 +225,9 @@ enum hwt_status hwt_record_plan_add_unit(struct hwt_record_plan *plan,
 	HWT_TRY(find_unit(host, cpu, hwt_events_trace(&options->events)->sink, &unit, &sink, err));
 	HWT_TRY(configure(plan, host, &unit, err));
 	if (!hwt_record_plan_path(plan, cpu) && plan->rings.items->cpu == HWT_NONE)
-		return hwt_fail(err, HWT_ERR_SYSTEM,
-				"with --per-thread, the kernel uses only the trace units that it "
-				"knew at the start");
+		return hwt_fail_for(err, HWT_ERR_SYSTEM, HWT_CAUSE_PER_THREAD_NEW_CPU,
+				    "with a buffer for each thread, the kernel uses only the trace "
+				    "units that it knew at the start");
 	if (!hwt_record_plan_path(plan, cpu))
 		HWT_TRY(add_path(plan, options, cpu, &sink, err));
 	return hwt_vec_insert(&etm->cpus, place, unit) ? HWT_OK : hwt_no_memory(err);

@@ -8,6 +8,7 @@
  */
 #include <limits.h>
 
+#include "base/causes.h"
 #include "record/kernel/planner.h"
 #include "record/path.h"
 #include "sideband/kallsyms.h"
@@ -91,14 +92,15 @@ static enum hwt_status locate(const struct hwt_planner *p, const struct filter *
 	HWT_TRY(elf.handle ? hwt_symbols_load(&found, &elf, name, p->err)
 			   : hwt_kallsyms_load(&found, hwt_cursor_of(&kallsyms), name, 0, p->err));
 	if (!found.list.count)
-		return hwt_fail(p->err, HWT_ERR_USAGE, "--filter: %s has no function %s%s", home,
-				name, elf.handle ? "" : "; for a program or library, add @FILE");
+		return hwt_fail_for(p->err, HWT_ERR_USAGE, HWT_CAUSE_FILTER,
+				    "%s has no function %s%s", home, name,
+				    elf.handle ? "" : "; for a program or library, add @FILE");
 	if (!rank || rank > found.list.count || (!*mark && found.list.count > 1))
-		return hwt_fail(p->err, HWT_ERR_USAGE,
-				"--filter: %s has %zu function%s called %s; choose by order of "
-				"address with #1 to #%zu",
-				home, found.list.count, hwt_plural(found.list.count), name,
-				found.list.count);
+		return hwt_fail_for(p->err, HWT_ERR_USAGE, HWT_CAUSE_FILTER,
+				    "%s has %zu function%s called %s; choose by order of address "
+				    "with #1 to #%zu",
+				    home, found.list.count, hwt_plural(found.list.count), name,
+				    found.list.count);
 	*start = found.list.items[rank - 1].start;
 	*end = found.list.items[rank - 1].end;
 	return HWT_OK;
@@ -113,14 +115,14 @@ static enum hwt_status choose_file(const struct hwt_planner *p, const char *file
 	if (!file && !hwt_attaches(p->options) && hwt_has_command(p->options))
 		file = hwt_find_in_path(*p->options->command, &p->plan->strings);
 	if (!file)
-		return hwt_fail(p->err, HWT_ERR_USAGE,
-				"--filter needs @FILE, as the kernel is not traced");
+		return hwt_fail_for(p->err, HWT_ERR_USAGE, HWT_CAUSE_FILTER_WITHOUT_FILE,
+				    "the filter needs @FILE, as the kernel is not traced");
 	if (p->is_cpu_wide)
-		return hwt_fail(p->err, HWT_ERR_USAGE,
-				"the kernel filters by file only for a command, -p or -t; not with "
-				"-a or -C");
+		return hwt_fail_for(
+			p->err, HWT_ERR_USAGE, HWT_CAUSE_FILTER_ON_CPUS,
+			"the kernel filters by file only when it records tasks, not whole CPUs");
 	if (!realpath(file, filter->path))
-		return hwt_fail_errno(p->err, "--filter: cannot find %s", file);
+		return hwt_fail_errno_for(p->err, HWT_CAUSE_FILTER, "cannot find %s", file);
 	if (strpbrk(filter->path, " ,\n"))
 		return hwt_fail(p->err, HWT_ERR_USAGE,
 				"the kernel cannot filter by %s, as it has a space or a comma",
@@ -140,9 +142,9 @@ static enum hwt_status resolve(const struct hwt_planner *p, struct words words,
 						   .is_range = i < 2 || words.size };
 	}
 	if (!filter->action || !words.start || !*words.start)
-		return hwt_fail(p->err, HWT_ERR_USAGE,
-				"--filter takes 'filter|start|stop|tracestop START [/ SIZE] "
-				"[@FILE]', such as 'filter main @ ./prog'");
+		return hwt_fail_for(p->err, HWT_ERR_USAGE, HWT_CAUSE_FILTER_SYNTAX,
+				    "a filter has the form 'filter|start|stop|tracestop START [/ "
+				    "SIZE] [@FILE]', such as 'filter main @ ./prog'");
 	HWT_TRY(choose_file(p, words.file, filter));
 	if (!hwt_text_is_number(hwt_text_of(words.start), 0, &filter->start))
 		HWT_TRY(locate(p, filter, words.start, &filter->start, &end));
@@ -151,10 +153,9 @@ static enum hwt_status resolve(const struct hwt_planner *p, struct words words,
 	else if (words.size)
 		HWT_TRY(locate(p, filter, words.size, &ignored, &end));
 	if (filter->is_range && end <= filter->start)
-		return hwt_fail(
-			p->err, HWT_ERR_USAGE,
-			"--filter: the range from %s is empty; give / SIZE, or a later function",
-			words.start);
+		return hwt_fail_for(p->err, HWT_ERR_USAGE, HWT_CAUSE_FILTER,
+				    "the range from %s is empty; give / SIZE, or a later function",
+				    words.start);
 	filter->size = end - filter->start;
 	return HWT_OK;
 }

@@ -1,4 +1,5 @@
 /* Decides the sizes of the rings, and which openings write to which. */
+#include "base/causes.h"
 #include "record/kernel/planner.h"
 
 /* perf's defaults. The small ones fit what the kernel lets anyone lock for each CPU. */
@@ -62,17 +63,15 @@ static enum hwt_status check_aux_sampling(const struct hwt_planner *p,
 	const struct hwt_event_spec *last = hwt_vec_last(&p->options->events.specs);
 
 	if (p->options->snapshot)
-		return hwt_fail(p->err, HWT_ERR_USAGE,
-				"--aux-sample cannot be combined with -S or --trigger");
+		return hwt_fail_for(p->err, HWT_ERR_USAGE, HWT_CAUSE_AUX_SAMPLE_WITH_SNAPSHOT,
+				    "AUX samples cannot be combined with snapshots");
 	if (trace && hwt_event_protocol(trace) == HWT_PROTOCOL_CS_ETM)
-		return hwt_fail(p->err, HWT_ERR_USAGE,
-				"the kernel has --aux-sample only for intel_pt; with cs_etm, use "
-				"-S or --trigger");
+		return hwt_fail_for(p->err, HWT_ERR_USAGE, HWT_CAUSE_AUX_SAMPLE_ON_ETM,
+				    "the kernel has AUX samples only for intel_pt");
 	if (!trace || trace != first + trace->leader || trace == last ||
 	    trace[1].leader != trace->leader)
-		return hwt_fail(p->err, HWT_ERR_USAGE,
-				"--aux-sample needs a group that the trace event leads, such as -e "
-				"'{intel_pt//u,cycles:u}'");
+		return hwt_fail_for(p->err, HWT_ERR_USAGE, HWT_CAUSE_AUX_SAMPLE_WITHOUT_GROUP,
+				    "AUX samples need a group that the trace event leads");
 	return HWT_OK;
 }
 
@@ -91,9 +90,9 @@ enum hwt_status hwt_plan_buffers(struct hwt_planner *p)
 	if (sample_size)
 		HWT_TRY(check_aux_sampling(p, trace));
 	if (!trace && (options->snapshot || options->aux_size))
-		return hwt_fail(
-			p->err, HWT_ERR_USAGE,
-			"-S, --trigger and -m ,SIZE need a trace event: intel_pt or cs_etm");
+		return hwt_fail_for(p->err, HWT_ERR_USAGE, HWT_CAUSE_NO_TRACE_EVENT,
+				    "snapshots, triggers and an AUX area need a trace event: "
+				    "intel_pt or cs_etm");
 	if (!trace)
 		return HWT_OK;
 
@@ -110,10 +109,10 @@ enum hwt_status hwt_plan_buffers(struct hwt_planner *p)
 		plan->aux_size = hwt_max(plan->aux_size, 2 * p->host->page_size);
 	plan->snapshot_size = needed ? needed : plan->aux_size;
 	if (needed > plan->aux_size)
-		return hwt_fail(p->err, HWT_ERR_USAGE,
-				"a snapshot or sample of %" PRIu64
-				" bytes does not fit the AUX area of %zu; raise -m ,SIZE",
-				needed, plan->aux_size);
+		return hwt_fail_for(p->err, HWT_ERR_USAGE, HWT_CAUSE_AUX_AREA_TOO_SMALL,
+				    "a snapshot or sample of %" PRIu64
+				    " bytes does not fit the AUX area of %zu",
+				    needed, plan->aux_size);
 	return HWT_OK;
 }
 

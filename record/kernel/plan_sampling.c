@@ -1,4 +1,5 @@
 /* Decides what the samples of an ordinary event hold, and how often they come. */
+#include "base/causes.h"
 #include "perfdata/registers.h"
 #include "record/kernel/planner.h"
 
@@ -38,9 +39,9 @@ static void warn_of_added(struct hwt_planner *p, const struct hwt_register_set *
 	struct hwt_buffer names HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 
 	hwt_registers_print(set, added, &names);
-	hwt_note(p->notes, HWT_NOTE_WARNING,
-		 "--call-graph dwarf cannot unwind without IP and SP, so --user-regs gains: %s",
-		 hwt_buffer_string(&names));
+	hwt_note_for(p->notes, HWT_NOTE_WARNING, HWT_CAUSE_REGISTERS_ADDED,
+		     "DWARF unwinding needs IP and SP, so these registers are sampled too: %s",
+		     hwt_buffer_string(&names));
 }
 
 static enum hwt_status set_registers(struct hwt_planner *p, struct perf_event_attr *attr)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/resource.h>
 
+#include "base/causes.h"
 #include "base/file.h"
 #include "record/kernel/live.h"
 
@@ -68,12 +69,11 @@ enum hwt_status hwt_explain_open(const struct hwt_record_plan *plan, const struc
 	size_t needed = plan->openings.count + SPARE_DESCRIPTORS;
 
 	if (lacks_aux_action(event, opening))
-		return hwt_fail(
-			err, HWT_ERR_SYSTEM,
-			"this kernel cannot pause and resume %s, as aux-action and --only-in "
-			"ask; that came in Linux %s. --filter can limit the trace to some code",
-			hwt_protocol_name(plan->metadata.protocol),
-			plan->metadata.protocol == HWT_PROTOCOL_INTEL_PT ? "6.13" : "6.16");
+		return hwt_fail_for(err, HWT_ERR_SYSTEM, HWT_CAUSE_NO_AUX_ACTION,
+				    "this kernel cannot pause and resume %s; that came in Linux %s",
+				    hwt_protocol_name(plan->metadata.protocol),
+				    plan->metadata.protocol == HWT_PROTOCOL_INTEL_PT ? "6.13"
+										     : "6.16");
 	if (plan->uses.items[opening->event].is_probe && errno != EMFILE && errno != ENFILE)
 		return hwt_fail_errno(err, "cannot set a probe at %s%s", event->name,
 				      errno == EACCES || errno == EPERM ? ", which takes root"
@@ -104,15 +104,14 @@ enum hwt_status hwt_explain_open(const struct hwt_record_plan *plan, const struc
 				"hardware counters. cpu-clock works everywhere",
 				event->name);
 	case ENOSYS:
-		return hwt_fail(err, HWT_ERR_SYSTEM,
-				"this kernel has no perf events (CONFIG_PERF_EVENTS); --emulate "
-				"needs none");
+		return hwt_fail_for(err, HWT_ERR_SYSTEM, HWT_CAUSE_NO_PERF_EVENTS,
+				    "this kernel has no perf events (CONFIG_PERF_EVENTS)");
 	case E2BIG:
 		return hwt_fail(err, HWT_ERR_SYSTEM,
 				"this kernel is too old for the settings of %s", event->name);
 	default:
-		return hwt_fail_errno(err, "the kernel refused %s (-v shows its settings)",
-				      event->name);
+		return hwt_fail_errno_for(err, HWT_CAUSE_EVENT_REFUSED, "the kernel refused %s",
+					  event->name);
 	}
 }
 
@@ -125,19 +124,18 @@ enum hwt_status hwt_explain_mapping(const struct hwt_record_plan *plan,
 	hwt_vec_each(each, &plan->rings)
 		total += plan->data_size + (each->has_aux ? plan->aux_size : 0);
 	if (errno == EPERM)
-		return hwt_fail(err, HWT_ERR_SYSTEM,
-				"too little locked memory: the buffers need %zu KiB, and `ulimit "
-				"-l` adds only %" PRIu64
-				" KiB to kernel.perf_event_mlock_kb. Raise either, use sudo, or "
-				"take smaller buffers with -m",
-				total >> 10, limit_of(RLIMIT_MEMLOCK) >> 10);
+		return hwt_fail_for(err, HWT_ERR_SYSTEM, HWT_CAUSE_LOCKED_MEMORY,
+				    "too little locked memory: the buffers need %zu KiB, and "
+				    "`ulimit -l` adds only %" PRIu64
+				    " KiB to kernel.perf_event_mlock_kb. Raise either, use sudo, "
+				    "or take smaller buffers",
+				    total >> 10, limit_of(RLIMIT_MEMLOCK) >> 10);
 	if (errno == ENOMEM && is_aux && plan->metadata.protocol == HWT_PROTOCOL_CS_ETM &&
 	    ring->cpu != HWT_NONE)
-		return hwt_fail(
-			err, HWT_ERR_SYSTEM,
-			"CPU %d has no path to the sink, or the sink cannot have a buffer of %zu "
-			"KiB. Try another sink, other CPUs with -C, or a smaller -m ,SIZE",
-			ring->cpu, plan->aux_size >> 10);
-	return hwt_fail_errno(err, "cannot map buffers of %zu KiB in all; try a smaller -m",
-			      total >> 10);
+		return hwt_fail_for(err, HWT_ERR_SYSTEM, HWT_CAUSE_SINK_REFUSED,
+				    "CPU %d has no path to the sink, or the sink cannot have a "
+				    "buffer of %zu KiB",
+				    ring->cpu, plan->aux_size >> 10);
+	return hwt_fail_errno_for(err, HWT_CAUSE_CANNOT_MAP_BUFFERS,
+				  "cannot map buffers of %zu KiB in all", total >> 10);
 }

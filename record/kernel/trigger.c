@@ -11,6 +11,7 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
+#include "base/causes.h"
 #include "record/function.h"
 #include "record/kernel/live.h"
 #include "record/kernel/tasks.h"
@@ -37,11 +38,12 @@ static struct hwt_perf_event breakpoint_at(const struct hwt_host *host, uint64_t
 static enum hwt_status explain_breakpoint(const char *name, struct hwt_error *err)
 {
 	if (errno == ENOSPC)
-		return hwt_fail(err, HWT_ERR_SYSTEM,
-				"--trigger: too few hardware breakpoints are free for the "
-				"functions called %s; close any debugger, or name another",
-				name);
-	return hwt_fail_errno(err, "--trigger: cannot set a hardware breakpoint on %s", name);
+		return hwt_fail_for(err, HWT_ERR_SYSTEM, HWT_CAUSE_TRIGGER,
+				    "too few hardware breakpoints are free for the functions "
+				    "called %s; close any debugger, or name another",
+				    name);
+	return hwt_fail_errno_for(err, HWT_CAUSE_TRIGGER, "cannot set a hardware breakpoint on %s",
+				  name);
 }
 
 /* `slot` is the CPU's place among those that have a breakpoint. */
@@ -54,7 +56,8 @@ static enum hwt_status connect_to_ring(struct hwt_trigger *trigger, int fd, size
 	struct hwt_trigger_ring *ring = &trigger->rings.items[slot];
 	if (ring->fd < 0 ? !hwt_ring_map(&ring->buffers, fd, trigger->host->page_size)
 			 : ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0)
-		return hwt_fail_errno(err, "--trigger: cannot map a buffer for the breakpoint");
+		return hwt_fail_errno_for(err, HWT_CAUSE_TRIGGER,
+					  "cannot map a buffer for the breakpoint");
 	if (ring->fd < 0)
 		ring->fd = fd;
 	return HWT_OK;
@@ -143,20 +146,18 @@ static enum hwt_status arm_kernel(struct hwt_trigger *trigger, struct hwt_error 
 	hwt_vec_each(symbol, &found.list)
 		HWT_TRY(set_breakpoint(trigger, HWT_NONE, symbol->start, err));
 	return found.list.count ? HWT_OK
-				: hwt_fail(err, HWT_ERR_USAGE,
-					   "--trigger: the kernel has no function %s; for a "
-					   "program's, give a command or -p",
-					   name);
+				: hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_TRIGGER_NOT_IN_KERNEL,
+					       "the kernel has no function %s", name);
 }
 
 static enum hwt_status check_armed(const struct hwt_trigger *trigger, struct hwt_error *err)
 {
 	if (trigger->fds.count)
 		return HWT_OK;
-	return hwt_fail(err, HWT_ERR_USAGE,
-			"--trigger: there is no function %s in the program or the libraries that "
-			"it has loaded; it may be inlined or stripped",
-			trigger->session->options->trigger);
+	return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_TRIGGER,
+			    "there is no function %s in the program or the libraries that it has "
+			    "loaded; it may be inlined or stripped",
+			    trigger->session->options->trigger);
 }
 
 enum hwt_status hwt_trigger_arm(struct hwt_trigger *trigger, const struct hwt_idset *threads,
@@ -200,7 +201,8 @@ static enum hwt_status find_entry_point(int pid, uint64_t *entry, struct hwt_err
 		if (type == AT_ENTRY)
 			return HWT_OK;
 	}
-	return hwt_fail(err, HWT_ERR_UNSUPPORTED, "--trigger: the command is not a 64-bit program");
+	return hwt_fail_for(err, HWT_ERR_UNSUPPORTED, HWT_CAUSE_TRIGGER,
+			    "the command is not a 64-bit program");
 }
 
 /*
@@ -260,8 +262,8 @@ enum hwt_status hwt_trigger_launch(struct hwt_trigger *trigger, struct hwt_error
 	struct hwt_child *child = &trigger->session->child;
 
 	if (ptrace(PTRACE_SEIZE, child->pid, NULL, (long)PTRACE_O_TRACEEXEC) != 0)
-		return hwt_fail_errno(err, "--trigger: cannot hold the command with ptrace; start "
-					   "it yourself and use -p");
+		return hwt_fail_errno_for(err, HWT_CAUSE_TRIGGER_CANNOT_HOLD,
+					  "cannot hold the command with ptrace");
 
 	enum hwt_status status = arm_while_held(trigger, err);
 	if (!child->has_ended &&

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/advice.h"
 #include "tests/support/fixture.h"
 
 #define CPUS "/sys/devices/system/cpu/"
@@ -134,7 +135,7 @@ static const char *plan_for(const char *events, const char *target)
 	if (hwt_record_plan_make(&plan, &options, &host, &threads, &notes, &problem) == HWT_OK)
 		summarize();
 	else
-		hwt_buffer_text(&summary, problem.message);
+		cli_put_explained(&summary, problem.message, &problem.cause);
 	return hwt_buffer_string(&summary);
 }
 
@@ -476,7 +477,7 @@ static const char *filter_for(const char *event, const char *filter)
 	if (hwt_record_plan_make(&plan, &options, &host, &options.pids, &notes, &problem) == HWT_OK)
 		return plan.filter;
 	summary.size = 0;
-	hwt_buffer_text(&summary, problem.message);
+	cli_put_explained(&summary, problem.message, &problem.cause);
 	return hwt_buffer_string(&summary);
 }
 

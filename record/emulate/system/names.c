@@ -2,6 +2,7 @@
 
 #include <limits.h>
 
+#include "base/causes.h"
 #include "base/text.h"
 #include "elf/linux_image.h"
 #include "perfdata/attachment.h"
@@ -54,7 +55,8 @@ static enum hwt_status add_image(struct hwt_system_names *names, const char *tex
 
 	struct hwt_system_file *file = &names->files.items[names->files.count - 1];
 	if (!hwt_elf_next_segment(&file->elf, PT_LOAD, &index, &first))
-		return hwt_fail(err, HWT_ERR_USAGE, "--image: %s has no segments to load", path);
+		return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_GUEST_IMAGE,
+				    "%s has no segments to load", path);
 	file->shift = has_address ? address - hwt_system_page_of(first.p_vaddr) : 0;
 	return HWT_OK;
 }
@@ -190,9 +192,8 @@ enum hwt_status hwt_system_names_save_linux(struct hwt_system_names *names, uint
 
 	names->has_saved_linux = true;
 	if (!names->kallsyms.size)
-		hwt_note(&session->notes, HWT_NOTE_NOTICE,
-			 "found no symbols in the kernel's file; for its names, read the recording "
-			 "with --vmlinux or --kallsyms");
+		hwt_note_for(&session->notes, HWT_NOTE_NOTICE, HWT_CAUSE_GUEST_WITHOUT_SYMBOLS,
+			     "found no symbols in the kernel's file");
 	if (!names->has_own_kallsyms)
 		return HWT_OK;
 	for (struct hwt_kallsym symbol; hwt_kallsyms_next(&text, &symbol);)
@@ -248,11 +249,9 @@ static enum hwt_status find_trigger(struct hwt_system_names *names, const char *
 	HWT_TRY(search_kallsyms(names, name, err));
 	if (names->triggers.list.count || names->linux_triggers.list.count)
 		return HWT_OK;
-	return hwt_fail(
-		err, HWT_ERR_USAGE,
-		"--trigger: the guest has no function %s that hwtrace knows of; it may be "
-		"inlined or stripped. Give its address, or its file with --image, --vmlinux "
-		"or --kallsyms",
+	return hwt_fail_for(
+		err, HWT_ERR_USAGE, HWT_CAUSE_TRIGGER_NOT_IN_GUEST,
+		"the guest has no function %s that hwtrace knows of; it may be inlined or stripped",
 		name);
 }
 

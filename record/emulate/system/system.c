@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <signal.h>
 
+#include "base/causes.h"
 #include "base/clock.h"
 #include "record/emulate/system/cpus.h"
 
@@ -42,9 +43,9 @@ static void system_fini(struct system *s)
 static enum hwt_status check_event(const struct hwt_event_spec *event, struct hwt_error *err)
 {
 	if (hwt_event_protocol(event) != HWT_PROTOCOL_CS_ETM)
-		return hwt_fail(err, HWT_ERR_USAGE,
-				"-e asks for %s, but an Arm guest is traced with cs_etm",
-				event->name);
+		return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_EVENT_FOR_GUEST,
+				    "the event is %s, but an Arm guest is traced with cs_etm",
+				    event->name);
 	if (event->user != event->kernel)
 		return hwt_fail(
 			err, HWT_ERR_USAGE,
@@ -76,24 +77,32 @@ static enum hwt_status check_options(const struct hwt_record_options *options,
 {
 	const struct {
 		bool is_given;
-		const char *flag, *reason;
+		enum hwt_cause_kind cause;
+		const char *what, *reason;
 	} refused[] = {
-		{ options->per_thread, "--per-thread", "has one stream for each CPU" },
-		{ options->switch_every, "--switch-every", "schedules its own threads" },
-		{ options->answer_folder, "--known-answer",
+		{ options->per_thread, HWT_CAUSE_GUEST_PER_THREAD, "a buffer for each thread",
+		  "has one stream for each CPU" },
+		{ options->switch_every, HWT_CAUSE_GUEST_SWITCH_EVERY,
+		  "moving threads between CPUs", "schedules its own threads" },
+		{ options->answer_folder, HWT_CAUSE_GUEST_KNOWN_ANSWER,
+		  "listing the instructions that ran",
 		  "can be checked with QEMU's own -d exec,nochain" },
-		{ options->uses_qemu_log, "--qemu-log", "needs the plugin" },
-		{ options->has_flush_interval, "--flush-interval", "has no sink to empty" },
-		{ options->kernel_code == HWT_NEVER, "--no-kcore", "always has its code saved" },
-		{ options->data_size || (options->aux_size && !options->snapshot), "-m",
+		{ options->uses_qemu_log, HWT_CAUSE_GUEST_QEMU_LOG, "reading QEMU's log",
+		  "needs the plugin" },
+		{ options->has_flush_interval, HWT_CAUSE_GUEST_FLUSH_INTERVAL, "a flush interval",
+		  "has no sink to empty" },
+		{ options->kernel_code == HWT_NEVER, HWT_CAUSE_GUEST_NO_KCORE,
+		  "leaving out the kernel's code", "always has its code saved" },
+		{ options->data_size || (options->aux_size && !options->snapshot),
+		  HWT_CAUSE_GUEST_BUFFER_SIZE, "a buffer size",
 		  "waits for the recorder, and so fills no buffer" },
 	};
 
 	for (size_t i = 0; i < HWT_COUNT(refused); i++) {
 		if (refused[i].is_given)
-			return hwt_fail(err, HWT_ERR_USAGE,
-					"%s cannot apply to a whole machine, which %s",
-					refused[i].flag, refused[i].reason);
+			return hwt_fail_for(err, HWT_ERR_USAGE, refused[i].cause,
+					    "%s cannot apply to a whole machine, which %s",
+					    refused[i].what, refused[i].reason);
 	}
 	hwt_vec_each(event, &options->events.specs)
 		HWT_TRY(check_event(event, err));
