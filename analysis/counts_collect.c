@@ -1,5 +1,6 @@
 /* The sink that counts ranges and branches. */
 #include "analysis/counts.h"
+#include "base/causes.h"
 
 /* What one worker counted in one image. Both maps lead to a number of times. */
 struct sheet {
@@ -79,10 +80,15 @@ static enum hwt_status find_home(struct hwt_counts *counts, struct hwt_image *im
 	}
 	if (!elf->handle || !like.path ||
 	    (image->kind != HWT_IMAGE_FILE && image != store->vmlinux)) {
-		hwt_note(store->notes, HWT_NOTE_NOTICE, "the counts of %s are left out: %s",
-			 image->path,
-			 image == store->vmlinux ? "they need --vmlinux FILE"
-						 : "it is no program or library");
+		if (image == store->vmlinux)
+			hwt_note_for(
+				store->notes, HWT_NOTE_NOTICE, HWT_CAUSE_COUNTS_WITHOUT_VMLINUX,
+				"the counts of %s are left out: they need the kernel's ELF file",
+				image->path);
+		else
+			hwt_note(store->notes, HWT_NOTE_NOTICE,
+				 "the counts of %s are left out: it is no program or library",
+				 image->path);
 		return HWT_OK;
 	}
 	if (elf->build_id.size)

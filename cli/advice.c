@@ -16,11 +16,72 @@ static const char *const advice[HWT_CAUSE_COUNT] = {
 	/* Opening a recording */
 	[HWT_CAUSE_INPUT_IS_TERMINAL] = "-i - reads standard input, which is a terminal",
 	[HWT_CAUSE_NOT_PERF_DATA] = "$0. For bare trace, give --raw intel_pt or --raw cs_etm",
+	[HWT_CAUSE_COMPRESSED_PERF_DATA] = "$0; pipe it from `zstd -dc` to `-i -`",
+	[HWT_CAUSE_REGISTER_SYNTAX] = "--reg takes NAME=VALUE, such as TRCCONFIGR=0x1041, not '$1'",
+	[HWT_CAUSE_NO_SUCH_REGISTER] =
+		"--reg has no register '$1'; it takes TRCCONFIGR, TRCTRACEIDR, TRCIDR0, 1, 2 and "
+		"8, and TRCDEVARCH, or for ETMv3 and PTM, ETMCR, ETMTRACEIDR, ETMIDR and ETMCCER",
+	[HWT_CAUSE_REGISTERS_ASSUMED] = "$0; --reg NAME=VALUE sets them",
+	[HWT_CAUSE_IMAGE_SYNTAX] = "--image takes FILE[:OFFSET:SIZE][@ADDRESS], not '$1'",
+	[HWT_CAUSE_CPU_MODEL_SYNTAX] =
+		"--cpu-model takes FAMILY/MODEL/STEPPING, such as 6/85/4, not '$1'",
+	[HWT_CAUSE_EMPTY_AUX_SAMPLES] =
+		"$1 was recorded with --aux-sample, but none of its $2 samples holds trace",
+	[HWT_CAUSE_NO_SNAPSHOT_TAKEN] = "$0. Send SIGUSR2, or record with -Se",
+	[HWT_CAUSE_NO_HARDWARE_TRACE] = "$0; record with -e intel_pt//u, -e cs_etm//u or --emulate",
+	[HWT_CAUSE_NO_FLOW] =
+		"$0; `hwtrace decode --itrace=wp` prints its PTWRITE and power events",
+	[HWT_CAUSE_OTHER_TRACE_ID] =
+		"trace ID $1 is not the one given with --reg, and is passed over",
 
 	/* Decoding and analysis */
 	[HWT_CAUSE_TOO_MANY_STACKS] = "$0; choose a part with --time or --tid",
+	[HWT_CAUSE_NEEDS_REFERENCE_ENGINE] = "$0; use --engine auto",
+	[HWT_CAUSE_NO_SUCH_FIELD] = "-F has no field '$1'; the fields are $2",
+	[HWT_CAUSE_MIXED_FIELDS] = "-F takes plain fields or +/- changes, not both: $1",
+	[HWT_CAUSE_UNKNOWN_THREAD] = "$0; record --per-thread",
+	[HWT_CAUSE_UNKNOWN_THREAD_IN_USER_TRACE] = "$0; record the kernel too, or --per-thread",
+	[HWT_CAUSE_COUNTS_WITHOUT_VMLINUX] =
+		"the counts of $1 are left out: they need --vmlinux FILE",
+	[HWT_CAUSE_ALL_CALLS_TOO_SHORT] =
+		"the timeline would be empty: every call is shorter than --min-duration",
+	[HWT_CAUSE_TIMELINE_OUTSIDE_TIME] =
+		"the timeline would be empty: no trace matches the --time given",
 
 	/* Samples made from trace */
+	[HWT_CAUSE_SAMPLE_TOO_LARGE] =
+		"$0; add --strip, or give --itrace's G and L smaller numbers",
+	[HWT_CAUSE_PERIOD_TOO_LONG] = "the period in --itrace is too long",
+	[HWT_CAUSE_LETTER_NUMBER] = "--itrace's $1 takes a number from 1 to $2",
+	[HWT_CAUSE_SKIP_WITHOUT_NUMBER] = "--itrace's s needs the number of samples to skip",
+	[HWT_CAUSE_NO_SUCH_LETTER] =
+		"--itrace has no letter '$1' here. It takes i (instructions), b (branches), c "
+		"(calls), r (returns), x (transactions), w (ptwrite), p (power), e (gaps), g "
+		"(call stacks), l (last branches), G and L (the same for recorded samples), s "
+		"(skip) and Z (timeless)",
+	[HWT_CAUSE_LISTS_WITHOUT_SAMPLES] =
+		"--itrace's g and l add to the samples of i or x, as in i1000ig",
+	[HWT_CAUSE_NO_LETTERS] =
+		"--itrace needs at least one of the letters i, b, c, r, x, w, p and e",
+	[HWT_CAUSE_PERIOD_WITHOUT_TIME] = "$0, as in --itrace=i1000i",
+	[HWT_CAUSE_NO_POWER_EVENTS] = "$0, so --itrace's p gives none",
+	[HWT_CAUSE_NOTHING_TO_ADD] =
+		"--itrace's G and L add nothing: the samples were recorded with their own",
+	[HWT_CAUSE_NO_SAMPLES_MADE] = "--itrace gave no sample of the $1 instructions: $2",
+	[HWT_CAUSE_ADDING_WITHOUT_TRACE] =
+		"--itrace's G and L add to recorded samples from the trace, but $1; add -e "
+		"intel_pt//u or -e cs_etm//u when recording",
+	[HWT_CAUSE_ADDING_WITHOUT_SAMPLES] =
+		"--itrace's G and L add to recorded samples from the trace, but $1; add an event "
+		"such as -e cpu-clock when recording, or make some with --itrace=igl",
+	[HWT_CAUSE_ADDING_WITHOUT_TIMES] =
+		"--itrace's G and L add to recorded samples from the trace, but $1; record with "
+		"-T",
+	[HWT_CAUSE_ADDING_WITHOUT_TIMESTAMPS] =
+		"--itrace's G and L add to recorded samples from the trace, but $1",
+	[HWT_CAUSE_ADDING_ACROSS_CLOCKS] =
+		"--itrace's G and L add to recorded samples from the trace, but $1; --itrace=igl "
+		"makes samples of the trace alone",
 
 	/* Recording */
 	[HWT_CAUSE_NO_SUCH_USER_REGISTER] = "$0; --user-regs=? lists them",

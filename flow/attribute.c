@@ -1,5 +1,6 @@
 #include "flow/attribute.h"
 
+#include "base/causes.h"
 #include "base/workers.h"
 #include "flow/resumes.h"
 #include "flow/slices.h"
@@ -329,11 +330,13 @@ static void note_limits(const struct attributing *a, struct hwt_notes *notes)
 {
 	hwt_vec_each(job, &a->jobs) {
 		if (job->lacks_thread)
-			hwt_note(notes, HWT_NOTE_NOTICE,
-				 "some trace has no context IDs, as in a container, and the switch "
-				 "records do not settle whose it is, so it is shown as thread -1; "
-				 "record %s--per-thread",
-				 a->recording->metadata.user_only ? "the kernel too, or " : "");
+			hwt_note_for(
+				notes, HWT_NOTE_NOTICE,
+				a->recording->metadata.user_only
+					? HWT_CAUSE_UNKNOWN_THREAD_IN_USER_TRACE
+					: HWT_CAUSE_UNKNOWN_THREAD,
+				"some trace has no context IDs, as in a container, and the switch "
+				"records do not settle whose it is, so it is shown as thread -1");
 		if (job->lacks_program)
 			hwt_note(
 				notes, HWT_NOTE_NOTICE,

@@ -4,6 +4,7 @@
  */
 #include "format/timeline.h"
 
+#include "base/causes.h"
 #include "format/words.h"
 
 enum {
@@ -193,9 +194,12 @@ static enum hwt_status finish(struct timeline *t, struct hwt_flow *flow, struct 
 	struct hwt_recording *recording = flow->recording;
 
 	if (!t->slices && flow->summary.totals.instructions)
-		return hwt_fail(err, HWT_ERR_CORRUPT, "the timeline would be empty: %s",
-				t->tracks ? "every call is shorter than --min-duration"
-					  : "no trace matches the --time given");
+		return hwt_fail_for(err, HWT_ERR_CORRUPT,
+				    t->tracks ? HWT_CAUSE_ALL_CALLS_TOO_SHORT
+					      : HWT_CAUSE_TIMELINE_OUTSIDE_TIME,
+				    "the timeline would be empty: %s",
+				    t->tracks ? "every call is shorter than the minimum duration"
+					      : "no trace matches the time range");
 	t->text.size = 0;
 	hwt_calls_describe_clock(&t->calls, &t->text);
 	hwt_note(&recording->notes, HWT_NOTE_NOTICE, "%s", hwt_buffer_string(&t->text));

@@ -1,6 +1,7 @@
 /* Reads an archive: a manifest, the files that it describes, and a recording. */
 #include "input/archive.h"
 
+#include "base/causes.h"
 #include "base/compress.h"
 #include "base/tar.h"
 #include "base/text.h"
@@ -244,10 +245,8 @@ static enum hwt_status check_for_recording(const struct hwt_file *contents, stru
 	struct hwt_cursor start = hwt_cursor_of(&bytes);
 	if (hwt_cursor_u64(&start) != HWT_PERF_MAGIC)
 		return HWT_OK;
-	return hwt_fail(
-		err, HWT_ERR_UNSUPPORTED,
-		"%s is a compressed perf.data, not an archive; pipe it from `zstd -dc` to `-i -`",
-		contents->path);
+	return hwt_fail_for(err, HWT_ERR_UNSUPPORTED, HWT_CAUSE_COMPRESSED_PERF_DATA,
+			    "%s is a compressed perf.data, not an archive", contents->path);
 }
 
 enum hwt_status hwt_archive_unpack(struct hwt_recording *recording, struct hwt_reader *in,

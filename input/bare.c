@@ -1,5 +1,6 @@
 /* A buffer of trace and nothing else, as a probe, a crash kernel or another tool leaves it. */
 #include "aux/port.h"
+#include "base/causes.h"
 #include "base/text.h"
 #include "input/sources.h"
 #include "input/units.h"
@@ -12,16 +13,16 @@ static enum hwt_status take_register(struct hwt_unit *unit, const char *setting,
 	uint64_t value;
 
 	if (!hwt_text_is_number(hwt_text_trim(text), 0, &value))
-		return hwt_fail(err, HWT_ERR_USAGE,
-				"--reg takes NAME=VALUE, such as TRCCONFIGR=0x1041, not '%s'",
-				setting);
+		return hwt_fail_for(
+			err, HWT_ERR_USAGE, HWT_CAUSE_REGISTER_SYNTAX,
+			"a register is set with NAME=VALUE, such as TRCCONFIGR=0x1041, not '%s'",
+			setting);
 	if (!hwt_unit_set(unit, name, value))
-		return hwt_fail(
-			err, HWT_ERR_USAGE,
-			"--reg has no register '%.*s'; it takes TRCCONFIGR, TRCTRACEIDR, TRCIDR0, "
-			"1, 2 and 8, and "
-			"TRCDEVARCH, or for ETMv3 and PTM, ETMCR, ETMTRACEIDR, ETMIDR and ETMCCER",
-			HWT_TEXT_ARGUMENTS(name));
+		return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_NO_SUCH_REGISTER,
+				    "there is no register '%.*s'; there are TRCCONFIGR, "
+				    "TRCTRACEIDR, TRCIDR0, 1, 2 and 8, and TRCDEVARCH, or for "
+				    "ETMv3 and PTM, ETMCR, ETMTRACEIDR, ETMIDR and ETMCCER",
+				    HWT_TEXT_ARGUMENTS(name));
 	return HWT_OK;
 }
 
@@ -38,8 +39,8 @@ static enum hwt_status describe_unit(struct hwt_recording *recording, const stru
 		HWT_TRY(take_register(&unit, *setting, err));
 	hwt_unit_assume_rest(&unit, &assumed);
 	if (assumed.size)
-		hwt_note(&recording->notes, HWT_NOTE_NOTICE,
-			 "assuming %s; --reg NAME=VALUE sets them", hwt_buffer_string(&assumed));
+		hwt_note_for(&recording->notes, HWT_NOTE_NOTICE, HWT_CAUSE_REGISTERS_ASSUMED,
+			     "assuming %s", hwt_buffer_string(&assumed));
 	unit.etm.has_any_id = !hwt_unit_has_trace_id(&unit);
 	unit.etm.profile = hwt_arm_profile_of(input->cpu_model ? input->cpu_model : "");
 	recording->metadata.timebase.trace_has_ticks = hwt_etm_has_timestamps(&unit.etm);

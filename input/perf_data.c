@@ -170,7 +170,7 @@ static enum hwt_status unpack_attachments(struct hwt_recording *recording,
 		if (to == &images->kernel.kallsyms && images->kernel.has_copied_names)
 			continue;
 		if (to && hwt_attachment_unpack(attachment, to, err) != HWT_OK)
-			hwt_note(&recording->notes, HWT_NOTE_WARNING, "%s", err->message);
+			hwt_note_error(&recording->notes, err);
 		else if (is_code)
 			HWT_TRY(hwt_memory_adopt(&images->kernel.live, attachment->address, &code,
 						 err));

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "base/causes.h"
 #include "base/compress.h"
 #include "base/text.h"
 #include "input/sources.h"
@@ -93,9 +94,10 @@ static enum hwt_status choose_errata(struct hwt_recording *recording, const char
 	if (cpuid)
 		hwt_pt_errata_of(cpuid, errata);
 	if (model && !hwt_pt_errata_of(model, errata))
-		return hwt_fail(err, HWT_ERR_USAGE,
-				"--cpu-model takes FAMILY/MODEL/STEPPING, such as 6/85/4, not '%s'",
-				model);
+		return hwt_fail_for(
+			err, HWT_ERR_USAGE, HWT_CAUSE_CPU_MODEL_SYNTAX,
+			"a CPU model is given as FAMILY/MODEL/STEPPING, such as 6/85/4, not '%s'",
+			model);
 	return HWT_OK;
 }
 
@@ -205,18 +207,17 @@ static enum hwt_status explain_no_buffers(const struct hwt_recording *recording,
 			path);
 	hwt_vec_each(event, &recording->perf.events) {
 		if (event->attr.sample_type & PERF_SAMPLE_AUX)
-			return hwt_fail(
-				err, HWT_ERR_CORRUPT,
-				"%s was recorded with --aux-sample, but none of its %" PRIu64
+			return hwt_fail_for(
+				err, HWT_ERR_CORRUPT, HWT_CAUSE_EMPTY_AUX_SAMPLES,
+				"%s was recorded with AUX sampling, but none of its %" PRIu64
 				" samples holds trace",
 				path, recording->samples);
 	}
 	if (recording->metadata.pt.snapshot || recording->metadata.etm.snapshot)
-		return hwt_fail(
-			err, HWT_ERR_CORRUPT,
-			"%s has no AUX data: it was recorded in snapshot mode, and no snapshot "
-			"with any trace was taken. Send SIGUSR2, or record with -Se",
-			path);
+		return hwt_fail_for(err, HWT_ERR_CORRUPT, HWT_CAUSE_NO_SNAPSHOT_TAKEN,
+				    "%s has no AUX data: it was recorded in snapshot mode, and no "
+				    "snapshot with any trace was taken",
+				    path);
 	if (recording->fragments.aux_records.count)
 		return hwt_fail(err, HWT_ERR_CORRUPT,
 				"%s has no AUX data: the kernel announced trace in %zu AUX "
@@ -287,20 +288,18 @@ enum hwt_status hwt_recording_check_decodable(struct hwt_recording *recording, b
 	    !recording->samples)
 		return explain_no_buffers(recording, err);
 	if (metadata->protocol == HWT_PROTOCOL_NONE)
-		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
-				"%s holds no hardware trace, only %" PRIu64
-				" ordinary sample%s; record with -e intel_pt//u, "
-				"-e cs_etm//u or --emulate",
-				recording->perf.file.path, recording->samples,
-				hwt_plural(recording->samples));
+		return hwt_fail_for(err, HWT_ERR_UNSUPPORTED, HWT_CAUSE_NO_HARDWARE_TRACE,
+				    "%s holds no hardware trace, only %" PRIu64
+				    " ordinary sample%s",
+				    recording->perf.file.path, recording->samples,
+				    hwt_plural(recording->samples));
 	if (!recording->fragments.buffers.count)
 		return explain_no_buffers(recording, err);
 	note_limits(recording);
 	if (!needs_flow || hwt_metadata_shows_flow(metadata))
 		return HWT_OK;
-	return hwt_fail(err, HWT_ERR_UNSUPPORTED,
-			"%s was recorded with %s, so it does not show the program's flow; `hwtrace "
-			"decode --itrace=wp` prints its PTWRITE and power events",
-			recording->perf.file.path,
-			metadata->pt.config & HWT_PT_CONFIG_NOTNT ? "notnt" : "branch=0");
+	return hwt_fail_for(err, HWT_ERR_UNSUPPORTED, HWT_CAUSE_NO_FLOW,
+			    "%s was recorded with %s, so it does not show the program's flow",
+			    recording->perf.file.path,
+			    metadata->pt.config & HWT_PT_CONFIG_NOTNT ? "notnt" : "branch=0");
 }

@@ -122,7 +122,7 @@ static enum hwt_status add_dump(struct snapshot *s, const struct device *core,
 	HWT_TRY(number_if_given(dump, section, "length", &length, err));
 	HWT_TRY(find_file(s, name, &path, err));
 	if (hwt_images_add_given(&history->images, path, &mapping.image, err) != HWT_OK) {
-		hwt_note(&s->recording->notes, HWT_NOTE_WARNING, "%s", err->message);
+		hwt_note_error(&s->recording->notes, err);
 		if (!mapping.image)
 			return hwt_no_memory(err);
 	} else {

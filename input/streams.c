@@ -1,6 +1,7 @@
 #include "input/streams.h"
 
 #include "aux/window.h"
+#include "base/causes.h"
 #include "base/limits.h"
 #include "base/workers.h"
 
@@ -156,9 +157,9 @@ static enum hwt_status add_named(struct hwt_streams *streams, struct hwt_recordi
 		if (!sizes[slot] || (!unit && is_other_source(recording, fragment->buffer, id)))
 			continue;
 		if (!unit && slot && !*fragment->buffer)
-			hwt_note(&recording->notes, HWT_NOTE_NOTICE,
-				 "trace ID %#x is not the one given with --reg, and is passed over",
-				 (unsigned)id);
+			hwt_note_for(&recording->notes, HWT_NOTE_NOTICE, HWT_CAUSE_OTHER_TRACE_ID,
+				     "trace ID %#x is not the one given, and is passed over",
+				     (unsigned)id);
 		else
 			HWT_TRY(add_share(streams, fragment, stream, sizes[slot], err));
 	}

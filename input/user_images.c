@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/causes.h"
 #include "base/text.h"
 #include "input/sources.h"
 
@@ -31,8 +32,9 @@ static enum hwt_status parse(struct given *given, const char *text, struct hwt_e
 	given->has_part =
 		access(given->path, F_OK) != 0 && cut_number(given->path, ':', &given->size);
 	if (given->has_part && !cut_number(given->path, ':', &given->offset))
-		return hwt_fail(err, HWT_ERR_USAGE,
-				"--image takes FILE[:OFFSET:SIZE][@ADDRESS], not '%s'", text);
+		return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_IMAGE_SYNTAX,
+				    "an image is given as FILE[:OFFSET:SIZE][@ADDRESS], not '%s'",
+				    text);
 	return HWT_OK;
 }
 

@@ -1,5 +1,7 @@
 #include "rewrite/inject_copy.h"
 
+#include "base/causes.h"
+
 struct hwt_copied_record {
 	uint64_t stamp, file_offset;
 };
@@ -113,9 +115,8 @@ static enum hwt_status copy_kernel_record(struct hwt_copier *copier,
 	if (lacks_id && !is_sample && event->attr.sample_id_all)
 		hwt_buffer_u64(out, id);
 	if (out->size > UINT16_MAX - HWT_RECORD_HEADER_SIZE)
-		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
-				"a sample would outgrow the 64 KiB that a record can have; add "
-				"--strip, or give --itrace's G and L smaller numbers");
+		return hwt_fail_for(err, HWT_ERR_UNSUPPORTED, HWT_CAUSE_SAMPLE_TOO_LARGE,
+				    "a sample would outgrow the 64 KiB that a record can have");
 	return hwt_perf_write_raw(copier->writer, record->type, record->misc, out, err);
 }
 

@@ -1,5 +1,6 @@
 #include "analysis/samples/itrace.h"
 
+#include "base/causes.h"
 #include "base/text.h"
 #include "decoders/events.h"
 
@@ -30,7 +31,8 @@ static enum hwt_status take_period(struct hwt_itrace *itrace, struct hwt_cursor 
 		i++;
 	itrace->unit = units[i].unit;
 	if (__builtin_mul_overflow(itrace->period, units[i].factor, &itrace->period))
-		return hwt_fail(err, HWT_ERR_USAGE, "the period in --itrace is too long");
+		return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_PERIOD_TOO_LONG,
+				    "the period of the samples is too long");
 	return HWT_OK;
 }
 
@@ -41,8 +43,9 @@ static enum hwt_status take_length(char letter, struct hwt_cursor *rest, unsigne
 
 	hwt_text_take_number(rest, 10, &number);
 	if (!number || number > LONGEST_LIST)
-		return hwt_fail(err, HWT_ERR_USAGE, "--itrace's %c takes a number from 1 to %d",
-				letter, LONGEST_LIST);
+		return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_LETTER_NUMBER,
+				    "the letter %c takes a number from 1 to %d", letter,
+				    LONGEST_LIST);
 	*length = (unsigned)number;
 	return HWT_OK;
 }
@@ -67,8 +70,8 @@ static enum hwt_status take_letter(struct hwt_itrace *itrace, struct hwt_cursor 
 				   err);
 	case 's':
 		if (!hwt_text_take_number(rest, 10, &itrace->skip))
-			return hwt_fail(err, HWT_ERR_USAGE,
-					"--itrace's s needs the number of samples to skip");
+			return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_SKIP_WITHOUT_NUMBER,
+					    "the letter s needs the number of samples to skip");
 		break;
 	case 'b':
 		itrace->kinds |= HWT_BRANCH;
@@ -96,14 +99,13 @@ static enum hwt_status take_letter(struct hwt_itrace *itrace, struct hwt_cursor 
 	case ' ':
 		break;
 	default:
-		return hwt_fail(err, HWT_ERR_USAGE,
-				"--itrace has no letter '%c' here. It takes i (instructions), b "
-				"(branches), c (calls), "
-				"r (returns), x (transactions), w (ptwrite), p (power), e (gaps), "
-				"g (call stacks), "
-				"l (last branches), G and L (the same for recorded samples), s "
-				"(skip) and Z (timeless)",
-				letter);
+		return hwt_fail_for(
+			err, HWT_ERR_USAGE, HWT_CAUSE_NO_SUCH_LETTER,
+			"no kind of sample has the letter '%c'. There are i (instructions), b "
+			"(branches), c (calls), r (returns), x (transactions), w (ptwrite), p "
+			"(power), e (gaps), g (call stacks), l (last branches), G and L (the same "
+			"for recorded samples), s (skip) and Z (timeless)",
+			letter);
 	}
 	return HWT_OK;
 }
@@ -116,14 +118,15 @@ enum hwt_status hwt_itrace_parse(struct hwt_itrace *itrace, const char *letters,
 		HWT_TRY(take_letter(itrace, &rest, err));
 	if ((itrace->stack_depth || itrace->branch_count) && !itrace->unit &&
 	    !(itrace->hw_events & HWT_HW_EVENTS_TX))
-		return hwt_fail(err, HWT_ERR_USAGE,
-				"--itrace's g and l add to the samples of i or x, as in i1000ig");
+		return hwt_fail_for(
+			err, HWT_ERR_USAGE, HWT_CAUSE_LISTS_WITHOUT_SAMPLES,
+			"the letters g and l add to the samples of i or x, as in i1000ig");
 	if (hwt_itrace_needs_flow(itrace) || itrace->hw_events || itrace->gaps)
 		return HWT_OK;
 	if (!itrace->timeless && !itrace->skip)
-		return hwt_fail(
-			err, HWT_ERR_USAGE,
-			"--itrace needs at least one of the letters i, b, c, r, x, w, p and e");
+		return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_NO_LETTERS,
+				    "choosing samples takes at least one of the letters i, b, c, "
+				    "r, x, w, p and e");
 	itrace->kinds = HWT_BRANCH;
 	itrace->gaps = true;
 	return HWT_OK;
@@ -149,10 +152,10 @@ static enum hwt_status fit_period(struct hwt_itrace *itrace, struct hwt_recordin
 	}
 	if (!timebase->trace_has_ticks ||
 	    (itrace->unit == HWT_PERIOD_NANOSECONDS && !timebase->conv.valid))
-		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
-				"the trace has no %s; give the period in instructions, as in "
-				"--itrace=i1000i",
-				timebase->trace_has_ticks ? "times in nanoseconds" : "timestamps");
+		return hwt_fail_for(err, HWT_ERR_UNSUPPORTED, HWT_CAUSE_PERIOD_WITHOUT_TIME,
+				    "the trace has no %s; give the period in instructions",
+				    timebase->trace_has_ticks ? "times in nanoseconds"
+							      : "timestamps");
 	if (itrace->unit == HWT_PERIOD_TICKS && timebase->conv.valid) {
 		struct hwt_time_conv rate = { .mult = timebase->conv.mult,
 					      .shift = timebase->conv.shift };
@@ -162,25 +165,31 @@ static enum hwt_status fit_period(struct hwt_itrace *itrace, struct hwt_recordin
 	return HWT_OK;
 }
 
+static enum hwt_status cannot_add(enum hwt_cause_kind cause, const char *why, struct hwt_error *err)
+{
+	return hwt_fail_for(err, HWT_ERR_UNSUPPORTED, cause,
+			    "the letters G and L add to recorded samples from the trace, but %s",
+			    why);
+}
+
 static enum hwt_status check_samples(const struct hwt_recording *recording, struct hwt_error *err)
 {
 	const struct hwt_timebase *timebase = &recording->metadata.timebase;
-	const char *lack =
-		!recording->metadata.protocol
-			? "there is no trace; add -e intel_pt//u or -e cs_etm//u when recording"
-		: !recording->samples ? "there are none; add an event such as -e cpu-clock when "
-					"recording, or make some with --itrace=igl"
-		: !timebase->records_have_time
-			? "they have no times to place them by; record with -T"
-		: !timebase->trace_has_ticks ? "the trace has no timestamps to place them by"
-		: !timebase->conv.valid ? "the trace's timestamps are not on the samples' clock; "
-					  "--itrace=igl makes samples of the trace alone"
-					: NULL;
 
-	return lack ? hwt_fail(err, HWT_ERR_UNSUPPORTED,
-			       "--itrace's G and L add to recorded samples from the trace, but %s",
-			       lack)
-		    : HWT_OK;
+	if (!recording->metadata.protocol)
+		return cannot_add(HWT_CAUSE_ADDING_WITHOUT_TRACE, "there is no trace", err);
+	if (!recording->samples)
+		return cannot_add(HWT_CAUSE_ADDING_WITHOUT_SAMPLES, "there are none", err);
+	if (!timebase->records_have_time)
+		return cannot_add(HWT_CAUSE_ADDING_WITHOUT_TIMES,
+				  "they have no times to place them by", err);
+	if (!timebase->trace_has_ticks)
+		return cannot_add(HWT_CAUSE_ADDING_WITHOUT_TIMESTAMPS,
+				  "the trace has no timestamps to place them by", err);
+	if (!timebase->conv.valid)
+		return cannot_add(HWT_CAUSE_ADDING_ACROSS_CLOCKS,
+				  "the trace's timestamps are not on the samples' clock", err);
+	return HWT_OK;
 }
 
 enum hwt_status hwt_itrace_fit(struct hwt_itrace *itrace, struct hwt_recording *recording,
@@ -190,8 +199,8 @@ enum hwt_status hwt_itrace_fit(struct hwt_itrace *itrace, struct hwt_recording *
 		HWT_TRY(check_samples(recording, err));
 	if (recording->metadata.protocol == HWT_PROTOCOL_CS_ETM &&
 	    (itrace->hw_events & HWT_HW_EVENTS_POWER))
-		hwt_note(&recording->notes, HWT_NOTE_NOTICE,
-			 "CoreSight trace has no power events, so --itrace's p gives none");
+		hwt_note_for(&recording->notes, HWT_NOTE_NOTICE, HWT_CAUSE_NO_POWER_EVENTS,
+			     "CoreSight trace has no power events");
 	return itrace->unit && recording->metadata.protocol ? fit_period(itrace, recording, err)
 							    : HWT_OK;
 }

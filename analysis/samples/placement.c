@@ -1,6 +1,7 @@
 #include "analysis/samples/placement.h"
 
 #include "analysis/samples/trail.h"
+#include "base/causes.h"
 #include "flow/listen.h"
 #include "format/words.h"
 #include "perfdata/walk.h"
@@ -496,9 +497,9 @@ static enum hwt_status conclude(struct placer *p, struct hwt_notes *notes, struc
 			hwt_group_digits(missed).text, hwt_group_digits(selected).text,
 			hwt_plural(selected), missed == 1 ? "s" : "");
 	if (!p->placements->list.count)
-		hwt_note(
-			notes, HWT_NOTE_NOTICE,
-			"--itrace's G and L add nothing: the samples were recorded with their own");
+		hwt_note_for(notes, HWT_NOTE_NOTICE, HWT_CAUSE_NOTHING_TO_ADD,
+			     "the letters G and L add nothing: the samples were recorded with "
+			     "their own");
 	return HWT_OK;
 }
 

@@ -1,6 +1,7 @@
 #include "analysis/samples/synth.h"
 
 #include "analysis/samples/trail.h"
+#include "base/causes.h"
 #include "format/words.h"
 
 struct thread {
@@ -201,10 +202,11 @@ enum hwt_status hwt_synthesize(struct hwt_flow *flow, const struct hwt_itrace *i
 	HWT_TRY(hwt_flow_listen(flow, &listener, err));
 	if (!s.made && (itrace->kinds || hwt_itrace_needs_order(itrace)) &&
 	    (flow->summary.totals.instructions || flow->summary.totals.hw_events))
-		hwt_note(&flow->recording->notes, HWT_NOTE_NOTICE,
-			 "--itrace gave no sample of the %s instructions: %s",
-			 hwt_group_digits(flow->summary.totals.instructions).text,
-			 itrace->unit || itrace->skip ? "its period is too long, or it skips all"
-						      : "the trace has no such event");
+		hwt_note_for(
+			&flow->recording->notes, HWT_NOTE_NOTICE, HWT_CAUSE_NO_SAMPLES_MADE,
+			"the chosen kind of sample was made of none of the %s instructions: %s",
+			hwt_group_digits(flow->summary.totals.instructions).text,
+			itrace->unit || itrace->skip ? "its period is too long, or it skips all"
+						     : "the trace has no such event");
 	return hwt_stack_keeper_check(&s.keeper.stacks, err);
 }

@@ -1,6 +1,7 @@
 /* Chooses the engine for each part of a segment, and says where a stream can be cut. */
 #include "decoders/cs-etm/cs_etm.h"
 
+#include "base/causes.h"
 #include "decoders/cs-etm/etm3.h"
 #include "decoders/cs-etm/state.h"
 
@@ -23,10 +24,9 @@ static const char *beyond_fast_engine(const struct hwt_etm_cpu *cpu)
 static enum hwt_status refuse(const struct hwt_etm_cpu *cpu, const char *feature,
 			      struct hwt_error *err)
 {
-	return hwt_fail(
-		err, HWT_ERR_UNSUPPORTED,
-		"the trace of CPU %d uses %s, which the fast engine lacks; use --engine auto",
-		cpu->cpu, feature);
+	return hwt_fail_for(err, HWT_ERR_UNSUPPORTED, HWT_CAUSE_NEEDS_REFERENCE_ENGINE,
+			    "the trace of CPU %d uses %s, which the fast engine lacks", cpu->cpu,
+			    feature);
 }
 
 /*

@@ -1,6 +1,7 @@
 /* Takes a segment apart into sync periods, and finds the places where an engine can start. */
 #include "decoders/intel-pt/intel_pt.h"
 
+#include "base/causes.h"
 #include "decoders/intel-pt/period.h"
 
 bool hwt_intel_pt_has_library(void)
@@ -49,9 +50,9 @@ static enum hwt_status follow(struct decoder *d, const uint8_t *at, uint64_t ip)
 	if (hwt_pt_follow_fast(period, ip) == HWT_PT_FOLLOWED)
 		return HWT_OK;
 	if (d->engine == HWT_ENGINE_FAST)
-		return hwt_fail(d->err, HWT_ERR_UNSUPPORTED,
-				"the trace runs 32-bit or 16-bit code, which the fast engine "
-				"cannot follow; use --engine auto");
+		return hwt_fail_for(d->err, HWT_ERR_UNSUPPORTED, HWT_CAUSE_NEEDS_REFERENCE_ENGINE,
+				    "the trace runs 32-bit or 16-bit code, which the fast engine "
+				    "cannot follow");
 
 	/* The library needs the return stack too, so it goes over the same ground. */
 	const uint8_t *resume_at = period->reader.packets.at;

@@ -1,3 +1,4 @@
+#include "base/causes.h"
 #include "format/script/lines.h"
 
 static const char *const field_names[] = { "comm",    "pid",	   "tid",   "cpu",   "time",
@@ -16,8 +17,9 @@ static enum hwt_status find_field(const char *name, size_t length, unsigned *fie
 			return HWT_OK;
 		hwt_buffer_printf(&known, "%s%s", i ? ", " : "", field_names[i]);
 	}
-	return hwt_fail(err, HWT_ERR_USAGE, "-F has no field '%.*s'; the fields are %s",
-			(int)length, name, hwt_buffer_string(&known));
+	return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_NO_SUCH_FIELD,
+			    "there is no field '%.*s'; the fields are %s", (int)length, name,
+			    hwt_buffer_string(&known));
 }
 
 static bool is_sign(char c)
@@ -36,8 +38,10 @@ enum hwt_status hwt_parse_fields(const char *list, unsigned *fields, struct hwt_
 		unsigned field;
 
 		if (is_sign(*item) != changes)
-			return hwt_fail(err, HWT_ERR_USAGE,
-					"-F takes plain fields or +/- changes, not both: %s", list);
+			return hwt_fail_for(
+				err, HWT_ERR_USAGE, HWT_CAUSE_MIXED_FIELDS,
+				"a list of fields has plain fields or +/- changes, not both: %s",
+				list);
 		HWT_TRY(find_field(name, strcspn(name, ","), &field, err));
 		*fields = *item == '-' ? *fields & ~field : *fields | field;
 		item = strchrnul(name, ',');
