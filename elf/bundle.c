@@ -2,18 +2,20 @@
 
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "elf/elf.h"
 
 enum hwt_status hwt_bundle_add(struct hwt_bundle *bundle, struct hwt_bundled_file file,
 			       struct hwt_error *err)
 {
-	uint64_t hash = hwt_hash_bytes(file.path, strlen(file.path));
+	struct hwt_string_map *by_path = &bundle->by_path[file.role];
 
-	file.namesake = hwt_map_get(&bundle->by_path, hash, file.role);
+	file.next = hwt_string_map_get(by_path, hwt_text_of(file.path));
 
 	void *kept = hwt_arena_copy(&bundle->arena, &file, sizeof(file));
-	return kept && hwt_map_put(&bundle->by_path, hash, file.role, kept) ? HWT_OK
-									    : hwt_no_memory(err);
+	return kept && hwt_string_map_put(by_path, hwt_text_of(file.path), kept)
+		       ? HWT_OK
+		       : hwt_no_memory(err);
 }
 
 enum hwt_status hwt_bundle_prepend(struct hwt_bundle **first, const char *path,
@@ -47,11 +49,10 @@ const struct hwt_file *hwt_bundle_find(const struct hwt_bundle *bundle, enum hwt
 {
 	for (; bundle; bundle = bundle->next) {
 		const struct hwt_bundled_file *file =
-			hwt_map_get(&bundle->by_path, hwt_hash_bytes(path, strlen(path)), role);
+			hwt_string_map_get(&bundle->by_path[role], hwt_text_of(path));
 
-		for (; file; file = file->namesake) {
-			if (strcmp(file->path, path) == 0 &&
-			    (!id->size || hwt_build_id_equal(id, &file->build_id)))
+		for (; file; file = file->next) {
+			if (!id->size || hwt_build_id_equal(id, &file->build_id))
 				return &file->part;
 		}
 	}
@@ -63,7 +64,8 @@ void hwt_bundle_destroy(struct hwt_bundle **handle)
 	for (struct hwt_bundle *bundle; (bundle = *handle);) {
 		*handle = bundle->next;
 		hwt_file_close(&bundle->contents);
-		hwt_map_fini(&bundle->by_path);
+		for (size_t role = 0; role < HWT_BUNDLE_ROLES; role++)
+			hwt_string_map_fini(&bundle->by_path[role]);
 		hwt_arena_fini(&bundle->arena);
 		free(bundle);
 	}

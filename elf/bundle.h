@@ -6,7 +6,7 @@
 
 #include "base/buildid.h"
 #include "base/file.h"
-#include "base/map.h"
+#include "base/string_map.h"
 
 enum hwt_bundle_role {
 	HWT_BUNDLED_CODE,  /* a program, library, kernel, module, jitdump or --image */
@@ -19,13 +19,13 @@ struct hwt_bundled_file {
 	enum hwt_bundle_role role;
 	struct hwt_build_id build_id;
 	const char *path;
-	struct hwt_file part; /* borrows the bundle's descriptor */
-	const struct hwt_bundled_file *namesake;
+	struct hwt_file part;		     /* borrows the bundle's descriptor */
+	const struct hwt_bundled_file *next; /* with the same role and path */
 };
 
 struct hwt_bundle {
 	struct hwt_file contents;
-	struct hwt_map by_path;
+	struct hwt_string_map by_path[HWT_BUNDLE_ROLES];
 	struct hwt_arena arena;
 	struct hwt_bundle *next; /* owned; searched after this one */
 };

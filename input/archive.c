@@ -2,11 +2,16 @@
 #include "input/archive.h"
 
 #include "base/causes.h"
+#include <archive.h>
+#include <archive_entry.h>
+#include <unistd.h>
+
 #include "base/compress.h"
-#include "base/tar.h"
+#include "base/string_map.h"
 #include "base/text.h"
 #include "input/sources.h"
 
+#define TAR_BLOCK 512
 #define LARGEST_MANIFEST HWT_MIB(64)
 #define LARGEST_KERNEL HWT_MIB(1024)
 
@@ -15,7 +20,8 @@ const char *const hwt_archive_roles[HWT_BUNDLE_ROLES] = { "code", "debug", "name
 struct unpacking {
 	struct hwt_recording *recording;
 	struct hwt_bundle *bundle;
-	struct hwt_map members; /* struct hwt_file, by the hash of a name */
+	struct archive *tar;
+	struct hwt_string_map members; /* struct hwt_file, by name */
 	bool is_cut_short;
 	size_t registers;      /* the archive's go before the user's, which so win */
 	uint64_t kernel_bytes; /* that were read into memory */
@@ -24,9 +30,11 @@ struct unpacking {
 
 static void unpacking_fini(struct unpacking *u)
 {
-	hwt_map_fini(&u->members);
+	archive_read_free(u->tar);
+	hwt_string_map_fini(&u->members);
 }
 
+/* Members are read in place later, so the whole tar is first expanded into a temporary file. */
 static enum hwt_status expand(struct unpacking *u, struct hwt_reader *in, struct hwt_error *err)
 {
 	struct hwt_decompressor expander HWT_CLEANUP(hwt_decompressor_fini) = { .name = in->name };
@@ -42,32 +50,68 @@ static enum hwt_status expand(struct unpacking *u, struct hwt_reader *in, struct
 		    : hwt_no_memory(err);
 }
 
-static const struct hwt_file *find_member(const struct unpacking *u, struct hwt_cursor name)
+/* Notes where a member's bytes are. Links, folders and sparse files have none to read in place. */
+static enum hwt_status add_member(struct unpacking *u, struct archive_entry *entry, uint64_t offset,
+				  struct hwt_error *err)
 {
-	return hwt_map_get(&u->members, hwt_hash_bytes(name.at, hwt_cursor_left(&name)),
-			   hwt_cursor_left(&name));
+	const struct hwt_file *contents = &u->bundle->contents;
+	const char *name = archive_entry_pathname(entry);
+	uint64_t size = (uint64_t)archive_entry_size(entry);
+
+	if (!name || archive_entry_filetype(entry) != AE_IFREG || archive_entry_hardlink(entry) ||
+	    archive_entry_sparse_count(entry))
+		return HWT_OK;
+	if (hwt_starts_with(name, "./"))
+		name += strlen("./");
+	if (!hwt_file_holds(contents, offset, size)) {
+		u->is_cut_short = true;
+		size = contents->size - offset;
+	}
+
+	struct hwt_file *member =
+		hwt_string_map_obtain(&u->members, hwt_text_of(name), sizeof(*member));
+	const char *path = hwt_arena_printf(&u->bundle->arena, "%s:%s", contents->path, name);
+	if (!member || !path)
+		return hwt_no_memory(err);
+	*member = (struct hwt_file){ path, contents->fd, size, offset };
+	return HWT_OK;
+}
+
+/* A tar that ends before `offset` has room for a header is cut short, which is no error here. */
+static enum hwt_status explain_bad_header(const struct hwt_file *contents, uint64_t offset,
+					  struct hwt_error *err)
+{
+	if (!hwt_file_holds(contents, offset, TAR_BLOCK))
+		return HWT_OK;
+	return hwt_fail(err, HWT_ERR_CORRUPT,
+			"%s is no archive, or is damaged: there is no tar header at offset %" PRIu64
+			" of its contents",
+			contents->path, offset);
 }
 
 static enum hwt_status list_members(struct unpacking *u, struct hwt_error *err)
 {
-	const struct hwt_file *tar = &u->bundle->contents;
-	struct hwt_arena *arena = &u->bundle->arena;
+	const struct hwt_file *contents = &u->bundle->contents;
 
-	for (struct hwt_tar_member member = { .size = 0 };;) {
-		HWT_TRY(hwt_tar_next(tar, &member, err));
-		if (!*member.name)
+	if (lseek(contents->fd, 0, SEEK_SET) < 0)
+		return hwt_fail_errno(err, "cannot read %s", contents->path);
+	if (!(u->tar = archive_read_new()) || archive_read_support_format_tar(u->tar) != ARCHIVE_OK)
+		return hwt_no_memory(err);
+	if (archive_read_open_fd(u->tar, contents->fd, TAR_BLOCK) != ARCHIVE_OK)
+		return explain_bad_header(contents, 0, err);
+	for (;;) {
+		uint64_t header = (uint64_t)archive_filter_bytes(u->tar, 0);
+		struct archive_entry *entry;
+		int result = archive_read_next_header(u->tar, &entry);
+		uint64_t data = (uint64_t)archive_filter_bytes(u->tar, 0);
+
+		if (result == ARCHIVE_EOF)
 			return HWT_OK;
-
-		size_t length = strlen(member.name);
-		struct hwt_file *part =
-			hwt_map_obtain(&u->members, hwt_hash_bytes(member.name, length), length,
-				       arena, sizeof(*part));
-		const char *path = hwt_arena_printf(arena, "%s:%s", tar->path, member.name);
-
-		if (!part || !path)
-			return hwt_no_memory(err);
-		*part = (struct hwt_file){ path, tar->fd, member.size, member.offset };
-		u->is_cut_short |= member.is_cut_short;
+		if ((result != ARCHIVE_OK && result != ARCHIVE_WARN) || data > contents->size)
+			return explain_bad_header(contents, header, err);
+		HWT_TRY(add_member(u, entry, data, err));
+		if (archive_read_data_skip(u->tar) != ARCHIVE_OK)
+			return HWT_OK; /* it was cut short in this member */
 	}
 }
 
@@ -75,7 +119,7 @@ static enum hwt_status list_members(struct unpacking *u, struct hwt_error *err)
 
 static struct hwt_file take_member(struct unpacking *u, struct hwt_cursor *line)
 {
-	const struct hwt_file *member = find_member(u, hwt_text_word(line));
+	const struct hwt_file *member = hwt_string_map_get(&u->members, hwt_text_word(line));
 
 	u->is_malformed |= !member;
 	return member ? *member : (struct hwt_file){ .path = "" };
@@ -209,7 +253,8 @@ static enum hwt_status take_line(struct unpacking *u, struct hwt_cursor line, st
 
 static enum hwt_status read_manifest(struct unpacking *u, struct hwt_error *err)
 {
-	const struct hwt_file *manifest = find_member(u, hwt_text_of(HWT_ARCHIVE_MANIFEST));
+	const struct hwt_file *manifest =
+		hwt_string_map_get(&u->members, hwt_text_of(HWT_ARCHIVE_MANIFEST));
 	struct hwt_buffer bytes HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 	const char *name = u->bundle->contents.path;
 	uint64_t version;
@@ -263,7 +308,8 @@ enum hwt_status hwt_archive_unpack(struct hwt_recording *recording, struct hwt_r
 	HWT_TRY(check_for_recording(&u.bundle->contents, err));
 	HWT_TRY(list_members(&u, err));
 
-	const struct hwt_file *trace = find_member(&u, hwt_text_of(HWT_ARCHIVE_RECORDING));
+	const struct hwt_file *trace =
+		hwt_string_map_get(&u.members, hwt_text_of(HWT_ARCHIVE_RECORDING));
 	if (u.is_cut_short && !trace)
 		return hwt_fail(err, HWT_ERR_CORRUPT,
 				"%s is cut short before its recording. Was it copied whole?",

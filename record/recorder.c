@@ -5,6 +5,7 @@
 
 #include "base/causes.h"
 #include "base/clock.h"
+#include "base/text.h"
 
 void hwt_recorder_fini(struct hwt_recorder *session)
 {
@@ -13,7 +14,7 @@ void hwt_recorder_fini(struct hwt_recorder *session)
 	hwt_control_close(&session->control);
 	hwt_child_fini(&session->child);
 	hwt_features_fini(&session->features);
-	hwt_map_fini(&session->build_ids);
+	hwt_string_map_fini(&session->build_ids);
 	hwt_buffer_fini(&session->log);
 	hwt_notes_fini(&session->notes);
 	hwt_idset_fini(&session->result.untraced_cpus);
@@ -74,7 +75,7 @@ enum hwt_status hwt_recorder_finish_file(struct hwt_recorder *session, struct hw
 const struct hwt_build_id *hwt_recorder_build_id(const struct hwt_recorder *session,
 						 const char *path)
 {
-	return hwt_map_get(&session->build_ids, hwt_hash_bytes(path, strlen(path)), strlen(path));
+	return hwt_string_map_get(&session->build_ids, hwt_text_of(path));
 }
 
 enum hwt_status hwt_recorder_note_build_id(struct hwt_recorder *session, const char *path,
@@ -89,8 +90,7 @@ enum hwt_status hwt_recorder_note_build_id(struct hwt_recorder *session, const c
 	void *copy = hwt_arena_copy(arena, id, sizeof(*id));
 
 	if (!file.path || !copy ||
-	    !hwt_map_put(&session->build_ids, hwt_hash_bytes(path, strlen(path)), strlen(path),
-			 copy))
+	    !hwt_string_map_put(&session->build_ids, hwt_text_of(path), copy))
 		return hwt_no_memory(err);
 	if (!id->size)
 		return HWT_OK;

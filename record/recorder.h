@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <sys/utsname.h>
 
+#include "base/string_map.h"
 #include "record/control.h"
 #include "record/file.h"
 #include "record/options.h"
@@ -66,7 +67,7 @@ struct hwt_recorder {
 	struct hwt_record_file file;
 	struct hwt_perf_writer writer;
 	struct hwt_features features;
-	struct hwt_map build_ids; /* by path */
+	struct hwt_string_map build_ids; /* by path */
 	struct utsname host;
 
 	bool was_enabled;     /* by a request */

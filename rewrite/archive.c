@@ -1,9 +1,10 @@
 #include "rewrite/archive.h"
 
+#include <archive.h>
+#include <archive_entry.h>
 #include <stdio.h>
 
 #include "base/compress.h"
-#include "base/tar.h"
 #include "input/archive.h"
 
 #define STEP HWT_MIB(1)
@@ -82,7 +83,7 @@ static enum hwt_status load_wanted_code(struct hwt_flow *flow, struct hwt_error 
 /* ---- The manifest ---- */
 
 struct member {
-	char name[HWT_TAR_NAME_SIZE];
+	char name[100]; /* the most that a tar header holds */
 	struct hwt_cursor bytes;
 };
 
@@ -243,48 +244,106 @@ static void add_settings(struct contents *c, const struct hwt_recording *recordi
 
 /* ---- Writing ---- */
 
-static enum hwt_status put_header(struct hwt_compressor *packer, const char *name, uint64_t size,
-				  struct hwt_error *err)
-{
-	struct hwt_tar_header header = hwt_tar_header(name, size);
+/*
+ * libarchive writes the tar, and we compress it. Its own zstd filter writes no checksum, so damage
+ * would go unseen, and it can exceed the compression ratio that readers accept.
+ */
+struct writer {
+	struct archive *tar;
+	struct archive_entry *entry;
+	struct hwt_compressor compressor;
+	enum hwt_status status; /* of the compressor, which sets `err` */
+	struct hwt_error *err;
+};
 
-	return hwt_compressor_put(packer, hwt_cursor_over(&header, sizeof(header)), err);
+static void writer_fini(struct writer *w)
+{
+	w->status = HWT_ERR_SYSTEM; /* so that an unfinished tar is not padded to look whole */
+	archive_write_free(w->tar);
+	archive_entry_free(w->entry);
+	hwt_compressor_fini(&w->compressor);
 }
 
-static enum hwt_status put_zeros(struct hwt_compressor *packer, size_t count, struct hwt_error *err)
+static la_ssize_t compress_block(struct archive *tar, void *writer, const void *bytes, size_t size)
 {
-	static const uint8_t zeros[3 * HWT_TAR_BLOCK];
+	struct writer *w = writer;
 
-	return hwt_compressor_put(packer, hwt_cursor_over(zeros, count), err);
+	(void)tar;
+	if (w->status == HWT_OK)
+		w->status =
+			hwt_compressor_put(&w->compressor, hwt_cursor_over(bytes, size), w->err);
+	return w->status == HWT_OK ? (la_ssize_t)size : -1;
 }
 
-static enum hwt_status put_member(struct hwt_compressor *packer, const char *name,
-				  struct hwt_cursor bytes, struct hwt_error *err)
+/* Turns the result of a call of libarchive into a status. */
+static enum hwt_status check(struct writer *w, la_ssize_t result)
 {
-	HWT_TRY(put_header(packer, name, hwt_cursor_left(&bytes), err));
-	HWT_TRY(hwt_compressor_put(packer, bytes, err));
-	return put_zeros(packer, hwt_tar_padding(hwt_cursor_left(&bytes)), err);
+	if (w->status != HWT_OK || result >= ARCHIVE_OK)
+		return w->status;
+	return hwt_fail(w->err, HWT_ERR_SYSTEM, "cannot write %s: %s", w->compressor.out->name,
+			archive_error_string(w->tar));
 }
 
-/* The recording comes last, so that an archive that is cut in it still gives what is before the
- * cut. */
+static enum hwt_status start_tar(struct writer *w)
+{
+	if (!(w->tar = archive_write_new()) || !(w->entry = archive_entry_new()))
+		return hwt_no_memory(w->err);
+	archive_entry_set_filetype(w->entry, AE_IFREG);
+	archive_entry_set_perm(w->entry, 0600);
+	HWT_TRY(check(w, archive_write_set_format_gnutar(w->tar)));
+	HWT_TRY(check(w, archive_write_set_bytes_per_block(w->tar, 0)));
+	return check(w, archive_write_open(w->tar, w, NULL, compress_block, NULL));
+}
+
+static enum hwt_status put_header(struct writer *w, const char *name, uint64_t size)
+{
+	archive_entry_set_pathname(w->entry, name);
+	archive_entry_set_size(w->entry, (la_int64_t)size);
+	return check(w, archive_write_header(w->tar, w->entry));
+}
+
+static enum hwt_status put_bytes(struct writer *w, struct hwt_cursor bytes)
+{
+	while (hwt_cursor_left(&bytes)) {
+		struct hwt_cursor part =
+			hwt_cursor_split(&bytes, hwt_min(hwt_cursor_left(&bytes), STEP));
+
+		HWT_TRY(check(w, archive_write_data(w->tar, part.at, hwt_cursor_left(&part))));
+	}
+	return HWT_OK;
+}
+
+static enum hwt_status put_member(struct writer *w, const char *name, struct hwt_cursor bytes)
+{
+	HWT_TRY(put_header(w, name, hwt_cursor_left(&bytes)));
+	return put_bytes(w, bytes);
+}
+
+static enum hwt_status put_file(struct writer *w, const char *name, const struct hwt_file *file)
+{
+	struct hwt_buffer part HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+
+	HWT_TRY(put_header(w, name, file->size));
+	for (uint64_t at = 0; at < file->size; at += STEP, part.size = 0) {
+		HWT_TRY(hwt_file_read(file, at, hwt_min(file->size - at, STEP), &part, w->err));
+		HWT_TRY(put_bytes(w, hwt_cursor_of(&part)));
+	}
+	return HWT_OK;
+}
+
+/* The recording comes last, so that an archive that is cut short in it still has all the code. */
 static enum hwt_status put_all(const struct contents *c, const struct hwt_file *recording,
 			       struct hwt_output *out, struct hwt_error *err)
 {
-	struct hwt_compressor packer HWT_CLEANUP(hwt_compressor_fini) = { .out = out };
-	struct hwt_buffer part HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	struct writer w HWT_CLEANUP(writer_fini) = { .compressor.out = out, .err = err };
 
-	HWT_TRY(put_member(&packer, HWT_ARCHIVE_MANIFEST, hwt_cursor_of(&c->manifest), err));
+	HWT_TRY(start_tar(&w));
+	HWT_TRY(put_member(&w, HWT_ARCHIVE_MANIFEST, hwt_cursor_of(&c->manifest)));
 	hwt_vec_each(member, &c->members)
-		HWT_TRY(put_member(&packer, member->name, member->bytes, err));
-	HWT_TRY(put_header(&packer, HWT_ARCHIVE_RECORDING, recording->size, err));
-	for (uint64_t at = 0; at < recording->size; at += STEP, part.size = 0) {
-		HWT_TRY(hwt_file_read(recording, at, hwt_min(recording->size - at, STEP), &part,
-				      err));
-		HWT_TRY(hwt_compressor_put(&packer, hwt_cursor_of(&part), err));
-	}
-	HWT_TRY(put_zeros(&packer, hwt_tar_padding(recording->size) + 2 * HWT_TAR_BLOCK, err));
-	return hwt_compressor_end(&packer, err);
+		HWT_TRY(put_member(&w, member->name, member->bytes));
+	HWT_TRY(put_file(&w, HWT_ARCHIVE_RECORDING, recording));
+	HWT_TRY(check(&w, archive_write_close(w.tar)));
+	return hwt_compressor_end(&w.compressor, err);
 }
 
 enum hwt_status hwt_archive_write(struct hwt_flow *flow, struct hwt_archiving *archiving,

@@ -129,7 +129,7 @@ static enum hwt_status apply_fork(struct hwt_history *history, const struct hwt_
 
 struct builder {
 	struct hwt_history *history;
-	struct hwt_map build_ids; /* by the hash of a path */
+	struct hwt_string_map build_ids; /* by path */
 
 	/* Its stamps and offsets are indexes of the changes, which have the images once applied. */
 	struct hwt_space kernel_parts;
@@ -137,14 +137,14 @@ struct builder {
 
 static void builder_fini(struct builder *b)
 {
-	hwt_map_fini(&b->build_ids);
+	hwt_string_map_fini(&b->build_ids);
 	hwt_space_fini(&b->kernel_parts);
 }
 
 static struct hwt_image *file_of(const struct builder *b, const struct hwt_change *change)
 {
 	const struct hwt_build_id *id =
-		hwt_map_get(&b->build_ids, hwt_hash_bytes(change->name, strlen(change->name)), 0);
+		hwt_string_map_get(&b->build_ids, hwt_text_of(change->name));
 
 	return hwt_images_add_file(&b->history->images, change->name,
 				   id && !change->build_id.size ? id : &change->build_id);
@@ -337,7 +337,7 @@ enum hwt_status hwt_history_complete(struct hwt_history *history,
 			file->is_kernel && hwt_starts_with(basename(file->path), "vmlinux");
 		const char *path = is_vmlinux ? HWT_KERNEL_NAME : file->path;
 
-		if (!hwt_map_put(&b.build_ids, hwt_hash_bytes(path, strlen(path)), 0, &file->id))
+		if (!hwt_string_map_put(&b.build_ids, hwt_text_of(path), &file->id))
 			return hwt_no_memory(err);
 	}
 	HWT_TRY(hwt_changes_add_jit(history, metadata, err));

@@ -35,7 +35,8 @@ void hwt_images_fini(struct hwt_images *images)
 		hwt_buffer_fini(&(*image)->embedded);
 	}
 	hwt_vec_fini(&images->all);
-	hwt_map_fini(&images->by_name);
+	hwt_string_map_fini(&images->files);
+	hwt_map_fini(&images->anonymous);
 	hwt_arena_fini(&images->arena);
 	hwt_search_fini(&images->search);
 	hwt_kernel_fini(&images->kernel);
@@ -61,16 +62,18 @@ static struct hwt_image *create(struct hwt_images *images, enum hwt_image_kind k
 struct hwt_image *hwt_images_add_file(struct hwt_images *images, const char *path,
 				      const struct hwt_build_id *id)
 {
-	uint64_t path_hash = hwt_hash_bytes(path, strlen(path)) | 1;
-	uint64_t probe = hwt_hash_bytes(id->bytes, sizeof(id->bytes));
-	struct hwt_image *image;
+	struct hwt_buffer key HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 
-	for (; (image = hwt_map_get(&images->by_name, path_hash, probe)); probe++) {
-		if (strcmp(image->path, path) == 0 && hwt_build_id_equal(&image->build_id, id))
-			return image;
-	}
+	hwt_buffer_put(&key, id->bytes, sizeof(id->bytes));
+	hwt_buffer_text(&key, path);
+	if (key.failed)
+		return NULL;
+
+	struct hwt_image *image = hwt_string_map_get(&images->files, hwt_cursor_of(&key));
+	if (image)
+		return image;
 	image = create(images, HWT_IMAGE_FILE, path);
-	if (!image || !hwt_map_put(&images->by_name, path_hash, probe, image))
+	if (!image || !hwt_string_map_put(&images->files, hwt_cursor_of(&key), image))
 		return NULL;
 	image->build_id = *id;
 	return image;
@@ -78,7 +81,7 @@ struct hwt_image *hwt_images_add_file(struct hwt_images *images, const char *pat
 
 struct hwt_image *hwt_images_add_anonymous(struct hwt_images *images, int pid)
 {
-	struct hwt_image *image = hwt_map_get(&images->by_name, 0, (uint32_t)pid);
+	struct hwt_image *image = hwt_map_get(&images->anonymous, (uint32_t)pid, 0);
 	char usual[32], found[PATH_MAX];
 
 	if (image)
@@ -88,7 +91,7 @@ struct hwt_image *hwt_images_add_anonymous(struct hwt_images *images, int pid)
 	bool is_bundled = bundled(images, HWT_BUNDLED_NAMES, usual, &no_build_id);
 	bool has_map = !is_bundled && hwt_search_find_plain(&images->search, usual, found);
 	image = create(images, HWT_IMAGE_ANONYMOUS, is_bundled || has_map ? usual : NO_FILE);
-	if (!image || !hwt_map_put(&images->by_name, 0, (uint32_t)pid, image))
+	if (!image || !hwt_map_put(&images->anonymous, (uint32_t)pid, 0, image))
 		return NULL;
 	image->found.path = has_map ? strdup(found) : NULL;
 	image->state = HWT_IMAGE_MISSING;

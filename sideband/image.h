@@ -60,7 +60,8 @@ struct hwt_images {
 	struct hwt_image *vmlinux; /* NULL if the kernel is not mapped */
 	struct hwt_buffer vdso;	   /* as saved in the recording, if it was */
 	HWT_VEC(struct hwt_image *) all;
-	struct hwt_map by_name;
+	struct hwt_string_map files; /* by build ID and path */
+	struct hwt_map anonymous;    /* by process ID */
 	struct hwt_arena arena;
 	pthread_mutex_t lock;
 };

@@ -123,8 +123,7 @@ void hwt_kernel_fini(struct hwt_kernel *kernel)
 	hwt_memory_fini(&kernel->live);
 	hwt_buffer_fini(&kernel->kallsyms);
 	hwt_symbols_fini(&kernel->symbols);
-	hwt_map_fini(&kernel->exports);
-	hwt_arena_fini(&kernel->arena);
+	hwt_string_map_fini(&kernel->exports);
 }
 
 /* Goes through a file's symbol table. */
@@ -180,9 +179,7 @@ uint64_t hwt_kernel_shift(const struct hwt_kernel *kernel, const struct hwt_elf 
 static enum hwt_status add_export(struct hwt_kernel *kernel, struct hwt_cursor name,
 				  uint64_t address, struct hwt_error *err)
 {
-	uint64_t *known =
-		hwt_map_obtain(&kernel->exports, hwt_hash_bytes(name.at, hwt_cursor_left(&name)),
-			       hwt_cursor_left(&name), &kernel->arena, sizeof(*known));
+	uint64_t *known = hwt_string_map_obtain(&kernel->exports, name, sizeof(*known));
 
 	if (!known)
 		return hwt_no_memory(err);
@@ -197,7 +194,7 @@ enum hwt_status hwt_kernel_list_exports(struct hwt_kernel *kernel, const struct 
 	struct listing listing = list_symbols(vmlinux);
 	GElf_Sym symbol;
 
-	if (kernel->exports.count)
+	if (kernel->exports.entries.count)
 		return HWT_OK;
 
 	/* A module's exports are listed as local symbols. */
@@ -220,8 +217,7 @@ enum hwt_status hwt_kernel_list_exports(struct hwt_kernel *kernel, const struct 
 
 uint64_t hwt_kernel_export(const struct hwt_kernel *kernel, const char *name)
 {
-	const uint64_t *address =
-		hwt_map_get(&kernel->exports, hwt_hash_bytes(name, strlen(name)), strlen(name));
+	const uint64_t *address = hwt_string_map_get(&kernel->exports, hwt_text_of(name));
 
 	return address ? *address : 0;
 }

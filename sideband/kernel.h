@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "base/map.h"
 #include "base/notes.h"
+#include "base/string_map.h"
 #include "elf/memory.h"
 #include "elf/search.h"
 #include "elf/symtab.h"
@@ -27,8 +27,7 @@ struct hwt_kernel {
 	uint64_t kallsyms_shift;    /* to be added to its addresses, if it is from another boot */
 	struct hwt_symbols symbols;
 
-	struct hwt_map exports; /* addresses by the hash of a name, for linking modules */
-	struct hwt_arena arena;
+	struct hwt_string_map exports; /* addresses by name, for linking modules */
 };
 
 /* Looks for what the recording lacks. Does nothing the second time. */

@@ -1,6 +1,7 @@
 #include "base/cursor.h"
 #include "base/idset.h"
 #include "base/map.h"
+#include "base/string_map.h"
 #include "tests/support/unit.h"
 
 TEST(a_cursor_stays_put_and_remembers_an_overrun)
@@ -46,6 +47,20 @@ TEST(a_map_agrees_with_an_array)
 		model[a][b] = &values[random_below(&seed, sizeof(values))];
 		assert_true(hwt_map_put(&map, a << 40, b, model[a][b]));
 	}
+}
+
+TEST(a_string_map_copies_its_keys_and_tells_prefixes_apart)
+{
+	struct hwt_string_map map HWT_CLEANUP(hwt_string_map_fini) = { 0 };
+	char key[] = "ab\0cd", values[sizeof(key)];
+
+	for (size_t size = 0; size < sizeof(key); size++)
+		assert_true(hwt_string_map_put(&map, hwt_cursor_over(key, size), &values[size]));
+	*key = 'x';
+	assert_null(hwt_string_map_get(&map, hwt_cursor_over(key, 2)));
+	for (size_t size = 0; size < sizeof(key); size++)
+		assert_ptr_equal(hwt_string_map_obtain(&map, hwt_cursor_over("ab\0cd", size), 1),
+				 &values[size]);
 }
 
 TEST(id_lists_are_read_as_in_perf)

@@ -94,6 +94,12 @@ test_format_1_still_opens() {
 	expect_equal "$(reported '[.instructions, .gaps, .functions[1].name]' -i released)" '[1109,0,"leaf"]'
 }
 
+test_one_that_the_first_release_packed_still_opens() {
+	need jq
+	sed '/^#/d' "$source_dir/tests/rewrite/archive-1.txt" | basenc --base16 -d >released
+	expect_equal "$(reported '[.instructions, .gaps]' -i released)" '[3,0]'
+}
+
 repack() {
 	tar -C unpacked --zstd -cPf changed "$@"
 }
@@ -130,6 +136,9 @@ test_foreign_and_damaged_archives() {
 	damage 1 100 400 1 <hwtrace.tar.zst >changed
 	run 1 hwtrace report -i changed
 	expect_in err "changed is damaged"
+	zstd -qdc hwtrace.tar.zst | sed 's,\x00code/0-,\x00mode/0-,' | zstd -q >changed
+	run 1 hwtrace report -i changed
+	expect_in err "no tar header at offset 1024"
 }
 
 test_one_that_is_cut_gives_what_is_before_the_cut() {
