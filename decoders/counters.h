@@ -1,31 +1,89 @@
-/* Inside the walker: turns what ran into the counts, ranges and runs that its sink wants. */
+/*
+ * One worker's execution counts. Running a block only bumps a counter in it. The counters become
+ * the sink's counts of runs, branches and ranges when they are flushed, mostly once for a pass.
+ */
 #pragma once
 
-#include "decoders/walker.h"
+#include "decoders/graph.h"
+#include "decoders/sink.h"
 
-static inline bool hwt_walker_is_heard(const struct hwt_walker *walker)
+#define HWT_COUNTED_EDGES 1024
+
+/* Zero it, and set the first two members, which are borrowed. */
+struct hwt_counters {
+	struct hwt_graph *graph;
+	struct hwt_worker_sink *sink;
+
+	HWT_VEC(struct hwt_block *) touched; /* the blocks whose counters are not 0 */
+
+	/* A thread is charged only these totals, so a context switch need not flush the blocks. */
+	uint64_t thread_instructions, thread_branches;
+
+	/* Indirect calls and jumps, by hash. A collision flushes the older edge. */
+	struct hwt_edge {
+		const struct hwt_block *from, *to;
+		uint64_t times;
+	} edges[HWT_COUNTED_EDGES];
+	uint16_t used_edges[HWT_COUNTED_EDGES];
+	size_t used_edge_count;
+
+	/* The range since the last taken branch. Its size stays 0 unless the sink counts ranges. */
+	bool counts_ranges;
+	uint64_t range_size, range_end;
+};
+
+void hwt_counters_fini(struct hwt_counters *counters);
+
+/* Charges the current thread, and the segment's totals, with what ran since the last call. */
+void hwt_counters_charge_thread(struct hwt_counters *counters);
+
+/* Gives the sink the counts of blocks and edges, or drops them if the origin is excluded. */
+void hwt_counters_flush(struct hwt_counters *counters);
+
+/* These three give the sink a count at once, unless the origin is excluded. */
+void hwt_count_run(struct hwt_counters *counters, const struct hwt_run *run, uint64_t times);
+void hwt_count_branch(struct hwt_counters *counters, const struct hwt_branch *branch,
+		      uint64_t times);
+void hwt_count_range(struct hwt_counters *counters, const struct hwt_range *range, uint64_t times);
+
+/* The same for the branch that ends `from`. */
+void hwt_count_edge(struct hwt_counters *counters, const struct hwt_block *from,
+		    const struct hwt_block *to, uint64_t times);
+
+/* Adds code to the open range, and closes that if the code ends in a taken branch. */
+void hwt_counters_extend_range(struct hwt_counters *counters, uint64_t address, uint64_t size,
+			       bool taken);
+void hwt_counters_close_range(struct hwt_counters *counters);
+
+/* Leaves the open range in the segment's result, since it goes on in the next segment. */
+void hwt_counters_end_segment(struct hwt_counters *counters);
+
+/* For the two inline functions below. */
+void hwt_counters_touch(struct hwt_counters *counters, struct hwt_block *block);
+void hwt_counters_replace_edge(struct hwt_counters *counters, struct hwt_edge *edge,
+			       const struct hwt_block *from, const struct hwt_block *to);
+
+/* The whole block ran. */
+HWT_INLINE void hwt_count_block(struct hwt_counters *counters, struct hwt_block_ref ref, bool taken)
 {
-	return walker->selected && !walker->muted;
+	if (hwt_unlikely(!ref.block->hits[taken]++))
+		hwt_counters_touch(counters, ref.block);
+	counters->thread_instructions += ref.block->insns;
+	counters->thread_branches += taken;
+	if (hwt_unlikely(counters->counts_ranges))
+		hwt_counters_extend_range(counters, hwt_block_start(ref), ref.block->size, taken);
 }
 
-struct hwt_location hwt_walker_location(struct hwt_walker *walker, uint64_t address);
+HWT_INLINE void hwt_count_indirect(struct hwt_counters *counters, const struct hwt_block *from,
+				   const struct hwt_block *to)
+{
+	if ((from->last.flags & HWT_BRANCH_RETURN) && !counters->counts_ranges)
+		return;
 
-void hwt_walker_count_branch(struct hwt_walker *walker, const struct hwt_branch *branch,
-			     uint64_t times);
+	uintptr_t slot = ((uintptr_t)from * 5 + (uintptr_t)to) / sizeof(struct hwt_block);
+	struct hwt_edge *edge = &counters->edges[slot % HWT_COUNTED_EDGES];
 
-void hwt_walker_flush_batch(struct hwt_walker *walker);
-
-/* Gives the sink what waits for it: the run, or else the batch. */
-void hwt_walker_flush_run(struct hwt_walker *walker);
-
-/* Gives the strides' hits to the blocks on their paths. */
-void hwt_walker_flush_paths(struct hwt_walker *walker);
-
-/* Closes the account of the current thread and segment. */
-void hwt_walker_settle(struct hwt_walker *walker);
-
-/* Also hands all counters to the sink, or if they are not selected, drops them. */
-void hwt_walker_flush(struct hwt_walker *walker);
-
-/* At the end of a segment: the open range goes on in the next. */
-void hwt_walker_pass_range_on(struct hwt_walker *walker);
+	if (hwt_unlikely(edge->from != from || edge->to != to))
+		hwt_counters_replace_edge(counters, edge, from, to);
+	edge->times++;
+}

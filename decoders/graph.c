@@ -72,6 +72,16 @@ const struct hwt_mapping *hwt_graph_mapping(struct hwt_graph *graph, uint64_t ad
 	return hwt_history_find(graph->history, graph->memory_map, address, recent) ? recent : NULL;
 }
 
+struct hwt_location hwt_graph_location(struct hwt_graph *graph, uint64_t address)
+{
+	const struct hwt_mapping *mapping = hwt_graph_mapping(graph, address);
+
+	if (!mapping)
+		return (struct hwt_location){ .address = address };
+	return (struct hwt_location){ address, mapping->image,
+				      address - mapping->start + mapping->offset };
+}
+
 struct hwt_cursor hwt_graph_code(struct hwt_graph *graph, uint64_t address)
 {
 	const struct hwt_mapping *mapping = hwt_graph_mapping(graph, address);
@@ -209,4 +219,25 @@ struct hwt_block_ref hwt_graph_link(struct hwt_graph *graph, struct hwt_block_re
 	if (to.block->region == from.block->region && to.bias == from.bias)
 		from.block->next[taken] = to.block;
 	return to;
+}
+
+void hwt_block_mark(struct hwt_block *block)
+{
+	const struct hwt_region *region = block->region;
+	enum hwt_exit exit = block->last.exit;
+
+	if (block->last.marks)
+		return;
+
+	uint64_t end = block->offset + block->size;
+	uint64_t target = end + (uint64_t)block->last.displacement;
+	uint64_t function_end = hwt_symbolize(region->image, block->offset).until;
+	bool may_fall_through = exit == HWT_EXIT_CONDITIONAL || exit >= HWT_EXIT_WAYPOINT;
+
+	block->last.marks = HWT_BLOCK_MARKED;
+	if (end > function_end || (end == function_end && may_fall_through))
+		block->last.marks |= HWT_BLOCK_FALLS_OUT;
+	else if (exit <= HWT_EXIT_JUMP && target >= region->start && target < region->end &&
+		 hwt_symbolize(region->image, target).until == function_end)
+		block->last.marks |= HWT_BLOCK_JUMPS_WITHIN;
 }

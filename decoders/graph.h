@@ -7,6 +7,7 @@
 
 #include "decoders/insn_cache.h"
 #include "sideband/history.h"
+#include "symbols/symbolizer.h"
 
 /* The part of an image that one mapping shows. Links never leave it. */
 struct hwt_region {
@@ -17,8 +18,8 @@ struct hwt_region {
 
 /* One cache line. Both arrays are indexed by whether the last instruction branched. */
 struct hwt_block {
-	struct hwt_block *next[2]; /* NULL until followed, and for good if in another region */
-	uint64_t hits[2];	   /* since the last flush */
+	struct hwt_block *next[2]; /* NULL until followed, and always if in another region */
+	uint64_t hits[2];	   /* since the counters were last flushed */
 	uint64_t offset;
 	const struct hwt_region *region;
 	uint32_t size, insns;
@@ -57,6 +58,29 @@ static inline bool hwt_block_is_missing(struct hwt_block_ref ref)
 	return ref.block->last.exit == HWT_EXIT_MISSING;
 }
 
+/* The first and last instructions of a block that has code. */
+static inline struct hwt_location hwt_block_location(struct hwt_block_ref ref)
+{
+	return (struct hwt_location){ hwt_block_start(ref), ref.block->region->image,
+				      ref.block->offset };
+}
+
+static inline struct hwt_location hwt_block_last_location(struct hwt_block_ref ref)
+{
+	return (struct hwt_location){ hwt_block_last(ref), ref.block->region->image,
+				      hwt_block_last(ref) - ref.bias };
+}
+
+/* How a block lies among the functions. These are bits of its `last.marks`. */
+enum hwt_block_mark {
+	HWT_BLOCK_MARKED = 1,
+	HWT_BLOCK_JUMPS_WITHIN = 2, /* it ends in a direct jump that stays in its function */
+	HWT_BLOCK_FALLS_OUT = 4,    /* it can run on into the next function, without a branch */
+};
+
+/* Sets the marks, if that has not been done. It needs symbols, so only some sinks ask for it. */
+void hwt_block_mark(struct hwt_block *block);
+
 #define HWT_GRAPH_CACHE_SIZE 8192
 
 struct hwt_graph {
@@ -66,12 +90,12 @@ struct hwt_graph {
 		const uint64_t *generation;
 		struct hwt_block_ref ref;
 	} cache[HWT_GRAPH_CACHE_SIZE];
-	const uint64_t *generation; /* a number for `scene` and `mode` together */
+	const uint64_t *generation; /* a number for `memory_map` and `mode` together */
 
 	const struct hwt_history *history;
 	struct hwt_memory_map memory_map;
 	enum hwt_mode mode;
-	struct hwt_mapping recent;		/* the last mapping found in this scene */
+	struct hwt_mapping recent;		/* the last mapping found in `memory_map` */
 	const struct hwt_region *recent_region; /* of that; NULL until it is needed */
 	struct hwt_map generations, regions;
 	struct {
@@ -87,10 +111,10 @@ struct hwt_graph {
 void hwt_graph_init(struct hwt_graph *graph, const struct hwt_history *history);
 void hwt_graph_fini(struct hwt_graph *graph);
 
-/* Whether it has outgrown its share of memory. */
+/* Whether it takes so much memory that it should be cleared. */
 bool hwt_graph_is_large(const struct hwt_graph *graph);
 
-/* Every spot is then invalid. */
+/* Every block is then invalid. */
 void hwt_graph_clear(struct hwt_graph *graph);
 
 /* Chooses the code that addresses refer to from now on. */
@@ -106,12 +130,14 @@ static inline void hwt_graph_set_mode(struct hwt_graph *graph, enum hwt_mode mod
 /* The mapping at an address, valid until the next call; NULL if there is none. */
 const struct hwt_mapping *hwt_graph_mapping(struct hwt_graph *graph, uint64_t address);
 
+struct hwt_location hwt_graph_location(struct hwt_graph *graph, uint64_t address);
+
 /* The code from `address` on; none if it is unmapped or its image is missing. */
 struct hwt_cursor hwt_graph_code(struct hwt_graph *graph, uint64_t address);
 
 struct hwt_block_ref hwt_graph_find_uncached(struct hwt_graph *graph, uint64_t address);
 
-/* The block at hwt_spot_successor(), which becomes a link if it is in the same region. */
+/* The block at hwt_block_successor(), which becomes a link if it is in the same region. */
 struct hwt_block_ref hwt_graph_link(struct hwt_graph *graph, struct hwt_block_ref from, bool taken);
 
 HWT_INLINE struct hwt_graph_cache_entry *hwt_graph_cache_slot(struct hwt_graph *graph,

@@ -1,252 +1,308 @@
-#include "decoders/counters.h"
+#include "decoders/path_cache.h"
 
 #define FEWEST_SLOTS HWT_BIT(15)
 #define MOST_SLOTS HWT_BIT(18)
 #define SLOTS_PER_PATH 2
 
-#define TRIAL_SHARE 4
+#define FIRST_CREDIT HWT_KIB(256) /* so that even a short trace gives the cache a trial */
 #define MOST_CREDIT HWT_MIB(4)
+#define BYTES_PER_FREE_CREDIT 4
 
-_Static_assert(sizeof(struct hwt_path) == 64, "a stride is one cache line");
+_Static_assert(sizeof(struct hwt_path) == 64, "a path is one cache line");
 
-void hwt_path_cache_clear(struct hwt_path_cache *paths)
+void hwt_path_cache_init(struct hwt_path_cache *cache, struct hwt_counters *counters,
+			 struct hwt_event_queue *queue)
 {
-	hwt_pages_fini(&paths->table);
-	paths->entries.count = paths->steps.count = 0;
+	*cache = (struct hwt_path_cache){ counters, queue, .credit = FIRST_CREDIT };
 }
 
-void hwt_path_cache_fini(struct hwt_path_cache *paths)
+void hwt_path_cache_clear(struct hwt_path_cache *cache)
 {
-	hwt_path_cache_clear(paths);
-	hwt_vec_fini(&paths->entries);
-	hwt_vec_fini(&paths->steps);
+	hwt_pages_fini(&cache->table);
+	hwt_vec_fini(&cache->transfers);
+	hwt_arena_fini(&cache->transfer_arena);
+	cache->entries.count = cache->steps.count = 0;
 }
 
-static void earn(struct hwt_path_cache *paths, size_t bytes)
+void hwt_path_cache_fini(struct hwt_path_cache *cache)
 {
-	paths->credit = hwt_min(paths->credit + bytes, MOST_CREDIT);
+	hwt_path_cache_clear(cache);
+	hwt_vec_fini(&cache->entries);
+	hwt_vec_fini(&cache->steps);
 }
 
-void hwt_path_cache_expect(struct hwt_path_cache *paths, size_t bytes)
+void hwt_path_cache_configure(struct hwt_path_cache *cache, const struct hwt_sink_ops *ops)
 {
-	earn(paths, bytes / TRIAL_SHARE);
+	hwt_path_cache_clear(cache);
+	cache->is_enabled = !ops->branch || ops->transfers;
+	cache->has_transfers = ops->transfers;
 }
 
-static bool is_full(const struct hwt_path_cache *paths)
+static void earn(struct hwt_path_cache *cache, size_t credit)
 {
-	return SLOTS_PER_PATH * paths->entries.count >= paths->table.size / sizeof(struct hwt_path);
+	cache->credit = hwt_min(cache->credit + credit, MOST_CREDIT);
 }
 
-/* A full table is not rehashed but started afresh: what is still hot soon comes back. */
-static bool make_room(struct hwt_walker *walker)
+void hwt_path_cache_expect(struct hwt_path_cache *cache, size_t bytes)
 {
-	struct hwt_path_cache *paths = &walker->paths;
-	size_t slots = hwt_max(2 * paths->table.size / sizeof(struct hwt_path), FEWEST_SLOTS);
-
-	/* No counter can overflow before then. */
-	if (paths->bytes_taken >= HWT_BIT(26) || is_full(paths))
-		hwt_walker_flush_paths(walker);
-	if (!is_full(paths))
-		return true;
-	hwt_path_cache_clear(paths);
-	return hwt_pages_init(&paths->table, hwt_min(slots, MOST_SLOTS) * sizeof(struct hwt_path));
+	earn(cache, bytes / BYTES_PER_FREE_CREDIT);
 }
 
-/* False if an address does not fit. */
-static bool load_returns(uint64_t *words, const struct hwt_return_stack *returns,
-			 uint64_t generation)
+void hwt_path_cache_note_replay(struct hwt_path_cache *cache, size_t bytes)
 {
-	words[0] = words[1] = generation;
-	for (unsigned i = 1; i <= returns->count; i++) {
-		uint64_t address = returns->addresses[(returns->top - returns->count + i) %
-						      HWT_RETURN_STACK_DEPTH];
+	cache->unflushed_bytes += bytes + 1;
+	earn(cache, bytes);
+}
 
-		if (!address || !hwt_path_fits(address))
-			return false;
-		words[1 + i] = hwt_path_word(address, generation);
+/* ---- Flushing ---- */
+
+static void flush_path(struct hwt_counters *counters, struct hwt_path *path,
+		       const struct hwt_path_step *step)
+{
+	uint64_t times = path->hits, range_size = hwt_path_tag(path->ip);
+
+	path->hits = 0;
+	for (const struct hwt_path_step *end = step + path->block_count; times && step < end;
+	     step++) {
+		struct hwt_block *block = step->block;
+
+		if (!block->hits[step->taken])
+			hwt_counters_touch(counters, block);
+		block->hits[step->taken] += times;
+		range_size += block->size;
+		if (!step->taken)
+			continue;
+
+		struct hwt_range range = {
+			{ 0, block->region->image, block->offset + block->size - range_size },
+			range_size,
+			block->region->mode,
+		};
+		if (!block->next[true])
+			hwt_count_edge(counters, block, step[1].block, times);
+		if (counters->counts_ranges)
+			hwt_count_range(counters, &range, times);
+		range_size = 0;
 	}
+}
+
+void hwt_path_cache_flush(struct hwt_path_cache *cache)
+{
+	if (!cache->unflushed_bytes)
+		return;
+	hwt_vec_each(entry, &cache->entries)
+		flush_path(cache->counters, entry->path, &cache->steps.items[entry->first_step]);
+	cache->unflushed_bytes = 0;
+}
+
+static size_t slot_count(const struct hwt_path_cache *cache)
+{
+	return cache->table.size / sizeof(struct hwt_path);
+}
+
+static bool is_full(const struct hwt_path_cache *cache)
+{
+	return SLOTS_PER_PATH * cache->entries.count >= slot_count(cache);
+}
+
+/* A full table is not rehashed but started afresh, since what is still hot soon comes back. */
+bool hwt_path_cache_make_room(struct hwt_path_cache *cache)
+{
+	size_t slots = hwt_min(hwt_max(2 * slot_count(cache), FEWEST_SLOTS), MOST_SLOTS);
+
+	/* No path's hits can overflow within so many bytes. */
+	if (cache->unflushed_bytes >= HWT_BIT(26) || is_full(cache))
+		hwt_path_cache_flush(cache);
+	if (!is_full(cache))
+		return true;
+	hwt_path_cache_clear(cache);
+	return (!cache->has_transfers || hwt_vec_reserve(&cache->transfers, slots)) &&
+	       hwt_pages_init(&cache->table, slots * sizeof(struct hwt_path));
+}
+
+/* ---- Building ---- */
+
+/* Notes the branch from one block to another, if a call stack could care about it. */
+static bool add_transfer(struct hwt_path_builder *builder, struct hwt_block_ref from,
+			 struct hwt_block_ref to)
+{
+	struct hwt_branch branch = { from.block->last.flags, hwt_block_last_location(from),
+				     hwt_block_location(to) };
+	struct hwt_symbolized target = hwt_symbolize_frame(branch.to.image, branch.to.offset);
+
+	if (!(branch.flags & ~(unsigned)(HWT_BRANCH | HWT_BRANCH_CONDITIONAL)) &&
+	    target.function == hwt_symbolize_frame(branch.from.image, branch.from.offset).function)
+		return true;
+	if (builder->path.transfer_count == HWT_PATH_TRANSFERS)
+		return false;
+	builder->transfers[builder->path.transfer_count++] =
+		(struct hwt_transfer){ target.function, target.is_entry, builder->path.insns,
+				       hwt_block_end(from), branch };
 	return true;
 }
 
-bool hwt_path_cursor_start(struct hwt_path_cursor *s, struct hwt_walker *walker, uint64_t ip,
-			   const struct hwt_return_stack *returns, unsigned deepest)
+/* Code that changes function without a branch, or that is missing, is left to the walker. */
+static bool follow_functions(struct hwt_path_builder *builder, struct hwt_block_ref to, bool taken)
 {
-	const uint64_t spare = hwt_mask(HWT_PATH_SPARE_BITS),
-		       generation = *walker->graph.generation;
-	uint64_t *beneath = walker->paths.beneath;
+	struct hwt_block *block = builder->ref.block;
 
-	if ((walker->counts_ranges && !walker->result->has_first_range) ||
-	    walker->range_size > spare || (walker->range_size && walker->range_end != ip) ||
-	    generation - 1 >= spare || !hwt_path_fits(ip) ||
-	    !load_returns(beneath, returns, generation) || !make_room(walker))
+	hwt_block_mark(block);
+	if ((block->last.marks & HWT_BLOCK_FALLS_OUT) || !to.block->region)
 		return false;
-	*s = (struct hwt_path_cursor){
-		.walker = walker,
-		.table = walker->paths.table.bytes,
-		.mask = walker->paths.table.size - sizeof(struct hwt_path),
-		.place = hwt_path_word(ip, walker->range_size),
-		.top = beneath[returns->count + 1],
-		.second = &beneath[returns->count],
-		.crowded = &beneath[hwt_max(deepest, HWT_PATH_PUSHES) + 1 - HWT_PATH_PUSHES],
-	};
-	return true;
+	if (!taken)
+		return to.block->region == block->region;
+	return (block->last.marks & HWT_BLOCK_JUMPS_WITHIN) ||
+	       add_transfer(builder, builder->ref, to);
 }
 
-uint64_t hwt_path_cursor_stop(struct hwt_path_cursor s, struct hwt_return_stack *returns,
-			      size_t bytes)
+static bool add_step(struct hwt_path_builder *builder, struct hwt_block_ref to, bool taken)
 {
-	struct hwt_walker *walker = s.walker;
+	struct hwt_path *path = &builder->path;
+	struct hwt_block *block = builder->ref.block;
 
-	s.second[1] = s.top;
-	returns->count = 0;
-	for (const uint64_t *word = &walker->paths.beneath[2]; word <= s.second + 1; word++)
-		hwt_return_stack_push(returns, hwt_path_address(*word));
-	walker->unsettled.instructions += (uint32_t)s.tally;
-	walker->unsettled.branches += s.tally >> 32;
-	walker->paths.bytes_taken += bytes + 1;
-	earn(&walker->paths, bytes);
-	walker->range_size = hwt_path_spare(s.place);
-	return walker->range_end = hwt_path_address(s.place);
-}
-
-uint64_t *hwt_path_cursor_forget(uint64_t *second, const uint64_t *crowded,
-				 const struct hwt_path *path, struct hwt_walker *walker)
-{
-	ptrdiff_t excess = second - crowded + path->peak + 1 - HWT_PATH_PUSHES;
-	uint64_t *oldest = &walker->paths.beneath[2];
-
-	if (excess <= 0)
-		return second;
-	memmove(oldest, oldest + excess, (size_t)(second + 1 - oldest - excess) * sizeof(*oldest));
-	return second - excess;
-}
-
-static bool add_step(struct hwt_path_draft *draft, bool taken)
-{
-	struct hwt_path *path = &draft->path;
-	struct hwt_block *block = draft->ref.block;
-
-	if (path->length == HWT_PATH_LONGEST)
+	if (path->block_count == HWT_PATH_BLOCKS)
 		return false;
-	draft->steps[path->length++] = (struct hwt_path_step){ block, taken };
-	draft->range_size =
-		taken || !draft->walker->counts_ranges ? 0 : draft->range_size + block->size;
+	builder->steps[path->block_count++] = (struct hwt_path_step){ block, taken };
+	builder->range_size = taken || !builder->cache->counters->counts_ranges
+				      ? 0
+				      : builder->range_size + block->size;
 	path->insns += block->insns;
 	path->branches += taken;
-	return draft->range_size <= hwt_mask(HWT_PATH_SPARE_BITS);
-}
-
-bool hwt_path_pass(struct hwt_path_draft *draft, bool taken)
-{
-	struct hwt_block_ref from = draft->ref;
-
-	if (!add_step(draft, taken))
+	if (builder->cache->has_transfers && !follow_functions(builder, to, taken))
 		return false;
-	draft->ref.block = from.block->next[taken];
-	if (!draft->ref.block)
-		draft->ref = hwt_graph_link(&draft->walker->graph, from, taken);
-	return true;
+	builder->ref = to;
+	return builder->range_size <= hwt_mask(HWT_PATH_TAG_BITS);
 }
 
-bool hwt_path_leap(struct hwt_path_draft *draft, uint64_t target)
+bool hwt_path_add_direct(struct hwt_path_builder *builder, bool taken)
 {
-	if (!add_step(draft, true))
-		return false;
-	draft->ref = hwt_graph_find(&draft->walker->graph, target);
-	return true;
+	struct hwt_block_ref to = { builder->ref.block->next[taken], builder->ref.bias };
+
+	if (!to.block)
+		to = hwt_graph_link(builder->cache->counters->graph, builder->ref, taken);
+	return add_step(builder, to, taken);
 }
 
-bool hwt_path_push(struct hwt_path_draft *draft, uint64_t address)
+bool hwt_path_add_indirect(struct hwt_path_builder *builder, uint64_t target)
 {
-	struct hwt_path *path = &draft->path;
+	return add_step(builder, hwt_graph_find(builder->cache->counters->graph, target), true);
+}
 
-	if (draft->push_count + draft->has_popped == HWT_PATH_PUSHES || !address ||
+bool hwt_path_push(struct hwt_path_builder *builder, uint64_t address)
+{
+	struct hwt_path *path = &builder->path;
+
+	if (builder->push_count + builder->has_popped == HWT_PATH_PUSHES || !address ||
 	    !hwt_path_fits(address))
 		return false;
-	draft->pushes[draft->push_count++] = address;
+	builder->pushes[builder->push_count++] = address;
 	if (++path->growth > path->peak)
 		path->peak = path->growth;
 	return true;
 }
 
-bool hwt_path_pop(struct hwt_path_draft *draft, uint64_t *address)
+bool hwt_path_pop(struct hwt_path_builder *builder, uint64_t *address)
 {
-	struct hwt_path *path = &draft->path;
+	struct hwt_path *path = &builder->path;
 
-	if (!draft->push_count && draft->has_popped)
-		return false; /* the key does not say what lies beneath */
-	*address = draft->push_count ? draft->pushes[draft->push_count - 1]
-				     : hwt_path_address(path->top);
-	if (draft->push_count)
-		draft->push_count--;
+	if (!builder->push_count && builder->has_popped)
+		return false; /* the key holds only the top of the return stack */
+	*address = builder->push_count ? builder->pushes[builder->push_count - 1]
+				       : hwt_path_address(path->top);
+	if (builder->push_count)
+		builder->push_count--;
 	else
-		draft->has_popped = *address;
+		builder->has_popped = *address;
 	path->growth = (int8_t)(path->growth - (*address != 0));
 	return true;
 }
 
-/* Goes as far as whole branches fit. */
-static void plan_path(struct hwt_path_draft *draft, hwt_path_planner *plan)
+/* Adds the input's branches for as long as whole ones fit. */
+static void build(struct hwt_path_builder *builder, hwt_path_extend_fn *extend)
 {
-	unsigned first = hwt_path_done(draft->path.bits);
+	unsigned first = hwt_path_done(builder->path.bits);
 	bool is_last = false;
 
 	for (unsigned done = first; !is_last; done++) {
-		struct hwt_path_draft longer = *draft;
+		struct hwt_path_builder longer = *builder;
 
-		if (!plan(&longer, done, &is_last) || !hwt_path_fits(hwt_block_start(longer.ref))) {
-			draft->path.stops_after = (uint8_t)(done - first + 1);
+		if (!extend(&longer, done, &is_last) ||
+		    !hwt_path_fits(hwt_block_start(longer.ref))) {
+			builder->path.stops_after = (uint8_t)(done - first + 1);
 			return;
 		}
-		*draft = longer;
+		*builder = longer;
 	}
 }
 
-static bool make(struct hwt_walker *walker, struct hwt_path *slot, const struct hwt_path *key,
-		 hwt_path_planner *plan)
+/* Fills in where the path leads. */
+static void complete(struct hwt_path_builder *builder)
 {
-	struct hwt_path_cache *paths = &walker->paths;
-	struct hwt_path_entry entry = { slot, paths->steps.count };
+	struct hwt_path *path = &builder->path;
+	uint64_t generation = hwt_path_tag(path->top);
 
-	if (!hwt_vec_reserve(&paths->steps, entry.first_step + HWT_PATH_LONGEST + 1) ||
-	    !hwt_vec_push(&paths->entries, entry))
+	builder->steps[path->block_count] = (struct hwt_path_step){ builder->ref.block, false };
+	path->next_ip = hwt_path_word(hwt_block_start(builder->ref), builder->range_size);
+	path->middle = hwt_path_word(builder->pushes[0], generation);
+	if (builder->push_count)
+		path->next_top =
+			hwt_path_word(builder->pushes[builder->push_count - 1], generation);
+	else if (!builder->has_popped)
+		path->next_top = path->top;
+}
+
+static bool keep_transfers(struct hwt_path_cache *cache, const struct hwt_path *slot,
+			   const struct hwt_path_builder *builder)
+{
+	static const struct hwt_transfer none[HWT_PATH_TRANSFERS];
+	size_t size = builder->path.transfer_count * sizeof(struct hwt_transfer);
+	const struct hwt_transfer *kept =
+		size ? hwt_arena_copy(&cache->transfer_arena, builder->transfers, size) : none;
+
+	if (cache->has_transfers)
+		cache->transfers.items[slot - (struct hwt_path *)cache->table.bytes] = kept;
+	return kept;
+}
+
+static bool add_path(struct hwt_path_cache *cache, struct hwt_path *slot,
+		     const struct hwt_path *key, hwt_path_extend_fn *extend)
+{
+	struct hwt_path_entry entry = { slot, cache->steps.count };
+	struct hwt_transfer transfers[HWT_PATH_TRANSFERS];
+
+	if (!hwt_vec_reserve(&cache->steps, entry.first_step + HWT_PATH_BLOCKS + 1))
 		return false;
 
-	struct hwt_path_draft draft = {
-		*key, walker, hwt_graph_find(&walker->graph, hwt_path_address(key->place)),
-		hwt_path_spare(key->place), .steps = &paths->steps.items[entry.first_step]
+	struct hwt_path_builder builder = {
+		.path = *key,
+		.cache = cache,
+		.ref = hwt_graph_find(cache->counters->graph, hwt_path_address(key->ip)),
+		.range_size = hwt_path_tag(key->ip),
+		.steps = &cache->steps.items[entry.first_step],
+		.transfers = transfers,
 	};
-	plan_path(&draft, plan);
-	*slot = draft.path;
-	draft.steps[slot->length] = (struct hwt_path_step){ draft.ref.block, false };
-	paths->steps.count += slot->length + 1u;
-
-	uint64_t generation = hwt_path_spare(key->top);
-	slot->next_place = hwt_path_word(hwt_block_start(draft.ref), draft.range_size);
-	slot->middle = hwt_path_word(draft.pushes[0], generation);
-	if (draft.push_count)
-		slot->next_top = hwt_path_word(draft.pushes[draft.push_count - 1], generation);
-	else if (!draft.has_popped)
-		slot->next_top = key->top;
-	paths->credit -= HWT_PATH_PRICE;
+	build(&builder, extend);
+	complete(&builder);
+	if (!keep_transfers(cache, slot, &builder) || !hwt_vec_push(&cache->entries, entry))
+		return false;
+	*slot = builder.path;
+	cache->steps.count += slot->block_count + 1u;
+	cache->credit -= HWT_PATH_COST;
 	return true;
 }
 
-struct hwt_path *hwt_path_obtain(struct hwt_walker *walker, struct hwt_path *slot, uint64_t place,
-				 uint64_t top, struct hwt_path_input input, hwt_path_planner *plan)
+struct hwt_path *hwt_path_obtain(struct hwt_path_cache *cache, struct hwt_path *slot, uint64_t ip,
+				 uint64_t top, struct hwt_path_input input,
+				 hwt_path_extend_fn *extend)
 {
-	struct hwt_path_cache *paths = &walker->paths;
-	struct hwt_path *first = paths->table.bytes,
-			*end = first + paths->table.size / sizeof(*first);
+	struct hwt_path *first = cache->table.bytes, *end = first + slot_count(cache);
+	struct hwt_path key = { ip, top, input.target, input.bits, .hits = 0 };
 
 	for (; slot->top; slot = slot + 1 == end ? first : slot + 1) {
-		if (hwt_path_has_key(slot, place, top, input))
+		if (hwt_path_has_key(slot, ip, top, input))
 			return slot;
 	}
-	if (!hwt_path_cache_is_due(paths) || is_full(paths))
+	if (!hwt_path_cache_is_worthwhile(cache) || is_full(cache))
 		return NULL;
-	return make(walker, slot,
-		    &(struct hwt_path){ place, top, input.target, input.bits, .hits = 0 }, plan)
-		       ? slot
-		       : NULL;
+	return add_path(cache, slot, &key, extend) ? slot : NULL;
 }

@@ -83,6 +83,10 @@ struct hwt_segment_result {
 	bool has_first_range;
 };
 
+/* Empties it, but keeps its memory. */
+void hwt_segment_result_clear(struct hwt_segment_result *result);
+void hwt_segment_result_fini(struct hwt_segment_result *result);
+
 struct hwt_walker;
 
 /* One protocol. To add one, fill in this table and name it in flow/plan.c. */

@@ -1,259 +1,255 @@
-#include "decoders/counters.h"
+#include "decoders/walker.h"
 
 void hwt_walker_init(struct hwt_walker *walker, const struct hwt_history *history,
 		     const struct hwt_metadata *metadata)
 {
 	memset(walker, 0, sizeof(*walker));
 	hwt_graph_init(&walker->graph, history);
-	hwt_path_cache_expect(&walker->paths,
-			      HWT_MIB(1)); /* so even a short trace gives them a trial */
-	walker->history = history;
+	hwt_path_cache_init(&walker->paths, &walker->counters, &walker->queue);
+	walker->counters.graph = &walker->graph;
+	walker->counters.sink = walker->queue.sink = &walker->sink;
+	walker->context = (struct hwt_context){ history, &metadata->timebase, .time = 0 };
 	walker->metadata = metadata;
 }
 
 void hwt_walker_fini(struct hwt_walker *walker)
 {
 	hwt_graph_fini(&walker->graph);
-	hwt_vec_fini(&walker->touched);
+	hwt_counters_fini(&walker->counters);
 	hwt_path_cache_fini(&walker->paths);
+}
+
+/* Reports what the current thread is still owed. */
+static void flush_thread(struct hwt_walker *walker)
+{
+	hwt_event_queue_flush(&walker->queue);
+	hwt_counters_charge_thread(&walker->counters);
+}
+
+static void flush_all(struct hwt_walker *walker)
+{
+	flush_thread(walker);
+	hwt_path_cache_flush(&walker->paths);
+	hwt_counters_flush(&walker->counters);
 }
 
 void hwt_walker_aim(struct hwt_walker *walker, const struct hwt_selection *selection,
 		    const struct hwt_sink_ops *ops, void *sink)
 {
-	/* What a pass left unfinished is dropped. */
-	walker->selected = false;
-	hwt_walker_flush(walker);
+	walker->sink.origin.is_excluded = true;
+	walker->sink.gets_events = false;
+	walker->sink.ops = ops;
+	walker->sink.state = sink;
+	flush_all(walker);
 	walker->selection = selection;
-	walker->ops = ops;
-	walker->sink = sink;
-	walker->batches = ops->branches;
-	walker->lists_runs = ops->run;
-	walker->joins_runs = ops->by_function;
-	walker->counts_ranges = ops->count_range;
-	hwt_path_cache_clear(&walker->paths);
 	walker->timed = ops->branch || selection->by_time;
+	walker->counters.counts_ranges = ops->count_range;
+	hwt_event_queue_configure(&walker->queue);
+	hwt_path_cache_configure(&walker->paths, ops);
 }
 
-/* ---- Thread and time ---- */
+/* ---- Thread, time and selection ---- */
 
 /* Closes the output so far, at the current time. */
 static void cut_piece(struct hwt_walker *walker)
 {
-	struct hwt_segment_result *result = walker->result;
+	struct hwt_segment_result *result = walker->sink.result;
 	const struct hwt_piece *last = hwt_vec_last(&result->pieces);
-	struct hwt_piece piece = { walker->order, walker->origin.stamp, result->output.size };
+	struct hwt_piece piece = { walker->order, walker->sink.origin.stamp, result->output.size };
 
 	if (piece.end > (last ? last->end : 0))
-		walker->out_of_memory |= !hwt_vec_push(&result->pieces, piece);
+		walker->sink.out_of_memory |= !hwt_vec_push(&result->pieces, piece);
 }
 
-static void note_thread(struct hwt_walker *walker)
+static void end_origin(struct hwt_walker *walker, const struct hwt_origin *next)
 {
-	const uint64_t *last = hwt_vec_last(&walker->result->threads);
-	uint64_t key = hwt_thread_key(&walker->origin);
+	struct hwt_worker_sink *sink = &walker->sink;
 
-	if (walker->selected && (!last || *last != key))
-		walker->out_of_memory |= !hwt_vec_push(&walker->result->threads, key);
+	if (sink->ops->origin_ends && sink->gets_events)
+		sink->ops->origin_ends(sink->state, &sink->origin, next, &sink->result->output);
 }
 
-bool hwt_selection_admits(const struct hwt_selection *wanted, const struct hwt_origin *origin)
+static void note_thread(struct hwt_worker_sink *sink)
 {
-	return hwt_idset_admits(&wanted->cpus, origin->stream->cpu) &&
-	       hwt_idset_admits(&wanted->pids, origin->task.pid) &&
-	       hwt_idset_admits(&wanted->tids, origin->task.tid) &&
-	       (!wanted->by_thread || wanted->thread_key == hwt_thread_key(origin)) &&
-	       (!wanted->by_time ||
-		(origin->time >= wanted->from && origin->time <= wanted->until));
+	const uint64_t *last = hwt_vec_last(&sink->result->threads);
+	uint64_t key = hwt_thread_key(&sink->origin);
+
+	if (!sink->origin.is_excluded && (!last || *last != key))
+		sink->out_of_memory |= !hwt_vec_push(&sink->result->threads, key);
 }
 
+/* Counters do not know when they were bumped, so all are flushed where the selection changes. */
 static void update_selection(struct hwt_walker *walker)
 {
-	bool selected = hwt_selection_admits(walker->selection, &walker->origin);
+	struct hwt_worker_sink *sink = &walker->sink;
+	struct hwt_origin next = sink->origin;
 
-	if (selected != walker->selected) {
-		if (walker->range_size)
-			hwt_walker_close_range(walker);
-		hwt_walker_flush(walker);
+	next.is_excluded = !hwt_selection_admits(walker->selection, &next);
+	if (next.is_excluded != sink->origin.is_excluded) {
+		if (walker->counters.range_size && !walker->muted)
+			hwt_counters_close_range(&walker->counters);
+		flush_all(walker);
+		next.serial++;
+		end_origin(walker, &next);
+		sink->origin = next;
 	}
-	walker->selected = selected;
-	note_thread(walker);
-}
-
-static uint64_t position_of(const struct hwt_segment *segment, const uint8_t *at)
-{
-	return segment->position + (uint64_t)(at - segment->bytes.at);
-}
-
-/* How many of the segment's attributions begin by `at`. */
-static size_t attributions_passed(const struct hwt_segment *segment, const uint8_t *at)
-{
-	return segment->attributions ? hwt_vec_rank(&segment->attributions->list, position,
-						    position_of(segment, at))
-				     : 0;
-}
-
-const uint8_t *hwt_walker_next_attribution(const struct hwt_walker *walker, const uint8_t *at)
-{
-	const struct hwt_segment *segment = walker->segment;
-	size_t passed = attributions_passed(segment, at);
-
-	if (!passed || passed == segment->attributions->list.count)
-		return segment->bytes.end;
-	return segment->bytes.at +
-	       hwt_min(segment->attributions->list.items[passed].position - segment->position,
-		       hwt_cursor_left(&segment->bytes));
+	sink->gets_events =
+		!next.is_excluded ||
+		(sink->ops->wants_context && hwt_selection_admits_thread(walker->selection, &next));
+	note_thread(sink);
 }
 
 void hwt_walker_set_time(struct hwt_walker *walker, uint64_t ticks, const uint8_t *at)
 {
-	const struct hwt_timebase *timebase = &walker->metadata->timebase;
-	const struct hwt_segment *segment = walker->segment;
-	const struct hwt_aux_range *mark =
-		hwt_fragment_aux_range(segment->fragment, position_of(segment, at));
-	size_t passed = attributions_passed(segment, at);
-	bool has_ticks = ticks && timebase->trace_has_ticks,
-	     exact = has_ticks && timebase->conv.valid;
+	const struct hwt_context *context = &walker->context;
+	struct hwt_origin *origin = &walker->sink.origin;
 
-	/* Without a time of its own, trace takes that of the AUX record that announced it. */
-	uint64_t time = exact ? hwt_ticks_to_ns(&timebase->conv, ticks) : mark->time;
-
-	if (hwt_time_unit(timebase) == HWT_TIME_TICKS)
-		time = ticks;
-	walker->mark = mark;
-	walker->attribution = passed ? &segment->attributions->list.items[passed - 1] : NULL;
-	walker->stamp_is_exact = exact && timebase->records_have_time;
-
-	uint64_t latest = passed ? walker->attribution->stamp : mark->stamp;
-	uint64_t order = timebase->trace_has_ticks ? time : latest;
-	uint64_t stamp = walker->stamp_is_exact ? time : latest;
-
-	if (order == walker->order && time == walker->origin.time && stamp == walker->origin.stamp)
+	hwt_context_move(&walker->context, walker->segment, ticks, at);
+	if (context->order == walker->order && context->time == origin->time &&
+	    context->stamp == origin->stamp)
 		return;
-	if (walker->joins_runs) /* so that every step of the clock is still heard */
-		hwt_walker_flush_run(walker);
-	hwt_walker_flush_batch(walker);
+
+	/* A joined run can be a whole loop, and the sink must still see each step of the clock. */
+	if (walker->queue.by_function)
+		hwt_event_queue_flush(&walker->queue);
+	hwt_event_queue_flush_branches(&walker->queue);
+
+	struct hwt_origin next = *origin;
+	next.time = context->time;
+	next.stamp = context->stamp;
+	next.serial++;
+	end_origin(walker, &next);
 	cut_piece(walker);
-	walker->order = order;
-	walker->origin.stamp = stamp;
-	walker->origin.time = time;
-	walker->origin.serial++;
+	*origin = next;
+	walker->order = context->order;
 	if (walker->selection->by_time)
 		update_selection(walker);
 }
 
-/* For trace that does not name its thread. */
-static int deduce_thread(const struct hwt_walker *walker)
-{
-	const struct hwt_stream *stream = walker->origin.stream;
-	int tid = stream->tid;
-
-	if (tid == HWT_NONE && walker->stamp_is_exact)
-		tid = hwt_history_running(walker->history, stream->cpu, walker->origin.stamp);
-	return tid == HWT_NONE ? walker->mark->tid : tid;
-}
-
-/* `*stamp` may move back, as for hwt_history_task_running(). */
-static struct hwt_task find_task(const struct hwt_walker *walker, int tid, uint64_t address,
-				 uint64_t *stamp)
-{
-	const struct hwt_attribution *attribution = walker->attribution;
-
-	if (attribution && !walker->stamp_is_exact) {
-		struct hwt_task task = hwt_history_task(walker->history, attribution->tid, *stamp);
-
-		if (attribution->space || !walker->metadata->timebase.conv.valid)
-			task.space = attribution->space;
-		return task;
-	}
-	if (attribution || walker->history->is_seen_from_container)
-		tid = attribution ? attribution->tid : HWT_NONE;
-	return hwt_history_task_running(
-		walker->history, tid == HWT_NONE ? deduce_thread(walker) : tid, address, stamp);
-}
-
 void hwt_walker_locate(struct hwt_walker *walker, int tid, enum hwt_mode mode, uint64_t address)
 {
-	const struct hwt_history *history = walker->history;
-	struct hwt_task *current = &walker->origin.task;
-	uint64_t stamp = walker->origin.stamp;
-	struct hwt_task task = find_task(walker, tid, address, &stamp);
+	const struct hwt_history *history = walker->context.history;
+	struct hwt_origin *origin = &walker->sink.origin;
+	uint64_t stamp;
+	struct hwt_task task =
+		hwt_context_task(&walker->context, origin->stream, tid, address, &stamp);
 
 	hwt_graph_set_memory_map(
 		&walker->graph,
 		history->guest.is_present
 			? hwt_history_guest_memory_map(history, walker->generation)
-			: hwt_history_memory_map(history, &task, walker->origin.stream->cpu, stamp),
+			: hwt_history_memory_map(history, &task, origin->stream->cpu, stamp),
 		mode);
-	if (task.tid == current->tid && task.pid == current->pid && task.comm == current->comm &&
-	    task.space == current->space)
+	if (task.tid == origin->task.tid && task.pid == origin->task.pid &&
+	    task.comm == origin->task.comm && task.space == origin->task.space)
 		return;
-	hwt_walker_settle(walker);
-	*current = task;
-	walker->origin.serial++;
+	flush_thread(walker);
+	end_origin(walker, NULL);
+	origin->task = task;
+	origin->serial++;
 	update_selection(walker);
 }
 
 uint64_t hwt_walker_next_change(const struct hwt_walker *walker)
 {
-	if (!walker->stamp_is_exact)
+	const struct hwt_context *context = &walker->context;
+
+	if (!context->stamp_is_exact)
 		return UINT64_MAX;
-	return hwt_history_next_change(walker->history, walker->origin.stream->cpu,
-				       walker->graph.memory_map, walker->origin.stamp);
+	return hwt_history_next_change(context->history, walker->segment->stream->cpu,
+				       walker->graph.memory_map, context->stamp);
 }
 
-/* ---- Branches and gaps ---- */
+/* ---- Runs and branches ---- */
 
-static void deliver(struct hwt_walker *walker, struct hwt_branch *branch)
+static bool is_counted(const struct hwt_walker *walker)
 {
-	hwt_walker_flush_run(walker);
-	branch->flags |= walker->in_tx;
-	walker->ops->branch(walker->sink, &walker->origin, branch, &walker->result->output);
+	return !walker->sink.origin.is_excluded && !walker->muted;
 }
 
-void hwt_walker_report_now(struct hwt_walker *walker, struct hwt_block_ref from,
-			   struct hwt_block_ref to)
+static bool is_reported(const struct hwt_walker *walker)
 {
-	if (!walker->ops->branch || !walker->selected)
+	return walker->sink.gets_events && !walker->muted;
+}
+
+static void close_range(struct hwt_walker *walker)
+{
+	if (!walker->muted)
+		hwt_counters_close_range(&walker->counters);
+}
+
+void hwt_walker_run(struct hwt_walker *walker, uint64_t address, uint64_t size, uint64_t insns,
+		    bool taken)
+{
+	struct hwt_counters *counters = &walker->counters;
+
+	if (!insns || !is_reported(walker))
 		return;
 
-	struct hwt_branch branch = { from.block->last.flags, hwt_block_last_location(from),
-				     hwt_likely(to.block->region)
-					     ? hwt_block_location(to)
-					     : hwt_walker_location(walker, hwt_block_start(to)) };
-	deliver(walker, &branch);
+	struct hwt_run run = { hwt_graph_location(&walker->graph, address), size, insns,
+			       walker->graph.mode };
+	hwt_count_run(counters, &run, 1);
+	counters->thread_instructions += insns;
+	counters->thread_branches += taken;
+	if (walker->queue.has_runs)
+		hwt_event_queue_add_run(&walker->queue, &run);
+	if (counters->counts_ranges)
+		hwt_counters_extend_range(counters, address, size, taken);
+}
+
+void hwt_walker_count_taken(struct hwt_walker *walker)
+{
+	walker->sink.result->totals.branches += is_counted(walker);
+	close_range(walker);
+}
+
+bool hwt_walker_run_until(struct hwt_walker *walker, struct hwt_block_ref ref, uint64_t address)
+{
+	uint64_t wanted = address - hwt_block_start(ref), size = 0, insns = 0;
+	struct hwt_cursor code = hwt_graph_code(&walker->graph, hwt_block_start(ref));
+
+	for (struct hwt_insn insn; size < wanted && hwt_insn_next(&code, walker->graph.mode, &insn);
+	     insns++)
+		size += insn.size;
+	if (size == wanted)
+		hwt_walker_run(walker, hwt_block_start(ref), size, insns, false);
+	return size == wanted;
 }
 
 void hwt_walker_branch(struct hwt_walker *walker, unsigned flags, uint64_t from, uint64_t to)
 {
-	if (!hwt_walker_is_heard(walker))
+	struct hwt_branch branch = { .flags = flags };
+	bool just_stops = (flags & ~(unsigned)HWT_BRANCH) == HWT_BRANCH_END && !to;
+
+	if (!is_reported(walker))
 		return;
 
 	/* The far end of a start or a stop is nowhere, even if firmware has code at 0. */
-	const struct hwt_location nowhere = { 0 };
-	struct hwt_branch branch = {
-		flags,
-		!from && (flags & HWT_BRANCH_BEGIN) ? nowhere : hwt_walker_location(walker, from),
-		!to && (flags & HWT_BRANCH_END) ? nowhere : hwt_walker_location(walker, to)
-	};
-	bool just_stops = (flags & ~(unsigned)HWT_BRANCH) == HWT_BRANCH_END && !to;
-
-	hwt_walker_close_range(walker);
+	if (from || !(flags & HWT_BRANCH_BEGIN))
+		branch.from = hwt_graph_location(&walker->graph, from);
+	if (to || !(flags & HWT_BRANCH_END))
+		branch.to = hwt_graph_location(&walker->graph, to);
+	close_range(walker);
 	if (!(flags & HWT_BRANCH_BEGIN) && !just_stops)
-		hwt_walker_count_branch(walker, &branch, 1);
-	if (walker->ops->branch)
-		deliver(walker, &branch);
+		hwt_count_branch(&walker->counters, &branch, 1);
+	branch.flags |= walker->in_tx;
+	if (walker->sink.ops->branch)
+		hwt_event_queue_send(&walker->queue, &branch);
 }
 
 static void set_gap_state(struct hwt_walker *walker, struct hwt_gap_state state)
 {
-	if (walker->result->closing.kind == HWT_NOTHING_YET && !walker->muted)
-		walker->result->opening = state;
-	walker->result->closing = state;
+	struct hwt_segment_result *result = walker->sink.result;
+
+	if (result->closing.kind == HWT_NOTHING_YET && !walker->muted)
+		result->opening = state;
+	result->closing = state;
 }
 
 bool hwt_walker_enter(struct hwt_walker *walker, uint64_t address)
 {
+	struct hwt_segment_result *result = walker->sink.result;
+
 	if (hwt_block_is_missing(hwt_graph_find(&walker->graph, address))) {
 		hwt_walker_no_code(walker, address);
 		return false;
@@ -261,7 +257,7 @@ bool hwt_walker_enter(struct hwt_walker *walker, uint64_t address)
 	if (!walker->running)
 		hwt_walker_branch(walker, HWT_BRANCH | HWT_BRANCH_BEGIN, 0, address);
 	walker->running = true;
-	walker->result->first_time = hwt_min(walker->result->first_time, walker->origin.time);
+	result->first_time = hwt_min(result->first_time, walker->sink.origin.time);
 	set_gap_state(walker, (struct hwt_gap_state){ .kind = HWT_FLOWING });
 	return true;
 }
@@ -273,72 +269,88 @@ void hwt_walker_stop(struct hwt_walker *walker, unsigned flags, uint64_t from, u
 	walker->running = false;
 }
 
-static void print_gap(struct hwt_walker *walker, const struct hwt_gap *gap, bool opens_segment)
+void hwt_walker_hw_event(struct hwt_walker *walker, struct hwt_hw_event hw_event)
 {
-	struct hwt_segment_result *result = walker->result;
+	struct hwt_worker_sink *sink = &walker->sink;
 
-	walker->ops->gap(walker->sink, &walker->origin, gap, &result->output);
-	if (opens_segment) {
-		result->opening_gap_printed = result->output.size > 0;
-		cut_piece(walker);
-		walker->origin
-			.serial++; /* the piece may be dropped, so the next must stand alone */
-	}
+	if (!is_counted(walker) || !hwt_walker_wants(walker, 1u << hw_event.kind))
+		return;
+	hwt_event_queue_flush(&walker->queue);
+	if (hw_event.where.address)
+		hw_event.where = hwt_graph_location(&walker->graph, hw_event.where.address);
+	sink->result->totals.hw_events++;
+	sink->ops->hw_event(sink->state, &sink->origin, &hw_event, &sink->result->output);
+}
+
+/* ---- Gaps ---- */
+
+static void send_gap(struct hwt_walker *walker, const struct hwt_gap *gap)
+{
+	struct hwt_worker_sink *sink = &walker->sink;
+
+	if (sink->ops->gap && is_reported(walker))
+		sink->ops->gap(sink->state, &sink->origin, gap, &sink->result->output);
+}
+
+/* The merge drops this gap if the previous segment ended in one, so it gets its own piece. */
+static void send_opening_gap(struct hwt_walker *walker, const struct hwt_gap *gap)
+{
+	struct hwt_segment_result *result = walker->sink.result;
+
+	send_gap(walker, gap);
+	result->opening_gap_printed = result->output.size > 0;
+	cut_piece(walker);
+	walker->sink.origin.serial++;
+}
+
+static bool repeats_last_gap(const struct hwt_segment_result *result, const struct hwt_gap *gap)
+{
+	const struct hwt_gap *last = hwt_vec_last(&result->gaps);
+
+	return gap->touches && last && last->cause == gap->cause &&
+	       last->where.image == gap->where.image && !gap->bytes;
 }
 
 void hwt_walker_gap(struct hwt_walker *walker, enum hwt_gap_cause cause, uint64_t address,
 		    uint64_t bytes)
 {
-	struct hwt_segment_result *result = walker->result;
-	struct hwt_gap_state before = result->closing;
+	struct hwt_worker_sink *sink = &walker->sink;
+	struct hwt_gap_state before = sink->result->closing;
 	struct hwt_gap gap = {
 		.cause = cause,
-		.where = hwt_walker_location(walker, address),
+		.where = hwt_graph_location(&walker->graph, address),
 		.bytes = bytes,
-		.touches = before.kind == HWT_IN_GAP && before.tid == walker->origin.task.tid,
+		.touches = before.kind == HWT_IN_GAP && before.tid == sink->origin.task.tid,
 	};
 
-	hwt_walker_flush_run(walker);
-	hwt_walker_close_range(walker);
+	hwt_event_queue_flush(&walker->queue);
+	close_range(walker);
 	walker->running = false;
-	if (!walker->selected) {
+	if (sink->origin.is_excluded) {
 		set_gap_state(walker, (struct hwt_gap_state){ .kind = HWT_FLOWING });
+		send_gap(walker, &gap);
 		return;
 	}
-	set_gap_state(walker, (struct hwt_gap_state){ HWT_IN_GAP, walker->origin.task.tid });
-	if (walker->muted)
+	set_gap_state(walker, (struct hwt_gap_state){ HWT_IN_GAP, sink->origin.task.tid });
+	if (walker->muted || repeats_last_gap(sink->result, &gap))
 		return;
-
-	const struct hwt_gap *last = hwt_vec_last(&result->gaps);
-	if (gap.touches && last && last->cause == cause && last->where.image == gap.where.image &&
-	    !bytes)
-		return;
-	walker->out_of_memory |= !hwt_vec_push(&result->gaps, gap);
-	if (!gap.touches && walker->ops->gap)
-		print_gap(walker, &gap, before.kind == HWT_NOTHING_YET);
-}
-
-void hwt_walker_hw_event(struct hwt_walker *walker, struct hwt_hw_event hw_event)
-{
-	if (!hwt_walker_is_heard(walker) || !hwt_walker_wants(walker, 1u << hw_event.kind))
-		return;
-	hwt_walker_flush_run(walker);
-	if (hw_event.where.address)
-		hw_event.where = hwt_walker_location(walker, hw_event.where.address);
-	walker->result->totals.hw_events++;
-	walker->ops->hw_event(walker->sink, &walker->origin, &hw_event, &walker->result->output);
+	sink->out_of_memory |= !hwt_vec_push(&sink->result->gaps, gap);
+	if (before.kind == HWT_NOTHING_YET && sink->ops->gap)
+		send_opening_gap(walker, &gap);
+	else if (!gap.touches)
+		send_gap(walker, &gap);
 }
 
 void hwt_walker_pathless(struct hwt_walker *walker, uint64_t address, uint64_t insns)
 {
-	walker->result->totals.pathless_instructions += hwt_walker_is_heard(walker) ? insns : 0;
+	walker->sink.result->totals.pathless_instructions += is_counted(walker) ? insns : 0;
 	hwt_walker_gap(walker, HWT_GAP_UNKNOWN_PATH, address, 0);
 }
 
 void hwt_walker_unsynced(struct hwt_walker *walker, uint64_t bytes)
 {
 	if (walker->segment->fragment->starts_anywhere)
-		walker->result->totals.unsynced_bytes += bytes;
+		walker->sink.result->totals.unsynced_bytes += bytes;
 	else
 		hwt_walker_gap(walker, HWT_GAP_NO_SYNC, 0, bytes);
 }
@@ -350,11 +362,10 @@ void hwt_walker_no_code(struct hwt_walker *walker, uint64_t address)
 		[HWT_IMAGE_MISSING] = HWT_GAP_MISSING_CODE,
 		[HWT_IMAGE_MISMATCHED] = HWT_GAP_MISMATCHED_CODE,
 	};
-	struct hwt_image *image = hwt_walker_location(walker, address).image;
+	struct hwt_image *image = hwt_graph_location(&walker->graph, address).image;
 	struct hwt_cursor code = hwt_graph_code(&walker->graph, address);
 
-	/* Linux runs a probed instruction there, and takes a probed return; neither is the
-	 * program's. */
+	/* Linux runs its copy of a probed instruction there, which is not the program's code. */
 	if (image && strcmp(image->path, "[uprobes]") == 0)
 		hwt_walker_stop(walker, 0, address, 0);
 	else if (image && image->kind == HWT_IMAGE_KERNEL &&
@@ -392,29 +403,34 @@ static void report_loss(struct hwt_walker *walker, enum hwt_loss loss)
 static void begin_segment(struct hwt_walker *walker, const struct hwt_segment *segment,
 			  uint64_t ticks, struct hwt_segment_result *result)
 {
-	result->output.size = result->pieces.count = result->gaps.count = result->threads.count = 0;
-	result->totals = (struct hwt_totals){ 0 };
-	result->opening = result->closing = (struct hwt_gap_state){ .kind = HWT_NOTHING_YET };
-	result->opening_gap_printed = false;
-	result->first_time = UINT64_MAX;
-
-	result->has_first_range = false;
+	hwt_segment_result_clear(result);
 	if (hwt_graph_is_large(&walker->graph)) {
-		hwt_walker_flush(walker);
+		flush_all(walker);
 		hwt_graph_clear(&walker->graph);
 		hwt_path_cache_clear(&walker->paths);
 	}
 	hwt_path_cache_expect(&walker->paths, segment->own_size);
 	walker->segment = segment;
-	walker->result = result;
-	walker->origin.stream = segment->stream;
-	walker->origin.serial++;
+	walker->sink.result = result;
+	walker->sink.origin.stream = segment->stream;
+	walker->sink.origin.serial++;
 	walker->running = false;
 	walker->muted = !segment->is_first;
 	walker->in_tx = 0;
 	hwt_walker_set_time(walker, ticks, segment->bytes.at);
 	hwt_walker_locate(walker, HWT_NONE, walker->graph.mode, 0);
 	update_selection(walker);
+}
+
+static void end_segment(struct hwt_walker *walker)
+{
+	walker->muted = false;
+	if (walker->segment->is_last)
+		report_loss(walker, walker->segment->fragment->loss_after);
+	hwt_counters_end_segment(&walker->counters);
+	flush_thread(walker);
+	end_origin(walker, NULL);
+	cut_piece(walker);
 }
 
 enum hwt_status hwt_walker_decode(struct hwt_walker *walker,
@@ -432,27 +448,14 @@ enum hwt_status hwt_walker_decode(struct hwt_walker *walker,
 	enum hwt_status status =
 		segment->own_size ? protocol->decode(walker, segment, engine, err) : HWT_OK;
 
-	walker->muted = false;
-	if (segment->is_last)
-		report_loss(walker, segment->fragment->loss_after);
-	hwt_walker_pass_range_on(walker);
-	hwt_walker_settle(walker);
-	cut_piece(walker);
-	if (walker->out_of_memory || walker->graph.out_of_memory || result->output.failed)
+	end_segment(walker);
+	if (walker->sink.out_of_memory || walker->graph.out_of_memory || result->output.failed)
 		return hwt_no_memory(err);
 	return status;
 }
 
 bool hwt_walker_finish(struct hwt_walker *walker)
 {
-	hwt_walker_flush(walker);
-	return !walker->out_of_memory;
-}
-
-void hwt_segment_result_fini(struct hwt_segment_result *result)
-{
-	hwt_buffer_fini(&result->output);
-	hwt_vec_fini(&result->pieces);
-	hwt_vec_fini(&result->gaps);
-	hwt_vec_fini(&result->threads);
+	flush_all(walker);
+	return !walker->sink.out_of_memory;
 }

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "decoders/sink.h"
 #include "flow/event.h"
 
 enum hwt_record_tag {

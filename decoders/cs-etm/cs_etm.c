@@ -49,7 +49,7 @@ static enum hwt_status hand_over(struct hwt_etm_state *state, struct hwt_etm_spa
 	span->start = state->done && state->sync < span->stop ? state->sync : span->stop;
 	span->report_first_anchor = false;
 	if (span->start > detour.resume_at)
-		walker->result->totals.bytes[HWT_ENGINE_REFERENCE] +=
+		walker->sink.result->totals.bytes[HWT_ENGINE_REFERENCE] +=
 			(uint64_t)(span->start - detour.resume_at);
 	return HWT_OK;
 }
@@ -76,7 +76,7 @@ static enum hwt_status decode(struct hwt_walker *walker, const struct hwt_segmen
 			      enum hwt_engine engine, struct hwt_error *err)
 {
 	const struct hwt_etm_cpu *cpu = segment->stream->etm;
-	uint64_t *bytes_by = walker->result->totals.bytes;
+	uint64_t *bytes_by = walker->sink.result->totals.bytes;
 	struct hwt_etm_state state;
 
 	if (!cpu) {

@@ -32,7 +32,7 @@ static uint32_t read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_sp
 
 static void locate(struct engine *e, enum hwt_mode mode, uint64_t address)
 {
-	bool ring_names_thread = e->walker->origin.stream->tid != HWT_NONE;
+	bool ring_names_thread = e->walker->segment->stream->tid != HWT_NONE;
 
 	hwt_walker_set_time(e->walker, e->ticks, e->at);
 	hwt_walker_locate(e->walker, ring_names_thread ? HWT_NONE : e->tid, mode, address);
@@ -80,7 +80,7 @@ static void on_range(struct engine *e, const ocsd_generic_trace_elem *range)
 static void on_exception(struct engine *e, const ocsd_generic_trace_elem *exception)
 {
 	bool is_call =
-		hwt_etm_is_call(e->walker->origin.stream->etm, exception->exception_number) &&
+		hwt_etm_is_call(e->walker->segment->stream->etm, exception->exception_number) &&
 		!e->open_flags;
 
 	if (exception->excep_ret_addr && e->open_flags)

@@ -1,5 +1,6 @@
 /* The fast engine for ETMv4 and ETE: A64 or a guest's Thumb, with or without a return stack. */
 #include "decoders/cs-etm/paths.h"
+#include "decoders/walker_step.h"
 
 struct engine {
 	struct hwt_etm_state *state;
@@ -74,7 +75,7 @@ HWT_INLINE bool take_atoms(struct engine *e, struct hwt_block_ref *ref, uint32_t
 				return await_target(e, *ref, atoms > 3);
 			if (stacked && exit == HWT_EXIT_INDIRECT_CALL)
 				hwt_etm_push_return(e->state, hwt_block_end(*ref));
-			*ref = hwt_walker_leap(e->walker, *ref, target, timed);
+			*ref = hwt_walker_step_indirect(e->walker, *ref, target, timed);
 		} else {
 			struct hwt_block_ref odd_ref = *ref;
 			uint32_t odd_atoms = atoms;
@@ -91,14 +92,23 @@ HWT_INLINE bool take_atoms(struct engine *e, struct hwt_block_ref *ref, uint32_t
 	return true;
 }
 
-static bool take_paths(struct engine *e, struct hwt_block_ref *ref, struct hwt_cursor *packets,
-		       bool stacked)
+/* A path has one time, so it cannot start while the clock is behind. */
+HWT_INLINE bool can_take_paths(const struct engine *e, const uint8_t *at, bool timed)
+{
+	const ptrdiff_t shortest = 16; /* on fewer bytes, starting costs more than it saves */
+
+	return hwt_path_cache_is_worthwhile(&e->walker->paths) &&
+	       (!timed || e->state->clock.valid_until - at >= shortest);
+}
+
+HWT_INLINE bool take_paths(struct engine *e, struct hwt_block_ref *ref, struct hwt_cursor *packets,
+			   bool timed, bool stacked)
 {
 	e->state->ip = hwt_block_start(*ref);
 
 	uint32_t rest = hwt_etm_take_paths(e->state, packets, e->reader.addresses);
 	*ref = hwt_graph_find(&e->walker->graph, e->state->ip);
-	return take_atoms(e, ref, rest, packets, false, stacked);
+	return take_atoms(e, ref, rest, packets, timed, stacked);
 }
 
 /* Takes atoms and their addresses, nearly all of any trace, up to the first other packet. */
@@ -108,8 +118,8 @@ HWT_INLINE void take_common_packets(struct engine *e, struct hwt_cursor packets,
 	struct hwt_block_ref ref = hwt_graph_find(&e->walker->graph, e->state->ip);
 
 	for (;;) {
-		if (!timed && hwt_path_cache_is_due(&e->walker->paths) &&
-		    !take_paths(e, &ref, &packets, stacked))
+		if (can_take_paths(e, packets.at, timed) &&
+		    !take_paths(e, &ref, &packets, timed, stacked))
 			break;
 
 		struct hwt_cursor next = packets;

@@ -1,5 +1,7 @@
-/* A stride's input is atom packets, and any address packet after them. */
+/* A path's input is atom packets, and any address packet after them. */
 #include "decoders/cs-etm/paths.h"
+
+#include "decoders/path_cursor.h"
 
 /* In place of an address, all of which are multiples of 4. */
 #define ATOMS_FOLLOW 1
@@ -12,17 +14,17 @@ static bool is_address(uint64_t follower)
 	return follower % 4 == 0;
 }
 
-static bool plan_indirect(struct hwt_path_draft *draft, uint64_t follower, bool stacked)
+static bool add_indirect(struct hwt_path_builder *builder, uint64_t follower, bool stacked)
 {
 	uint64_t target = follower;
 
 	if (!is_address(follower) &&
-	    !(stacked && follower == ATOMS_FOLLOW && hwt_path_pop(draft, &target) && target))
+	    !(stacked && follower == ATOMS_FOLLOW && hwt_path_pop(builder, &target) && target))
 		return false;
-	if (stacked && draft->ref.block->last.exit == HWT_EXIT_INDIRECT_CALL &&
-	    !hwt_path_push(draft, hwt_block_end(draft->ref)))
+	if (stacked && builder->ref.block->last.exit == HWT_EXIT_INDIRECT_CALL &&
+	    !hwt_path_push(builder, hwt_block_end(builder->ref)))
 		return false;
-	return hwt_path_leap(draft, target);
+	return hwt_path_add_indirect(builder, target);
 }
 
 /* The atoms that are left of the packet which `*packets` then counts, as in hwt_etm_atoms. */
@@ -38,41 +40,41 @@ static uint32_t atoms_after(uint32_t bits, unsigned done, size_t *packets)
 	}
 }
 
-static bool plan_atom(struct hwt_path_draft *draft, unsigned done, bool *is_last, bool stacked)
+static bool add_atom(struct hwt_path_builder *builder, unsigned done, bool *is_last, bool stacked)
 {
 	size_t packets;
-	uint32_t atoms = atoms_after(draft->path.bits, done, &packets);
+	uint32_t atoms = atoms_after(builder->path.bits, done, &packets);
 	bool taken = atoms & 1;
 
 	*is_last = atoms < 4 &&
-		   (packets == HWT_PATH_PACKETS || !hwt_field(draft->path.bits, 8 * packets, 8));
-	while (draft->ref.block->last.exit == HWT_EXIT_NONE) {
-		if (!hwt_path_pass(draft, false))
+		   (packets == HWT_PATH_PACKETS || !hwt_field(builder->path.bits, 8 * packets, 8));
+	while (builder->ref.block->last.exit == HWT_EXIT_NONE) {
+		if (!hwt_path_add_direct(builder, false))
 			return false;
 	}
 
-	enum hwt_exit exit = draft->ref.block->last.exit;
-	uint64_t follower = *is_last ? draft->path.target : ATOMS_FOLLOW;
+	enum hwt_exit exit = builder->ref.block->last.exit;
+	uint64_t follower = *is_last ? builder->path.target : ATOMS_FOLLOW;
 
 	if (taken && hwt_exit_is_indirect(exit))
-		return plan_indirect(draft, follower, stacked);
-	if (exit > taken * HWT_EXIT_CALL ||
-	    (stacked && exit == HWT_EXIT_CALL && !hwt_path_push(draft, hwt_block_end(draft->ref))))
+		return add_indirect(builder, follower, stacked);
+	if (exit > taken * HWT_EXIT_CALL || (stacked && exit == HWT_EXIT_CALL &&
+					     !hwt_path_push(builder, hwt_block_end(builder->ref))))
 		return false;
 
 	/* With branch broadcast, an address says where a direct branch went. */
-	return hwt_path_pass(draft, taken) &&
-	       (!is_address(follower) || follower == hwt_block_start(draft->ref));
+	return hwt_path_add_direct(builder, taken) &&
+	       (!is_address(follower) || follower == hwt_block_start(builder->ref));
 }
 
-static bool plan_with_stack(struct hwt_path_draft *draft, unsigned done, bool *is_last)
+static bool extend_with_stack(struct hwt_path_builder *builder, unsigned done, bool *is_last)
 {
-	return plan_atom(draft, done, is_last, true);
+	return add_atom(builder, done, is_last, true);
 }
 
-static bool plan_without_stack(struct hwt_path_draft *draft, unsigned done, bool *is_last)
+static bool extend_without_stack(struct hwt_path_builder *builder, unsigned done, bool *is_last)
 {
-	return plan_atom(draft, done, is_last, false);
+	return add_atom(builder, done, is_last, false);
 }
 
 /* How to make an address of a packet, as hwt_etm_read_address() does, but without a jump. */
@@ -138,8 +140,9 @@ HWT_INLINE uint64_t *aged(struct history *history, unsigned newest, unsigned age
 	return &history->ring[(newest - age) % HWT_COUNT(history->ring)];
 }
 
-HWT_INLINE uint32_t take_packets(struct hwt_path_cursor *s, struct hwt_cursor *packets,
-				 struct history *history, unsigned *newest, bool stacked)
+HWT_INLINE uint32_t take_packets(struct hwt_path_cursor *c, struct hwt_cursor *packets,
+				 struct history *history, unsigned *newest, bool stacked,
+				 bool has_transfers)
 {
 	while (hwt_cursor_left(packets) >= LONGEST_INPUT) {
 		struct hwt_cursor ahead = *packets;
@@ -165,7 +168,8 @@ HWT_INLINE uint32_t take_packets(struct hwt_path_cursor *s, struct hwt_cursor *p
 		struct hwt_path_input input = { follower, bytes & ((1u << width) - 1) };
 
 		if (hwt_unlikely(!hwt_path_cursor_take(
-			    s, &input, stacked ? plan_with_stack : plan_without_stack, stacked))) {
+			    c, &input, stacked ? extend_with_stack : extend_without_stack, stacked,
+			    has_transfers))) {
 			size_t begun;
 			uint32_t atoms = atoms_after(input.bits, hwt_path_done(input.bits), &begun);
 
@@ -188,18 +192,24 @@ uint32_t hwt_etm_take_paths(struct hwt_etm_state *state, struct hwt_cursor *all,
 	unsigned newest = HWT_ETM_HISTORY - 1;
 	struct hwt_path_cursor start;
 
-	if (!hwt_path_cursor_start(&start, state->walker, state->ip, &state->returns,
+	if (!hwt_path_cursor_start(&start, &state->walker->paths, state->ip, &state->returns,
 				   HWT_ETM_RETURN_STACK_DEPTH))
 		return 0;
 
-	struct hwt_path_cursor s = start; /* a copy whose address stays here, and so in registers */
-	uint32_t atoms = state->has_return_stack
-				 ? take_packets(&s, &packets, &history, &newest, true)
-				 : take_packets(&s, &packets, &history, &newest, false);
+	struct hwt_path_cursor c = start; /* a copy whose address stays here, and so in registers */
+	uint32_t atoms;
+
+	if (c.cache->has_transfers)
+		atoms = take_packets(&c, &packets, &history, &newest, state->has_return_stack,
+				     true);
+	else if (state->has_return_stack)
+		atoms = take_packets(&c, &packets, &history, &newest, true, false);
+	else
+		atoms = take_packets(&c, &packets, &history, &newest, false, false);
 
 	for (unsigned age = 0; age < HWT_ETM_HISTORY; age++)
 		addresses[age] = *aged(&history, newest, age);
-	state->ip = hwt_path_cursor_stop(s, &state->returns, (size_t)(packets.at - all->at));
+	state->ip = hwt_path_cursor_stop(c, &state->returns, (size_t)(packets.at - all->at));
 	all->at = packets.at;
 	return atoms;
 }

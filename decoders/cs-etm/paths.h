@@ -1,4 +1,4 @@
-/* Atoms and their addresses, taken as strides. */
+/* Atoms and their addresses, taken as paths. */
 #pragma once
 
 #include "decoders/cs-etm/state.h"

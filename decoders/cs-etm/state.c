@@ -17,7 +17,7 @@ void hwt_etm_state_init(struct hwt_etm_state *state, struct hwt_walker *walker,
 		.cpu = cpu,
 		.span = span,
 		.at = span.start,
-		.next_attribution = hwt_walker_next_attribution(walker, span.start),
+		.next_attribution = hwt_next_attribution(walker->segment, span.start),
 		.context.tid = HWT_NONE,
 		.mode = hwt_etm_a64_mode(cpu),
 		.has_return_stack = cpu->config & HWT_TRCCONFIGR_RETURN_STACK,
@@ -33,7 +33,7 @@ void hwt_etm_at_packet(struct hwt_etm_state *state, const uint8_t *at)
 	if (hwt_unlikely(state->walker->muted))
 		update_muting(state);
 	if (hwt_unlikely(at >= state->next_attribution)) {
-		state->next_attribution = hwt_walker_next_attribution(state->walker, at);
+		state->next_attribution = hwt_next_attribution(state->walker->segment, at);
 		hwt_etm_locate(state);
 	}
 }
@@ -57,7 +57,7 @@ void hwt_etm_gap(struct hwt_etm_state *state, enum hwt_gap_cause cause, uint64_t
 
 void hwt_etm_locate(struct hwt_etm_state *state)
 {
-	bool ring_names_thread = state->walker->origin.stream->tid != HWT_NONE;
+	bool ring_names_thread = state->walker->segment->stream->tid != HWT_NONE;
 
 	hwt_etm_set_time(state, state->at);
 	hwt_walker_locate(state->walker, ring_names_thread ? HWT_NONE : state->context.tid,
@@ -233,9 +233,9 @@ bool hwt_etm_prepare(struct hwt_etm_state *state, bool is_atom)
 	const struct hwt_walker *walker = state->walker;
 	bool opens_snapshot = walker->segment->fragment->starts_anywhere &&
 			      walker->segment->is_first &&
-			      walker->result->closing.kind == HWT_NOTHING_YET;
+			      walker->sink.result->closing.kind == HWT_NOTHING_YET;
 
-	if ((is_atom || walker->running) && walker->result->closing.kind != HWT_IN_GAP &&
+	if ((is_atom || walker->running) && walker->sink.result->closing.kind != HWT_IN_GAP &&
 	    !opens_snapshot)
 		hwt_etm_gap(state, HWT_GAP_NO_SYNC, 0);
 	hwt_etm_forget(state);

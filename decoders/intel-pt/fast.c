@@ -3,6 +3,7 @@
  * so nothing is reported that an interrupt in the next packet could take back.
  */
 #include "decoders/intel-pt/paths.h"
+#include "decoders/walker_step.h"
 
 struct engine {
 	struct hwt_pt_period *period;
@@ -56,7 +57,7 @@ HWT_INLINE struct hwt_block_ref pass_indirect(struct engine *e, struct hwt_block
 	else if (ref.block->last.exit == HWT_EXIT_RETURN)
 		hwt_return_stack_pop(&e->returns, &expected);
 	hwt_walker_count(e->walker, ref, true, timed);
-	return hwt_walker_leap(e->walker, ref, target, timed);
+	return hwt_walker_step_indirect(e->walker, ref, target, timed);
 }
 
 HWT_INLINE bool take_target(struct engine *e, uint64_t target, const uint8_t *at, bool timed)
@@ -117,7 +118,7 @@ HWT_INLINE bool take_bits(struct engine *e, uint64_t bits, const uint8_t *at, bo
 			if (timed)
 				hwt_pt_date_branch(e->period, at);
 			hwt_walker_count(e->walker, ref, true, timed);
-			ref = hwt_walker_leap(e->walker, ref, target, timed);
+			ref = hwt_walker_step_indirect(e->walker, ref, target, timed);
 		} else {
 			e->ref = ref;
 			if (!take_deferred_target(e))
@@ -131,14 +132,24 @@ HWT_INLINE bool take_bits(struct engine *e, uint64_t bits, const uint8_t *at, bo
 	return true;
 }
 
-static bool take_paths(struct engine *e)
+/* A path has one time, so it cannot start while the clock is behind. */
+HWT_INLINE bool can_take_paths(const struct engine *e, bool timed)
+{
+	const ptrdiff_t shortest = 16; /* on fewer bytes, starting costs more than it saves */
+	const struct hwt_pt_period *period = e->period;
+
+	return hwt_path_cache_is_worthwhile(&e->walker->paths) &&
+	       (!timed || period->clock.packets.at - period->reader.packets.at >= shortest);
+}
+
+HWT_INLINE bool take_paths(struct engine *e, bool timed)
 {
 	uint64_t ip = hwt_block_start(e->ref);
 	uint64_t rest = hwt_pt_take_paths(e->period, &ip, &e->returns);
 
 	e->ref = hwt_graph_find(&e->walker->graph, ip);
 	return take_bits(e, (rest << 1 | 1) << __builtin_clzll(rest),
-			 e->period->reader.packets.at - 1, false);
+			 e->period->reader.packets.at - 1, timed);
 }
 
 /* Takes short TNTs and TIPs, nearly all of any trace, and returns at the first other packet. */
@@ -147,7 +158,7 @@ HWT_INLINE bool take_common_packets(struct engine *e, bool timed)
 	struct hwt_pt_reader *reader = &e->period->reader;
 
 	for (;;) {
-		if (!timed && hwt_path_cache_is_due(&e->walker->paths) && !take_paths(e))
+		if (can_take_paths(e, timed) && !take_paths(e, timed))
 			return false;
 
 		struct hwt_cursor c = reader->packets;

@@ -43,7 +43,7 @@ void hwt_pt_hw_events_start(struct hwt_pt_period *period, struct hwt_cursor pack
 {
 	period->hw_events = (struct hwt_pt_hw_events){ .packets = packets };
 	if (hwt_walker_wants(period->walker, HWT_HW_EVENTS_PTWRITE | HWT_HW_EVENTS_POWER))
-		seek(&period->hw_events, period->walker->ops->hw_events);
+		seek(&period->hw_events, period->walker->sink.ops->hw_events);
 	else
 		period->hw_events.packets.at = packets.end;
 }
@@ -85,7 +85,7 @@ static void tell_next(struct hwt_pt_period *period, uint64_t ptwrite_ip)
 	if (!walker->running)
 		hwt_walker_locate(walker, HWT_NONE, period->reader.mode, hw_event.where.address);
 	hwt_walker_hw_event(walker, hw_event);
-	seek(scan, walker->ops->hw_events);
+	seek(scan, walker->sink.ops->hw_events);
 }
 
 void hwt_pt_hw_events_report(struct hwt_pt_period *period, const uint8_t *at)

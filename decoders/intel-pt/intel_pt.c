@@ -31,7 +31,7 @@ static enum hwt_status follow_with_library(struct decoder *d, uint64_t ip, const
 			       (uint64_t)(rest->end - from));
 		hwt_cursor_skip(rest, hwt_cursor_left(rest));
 	} else if (d->period.reader.packets.at > from) {
-		d->period.walker->result->totals.bytes[HWT_ENGINE_REFERENCE] +=
+		d->period.walker->sink.result->totals.bytes[HWT_ENGINE_REFERENCE] +=
 			(uint64_t)(d->period.reader.packets.at - from);
 	}
 	return outcome == HWT_PT_NO_MEMORY ? hwt_no_memory(d->err) : HWT_OK;
@@ -101,7 +101,7 @@ static enum hwt_status search(struct decoder *d, const struct hwt_pt_step *step)
 		hwt_pt_set_time(period, step->at);
 		hwt_walker_gap(walker, HWT_GAP_OVERFLOW, 0, 0);
 	} else if (step->kind <= HWT_PT_STEP_TARGET && hwt_pt_shows_flow(&walker->metadata->pt) &&
-		   walker->result->closing.kind != HWT_IN_GAP) {
+		   walker->sink.result->closing.kind != HWT_IN_GAP) {
 		/* There are branches, though tracing is off. */
 		hwt_walker_gap(walker, HWT_GAP_BAD_PACKET, 0, 0);
 	}
@@ -181,7 +181,7 @@ static enum hwt_status decode(struct hwt_walker *walker, const struct hwt_segmen
 {
 	struct decoder d = { .period.walker = walker, .engine = engine, .err = err };
 	const uint8_t *own_end = segment->bytes.at + segment->own_size;
-	uint64_t *bytes_by = walker->result->totals.bytes;
+	uint64_t *bytes_by = walker->sink.result->totals.bytes;
 	struct hwt_cursor ahead = segment->bytes;
 	unsigned errata = walker->metadata->pt.errata;
 

@@ -1,43 +1,45 @@
-/* A stride's input is short TNTs and PADs, and any TIP after them. */
+/* A path's input is short TNTs and PADs, and any TIP after them. */
 #include "decoders/intel-pt/paths.h"
+
+#include "decoders/path_cursor.h"
 
 #define HAS_TARGET 1 /* below the address */
 #define LONGEST_INPUT (HWT_PATH_PACKETS + 9)
 
-static bool pass_direct(struct hwt_path_draft *draft)
+static bool pass_direct(struct hwt_path_builder *builder)
 {
-	while (hwt_pt_needs_no_packet(draft->ref.block->last.exit)) {
-		const struct hwt_insn *last = &draft->ref.block->last;
+	while (hwt_pt_needs_no_packet(builder->ref.block->last.exit)) {
+		const struct hwt_insn *last = &builder->ref.block->last;
 
 		if ((hwt_pt_pushes_return(last) &&
-		     !hwt_path_push(draft, hwt_block_end(draft->ref))) ||
-		    !hwt_path_pass(draft, last->exit <= HWT_EXIT_CALL))
+		     !hwt_path_push(builder, hwt_block_end(builder->ref))) ||
+		    !hwt_path_add_direct(builder, last->exit <= HWT_EXIT_CALL))
 			return false;
 	}
 	return true;
 }
 
-static bool plan_bit(struct hwt_path_draft *draft, bool taken)
+static bool add_bit(struct hwt_path_builder *builder, bool taken)
 {
-	enum hwt_exit exit = draft->ref.block->last.exit;
+	enum hwt_exit exit = builder->ref.block->last.exit;
 	uint64_t target;
 
 	if (exit == HWT_EXIT_CONDITIONAL)
-		return hwt_path_pass(draft, taken);
-	return exit == HWT_EXIT_RETURN && taken && hwt_path_pop(draft, &target) && target &&
-	       hwt_path_leap(draft, target);
+		return hwt_path_add_direct(builder, taken);
+	return exit == HWT_EXIT_RETURN && taken && hwt_path_pop(builder, &target) && target &&
+	       hwt_path_add_indirect(builder, target);
 }
 
-static bool plan_target(struct hwt_path_draft *draft, uint64_t target)
+static bool add_target(struct hwt_path_builder *builder, uint64_t target)
 {
-	enum hwt_exit exit = draft->ref.block->last.exit;
+	enum hwt_exit exit = builder->ref.block->last.exit;
 	uint64_t expected;
 
-	if (exit == HWT_EXIT_RETURN	     ? !hwt_path_pop(draft, &expected)
-	    : exit == HWT_EXIT_INDIRECT_CALL ? !hwt_path_push(draft, hwt_block_end(draft->ref))
+	if (exit == HWT_EXIT_RETURN	     ? !hwt_path_pop(builder, &expected)
+	    : exit == HWT_EXIT_INDIRECT_CALL ? !hwt_path_push(builder, hwt_block_end(builder->ref))
 					     : exit != HWT_EXIT_INDIRECT_JUMP)
 		return false;
-	return hwt_path_leap(draft, target);
+	return hwt_path_add_indirect(builder, target);
 }
 
 /* Where an input has got to. */
@@ -66,21 +68,21 @@ static struct progress progress_of(uint32_t bits, unsigned done)
 	return (struct progress){ HWT_PATH_PACKETS, 1, false };
 }
 
-static bool plan(struct hwt_path_draft *draft, unsigned done, bool *is_last)
+static bool extend(struct hwt_path_builder *builder, unsigned done, bool *is_last)
 {
-	struct progress next = progress_of(draft->path.bits, done);
-	uint64_t target = draft->path.target;
+	struct progress next = progress_of(builder->path.bits, done);
+	uint64_t target = builder->path.target;
 
 	*is_last = next.bits == 1;
 	if (next.is_stuck || (*is_last && !(target & HAS_TARGET)))
 		return !next.is_stuck;
-	if (!pass_direct(draft))
+	if (!pass_direct(builder))
 		return false;
-	return *is_last ? plan_target(draft, hwt_path_address(target))
-			: plan_bit(draft, next.bits >> (30 - __builtin_clz(next.bits)) & 1);
+	return *is_last ? add_target(builder, hwt_path_address(target))
+			: add_bit(builder, next.bits >> (30 - __builtin_clz(next.bits)) & 1);
 }
 
-/* By first byte, the sizes of the TIPs that strides take: all that leave an address of 49 bits. */
+/* By first byte, the sizes of the TIPs that paths take: all that leave an address of 49 bits. */
 static const uint8_t tip_sizes[256] = {
 	[HWT_PT_IP_LOW_16 << 5 | HWT_PT_OP_TIP] = 3,
 	[HWT_PT_IP_LOW_32 << 5 | HWT_PT_OP_TIP] = 5,
@@ -96,7 +98,7 @@ static const uint64_t tip_masks[256] = {
 	[HWT_PT_IP_LOW_48 << 5 | HWT_PT_OP_TIP] = 0xffffffffffff,
 };
 
-/* Counts need no times, so the commonest timing packets are simply stepped over. */
+/* Where no times are needed, the commonest timing packets are simply stepped over. */
 HWT_INLINE size_t timing_size(uint64_t bytes)
 {
 	uint8_t first = (uint8_t)bytes;
@@ -107,8 +109,8 @@ HWT_INLINE size_t timing_size(uint64_t bytes)
 }
 
 /* Which packets come is as hard to predict as the program, so masks take the place of jumps. */
-HWT_INLINE uint32_t take_packets(struct hwt_path_cursor *s, struct hwt_cursor *packets,
-				 uint64_t *last_ip)
+HWT_INLINE uint32_t take_packets(struct hwt_path_cursor *c, struct hwt_cursor *packets,
+				 uint64_t *last_ip, bool timed, bool has_transfers)
 {
 	while (hwt_cursor_left(packets) >= LONGEST_INPUT) {
 		struct hwt_cursor ahead = *packets;
@@ -120,7 +122,7 @@ HWT_INLINE uint32_t take_packets(struct hwt_path_cursor *s, struct hwt_cursor *p
 		size_t size = width / 8 + tip_sizes[header];
 
 		if (hwt_unlikely(!size)) {
-			if (!timing_size(bytes))
+			if (timed || !timing_size(bytes))
 				break;
 			packets->at += timing_size(bytes);
 			continue;
@@ -134,7 +136,7 @@ HWT_INLINE uint32_t take_packets(struct hwt_path_cursor *s, struct hwt_cursor *p
 		struct hwt_path_input input = { hwt_path_word(target, HAS_TARGET) & -has_target,
 						(uint32_t)bytes & ((1u << width) - 1) };
 
-		if (hwt_unlikely(!hwt_path_cursor_take(s, &input, plan, true))) {
+		if (hwt_unlikely(!hwt_path_cursor_take(c, &input, extend, true, has_transfers))) {
 			struct progress next = progress_of(input.bits, hwt_path_done(input.bits));
 
 			packets->at += hwt_min(next.packets, width / 8);
@@ -154,17 +156,20 @@ uint32_t hwt_pt_take_paths(struct hwt_pt_period *period, uint64_t *ip,
 	struct hwt_path_cursor start;
 
 	if (packets.at >= period->change.at || !hwt_path_fits(last_ip) ||
-	    !hwt_path_cursor_start(&start, period->walker, *ip, returns, HWT_RETURN_STACK_DEPTH))
+	    !hwt_path_cursor_start(&start, &period->walker->paths, *ip, returns,
+				   HWT_RETURN_STACK_DEPTH))
 		return 1;
 	packets = hwt_cursor_split(&packets,
 				   hwt_min(hwt_min(hwt_cursor_left(&packets),
 						   (size_t)(period->change.at - packets.at)),
 					   HWT_PATH_MOST_BYTES));
 
-	struct hwt_path_cursor s = start; /* a copy whose address stays here, and so in registers */
-	uint32_t bits = take_packets(&s, &packets, &last_ip);
+	struct hwt_path_cursor c = start; /* a copy whose address stays here, and so in registers */
+	uint32_t bits = c.cache->has_transfers ? take_packets(&c, &packets, &last_ip, true, true)
+					       : take_packets(&c, &packets, &last_ip,
+							      period->walker->timed, false);
 
-	*ip = hwt_path_cursor_stop(s, returns, (size_t)(packets.at - period->reader.packets.at));
+	*ip = hwt_path_cursor_stop(c, returns, (size_t)(packets.at - period->reader.packets.at));
 	period->reader.packets.at = packets.at;
 	period->reader.last_ip = last_ip;
 	return bits;

@@ -1,4 +1,4 @@
-/* Intel PT's common packets, taken as strides. */
+/* Intel PT's common packets, taken as paths. */
 #pragma once
 
 #include "decoders/intel-pt/period.h"

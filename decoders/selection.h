@@ -1,0 +1,22 @@
+/*
+ * The selection: which threads, CPUs and times a question is about. The walker applies it to all
+ * flow, so no later layer has to.
+ */
+#pragma once
+
+#include "base/idset.h"
+#include "decoders/events.h"
+
+/* A zeroed one selects everything. */
+struct hwt_selection {
+	struct hwt_idset cpus, pids, tids;
+	bool by_time, by_thread;
+	uint64_t from, until; /* nanoseconds, inclusive */
+	uint64_t thread_key;  /* as hwt_thread_key() gives it */
+};
+
+/* Whether the origin's thread is selected, at whatever time and on whatever CPU. */
+bool hwt_selection_admits_thread(const struct hwt_selection *wanted,
+				 const struct hwt_origin *origin);
+
+bool hwt_selection_admits(const struct hwt_selection *wanted, const struct hwt_origin *origin);

@@ -1,0 +1,27 @@
+#include "decoders/walker_step.h"
+
+struct hwt_block_ref hwt_walker_step_unlinked(struct hwt_walker *walker, struct hwt_block_ref from,
+					      bool taken)
+{
+	struct hwt_block_ref to = hwt_graph_link(&walker->graph, from, taken);
+
+	/* A block's counters do not say where a branch to another mapping went. */
+	if (taken && !from.block->next[true])
+		hwt_count_edge(&walker->counters, from.block, to.block, 1);
+	return to;
+}
+
+void hwt_walker_report_now(struct hwt_walker *walker, struct hwt_block_ref from,
+			   struct hwt_block_ref to)
+{
+	if (!walker->sink.ops->branch || !walker->sink.gets_events)
+		return;
+
+	struct hwt_branch branch = {
+		from.block->last.flags | walker->in_tx, hwt_block_last_location(from),
+		hwt_likely(to.block->region)
+			? hwt_block_location(to)
+			: hwt_graph_location(&walker->graph, hwt_block_start(to))
+	};
+	hwt_event_queue_send(&walker->queue, &branch);
+}
