@@ -25,8 +25,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wundef -Wvla -Wstrict-prototypes -Wm
 
 # QEMU loads the plugin, so it is built apart, with neither sanitizers nor the rest of hwtrace.
 set(shared_with_plugin
-    base/arena.c base/buffer.c base/causes.c base/error.c base/file.c base/notes.c base/pages.c
-    base/text.c base/vec.c
+    base/arena.c base/buffer.c base/causes.c base/error.c base/file.c base/map.c
+    base/notes.c base/pages.c base/read_log.c base/text.c base/vec.c
     elf/elf.c
     decoders/insn.c decoders/insn_arm.c decoders/insn_x86.c
     record/maps.c record/path.c record/emulate/block.c record/emulate/channel.c record/emulate/program.c

@@ -1,5 +1,7 @@
 #include "analysis/counts.h"
 
+#include "base/causes.h"
+
 #define MOST_NAMED 8
 
 struct hwt_binary *hwt_counts_binary(struct hwt_counts *counts, const struct hwt_binary *like)
@@ -103,12 +105,12 @@ void hwt_binary_open(struct hwt_binary *binary, struct hwt_images *images)
 	if (image && hwt_image_load(image) == HWT_IMAGE_LOADED)
 		binary->image = image;
 	else
-		hwt_note(images->notes, *binary->path == '[' ? HWT_NOTE_DETAIL : HWT_NOTE_WARNING,
-			 "%s (build ID %s) is left out, since its file is not found; pass --binary "
-			 "FILE or --symfs DIR",
-			 binary->path,
-			 binary->build_id.size ? hwt_build_id_hex(&binary->build_id).text
-					       : "unknown");
+		hwt_note_for(
+			images->notes, *binary->path == '[' ? HWT_NOTE_DETAIL : HWT_NOTE_WARNING,
+			HWT_CAUSE_COUNTED_FILE_MISSING,
+			"%s (build ID %s) is left out, since its file is not found", binary->path,
+			binary->build_id.size ? hwt_build_id_hex(&binary->build_id).text
+					      : "unknown");
 }
 
 static enum hwt_status explain_absence(const struct hwt_counts *counts, const char *path,
@@ -134,28 +136,40 @@ static enum hwt_status explain_absence(const struct hwt_counts *counts, const ch
 		counts->binaries.count > MOST_NAMED ? " and more" : "");
 }
 
-enum hwt_status hwt_counts_choose(const struct hwt_counts *counts, const char *path,
-				  struct hwt_binary **chosen, struct hwt_error *err)
+static void binary_fini(struct hwt_binary *binary)
+{
+	hwt_vec_fini(&binary->ranges);
+	hwt_vec_fini(&binary->branches);
+}
+
+enum hwt_status hwt_counts_keep_only(struct hwt_counts *counts, const char *path,
+				     struct hwt_error *err)
 {
 	struct hwt_elf elf HWT_CLEANUP(hwt_elf_close) = { 0 };
+	struct hwt_binary *chosen = NULL;
 
 	HWT_TRY(hwt_elf_open(&elf, path, err));
 	hwt_vec_each(binary, &counts->binaries) {
-		*chosen = *binary;
-		if ((*binary)->build_id.size
-			    ? hwt_build_id_equal(&(*binary)->build_id, &elf.build_id)
-			    : strcmp(basename((*binary)->path), basename(path)) == 0)
-			return HWT_OK;
+		if (!chosen && ((*binary)->build_id.size
+					? hwt_build_id_equal(&(*binary)->build_id, &elf.build_id)
+					: strcmp(basename((*binary)->path), basename(path)) == 0))
+			chosen = *binary;
 	}
-	return explain_absence(counts, path, &elf.build_id, err);
+	if (!chosen)
+		return explain_absence(counts, path, &elf.build_id, err);
+	hwt_vec_each(binary, &counts->binaries) {
+		if (*binary != chosen)
+			binary_fini(*binary);
+	}
+	counts->binaries.items[0] = chosen;
+	counts->binaries.count = 1;
+	return HWT_OK;
 }
 
 void hwt_counts_fini(struct hwt_counts *counts)
 {
-	hwt_vec_each(binary, &counts->binaries) {
-		hwt_vec_fini(&(*binary)->ranges);
-		hwt_vec_fini(&(*binary)->branches);
-	}
+	hwt_vec_each(binary, &counts->binaries)
+		binary_fini(*binary);
 	hwt_vec_fini(&counts->binaries);
 	hwt_map_fini(&counts->by_key);
 	hwt_arena_fini(&counts->arena);

@@ -52,9 +52,9 @@ void hwt_counts_complete(struct hwt_counts *counts);
 /* Looks for the binary's file. A warning names one that is missing. */
 void hwt_binary_open(struct hwt_binary *binary, struct hwt_images *images);
 
-/* The one that `path` is a build of. The error says why there is none. */
-enum hwt_status hwt_counts_choose(const struct hwt_counts *counts, const char *path,
-				  struct hwt_binary **chosen, struct hwt_error *err);
+/* Drops all binaries but the one that `path` is a build of. The error says why there is none. */
+enum hwt_status hwt_counts_keep_only(struct hwt_counts *counts, const char *path,
+				     struct hwt_error *err);
 
 void hwt_counts_fini(struct hwt_counts *counts);
 

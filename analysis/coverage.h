@@ -29,6 +29,3 @@ struct hwt_coverage {
 enum hwt_status hwt_coverage_find(struct hwt_coverage *coverage, const struct hwt_binary *binary,
 				  struct hwt_error *err);
 void hwt_coverage_fini(struct hwt_coverage *coverage);
-
-/* Appends lcov's records for it. */
-void hwt_write_lcov(const struct hwt_coverage *coverage, bool is_emulated, struct hwt_buffer *out);

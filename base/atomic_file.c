@@ -74,11 +74,3 @@ void hwt_atomic_file_close(struct hwt_atomic_file *draft)
 		unlink(draft->stand_in);
 	draft->path = NULL;
 }
-
-bool hwt_is_same_file(const char *a, const char *b)
-{
-	struct stat x, y;
-
-	return stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_dev == y.st_dev &&
-	       x.st_ino == y.st_ino && S_ISREG(x.st_mode);
-}

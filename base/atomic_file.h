@@ -21,5 +21,3 @@ enum hwt_status hwt_atomic_file_commit(struct hwt_atomic_file *draft, struct hwt
 
 /* Throws it away, unless it has been published. */
 void hwt_atomic_file_close(struct hwt_atomic_file *draft);
-
-bool hwt_is_same_file(const char *a, const char *b);

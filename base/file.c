@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/read_log.h"
+
 #include "base/causes.h"
 
 #define WORTH_WRITING HWT_KIB(64)
@@ -22,6 +24,7 @@ enum hwt_status hwt_file_open(struct hwt_file *file, const char *path, struct hw
 	if (!S_ISREG(status.st_mode))
 		return hwt_fail(err, HWT_ERR_UNSUPPORTED, "%s is %s", path,
 				S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
+	hwt_log_read(&status);
 
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (fd < 0)
@@ -190,6 +193,8 @@ enum hwt_status hwt_reader_open(struct hwt_file *file, const char *path, struct 
 			     : open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		return hwt_fail_errno(err, "cannot open %s", name);
+	if (fstat(fd, &status) == 0)
+		hwt_log_read(&status);
 	*file = (struct hwt_file){ .path = name, .fd = fd };
 	*in = (struct hwt_reader){ .name = name, .fd = fd, .left = UINT64_MAX, .is_stream = true };
 	return HWT_OK;

@@ -83,6 +83,33 @@ static const char *const advice[HWT_CAUSE_COUNT] = {
 		"--itrace's G and L add to recorded samples from the trace, but $1; --itrace=igl "
 		"makes samples of the trace alone",
 
+	/* The session */
+	[HWT_CAUSE_OPTION_DOES_NOT_APPLY] = "--$1 does not apply to $2",
+	[HWT_CAUSE_OPTION_NOT_FOR_COUNTS] = "--$1 does not apply to $2: a counts file has no $3",
+	[HWT_CAUSE_OPTION_GOES_WITH] = "--$1 goes with $2",
+	[HWT_CAUSE_NEEDS_BARE_ETM] = "--formatted and --reg go with --raw cs_etm",
+	[HWT_CAUSE_DUMP_SELECTS_BY_CPU] = "dump selects only by --cpu: $0",
+	[HWT_CAUSE_FIELDS_WITH_JSON] =
+		"-F chooses columns of text; --format jsonl always has every field",
+	[HWT_CAUSE_SAMPLES_WITH_OTHER_LINES] =
+		"--itrace does not go with --insn, --calls or --last",
+	[HWT_CAUSE_CALLS_WITH_OTHER_LINES] = "--calls does not go with --insn or --last",
+	[HWT_CAUSE_FULL_STACK_ALONE] = "--full-stack goes with --last",
+	[HWT_CAUSE_NOTHING_SELECTED] =
+		"no trace matches the --cpu, --pid, --tid or --time given; `hwtrace report` lists what there is",
+	[HWT_CAUSE_STRICT] = "failing because of --strict and the $1 above",
+	[HWT_CAUSE_STRICT_COUNTS] = "failing because of --strict: the trace behind $1 had gaps",
+	[HWT_CAUSE_STRICT_MERGE] = "failing at $1 because of --strict",
+	[HWT_CAUSE_OUTPUT_IS_INPUT] = "$0; give another name with -o",
+	[HWT_CAUSE_ARCHIVE_TO_TERMINAL] = "$0; name a file with -o",
+	[HWT_CAUSE_NO_TIMES_TO_WEIGH] = "$0; leave out --weight time",
+	[HWT_CAUSE_PROFILES_NEED_FOLDER] =
+		"$0: name one with --binary FILE, or a folder with -o",
+	[HWT_CAUSE_SYSTEM_LIBRARY_LEFT_OUT] = "$1 is left out, as it is not named with --binary",
+	[HWT_CAUSE_COUNTED_FILE_MISSING] = "$0; pass --binary FILE or --symfs DIR",
+	[HWT_CAUSE_NO_LINE_TABLES] =
+		"$0. Build with -g, or pass the unstripped file with --binary",
+
 	/* Recording */
 	[HWT_CAUSE_NO_SUCH_USER_REGISTER] = "$0; --user-regs=? lists them",
 	[HWT_CAUSE_OUTPUT_IS_PIPE] = "$0; name a file with -o",

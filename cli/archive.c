@@ -1,7 +1,3 @@
-#include "rewrite/archive.h"
-
-#include <unistd.h>
-
 #include "cli/reading.h"
 #include "format/words.h"
 
@@ -11,34 +7,26 @@ enum {
 
 struct archive {
 	struct cli_reading reading;
-	struct hwt_archiving archiving;
-	const char *output;
+	struct hwt_archive_request request;
 };
 
 static enum hwt_status take(void *context, int option, const char *argument, struct hwt_error *err)
 {
 	struct archive *archive = context;
 
-	if (option == 'C' || option == CLI_PID || option == CLI_TID || option == CLI_TIME)
-		return hwt_fail(err, HWT_ERR_USAGE,
-				"an archive holds the whole recording; select when you read it");
 	if (option == 'o')
-		archive->output = argument;
+		archive->request.path = argument;
 	else if (option == DEBUG_FILES)
-		archive->archiving.with_debug_files = true;
+		archive->request.with_debug_files = true;
 	else
 		return cli_reading_take(&archive->reading, option, argument, err);
 	return HWT_OK;
 }
 
-static void give_account(struct archive *archive)
+static void give_account(const struct hwt_archive_result *done, struct hwt_buffer *words)
 {
-	const struct hwt_archiving *done = &archive->archiving;
-	struct hwt_buffer *words = &archive->reading.closing_words;
-
-	hwt_buffer_printf(words, "wrote %s: the recording and %zu file%s, in %s bytes",
-			  archive->reading.out.name, done->files, hwt_plural(done->files),
-			  hwt_group_digits(hwt_output_position(&archive->reading.out)).text);
+	hwt_buffer_printf(words, "wrote %s: the recording and %zu file%s, in %s bytes", done->name,
+			  done->files, hwt_plural(done->files), hwt_group_digits(done->bytes).text);
 	if (done->debug_files_left_out)
 		hwt_buffer_printf(
 			words,
@@ -56,27 +44,21 @@ static enum hwt_status pack(struct archive *archive, int argc, char **argv, stru
 	};
 	static const struct cli_syntax syntax = { CLI_READING_LETTERS "o:", options, take };
 	struct cli_reading *reading = &archive->reading;
+	struct hwt_archive_result result;
 
-	reading->input.keeps_original = true;
-	reading->options.wants_samples = reading->options.wants_only_hw_events = true;
 	HWT_TRY(cli_reading_parse(reading, &syntax, argc, argv, archive, err));
-	HWT_TRY(cli_reading_create(reading, archive->output, 0600, err));
-	if (isatty(reading->out.fd))
-		return hwt_fail(err, HWT_ERR_USAGE,
-				"an archive is not for a terminal; name a file with -o");
-	HWT_TRY(cli_reading_open_flow(reading, err));
-	HWT_TRY(hwt_archive_write(&reading->flow, &archive->archiving, &reading->out, err));
-	give_account(archive);
+	HWT_TRY(cli_reading_start(reading, err));
+	HWT_TRY(hwt_session_archive(reading->session, &archive->request, &result, err));
+	give_account(&result, &reading->closing_words);
 	return HWT_OK;
 }
 
 static int run(int argc, char **argv)
 {
-	struct archive archive = { .output = "hwtrace.tar.zst" };
+	struct archive archive = { .request.path = "hwtrace.tar.zst" };
 	struct hwt_error err;
 
 	cli_reading_init(&archive.reading, &cli_archive);
-	archive.reading.needs_no_result = true;
 	return cli_reading_finish(&archive.reading, pack(&archive, argc, argv, &err), &err);
 }
 

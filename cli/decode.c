@@ -1,5 +1,4 @@
 #include "cli/reading.h"
-#include "format/script/lines.h"
 
 enum {
 	PER_THREAD = CLI_FIRST_OWN_OPTION,
@@ -16,9 +15,7 @@ enum {
 
 struct decode {
 	struct cli_reading reading;
-	struct hwt_line_options lines;
-	bool has_itrace;
-	HWT_VEC(const char *) field_lists; /* applied once the recording's defaults are known */
+	struct hwt_decode_request request;
 };
 
 static enum hwt_status take(void *context, int option, const char *argument, struct hwt_error *err)
@@ -29,59 +26,35 @@ static enum hwt_status take(void *context, int option, const char *argument, str
 
 	switch (option) {
 	case 'F':
-		HWT_TRY(hwt_parse_fields(argument, &choice, err));
-		return hwt_vec_add(&decode->field_lists, argument, err);
+		return hwt_vec_add(&decode->request.field_lists, argument, err);
 	case PER_THREAD:
 		decode->reading.options.per_thread = true;
 		return HWT_OK;
 	case FORMAT:
 		HWT_TRY(cli_parse_choice("--format", argument, formats, &choice, err));
-		decode->lines.json = choice;
+		decode->request.lines.json = choice;
 		return HWT_OK;
 	case ITRACE:
-		decode->has_itrace = true;
-		return hwt_itrace_parse(&decode->lines.itrace, argument ? argument : "be", err);
+		decode->request.itrace = argument ? argument : "be";
+		return HWT_OK;
 	case NANOSECONDS:
-		decode->lines.nanoseconds = true;
+		decode->request.lines.nanoseconds = true;
 		return HWT_OK;
 	case INSTRUCTIONS:
-		decode->lines.instructions = true;
+		decode->request.lines.instructions = true;
 		return HWT_OK;
 	case CALLS:
-		decode->lines.calls = true;
+		decode->request.lines.calls = true;
 		return HWT_OK;
 	case LAST:
-		return cli_parse_number("--last", argument, 1, MOST_LAST_LINES, &decode->lines.last,
-					err);
+		return cli_parse_number("--last", argument, 1, MOST_LAST_LINES,
+					&decode->request.lines.last, err);
 	case FULL_STACK:
-		decode->lines.full_stack = true;
+		decode->request.lines.full_stack = true;
 		return HWT_OK;
 	default:
 		return cli_reading_take(&decode->reading, option, argument, err);
 	}
-}
-
-static bool has_own_form(const struct hwt_line_options *lines)
-{
-	return lines->instructions || lines->calls || lines->last;
-}
-
-static enum hwt_status check(const struct decode *decode, struct hwt_error *err)
-{
-	const struct hwt_line_options *lines = &decode->lines;
-
-	if (lines->json && decode->field_lists.count)
-		return hwt_fail(
-			err, HWT_ERR_USAGE,
-			"-F chooses columns of text; --format jsonl always has every field");
-	if (decode->has_itrace && has_own_form(lines))
-		return hwt_fail(err, HWT_ERR_USAGE,
-				"--itrace does not go with --insn, --calls or --last");
-	if (lines->calls && (lines->instructions || lines->last))
-		return hwt_fail(err, HWT_ERR_USAGE, "--calls does not go with --insn or --last");
-	if (lines->full_stack && !lines->last)
-		return hwt_fail(err, HWT_ERR_USAGE, "--full-stack goes with --last");
-	return HWT_OK;
 }
 
 static enum hwt_status print(struct decode *decode, int argc, char **argv, struct hwt_error *err)
@@ -102,30 +75,21 @@ static enum hwt_status print(struct decode *decode, int argc, char **argv, struc
 	static const struct cli_syntax syntax = { CLI_READING_LETTERS "F:", options, take };
 	struct cli_reading *reading = &decode->reading;
 
-	reading->options.segment_size = HWT_SEGMENT_SIZE_FOR_TEXT;
 	reading->prints_at_once = true;
 	HWT_TRY(cli_reading_parse(reading, &syntax, argc, argv, decode, err));
-	HWT_TRY(check(decode, err));
-	reading->options.wants_samples = !has_own_form(&decode->lines);
-	HWT_TRY(cli_reading_open_for(reading, &decode->lines.itrace,
-				     decode->has_itrace || has_own_form(&decode->lines), err));
-	hwt_default_fields(&reading->flow, &decode->lines);
-	hwt_vec_each(list, &decode->field_lists) {
-		HWT_TRY(hwt_parse_fields(*list, &decode->lines.fields, err));
-		HWT_TRY(hwt_parse_fields(*list, &decode->lines.sample_fields, err));
-	}
-	return hwt_print_lines(&reading->flow, decode->lines, &reading->out, err);
+	HWT_TRY(cli_reading_start(reading, err));
+	return hwt_session_decode(reading->session, &decode->request, &reading->out, err);
 }
 
 static int run(int argc, char **argv)
 {
-	struct decode decode = { .lines = { .itrace = { .kinds = HWT_BRANCH, .gaps = true } } };
+	struct decode decode = { .request.itrace = NULL };
 	struct hwt_error err;
 
 	cli_reading_init(&decode.reading, &cli_decode);
 
 	enum hwt_status status = print(&decode, argc, argv, &err);
-	hwt_vec_fini(&decode.field_lists);
+	hwt_vec_fini(&decode.request.field_lists);
 	return cli_reading_finish(&decode.reading, status, &err);
 }
 

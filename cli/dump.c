@@ -1,5 +1,3 @@
-#include "format/dump.h"
-
 #include "cli/reading.h"
 
 enum {
@@ -15,10 +13,6 @@ static enum hwt_status take(void *context, int option, const char *argument, str
 {
 	struct dump *dump = context;
 
-	if (option == CLI_PID || option == CLI_TID || option == CLI_TIME)
-		return hwt_fail(err, HWT_ERR_USAGE,
-				"dump selects only by --cpu: packets have no thread or time until "
-				"they are decoded");
 	if (option != COUNT)
 		return cli_reading_take(&dump->reading, option, argument, err);
 	dump->counts_only = true;
@@ -34,20 +28,8 @@ static enum hwt_status print(struct dump *dump, int argc, char **argv, struct hw
 	struct cli_reading *reading = &dump->reading;
 
 	HWT_TRY(cli_reading_parse(reading, &syntax, argc, argv, dump, err));
-
-	/* The records show where a damaged file goes wrong. */
-	enum hwt_status opened = cli_reading_open(reading, err);
-	if (!dump->counts_only && reading->recording.perf.events.count &&
-	    reading->recording.perf.data.size)
-		HWT_TRY(hwt_dump_records(&reading->recording.perf, &reading->out, err));
-	HWT_TRY(opened);
-	if (!reading->recording.fragments.buffers.count)
-		hwt_note(&reading->recording.notes, HWT_NOTE_NOTICE,
-			 "%s has no trace buffers, and so no packets", reading->input.path);
-
-	struct hwt_packet_dump_options wanted = { &reading->options.selection.cpus,
-						  dump->counts_only };
-	return hwt_dump_packets(&reading->recording, wanted, &reading->out, err);
+	HWT_TRY(cli_reading_start(reading, err));
+	return hwt_session_dump(reading->session, dump->counts_only, &reading->out, err);
 }
 
 static int run(int argc, char **argv)

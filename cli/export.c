@@ -1,7 +1,5 @@
 #include "base/text.h"
-#include "cli/export_counts.h"
-#include "format/flames.h"
-#include "format/timeline.h"
+#include "cli/reading.h"
 
 enum {
 	FORMAT = CLI_FIRST_OWN_OPTION,
@@ -10,28 +8,10 @@ enum {
 	MIN_DURATION
 };
 
-enum format {
-	PERFETTO,
-	CHROME,
-	FOLDED,
-	FLAME_GRAPH,
-	AUTOFDO,
-	LLVM,
-	BOLT,
-	LCOV,
-	COUNTS,
-	NO_FORMAT
-};
-
-static const char *const formats[] = { "perfetto", "chrome", "folded", "flamegraph", "autofdo",
-				       "llvm",	   "bolt",   "lcov",   "counts",     NULL };
-
 struct export
 {
 	struct cli_reading reading;
-	unsigned format, by_time;
-	uint64_t shortest;
-	const char *output;
+	struct hwt_export_request request;
 };
 
 static enum hwt_status take_duration(const char *text, uint64_t *nanoseconds, struct hwt_error *err)
@@ -57,61 +37,49 @@ static enum hwt_status take(void *context, int option, const char *argument, str
 {
 	static const char *const weights[] = { "instructions", "time", NULL };
 	struct export *export = context;
+	struct hwt_export_request *request = &export->request;
+	unsigned choice;
 
 	switch (option) {
 	case 'o':
-		export->output = argument;
+		request->path = argument;
 		return HWT_OK;
 	case BINARY:
-		export->reading.input.search.binary = argument;
+		export->reading.options.input.search.binary = argument;
 		return HWT_OK;
 	case FORMAT:
-		return cli_parse_choice("--format", argument, formats, &export->format, err);
+		HWT_TRY(cli_parse_choice("--format", argument, hwt_export_names, &choice, err));
+		request->format = &hwt_exports[choice];
+		return HWT_OK;
 	case WEIGHT:
-		return cli_parse_choice("--weight", argument, weights, &export->by_time, err);
+		HWT_TRY(cli_parse_choice("--weight", argument, weights, &choice, err));
+		request->options.weight = choice ? HWT_WEIGHT_TIME : HWT_WEIGHT_INSTRUCTIONS;
+		return HWT_OK;
 	case MIN_DURATION:
-		return take_duration(argument, &export->shortest, err);
+		return take_duration(argument, &request->options.min_duration, err);
 	default:
 		return cli_reading_take(&export->reading, option, argument, err);
 	}
 }
 
-static enum hwt_status check(const struct export *export, struct hwt_error *err)
+static enum hwt_status ask(struct cli_reading *reading, const struct hwt_export_request *request,
+			   struct hwt_error *err)
 {
-	struct hwt_elf binary HWT_CLEANUP(hwt_elf_close) = { 0 };
-	const char *path = export->reading.input.search.binary;
+	size_t files;
 
-	if (export->format == NO_FORMAT)
-		return hwt_fail(err, HWT_ERR_USAGE,
-				"export needs --format: perfetto, chrome, folded, flamegraph, "
-				"autofdo, llvm, bolt, lcov or counts");
-	if (!export->output)
+	if (!request->format)
+		return hwt_fail(err, HWT_ERR_USAGE, "export needs --format: %s",
+				hwt_exports_all().text);
+	if (!request->path)
 		return hwt_fail(err, HWT_ERR_USAGE,
 				"export needs a file to write, with -o FILE; - is standard output");
-	if (export->shortest && export->format > CHROME)
-		return hwt_fail(err, HWT_ERR_USAGE, "--min-duration goes with perfetto and chrome");
-	if (export->by_time && export->format != FOLDED && export->format != FLAME_GRAPH)
-		return hwt_fail(err, HWT_ERR_USAGE, "--weight goes with folded and flamegraph");
-	return path ? hwt_elf_open(&binary, path, err) : HWT_OK;
-}
-
-static enum hwt_status write_flames(struct export *export, struct hwt_error *err)
-{
-	struct hwt_call_tree tree HWT_CLEANUP(hwt_call_tree_fini) = { 0 };
-	struct hwt_buffer title HWT_CLEANUP(hwt_buffer_fini) = { 0 };
-	struct cli_reading *reading = &export->reading;
-
-	HWT_TRY(hwt_call_tree_grow(&tree, &reading->flow, err));
-	if (export->by_time && reading->flow.summary.totals.instructions && !tree.calls.clock_steps)
-		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
-				"the trace has no times for its code; leave out --weight time");
-	if (export->format == FOLDED)
-		return hwt_write_folded(&tree, export->by_time, &reading->out, err);
-	hwt_buffer_printf(&title, "%s by call stack%s",
-			  export->by_time ? "Running time" : "Instructions",
-			  reading->recording.emulator ? " (emulated trace)" : "");
-	return hwt_write_flame_graph(&tree, export->by_time, hwt_buffer_string(&title),
-				     &reading->out, err);
+	reading->prints_at_once = strcmp(request->path, "-") == 0;
+	HWT_TRY(cli_reading_start(reading, err));
+	HWT_TRY(hwt_session_export(reading->session, request, &files, err));
+	if (files)
+		hwt_buffer_printf(&reading->closing_words, "wrote %zu profile%s into %s", files,
+				  hwt_plural(files), request->path);
+	return HWT_OK;
 }
 
 static enum hwt_status write_file(struct export *export, int argc, char **argv,
@@ -127,37 +95,17 @@ static enum hwt_status write_file(struct export *export, int argc, char **argv,
 		{ 0 },
 	};
 	static const struct cli_syntax syntax = { CLI_READING_LETTERS "o:", options, take };
-	static hwt_profile_writer *const writers[NO_FORMAT] = { [AUTOFDO] = hwt_write_autofdo,
-								hwt_write_llvm,
-								hwt_write_bolt };
-	struct cli_reading *reading = &export->reading;
 
-	HWT_TRY(cli_reading_parse(reading, &syntax, argc, argv, export, err));
-	HWT_TRY(check(export, err));
-	if (export->format < AUTOFDO)
-		cli_reading_prefer_segments(reading, HWT_SEGMENT_SIZE_FOR_CALLS);
-	if (writers[export->format])
-		return cli_export_profiles(reading, writers[export->format],
-					   formats[export->format], export->output, err);
-	HWT_TRY(cli_reading_create(reading, export->output, 0666, err));
-	if (export->format >= LCOV)
-		return (export->format == LCOV ? cli_export_lcov : cli_export_counts)(reading, err);
-	HWT_TRY(cli_reading_open_flow(reading, err));
-	if (export->format >= FOLDED)
-		return write_flames(export, err);
-	return hwt_write_timeline(&reading->flow,
-				  export->format == CHROME ? &hwt_chrome_format
-							   : &hwt_perfetto_format,
-				  export->shortest, &reading->out, err);
+	HWT_TRY(cli_reading_parse(&export->reading, &syntax, argc, argv, export, err));
+	return ask(&export->reading, &export->request, err);
 }
 
 static int run(int argc, char **argv)
 {
-	struct export export = { .format = NO_FORMAT };
+	struct export export = { .request.format = NULL };
 	struct hwt_error err;
 
 	cli_reading_init(&export.reading, &cli_export);
-	export.reading.prints_at_once = true;
 	return cli_reading_finish(&export.reading, write_file(&export, argc, argv, &err), &err);
 }
 

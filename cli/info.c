@@ -1,5 +1,3 @@
-#include "format/info.h"
-
 #include "cli/reading.h"
 
 static enum hwt_status print(struct cli_reading *reading, int argc, char **argv,
@@ -9,9 +7,8 @@ static enum hwt_status print(struct cli_reading *reading, int argc, char **argv,
 	static const struct cli_syntax syntax = { CLI_READING_LETTERS, options, cli_reading_take };
 
 	HWT_TRY(cli_reading_parse(reading, &syntax, argc, argv, reading, err));
-	HWT_TRY(cli_reading_open(reading, err));
-	hwt_print_info(&reading->recording, &reading->out.pending);
-	return HWT_OK;
+	HWT_TRY(cli_reading_start(reading, err));
+	return hwt_session_info(reading->session, &reading->out, err);
 }
 
 static int run(int argc, char **argv)

@@ -1,5 +1,3 @@
-#include "rewrite/inject.h"
-
 #include "cli/reading.h"
 #include "format/words.h"
 
@@ -10,9 +8,7 @@ enum {
 
 struct inject {
 	struct cli_reading reading;
-	struct hwt_injection injection;
-	bool has_itrace;
-	const char *output;
+	struct hwt_inject_request request;
 };
 
 static enum hwt_status take(void *context, int option, const char *argument, struct hwt_error *err)
@@ -21,17 +17,32 @@ static enum hwt_status take(void *context, int option, const char *argument, str
 
 	switch (option) {
 	case 'o':
-		inject->output = argument;
+		inject->request.path = argument;
 		return HWT_OK;
 	case STRIP:
-		inject->injection.strip = true;
+		inject->request.strip = true;
 		return HWT_OK;
 	case ITRACE:
-		inject->has_itrace = true;
-		return hwt_itrace_parse(&inject->injection.itrace, argument ? argument : "be", err);
+		inject->request.itrace = argument ? argument : "be";
+		return HWT_OK;
 	default:
 		return cli_reading_take(&inject->reading, option, argument, err);
 	}
+}
+
+static void give_account(const struct hwt_inject_result *done, const char *path,
+			 struct hwt_buffer *words)
+{
+	if (done->samples || !done->added_to)
+		hwt_buffer_printf(words, "wrote %s sample%s to %s",
+				  hwt_group_digits(done->samples).text, hwt_plural(done->samples),
+				  path);
+	else
+		hwt_buffer_printf(words, "wrote %s", path);
+	if (done->added_to)
+		hwt_buffer_printf(words, ", with stacks or last branches for %s recorded sample%s",
+				  hwt_group_digits(done->added_to).text,
+				  hwt_plural(done->added_to));
 }
 
 static enum hwt_status write_file(struct inject *inject, int argc, char **argv,
@@ -46,36 +57,20 @@ static enum hwt_status write_file(struct inject *inject, int argc, char **argv,
 	};
 	static const struct cli_syntax syntax = { CLI_READING_LETTERS "o:", options, take };
 	struct cli_reading *reading = &inject->reading;
+	struct hwt_inject_result result;
 
-	reading->options.segment_size = HWT_SEGMENT_SIZE_FOR_TEXT;
 	HWT_TRY(cli_reading_parse(reading, &syntax, argc, argv, inject, err));
-	if (!inject->output || strcmp(inject->output, "-") == 0)
+	if (!inject->request.path || strcmp(inject->request.path, "-") == 0)
 		return hwt_fail(err, HWT_ERR_USAGE, "inject needs a file to write, with -o FILE");
-	HWT_TRY(cli_reading_create(reading, inject->output, 0600, err));
-	HWT_TRY(cli_reading_open_for(reading, &inject->injection.itrace, inject->has_itrace, err));
-	HWT_TRY(hwt_inject(&reading->flow, &inject->injection, reading->draft.fd, inject->output,
-			   err));
-	if (!inject->injection.samples && !inject->injection.added_to &&
-	    reading->flow.summary.totals.instructions)
-		return hwt_fail(err, HWT_ERR_CORRUPT, "there is no sample to write");
-
-	uint64_t made = inject->injection.samples, added_to = inject->injection.added_to;
-	struct hwt_buffer *words = &reading->closing_words;
-
-	if (made || !added_to)
-		hwt_buffer_printf(words, "wrote %s sample%s to %s", hwt_group_digits(made).text,
-				  hwt_plural(made), inject->output);
-	else
-		hwt_buffer_printf(words, "wrote %s", inject->output);
-	if (added_to)
-		hwt_buffer_printf(words, ", with stacks or last branches for %s recorded sample%s",
-				  hwt_group_digits(added_to).text, hwt_plural(added_to));
+	HWT_TRY(cli_reading_start(reading, err));
+	HWT_TRY(hwt_session_inject(reading->session, &inject->request, &result, err));
+	give_account(&result, inject->request.path, &reading->closing_words);
 	return HWT_OK;
 }
 
 static int run(int argc, char **argv)
 {
-	struct inject inject = { .injection.itrace = { .kinds = HWT_BRANCH, .gaps = true } };
+	struct inject inject = { .request.path = NULL };
 	struct hwt_error err;
 
 	cli_reading_init(&inject.reading, &cli_inject);

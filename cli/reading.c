@@ -8,8 +8,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/text.h"
-#include "base/workers.h"
 #include "cli/terminal.h"
 #include "format/words.h"
 
@@ -44,7 +42,6 @@ const char cli_reading_help[] =
 
 void cli_reading_init(struct cli_reading *reading, const struct cli_command *command)
 {
-	const char *home = getenv("HOME");
 	struct rlimit files;
 
 	/* Whatever we inherited, a closed pipe ends us quietly, and a size limit with a message. */
@@ -56,16 +53,8 @@ void cli_reading_init(struct cli_reading *reading, const struct cli_command *com
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 	*reading = (struct cli_reading){
 		.command = command,
-		.input.path = "perf.data",
-		.options = { .engine = HWT_ENGINE_AUTO,
-			     .jobs = (unsigned)hwt_min(hwt_core_count(), HWT_MOST_JOBS),
-			     .segment_size = HWT_SEGMENT_SIZE_FOR_COUNTS },
 		.out = { .name = "the output", .fd = STDOUT_FILENO },
 	};
-	if (home) {
-		snprintf(reading->default_cache, sizeof(reading->default_cache), "%s/.debug", home);
-		reading->input.search.buildid_dir = reading->default_cache;
-	}
 }
 
 /* Seconds with up to nine decimals. `*time` is left alone if there are no digits. */
@@ -113,32 +102,6 @@ static enum hwt_status take_folder(const char *flag, const char *path, const cha
 	return HWT_OK;
 }
 
-/* One path to a line. */
-static enum hwt_status take_list(struct cli_reading *reading, const char *name,
-				 struct hwt_error *err)
-{
-	struct hwt_buffer file HWT_CLEANUP(hwt_buffer_fini) = { 0 };
-	size_t before = reading->paths.count;
-
-	HWT_TRY(hwt_read_whole(name, &file, err));
-
-	struct hwt_cursor text = hwt_cursor_of(&file);
-	hwt_text_take(&text, HWT_BYTE_ORDER_MARK);
-	while (hwt_cursor_left(&text)) {
-		struct hwt_cursor line = hwt_text_trim(hwt_text_line(&text));
-
-		if (!hwt_cursor_left(&line) || hwt_text_take(&line, "#"))
-			continue;
-
-		const char *path =
-			hwt_arena_printf(&reading->listed, "%.*s", HWT_TEXT_ARGUMENTS(line));
-		HWT_TRY(path ? hwt_vec_add(&reading->paths, path, err) : hwt_no_memory(err));
-	}
-	return reading->paths.count > before
-		       ? HWT_OK
-		       : hwt_fail(err, HWT_ERR_CORRUPT, "%s lists no input", name);
-}
-
 static enum hwt_status take_input_option(struct hwt_input *input, int option, const char *argument,
 					 struct hwt_error *err)
 {
@@ -181,14 +144,15 @@ enum hwt_status cli_reading_take(void *context, int option, const char *argument
 {
 	static const char *const engines[] = { "fast", "reference", "auto", NULL };
 	struct cli_reading *reading = context;
-	struct hwt_flow_options *options = &reading->options;
+	struct hwt_session_options *options = &reading->options;
+	bool is_list = argument && *argument == '@';
 	uint64_t number;
 	unsigned choice;
 
 	switch (option) {
 	case 'i':
-		return *argument == '@' ? take_list(reading, argument + 1, err)
-					: hwt_vec_add(&reading->paths, argument, err);
+		return hwt_vec_add(&options->names,
+				   ((struct hwt_input_name){ argument + is_list, is_list }), err);
 	case 'C':
 		return hwt_idset_parse(&options->selection.cpus, argument, "CPUs", err);
 	case CLI_PID:
@@ -204,35 +168,36 @@ enum hwt_status cli_reading_take(void *context, int option, const char *argument
 	case CLI_ENGINE:
 		HWT_TRY(cli_parse_choice("--engine", argument, engines, &choice, err));
 		options->engine = choice;
+		options->has_engine = true;
 		break;
 	case CLI_SEGMENT_SIZE:
-		reading->has_segment_size = true;
+		options->has_segment_size = true;
 		return cli_parse_number("--segment-size", argument, 0, UINT32_MAX,
 					&options->segment_size, err);
 	case CLI_STRICT:
-		reading->strict = true;
+		options->strict = true;
 		break;
 	case 'v':
 		reading->verbose = true;
 		break;
 	default:
-		return take_input_option(&reading->input, option, argument, err);
+		return take_input_option(&options->input, option, argument, err);
 	}
 	return HWT_OK;
 }
 
 /* A recording is its owner's alone, and that is root if it was made under sudo. */
-static enum hwt_status check_access(const struct cli_reading *reading, struct hwt_error *err)
+static enum hwt_status check_access(const char *path, struct hwt_error *err)
 {
-	struct hwt_buffer path HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	struct hwt_buffer word HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 
-	if (access(reading->input.path, R_OK) == 0 || errno != EACCES)
+	if (access(path, R_OK) == 0 || errno != EACCES)
 		return HWT_OK;
-	cli_put_shell_word(&path, reading->input.path);
+	cli_put_shell_word(&word, path);
 	return hwt_fail(err, HWT_ERR_SYSTEM,
 			"cannot open %s: Permission denied. If it was recorded under sudo, run: "
 			"sudo chown %u:%u %s",
-			reading->input.path, getuid(), getgid(), hwt_buffer_string(&path));
+			path, getuid(), getgid(), hwt_buffer_string(&word));
 }
 
 enum hwt_status cli_reading_parse(struct cli_reading *reading, const struct cli_syntax *syntax,
@@ -242,86 +207,21 @@ enum hwt_status cli_reading_parse(struct cli_reading *reading, const struct cli_
 	if (optind < argc)
 		return hwt_fail(err, HWT_ERR_USAGE, "unexpected '%s'; name the recording with -i",
 				argv[optind]);
-	if (!reading->paths.count)
-		HWT_TRY(hwt_vec_add(&reading->paths, reading->input.path, err));
-	reading->input.path = reading->paths.items[0];
-	return reading->paths.count == 1 ? check_access(reading, err) : HWT_OK;
-}
-
-enum hwt_status cli_reading_protect(const struct cli_reading *reading, const char *path,
-				    struct hwt_error *err)
-{
-	const struct hwt_search_options *search = &reading->input.search;
-	bool is_read = (search->binary && hwt_is_same_file(path, search->binary)) ||
-		       (search->vmlinux && hwt_is_same_file(path, search->vmlinux));
-
-	hwt_vec_each(input, &reading->paths)
-		is_read |= hwt_is_same_file(path, *input);
-	return is_read ? hwt_fail(err, HWT_ERR_USAGE, "%s is an input; give another name with -o",
-				  path)
-		       : HWT_OK;
-}
-
-enum hwt_status cli_reading_create(struct cli_reading *reading, const char *path, mode_t mode,
-				   struct hwt_error *err)
-{
-	HWT_TRY(cli_reading_protect(reading, path, err));
-	HWT_TRY(hwt_atomic_file_open(&reading->draft, path, mode, err));
-	reading->out.name = reading->draft.path;
-	reading->out.fd = reading->draft.fd;
 	return HWT_OK;
 }
 
-enum hwt_status cli_reading_open(struct cli_reading *reading, struct hwt_error *err)
+static void say_notes(void *context, struct hwt_notes *notes)
 {
-	if (reading->paths.count > 1 && !reading->merges)
-		return hwt_fail(err, HWT_ERR_USAGE,
-				"several inputs can be merged only as counts: by plain `report`, "
-				"and by `export` to autofdo, llvm, bolt, lcov or counts");
-	if (isatty(STDERR_FILENO) && !(reading->prints_at_once && isatty(reading->out.fd)) &&
-	    reading->paths.count == 1)
-		reading->options.progress = cli_show_progress;
-	HWT_TRY(hwt_recording_open(&reading->recording, &reading->input, err));
-	if (reading->recording.emulator)
-		hwt_note(&reading->recording.notes, HWT_NOTE_NOTICE,
-			 "this trace is emulated (%s): its times are not those of hardware",
-			 reading->recording.emulator);
-	return HWT_OK;
+	const struct cli_reading *reading = context;
+
+	cli_say_notes(notes, reading->verbose);
 }
 
-enum hwt_status cli_reading_open_flow(struct cli_reading *reading, struct hwt_error *err)
-{
-	HWT_TRY(cli_reading_open(reading, err));
-	return hwt_flow_init(&reading->flow, &reading->recording, &reading->options, err);
-}
-
-enum hwt_status cli_reading_open_for(struct cli_reading *reading, struct hwt_itrace *itrace,
-				     bool is_chosen, struct hwt_error *err)
-{
-	struct hwt_recording *recording = &reading->recording;
-
-	reading->input.timeless = itrace->timeless;
-	HWT_TRY(cli_reading_open(reading, err));
-	if (!hwt_metadata_shows_flow(&recording->metadata) && (!is_chosen || itrace->hw_events) &&
-	    !hwt_itrace_adds_to_samples(itrace)) {
-		hwt_note(&recording->notes, HWT_NOTE_NOTICE,
-			 "the trace was recorded with branch=0 or notnt, so it has events but no "
-			 "flow");
-		*itrace =
-			(struct hwt_itrace){ .gaps = itrace->gaps,
-					     .skip = itrace->skip,
-					     .hw_events = is_chosen ? itrace->hw_events
-								    : HWT_HW_EVENTS_PTWRITE |
-									      HWT_HW_EVENTS_POWER };
-	}
-	reading->options.wants_only_hw_events = itrace->hw_events && !hwt_itrace_needs_flow(itrace);
-	HWT_TRY(hwt_flow_init(&reading->flow, recording, &reading->options, err));
-	return hwt_itrace_fit(itrace, recording, err);
-}
-
-static void say_problems(const struct hwt_summary *summary, size_t most)
+static void say_gaps(void *context, const struct hwt_summary *summary)
 {
 	struct hwt_buffer line HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	const struct cli_reading *reading = context;
+	size_t most = reading->verbose ? SIZE_MAX : MOST_PROBLEMS_SHOWN;
 
 	if (summary->gaps)
 		cli_say("the trace has %s gap%s that could not be decoded:",
@@ -342,62 +242,23 @@ static void say_problems(const struct hwt_summary *summary, size_t most)
 		cli_say("  %zu more causes: -v lists all", summary->problems.count - most);
 }
 
-static enum hwt_status judge(const struct cli_reading *reading, struct hwt_error *err)
+enum hwt_status cli_reading_start(struct cli_reading *reading, struct hwt_error *err)
 {
-	const struct hwt_selection *wanted = &reading->options.selection;
-	const struct hwt_summary *summary = &reading->flow.summary;
-	bool selects = wanted->cpus.ranges.count || wanted->pids.ranges.count ||
-		       wanted->tids.ranges.count || wanted->by_time;
+	const struct hwt_session_options *options = &reading->options;
+	struct hwt_observer observer = { .context = reading, .notes = say_notes, .gaps = say_gaps };
 
-	bool has_result = summary->totals.instructions || summary->totals.hw_events ||
-			  (summary->samples && !reading->recording.metadata.protocol);
-
-	if (reading->flow.recording && !has_result && !reading->needs_no_result) {
-		if (summary->gaps)
-			return hwt_fail(err, HWT_ERR_CORRUPT,
-					"nothing could be decoded, for the reasons above");
-		if (summary->totals.unsynced_bytes && !selects)
-			return hwt_fail(err, HWT_ERR_CORRUPT,
-					"nothing could be decoded: there is no sync point in %s",
-					reading->recording.perf.events.count
-						? "the snapshots or samples; take larger ones"
-						: "the buffer; check the protocol, and whether it "
-						  "is formatted");
-		if (selects)
-			return hwt_fail(err, HWT_ERR_CORRUPT,
-					"no trace matches the --cpu, --pid, --tid or --time given; "
-					"`hwtrace report` lists what there is");
-		return hwt_fail(err, HWT_ERR_CORRUPT,
-				"nothing could be decoded: the trace shows no instruction running; "
-				"`hwtrace dump` lists what it holds");
-	}
-	if (reading->strict && (summary->gaps || reading->recording.notes.has_warning))
-		return hwt_fail(err, HWT_ERR_CORRUPT,
-				"failing because of --strict and the %s above",
-				summary->gaps ? "gaps" : "warning");
-	return HWT_OK;
-}
-
-enum hwt_status cli_reading_conclude(struct cli_reading *reading, enum hwt_status status,
-				     struct hwt_error *err)
-{
-	cli_say_notes(&reading->recording.notes, reading->verbose);
-	HWT_TRY(status);
-	say_problems(&reading->flow.summary, reading->verbose ? SIZE_MAX : MOST_PROBLEMS_SHOWN);
-	return judge(reading, err);
-}
-
-void cli_reading_close(struct cli_reading *reading)
-{
-	hwt_flow_fini(&reading->flow);
-	hwt_recording_close(&reading->recording);
-	memset(&reading->flow, 0, sizeof(reading->flow));
-	memset(&reading->recording, 0, sizeof(reading->recording));
+	if (!options->names.count)
+		HWT_TRY(check_access(HWT_DEFAULT_INPUT, err));
+	else if (options->names.count == 1 && !options->names.items->is_list)
+		HWT_TRY(check_access(options->names.items->path, err));
+	if (isatty(STDERR_FILENO) && !(reading->prints_at_once && isatty(STDOUT_FILENO)))
+		observer.progress = cli_show_progress;
+	reading->session = hwt_session_create(options, &observer);
+	return reading->session ? HWT_OK : hwt_no_memory(err);
 }
 
 int cli_reading_finish(struct cli_reading *reading, enum hwt_status status, struct hwt_error *err)
 {
-	struct hwt_selection *selection = &reading->options.selection;
 	struct hwt_error ignored;
 
 	/* What was printed before a failure shows where it happened. */
@@ -406,22 +267,14 @@ int cli_reading_finish(struct cli_reading *reading, enum hwt_status status, stru
 		status = hwt_output_flush(&reading->out, err);
 	else
 		hwt_output_flush(&reading->out, &ignored);
-	status = cli_reading_conclude(reading, status, err);
-	if (status == HWT_OK && reading->draft.path)
-		status = hwt_atomic_file_commit(&reading->draft, err);
+	if (reading->session)
+		status = hwt_session_finish(reading->session, status, err);
 	if (status == HWT_OK && reading->closing_words.size)
 		cli_say("%s", hwt_buffer_string(&reading->closing_words));
 
-	cli_reading_close(reading);
-	hwt_bundle_destroy(&reading->merged_code);
+	hwt_session_destroy(&reading->session);
+	hwt_session_options_fini(&reading->options);
 	hwt_output_fini(&reading->out);
-	hwt_atomic_file_close(&reading->draft);
 	hwt_buffer_fini(&reading->closing_words);
-	hwt_input_fini(&reading->input);
-	hwt_vec_fini(&reading->paths);
-	hwt_arena_fini(&reading->listed);
-	hwt_idset_fini(&selection->cpus);
-	hwt_idset_fini(&selection->pids);
-	hwt_idset_fini(&selection->tids);
 	return cli_exit_status(reading->command, status, err);
 }

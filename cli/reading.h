@@ -1,12 +1,8 @@
-/* The flags, the opening and the closing words of every command that reads a recording. */
+/* What the commands that read a recording share: their common flags, and the session's messages. */
 #pragma once
 
-#include <limits.h>
-
-#include "analysis/samples/itrace.h"
-#include "base/atomic_file.h"
 #include "cli/cli.h"
-#include "flow/flow.h"
+#include "session/session.h"
 
 enum cli_reading_option {
 	CLI_SYMFS = 256,
@@ -57,20 +53,12 @@ extern const char cli_reading_help[];
 
 struct cli_reading {
 	const struct cli_command *command;
-	struct hwt_input input; /* its path is the first of `paths`, or the one being read */
-	HWT_VEC(const char *) paths;
-	struct hwt_arena listed; /* those that came from a file */
-	struct hwt_flow_options options;
-	bool strict, verbose, merges, has_segment_size;
-	bool prints_at_once;  /* so a progress bar would get in its way on a terminal */
-	bool needs_no_result; /* trace that cannot be decoded is reported, but is no failure */
-	char default_cache[PATH_MAX];
+	struct hwt_session_options options;
+	bool verbose;
+	bool prints_at_once; /* so a progress bar would get in its way on a terminal */
 
-	struct hwt_bundle *merged_code; /* owned; of the archives whose counts were merged */
-	struct hwt_recording recording;
-	struct hwt_flow flow;
-	struct hwt_output out; /* standard output, or else the draft */
-	struct hwt_atomic_file draft;
+	struct hwt_session *session;	 /* owned; made by cli_reading_start() */
+	struct hwt_output out;		 /* standard output */
 	struct hwt_buffer closing_words; /* said last, if all went well */
 };
 
@@ -82,24 +70,8 @@ cli_option_fn cli_reading_take;
 enum hwt_status cli_reading_parse(struct cli_reading *reading, const struct cli_syntax *syntax,
 				  int argc, char **argv, void *context, struct hwt_error *err);
 
-static inline void cli_reading_prefer_segments(struct cli_reading *reading, uint64_t size)
-{
-	if (!reading->has_segment_size)
-		reading->options.segment_size = size;
-}
-
-/* Turns `out` to a file, which appears only if the command succeeds. */
-enum hwt_status cli_reading_create(struct cli_reading *reading, const char *path, mode_t mode,
-				   struct hwt_error *err);
-
-enum hwt_status cli_reading_open(struct cli_reading *reading, struct hwt_error *err);
-
-/* Opens the recording, and prepares `flow`. */
-enum hwt_status cli_reading_open_flow(struct cli_reading *reading, struct hwt_error *err);
-
-/* The same for making samples. Unless the user chose `itrace`, it changes to what the trace has. */
-enum hwt_status cli_reading_open_for(struct cli_reading *reading, struct hwt_itrace *itrace,
-				     bool is_chosen, struct hwt_error *err);
+/* Creates the session, once the flags are parsed. */
+enum hwt_status cli_reading_start(struct cli_reading *reading, struct hwt_error *err);
 
 // clang-format off
 #define CLI_ITRACE_HELP(usual) \
@@ -110,17 +82,6 @@ enum hwt_status cli_reading_open_for(struct cli_reading *reading, struct hwt_itr
 	"                         G[N] and L[N] give those to the recorded samples;\n" \
 	"                         Z ignores timestamps\n"
 // clang-format on
-
-/* Says what could not be decoded, and fails if that is too much. */
-enum hwt_status cli_reading_conclude(struct cli_reading *reading, enum hwt_status status,
-				     struct hwt_error *err);
-
-/* Makes way for another recording. */
-void cli_reading_close(struct cli_reading *reading);
-
-/* Fails if `path` is something that is being read. */
-enum hwt_status cli_reading_protect(const struct cli_reading *reading, const char *path,
-				    struct hwt_error *err);
 
 /* Flushes the output, says what could not be decoded, frees all, and gives the exit status. */
 int cli_reading_finish(struct cli_reading *reading, enum hwt_status status, struct hwt_error *err);

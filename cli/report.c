@@ -1,6 +1,4 @@
-#include "format/report.h"
-
-#include "cli/merging.h"
+#include "cli/reading.h"
 #include "cli/terminal.h"
 
 enum {
@@ -43,65 +41,22 @@ static enum hwt_status take(void *context, int option, const char *argument, str
 	}
 }
 
-static void put(struct report *report, struct hwt_report contents)
+static enum hwt_status ask(struct report *report, struct hwt_error *err)
 {
-	contents.palette = hwt_palette(cli_has_colour());
-	contents.top = report->function ? SIZE_MAX : report->top;
-	contents.lists_kin = report->has_callers;
+	const struct hwt_report_request request = {
+		.wants_call_graph = report->has_children,
+		.function = report->function,
+		.most_slowest = report->top == UINT32_MAX ? SLOWEST_CALLS : report->top,
+	};
+	struct hwt_report contents = {
+		.palette = hwt_palette(cli_has_colour()),
+		.top = report->function ? SIZE_MAX : report->top,
+		.lists_kin = report->has_callers,
+	};
+
+	HWT_TRY(hwt_session_report(report->reading.session, &request, &contents, err));
 	(report->is_json ? hwt_report_json : hwt_report_text)(&contents,
 							      &report->reading.out.pending);
-}
-
-static enum hwt_status report_on_counts(struct report *report, struct hwt_error *err)
-{
-	struct hwt_counts counts HWT_CLEANUP(hwt_counts_fini) = { 0 };
-	struct hwt_profile profile HWT_CLEANUP(hwt_profile_fini) = { 0 };
-	struct hwt_recording *recording = &report->reading.recording;
-	struct hwt_flow sum = { .recording = recording };
-
-	HWT_TRY(cli_merge_inputs(&report->reading, &counts, err));
-	hwt_vec_each(binary, &counts.binaries) {
-		if ((*binary)->mode >= HWT_MODE_A32)
-			return hwt_fail(err, HWT_ERR_UNSUPPORTED,
-					"counts do not say which parts of %s are Thumb code; "
-					"report on its recordings",
-					(*binary)->path);
-		hwt_binary_open(*binary, &recording->history.images);
-	}
-	HWT_TRY(hwt_profile_from_counts(&profile, &counts, &sum.summary.totals, err));
-	if (!sum.summary.totals.instructions)
-		return hwt_fail(err, HWT_ERR_CORRUPT, "no file with the code that ran was found");
-	recording->metadata.protocol = counts.protocol;
-	recording->emulator = counts.is_emulated ? "QEMU" : NULL;
-	sum.summary.gaps = counts.gaps;
-	put(report, (struct hwt_report){ .profile = &profile, .flow = &sum });
-	return HWT_OK;
-}
-
-static enum hwt_status report_on_trace(struct report *report, struct hwt_error *err)
-{
-	struct hwt_profile profile HWT_CLEANUP(hwt_profile_fini) = { 0 };
-	struct hwt_call_graph call_graph HWT_CLEANUP(hwt_call_graph_fini) = { 0 };
-	struct hwt_latency latency HWT_CLEANUP(hwt_latency_fini) = {
-		.name = report->function,
-		.most_slowest = report->top == UINT32_MAX ? SLOWEST_CALLS : report->top
-	};
-	struct hwt_flow *flow = &report->reading.flow;
-
-	HWT_TRY(cli_reading_open_flow(&report->reading, err));
-	if (report->function)
-		HWT_TRY(hwt_latency_measure(&latency, flow, err));
-	HWT_TRY(hwt_profile_collect(&profile, flow, err));
-	if (report->has_children) {
-		HWT_TRY(hwt_call_graph_find(&call_graph, flow, err));
-		hwt_profile_add_kin(&profile, &call_graph);
-	}
-	if (report->function)
-		hwt_profile_keep_only(&profile, report->function);
-	put(report, (struct hwt_report){ .profile = &profile,
-					 .flow = flow,
-					 .call_graph = report->has_children ? &call_graph : NULL,
-					 .latency = report->function ? &latency : NULL });
 	return HWT_OK;
 }
 
@@ -121,11 +76,8 @@ static enum hwt_status print(struct report *report, int argc, char **argv, struc
 	struct cli_reading *reading = &report->reading;
 
 	HWT_TRY(cli_reading_parse(reading, &syntax, argc, argv, report, err));
-	if (report->has_children)
-		cli_reading_prefer_segments(reading, HWT_SEGMENT_SIZE_FOR_CALLS);
-	return (!report->has_children && cli_has_counts_input(reading)
-			? report_on_counts
-			: report_on_trace)(report, err);
+	HWT_TRY(cli_reading_start(reading, err));
+	return ask(report, err);
 }
 
 static int run(int argc, char **argv)

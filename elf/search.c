@@ -1,5 +1,7 @@
 #include "elf/search.h"
 
+#include "base/read_log.h"
+
 #include <fts.h>
 #include <lzma.h>
 #include <stdarg.h>
@@ -116,10 +118,15 @@ static void index_symfs(struct hwt_search *search)
 	FTS *tree = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, by_name);
 	if (!tree)
 		return;
+
+	/* An earlier output may lie in this folder. A file counts as read only once it is chosen.
+	 */
+	hwt_read_log_pause(true);
 	for (FTSENT *entry; (entry = fts_read(tree));) {
 		if (entry->fts_info == FTS_F || entry->fts_info == FTS_SL)
 			index_file(search, entry->fts_path);
 	}
+	hwt_read_log_pause(false);
 	fts_close(tree);
 }
 

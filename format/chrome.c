@@ -1,4 +1,5 @@
 /* Chrome's Trace Event format: JSON, with times in microseconds. */
+#include "format/exports.h"
 #include "format/timeline.h"
 #include "format/words.h"
 
@@ -128,3 +129,10 @@ static void finish(const char *remark, uint64_t first_time, struct hwt_buffer *o
 }
 
 const struct hwt_timeline_format hwt_chrome_format = { start, name, track, slice, mark, finish };
+
+enum hwt_status hwt_export_chrome(const struct hwt_export_data *data, struct hwt_output *out,
+				  struct hwt_error *err)
+{
+	return hwt_write_timeline(data->flow, &hwt_chrome_format, data->options.min_duration, out,
+				  err);
+}

@@ -1,6 +1,8 @@
-#include "format/compilers.h"
+/* Counts as the compilers' tools read them. The three look alike, but each has its own addresses.
+ */
+#include "format/exports.h"
 
-/* How a format spells a place. */
+/* How a format writes an address. */
 struct addressing {
 	const struct hwt_elf *elf; /* NULL for file offsets */
 	uint64_t base, outside;
@@ -25,8 +27,11 @@ static void put_section(const struct hwt_count_list *list, const struct addressi
 				  count->times);
 }
 
-void hwt_write_autofdo(const struct hwt_binary *binary, bool is_emulated, struct hwt_buffer *out)
+enum hwt_status hwt_export_autofdo(const struct hwt_export_data *data, struct hwt_output *output,
+				   struct hwt_error *err)
 {
+	const struct hwt_binary *binary = data->binary;
+	struct hwt_buffer *out = &output->pending;
 	const struct addressing by_offset = { .elf = NULL };
 
 	put_section(&binary->ranges, &by_offset, "-", out);
@@ -34,7 +39,8 @@ void hwt_write_autofdo(const struct hwt_binary *binary, bool is_emulated, struct
 	put_section(&binary->branches, &by_offset, "->", out);
 	hwt_buffer_printf(out, "// build_id: 0x%s\n// ", hwt_build_id_hex(&binary->build_id).text);
 	hwt_buffer_name(out, binary->path);
-	hwt_buffer_text(out, is_emulated ? "\n// emulated\n" : "\n");
+	hwt_buffer_text(out, data->is_emulated ? "\n// emulated\n" : "\n");
+	return hwt_output_spill(output, err);
 }
 
 /* The address of the first loadable segment that has these flags. */
@@ -50,25 +56,30 @@ static uint64_t first_segment(const struct hwt_elf *elf, unsigned flags)
 }
 
 /* Neither this format nor the next can hold a comment. llvm-profgen calls all outside address 1. */
-void hwt_write_llvm(const struct hwt_binary *binary, bool is_emulated, struct hwt_buffer *out)
+enum hwt_status hwt_export_llvm(const struct hwt_export_data *data, struct hwt_output *output,
+				struct hwt_error *err)
 {
+	const struct hwt_binary *binary = data->binary;
+	struct hwt_buffer *out = &output->pending;
 	const struct hwt_elf *elf = &binary->image->found.elf;
 	uint64_t base = first_segment(elf, PF_X) & ~hwt_mask(12);
 	const struct addressing how = { elf, base, 1 - base };
 
-	(void)is_emulated;
 	put_section(&binary->ranges, &how, "-", out);
 	put_section(&binary->branches, &how, "->", out);
+	return hwt_output_spill(output, err);
 }
 
-void hwt_write_bolt(const struct hwt_binary *binary, bool is_emulated, struct hwt_buffer *out)
+enum hwt_status hwt_export_bolt(const struct hwt_export_data *data, struct hwt_output *output,
+				struct hwt_error *err)
 {
+	const struct hwt_binary *binary = data->binary;
+	struct hwt_buffer *out = &output->pending;
 	const struct hwt_elf *elf = &binary->image->found.elf;
 	GElf_Ehdr header;
 	bool is_movable = gelf_getehdr(elf->handle, &header) && header.e_type == ET_DYN;
 	const struct addressing how = { elf, is_movable ? first_segment(elf, 0) : 0, 0 };
 
-	(void)is_emulated;
 	hwt_vec_each(range, &binary->ranges)
 		hwt_buffer_printf(out, "F %" PRIx64 " %" PRIx64 " %" PRIu64 "\n",
 				  spell(&how, range->from), spell(&how, range->to), range->times);
@@ -77,4 +88,5 @@ void hwt_write_bolt(const struct hwt_binary *binary, bool is_emulated, struct hw
 				  branch->from == HWT_OUTSIDE ? "X:" : "",
 				  spell(&how, branch->from), branch->to == HWT_OUTSIDE ? "X:" : "",
 				  spell(&how, branch->to), branch->times);
+	return hwt_output_spill(output, err);
 }

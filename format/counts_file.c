@@ -2,6 +2,7 @@
 
 #include "base/compress.h"
 #include "base/text.h"
+#include "format/exports.h"
 
 #define VERSION 1
 #define COMPRESSION_LEVEL 3
@@ -49,6 +50,12 @@ enum hwt_status hwt_counts_encode(const struct hwt_counts *counts, struct hwt_bu
 	hwt_buffer_text(out, HWT_COUNTS_MAGIC);
 	hwt_buffer_u32(out, VERSION);
 	return hwt_compress(hwt_cursor_of(&body), COMPRESSION_LEVEL, out, err);
+}
+
+enum hwt_status hwt_export_counts(const struct hwt_export_data *data, struct hwt_output *out,
+				  struct hwt_error *err)
+{
+	return hwt_counts_encode(data->counts, &out->pending, err);
 }
 
 /* Anything wrong leaves `body` overrun. */

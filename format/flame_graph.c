@@ -1,6 +1,6 @@
 /* Each frame is a nested <svg>, which clips its own label, placed in percent of the width. */
 #include "base/text.h"
-#include "format/flames.h"
+#include "format/exports.h"
 #include "format/words.h"
 
 #define ROW 18
@@ -134,10 +134,11 @@ static enum hwt_status paint(const struct painter *p, const struct hwt_node *nod
 	return HWT_OK;
 }
 
-enum hwt_status hwt_write_flame_graph(const struct hwt_call_tree *tree, bool by_time,
-				      const char *title, struct hwt_output *out,
-				      struct hwt_error *err)
+enum hwt_status hwt_export_flame_graph(const struct hwt_export_data *data, struct hwt_output *out,
+				       struct hwt_error *err)
 {
+	const struct hwt_call_tree *tree = data->tree;
+	bool by_time = data->options.weight == HWT_WEIGHT_TIME;
 	const struct hwt_node *root = tree->nodes.list.items;
 	struct painter p = { tree, by_time, hwt_cost_weight(&root->inclusive, by_time), 1, out };
 
@@ -154,7 +155,9 @@ enum hwt_status hwt_write_flame_graph(const struct hwt_call_tree *tree, bool by_
 		"<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
 		"<text id=\"heading\" x=\"50%%\" y=\"22\" text-anchor=\"middle\">",
 		height, style);
-	put_xml(&out->pending, title);
+	hwt_buffer_printf(&out->pending, "%s by call stack%s",
+			  by_time ? "Running time" : "Instructions",
+			  data->is_emulated ? " (emulated trace)" : "");
 	hwt_buffer_printf(
 		&out->pending,
 		"</text>\n<text id=\"reset\" class=\"hidden\" x=\"4\" y=\"42\">Zoom out "

@@ -1,4 +1,5 @@
-#include "format/flames.h"
+/* A call tree as folded stacks: a line for each stack, with its instructions or running time. */
+#include "format/exports.h"
 #include "format/words.h"
 
 struct folder {
@@ -29,11 +30,13 @@ static enum hwt_status write_children(struct folder *f, const struct hwt_node *p
 	return hwt_buffer_check(&f->stack, err);
 }
 
-enum hwt_status hwt_write_folded(const struct hwt_call_tree *tree, bool by_time,
-				 struct hwt_output *out, struct hwt_error *err)
+enum hwt_status hwt_export_folded(const struct hwt_export_data *data, struct hwt_output *out,
+				  struct hwt_error *err)
 {
-	struct folder f = { .tree = tree, .by_time = by_time, .out = out };
-	enum hwt_status status = write_children(&f, tree->nodes.list.items, err);
+	struct folder f = { .tree = data->tree,
+			    .by_time = data->options.weight == HWT_WEIGHT_TIME,
+			    .out = out };
+	enum hwt_status status = write_children(&f, data->tree->nodes.list.items, err);
 
 	hwt_buffer_fini(&f.stack);
 	return status;

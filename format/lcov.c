@@ -1,4 +1,5 @@
-#include "analysis/coverage.h"
+/* Coverage as an lcov tracefile, which genhtml reads. */
+#include "format/exports.h"
 #include "format/words.h"
 
 /* What is left of one source file's findings. */
@@ -71,7 +72,7 @@ static void put_lines(struct part part, struct hwt_buffer *out)
 	hwt_buffer_printf(out, "LF:%zu\nLH:%zu\n", found, hit);
 }
 
-void hwt_write_lcov(const struct hwt_coverage *coverage, bool is_emulated, struct hwt_buffer *out)
+static void put_files(const struct hwt_coverage *coverage, bool is_emulated, struct hwt_buffer *out)
 {
 	const struct hwt_finding *all = coverage->findings.items;
 
@@ -89,4 +90,11 @@ void hwt_write_lcov(const struct hwt_coverage *coverage, bool is_emulated, struc
 		put_lines(file, out);
 		hwt_buffer_text(out, "end_of_record\n");
 	}
+}
+
+enum hwt_status hwt_export_lcov(const struct hwt_export_data *data, struct hwt_output *out,
+				struct hwt_error *err)
+{
+	put_files(data->coverage, data->is_emulated, &out->pending);
+	return hwt_output_spill(out, err);
 }

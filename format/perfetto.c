@@ -1,4 +1,5 @@
 /* Perfetto's own format: a Trace message, whose few fields are simple enough to write directly. */
+#include "format/exports.h"
 #include "format/timeline.h"
 
 /* Field numbers, from Perfetto's perfetto_trace.proto. */
@@ -248,3 +249,10 @@ static void finish(const char *remark, uint64_t first_time, struct hwt_buffer *o
 }
 
 const struct hwt_timeline_format hwt_perfetto_format = { start, name, track, slice, mark, finish };
+
+enum hwt_status hwt_export_perfetto(const struct hwt_export_data *data, struct hwt_output *out,
+				    struct hwt_error *err)
+{
+	return hwt_write_timeline(data->flow, &hwt_perfetto_format, data->options.min_duration, out,
+				  err);
+}

@@ -55,20 +55,9 @@ static enum hwt_status read_source(struct hwt_recording *recording, struct hwt_e
 {
 	struct hwt_reader in HWT_CLEANUP(hwt_reader_fini) = { 0 };
 	const struct hwt_input *input = &recording->input;
-	bool is_snapshot = !input->raw && hwt_is_snapshot(input->path);
 
-	if (input->raw != HWT_PROTOCOL_CS_ETM && (input->formatted || input->registers.count))
-		return hwt_fail(err, HWT_ERR_USAGE, "--formatted and --reg go with --raw cs_etm");
-	if (input->buffer && !is_snapshot)
-		return hwt_fail(err, HWT_ERR_USAGE, "--buffer goes with an Arm snapshot folder");
-	if (is_snapshot)
+	if (!input->raw && hwt_is_snapshot(input->path))
 		return hwt_snapshot_read(recording, input, err);
-	if (!input->raw && hwt_is_counts_file(input->path))
-		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
-				"%s has only counts, and no order, stacks or times. It serves "
-				"plain `report`, and "
-				"`export` to autofdo, llvm, bolt, lcov and counts",
-				input->path);
 	HWT_TRY(open_file(recording, &in, err));
 	return (input->raw ? hwt_bare_read : hwt_perf_data_read)(recording, input, &in, err);
 }

@@ -2,16 +2,15 @@
 #include "lib/hwtrace.h"
 #pragma GCC visibility pop
 
-#include "base/workers.h"
-#include "flow/listen.h"
 #include "format/words.h"
+#include "session/session.h"
 
 _Static_assert((int)HWTRACE_CALL == HWT_BRANCH_CALL && (int)HWTRACE_IN_TX == HWT_BRANCH_IN_TX,
 	       "flags are passed on as they are");
 
 struct hwtrace {
-	struct hwt_recording recording;
-	struct hwt_flow flow;
+	struct hwt_session_options options;
+	struct hwt_session *session; /* NULL if the options were refused */
 	struct hwt_arena strings;
 	struct hwt_error error;
 	bool is_open;
@@ -49,31 +48,23 @@ static bool keep(hwtrace *trace, const char *string, const char **kept)
 static enum hwt_status open_trace(hwtrace *trace, const char *path,
 				  const struct hwtrace_options *given, struct hwt_error *err)
 {
-	struct hwt_input input = { .path = NULL };
-	struct hwt_search_options *search = &input.search;
+	struct hwt_search_options *search = &trace->options.input.search;
+	struct hwt_input_name name = { .is_list = false };
 	struct hwtrace_options options;
 
 	HWT_TRY(take_stamped(&options, sizeof(options), given, "hwtrace_options", err));
 	if (!path)
 		return hwt_fail(err, HWT_ERR_USAGE, "no recording is named");
-	if (!keep(trace, path, &input.path) || !keep(trace, options.symfs, &search->symfs) ||
+	if (!keep(trace, path, &name.path) || !keep(trace, options.symfs, &search->symfs) ||
 	    !keep(trace, options.buildid_dir, &search->buildid_dir) ||
 	    !keep(trace, options.vmlinux, &search->vmlinux) ||
 	    !keep(trace, options.kallsyms, &search->kallsyms))
 		return hwt_no_memory(err);
-	if (!search->buildid_dir && getenv("HOME"))
-		search->buildid_dir =
-			hwt_arena_printf(&trace->strings, "%s/.debug", getenv("HOME"));
-
-	struct hwt_flow_options how = {
-		.engine = HWT_ENGINE_AUTO,
-		.jobs = (unsigned)hwt_min(options.jobs ? options.jobs : hwt_core_count(),
-					  HWT_MOST_JOBS),
-		.segment_size = HWT_SEGMENT_SIZE_FOR_CALLS,
-		.per_thread = options.per_thread,
-	};
-	HWT_TRY(hwt_recording_open(&trace->recording, &input, err));
-	return hwt_flow_init(&trace->flow, &trace->recording, &how, err);
+	HWT_TRY(hwt_vec_add(&trace->options.names, name, err));
+	trace->options.jobs = options.jobs;
+	trace->options.per_thread = options.per_thread;
+	trace->session = hwt_session_create(&trace->options, NULL);
+	return trace->session ? hwt_session_prepare_walk(trace->session, err) : hwt_no_memory(err);
 }
 
 int hwtrace_open(hwtrace **trace, const char *path, const struct hwtrace_options *options)
@@ -88,8 +79,8 @@ void hwtrace_close(hwtrace *trace)
 {
 	if (!trace)
 		return;
-	hwt_flow_fini(&trace->flow);
-	hwt_recording_close(&trace->recording);
+	hwt_session_destroy(&trace->session);
+	hwt_session_options_fini(&trace->options);
 	hwt_arena_fini(&trace->strings);
 	free(trace);
 }
@@ -101,7 +92,9 @@ const char *hwtrace_error(const hwtrace *trace)
 
 const char *hwtrace_warning(const hwtrace *trace, size_t index)
 {
-	hwt_vec_each(note, &trace->recording.notes.list) {
+	if (!trace || !trace->session)
+		return NULL;
+	hwt_vec_each(note, &hwt_session_recording(trace->session)->notes.list) {
 		if (note->level == HWT_NOTE_WARNING && !index--)
 			return note->text;
 	}
@@ -110,18 +103,7 @@ const char *hwtrace_warning(const hwtrace *trace, size_t index)
 
 int hwtrace_is_emulated(const hwtrace *trace)
 {
-	return trace->recording.emulator != NULL;
-}
-
-struct walk {
-	struct hwtrace_visitor visitor;
-	struct hwt_buffer text;
-	bool was_ended;
-};
-
-static void walk_fini(struct walk *walk)
-{
-	hwt_buffer_fini(&walk->text);
+	return trace && trace->session && hwt_session_recording(trace->session)->emulator;
 }
 
 static struct hwtrace_context context_of(const struct hwt_origin *origin)
@@ -144,63 +126,73 @@ static struct hwtrace_place location_of(const struct hwt_location *location)
 				       symbol ? location->offset - symbol->start : 0 };
 }
 
-static enum hwt_status heed(struct walk *walk, int answer, struct hwt_error *err)
+/* One call of hwtrace_walk(). */
+struct walk {
+	struct hwtrace_visitor visitor;
+	struct hwt_buffer text;
+};
+
+static int visit_branch(const struct walk *walk, const struct hwt_flow_event *event)
 {
-	walk->was_ended = answer;
-	return answer ? hwt_fail(err, HWT_ERR_USAGE, "the visitor ended the walk") : HWT_OK;
+	struct hwtrace_context context = context_of(event->origin);
+	struct hwtrace_place from = location_of(&event->branch.from);
+	struct hwtrace_place to = location_of(&event->branch.to);
+	struct hwtrace_branch branch = { sizeof(branch), &context, &from, &to,
+					 event->branch.flags };
+
+	return walk->visitor.branch(walk->visitor.data, &branch);
 }
 
-static enum hwt_status on_branch(void *context, const struct hwt_subject *subject,
-				 const struct hwt_branch *branch, struct hwt_error *err)
+static int visit_gap(struct walk *walk, const struct hwt_flow_event *event)
 {
-	struct walk *walk = context;
-	struct hwtrace_context whose = context_of(&subject->origin);
-	struct hwtrace_place from = location_of(&branch->from), to = location_of(&branch->to);
-	struct hwtrace_branch told = { sizeof(told), &whose, &from, &to, branch->flags };
-
-	return heed(walk, walk->visitor.branch(walk->visitor.data, &told), err);
-}
-
-static enum hwt_status on_gap(void *context, const struct hwt_subject *subject,
-			      const struct hwt_gap *gap, struct hwt_error *err)
-{
-	struct walk *walk = context;
-	struct hwtrace_context whose = context_of(&subject->origin);
-	struct hwtrace_place where = location_of(&gap->where);
+	struct hwtrace_context context = context_of(event->origin);
+	struct hwtrace_place where = location_of(&event->gap.where);
 
 	walk->text.size = 0;
-	hwt_describe_gap(&walk->text, gap, subject->origin.stream);
+	hwt_describe_gap(&walk->text, &event->gap, event->origin->stream);
 
-	struct hwtrace_gap told = { sizeof(told), &whose, &where, hwt_gap_cause_key(gap->cause),
-				    hwt_buffer_string(&walk->text) };
-	HWT_TRY(hwt_buffer_check(&walk->text, err));
-	return heed(walk, walk->visitor.gap(walk->visitor.data, &told), err);
+	struct hwtrace_gap gap = { sizeof(gap), &context, &where,
+				   hwt_gap_cause_key(event->gap.cause),
+				   hwt_buffer_string(&walk->text) };
+	return walk->text.failed ? 0 : walk->visitor.gap(walk->visitor.data, &gap);
 }
 
-static enum hwt_status walk_all(hwtrace *trace, struct walk *walk,
-				const struct hwtrace_visitor *visitor, struct hwt_error *err)
+/* Returns the visitor's result, or 0 if it has no function for the event. */
+static int visit(struct walk *walk, const struct hwt_flow_event *event)
 {
-	HWT_TRY(take_stamped(&walk->visitor, sizeof(walk->visitor), visitor, "hwtrace_visitor",
-			     err));
+	if (event->kind == HWT_FLOW_BRANCH && walk->visitor.branch)
+		return visit_branch(walk, event);
+	if (event->kind == HWT_FLOW_GAP && walk->visitor.gap)
+		return visit_gap(walk, event);
+	return 0;
+}
 
-	struct hwt_listener listener = { .context = walk,
-					 .branch = walk->visitor.branch ? on_branch : NULL,
-					 .gap = walk->visitor.gap ? on_gap : NULL };
-	HWT_TRY(hwt_flow_listen(&trace->flow, &listener, err));
-	if (trace->flow.summary.totals.instructions)
-		return HWT_OK;
-	return hwt_fail(err, HWT_ERR_CORRUPT, "nothing could be decoded: %s",
-			trace->flow.summary.gaps ? "the gaps say why"
-						 : "the trace shows no instruction running");
+static enum hwt_status visit_all(struct hwt_session *session, struct walk *walk, bool *was_ended,
+				 struct hwt_error *err)
+{
+	HWT_TRY(hwt_session_start_walk(session, &(struct hwt_flow_cursor_options){ 0 }, err));
+	for (struct hwt_flow_event event; !*was_ended;) {
+		HWT_TRY(hwt_session_next(session, &event, err));
+		if (event.kind == HWT_FLOW_END)
+			return hwt_session_judge_walk(session, err);
+		*was_ended = visit(walk, &event);
+		HWT_TRY(hwt_buffer_check(&walk->text, err));
+	}
+	return hwt_fail(err, HWT_ERR_USAGE, "the visitor ended the walk");
 }
 
 int hwtrace_walk(hwtrace *trace, const struct hwtrace_visitor *visitor)
 {
-	struct walk walk HWT_CLEANUP(walk_fini) = { .was_ended = false };
+	struct walk walk = { .text.size = 0 };
+	bool was_ended = false;
 
-	if (!trace || !trace->is_open)
+	if (!trace || !trace->is_open ||
+	    take_stamped(&walk.visitor, sizeof(walk.visitor), visitor, "hwtrace_visitor",
+			 &trace->error) != HWT_OK)
 		return -1;
-	if (walk_all(trace, &walk, visitor, &trace->error) == HWT_OK)
-		return 0;
-	return walk.was_ended ? 1 : -1;
+
+	enum hwt_status status = visit_all(trace->session, &walk, &was_ended, &trace->error);
+	hwt_session_stop_walk(trace->session);
+	hwt_buffer_fini(&walk.text);
+	return was_ended ? 1 : status == HWT_OK ? 0 : -1;
 }

@@ -4,7 +4,7 @@
 #include "base/idset.h"
 #include "record/event.h"
 
-enum hwt_call_graph {
+enum hwt_call_graph_mode {
 	HWT_CALL_GRAPH_NONE,
 	HWT_CALL_GRAPH_FP,
 	HWT_CALL_GRAPH_DWARF,
@@ -42,7 +42,7 @@ struct hwt_record_options {
 	enum hwt_wish kernel_code;
 
 	uint64_t period, frequency, stack_size;
-	enum hwt_call_graph call_graph;
+	enum hwt_call_graph_mode call_graph;
 	const char *user_registers; /* "" for all */
 
 	const char *control;

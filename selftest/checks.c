@@ -1,36 +1,42 @@
 #include "selftest/checks.h"
 
 #include "base/text.h"
-#include "format/script/lines.h"
 #include "format/words.h"
+
+static enum hwt_status create_session(struct hwt_decoding *decoding, const char *path,
+				      struct hwt_error *err)
+{
+	HWT_TRY(hwt_vec_add(&decoding->options.names, (struct hwt_input_name){ .path = path },
+			    err));
+	decoding->options.jobs = 1;
+	decoding->session = hwt_session_create(&decoding->options, NULL);
+	return decoding->session ? HWT_OK : hwt_no_memory(err);
+}
+
+static enum hwt_status as_failure(enum hwt_status status)
+{
+	return status == HWT_OK ? HWT_OK : HWT_ERR_CORRUPT;
+}
+
+enum hwt_status hwt_decoding_open(struct hwt_decoding *decoding, const char *path,
+				  struct hwt_error *err)
+{
+	HWT_TRY(create_session(decoding, path, err));
+	return as_failure(hwt_session_open(decoding->session, err));
+}
+
+enum hwt_status hwt_decoding_start_walk(struct hwt_decoding *decoding, struct hwt_error *err)
+{
+	const struct hwt_flow_cursor_options wanted = { .wants_runs = true };
+
+	HWT_TRY(as_failure(hwt_session_prepare_walk(decoding->session, err)));
+	return as_failure(hwt_session_start_walk(decoding->session, &wanted, err));
+}
 
 void hwt_decoding_fini(struct hwt_decoding *decoding)
 {
-	hwt_flow_fini(&decoding->flow);
-	hwt_recording_close(&decoding->recording);
-}
-
-enum hwt_status hwt_decoding_prepare(struct hwt_decoding *decoding, struct hwt_error *err)
-{
-	const struct hwt_flow_options options = { .engine = HWT_ENGINE_AUTO,
-						  .jobs = 1,
-						  .segment_size = HWT_SEGMENT_SIZE_FOR_TEXT,
-						  .wants_samples = true };
-
-	return hwt_flow_init(&decoding->flow, &decoding->recording, &options, err) == HWT_OK
-		       ? HWT_OK
-		       : HWT_ERR_CORRUPT;
-}
-
-/* Whatever stops a recording of our own from opening is a failure, and never a reason to skip. */
-static enum hwt_status open_flow(struct hwt_decoding *decoding, const struct hwt_trial *trial,
-				 struct hwt_error *err)
-{
-	const struct hwt_input input = { .path = trial->data };
-
-	if (hwt_recording_open(&decoding->recording, &input, err) != HWT_OK)
-		return HWT_ERR_CORRUPT;
-	return hwt_decoding_prepare(decoding, err);
+	hwt_session_destroy(&decoding->session);
+	hwt_session_options_fini(&decoding->options);
 }
 
 /* ---- Flow ---- */
@@ -64,26 +70,18 @@ static struct counts *counts_for(const struct tally *tally, const struct hwt_ori
 	return &tally->threads.items[index];
 }
 
-static void on_branch(void *tally, const struct hwt_origin *origin, const struct hwt_branch *branch,
-		      struct hwt_buffer *out)
+static void count_event(const struct tally *tally, const struct hwt_flow_event *event)
 {
-	struct counts *counts = counts_for(tally, origin, &branch->from);
+	struct counts *counts;
 
-	(void)out;
-	if (counts) {
-		counts->conditionals += !!(branch->flags & HWT_BRANCH_CONDITIONAL);
-		counts->returns += !!(branch->flags & HWT_BRANCH_RETURN);
+	if (event->kind == HWT_FLOW_RUN &&
+	    (counts = counts_for(tally, event->origin, &event->run.start)))
+		counts->instructions += event->run.insns;
+	if (event->kind == HWT_FLOW_BRANCH &&
+	    (counts = counts_for(tally, event->origin, &event->branch.from))) {
+		counts->conditionals += !!(event->branch.flags & HWT_BRANCH_CONDITIONAL);
+		counts->returns += !!(event->branch.flags & HWT_BRANCH_RETURN);
 	}
-}
-
-static void on_run(void *tally, const struct hwt_origin *origin, const struct hwt_run *run,
-		   struct hwt_buffer *out)
-{
-	struct counts *counts = counts_for(tally, origin, &run->start);
-
-	(void)out;
-	if (counts)
-		counts->instructions += run->insns;
 }
 
 static enum hwt_status compare(int tid, const char *what, const char *function, uint64_t seen,
@@ -109,8 +107,9 @@ static enum hwt_status compare_thread(const struct hwt_promise *promise, const s
 			    : HWT_OK;
 }
 
-enum hwt_status hwt_blame_gaps(const struct hwt_summary *summary, struct hwt_error *err)
+enum hwt_status hwt_blame_gaps(const struct hwt_decoding *decoding, struct hwt_error *err)
 {
+	const struct hwt_summary *summary = hwt_session_summary(decoding->session);
 	struct hwt_buffer text HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 
 	hwt_buffer_text(&text, err->message);
@@ -125,21 +124,24 @@ enum hwt_status hwt_blame_gaps(const struct hwt_summary *summary, struct hwt_err
 enum hwt_status hwt_check_flow(const struct hwt_trial *trial, const struct hwt_known_flow *known,
 			       struct hwt_error *err)
 {
-	static const struct hwt_sink_ops ops = { .branch = on_branch, .run = on_run };
 	struct hwt_decoding decoding HWT_CLEANUP(hwt_decoding_fini) = { 0 };
 	struct tally tally HWT_CLEANUP(tally_fini) = { .trial = trial,
 						       .function = known->function };
 	size_t count = trial->promises.count;
+	struct hwt_flow_event event;
 
 	for (size_t i = 0; i <= count; i++)
 		HWT_TRY(hwt_vec_add(&tally.threads, (struct counts){ 0 }, err));
-	HWT_TRY(open_flow(&decoding, trial, err));
-	HWT_TRY(hwt_flow_run(&decoding.flow, &(struct hwt_sink){ .ops = &ops, .states = &tally },
-			     err));
+	HWT_TRY(hwt_decoding_open(&decoding, trial->data, err));
+	HWT_TRY(hwt_decoding_start_walk(&decoding, err));
+	do {
+		HWT_TRY(hwt_session_next(decoding.session, &event, err));
+		count_event(&tally, &event);
+	} while (event.kind != HWT_FLOW_END);
 	for (size_t i = 0; i < count; i++) {
 		if (compare_thread(&trial->promises.items[i], &tally.threads.items[i], known,
 				   err) != HWT_OK)
-			return hwt_blame_gaps(&decoding.flow.summary, err);
+			return hwt_blame_gaps(&decoding, err);
 	}
 	if (tally.threads.items[count].instructions)
 		return hwt_fail(err, HWT_ERR_CORRUPT,
@@ -171,12 +173,9 @@ enum hwt_status hwt_count_lines(const struct hwt_trial *trial, const char *const
 
 	HWT_TRY(hwt_temporary_file(&fd, err));
 	out.fd = fd;
-	HWT_TRY(open_flow(&decoding, trial, err));
-	HWT_TRY(hwt_print_lines(
-		&decoding.flow,
-		(struct hwt_line_options){ .json = true,
-					   .itrace = { .kinds = HWT_BRANCH, .gaps = true } },
-		&out, err));
+	HWT_TRY(create_session(&decoding, trial->data, err));
+	HWT_TRY(as_failure(hwt_session_decode(
+		decoding.session, &(struct hwt_decode_request){ .lines.json = true }, &out, err)));
 	HWT_TRY(hwt_output_flush(&out, err));
 	HWT_TRY(hwt_file_read(&(struct hwt_file){ out.name, fd, out.written, 0 }, 0, out.written,
 			      &out.pending, err));

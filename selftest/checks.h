@@ -1,21 +1,23 @@
 /* Decodes a trial's recording, and compares it with what the workload promised. */
 #pragma once
 
-#include "flow/flow.h"
 #include "selftest/trial.h"
+#include "session/session.h"
 
-/* A zeroed one is closed. */
+/* A session on one of our own recordings. A zeroed one is closed, and an open one must not move. */
 struct hwt_decoding {
-	struct hwt_recording recording;
-	struct hwt_flow flow;
+	struct hwt_session_options options;
+	struct hwt_session *session;
 };
 
-/* Once the recording is open: sets up its flow, to be decoded on one thread. */
-enum hwt_status hwt_decoding_prepare(struct hwt_decoding *decoding, struct hwt_error *err);
+/* Whatever stops these two is HWT_ERR_CORRUPT: a failure, and never a reason to skip. */
+enum hwt_status hwt_decoding_open(struct hwt_decoding *decoding, const char *path,
+				  struct hwt_error *err);
+enum hwt_status hwt_decoding_start_walk(struct hwt_decoding *decoding, struct hwt_error *err);
 void hwt_decoding_fini(struct hwt_decoding *decoding);
 
 /* Adds the first gap, if there is one, to the failure in `err`. It often explains a wrong count. */
-enum hwt_status hwt_blame_gaps(const struct hwt_summary *summary, struct hwt_error *err);
+enum hwt_status hwt_blame_gaps(const struct hwt_decoding *decoding, struct hwt_error *err);
 
 /* A count that is `per_four` for every four rounds, and `extra` besides. */
 struct hwt_formula {

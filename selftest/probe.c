@@ -170,14 +170,12 @@ static void receiver_fini(struct receiver *receiver)
 	hwt_vec_fini(&receiver->cpus);
 }
 
-static void on_branch(void *state, const struct hwt_origin *origin, const struct hwt_branch *branch,
-		      struct hwt_buffer *out)
+static void receive(const struct receiver *receiver, const struct hwt_origin *origin,
+		    const struct hwt_branch *branch)
 {
-	const struct receiver *receiver = state;
 	size_t index = (size_t)origin->stream->cpu + 1;
 	bool is_one = branch->to.address == (uintptr_t)send_one;
 
-	(void)out;
 	if (!(branch->flags & HWT_BRANCH_CALL) || index >= receiver->cpus.count ||
 	    !(is_one || branch->to.address == (uintptr_t)send_zero))
 		return;
@@ -214,26 +212,25 @@ static bool shows_all_flow(const struct hwt_metadata *metadata)
 static enum hwt_status check(struct hwt_probe *probe, const struct hwt_host *host, const char *path,
 			     struct hwt_error *err)
 {
-	static const struct hwt_sink_ops ops = { .branch = on_branch };
 	struct hwt_decoding decoding HWT_CLEANUP(hwt_decoding_fini) = { 0 };
 	struct receiver receiver HWT_CLEANUP(receiver_fini) = { 0 };
+	struct hwt_flow_event event;
 
 	if (!probe->session.result.trace_bytes)
 		return hwt_fail(err, HWT_ERR_SYSTEM, "it gave no trace");
-	if (hwt_recording_open(&decoding.recording, &(struct hwt_input){ .path = path }, err) !=
-	    HWT_OK)
-		return HWT_ERR_CORRUPT;
-	probe->has_compared = shows_all_flow(&decoding.recording.metadata);
+	HWT_TRY(hwt_decoding_open(&decoding, path, err));
+	probe->has_compared = shows_all_flow(&hwt_session_recording(decoding.session)->metadata);
 	if (!probe->has_compared)
 		return HWT_OK;
 	for (int cpu = HWT_NONE; cpu < host->cpu_limit; cpu++)
 		HWT_TRY(hwt_vec_add(&receiver.cpus, (struct received){ 0 }, err));
-	HWT_TRY(hwt_decoding_prepare(&decoding, err));
-	HWT_TRY(hwt_flow_run(&decoding.flow, &(struct hwt_sink){ .ops = &ops, .states = &receiver },
-			     err));
-	return compare(probe, &receiver, err) == HWT_OK
-		       ? HWT_OK
-		       : hwt_blame_gaps(&decoding.flow.summary, err);
+	HWT_TRY(hwt_decoding_start_walk(&decoding, err));
+	do {
+		HWT_TRY(hwt_session_next(decoding.session, &event, err));
+		if (event.kind == HWT_FLOW_BRANCH)
+			receive(&receiver, event.origin, &event.branch);
+	} while (event.kind != HWT_FLOW_END);
+	return compare(probe, &receiver, err) == HWT_OK ? HWT_OK : hwt_blame_gaps(&decoding, err);
 }
 
 /* The plan has already warned of CPUs that have no trace unit or no sink. */

@@ -10,7 +10,7 @@
 #include "elf/linux_image.h"
 #include "format/counts_file.h"
 #include "format/dump.h"
-#include "format/flames.h"
+#include "format/exports.h"
 #include "format/info.h"
 #include "format/script/lines.h"
 #include "record/emulate/system/log_line.h"

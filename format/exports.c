@@ -1,0 +1,104 @@
+#include "format/exports.h"
+
+#include <stdio.h>
+
+const struct hwt_export hwt_exports[] = {
+#define HWT_EXPORT(name, help, needs, options, writer) { name, help, needs, options, writer },
+#include "format/exports.def"
+#undef HWT_EXPORT
+};
+
+const char *const hwt_export_names[] = {
+#define HWT_EXPORT(name, help, needs, options, writer) name,
+#include "format/exports.def"
+#undef HWT_EXPORT
+	NULL
+};
+
+#define FORMATS HWT_COUNT(hwt_exports)
+
+/* The names of some formats. */
+struct choice {
+	const char *names[FORMATS];
+	size_t count;
+};
+
+static struct choice choose(bool only_from_counts, unsigned options)
+{
+	struct choice choice = { .count = 0 };
+
+	for (const struct hwt_export *format = hwt_exports; format < hwt_exports + FORMATS;
+	     format++) {
+		if ((!only_from_counts || hwt_export_is_from_counts(format)) &&
+		    (format->options & options) == options)
+			choice.names[choice.count++] = format->name;
+	}
+	return choice;
+}
+
+static struct hwt_export_list join(struct choice choice, const char *conjunction)
+{
+	struct hwt_export_list list = { "" };
+
+	for (size_t i = 0; i < choice.count; i++) {
+		size_t used = strlen(list.text), room = sizeof(list.text) - used;
+
+		if (i && i + 1 == choice.count)
+			snprintf(list.text + used, room, " %s %s", conjunction, choice.names[i]);
+		else
+			snprintf(list.text + used, room, "%s%s", i ? ", " : "", choice.names[i]);
+	}
+	return list;
+}
+
+struct hwt_export_list hwt_exports_all(void)
+{
+	return join(choose(false, 0), "or");
+}
+
+struct hwt_export_list hwt_exports_from_counts(const char *conjunction)
+{
+	return join(choose(true, 0), conjunction);
+}
+
+struct hwt_export_list hwt_exports_taking(enum hwt_export_option option)
+{
+	return join(choose(false, option), "and");
+}
+
+static void put_number(size_t number, struct hwt_buffer *out)
+{
+	static const char *const words[] = { "zero", "one", "two",   "three", "four",
+					     "five", "six", "seven", "eight", "nine" };
+
+	if (number < HWT_COUNT(words))
+		hwt_buffer_text(out, words[number]);
+	else
+		hwt_buffer_printf(out, "%zu", number);
+}
+
+static void put_help(const char *help, struct hwt_buffer *out)
+{
+	const char *mark = strstr(help, "%s");
+
+	if (mark) {
+		hwt_buffer_put(out, help, (size_t)(mark - help));
+		put_number(choose(true, 0).count, out);
+	}
+	hwt_buffer_text(out, mark ? mark + strlen("%s") : help);
+}
+
+void hwt_exports_describe(const char *separator, struct hwt_buffer *out)
+{
+	for (size_t i = 0; i < FORMATS; i++) {
+		bool is_last = i + 1 == FORMATS;
+		bool shares_line =
+			!is_last && strcmp(hwt_exports[i].help, hwt_exports[i + 1].help) == 0;
+
+		hwt_buffer_printf(out, "%s%s", hwt_exports[i].name, shares_line ? ", " : ": ");
+		if (!shares_line) {
+			put_help(hwt_exports[i].help, out);
+			hwt_buffer_text(out, is_last ? "" : separator);
+		}
+	}
+}

@@ -1,0 +1,62 @@
+/* Gathers what a format of format/exports.def needs, and calls its writer. */
+#include "base/causes.h"
+#include "session/state.h"
+
+static enum hwt_status export_call_tree(struct hwt_session *session,
+					const struct hwt_export *format,
+					struct hwt_export_data *data, struct hwt_error *err)
+{
+	struct hwt_call_tree tree HWT_CLEANUP(hwt_call_tree_fini) = { 0 };
+
+	HWT_TRY(hwt_call_tree_grow(&tree, &session->flow, err));
+	if (data->options.weight == HWT_WEIGHT_TIME && session->flow.summary.totals.instructions &&
+	    !tree.calls.clock_steps)
+		return hwt_fail_for(err, HWT_ERR_UNSUPPORTED, HWT_CAUSE_NO_TIMES_TO_WEIGH,
+				    "the trace has no times for its code");
+	data->tree = &tree;
+	return format->write(data, &session->outputs.current, err);
+}
+
+static enum hwt_status export_trace(struct hwt_session *session,
+				    const struct hwt_export_request *request, struct hwt_error *err)
+{
+	const struct hwt_export *format = request->format;
+
+	HWT_TRY(hwt_outputs_add(&session->outputs, request->path, 0666, err));
+	HWT_TRY(hwt_session_open_flow(session, err));
+
+	struct hwt_export_data data = { .options = request->options,
+					.is_emulated = session->recording.emulator,
+					.flow = &session->flow };
+	return format->needs == HWT_NEEDS_CALL_TREE
+		       ? export_call_tree(session, format, &data, err)
+		       : format->write(&data, &session->outputs.current, err);
+}
+
+/* A file that is no program is reported before any time goes into decoding. */
+static enum hwt_status check_binary(const char *path, struct hwt_error *err)
+{
+	struct hwt_elf elf HWT_CLEANUP(hwt_elf_close) = { 0 };
+
+	return path ? hwt_elf_open(&elf, path, err) : HWT_OK;
+}
+
+enum hwt_status hwt_session_export(struct hwt_session *session,
+				   const struct hwt_export_request *request,
+				   size_t *files_in_folder, struct hwt_error *err)
+{
+	bool is_from_counts = hwt_export_is_from_counts(request->format);
+	const struct hwt_question question = {
+		.kind = HWT_ASK_EXPORT,
+		.needs_only_counts = is_from_counts,
+		.segment_size =
+			is_from_counts ? HWT_SEGMENT_SIZE_FOR_COUNTS : HWT_SEGMENT_SIZE_FOR_CALLS,
+	};
+
+	*files_in_folder = 0;
+	HWT_TRY(hwt_check_export_options(request->format, &request->options, err));
+	HWT_TRY(check_binary(session->input.search.binary, err));
+	HWT_TRY(hwt_session_begin(session, &question, err));
+	return is_from_counts ? hwt_session_export_counts(session, request, files_in_folder, err)
+			      : export_trace(session, request, err);
+}

@@ -1,0 +1,64 @@
+/* Decides whether a decode gave an answer, so that none is empty or doubtful with status 0. */
+#include "base/causes.h"
+#include "session/state.h"
+
+static bool has_result(const struct hwt_session *session)
+{
+	const struct hwt_summary *summary = &session->flow.summary;
+
+	return summary->totals.instructions || summary->totals.hw_events ||
+	       (summary->samples && !session->recording.metadata.protocol);
+}
+
+static enum hwt_status explain_no_result(const struct hwt_session *session, struct hwt_error *err)
+{
+	const struct hwt_summary *summary = &session->flow.summary;
+
+	if (summary->gaps)
+		return hwt_fail(err, HWT_ERR_CORRUPT,
+				"nothing could be decoded, for the reasons above");
+	if (hwt_options_given(session->options) & HWT_OPTIONS_OF_SELECTION)
+		return hwt_fail_for(err, HWT_ERR_CORRUPT, HWT_CAUSE_NOTHING_SELECTED,
+				    "no trace matches the selection");
+	if (summary->totals.unsynced_bytes)
+		return hwt_fail(
+			err, HWT_ERR_CORRUPT,
+			"nothing could be decoded: there is no sync point in %s",
+			session->recording.perf.events.count
+				? "the snapshots or samples; take larger ones"
+				: "the buffer; check the protocol, and whether it is formatted");
+	return hwt_fail(err, HWT_ERR_CORRUPT,
+			"nothing could be decoded: the trace shows no instruction running; "
+			"`hwtrace dump` lists what it holds");
+}
+
+enum hwt_status hwt_session_judge(struct hwt_session *session, enum hwt_status status,
+				  struct hwt_error *err)
+{
+	const struct hwt_observer *observer = &session->observer;
+	const struct hwt_summary *summary = &session->flow.summary;
+
+	if (observer->notes)
+		observer->notes(observer->context, &session->recording.notes);
+	HWT_TRY(status);
+	if (observer->gaps)
+		observer->gaps(observer->context, summary);
+	if (session->flow.recording && !has_result(session) && !session->accepts_no_result)
+		return explain_no_result(session, err);
+	if (session->options->strict && (summary->gaps || session->recording.notes.has_warning))
+		return hwt_fail_for(err, HWT_ERR_CORRUPT, HWT_CAUSE_STRICT,
+				    "failing in strict mode because of the %s",
+				    summary->gaps ? "gaps" : "warning");
+	return HWT_OK;
+}
+
+enum hwt_status hwt_session_judge_walk(const struct hwt_session *session, struct hwt_error *err)
+{
+	const struct hwt_summary *summary = &session->flow.summary;
+
+	if (summary->totals.instructions)
+		return HWT_OK;
+	return hwt_fail(err, HWT_ERR_CORRUPT, "nothing could be decoded: %s",
+			summary->gaps ? "the gaps say why"
+				      : "the trace shows no instruction running");
+}

@@ -1,0 +1,123 @@
+/* Reads any number of recordings and counts files into one set of counts. */
+#include "base/causes.h"
+#include "format/counts_file.h"
+#include "session/state.h"
+
+/* Remarks on a merge belong to no recording, and there may be one for each of many inputs. */
+static void remark(const struct hwt_session *session, enum hwt_note_level level,
+		   const struct hwt_error *message)
+{
+	struct hwt_notes notes HWT_CLEANUP(hwt_notes_fini) = { 0 };
+
+	hwt_note_text(&notes, level, message->message, &message->cause);
+	if (session->observer.notes)
+		session->observer.notes(session->observer.context, &notes);
+}
+
+static enum hwt_status add_counts_file(struct hwt_session *session, struct hwt_error *err)
+{
+	struct hwt_counts counts HWT_CLEANUP(hwt_counts_fini) = { 0 };
+	const char *path = session->input.path;
+	struct hwt_error notice;
+
+	HWT_TRY(hwt_counts_read(&counts, path, err));
+	if (counts.gaps && session->options->strict)
+		return hwt_fail_for(err, HWT_ERR_CORRUPT, HWT_CAUSE_STRICT_COUNTS,
+				    "failing in strict mode: the trace behind %s had gaps", path);
+	if (counts.is_emulated && !session->counts.is_emulated) {
+		hwt_error_set(&notice, "%s has counts of emulated trace", path);
+		remark(session, HWT_NOTE_NOTICE, &notice);
+	}
+	return hwt_counts_merge(&session->counts, &counts, err);
+}
+
+/* Takes over the files that came in the open recording's archive, if it had one. */
+static void keep_archived_code(struct hwt_session *session)
+{
+	struct hwt_bundle *last = session->recording.bundle;
+
+	if (!last)
+		return;
+	while (last->next)
+		last = last->next;
+	last->next = session->merged_code;
+	session->merged_code = session->recording.bundle;
+	session->recording.bundle = NULL;
+}
+
+static enum hwt_status add_recording(struct hwt_session *session, struct hwt_error *err)
+{
+	struct hwt_counts counts HWT_CLEANUP(hwt_counts_fini) = { 0 };
+	size_t known = session->counts.binaries.count;
+	enum hwt_status status = hwt_session_open_flow(session, err);
+
+	if (status == HWT_OK)
+		status = hwt_counts_collect(&counts, &session->flow, err);
+	status = hwt_session_judge(session, status, err);
+	if (status == HWT_OK)
+		status = hwt_counts_merge(&session->counts, &counts, err);
+
+	/* A new binary's file is needed again, for names and lines. */
+	if (session->counts.binaries.count > known)
+		keep_archived_code(session);
+	hwt_session_close_recording(session);
+	return status;
+}
+
+/* One bad input among many is left out with a warning, where that is allowed. */
+static enum hwt_status skip_input(const struct hwt_session *session, enum hwt_status status,
+				  struct hwt_error *err)
+{
+	if (session->paths.count == 1 || status == HWT_ERR_USAGE || status == HWT_ERR_NO_MEMORY)
+		return status;
+	if (session->options->strict) {
+		remark(session, HWT_NOTE_NOTICE, err);
+		return hwt_fail_for(err, status, HWT_CAUSE_STRICT_MERGE,
+				    "failing at %s in strict mode", session->input.path);
+	}
+	hwt_error_prefix(err, "skipping %s: ", session->input.path);
+	remark(session, HWT_NOTE_WARNING, err);
+	return HWT_OK;
+}
+
+static enum hwt_status add_inputs(struct hwt_session *session, struct hwt_error *err)
+{
+	size_t total = session->paths.count, merged = 0;
+	struct hwt_error notice;
+
+	for (size_t i = 0; i < total; i++) {
+		session->input.path = session->paths.items[i];
+
+		enum hwt_status status = hwt_is_counts_file(session->input.path)
+						 ? add_counts_file(session, err)
+						 : add_recording(session, err);
+		if (status == HWT_OK)
+			merged++;
+		else
+			HWT_TRY(skip_input(session, status, err));
+		if (total > 1 && session->observer.progress)
+			session->observer.progress(i + 1, total);
+	}
+	if (!merged)
+		return hwt_fail(err, HWT_ERR_CORRUPT, "none of the %zu inputs could be read",
+				total);
+	if (total > 1) {
+		hwt_error_set(&notice, "merged %zu of %zu inputs", merged, total);
+		remark(session, HWT_NOTE_NOTICE, &notice);
+	}
+	return HWT_OK;
+}
+
+enum hwt_status hwt_session_merge(struct hwt_session *session, struct hwt_error *err)
+{
+	struct hwt_recording *recording = &session->recording;
+
+	HWT_TRY(add_inputs(session, err));
+	hwt_counts_complete(&session->counts);
+	session->input.search.bundle = session->merged_code;
+	hwt_history_init(&recording->history, &session->input.search, &recording->notes);
+	if (!session->counts.binaries.count)
+		return hwt_fail(err, HWT_ERR_CORRUPT,
+				"there are no counts: no code ran that is in a program or library");
+	return HWT_OK;
+}

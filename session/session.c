@@ -1,0 +1,172 @@
+#include "base/text.h"
+#include "base/workers.h"
+#include "session/state.h"
+
+void hwt_session_options_fini(struct hwt_session_options *options)
+{
+	hwt_vec_fini(&options->names);
+	hwt_input_fini(&options->input);
+	hwt_idset_fini(&options->selection.cpus);
+	hwt_idset_fini(&options->selection.pids);
+	hwt_idset_fini(&options->selection.tids);
+}
+
+struct hwt_session *hwt_session_create(const struct hwt_session_options *options,
+				       const struct hwt_observer *observer)
+{
+	struct hwt_session *session = calloc(1, sizeof(*session));
+	const char *home = getenv("HOME");
+
+	if (!session)
+		return NULL;
+	session->options = options;
+	if (observer)
+		session->observer = *observer;
+	session->input = options->input;
+	if (!session->input.search.buildid_dir && home)
+		session->input.search.buildid_dir =
+			hwt_arena_printf(&session->strings, "%s/.debug", home);
+	session->decoding = (struct hwt_flow_options){
+		.engine = options->has_engine ? options->engine : HWT_ENGINE_AUTO,
+		.jobs = (unsigned)hwt_min(options->jobs ? options->jobs : hwt_core_count(),
+					  HWT_MOST_JOBS),
+		.selection = options->selection,
+		.per_thread = options->per_thread,
+	};
+	return session;
+}
+
+void hwt_session_destroy(struct hwt_session **handle)
+{
+	struct hwt_session *session = *handle;
+
+	if (!session)
+		return;
+	hwt_outputs_fini(&session->outputs);
+	hwt_report_data_fini(&session->report);
+	hwt_counts_fini(&session->counts);
+	hwt_session_close_recording(session);
+	hwt_bundle_destroy(&session->merged_code);
+	hwt_vec_fini(&session->paths);
+	hwt_arena_fini(&session->strings);
+	free(session);
+	*handle = NULL;
+}
+
+static enum hwt_status add_listed_paths(struct hwt_session *session, const char *list,
+					struct hwt_error *err)
+{
+	struct hwt_buffer file HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	size_t before = session->paths.count;
+
+	HWT_TRY(hwt_read_whole(list, &file, err));
+
+	struct hwt_cursor text = hwt_cursor_of(&file);
+	hwt_text_take(&text, HWT_BYTE_ORDER_MARK);
+	while (hwt_cursor_left(&text)) {
+		struct hwt_cursor line = hwt_text_trim(hwt_text_line(&text));
+
+		if (!hwt_cursor_left(&line) || hwt_text_take(&line, "#"))
+			continue;
+
+		const char *path =
+			hwt_arena_printf(&session->strings, "%.*s", HWT_TEXT_ARGUMENTS(line));
+		HWT_TRY(path ? hwt_vec_add(&session->paths, path, err) : hwt_no_memory(err));
+	}
+	return session->paths.count > before
+		       ? HWT_OK
+		       : hwt_fail(err, HWT_ERR_CORRUPT, "%s lists no input", list);
+}
+
+static enum hwt_status list_inputs(struct hwt_session *session, struct hwt_error *err)
+{
+	hwt_vec_each(name, &session->options->names)
+		HWT_TRY(name->is_list ? add_listed_paths(session, name->path, err)
+				      : hwt_vec_add(&session->paths, name->path, err));
+	return session->paths.count ? HWT_OK : hwt_vec_add(&session->paths, HWT_DEFAULT_INPUT, err);
+}
+
+/* A file that the user named is an input even if this question turns out not to need it. */
+static void log_named_files(const struct hwt_session *session)
+{
+	const struct hwt_search_options *search = &session->input.search;
+	const char *const named[] = { search->binary, search->vmlinux, search->kallsyms };
+
+	hwt_vec_each(path, &session->paths)
+		hwt_log_read_of(*path);
+	for (size_t i = 0; i < HWT_COUNT(named); i++) {
+		if (named[i])
+			hwt_log_read_of(named[i]);
+	}
+}
+
+enum hwt_status hwt_session_begin(struct hwt_session *session, const struct hwt_question *question,
+				  struct hwt_error *err)
+{
+	const struct hwt_session_options *options = session->options;
+
+	if (session->has_begun)
+		return hwt_fail(err, HWT_ERR_USAGE, "a session answers only one question");
+	session->has_begun = true;
+	if (question->kind & (HWT_ASK_EXPORT | HWT_ASK_INJECT | HWT_ASK_ARCHIVE))
+		hwt_read_log_start(&session->outputs.reads);
+	HWT_TRY(list_inputs(session, err));
+	log_named_files(session);
+	session->input.path = session->paths.items[0];
+	session->decoding.segment_size =
+		options->has_segment_size ? options->segment_size : question->segment_size;
+	if (session->paths.count == 1)
+		session->decoding.progress = session->observer.progress;
+	return hwt_check_options(options, question, &session->paths, err);
+}
+
+enum hwt_status hwt_session_open_recording(struct hwt_session *session, struct hwt_error *err)
+{
+	struct hwt_recording *recording = &session->recording;
+
+	HWT_TRY(hwt_recording_open(recording, &session->input, err));
+	if (recording->emulator)
+		hwt_note(&recording->notes, HWT_NOTE_NOTICE,
+			 "this trace is emulated (%s): its times are not those of hardware",
+			 recording->emulator);
+	return HWT_OK;
+}
+
+enum hwt_status hwt_session_open_flow(struct hwt_session *session, struct hwt_error *err)
+{
+	HWT_TRY(hwt_session_open_recording(session, err));
+	return hwt_flow_init(&session->flow, &session->recording, &session->decoding, err);
+}
+
+void hwt_session_close_recording(struct hwt_session *session)
+{
+	hwt_session_stop_walk(session);
+	hwt_flow_fini(&session->flow);
+	hwt_recording_close(&session->recording);
+	memset(&session->flow, 0, sizeof(session->flow));
+	memset(&session->recording, 0, sizeof(session->recording));
+}
+
+const struct hwt_recording *hwt_session_recording(const struct hwt_session *session)
+{
+	return &session->recording;
+}
+
+const struct hwt_summary *hwt_session_summary(const struct hwt_session *session)
+{
+	return &session->flow.summary;
+}
+
+enum hwt_status hwt_session_finish(struct hwt_session *session, enum hwt_status status,
+				   struct hwt_error *err)
+{
+	struct hwt_error ignored;
+
+	/* On standard output, what was written before a failure shows where it happened. */
+	if (status == HWT_OK)
+		status = hwt_output_flush(&session->outputs.current, err);
+	else
+		hwt_output_flush(&session->outputs.current, &ignored);
+	HWT_TRY(hwt_session_judge(session, status, err));
+	return hwt_outputs_publish(&session->outputs, err);
+}
