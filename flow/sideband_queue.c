@@ -1,10 +1,6 @@
 #include "flow/sideband_queue.h"
 
-static bool is_break(const struct hwt_sideband_event *sideband_event)
-{
-	return sideband_event->kind == HWT_SIDEBAND_AWAY ||
-	       sideband_event->kind == HWT_SIDEBAND_PAUSE;
-}
+#include "flow/event.h"
 
 static enum hwt_status add(struct hwt_sideband_queue *queue, const struct hwt_history *history,
 			   const struct hwt_selection *selection, bool per_thread,
@@ -175,9 +171,9 @@ const struct hwt_sideband_event *hwt_sideband_queue_take(struct hwt_sideband_que
 
 	do
 		sideband_event = pop(queue, stamp);
-	while (sideband_event && is_break(sideband_event) && !queue->may_break &&
+	while (sideband_event && hwt_sideband_event_is_break(sideband_event) && !queue->may_break &&
 	       !queue->keeps_every_break);
-	if (!sideband_event || is_break(sideband_event))
+	if (!sideband_event || hwt_sideband_event_is_break(sideband_event))
 		queue->may_break = !sideband_event;
 	return sideband_event;
 }

@@ -119,6 +119,15 @@ unsigned hwt_gap_perf_code(enum hwt_gap_cause cause)
 	return causes[cause].perf_code;
 }
 
+struct hwt_pause_words hwt_pause_words(const struct hwt_sideband_event *event)
+{
+	if (event->kind == HWT_SIDEBAND_PAUSE)
+		return (struct hwt_pause_words){ "paused", "the recorder paused the trace" };
+	if (event->aux_action)
+		return (struct hwt_pause_words){ "aux_pause", "an event paused the trace" };
+	return (struct hwt_pause_words){ "untraced_cpu", "ran on an untraced CPU" };
+}
+
 const char *hwt_hw_event_name(enum hwt_hw_event_kind kind)
 {
 	static const char *const names[] = { "ptwrite",	     "transactions", "transactions",

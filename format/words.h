@@ -1,6 +1,7 @@
 /* The words for branches, places and gaps that every output shares. */
 #pragma once
 
+#include "flow/event.h"
 #include "flow/summary.h"
 #include "symbols/symbolizer.h"
 
@@ -16,6 +17,13 @@ const char *hwt_gap_cause_key(enum hwt_gap_cause cause);
 
 /* The nearest of perf's trace error codes. */
 unsigned hwt_gap_perf_code(enum hwt_gap_cause cause);
+
+/* Why the trace paused, or lost sight of a thread: a fixed name for scripts, and a message. */
+struct hwt_pause_words {
+	const char *key, *message;
+};
+
+struct hwt_pause_words hwt_pause_words(const struct hwt_sideband_event *event);
 
 /* The name of perf's event for it, and the text of perf's field "synth". */
 const char *hwt_hw_event_name(enum hwt_hw_event_kind kind);

@@ -10,12 +10,12 @@
 #define SAMPLES_PER_ROUND 4096
 #define ERROR_MESSAGE_SIZE 64
 
-/* The events that may be added. Those of signals follow, in the order of their kinds. */
+/* The events that may be added. Those of hardware events follow, in the order of their kinds. */
 enum {
 	BRANCHES,
 	INSTRUCTIONS,
-	FIRST_SIGNAL,
-	KINDS = FIRST_SIGNAL + HWT_HW_EVENT_PWRX + 1
+	FIRST_HW_EVENT,
+	KINDS = FIRST_HW_EVENT + HWT_HW_EVENT_PWRX + 1
 };
 
 struct injector {
@@ -104,7 +104,7 @@ static enum hwt_status add_events(struct injector *in, struct hwt_error *err)
 		HWT_TRY(add_event(in, INSTRUCTIONS, user_only ? "instructions:u" : "instructions",
 				  PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS, history, err));
 	for (enum hwt_hw_event_kind kind = 0; kind <= HWT_HW_EVENT_PWRX; kind++) {
-		size_t slot = FIRST_SIGNAL + kind;
+		size_t slot = FIRST_HW_EVENT + kind;
 
 		if (!(itrace->hw_events & 1u << kind))
 			continue;
@@ -167,7 +167,7 @@ static enum hwt_status end_sample(struct injector *in, const struct hwt_location
 	return hwt_perf_write_raw(&in->writer, HWT_RECORD_FINISHED_ROUND, 0, &in->body, err);
 }
 
-static enum hwt_status write_branch(void *in, const struct hwt_origin *origin,
+static enum hwt_status write_branch(struct injector *in, const struct hwt_origin *origin,
 				    const struct hwt_branch *branch, struct hwt_error *err)
 {
 	HWT_TRY(begin_sample(in, BRANCHES, origin, branch->from.address, branch->to.address, 1,
@@ -187,12 +187,11 @@ static void put_raw_data(struct hwt_buffer *out, const struct hwt_hw_event *hw_e
 		hwt_buffer_u64(out, is_cbr ? 0 : hw_event->value);
 }
 
-static enum hwt_status write_sample(void *context, const struct hwt_origin *origin,
-				    const struct hwt_sample *sample,
-				    const struct hwt_hw_event *hw_event, struct hwt_error *err)
+static enum hwt_status write_sample(struct injector *in, const struct hwt_origin *origin,
+				    const struct hwt_sample *sample, struct hwt_error *err)
 {
-	struct injector *in = context;
-	size_t kind = hw_event ? FIRST_SIGNAL + hw_event->kind : INSTRUCTIONS;
+	const struct hwt_hw_event *hw_event = sample->hw_event;
+	size_t kind = hw_event ? FIRST_HW_EVENT + hw_event->kind : INSTRUCTIONS;
 	uint64_t fields = in->events.items[in->event_of[kind]].attr.sample_type;
 
 	HWT_TRY(begin_sample(in, kind, origin, sample->ip.address, 0, sample->period, err));
@@ -205,30 +204,56 @@ static enum hwt_status write_sample(void *context, const struct hwt_origin *orig
 	return end_sample(in, &sample->ip, err);
 }
 
-static enum hwt_status write_gap(void *context, const struct hwt_origin *origin,
-				 const struct hwt_gap *gap, struct hwt_error *err)
+/* perf has no record for a pause, so that is written as lost trace, and its message says why. */
+static enum hwt_status write_gap_or_pause(struct injector *in, const struct hwt_flow_event *event,
+					  struct hwt_error *err)
 {
 	const uint32_t instruction_trace = 1, format_with_time = 1;
-	struct injector *in = context;
+	const struct hwt_origin *origin = event->origin;
+	bool is_gap = event->kind == HWT_FLOW_GAP;
+	struct hwt_gap gap = is_gap ? event->gap : (struct hwt_gap){ .cause = HWT_GAP_TRUNCATED };
 	struct hwt_buffer *out = &in->body;
 
-	if (!in->injection->itrace.gaps)
-		return HWT_OK;
 	HWT_TRY(catch_up(in, origin, err));
 
-	const uint32_t words[] = { instruction_trace,	hwt_gap_perf_code(gap->cause),
+	const uint32_t words[] = { instruction_trace,	hwt_gap_perf_code(gap.cause),
 				   origin->stream->cpu, origin->task.pid,
 				   origin->task.tid,	format_with_time };
 	hwt_buffer_put(out, words, sizeof(words));
-	hwt_buffer_u64(out, gap->where.address);
+	hwt_buffer_u64(out, gap.where.address);
 	hwt_buffer_u64(out, in->recording->metadata.timebase.records_have_time ? in->stamp : 0);
 
 	size_t longest = out->size + ERROR_MESSAGE_SIZE - 1;
-	hwt_describe_gap(out, gap, origin->stream);
+	if (is_gap)
+		hwt_describe_gap(out, &gap, origin->stream);
+	else
+		hwt_buffer_text(out, hwt_pause_words(event->sideband).message);
 	out->size = hwt_min(out->size, longest);
 	hwt_buffer_u8(out, 0);
 	hwt_buffer_align(out, 8);
 	return hwt_perf_write_raw(&in->writer, HWT_RECORD_AUXTRACE_ERROR, 0, out, err);
+}
+
+static enum hwt_status write_samples(struct injector *in, struct hwt_flow *flow,
+				     struct hwt_error *err)
+{
+	const struct hwt_itrace *itrace = &in->injection->itrace;
+	struct hwt_synth synth HWT_CLEANUP(hwt_synth_fini) = { 0 };
+	const struct hwt_flow_event *event = &synth.event;
+
+	HWT_TRY(hwt_synth_init(&synth, flow, itrace, err));
+	for (;;) {
+		HWT_TRY(hwt_synth_next(&synth, err));
+		if (event->kind == HWT_FLOW_END)
+			return HWT_OK;
+		if (event->kind == HWT_FLOW_BRANCH)
+			HWT_TRY(write_branch(in, event->origin, &event->branch, err));
+		else if (event->kind == HWT_FLOW_RUN || event->kind == HWT_FLOW_HW_EVENT)
+			HWT_TRY(write_sample(in, event->origin, &synth.sample, err));
+		else if (itrace->gaps && (event->kind == HWT_FLOW_GAP ||
+					  hwt_sideband_event_is_break(event->sideband)))
+			HWT_TRY(write_gap_or_pause(in, event, err));
+	}
 }
 
 enum hwt_status hwt_inject(struct hwt_flow *flow, struct hwt_injection *injection, int fd,
@@ -237,8 +262,6 @@ enum hwt_status hwt_inject(struct hwt_flow *flow, struct hwt_injection *injectio
 	const struct hwt_recording *recording = flow->recording;
 	struct injector in HWT_CLEANUP(injector_fini) = { .recording = recording,
 							  .injection = injection };
-	const struct hwt_synth_outputs outputs = { &in, write_branch, write_gap, write_sample,
-						   NULL };
 
 	if (!recording->metadata.trace_event)
 		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
@@ -254,7 +277,7 @@ enum hwt_status hwt_inject(struct hwt_flow *flow, struct hwt_injection *injectio
 					 .placements = &in.placements,
 					 .strip = injection->strip };
 	HWT_TRY(hwt_copier_start(&in.copier, err));
-	HWT_TRY(hwt_synthesize(flow, &injection->itrace, &outputs, err));
+	HWT_TRY(write_samples(&in, flow, err));
 	HWT_TRY(hwt_copier_advance(&in.copier, UINT64_MAX, err));
 	return hwt_perf_writer_finish(&in.writer, &recording->features, err);
 }

@@ -1,27 +1,18 @@
-/*
- * --itrace's G and L: finds ordinary samples in the trace, to give them stacks and last branches.
- *
- * A trace's clock is too coarse to name an instruction. But a sample is taken during an interrupt
- * or system call, which the trace shows. So it is matched with the one that was under way at its
- * time, and that will return to its address.
- */
+/* Gives recorded samples call stacks and last branches from the trace: itrace's letters G and L. */
 #pragma once
 
-#include "analysis/samples/itrace.h"
-#include "flow/flow.h"
+#include "analysis/samples/matching.h"
 
 /* A zeroed one is empty. */
 struct hwt_placements {
-	HWT_VEC(struct hwt_placed_sample) list; /* by file offset */
-	struct hwt_buffer fields;
-	size_t placed; /* how many were found */
+	struct hwt_matches matches; /* by file offset */
+	size_t placed;		    /* how many were found */
 };
 
 /* Each is the whole field as a sample record has it, with its count. */
 struct hwt_placement {
 	struct hwt_cursor call_chain, branch_stack; /* empty unless asked for, and not recorded */
-	bool is_placed; /* if not, the stack is just the sample's address, and there are no branches
-			 */
+	bool is_placed; /* if not, the stack is just the sample's address, with no branches */
 };
 
 /* Decodes the whole flow, and notes how many samples were not found. */

@@ -1,4 +1,4 @@
-/* A sample, recorded or synthesized, ready to print: its addresses are places in the code. */
+/* A sample, recorded or synthesized, ready to print: its addresses are resolved to images. */
 #pragma once
 
 #include "decoders/events.h"
@@ -23,8 +23,8 @@ struct hwt_sample {
 	const char *name; /* of its event; may be NULL */
 	bool user_only;	  /* which perf shows as ":u" after the name of a synthesized event */
 	bool has_addr;
-	bool is_unplaced; /* --itrace's G or L did not find it in the trace */
-	char details[96]; /* perf's field "synth" */
+	bool is_unplaced;		     /* --itrace's G or L did not find it in the trace */
+	const struct hwt_hw_event *hw_event; /* that it was made of, which then names it; or NULL */
 	uint64_t period, registers_abi;
 	struct hwt_location ip, addr;
 	struct hwt_user_state user;	     /* `set` is NULL if the architecture is unknown */

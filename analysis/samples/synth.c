@@ -1,212 +1,180 @@
 #include "analysis/samples/synth.h"
 
-#include "analysis/samples/trail.h"
 #include "base/causes.h"
 #include "format/words.h"
 
-struct thread {
+struct hwt_synth_thread {
 	uint64_t unsampled; /* instructions since its last sample */
 	uint64_t due;	    /* the time of its next, if the period is a time */
-	struct hwt_trail trail;
+	struct hwt_thread_stack stack;
 };
 
-struct synth {
-	const struct hwt_itrace *itrace;
-	const struct hwt_synth_outputs *outputs;
-	bool user_only, per_thread;
-	uint64_t to_skip, made;
-	struct hwt_trail_keeper keeper;
-	struct hwt_sample sample;
-	HWT_VEC(uint64_t) core_ratios; /* by stream */
-};
-
-static void synth_fini(struct synth *s)
+enum hwt_status hwt_synth_init(struct hwt_synth *synth, struct hwt_flow *flow,
+			       const struct hwt_itrace *itrace, struct hwt_error *err)
 {
-	hwt_functions_fini(&s->keeper.stacks.functions);
-	hwt_sample_fini(&s->sample);
-	hwt_vec_fini(&s->core_ratios);
+	bool has_stacks = itrace->stack_depth || itrace->branch_count;
+	const struct hwt_flow_cursor_options options = {
+		.wants_runs = itrace->unit || has_stacks,
+		.hw_events = itrace->hw_events,
+		.wants_absences = has_stacks && !flow->options.per_thread,
+	};
+
+	synth->flow = flow;
+	synth->itrace = itrace;
+	synth->stacks.stack_depth = itrace->stack_depth;
+	synth->stacks.branch_count = itrace->branch_count;
+	synth->to_skip = itrace->skip;
+	synth->sample.user_only = flow->recording->metadata.user_only;
+	return hwt_flow_cursor_create(flow, &options, &synth->cursor, err);
 }
 
-static void thread_fini(void *context, void *state)
+void hwt_synth_fini(struct hwt_synth *synth)
 {
-	struct thread *thread = state;
-
-	(void)context;
-	hwt_trail_fini(&thread->trail);
+	hwt_flow_cursor_destroy(&synth->cursor);
+	hwt_vec_each(thread, &synth->threads)
+		hwt_thread_stack_fini(&thread->stack);
+	hwt_vec_fini(&synth->threads);
+	hwt_thread_stacks_fini(&synth->stacks);
+	hwt_sample_fini(&synth->sample);
+	hwt_vec_fini(&synth->core_ratios);
 }
 
-static bool is_skipped(struct synth *s)
+/* Counts a sample, and says whether it is past those that are to be skipped. */
+static bool count_sample(struct hwt_synth *synth)
 {
-	bool skipped = s->to_skip;
+	bool is_skipped = synth->to_skip;
 
-	s->to_skip -= skipped;
-	s->made += !skipped;
-	return skipped;
+	synth->to_skip -= is_skipped;
+	synth->made += !is_skipped;
+	return !is_skipped;
 }
 
-static enum hwt_status add_history(struct synth *s, const struct thread *thread,
-				   struct hwt_error *err)
+static void start_sample(struct hwt_sample *sample, const struct hwt_hw_event *hw_event,
+			 struct hwt_location ip, uint64_t period)
 {
-	const struct hwt_trail *trail = &thread->trail;
-
-	if (s->itrace->stack_depth)
-		HWT_TRY(hwt_vec_add(&s->sample.frames, s->sample.ip, err));
-	HWT_TRY(hwt_trail_add_callers(&s->keeper, trail, trail->stack.frames.count, &s->sample,
-				      err));
-	return hwt_trail_add_branches(&s->keeper, trail, &s->sample, err);
-}
-
-static void start_sample(struct synth *s, const char *name, struct hwt_location ip, uint64_t period)
-{
-	s->sample.name = name;
-	s->sample.user_only = s->user_only;
-	s->sample.ip = ip;
-	s->sample.period = period;
-	s->sample.frames.count = s->sample.last_branches.count = 0;
-	s->sample.details[0] = '\0';
-}
-
-static enum hwt_status sample_instruction(struct synth *s, const struct hwt_subject *subject,
-					  struct hwt_location ip, struct hwt_error *err)
-{
-	struct thread *thread = subject->state;
-
-	start_sample(s, "instructions", ip, thread->unsampled);
-	thread->unsampled = 0;
-	if (is_skipped(s))
-		return HWT_OK;
-	HWT_TRY(add_history(s, thread, err));
-	return s->outputs->sample(s->outputs->context, &subject->origin, &s->sample, NULL, err);
+	sample->name = hw_event ? NULL : "instructions";
+	sample->hw_event = hw_event;
+	sample->ip = ip;
+	sample->period = period;
+	sample->frames.count = sample->last_branches.count = 0;
 }
 
 /* How many instructions pass before the next that is sampled. */
-static uint64_t distance_to_sample(const struct synth *s, struct thread *thread, uint64_t time)
+static uint64_t distance_to_sample(const struct hwt_itrace *itrace, struct hwt_synth_thread *thread,
+				   uint64_t time)
 {
-	uint64_t period = s->itrace->period;
-
-	if (s->itrace->unit == HWT_PERIOD_INSTRUCTIONS)
-		return period - thread->unsampled - 1;
+	if (itrace->unit == HWT_PERIOD_INSTRUCTIONS)
+		return itrace->period - thread->unsampled - 1;
 	if (time < thread->due)
 		return UINT64_MAX;
-	thread->due = time - time % period + hwt_min(period, ~time);
+	thread->due = time - time % itrace->period + hwt_min(itrace->period, ~time);
 	return 0;
 }
 
-static enum hwt_status on_run(void *context, const struct hwt_subject *subject,
-			      const struct hwt_run *whole, struct hwt_error *err)
+/* Consumes the current run up to its next sample. False if it has no more. */
+static bool sample_run(struct hwt_synth *synth)
 {
-	struct synth *s = context;
-	struct thread *thread = subject->state;
-	struct hwt_run run = *whole;
+	struct hwt_synth_thread *thread = &synth->threads.items[synth->event.thread];
+	struct hwt_run *run = &synth->event.run;
 
-	hwt_trail_run(&s->keeper, &thread->trail, &subject->origin, whole);
 	for (uint64_t distance;
-	     s->itrace->unit && run.insns &&
-	     (distance = distance_to_sample(s, thread, subject->origin.time)) < run.insns;) {
-		hwt_run_advance(&run, distance);
-		thread->unsampled += distance + 1;
-		HWT_TRY(sample_instruction(s, subject, run.start, err));
-		hwt_run_advance(&run, 1);
+	     synth->itrace->unit && run->insns &&
+	     (distance = distance_to_sample(synth->itrace, thread, synth->event.origin->time)) <
+		     run->insns;) {
+		hwt_run_advance(run, distance);
+		start_sample(&synth->sample, NULL, run->start, thread->unsampled + distance + 1);
+		hwt_run_advance(run, 1);
+		thread->unsampled = 0;
+		if (count_sample(synth))
+			return true;
 	}
-	thread->unsampled += run.insns;
-	return HWT_OK;
+	thread->unsampled += run->insns;
+	return false;
 }
 
-static enum hwt_status on_branch(void *context, const struct hwt_subject *subject,
-				 const struct hwt_branch *branch, struct hwt_error *err)
+static enum hwt_status sample_hw_event(struct hwt_synth *synth, bool *is_wanted,
+				       struct hwt_error *err)
 {
-	struct synth *s = context;
-	struct thread *thread = subject->state;
-
-	HWT_TRY(hwt_trail_branch(&s->keeper, &thread->trail, &subject->origin, branch, err));
-	if (!(branch->flags & s->itrace->kinds) || is_skipped(s))
-		return HWT_OK;
-	return s->outputs->branch(s->outputs->context, &subject->origin, branch, err);
-}
-
-static enum hwt_status on_gap(void *context, const struct hwt_subject *subject,
-			      const struct hwt_gap *gap, struct hwt_error *err)
-{
-	struct synth *s = context;
-	struct thread *thread = subject->state;
-
-	hwt_trail_gap(&s->keeper, &thread->trail, gap);
-	return s->outputs->gap(s->outputs->context, &subject->origin, gap, err);
-}
-
-static enum hwt_status on_hw_event(void *context, const struct hwt_subject *subject,
-				   const struct hwt_hw_event *hw_event, struct hwt_error *err)
-{
-	struct synth *s = context;
+	const struct hwt_hw_event *hw_event = &synth->event.hw_event;
 
 	/* Every PSB repeats the ratio, but only a change is an event. */
 	if (hw_event->kind == HWT_HW_EVENT_CBR) {
-		size_t stream = subject->origin.stream->index;
+		size_t stream = synth->event.origin->stream->index;
 
-		while (s->core_ratios.count <= stream)
-			HWT_TRY(hwt_vec_add(&s->core_ratios, UINT64_MAX, err));
-		if (s->core_ratios.items[stream] == hw_event->value)
+		while (synth->core_ratios.count <= stream)
+			HWT_TRY(hwt_vec_add(&synth->core_ratios, UINT64_MAX, err));
+		if (synth->core_ratios.items[stream] == hw_event->value)
 			return HWT_OK;
-		s->core_ratios.items[stream] = hw_event->value;
+		synth->core_ratios.items[stream] = hw_event->value;
 	}
-	if (is_skipped(s))
-		return HWT_OK;
-	start_sample(s, hwt_hw_event_name(hw_event->kind), hw_event->where, 1);
-	hwt_describe_hw_event(hw_event, s->sample.details, sizeof(s->sample.details));
-	if (HWT_HW_EVENTS_TX & 1u << hw_event->kind)
-		HWT_TRY(add_history(s, subject->state, err));
-	return s->outputs->sample(s->outputs->context, &subject->origin, &s->sample, hw_event, err);
+	start_sample(&synth->sample, hw_event, hw_event->where, 1);
+	*is_wanted = count_sample(synth);
+	return HWT_OK;
 }
 
-static enum hwt_status on_sideband_event(void *context, const struct hwt_subject *subject,
-					 const struct hwt_sideband_event *sideband_event,
-					 struct hwt_error *err)
+/* Takes the cursor's next event, and says whether the caller is to see it. */
+static enum hwt_status advance(struct hwt_synth *synth, bool *is_wanted, struct hwt_error *err)
 {
-	struct synth *s = context;
-	struct thread *thread = subject->state;
+	const struct hwt_flow_event *event = &synth->event;
 
-	if (sideband_event->kind == HWT_SIDEBAND_AWAY && thread)
-		hwt_trail_drop(&s->keeper, &thread->trail);
-	if (!s->outputs->sideband_event ||
-	    (hwt_sideband_event_is_of_switch(sideband_event) && !s->per_thread))
-		return HWT_OK;
-	return s->outputs->sideband_event(s->outputs->context, &subject->origin, sideband_event,
-					  err);
+	HWT_TRY(hwt_flow_cursor_next(synth->cursor, &synth->event, err));
+	if (event->thread != HWT_NO_THREAD) {
+		struct hwt_synth_thread *thread = hwt_vec_obtain(&synth->threads, event->thread);
+
+		if (!thread)
+			return hwt_no_memory(err);
+		if (synth->stacks.stack_depth || synth->stacks.branch_count)
+			HWT_TRY(hwt_thread_stack_update(&synth->stacks, &thread->stack, event,
+							err));
+	}
+	if (event->kind == HWT_FLOW_RUN)
+		*is_wanted = sample_run(synth);
+	else if (event->kind == HWT_FLOW_BRANCH)
+		*is_wanted = (event->branch.flags & synth->itrace->kinds) && count_sample(synth);
+	else if (event->kind == HWT_FLOW_HW_EVENT)
+		return sample_hw_event(synth, is_wanted, err);
+	else if (event->kind == HWT_FLOW_SIDEBAND)
+		*is_wanted = synth->flow->options.per_thread ||
+			     !hwt_sideband_event_is_of_switch(event->sideband);
+	else
+		*is_wanted = true;
+	return HWT_OK;
 }
 
-enum hwt_status hwt_synthesize(struct hwt_flow *flow, const struct hwt_itrace *itrace,
-			       const struct hwt_synth_outputs *outputs, struct hwt_error *err)
+static enum hwt_status add_stack(struct hwt_synth *synth, struct hwt_error *err)
 {
-	struct synth s HWT_CLEANUP(
-		synth_fini) = { .itrace = itrace,
-				.outputs = outputs,
-				.keeper = { .stack_depth = itrace->stack_depth,
-					    .branch_count = itrace->branch_count },
-				.to_skip = itrace->skip,
-				.user_only = flow->recording->metadata.user_only,
-				.per_thread = flow->options.per_thread };
-	bool has_history = itrace->stack_depth || itrace->branch_count;
-	const struct hwt_listener listener = {
-		.context = &s,
-		.state_size = sizeof(struct thread),
-		.hw_events = itrace->hw_events,
-		.wants_absences = has_history && !s.per_thread,
-		.run = itrace->unit || has_history ? on_run : NULL,
-		.branch = on_branch,
-		.gap = on_gap,
-		.hw_event = on_hw_event,
-		.sideband_event = on_sideband_event,
-		.state_fini = thread_fini,
-	};
+	if (synth->itrace->stack_depth)
+		HWT_TRY(hwt_vec_add(&synth->sample.frames, synth->sample.ip, err));
+	return hwt_thread_stack_add_all(&synth->stacks,
+					&synth->threads.items[synth->event.thread].stack,
+					&synth->sample, err);
+}
 
-	HWT_TRY(hwt_flow_listen(flow, &listener, err));
-	if (!s.made && (itrace->kinds || hwt_itrace_needs_order(itrace)) &&
-	    (flow->summary.totals.instructions || flow->summary.totals.hw_events))
+static enum hwt_status finish(struct hwt_synth *synth, struct hwt_error *err)
+{
+	const struct hwt_itrace *itrace = synth->itrace;
+	const struct hwt_totals *totals = &synth->flow->summary.totals;
+
+	if (!synth->made && (itrace->kinds || hwt_itrace_needs_order(itrace)) &&
+	    (totals->instructions || totals->hw_events))
 		hwt_note_for(
-			&flow->recording->notes, HWT_NOTE_NOTICE, HWT_CAUSE_NO_SAMPLES_MADE,
+			&synth->flow->recording->notes, HWT_NOTE_NOTICE, HWT_CAUSE_NO_SAMPLES_MADE,
 			"the chosen kind of sample was made of none of the %s instructions: %s",
-			hwt_group_digits(flow->summary.totals.instructions).text,
+			hwt_group_digits(totals->instructions).text,
 			itrace->unit || itrace->skip ? "its period is too long, or it skips all"
 						     : "the trace has no such event");
-	return hwt_stack_keeper_check(&s.keeper.stacks, err);
+	return hwt_stack_keeper_check(&synth->stacks.keeper, err);
+}
+
+enum hwt_status hwt_synth_next(struct hwt_synth *synth, struct hwt_error *err)
+{
+	const struct hwt_flow_event *event = &synth->event;
+	bool is_wanted = event->kind == HWT_FLOW_RUN && sample_run(synth);
+
+	while (!is_wanted)
+		HWT_TRY(advance(synth, &is_wanted, err));
+	if (event->kind == HWT_FLOW_RUN ||
+	    (event->kind == HWT_FLOW_HW_EVENT && (HWT_HW_EVENTS_TX & 1u << event->hw_event.kind)))
+		return add_stack(synth, err);
+	return event->kind == HWT_FLOW_END ? finish(synth, err) : HWT_OK;
 }

@@ -1,26 +1,31 @@
-/* Makes the samples that --itrace asks for, one by one and in order. */
+/* Synthesizes the samples that perf's itrace letters ask for. The caller pulls them in order. */
 #pragma once
 
 #include "analysis/samples/itrace.h"
-#include "analysis/samples/sample.h"
-#include "flow/listen.h"
+#include "analysis/samples/thread_stack.h"
+#include "flow/cursor.h"
 
-/* Where they go. What the functions get is valid only during the call. `moment` may be NULL. */
-struct hwt_synth_outputs {
-	void *context;
-	enum hwt_status (*branch)(void *context, const struct hwt_origin *origin,
-				  const struct hwt_branch *branch, struct hwt_error *err);
-	enum hwt_status (*gap)(void *context, const struct hwt_origin *origin,
-			       const struct hwt_gap *gap, struct hwt_error *err);
+/* A zeroed one is ready for hwt_synth_init(). */
+struct hwt_synth {
+	struct hwt_flow *flow;		 /* borrowed */
+	const struct hwt_itrace *itrace; /* borrowed */
+	struct hwt_flow_cursor *cursor;
+	struct hwt_thread_stacks stacks;
+	HWT_VEC(struct hwt_synth_thread) threads;
+	HWT_VEC(uint64_t) core_ratios; /* by stream */
+	uint64_t to_skip, made;
 
-	/* `signal` is NULL for an instruction sample. */
-	enum hwt_status (*sample)(void *context, const struct hwt_origin *origin,
-				  const struct hwt_sample *sample,
-				  const struct hwt_hw_event *hw_event, struct hwt_error *err);
-	enum hwt_status (*sideband_event)(void *context, const struct hwt_origin *origin,
-					  const struct hwt_sideband_event *sideband_event,
-					  struct hwt_error *err);
+	/* What hwt_synth_next() found. Of a run, `event` holds what is left after the sample. */
+	struct hwt_flow_event event;
+	struct hwt_sample sample;
 };
 
-enum hwt_status hwt_synthesize(struct hwt_flow *flow, const struct hwt_itrace *itrace,
-			       const struct hwt_synth_outputs *outputs, struct hwt_error *err);
+enum hwt_status hwt_synth_init(struct hwt_synth *synth, struct hwt_flow *flow,
+			       const struct hwt_itrace *itrace, struct hwt_error *err);
+void hwt_synth_fini(struct hwt_synth *synth);
+
+/*
+ * Moves to the next wanted branch, gap, side-band event or sample, or to the end. If the event is
+ * a run or a hardware event, `synth->sample` is the sample that was made of it.
+ */
+enum hwt_status hwt_synth_next(struct hwt_synth *synth, struct hwt_error *err);

@@ -67,8 +67,8 @@ static void gap(const struct hwt_line_options *options, const struct hwt_origin 
 	hwt_buffer_text(out, "}\n");
 }
 
-static void break_off(const struct hwt_line_options *options, const struct hwt_origin *origin,
-		      const char *cause, const char *message, struct hwt_buffer *out)
+static void pause(const struct hwt_line_options *options, const struct hwt_origin *origin,
+		  const char *cause, const char *message, struct hwt_buffer *out)
 {
 	head(options, origin, out);
 	put_member(out, "", "type", "break");
@@ -105,11 +105,13 @@ static void put_registers(struct hwt_buffer *out, const struct hwt_sample *sampl
 static void sample(const struct hwt_line_options *options, const struct hwt_origin *origin,
 		   const struct hwt_sample *sample, struct hwt_buffer *out)
 {
+	struct hwt_sample_details details = hwt_sample_details(sample);
+
 	head(options, origin, out);
 	put_member(out, "", "type", "sample");
-	put_member(out, "", "event", sample->name);
-	if (*sample->details)
-		put_member(out, "", "details", sample->details);
+	put_member(out, "", "event", hwt_sample_name(sample));
+	if (*details.text)
+		put_member(out, "", "details", details.text);
 	hwt_buffer_printf(out, ",\"period\":%" PRIu64, sample->period);
 	put_location(out, ",\"ip\":", "", &sample->ip);
 	put_registers(out, sample);
@@ -140,14 +142,14 @@ static void put_source(struct hwt_buffer *out, const struct hwt_source_line *sou
 }
 
 static void instruction(const struct hwt_line_options *options,
-			const struct hwt_source_location *ref, const char *text, bool is_unfinished,
-			struct hwt_buffer *out)
+			const struct hwt_source_location *location, const char *text,
+			bool is_unfinished, struct hwt_buffer *out)
 {
 	(void)options;
 	put_member(out, "", "type", "instruction");
-	put_location(out, ",\"ip\":", "", &ref->location);
+	put_location(out, ",\"ip\":", "", &location->location);
 	put_member(out, "", "disassembly", text);
-	put_source(out, &ref->source);
+	put_source(out, &location->source);
 	hwt_buffer_text(out, is_unfinished ? ",\"unfinished\":true}\n" : "}\n");
 }
 
@@ -175,5 +177,5 @@ static void backtrace(const struct hwt_line_options *options, const struct hwt_o
 	hwt_buffer_text(out, "]}\n");
 }
 
-const struct hwt_line_style hwt_json_lines_style = { head, tail,      instruction, call,  backtrace,
-						     gap,  break_off, trigger,	   sample };
+const struct hwt_line_style hwt_json_lines_style = { head, tail,  instruction, call,  backtrace,
+						     gap,  pause, trigger,     sample };

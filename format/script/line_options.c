@@ -1,5 +1,5 @@
+#include "format/script/line_options.h"
 #include "base/causes.h"
-#include "format/script/lines.h"
 
 static const char *const field_names[] = { "comm",    "pid",	   "tid",   "cpu",   "time",
 					   "period",  "event",	   "flags", "ip",    "sym",

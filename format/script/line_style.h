@@ -2,7 +2,8 @@
 #pragma once
 
 #include "analysis/samples/sample.h"
-#include "format/script/lines.h"
+#include "format/script/line_options.h"
+#include "format/words.h"
 #include "symbols/source.h"
 
 struct hwt_source_location {
@@ -15,7 +16,7 @@ struct hwt_backtrace {
 	const char *why_partial;		    /* NULL if it reaches the thread's start */
 };
 
-/* A branch's line is its head, which depends only on who and when, and then its tail. */
+/* A branch's line is its head, which depends only on its origin, and then its tail. */
 struct hwt_line_style {
 	void (*head)(const struct hwt_line_options *options, const struct hwt_origin *origin,
 		     struct hwt_buffer *out);
@@ -24,7 +25,7 @@ struct hwt_line_style {
 
 	/* Other tails. */
 	void (*instruction)(const struct hwt_line_options *options,
-			    const struct hwt_source_location *ref, const char *text,
+			    const struct hwt_source_location *location, const char *text,
 			    bool is_unfinished, struct hwt_buffer *out);
 	void (*call)(const char *name, size_t depth, bool is_under_way, struct hwt_buffer *out);
 
@@ -33,12 +34,32 @@ struct hwt_line_style {
 			  const struct hwt_backtrace *backtrace, struct hwt_buffer *out);
 	void (*gap)(const struct hwt_line_options *options, const struct hwt_origin *origin,
 		    const struct hwt_gap *gap, const char *message, struct hwt_buffer *out);
-	void (*break_off)(const struct hwt_line_options *options, const struct hwt_origin *origin,
-			  const char *cause, const char *message, struct hwt_buffer *out);
+	void (*pause)(const struct hwt_line_options *options, const struct hwt_origin *origin,
+		      const char *cause, const char *message, struct hwt_buffer *out);
 	void (*trigger)(const struct hwt_line_options *options, const struct hwt_origin *origin,
 			const char *function, struct hwt_buffer *out);
 	void (*sample)(const struct hwt_line_options *options, const struct hwt_origin *origin,
 		       const struct hwt_sample *sample, struct hwt_buffer *out);
 };
+
+/* The name of a sample's event, or NULL. */
+static inline const char *hwt_sample_name(const struct hwt_sample *sample)
+{
+	return sample->hw_event ? hwt_hw_event_name(sample->hw_event->kind) : sample->name;
+}
+
+/* The text of perf's field "synth", which is empty for most samples. */
+struct hwt_sample_details {
+	char text[96];
+};
+
+static inline struct hwt_sample_details hwt_sample_details(const struct hwt_sample *sample)
+{
+	struct hwt_sample_details details = { "" };
+
+	if (sample->hw_event)
+		hwt_describe_hw_event(sample->hw_event, details.text, sizeof(details.text));
+	return details;
+}
 
 extern const struct hwt_line_style hwt_perf_script_style, hwt_json_lines_style;

@@ -20,8 +20,8 @@ static void put_comm(struct hwt_buffer *out, const struct hwt_task *task)
 	hwt_buffer_u8(out, ' ');
 }
 
-static void put_who_and_when(const struct hwt_line_options *options, unsigned fields,
-			     const struct hwt_origin *origin, struct hwt_buffer *out)
+static void put_origin(const struct hwt_line_options *options, unsigned fields,
+		       const struct hwt_origin *origin, struct hwt_buffer *out)
 {
 	const struct hwt_task *task = &origin->task;
 
@@ -42,7 +42,7 @@ static void put_who_and_when(const struct hwt_line_options *options, unsigned fi
 static void head(const struct hwt_line_options *options, const struct hwt_origin *origin,
 		 struct hwt_buffer *out)
 {
-	put_who_and_when(options, options->fields, origin, out);
+	put_origin(options, options->fields, origin, out);
 	if (options->fields & HWT_FIELD_PERIOD)
 		hwt_buffer_text(out, "         1 ");
 	if (options->fields & HWT_FIELD_EVENT)
@@ -88,7 +88,7 @@ static void tail(const struct hwt_line_options *options, const struct hwt_branch
 	hwt_buffer_u8(out, '\n');
 }
 
-static void put_circumstances(struct hwt_buffer *out, const struct hwt_origin *origin)
+static void put_labelled_origin(struct hwt_buffer *out, const struct hwt_origin *origin)
 {
 	hwt_buffer_printf(out, " time " HWT_SECONDS " cpu %d pid %d tid %d",
 			  HWT_SECONDS_OF(origin->time), origin->stream->cpu, origin->task.pid,
@@ -100,19 +100,19 @@ static void gap(const struct hwt_line_options *options, const struct hwt_origin 
 {
 	(void)options;
 	hwt_buffer_text(out, " instruction trace error type 1");
-	put_circumstances(out, origin);
+	put_labelled_origin(out, origin);
 	hwt_buffer_printf(out, " ip %#" PRIx64 " code %u: ", gap->where.address,
 			  hwt_gap_perf_code(gap->cause));
 	hwt_buffer_name(out, message);
 	hwt_buffer_u8(out, '\n');
 }
 
-static void break_off(const struct hwt_line_options *options, const struct hwt_origin *origin,
-		      const char *cause, const char *message, struct hwt_buffer *out)
+static void pause(const struct hwt_line_options *options, const struct hwt_origin *origin,
+		  const char *cause, const char *message, struct hwt_buffer *out)
 {
 	(void)options, (void)cause;
 	hwt_buffer_text(out, " instruction trace break");
-	put_circumstances(out, origin);
+	put_labelled_origin(out, origin);
 	hwt_buffer_printf(out, ": %s\n", message);
 }
 
@@ -121,7 +121,7 @@ static void trigger(const struct hwt_line_options *options, const struct hwt_ori
 {
 	(void)options;
 	hwt_buffer_text(out, " instruction trace trigger");
-	put_circumstances(out, origin);
+	put_labelled_origin(out, origin);
 	hwt_buffer_text(out, ": ");
 	hwt_buffer_name(out, function);
 	hwt_buffer_u8(out, '\n');
@@ -176,16 +176,18 @@ static void sample(const struct hwt_line_options *options, const struct hwt_orig
 		   const struct hwt_sample *sample, struct hwt_buffer *out)
 {
 	unsigned fields = options->sample_fields;
+	const char *name = hwt_sample_name(sample);
+	struct hwt_sample_details details = hwt_sample_details(sample);
 
-	put_who_and_when(options, fields, origin, out);
+	put_origin(options, fields, origin, out);
 	if (fields & HWT_FIELD_PERIOD)
 		hwt_buffer_printf(out, "%10" PRIu64 " ", sample->period);
 	if (fields & HWT_FIELD_EVENT) {
-		hwt_buffer_name(out, sample->name ? sample->name : HWT_UNKNOWN);
+		hwt_buffer_name(out, name ? name : HWT_UNKNOWN);
 		hwt_buffer_text(out, sample->user_only ? ":u: " : ": ");
 	}
-	if ((fields & HWT_FIELD_SYNTH) && *sample->details)
-		hwt_buffer_printf(out, " %s ", sample->details);
+	if ((fields & HWT_FIELD_SYNTH) && *details.text)
+		hwt_buffer_printf(out, " %s ", details.text);
 	if ((fields & HWT_FIELD_ADDR) && sample->has_addr)
 		hwt_buffer_printf(out, "%16" PRIx64, sample->addr.address);
 	if ((fields & HWT_FIELD_IP) && !sample->frames.count) {
@@ -221,20 +223,20 @@ static void pad(struct hwt_buffer *out, size_t start, size_t width)
 }
 
 static void instruction(const struct hwt_line_options *options,
-			const struct hwt_source_location *ref, const char *text, bool is_unfinished,
-			struct hwt_buffer *out)
+			const struct hwt_source_location *location, const char *text,
+			bool is_unfinished, struct hwt_buffer *out)
 {
 	size_t start = out->size;
 
 	if (options->fields & HWT_FIELD_IP) {
-		put_location(out, options->fields, &ref->location);
+		put_location(out, options->fields, &location->location);
 		pad(out, start, options->fields & HWT_FIELD_SYM ? 40 : 0);
 	}
 	hwt_buffer_text(out, "  ");
 	start = out->size;
 	hwt_buffer_text(out, text);
-	pad(out, start, ref->source.file ? 32 : 0);
-	put_source(out, &ref->source);
+	pad(out, start, location->source.file ? 32 : 0);
+	put_source(out, &location->source);
 	hwt_buffer_text(out, is_unfinished ? "  <- stopped here, before it completed\n" : "\n");
 }
 
@@ -267,6 +269,5 @@ static void backtrace(const struct hwt_line_options *options, const struct hwt_o
 	}
 }
 
-const struct hwt_line_style hwt_perf_script_style = { head,	 tail,	    instruction,
-						      call,	 backtrace, gap,
-						      break_off, trigger,   sample };
+const struct hwt_line_style hwt_perf_script_style = { head, tail,  instruction, call,  backtrace,
+						      gap,  pause, trigger,	sample };

@@ -1,97 +1,80 @@
-/* Chooses how the lines are made: in the workers if each stands alone, and else one by one. */
 #include "format/script/lines.h"
 
 #include "analysis/samples/synth.h"
 #include "format/script/call_lines.h"
-#include "format/script/last.h"
+#include "format/script/last_lines.h"
 
-static enum hwt_status spill(struct hwt_printer *printer, struct hwt_error *err)
+/* Prints the cursor's events: text that the workers made, or instructions. */
+static enum hwt_status print_events(struct hwt_printer *printer, struct hwt_flow *flow,
+				    const struct hwt_flow_cursor_options *options,
+				    struct hwt_error *err)
 {
-	return hwt_output_spill(printer->out, err);
+	struct hwt_flow_cursor *cursor HWT_CLEANUP(hwt_flow_cursor_destroy) = NULL;
+
+	HWT_TRY(hwt_flow_cursor_create(flow, options, &cursor, err));
+	for (struct hwt_flow_event event;;) {
+		HWT_TRY(hwt_flow_cursor_next(cursor, &event, err));
+		if (event.kind == HWT_FLOW_END)
+			return HWT_OK;
+		if (event.kind != HWT_FLOW_BRANCH)
+			HWT_TRY(hwt_print_event(printer, &event, err));
+	}
 }
 
-static enum hwt_status next_branch(void *printer, const struct hwt_origin *origin,
-				   const struct hwt_branch *branch, struct hwt_error *err)
+static enum hwt_status print_samples(struct hwt_printer *printer, struct hwt_flow *flow,
+				     struct hwt_error *err)
 {
-	hwt_print_branch(printer, origin, branch, &((struct hwt_printer *)printer)->out->pending);
-	return spill(printer, err);
+	struct hwt_synth synth HWT_CLEANUP(hwt_synth_fini) = { 0 };
+	const struct hwt_flow_event *event = &synth.event;
+
+	HWT_TRY(hwt_synth_init(&synth, flow, &printer->options->itrace, err));
+	for (;;) {
+		HWT_TRY(hwt_synth_next(&synth, err));
+		if (event->kind == HWT_FLOW_END)
+			return HWT_OK;
+		if (event->kind == HWT_FLOW_RUN || event->kind == HWT_FLOW_HW_EVENT)
+			HWT_TRY(hwt_print_sample(printer, event->origin, &synth.sample, err));
+		else
+			HWT_TRY(hwt_print_event(printer, event, err));
+	}
 }
 
-static enum hwt_status next_gap(void *printer, const struct hwt_origin *origin,
-				const struct hwt_gap *gap, struct hwt_error *err)
+static enum hwt_status print_last(struct hwt_printer *printer, struct hwt_flow *flow,
+				  struct hwt_error *err)
 {
-	hwt_print_gap(printer, origin, gap, &((struct hwt_printer *)printer)->out->pending);
-	return spill(printer, err);
+	const struct hwt_line_options *lines = printer->options;
+	const struct hwt_last_options options = { lines->last, lines->instructions,
+						  lines->full_stack };
+	struct hwt_last *last HWT_CLEANUP(hwt_last_destroy) = NULL;
+
+	HWT_TRY(hwt_last_create(flow, &options, &last, err));
+	for (const struct hwt_ending *ending;;) {
+		HWT_TRY(hwt_last_next(last, &ending, err));
+		if (!ending)
+			return HWT_OK;
+		HWT_TRY(hwt_print_ending(printer, ending, err));
+	}
 }
 
-static enum hwt_status next_sample(void *context, const struct hwt_origin *origin,
-				   const struct hwt_sample *sample,
-				   const struct hwt_hw_event *hw_event, struct hwt_error *err)
-{
-	struct hwt_printer *printer = context;
-
-	(void)hw_event;
-	printer->style->sample(printer->options, origin, sample, &printer->out->pending);
-	return spill(printer, err);
-}
-
-static enum hwt_status next_sideband_event(void *printer, const struct hwt_origin *origin,
-					   const struct hwt_sideband_event *sideband_event,
-					   struct hwt_error *err)
-{
-	HWT_TRY(hwt_print_sideband_event(printer, sideband_event, origin,
-					 &((struct hwt_printer *)printer)->out->pending, err));
-	return spill(printer, err);
-}
-
-static enum hwt_status hear_run(void *printer, const struct hwt_subject *subject,
-				const struct hwt_run *run, struct hwt_error *err)
-{
-	hwt_print_run(printer, &subject->origin, *run);
-	return spill(printer, err);
-}
-
-static enum hwt_status hear_gap(void *printer, const struct hwt_subject *subject,
-				const struct hwt_gap *gap, struct hwt_error *err)
-{
-	return next_gap(printer, &subject->origin, gap, err);
-}
-
-static enum hwt_status hear_sideband_event(void *printer, const struct hwt_subject *subject,
-					   const struct hwt_sideband_event *sideband_event,
-					   struct hwt_error *err)
-{
-	return next_sideband_event(printer, &subject->origin, sideband_event, err);
-}
-
+/* The first printer is this thread's, and the others are the workers'. */
 static enum hwt_status print_with(struct hwt_printer *printers, struct hwt_flow *flow,
 				  struct hwt_error *err)
 {
-	static const struct hwt_sink_ops ops = { .branch = hwt_print_branch,
-						 .branches = hwt_print_branches,
-						 .gap = hwt_print_gap };
 	const struct hwt_line_options *options = printers->options;
-	const struct hwt_sink sink = { .ops = &ops,
-				       .states = printers,
-				       .state_size = sizeof(*printers),
-				       .sideband_event = hwt_print_sideband_event,
-				       .out = printers->out };
-	const struct hwt_synth_outputs outputs = { printers, next_branch, next_gap, next_sample,
-						   next_sideband_event };
-	const struct hwt_listener lister = { .context = printers,
-					     .run = hear_run,
-					     .gap = hear_gap,
-					     .sideband_event = hear_sideband_event };
+	const struct hwt_formatter formatter = { hwt_print_branches, hwt_print_gap, printers + 1,
+						 sizeof(*printers) };
+	const struct hwt_flow_cursor_options events = {
+		.wants_runs = options->instructions,
+		.formatter = options->instructions ? NULL : &formatter,
+	};
 
 	if (options->last)
-		return hwt_print_last(printers, flow, err);
+		return print_last(printers, flow, err);
 	if (options->calls)
 		return hwt_print_calls(printers, flow, err);
-	if (options->instructions)
-		return hwt_flow_listen(flow, &lister, err);
 	if (hwt_itrace_needs_order(&options->itrace))
-		return hwt_synthesize(flow, &options->itrace, &outputs, err);
-	return hwt_flow_run(flow, &sink, err);
+		return print_samples(printers, flow, err);
+	return print_events(printers, flow, &events, err);
 }
 
 enum hwt_status hwt_print_lines(struct hwt_flow *flow, struct hwt_line_options options,

@@ -34,8 +34,8 @@ void hwt_printer_fini(struct hwt_printer *printer)
 	hwt_sources_fini(&printer->sources);
 }
 
-static void spell_instruction(struct hwt_printer *printer, const struct hwt_location *location,
-			      enum hwt_mode mode, bool is_unfinished, struct hwt_buffer *out)
+static void format_instruction(struct hwt_printer *printer, const struct hwt_location *location,
+			       enum hwt_mode mode, bool is_unfinished, struct hwt_buffer *out)
 {
 	struct hwt_cursor code = location->image ? hwt_image_code(location->image, location->offset)
 						 : hwt_cursor_over(NULL, 0);
@@ -81,7 +81,7 @@ HWT_INLINE uint32_t *find_slot(struct hwt_printer *printer, const struct hwt_bra
 }
 
 /* Returns what is now in its slot; 0 if memory ran out. */
-static HWT_COLD uint32_t spell_tail(struct hwt_printer *printer, const struct hwt_branch *branch)
+static HWT_COLD uint32_t format_tail(struct hwt_printer *printer, const struct hwt_branch *branch)
 {
 	struct hwt_buffer *tails = &printer->tails;
 	struct tail tail = { .branch = *branch };
@@ -91,8 +91,8 @@ static HWT_COLD uint32_t spell_tail(struct hwt_printer *printer, const struct hw
 
 	size_t text = tails->size;
 	if (branch->flags & IS_INSTRUCTION)
-		spell_instruction(printer, &branch->from, branch->flags & ~IS_INSTRUCTION, false,
-				  tails);
+		format_instruction(printer, &branch->from, branch->flags & ~IS_INSTRUCTION, false,
+				   tails);
 	else
 		printer->style->tail(printer->options, branch, tails);
 	if (!hwt_buffer_room(tails, CHUNK) || tails->failed)
@@ -102,7 +102,7 @@ static HWT_COLD uint32_t spell_tail(struct hwt_printer *printer, const struct hw
 	return *find_slot(printer, branch) = (uint32_t)text;
 }
 
-/* No tail is forgotten between this and the end of the lines that follow. */
+/* Makes the head, and empties the cache if it is full. No tail is dropped after this. */
 HWT_INLINE void prepare_lines(struct hwt_printer *printer, const struct hwt_origin *origin)
 {
 	if (hwt_unlikely(origin->serial != printer->head_serial)) {
@@ -143,7 +143,7 @@ HWT_INLINE void print_lines(struct hwt_printer *printer, const struct hwt_origin
 			continue;
 
 		uint32_t text = *find_slot(printer, branch);
-		if (hwt_unlikely(!text) && !(text = spell_tail(printer, branch)))
+		if (hwt_unlikely(!text) && !(text = format_tail(printer, branch)))
 			break;
 		texts[lines++] = text;
 		size += printer->head.size + tail_before(&printer->tails, text)->size;
@@ -163,26 +163,18 @@ HWT_INLINE void print_lines(struct hwt_printer *printer, const struct hwt_origin
 	}
 }
 
-void hwt_print_branch(void *sink, const struct hwt_origin *origin, const struct hwt_branch *branch,
-		      struct hwt_buffer *out)
-{
-	struct hwt_printer *printer = sink;
-
-	print_lines(printer, origin, branch, 1, printer->options->itrace.kinds, out);
-}
-
-void hwt_print_branches(void *sink, const struct hwt_origin *origin,
+void hwt_print_branches(void *state, const struct hwt_origin *origin,
 			const struct hwt_branch *branches, size_t count, struct hwt_buffer *out)
 {
-	struct hwt_printer *printer = sink;
+	struct hwt_printer *printer = state;
 
 	print_lines(printer, origin, branches, count, printer->options->itrace.kinds, out);
 }
 
-void hwt_print_gap(void *sink, const struct hwt_origin *origin, const struct hwt_gap *gap,
+void hwt_print_gap(void *state, const struct hwt_origin *origin, const struct hwt_gap *gap,
 		   struct hwt_buffer *out)
 {
-	struct hwt_printer *printer = sink;
+	struct hwt_printer *printer = state;
 
 	if (!printer->options->itrace.gaps)
 		return;
@@ -241,31 +233,24 @@ static enum hwt_status print_recorded(struct hwt_printer *printer,
 	return HWT_OK;
 }
 
-enum hwt_status hwt_print_sideband_event(void *sink,
-					 const struct hwt_sideband_event *sideband_event,
-					 const struct hwt_origin *origin, struct hwt_buffer *out,
-					 struct hwt_error *err)
+static enum hwt_status print_sideband_event(struct hwt_printer *printer,
+					    const struct hwt_sideband_event *event,
+					    const struct hwt_origin *origin, struct hwt_error *err)
 {
-	struct hwt_printer *printer = sink;
-	const struct hwt_line_options *options = printer->options;
+	struct hwt_buffer *out = &printer->out->pending;
 
-	if (sideband_event->kind == HWT_SIDEBAND_SAMPLE ||
-	    (sideband_event->kind == HWT_SIDEBAND_TRIGGER && options->itrace.gaps))
-		return print_recorded(printer, sideband_event, origin, out, err);
-	if (options->itrace.gaps && sideband_event->kind == HWT_SIDEBAND_AWAY &&
-	    sideband_event->aux_action)
-		printer->style->break_off(options, origin, "aux_pause", "an event paused the trace",
-					  out);
-	else if (options->itrace.gaps && sideband_event->kind == HWT_SIDEBAND_AWAY)
-		printer->style->break_off(options, origin, "untraced_cpu", "ran on an untraced CPU",
-					  out);
-	else if (options->itrace.gaps)
-		printer->style->break_off(options, origin, "paused",
-					  "the recorder paused the trace", out);
+	if (event->kind != HWT_SIDEBAND_SAMPLE && !printer->options->itrace.gaps)
+		return HWT_OK;
+	if (!hwt_sideband_event_is_break(event))
+		return print_recorded(printer, event, origin, out, err);
+
+	struct hwt_pause_words words = hwt_pause_words(event);
+	printer->style->pause(printer->options, origin, words.key, words.message, out);
 	return HWT_OK;
 }
 
-void hwt_print_run(struct hwt_printer *printer, const struct hwt_origin *origin, struct hwt_run run)
+static void print_run(struct hwt_printer *printer, const struct hwt_origin *origin,
+		      struct hwt_run run)
 {
 	for (; run.insns; hwt_run_advance(&run, 1))
 		print_lines(printer, origin,
@@ -274,9 +259,34 @@ void hwt_print_run(struct hwt_printer *printer, const struct hwt_origin *origin,
 			    1, IS_INSTRUCTION, &printer->out->pending);
 }
 
+enum hwt_status hwt_print_event(struct hwt_printer *printer, const struct hwt_flow_event *event,
+				struct hwt_error *err)
+{
+	struct hwt_output *out = printer->out;
+
+	if (event->kind == HWT_FLOW_TEXT)
+		return hwt_output_write(out, event->text.at, hwt_cursor_left(&event->text), err);
+	if (event->kind == HWT_FLOW_RUN)
+		print_run(printer, event->origin, event->run);
+	else if (event->kind == HWT_FLOW_BRANCH)
+		hwt_print_branches(printer, event->origin, &event->branch, 1, &out->pending);
+	else if (event->kind == HWT_FLOW_GAP)
+		hwt_print_gap(printer, event->origin, &event->gap, &out->pending);
+	else if (event->kind == HWT_FLOW_SIDEBAND)
+		HWT_TRY(print_sideband_event(printer, event->sideband, event->origin, err));
+	return hwt_output_spill(out, err);
+}
+
+enum hwt_status hwt_print_sample(struct hwt_printer *printer, const struct hwt_origin *origin,
+				 const struct hwt_sample *sample, struct hwt_error *err)
+{
+	printer->style->sample(printer->options, origin, sample, &printer->out->pending);
+	return hwt_output_spill(printer->out, err);
+}
+
 void hwt_print_unfinished(struct hwt_printer *printer, const struct hwt_origin *origin,
 			  struct hwt_location location, enum hwt_mode mode)
 {
 	printer->style->head(printer->options, origin, &printer->out->pending);
-	spell_instruction(printer, &location, mode, true, &printer->out->pending);
+	format_instruction(printer, &location, mode, true, &printer->out->pending);
 }

@@ -3,12 +3,13 @@
 
 #include "analysis/samples/placement.h"
 #include "decoders/disassemble.h"
+#include "flow/event.h"
 #include "format/script/line_style.h"
 #include "perfdata/walk.h"
 
 #define HWT_TAIL_SLOTS HWT_BIT(17)
 
-/* Programs repeat themselves, so each line is put together from two remembered halves. */
+/* Programs repeat themselves, so each line is put together from two cached halves. */
 struct hwt_printer {
 	const struct hwt_line_options *options;
 	const struct hwt_line_style *style;
@@ -18,7 +19,7 @@ struct hwt_printer {
 	uint32_t tail_slots[HWT_TAIL_SLOTS]; /* open addressing; where the texts start, or 0 */
 	size_t tail_count;
 
-	/* For the ordered stage. */
+	/* Unused in workers. */
 	const struct hwt_recording *recording;
 	const struct hwt_placements *placements; /* may be NULL */
 	struct hwt_output *out;
@@ -33,21 +34,17 @@ void hwt_printer_init(struct hwt_printer *printer, const struct hwt_recording *r
 		      const struct hwt_line_options *options, struct hwt_output *out);
 void hwt_printer_fini(struct hwt_printer *printer);
 
-/* These four fit a sink, which is the printer. */
-void hwt_print_branch(void *sink, const struct hwt_origin *origin, const struct hwt_branch *branch,
-		      struct hwt_buffer *out);
-void hwt_print_branches(void *sink, const struct hwt_origin *origin,
+/* These two make a `struct hwt_formatter`, whose states are printers. */
+void hwt_print_branches(void *state, const struct hwt_origin *origin,
 			const struct hwt_branch *branches, size_t count, struct hwt_buffer *out);
-void hwt_print_gap(void *sink, const struct hwt_origin *origin, const struct hwt_gap *gap,
+void hwt_print_gap(void *state, const struct hwt_origin *origin, const struct hwt_gap *gap,
 		   struct hwt_buffer *out);
-enum hwt_status hwt_print_sideband_event(void *sink,
-					 const struct hwt_sideband_event *sideband_event,
-					 const struct hwt_origin *origin, struct hwt_buffer *out,
-					 struct hwt_error *err);
 
-/* A line for each of its instructions. */
-void hwt_print_run(struct hwt_printer *printer, const struct hwt_origin *origin,
-		   struct hwt_run run);
+/* These print to the printer's own output. A run gives a line for each instruction. */
+enum hwt_status hwt_print_event(struct hwt_printer *printer, const struct hwt_flow_event *event,
+				struct hwt_error *err);
+enum hwt_status hwt_print_sample(struct hwt_printer *printer, const struct hwt_origin *origin,
+				 const struct hwt_sample *sample, struct hwt_error *err);
 
 /* The instruction at which an interrupt or a fault ended the thread's trace. */
 void hwt_print_unfinished(struct hwt_printer *printer, const struct hwt_origin *origin,

@@ -1,0 +1,310 @@
+#include "analysis/last.h"
+
+#include "flow/stacks/stack.h"
+
+#define FEWEST_TO_COMPACT 1024
+
+/* The latest events. Those before `first` have been dropped, but not yet moved out. */
+struct recent {
+	HWT_VEC(struct hwt_saved_event) events;
+	size_t first;
+	uint64_t count; /* of their branches or instructions */
+};
+
+struct thread {
+	struct hwt_stack stack;
+	uint64_t streams_resumed; /* as of its last run; UINT64_MAX if it has been away since */
+	struct hwt_run last_run;
+	/*
+	 * The branches and gaps after that run. The stack gets them only once more code runs, since
+	 * a return through a smashed stack leads nowhere, and would take the frames with it.
+	 */
+	HWT_VEC(struct hwt_saved_event) held;
+	struct recent recent; /* if going thread after thread */
+};
+
+struct hwt_last {
+	struct hwt_last_options options;
+	bool per_thread, has_ended;
+	struct hwt_flow_cursor *cursor;
+	struct hwt_stack_keeper keeper;
+	struct recent recent;
+	HWT_VEC(struct thread) threads;
+	size_t latest;		   /* the thread that ran last, or HWT_NO_THREAD */
+	size_t complete, returned; /* how many threads have no more events, and are dealt with */
+	size_t current;		   /* the thread of the latest event, or HWT_NO_THREAD */
+	uint64_t thread_key;	   /* of that thread */
+
+	/*
+	 * Decoding may start in the middle of a stream. Any thread may have run in the part that
+	 * was skipped, so all stacks start afresh when such a stream resumes.
+	 */
+	HWT_VEC(bool) is_skipping; /* by stream */
+	uint64_t streams_resumed;
+
+	struct hwt_ending ending;
+};
+
+enum hwt_status hwt_last_create(struct hwt_flow *flow, const struct hwt_last_options *options,
+				struct hwt_last **handle, struct hwt_error *err)
+{
+	const struct hwt_flow_cursor_options wanted = { .wants_runs = true,
+							.wants_absences = true };
+	struct hwt_last *last = *handle = malloc(sizeof(*last));
+
+	if (!last)
+		return hwt_no_memory(err);
+	*last = (struct hwt_last){ .options = *options,
+				   .per_thread = flow->options.per_thread,
+				   .latest = HWT_NO_THREAD,
+				   .current = HWT_NO_THREAD };
+	if (!hwt_vec_obtain(&last->is_skipping, flow->plan.streams.list.count))
+		return hwt_no_memory(err);
+	if (!options->full_stack && !last->per_thread)
+		HWT_TRY(hwt_flow_keep_tail(flow, options->count, !options->of_instructions, err));
+	hwt_vec_each(cut, &flow->plan.cuts)
+		last->is_skipping.items[cut->share->stream->index] |= cut->follows_dropped;
+	return hwt_flow_cursor_create(flow, &wanted, &last->cursor, err);
+}
+
+void hwt_last_destroy(struct hwt_last **handle)
+{
+	struct hwt_last *last = *handle;
+
+	if (!last)
+		return;
+	hwt_flow_cursor_destroy(&last->cursor);
+	hwt_vec_each(thread, &last->threads) {
+		hwt_stack_fini(&thread->stack);
+		hwt_vec_fini(&thread->held);
+		hwt_vec_fini(&thread->recent.events);
+	}
+	hwt_vec_fini(&last->threads);
+	hwt_functions_fini(&last->keeper.functions);
+	hwt_vec_fini(&last->recent.events);
+	hwt_vec_fini(&last->is_skipping);
+	hwt_vec_fini(&last->ending.frames);
+	free(last);
+	*handle = NULL;
+}
+
+/* ---- The latest events ---- */
+
+static uint64_t weight(const struct hwt_saved_event *event)
+{
+	return event->kind == HWT_FLOW_RUN ? event->run.insns : event->kind == HWT_FLOW_BRANCH;
+}
+
+/* Drops the oldest events, for as long as that leaves `wanted` branches or instructions. */
+static void drop_oldest(struct recent *recent, uint64_t wanted)
+{
+	while (recent->count > wanted &&
+	       recent->count - weight(&recent->events.items[recent->first]) >= wanted)
+		recent->count -= weight(&recent->events.items[recent->first++]);
+}
+
+static struct recent *recent_of(struct hwt_last *last, struct thread *thread)
+{
+	return last->per_thread ? &thread->recent : &last->recent;
+}
+
+static enum hwt_status remember(struct hwt_last *last, struct thread *thread,
+				const struct hwt_saved_event *event, struct hwt_error *err)
+{
+	struct recent *recent = recent_of(last, thread);
+
+	HWT_TRY(hwt_vec_add(&recent->events, *event, err));
+	recent->count += weight(event);
+	drop_oldest(recent, last->options.count);
+	if (recent->first >= hwt_max(FEWEST_TO_COMPACT, recent->events.count / 5)) {
+		recent->events.count -= recent->first;
+		memmove(recent->events.items, &recent->events.items[recent->first],
+			recent->events.count * sizeof(*event));
+		recent->first = 0;
+	}
+	return HWT_OK;
+}
+
+static bool ends_in_pause(const struct recent *recent)
+{
+	return recent->events.count > recent->first &&
+	       recent->events.items[recent->events.count - 1].kind == HWT_FLOW_SIDEBAND;
+}
+
+/* ---- Following the flow ---- */
+
+static void apply_held(struct hwt_last *last, struct thread *thread)
+{
+	hwt_vec_each(event, &thread->held) {
+		if (event->kind == HWT_FLOW_BRANCH)
+			hwt_stack_branch(&last->keeper, &thread->stack, &event->origin,
+					 &event->branch);
+		else
+			hwt_stack_gap(&last->keeper, &thread->stack, &event->gap);
+	}
+	thread->held.count = 0;
+}
+
+static enum hwt_status take_run(struct hwt_last *last, struct thread *thread,
+				const struct hwt_flow_event *event, struct hwt_error *err)
+{
+	bool *is_skipping = &last->is_skipping.items[event->origin->stream->index];
+
+	last->streams_resumed += *is_skipping;
+	*is_skipping = false;
+	apply_held(last, thread);
+	if (thread->streams_resumed != last->streams_resumed)
+		hwt_stack_drop(&last->keeper, &thread->stack);
+	thread->streams_resumed = last->streams_resumed;
+	hwt_stack_run(&last->keeper, &thread->stack, event->origin, &event->run);
+	thread->last_run = event->run;
+	last->latest = event->thread;
+	if (!last->options.of_instructions)
+		return HWT_OK;
+	return remember(last, thread,
+			&(struct hwt_saved_event){ *event->origin, event->kind, .run = event->run },
+			err);
+}
+
+static enum hwt_status take_branch_or_gap(struct hwt_last *last, struct thread *thread,
+					  const struct hwt_flow_event *event, struct hwt_error *err)
+{
+	struct hwt_saved_event saved = { .origin = *event->origin, .kind = event->kind };
+
+	if (event->kind == HWT_FLOW_BRANCH)
+		saved.branch = event->branch;
+	else
+		saved.gap = event->gap;
+	HWT_TRY(hwt_vec_add(&thread->held, saved, err));
+	if (event->kind == HWT_FLOW_BRANCH && last->options.of_instructions)
+		return HWT_OK;
+	return remember(last, thread, &saved, err);
+}
+
+static bool is_pause(const struct hwt_sideband_event *event)
+{
+	return event->kind == HWT_SIDEBAND_PAUSE ||
+	       (event->kind == HWT_SIDEBAND_AWAY && !hwt_sideband_event_is_of_switch(event));
+}
+
+static enum hwt_status take_sideband_event(struct hwt_last *last,
+					   const struct hwt_flow_event *event,
+					   struct hwt_error *err)
+{
+	struct hwt_saved_event saved = { *event->origin, event->kind, .pause = event->sideband };
+
+	if (hwt_flow_event_is_absence(event) && event->thread != HWT_NO_THREAD)
+		last->threads.items[event->thread].streams_resumed = UINT64_MAX;
+	if (!is_pause(event->sideband) || last->current == HWT_NO_THREAD)
+		return HWT_OK;
+
+	struct thread *thread = &last->threads.items[last->current];
+	const struct recent *recent = recent_of(last, thread);
+
+	saved.origin.stream = NULL;
+	return !recent->count || ends_in_pause(recent) ? HWT_OK
+						       : remember(last, thread, &saved, err);
+}
+
+static enum hwt_status advance(struct hwt_last *last, struct hwt_error *err)
+{
+	struct hwt_flow_event event;
+
+	HWT_TRY(hwt_flow_cursor_next(last->cursor, &event, err));
+	if (event.kind == HWT_FLOW_END) {
+		last->has_ended = true;
+		last->complete = last->threads.count;
+		return hwt_stack_keeper_check(&last->keeper, err);
+	}
+	if (event.kind == HWT_FLOW_SIDEBAND)
+		return take_sideband_event(last, &event, err);
+	if (last->per_thread && hwt_thread_key(event.origin) != last->thread_key) {
+		last->thread_key = hwt_thread_key(event.origin);
+		last->complete = event.thread;
+	}
+	last->current = event.thread;
+
+	struct thread *thread = hwt_vec_obtain(&last->threads, event.thread);
+	if (!thread)
+		return hwt_no_memory(err);
+	return event.kind == HWT_FLOW_RUN ? take_run(last, thread, &event, err)
+					  : take_branch_or_gap(last, thread, &event, err);
+}
+
+/* ---- The result ---- */
+
+/* The interrupt or fault that ended the thread's trace, if one did. */
+static const struct hwt_saved_event *final_interrupt(const struct thread *thread)
+{
+	const struct hwt_saved_event *event = hwt_vec_last(&thread->held);
+	unsigned wanted = HWT_BRANCH_ASYNC | HWT_BRANCH_END;
+
+	return event && event->kind == HWT_FLOW_BRANCH && (event->branch.flags & wanted) == wanted
+		       ? event
+		       : NULL;
+}
+
+static void list_events(struct hwt_last *last, struct thread *thread)
+{
+	struct hwt_ending *ending = &last->ending;
+	struct recent *recent = recent_of(last, thread);
+
+	ending->interrupt = last->options.of_instructions ? final_interrupt(thread) : NULL;
+	ending->mode = thread->last_run.mode;
+
+	uint64_t wanted = last->options.count - (ending->interrupt != NULL);
+	drop_oldest(recent, wanted);
+	if (recent->count > wanted)
+		hwt_run_advance(&recent->events.items[recent->first].run, recent->count - wanted);
+	ending->event_count = recent->events.count - recent->first - ends_in_pause(recent);
+	ending->events = ending->event_count ? &recent->events.items[recent->first] : NULL;
+}
+
+static enum hwt_status list_frames(struct hwt_last *last, struct thread *thread,
+				   struct hwt_error *err)
+{
+	struct hwt_ending *ending = &last->ending;
+	const struct hwt_frames *frames = &thread->stack.frames;
+	const struct hwt_saved_event *interrupt = final_interrupt(thread);
+	struct hwt_run here = thread->last_run;
+
+	hwt_run_advance(&here, here.insns - 1);
+	if (interrupt && interrupt->branch.from.image) {
+		here.start = interrupt->branch.from;
+		apply_held(last, thread);
+	}
+	ending->frames.count = 0;
+	HWT_TRY(hwt_vec_add(&ending->frames, here.start, err));
+	for (size_t i = frames->count; i--;) {
+		if (frames->items[i].caller.address)
+			HWT_TRY(hwt_vec_add(&ending->frames, frames->items[i].caller, err));
+	}
+	if (frames->count && frames->items->function->starts_threads)
+		ending->extent = HWT_STACK_WHOLE;
+	else
+		ending->extent =
+			last->streams_resumed ? HWT_STACK_NOT_DECODED : HWT_STACK_NOT_TRACED;
+	return hwt_stack_keeper_check(&last->keeper, err);
+}
+
+enum hwt_status hwt_last_next(struct hwt_last *last, const struct hwt_ending **ending,
+			      struct hwt_error *err)
+{
+	for (*ending = NULL;;) {
+		if (last->returned)
+			hwt_vec_fini(&last->threads.items[last->returned - 1].recent.events);
+		while (last->returned == last->complete && !last->has_ended)
+			HWT_TRY(advance(last, err));
+		if (last->returned == last->complete)
+			return HWT_OK;
+
+		size_t number = last->returned++;
+		struct thread *thread = &last->threads.items[number];
+		if (last->per_thread ? thread->last_run.insns > 0 : number == last->latest) {
+			last->ending.thread = hwt_flow_cursor_thread(last->cursor, number);
+			list_events(last, thread);
+			*ending = &last->ending;
+			return list_frames(last, thread, err);
+		}
+	}
+}
