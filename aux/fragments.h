@@ -1,12 +1,16 @@
 /*
- * Finds the trace in a perf.data file. AUXTRACE records hold the bytes, and AUX records say what
- * the hardware wrote when; together they give fragments, each an unbroken run from one ring.
+ * Finds the trace in a perf.data file. AUXTRACE records hold the bytes, and the kernel's AUX
+ * records say what the hardware wrote when. Together they give fragments: a fragment is a run of
+ * trace from one AUX ring with nothing lost inside it, and so can be decoded from end to end.
+ *
+ * This file collects the records; aux/assemble.h makes the fragments from them.
  */
 #pragma once
 
 #include "base/map.h"
 #include "metadata/metadata.h"
 
+/* Why trace is missing before or after a fragment. */
 enum hwt_loss {
 	HWT_LOSS_NONE,
 	HWT_LOSS_TRUNCATED, /* the ring was full */
@@ -22,23 +26,30 @@ struct hwt_extent {
 	uint64_t file_offset, size;
 };
 
-/* What an AUX record says of the bytes that it announced. */
+/*
+ * The time and thread that one AUX record gives for its part of a fragment. The stamp orders it
+ * among the side-band records: it is the time, or the record's file offset if records have no time.
+ */
 struct hwt_aux_range {
-	uint64_t end;	/* their end, in the fragment */
-	uint64_t time;	/* 0 if records have none */
-	uint64_t stamp; /* its place among the side-band: the time, or else the file offset */
-	int tid;	/* HWT_NONE unless the event followed tasks */
+	uint64_t end;  /* where the part ends, in the fragment */
+	uint64_t time; /* 0 if records have none */
+	uint64_t stamp;
+	int tid; /* HWT_NONE unless the event followed tasks */
 };
 
 struct hwt_fragment {
-	int cpu;	      /* HWT_NONE if the recording does not say */
-	int tid;	      /* HWT_NONE unless the ring belonged to one thread */
-	bool formatted;	      /* CoreSight frames, which may mix CPUs */
-	bool starts_anywhere; /* as a snapshot does, so bytes before the first sync are no loss */
-	const char *buffer;   /* its name, if it did not come through Linux; otherwise NULL */
+	int cpu;	/* HWT_NONE if the recording does not say */
+	int tid;	/* HWT_NONE unless the ring belonged to one thread */
+	bool formatted; /* CoreSight frames, which may mix CPUs */
+	/*
+	 * It may start in mid-packet, as a snapshot does, so bytes before the first sync point
+	 * are no loss.
+	 */
+	bool starts_anywhere;
+	const char *buffer; /* its name, if it did not come through Linux; otherwise NULL */
 	enum hwt_loss loss_before, loss_after;
 	uint64_t size;
-	uint64_t reference;
+	uint64_t reference; /* Intel PT: a nearby TSC value, from the AUXTRACE record */
 	struct {
 		const struct hwt_extent *items;
 		size_t count;
@@ -49,13 +60,13 @@ struct hwt_fragment {
 	} aux_ranges;
 };
 
-/* Where the fragment's first byte is; 0 if it is empty. */
+/* The file offset of the fragment's first byte, or 0 if it is empty. */
 static inline uint64_t hwt_fragment_file_offset(const struct hwt_fragment *fragment)
 {
 	return fragment->extents.count ? fragment->extents.items->file_offset : 0;
 }
 
-/* The AUX record that announced the byte at `position`. */
+/* The AUX range that covers the byte at `position`. */
 static inline const struct hwt_aux_range *
 hwt_fragment_aux_range(const struct hwt_fragment *fragment, uint64_t position)
 {
@@ -64,7 +75,7 @@ hwt_fragment_aux_range(const struct hwt_fragment *fragment, uint64_t position)
 	return &fragment->aux_ranges.items[hwt_min(passed, fragment->aux_ranges.count - 1)];
 }
 
-/* An AUXTRACE or AUX record, or the trace in a sample. */
+/* What is kept of an AUXTRACE record, an AUX record, or the trace in a sample. */
 struct hwt_aux_entry {
 	uint64_t ring;	      /* equal for the records of one CPU's or thread's ring */
 	uint64_t file_offset; /* of the trace, or of the AUX record */
@@ -72,7 +83,7 @@ struct hwt_aux_entry {
 	uint64_t flags, reference;
 	int idx;
 	bool is_sample;
-	bool is_cut;	/* the file ends in it */
+	bool is_cut;	/* the file ends inside this buffer */
 	bool continues; /* a snapshot or sample that goes on where the one before ends */
 	struct hwt_sample_id sample;
 };
@@ -80,34 +91,27 @@ struct hwt_aux_entry {
 /* A zeroed one is ready. */
 struct hwt_fragments {
 	HWT_VEC(struct hwt_aux_entry) buffers, aux_records;
-	HWT_VEC(struct hwt_fragment) list; /* each ring's are in order */
-	bool follows_tasks;		   /* and does not trace whatever runs on a CPU */
-	struct hwt_map races; /* by CPU and offset: the type of our record about that piece */
+	HWT_VEC(struct hwt_fragment) list; /* those of one ring are in order */
+	bool follows_tasks;		   /* the event followed tasks, not whole CPUs */
+	/* The type of our SINK_HALTED or STALE_PIECE record, by CPU and ring offset. */
+	struct hwt_map races;
 	struct hwt_arena arena;
-	bool has_lost_records; /* the reader sets it */
+	bool has_lost_records; /* set by the caller at a LOST record */
 };
 
-/* Takes what it needs from any record. */
+/* Call this for every record. It ignores those that are not about trace buffers. */
 enum hwt_status hwt_fragments_add_record(struct hwt_fragments *fragments,
 					 const struct hwt_record *record, struct hwt_error *err);
 
-/* After the last record: sorts the buffers and announcements by ring. */
+/* Call this after the last record. It sorts the buffers and AUX records by ring. */
 enum hwt_status hwt_fragments_sort(struct hwt_fragments *fragments,
 				   const struct hwt_metadata *metadata, struct hwt_error *err);
 
-/* Whether a ring's buffers are separate looks at it, which may overlap or lie apart. */
-static inline bool hwt_is_glimpse(const struct hwt_aux_entry *buffer,
-				  const struct hwt_metadata *metadata)
+/* Whether the buffer is a snapshot of its ring. Those may overlap, or have holes between them. */
+static inline bool hwt_is_ring_snapshot(const struct hwt_aux_entry *buffer,
+					const struct hwt_metadata *metadata)
 {
 	return buffer->is_sample || metadata->pt.snapshot;
 }
-
-/* Then, and once any overlap has been removed: fills in `list`. */
-enum hwt_status hwt_fragments_complete(struct hwt_fragments *fragments,
-				       const struct hwt_metadata *metadata, struct hwt_error *err);
-
-/* Instead of all that: adds a buffer that is simply a part of the file. */
-enum hwt_status hwt_fragments_add_bare(struct hwt_fragments *fragments, struct hwt_section bytes,
-				       const char *name, bool formatted, struct hwt_error *err);
 
 void hwt_fragments_fini(struct hwt_fragments *fragments);

@@ -24,7 +24,9 @@ static bool changes_id(const union frame *frame)
 	return (frame->half[0] | frame->half[1]) & EVEN_LOW_BITS;
 }
 
-/* Formatters repeat the ID now and then, at the start of a frame. That is most of the changes. */
+/*
+ * Formatters repeat the ID now and then, at the start of a frame. Most ID bytes are such repeats.
+ */
 static bool only_repeats_id(const union frame *frame, uint8_t current)
 {
 	return frame->byte[0] == id_byte(current) &&
@@ -37,8 +39,11 @@ static uint64_t spread(unsigned nibble)
 	return (nibble * UINT64_C(0x0000200040008001)) & EVEN_LOW_BITS;
 }
 
-/* Restores the data of a frame that changes IDs, and says whose each byte is; 0 if nobody's. */
-static void attribute(union frame *frame, uint8_t *current, uint8_t owner[PAYLOAD + 1])
+/*
+ * Restores the data of a frame that changes IDs, and gives each byte's trace ID, or 0 if it
+ * is not data.
+ */
+static void assign_ids(union frame *frame, uint8_t *current, uint8_t owner[PAYLOAD + 1])
 {
 	/* The driver writes this over the first frame of a buffer that has wrapped. */
 	const uint64_t barrier = UINT64_C(0x7fffffff7fffffff);
@@ -79,7 +84,7 @@ void hwt_frames_unpack(struct hwt_cursor frames, uint8_t wanted, uint8_t *curren
 			uint8_t owner[PAYLOAD + 1];
 
 			*current = id;
-			attribute(&mixed, current, owner);
+			assign_ids(&mixed, current, owner);
 			id = *current;
 			for (size_t i = 0; i < PAYLOAD; i++) {
 				*to = mixed.byte[i];
@@ -103,7 +108,7 @@ void hwt_frames_unpack(struct hwt_cursor frames, uint8_t wanted, uint8_t *curren
 void hwt_frames_count(struct hwt_cursor frames, uint8_t *current,
 		      uint64_t sizes[HWT_TRACE_ID_COUNT])
 {
-	uint64_t unbooked = 0; /* of the current ID */
+	uint64_t pending = 0; /* bytes of the current ID not yet added to `sizes` */
 	uint8_t id = *current;
 	union frame frame;
 
@@ -114,17 +119,17 @@ void hwt_frames_count(struct hwt_cursor frames, uint8_t *current,
 			union frame mixed = frame;
 			uint8_t owner[PAYLOAD + 1];
 
-			sizes[id] += unbooked;
-			unbooked = 0;
-			attribute(&mixed, current, owner);
+			sizes[id] += pending;
+			pending = 0;
+			assign_ids(&mixed, current, owner);
 			id = *current;
 			for (size_t i = 0; i < PAYLOAD; i++)
 				sizes[owner[i]]++;
 		} else {
-			unbooked += PAYLOAD - repeats;
+			pending += PAYLOAD - repeats;
 		}
 	}
-	sizes[id] += unbooked;
+	sizes[id] += pending;
 }
 
 /* Fills a frame from position `i`, changing to the padding ID where the bytes run out. */

@@ -20,7 +20,7 @@
 void hwt_frames_unpack(struct hwt_cursor frames, uint8_t wanted, uint8_t *current,
 		       struct hwt_buffer *out);
 
-/* Adds the number of bytes that belong to each ID. */
+/* Counts the bytes of each trace ID, and adds the counts to `sizes`. */
 void hwt_frames_count(struct hwt_cursor frames, uint8_t *current,
 		      uint64_t sizes[HWT_TRACE_ID_COUNT]);
 

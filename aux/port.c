@@ -1,4 +1,4 @@
-/* No frame has 0xff in an even place, since that would be the trace ID 0x7f, so syncs stand out. */
+/* No frame has 0xff in an even byte, since that would be the trace ID 0x7f, so syncs stand out. */
 #include "aux/port.h"
 
 #include "aux/frames.h"
@@ -38,7 +38,7 @@ static bool may_hold_sync(struct hwt_cursor bytes)
 	return (((low & 0xff * ones) + ones) | ((high & 0xff * ones) + ones)) & 0x100 * ones;
 }
 
-/* Leaves `spare` bytes, so that no sync word is seen in part. */
+/* Leaves the last `spare` bytes unread, so that a sync word is never seen in part. */
 static void take_frames(struct aligner *a, struct hwt_cursor *bytes, size_t spare,
 			struct hwt_buffer *out)
 {

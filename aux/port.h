@@ -1,9 +1,12 @@
-/* What a debug probe captures at a trace port: formatter frames, with sync words among them. */
+/*
+ * Extracts CoreSight formatter frames from what a debug probe captured at a trace port (TPIU),
+ * where sync words are mixed in among them.
+ */
 #pragma once
 
 #include "base/file.h"
 
-/* The probe of that name ends each block of 512 bytes with 8 of its own. */
+/* Arm's DSTREAM probe ends each block of 512 bytes with 8 bytes of its own. */
 enum hwt_port_form {
 	HWT_PORT_PLAIN,
 	HWT_PORT_DSTREAM,

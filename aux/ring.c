@@ -4,9 +4,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* Enough to hold a timestamp at any usual sync period, and so to differ from lap to lap. */
-#define WITNESS_SIZE HWT_KIB(32)
-#define SMALLEST_USEFUL_WITNESS 64
+/*
+ * Enough to hold a timestamp at any usual sync period, and so to differ after the ring has wrapped.
+ */
+#define LAST_BYTES_SIZE HWT_KIB(32)
+#define FEWEST_USEFUL_LAST_BYTES 64
 
 /* Acquire: the kernel writes the bytes before it publishes the head. */
 static uint64_t load_head(const __u64 *head)
@@ -59,7 +61,7 @@ void hwt_ring_unmap(struct hwt_ring *ring)
 		munmap((void *)ring->aux, ring->aux_size);
 	if (ring->control)
 		munmap(ring->control, control_size() + ring->data_size);
-	hwt_buffer_fini(&ring->witness);
+	hwt_buffer_fini(&ring->last_bytes);
 	*ring = (struct hwt_ring){ 0 };
 }
 
@@ -110,12 +112,12 @@ bool hwt_ring_release_trace(struct hwt_ring *ring, const struct hwt_ring_span *s
 	return load_head(&ring->control->aux_head) - span->start >= ring->aux_size - 1;
 }
 
-/* Whether the `size` bytes before `aux_taken` are as the witness saw them, or still zero. */
-static bool is_undisturbed(const struct hwt_ring *ring, size_t size)
+/* Whether the `size` bytes before `aux_taken` are the same as in `last_bytes`, or still zero. */
+static bool is_unchanged(const struct hwt_ring *ring, size_t size)
 {
 	for (size_t back = 1; back <= size; back++) {
-		uint8_t was = back <= ring->witness.size
-				      ? ring->witness.bytes[ring->witness.size - back]
+		uint8_t was = back <= ring->last_bytes.size
+				      ? ring->last_bytes.bytes[ring->last_bytes.size - back]
 				      : 0;
 
 		if (ring->aux[(ring->aux_taken - back) & (ring->aux_size - 1)] != was)
@@ -124,21 +126,24 @@ static bool is_undisturbed(const struct hwt_ring *ring, size_t size)
 	return true;
 }
 
-/* Makes a position of a head that wraps. Any laps count as two, so that a hole shows. */
+/*
+ * Turns a head that wraps into a position that only grows. If the ring was overwritten, two whole
+ * ring sizes are added, so that readers see a hole.
+ */
 static uint64_t unwrap_head(struct hwt_ring *ring, uint64_t head, size_t *limit)
 {
 	size_t fresh = (head - ring->aux_taken) & (ring->aux_size - 1);
-	size_t spared = hwt_min(ring->aux_size - fresh, WITNESS_SIZE);
-	bool is_unclear = spared < SMALLEST_USEFUL_WITNESS;
+	size_t spared = hwt_min(ring->aux_size - fresh, LAST_BYTES_SIZE);
+	bool is_unclear = spared < FEWEST_USEFUL_LAST_BYTES;
 
 	head = ring->aux_taken + fresh;
-	if (is_unclear || !is_undisturbed(ring, spared))
+	if (is_unclear || !is_unchanged(ring, spared))
 		head += 2 * ring->aux_size;
 	if (is_unclear)
 		*limit = hwt_min(*limit, fresh);
-	copy_span(span_of(ring->aux, ring->aux_size, head - hwt_min(ring->aux_size, WITNESS_SIZE),
-			  head),
-		  &ring->witness);
+	copy_span(span_of(ring->aux, ring->aux_size,
+			  head - hwt_min(ring->aux_size, LAST_BYTES_SIZE), head),
+		  &ring->last_bytes);
 	return head;
 }
 

@@ -1,6 +1,6 @@
 /*
- * The live side: the two buffers that the kernel shares with a recorder through one event. Records
- * go into the data ring, and trace into the AUX area. Positions run on without wrapping.
+ * The two mmap'd ring buffers of a perf event, while recording. The kernel writes records into the
+ * data ring and trace into the AUX area. Positions only grow, and are masked on access.
  */
 #pragma once
 
@@ -13,8 +13,9 @@ struct hwt_ring {
 	const uint8_t *data, *aux; /* `aux` may be NULL */
 	size_t data_size, aux_size;
 
-	uint64_t aux_taken;	   /* the position up to which trace has been dealt with */
-	struct hwt_buffer witness; /* the bytes before that, which show if the writer has lapped */
+	uint64_t aux_taken; /* trace before this position has been consumed */
+	/* A copy of the bytes just before `aux_taken`, to see if they were overwritten. */
+	struct hwt_buffer last_bytes;
 };
 
 /* Trace in the AUX area. The second part is empty unless it wraps. */
@@ -26,7 +27,7 @@ struct hwt_ring_span {
 /* Sizes are powers of two, and at least a page. These return false with errno set. */
 bool hwt_ring_map(struct hwt_ring *ring, int fd, size_t data_size);
 
-/* With `overwrite` the kernel writes round and round, and never waits for the reader. */
+/* With `overwrite`, the kernel overwrites old trace and never waits for the reader. */
 bool hwt_ring_map_aux(struct hwt_ring *ring, int fd, size_t aux_size, bool overwrite);
 
 void hwt_ring_unmap(struct hwt_ring *ring);
@@ -44,8 +45,8 @@ bool hwt_ring_release_trace(struct hwt_ring *ring, const struct hwt_ring_span *s
 
 /*
  * From an area that is being overwritten: at most `limit` of the newest bytes, and none that an
- * earlier call gave. The event must be stopped. `head_wraps` is for a driver that reports only
- * where in the area it is, and so hides its laps.
+ * earlier call gave. The event must be stopped. `head_wraps` is for a driver that reports its head
+ * modulo the area's size, which hides how often it has wrapped.
  */
 struct hwt_ring_span hwt_ring_snapshot(struct hwt_ring *ring, size_t limit, bool head_wraps);
 

@@ -1,6 +1,6 @@
 /*
- * A sliding window on one source's bytes in a fragment, with any frames removed.
- * Positions count those bytes from the start of the fragment.
+ * A sliding window that reads one trace source's bytes from a fragment, without CoreSight's
+ * formatter frames. Positions count those bytes from the start of the fragment.
  */
 #pragma once
 
@@ -14,7 +14,7 @@ struct hwt_bookmark {
 	uint8_t current_id;
 };
 
-/* A zeroed one is ready to be aimed, and keeps its memory from one aim to the next. */
+/* Zero it, and then call hwt_window_seek(). It keeps its memory from one seek to the next. */
 struct hwt_window {
 	const struct hwt_file *file;	     /* borrowed */
 	const struct hwt_fragment *fragment; /* borrowed */

@@ -6,14 +6,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static void choose_stand_in(struct hwt_atomic_file *draft, const char *path)
+static void choose_temp_path(struct hwt_atomic_file *file, const char *path)
 {
-	snprintf(draft->stand_in, sizeof(draft->stand_in), "%.*s.hwtrace.%d",
+	snprintf(file->temp_path, sizeof(file->temp_path), "%.*s.hwtrace.%d",
 		 (int)(basename(path) - path), path, getpid());
 }
 
 /* A file with no name vanishes even if we are killed, but not every file system has those. */
-static int create(struct hwt_atomic_file *draft, const char *path, mode_t mode)
+static int create(struct hwt_atomic_file *file, const char *path, mode_t mode)
 {
 	char folder[PATH_MAX];
 
@@ -24,53 +24,53 @@ static int create(struct hwt_atomic_file *draft, const char *path, mode_t mode)
 			 : -1;
 	if (fd >= 0)
 		return fd;
-	choose_stand_in(draft, path);
-	return open(draft->stand_in, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
+	choose_temp_path(file, path);
+	return open(file->temp_path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
 }
 
-enum hwt_status hwt_atomic_file_open(struct hwt_atomic_file *draft, const char *path, mode_t mode,
+enum hwt_status hwt_atomic_file_open(struct hwt_atomic_file *file, const char *path, mode_t mode,
 				     struct hwt_error *err)
 {
 	bool is_standard = strcmp(path, "-") == 0;
 	struct stat status;
 
-	*draft = (struct hwt_atomic_file){ .is_direct = is_standard || (stat(path, &status) == 0 &&
-									!S_ISREG(status.st_mode)) };
+	*file = (struct hwt_atomic_file){ .is_direct = is_standard || (stat(path, &status) == 0 &&
+								       !S_ISREG(status.st_mode)) };
 	if (is_standard)
-		draft->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+		file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
 	else
-		draft->fd = draft->is_direct ? open(path, O_WRONLY | O_CLOEXEC)
-					     : create(draft, path, mode);
-	if (draft->fd < 0)
+		file->fd = file->is_direct ? open(path, O_WRONLY | O_CLOEXEC)
+					   : create(file, path, mode);
+	if (file->fd < 0)
 		return hwt_fail_errno(err, "cannot create %s", path);
-	draft->path = is_standard ? "standard output" : path;
+	file->path = is_standard ? "standard output" : path;
 	return HWT_OK;
 }
 
-enum hwt_status hwt_atomic_file_commit(struct hwt_atomic_file *draft, struct hwt_error *err)
+enum hwt_status hwt_atomic_file_commit(struct hwt_atomic_file *file, struct hwt_error *err)
 {
 	char handle[32];
 
-	if (draft->is_direct)
+	if (file->is_direct)
 		return HWT_OK;
-	if (!*draft->stand_in) {
-		snprintf(handle, sizeof(handle), "/proc/self/fd/%d", draft->fd);
-		choose_stand_in(draft, draft->path);
-		if (linkat(AT_FDCWD, handle, AT_FDCWD, draft->stand_in, AT_SYMLINK_FOLLOW) != 0)
-			return hwt_fail_errno(err, "cannot create %s", draft->path);
+	if (!*file->temp_path) {
+		snprintf(handle, sizeof(handle), "/proc/self/fd/%d", file->fd);
+		choose_temp_path(file, file->path);
+		if (linkat(AT_FDCWD, handle, AT_FDCWD, file->temp_path, AT_SYMLINK_FOLLOW) != 0)
+			return hwt_fail_errno(err, "cannot create %s", file->path);
 	}
-	if (rename(draft->stand_in, draft->path) != 0)
-		return hwt_fail_errno(err, "cannot create %s", draft->path);
-	*draft->stand_in = '\0';
+	if (rename(file->temp_path, file->path) != 0)
+		return hwt_fail_errno(err, "cannot create %s", file->path);
+	*file->temp_path = '\0';
 	return HWT_OK;
 }
 
-void hwt_atomic_file_close(struct hwt_atomic_file *draft)
+void hwt_atomic_file_close(struct hwt_atomic_file *file)
 {
-	if (!draft->path)
+	if (!file->path)
 		return;
-	close(draft->fd);
-	if (*draft->stand_in)
-		unlink(draft->stand_in);
-	draft->path = NULL;
+	close(file->fd);
+	if (*file->temp_path)
+		unlink(file->temp_path);
+	file->path = NULL;
 }

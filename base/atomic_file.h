@@ -10,14 +10,14 @@
 struct hwt_atomic_file {
 	const char *path; /* borrowed; NULL when closed */
 	int fd;
-	bool is_direct;		 /* standard output, a device or a FIFO: it is simply written to */
-	char stand_in[PATH_MAX]; /* its name until then; "" while it has none */
+	bool is_direct;		  /* standard output, a device or a FIFO: it is simply written to */
+	char temp_path[PATH_MAX]; /* its name before the commit; "" if it has none */
 };
 
 /* `path` may be "-". `mode` is as for open(). */
-enum hwt_status hwt_atomic_file_open(struct hwt_atomic_file *draft, const char *path, mode_t mode,
+enum hwt_status hwt_atomic_file_open(struct hwt_atomic_file *file, const char *path, mode_t mode,
 				     struct hwt_error *err);
-enum hwt_status hwt_atomic_file_commit(struct hwt_atomic_file *draft, struct hwt_error *err);
+enum hwt_status hwt_atomic_file_commit(struct hwt_atomic_file *file, struct hwt_error *err);
 
-/* Throws it away, unless it has been published. */
-void hwt_atomic_file_close(struct hwt_atomic_file *draft);
+/* Discards the file, unless it has been committed. */
+void hwt_atomic_file_close(struct hwt_atomic_file *file);

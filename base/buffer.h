@@ -1,8 +1,8 @@
 /*
- * A growable run of bytes, binary or text. A zeroed one is ready.
+ * A growable buffer of bytes, binary or text. A zeroed one is ready.
  *
- * If memory runs out the write is dropped and `failed` is set for good, so a writer appends
- * freely and calls hwt_buffer_check() once.
+ * If memory runs out the write is dropped and `failed` stays set, so a writer appends freely and
+ * calls hwt_buffer_check() once.
  */
 #pragma once
 

@@ -8,7 +8,7 @@
 #define HWT_NS_PER_SECOND UINT64_C(1000000000)
 #define HWT_NS_PER_MS UINT64_C(1000000)
 
-/* A time in seconds: the format, and its arguments. */
+/* A printf format for a time in seconds, and its arguments from nanoseconds. */
 #define HWT_SECONDS "%" PRIu64 ".%09" PRIu64
 #define HWT_SECONDS_OF(ns) (uint64_t)(ns) / HWT_NS_PER_SECOND, (uint64_t)(ns) % HWT_NS_PER_SECOND
 

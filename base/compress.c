@@ -4,9 +4,12 @@
 
 #define STEP HWT_KIB(128)
 
-/* Copies of mostly empty stacks shrink the most, about 100 times. */
+/*
+ * Real data shrinks far less. The best case, samples of mostly empty stacks, shrinks
+ * about 100 times.
+ */
 #define HIGHEST_RATIO 2000
-#define ALWAYS_EXPANDED HWT_MIB(64)
+#define SIZE_ALWAYS_ALLOWED HWT_MIB(64)
 
 enum hwt_status hwt_compress(struct hwt_cursor contents, int level, struct hwt_buffer *out,
 			     struct hwt_error *err)
@@ -45,87 +48,88 @@ bool hwt_is_compressed(struct hwt_cursor start)
 	return hwt_cursor_u32(&start) == ZSTD_MAGICNUMBER;
 }
 
-static enum hwt_status compress(struct hwt_compressor *packer, struct hwt_cursor bytes,
+static enum hwt_status compress(struct hwt_compressor *compressor, struct hwt_cursor bytes,
 				ZSTD_EndDirective how, struct hwt_error *err)
 {
 	ZSTD_inBuffer in = { bytes.at, hwt_cursor_left(&bytes), 0 };
 
-	if (!packer->zstd) {
-		if (!(packer->zstd = ZSTD_createCCtx()))
+	if (!compressor->zstd) {
+		if (!(compressor->zstd = ZSTD_createCCtx()))
 			return hwt_no_memory(err);
-		ZSTD_CCtx_setParameter(packer->zstd, ZSTD_c_checksumFlag, true);
-		packer->start = hwt_output_position(packer->out);
+		ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_checksumFlag, true);
+		compressor->start = hwt_output_position(compressor->out);
 	}
 	for (size_t held = 1; in.pos < in.size || (held && how != ZSTD_e_continue);) {
-		ZSTD_outBuffer room = { hwt_buffer_room(&packer->out->pending, STEP), STEP, 0 };
+		ZSTD_outBuffer room = { hwt_buffer_room(&compressor->out->pending, STEP), STEP, 0 };
 
 		if (!room.dst ||
-		    ZSTD_isError(held = ZSTD_compressStream2(packer->zstd, &room, &in, how)))
+		    ZSTD_isError(held = ZSTD_compressStream2(compressor->zstd, &room, &in, how)))
 			return hwt_no_memory(err);
-		packer->out->pending.size += room.pos;
-		HWT_TRY(hwt_output_spill(packer->out, err));
+		compressor->out->pending.size += room.pos;
+		HWT_TRY(hwt_output_spill(compressor->out, err));
 	}
-	packer->taken += in.size;
+	compressor->bytes_in += in.size;
 	return HWT_OK;
 }
 
-enum hwt_status hwt_compressor_put(struct hwt_compressor *packer, struct hwt_cursor bytes,
+enum hwt_status hwt_compressor_put(struct hwt_compressor *compressor, struct hwt_cursor bytes,
 				   struct hwt_error *err)
 {
 	while (hwt_cursor_left(&bytes)) {
 		/* Each flush costs at least four bytes, which holds the ratio down. */
 		bool shrinks_too_well =
-			packer->taken >
-			ALWAYS_EXPANDED / 2 +
+			compressor->bytes_in >
+			SIZE_ALWAYS_ALLOWED / 2 +
 				HIGHEST_RATIO / 2 *
-					(hwt_output_position(packer->out) - packer->start);
+					(hwt_output_position(compressor->out) - compressor->start);
 		size_t size =
 			hwt_min(hwt_cursor_left(&bytes), shrinks_too_well ? HIGHEST_RATIO : STEP);
 
-		HWT_TRY(compress(packer, hwt_cursor_split(&bytes, size),
+		HWT_TRY(compress(compressor, hwt_cursor_split(&bytes, size),
 				 shrinks_too_well ? ZSTD_e_flush : ZSTD_e_continue, err));
 	}
 	return HWT_OK;
 }
 
-enum hwt_status hwt_compressor_end(struct hwt_compressor *packer, struct hwt_error *err)
+enum hwt_status hwt_compressor_end(struct hwt_compressor *compressor, struct hwt_error *err)
 {
-	return compress(packer, hwt_cursor_over(NULL, 0), ZSTD_e_end, err);
+	return compress(compressor, hwt_cursor_over(NULL, 0), ZSTD_e_end, err);
 }
 
-void hwt_compressor_fini(struct hwt_compressor *packer)
+void hwt_compressor_fini(struct hwt_compressor *compressor)
 {
-	ZSTD_freeCCtx(packer->zstd);
+	ZSTD_freeCCtx(compressor->zstd);
 }
 
-enum hwt_status hwt_decompress_some(struct hwt_decompressor *expander, struct hwt_cursor *packed,
-				    struct hwt_buffer *out, bool *has_more, struct hwt_error *err)
+enum hwt_status hwt_decompress_some(struct hwt_decompressor *decompressor,
+				    struct hwt_cursor *compressed, struct hwt_buffer *out,
+				    bool *has_more, struct hwt_error *err)
 {
-	ZSTD_inBuffer in = { packed->at, hwt_cursor_left(packed), 0 };
+	ZSTD_inBuffer in = { compressed->at, hwt_cursor_left(compressed), 0 };
 	ZSTD_outBuffer room = { hwt_buffer_room(out, STEP), STEP, 0 };
 
-	if (!room.dst || (!expander->zstd && !(expander->zstd = ZSTD_createDStream())))
+	if (!room.dst || (!decompressor->zstd && !(decompressor->zstd = ZSTD_createDStream())))
 		return hwt_no_memory(err);
 
-	size_t result = ZSTD_decompressStream(expander->zstd, &room, &in);
+	size_t result = ZSTD_decompressStream(decompressor->zstd, &room, &in);
 	if (ZSTD_isError(result))
 		return hwt_fail(err, HWT_ERR_CORRUPT,
 				"%s is damaged: of its compressed data, zstd says: %s",
-				expander->name, ZSTD_getErrorName(result));
-	hwt_cursor_skip(packed, in.pos);
+				decompressor->name, ZSTD_getErrorName(result));
+	hwt_cursor_skip(compressed, in.pos);
 	out->size += room.pos;
-	expander->given += room.pos;
-	expander->taken += in.pos;
-	expander->is_in_frame = result;
-	*has_more = hwt_cursor_left(packed) || (result && room.pos == room.size);
-	if (expander->given > ALWAYS_EXPANDED + HIGHEST_RATIO * expander->taken)
+	decompressor->bytes_out += room.pos;
+	decompressor->bytes_in += in.pos;
+	decompressor->is_in_frame = result;
+	*has_more = hwt_cursor_left(compressed) || (result && room.pos == room.size);
+	if (decompressor->bytes_out > SIZE_ALWAYS_ALLOWED + HIGHEST_RATIO * decompressor->bytes_in)
 		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
 				"%s expands to more than %d times its size, which is the limit",
-				expander->name, HIGHEST_RATIO);
+				decompressor->name, HIGHEST_RATIO);
 	return HWT_OK;
 }
 
-enum hwt_status hwt_decompress_stream(struct hwt_decompressor *expander, struct hwt_reader *in,
+enum hwt_status hwt_decompress_stream(struct hwt_decompressor *decompressor, struct hwt_reader *in,
 				      uint64_t *size, struct hwt_output *out, struct hwt_error *err)
 {
 	for (struct hwt_cursor part; *size;) {
@@ -134,7 +138,7 @@ enum hwt_status hwt_decompress_stream(struct hwt_decompressor *expander, struct 
 			break;
 		*size -= hwt_cursor_left(&part);
 		for (bool has_more = true; has_more;) {
-			HWT_TRY(hwt_decompress_some(expander, &part, &out->pending, &has_more,
+			HWT_TRY(hwt_decompress_some(decompressor, &part, &out->pending, &has_more,
 						    err));
 			HWT_TRY(hwt_output_spill(out, err));
 		}
@@ -142,8 +146,8 @@ enum hwt_status hwt_decompress_stream(struct hwt_decompressor *expander, struct 
 	return HWT_OK;
 }
 
-void hwt_decompressor_fini(struct hwt_decompressor *expander)
+void hwt_decompressor_fini(struct hwt_decompressor *decompressor)
 {
-	ZSTD_freeDStream(expander->zstd);
-	*expander = (struct hwt_decompressor){ .name = expander->name };
+	ZSTD_freeDStream(decompressor->zstd);
+	*decompressor = (struct hwt_decompressor){ .name = decompressor->name };
 }

@@ -1,8 +1,8 @@
 /*
  * The checked cursor, through which every byte from a file is read.
  *
- * A read past the end yields zero, leaves the cursor where it was and sets `overrun` for good,
- * so a parser reads a whole structure and then checks once. Integers are little-endian.
+ * A read past the end yields zero, leaves the cursor where it was and sets `overrun`, which then
+ * stays set, so a parser reads a whole structure and then checks once. Integers are little-endian.
  */
 #pragma once
 
@@ -23,7 +23,7 @@ static inline struct hwt_cursor hwt_cursor_over(const void *bytes, size_t size)
 	return (struct hwt_cursor){ .at = start, .end = start + size };
 }
 
-/* Over all that a struct hwt_buffer holds now. */
+/* A cursor over the current contents of a struct hwt_buffer. */
 #define hwt_cursor_of(buffer) hwt_cursor_over((buffer)->bytes, (buffer)->size)
 
 static inline size_t hwt_cursor_left(const struct hwt_cursor *c)

@@ -39,7 +39,7 @@ static inline size_t hwt_idset_count(const struct hwt_idset *set)
 	return count;
 }
 
-/* For selections, where naming nothing means everything. */
+/* Like hwt_idset_has(), but an empty set matches everything, as a selection does. */
 static inline bool hwt_idset_admits(const struct hwt_idset *set, int id)
 {
 	return !set->ranges.count || hwt_idset_has(set, id);

@@ -1,4 +1,4 @@
-/* The most that a recording may hold. docs/limits.md lists these, and the smaller ones. */
+/* Limits on what a recording may hold. docs/limits.md lists these and the smaller ones. */
 #pragma once
 
 #include "base/error.h"
@@ -6,7 +6,7 @@
 #define HWT_MOST_CPUS 8192 /* the kernel's own highest NR_CPUS */
 #define HWT_MOST_THREADS HWT_BIT(21)
 #define HWT_MOST_MAPPINGS HWT_BIT(21)
-#define HWT_MOST_GENERATIONS 4096 /* of processes that each add code to what fork gave them */
+#define HWT_MOST_GENERATIONS 4096	 /* nested forks that each map more code */
 #define HWT_MOST_GUEST_PAGES HWT_BIT(20) /* each version of a page counts */
 #define HWT_MOST_GUEST_SEGMENTS 1024
 

@@ -27,7 +27,9 @@ void *hwt_map_get(const struct hwt_map *map, uint64_t a, uint64_t b);
 /* Adds or replaces; false if memory ran out. `value` must not be NULL. */
 bool hwt_map_put(struct hwt_map *map, uint64_t a, uint64_t b, void *value);
 
-/* The value for a key, made of `size` zero bytes from `arena` if it is new. NULL without memory. */
+/*
+ * Returns the key's value. A new key gets `size` zero bytes from `arena`. NULL if memory ran out.
+ */
 void *hwt_map_obtain(struct hwt_map *map, uint64_t a, uint64_t b, struct hwt_arena *arena,
 		     size_t size);
 

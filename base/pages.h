@@ -1,4 +1,4 @@
-/* Zeroed memory for a large table that is read all over, in huge pages if the system has them. */
+/* Zeroed memory for a large, randomly accessed table, in huge pages if the system has them. */
 #pragma once
 
 #include "base/compiler.h"

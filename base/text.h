@@ -1,4 +1,4 @@
-/* Takes text apart: lines, words and numbers. Slices of it are cursors, and do not end in NUL. */
+/* Splits text into lines, words and numbers. The parts are cursors, and do not end in NUL. */
 #pragma once
 
 #include <strings.h>
@@ -11,7 +11,7 @@
 /* The next line, without its end, which may be LF, CR LF or CR. */
 struct hwt_cursor hwt_text_line(struct hwt_cursor *text);
 
-/* What precedes the first `separator`, or all. Steps over both. */
+/* Returns the text before the first `separator`, or all of it, and steps past the separator. */
 struct hwt_cursor hwt_text_until(struct hwt_cursor *text, char separator);
 
 /* The next run of characters other than blanks; empty if there is none. */
@@ -23,7 +23,10 @@ struct hwt_cursor hwt_text_trim(struct hwt_cursor text);
 /* Steps over `prefix`, if the text starts with it. */
 bool hwt_text_take(struct hwt_cursor *text, const char *prefix);
 
-/* Steps over a number. Base 16 allows a leading 0x, and base 0 is decimal without one. */
+/*
+ * Steps over a number. Base 16 allows a leading 0x, and base 0 is hexadecimal with it
+ * and decimal without.
+ */
 bool hwt_text_take_number(struct hwt_cursor *text, unsigned base, uint64_t *number);
 
 static inline struct hwt_cursor hwt_text_of(const char *string)
@@ -36,7 +39,7 @@ static inline bool hwt_text_is(struct hwt_cursor text, const char *string)
 	return hwt_text_take(&text, string) && !hwt_cursor_left(&text);
 }
 
-/* The same, in any letter case. */
+/* Like hwt_text_is(), but ignores letter case. */
 static inline bool hwt_text_is_like(struct hwt_cursor text, const char *string)
 {
 	return hwt_cursor_left(&text) == strlen(string) &&

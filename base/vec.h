@@ -25,15 +25,15 @@ bool hwt_vec_grow(void *items_address, size_t *capacity, size_t wanted, size_t i
 	(hwt_vec_reserve(vec, (vec)->count + 1) && \
 	 ((vec)->items[(vec)->count++] = (__VA_ARGS__), true))
 
-/* The same, in the error convention. */
+/* Like hwt_vec_push(), but returns an hwt_status. */
 #define hwt_vec_add(vec, item, err) (hwt_vec_push(vec, item) ? HWT_OK : hwt_no_memory(err))
 
-/* Puts an item at the index `place`; false if memory ran out. */
-#define hwt_vec_insert(vec, place, item)                                           \
+/* Inserts an item at `index`; false if memory ran out. */
+#define hwt_vec_insert(vec, index, item)                                           \
 	(hwt_vec_reserve(vec, (vec)->count + 1) &&                                 \
-	 (memmove(&(vec)->items[(place) + 1], &(vec)->items[place],                \
-		  ((vec)->count++ - (place)) * sizeof(__typeof__(*(vec)->items))), \
-	  (vec)->items[place] = (item), true))
+	 (memmove(&(vec)->items[(index) + 1], &(vec)->items[index],                \
+		  ((vec)->count++ - (index)) * sizeof(__typeof__(*(vec)->items))), \
+	  (vec)->items[index] = (item), true))
 
 /* The item at `index`, after adding zeroed items up to it. NULL if memory ran out. */
 #define hwt_vec_obtain(vec, index)                                                               \

@@ -60,8 +60,8 @@ void hwt_workers_join(struct hwt_workers *workers)
 	*workers = (struct hwt_workers){ 0 };
 }
 
-struct chores {
-	hwt_parallel_fn *do_chore;
+struct loop {
+	hwt_parallel_fn *body;
 	void *shared;
 	size_t count;
 	atomic_size_t next;
@@ -72,40 +72,40 @@ struct chores {
 	struct hwt_error *err;
 };
 
-static void do_chores(void *shared, unsigned number)
+static void run_loop(void *shared, unsigned number)
 {
-	struct chores *chores = shared;
+	struct loop *loop = shared;
 	struct hwt_error error;
 
 	(void)number;
-	for (size_t index; (index = chores->next++) < chores->count;) {
-		enum hwt_status status = chores->do_chore(chores->shared, index, &error);
+	for (size_t index; (index = loop->next++) < loop->count;) {
+		enum hwt_status status = loop->body(loop->shared, index, &error);
 
 		if (status == HWT_OK)
 			continue;
-		chores->next = chores->count;
-		pthread_mutex_lock(&chores->lock);
-		if (index < chores->first_failed) {
-			chores->first_failed = index;
-			chores->status = status;
-			*chores->err = error;
+		loop->next = loop->count;
+		pthread_mutex_lock(&loop->lock);
+		if (index < loop->first_failed) {
+			loop->first_failed = index;
+			loop->status = status;
+			*loop->err = error;
 		}
-		pthread_mutex_unlock(&chores->lock);
+		pthread_mutex_unlock(&loop->lock);
 	}
 }
 
-enum hwt_status hwt_parallel_for(size_t count, unsigned jobs, hwt_parallel_fn *do_chore,
-				 void *shared, struct hwt_error *err)
+enum hwt_status hwt_parallel_for(size_t count, unsigned jobs, hwt_parallel_fn *body, void *shared,
+				 struct hwt_error *err)
 {
-	struct chores chores = { do_chore, shared, count, 0, PTHREAD_MUTEX_INITIALIZER,
-				 SIZE_MAX, HWT_OK, err };
+	struct loop loop = { body,     shared, count, 0, PTHREAD_MUTEX_INITIALIZER,
+			     SIZE_MAX, HWT_OK, err };
 	struct hwt_workers helpers = { .count = 0 };
 	struct hwt_error ignored; /* with fewer helpers it only takes longer */
 
 	if (hwt_min(count, jobs) > 1)
-		hwt_workers_start(&helpers, (unsigned)hwt_min(count, jobs) - 1, do_chores, &chores,
+		hwt_workers_start(&helpers, (unsigned)hwt_min(count, jobs) - 1, run_loop, &loop,
 				  &ignored);
-	do_chores(&chores, 0);
+	run_loop(&loop, 0);
 	hwt_workers_join(&helpers);
-	return chores.status;
+	return loop.status;
 }

@@ -1,4 +1,4 @@
-/* A group of threads that run one function, each with its own number. */
+/* Worker threads: a group that runs one function, and a parallel loop built on that. */
 #pragma once
 
 #include <pthread.h>
@@ -22,7 +22,9 @@ void hwt_workers_join(struct hwt_workers *workers);
 
 typedef enum hwt_status hwt_parallel_fn(void *shared, size_t index, struct hwt_error *err);
 
-/* Does `count` chores on up to `jobs` threads, the caller's too. The failure told is the first's.
+/*
+ * Calls `body` for each index below `count`, on up to `jobs` threads including the caller's. If
+ * several calls fail, the error is that of the lowest index.
  */
-enum hwt_status hwt_parallel_for(size_t count, unsigned jobs, hwt_parallel_fn *do_chore,
-				 void *shared, struct hwt_error *err);
+enum hwt_status hwt_parallel_for(size_t count, unsigned jobs, hwt_parallel_fn *body, void *shared,
+				 struct hwt_error *err);

@@ -3,11 +3,11 @@
 #include "base/causes.h"
 #include "base/workers.h"
 #include "flow/resumes.h"
-#include "flow/slices.h"
+#include "flow/timeslices.h"
 
 #define FIRST_CONTEXT_WITHIN HWT_KIB(16)
 
-/* One share, and the stamps between which it was traced. */
+/* One chunk of a stream, and the stamps between which it was traced. */
 struct job {
 	const struct hwt_cut *cuts;
 	size_t cut_count;
@@ -15,9 +15,10 @@ struct job {
 	bool lacks_thread, lacks_program; /* in the result */
 };
 
-/* What the threads share. */
+/* The state that all worker threads share. */
 struct attributing {
-	struct hwt_plan *plan;
+	const struct hwt_chunk *chunks;
+	struct hwt_attributions *attributions; /* one for each chunk */
 	const struct hwt_recording *recording;
 	bool has_times;
 	HWT_VEC(struct job) jobs;
@@ -38,11 +39,11 @@ struct work {
 	struct attributing *shared;
 	const struct hwt_history *history;
 	struct job *job;
-	const struct hwt_chunk *share;
+	const struct hwt_chunk *chunk;
 	struct hwt_window window;
-	struct hwt_slices slices;
+	struct hwt_timeslices slices;
 	struct hwt_etm_splitter splitter;
-	HWT_VEC(struct hwt_finding) findings;
+	HWT_VEC(struct hwt_interval_owner) owners;
 	struct hwt_candidates candidates;
 	bool sees_switches;
 };
@@ -50,15 +51,15 @@ struct work {
 static void work_fini(struct work *w)
 {
 	hwt_window_fini(&w->window);
-	hwt_slices_fini(&w->slices);
+	hwt_timeslices_fini(&w->slices);
 	hwt_vec_fini(&w->splitter.list);
-	hwt_vec_fini(&w->findings);
+	hwt_vec_fini(&w->owners);
 	hwt_candidates_fini(&w->candidates);
 }
 
 /* ---- Reading the trace ---- */
 
-/* Finding them loads the kernel's symbols, so it waits until some trace needs them. */
+/* Finding the switch points loads the kernel's symbols, so it waits until trace needs them. */
 static struct hwt_etm_switch_points switch_points(struct attributing *a)
 {
 	pthread_mutex_lock(&a->lock);
@@ -77,16 +78,16 @@ static enum hwt_status may_lack_ids(struct work *w, bool *lacks, struct hwt_erro
 	*lacks = w->slices.starts > 1 || w->history->is_seen_from_container;
 	if (*lacks)
 		return HWT_OK;
-	hwt_window_seek(&w->window, &w->shared->recording->perf.file, w->share->fragment,
-			w->share->stream->trace_id, (struct hwt_bookmark){ 0 });
+	hwt_window_seek(&w->window, &w->shared->recording->perf.file, w->chunk->fragment,
+			w->chunk->stream->trace_id, (struct hwt_bookmark){ 0 });
 	HWT_TRY(hwt_window_view(&w->window, 0, FIRST_CONTEXT_WITHIN, &start, err));
-	*lacks = !hwt_etm_names_thread(w->share->stream->etm, start);
+	*lacks = !hwt_etm_names_thread(w->chunk->stream->etm, start);
 	return HWT_OK;
 }
 
 static enum hwt_status split(struct work *w, struct hwt_error *err)
 {
-	int ring = w->share->stream->tid;
+	int ring = w->chunk->stream->tid;
 
 	for (const struct hwt_cut *cut = w->job->cuts; cut < w->job->cuts + w->job->cut_count;
 	     cut++) {
@@ -97,14 +98,14 @@ static enum hwt_status split(struct work *w, struct hwt_error *err)
 		hwt_etm_split(&w->splitter, hwt_cursor_split(&segment.bytes, cut->own_size),
 			      cut->position);
 	}
-	if (w->splitter.out_of_memory || !hwt_vec_reserve(&w->findings, w->splitter.list.count))
+	if (w->splitter.out_of_memory || !hwt_vec_reserve(&w->owners, w->splitter.list.count))
 		return hwt_no_memory(err);
-	hwt_vec_each(stretch, &w->splitter.list) {
+	hwt_vec_each(interval, &w->splitter.list) {
 		bool by_ring = ring != HWT_NONE || w->history->is_seen_from_container;
 
-		w->findings.items[w->findings.count++] =
-			(struct hwt_finding){ stretch, w->job->from, w->job->until,
-					      by_ring ? ring : stretch->tid, NULL };
+		w->owners.items[w->owners.count++] =
+			(struct hwt_interval_owner){ interval, w->job->from, w->job->until,
+						     by_ring ? ring : interval->tid, NULL };
 	}
 	return HWT_OK;
 }
@@ -113,8 +114,8 @@ static enum hwt_status split(struct work *w, struct hwt_error *err)
 
 static bool lacks_thread(const struct work *w, bool of_user_code)
 {
-	hwt_vec_each(finding, &w->findings) {
-		if (finding->tid == HWT_NONE && (finding->stretch->is_user || !of_user_code))
+	hwt_vec_each(owner, &w->owners) {
+		if (owner->tid == HWT_NONE && (owner->interval->is_user || !of_user_code))
 			return true;
 	}
 	return false;
@@ -122,42 +123,42 @@ static bool lacks_thread(const struct work *w, bool of_user_code)
 
 static enum hwt_status find_threads(struct work *w, struct hwt_error *err)
 {
-	hwt_slices_count_off(&w->slices, w->shared->recording, w->share, w->sees_switches,
-			     w->findings.items, w->findings.count);
-	hwt_vec_each(finding, &w->findings) {
-		if (finding->tid == HWT_NONE)
-			finding->tid = hwt_slices_thread(&w->slices, finding->from, finding->until);
+	hwt_timeslices_match(&w->slices, w->shared->recording, w->chunk, w->sees_switches,
+			     w->owners.items, w->owners.count);
+	hwt_vec_each(owner, &w->owners) {
+		if (owner->tid == HWT_NONE)
+			owner->tid = hwt_timeslices_thread(&w->slices, owner->from, owner->until);
 	}
 	if (w->shared->has_times || !lacks_thread(w, true))
 		return HWT_OK;
 	hwt_vec_each(slice, &w->slices.list)
 		HWT_TRY(hwt_candidates_add(&w->candidates, w->history, slice->tid, slice->from,
 					   slice->until, err));
-	return hwt_candidates_match(&w->candidates, w->findings.items, w->findings.count, false,
-				    w->share->stream->etm, w->history, err);
+	return hwt_candidates_match(&w->candidates, w->owners.items, w->owners.count, false,
+				    w->chunk->stream->etm, w->history, err);
 }
 
 /* ---- Programs ---- */
 
 static int in_order(const void *a, const void *b)
 {
-	return hwt_compare((uintptr_t)((const struct hwt_finding *)a)->stretch,
-			   (uintptr_t)((const struct hwt_finding *)b)->stretch);
+	return hwt_compare((uintptr_t)((const struct hwt_interval_owner *)a)->interval,
+			   (uintptr_t)((const struct hwt_interval_owner *)b)->interval);
 }
 
 static int by_thread(const void *a, const void *b)
 {
-	const struct hwt_finding *x = a, *y = b;
+	const struct hwt_interval_owner *x = a, *y = b;
 
 	return x->tid != y->tid ? hwt_compare(x->tid, y->tid) : in_order(a, b);
 }
 
 /* A thread that executes a program takes its process's ID, but keeps its context ID for a while. */
-static enum hwt_status add_process(struct work *w, const struct hwt_finding *findings, size_t count,
-				   struct hwt_error *err)
+static enum hwt_status add_process(struct work *w, const struct hwt_interval_owner *owners,
+				   size_t count, struct hwt_error *err)
 {
 	struct hwt_candidate *own = hwt_vec_last(&w->candidates.list);
-	struct hwt_task thread = hwt_history_task(w->history, findings->tid, w->job->until);
+	struct hwt_task thread = hwt_history_task(w->history, owners->tid, w->job->until);
 	int pid = thread.pid;
 
 	if (!own || pid == own->tid)
@@ -169,7 +170,7 @@ static enum hwt_status add_process(struct work *w, const struct hwt_finding *fin
 		if (space == own->space)
 			continue;
 		for (size_t i = 0; i < count; i++) {
-			if (!hwt_is_entry_point(space, findings[i].stretch->start))
+			if (!hwt_is_entry_point(space, owners[i].interval->start))
 				continue;
 			own->until = end - 1;
 			return hwt_candidates_add(&w->candidates, w->history, pid, end,
@@ -180,46 +181,45 @@ static enum hwt_status add_process(struct work *w, const struct hwt_finding *fin
 	return HWT_OK;
 }
 
-static enum hwt_status find_program(struct work *w, struct hwt_finding *findings, size_t count,
+static enum hwt_status find_program(struct work *w, struct hwt_interval_owner *owners, size_t count,
 				    struct hwt_error *err)
 {
 	w->candidates.list.count = 0;
-	HWT_TRY(hwt_candidates_add(&w->candidates, w->history, findings->tid, w->job->from,
+	HWT_TRY(hwt_candidates_add(&w->candidates, w->history, owners->tid, w->job->from,
 				   w->job->until, err));
-	HWT_TRY(add_process(w, findings, count, err));
+	HWT_TRY(add_process(w, owners, count, err));
 	if (w->candidates.list.count > 1) {
-		HWT_TRY(hwt_candidates_match(&w->candidates, findings, count, true,
-					     w->share->stream->etm, w->history, err));
+		HWT_TRY(hwt_candidates_match(&w->candidates, owners, count, true,
+					     w->chunk->stream->etm, w->history, err));
 		for (size_t i = 0; i < count; i++)
-			w->job->lacks_program |= findings[i].stretch->is_user && !findings[i].space;
+			w->job->lacks_program |= owners[i].interval->is_user && !owners[i].space;
 	} else if (w->candidates.list.count) {
 		for (size_t i = 0; i < count; i++)
-			findings[i].space = w->candidates.list.items->space;
+			owners[i].space = w->candidates.list.items->space;
 	}
-	hwt_resumes_match(&w->shared->resumes, w->share->stream->cpu, w->job->from, w->job->until,
-			  findings, count);
+	hwt_resumes_match(&w->shared->resumes, w->chunk->stream->cpu, w->job->from, w->job->until,
+			  owners, count);
 	return HWT_OK;
 }
 
 static enum hwt_status find_programs(struct work *w, struct hwt_error *err)
 {
-	hwt_vec_sort(&w->findings, by_thread);
-	for (size_t first = 0, end; first < w->findings.count; first = end) {
-		struct hwt_finding *findings = &w->findings.items[first];
+	hwt_vec_sort(&w->owners, by_thread);
+	for (size_t first = 0, end; first < w->owners.count; first = end) {
+		struct hwt_interval_owner *owners = &w->owners.items[first];
 
-		for (end = first;
-		     end < w->findings.count && w->findings.items[end].tid == findings->tid;)
+		for (end = first; end < w->owners.count && w->owners.items[end].tid == owners->tid;)
 			end++;
-		if (findings->tid != HWT_NONE)
-			HWT_TRY(find_program(w, findings, end - first, err));
+		if (owners->tid != HWT_NONE)
+			HWT_TRY(find_program(w, owners, end - first, err));
 	}
-	hwt_vec_sort(&w->findings, in_order);
+	hwt_vec_sort(&w->owners, in_order);
 
-	/* No stretch ran later than the one after it. */
-	for (size_t i = w->findings.count; i-- > 1;)
-		w->findings.items[i - 1].until =
-			hwt_max(hwt_min(w->findings.items[i - 1].until, w->findings.items[i].until),
-				w->findings.items[i - 1].from);
+	/* No interval ran later than the one after it. */
+	for (size_t i = w->owners.count; i-- > 1;)
+		w->owners.items[i - 1].until =
+			hwt_max(hwt_min(w->owners.items[i - 1].until, w->owners.items[i].until),
+				w->owners.items[i - 1].from);
 	return HWT_OK;
 }
 
@@ -227,8 +227,7 @@ static enum hwt_status find_programs(struct work *w, struct hwt_error *err)
 
 static enum hwt_status add(struct work *w, struct hwt_attribution next, struct hwt_error *err)
 {
-	struct hwt_attributions *all =
-		&w->shared->plan->attributions[w->share - w->shared->plan->streams.shares.items];
+	struct hwt_attributions *all = &w->shared->attributions[w->chunk - w->shared->chunks];
 	const struct hwt_attribution *last = hwt_vec_last(&all->list);
 
 	if (last && last->tid == next.tid && last->space == next.space && last->stamp == next.stamp)
@@ -238,30 +237,30 @@ static enum hwt_status add(struct work *w, struct hwt_attribution next, struct h
 	return hwt_vec_add(&all->list, next, err);
 }
 
-static enum hwt_status add_findings(struct work *w, struct hwt_error *err)
+static enum hwt_status add_owners(struct work *w, struct hwt_error *err)
 {
-	hwt_vec_each(finding, &w->findings) {
-		const struct hwt_etm_stretch *stretch = finding->stretch;
-		struct hwt_attribution next = { stretch->position, finding->until, finding->tid,
-						finding->space };
-		bool has_id = w->share->stream->tid != HWT_NONE ||
-			      (stretch->tid != HWT_NONE && !w->history->is_seen_from_container);
+	hwt_vec_each(owner, &w->owners) {
+		const struct hwt_etm_interval *interval = owner->interval;
+		struct hwt_attribution next = { interval->position, owner->until, owner->tid,
+						owner->space };
+		bool has_id = w->chunk->stream->tid != HWT_NONE ||
+			      (interval->tid != HWT_NONE && !w->history->is_seen_from_container);
 
-		if (!stretch->is_user && !next.space)
+		if (!interval->is_user && !next.space)
 			next.space = hwt_history_task(w->history, next.tid, next.stamp).space;
 		HWT_TRY(add(w, next, err));
 
 		/* The kernel may have switched threads unseen. */
-		if (stretch->kernel_position && !has_id && !w->sees_switches) {
-			next.position = stretch->kernel_position;
-			next.tid = hwt_slices_thread(&w->slices, finding->from, w->job->until);
+		if (interval->kernel_position && !has_id && !w->sees_switches) {
+			next.position = interval->kernel_position;
+			next.tid = hwt_timeslices_thread(&w->slices, owner->from, w->job->until);
 			HWT_TRY(add(w, next, err));
 		}
 	}
 	return HWT_OK;
 }
 
-static enum hwt_status attribute_share(void *shared, size_t index, struct hwt_error *err)
+static enum hwt_status attribute_chunk(void *shared, size_t index, struct hwt_error *err)
 {
 	struct attributing *a = shared;
 	struct job *job = &a->jobs.items[index];
@@ -269,13 +268,13 @@ static enum hwt_status attribute_share(void *shared, size_t index, struct hwt_er
 	struct work w HWT_CLEANUP(work_fini) = { .shared = a,
 						 .history = &a->recording->history,
 						 .job = job,
-						 .share = job->cuts->share,
+						 .chunk = job->cuts->share,
 						 .splitter.cpu = stream->etm };
 	bool lacks_ids = false;
 
 	if (stream->tid == HWT_NONE && w.history->off_cpu.are_known) {
-		HWT_TRY(hwt_slices_list(&w.slices, a->recording, w.share, job->from, job->until,
-					err));
+		HWT_TRY(hwt_timeslices_list(&w.slices, a->recording, w.chunk, job->from, job->until,
+					    err));
 		job->from = w.slices.list.items->from;
 		HWT_TRY(may_lack_ids(&w, &lacks_ids, err));
 	}
@@ -296,31 +295,32 @@ static enum hwt_status attribute_share(void *shared, size_t index, struct hwt_er
 	} else if (!needs_stamps) {
 		return HWT_OK;
 	} else {
-		hwt_vec_each(finding, &w.findings) {
-			if (finding->tid == HWT_NONE)
-				finding->tid = w.share->fragment->aux_ranges.items->tid;
+		hwt_vec_each(owner, &w.owners) {
+			if (owner->tid == HWT_NONE)
+				owner->tid = w.chunk->fragment->aux_ranges.items->tid;
 		}
 	}
 	if (!a->has_times)
 		HWT_TRY(find_programs(&w, err));
-	return add_findings(&w, err);
+	return add_owners(&w, err);
 }
 
-/* A share was traced after the one before it was collected. */
-static enum hwt_status list_jobs(struct attributing *a, struct hwt_error *err)
+/* A chunk was traced after the one before it was collected. */
+static enum hwt_status list_jobs(struct attributing *a, const struct hwt_cut *cuts, size_t count,
+				 struct hwt_error *err)
 {
-	hwt_vec_each(cut, &a->plan->cuts) {
+	for (const struct hwt_cut *cut = cuts; cut < cuts + count; cut++) {
 		struct job *last = hwt_vec_last(&a->jobs);
-		const struct hwt_chunk *share = cut->share;
-		struct job job = { cut, 1, .until = share->fragment->aux_ranges.items->stamp };
+		const struct hwt_chunk *chunk = cut->share;
+		struct job job = { cut, 1, .until = chunk->fragment->aux_ranges.items->stamp };
 
-		if (last && last->cuts->share == share) {
+		if (last && last->cuts->share == chunk) {
 			last->cut_count++;
 			continue;
 		}
-		if (last && last->cuts->share->stream == share->stream && last->until < job.until)
+		if (last && last->cuts->share->stream == chunk->stream && last->until < job.until)
 			job.from = last->until;
-		if (share->stream->etm && hwt_etm_can_attribute(share->stream->etm))
+		if (chunk->stream->etm && hwt_etm_can_attribute(chunk->stream->etm))
 			HWT_TRY(hwt_vec_add(&a->jobs, job, err));
 	}
 	return HWT_OK;
@@ -345,12 +345,14 @@ static void note_limits(const struct attributing *a, struct hwt_notes *notes)
 	}
 }
 
-enum hwt_status hwt_plan_attribute(struct hwt_plan *plan, struct hwt_recording *recording,
-				   unsigned jobs, struct hwt_error *err)
+enum hwt_status hwt_attribute_cuts(struct hwt_cut *cuts, size_t count,
+				   const struct hwt_streams *streams,
+				   struct hwt_recording *recording, unsigned jobs,
+				   struct hwt_attributions **attributions, struct hwt_error *err)
 {
 	const struct hwt_metadata *metadata = &recording->metadata;
 	struct attributing a HWT_CLEANUP(attributing_fini) = {
-		.plan = plan,
+		.chunks = streams->shares.items,
 		.recording = recording,
 		.has_times = metadata->timebase.conv.valid && metadata->timebase.records_have_time,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
@@ -358,16 +360,16 @@ enum hwt_status hwt_plan_attribute(struct hwt_plan *plan, struct hwt_recording *
 
 	/* The emulated source ends an AUX record at each change of thread or program. */
 	if (metadata->protocol != HWT_PROTOCOL_CS_ETM || !metadata->trace_event ||
-	    recording->emulator || (a.has_times && metadata->user_only) || !plan->cuts.count)
+	    recording->emulator || (a.has_times && metadata->user_only) || !count)
 		return HWT_OK;
-	plan->attributions = calloc(plan->streams.shares.count, sizeof(*plan->attributions));
-	if (!plan->attributions)
+	*attributions = a.attributions = calloc(streams->shares.count, sizeof(*a.attributions));
+	if (!a.attributions)
 		return hwt_no_memory(err);
-	HWT_TRY(list_jobs(&a, err));
+	HWT_TRY(list_jobs(&a, cuts, count, err));
 	HWT_TRY(hwt_resumes_list(&a.resumes, recording, err));
-	HWT_TRY(hwt_parallel_for(a.jobs.count, jobs, attribute_share, &a, err));
-	hwt_vec_each(cut, &plan->cuts)
-		cut->attributions = &plan->attributions[cut->share - plan->streams.shares.items];
+	HWT_TRY(hwt_parallel_for(a.jobs.count, jobs, attribute_chunk, &a, err));
+	for (struct hwt_cut *cut = cuts; cut < cuts + count; cut++)
+		cut->attributions = &a.attributions[cut->share - a.chunks];
 	note_limits(&a, &recording->notes);
 	return HWT_OK;
 }

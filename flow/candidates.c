@@ -2,15 +2,15 @@
 
 /* These keep the time linear. What lies beyond them is not ruled out. */
 #define MOST_CANDIDATES_TRIED 4096
-#define MOST_STRETCHES_CHECKED 64
+#define MOST_INTERVALS_CHECKED 64
 
-#define VERDICTS 16
+#define CACHED_FITS 16
 
-/* Findings whose user code each starts where the one before was interrupted. */
-struct chain {
-	struct hwt_finding *first, *last;
+/* Intervals that must run the same code, as each starts where the one before was interrupted. */
+struct group {
+	struct hwt_interval_owner *first, *last;
 	bool is_at_entry;
-	bool follows_exec; /* so its candidate is a later one than the chain before has */
+	bool follows_exec; /* so its candidate comes after the previous group's */
 	size_t earliest, latest;
 };
 
@@ -20,20 +20,23 @@ struct matcher {
 	bool one_thread;
 	const struct hwt_etm_cpu *cpu;
 	const struct hwt_history *history;
-	HWT_VEC(struct chain) chains;
+	HWT_VEC(struct group) groups;
 	struct hwt_map executed; /* the candidates' spaces that began with an exec, each once */
 
-	/* A thread is a candidate again each time that it gets the CPU. */
-	struct verdict {
-		const struct chain *chain;
+	/*
+	 * The same address space comes up each time that its thread gets the CPU, so
+	 * results are kept.
+	 */
+	struct cached_fit {
+		const struct group *group;
 		const struct hwt_space *space;
 		bool fits;
-	} verdicts[VERDICTS];
+	} cached_fits[CACHED_FITS];
 };
 
 static void matcher_fini(struct matcher *m)
 {
-	hwt_vec_fini(&m->chains);
+	hwt_vec_fini(&m->groups);
 	hwt_map_fini(&m->executed);
 }
 
@@ -78,7 +81,7 @@ bool hwt_is_entry_point(const struct hwt_space *space, uint64_t address)
 	       mapping.image->found.elf.entry == address - mapping.start + mapping.offset;
 }
 
-/* ---- Chains ---- */
+/* ---- Groups ---- */
 
 static size_t candidate_from(const struct matcher *m, uint64_t stamp)
 {
@@ -90,7 +93,7 @@ static size_t candidate_from(const struct matcher *m, uint64_t stamp)
 	return stamp ? hwt_vec_rank(&all, until, stamp - 1) : 0;
 }
 
-/* One past the last that starts by then. */
+/* The index after the last candidate that starts by `stamp`. */
 static size_t candidate_after(const struct matcher *m, uint64_t stamp)
 {
 	size_t index = candidate_from(m, stamp);
@@ -98,100 +101,101 @@ static size_t candidate_after(const struct matcher *m, uint64_t stamp)
 	return index + (index < m->count && m->candidates[index].from <= stamp);
 }
 
-static bool is_at_entry(const struct matcher *m, const struct hwt_finding *finding)
+static bool is_at_entry(const struct matcher *m, const struct hwt_interval_owner *owner)
 {
 	if (m->executed.count > MOST_CANDIDATES_TRIED)
 		return false;
 	hwt_map_each(entry, &m->executed) {
-		if (hwt_is_entry_point(entry->value, finding->stretch->start))
+		if (hwt_is_entry_point(entry->value, owner->interval->start))
 			return true;
 	}
 	return false;
 }
 
 /* The kernel goes back to a system call that it wants to restart. */
-static bool resumes(const struct hwt_etm_stretch *before, const struct hwt_etm_stretch *stretch)
+static bool resumes(const struct hwt_etm_interval *before, const struct hwt_etm_interval *interval)
 {
-	return before->end && before->end - stretch->start <= (before->ends_in_call ? 4 : 0);
+	return before->end && before->end - interval->start <= (before->ends_in_call ? 4 : 0);
 }
 
-static enum hwt_status form_chains(struct matcher *m, struct hwt_finding *findings, size_t count,
-				   struct hwt_error *err)
+static enum hwt_status form_groups(struct matcher *m, struct hwt_interval_owner *owners,
+				   size_t count, struct hwt_error *err)
 {
 	bool is_unbroken = false;
 
-	for (struct hwt_finding *finding = findings; finding < findings + count; finding++) {
-		struct chain *last = hwt_vec_last(&m->chains);
+	for (struct hwt_interval_owner *owner = owners; owner < owners + count; owner++) {
+		struct group *last = hwt_vec_last(&m->groups);
 
-		is_unbroken &= !(finding->stretch->causes & HWT_ETM_AFTER_LOSS);
-		if (!finding->stretch->is_user)
+		is_unbroken &= !(owner->interval->causes & HWT_ETM_AFTER_LOSS);
+		if (!owner->interval->is_user)
 			continue;
 
 		bool is_resumed =
-			last && is_unbroken && resumes(last->last->stretch, finding->stretch);
+			last && is_unbroken && resumes(last->last->interval, owner->interval);
 
-		/* An exec may chance to return just past its own system call. */
-		if (is_resumed && !(m->one_thread && last->last->stretch->ends_in_call &&
-				    is_at_entry(m, finding))) {
-			last->last = finding;
+		/* An exec may happen to return just past its own system call. */
+		if (is_resumed && !(m->one_thread && last->last->interval->ends_in_call &&
+				    is_at_entry(m, owner))) {
+			last->last = owner;
 		} else {
-			struct chain chain = { .first = finding, .last = finding };
+			struct group group = { .first = owner, .last = owner };
 
-			chain.is_at_entry = !is_resumed && is_at_entry(m, finding);
-			chain.follows_exec = chain.is_at_entry && is_unbroken;
-			HWT_TRY(hwt_vec_add(&m->chains, chain, err));
+			group.is_at_entry = !is_resumed && is_at_entry(m, owner);
+			group.follows_exec = group.is_at_entry && is_unbroken;
+			HWT_TRY(hwt_vec_add(&m->groups, group, err));
 		}
-		is_unbroken = finding->stretch->end;
+		is_unbroken = owner->interval->end;
 	}
 	return HWT_OK;
 }
 
-static bool code_fits(const struct matcher *m, const struct chain *chain, struct hwt_space *space)
+static bool code_fits(const struct matcher *m, const struct group *group, struct hwt_space *space)
 {
-	struct hwt_memory_map memory_map = { .own = hwt_space_view(space, chain->last->until) };
+	struct hwt_memory_map memory_map = { .own = hwt_space_view(space, group->last->until) };
 	int checked = 0;
 
-	if (chain->is_at_entry && !hwt_is_entry_point(space, chain->first->stretch->start))
+	if (group->is_at_entry && !hwt_is_entry_point(space, group->first->interval->start))
 		return false;
-	for (const struct hwt_finding *finding = chain->first;
-	     finding <= chain->last && checked < MOST_STRETCHES_CHECKED; finding++) {
-		checked += finding->stretch->is_user;
-		if (finding->stretch->is_user &&
-		    !hwt_etm_stretch_fits(finding->stretch, m->cpu, m->history, memory_map))
+	for (const struct hwt_interval_owner *owner = group->first;
+	     owner <= group->last && checked < MOST_INTERVALS_CHECKED; owner++) {
+		checked += owner->interval->is_user;
+		if (owner->interval->is_user &&
+		    !hwt_etm_interval_fits(owner->interval, m->cpu, m->history, memory_map))
 			return false;
 	}
 	return true;
 }
 
-static bool fits(struct matcher *m, const struct chain *chain, size_t index)
+static bool fits(struct matcher *m, const struct group *group, size_t index)
 {
 	struct hwt_space *space = m->candidates[index].space;
-	struct verdict *verdict = &m->verdicts[hwt_hash_pair((uintptr_t)space, 0) % VERDICTS];
+	struct cached_fit *cached_fit =
+		&m->cached_fits[hwt_hash_pair((uintptr_t)space, 0) % CACHED_FITS];
 
-	if (verdict->chain != chain || verdict->space != space)
-		*verdict = (struct verdict){ chain, space, code_fits(m, chain, space) };
-	return verdict->fits;
+	if (cached_fit->group != group || cached_fit->space != space)
+		*cached_fit = (struct cached_fit){ group, space, code_fits(m, group, space) };
+	return cached_fit->fits;
 }
 
-/* ---- The two passes. A chain that fits no candidate narrows nothing. ---- */
+/* ---- The two passes. A group that fits no candidate narrows nothing. ---- */
 
 static void find_earliest(struct matcher *m)
 {
 	size_t floor = 0;
 	bool is_taken = false;
 
-	hwt_vec_each(chain, &m->chains) {
-		size_t end = candidate_after(m, chain->last->until);
-		size_t first = hwt_max(floor + (chain->follows_exec && is_taken),
-				       candidate_from(m, chain->first->from));
+	hwt_vec_each(group, &m->groups) {
+		size_t end = candidate_after(m, group->last->until);
+		size_t first = hwt_max(floor + (group->follows_exec && is_taken),
+				       candidate_from(m, group->first->from));
 		size_t index = first;
 
 		while (index < end && index - first < MOST_CANDIDATES_TRIED &&
-		       !fits(m, chain, index))
+		       !fits(m, group, index))
 			index++;
 		is_taken = index < end || (m->one_thread && first < end);
-		chain->earliest = index < end ? index : first;
-		floor = is_taken ? chain->earliest : floor;
+		group->earliest = index < end ? index : first;
+		floor = is_taken ? group->earliest : floor;
 	}
 }
 
@@ -201,20 +205,20 @@ static void find_latest(struct matcher *m)
 	size_t ceiling = m->count;
 	bool precedes_exec = false;
 
-	for (size_t i = m->chains.count; i--;) {
-		struct chain *chain = &m->chains.items[i];
+	for (size_t i = m->groups.count; i--;) {
+		struct group *group = &m->groups.items[i];
 		size_t end = hwt_min(ceiling - (precedes_exec && ceiling),
-				     candidate_after(m, chain->last->until));
+				     candidate_after(m, group->last->until));
 		size_t index = end;
 
-		while (index > chain->earliest && end - index < MOST_CANDIDATES_TRIED &&
-		       !fits(m, chain, index - 1))
+		while (index > group->earliest && end - index < MOST_CANDIDATES_TRIED &&
+		       !fits(m, group, index - 1))
 			index--;
 
-		bool is_taken = index > chain->earliest || (m->one_thread && end > chain->earliest);
-		chain->latest = index > chain->earliest ? index : end;
-		ceiling = is_taken ? chain->latest : ceiling;
-		precedes_exec = is_taken && chain->follows_exec;
+		bool is_taken = index > group->earliest || (m->one_thread && end > group->earliest);
+		group->latest = index > group->earliest ? index : end;
+		ceiling = is_taken ? group->latest : ceiling;
+		precedes_exec = is_taken && group->follows_exec;
 	}
 }
 
@@ -233,21 +237,21 @@ static bool have_same_code(const struct hwt_space *a, const struct hwt_space *b,
 	       x.start - x.offset == y.start - y.offset;
 }
 
-/* What all that fit have in common. */
-static struct hwt_candidate agree(struct matcher *m, const struct chain *chain)
+/* What all the candidates that fit the group have in common. */
+static struct hwt_candidate common_candidate(struct matcher *m, const struct group *group)
 {
 	struct hwt_candidate common = { .until = UINT64_MAX, .tid = HWT_NONE };
 	bool is_first = true;
 
-	if (chain->latest <= chain->earliest ||
-	    chain->latest - chain->earliest > MOST_CANDIDATES_TRIED)
+	if (group->latest <= group->earliest ||
+	    group->latest - group->earliest > MOST_CANDIDATES_TRIED)
 		return common;
-	if (m->one_thread && chain->latest - chain->earliest == 1)
-		return m->candidates[chain->earliest];
-	for (size_t i = chain->earliest; i < chain->latest; i++) {
+	if (m->one_thread && group->latest - group->earliest == 1)
+		return m->candidates[group->earliest];
+	for (size_t i = group->earliest; i < group->latest; i++) {
 		const struct hwt_candidate *candidate = &m->candidates[i];
 
-		if (!fits(m, chain, i))
+		if (!fits(m, group, i))
 			continue;
 		if (is_first)
 			common = *candidate;
@@ -256,32 +260,32 @@ static struct hwt_candidate agree(struct matcher *m, const struct chain *chain)
 		if (candidate->tid != common.tid)
 			common.tid = HWT_NONE;
 		if (common.space &&
-		    !have_same_code(common.space, candidate->space, chain->first->stretch->start))
+		    !have_same_code(common.space, candidate->space, group->first->interval->start))
 			common.space = NULL;
 	}
 	return common;
 }
 
-static void conclude(struct matcher *m, const struct chain *chain)
+static void narrow_owners(struct matcher *m, const struct group *group)
 {
-	struct hwt_candidate common = agree(m, chain);
+	struct hwt_candidate common = common_candidate(m, group);
 
-	for (struct hwt_finding *finding = chain->first; finding <= chain->last; finding++) {
-		bool is_user = finding->stretch->is_user;
+	for (struct hwt_interval_owner *owner = group->first; owner <= group->last; owner++) {
+		bool is_user = owner->interval->is_user;
 
-		finding->from = hwt_max(finding->from, common.from);
-		finding->until = hwt_min(finding->until, common.until);
+		owner->from = hwt_max(owner->from, common.from);
+		owner->until = hwt_min(owner->until, common.until);
 		if (is_user || m->one_thread)
-			finding->space = common.space;
+			owner->space = common.space;
 		if (common.tid != HWT_NONE &&
-		    (m->one_thread || (is_user && finding->tid == HWT_NONE)))
-			finding->tid = common.tid;
+		    (m->one_thread || (is_user && owner->tid == HWT_NONE)))
+			owner->tid = common.tid;
 	}
 }
 
 enum hwt_status hwt_candidates_match(const struct hwt_candidates *candidates,
-				     struct hwt_finding *findings, size_t count, bool one_thread,
-				     const struct hwt_etm_cpu *cpu,
+				     struct hwt_interval_owner *owners, size_t count,
+				     bool one_thread, const struct hwt_etm_cpu *cpu,
 				     const struct hwt_history *history, struct hwt_error *err)
 {
 	struct matcher m HWT_CLEANUP(matcher_fini) = { .candidates = candidates->list.items,
@@ -295,10 +299,10 @@ enum hwt_status hwt_candidates_match(const struct hwt_candidates *candidates,
 		    !hwt_map_put(&m.executed, (uintptr_t)candidate->space, 0, candidate->space))
 			return hwt_no_memory(err);
 	}
-	HWT_TRY(form_chains(&m, findings, count, err));
+	HWT_TRY(form_groups(&m, owners, count, err));
 	find_earliest(&m);
 	find_latest(&m);
-	hwt_vec_each(chain, &m.chains)
-		conclude(&m, chain);
+	hwt_vec_each(group, &m.groups)
+		narrow_owners(&m, group);
 	return HWT_OK;
 }

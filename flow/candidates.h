@@ -1,15 +1,16 @@
 /*
- * Matches stretches of user code with the threads and programs that may have run them. Both come in
- * order, but any candidate may have left no trace. So one pass finds the earliest that each stretch
- * can belong to, and another the latest. What they rule out rests on three facts:
+ * Matches intervals of CoreSight trace (decoders/cs-etm/intervals.h) with candidates: the threads
+ * and programs that may have run them. Both come in order, but any candidate may have left no
+ * trace. So one pass finds the earliest candidate that each interval can belong to, and another the
+ * latest. Candidates are ruled out by three facts:
  *
- * - A stretch fits the code that ran it.
- * - One that starts where the last was interrupted runs the same code.
- * - Any other that starts at a program's entry point follows an exec.
+ * - An interval's atoms must fit the code that ran it.
+ * - An interval that starts where the last was interrupted runs the same code.
+ * - Any other interval that starts at a program's entry point follows an exec.
  */
 #pragma once
 
-#include "decoders/cs-etm/stretches.h"
+#include "decoders/cs-etm/interval_code.h"
 
 /* A thread in one address space. Its stamps are inclusive. */
 struct hwt_candidate {
@@ -22,12 +23,12 @@ struct hwt_candidates {
 	HWT_VEC(struct hwt_candidate) list; /* in order, and never overlapping */
 };
 
-/* What is known so far of who ran a stretch, and between which stamps. */
-struct hwt_finding {
-	const struct hwt_etm_stretch *stretch;
+/* What is known so far of who ran an interval, and between which stamps. */
+struct hwt_interval_owner {
+	const struct hwt_etm_interval *interval;
 	uint64_t from, until;
 	int tid;		 /* HWT_NONE if not known */
-	struct hwt_space *space; /* one with its code; NULL if none is known */
+	struct hwt_space *space; /* an address space with its code; NULL if none is known */
 };
 
 /* Adds each address space that the thread had between two stamps. */
@@ -37,12 +38,12 @@ enum hwt_status hwt_candidates_add(struct hwt_candidates *candidates,
 void hwt_candidates_fini(struct hwt_candidates *candidates);
 
 /*
- * Narrows the findings, which are in order. With `one_thread`, all are known to be of the
- * candidates; otherwise code that fits none is someone else's.
+ * Narrows down `owners`, which are in trace order. With `one_thread`, every interval is known to
+ * belong to some candidate; otherwise one that fits none is left to another thread.
  */
 enum hwt_status hwt_candidates_match(const struct hwt_candidates *candidates,
-				     struct hwt_finding *findings, size_t count, bool one_thread,
-				     const struct hwt_etm_cpu *cpu,
+				     struct hwt_interval_owner *owners, size_t count,
+				     bool one_thread, const struct hwt_etm_cpu *cpu,
 				     const struct hwt_history *history, struct hwt_error *err);
 
 /* Whether a program that is executed in `space` starts at `address`. */

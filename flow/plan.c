@@ -83,8 +83,10 @@ static enum hwt_status cut_share(void *shared, size_t index, struct hwt_error *e
 	struct cutter cutter HWT_CLEANUP(cutter_fini) = { .plan = cutting->plan, .share = share };
 	uint64_t segment_size = cutting->segment_size;
 
-	/* Finding a cut among frames means unpacking all before it, which a short rest is not
-	 * worth. */
+	/*
+	 * Finding a cut among frames means unpacking all before it, which a short rest
+	 * is not worth.
+	 */
 	uint64_t stride = segment_size && share->size >= 2 * segment_size
 				  ? hwt_max(segment_size, HWT_LONGEST_SYNC)
 				  : share->size;
@@ -127,7 +129,8 @@ enum hwt_status hwt_plan_make(struct hwt_plan *plan, struct hwt_recording *recor
 	HWT_TRY(hwt_streams_find(&plan->streams, recording, jobs, err));
 	HWT_TRY(hwt_parallel_for(plan->streams.shares.count, jobs, cut_share, &cutting, err));
 	hwt_vec_sort(&plan->cuts, by_stream);
-	return hwt_plan_attribute(plan, recording, jobs, err);
+	return hwt_attribute_cuts(plan->cuts.items, plan->cuts.count, &plan->streams, recording,
+				  jobs, &plan->attributions, err);
 }
 
 void hwt_plan_fini(struct hwt_plan *plan)
@@ -137,26 +140,4 @@ void hwt_plan_fini(struct hwt_plan *plan)
 	free(plan->attributions);
 	hwt_streams_fini(&plan->streams);
 	hwt_vec_fini(&plan->cuts);
-}
-
-enum hwt_status hwt_cut_load(const struct hwt_cut *cut, const struct hwt_file *file,
-			     struct hwt_window *window, struct hwt_segment *segment,
-			     struct hwt_error *err)
-{
-	*segment = (struct hwt_segment){
-		.stream = cut->share->stream,
-		.fragment = cut->share->fragment,
-		.attributions = cut->attributions,
-		.position = cut->position,
-		.own_size = cut->own_size,
-		.is_first = !cut->position,
-		.is_last = !cut->overlap,
-	};
-	hwt_window_seek(window, file, segment->fragment, segment->stream->trace_id, cut->bookmark);
-	HWT_TRY(hwt_window_view(window, cut->position, cut->own_size + cut->overlap,
-				&segment->bytes, err));
-	if (hwt_cursor_left(&segment->bytes) < cut->own_size)
-		return hwt_fail(err, HWT_ERR_CORRUPT, "%s changed while it was being read",
-				file->path);
-	return HWT_OK;
 }

@@ -59,21 +59,21 @@ void hwt_resumes_fini(struct hwt_resumes *resumes)
  * User code that merely comes back from the kernel, just after a periodic sync point, looks like a
  * start too. With `only_jumps`, code that goes on where it left off does not count.
  */
-static bool is_start(const struct hwt_finding *findings, size_t i, bool only_jumps)
+static bool is_start(const struct hwt_interval_owner *owners, size_t i, bool only_jumps)
 {
-	const struct hwt_etm_stretch *stretch = findings[i].stretch;
+	const struct hwt_etm_interval *interval = owners[i].interval;
 
-	return (stretch->causes & HWT_ETM_AFTER_START) &&
-	       !(only_jumps && i && stretch->is_user &&
-		 findings[i - 1].stretch->end == stretch->start);
+	return (interval->causes & HWT_ETM_AFTER_START) &&
+	       !(only_jumps && i && interval->is_user &&
+		 owners[i - 1].interval->end == interval->start);
 }
 
-static size_t count_starts(const struct hwt_finding *findings, size_t count, bool only_jumps)
+static size_t count_starts(const struct hwt_interval_owner *owners, size_t count, bool only_jumps)
 {
 	size_t starts = 0;
 
 	for (size_t i = 1; i < count; i++)
-		starts += is_start(findings, i, only_jumps);
+		starts += is_start(owners, i, only_jumps);
 	return starts;
 }
 
@@ -83,22 +83,22 @@ static bool is_on(const struct hwt_resume *resume, int cpu)
 }
 
 void hwt_resumes_match(const struct hwt_resumes *resumes, int cpu, uint64_t from, uint64_t until,
-		       struct hwt_finding *findings, size_t count)
+		       struct hwt_interval_owner *owners, size_t count)
 {
-	size_t first = hwt_vec_rank(&resumes->list, key, key_of(findings->tid, from));
-	size_t end = hwt_vec_rank(&resumes->list, key, key_of(findings->tid, until)), wanted = 0;
+	size_t first = hwt_vec_rank(&resumes->list, key, key_of(owners->tid, from));
+	size_t end = hwt_vec_rank(&resumes->list, key, key_of(owners->tid, until)), wanted = 0;
 
 	for (size_t i = first; i < end; i++)
 		wanted += is_on(&resumes->list.items[i], cpu);
 
-	/* The first finding follows either a resume, or trace that was collected earlier. */
-	bool only_jumps = wanted - count_starts(findings, count, true) <= 1;
-	if (!wanted || (!only_jumps && wanted - count_starts(findings, count, false) > 1))
+	/* The first interval follows either a resume, or trace that was collected earlier. */
+	bool only_jumps = wanted - count_starts(owners, count, true) <= 1;
+	if (!wanted || (!only_jumps && wanted - count_starts(owners, count, false) > 1))
 		return;
 
 	uint64_t latest = until;
 	for (size_t i = count, last = count; i--;) {
-		if (i && !is_start(findings, i, only_jumps))
+		if (i && !is_start(owners, i, only_jumps))
 			continue;
 		while (end > first && !is_on(&resumes->list.items[end - 1], cpu))
 			end--;
@@ -106,12 +106,12 @@ void hwt_resumes_match(const struct hwt_resumes *resumes, int cpu, uint64_t from
 		const struct hwt_resume *resume = end > first ? &resumes->list.items[--end] : NULL;
 		const struct hwt_resume *earlier = first ? &resumes->list.items[first - 1] : NULL;
 
-		if (!resume && earlier && earlier->key >> 64 == (uint32_t)findings->tid &&
+		if (!resume && earlier && earlier->key >> 64 == (uint32_t)owners->tid &&
 		    earlier->paused > from)
 			resume = earlier;
 		latest = resume ? hwt_min(latest, resume->paused) : latest;
 		for (; last > i; last--)
-			findings[last - 1].until = hwt_max(
-				hwt_min(findings[last - 1].until, latest), findings[last - 1].from);
+			owners[last - 1].until = hwt_max(hwt_min(owners[last - 1].until, latest),
+							 owners[last - 1].from);
 	}
 }

@@ -1,7 +1,7 @@
 /*
- * Places aux-action's pauses in CoreSight trace that has no times on perf's clock. Each resume
- * enables the trace unit anew, which shows. So if a thread's trace has as many such starts as it
- * has samples that resumed it, they are the same, in order.
+ * Finds where aux-action's pauses lie in CoreSight trace that has no times on perf's clock. Each
+ * resume enables the trace unit again, which shows as a sync point and Trace On. If a thread's
+ * trace has as many such starts as it has samples that resumed it, they are paired in order.
  */
 #pragma once
 
@@ -17,6 +17,6 @@ enum hwt_status hwt_resumes_list(struct hwt_resumes *resumes, const struct hwt_r
 				 struct hwt_error *err);
 void hwt_resumes_fini(struct hwt_resumes *resumes);
 
-/* Narrows one thread's findings, which were traced on `cpu` between two stamps. */
+/* Narrows the stamps of one thread's intervals, which were traced on `cpu` between two stamps. */
 void hwt_resumes_match(const struct hwt_resumes *resumes, int cpu, uint64_t from, uint64_t until,
-		       struct hwt_finding *findings, size_t count);
+		       struct hwt_interval_owner *owners, size_t count);

@@ -1,4 +1,5 @@
 /* A buffer of trace and nothing else, as a probe, a crash kernel or another tool leaves it. */
+#include "aux/assemble.h"
 #include "aux/port.h"
 #include "base/causes.h"
 #include "base/text.h"

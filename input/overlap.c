@@ -106,7 +106,7 @@ enum hwt_status hwt_remove_overlap(struct hwt_fragments *fragments,
 		struct hwt_aux_entry whole = *buffer;
 		uint64_t padding = earlier.offset + earlier.size - buffer->offset;
 		bool has_neighbour = earlier.size && earlier.ring == buffer->ring &&
-				     hwt_is_glimpse(buffer, metadata);
+				     hwt_is_ring_snapshot(buffer, metadata);
 
 		if (has_neighbour && !buffer->is_sample &&
 		    padding < hwt_min(PADDING, buffer[-1].size)) {

@@ -1,6 +1,7 @@
 /* Reads everything in a perf.data but the trace bytes, in one pass. */
 #include <sys/utsname.h>
 
+#include "aux/assemble.h"
 #include "input/overlap.h"
 #include "input/sources.h"
 #include "perfdata/attachment.h"

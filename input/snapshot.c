@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <unistd.h>
 
+#include "aux/assemble.h"
 #include "aux/port.h"
 #include "input/ini.h"
 #include "input/sources.h"

@@ -1,4 +1,4 @@
-/* Turns the trace's ticks into the nanoseconds of perf's clock. */
+/* Converts the trace's timestamps, in ticks of the CPU's counter, to perf's nanoseconds. */
 #pragma once
 
 #include "base/buffer.h"
@@ -31,7 +31,7 @@ static inline uint64_t hwt_ns_to_ticks(const struct hwt_time_conv *conv, uint64_
 struct hwt_timebase {
 	bool trace_has_ticks;
 	struct hwt_time_conv conv; /* valid only if it applies to those ticks */
-	bool records_have_time;	   /* if not, a record's place in the file stands in for its time */
+	bool records_have_time;	   /* if not, a record's file offset stands in for its time */
 };
 
 enum hwt_time_unit {
@@ -40,7 +40,7 @@ enum hwt_time_unit {
 	HWT_TIME_TICKS, /* of a counter whose rate is not known */
 };
 
-/* Of the times that decoding gives. */
+/* The unit of the times that decoding gives. */
 static inline enum hwt_time_unit hwt_time_unit(const struct hwt_timebase *timebase)
 {
 	if (timebase->trace_has_ticks)

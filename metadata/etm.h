@@ -40,16 +40,19 @@ struct hwt_etm_cpu {
 	int cpu;
 	enum hwt_etm_kind kind;
 	uint32_t config, idr0, idr1, idr2, idr8, auth_status, devarch;
-	uint8_t trace_id;     /* the recorder's guess: see metadata/trace_ids.h */
+	uint8_t trace_id;     /* the recorder's guess; see metadata/trace_ids.h */
 	bool unused;	      /* the recorder did not expect this CPU to trace */
 	int timestamp_source; /* 1 is the virtual counter, which perf's clock uses; -1 unknown */
 
-	/* Only where the trace did not come through Linux: */
+	/* The rest are set only if the trace did not come through Linux. */
 	enum hwt_arm_profile profile;
-	bool is_guest; /* of qemu-system: its VMID is a generation of code, as in sideband/guest.h
-			*/
-	const char *buffer; /* borrowed; the name of the one that it writes to */
-	bool has_any_id;    /* it stands for every source in a bare buffer */
+	/*
+	 * A CPU of a qemu-system guest. Its VMID numbers the version of the
+	 * code; see sideband/guest.h.
+	 */
+	bool is_guest;
+	const char *buffer; /* borrowed; the name of the buffer that it writes to */
+	bool has_any_id;    /* it matches every trace ID of a bare buffer */
 };
 
 struct hwt_etm_metadata {
@@ -90,7 +93,10 @@ static inline bool hwt_etm_is_ptm(const struct hwt_etm_cpu *cpu)
 	return cpu->kind == HWT_ETM_V3 && hwt_field(cpu->idr1, 8, 2) == 3;
 }
 
-/* Unlike a real M-profile unit, it is known to use addresses only as A-profile does. */
+/*
+ * An emulated M-profile unit. Unlike a real one, it gives no address a special meaning, so the fast
+ * engine can decode its trace.
+ */
 static inline bool hwt_etm_is_thumb_guest(const struct hwt_etm_cpu *cpu)
 {
 	return cpu->is_guest && cpu->profile == HWT_PROFILE_M;
@@ -102,7 +108,7 @@ static inline bool hwt_etm_speculates(const struct hwt_etm_cpu *cpu)
 	return cpu->idr8 != 0;
 }
 
-/* Whether its packets alone show where threads and programs may change: see flow/attribute.h. */
+/* Whether flow/attribute.h can find thread and program changes from this unit's packets. */
 static inline bool hwt_etm_can_attribute(const struct hwt_etm_cpu *cpu)
 {
 	return cpu->kind != HWT_ETM_V3 && !hwt_etm_speculates(cpu);

@@ -1,4 +1,4 @@
-/* The id index: for each open event, its id, its ring, and the CPU and thread it was bound to. */
+/* perf's ID_INDEX records, which map the id of each open event to its ring, CPU and thread. */
 #pragma once
 
 #include "perfdata/writer.h"

@@ -165,7 +165,7 @@ enum hwt_status hwt_metadata_save_trace_ids(struct hwt_metadata *metadata,
 {
 	if (metadata->protocol != HWT_PROTOCOL_CS_ETM || !metadata->trace_ids.announced.count)
 		return HWT_OK;
-	hwt_trace_ids_settle(&metadata->trace_ids, &metadata->etm);
+	hwt_trace_ids_apply(&metadata->trace_ids, &metadata->etm);
 	return hwt_metadata_update(metadata, writer, err);
 }
 

@@ -1,4 +1,7 @@
-/* All that a recording says about its own trace. */
+/*
+ * All that a recording says about its own trace: the protocol, the trace units' settings, trace IDs
+ * and clocks. It is read from perf.data records, and written as them.
+ */
 #pragma once
 
 #include "metadata/id_index.h"
@@ -25,7 +28,7 @@ struct hwt_metadata {
 	struct hwt_time_conv conv; /* as recorded, whether or not it applies to the trace */
 
 	size_t spare_units; /* how many more CoreSight units hwt_metadata_write() leaves room for */
-	uint64_t info_position; /* where it put AUXTRACE_INFO */
+	uint64_t info_position; /* where hwt_metadata_write() put AUXTRACE_INFO */
 
 	/* Set by hwt_metadata_complete(): */
 	const struct hwt_perf_event *trace_event; /* borrowed */
@@ -39,11 +42,11 @@ static inline bool hwt_metadata_shows_flow(const struct hwt_metadata *metadata)
 	return metadata->protocol != HWT_PROTOCOL_INTEL_PT || hwt_pt_shows_flow(&metadata->pt);
 }
 
-/* Takes what it needs from any record. */
+/* Call this for every record. It ignores those that hold no metadata. */
 enum hwt_status hwt_metadata_add_record(struct hwt_metadata *metadata,
 					const struct hwt_record *record, struct hwt_error *err);
 
-/* After the last record: adds what the trace event's attr says. */
+/* Call this after the last record. It adds what the trace event's attr says. */
 enum hwt_status hwt_metadata_complete(struct hwt_metadata *metadata,
 				      const struct hwt_perf_file *perf, struct hwt_error *err);
 
@@ -55,7 +58,10 @@ enum hwt_status hwt_metadata_write(struct hwt_metadata *metadata, struct hwt_per
 enum hwt_status hwt_metadata_update(const struct hwt_metadata *metadata,
 				    struct hwt_perf_writer *writer, struct hwt_error *err);
 
-/* Puts the trace IDs that the kernel has announced into what was written, for perf 6.1's sake. */
+/*
+ * Updates the written AUXTRACE_INFO with the trace IDs that the kernel has since announced, because
+ * perf 6.1 looks for them nowhere else.
+ */
 enum hwt_status hwt_metadata_save_trace_ids(struct hwt_metadata *metadata,
 					    struct hwt_perf_writer *writer, struct hwt_error *err);
 

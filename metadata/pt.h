@@ -15,7 +15,7 @@
 #define HWT_PT_CONFIG_PSB_PERIOD (UINT64_C(15) << 24)
 #define HWT_PT_CONFIG_NOTNT HWT_BIT(55)
 
-/* Which records tell of context switches. */
+/* Which records report context switches. */
 enum hwt_pt_switches {
 	HWT_PT_SWITCHES_NONE = 0,
 	HWT_PT_SWITCHES_PER_TASK = 2,
@@ -38,7 +38,11 @@ struct hwt_pt_metadata {
 	uint32_t tsc_numerator; /* TSC ticks per tick of the crystal; 0 if unknown */
 	uint32_t tsc_denominator;
 	uint32_t tsc_bus_ratio; /* the highest non-turbo ratio; 0 if unknown */
-	const char *filter;	/* borrowed; may be NULL. This and the next are only written */
+	/*
+	 * Borrowed; may be NULL. This and `has_event_trace` are written to files but
+	 * never read back.
+	 */
+	const char *filter;
 	bool has_event_trace;
 	struct hwt_pt_range ranges[HWT_PT_MOST_RANGES]; /* the filter, as it was read */
 	unsigned range_count;
@@ -54,7 +58,9 @@ static inline bool hwt_pt_shows_flow(const struct hwt_pt_metadata *pt)
 	       !(pt->config & HWT_PT_CONFIG_NOTNT);
 }
 
-/* Whether the address filters, if there are any, leave out a place. `path` is NULL in the kernel.
+/*
+ * Whether the address filters, if there are any, exclude this offset of a file. `path` is NULL
+ * in the kernel.
  */
 bool hwt_pt_filters_out(const struct hwt_pt_metadata *pt, const char *path, uint64_t offset);
 

@@ -53,34 +53,34 @@ static const struct hwt_trace_id *announced_for(const struct hwt_trace_ids *ids,
 }
 
 /* Of several CPUs that claim an ID, only the buffer's own can be trusted. */
-struct election {
-	int buffer_cpu, winner;
+struct owner_search {
+	int buffer_cpu, owner;
 	size_t claims;
 };
 
-static void claim(struct election *election, int cpu)
+static void claim(struct owner_search *owner_search, int cpu)
 {
-	if (!election->claims++ || cpu == election->buffer_cpu)
-		election->winner = cpu;
-	else if (election->winner != election->buffer_cpu)
-		election->winner = HWT_NONE;
+	if (!owner_search->claims++ || cpu == owner_search->buffer_cpu)
+		owner_search->owner = cpu;
+	else if (owner_search->owner != owner_search->buffer_cpu)
+		owner_search->owner = HWT_NONE;
 }
 
 int hwt_trace_id_owner(const struct hwt_trace_ids *ids, const struct hwt_etm_metadata *etm,
 		       int buffer_cpu, uint8_t id)
 {
-	struct election election = { .buffer_cpu = buffer_cpu, .winner = HWT_NONE };
+	struct owner_search owner_search = { .buffer_cpu = buffer_cpu, .owner = HWT_NONE };
 	const struct hwt_trace_id *own = announced_for(ids, buffer_cpu);
 
 	hwt_vec_each(known, &ids->announced) {
 		if (known->id == id && (!own || known->sink == own->sink))
-			claim(&election, known->cpu);
+			claim(&owner_search, known->cpu);
 	}
 	hwt_vec_each(cpu, &etm->cpus) {
 		if (!ids->announced.count && hwt_trace_id_of(ids, cpu) == id)
-			claim(&election, cpu->cpu);
+			claim(&owner_search, cpu->cpu);
 	}
-	return election.winner;
+	return owner_search.owner;
 }
 
 int hwt_trace_id_of(const struct hwt_trace_ids *ids, const struct hwt_etm_cpu *cpu)
@@ -92,7 +92,7 @@ int hwt_trace_id_of(const struct hwt_trace_ids *ids, const struct hwt_etm_cpu *c
 	return ids->announced.count || cpu->trace_id > HWT_LAST_TRACE_ID ? HWT_NONE : cpu->trace_id;
 }
 
-void hwt_trace_ids_settle(const struct hwt_trace_ids *ids, struct hwt_etm_metadata *etm)
+void hwt_trace_ids_apply(const struct hwt_trace_ids *ids, struct hwt_etm_metadata *etm)
 {
 	bool is_taken[128] = { false };
 	uint8_t spare = HWT_LAST_TRACE_ID;

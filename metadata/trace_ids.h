@@ -32,13 +32,16 @@ uint64_t hwt_trace_id_encode(const struct hwt_trace_id *id);
 int hwt_trace_id_owner(const struct hwt_trace_ids *ids, const struct hwt_etm_metadata *etm,
 		       int buffer_cpu, uint8_t id);
 
-/* The ID that an operator should look for on `cpu`, or HWT_NONE. */
+/* The trace ID that `cpu` uses, or HWT_NONE. */
 int hwt_trace_id_of(const struct hwt_trace_ids *ids, const struct hwt_etm_cpu *cpu);
 
-/* Replaces the guesses with the announced IDs, and moves other CPUs out of their way. */
-void hwt_trace_ids_settle(const struct hwt_trace_ids *ids, struct hwt_etm_metadata *etm);
+/*
+ * Replaces the recorder's guesses in `etm` with the announced IDs. Any other CPU whose guess then
+ * collides gets an unused ID.
+ */
+void hwt_trace_ids_apply(const struct hwt_trace_ids *ids, struct hwt_etm_metadata *etm);
 
-/* What recorders guess before the kernel has said. */
+/* The ID that older kernels give a CPU. Recorders assume it until the kernel announces one. */
 static inline uint8_t hwt_legacy_trace_id(int cpu)
 {
 	return (uint8_t)(0x10 + 2 * (cpu % 48));

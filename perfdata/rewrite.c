@@ -195,8 +195,9 @@ static enum hwt_status rewrite_record(struct rewriter *r, struct hwt_reader *in,
 		return drop_payload(in, hwt_cursor_u32(&body), err);
 	case HWT_RECORD_AUXTRACE:
 		HWT_TRY(keep_record(r, record, err));
-		return (r->perf->is_simpleperf && r->expander.taken ? expand_trace : copy_payload)(
-			r, in, hwt_cursor_u64(&body), err);
+		return (r->perf->is_simpleperf && r->expander.bytes_in
+				? expand_trace
+				: copy_payload)(r, in, hwt_cursor_u64(&body), err);
 	default:
 		return keep_record(r, record, err);
 	}

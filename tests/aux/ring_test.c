@@ -46,7 +46,7 @@ static void check_snapshots(bool head_wraps)
 		assert_int_equal(position, written);
 		last_end = span.end;
 	}
-	hwt_buffer_fini(&ring.witness);
+	hwt_buffer_fini(&ring.last_bytes);
 }
 
 TEST(a_head_that_runs_on_gives_the_newest_bytes_once)

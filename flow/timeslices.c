@@ -1,4 +1,4 @@
-#include "flow/slices.h"
+#include "flow/timeslices.h"
 
 #define MOST_SLICES_COMPARED 4096
 
@@ -7,31 +7,33 @@ static int thread_of(const struct hwt_history *history, int tid)
 	return history->is_seen_from_container && !tid ? HWT_NONE : tid;
 }
 
-static enum hwt_status add_slice(struct hwt_slices *slices, struct hwt_slice slice,
+static enum hwt_status add_slice(struct hwt_timeslices *slices, struct hwt_timeslice slice,
 				 struct hwt_error *err)
 {
-	struct hwt_slice *last = hwt_vec_last(&slices->list);
+	struct hwt_timeslice *last = hwt_vec_last(&slices->list);
 
 	if (last)
 		last->until = hwt_max(slice.from, last->from + 1) - 1;
 	return hwt_vec_add(&slices->list, slice, err);
 }
 
-enum hwt_status hwt_slices_list(struct hwt_slices *slices, const struct hwt_recording *recording,
-				const struct hwt_chunk *share, uint64_t from, uint64_t until,
-				struct hwt_error *err)
+enum hwt_status hwt_timeslices_list(struct hwt_timeslices *slices,
+				    const struct hwt_recording *recording,
+				    const struct hwt_chunk *chunk, uint64_t from, uint64_t until,
+				    struct hwt_error *err)
 {
 	const struct hwt_history *history = &recording->history;
-	int cpu = share->stream->cpu;
+	int cpu = chunk->stream->cpu;
 	struct hwt_switches switches = hwt_history_switches(history, cpu, from, until);
 	int running = thread_of(history, hwt_history_running(history, cpu, from));
 	const struct hwt_switch *before = NULL;
 
-	/* Only a shared sink keeps the trace of a task that has left the CPU, for a later record.
+	/*
+	 * Only a shared sink keeps the trace of a task that has left the CPU, for a later record.
 	 */
-	bool spans_starts = share->fragment->formatted && recording->fragments.follows_tasks;
+	bool spans_starts = chunk->fragment->formatted && recording->fragments.follows_tasks;
 
-	HWT_TRY(add_slice(slices, (struct hwt_slice){ from, until, running }, err));
+	HWT_TRY(add_slice(slices, (struct hwt_timeslice){ from, until, running }, err));
 	hwt_vec_each(entry, &switches) {
 		bool is_start = entry->kind == HWT_SWITCH_TRACE_START;
 		bool is_repeat = entry->kind == HWT_SWITCH_IN &&
@@ -45,19 +47,19 @@ enum hwt_status hwt_slices_list(struct hwt_slices *slices, const struct hwt_reco
 		before = entry;
 		if (entry->kind != HWT_SWITCH_OUT && !is_repeat)
 			HWT_TRY(add_slice(slices,
-					  (struct hwt_slice){ entry->stamp, until,
-							      thread_of(history, entry->tid) },
+					  (struct hwt_timeslice){ entry->stamp, until,
+								  thread_of(history, entry->tid) },
 					  err));
 	}
 	return HWT_OK;
 }
 
-void hwt_slices_fini(struct hwt_slices *slices)
+void hwt_timeslices_fini(struct hwt_timeslices *slices)
 {
 	hwt_vec_fini(&slices->list);
 }
 
-int hwt_slices_thread(const struct hwt_slices *slices, uint64_t from, uint64_t until)
+int hwt_timeslices_thread(const struct hwt_timeslices *slices, uint64_t from, uint64_t until)
 {
 	size_t first = hwt_max(hwt_vec_rank(&slices->list, from, from), 1) - 1;
 	size_t end = hwt_vec_rank(&slices->list, from, until);
@@ -73,26 +75,30 @@ int hwt_slices_thread(const struct hwt_slices *slices, uint64_t from, uint64_t u
 
 /* What the trace shows of the boundaries between slices. */
 struct count {
-	unsigned boundary; /* the causes that are one */
+	unsigned boundary; /* the causes that count as a boundary */
 	size_t boundaries;
-	size_t first_loss, last_loss; /* findings that follow one; `count` and 0 if there is none */
+	/* The first and last interval after a loss; `count` and 0 if none. */
+	size_t first_loss, last_loss;
 };
 
-static bool is_boundary(const struct count *c, const struct hwt_finding *findings, size_t i)
+static bool is_boundary(const struct count *c, const struct hwt_interval_owner *owners, size_t i)
 {
-	return findings[i].stretch->causes & (i ? c->boundary : HWT_ETM_AFTER_SWITCH);
+	return owners[i].interval->causes & (i ? c->boundary : HWT_ETM_AFTER_SWITCH);
 }
 
-/* Filters and pauses hide switches too. Trace On then comes where no loss or start explains it. */
-static bool count_boundaries(struct count *c, const struct hwt_finding *findings, size_t count)
+/*
+ * Returns whether the trace can be trusted to show every switch. Filters and pauses hide switches;
+ * they show as a Trace On that no loss or start explains.
+ */
+static bool count_boundaries(struct count *c, const struct hwt_interval_owner *owners, size_t count)
 {
 	bool is_continuous = true, has_switch = false;
 
 	c->first_loss = count;
 	for (size_t i = 0; i < count; i++) {
-		unsigned causes = findings[i].stretch->causes;
+		unsigned causes = owners[i].interval->causes;
 
-		c->boundaries += is_boundary(c, findings, i);
+		c->boundaries += is_boundary(c, owners, i);
 		has_switch |= causes & HWT_ETM_AFTER_SWITCH;
 		if (causes & HWT_ETM_AFTER_LOSS) {
 			c->first_loss = hwt_min(c->first_loss, i);
@@ -104,16 +110,16 @@ static bool count_boundaries(struct count *c, const struct hwt_finding *findings
 	return is_continuous && has_switch;
 }
 
-void hwt_slices_count_off(const struct hwt_slices *slices, const struct hwt_recording *recording,
-			  const struct hwt_chunk *share, bool sees_switches,
-			  struct hwt_finding *findings, size_t count)
+void hwt_timeslices_match(const struct hwt_timeslices *slices,
+			  const struct hwt_recording *recording, const struct hwt_chunk *chunk,
+			  bool sees_switches, struct hwt_interval_owner *owners, size_t count)
 {
-	const struct hwt_fragment *fragment = share->fragment;
+	const struct hwt_fragment *fragment = chunk->fragment;
 	bool counts_starts = recording->fragments.follows_tasks && !recording->metadata.user_only &&
 			     !recording->has_aux_action;
 	struct count c = { .boundary = HWT_ETM_AFTER_SWITCH |
 				       (counts_starts ? HWT_ETM_AFTER_START : 0) };
-	bool sees_all = count_boundaries(&c, findings, count) && sees_switches &&
+	bool sees_all = count_boundaries(&c, owners, count) && sees_switches &&
 			!recording->has_aux_action && !recording->fragments.has_lost_records;
 
 	if (c.boundaries >= slices->list.count)
@@ -122,18 +128,18 @@ void hwt_slices_count_off(const struct hwt_slices *slices, const struct hwt_reco
 	/* Another CPU may have collected the trace some time after this one stopped. */
 	size_t unseen = slices->list.count - 1 - c.boundaries, passed = 0;
 	bool has_start = sees_all && !fragment->loss_before && !fragment->starts_anywhere;
-	bool has_end = sees_all && !fragment->loss_after && fragment->cpu == share->stream->cpu;
+	bool has_end = sees_all && !fragment->loss_after && fragment->cpu == chunk->stream->cpu;
 
 	if (has_start && has_end && c.first_loss == count)
 		has_start = has_end = false; /* nothing explains a switch that was not seen */
 	for (size_t i = 0; i < count; i++) {
-		struct hwt_finding *finding = &findings[i];
+		struct hwt_interval_owner *owner = &owners[i];
 
-		passed += is_boundary(&c, findings, i);
-		finding->from =
+		passed += is_boundary(&c, owners, i);
+		owner->from =
 			slices->list.items[passed + (has_end && i >= c.last_loss ? unseen : 0)]
 				.from;
-		finding->until =
+		owner->until =
 			slices->list.items[passed + (has_start && i < c.first_loss ? 0 : unseen)]
 				.until;
 	}

@@ -1,37 +1,35 @@
-#include "decoders/cs-etm/stretches.h"
-
-#include "decoders/cs-etm/state.h"
+#include "decoders/cs-etm/intervals.h"
 
 #define MOST_ATOMS 63
-#define MOST_INSTRUCTIONS_CHECKED 1024
-
-/* ---- Splitting ---- */
 
 static unsigned count_of(uint64_t atoms)
 {
 	return 63 - (unsigned)__builtin_clzll(atoms);
 }
 
-static void start_stretch(struct hwt_etm_splitter *s)
+static void start_interval(struct hwt_etm_splitter *s)
 {
 	bool is_user = !s->context.level;
-	struct hwt_etm_stretch stretch = { .position = s->position,
-					   .causes = s->causes,
-					   .tid = s->context.tid,
-					   .is_user = is_user,
-					   .is_64_bit = s->context.is_64_bit,
-					   .start = is_user ? s->address : 0,
-					   .atoms = 1 };
+	struct hwt_etm_interval interval = { .position = s->position,
+					     .causes = s->causes,
+					     .tid = s->context.tid,
+					     .is_user = is_user,
+					     .is_64_bit = s->context.is_64_bit,
+					     .start = is_user ? s->address : 0,
+					     .atoms = 1 };
 
-	s->out_of_memory |= !hwt_vec_push(&s->list, stretch);
+	s->out_of_memory |= !hwt_vec_push(&s->list, interval);
 	s->in_user_code = s->takes_atoms = is_user && !s->out_of_memory;
 	s->causes = 0;
 }
 
-/* Code runs where the packets before have said. Returns its stretch if it is user code. */
-static struct hwt_etm_stretch *run(struct hwt_etm_splitter *s)
+/*
+ * Called when an atom or exception shows that code ran at the pending address and context. Starts
+ * an interval if one is due, and returns the current one if this is user code.
+ */
+static struct hwt_etm_interval *run(struct hwt_etm_splitter *s)
 {
-	struct hwt_etm_stretch *last = hwt_vec_last(&s->list);
+	struct hwt_etm_interval *last = hwt_vec_last(&s->list);
 
 	if (s->has_position && s->context.present) {
 		bool is_user = !s->context.level;
@@ -39,7 +37,7 @@ static struct hwt_etm_stretch *run(struct hwt_etm_splitter *s)
 		if (!last || s->causes || s->context.tid != last->tid ||
 		    (is_user && !s->in_user_code)) {
 			if (s->has_address || !is_user)
-				start_stretch(s);
+				start_interval(s);
 		} else if (!is_user && last->is_user && !last->kernel_position) {
 			last->kernel_position = s->position;
 		}
@@ -51,15 +49,15 @@ static struct hwt_etm_stretch *run(struct hwt_etm_splitter *s)
 
 static void take_atoms(struct hwt_etm_splitter *s, uint64_t atoms)
 {
-	struct hwt_etm_stretch *stretch = run(s);
+	struct hwt_etm_interval *interval = run(s);
 
-	if (!stretch || !s->takes_atoms)
+	if (!interval || !s->takes_atoms)
 		return;
 
-	unsigned count = count_of(stretch->atoms);
+	unsigned count = count_of(interval->atoms);
 	s->takes_atoms = count + count_of(atoms) <= MOST_ATOMS;
 	if (s->takes_atoms)
-		stretch->atoms = atoms << count | (stretch->atoms & hwt_mask(count));
+		interval->atoms = atoms << count | (interval->atoms & hwt_mask(count));
 }
 
 static void take_context(struct hwt_etm_splitter *s, struct hwt_etm_context context,
@@ -102,7 +100,7 @@ static bool is_address(const struct hwt_etm_packet *packet)
 	return packet->kind == HWT_ETM_ADDRESS || packet->is_thumb_address;
 }
 
-static void break_off(struct hwt_etm_splitter *s, unsigned cause)
+static void end_interval(struct hwt_etm_splitter *s, unsigned cause)
 {
 	s->causes |= cause;
 	s->in_user_code = s->has_position = s->has_address = false;
@@ -114,16 +112,16 @@ static void take_exception(struct hwt_etm_splitter *s, struct hwt_etm_reader *re
 	struct hwt_etm_packet operand = hwt_etm_read_packet(reader);
 
 	if (!is_address(&operand)) {
-		break_off(s, HWT_ETM_AFTER_LOSS);
+		end_interval(s, HWT_ETM_AFTER_LOSS);
 		return;
 	}
 	if (exception->at_target)
 		take_address(s, &operand, position);
 
-	struct hwt_etm_stretch *stretch = run(s);
-	if (stretch) {
-		stretch->end = operand.value;
-		stretch->ends_in_call = hwt_etm_is_call(s->cpu, (unsigned)exception->value);
+	struct hwt_etm_interval *interval = run(s);
+	if (interval) {
+		interval->end = operand.value;
+		interval->ends_in_call = hwt_etm_is_call(s->cpu, (unsigned)exception->value);
 	}
 	s->in_user_code = false;
 }
@@ -143,16 +141,16 @@ static bool take_packet(struct hwt_etm_splitter *s, struct hwt_etm_reader *reade
 	} else if (packet.kind == HWT_ETM_TRACE_INFO) {
 		s->is_synced = s->awaits_context = true;
 	} else if (packet.kind == HWT_ETM_TRACE_ON) {
-		break_off(s, s->is_synced ? HWT_ETM_AFTER_START : HWT_ETM_AFTER_TRACE_ON);
+		end_interval(s, s->is_synced ? HWT_ETM_AFTER_START : HWT_ETM_AFTER_TRACE_ON);
 	} else if (packet.kind == HWT_ETM_EXOTIC) {
 		s->takes_atoms = false;
 	} else if (packet.kind == HWT_ETM_OVERFLOW || packet.kind <= HWT_ETM_CUT_SHORT) {
-		break_off(s, HWT_ETM_AFTER_LOSS);
+		end_interval(s, HWT_ETM_AFTER_LOSS);
 	}
 	return packet.kind > HWT_ETM_CUT_SHORT;
 }
 
-/* Atoms and the targets of branches are most of the trace, and in mid-stretch say nothing new. */
+/* Atoms and the targets of branches are most of the trace, and in mid-interval say nothing new. */
 static void skip_common_packets(const struct hwt_etm_splitter *s, struct hwt_etm_reader *reader)
 {
 	for (struct hwt_cursor next = reader->packets;;) {
@@ -208,111 +206,4 @@ bool hwt_etm_names_thread(const struct hwt_etm_cpu *cpu, struct hwt_cursor bytes
 		if (packet.context.present || packet.kind <= HWT_ETM_CUT_SHORT)
 			return packet.context.present && packet.context.tid != HWT_NONE;
 	}
-}
-
-/* ---- The code ---- */
-
-static const struct hwt_symbol *find_symbol(struct hwt_image *image, const char *name)
-{
-	const struct hwt_function *function = hwt_function_by_symbol(image, name);
-
-	return function ? function->symbol : NULL;
-}
-
-struct hwt_etm_switch_points hwt_etm_find_switch_points(const struct hwt_history *history)
-{
-	struct hwt_image *kernel = history->images.vmlinux;
-	const struct hwt_symbol *caller = kernel ? find_symbol(kernel, "__switch_to") : NULL;
-
-	/* It is often first in its section, and then known by that name. */
-	if (kernel && !caller)
-		caller = find_symbol(kernel, "__sched_text_start");
-
-	const struct hwt_symbol *callee = caller ? find_symbol(kernel, "cpu_switch_to") : NULL;
-	const struct hwt_symbol *forked = callee ? find_symbol(kernel, "ret_from_fork") : NULL;
-	struct hwt_insn insn;
-
-	if (!forked)
-		return (struct hwt_etm_switch_points){ 0 };
-
-	struct hwt_cursor code = hwt_image_code(kernel, caller->start);
-	for (uint64_t at = caller->start;
-	     at < caller->end && hwt_insn_next(&code, HWT_MODE_A64, &insn);) {
-		at += insn.size;
-		if (insn.exit == HWT_EXIT_CALL && at + (uint64_t)insn.displacement == callee->start)
-			return (struct hwt_etm_switch_points){ at, forked->start };
-	}
-	return (struct hwt_etm_switch_points){ 0 };
-}
-
-/* Reads one scene's A64 code. */
-struct code_reader {
-	const struct hwt_history *history;
-	struct hwt_memory_map memory_map;
-	enum hwt_mode mode;
-	struct hwt_mapping mapping; /* the last one used */
-};
-
-static bool is_mapped(struct code_reader *r, uint64_t address)
-{
-	if (address >= r->mapping.start && address < r->mapping.end)
-		return true;
-	if (hwt_history_find(r->history, r->memory_map, address, &r->mapping))
-		return true;
-	r->mapping.end = 0;
-	return false;
-}
-
-static bool read_insn(struct code_reader *r, uint64_t address, struct hwt_insn *insn)
-{
-	if (!is_mapped(r, address))
-		return false;
-
-	struct hwt_cursor code =
-		hwt_image_code(r->mapping.image, address - r->mapping.start + r->mapping.offset);
-	return hwt_insn_next(&code, r->mode, insn);
-}
-
-static bool atoms_fit(struct code_reader *r, const struct hwt_etm_stretch *stretch,
-		      const struct hwt_etm_cpu *cpu)
-{
-	uint64_t address = stretch->start, atoms = stretch->atoms;
-	struct hwt_insn insn;
-
-	for (int i = 0; atoms > 1; i++) {
-		bool taken = atoms & 1;
-
-		if (i == MOST_INSTRUCTIONS_CHECKED || !read_insn(r, address, &insn))
-			return true;
-		address += insn.size;
-		if (insn.exit == HWT_EXIT_NONE && (insn.flags & HWT_BRANCH_SYSCALL))
-			return false; /* its exception would have ended the stretch */
-		if (insn.exit == HWT_EXIT_NONE)
-			continue;
-		atoms >>= 1;
-		if (!taken && !hwt_etm_may_fall_through(&insn))
-			return false;
-		if (hwt_exit_is_indirect(insn.exit))
-			return atoms == 1 || (cpu->config & HWT_TRCCONFIGR_RETURN_STACK);
-		if (taken && hwt_exit_is_direct(insn.exit))
-			address += (uint64_t)insn.displacement;
-	}
-	return !stretch->target || stretch->target == address;
-}
-
-bool hwt_etm_stretch_fits(const struct hwt_etm_stretch *stretch, const struct hwt_etm_cpu *cpu,
-			  const struct hwt_history *history, struct hwt_memory_map memory_map)
-{
-	struct code_reader r = { history, memory_map, hwt_etm_a64_mode(cpu), { 0 } };
-	struct hwt_insn insn;
-
-	if (!is_mapped(&r, stretch->start) ||
-	    (stretch->ends_in_call && !is_mapped(&r, stretch->end - 1)))
-		return false;
-	if (!stretch->is_64_bit)
-		return true;
-	if (stretch->ends_in_call && read_insn(&r, stretch->end - 4, &insn) &&
-	    !(insn.flags & HWT_BRANCH_SYSCALL))
-		return false;
-	return atoms_fit(&r, stretch, cpu);
 }
