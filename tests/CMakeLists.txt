@@ -3,12 +3,18 @@ add_subdirectory(fuzz)
 add_subdirectory(machines)
 add_subdirectory(vm/model)
 
+add_executable(can-sample tools/can_sample.c)
 add_executable(check-answers tools/check_answers.c)
 add_executable(check-aux tools/check_aux.c)
 add_executable(make-large tools/make_large.c)
 target_link_libraries(make-large PRIVATE hwt-core)
 add_executable(damage tools/damage.c)
 add_library(old-kernel MODULE tools/old_kernel.c)
+
+if(HWTRACE_SANITIZE MATCHES address)
+  target_sources(hwt-core PRIVATE support/opencsd_leak.c)
+  target_link_options(hwt-core PUBLIC LINKER:--wrap=ocsd_dt_set_gen_elem_outfn)
+endif()
 
 # It is beside the real program, so that it finds the same plugin and workloads.
 add_executable(hwtrace-broken tools/broken_decoder.c)
@@ -31,8 +37,8 @@ endforeach()
 
 set(SKIPPED 77)
 
-# scripts/test leaves the tests labelled "slow" to tests/vm/other-kernels. Sanitizers inside QEMU
-# are slow, so there that is all but these.
+# Only `scripts/test --slow` runs the tests labelled "slow". Sanitizers inside a virtual machine are
+# slow, so there all tests have that label but these.
 set(quick_in_vm "exact/pt_|pause/|comes_online|snapshots_keep|time_paused")
 
 # Each *_test.sh drives the program as a user would. See support/lib.sh.
@@ -69,8 +75,6 @@ foreach(script ${shell_tests})
         if(full_name MATCHES "perf_peer/attrs" OR (HWTRACE_SANITIZE AND NOT full_name MATCHES ${quick_in_vm}))
           set_property(TEST ${full_name} APPEND PROPERTY LABELS slow)
         endif()
-      elseif(HWTRACE_SANITIZE AND full_name MATCHES "programs/(python|forced_migration)|is_dense_and_awkward")
-        set_tests_properties(${full_name} PROPERTIES LABELS slow)
       endif()
     endforeach()
   endforeach()
@@ -130,6 +134,8 @@ if(TARGET lib-library-test)
   target_link_libraries(lib-library-test PRIVATE libhwtrace)
 endif()
 
-get_property(all_tests DIRECTORY PROPERTY TESTS)
-set_tests_properties(${all_tests} PROPERTIES ENVIRONMENT
-  "LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/leaks.supp:print_suppressions=0")
+# These also run under ThreadSanitizer.
+get_property(threaded DIRECTORY PROPERTY TESTS)
+list(FILTER threaded INCLUDE REGEX "^(flow|lib|session)/|^decoders/random")
+list(FILTER threaded EXCLUDE REGEX "/drivers/")
+set_property(TEST ${threaded} APPEND PROPERTY LABELS threads)

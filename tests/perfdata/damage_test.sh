@@ -54,20 +54,22 @@ each_arch_damaged_containers_do_no_harm() {
 }
 
 each_arch_damaged_trace_is_a_gap_and_the_rest_decodes() {
-	local event=cs_etm/@trbe0,retstack/ seed start size ending gaps=0
+	local event=cs_etm/@trbe0,retstack/ seed start size ending engine engines gaps=0
 	[[ $arch == aarch64 ]] || event=intel_pt/psb_period=0,cyc/
 	record -e $event -C 0 -- "$build/examples/sort-$arch"
-	ending=$(hwtrace decode -F flags,ip,addr 2>err | tail -n 100 | cksum)
+	ending=$(hwtrace decode -F "$flow" 2>err | tail -n 100 | cksum)
 	read -r start size < <(hwtrace dump 2>err | awk '/PERF_RECORD_AUXTRACE / { print $1, $5 }')
+	engines=$(engines)
 	for seed in $(seq 25); do
 		damage "$seed" $((start + 48)) $((start + size / 2)) 3 <perf.data >bad.data
-		for engine in $(engines); do
-			survive decode -F flags,ip,addr --engine "${engine/fast/auto}" -i bad.data
+		for engine in $engines; do
+			survive decode -F "$flow" --engine "${engine/fast/auto}" -j1 --segment-size 0 -i bad.data
 			expect_equal "$(tail -n 100 out | cksum)" "$ending" "the end of the flow, by $engine with seed $seed"
+			mv out "$engine"
 		done
 		gaps=$((gaps + $(reported .gaps -i bad.data)))
-		expect_equal "$(hwtrace decode -F "$flow" -i bad.data -j2 --segment-size 1 2>err | cksum)" \
-			"$(hwtrace decode -F "$flow" -i bad.data -j1 --segment-size 0 2>err | cksum)" "the checksum with seed $seed"
+		survive decode -F "$flow" -j2 --segment-size 1 -i bad.data
+		cmp out fast || fail "cutting the trace changes the flow with seed $seed"
 	done
 	((gaps >= 20)) || fail "75 damaged bytes gave only $gaps gaps"
 }

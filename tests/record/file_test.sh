@@ -1,8 +1,13 @@
 # shellcheck shell=bash disable=SC2154
 # What an emulated recording holds, as hwtrace and other tools read it.
 
+record_and_count_packets() {
+	record "$@"
+	hwtrace dump --count >packet-counts 2>err
+}
+
 packets() {
-	hwtrace dump --count 2>err | awk -v name="$1" '$2 == name { n = $1 } END { print n + 0 }'
+	awk -v name="$1" '$2 == name { n = $1 } END { print n + 0 }' packet-counts
 }
 
 expect_packets() {
@@ -18,10 +23,10 @@ perf_script() {
 
 test_intel_pt_is_dense_and_awkward() {
 	use_arch x86_64
-	record -e intel_pt/noretcomp/u -- "$build/examples/sort-$arch"
+	record_and_count_packets -e intel_pt/noretcomp/u -- "$build/examples/sort-$arch"
 	local uncompressed
 	uncompressed=$(packets TIP)
-	record -e intel_pt/psb_period=0/u -- "$build/examples/sort-$arch"
+	record_and_count_packets -e intel_pt/psb_period=0/u -- "$build/examples/sort-$arch"
 	(($(packets TIP) < uncompressed * 2 / 3)) || fail "returns are not compressed"
 	hwtrace dump >listing 2>err
 	grep -qE ' 2d[0-9a-f]{4} +TIP ' listing || fail "no address is compressed to 16 bits"
@@ -35,7 +40,7 @@ test_intel_pt_is_dense_and_awkward() {
 
 test_cs_etm_is_dense_and_awkward() {
 	use_arch aarch64
-	record -- "$build/bench/workload-$arch" 1
+	record_and_count_packets -- "$build/bench/workload-$arch" 1
 	expect_packets I_ATOM_F{1,2,3,4,5,6} I_ADDR_MATCH I_ADDR_S_IS0 I_TIMESTAMP
 	local explicit
 	explicit=$(($(packets I_ADDR_MATCH) + $(packets I_ADDR_S_IS0)))
@@ -43,7 +48,7 @@ test_cs_etm_is_dense_and_awkward() {
 	expect_in listing "formatted ETMv4" "CID=$(printf '0x%08x' "$(reported '.threads[0].tid')")"
 	(($(grep -A1 I_TRACE_INFO listing | grep -c I_ATOM) > 0)) || fail "no atom follows a Trace Info"
 
-	record -e cs_etm/@trbe0,retstack/u -- "$build/bench/workload-$arch" 1
+	record_and_count_packets -e cs_etm/@trbe0,retstack/u -- "$build/bench/workload-$arch" 1
 	(($(packets I_ADDR_MATCH) + $(packets I_ADDR_S_IS0) < explicit / 2)) || fail "the return stack saves nothing"
 	hwtrace dump >listing 2>err
 	expect_in listing "raw ETE" "flags 0x100 raw"
@@ -97,7 +102,7 @@ test_perf_script_reads_real_programs() {
 	use_arch x86_64
 	need_perf
 	[[ $(uname -m) == x86_64 ]] || skip "this machine's programs are not x86-64"
-	for command in "ls -l" "gzip -c $source_dir/LICENSE" "/usr/bin/python3 -c pass"; do
+	for command in "ls -l" "gzip -c $source_dir/LICENSE" "/usr/bin/python3 -I -S -c pass"; do
 		# shellcheck disable=SC2086 # several words
 		record -- $command
 		expect_equal "$(hwtrace decode -F "$flow" 2>err | cksum)" "$(perf_script -F "$flow" | cksum)" "the checksum for $command"

@@ -15,7 +15,7 @@ test_ls() {
 test_gzip() {
 	use_host_arch
 	need gzip
-	cat "$source_dir"/base/*.[ch] >text
+	cat "$source_dir"/base/*.h >text
 	record_exactly 0 -- gzip -c text
 	gzip -dc guest.out | cmp - text
 }
@@ -23,7 +23,7 @@ test_gzip() {
 test_python() {
 	use_host_arch
 	need /usr/bin/python3
-	record_exactly 0 -- /usr/bin/python3 -c pass
+	record_exactly 0 -- /usr/bin/python3 -I -S -c pass
 	(($(calls_of Py_RunMain) == 1)) || fail "Py_RunMain was not called once"
 }
 
