@@ -121,7 +121,7 @@ each_arch_many_inputs_are_merged_and_a_bad_one_is_skipped() {
 	tail -c +13 one | zstd -qd >"$build/tests/seeds/counts/$arch"
 	(($(stat -c %s one) < 500)) || fail "the counts file is not small"
 	head -c -3 one >torn
-	{ yes $'one\r' || true; } | head -n 2000 >list
+	printf 'one\r\n%.0s' {1..2000} >list
 	run 0 hwtrace export --format counts -i @list -i perf.data -i torn -i absent -o sum
 	expect_in err "skipping torn" "skipping absent" "merged 2001 of 2003"
 	run 0 hwtrace export --format bolt --binary "$program" -i sum -o many

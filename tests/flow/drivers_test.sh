@@ -14,19 +14,7 @@ bring_programs() {
 gather_programs() {
 	mkdir root
 	cp -r "${symfs[1]}"/{bin,hwtrace,lib} first second third fourth root
-}
-
-# expect_all_that_ran RECORDING...: together, in that order, they have just what QEMU ran.
-expect_all_that_ran() {
-	local file
-	gather_programs
-	for file; do
-		run 0 hwtrace decode -i "$file" --symfs root --per-thread --strict --itrace=i1i -F tid,ip
-		awk 'NF == 2 { print $1, $2 }' out
-	done >listing
-	[[ -s answers ]] || fail "QEMU ran nothing under trace"
-	cmp <(sort -s -n -k1,1 listing) <(sort -s -n -k1,1 answers) ||
-		fail "the decoded instructions are not those that QEMU ran"
+	symfs=(--symfs root)
 }
 
 # The calls of each program's function, as NAME=COUNT.
@@ -48,7 +36,8 @@ aarch64_vm_each_exec_is_found_without_times() {
 		record -o snapshot.data -e cs_etm//u -Se -C 1 -- taskset 2 ./second work 1 exec ./first work 2
 		perf record -e cs_etm//u -N -B --no-bpf-event -- ./first cpu 1 work 1 exec ./second work 2
 	END
-	expect_all_that_ran cpu.data thread.data snapshot.data perf.data
+	gather_programs
+	expect_what_ran cpu.data thread.data snapshot.data perf.data
 	expect_equal "$(work_in cpu.data)" "first=14 fourth=64 second=18 third=32"
 	expect_equal "$(work_in thread.data)" "first=5 second=10"
 	expect_one_output -i cpu.data --symfs root
@@ -75,7 +64,8 @@ aarch64_vm_threads_in_a_container_are_named_from_the_switches() {
 		: >started
 		read -r _ <go
 		tell stop
-		wait
+		wait $recorder
+		wait $!
 	END
 	rm ready go
 	expect_no_context_ids perf.data

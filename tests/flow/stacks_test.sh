@@ -19,7 +19,6 @@ probes() {
 expect_probes() {
 	local program
 	for program in "$1" "$1-static"; do
-		[[ -x $(guest "$program") ]] || skip "there is no C++ compiler for $arch"
 		record --switch-every 20000 -C 0,1 -- "$(guest "$program")" "$2"
 		fold
 		expect_equal "$(probes)" "$3" "in $program, the list of stacks"
@@ -52,6 +51,7 @@ each_arch_a_thousand_longjmps() {
 }
 
 each_arch_exceptions() {
+	need "$arch-linux-gnu-g++"
 	expect_probes throws "" "main;20 main;rethrower;20 main;rethrower;guarded;20"
 }
 

@@ -132,9 +132,14 @@ each_arch_names_stay_text_in_every_format() {
 	protoc -I "$source_dir/tests/format" --decode=Trace timeline.proto <perfetto | grep -c "xxxx\"$" >count
 	expect_equal "$(awk -F';' '{ print NF }' folded | sort | xargs)" "1 1 1 2 2" "the depths in folded"
 	python3 -c 'import sys, xml.dom.minidom as d; print(*(t.firstChild.data for t in d.parse("flamegraph").getElementsByTagName("text")))' >labels
-	expect_in labels "a\"b'<c>&;d,\\x0a\\x1b[31m\\]]>" "$long"
-	{ hwtrace report --callers && hwtrace decode --calls && hwtrace decode --insn --last 20; } >text 2>&1
-	expect_equal "$(cat text folded flamegraph | grep -c $'\e' || true)" 0 "the number of lines with an escape"
+	expect_in labels "a\"b'<c>&;d,\\x0a\\x1b[31m\\]]>"
+	expect_equal "$(tr -cs x '\n' <labels | wc -L)" ${#long} "the length of the longest label"
+	{
+		hwtrace report --callers
+		hwtrace decode --calls
+		hwtrace decode --insn --last 20
+	} >text 2>&1
+	expect_equal "$(cat text folded flamegraph | grep -c $'\e')" 0 "the number of lines with an escape"
 }
 
 test_colour_is_for_terminals_that_want_it() {
@@ -144,5 +149,5 @@ test_colour_is_for_terminals_that_want_it() {
 	TERM=xterm NO_COLOR='' script -qec "hwtrace report" coloured </dev/null >/dev/null
 	TERM=xterm NO_COLOR=1 script -qec "hwtrace report" plain </dev/null >/dev/null
 	expect_in coloured $'\e[36mleaf'
-	expect_equal "$(grep -c $'\e' plain || true)" 0 "the number of lines with an escape"
+	expect_equal "$(grep -c $'\e' plain)" 0 "the number of lines with an escape"
 }

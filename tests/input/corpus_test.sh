@@ -1,9 +1,16 @@
 # shellcheck shell=bash disable=SC2154
 # Recordings from real hardware. docs/testing.md says where they and their programs come from.
 
+corpus=${HWTRACE_CORPUS:-}
+[[ -n $corpus ]] || skip "HWTRACE_CORPUS is not set"
+need jq
+
+need_in_corpus() {
+	[[ -e $corpus/$1 ]] || skip "there is no $corpus/$1"
+}
+
 use_recording() {
-	need jq
-	[[ -f $corpus/$1 ]] || skip "there is no $corpus/$1; set HWTRACE_CORPUS"
+	need_in_corpus "$1"
 	ln -s "$corpus/$1" perf.data
 }
 
@@ -74,9 +81,10 @@ test_sort() {
 	cmp <(grep -E 'tr strt|syscall' ours | sed '$d') <(grep -E 'tr strt|syscall' theirs)
 
 	# perf lacks only the branches that are right before an interrupt.
-	diff <(comparable_with_perf <ours) <(comparable_with_perf <theirs) | sed -n 's/^\([<>]\) /\1/p' >differences || true
+	run 1 diff <(comparable_with_perf <ours) <(comparable_with_perf <theirs)
+	sed -n 's/^\([<>]\) /\1/p' out >differences
 	grep -B1 'tr end  async' ours | comparable_with_perf | sed 's/^/</' >excused
-	expect_equal "$(grep -vxFf excused differences || true)" "" "the other differences"
+	! grep -vxFf excused differences || fail "there are other differences"
 }
 
 expect_packet_counts() {
@@ -171,8 +179,7 @@ test_aux_records_without_data() {
 # expect_snapshot NAME COUNTS [OPTION...]: the instructions of each stream that has any.
 expect_snapshot() {
 	local input=(-i "$corpus/snapshots/$1" "${@:3}") engine
-	need jq
-	[[ -d ${input[1]} ]] || skip "there is no ${input[1]}; set HWTRACE_CORPUS"
+	need_in_corpus "snapshots/$1"
 	for engine in auto reference; do
 		expect_equal "$(reported '[.streams[].instructions | select(. > 0)]' "${input[@]}" --engine $engine)" "$2" "$1, by $engine,"
 		hwtrace decode "${input[@]}" -F "cpu,$flow" --engine $engine 2>&1 | cksum >"$engine"
@@ -202,8 +209,7 @@ test_snapshots_that_opencsd_1_3_gets_wrong() {
 
 test_ordinary_samples() {
 	local name count
-	need jq
-	[[ -d $corpus/perfdata ]] || skip "there is no $corpus/perfdata; set HWTRACE_CORPUS"
+	need_in_corpus perfdata
 	while read -r name count; do
 		run 0 hwtrace decode --format jsonl -i "$corpus"/perfdata/*."$name".data
 		expect_equal "$(jq -s 'map(select(.type == "sample")) | length' out)" "$count" "the number of samples in $name"
@@ -225,7 +231,8 @@ test_ordinary_samples() {
 # Whatever is not supported must say so, and not fail in some other way.
 test_every_file_is_read_or_refused() {
 	local file status
-	[[ -d $corpus ]] || skip "there is no $corpus; set HWTRACE_CORPUS"
+	find "$corpus/" -name '*.data' >files
+	[[ -s files ]] || fail "$corpus has no recordings"
 	while read -r file; do
 		for command in info dump report; do
 			status=0
@@ -233,5 +240,5 @@ test_every_file_is_read_or_refused() {
 			[[ $status == 0 && -s out ]] || [[ $status == 1 && -s err ]] || fail "$command of $file gave status $status"
 			! grep -qE 'Sanitizer|runtime error' err || fail "$command of $file: $(cat err)"
 		done
-	done < <(find "$corpus" -name '*.data')
+	done <files
 }

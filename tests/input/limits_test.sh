@@ -58,32 +58,33 @@ test_stack_depth() {
 test_compression_ratio() {
 	need_caps
 	need zstd
-	head -c 2G /dev/zero | zstd -q -1 >bomb
+	head -c 256M /dev/zero | zstd -q -1 >bomb
 	run 1 capped 64 5 report -i bomb
 	expect_in err "expands to more than 2000 times its size"
 }
 
 test_our_own_archives_stay_within_that_ratio() {
 	need_caps
-	truncate -s 200M zeros
+	truncate -s 80M zeros
 	run 0 hwtrace archive --raw intel_pt -i zeros
 	run 0 hwtrace info -i hwtrace.tar.zst
 }
 
 test_devices_and_fifos_are_not_opened_and_no_socket_is() {
 	local command
-	use_arch x86_64
+	use_arch "$(uname -m)"
 	need strace
 	! is_sanitized || skip "LeakSanitizer does not work under strace"
 	cp "$(guest counted)" fifo
 	cp "$(guest counted)" device
-	record -- sh -c './fifo; ./device'
+	cp "$(guest names)" program
+	record -- sh -c './fifo; ./device; ./program'
 	rm fifo device
 	mkfifo fifo
 	ln -s /dev/zero device
-	for command in "decode --insn" info archive "export --format lcov --binary /bin/sh -o coverage"; do
+	for command in "decode --insn" info archive "export --format lcov -o coverage"; do
 		# shellcheck disable=SC2086 # several words
-		DEBUGINFOD_URLS=file://$PWD/server timeout 60 strace -f -o calls -e trace=open,openat,%network hwtrace $command >out 2>err || true
+		DEBUGINFOD_URLS=file://$PWD/server run 0 timeout 60 strace -f -o calls -e trace=open,openat,%network hwtrace $command
 		expect_in calls perf.data
 		! grep -E '/(fifo|device)"|/server|socket|debuginfod' calls || fail "$command did the above"
 	done

@@ -59,7 +59,7 @@ test_each_command_has_examples_and_a_manual_page() {
 		expect_in page EXAMPLES
 		while read -r flag; do
 			expect_in page "$flag"
-		done < <(grep -oE -- '--[a-z-]+' out)
+		done < <(tr -cs a-z- '\n' <out | sed -n '/^--[a-z]/p')
 	done
 	man -M "$prefix/share/man" hwtrace >page
 	expect_in page "pack a recording"

@@ -72,7 +72,7 @@ exceptions_logged() {
 
 # branches PATTERN: how many lines of decode's match, as "FLAGS FROM => TO".
 branches() {
-	hwtrace decode -F flags,ip,sym,addr 2>/dev/null | sed -E 's/ +[0-9a-f]+ / /g; s/^ +//' | grep -cE "$1" || true
+	hwtrace decode -F flags,ip,sym,addr 2>decode.err | sed -E 's/ +[0-9a-f]+ / /g; s/^ +//' | grep -cE "$1"
 }
 
 stacks() {
@@ -84,7 +84,6 @@ record_in_background() {
 	rm -f console
 	hwtrace record --emulate "$@" -- "${machine[@]}" >out 2>err &
 	recorder=$!
-	trap 'kill "$recorder" 2>/dev/null || true; rm -rf "$work"' EXIT
 }
 
 # The same, and waits until its guest has said "done".

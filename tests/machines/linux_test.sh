@@ -21,7 +21,7 @@ aarch64_vm_boot_to_init() {
 	expect_equal "$(reported '[.gaps, [.streams[].cpu]]' --strict)" "[0,[0,1]]"
 
 	# The first instruction is that of QEMU's boot loader, and the kernel starts with its MMU off.
-	{ hwtrace decode -C 0 -F flags,addr,sym 2>/dev/null || true; } | head -n 4 >start
+	head -n 4 <(hwtrace decode -C 0 -F flags,addr,sym 2>err) >start
 	expect_in start " 40000000 " "primary_entry"
 
 	run 0 hwtrace export --format flamegraph -o boot.svg

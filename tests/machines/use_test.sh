@@ -129,7 +129,6 @@ test_a_trigger_ends_the_trace_at_its_function() {
 
 test_control_commands() {
 	mkfifo control ack
-	tell() { echo "$1" >control && read -r -d '' <ack; }
 	use_firmware spins
 	machine+=("${counted[@]}")
 	start_recording -D -1 --control fifo:control,ack
@@ -202,7 +201,7 @@ test_a_debugger_that_moves_the_guest() {
 	use_bare spins
 	machine+=("${counted[@]}" -S -chardev "pipe,id=gdb,path=gdb" -gdb chardev:gdb)
 	record_in_background -D -1 --control fifo:control,ack
-	echo enable >control && read -r -d '' <ack
+	tell enable
 	debug c
 	await grep -qs "done" console
 	address=$(aarch64-linux-gnu-nm "$guests/bare.elf" | awk '/ the_end/ { print $1 }')

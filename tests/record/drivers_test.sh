@@ -3,17 +3,6 @@
 # shellcheck source=/dev/null
 source "$source_dir/tests/support/vm.sh"
 
-# expect_whole_loops FILE N: the step "loop" made N calls in all, and each of them decodes whole.
-expect_whole_loops() {
-	expect_equal "$(calls_in "$1" known leaf)" "$2 $(($2 * 100))" "the calls in $1"
-}
-
-# calls_in FILE FUNCTION...
-calls_in() {
-	hwtrace report --format json -i "$1" "${symfs[@]}" 2>report.err |
-		jq -r '.functions as $all | [$ARGS.positional[] as $name | [$all[] | select(.name == $name).calls] | add] | join(" ")' --args "${@:2}"
-}
-
 # expect_hole FILE TEXT...: the last line of record, in FILE, owns up to a loss in these words.
 expect_hole() {
 	grep 'hwtrace: wrote' "$1" >last-line || fail "$(cat "$1")"
@@ -69,8 +58,8 @@ aarch64_vm_one_cpu_is_flushed_without_a_pause() {
 		proceed one
 		wait $recorder
 	END
-	expect_whole_loops command 1500
-	expect_whole_loops small-sink 300
+	expect_loops command 1500
+	expect_loops small-sink 300
 	(($(stat -c %s small-sink) > 2 * 65536)) || fail "the trace would have fitted the sink"
 	for file in command small-sink filtered; do
 		expect_in $file.err "bytes of cs_etm trace, 0 bytes lost"
@@ -128,7 +117,7 @@ aarch64_vm_a_sink_that_the_kernel_leaves_halted_is_reported() {
 		proceed short
 		wait $recorder
 	END
-	calls=$(calls_in perf.data known)
+	calls=$(calls_of known "${symfs[@]}")
 	((calls <= 2200)) || fail "some calls are decoded twice"
 	if ((calls > 2190)) && grep -qF '0 bytes lost' record.err; then return; fi
 	expect_hole record.err "left the sink halted"
@@ -142,10 +131,10 @@ aarch64_vm_a_cpu_without_its_trbe_is_flushed_and_followed() {
 		hwtrace record -e cs_etm//u --per-thread -o unlike -- $both 2>unlike.err
 		hwtrace record -e cs_etm/@trbe0/u --per-thread -o unreachable -- $both 2>unreachable.err
 	END
-	expect_whole_loops flushed 300
-	expect_whole_loops unlike 5
+	expect_loops flushed 300
+	expect_loops unlike 5
 	expect_in unlike.err "CPU 0 has trbe0 and CPU 1 has tmc_etr0" "0 bytes lost"
-	expect_whole_loops unreachable 2
+	expect_loops unreachable 2
 	expect_in unreachable.err "CPU 1 has no path to the sink @trbe0"
 	expect_hole unreachable.err "what ran on CPU 1"
 	run 1 hwtrace report -i unreachable "${symfs[@]}" --strict
@@ -186,7 +175,7 @@ each_vm_a_cpu_that_comes_online_is_traced() {
 		done
 	END
 	for file in all no-inherit per-thread; do
-		expect_whole_loops $file 5
+		expect_loops $file 5
 		expect_in $file.err "CPU 2 came online"
 	done
 	expect_hole all.err "some or all of what ran on CPU 2"
@@ -211,7 +200,7 @@ aarch64_vm_a_trace_unit_found_too_late_for_a_thread_is_reported() {
 	END
 	expect_in record.err "CPU 2 came online, and cannot be recorded: $(cat cause)"
 	expect_hole record.err "what ran on CPU 2"
-	expect_whole_loops perf.data 2
+	expect_loops perf.data 2
 }
 
 aarch64_vm_each_loss_gets_a_remedy_that_suits_the_sink() {
@@ -239,11 +228,11 @@ aarch64_vm_each_loss_gets_a_remedy_that_suits_the_sink() {
 	END
 	expect_hole etf.err "tmc_etf1 holds only 64K, whatever -m says; leave out @tmc_etf1 to use tmc_etr0"
 	# Newer kernels halve the size until they get it, and this run then fits.
-	if [[ $(calls_in etr known) != 2500 ]]; then
+	if [[ $(calls_of known -i etr "${symfs[@]}") != 2500 ]]; then
 		expect_hole etr.err "tmc_etr0 got only 1024K" "a smaller -m"
 	fi
 	expect_hole area.err "where the buffer filled: record with -m ,256K"
-	expect_whole_loops advised 300
+	expect_loops advised 300
 	expect_hole taken.err "failed to start" "sink is busy"
 	! grep -F 'record with -m' {etf,etr,taken}.err || fail "a larger -m would not help"
 	expect_equal "$(reported '[.problems[].cause]' -i taken "${symfs[@]}")" '["not_started"]'
@@ -263,7 +252,7 @@ x86_64_vm_kvm_is_named_as_the_cause() {
 		fails 1 doctor.out hwtrace doctor
 	END
 	expect_hole partly.err KVM
-	expect_whole_loops partly 2
+	expect_loops partly 2
 	expect_equal "$(reported '[.problems[].cause]' -i partly "${symfs[@]}")" '["partial"]'
 	expect_hole wholly.err KVM
 	! grep 'nothing ran' wholly.err || fail "something did run"
@@ -289,8 +278,8 @@ each_vm_an_ordinary_user_gets_what_ulimit_allows() {
 			hwtrace record -e $pmu//u -o second -- steps loop 2"
 	END
 	expect_in record.err "0 bytes lost"
-	expect_whole_loops perf.data 1000
-	expect_whole_loops second 2
+	expect_loops perf.data 1000
+	expect_loops second 2
 }
 
 aarch64_vm_a_unit_without_counters_or_comparators_is_named() {
@@ -300,7 +289,7 @@ aarch64_vm_a_unit_without_counters_or_comparators_is_named() {
 		fails 2 filter.err hwtrace record -e cs_etm//u --filter 'filter known, filter leaf' -o other steps
 		hwtrace record -e cs_etm//u --filter 'filter leaf' -o one-range steps cpu 1 loop 3
 	END
-	expect_whole_loops perf.data 3
+	expect_loops perf.data 3
 	expect_in timestamp.err "CPU 1 has no counter"
 	expect_in filter.err "needs 4 address comparators" "CPU 1 has 2"
 	expect_equal "$(reported '.functions[] | select(.name == "leaf") | .instructions' -i one-range "${symfs[@]}")" 300

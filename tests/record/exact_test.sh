@@ -19,7 +19,7 @@ expect_cpu_1_exactly() {
 		wait $recorder
 	END
 	local parent child
-	{ read -r parent && read -r child; } <tids
+	read -r parent child < <(xargs <tids)
 	expect_in record.err "recording until Ctrl-C" "of $pmu trace"
 	expect_equal "$(loops_in perf.data --tid "$parent") $(loops_in perf.data --tid "$child")" "1 22"
 	run 0 hwtrace decode --per-thread --strict "${symfs[@]}" --tid "$child"
@@ -30,8 +30,8 @@ expect_cpu_1_exactly() {
 aarch64_vm_the_two_commands_give_what_ran_in_user_space_and_the_kernel() {
 	expect_cpu_1_exactly etr
 	[[ -z ${HWTRACE_HARDENED:-} ]] || expect_in out " tramp_exit+0x0 ([entry_trampoline])"
-	expect_what_ran
-	expect_what_ran --engine reference
+	expect_what_ran perf.data
+	expect_what_ran "perf.data --engine reference"
 }
 
 # PT cannot tell at which instruction of the scheduler one thread becomes another.
@@ -54,9 +54,8 @@ expect_full_and_per_thread() {
 		record 2 -e $pmu//u --per-thread -- steps $both
 		record 3 -e $pmu/$(cat terms)/u -- steps-dynamic $both thread-hit
 	END
-	expect_loops 1 15
-	{ instructions_of -i 1 && instructions_of -i 2 && instructions_of -i 3; } >decoded
-	instructions_run | cmp - decoded || fail "the decoded instructions are not those that QEMU ran"
+	expect_loops 1 15 --strict
+	expect_what_ran 1 2 3
 	expect_one_output -i 1 "${symfs[@]}"
 }
 
@@ -145,7 +144,7 @@ aarch64_vm_each_cpu_is_decoded_by_its_own_registers() {
 	in_vm trbe ete=1 answers=1 <<-'END'
 		hwtrace record -e cs_etm//u --flush-interval 0 -- steps cpu 0 loop 2 wfe fork cpu 1 loop 3 wfe
 	END
-	expect_loops perf.data 5
+	expect_loops perf.data 5 --strict
 	instructions_of | sort | cmp - <(sort answers) || fail "the decoded instructions are not those that QEMU ran"
 	run 0 hwtrace info
 	grep -qE 'CPU 0: ETE.*TRCIDR1 0x4100fff0.*TRCDEVARCH 0x47705a13, ts_source 1' out || fail "$(cat out)"

@@ -19,16 +19,16 @@ each_vm_every_target_decodes_to_the_known_loops() {
 			read -r pid <ready
 			start --flush-interval 0 -e $pmu//u -o attached-$flag -$flag $pid
 			echo >go
-			wait
+			wait $recorder
 			rm go ready
 		done
 	END
 	local file
 	for file in command all default attached-p attached-t; do
-		expect_loops $file 5
+		expect_loops $file 5 --strict
 		expect_equal "$(reported '[.source, any(.threads[]; .comm == "steps")]' -i $file "${symfs[@]}")" '["hardware",true]'
 	done
-	expect_loops one 3
+	expect_loops one 3 --strict
 	expect_equal "$(reported '[.streams[].cpu]' -i one "${symfs[@]}")" '[1]'
 	expect_equal "$(stat -c %a one)" 600
 }
@@ -40,7 +40,7 @@ aarch64_vm_terms_and_sinks_reach_the_driver() {
 		cd /job
 		hwtrace record -e cs_etm/@trbe1,autofdo,preset=2,cycacc/u -C 1 -v -- steps cpu 1 loop 3 2>record.err
 	END
-	expect_loops perf.data 3
+	expect_loops perf.data 3 --strict
 	run 0 hwtrace info
 	expect_in out "CPU 1: ETE" "TRCCONFIGR 0x850" "idx 1, cpu 1, tid -1: " "(raw)"
 	! grep -q 'CPU 0:' out || fail "an untraced CPU has metadata"
@@ -92,16 +92,18 @@ each_vm_snapshots_keep_the_newest_trace_once() {
 		tell snapshot
 		steps cpu 1 loop 4
 		tell stop
+		wait $recorder
 
 		start -e $pmu//u -C 1 -Se -m ,32K -o lapped
 		steps cpu 1 say %d loop 300 >tids
 		tell snapshot
 		steps cpu 1 say %d loop 300 >>tids
 		tell stop
+		wait $recorder
 		hwtrace record -e $pmu//u -S -o none -- steps loop 1 2>none.err
 	END
 	local tid
-	expect_loops asked 5
+	expect_loops asked 5 --strict
 	while read -r tid; do
 		expect_equal "$(loops_in lapped --tid "$tid" | jq '. > 20 and . < 150')" true "whether $tid has a bufferful"
 	done <tids
@@ -126,10 +128,10 @@ each_vm_control_turns_tracing_on_and_off() {
 		wait $recorder
 		fails 139 crash.err hwtrace record -e $pmu//u -o crashed -- sh -c 'steps loop 3; kill -SEGV $$'
 	END
-	expect_loops perf.data 10
+	expect_loops perf.data 10 --strict
 	expect_equal "$(hwtrace decode "${symfs[@]}" 2>err | grep -c 'instruction trace break')" 1
 	expect_in record.err "'nonsense'"
-	expect_loops crashed 3
+	expect_loops crashed 3 --strict
 	expect_in crash.err "signal 11"
 }
 
@@ -165,11 +167,11 @@ each_vm_a_trigger_takes_a_snapshot() {
 	}
 	(($(loops_in later-thread) >= 3)) || fail "the trace before the hit is missing"
 	expect_equal "$(triggers later-thread '.sym, .tid > .pid, .time > 0')" '["checkpoint",true,true]'
-	expect_loops library 3
+	expect_loops library 3 --strict
 	expect_equal "$(triggers library .sym)" '["usleep"]'
 	expect_equal "$(triggers twice .sym)" '["checkpoint","checkpoint"]'
 	expect_equal "$(triggers kernel .sym)" '["ksys_sync"]'
-	expect_loops kernel 2
+	expect_loops kernel 2 --strict
 	expect_in unknown.err "no function no_such_function"
 	if grep -qx ran unknown.err || [[ -e unknown ]]; then fail "the command ran without its trigger"; fi
 	expect_in never.err "never reached"
@@ -195,8 +197,7 @@ each_vm_filters_reach_the_driver() {
 	END
 	expect_equal "$(reported '[.functions[] | select(.instructions > 0).name]' -i 1 "${symfs[@]}")" '["known"]'
 	expect_equal "$(reported '[.functions[] | select(.instructions > 0).name]' -i 2 "${symfs[@]}")" '["known","leaf"]'
-	{ instructions_of -i 1 && instructions_of -i 2; } >decoded
-	instructions_run | cmp - decoded || fail "the decoded instructions are not those that QEMU ran"
+	expect_what_ran 1 2
 }
 
 each_vm_the_kernel_is_filtered_sampled_and_named() {

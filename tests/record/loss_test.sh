@@ -18,7 +18,7 @@ record_whole() {
 }
 
 each_arch_a_killed_recorder_leaves_all_that_it_wrote() {
-	local round recorder size command=(--switch-every 2000 -C 0 -- "$(guest paced)")
+	local round recorder size branches command=(--switch-every 2000 -C 0 -- "$(guest paced)")
 	RANDOM=1
 	record_whole hwtrace record --emulate "${command[@]}"
 	for round in 1 2 3; do
@@ -30,8 +30,9 @@ each_arch_a_killed_recorder_leaves_all_that_it_wrote() {
 		kill -STOP $recorder
 		size=$(stat -c %s perf.data)
 		kill -KILL $recorder
-		wait $recorder 2>err || true
-		(($(stat -c %s perf.data) >= size && $(expect_start_of_flow perf.data) > 1000)) || fail "round $round lost trace"
+		run 137 wait $recorder
+		branches=$(expect_start_of_flow perf.data)
+		(($(stat -c %s perf.data) >= size && branches > 1000)) || fail "round $round lost trace"
 	done
 }
 
@@ -41,13 +42,13 @@ each_arch_a_program_that_hangs_has_its_trace_on_disk() {
 	id=$(readelf -n program | awk '/Build ID/ { print $3 }')
 	hwtrace record --emulate -- ./program wait >said 2>record.err &
 	recorder=$!
-	for _ in $(seq 300); do
-		! grep -qF 'pause' <(hwtrace report --format json 2>err) || break
+	until [[ $(calls_of pause) == 1 ]]; do
+		kill -0 $recorder || fail "the recorder has ended: $(cat record.err)"
 		sleep 0.05
 	done
 	# shellcheck disable=SC2046 # a list
 	kill -KILL $recorder $(cat /proc/$recorder/task/$recorder/children)
-	wait $recorder 2>err || true
+	run 137 wait $recorder
 	expect_equal "$(reported '[.gaps, (.functions[] | select(.name == "pause") | .calls)]')" '[0,1]'
 	cp "$(guest names)" program
 	run 0 hwtrace report

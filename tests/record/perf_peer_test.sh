@@ -80,6 +80,6 @@ each_vm_perf_reads_our_files_and_we_read_its() {
 		times=$(grep -cE '^ *steps +call .* known$' "${file%:*}.branches")
 		expect_equal "$times" $((100 * ${file#*:})) "the calls that perf finds in $file"
 	done
-	expect_loops theirs 5
+	expect_loops theirs 5 --strict
 	expect_in samples.stacks known main __libc_start_main
 }

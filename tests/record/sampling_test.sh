@@ -14,7 +14,7 @@ attr_field() {
 }
 
 test_a_task_keeps_its_name_when_it_moves_to_the_traced_cpu() {
-	need_sampling -C 0
+	need_sampling every-task
 	taskset -c 0 taskset -c 1 true || skip "CPUs 0 and 1 are not both usable"
 	run 0 hwtrace record -v -e cpu-clock:u -C 0 -- taskset -c 1 "$exercise" spin 1 0
 	expect_equal "$(awk '/^perf_event_attr/ { n++ } /^sys_perf/ && $5 < 2 { printf "%s:%s:%s ", n, $3, $5 }' err)" \
@@ -27,7 +27,7 @@ test_a_task_keeps_its_name_when_it_moves_to_the_traced_cpu() {
 }
 
 test_inherit_is_set_only_where_it_means_something() {
-	need_sampling -a
+	need_sampling every-task
 	local options expected
 	while IFS='|' read -r options expected; do
 		# shellcheck disable=SC2086 # several words
@@ -84,9 +84,10 @@ test_stacks_are_unwound() {
 test_unwinding_agrees_with_perf() {
 	need_sampling
 	need_perf
+	[[ $(perf version --build-options) =~ (dwarf-unwind|libunwind):\ \[\ on ]] || skip "this perf was built without an unwinder"
 	run 0 hwtrace record -e cpu-clock:u -c 20000 -m 16M --call-graph dwarf -- "$build/examples/sort-$arch"
 	hwtrace decode -F tid,ip,sym | grep -cw main >ours || fail "no stack reaches main"
-	perf script --no-inline -F tid,ip,sym 2>err | grep -cw main >theirs || skip "this perf cannot unwind"
+	perf script --no-inline -F tid,ip,sym 2>err | grep -cw main >theirs || fail "no stack of perf's reaches main: $(cat err)"
 	expect_equal "$(cat ours)" "$(cat theirs)" "the number of stacks through main"
 }
 

@@ -44,7 +44,6 @@ each_arch_a_trigger_in_a_library_or_a_later_thread() {
 test_control_commands_and_signals() {
 	use_arch "$(uname -m)"
 	mkfifo control ack go gone
-	tell() { echo "$1" >control && read -r -d '' <ack; }
 	step() { echo "$1" >go && read -r <gone; }
 	# shellcheck disable=SC2016 # for the inner shell
 	hwtrace record --emulate -S -D -1 --control fifo:control,ack -- \
@@ -63,5 +62,5 @@ test_control_commands_and_signals() {
 	step 16
 	tell stop
 	expect_equal "$(calls_of finish) $(calls_of across) $(reported '[.gaps, .pauses]')" "0 10 [0,1]"
-	wait $! || expect_equal $? 143 "the status of a stopped command"
+	run 143 wait $!
 }

@@ -13,6 +13,7 @@ all_results() {
 		dump
 		export --format folded -o -
 		export --format counts -o -
+		export --format lcov -o -
 	END
 	rm -rf profiles
 	hwtrace export --format bolt -o profiles "$@" 2>err
@@ -26,14 +27,14 @@ each_arch_every_command_reads_it_with_the_same_result() {
 	mkdir 'odd %41 folder'
 	cp "$(guest stacks)" "$(guest names)" 'odd %41 folder'
 	record -- "odd %41 folder/names-$arch"
-	expected=$(all_results && hwtrace export --format lcov -o - 2>err)
+	expected=$(all_results)
 	run 0 hwtrace archive
 	expect_in err "wrote hwtrace.tar.zst: the recording and 3 files"
 	tar --zstd -xOf hwtrace.tar.zst recording | cmp - perf.data
 	hwtrace archive -i - -o - <perf.data 2>err | cmp - hwtrace.tar.zst
 	rm -r 'odd %41 folder' perf.data
 
-	expect_equal "$(all_results -i hwtrace.tar.zst && hwtrace export --format lcov -o - -i hwtrace.tar.zst 2>err)" "$expected"
+	expect_equal "$(all_results -i hwtrace.tar.zst)" "$expected"
 	expect_equal "$(reported .instructions -i - -i hwtrace.tar.zst < <(cat hwtrace.tar.zst))" \
 		$((2 * $(reported .instructions -i hwtrace.tar.zst)))
 	run 0 hwtrace info -i hwtrace.tar.zst

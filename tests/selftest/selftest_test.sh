@@ -42,7 +42,7 @@ test_a_broken_decoder_fails() {
 	need_emulation aarch64
 	run 1 hwtrace-broken test coresight
 	expect_in out "ASM Pure Loop : FAILED (thread" "0 taken conditionals in pure_loop, not 3499"
-	hwtrace-broken doctor >out || true
+	run 1 hwtrace-broken doctor
 	grep -qE '^qemu-aarch64 +NO .* not traced right' out || fail "$(cat out)"
 }
 

@@ -347,7 +347,7 @@ void fixture_expect_counts(unsigned instructions, unsigned branches, unsigned ga
 	assert_contains(fixture.out, expected);
 }
 
-int fixture_remove(void **state)
+static int remove_fixture(void **state)
 {
 	(void)state;
 	forget_recording();
@@ -355,4 +355,9 @@ int fixture_remove(void **state)
 	hwt_buffer_fini(&errors);
 	hwt_buffer_fini(&seed_code);
 	return *folder ? fixture_shell("rm -r \"$PWD\"") : 0;
+}
+
+int main(void)
+{
+	return unit_run_all(remove_fixture);
 }

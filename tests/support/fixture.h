@@ -86,6 +86,3 @@ void fixture_expect_counts(unsigned instructions, unsigned branches, unsigned ga
 /* Every input that a test makes is also a seed for tests/fuzz. `start` may be NULL. */
 void fixture_keep_seed(const char *kind, const struct hwt_buffer *start, const void *bytes,
 		       size_t size);
-
-/* For cmocka's group teardown. */
-int fixture_remove(void **state);

@@ -4,20 +4,40 @@
 #
 # CMake makes a test of each function named test_*, and one per architecture of each each_arch_*.
 # each_vm_*, x86_64_vm_* and aarch64_vm_* have a virtual machine too: see vm.sh.
-set -euo pipefail
+set -Eeuo pipefail
 export LC_ALL=C
 
 build=$1
 arch=${4:-}
-source_dir=$(realpath "$(dirname "$0")/../..")
 # shellcheck disable=SC2034 # for the tests
-corpus=${HWTRACE_CORPUS:-$source_dir/../shared/corpus}
+source_dir=$(realpath "$(dirname "$0")/../..")
 flow=tid,flags,ip,addr
 PATH=$build:$build/tests:$PATH
 
+# In a subshell, exit does not end the test. So the message goes to a file, which finish() reads.
 fail() {
-	echo "FAILED: $*" >&2
+	echo "FAILED: $*" >>"$failures"
 	exit 1
+}
+
+# Any command that fails unchecked fails the test, even where set -e would not notice: inside
+# <(...), or in a $(...) that is an argument. It is no failure to lose one's reader, or to count none.
+on_error() {
+	local statuses=" $1 " command=$2
+	[[ $statuses != *" 141 "* ]] || ((BASH_SUBSHELL == 0)) || return 0
+	[[ $command != "grep -c"* || ! $statuses =~ ^( 0)*\ 1\ $ ]] || ((BASH_SUBSHELL == 0)) || return 0
+	echo "FAILED: ${BASH_SOURCE[1]##*/}:${BASH_LINENO[0]}: status $1 from: $command" >>"$failures"
+}
+
+finish() {
+	local status=$?
+	jobs -p | xargs -r kill 2>/dev/null || true # some have ended by themselves
+	if [[ -s $failures ]]; then
+		cat "$failures" >&2
+		status=1
+	fi
+	rm -rf "$work" "$failures"
+	exit $status
 }
 
 skip() {
@@ -52,8 +72,7 @@ guest() {
 
 use_arch() {
 	arch=$1
-	need "qemu-$arch" jq
-	[[ -x $(guest awkward) ]] || skip "there is no compiler for $arch"
+	need "qemu-$arch" "$arch-linux-gnu-gcc" jq
 }
 
 expect_equal() {
@@ -82,6 +101,12 @@ record() {
 	run 0 hwtrace record --emulate "$@"
 }
 
+# tell COMMAND: to a recorder that has --control fifo:control,ack.
+tell() {
+	echo "$1" >control
+	read -r -d '' <ack
+}
+
 # reported FILTER [OPTION...]: a value from the JSON report.
 reported() {
 	local filter=$1
@@ -89,8 +114,9 @@ reported() {
 	hwtrace report --format json "$@" 2>report.err | jq -rc "$filter"
 }
 
+# calls_of FUNCTION [OPTION...]
 calls_of() {
-	reported "[.functions[] | select(.name == \"$1\") | .calls] | add"
+	reported "[.functions[] | select(.name == \"$1\") | .calls] | add" "${@:2}"
 }
 
 # The engines that can decode perf.data, or the recording that the options name.
@@ -104,10 +130,11 @@ engines() {
 # The output must not depend on the engine, the number of threads or where the trace is cut.
 # shellcheck disable=SC2120 # the tests pass options
 expect_one_output() {
-	local expected engine how ways=("-j2 --segment-size 1")
+	local expected engine engines how ways=("-j2 --segment-size 1")
 	is_sanitized || ways+=(-j1) # it takes long there, and runs no code that the other ways do not
+	engines=$(engines "$@")
 	expected=$(hwtrace decode --ns -F "comm,pid,cpu,time,$flow" -j1 --segment-size 0 "$@" 2>&1 | cksum)
-	for engine in $(engines "$@"); do
+	for engine in $engines; do
 		for how in "${ways[@]}"; do
 			# shellcheck disable=SC2086 # several words
 			expect_equal "$(hwtrace decode --ns -F "comm,pid,cpu,time,$flow" --engine "$engine" $how "$@" 2>&1 | cksum)" \
@@ -115,7 +142,7 @@ expect_one_output() {
 		done
 	done
 	expected=$(reported 'del(.engine_bytes)' -j1 --segment-size 0 "$@" | cksum)
-	for engine in $(engines "$@"); do
+	for engine in $engines; do
 		expect_equal "$(reported 'del(.engine_bytes)' --engine "$engine" -j2 --segment-size 1 "$@" | cksum)" \
 			"$expected" "the checksum of report --engine $engine"
 	done
@@ -136,8 +163,10 @@ record_exactly() {
 	expect_one_output
 }
 
+# need_sampling [every-task]
 need_sampling() {
-	hwtrace doctor -e cpu-clock:u "$@" >doctor.out || skip "$(tail -n 1 doctor.out)"
+	local reason
+	reason=$(can-sample "$@" 2>&1) || skip "this user cannot sample: $reason"
 }
 
 # Branch lines in which hwtrace and perf's CoreSight decoder do not differ by design.
@@ -146,7 +175,9 @@ comparable_with_perf() {
 }
 
 work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
+failures=$(mktemp)
+trap 'on_error "${PIPESTATUS[*]}" "$BASH_COMMAND"' ERR
+trap finish EXIT
 cd "$work"
 export HOME=$work # no build-ID cache, and no perf configuration
 ulimit -c 0

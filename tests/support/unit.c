@@ -1,4 +1,6 @@
-#include "tests/support/fixture.h"
+#include "tests/support/unit.h"
+
+#include <stdlib.h>
 
 static struct CMUnitTest tests[128];
 static size_t count;
@@ -10,7 +12,7 @@ void unit_add(struct CMUnitTest test)
 	tests[count++] = test;
 }
 
-int main(void)
+int unit_run_all(CMFixtureFunction tear_down)
 {
-	return !count || _cmocka_run_group_tests("tests", tests, count, NULL, fixture_remove);
+	return !count || _cmocka_run_group_tests("tests", tests, count, NULL, tear_down);
 }

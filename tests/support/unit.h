@@ -12,7 +12,10 @@
 
 void unit_add(struct CMUnitTest test);
 
-/* Defines a test. The program's main(), in unit.c, runs them all. */
+/* Runs every test, and then tear_down. Returns the program's exit status. */
+int unit_run_all(CMFixtureFunction tear_down);
+
+/* Defines a test. The program's main(), in fixture.c, runs them all. */
 #define TEST(name) TEST_BETWEEN(name, NULL, NULL)
 #define TEST_BETWEEN(name, before, after)                                                          \
 	static void name(void **state);                                                            \

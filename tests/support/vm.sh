@@ -49,16 +49,17 @@ instructions_of() {
 	awk 'NF == 2 { print $1, $2 }' listing
 }
 
-# After in_vm with answers=1: the same list, of what QEMU ran while a trace unit was watching.
-instructions_run() {
-	[[ -s answers ]] || fail "QEMU ran nothing under trace"
-	sort -s -n -k1,1 answers
-}
-
-# shellcheck disable=SC2120 # the tests pass options
+# expect_what_ran 'RECORDING [OPTION...]'...: after in_vm with answers=1. Together, and in that order,
+# the recordings have just what QEMU ran in each thread while a trace unit was watching.
 expect_what_ran() {
-	instructions_of "$@" >decoded
-	instructions_run | cmp - decoded || fail "the decoded instructions are not those that QEMU ran"
+	local input
+	for input; do
+		# shellcheck disable=SC2086 # several words
+		instructions_of -i $input
+	done >decoded
+	[[ -s answers ]] || fail "QEMU ran nothing under trace"
+	cmp <(sort -s -n -k1,1 decoded) <(sort -s -n -k1,1 answers) ||
+		fail "the decoded instructions are not those that QEMU ran"
 }
 
 # loops_in FILE [OPTION...]: how many rounds of `steps loop` it has, whole or not.
@@ -66,8 +67,10 @@ loops_in() {
 	reported '[.functions[] | select(.name == "leaf").calls] | add / 100' "${symfs[@]}" -i "$@"
 }
 
-# expect_loops FILE COUNT: it has just those, and no gap.
+# expect_loops FILE COUNT [OPTION...]: it has just that many rounds of `steps loop`, each of them whole.
+# A round is one call of known(), which calls leaf() 100 times.
 expect_loops() {
-	run 0 hwtrace report --strict "${symfs[@]}" -i "$1"
-	expect_equal "$(loops_in "$1")" "$2" "the number of loops in $1"
+	run 0 hwtrace report --format json "${symfs[@]}" -i "$1" "${@:3}"
+	expect_equal "$(jq -c '[("known", "leaf") as $name | [.functions[] | select(.name == $name).calls] | add]' out)" \
+		"[$2,$(($2 * 100))]" "in $1, the number of calls of known and leaf"
 }

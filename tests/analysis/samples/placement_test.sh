@@ -57,7 +57,7 @@ each_vm_samples_get_their_stacks_and_branches_from_the_trace() {
 	expect_equal "$(jq -r 'select(.sym == "spin") | "\(.stack | length),\(.last_branches | length)"' out | sort -u)" 2,3
 
 	need_perf
-	mkdir -p root/job && cp paths root/job
+	install -D paths root/job/paths
 	hwtrace decode --symfs . -F time,ip,sym --ns --itrace=e 2>err | awk '$3 == "spin" { print $1 }' | sort >in_spin
 	hwtrace decode --symfs . "${fields[@]}" --itrace=GL 2>err | callers_and_branches >ours
 	[[ -s ours ]] || fail "there is nothing to compare"
