@@ -27,7 +27,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wundef -Wvla -Wstrict-prototypes -Wm
 set(shared_with_plugin
     base/arena.c base/buffer.c base/causes.c base/error.c base/file.c base/map.c
     base/notes.c base/pages.c base/read_log.c base/text.c base/vec.c
-    elf/elf.c
+    base/lazy_file.c elf/elf.c
     decoders/insn.c decoders/insn_arm.c decoders/insn_x86.c
     record/maps.c record/path.c record/emulate/block.c record/emulate/channel.c record/emulate/program.c
     record/emulate/told.c)

@@ -114,7 +114,7 @@ static enum hwt_status keep(const struct home *home, struct hwt_count_list *list
 static uint64_t last_instruction(struct hwt_image *image, uint64_t start, uint64_t size,
 				 enum hwt_mode mode)
 {
-	struct hwt_cursor code = hwt_image_code(image, start);
+	struct hwt_cursor code = hwt_image_code_range(image, start, size);
 	uint64_t last = 0;
 
 	if (mode >= HWT_MODE_A64 && mode != HWT_MODE_T32)

@@ -110,8 +110,9 @@ static void add(struct finder *f, struct hwt_finding finding)
 /* A line ran as often as the busiest of its instructions. */
 static void add_row(struct finder *f, struct hwt_finding line, uint64_t size)
 {
-	struct hwt_cursor code = hwt_image_code(f->binary->image, line.offset);
 	uint64_t end = hwt_min(line.offset + size, line.function->symbol->end);
+	struct hwt_cursor code = hwt_image_code_range(f->binary->image, line.offset,
+						      end - line.offset + HWT_BLOCK_WINDOW);
 	struct hwt_finding branch = line;
 
 	branch.kind = HWT_FOUND_BRANCH;

@@ -173,7 +173,8 @@ static bool add_binary(struct tally *tally, const struct hwt_binary *binary,
 
 	hwt_vec_each(range, &binary->ranges) {
 		struct hwt_run run = { { 0, image, range->from }, .mode = binary->mode };
-		struct hwt_cursor code = hwt_image_code(image, range->from);
+		struct hwt_cursor code = hwt_image_code_range(
+			image, range->from, range->to - range->from + HWT_BLOCK_WINDOW);
 
 		for (struct hwt_insn insn;
 		     run.size <= range->to - range->from && hwt_insn_next(&code, run.mode, &insn);

@@ -52,18 +52,9 @@ enum hwt_status hwt_file_share(struct hwt_file *file, const struct hwt_file *ope
 	return HWT_OK;
 }
 
-enum hwt_status hwt_file_read(const struct hwt_file *file, uint64_t offset, uint64_t size,
-			      struct hwt_buffer *out, struct hwt_error *err)
+enum hwt_status hwt_file_read_into(const struct hwt_file *file, uint64_t offset, size_t size,
+				   uint8_t *room, struct hwt_error *err)
 {
-	if (!hwt_file_holds(file, offset, size))
-		return hwt_fail(err, HWT_ERR_CORRUPT,
-				"%s is cut short or damaged: it has %" PRIu64
-				" bytes, but refers to %" PRIu64 " bytes at offset %" PRIu64,
-				file->path, file->size, size, offset);
-
-	uint8_t *room = hwt_buffer_room(out, size);
-	if (!room)
-		return hwt_no_memory(err);
 	for (size_t done = 0; done < size;) {
 		ssize_t got = pread(file->fd, room + done, size - done,
 				    (off_t)(file->base + offset + done));
@@ -76,6 +67,22 @@ enum hwt_status hwt_file_read(const struct hwt_file *file, uint64_t offset, uint
 		else if (errno != EINTR)
 			return hwt_fail_errno(err, "cannot read %s", file->path);
 	}
+	return HWT_OK;
+}
+
+enum hwt_status hwt_file_read(const struct hwt_file *file, uint64_t offset, uint64_t size,
+			      struct hwt_buffer *out, struct hwt_error *err)
+{
+	if (!hwt_file_holds(file, offset, size))
+		return hwt_fail(err, HWT_ERR_CORRUPT,
+				"%s is cut short or damaged: it has %" PRIu64
+				" bytes, but refers to %" PRIu64 " bytes at offset %" PRIu64,
+				file->path, file->size, size, offset);
+
+	uint8_t *room = hwt_buffer_room(out, size);
+	if (!room)
+		return hwt_no_memory(err);
+	HWT_TRY(hwt_file_read_into(file, offset, size, room, err));
 	out->size += size;
 	return HWT_OK;
 }

@@ -29,6 +29,10 @@ static inline bool hwt_file_holds(const struct hwt_file *file, uint64_t offset, 
 enum hwt_status hwt_file_read(const struct hwt_file *file, uint64_t offset, uint64_t size,
 			      struct hwt_buffer *out, struct hwt_error *err);
 
+/* The same into memory of the caller's, for a part that the file is known to hold. */
+enum hwt_status hwt_file_read_into(const struct hwt_file *file, uint64_t offset, size_t size,
+				   uint8_t *room, struct hwt_error *err);
+
 /* Replaces `out` with up to `limit` bytes of a file, even one of /proc, which gives no size. */
 enum hwt_status hwt_read_start(const char *path, size_t limit, struct hwt_buffer *out,
 			       struct hwt_error *err);

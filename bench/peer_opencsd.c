@@ -34,11 +34,11 @@ static bool add_decoder(dcd_tree_handle_t tree, const struct hwt_etm_cpu *cpu)
 /* One that overlaps another is refused, and the counts would then show any harm. */
 static void add_code(dcd_tree_handle_t tree, const struct hwt_mapping *mapping)
 {
-	struct hwt_cursor code = hwt_image_code(mapping->image, mapping->offset);
+	struct hwt_cursor code = hwt_image_code_range(mapping->image, mapping->offset,
+						      mapping->end - mapping->start);
 
-	ocsd_dt_add_buffer_mem_acc(
-		tree, mapping->start, OCSD_MEM_SPACE_ANY, code.at,
-		(uint32_t)hwt_min(hwt_cursor_left(&code), mapping->end - mapping->start));
+	ocsd_dt_add_buffer_mem_acc(tree, mapping->start, OCSD_MEM_SPACE_ANY, code.at,
+				   (uint32_t)hwt_cursor_left(&code));
 }
 
 bool peer_decode(const struct peer_input *input, uint64_t *instructions)

@@ -11,9 +11,10 @@ static void take(struct hwt_run *run, uint64_t size, uint64_t insns)
 /* Takes instructions one by one, up to either limit. All go if the code cannot be read. */
 static void disassemble(struct hwt_run *run, uint64_t insns, uint64_t until)
 {
-	struct hwt_cursor code = run->start.image
-					 ? hwt_image_code(run->start.image, run->start.offset)
-					 : hwt_cursor_over(NULL, 0);
+	struct hwt_cursor code =
+		run->start.image
+			? hwt_image_code_range(run->start.image, run->start.offset, run->size)
+			: hwt_cursor_over(NULL, 0);
 
 	for (struct hwt_insn insn; insns && run->insns && run->start.offset < until; insns--) {
 		if (hwt_insn_next(&code, run->mode, &insn) && insn.size <= run->size)

@@ -1,20 +1,26 @@
-/* An ELF file, mapped into memory by libelf. */
+/*
+ * An ELF file, parsed by libelf. Only its headers are read when it is opened, so reach its other
+ * bytes and its sections' data through the functions here, and not through libelf's own.
+ */
 #pragma once
 
 #include <gelf.h>
 
 #include "base/buildid.h"
-#include "base/file.h"
+#include "base/lazy_file.h"
 
 /* A zeroed one is closed. */
 struct hwt_elf {
 	Elf *handle;
-	const uint8_t *bytes; /* the whole file */
+	const uint8_t *bytes; /* the whole file, but only hwt_elf_load() makes a part valid */
 	size_t size;
 	unsigned machine; /* EM_ */
 	uint64_t entry;	  /* the file offset of its entry point; 0 if it has none */
 	struct hwt_build_id build_id;
-	void *mapping; /* our own, if it is a part of a file */
+
+	/* What holds `bytes`, unless the caller does. */
+	struct hwt_lazy_file *lazy;
+	void *mapping;
 	size_t mapping_size;
 };
 
@@ -26,7 +32,10 @@ enum hwt_status hwt_elf_open(struct hwt_elf *elf, const char *path, struct hwt_e
 /* The same for a file that may be just bytes, and then has no machine, sections or segments. */
 enum hwt_status hwt_elf_open_any(struct hwt_elf *elf, const char *path, struct hwt_error *err);
 
-/* The same for a part of a file, which may then be closed. */
+/*
+ * The same by mmap(), with all of `bytes` valid at once. `part` may then be closed. It is for files
+ * that cannot change, such as our own temporary ones.
+ */
 enum hwt_status hwt_elf_open_part(struct hwt_elf *elf, const struct hwt_file *part,
 				  struct hwt_error *err);
 
@@ -34,6 +43,12 @@ enum hwt_status hwt_elf_open_part(struct hwt_elf *elf, const struct hwt_file *pa
 enum hwt_status hwt_elf_open_memory(struct hwt_elf *elf, void *bytes, size_t size, const char *name,
 				    struct hwt_error *err);
 void hwt_elf_close(struct hwt_elf *elf);
+
+/* Reads `part`, which points into `bytes`, and returns it. Empty if the file has changed. */
+struct hwt_cursor hwt_elf_load(const struct hwt_elf *elf, struct hwt_cursor part);
+
+/* The same by file offset. It stops at the end of the file. */
+struct hwt_cursor hwt_elf_bytes(const struct hwt_elf *elf, uint64_t offset, uint64_t size);
 
 /* The first program header of `type` at or after `*index`, which then moves past it. */
 bool hwt_elf_next_segment(const struct hwt_elf *elf, uint32_t type, size_t *index,
@@ -53,8 +68,17 @@ bool hwt_elf_offset_of(const struct hwt_elf *elf, uint64_t address, uint64_t *of
 /* "" if it has none. */
 const char *hwt_elf_section_name(const struct hwt_elf *elf, const GElf_Shdr *section);
 
-/* Empty if they are not in the file. */
+/* Where a section is in `bytes`, without reading it. Empty if it is not in the file. */
+struct hwt_cursor hwt_elf_section_extent(const struct hwt_elf *elf, const GElf_Shdr *section);
+
+/* The same, read. */
 struct hwt_cursor hwt_elf_section_bytes(const struct hwt_elf *elf, const GElf_Shdr *section);
+
+/* In place of elf_getdata(). It also reads the symbols and strings that the section links to. */
+Elf_Data *hwt_elf_section_data(const struct hwt_elf *elf, Elf_Scn *section);
+
+/* Reads the sections whose names start with `prefix`, so that libdw can be given the file. */
+void hwt_elf_load_sections(const struct hwt_elf *elf, const char *prefix);
 
 bool hwt_elf_find_section(const struct hwt_elf *elf, const char *name, GElf_Shdr *section);
 

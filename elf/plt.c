@@ -27,7 +27,7 @@ static enum hwt_status name_slots(struct hwt_map *slots, const struct hwt_elf *e
 {
 	unsigned indirect = elf->machine == EM_X86_64 ? R_X86_64_IRELATIVE : R_AARCH64_IRELATIVE;
 	Elf_Scn *table = elf_getscn(elf->handle, table_index);
-	Elf_Data *relocations = elf_getdata(section, NULL);
+	Elf_Data *relocations = hwt_elf_section_data(elf, section);
 	GElf_Shdr table_header;
 	GElf_Rela relocation;
 
@@ -88,10 +88,9 @@ static enum hwt_status scan_section(struct hwt_plt *plt, const struct hwt_elf *e
 				    struct hwt_error *err)
 {
 	const uint64_t alignment = 8; /* of every stub, on both architectures */
-	struct hwt_cursor code = hwt_cursor_over(elf->bytes, elf->size);
+	struct hwt_cursor code = hwt_elf_section_bytes(elf, section);
 	uint64_t end = section->sh_offset + section->sh_size;
 
-	hwt_cursor_skip(&code, section->sh_offset);
 	for (uint64_t at = 0; at < section->sh_size && !code.overrun; at += alignment) {
 		uint64_t slot = (elf->machine == EM_X86_64 ? x86_slot
 							   : a64_slot)(code, section->sh_addr + at);

@@ -42,6 +42,13 @@ static bool holds_symbols(const struct hwt_elf *elf)
 	       hwt_elf_find_section(elf, ".debug_info", &header);
 }
 
+static uint32_t checksum_of(const struct hwt_elf *elf)
+{
+	struct hwt_cursor all = hwt_elf_bytes(elf, 0, elf->size);
+
+	return lzma_crc32(all.at, hwt_cursor_left(&all), 0);
+}
+
 /* Takes over `elf`, if it is what is wanted. */
 static bool consider(const struct query *query, struct hwt_elf *elf, const char *path)
 {
@@ -53,10 +60,9 @@ static bool consider(const struct query *query, struct hwt_elf *elf, const char 
 
 	bool wrong_machine =
 		machines[0] && elf->machine != machines[0] && elf->machine != machines[1];
-	bool fits =
-		!wrong_machine &&
-		(!query->id->size || hwt_build_id_equal(query->id, &elf->build_id)) &&
-		(!query->has_checksum || lzma_crc32(elf->bytes, elf->size, 0) == query->checksum);
+	bool fits = !wrong_machine &&
+		    (!query->id->size || hwt_build_id_equal(query->id, &elf->build_id)) &&
+		    (!query->has_checksum || checksum_of(elf) == query->checksum);
 
 	if (fits || !found->path) {
 		free(found->path);
@@ -65,6 +71,8 @@ static bool consider(const struct query *query, struct hwt_elf *elf, const char 
 						  .wrong_machine = wrong_machine };
 	}
 	if (fits) {
+		if (elf->lazy)
+			elf->lazy->failure = &query->search->read_failure;
 		found->elf = *elf;
 		*elf = (struct hwt_elf){ 0 };
 	}

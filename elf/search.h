@@ -34,6 +34,7 @@ struct hwt_search {
 	bool indexed;
 	HWT_VEC(struct hwt_indexed_file) index; /* the ELF files under symfs */
 	struct hwt_arena paths;
+	struct hwt_read_failure read_failure; /* among the files that it has found */
 };
 
 /* With `elf` closed and `path` set, this describes the first file that was turned down. */

@@ -29,7 +29,7 @@ static enum hwt_status add_table(struct hwt_symbols *symbols, const struct hwt_e
 				 Elf_Scn *table, size_t strings, hwt_section_placer *place,
 				 const void *context, struct hwt_error *err)
 {
-	Elf_Data *data = elf_getdata(table, NULL);
+	Elf_Data *data = hwt_elf_section_data(elf, table);
 	GElf_Sym entry;
 
 	for (int i = 0; data && gelf_getsym(data, i, &entry); i++) {

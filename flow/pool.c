@@ -98,8 +98,9 @@ static enum hwt_status decode(const struct hwt_pool_setup *setup, struct hwt_dec
 	if (!result)
 		return hwt_no_memory(err);
 	HWT_TRY(hwt_cut_load(cut, setup->file, &decoder->window, &segment, err));
-	return hwt_walker_decode(&decoder->walker, setup->protocol, &segment, setup->engine, result,
-				 err);
+	HWT_TRY(hwt_walker_decode(&decoder->walker, setup->protocol, &segment, setup->engine,
+				  result, err));
+	return hwt_images_check(&decoder->walker.graph.history->images, err);
 }
 
 /* Called with the lock held, which it drops while it works. */

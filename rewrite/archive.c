@@ -85,6 +85,7 @@ static enum hwt_status load_wanted_code(struct hwt_flow *flow, struct hwt_error 
 struct member {
 	char name[100]; /* the most that a tar header holds */
 	struct hwt_cursor bytes;
+	const struct hwt_lazy_file *source; /* if set, the bytes are still to be read from it */
 };
 
 struct contents {
@@ -140,6 +141,8 @@ static void add_elf(struct contents *c, enum hwt_bundle_role role, const char *p
 		    const struct hwt_elf *elf)
 {
 	add_file(c, role, path, &elf->build_id, hwt_cursor_over(elf->bytes, elf->size));
+	if (elf->lazy && elf->lazy->file.path && !c->manifest.failed)
+		hwt_vec_last(&c->members)->source = elf->lazy;
 	c->archiving->files++;
 }
 
@@ -313,7 +316,7 @@ static enum hwt_status put_bytes(struct writer *w, struct hwt_cursor bytes)
 	return HWT_OK;
 }
 
-static enum hwt_status put_member(struct writer *w, const char *name, struct hwt_cursor bytes)
+static enum hwt_status put_buffer(struct writer *w, const char *name, struct hwt_cursor bytes)
 {
 	HWT_TRY(put_header(w, name, hwt_cursor_left(&bytes)));
 	return put_bytes(w, bytes);
@@ -331,6 +334,14 @@ static enum hwt_status put_file(struct writer *w, const char *name, const struct
 	return HWT_OK;
 }
 
+static enum hwt_status put_member(struct writer *w, const struct member *member)
+{
+	if (!member->source)
+		return put_buffer(w, member->name, member->bytes);
+	HWT_TRY(put_file(w, member->name, &member->source->file));
+	return hwt_lazy_file_check(member->source, w->err);
+}
+
 /* The recording comes last, so that an archive that is cut short in it still has all the code. */
 static enum hwt_status put_all(const struct contents *c, const struct hwt_file *recording,
 			       struct hwt_output *out, struct hwt_error *err)
@@ -338,9 +349,9 @@ static enum hwt_status put_all(const struct contents *c, const struct hwt_file *
 	struct writer w HWT_CLEANUP(writer_fini) = { .compressor.out = out, .err = err };
 
 	HWT_TRY(start_tar(&w));
-	HWT_TRY(put_member(&w, HWT_ARCHIVE_MANIFEST, hwt_cursor_of(&c->manifest)));
+	HWT_TRY(put_buffer(&w, HWT_ARCHIVE_MANIFEST, hwt_cursor_of(&c->manifest)));
 	hwt_vec_each(member, &c->members)
-		HWT_TRY(put_member(&w, member->name, member->bytes));
+		HWT_TRY(put_member(&w, member));
 	HWT_TRY(put_file(&w, HWT_ARCHIVE_RECORDING, recording));
 	HWT_TRY(check(&w, archive_write_close(w.tar)));
 	return hwt_compressor_end(&w.compressor, err);
@@ -365,5 +376,6 @@ enum hwt_status hwt_archive_write(struct hwt_flow *flow, struct hwt_archiving *a
 	add_kernel(&c, &recording->history.images);
 	add_settings(&c, recording);
 	HWT_TRY(hwt_buffer_check(&c.manifest, err));
+	HWT_TRY(hwt_images_check(&recording->history.images, err));
 	return put_all(&c, &recording->original, out, err);
 }

@@ -40,6 +40,7 @@ enum hwt_status hwt_session_judge(struct hwt_session *session, enum hwt_status s
 
 	if (observer->notes)
 		observer->notes(observer->context, &session->recording.notes);
+	HWT_TRY(hwt_images_check(&session->recording.history.images, err));
 	HWT_TRY(status);
 	if (observer->gaps)
 		observer->gaps(observer->context, summary);

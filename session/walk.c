@@ -28,6 +28,7 @@ enum hwt_status hwt_session_start_walk(struct hwt_session *session,
 enum hwt_status hwt_session_next(struct hwt_session *session, struct hwt_flow_event *event,
 				 struct hwt_error *err)
 {
+	HWT_TRY(hwt_images_check(&session->recording.history.images, err));
 	return hwt_flow_cursor_next(session->cursor, event, err);
 }
 

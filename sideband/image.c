@@ -126,6 +126,7 @@ static enum hwt_status add_opened(struct hwt_images *images, const char *path, c
 		return HWT_OK;
 	hwt_found_file_fini(found);
 	HWT_TRY(hwt_elf_open_any(&found->elf, actual, err));
+	found->elf.lazy->failure = &images->search.read_failure;
 	found->path = strdup(actual);
 	(*image)->code = hwt_cursor_over(found->elf.bytes, found->elf.size);
 	(*image)->state = HWT_IMAGE_LOADED;
@@ -251,9 +252,9 @@ enum hwt_image_state hwt_image_load(struct hwt_image *image)
 	return image->state;
 }
 
-struct hwt_cursor hwt_image_code(struct hwt_image *image, uint64_t offset)
+/* The bytes from `offset` on, which need not have been read from their file yet. */
+static struct hwt_cursor locate_code(const struct hwt_image *image, uint64_t offset)
 {
-	hwt_image_load(image);
 	if (image->laid_out.stretches.count)
 		return hwt_memory_at(&image->laid_out, offset);
 	if (image->kind == HWT_IMAGE_KERNEL)
@@ -262,6 +263,18 @@ struct hwt_cursor hwt_image_code(struct hwt_image *image, uint64_t offset)
 	struct hwt_cursor code = image->code;
 	hwt_cursor_skip(&code, hwt_min(offset - image->start, hwt_cursor_left(&code)));
 	return code;
+}
+
+struct hwt_cursor hwt_image_code_range(struct hwt_image *image, uint64_t offset, uint64_t size)
+{
+	hwt_image_load(image);
+
+	const struct hwt_elf *file = &image->found.elf;
+	struct hwt_cursor rest = locate_code(image, offset);
+	struct hwt_cursor code = hwt_cursor_split(&rest, hwt_min(size, hwt_cursor_left(&rest)));
+	bool is_in_file = (uintptr_t)code.at - (uintptr_t)file->bytes < file->size;
+
+	return is_in_file ? hwt_elf_load(file, code) : code;
 }
 
 /* ---- Names ---- */

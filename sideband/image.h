@@ -92,8 +92,26 @@ enum hwt_status hwt_images_add_plain(struct hwt_images *images, const char *path
 /* Looks for the file if that has not been done. */
 enum hwt_image_state hwt_image_load(struct hwt_image *image);
 
-/* The bytes from `offset` on; none if the image could not be loaded. */
-struct hwt_cursor hwt_image_code(struct hwt_image *image, uint64_t offset);
+/* Up to `size` bytes from `offset` on; none if the image could not be loaded. */
+struct hwt_cursor hwt_image_code_range(struct hwt_image *image, uint64_t offset, uint64_t size);
+
+/* Enough bytes for the longest basic block that a decoder makes. */
+#define HWT_BLOCK_WINDOW HWT_KIB(16)
+
+static inline struct hwt_cursor hwt_image_code(struct hwt_image *image, uint64_t offset)
+{
+	return hwt_image_code_range(image, offset, HWT_BLOCK_WINDOW);
+}
+
+/*
+ * Fails if a file could not be read after it was opened, as when it is overwritten. Code and names
+ * from it have then been missing, so ask before trusting any result.
+ */
+static inline enum hwt_status hwt_images_check(const struct hwt_images *images,
+					       struct hwt_error *err)
+{
+	return hwt_read_failure_check(&images->search.read_failure, err);
+}
 
 const struct hwt_symbols *hwt_image_symbols(struct hwt_image *image);
 

@@ -140,8 +140,8 @@ static struct listing list_symbols(const struct hwt_elf *elf)
 
 	hwt_elf_each_section(section, header, elf) {
 		if (header.sh_type == SHT_SYMTAB)
-			return (struct listing){ elf, elf_getdata(section, NULL), header.sh_link,
-						 0 };
+			return (struct listing){ elf, hwt_elf_section_data(elf, section),
+						 header.sh_link, 0 };
 	}
 	return (struct listing){ .elf = elf };
 }

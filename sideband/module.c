@@ -28,7 +28,7 @@ enum hwt_status hwt_vmlinux_load(const struct hwt_elf *file, const struct hwt_ke
 	hwt_elf_each_section(section, header, file) {
 		if (is_code(&header))
 			HWT_TRY(hwt_memory_add(code, header.sh_addr + shift,
-					       hwt_elf_section_bytes(file, &header), err));
+					       hwt_elf_section_extent(file, &header), err));
 	}
 	HWT_TRY(hwt_symbols_add(symbols, file, place_shifted, &shift, err));
 	hwt_symbols_tidy(symbols);
@@ -143,7 +143,7 @@ static enum hwt_status relocate(struct linker *l, Elf_Scn *section, const GElf_S
 {
 	static const uint8_t x86_nop5[] = { 0x0f, 0x1f, 0x44, 0x00, 0x00 };
 	Elf_Scn *table = elf_getscn(l->file->handle, header->sh_link);
-	Elf_Data *relocations = elf_getdata(section, NULL);
+	Elf_Data *relocations = hwt_elf_section_data(l->file, section);
 	GElf_Shdr table_header;
 	GElf_Rela entry;
 	GElf_Sym symbol;

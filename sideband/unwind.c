@@ -13,6 +13,10 @@ static int give_elf(Dwfl_Module *module, void **image, const char *name, Dwarf_A
 	const struct hwt_elf *file = &((const struct hwt_image *)*image)->found.elf;
 
 	(void)module, (void)name, (void)base, (void)path;
+	hwt_elf_load_sections(file, ".eh_frame");
+	hwt_elf_load_sections(file, ".debug_frame");
+	if (!elf_nextscn(file->handle, NULL)) /* then libdw goes by the program headers */
+		hwt_elf_bytes(file, 0, file->size);
 	*elf = elf_memory((char *)file->bytes, file->size);
 	return -1;
 }

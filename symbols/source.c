@@ -16,7 +16,12 @@ Dwarf *hwt_dwarf_open(struct hwt_image *image)
 {
 	const struct hwt_elf *file = hwt_image_debug_file(image);
 
-	return file->machine ? dwarf_begin_elf(file->handle, DWARF_C_READ, NULL) : NULL;
+	if (!file->machine)
+		return NULL;
+	hwt_elf_load_sections(file, ".debug_");
+	hwt_elf_load_sections(file, ".zdebug_");
+	hwt_elf_load_sections(file, ".gnu_debugaltlink");
+	return dwarf_begin_elf(file->handle, DWARF_C_READ, NULL);
 }
 
 static int by_start(const void *a, const void *b)

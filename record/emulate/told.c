@@ -106,14 +106,23 @@ static bool assume_program(const struct hwt_told *told, uint64_t address,
 	       hwt_elf_offset_of(&program, address, &map->offset);
 }
 
+/* Mapped, since the guest may close any descriptor, and since the guest's own mapping is alike. */
+static bool map_file(struct hwt_elf *elf, const char *path)
+{
+	struct hwt_file file HWT_CLEANUP(hwt_file_close) = { 0 };
+	struct hwt_error ignored;
+
+	return hwt_file_open(&file, path, &ignored) == HWT_OK &&
+	       hwt_elf_open_part(elf, &file, &ignored) == HWT_OK;
+}
+
 bool hwt_told_add_file(struct hwt_told *told, uint64_t address, struct hwt_cursor code)
 {
 	struct hwt_emu_mapping map = { 0 };
 	struct hwt_told_range range = { 0 };
-	struct hwt_error ignored;
 
 	if ((!find_host_mapping(told, address, &map) && !assume_program(told, address, &map)) ||
-	    hwt_elf_open(&range.file, map.path, &ignored) != HWT_OK)
+	    !map_file(&range.file, map.path))
 		return false;
 	if (narrow_to_segment(&map, &range.file, address)) {
 		range.start = map.start;

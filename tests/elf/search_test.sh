@@ -75,3 +75,40 @@ each_arch_names_come_from_a_separate_debug_file() {
 	expect_equal "$(reported '[.functions[].name]')" '["[unknown]"]' "with another build's names, the list"
 	expect_equal "$(reported '.functions[1] | [.name, .calls]' --symfs root)" '["leaf",200]'
 }
+
+# decode_while COMMAND...: runs it while decode waits for its reader, and then reads the rest into out.
+decode_while() {
+	status=0
+	hwtrace decode --insn -j1 --segment-size 1 2>err | { head -n 1 >/dev/null && "$@" && cat >out; } || status=$?
+}
+
+each_arch_a_program_may_change_while_it_is_read() {
+	local last change
+	cp "$build/examples/sort-static-$arch" original
+	cp original program
+	record -- ./program
+	last=$(hwtrace decode --insn 2>err | tail -n 20)
+
+	decode_while rm program
+	expect_equal "$status $(tail -n 20 out)" "0 $last" "after it was deleted, the end"
+	for change in "truncate -s 0 program" "cp $(guest counted) program" "shred -n 1 -x program"; do
+		cp original program
+		# shellcheck disable=SC2086 # several words
+		decode_while $change
+		expect_equal "$status" 1 "after $change, the status"
+		expect_in err "$PWD/program changed while it was being read"
+		expect_equal "$(grep -c 'trace error' out)" 0 "the number of gaps"
+	done
+}
+
+test_more_files_than_descriptors() {
+	local i
+	use_arch x86_64
+	for i in {1..40}; do
+		cp "$(guest counted)" "program$i"
+		images+=(--image "program$i@$((i << 24))")
+	done
+	record -- "$(guest counted)"
+	ulimit -n 24
+	expect_equal "$(reported .instructions "${images[@]}")" 1109
+}

@@ -106,9 +106,9 @@ enum hwt_status hwt_system_names_save(struct hwt_system_names *names, struct hwt
 
 	hwt_vec_each(file, &names->files) {
 		if (file->elf.size <= LARGEST_FILE_SAVED)
-			HWT_TRY(hwt_attachment_write(
-				writer, file->path, 0,
-				hwt_cursor_over(file->elf.bytes, file->elf.size), err));
+			HWT_TRY(hwt_attachment_write(writer, file->path, 0,
+						     hwt_elf_bytes(&file->elf, 0, file->elf.size),
+						     err));
 		else
 			hwt_note(&session->notes, HWT_NOTE_NOTICE,
 				 "%s is too large to be saved in the recording; keep it for its "
@@ -164,7 +164,7 @@ static enum hwt_status list_own_symbols(struct hwt_system_names *names, const ch
 
 	if (hwt_elf_open_any(&image, path, &ignored) == HWT_OK)
 		names->has_own_kallsyms = hwt_linux_image_symbols(
-			hwt_cursor_over(image.bytes, image.size), &names->kallsyms);
+			hwt_elf_bytes(&image, 0, image.size), &names->kallsyms);
 	return hwt_buffer_check(&names->kallsyms, err);
 }
 
