@@ -8,7 +8,7 @@
 #include <stdio.h>
 
 #include "decoders/intel-pt/packet.h"
-#include "input/recording.h"
+#include "input/open.h"
 #include "perfdata/walk.h"
 
 struct copy {

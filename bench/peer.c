@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "input/open.h"
+
 /* The libraries are given one address space: the program's, or the fullest of a snapshot's. */
 static enum hwt_status decode_all(struct hwt_recording *recording, struct peer_input *input,
 				  uint64_t *instructions, struct hwt_error *err)

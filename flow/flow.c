@@ -2,6 +2,7 @@
 
 #include "decoders/intel-pt/intel_pt.h"
 #include "flow/pass.h"
+#include "input/decodable.h"
 
 enum hwt_status hwt_flow_init(struct hwt_flow *flow, struct hwt_recording *recording,
 			      const struct hwt_flow_options *options, struct hwt_error *err)

@@ -3,6 +3,7 @@
 #include "base/compress.h"
 #include "base/text.h"
 #include "format/exports.h"
+#include "input/open.h"
 
 #define VERSION 1
 #define COMPRESSION_LEVEL 3

@@ -48,7 +48,10 @@ static enum hwt_status describe_unit(struct hwt_recording *recording, const stru
 	return hwt_vec_add(&recording->metadata.etm.cpus, unit.etm, err);
 }
 
-/* Nothing says where the kernel was, so it is given all that no process could have. */
+/*
+ * Nothing says where the kernel was, so it is mapped everywhere; the processes' own
+ * mappings come first.
+ */
 static enum hwt_status map_kernel(struct hwt_recording *recording, struct hwt_error *err)
 {
 	const struct hwt_etm_cpu *unit = recording->metadata.etm.cpus.items;

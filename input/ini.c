@@ -1,4 +1,6 @@
-/* inih splits the lines. It is given them one by one, with all that it would trip over taken off.
+/*
+ * inih parses the lines. We feed it one at a time, without the indentation and comments that
+ * it would misread.
  */
 #include "input/ini.h"
 
@@ -17,7 +19,7 @@ struct parser {
 	bool out_of_memory;
 };
 
-/* Without what follows a ';' or '#' at its start or after a blank. */
+/* Removes a comment: a ';' or '#' at the start or after a blank, and all that follows. */
 static struct hwt_cursor without_comment(struct hwt_cursor line)
 {
 	uint8_t before = ' ';
@@ -52,7 +54,7 @@ static char *next_line(char *room, int size, void *context)
 	return room;
 }
 
-/* Without blanks or quotes around it. */
+/* Copies a string to the arena, without the blanks or quotes around it. */
 static const char *keep(struct parser *p, const char *string)
 {
 	struct hwt_cursor text = hwt_text_trim(hwt_text_of(string)), inner = text;

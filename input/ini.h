@@ -1,4 +1,6 @@
-/* An .ini file as people save it: any line ends, a byte-order mark, UTF-16, indentation, comments.
+/*
+ * Reads an .ini file as people save it, with any line ends, a byte-order mark, UTF-16,
+ * indentation and comments.
  */
 #pragma once
 
@@ -26,11 +28,11 @@ void hwt_ini_fini(struct hwt_ini *ini);
 /* Names are compared in any letter case. NULL if there is no such key. */
 const char *hwt_ini_get(const struct hwt_ini *ini, const char *section, const char *key);
 
-/* The same, but that is an error. */
+/* Like hwt_ini_get(), but a missing or empty value is an error. */
 enum hwt_status hwt_ini_need(const struct hwt_ini *ini, const char *section, const char *key,
 			     const char **value, struct hwt_error *err);
 
-/* Decimal, or hex with 0x. */
+/* Parses `value`, in decimal or in hex with 0x. `key` is for the error message. */
 enum hwt_status hwt_ini_number(const struct hwt_ini *ini, const char *key, const char *value,
 			       uint64_t *number, struct hwt_error *err);
 

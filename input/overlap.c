@@ -7,7 +7,7 @@
 
 #include "decoders/intel-pt/intel_pt.h"
 
-#define PADDING 8 /* a buffer may end in up to one less than this of zeros that are not trace */
+#define PADDING 8 /* a buffer is padded with zeros to a multiple of this */
 #define FIRST_STEP 64
 #define LONGEST_STEP HWT_KIB(16)
 
@@ -49,7 +49,7 @@ static enum hwt_status find_sync(struct matcher *m, const struct hwt_aux_entry *
 	return HWT_OK;
 }
 
-/* Moves both places on for as long as the bytes there are equal. */
+/* Advances both offsets for as long as the bytes there are equal. */
 static enum hwt_status compare(struct matcher *m, const struct hwt_aux_entry *earlier,
 			       uint64_t *in_earlier, const struct hwt_aux_entry *later,
 			       uint64_t *in_later, struct hwt_error *err)

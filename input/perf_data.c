@@ -5,6 +5,7 @@
 #include "input/overlap.h"
 #include "input/sources.h"
 #include "perfdata/attachment.h"
+#include "perfdata/reader.h"
 #include "perfdata/walk.h"
 
 struct reading {
@@ -37,7 +38,7 @@ static enum hwt_status add_sideband_event(struct hwt_recording *recording,
 {
 	const struct hwt_sample_id *sample = &record->sample;
 
-	/* Until complete_moments(), the stamp holds the id. */
+	/* Until complete_sideband_events(), the stamp holds the event's id. */
 	struct hwt_sideband_event sideband_event = { kind,	 sample->cpu,  record->tid,
 						     sample->id, sample->time, record->file_offset,
 						     0 };
@@ -150,7 +151,7 @@ static enum hwt_status find_traced_cpus(struct hwt_recording *recording, struct 
 	return HWT_OK;
 }
 
-/* A damaged one costs only the code or names in it. */
+/* A damaged attachment is only a warning: just its code or names are lost. */
 static enum hwt_status unpack_attachments(struct hwt_recording *recording,
 					  const struct hwt_attachments *attachments,
 					  struct hwt_error *err)
@@ -220,7 +221,10 @@ static void complete_sideband_events(struct hwt_recording *recording)
 	}
 }
 
-/* Samples' registers mean nothing without it. A file is mostly read where it was cut short. */
+/*
+ * A file that was cut short has no features, but samples' registers need an architecture. Such a
+ * file is mostly read on the machine that recorded it.
+ */
 static void guess_arch(struct hwt_recording *recording)
 {
 	enum hwt_protocol protocol = recording->metadata.protocol;

@@ -1,4 +1,8 @@
-/* A recording, opened: everything but the trace bytes is read in one pass and kept. */
+/*
+ * An open recording. Everything in the input but the trace bytes is read once and kept here: the
+ * metadata, where the trace is, and the side-band, which is the records that say who ran which code
+ * when. input/open.h makes one.
+ */
 #pragma once
 
 #include "aux/fragments.h"
@@ -13,13 +17,17 @@ enum hwt_sideband_event_kind {
 	HWT_SIDEBAND_SAMPLE,
 };
 
-/* Something that has a place in the flow, but is not in the trace. */
+/*
+ * An event that comes from a side-band record, not from the trace, and is merged into the decoded
+ * flow by its stamp (see struct hwt_aux_range).
+ */
 struct hwt_sideband_event {
 	enum hwt_sideband_event_kind kind;
 	int cpu, tid;
 	uint64_t stamp, time;
-	uint64_t file_offset; /* of its record; 0 if it comes of a switch */
-	uint32_t aux_action;  /* of a sample's event; or HWT_AUX_PAUSE if that is why it is away */
+	uint64_t file_offset; /* of its record; 0 if it was derived from a context switch */
+	/* A sample's is that of its event. For AWAY, HWT_AUX_PAUSE if a pause is the cause. */
+	uint32_t aux_action;
 };
 
 static inline bool hwt_sideband_event_is_of_switch(const struct hwt_sideband_event *sideband_event)
@@ -27,7 +35,7 @@ static inline bool hwt_sideband_event_is_of_switch(const struct hwt_sideband_eve
 	return sideband_event->kind == HWT_SIDEBAND_AWAY && !sideband_event->file_offset;
 }
 
-/* What the user says of the input. Strings are borrowed, and all but `path` may be NULL. */
+/* The input, as the user describes it. Strings are borrowed, and all but `path` may be NULL. */
 struct hwt_input {
 	const char *path;
 	struct hwt_search_options search;
@@ -57,11 +65,14 @@ struct hwt_other_source {
 	int trace_id; /* HWT_NONE if the snapshot does not say */
 };
 
-/* Must not be moved once opened. Of an input that is no perf.data, `perf` has only the file. */
+/*
+ * Must not be moved once opened. If the input is not a perf.data, only `perf.file` is
+ * set in `perf`.
+ */
 struct hwt_recording {
-	struct hwt_input input;	   /* what the user said, and its archive; it has no `images` */
+	struct hwt_input input;	   /* the user's options and an archive's, without `images` */
 	struct hwt_bundle *bundle; /* owned; NULL unless it came in an archive */
-	struct hwt_file original;  /* byte for byte, if that was asked for and it is one file */
+	struct hwt_file original;  /* the unconverted input, if asked for and it is one file */
 	struct hwt_perf_file perf;
 	struct hwt_features features;
 	struct hwt_metadata metadata;
@@ -73,20 +84,9 @@ struct hwt_recording {
 	bool has_aux_action;	      /* other events pause or resume the trace */
 	HWT_VEC(struct hwt_other_source) other_sources;
 	HWT_VEC(struct hwt_sideband_event)
-		sideband_events; /* in file order; none of the kind AWAY */
+	sideband_events; /* in file order; none of the kind AWAY */
 	uint64_t samples, pauses;
 	struct hwt_notes notes;
 };
 
-/* What `export --format counts` writes is no recording, and only some commands read it. */
-#define HWT_COUNTS_MAGIC "HWTCOUNT"
-bool hwt_is_counts_file(const char *path);
-
-/* `recording` must be zeroed, and must be closed even after a failure. */
-enum hwt_status hwt_recording_open(struct hwt_recording *recording, const struct hwt_input *input,
-				   struct hwt_error *err);
 void hwt_recording_close(struct hwt_recording *recording);
-
-/* Fails, saying why, unless there is trace to decode. Notes what limits the result. */
-enum hwt_status hwt_recording_check_decodable(struct hwt_recording *recording, bool needs_flow,
-					      struct hwt_error *err);

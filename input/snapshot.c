@@ -16,7 +16,7 @@
 struct device {
 	struct hwt_ini ini;
 	const char *name, *type;
-	int cpu; /* a core's place among the cores; HWT_NONE for any other device */
+	int cpu; /* a core's index among the cores; HWT_NONE for any other device */
 };
 
 struct snapshot {
@@ -38,8 +38,8 @@ static void snapshot_fini(struct snapshot *s)
 	hwt_spool_fini(&s->spool);
 }
 
-/* Windows does not care for letter case, so neither did whoever wrote the name there. */
-static void mend_case(char *path)
+/* Snapshots written on Windows may spell a file's name in the wrong letter case. */
+static void match_case(char *path)
 {
 	char *name = basename(path);
 	char first = *name;
@@ -69,7 +69,7 @@ static const char *path_of(struct hwt_arena *strings, const char *folder, const 
 	for (char *c = path; (c = strchr(c, '\\'));)
 		*c = '/';
 	if (access(path, F_OK) != 0)
-		mend_case(path);
+		match_case(path);
 	return path;
 }
 
@@ -107,7 +107,7 @@ static enum hwt_status number_if_given(const struct hwt_ini *ini, const char *se
 	return value ? hwt_ini_number(ini, key, value, number, err) : HWT_OK;
 }
 
-/* A missing dump costs only the code in it. */
+/* A missing dump is only a warning: just its code is lost. */
 static enum hwt_status add_dump(struct snapshot *s, const struct device *core,
 				const struct hwt_ini *dump, struct hwt_error *err)
 {
@@ -136,7 +136,7 @@ static enum hwt_status add_dump(struct snapshot *s, const struct device *core,
 	return hwt_history_give(history, core->cpu, mapping, err);
 }
 
-/* Several sections may be called just [dump], so one also ends where a key comes again. */
+/* Several sections may be called just [dump], so a repeated key also starts a new one. */
 static enum hwt_status add_dumps(struct snapshot *s, const struct device *core,
 				 struct hwt_error *err)
 {
@@ -252,10 +252,10 @@ static enum hwt_status add_source(struct snapshot *s, const struct device *sourc
 			 "no memory",
 			 s->trace.path, source->name);
 	hwt_ini_each(entry, &source->ini, "regs") {
-		struct hwt_unit trial = unit;
+		struct hwt_unit scratch = unit;
 		uint64_t value;
 
-		if (!hwt_unit_set(&trial, register_name(entry->key), 0))
+		if (!hwt_unit_set(&scratch, register_name(entry->key), 0))
 			continue;
 		HWT_TRY(hwt_ini_number(&source->ini, entry->key, entry->value, &value, err));
 		hwt_unit_set(&unit, register_name(entry->key), value);

@@ -1,4 +1,6 @@
-/* Inside hwt_recording_open(): each kind of input fills in the metadata, fragments and side-band.
+/*
+ * The readers behind hwt_recording_open(), one for each kind of input. Each fills in the
+ * recording's metadata, fragments and side-band.
  */
 #pragma once
 
@@ -15,7 +17,10 @@ enum hwt_status hwt_snapshot_read(struct hwt_recording *recording, const struct 
 enum hwt_status hwt_bare_read(struct hwt_recording *recording, const struct hwt_input *input,
 			      struct hwt_reader *in, struct hwt_error *err);
 
-/* Unpacks an archive, adds what it says to `recording->input`, and turns `in` to its recording. */
+/*
+ * Unpacks an archive, adds what it says to `recording->input`, and points `in` at
+ * the recording inside.
+ */
 enum hwt_status hwt_archive_unpack(struct hwt_recording *recording, struct hwt_reader *in,
 				   struct hwt_error *err);
 

@@ -5,7 +5,7 @@
 #include "base/limits.h"
 #include "base/workers.h"
 
-static enum hwt_status add_share(struct hwt_streams *streams, const struct hwt_fragment *fragment,
+static enum hwt_status add_chunk(struct hwt_streams *streams, const struct hwt_fragment *fragment,
 				 struct hwt_stream wanted, uint64_t size, struct hwt_error *err)
 {
 	uint64_t key = (uint64_t)(uint32_t)wanted.cpu << 32 | (uint32_t)wanted.tid;
@@ -23,7 +23,7 @@ static enum hwt_status add_share(struct hwt_streams *streams, const struct hwt_f
 	return hwt_vec_add(&streams->shares, ((struct hwt_chunk){ fragment, stream, size }), err);
 }
 
-/* Our recorder leaves out only a CPU that was offline when it looked. That one's trace is a gap. */
+/* Our recorder leaves out only a CPU that was offline when it looked. That CPU's trace is a gap. */
 static enum hwt_status registers_of(const struct hwt_recording *recording, int cpu,
 				    const struct hwt_etm_cpu **registers, struct hwt_error *err)
 {
@@ -71,7 +71,7 @@ static enum hwt_status add_raw(struct hwt_streams *streams, struct hwt_recording
 		else
 			HWT_TRY(registers_of(recording, fragment->cpu, &stream.etm, err));
 	}
-	return add_share(streams, fragment, stream, fragment->size, err);
+	return add_chunk(streams, fragment, stream, fragment->size, err);
 }
 
 /* A formatted fragment that was lost whole is charged to the CPU that should have collected it. */
@@ -87,7 +87,7 @@ static enum hwt_status add_loss(struct hwt_streams *streams, const struct hwt_me
 		stream.trace_id = hwt_trace_id_of(&metadata->trace_ids, stream.etm);
 	else
 		stream.etm = hwt_etm_fallback_cpu(&metadata->etm);
-	return add_share(streams, fragment, stream, 0, err);
+	return add_chunk(streams, fragment, stream, 0, err);
 }
 
 /* A formatted buffer mixes all the CPUs of a sink, whichever of them collected it. */
@@ -97,7 +97,7 @@ static enum hwt_status add_formatted(struct hwt_streams *streams,
 				     struct hwt_error *err)
 {
 	const struct hwt_metadata *metadata = &recording->metadata;
-	size_t shares_before = streams->shares.count;
+	size_t chunks_before = streams->shares.count;
 
 	for (uint8_t id = 1; id <= HWT_LAST_TRACE_ID; id++) {
 		struct hwt_stream stream = { .tid = fragment->tid, .trace_id = id };
@@ -108,9 +108,9 @@ static enum hwt_status add_formatted(struct hwt_streams *streams,
 			hwt_trace_id_owner(&metadata->trace_ids, &metadata->etm, fragment->cpu, id);
 		if (stream.cpu != HWT_NONE)
 			HWT_TRY(registers_of(recording, stream.cpu, &stream.etm, err));
-		HWT_TRY(add_share(streams, fragment, stream, sizes[id], err));
+		HWT_TRY(add_chunk(streams, fragment, stream, sizes[id], err));
 	}
-	if (streams->shares.count == shares_before && fragment->loss_before)
+	if (streams->shares.count == chunks_before && fragment->loss_before)
 		return add_loss(streams, metadata, fragment, err);
 	return HWT_OK;
 }
@@ -127,7 +127,7 @@ static const struct hwt_etm_cpu *unit_in(const struct hwt_etm_metadata *etm, con
 	return NULL;
 }
 
-/* One whose ID the snapshot leaves out may have any that no other source has. */
+/* A source whose trace ID the snapshot leaves out is taken to have any ID that is left over. */
 static bool is_other_source(const struct hwt_recording *recording, const char *buffer, int id)
 {
 	hwt_vec_each(other, &recording->other_sources) {
@@ -138,7 +138,10 @@ static bool is_other_source(const struct hwt_recording *recording, const char *b
 	return false;
 }
 
-/* A buffer that did not come through Linux has no CPU of its own, and its units name it. */
+/*
+ * A buffer that did not come through Linux has no CPU of its own. Each trace unit names the buffer
+ * that it writes to.
+ */
 static enum hwt_status add_named(struct hwt_streams *streams, struct hwt_recording *recording,
 				 const struct hwt_fragment *fragment, const uint64_t *sizes,
 				 struct hwt_error *err)
@@ -161,7 +164,7 @@ static enum hwt_status add_named(struct hwt_streams *streams, struct hwt_recordi
 				     "trace ID %#x is not the one given, and is passed over",
 				     (unsigned)id);
 		else
-			HWT_TRY(add_share(streams, fragment, stream, sizes[slot], err));
+			HWT_TRY(add_chunk(streams, fragment, stream, sizes[slot], err));
 	}
 	return HWT_OK;
 }
@@ -186,48 +189,49 @@ struct source_sizes {
 	uint64_t by_id[HWT_TRACE_ID_COUNT];
 };
 
-struct census {
+struct byte_counts {
 	const struct hwt_file *file;
 	const struct hwt_fragment *fragments;
 	HWT_VEC(struct source_sizes) sizes;
 };
 
-static void census_fini(struct census *census)
+static void byte_counts_fini(struct byte_counts *byte_counts)
 {
-	hwt_vec_fini(&census->sizes);
+	hwt_vec_fini(&byte_counts->sizes);
 }
 
 static enum hwt_status count_bytes(void *shared, size_t index, struct hwt_error *err)
 {
-	const struct census *census = shared;
-	const struct hwt_fragment *fragment = &census->fragments[index];
-	struct source_sizes *sizes = &census->sizes.items[index];
+	const struct byte_counts *byte_counts = shared;
+	const struct hwt_fragment *fragment = &byte_counts->fragments[index];
+	struct source_sizes *sizes = &byte_counts->sizes.items[index];
 
 	if (fragment->formatted)
-		return hwt_fragment_count_by_id(census->file, fragment, sizes->by_id, err);
+		return hwt_fragment_count_by_id(byte_counts->file, fragment, sizes->by_id, err);
 	*sizes = (struct source_sizes){ { fragment->size } };
 	return HWT_OK;
 }
 
 static enum hwt_status add_batch(struct hwt_streams *streams, struct hwt_recording *recording,
-				 struct census *census, size_t count, unsigned jobs,
+				 struct byte_counts *byte_counts, size_t count, unsigned jobs,
 				 struct hwt_error *err)
 {
 	uint64_t formatted_bytes = 0;
 
 	for (size_t i = 0; i < count; i++)
-		formatted_bytes += census->fragments[i].formatted ? census->fragments[i].size : 0;
+		formatted_bytes +=
+			byte_counts->fragments[i].formatted ? byte_counts->fragments[i].size : 0;
 	HWT_TRY(hwt_parallel_for(count, (unsigned)hwt_min(jobs, 1 + formatted_bytes / HWT_MIB(1)),
-				 count_bytes, census, err));
+				 count_bytes, byte_counts, err));
 	for (size_t i = 0; i < count; i++) {
-		const struct hwt_fragment *fragment = &census->fragments[i];
+		const struct hwt_fragment *fragment = &byte_counts->fragments[i];
 
 		if (fragment->buffer)
 			HWT_TRY(add_named(streams, recording, fragment,
-					  census->sizes.items[i].by_id, err));
+					  byte_counts->sizes.items[i].by_id, err));
 		else if (fragment->formatted)
 			HWT_TRY(add_formatted(streams, recording, fragment,
-					      census->sizes.items[i].by_id, err));
+					      byte_counts->sizes.items[i].by_id, err));
 		else
 			HWT_TRY(add_raw(streams, recording, fragment, err));
 	}
@@ -237,15 +241,16 @@ static enum hwt_status add_batch(struct hwt_streams *streams, struct hwt_recordi
 enum hwt_status hwt_streams_find(struct hwt_streams *streams, struct hwt_recording *recording,
 				 unsigned jobs, struct hwt_error *err)
 {
-	struct census census HWT_CLEANUP(census_fini) = { .file = &recording->perf.file };
+	struct byte_counts byte_counts HWT_CLEANUP(
+		byte_counts_fini) = { .file = &recording->perf.file };
 	size_t count = recording->fragments.list.count;
 
-	if (!hwt_vec_reserve(&census.sizes, hwt_min(count, BATCH)))
+	if (!hwt_vec_reserve(&byte_counts.sizes, hwt_min(count, BATCH)))
 		return hwt_no_memory(err);
 	for (size_t first = 0; first < count; first += BATCH) {
-		census.fragments = &recording->fragments.list.items[first];
-		HWT_TRY(add_batch(streams, recording, &census, hwt_min(count - first, BATCH), jobs,
-				  err));
+		byte_counts.fragments = &recording->fragments.list.items[first];
+		HWT_TRY(add_batch(streams, recording, &byte_counts, hwt_min(count - first, BATCH),
+				  jobs, err));
 	}
 	hwt_vec_sort(&streams->list, by_source);
 

@@ -1,13 +1,14 @@
 /*
- * Sorts a recording's trace into streams, and gives each the metadata of the CPU that produced it.
- * Decoding and dumping both start from here, so they cannot disagree on that.
+ * Sorts a recording's trace into streams, one for each CPU or thread, and gives each the
+ * metadata of the CPU that produced it. Decoding and dumping both start from here, so they
+ * cannot disagree on that.
  */
 #pragma once
 
 #include "decoders/events.h"
 #include "input/recording.h"
 
-/* The bytes that one stream has in one fragment. */
+/* A chunk is the bytes that one stream has in one fragment. */
 struct hwt_chunk {
 	const struct hwt_fragment *fragment;
 	struct hwt_stream *stream;
@@ -16,7 +17,7 @@ struct hwt_chunk {
 
 /* A zeroed one is empty. */
 struct hwt_streams {
-	HWT_VEC(struct hwt_stream *) list; /* by CPU, then thread; `index` is the place here */
+	HWT_VEC(struct hwt_stream *) list; /* by CPU, then thread; `index` is the position here */
 	HWT_VEC(struct hwt_chunk) shares;  /* in the order of their fragments */
 	struct hwt_map by_key;
 	struct hwt_arena arena;

@@ -17,8 +17,8 @@ const char *hwt_unit_missing(const struct hwt_unit *unit);
 
 bool hwt_unit_has_trace_id(const struct hwt_unit *unit);
 
-/* Gives the others the values that suit most trace, and appends their names to a list. */
+/* Gives each missing register a value that suits most trace, and lists them in `names`. */
 void hwt_unit_assume_rest(struct hwt_unit *unit, struct hwt_buffer *names);
 
-/* From the name of a core or an architecture, such as "Cortex-M7" or "ARMv8-R". */
+/* The profile, from the name of a core or an architecture, such as "Cortex-M7" or "ARMv8-R". */
 enum hwt_arm_profile hwt_arm_profile_of(const char *core);

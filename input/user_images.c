@@ -1,4 +1,4 @@
-/* --image FILE[:OFFSET:SIZE][@ADDRESS] */
+/* Maps the files that the user names as the traced code, each as FILE[:OFFSET:SIZE][@ADDRESS]. */
 #include <stdio.h>
 #include <unistd.h>
 
@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "input/sources.h"
 
-struct given {
+struct image_spec {
 	char path[PATH_MAX];
 	bool has_part, has_address;
 	uint64_t offset, size, address;
@@ -23,15 +23,14 @@ static bool cut_number(char *text, char separator, uint64_t *number)
 	return true;
 }
 
-static enum hwt_status parse(struct given *given, const char *text, struct hwt_error *err)
+static enum hwt_status parse(struct image_spec *spec, const char *text, struct hwt_error *err)
 {
-	snprintf(given->path, sizeof(given->path), "%s", text);
-	if (access(given->path, F_OK) == 0)
+	snprintf(spec->path, sizeof(spec->path), "%s", text);
+	if (access(spec->path, F_OK) == 0)
 		return HWT_OK;
-	given->has_address = cut_number(given->path, '@', &given->address);
-	given->has_part =
-		access(given->path, F_OK) != 0 && cut_number(given->path, ':', &given->size);
-	if (given->has_part && !cut_number(given->path, ':', &given->offset))
+	spec->has_address = cut_number(spec->path, '@', &spec->address);
+	spec->has_part = access(spec->path, F_OK) != 0 && cut_number(spec->path, ':', &spec->size);
+	if (spec->has_part && !cut_number(spec->path, ':', &spec->offset))
 		return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_IMAGE_SYNTAX,
 				    "an image is given as FILE[:OFFSET:SIZE][@ADDRESS], not '%s'",
 				    text);
@@ -39,7 +38,7 @@ static enum hwt_status parse(struct given *given, const char *text, struct hwt_e
 }
 
 /* With an address, the page of the first segment goes there, and the others keep their distance. */
-static enum hwt_status map_segments(struct hwt_history *history, const struct given *given,
+static enum hwt_status map_segments(struct hwt_history *history, const struct image_spec *spec,
 				    struct hwt_image *image, struct hwt_error *err)
 {
 	const struct hwt_elf *elf = &image->found.elf;
@@ -50,9 +49,9 @@ static enum hwt_status map_segments(struct hwt_history *history, const struct gi
 		return hwt_fail(
 			err, HWT_ERR_USAGE,
 			"%s has no segments to load; give a part of it, as %s:OFFSET:SIZE@ADDRESS",
-			given->path, given->path);
+			spec->path, spec->path);
 
-	uint64_t shift = given->has_address ? given->address - (load.p_vaddr & ~hwt_mask(12)) : 0;
+	uint64_t shift = spec->has_address ? spec->address - (load.p_vaddr & ~hwt_mask(12)) : 0;
 	for (index = 0; hwt_elf_next_segment(elf, PT_LOAD, &index, &load);) {
 		uint64_t start = load.p_vaddr + shift;
 
@@ -64,40 +63,40 @@ static enum hwt_status map_segments(struct hwt_history *history, const struct gi
 	return HWT_OK;
 }
 
-static enum hwt_status give(struct hwt_history *history, const char *text, struct hwt_error *err)
+static enum hwt_status map_image(struct hwt_history *history, const char *text,
+				 struct hwt_error *err)
 {
-	struct given given = { .size = UINT64_MAX };
+	struct image_spec spec = { .size = UINT64_MAX };
 	struct hwt_image *image;
 	GElf_Phdr load;
 
-	HWT_TRY(parse(&given, text, err));
-	HWT_TRY(hwt_images_add_given(&history->images, given.path, &image, err));
+	HWT_TRY(parse(&spec, text, err));
+	HWT_TRY(hwt_images_add_given(&history->images, spec.path, &image, err));
 
 	const struct hwt_elf *file = &image->found.elf;
-	if (file->machine && !given.has_part)
-		return map_segments(history, &given, image, err);
-	if (!given.has_address && hwt_elf_segment_at(file, given.offset, &load))
-		given.address = load.p_vaddr + (given.offset - load.p_offset);
-	else if (!given.has_address)
+	if (file->machine && !spec.has_part)
+		return map_segments(history, &spec, image, err);
+	if (!spec.has_address && hwt_elf_segment_at(file, spec.offset, &load))
+		spec.address = load.p_vaddr + (spec.offset - load.p_offset);
+	else if (!spec.has_address)
 		return hwt_fail(err, HWT_ERR_USAGE,
-				"nothing says where %s was in memory; give %s@ADDRESS", given.path,
+				"nothing says where %s was in memory; give %s@ADDRESS", spec.path,
 				text);
-	if (given.offset >= file->size)
+	if (spec.offset >= file->size)
 		return hwt_fail(err, HWT_ERR_USAGE,
-				"%s has only %zu bytes, so none at offset %#" PRIx64, given.path,
-				file->size, given.offset);
+				"%s has only %zu bytes, so none at offset %#" PRIx64, spec.path,
+				file->size, spec.offset);
 
-	uint64_t size = hwt_min(hwt_min(given.size, file->size - given.offset), ~given.address);
+	uint64_t size = hwt_min(hwt_min(spec.size, file->size - spec.offset), ~spec.address);
 	return hwt_history_give(
 		history, HWT_NONE,
-		(struct hwt_mapping){ given.address, given.address + size, given.offset, image },
-		err);
+		(struct hwt_mapping){ spec.address, spec.address + size, spec.offset, image }, err);
 }
 
 enum hwt_status hwt_map_user_images(struct hwt_history *history, const struct hwt_input *input,
 				    struct hwt_error *err)
 {
 	hwt_vec_each(text, &input->images)
-		HWT_TRY(give(history, *text, err));
+		HWT_TRY(map_image(history, *text, err));
 	return HWT_OK;
 }

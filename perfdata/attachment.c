@@ -10,10 +10,10 @@ enum hwt_status hwt_attachment_write(struct hwt_perf_writer *writer, const char 
 				     uint64_t address, struct hwt_cursor contents,
 				     struct hwt_error *err)
 {
-	struct hwt_buffer packed HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	struct hwt_buffer compressed HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 
-	HWT_TRY(hwt_compress(contents, COMPRESSION_LEVEL, &packed, err));
-	for (struct hwt_cursor rest = hwt_cursor_of(&packed); hwt_cursor_left(&rest);) {
+	HWT_TRY(hwt_compress(contents, COMPRESSION_LEVEL, &compressed, err));
+	for (struct hwt_cursor rest = hwt_cursor_of(&compressed); hwt_cursor_left(&rest);) {
 		struct hwt_record record = hwt_own_record(HWT_RECORD_ATTACHMENT, address, name);
 
 		record.data =
@@ -37,14 +37,14 @@ enum hwt_status hwt_attachments_add(struct hwt_attachments *attachments,
 			return hwt_no_memory(err);
 		last = &attachments->list.items[attachments->list.count - 1];
 	}
-	hwt_buffer_put(&last->packed, record->data.at, hwt_cursor_left(&record->data));
-	return hwt_buffer_check(&last->packed, err);
+	hwt_buffer_put(&last->compressed, record->data.at, hwt_cursor_left(&record->data));
+	return hwt_buffer_check(&last->compressed, err);
 }
 
 void hwt_attachments_fini(struct hwt_attachments *attachments)
 {
 	hwt_vec_each(attachment, &attachments->list)
-		hwt_buffer_fini(&attachment->packed);
+		hwt_buffer_fini(&attachment->compressed);
 	hwt_vec_fini(&attachments->list);
 	hwt_arena_fini(&attachments->names);
 }
@@ -52,7 +52,7 @@ void hwt_attachments_fini(struct hwt_attachments *attachments)
 enum hwt_status hwt_attachment_unpack(const struct hwt_attachment *attachment,
 				      struct hwt_buffer *out, struct hwt_error *err)
 {
-	if (hwt_decompress(hwt_cursor_of(&attachment->packed), LARGEST_ATTACHMENT, out))
+	if (hwt_decompress(hwt_cursor_of(&attachment->compressed), LARGEST_ATTACHMENT, out))
 		return HWT_OK;
 	HWT_TRY(hwt_buffer_check(out, err));
 	return hwt_fail(err, HWT_ERR_CORRUPT, "the recording's copy of the %s is damaged",

@@ -1,6 +1,7 @@
 /*
- * Attachments keep in the recording what has no file to be found later: the vdso, the kernel's
- * symbols and its live code. Each is one zstd frame, spread over as many records as it needs.
+ * Attachments are data embedded in a recording because no file will have it later: the vdso,
+ * the kernel's symbols and its live code. Each is one zstd frame, spread over as many records
+ * as it needs.
  */
 #pragma once
 
@@ -13,7 +14,7 @@
 struct hwt_attachment {
 	const char *name;
 	uint64_t address; /* of code; otherwise 0 */
-	struct hwt_buffer packed;
+	struct hwt_buffer compressed;
 };
 
 /* A zeroed one is empty. */
@@ -26,7 +27,7 @@ enum hwt_status hwt_attachment_write(struct hwt_perf_writer *writer, const char 
 				     uint64_t address, struct hwt_cursor contents,
 				     struct hwt_error *err);
 
-/* Takes an ATTACHMENT record. */
+/* Adds the contents of an ATTACHMENT record. */
 enum hwt_status hwt_attachments_add(struct hwt_attachments *attachments,
 				    const struct hwt_record *record, struct hwt_error *err);
 void hwt_attachments_fini(struct hwt_attachments *attachments);

@@ -8,7 +8,7 @@
 
 struct hwt_perf_event {
 	struct perf_event_attr attr;
-	uint64_t config3; /* apart, because the system's header may be older than the kernel */
+	uint64_t config3; /* separate, as the system's header may be older than the kernel */
 	HWT_VEC(uint64_t) ids;
 	const char *name; /* borrowed; NULL if the file does not say */
 };
@@ -59,7 +59,7 @@ static inline void hwt_attr_set_aux_action(struct perf_event_attr *attr, uint32_
 	memcpy((char *)attr + HWT_AUX_ACTION_AT, &action, sizeof(action));
 }
 
-/* The fields in the trailer of the event's records. */
+/* The PERF_SAMPLE_ bits that lay out the sample_id trailer of the event's records. */
 static inline uint64_t hwt_perf_event_trailer(const struct hwt_perf_event *event)
 {
 	return event->attr.sample_id_all ? event->attr.sample_type : 0;

@@ -86,7 +86,10 @@ static void parse_event_names(struct hwt_perf_file *perf, struct section s)
 	}
 }
 
-/* `features` owns the section's bytes. One that only describes is read as far as it goes. */
+/*
+ * `features` owns the section's bytes. A damaged section is read as far as it goes, except for the
+ * build IDs, on which decoding depends.
+ */
 static enum hwt_status parse(struct hwt_features *features, struct hwt_perf_file *perf,
 			     enum hwt_feature feature, struct section s, struct hwt_error *err)
 {

@@ -1,7 +1,10 @@
-/* The feature sections at the end of a perf.data file that hwtrace uses. */
+/*
+ * Reads and writes the feature sections at the end of a perf.data file: the host's description, the
+ * command line, event names and build IDs.
+ */
 #pragma once
 
-#include "perfdata/reader.h"
+#include "perfdata/file.h"
 
 struct hwt_file_build_id {
 	const char *path;
@@ -15,20 +18,20 @@ struct hwt_features {
 	HWT_VEC(const char *) command_line;
 	HWT_VEC(struct hwt_file_build_id) build_ids;
 	uint32_t cpu_count;
-	struct hwt_cursor
-		opaque[HWT_FEATURE_AUXTRACE]; /* other sections, to be passed on as they are */
-	struct hwt_arena strings;	      /* owns the strings that were read from a file */
+	/* Other sections, to be passed on as they are. */
+	struct hwt_cursor opaque[HWT_FEATURE_AUXTRACE];
+	struct hwt_arena strings; /* owns the strings that were read from a file */
 };
 
 /* Also names the events of `perf`, with strings that `features` owns. */
 enum hwt_status hwt_features_read(struct hwt_features *features, struct hwt_perf_file *perf,
 				  struct hwt_error *err);
 
-/* An entry of the table, or the body of a pipe's BUILD_ID record. */
+/* Parses an entry of the build ID table, or the body of a BUILD_ID record. */
 enum hwt_status hwt_features_add_build_id(struct hwt_features *features, uint16_t misc,
 					  struct hwt_cursor entry, struct hwt_error *err);
 
-/* Appends an entry of the table, or with that `type` a BUILD_ID record. */
+/* Appends a build ID: as a table entry if `type` is 0, or else as a record of that type. */
 void hwt_feature_put_build_id(struct hwt_buffer *out, uint32_t type,
 			      const struct hwt_file_build_id *file);
 

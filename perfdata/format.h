@@ -41,7 +41,7 @@ enum hwt_record_type {
 	HWT_RECORD_SIMPLEPERF_EVENT_IDS = 32774,
 
 	/*
-	 * Our own records. perf stops at a record type that it does not know, but passes over an
+	 * Our own records. perf stops at a record type that it does not know, but skips an
 	 * EVENT_UPDATE of an unknown kind, so each is stored as one, with this number as its kind.
 	 * They are records and not features so that a file that was never closed still has them.
 	 */
@@ -55,7 +55,7 @@ enum hwt_record_type {
 	HWT_RECORD_SINK_HALTED,
 	HWT_RECORD_STALE_PIECE,
 
-	/* Those of a whole machine under qemu-system. */
+	/* These describe a guest of qemu-system. */
 	HWT_RECORD_GUEST = 0x6877740c,
 	HWT_RECORD_GUEST_CODE,
 	HWT_RECORD_GUEST_PAGE,
@@ -89,7 +89,8 @@ enum hwt_feature {
 	HWT_FEATURE_AUXTRACE = 18,
 	HWT_FEATURE_COMPRESSED = 27,
 	HWT_FEATURE_SIMPLEPERF_INFO = 129,
-	HWT_FEATURE_SIMPLEPERF_FIRST_MAPS = 134, /* records of the tasks that already ran */
+	/* Records of tasks that were running at the start. */
+	HWT_FEATURE_SIMPLEPERF_FIRST_MAPS = 134,
 	HWT_FEATURE_BITS = 256,
 };
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/causes.h"
+#include "perfdata/event_parse.h"
 #include "perfdata/rewrite.h"
 #include "perfdata/swap.h"
 
@@ -35,22 +36,22 @@ static enum hwt_status read_section(const struct hwt_perf_file *perf, struct hwt
 }
 
 static enum hwt_status read_events(struct hwt_perf_file *perf, struct hwt_section section,
-				   uint64_t stride, struct hwt_error *err)
+				   uint64_t entry_size, struct hwt_error *err)
 {
 	struct hwt_buffer table HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 	struct hwt_buffer ids HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 	uint64_t id_bytes = 0;
 
-	if (stride < PERF_ATTR_SIZE_VER0 + HWT_PERF_SECTION_SIZE || !section.size ||
-	    section.size % stride)
+	if (entry_size < PERF_ATTR_SIZE_VER0 + HWT_PERF_SECTION_SIZE || !section.size ||
+	    section.size % entry_size)
 		return hwt_fail(err, HWT_ERR_CORRUPT,
 				"%s is damaged: its event table has %" PRIu64
 				" bytes in entries of %" PRIu64,
-				perf->file.path, section.size, stride);
+				perf->file.path, section.size, entry_size);
 	HWT_TRY(read_section(perf, section, "event table", &table, err));
 
 	for (struct hwt_cursor c = hwt_cursor_of(&table); hwt_cursor_left(&c);) {
-		struct hwt_cursor attr = hwt_cursor_split(&c, stride);
+		struct hwt_cursor attr = hwt_cursor_split(&c, entry_size);
 		struct hwt_cursor where = hwt_cursor_split_tail(&attr, HWT_PERF_SECTION_SIZE);
 
 		HWT_TRY(read_section(perf, take_section(perf, &where), "list of event ids", &ids,
@@ -74,7 +75,10 @@ static bool has_feature(const struct feature_bits *bits, unsigned feature)
 	return bits->words[feature / 64] & HWT_BIT(feature % 64);
 }
 
-/* The bitmap is of the recorder's longs. A 32-bit big-endian one leaves the low half empty. */
+/*
+ * The bitmap is an array of the recorder's longs. A 32-bit big-endian recorder's has the halves of
+ * each word swapped, which shows in the bit of a feature that is always present.
+ */
 static struct feature_bits take_feature_bits(const struct hwt_perf_file *perf, struct hwt_cursor *c)
 {
 	struct feature_bits bits;
@@ -89,7 +93,7 @@ static struct feature_bits take_feature_bits(const struct hwt_perf_file *perf, s
 	return bits;
 }
 
-/* One section for each bit that is set follows the data. */
+/* The table follows the data, and has one section for each bit that is set. */
 static enum hwt_status read_feature_table(struct hwt_perf_file *perf,
 					  const struct feature_bits *bits, struct hwt_error *err)
 {
@@ -127,14 +131,14 @@ static enum hwt_status read_seekable(struct hwt_perf_file *perf, struct hwt_erro
 	struct hwt_cursor header = hwt_cursor_of(&bytes);
 	hwt_cursor_skip(&header, HWT_PERF_PIPE_HEADER_SIZE);
 
-	uint64_t event_stride = hwt_take_ordered(&header, 8, perf->is_big_endian);
+	uint64_t event_entry_size = hwt_take_ordered(&header, 8, perf->is_big_endian);
 	struct hwt_section events = take_section(perf, &header);
 	struct hwt_section data = take_section(perf, &header);
 
 	take_section(perf, &header); /* event types, long unused */
 
 	struct feature_bits bits = take_feature_bits(perf, &header);
-	HWT_TRY(read_events(perf, events, event_stride, err));
+	HWT_TRY(read_events(perf, events, event_entry_size, err));
 
 	perf->is_simpleperf = has_feature(&bits, HWT_FEATURE_SIMPLEPERF_INFO);
 	perf->is_unfinished = !data.size;
@@ -152,7 +156,7 @@ static enum hwt_status read_seekable(struct hwt_perf_file *perf, struct hwt_erro
 	return HWT_OK;
 }
 
-/* The magic number and the size of the header, which tells the pipe format from the other. */
+/* Checks the magic number. The size of the header shows whether this is the pipe format. */
 static enum hwt_status identify(struct hwt_perf_file *perf, const char *name,
 				struct hwt_cursor start, bool *is_piped, struct hwt_error *err)
 {
@@ -202,15 +206,4 @@ enum hwt_status hwt_perf_open(struct hwt_perf_file *perf, struct hwt_reader *in,
 	if (in->is_stream)
 		HWT_TRY(hwt_spool_stream(&perf->file, in, err));
 	return read_seekable(perf, err);
-}
-
-void hwt_perf_close(struct hwt_perf_file *perf)
-{
-	hwt_vec_each(event, &perf->events)
-		hwt_vec_fini(&event->ids);
-	hwt_vec_fini(&perf->events);
-	hwt_map_fini(&perf->event_by_id);
-	hwt_file_close(&perf->file);
-	free(perf->main_path);
-	perf->main_path = NULL;
 }

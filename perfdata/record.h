@@ -20,7 +20,7 @@ struct hwt_mmap_record {
 	const char *path;
 };
 
-/* The kernel changed its own code. Either side may be empty. */
+/* A TEXT_POKE record: the kernel changed its own code. Either side may be empty. */
 struct hwt_poke_record {
 	uint64_t address;
 	struct hwt_cursor before, after;
@@ -32,7 +32,7 @@ struct hwt_aux_record {
 
 struct hwt_auxtrace_record {
 	uint64_t size;	    /* of the trace that follows, with its padding */
-	uint64_t offset;    /* of its first byte in the ring's endless stream */
+	uint64_t offset;    /* of its first byte, counting all that the ring ever held */
 	uint64_t reference; /* Intel PT: the TSC when it was copied */
 	int idx, cpu;	    /* idx numbers the recorder's rings; it need not be the CPU */
 };
@@ -106,7 +106,7 @@ static inline bool hwt_record_has_trailer(uint32_t type)
 	return type < HWT_RECORD_FIRST_USER && type != PERF_RECORD_SAMPLE;
 }
 
-/* Takes the next of some records: its header into `record`, and the rest as `body`. */
+/* Takes the next record from `records`: its header into `record`, and the rest as `body`. */
 static inline bool hwt_record_split(struct hwt_cursor *records, struct hwt_record *record,
 				    struct hwt_cursor *body)
 {
@@ -123,11 +123,11 @@ static inline bool hwt_record_split(struct hwt_cursor *records, struct hwt_recor
  */
 bool hwt_record_parse(struct hwt_record *record, struct hwt_cursor body, uint64_t sample_type);
 
-/* The same for a SAMPLE of `event`. */
+/* Like hwt_record_parse(), for a SAMPLE of `event`. */
 bool hwt_sample_parse(struct hwt_record *record, struct hwt_cursor body,
 		      const struct hwt_perf_event *event);
 
-/* The id in a SAMPLE, which all the events of a file keep in one place; 0 if it has none. */
+/* The id in a SAMPLE, which is at the same offset for all events of a file; 0 if it has none. */
 uint64_t hwt_sample_peek_id(struct hwt_cursor body, uint64_t sample_type);
 
 /* Appends the whole record. False if it is too large. */

@@ -21,7 +21,7 @@ const struct hwt_register_set *hwt_registers_of(const char *arch);
 
 uint64_t hwt_registers_all(const struct hwt_register_set *set);
 
-/* From names with commas between them, in any letter case. */
+/* Parses a comma-separated list of names, in any letter case, into a mask. */
 enum hwt_status hwt_registers_parse(const struct hwt_register_set *set, const char *list,
 				    uint64_t *mask, struct hwt_error *err);
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/compress.h"
+#include "perfdata/event_parse.h"
 #include "perfdata/swap.h"
 
 #define STEP HWT_KIB(64)
@@ -17,20 +18,20 @@ struct rewriter {
 	struct hwt_buffer record; /* the current one */
 
 	/* All the compressed records of a file are one stream, and other records straddle them. */
-	struct hwt_decompressor expander;
-	struct hwt_buffer packed, expanded;
+	struct hwt_decompressor decompressor;
+	struct hwt_buffer compressed, decompressed;
 };
 
 static void rewriter_fini(struct rewriter *r)
 {
 	hwt_spool_fini(&r->spool);
 	hwt_buffer_fini(&r->record);
-	hwt_buffer_fini(&r->packed);
-	hwt_buffer_fini(&r->expanded);
-	hwt_decompressor_fini(&r->expander);
+	hwt_buffer_fini(&r->compressed);
+	hwt_buffer_fini(&r->decompressed);
+	hwt_decompressor_fini(&r->decompressor);
 }
 
-/* The size of the record that `bytes` start with; 0 if that is not there to be read, or absurd. */
+/* The size of the record that `bytes` start with; 0 if it is missing or too small. */
 static size_t record_size(const struct rewriter *r, struct hwt_cursor bytes)
 {
 	hwt_cursor_skip(&bytes, offsetof(struct perf_event_header, size));
@@ -104,9 +105,9 @@ static enum hwt_status keep_record(struct rewriter *r, const struct hwt_record *
 	return hwt_output_write(&r->spool, r->record.bytes, r->record.size, err);
 }
 
-static enum hwt_status keep_expanded_records(struct rewriter *r, struct hwt_error *err)
+static enum hwt_status keep_decompressed_records(struct rewriter *r, struct hwt_error *err)
 {
-	struct hwt_cursor rest = hwt_cursor_of(&r->expanded);
+	struct hwt_cursor rest = hwt_cursor_of(&r->decompressed);
 
 	while (hwt_cursor_left(&rest) >= HWT_RECORD_HEADER_SIZE) {
 		size_t size = record_size(r, rest);
@@ -121,12 +122,12 @@ static enum hwt_status keep_expanded_records(struct rewriter *r, struct hwt_erro
 		HWT_TRY(load_record(r, hwt_cursor_split(&rest, size), &record, err));
 		HWT_TRY(keep_record(r, &record, err));
 	}
-	hwt_buffer_drop_front(&r->expanded, r->expanded.size - hwt_cursor_left(&rest));
+	hwt_buffer_drop_front(&r->decompressed, r->decompressed.size - hwt_cursor_left(&rest));
 	return HWT_OK;
 }
 
-static enum hwt_status expand_records(struct rewriter *r, const struct hwt_record *record,
-				      struct hwt_error *err)
+static enum hwt_status decompress_records(struct rewriter *r, const struct hwt_record *record,
+					  struct hwt_error *err)
 {
 	struct hwt_cursor body = record->data;
 
@@ -136,27 +137,28 @@ static enum hwt_status expand_records(struct rewriter *r, const struct hwt_recor
 		return hwt_fail(err, HWT_ERR_CORRUPT,
 				"%s is damaged: a COMPRESSED2 record claims more than it holds",
 				r->name);
-	r->packed.size = 0;
-	hwt_buffer_put(&r->packed, body.at, hwt_cursor_left(&body));
-	HWT_TRY(hwt_buffer_check(&r->packed, err));
+	r->compressed.size = 0;
+	hwt_buffer_put(&r->compressed, body.at, hwt_cursor_left(&body));
+	HWT_TRY(hwt_buffer_check(&r->compressed, err));
 
-	struct hwt_cursor packed = hwt_cursor_of(&r->packed);
-	for (bool has_more = r->packed.size; has_more;) {
-		HWT_TRY(hwt_decompress_some(&r->expander, &packed, &r->expanded, &has_more, err));
-		HWT_TRY(keep_expanded_records(r, err));
+	struct hwt_cursor compressed = hwt_cursor_of(&r->compressed);
+	for (bool has_more = r->compressed.size; has_more;) {
+		HWT_TRY(hwt_decompress_some(&r->decompressor, &compressed, &r->decompressed,
+					    &has_more, err));
+		HWT_TRY(keep_decompressed_records(r, err));
 	}
 	return HWT_OK;
 }
 
 /* Unlike perf, simpleperf also compresses the trace, after flushing the records before it. */
-static enum hwt_status expand_trace(struct rewriter *r, struct hwt_reader *in, uint64_t size,
-				    struct hwt_error *err)
+static enum hwt_status decompress_trace(struct rewriter *r, struct hwt_reader *in, uint64_t size,
+					struct hwt_error *err)
 {
 	off_t size_field =
 		(off_t)(hwt_output_position(&r->spool) - r->record.size + HWT_RECORD_HEADER_SIZE);
 	uint64_t start = hwt_output_position(&r->spool);
 
-	HWT_TRY(hwt_decompress_stream(&r->expander, in, &size, &r->spool, err));
+	HWT_TRY(hwt_decompress_stream(&r->decompressor, in, &size, &r->spool, err));
 	r->perf->is_cut_short |= size;
 	HWT_TRY(hwt_output_flush(&r->spool, err));
 	size = r->spool.written - start;
@@ -190,13 +192,13 @@ static enum hwt_status rewrite_record(struct rewriter *r, struct hwt_reader *in,
 	switch (record->type) {
 	case HWT_RECORD_COMPRESSED:
 	case HWT_RECORD_COMPRESSED2:
-		return expand_records(r, record, err);
+		return decompress_records(r, record, err);
 	case HWT_RECORD_TRACING_DATA:
 		return drop_payload(in, hwt_cursor_u32(&body), err);
 	case HWT_RECORD_AUXTRACE:
 		HWT_TRY(keep_record(r, record, err));
-		return (r->perf->is_simpleperf && r->expander.bytes_in
-				? expand_trace
+		return (r->perf->is_simpleperf && r->decompressor.bytes_in
+				? decompress_trace
 				: copy_payload)(r, in, hwt_cursor_u64(&body), err);
 	default:
 		return keep_record(r, record, err);
@@ -206,7 +208,7 @@ static enum hwt_status rewrite_record(struct rewriter *r, struct hwt_reader *in,
 static enum hwt_status rewrite_records(struct rewriter *r, struct hwt_reader *in,
 				       struct hwt_error *err)
 {
-	r->expander.name = r->name;
+	r->decompressor.name = r->name;
 	for (;;) {
 		struct hwt_record record;
 		struct hwt_cursor bytes;
@@ -224,9 +226,9 @@ static enum hwt_status rewrite_records(struct rewriter *r, struct hwt_reader *in
 		HWT_TRY(load_record(r, bytes, &record, err));
 		HWT_TRY(rewrite_record(r, in, &record, err));
 	}
-	r->perf->is_cut_short |= r->expanded.size;
-	r->expanded.size = 0;
-	hwt_decompressor_fini(&r->expander);
+	r->perf->is_cut_short |= r->decompressed.size;
+	r->decompressed.size = 0;
+	hwt_decompressor_fini(&r->decompressor);
 	return HWT_OK;
 }
 
@@ -282,7 +284,10 @@ enum hwt_status hwt_perf_rewrite_file(struct hwt_perf_file *perf, struct hwt_err
 	struct rewriter r HWT_CLEANUP(rewriter_fini) = { .perf = perf, .name = perf->file.path };
 	struct hwt_section head = { 0, perf->data.offset };
 
-	/* The head is kept so that, as far as nothing is expanded, offsets are the original's. */
+	/*
+	 * The header is copied too, so that offsets stay the same up to the
+	 * first compressed record.
+	 */
 	HWT_TRY(hwt_spool_start(&r.spool, err));
 	HWT_TRY(copy_section(&r, &head, err));
 	HWT_TRY(rewrite_section(&r, &perf->file, perf->data, err));

@@ -1,7 +1,10 @@
-/* Inside the reader: copies a perf.data to a temporary file of plain little-endian records. */
+/*
+ * Copies a perf.data that is piped, compressed, big-endian or split over several files to one
+ * temporary file of plain little-endian records, which can be read at any offset.
+ */
 #pragma once
 
-#include "perfdata/reader.h"
+#include "perfdata/file.h"
 
 /* Whether it is a folder in which each of the recorder's threads wrote a file of its own. */
 bool hwt_perf_has_parts(const struct hwt_perf_file *perf);

@@ -31,7 +31,7 @@ uint64_t hwt_sample_peek_id(struct hwt_cursor body, uint64_t sample_type)
 	return word_if(&body, sample_type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID));
 }
 
-static void parse_circumstances(struct hwt_record *record, struct hwt_cursor *c, uint64_t fields)
+static void parse_sample_id(struct hwt_record *record, struct hwt_cursor *c, uint64_t fields)
 {
 	struct hwt_sample_id *sample = &record->sample;
 
@@ -104,7 +104,7 @@ bool hwt_sample_parse(struct hwt_record *record, struct hwt_cursor body,
 	*sample = (struct hwt_sample_body){ .event = event };
 	record->sample =
 		(struct hwt_sample_id){ .pid = HWT_NONE, .tid = HWT_NONE, .cpu = HWT_NONE };
-	parse_circumstances(record, &c, fields);
+	parse_sample_id(record, &c, fields);
 	record->pid = record->sample.pid;
 	record->tid = record->sample.tid;
 	sample->period = fields & PERF_SAMPLE_PERIOD ? hwt_cursor_u64(&c) : attr->sample_period;

@@ -24,7 +24,9 @@ static void swap_words(struct hwt_cursor c)
 		swap_field(&c, 8);
 }
 
-/* In a layout a digit is an integer of that size, '.' eight plain bytes, and '*' words to the end.
+/*
+ * Swaps fields as `layout` describes them: a digit is an integer of that many bytes, '.' is eight
+ * bytes to leave alone, and '*' is 64-bit words up to the end.
  */
 static void swap_fields(struct hwt_cursor c, const char *layout)
 {
@@ -57,8 +59,11 @@ void hwt_swap_attr(struct hwt_attr_bytes *attr)
 		flags[i] = reverse_bits(flags[i]);
 }
 
-/* Mends a pair of 32-bit integers that was swapped as one word, and follows the fields `before`. */
-static void mend_pair(struct hwt_cursor words, uint64_t fields, uint64_t pair, uint64_t before)
+/*
+ * Corrects the field `pair`, two 32-bit integers that were swapped as one word. `before` has the
+ * fields that may precede it.
+ */
+static void fix_pair(struct hwt_cursor words, uint64_t fields, uint64_t pair, uint64_t before)
 {
 	hwt_cursor_skip(&words, 8 * (uint64_t)__builtin_popcountll(fields & before));
 	if (fields & pair) {
@@ -68,7 +73,7 @@ static void mend_pair(struct hwt_cursor words, uint64_t fields, uint64_t pair, u
 }
 
 /* Of an entry's bit fields, four flags and a count of cycles are in use here. */
-static void mend_branch_flags(struct hwt_cursor branches)
+static void fix_branch_flags(struct hwt_cursor branches)
 {
 	for (uint8_t *word; hwt_cursor_skip(&branches, 16) && (word = take_bytes(&branches, 8));) {
 		uint64_t flags;
@@ -80,7 +85,7 @@ static void mend_branch_flags(struct hwt_cursor branches)
 }
 
 /* All of `body` has been swapped as words. */
-static void mend_sample(struct hwt_cursor body, const struct hwt_perf_event *event)
+static void fix_sample(struct hwt_cursor body, const struct hwt_perf_event *event)
 {
 	const uint64_t before_task = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP;
 	const uint64_t before_cpu = before_task | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
@@ -88,17 +93,17 @@ static void mend_sample(struct hwt_cursor body, const struct hwt_perf_event *eve
 	uint64_t fields = event->attr.sample_type;
 	struct hwt_record sample;
 
-	mend_pair(body, fields, PERF_SAMPLE_TID, before_task);
-	mend_pair(body, fields, PERF_SAMPLE_CPU, before_cpu);
+	fix_pair(body, fields, PERF_SAMPLE_TID, before_task);
+	fix_pair(body, fields, PERF_SAMPLE_CPU, before_cpu);
 	if (fields & PERF_SAMPLE_RAW) {
-		hwt_sample_parse(&sample, body, event); /* sound only up to the raw data */
+		hwt_sample_parse(&sample, body, event); /* correct only up to the raw data */
 
 		struct hwt_cursor raw = { .at = sample.body.callchain.end, .end = body.end };
 		swap_fields(raw, "8");
 		swap_fields(raw, "4");
 	}
 	if (hwt_sample_parse(&sample, body, event)) {
-		mend_branch_flags(sample.body.branches);
+		fix_branch_flags(sample.body.branches);
 		swap_words(sample.body.aux);
 	}
 }
@@ -142,9 +147,9 @@ static void swap_trailer(const struct hwt_perf_file *perf, uint32_t type, struct
 	struct hwt_cursor trailer = hwt_cursor_split_tail(&words, hwt_trailer_size(fields));
 
 	swap_words(words);
-	mend_pair(trailer, fields, PERF_SAMPLE_TID, 0);
-	mend_pair(trailer, fields, PERF_SAMPLE_CPU,
-		  ~(uint64_t)(PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER));
+	fix_pair(trailer, fields, PERF_SAMPLE_TID, 0);
+	fix_pair(trailer, fields, PERF_SAMPLE_CPU,
+		 ~(uint64_t)(PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER));
 	body->end = trailer.at;
 }
 
@@ -160,7 +165,7 @@ void hwt_swap_record(const struct hwt_perf_file *perf, struct hwt_buffer *record
 
 		const struct hwt_perf_event *event = hwt_perf_event_of(perf, header.type, body);
 		if (event)
-			mend_sample(body, event);
+			fix_sample(body, event);
 		return;
 	}
 	if (hwt_record_has_trailer(header.type))

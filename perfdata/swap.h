@@ -1,8 +1,7 @@
-/* Turns what a big-endian machine recorded into little-endian. Trace is bytes, and stays as it is.
- */
+/* Converts big-endian attrs and records to little-endian. Trace is bytes, and is left alone. */
 #pragma once
 
-#include "perfdata/reader.h"
+#include "perfdata/file.h"
 
 /* An unsigned integer of up to eight bytes, in either order. */
 static inline uint64_t hwt_take_ordered(struct hwt_cursor *c, size_t size, bool is_big_endian)
@@ -14,5 +13,5 @@ static inline uint64_t hwt_take_ordered(struct hwt_cursor *c, size_t size, bool 
 
 void hwt_swap_attr(struct hwt_attr_bytes *attr);
 
-/* One whole record, in place. `perf` must have the events that it may belong to. */
+/* Converts one whole record in place. `perf` must have the events that it may belong to. */
 void hwt_swap_record(const struct hwt_perf_file *perf, struct hwt_buffer *record);

@@ -50,7 +50,7 @@ static enum hwt_status parse_body(const struct hwt_record_walk *walk, struct hwt
 	return damaged(walk, record, "is too small for its fields", err);
 }
 
-static enum hwt_status pass_trace(struct hwt_record_walk *walk, struct hwt_record *record,
+static enum hwt_status skip_trace(struct hwt_record_walk *walk, struct hwt_record *record,
 				  struct hwt_error *err)
 {
 	uint64_t left = walk->end - walk->offset;
@@ -88,7 +88,7 @@ enum hwt_status hwt_record_walk_next(struct hwt_record_walk *walk, struct hwt_re
 	hwt_cursor_skip(&c, HWT_RECORD_HEADER_SIZE);
 	HWT_TRY(parse_body(walk, record, c, err));
 	walk->offset += record->size;
-	return record->type == HWT_RECORD_AUXTRACE ? pass_trace(walk, record, err) : HWT_OK;
+	return record->type == HWT_RECORD_AUXTRACE ? skip_trace(walk, record, err) : HWT_OK;
 }
 
 enum hwt_status hwt_perf_each_record(const struct hwt_perf_file *perf, hwt_record_fn *visit,

@@ -1,7 +1,7 @@
 /* Reads the records of a perf.data file. */
 #pragma once
 
-#include "perfdata/reader.h"
+#include "perfdata/file.h"
 
 /* Reads records one by one. `offset` may be moved to that of any record. */
 struct hwt_record_walk {
@@ -20,8 +20,9 @@ static inline struct hwt_record_walk hwt_record_walk_start(const struct hwt_perf
 }
 
 /*
- * What the record points to is valid until the next call. Where a file that is known to be cut
- * short ends in mid-record, that record has size 0, and where it ends in trace, less trace.
+ * What the record points to is valid until the next call. In a file that is known to be cut
+ * short, an incomplete last record gets size 0, and an AUXTRACE record reports only the trace
+ * that is there.
  */
 enum hwt_status hwt_record_walk_next(struct hwt_record_walk *walk, struct hwt_record *record,
 				     struct hwt_error *err);

@@ -5,7 +5,7 @@
 #define LAST_FEATURE HWT_FEATURE_AUXTRACE
 #define INDEX_KEPT_IN_MEMORY HWT_KIB(64)
 
-static uint64_t event_stride(const struct hwt_perf_writer *writer)
+static uint64_t event_entry_size(const struct hwt_perf_writer *writer)
 {
 	return writer->attr_size + HWT_PERF_SECTION_SIZE;
 }
@@ -21,7 +21,7 @@ static void put_header(const struct hwt_perf_writer *writer, uint64_t feature_bi
 {
 	hwt_buffer_u64(out, HWT_PERF_MAGIC);
 	hwt_buffer_u64(out, HWT_PERF_HEADER_SIZE);
-	hwt_buffer_u64(out, event_stride(writer));
+	hwt_buffer_u64(out, event_entry_size(writer));
 	put_section(out, writer->event_table.offset, writer->event_table.size);
 	put_section(out, writer->data.offset, writer->data.size);
 	put_section(out, 0, 0);
@@ -59,7 +59,7 @@ enum hwt_status hwt_perf_writer_init(struct hwt_perf_writer *writer, int fd, con
 		writer->event_table.offset += 8 * events[i].ids.count;
 		writer->attr_size = (uint32_t)hwt_max(writer->attr_size, hwt_attr_size(&events[i]));
 	}
-	writer->event_table.size = event_count * event_stride(writer);
+	writer->event_table.size = event_count * event_entry_size(writer);
 	writer->data.offset = writer->event_table.offset + writer->event_table.size;
 
 	put_header(writer, 0, out);
@@ -183,7 +183,7 @@ static void put_event_descriptions(const struct hwt_perf_writer *writer, struct 
 	}
 }
 
-/* Completes the last section. */
+/* Appends the index's entries, which complete the last feature section. */
 static enum hwt_status write_index_entries(struct hwt_perf_writer *writer, struct hwt_error *err)
 {
 	const struct hwt_output *index = &writer->index;

@@ -11,7 +11,7 @@ struct hwt_perf_writer {
 	uint32_t attr_size;
 	bool has_trace;
 
-	/* The buffer index. So that memory stays flat, a long one waits in a temporary file. */
+	/* The index of AUXTRACE records. A long one goes to a temporary file, to bound memory. */
 	struct hwt_output index;
 	uint64_t buffer_count;
 };
@@ -26,15 +26,15 @@ void hwt_perf_writer_fini(struct hwt_perf_writer *writer);
 enum hwt_status hwt_perf_write_record(struct hwt_perf_writer *writer, size_t event,
 				      const struct hwt_record *record, struct hwt_error *err);
 
-/* A record with no trailer, whose body is ready. */
+/* Writes a record that has no trailer, from its encoded body. */
 enum hwt_status hwt_perf_write_body(struct hwt_perf_writer *writer, enum hwt_record_type type,
 				    const struct hwt_buffer *body, struct hwt_error *err);
 
-/* Any record, given all that follows its header. */
+/* Writes any record, given all that follows its header. */
 enum hwt_status hwt_perf_write_raw(struct hwt_perf_writer *writer, uint32_t type, uint16_t misc,
 				   const struct hwt_buffer *body, struct hwt_error *err);
 
-/* Whole records, as the kernel wrote them. */
+/* Writes whole records as they came from the kernel. */
 static inline enum hwt_status hwt_perf_write_verbatim(struct hwt_perf_writer *writer,
 						      struct hwt_cursor records,
 						      struct hwt_error *err)
@@ -42,7 +42,10 @@ static inline enum hwt_status hwt_perf_write_verbatim(struct hwt_perf_writer *wr
 	return hwt_output_write(&writer->out, records.at, hwt_cursor_left(&records), err);
 }
 
-/* An AUXTRACE record and its trace, which a ring gives in two parts. `header.size` is ignored. */
+/*
+ * Writes an AUXTRACE record and its trace, which comes in two parts if the ring wrapped.
+ * `header.size` is ignored.
+ */
 enum hwt_status hwt_perf_write_trace(struct hwt_perf_writer *writer,
 				     struct hwt_auxtrace_record header, int tid,
 				     const struct hwt_cursor trace[2], struct hwt_error *err);

@@ -1,6 +1,7 @@
 /* Reads any number of recordings and counts files into one set of counts. */
 #include "base/causes.h"
 #include "format/counts_file.h"
+#include "input/open.h"
 #include "session/state.h"
 
 /* Remarks on a merge belong to no recording, and there may be one for each of many inputs. */

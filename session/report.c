@@ -1,4 +1,5 @@
 /* The question of how much each function ran, answered from trace or from counts. */
+#include "input/open.h"
 #include "session/state.h"
 
 void hwt_report_data_fini(struct hwt_report_data *data)

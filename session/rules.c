@@ -1,6 +1,7 @@
 #include "session/rules.h"
 
 #include "base/causes.h"
+#include "input/open.h"
 #include "input/sources.h"
 
 enum input_kind {

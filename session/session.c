@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "base/workers.h"
+#include "input/open.h"
 #include "session/state.h"
 
 void hwt_session_options_fini(struct hwt_session_options *options)

@@ -13,6 +13,7 @@
 #include "format/exports.h"
 #include "format/info.h"
 #include "format/script/lines.h"
+#include "input/open.h"
 #include "record/emulate/system/log_line.h"
 #include "record/event.h"
 #include "sideband/jit.h"

@@ -1,6 +1,15 @@
-/* The events of a file that is being read, and which of them a record belongs to. */
-#include "perfdata/reader.h"
-#include "perfdata/swap.h"
+#include "perfdata/file.h"
+
+void hwt_perf_close(struct hwt_perf_file *perf)
+{
+	hwt_vec_each(event, &perf->events)
+		hwt_vec_fini(&event->ids);
+	hwt_vec_fini(&perf->events);
+	hwt_map_fini(&perf->event_by_id);
+	hwt_file_close(&perf->file);
+	free(perf->main_path);
+	perf->main_path = NULL;
+}
 
 enum hwt_status hwt_perf_add_id(struct hwt_perf_file *perf, size_t event, uint64_t id,
 				struct hwt_error *err)
@@ -11,26 +20,6 @@ enum hwt_status hwt_perf_add_id(struct hwt_perf_file *perf, size_t event, uint64
 	if (!hwt_map_put(&perf->event_by_id, id, 0, entry))
 		return hwt_no_memory(err);
 	return hwt_vec_add(&perf->events.items[event].ids, id, err);
-}
-
-enum hwt_status hwt_perf_add_event(struct hwt_perf_file *perf, struct hwt_cursor attr,
-				   struct hwt_cursor ids, struct hwt_error *err)
-{
-	struct hwt_attr_bytes bytes = { .config3 = 0 };
-	struct hwt_perf_event event = { 0 };
-
-	/* The attr grows with the kernel: newer fields are dropped, and missing ones stay zero. */
-	hwt_cursor_read(&attr, &bytes, hwt_min(hwt_cursor_left(&attr), sizeof(bytes)));
-	if (perf->is_big_endian)
-		hwt_swap_attr(&bytes);
-	memcpy(&event.attr, bytes.short_form, hwt_min(sizeof(event.attr), HWT_ATTR_SIZE_SHORT));
-	event.config3 = bytes.config3;
-	HWT_TRY(hwt_vec_add(&perf->events, event, err));
-
-	while (hwt_cursor_left(&ids) >= 8)
-		HWT_TRY(hwt_perf_add_id(perf, perf->events.count - 1,
-					hwt_take_ordered(&ids, 8, perf->is_big_endian), err));
-	return HWT_OK;
 }
 
 const struct hwt_perf_event *hwt_perf_find_event(const struct hwt_perf_file *perf, uint64_t id)
@@ -67,6 +56,6 @@ const struct hwt_perf_event *hwt_perf_event_of(const struct hwt_perf_file *perf,
 				: id_in_trailer(body, hwt_perf_event_trailer(first));
 	const struct hwt_perf_event *event = hwt_perf_find_event(perf, id);
 
-	/* The records that a recorder makes up have the id 0, or none of any meaning. */
+	/* Records that a recorder synthesizes have the id 0, or none of any meaning. */
 	return event || (is_sample && id) ? event : first;
 }
