@@ -1,6 +1,7 @@
 /* The words for branches, places and gaps that every output shares. */
 #pragma once
 
+#include "base/numbers.h"
 #include "flow/event.h"
 #include "flow/summary.h"
 #include "symbols/symbolizer.h"
@@ -43,16 +44,6 @@ const char *hwt_task_name(const struct hwt_task *task, char spare[static 16]);
 
 /* A JSON number, or null for HWT_NONE. */
 void hwt_put_json_id(struct hwt_buffer *out, int id);
-
-/* Groups of three digits, for people. */
-struct hwt_grouped {
-	char text[32];
-};
-
-struct hwt_grouped hwt_group_digits(uint64_t number);
-
-/* Nanoseconds in a unit that suits them, such as "12.3 us". */
-struct hwt_grouped hwt_duration(uint64_t nanoseconds);
 
 /* Appends a name as hwt_buffer_name() does, with each of the `special` characters as \xNN too. */
 void hwt_put_name_without(struct hwt_buffer *out, const char *name, const char *special);

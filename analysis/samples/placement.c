@@ -2,7 +2,7 @@
 
 #include "analysis/samples/sample.h"
 #include "base/causes.h"
-#include "format/words.h"
+#include "base/numbers.h"
 #include "perfdata/walk.h"
 
 uint64_t hwt_placement_fields(const struct hwt_itrace *itrace,

@@ -1,7 +1,7 @@
 #include "analysis/samples/synth.h"
 
 #include "base/causes.h"
-#include "format/words.h"
+#include "base/numbers.h"
 
 struct hwt_synth_thread {
 	uint64_t unsampled; /* instructions since its last sample */

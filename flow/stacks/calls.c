@@ -1,6 +1,6 @@
 #include "flow/stacks/calls.h"
 
-#include "format/words.h"
+#include "base/numbers.h"
 
 struct follower {
 	struct hwt_calls *calls;
