@@ -30,7 +30,7 @@ set(shared_with_plugin
     base/lazy_file.c elf/elf.c
     decoders/insn.c decoders/insn_arm.c decoders/insn_x86.c
     record/maps.c record/path.c record/emulate/block.c record/emulate/channel.c record/emulate/program.c
-    record/emulate/told.c)
+    record/emulate/known_code.c)
 file(GLOB plugin_sources CONFIGURE_DEPENDS record/emulate/plugin/*.c)
 add_library(hwtrace-qemu MODULE ${plugin_sources} ${shared_with_plugin})
 set_target_properties(hwtrace-qemu PROPERTIES PREFIX "")

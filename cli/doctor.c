@@ -166,7 +166,7 @@ static bool try_tracing(const struct cli_record_flags *flags)
 	} else if (status != HWT_OK) {
 		hwt_buffer_printf(&text, ", but tracing a small function failed: %s",
 				  cli_explain(&err).text);
-		cli_put_losses(&text, &probe.session.result);
+		cli_put_losses(&text, &probe.recorder.result);
 	} else if (probe.has_compared) {
 		hwt_buffer_text(&text, "; " DECODES_RIGHT ", on CPU ");
 		hwt_idset_print(&probe.cpus, &text);

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 
-/* A zeroed one does not exist. */
+/* In a zeroed struct, there is no child. */
 struct hwt_child {
 	const char *path; /* borrowed until its exec */
 	int pid;
@@ -17,14 +17,14 @@ enum hwt_status hwt_child_prepare(struct hwt_child *child, const char *path,
 				  const char *const *arguments, const char *const *environment,
 				  struct hwt_error *err);
 
-/* Lets it go; and then waits for its exec, which may fail. */
+/* The first lets the child exec. The second waits for that exec, which may fail. */
 void hwt_child_release(struct hwt_child *child);
 enum hwt_status hwt_child_await_exec(struct hwt_child *child, struct hwt_error *err);
 
-/* Whether it has ended. With `wait`, that is always so. */
+/* Returns whether the child has ended. With `wait`, blocks until it has. */
 bool hwt_child_poll(struct hwt_child *child, bool wait);
 
-/* For a caller that has collected its status itself. */
+/* Stores the exit status, for a caller that did the waitpid() itself. */
 void hwt_child_note_end(struct hwt_child *child, int wait_status);
 
 /* Waits for it, if it exists. One that is still held ends without running. */

@@ -89,12 +89,12 @@ void hwt_control_watch(const struct hwt_control *control, struct pollfd fds[stat
 
 void hwt_control_acknowledge(struct hwt_control *control)
 {
-	static const char ack[] =
-		"ack\n"; /* perf sends the NUL too, and its users count on five bytes */
+	/* perf sends the NUL too, and its users count on five bytes. */
+	static const char ack[] = "ack\n";
 
-	if (control->owes_ack && control->acks >= 0)
+	if (control->needs_ack && control->acks >= 0)
 		(void)!write(control->acks, ack, sizeof(ack));
-	control->owes_ack = false;
+	control->needs_ack = false;
 }
 
 static void read_commands(struct hwt_control *control)
@@ -153,7 +153,7 @@ static enum hwt_request next_command(struct hwt_control *control, struct hwt_not
 
 	while (!request && take_command(control, command)) {
 		request = interpret(command, notes);
-		control->owes_ack = *command;
+		control->needs_ack = *command;
 		if (!request)
 			hwt_control_acknowledge(control);
 	}

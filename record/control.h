@@ -1,4 +1,7 @@
-/* What is asked of a running recording: by a signal, through --control, or by the timer of -D. */
+/*
+ * Requests to a running recording, such as to pause or take a snapshot. They come from a signal,
+ * from perf's control protocol, or from the timer that delays the start.
+ */
 #pragma once
 
 #include <poll.h>
@@ -18,7 +21,7 @@ enum hwt_request {
 
 /* A zeroed one is closed. */
 struct hwt_control {
-	bool is_open, is_by_fifo, owes_ack;
+	bool is_open, is_by_fifo, needs_ack;
 	int wakeup, commands, acks; /* the last two may be -1 */
 	char unread[256];
 	size_t unread_size;
@@ -30,16 +33,16 @@ enum hwt_status hwt_control_open(struct hwt_control *control, const char *spec,
 				 struct hwt_error *err);
 void hwt_control_close(struct hwt_control *control);
 
-/* What to wait on for the next request. */
+/* Fills in the descriptors to poll for the next request. */
 void hwt_control_watch(const struct hwt_control *control,
 		       struct pollfd fds[static HWT_CONTROL_FDS]);
 
 /*
- * Never waits. Asking again says that the previous request has been carried out, and acknowledges
- * it. `child` need not exist; the command "stop" ends it.
+ * Never waits. Each call acknowledges the previous request, so carry that out first. `child` need
+ * not exist; the command "stop" ends it.
  */
 enum hwt_request hwt_control_next(struct hwt_control *control, const struct hwt_child *child,
 				  struct hwt_notes *notes);
 
-/* Answers the last command, if that is still owed. */
+/* Acknowledges the last command, if that has not been done yet. */
 void hwt_control_acknowledge(struct hwt_control *control);

@@ -1,7 +1,7 @@
 /*
- * Events as the user spells them, in perf's syntax: name/term,term=value,@sink/modifiers or
- * name:modifiers, with commas between events and braces around a group. A tracepoint's name is
- * subsystem:event.
+ * Events as the user spells them, in perf's syntax: name/term,term=value,@sink/modifiers
+ * or name:modifiers, with commas between events and braces around a group. A tracepoint's
+ * name is subsystem:event.
  */
 #pragma once
 
@@ -15,7 +15,7 @@ struct hwt_term {
 };
 
 struct hwt_event_spec {
-	const char *text;		/* all of it, as typed */
+	const char *text;		/* the whole event, as typed */
 	const char *name;		/* of a PMU, of an event, or of a tracepoint's subsystem */
 	const char *tracepoint;		/* NULL unless it is one */
 	const char *sink;		/* NULL if none is named */

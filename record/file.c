@@ -16,21 +16,21 @@ enum hwt_status hwt_record_file_open(struct hwt_record_file *file, const char *p
 {
 	struct stat status;
 	bool is_special = stat(path, &status) == 0 && !S_ISREG(status.st_mode);
-	char *draft_path = NULL;
+	char *temp_path = NULL;
 
 	if (strcmp(path, "-") == 0 || (is_special && S_ISFIFO(status.st_mode)))
 		return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_OUTPUT_IS_PIPE,
 				    "a recording cannot go to a pipe");
-	if (!is_special && asprintf(&draft_path, "%s.XXXXXX", path) < 0)
+	if (!is_special && asprintf(&temp_path, "%s.XXXXXX", path) < 0)
 		return hwt_no_memory(err);
 
 	/* A device such as /dev/null is written to, never replaced. */
-	int fd = is_special ? open(path, O_WRONLY | O_CLOEXEC) : mkostemp(draft_path, O_CLOEXEC);
+	int fd = is_special ? open(path, O_WRONLY | O_CLOEXEC) : mkostemp(temp_path, O_CLOEXEC);
 	if (fd < 0) {
-		free(draft_path);
+		free(temp_path);
 		return hwt_fail_errno(err, "cannot create %s", path);
 	}
-	*file = (struct hwt_record_file){ path, draft_path, fd };
+	*file = (struct hwt_record_file){ path, temp_path, fd };
 	return HWT_OK;
 }
 
@@ -38,15 +38,15 @@ enum hwt_status hwt_record_file_commit(struct hwt_record_file *file, struct hwt_
 {
 	char old[PATH_MAX + sizeof(".old")];
 
-	if (!file->draft_path)
+	if (!file->temp_path)
 		return HWT_OK;
 	snprintf(old, sizeof(old), "%s.old", file->path);
 	if (rename(file->path, old) != 0 && errno != ENOENT)
 		return hwt_fail_errno(err, "cannot move %s to %s", file->path, old);
-	if (rename(file->draft_path, file->path) != 0)
+	if (rename(file->temp_path, file->path) != 0)
 		return hwt_fail_errno(err, "cannot create %s", file->path);
-	free(file->draft_path);
-	file->draft_path = NULL;
+	free(file->temp_path);
+	file->temp_path = NULL;
 	return HWT_OK;
 }
 
@@ -54,8 +54,8 @@ void hwt_record_file_close(struct hwt_record_file *file)
 {
 	if (file->path)
 		close(file->fd);
-	if (file->draft_path)
-		unlink(file->draft_path);
-	free(file->draft_path);
+	if (file->temp_path)
+		unlink(file->temp_path);
+	free(file->temp_path);
 	*file = (struct hwt_record_file){ 0 };
 }

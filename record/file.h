@@ -1,6 +1,6 @@
 /*
- * The file that a recording goes to. It is made under another name first, so that a recording
- * that never starts leaves an earlier one alone.
+ * The file that a recording goes to. It is created under a temporary name, so that a recording that
+ * never starts leaves an earlier one alone.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 /* A zeroed one is closed. */
 struct hwt_record_file {
 	const char *path; /* borrowed */
-	char *draft_path; /* owned; NULL once the file has its name */
+	char *temp_path;  /* owned; NULL once the file has its name */
 	int fd;
 };
 
@@ -25,5 +25,5 @@ void hwt_record_file_close(struct hwt_record_file *file);
 
 static inline bool hwt_record_file_is_committed(const struct hwt_record_file *file)
 {
-	return file->path && !file->draft_path;
+	return file->path && !file->temp_path;
 }

@@ -1,4 +1,4 @@
-/* Finds the function of --trigger in mapped code. */
+/* Finds the addresses of a function in mapped code, for setting a trigger on it. */
 #pragma once
 
 #include "base/vec.h"
@@ -9,8 +9,8 @@ struct hwt_addresses {
 };
 
 /*
- * Adds where `map` puts each function of that name. The mapped file is read from `path`; one that
- * cannot be read has none.
+ * Adds where `map` puts each function of that name. The mapped file is read from `path`; if it
+ * cannot be read, nothing is added.
  */
 enum hwt_status hwt_function_find(const char *name, const char *path,
 				  const struct hwt_mmap_record *map,

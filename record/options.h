@@ -1,4 +1,4 @@
-/* What the user asks of a recording, from either source. */
+/* What the user asks of a recording, whether on hardware or under emulation. */
 #pragma once
 
 #include "base/idset.h"
@@ -10,7 +10,7 @@ enum hwt_call_graph_mode {
 	HWT_CALL_GRAPH_DWARF,
 };
 
-enum hwt_wish {
+enum hwt_save_policy {
 	HWT_IF_POSSIBLE,
 	HWT_ALWAYS,
 	HWT_NEVER,
@@ -39,7 +39,7 @@ struct hwt_record_options {
 	uint64_t trigger_count;
 	bool has_flush_interval;
 	uint64_t flush_interval_ms;
-	enum hwt_wish kernel_code;
+	enum hwt_save_policy kernel_code;
 
 	uint64_t period, frequency, stack_size;
 	enum hwt_call_graph_mode call_graph;
@@ -48,7 +48,7 @@ struct hwt_record_options {
 	const char *control;
 	int64_t delay_ms; /* or HWT_UNTIL_ENABLED */
 
-	/* Only for the emulated source: */
+	/* Only for emulation: */
 	const char *plugin;
 	uint64_t switch_every; /* instructions */
 	const char *answer_folder;

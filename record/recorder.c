@@ -7,115 +7,115 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-void hwt_recorder_fini(struct hwt_recorder *session)
+void hwt_recorder_fini(struct hwt_recorder *recorder)
 {
-	hwt_perf_writer_fini(&session->writer);
-	hwt_record_file_close(&session->file);
-	hwt_control_close(&session->control);
-	hwt_child_fini(&session->child);
-	hwt_features_fini(&session->features);
-	hwt_string_map_fini(&session->build_ids);
-	hwt_buffer_fini(&session->log);
-	hwt_notes_fini(&session->notes);
-	hwt_idset_fini(&session->result.untraced_cpus);
+	hwt_perf_writer_fini(&recorder->writer);
+	hwt_record_file_close(&recorder->file);
+	hwt_control_close(&recorder->control);
+	hwt_child_fini(&recorder->child);
+	hwt_features_fini(&recorder->features);
+	hwt_string_map_fini(&recorder->build_ids);
+	hwt_buffer_fini(&recorder->log);
+	hwt_notes_fini(&recorder->notes);
+	hwt_idset_fini(&recorder->result.untraced_cpus);
 }
 
-enum hwt_status hwt_recorder_begin_file(struct hwt_recorder *session,
+enum hwt_status hwt_recorder_begin_file(struct hwt_recorder *recorder,
 					const struct hwt_perf_event *events, size_t event_count,
 					struct hwt_metadata *metadata, struct hwt_error *err)
 {
 	struct hwt_record format =
 		hwt_own_record(HWT_RECORD_FORMAT, HWT_FORMAT_VERSION, "hwtrace " HWT_VERSION);
-	struct hwt_record_file *file = &session->file;
+	struct hwt_record_file *file = &recorder->file;
 
-	session->result.protocol = metadata->protocol;
-	HWT_TRY(hwt_perf_writer_init(&session->writer, file->fd, file->path, events, event_count,
+	recorder->result.protocol = metadata->protocol;
+	HWT_TRY(hwt_perf_writer_init(&recorder->writer, file->fd, file->path, events, event_count,
 				     err));
-	HWT_TRY(hwt_metadata_write(metadata, &session->writer, err));
-	return hwt_perf_write_record(&session->writer, 0, &format, err);
+	HWT_TRY(hwt_metadata_write(metadata, &recorder->writer, err));
+	return hwt_perf_write_record(&recorder->writer, 0, &format, err);
 }
 
-enum hwt_status hwt_recorder_commit(struct hwt_recorder *session, struct hwt_error *err)
+enum hwt_status hwt_recorder_commit(struct hwt_recorder *recorder, struct hwt_error *err)
 {
-	int64_t delay = session->options->delay_ms;
+	int64_t delay = recorder->options->delay_ms;
 
-	HWT_TRY(hwt_output_flush(&session->writer.out, err));
-	HWT_TRY(hwt_record_file_commit(&session->file, err));
+	HWT_TRY(hwt_output_flush(&recorder->writer.out, err));
+	HWT_TRY(hwt_record_file_commit(&recorder->file, err));
 	if (delay > 0)
-		session->control.enable_at = hwt_now() + (uint64_t)delay * HWT_NS_PER_MS;
-	session->on_stage(session, HWT_RECORDER_STARTED);
+		recorder->control.enable_at = hwt_now() + (uint64_t)delay * HWT_NS_PER_MS;
+	recorder->on_stage(recorder, HWT_RECORDER_STARTED);
 	return HWT_OK;
 }
 
-enum hwt_status hwt_recorder_end_round(struct hwt_recorder *session, struct hwt_error *err)
+enum hwt_status hwt_recorder_end_round(struct hwt_recorder *recorder, struct hwt_error *err)
 {
 	struct hwt_record round = { .type = HWT_RECORD_FINISHED_ROUND };
 
-	HWT_TRY(hwt_perf_write_record(&session->writer, 0, &round, err));
-	return hwt_output_flush(&session->writer.out, err);
+	HWT_TRY(hwt_perf_write_record(&recorder->writer, 0, &round, err));
+	return hwt_output_flush(&recorder->writer.out, err);
 }
 
-enum hwt_status hwt_recorder_finish_file(struct hwt_recorder *session, struct hwt_error *err)
+enum hwt_status hwt_recorder_finish_file(struct hwt_recorder *recorder, struct hwt_error *err)
 {
-	struct hwt_features *features = &session->features;
+	struct hwt_features *features = &recorder->features;
 
-	if (uname(&session->host) == 0) {
-		features->hostname = session->host.nodename;
-		features->os_release = session->host.release;
-		features->arch = features->arch ? features->arch : session->host.machine;
+	if (uname(&recorder->host) == 0) {
+		features->hostname = recorder->host.nodename;
+		features->os_release = recorder->host.release;
+		features->arch = features->arch ? features->arch : recorder->host.machine;
 	}
 	features->version = "hwtrace " HWT_VERSION;
-	for (char *const *word = session->options->command_line; word && *word; word++)
+	for (char *const *word = recorder->options->command_line; word && *word; word++)
 		HWT_TRY(hwt_vec_add(&features->command_line, *word, err));
-	HWT_TRY(hwt_perf_writer_finish(&session->writer, features, err));
-	hwt_control_acknowledge(&session->control); /* so "stop" is answered by a whole file */
+	HWT_TRY(hwt_perf_writer_finish(&recorder->writer, features, err));
+	hwt_control_acknowledge(&recorder->control); /* so "stop" is answered by a whole file */
 	return HWT_OK;
 }
 
-const struct hwt_build_id *hwt_recorder_build_id(const struct hwt_recorder *session,
+const struct hwt_build_id *hwt_recorder_build_id(const struct hwt_recorder *recorder,
 						 const char *path)
 {
-	return hwt_string_map_get(&session->build_ids, hwt_text_of(path));
+	return hwt_string_map_get(&recorder->build_ids, hwt_text_of(path));
 }
 
-enum hwt_status hwt_recorder_note_build_id(struct hwt_recorder *session, const char *path,
+enum hwt_status hwt_recorder_note_build_id(struct hwt_recorder *recorder, const char *path,
 					   const struct hwt_build_id *id, struct hwt_error *err)
 {
-	struct hwt_arena *arena = &session->features.strings;
+	struct hwt_arena *arena = &recorder->features.strings;
 
-	if (hwt_recorder_build_id(session, path))
+	if (hwt_recorder_build_id(recorder, path))
 		return HWT_OK;
 
 	struct hwt_file_build_id file = { hwt_arena_string(arena, path), *id, path[0] == '[' };
 	void *copy = hwt_arena_copy(arena, id, sizeof(*id));
 
 	if (!file.path || !copy ||
-	    !hwt_string_map_put(&session->build_ids, hwt_text_of(path), copy))
+	    !hwt_string_map_put(&recorder->build_ids, hwt_text_of(path), copy))
 		return hwt_no_memory(err);
 	if (!id->size)
 		return HWT_OK;
 
-	/* The table comes last, and so a recording that is never finished has only this. */
-	hwt_feature_put_build_id(&session->writer.out.pending, HWT_RECORD_BUILD_ID, &file);
-	return hwt_vec_add(&session->features.build_ids, file, err);
+	/* The table of build IDs is written last, so an unfinished file has only this record. */
+	hwt_feature_put_build_id(&recorder->writer.out.pending, HWT_RECORD_BUILD_ID, &file);
+	return hwt_vec_add(&recorder->features.build_ids, file, err);
 }
 
-enum hwt_status hwt_recorder_note_hit(struct hwt_recorder *session, struct hwt_sample_id where,
+enum hwt_status hwt_recorder_note_hit(struct hwt_recorder *recorder, struct hwt_sample_id where,
 				      uint64_t address, struct hwt_error *err)
 {
 	struct hwt_record record =
-		hwt_own_record(HWT_RECORD_TRIGGER, address, session->options->trigger);
+		hwt_own_record(HWT_RECORD_TRIGGER, address, recorder->options->trigger);
 
-	if (hwt_recorder_has_all_hits(session))
+	if (hwt_recorder_has_all_hits(recorder))
 		return HWT_OK;
-	session->result.hits++;
+	recorder->result.hits++;
 	record.sample = where;
 	record.pid = where.pid;
 	record.tid = where.tid;
-	return hwt_perf_write_record(&session->writer, 0, &record, err);
+	return hwt_perf_write_record(&recorder->writer, 0, &record, err);
 }
 
-enum hwt_status hwt_recorder_warn(struct hwt_recorder *session, struct hwt_error *err,
+enum hwt_status hwt_recorder_warn(struct hwt_recorder *recorder, struct hwt_error *err,
 				  const char *format, ...)
 {
 	char text[2048];
@@ -125,55 +125,55 @@ enum hwt_status hwt_recorder_warn(struct hwt_recorder *session, struct hwt_error
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	hwt_note(&session->notes, HWT_NOTE_WARNING, "%s", text);
-	return hwt_perf_write_record(&session->writer, 0, &record, err);
+	hwt_note(&recorder->notes, HWT_NOTE_WARNING, "%s", text);
+	return hwt_perf_write_record(&recorder->writer, 0, &record, err);
 }
 
-enum hwt_status hwt_recorder_warn_of(struct hwt_recorder *session, const struct hwt_error *problem,
+enum hwt_status hwt_recorder_warn_of(struct hwt_recorder *recorder, const struct hwt_error *problem,
 				     struct hwt_error *err)
 {
 	struct hwt_buffer text HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 
-	if (session->explain)
-		session->explain(&text, problem->message, &problem->cause);
+	if (recorder->explain)
+		recorder->explain(&text, problem->message, &problem->cause);
 	else
 		hwt_buffer_text(&text, problem->message);
-	return hwt_recorder_warn(session, err, "%s", hwt_buffer_string(&text));
+	return hwt_recorder_warn(recorder, err, "%s", hwt_buffer_string(&text));
 }
 
-enum hwt_status hwt_recorder_note_untraced(struct hwt_recorder *session, int cpu,
+enum hwt_status hwt_recorder_note_untraced(struct hwt_recorder *recorder, int cpu,
 					   struct hwt_error *err)
 {
-	struct hwt_idset *cpus = &session->result.untraced_cpus;
+	struct hwt_idset *cpus = &recorder->result.untraced_cpus;
 
 	return hwt_idset_has(cpus, cpu) ? HWT_OK : hwt_idset_add(cpus, cpu, err);
 }
 
 /* The wait of -D comes before the recording, and is no pause in it. */
-static void time_pause(struct hwt_recorder *session, enum hwt_request request)
+static void time_pause(struct hwt_recorder *recorder, enum hwt_request request)
 {
-	bool has_begun = session->was_enabled || !session->options->delay_ms;
+	bool has_begun = recorder->was_enabled || !recorder->options->delay_ms;
 
-	if (request == HWT_REQUEST_DISABLE && has_begun && !session->disabled_at)
-		session->disabled_at = hwt_now();
+	if (request == HWT_REQUEST_DISABLE && has_begun && !recorder->disabled_at)
+		recorder->disabled_at = hwt_now();
 	if (request != HWT_REQUEST_ENABLE)
 		return;
-	if (session->disabled_at)
-		session->result.paused_ns += hwt_now() - session->disabled_at;
-	session->disabled_at = 0;
-	session->was_enabled = true;
+	if (recorder->disabled_at)
+		recorder->result.paused_ns += hwt_now() - recorder->disabled_at;
+	recorder->disabled_at = 0;
+	recorder->was_enabled = true;
 }
 
-enum hwt_request hwt_recorder_next_request(struct hwt_recorder *session)
+enum hwt_request hwt_recorder_next_request(struct hwt_recorder *recorder)
 {
 	for (;;) {
 		enum hwt_request request =
-			hwt_control_next(&session->control, &session->child, &session->notes);
+			hwt_control_next(&recorder->control, &recorder->child, &recorder->notes);
 
-		time_pause(session, request);
-		if (request != HWT_REQUEST_SNAPSHOT || session->options->snapshot)
+		time_pause(recorder, request);
+		if (request != HWT_REQUEST_SNAPSHOT || recorder->options->snapshot)
 			return request;
-		hwt_note_for(&session->notes, HWT_NOTE_NOTICE, HWT_CAUSE_SNAPSHOT_IGNORED,
+		hwt_note_for(&recorder->notes, HWT_NOTE_NOTICE, HWT_CAUSE_SNAPSHOT_IGNORED,
 			     "ignored a request for a snapshot, which needs snapshot mode");
 	}
 }

@@ -1,4 +1,7 @@
-/* What both sources share: the command, the requests, the file, and the account of the recording.
+/*
+ * A recording in progress: the traced command, control requests, the output file, and the
+ * statistics for the final summary. The hardware (kernel/) and emulated (emulate/) back ends
+ * both use it.
  */
 #pragma once
 
@@ -54,7 +57,7 @@ enum hwt_recorder_stage {
 /* Set the first four members, and zero the rest. */
 struct hwt_recorder {
 	const struct hwt_record_options *options;
-	void (*on_stage)(struct hwt_recorder *session, enum hwt_recorder_stage stage);
+	void (*on_stage)(struct hwt_recorder *recorder, enum hwt_recorder_stage stage);
 	hwt_explain_fn *explain; /* words the warnings that go into the file; may be NULL */
 	bool is_verbose;
 
@@ -75,49 +78,49 @@ struct hwt_recorder {
 };
 
 /* Waits for the command, which may outlive its recording. Its status stays in `child`. */
-void hwt_recorder_fini(struct hwt_recorder *session);
+void hwt_recorder_fini(struct hwt_recorder *recorder);
 
-/* Starts the file under a draft name. `events` must last until it is finished. */
-enum hwt_status hwt_recorder_begin_file(struct hwt_recorder *session,
+/* Starts the file under a temporary name. `events` must last until it is finished. */
+enum hwt_status hwt_recorder_begin_file(struct hwt_recorder *recorder,
 					const struct hwt_perf_event *events, size_t event_count,
 					struct hwt_metadata *metadata, struct hwt_error *err);
 
 /* Recording has really begun: the file gets its name, and the timer of -D starts. */
-enum hwt_status hwt_recorder_commit(struct hwt_recorder *session, struct hwt_error *err);
+enum hwt_status hwt_recorder_commit(struct hwt_recorder *recorder, struct hwt_error *err);
 
 /* Ends a pass over the buffers, so that all so far is on disk. */
-enum hwt_status hwt_recorder_end_round(struct hwt_recorder *session, struct hwt_error *err);
+enum hwt_status hwt_recorder_end_round(struct hwt_recorder *recorder, struct hwt_error *err);
 
-/* The source sets what it knows better than uname in `features` first. */
-enum hwt_status hwt_recorder_finish_file(struct hwt_recorder *session, struct hwt_error *err);
+/* Completes the file. A back end first sets any `features` that it knows better than uname. */
+enum hwt_status hwt_recorder_finish_file(struct hwt_recorder *recorder, struct hwt_error *err);
 
 /* The first build ID that was noted for a path, or NULL. One of size 0 stands for none. */
-const struct hwt_build_id *hwt_recorder_build_id(const struct hwt_recorder *session,
+const struct hwt_build_id *hwt_recorder_build_id(const struct hwt_recorder *recorder,
 						 const char *path);
-enum hwt_status hwt_recorder_note_build_id(struct hwt_recorder *session, const char *path,
+enum hwt_status hwt_recorder_note_build_id(struct hwt_recorder *recorder, const char *path,
 					   const struct hwt_build_id *id, struct hwt_error *err);
 
-/* Says it at the end of the recording, and again whenever the file is read. */
-enum hwt_status hwt_recorder_warn(struct hwt_recorder *session, struct hwt_error *err,
+/* Adds a warning that is shown at the end of the recording, and whenever the file is read. */
+enum hwt_status hwt_recorder_warn(struct hwt_recorder *recorder, struct hwt_error *err,
 				  const char *format, ...) HWT_PRINTF(3);
 
 /* The same for an error that the recording survives. */
-enum hwt_status hwt_recorder_warn_of(struct hwt_recorder *session, const struct hwt_error *problem,
+enum hwt_status hwt_recorder_warn_of(struct hwt_recorder *recorder, const struct hwt_error *problem,
 				     struct hwt_error *err);
 
 /* Something that was to be recorded has run on that CPU, and is missing. */
-enum hwt_status hwt_recorder_note_untraced(struct hwt_recorder *session, int cpu,
+enum hwt_status hwt_recorder_note_untraced(struct hwt_recorder *recorder, int cpu,
 					   struct hwt_error *err);
 
 /* As hwt_control_next(), but a snapshot is asked for only in snapshot mode. Times the pauses. */
-enum hwt_request hwt_recorder_next_request(struct hwt_recorder *session);
+enum hwt_request hwt_recorder_next_request(struct hwt_recorder *recorder);
 
 /* Writes a TRIGGER record, unless there have been enough. */
-enum hwt_status hwt_recorder_note_hit(struct hwt_recorder *session, struct hwt_sample_id where,
+enum hwt_status hwt_recorder_note_hit(struct hwt_recorder *recorder, struct hwt_sample_id where,
 				      uint64_t address, struct hwt_error *err);
 
 /* Whether --trigger has had all its hits. */
-static inline bool hwt_recorder_has_all_hits(const struct hwt_recorder *session)
+static inline bool hwt_recorder_has_all_hits(const struct hwt_recorder *recorder)
 {
-	return session->result.hits >= hwt_max(session->options->trigger_count, 1);
+	return recorder->result.hits >= hwt_max(recorder->options->trigger_count, 1);
 }

@@ -9,7 +9,7 @@
 #include "base/clock.h"
 
 /* timeout(1) and others signal both the process and its group, which is still one request. */
-#define ECHO_NS (500 * HWT_NS_PER_MS)
+#define DUPLICATE_WITHIN_NS (500 * HWT_NS_PER_MS)
 
 static int wakeup_fd = -1;
 static sigset_t were_ignored;
@@ -23,11 +23,13 @@ static void ask_to_stop(int number, bool is_from_terminal)
 
 	if (!first_request)
 		first_request = hwt_now();
-	if (!pid || hwt_now() - first_request > ECHO_NS)
+	if (!pid || hwt_now() - first_request > DUPLICATE_WITHIN_NS)
 		should_stop = true;
 
-	/* The command ignores what we were started ignoring, and has the terminal's signals
-	 * already. */
+	/*
+	 * The command inherited the signals that we were started ignoring, so it gets SIGTERM for
+	 * those. Signals from the terminal have reached it already.
+	 */
 	if (pid && sigismember(&were_ignored, number))
 		kill(pid, SIGTERM);
 	else if (pid && !is_from_terminal)
@@ -67,8 +69,10 @@ enum hwt_status hwt_signals_catch(int *wakeup, struct hwt_error *err)
 		if (is_ignored)
 			sigaddset(&were_ignored, caught[i]);
 
-		/* nohup must work. But a script's background job ignores SIGINT, and is stopped by
-		 * it. */
+		/*
+		 * nohup must work. But SIGINT is always caught: a script's background job starts
+		 * with it ignored, and scripts still send it to stop the job.
+		 */
 		if (!is_ignored || (caught[i] != SIGHUP && caught[i] != SIGQUIT))
 			sigaction(caught[i], &action, NULL);
 	}

@@ -12,7 +12,10 @@ enum hwt_status hwt_signals_catch(int *wakeup, struct hwt_error *err);
 /* Signals that ask the recorder to stop go on to this process; 0 for none. */
 void hwt_signals_forward_to(int pid);
 
-/* Whether to stop: at the first such signal, or if that was passed on, at a later one. */
+/*
+ * Whether a signal has asked to stop. If the first was forwarded to the command, only a
+ * later one counts.
+ */
 bool hwt_signals_ask_to_stop(void);
 
 /* Whether SIGUSR2 has come since the last call. */

@@ -58,7 +58,7 @@ static enum hwt_status count_own_lines(const struct hwt_trial *trial, const char
 {
 	char who[64];
 
-	snprintf(who, sizeof(who), "\"tid\":%d,\"comm\":\"%.15s\"", trial->promises.items->tid,
+	snprintf(who, sizeof(who), "\"tid\":%d,\"comm\":\"%.15s\"", trial->threads.items->tid,
 		 basename(trial->workload));
 	return hwt_count_lines(trial, (const char *const[]){ who, first, second, third, NULL },
 			       count, err);
@@ -69,7 +69,7 @@ static enum hwt_status count_own_lines(const struct hwt_trial *trial, const char
 static enum hwt_status check_branch_samples(const struct hwt_trial *trial, struct hwt_error *err)
 {
 	uint64_t seen,
-		known = hwt_formula_value(pure_loop.conditionals, trial->promises.items->rounds);
+		known = hwt_formula_value(pure_loop.conditionals, trial->threads.items->rounds);
 
 	HWT_TRY(count_own_lines(trial, "\"jcc\"", "\"sym\":\"pure_loop\"", NULL, &seen, err));
 	if (seen != known)

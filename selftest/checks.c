@@ -45,40 +45,41 @@ struct counts {
 	uint64_t conditionals, returns, instructions;
 };
 
-struct tally {
+struct counter {
 	const struct hwt_trial *trial;
 	const char *function;
-	HWT_VEC(struct counts) threads; /* one for each promise, and the last for all others */
+	/* One for each workload thread, and the last for all others. */
+	HWT_VEC(struct counts) threads;
 };
 
-static void tally_fini(struct tally *tally)
+static void counter_fini(struct counter *counter)
 {
-	hwt_vec_fini(&tally->threads);
+	hwt_vec_fini(&counter->threads);
 }
 
-/* NULL if the place is outside the function. */
-static struct counts *counts_for(const struct tally *tally, const struct hwt_origin *origin,
-				 const struct hwt_location *place)
+/* NULL if the location is outside the function. */
+static struct counts *counts_for(const struct counter *counter, const struct hwt_origin *origin,
+				 const struct hwt_location *location)
 {
 	size_t index = 0;
 
-	if (!hwt_function_is_named(hwt_function_at(place), tally->function))
+	if (!hwt_function_is_named(hwt_function_at(location), counter->function))
 		return NULL;
-	while (index < tally->trial->promises.count &&
-	       tally->trial->promises.items[index].tid != origin->task.tid)
+	while (index < counter->trial->threads.count &&
+	       counter->trial->threads.items[index].tid != origin->task.tid)
 		index++;
-	return &tally->threads.items[index];
+	return &counter->threads.items[index];
 }
 
-static void count_event(const struct tally *tally, const struct hwt_flow_event *event)
+static void count_event(const struct counter *counter, const struct hwt_flow_event *event)
 {
 	struct counts *counts;
 
 	if (event->kind == HWT_FLOW_RUN &&
-	    (counts = counts_for(tally, event->origin, &event->run.start)))
+	    (counts = counts_for(counter, event->origin, &event->run.start)))
 		counts->instructions += event->run.insns;
 	if (event->kind == HWT_FLOW_BRANCH &&
-	    (counts = counts_for(tally, event->origin, &event->branch.from))) {
+	    (counts = counts_for(counter, event->origin, &event->branch.from))) {
 		counts->conditionals += !!(event->branch.flags & HWT_BRANCH_CONDITIONAL);
 		counts->returns += !!(event->branch.flags & HWT_BRANCH_RETURN);
 	}
@@ -93,21 +94,22 @@ static enum hwt_status compare(int tid, const char *what, const char *function, 
 			tid, seen, what, function, known);
 }
 
-static enum hwt_status compare_thread(const struct hwt_promise *promise, const struct counts *seen,
-				      const struct hwt_known_flow *known, struct hwt_error *err)
+static enum hwt_status compare_thread(const struct hwt_workload_thread *thread,
+				      const struct counts *seen, const struct hwt_known_flow *known,
+				      struct hwt_error *err)
 {
-	uint64_t instructions = hwt_formula_value(known->instructions, promise->rounds);
+	uint64_t instructions = hwt_formula_value(known->instructions, thread->rounds);
 
-	HWT_TRY(compare(promise->tid, "taken conditionals", known->function, seen->conditionals,
-			hwt_formula_value(known->conditionals, promise->rounds), err));
-	HWT_TRY(compare(promise->tid, "returns", known->function, seen->returns,
-			hwt_formula_value(known->returns, promise->rounds), err));
-	return instructions ? compare(promise->tid, "instructions", known->function,
+	HWT_TRY(compare(thread->tid, "taken conditionals", known->function, seen->conditionals,
+			hwt_formula_value(known->conditionals, thread->rounds), err));
+	HWT_TRY(compare(thread->tid, "returns", known->function, seen->returns,
+			hwt_formula_value(known->returns, thread->rounds), err));
+	return instructions ? compare(thread->tid, "instructions", known->function,
 				      seen->instructions, instructions, err)
 			    : HWT_OK;
 }
 
-enum hwt_status hwt_blame_gaps(const struct hwt_decoding *decoding, struct hwt_error *err)
+enum hwt_status hwt_append_first_gap(const struct hwt_decoding *decoding, struct hwt_error *err)
 {
 	const struct hwt_summary *summary = hwt_session_summary(decoding->session);
 	struct hwt_buffer text HWT_CLEANUP(hwt_buffer_fini) = { 0 };
@@ -125,25 +127,25 @@ enum hwt_status hwt_check_flow(const struct hwt_trial *trial, const struct hwt_k
 			       struct hwt_error *err)
 {
 	struct hwt_decoding decoding HWT_CLEANUP(hwt_decoding_fini) = { 0 };
-	struct tally tally HWT_CLEANUP(tally_fini) = { .trial = trial,
-						       .function = known->function };
-	size_t count = trial->promises.count;
+	struct counter counter HWT_CLEANUP(counter_fini) = { .trial = trial,
+							     .function = known->function };
+	size_t count = trial->threads.count;
 	struct hwt_flow_event event;
 
 	for (size_t i = 0; i <= count; i++)
-		HWT_TRY(hwt_vec_add(&tally.threads, (struct counts){ 0 }, err));
+		HWT_TRY(hwt_vec_add(&counter.threads, (struct counts){ 0 }, err));
 	HWT_TRY(hwt_decoding_open(&decoding, trial->data, err));
 	HWT_TRY(hwt_decoding_start_walk(&decoding, err));
 	do {
 		HWT_TRY(hwt_session_next(decoding.session, &event, err));
-		count_event(&tally, &event);
+		count_event(&counter, &event);
 	} while (event.kind != HWT_FLOW_END);
 	for (size_t i = 0; i < count; i++) {
-		if (compare_thread(&trial->promises.items[i], &tally.threads.items[i], known,
+		if (compare_thread(&trial->threads.items[i], &counter.threads.items[i], known,
 				   err) != HWT_OK)
-			return hwt_blame_gaps(&decoding, err);
+			return hwt_append_first_gap(&decoding, err);
 	}
-	if (tally.threads.items[count].instructions)
+	if (counter.threads.items[count].instructions)
 		return hwt_fail(err, HWT_ERR_CORRUPT,
 				"%s ran in a thread that is not the workload's", known->function);
 	return HWT_OK;

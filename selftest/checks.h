@@ -1,4 +1,4 @@
-/* Decodes a trial's recording, and compares it with what the workload promised. */
+/* Decodes a trial's recording, and compares it with what the workload is known to do. */
 #pragma once
 
 #include "selftest/trial.h"
@@ -17,7 +17,7 @@ enum hwt_status hwt_decoding_start_walk(struct hwt_decoding *decoding, struct hw
 void hwt_decoding_fini(struct hwt_decoding *decoding);
 
 /* Adds the first gap, if there is one, to the failure in `err`. It often explains a wrong count. */
-enum hwt_status hwt_blame_gaps(const struct hwt_decoding *decoding, struct hwt_error *err);
+enum hwt_status hwt_append_first_gap(const struct hwt_decoding *decoding, struct hwt_error *err);
 
 /* A count that is `per_four` for every four rounds, and `extra` besides. */
 struct hwt_formula {

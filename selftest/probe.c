@@ -93,9 +93,9 @@ static enum hwt_status copy_trace_event(struct hwt_event_list *events,
 	return HWT_OK;
 }
 
-static void on_stage(struct hwt_recorder *session, enum hwt_recorder_stage stage)
+static void on_stage(struct hwt_recorder *recorder, enum hwt_recorder_stage stage)
 {
-	const struct hwt_probe *probe = (const struct hwt_probe *)session;
+	const struct hwt_probe *probe = (const struct hwt_probe *)recorder;
 
 	if (stage == HWT_RECORDER_STARTED)
 		(void)!write(probe->gate, "", 1);
@@ -115,19 +115,19 @@ static enum hwt_status record_child(struct hwt_probe *probe, struct hwt_record_o
 		run_child(ends[0], &probe->cpus);
 	}
 	probe->gate = ends[1];
-	probe->session = (struct hwt_recorder){ .options = options, .on_stage = on_stage };
+	probe->recorder = (struct hwt_recorder){ .options = options, .on_stage = on_stage };
 
 	enum hwt_status status = pid < 0 ? hwt_fail_errno(err, "cannot start a process")
 					 : hwt_idset_add(&options->pids, pid, err);
 	if (status == HWT_OK) {
 		move_to(pid, probe->cpus.ranges.items->first);
-		status = hwt_record_kernel(&probe->session, host, err);
+		status = hwt_record_kernel(&probe->recorder, host, err);
 	}
 	close(ends[0]);
 	close(ends[1]);
 	if (pid > 0)
 		waitpid(pid, NULL, 0);
-	probe->session.options = NULL;
+	probe->recorder.options = NULL;
 	return status;
 }
 
@@ -216,7 +216,7 @@ static enum hwt_status check(struct hwt_probe *probe, const struct hwt_host *hos
 	struct receiver receiver HWT_CLEANUP(receiver_fini) = { 0 };
 	struct hwt_flow_event event;
 
-	if (!probe->session.result.trace_bytes)
+	if (!probe->recorder.result.trace_bytes)
 		return hwt_fail(err, HWT_ERR_SYSTEM, "it gave no trace");
 	HWT_TRY(hwt_decoding_open(&decoding, path, err));
 	probe->has_compared = shows_all_flow(&hwt_session_recording(decoding.session)->metadata);
@@ -230,7 +230,8 @@ static enum hwt_status check(struct hwt_probe *probe, const struct hwt_host *hos
 		if (event.kind == HWT_FLOW_BRANCH)
 			receive(&receiver, event.origin, &event.branch);
 	} while (event.kind != HWT_FLOW_END);
-	return compare(probe, &receiver, err) == HWT_OK ? HWT_OK : hwt_blame_gaps(&decoding, err);
+	return compare(probe, &receiver, err) == HWT_OK ? HWT_OK
+							: hwt_append_first_gap(&decoding, err);
 }
 
 /* The plan has already warned of CPUs that have no trace unit or no sink. */
@@ -240,7 +241,7 @@ static enum hwt_status drop_untraced_cpus(struct hwt_probe *probe, struct hwt_er
 
 	probe->cpus = (struct hwt_idset){ 0 };
 	hwt_idset_each(cpu, &all) {
-		if (!hwt_idset_has(&probe->session.result.untraced_cpus, (int)cpu))
+		if (!hwt_idset_has(&probe->recorder.result.untraced_cpus, (int)cpu))
 			HWT_TRY(hwt_idset_add(&probe->cpus, (int)cpu, err));
 	}
 	return HWT_OK;
@@ -260,6 +261,6 @@ enum hwt_status hwt_probe_run(struct hwt_probe *probe, const struct hwt_record_o
 
 void hwt_probe_fini(struct hwt_probe *probe)
 {
-	hwt_recorder_fini(&probe->session);
+	hwt_recorder_fini(&probe->recorder);
 	hwt_idset_fini(&probe->cpus);
 }

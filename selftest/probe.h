@@ -1,4 +1,7 @@
-/* `hwtrace doctor`'s proof: traces a small function on each CPU, decodes it, and compares. */
+/*
+ * The check behind `hwtrace doctor`: traces a small function on each CPU, decodes the trace, and
+ * compares the calls with those that were made.
+ */
 #pragma once
 
 #include "record/kernel/host.h"
@@ -6,9 +9,9 @@
 
 /* Zero it. */
 struct hwt_probe {
-	struct hwt_recorder session; /* its result says what was lost */
-	struct hwt_idset cpus;	     /* those on which the function ran, and was to be traced */
-	bool has_compared;	     /* false if the event's terms leave out some of the flow */
+	struct hwt_recorder recorder; /* its result says what was lost */
+	struct hwt_idset cpus;	      /* those on which the function ran, and was to be traced */
+	bool has_compared;	      /* false if the event's terms leave out some of the flow */
 	int gate;
 };
 

@@ -61,8 +61,8 @@ static enum hwt_status run_self(struct command *command, bool *has_succeeded,
 	return hwt_file_read(&file, 0, file.size, output, err);
 }
 
-/* The last line that starts with `prefix`, without it; passes over the pointer to --help. */
-static struct hwt_cursor last_word_on(const struct hwt_buffer *output, const char *prefix)
+/* The last line that starts with `prefix`, without it; skips the pointer to --help. */
+static struct hwt_cursor last_line_with(const struct hwt_buffer *output, const char *prefix)
 {
 	struct hwt_cursor last = hwt_text_of("it gave no reason");
 
@@ -76,22 +76,22 @@ static struct hwt_cursor last_word_on(const struct hwt_buffer *output, const cha
 	return last;
 }
 
-static enum hwt_status take_promises(struct hwt_trial *trial, const struct hwt_buffer *output,
+static enum hwt_status parse_threads(struct hwt_trial *trial, const struct hwt_buffer *output,
 				     struct hwt_error *err)
 {
-	trial->promises.count = 0;
+	trial->threads.count = 0;
 	for (struct hwt_cursor rest = hwt_cursor_of(output); hwt_cursor_left(&rest);) {
 		struct hwt_cursor line = hwt_text_line(&rest);
 		uint64_t tid, rounds;
 
 		if (hwt_text_is_number(hwt_text_word(&line), 10, &tid) &&
 		    hwt_text_is_number(hwt_text_word(&line), 10, &rounds))
-			HWT_TRY(hwt_vec_add(&trial->promises,
-					    ((struct hwt_promise){ (int)tid, rounds }), err));
+			HWT_TRY(hwt_vec_add(&trial->threads,
+					    ((struct hwt_workload_thread){ (int)tid, rounds }),
+					    err));
 	}
-	return trial->promises.count
-		       ? HWT_OK
-		       : hwt_fail(err, HWT_ERR_SYSTEM, "the workload printed nothing");
+	return trial->threads.count ? HWT_OK
+				    : hwt_fail(err, HWT_ERR_SYSTEM, "the workload printed nothing");
 }
 
 /* A recording that could not even open its events is a reason to skip; any other, a failure. */
@@ -105,10 +105,10 @@ static enum hwt_status explain_failure(const struct hwt_trial *trial, struct com
 	if (!trial->is_emulated)
 		HWT_TRY(run_self(command, &can_record, &diagnosis, err));
 
-	struct hwt_cursor reason = last_word_on(&diagnosis, "recording");
+	struct hwt_cursor reason = last_line_with(&diagnosis, "recording");
 	if (!can_record && !hwt_text_take(&reason, HWT_EVENTS_OPEN))
 		return hwt_fail(err, HWT_ERR_UNSUPPORTED, "%.*s", HWT_TEXT_ARGUMENTS(reason));
-	reason = last_word_on(output, "hwtrace: ");
+	reason = last_line_with(output, "hwtrace: ");
 	return hwt_fail(err, HWT_ERR_SYSTEM, "recording failed: %.*s", HWT_TEXT_ARGUMENTS(reason));
 }
 
@@ -132,7 +132,7 @@ enum hwt_status hwt_trial_record_event(struct hwt_trial *trial, const char *even
 	unlink(trial->data);
 	HWT_TRY(run_self(&command, &has_succeeded, &output, err));
 	trial->has_met_sink_race = strstr(hwt_buffer_string(&output), "left the sink halted");
-	return has_succeeded ? take_promises(trial, &output, err)
+	return has_succeeded ? parse_threads(trial, &output, err)
 			     : explain_failure(trial, &command, &output, err);
 }
 
@@ -189,7 +189,7 @@ void hwt_trial_fini(struct hwt_trial *trial)
 	if (trial->folder)
 		rmdir(trial->folder);
 	hwt_host_fini(&trial->host);
-	hwt_vec_fini(&trial->promises);
+	hwt_vec_fini(&trial->threads);
 	hwt_arena_fini(&trial->strings);
 }
 

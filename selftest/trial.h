@@ -6,8 +6,8 @@
 #include "record/kernel/host.h"
 #include "selftest/selftest.h"
 
-/* What one thread of the workload said that it would do. */
-struct hwt_promise {
+/* One thread of the workload, and the number of rounds that it said it would run. */
+struct hwt_workload_thread {
 	int tid;
 	uint64_t rounds;
 };
@@ -17,8 +17,8 @@ struct hwt_trial {
 	struct hwt_host host;
 	bool is_emulated;
 	const char *folder, *data, *workload;
-	HWT_VEC(struct hwt_promise) promises; /* of the last recording */
-	bool has_met_sink_race;		      /* in that one: see record/kernel/races.h */
+	HWT_VEC(struct hwt_workload_thread) threads; /* of the last recording */
+	bool has_met_sink_race;			     /* in that one: see record/kernel/races.h */
 	struct hwt_arena strings;
 };
 

@@ -34,7 +34,8 @@ void hwt_emu_describe_block(struct hwt_emu_block *block, uint64_t start,
 			break;
 		}
 		if (can_fault)
-			block->hazards[block->hazard_count++] = block->size - block->last.size;
+			block->fault_points[block->fault_point_count++] =
+				block->size - block->last.size;
 		if (i == count / 2)
 			block->middle = block->size;
 		can_fault = hwt_insn_can_fault(insns[i], mode);

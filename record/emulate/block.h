@@ -15,16 +15,19 @@ struct hwt_emu_block {
 	bool has_trigger; /* set by the recorder: it holds the first instruction of --trigger */
 	bool last_can_fault;
 
-	/* Whether the last instruction, if no branch, is taken as unfinished when a handler
-	 * follows. */
+	/*
+	 * If the last instruction is not a branch and a signal handler runs next: whether it counts
+	 * as unfinished, after a fault and after any other signal.
+	 */
 	bool last_stops_on_fault, last_stops_on_signal;
 
 	/*
-	 * The instructions, other than the last, that can fault. The plugin counts those that
-	 * complete, so after a fault the count picks out the one that did not.
+	 * Fault points: the offsets of the instructions, other than the last, that can fault.
+	 * The plugin counts those that complete, so after a fault the count picks out the one
+	 * that did not.
 	 */
-	uint16_t hazard_count;
-	uint16_t hazards[];
+	uint16_t fault_point_count;
+	uint16_t fault_points[];
 };
 
 union hwt_emu_largest_block {
@@ -32,9 +35,9 @@ union hwt_emu_largest_block {
 	uint8_t room[sizeof(struct hwt_emu_block) + HWT_EMU_MOST_INSNS * sizeof(uint16_t)];
 };
 
-static inline size_t hwt_emu_block_bytes(unsigned hazard_count)
+static inline size_t hwt_emu_block_bytes(unsigned fault_point_count)
 {
-	return sizeof(struct hwt_emu_block) + hazard_count * sizeof(uint16_t);
+	return sizeof(struct hwt_emu_block) + fault_point_count * sizeof(uint16_t);
 }
 
 static inline uint64_t hwt_emu_block_end(const struct hwt_emu_block *block)
@@ -60,7 +63,7 @@ static inline bool hwt_emu_block_enters_kernel(const struct hwt_emu_block *block
 
 /*
  * Describes the `count` instructions that QEMU lists from `start`. `block` must have room for as
- * many hazards. It may come out shorter: QEMU also lists an instruction that it gave up on.
+ * many fault points. It may come out shorter: QEMU also lists an instruction that it gave up on.
  */
 void hwt_emu_describe_block(struct hwt_emu_block *block, uint64_t start,
 			    const struct hwt_cursor *insns, size_t count, enum hwt_mode mode);

@@ -78,7 +78,8 @@ static void copy_out(const struct hwt_emu_channel *channel, uint64_t position, v
 void hwt_emu_send(struct hwt_emu_channel *channel, struct hwt_emu_message message,
 		  const void *payload)
 {
-	/* A sender that died holding the lock had published nothing, so there is nothing to mend.
+	/*
+	 * A sender that died holding the lock had published nothing, so there is nothing to repair.
 	 */
 	if (pthread_mutex_lock(&channel->lock) == EOWNERDEAD)
 		pthread_mutex_consistent(&channel->lock);
@@ -95,7 +96,8 @@ void hwt_emu_send(struct hwt_emu_channel *channel, struct hwt_emu_message messag
 		message.time = hwt_now();
 		copy_in(channel, head, &message, sizeof(message));
 		copy_in(channel, head + sizeof(message), payload, message.size);
-		/* Release: the recorder sees the message whole, and the ring words that it covers.
+		/*
+		 * Release: the recorder sees the message whole, and the ring words that it covers.
 		 */
 		atomic_store_explicit(&channel->head, end, memory_order_release);
 	}
@@ -162,7 +164,7 @@ bool hwt_emu_receive(struct hwt_emu_channel *channel, struct hwt_emu_message *me
 	return true;
 }
 
-void hwt_emu_nap(long *ns)
+void hwt_emu_back_off(long *ns)
 {
 	const uint64_t step = 10000, longest = 1000000;
 

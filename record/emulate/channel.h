@@ -22,18 +22,24 @@
 #define HWT_EMU_LARGEST_PAGE 65536
 #define HWT_EMU_COMM_SIZE 16
 
-/* A ring word holds a block's number in its low half, and the previous block's marks above. */
-#define HWT_EMU_WORD_MARKS_AT 32
-#define HWT_EMU_WORD_FAULT HWT_BIT(61)	 /* and one of its signals is raised by faults */
+/*
+ * A ring word holds a block's number in its low half. Above that is how many fault points (see
+ * block.h) the previous block passed.
+ */
+#define HWT_EMU_WORD_PASSED_AT 32
+#define HWT_EMU_WORD_FAULT HWT_BIT(61)	 /* with HANDLER: it may be handling a fault */
 #define HWT_EMU_WORD_HANDLER HWT_BIT(62) /* the block starts a signal handler */
 
-/* With this bit, the word is instead a known answer: an instruction's address, and its size. */
+/*
+ * With this bit, the word is instead a known answer: the address and size of an instruction that
+ * QEMU executed, against which tests check decoded trace.
+ */
 #define HWT_EMU_WORD_ANSWER HWT_BIT(63)
 #define HWT_EMU_ANSWER_SIZE_AT 56
 
 struct hwt_emu_ring {
 	_Alignas(HWT_EMU_LARGEST_PAGE) _Atomic uint64_t head;
-	uint64_t marks; /* hazards of the current block that have completed */
+	uint64_t passed; /* how many fault points of the current block have completed */
 	_Alignas(64) _Atomic uint64_t tail;
 	atomic_int pid; /* 0 while the ring is free */
 	atomic_int tid;
@@ -45,17 +51,21 @@ enum hwt_emu_message_kind {
 	HWT_EMU_BLOCK,	 /* `value` numbers the hwt_emu_block that follows */
 	HWT_EMU_PROGRAM, /* a new program has started in `pid`; its name follows */
 	HWT_EMU_THREAD,	 /* `tid` has taken the ring */
-	HWT_EMU_FORK,	 /* `value` is the child of `pid` and `tid`; both of them say so */
+	HWT_EMU_FORK,	 /* `value` is the child of `pid` and `tid`; both send it */
 	HWT_EMU_RENAME,	 /* the name follows */
 	HWT_EMU_SYSCALL,
 	HWT_EMU_THREAD_END,
-	HWT_EMU_ARRIVAL, /* the thread is about to run `address`; `value` is as in a ring word */
+	/*
+	 * The thread is about to run code at `address` that has not been reported yet. `value` is
+	 * as in a ring word.
+	 */
+	HWT_EMU_NEW_CODE,
 	HWT_EMU_MAPPING, /* an hwt_emu_mapping follows */
 	HWT_EMU_CODE,	 /* the bytes at `address` follow */
-	HWT_EMU_EXEC,	 /* one that cannot be followed; the explanation follows, or nothing if it
-			    failed */
-	HWT_EMU_WARNING, /* what is to be said of `pid` follows */
-	HWT_EMU_LAPSE,	 /* the thread goes on unseen for a while */
+	/* An exec that cannot be followed. The reason follows, or nothing if the exec failed. */
+	HWT_EMU_EXEC,
+	HWT_EMU_WARNING,  /* a warning about `pid` follows */
+	HWT_EMU_UNTRACED, /* the thread runs untraced for a while */
 };
 
 struct hwt_emu_message {
@@ -80,7 +90,7 @@ struct hwt_emu_channel {
 	bool wants_answers;
 	char qemu[PATH_MAX], plugin[PATH_MAX];
 	atomic_bool closed;	 /* the plugins are to carry on untraced */
-	atomic_bool log_is_read; /* where that stands in for them */
+	atomic_bool log_is_read; /* the reader of QEMU's log has finished */
 	atomic_uint block_count, rings_used;
 
 	_Alignas(64) _Atomic uint64_t head;
@@ -89,7 +99,7 @@ struct hwt_emu_channel {
 	struct hwt_emu_ring rings[HWT_EMU_RINGS];
 };
 
-/* `id` is what a plugin attaches with. The memory goes when the last process that has it does. */
+/* `id` is what a plugin attaches with. The memory is freed when its last user detaches. */
 enum hwt_status hwt_emu_channel_create(struct hwt_emu_channel **channel, int *id,
 				       struct hwt_error *err);
 struct hwt_emu_channel *hwt_emu_channel_attach(int id);
@@ -112,6 +122,5 @@ bool hwt_emu_await_room(struct hwt_emu_channel *channel, const struct hwt_emu_ri
 bool hwt_emu_receive(struct hwt_emu_channel *channel, struct hwt_emu_message *message,
 		     struct hwt_buffer *payload);
 
-/* For the recorder, when the queue is empty. Each nap is longer than the last; the first `*ns` is
- * 0. */
-void hwt_emu_nap(long *ns);
+/* The recorder sleeps here when the queue is empty, longer each time. `*ns` starts as 0. */
+void hwt_emu_back_off(long *ns);

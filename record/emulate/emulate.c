@@ -11,10 +11,10 @@
 #include "record/emulate/log/log.h"
 #include "record/path.h"
 
-#define NS_BETWEEN_ROLL_CALLS 10000000
+#define NS_BETWEEN_POLLS 10000000
 
 struct emulation {
-	struct hwt_recorder *session;
+	struct hwt_recorder *recorder;
 	const struct hwt_record_options *options;
 	struct hwt_emu_program program;
 	struct hwt_emu_setup setup;
@@ -45,7 +45,7 @@ static enum hwt_status use_log(struct emulation *e, struct hwt_error *err)
 			err, HWT_ERR_UNSUPPORTED, HWT_CAUSE_ANSWER_WITHOUT_PLUGIN,
 			"listing the instructions that ran needs a QEMU that loads plugins");
 	if (!e->options->uses_qemu_log)
-		hwt_note(&e->session->notes, HWT_NOTE_NOTICE,
+		hwt_note(&e->recorder->notes, HWT_NOTE_NOTICE,
 			 "%s loads no plugins, so its execution log is read instead. That is far "
 			 "slower, and follows neither fork nor exec",
 			 e->channel->qemu);
@@ -73,7 +73,7 @@ static enum hwt_status find_qemu(struct emulation *e, struct hwt_error *err)
 
 static enum hwt_status launch(struct emulation *e, struct hwt_error *err)
 {
-	struct hwt_recorder *session = e->session;
+	struct hwt_recorder *recorder = e->recorder;
 	const struct hwt_record_options *options = e->options;
 	struct hwt_emu_program *program = &e->program;
 	const char *path = hwt_find_in_path(options->command[0], &program->strings);
@@ -90,15 +90,15 @@ static enum hwt_status launch(struct emulation *e, struct hwt_error *err)
 	e->channel->wants_answers = options->answer_folder;
 	if (options->answer_folder && mkdir(options->answer_folder, 0700) != 0 && errno != EEXIST)
 		return hwt_fail_errno(err, "cannot create %s", options->answer_folder);
-	HWT_TRY(hwt_child_prepare(&session->child, e->channel->qemu, program->qemu_arguments.items,
+	HWT_TRY(hwt_child_prepare(&recorder->child, e->channel->qemu, program->qemu_arguments.items,
 				  program->qemu_environment.items, err));
-	HWT_TRY(hwt_control_open(&session->control, options->control, err));
-	HWT_TRY(hwt_record_file_open(&session->file, options->output, err));
-	session->on_stage(session, HWT_RECORDER_READY);
-	hwt_child_release(&session->child);
-	HWT_TRY(hwt_child_await_exec(&session->child, err));
+	HWT_TRY(hwt_control_open(&recorder->control, options->control, err));
+	HWT_TRY(hwt_record_file_open(&recorder->file, options->output, err));
+	recorder->on_stage(recorder, HWT_RECORDER_READY);
+	hwt_child_release(&recorder->child);
+	HWT_TRY(hwt_child_await_exec(&recorder->child, err));
 	return program->log
-		       ? hwt_emu_log_follow(&e->log, e->channel, program, session->child.pid, err)
+		       ? hwt_emu_log_follow(&e->log, e->channel, program, recorder->child.pid, err)
 		       : HWT_OK;
 }
 
@@ -106,13 +106,13 @@ static enum hwt_status launch(struct emulation *e, struct hwt_error *err)
 static bool has_qemu_ended(struct emulation *e)
 {
 	return !hwt_emu_log_is_being_read(&e->log, e->channel) &&
-	       hwt_child_poll(&e->session->child, false);
+	       hwt_child_poll(&e->recorder->child, false);
 }
 
 static enum hwt_status await_first_instruction(struct emulation *e, struct hwt_error *err)
 {
 	for (long length = 0; !e->channel->head && !has_qemu_ended(e);)
-		hwt_emu_nap(&length);
+		hwt_emu_back_off(&length);
 	if (e->channel->head)
 		return HWT_OK;
 	return hwt_fail_for(err, HWT_ERR_SYSTEM, HWT_CAUSE_QEMU_ENDED_EARLY,
@@ -122,17 +122,17 @@ static enum hwt_status await_first_instruction(struct emulation *e, struct hwt_e
 
 static enum hwt_status begin_file(struct emulation *e, struct hwt_error *err)
 {
-	struct hwt_recorder *session = e->session;
+	struct hwt_recorder *recorder = e->recorder;
 	struct hwt_emu_setup *setup = &e->setup;
 	struct hwt_record label =
 		hwt_own_record(HWT_RECORD_EMULATED, 0, basename(e->channel->qemu));
 
-	HWT_TRY(hwt_emu_setup_describe(setup, session->child.pid, err));
-	HWT_TRY(hwt_recorder_begin_file(session, setup->events, HWT_EMU_EVENTS, &setup->metadata,
+	HWT_TRY(hwt_emu_setup_describe(setup, recorder->child.pid, err));
+	HWT_TRY(hwt_recorder_begin_file(recorder, setup->events, HWT_EMU_EVENTS, &setup->metadata,
 					err));
-	HWT_TRY(hwt_perf_write_record(&session->writer, 0, &label, err));
-	HWT_TRY(hwt_machine_init(&e->guests.replay.machine, setup, session, err));
-	return hwt_recorder_commit(session, err);
+	HWT_TRY(hwt_perf_write_record(&recorder->writer, 0, &label, err));
+	HWT_TRY(hwt_machine_init(&e->guests.replay.machine, setup, recorder, err));
+	return hwt_recorder_commit(recorder, err);
 }
 
 /* Handles the messages that are queued now. False if there were none. */
@@ -155,14 +155,14 @@ static bool handle_messages(struct emulation *e)
 /* What the command did before it made a request is in the queue by then, and so comes first. */
 static bool serve_requests(struct emulation *e)
 {
-	for (enum hwt_request request; (request = hwt_recorder_next_request(e->session));) {
+	for (enum hwt_request request; (request = hwt_recorder_next_request(e->recorder));) {
 		handle_messages(e);
 		if (request == HWT_REQUEST_STOP)
 			return false;
 		if (request == HWT_REQUEST_SNAPSHOT)
 			hwt_replay_snapshot(&e->guests.replay);
 		else
-			hwt_replay_turn(&e->guests.replay, request == HWT_REQUEST_ENABLE);
+			hwt_replay_set_tracing(&e->guests.replay, request == HWT_REQUEST_ENABLE);
 	}
 	return true;
 }
@@ -179,25 +179,25 @@ static void save_if_due(struct emulation *e)
 static void follow_command(struct emulation *e)
 {
 	struct hwt_emu_guests *guests = &e->guests;
-	struct hwt_child *qemu = &e->session->child;
-	uint64_t roll_call_due = 0;
+	struct hwt_child *qemu = &e->recorder->child;
+	uint64_t poll_due = 0;
 	long length = 0;
 
-	while (guests->replay.machine.status == HWT_OK && !hwt_recorder_has_all_hits(e->session) &&
+	while (guests->replay.machine.status == HWT_OK && !hwt_recorder_has_all_hits(e->recorder) &&
 	       serve_requests(e) && !qemu->has_ended) {
 		bool was_busy = handle_messages(e);
 
 		if (was_busy)
 			length = 0;
 		else
-			hwt_emu_nap(&length);
-		if ((was_busy || !has_qemu_ended(e)) && hwt_now() < roll_call_due)
+			hwt_emu_back_off(&length);
+		if ((was_busy || !has_qemu_ended(e)) && hwt_now() < poll_due)
 			continue;
-		roll_call_due = hwt_now() + NS_BETWEEN_ROLL_CALLS;
+		poll_due = hwt_now() + NS_BETWEEN_POLLS;
 		has_qemu_ended(e);
 		hwt_guests_find_dead(guests);
 		handle_messages(e);
-		hwt_guests_bury_dead(guests);
+		hwt_guests_reap_dead(guests);
 		save_if_due(e);
 	}
 	e->channel->closed = true;
@@ -209,12 +209,13 @@ static void follow_command(struct emulation *e)
 		hwt_replay_snapshot(&guests->replay);
 }
 
-enum hwt_status hwt_emulate(struct hwt_recorder *session, struct hwt_error *err)
+enum hwt_status hwt_emulate(struct hwt_recorder *recorder, struct hwt_error *err)
 {
-	const struct hwt_record_options *options = session->options;
-	struct emulation e HWT_CLEANUP(emulation_fini) = { .session = session, .options = options };
+	const struct hwt_record_options *options = recorder->options;
+	struct emulation e HWT_CLEANUP(emulation_fini) = { .recorder = recorder,
+							   .options = options };
 	const struct hwt_emu_machine *machine = &e.guests.replay.machine;
-	struct hwt_features *features = &session->features;
+	struct hwt_features *features = &recorder->features;
 
 	HWT_TRY(launch(&e, err));
 	e.guests.channel = e.channel;
@@ -229,12 +230,12 @@ enum hwt_status hwt_emulate(struct hwt_recorder *session, struct hwt_error *err)
 		return machine->status;
 	}
 	if (options->trigger && !e.guests.has_found_trigger)
-		hwt_note_for(&session->notes, HWT_NOTE_WARNING, HWT_CAUSE_TRIGGER,
+		hwt_note_for(&recorder->notes, HWT_NOTE_WARNING, HWT_CAUSE_TRIGGER,
 			     "there is no function %s in the code that was loaded; it may be "
 			     "inlined or stripped",
 			     options->trigger);
 	features->arch = e.setup.arch->name;
 	features->cpu_description = "QEMU, emulated by hwtrace";
 	features->cpu_count = (uint32_t)e.setup.cpus.items[e.setup.cpus.count - 1] + 1;
-	return hwt_recorder_finish_file(session, err);
+	return hwt_recorder_finish_file(recorder, err);
 }

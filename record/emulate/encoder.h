@@ -1,4 +1,7 @@
-/* An encoder does what a trace unit does: it watches one CPU run, and writes packets. */
+/*
+ * An encoder is an emulated trace unit: it is called for what one CPU executes, and writes Intel PT
+ * or ETM packets.
+ */
 #pragma once
 
 #include <stdlib.h>
@@ -12,9 +15,9 @@
 #define HWT_EMU_BUS_RATIO 20
 
 /* Why an exception was taken. */
-enum hwt_emu_departure {
+enum hwt_emu_exception_cause {
 	HWT_EMU_BY_INSTRUCTION, /* a system call or trap; the address is the one after it */
-	HWT_EMU_BY_FAULT, /* for these two, the address is that of the first instruction not run */
+	HWT_EMU_BY_FAULT, /* here and below, the address is that of the first instruction not run */
 	HWT_EMU_BY_INTERRUPT,
 };
 
@@ -27,8 +30,8 @@ struct hwt_encoder {
 	unsigned level; /* of privilege, as Arm counts it: 0 is user space */
 	int tid;
 
-	struct hwt_buffer
-		out; /* the caller may empty it while stopped; trace then starts with a sync */
+	/* The caller may empty this while tracing is stopped. Trace then starts with a sync. */
+	struct hwt_buffer out;
 };
 
 struct hwt_encoder_ops {
@@ -36,17 +39,18 @@ struct hwt_encoder_ops {
 	void (*start)(struct hwt_encoder *encoder, uint64_t address, int tid);
 
 	/* A whole block has run, and its exit is not HWT_EXIT_NONE. */
-	void (*pass)(struct hwt_encoder *encoder, const struct hwt_emu_block *block, bool taken,
-		     uint64_t next);
+	void (*branch)(struct hwt_encoder *encoder, const struct hwt_emu_block *block, bool taken,
+		       uint64_t next);
 
 	/* An exception leads out of what is traced. */
-	void (*stop)(struct hwt_encoder *encoder, enum hwt_emu_departure how, uint64_t address);
+	void (*stop)(struct hwt_encoder *encoder, enum hwt_emu_exception_cause how,
+		     uint64_t address);
 
 	/* An exception leads to a handler that is traced. `level` is already the handler's. */
-	void (*exception)(struct hwt_encoder *encoder, enum hwt_emu_departure how, uint64_t address,
-			  uint64_t handler);
+	void (*exception)(struct hwt_encoder *encoder, enum hwt_emu_exception_cause how,
+			  uint64_t address, uint64_t handler);
 
-	/* As pass(), but `next` is not traced: a filter or its level excludes it. */
+	/* As branch(), but `next` is not traced: a filter or its level excludes it. */
 	void (*leave)(struct hwt_encoder *encoder, const struct hwt_emu_block *block, bool taken,
 		      uint64_t next);
 

@@ -17,7 +17,7 @@ struct etm_encoder {
 
 	size_t sync_due_at; /* a size of the output */
 	unsigned sync_count;
-	bool owes_anchor;
+	bool needs_anchor;
 	unsigned atoms_before_anchor;
 };
 
@@ -43,7 +43,10 @@ static bool has_new_context(const struct etm_encoder *etm)
 	return etm->level != etm->base.level || etm->tid != etm->base.tid;
 }
 
-/* A context leaves out the thread if that has not changed. Returns whether it has. */
+/*
+ * Takes on the caller's level and thread. Returns whether the thread changed, since a context
+ * packet omits it otherwise.
+ */
 static bool adopt_context(struct etm_encoder *etm)
 {
 	bool has_new_thread = etm->tid != etm->base.tid;
@@ -72,7 +75,7 @@ static void put_anchor(struct etm_encoder *etm)
 {
 	put_address_and_context(etm, etm->range_start, true);
 	tick(&etm->base);
-	etm->owes_anchor = false;
+	etm->needs_anchor = false;
 }
 
 static void start(struct hwt_encoder *encoder, uint64_t address, int tid)
@@ -93,10 +96,10 @@ static void start(struct hwt_encoder *encoder, uint64_t address, int tid)
 }
 
 /* Real trace units often send a few more atoms before the address that a sync calls for. */
-static void sync_in_passing(struct etm_encoder *etm)
+static void sync_while_running(struct etm_encoder *etm)
 {
 	put_sync(etm);
-	etm->owes_anchor = true;
+	etm->needs_anchor = true;
 	etm->atoms_before_anchor = etm->sync_count++ % 4;
 	if (!etm->atoms_before_anchor)
 		put_anchor(etm);
@@ -122,7 +125,7 @@ static void put_new_context(struct etm_encoder *etm, const struct hwt_emu_block 
 {
 	bool has_new_thread = adopt_context(etm);
 
-	if (etm->owes_anchor) {
+	if (etm->needs_anchor) {
 		put_anchor(etm);
 		return;
 	}
@@ -133,21 +136,21 @@ static void put_new_context(struct etm_encoder *etm, const struct hwt_emu_block 
 	tick(&etm->base);
 }
 
-static void pass(struct hwt_encoder *encoder, const struct hwt_emu_block *block, bool taken,
-		 uint64_t next)
+static void branch(struct hwt_encoder *encoder, const struct hwt_emu_block *block, bool taken,
+		   uint64_t next)
 {
 	struct etm_encoder *etm = (struct etm_encoder *)encoder;
 
 	/* OpenCSD 1.3 forgets a return that is still waiting for its target at Trace Info. */
 	if (hwt_unlikely(encoder->out.size >= etm->sync_due_at) && !etm->has_just_popped)
-		sync_in_passing(etm);
+		sync_while_running(etm);
 
 	hwt_etm_put_atom(&etm->writer, taken || block->last.exit == HWT_EXIT_WAYPOINT);
 	etm->range_start = next;
 	etm->has_just_popped = false;
 	if (hwt_unlikely(has_new_context(etm))) {
 		put_new_context(etm, block);
-	} else if (hwt_unlikely(etm->owes_anchor)) {
+	} else if (hwt_unlikely(etm->needs_anchor)) {
 		if (!--etm->atoms_before_anchor || hwt_exit_is_indirect(block->last.exit))
 			put_anchor(etm);
 	} else if (taken) {
@@ -155,7 +158,8 @@ static void pass(struct hwt_encoder *encoder, const struct hwt_emu_block *block,
 	}
 }
 
-static void put_exception(struct etm_encoder *etm, enum hwt_emu_departure how, uint64_t address)
+static void put_exception(struct etm_encoder *etm, enum hwt_emu_exception_cause how,
+			  uint64_t address)
 {
 	static const uint8_t types[] = {
 		[HWT_EMU_BY_INSTRUCTION] = HWT_ETM_EXCEPTION_CALL,
@@ -163,14 +167,14 @@ static void put_exception(struct etm_encoder *etm, enum hwt_emu_departure how, u
 		[HWT_EMU_BY_INTERRUPT] = HWT_ETM_EXCEPTION_IRQ,
 	};
 
-	if (etm->owes_anchor)
+	if (etm->needs_anchor)
 		put_anchor(etm);
 	hwt_etm_put_exception(&etm->writer, types[how], address);
 	etm->has_just_popped = false;
 }
 
 /* The trace still names the vector, though nothing there is traced. */
-static void stop(struct hwt_encoder *encoder, enum hwt_emu_departure how, uint64_t address)
+static void stop(struct hwt_encoder *encoder, enum hwt_emu_exception_cause how, uint64_t address)
 {
 	struct etm_encoder *etm = (struct etm_encoder *)encoder;
 
@@ -180,8 +184,8 @@ static void stop(struct hwt_encoder *encoder, enum hwt_emu_departure how, uint64
 	tick(encoder);
 }
 
-static void exception(struct hwt_encoder *encoder, enum hwt_emu_departure how, uint64_t address,
-		      uint64_t handler)
+static void exception(struct hwt_encoder *encoder, enum hwt_emu_exception_cause how,
+		      uint64_t address, uint64_t handler)
 {
 	struct etm_encoder *etm = (struct etm_encoder *)encoder;
 
@@ -200,7 +204,7 @@ static void disable(struct hwt_encoder *encoder, uint64_t address)
 	struct etm_encoder *etm = (struct etm_encoder *)encoder;
 
 	(void)address;
-	if (etm->owes_anchor)
+	if (etm->needs_anchor)
 		put_anchor(etm);
 	hwt_etm_flush_atoms(&etm->writer);
 	tick(encoder);
@@ -210,14 +214,14 @@ static void leave(struct hwt_encoder *encoder, const struct hwt_emu_block *block
 		  uint64_t next)
 {
 	((struct etm_encoder *)encoder)->returns.count = 0; /* so that a return names its target */
-	pass(encoder, block, taken, next);
+	branch(encoder, block, taken, next);
 	disable(encoder, next);
 }
 
 const struct hwt_encoder_ops hwt_etm_encoder = {
 	.size = sizeof(struct etm_encoder),
 	.start = start,
-	.pass = pass,
+	.branch = branch,
 	.stop = stop,
 	.exception = exception,
 	.leave = leave,

@@ -2,10 +2,10 @@
 
 #define SHORTEST_RUN 4 /* of atoms, in format 6 */
 
-/* The header of a Thumb address is one more than that of its A64 twin. */
+/* The header of a Thumb address is one more than that of the A64 form. */
 #define THUMB_FORM 1
 
-/* The short headers are the decoder's table, turned round. Format 6 is left to arithmetic. */
+/* The table of short headers is the inverse of the decoder's. Format 6's are computed instead. */
 void hwt_etm_writer_init(struct hwt_etm_writer *writer, struct hwt_buffer *out, bool is_thumb)
 {
 	*writer = (struct hwt_etm_writer){ .out = out, .is_thumb = is_thumb };

@@ -1,4 +1,7 @@
-/* Writes ETMv4 packets, each compressed against those before it. The caller decides which. */
+/*
+ * Writes ETMv4 packets, each compressed against those before it. The caller decides which
+ * packets to send.
+ */
 #pragma once
 
 #include "base/buffer.h"
@@ -38,7 +41,7 @@ static inline void hwt_etm_put_atom(struct hwt_etm_writer *writer, bool taken)
 		hwt_etm_put_atom_packet(writer);
 }
 
-/* Each of the rest sends the waiting atoms first. */
+/* The functions below send the waiting atoms first. */
 void hwt_etm_put_header(struct hwt_etm_writer *writer, unsigned header);
 void hwt_etm_put_address(struct hwt_etm_writer *writer, uint64_t address);
 void hwt_etm_put_context(struct hwt_etm_writer *writer, struct hwt_etm_context_fields context);

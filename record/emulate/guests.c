@@ -12,9 +12,9 @@ static struct hwt_emu_machine *machine_of(struct hwt_emu_guests *guests)
 	return &guests->replay.machine;
 }
 
-static struct hwt_recorder *session_of(struct hwt_emu_guests *guests)
+static struct hwt_recorder *recorder_of(struct hwt_emu_guests *guests)
 {
-	return guests->replay.machine.session;
+	return guests->replay.machine.recorder;
 }
 
 static void record(struct hwt_emu_guests *guests, const struct hwt_emu_task *task,
@@ -27,14 +27,14 @@ static void record(struct hwt_emu_guests *guests, const struct hwt_emu_task *tas
 	hwt_machine_record(machine_of(guests), task, HWT_EMU_TRACKING_EVENT, what);
 }
 
-/* Says it on the terminal and in the recording. */
+/* The warning goes to the terminal and into the recording. */
 static void warn(struct hwt_emu_guests *guests, int pid, const char *text)
 {
 	struct hwt_emu_task task = { .pid = pid, .tid = pid };
 	char line[2048];
 
 	snprintf(line, sizeof(line), "process %d %s", pid, text);
-	hwt_note(&session_of(guests)->notes, HWT_NOTE_WARNING, "%s", line);
+	hwt_note(&recorder_of(guests)->notes, HWT_NOTE_WARNING, "%s", line);
 	record(guests, &task, (struct hwt_record){ .type = HWT_RECORD_WARNING, .text = line });
 }
 
@@ -74,7 +74,7 @@ static void open_answers(struct hwt_emu_guests *guests, struct hwt_emu_thread *t
 	struct hwt_emu_machine *machine = machine_of(guests);
 	char path[PATH_MAX];
 
-	snprintf(path, sizeof(path), "%s/%d", session_of(guests)->options->answer_folder,
+	snprintf(path, sizeof(path), "%s/%d", recorder_of(guests)->options->answer_folder,
 		 thread->task.tid);
 	thread->answers.fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
 	if (thread->answers.fd >= 0)
@@ -96,7 +96,7 @@ static struct hwt_emu_thread *add_thread(struct hwt_emu_guests *guests,
 	thread->task.tid = message->tid;
 	thread->ring = &guests->channel->rings[message->ring];
 	thread->quantum = guests->replay.switch_every;
-	if (session_of(guests)->options->answer_folder)
+	if (recorder_of(guests)->options->answer_folder)
 		open_answers(guests, thread);
 	return guests->replay.threads[message->ring] = thread;
 }
@@ -105,7 +105,7 @@ static struct hwt_emu_thread *add_thread(struct hwt_emu_guests *guests,
 static void release_ring(struct hwt_emu_guests *guests, struct hwt_emu_thread *thread)
 {
 	guests->replay.threads[thread->ring - guests->channel->rings] = NULL;
-	thread->ring->head = thread->ring->tail = thread->ring->marks = 0;
+	thread->ring->head = thread->ring->tail = thread->ring->passed = 0;
 	thread->ring->pid = 0;
 }
 
@@ -116,7 +116,7 @@ static void end_thread(struct hwt_emu_guests *guests, struct hwt_emu_thread *thr
 	int parent = process ? process->parent_pid : 0;
 
 	hwt_replay_death(&guests->replay, thread);
-	hwt_machine_retire(machine, &thread->task);
+	hwt_machine_exit_task(machine, &thread->task);
 	record(guests, &thread->task,
 	       (struct hwt_record){ .type = PERF_RECORD_EXIT, .parent = { parent, parent } });
 	if (thread->answers.name) {
@@ -226,7 +226,7 @@ static void end_process(struct hwt_emu_guests *guests, struct hwt_emu_process *p
 
 	if (process->lost_exec)
 		warn(guests, process->pid, process->lost_exec);
-	else if (!process->is_dead && session_of(guests)->child.has_ended &&
+	else if (!process->is_dead && recorder_of(guests)->child.has_ended &&
 		 !machine_of(guests)->is_done && next_thread(guests, process->pid, &ring))
 		warn(guests, process->pid,
 		     "was still running when the command ended; the rest of it is not traced");
@@ -237,7 +237,7 @@ static void end_process(struct hwt_emu_guests *guests, struct hwt_emu_process *p
 	*process = guests->processes.items[--guests->processes.count];
 }
 
-void hwt_guests_bury_dead(struct hwt_emu_guests *guests)
+void hwt_guests_reap_dead(struct hwt_emu_guests *guests)
 {
 	for (size_t i = guests->processes.count; i--;) {
 		if (guests->processes.items[i].is_dead)
@@ -253,7 +253,8 @@ void hwt_guests_abandon(struct hwt_emu_guests *guests)
 
 /* ---- Code ---- */
 
-/* Decoders look at a process's code when its trace starts, so all of its threads must stop first.
+/*
+ * Decoders look at a process's code when its trace starts, so all of its threads must stop first.
  */
 static void stop_process(struct hwt_emu_guests *guests, int pid)
 {
@@ -263,7 +264,8 @@ static void stop_process(struct hwt_emu_guests *guests, int pid)
 		hwt_replay_interrupt(&guests->replay, thread);
 		if (!hwt_emu_has_timestamps(machine_of(guests)->setup))
 			hwt_machine_announce_trace(machine_of(guests),
-						   &thread->task); /* which then dates it */
+						   /* The AUX record gives it a time. */
+						   &thread->task);
 	}
 }
 
@@ -271,10 +273,10 @@ static void stop_process(struct hwt_emu_guests *guests, int pid)
 static bool note_build_id(struct hwt_emu_guests *guests, const char *path,
 			  const struct hwt_build_id *id)
 {
-	const struct hwt_build_id *known = hwt_recorder_build_id(session_of(guests), path);
+	const struct hwt_build_id *known = hwt_recorder_build_id(recorder_of(guests), path);
 	struct hwt_error ignored;
 
-	if (hwt_recorder_note_build_id(session_of(guests), path, id, &ignored) != HWT_OK)
+	if (hwt_recorder_note_build_id(recorder_of(guests), path, id, &ignored) != HWT_OK)
 		hwt_machine_run_out_of_memory(machine_of(guests));
 	return !known || hwt_build_id_equal(known, id);
 }
@@ -282,20 +284,20 @@ static bool note_build_id(struct hwt_emu_guests *guests, const char *path,
 static void find_triggers(struct hwt_emu_guests *guests, int pid, const struct hwt_mmap_record *map)
 {
 	struct hwt_emu_process *process = find_process(guests, pid);
-	struct hwt_recorder *session = session_of(guests);
+	struct hwt_recorder *recorder = recorder_of(guests);
 	struct hwt_error problem;
 	size_t kept = 0;
 
-	if (!process || !session->options->trigger)
+	if (!process || !recorder->options->trigger)
 		return;
 	hwt_vec_each(address, &process->triggers.list) {
 		if (*address - map->start >= map->size)
 			process->triggers.list.items[kept++] = *address;
 	}
 	process->triggers.list.count = kept;
-	if (hwt_function_find(session->options->trigger, map->path, map, &process->triggers,
+	if (hwt_function_find(recorder->options->trigger, map->path, map, &process->triggers,
 			      &problem) != HWT_OK)
-		hwt_note_error(&session->notes, &problem);
+		hwt_note_error(&recorder->notes, &problem);
 	guests->has_found_trigger |= process->triggers.list.count > 0;
 }
 
@@ -352,16 +354,16 @@ static void handle_for_thread(struct hwt_emu_guests *guests, struct hwt_emu_thre
 	case HWT_EMU_THREAD_END:
 		end_thread(guests, thread);
 		break;
-	case HWT_EMU_LAPSE:
-		hwt_replay_lapse(&guests->replay, thread);
+	case HWT_EMU_UNTRACED:
+		hwt_replay_untraced(&guests->replay, thread);
 		break;
 	case HWT_EMU_RENAME:
 		record(guests, &thread->task,
 		       (struct hwt_record){ .type = PERF_RECORD_COMM,
 					    .comm = hwt_buffer_string(payload) });
 		break;
-	case HWT_EMU_ARRIVAL:
-		hwt_replay_arrival(&guests->replay, thread, message->value, message->address);
+	case HWT_EMU_NEW_CODE:
+		hwt_replay_new_code(&guests->replay, thread, message->value, message->address);
 		break;
 	case HWT_EMU_MAPPING:
 		stop_process(guests, thread->task.pid);

@@ -1,4 +1,6 @@
-/* The emulated processes and threads, as the plugins' messages tell of them, and their side-band.
+/*
+ * Handles the plugins' messages: tracks the emulated processes and threads, and writes
+ * their side-band records.
  */
 #pragma once
 
@@ -24,11 +26,11 @@ void hwt_guests_handle(struct hwt_emu_guests *guests, const struct hwt_emu_messa
 		       struct hwt_buffer *payload);
 
 /*
- * A process says nothing when it is killed. So look for those that have gone, then handle all the
- * messages queued so far, and only then bury them.
+ * A killed process sends no message. So first find the processes that have gone, then handle all
+ * the messages queued so far, and only then reap them.
  */
 void hwt_guests_find_dead(struct hwt_emu_guests *guests);
-void hwt_guests_bury_dead(struct hwt_emu_guests *guests);
+void hwt_guests_reap_dead(struct hwt_emu_guests *guests);
 
 /* Ends the trace of whatever is still running. */
 void hwt_guests_abandon(struct hwt_emu_guests *guests);

@@ -5,11 +5,11 @@
 #define SAVE_AT_SIZE HWT_KIB(256)
 
 enum hwt_status hwt_machine_init(struct hwt_emu_machine *machine, const struct hwt_emu_setup *setup,
-				 struct hwt_recorder *session, struct hwt_error *err)
+				 struct hwt_recorder *recorder, struct hwt_error *err)
 {
 	*machine = (struct hwt_emu_machine){ .setup = setup,
-					     .session = session,
-					     .is_off = session->options->delay_ms };
+					     .recorder = recorder,
+					     .is_off = recorder->options->delay_ms };
 	machine->cpus = calloc(setup->cpus.count, sizeof(*machine->cpus));
 	if (!machine->cpus)
 		return hwt_no_memory(err);
@@ -54,7 +54,7 @@ void hwt_machine_record(struct hwt_emu_machine *machine, const struct hwt_emu_ta
 		.id = hwt_emu_event_id(machine->setup, event, (size_t)(cpu - machine->cpus)),
 	};
 	if (machine->status == HWT_OK)
-		machine->status = hwt_perf_write_record(&machine->session->writer, event, &record,
+		machine->status = hwt_perf_write_record(&machine->recorder->writer, event, &record,
 							&machine->error);
 }
 
@@ -80,7 +80,7 @@ static void keep_newest(struct hwt_emu_aux *aux, size_t size)
 
 void hwt_machine_save(struct hwt_emu_machine *machine, struct hwt_emu_aux *aux)
 {
-	struct hwt_recorder *session = machine->session;
+	struct hwt_recorder *recorder = machine->recorder;
 
 	hwt_machine_advance(machine, 0);
 	if (machine->setup->snapshot_size)
@@ -98,11 +98,11 @@ void hwt_machine_save(struct hwt_emu_machine *machine, struct hwt_emu_aux *aux)
 	if (aux->unsaved.failed)
 		hwt_machine_run_out_of_memory(machine);
 	if (aux->unsaved.size && machine->status == HWT_OK)
-		machine->status = hwt_perf_write_trace(&session->writer, header, aux->tid, trace,
+		machine->status = hwt_perf_write_trace(&recorder->writer, header, aux->tid, trace,
 						       &machine->error);
 	if (aux->unsaved.size && machine->status == HWT_OK)
-		machine->status = hwt_recorder_end_round(session, &machine->error);
-	session->result.trace_bytes += aux->unsaved.size;
+		machine->status = hwt_recorder_end_round(recorder, &machine->error);
+	recorder->result.trace_bytes += aux->unsaved.size;
 	keep_newest(aux, 0);
 }
 
@@ -154,7 +154,7 @@ static void open_aux(struct hwt_emu_machine *machine, struct hwt_emu_task *task,
 
 	aux->idx = setup->per_thread ? machine->aux_count++ : task->cpu->number;
 	aux->cpu = setup->per_thread ? HWT_NONE : task->cpu->number;
-	aux->tid = setup->per_thread ? task->tid : machine->session->child.pid;
+	aux->tid = setup->per_thread ? task->tid : machine->recorder->child.pid;
 	aux->encoder = hwt_encoder_create(
 		setup->arch->protocol == HWT_PROTOCOL_INTEL_PT ? &hwt_pt_encoder : &hwt_etm_encoder,
 		setup->config);
@@ -197,13 +197,13 @@ void hwt_machine_mark_pause(struct hwt_emu_machine *machine)
 
 	record.sample.time = machine->now;
 	machine->has_traced_since_pause = false;
-	machine->session->result.pauses++;
+	machine->recorder->result.pauses++;
 	if (machine->status == HWT_OK)
-		machine->status = hwt_perf_write_record(&machine->session->writer, 0, &record,
+		machine->status = hwt_perf_write_record(&machine->recorder->writer, 0, &record,
 							&machine->error);
 }
 
-void hwt_machine_turn(struct hwt_emu_machine *machine, bool on)
+void hwt_machine_set_tracing(struct hwt_emu_machine *machine, bool on)
 {
 	machine->is_off = !on;
 	if (on && machine->has_traced_since_pause)
@@ -213,8 +213,8 @@ void hwt_machine_turn(struct hwt_emu_machine *machine, bool on)
 void hwt_machine_end_snapshot(struct hwt_emu_machine *machine)
 {
 	hwt_machine_save_all(machine);
-	machine->session->result.snapshots++;
-	machine->is_done = hwt_recorder_has_all_hits(machine->session);
+	machine->recorder->result.snapshots++;
+	machine->is_done = hwt_recorder_has_all_hits(machine->recorder);
 	machine->is_off |= machine->is_done;
 }
 
@@ -268,7 +268,7 @@ void hwt_machine_switch_out(struct hwt_emu_machine *machine, struct hwt_emu_task
 	task->cpu = NULL;
 }
 
-void hwt_machine_retire(struct hwt_emu_machine *machine, struct hwt_emu_task *task)
+void hwt_machine_exit_task(struct hwt_emu_machine *machine, struct hwt_emu_task *task)
 {
 	hwt_machine_switch_out(machine, task);
 	if (!machine->setup->snapshot_size)
@@ -304,7 +304,7 @@ void hwt_machine_tick(const struct hwt_emu_machine *machine, struct hwt_emu_task
 }
 
 void hwt_machine_leave_user(struct hwt_emu_machine *machine, struct hwt_emu_task *task,
-			    enum hwt_emu_departure how, uint64_t address)
+			    enum hwt_emu_exception_cause how, uint64_t address)
 {
 	if (!task->encoder)
 		return;

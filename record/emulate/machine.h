@@ -37,7 +37,7 @@ struct hwt_emu_cpu {
 
 struct hwt_emu_machine {
 	const struct hwt_emu_setup *setup; /* borrowed */
-	struct hwt_recorder *session;	   /* borrowed */
+	struct hwt_recorder *recorder;	   /* borrowed */
 	struct hwt_emu_cpu *cpus;
 	HWT_VEC(struct hwt_emu_aux) orphans; /* of threads that have ended, awaiting a snapshot */
 	int aux_count;
@@ -50,7 +50,7 @@ struct hwt_emu_machine {
 };
 
 enum hwt_status hwt_machine_init(struct hwt_emu_machine *machine, const struct hwt_emu_setup *setup,
-				 struct hwt_recorder *session, struct hwt_error *err);
+				 struct hwt_recorder *recorder, struct hwt_error *err);
 void hwt_machine_fini(struct hwt_emu_machine *machine);
 
 /* Moves the clock on to `time`, or by the least step if it is there already. */
@@ -60,8 +60,7 @@ void hwt_machine_advance(struct hwt_emu_machine *machine, uint64_t time);
 void hwt_machine_record(struct hwt_emu_machine *machine, const struct hwt_emu_task *task,
 			size_t event, struct hwt_record record);
 
-/* The CPU that `task` should get: an idle one if there is any, or with `migrate` the next in turn.
- */
+/* The CPU that `task` should get: an idle one if any, or with `migrate` the next in turn. */
 struct hwt_emu_cpu *hwt_machine_choose_cpu(struct hwt_emu_machine *machine,
 					   const struct hwt_emu_task *task, bool migrate);
 
@@ -74,9 +73,9 @@ void hwt_machine_switch_out(struct hwt_emu_machine *machine, struct hwt_emu_task
 void hwt_machine_enter_user(struct hwt_emu_machine *machine, struct hwt_emu_task *task,
 			    uint64_t address);
 void hwt_machine_leave_user(struct hwt_emu_machine *machine, struct hwt_emu_task *task,
-			    enum hwt_emu_departure how, uint64_t address);
+			    enum hwt_emu_exception_cause how, uint64_t address);
 
-/* Lets a running task's trace unit see the clock. */
+/* Gives the current time to a running task's encoder. */
 void hwt_machine_tick(const struct hwt_emu_machine *machine, struct hwt_emu_task *task);
 
 /* Writes an AUX record for what a task that is out of user space has traced since the last. */
@@ -84,12 +83,12 @@ void hwt_machine_announce_trace(struct hwt_emu_machine *machine, struct hwt_emu_
 
 void hwt_machine_mark_pause(struct hwt_emu_machine *machine);
 
-/* For these two, all trace must have been announced. The second saves it. */
-void hwt_machine_turn(struct hwt_emu_machine *machine, bool on);
+/* Before either of these, all trace must be in AUX records. The second also saves it. */
+void hwt_machine_set_tracing(struct hwt_emu_machine *machine, bool on);
 void hwt_machine_end_snapshot(struct hwt_emu_machine *machine);
 
 /* Switches the task out for good. */
-void hwt_machine_retire(struct hwt_emu_machine *machine, struct hwt_emu_task *task);
+void hwt_machine_exit_task(struct hwt_emu_machine *machine, struct hwt_emu_task *task);
 
 /* Saves the trace that has been announced: in snapshot mode, the newest of it. */
 void hwt_machine_save(struct hwt_emu_machine *machine, struct hwt_emu_aux *aux);

@@ -18,7 +18,7 @@ const struct hwt_emu_arch *hwt_emu_arch_for(enum hwt_protocol protocol);
 /* qemu-ARCH or qemu-ARCH-static, from PATH; NULL if there is neither. */
 const char *hwt_emu_find_qemu(const struct hwt_emu_arch *arch, struct hwt_arena *strings);
 
-/* A wrapper script is given the benefit of the doubt. */
+/* Whether this QEMU was built with plugin support. A wrapper script is assumed to have it. */
 bool hwt_emu_loads_plugins(const char *qemu);
 
 /* A zeroed one is empty. Strings are borrowed from the caller's or owned by `strings`. */

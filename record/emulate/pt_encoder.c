@@ -13,8 +13,8 @@ struct pt_encoder {
 	uint64_t last_ip;
 	struct hwt_return_stack returns;
 	size_t psb_due_at; /* a size of the output */
-	bool owes_mode;
-	uint64_t told_ticks; /* the time that a decoder now believes */
+	bool needs_mode;
+	uint64_t sent_ticks; /* the time that the packets so far give */
 };
 
 static unsigned setting(const struct pt_encoder *pt, uint64_t mask)
@@ -46,7 +46,7 @@ static void put_ip(struct pt_encoder *pt, enum hwt_pt_opcode opcode, uint64_t ip
 static void put_tsc(struct pt_encoder *pt)
 {
 	struct hwt_buffer *out = &pt->base.out;
-	uint64_t ticks = pt->told_ticks = pt->base.ticks;
+	uint64_t ticks = pt->sent_ticks = pt->base.ticks;
 
 	if (!setting(pt, HWT_PT_CONFIG_TSC))
 		return;
@@ -63,14 +63,14 @@ static void put_tsc(struct pt_encoder *pt)
 /* The core runs at the TSC's speed, so cycles are ticks. */
 static void put_cycles_until(struct pt_encoder *pt, uint64_t ticks)
 {
-	uint64_t cycles = ticks - pt->told_ticks;
+	uint64_t cycles = ticks - pt->sent_ticks;
 
 	if (!setting(pt, HWT_PT_CONFIG_CYC) || !cycles)
 		return;
 	hwt_buffer_u8(&pt->base.out, (cycles & 31) << 3 | (cycles > 31) << 2 | 3);
 	for (cycles >>= 5; cycles; cycles >>= 7)
 		hwt_buffer_u8(&pt->base.out, (cycles & 127) << 1 | (cycles > 127));
-	pt->told_ticks = ticks;
+	pt->sent_ticks = ticks;
 }
 
 /* `ip` is 0 if tracing is off. */
@@ -80,11 +80,12 @@ static void put_psb(struct pt_encoder *pt, uint64_t ip)
 
 	flush_tnt(pt);
 	pt->psb_due_at = out->size + (HWT_KIB(2) << setting(pt, HWT_PT_CONFIG_PSB_PERIOD));
-	/* The SDM would let the next address be compressed against 0, but perf 6.1 misreads that.
+	/*
+	 * The SDM would let the next address be compressed against 0, but perf 6.1 misreads that.
 	 */
 	pt->last_ip = UNLIKE_ANY_ADDRESS;
 	pt->returns.count = 0;
-	pt->owes_mode = !ip;
+	pt->needs_mode = !ip;
 
 	hwt_pt_put_psb(out);
 	put_tsc(pt);
@@ -106,9 +107,9 @@ static void start(struct hwt_encoder *encoder, uint64_t address, int tid)
 		put_psb(pt, 0);
 	else
 		put_tsc(pt);
-	if (pt->owes_mode)
+	if (pt->needs_mode)
 		hwt_pt_put_pair(&encoder->out, HWT_PT_OP_MODE, HWT_PT_EXEC_64);
-	pt->owes_mode = false;
+	pt->needs_mode = false;
 	put_ip(pt, HWT_PT_OP_TIP_PGE, address);
 }
 
@@ -125,8 +126,8 @@ static void put_return(struct pt_encoder *pt, uint64_t target)
 	}
 }
 
-static void pass(struct hwt_encoder *encoder, const struct hwt_emu_block *block, bool taken,
-		 uint64_t next)
+static void branch(struct hwt_encoder *encoder, const struct hwt_emu_block *block, bool taken,
+		   uint64_t next)
 {
 	struct pt_encoder *pt = (struct pt_encoder *)encoder;
 
@@ -155,7 +156,7 @@ static void pass(struct hwt_encoder *encoder, const struct hwt_emu_block *block,
 	}
 }
 
-static void stop(struct hwt_encoder *encoder, enum hwt_emu_departure how, uint64_t address)
+static void stop(struct hwt_encoder *encoder, enum hwt_emu_exception_cause how, uint64_t address)
 {
 	struct pt_encoder *pt = (struct pt_encoder *)encoder;
 
@@ -165,8 +166,8 @@ static void stop(struct hwt_encoder *encoder, enum hwt_emu_departure how, uint64
 	hwt_buffer_u8(&encoder->out, HWT_PT_OP_TIP_PGD);
 }
 
-static void exception(struct hwt_encoder *encoder, enum hwt_emu_departure how, uint64_t address,
-		      uint64_t handler)
+static void exception(struct hwt_encoder *encoder, enum hwt_emu_exception_cause how,
+		      uint64_t address, uint64_t handler)
 {
 	struct pt_encoder *pt = (struct pt_encoder *)encoder;
 
@@ -201,20 +202,21 @@ static void tick(struct hwt_encoder *encoder)
 	struct pt_encoder *pt = (struct pt_encoder *)encoder;
 	uint64_t period = (uint64_t)HWT_EMU_TICKS_PER_CRYSTAL
 			  << setting(pt, HWT_PT_CONFIG_MTC_PERIOD);
-	uint64_t beat = encoder->ticks / period, missed = beat - pt->told_ticks / period;
+	uint64_t mtc = encoder->ticks / period, missed = mtc - pt->sent_ticks / period;
 
 	flush_tnt(pt);
 	if (missed && setting(pt, HWT_PT_CONFIG_MTC)) {
-		/* Beyond what its counter, or the TMA's before it, can span, an MTC would mislead.
+		/*
+		 * Beyond what its counter, or the TMA's before it, can span, an MTC would mislead.
 		 */
 		if (missed > UINT8_MAX ||
 		    missed * period > (uint64_t)UINT16_MAX * HWT_EMU_TICKS_PER_CRYSTAL) {
 			put_tsc(pt);
 			return;
 		}
-		put_cycles_until(pt, beat * period);
-		hwt_pt_put_pair(&encoder->out, HWT_PT_OP_MTC, (unsigned)beat);
-		pt->told_ticks = beat * period;
+		put_cycles_until(pt, mtc * period);
+		hwt_pt_put_pair(&encoder->out, HWT_PT_OP_MTC, (unsigned)mtc);
+		pt->sent_ticks = mtc * period;
 	}
 	put_cycles_until(pt, encoder->ticks);
 }
@@ -222,7 +224,7 @@ static void tick(struct hwt_encoder *encoder)
 const struct hwt_encoder_ops hwt_pt_encoder = {
 	.size = sizeof(struct pt_encoder),
 	.start = start,
-	.pass = pass,
+	.branch = branch,
 	.stop = stop,
 	.exception = exception,
 	.leave = leave,

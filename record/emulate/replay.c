@@ -8,7 +8,8 @@ struct hwt_emu_block *hwt_replay_define_block(struct hwt_emu_replay *replay, uin
 {
 	bool fits = definition->size >= sizeof(struct hwt_emu_block);
 
-	/* Numbers are handed out before their messages are queued, so they may come out of order.
+	/*
+	 * Numbers are handed out before their messages are queued, so they may come out of order.
 	 */
 	while (fits && replay->blocks.count <= number)
 		fits = hwt_vec_push(&replay->blocks, NULL);
@@ -52,28 +53,28 @@ static bool resume(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread)
 	return thread->task.encoder;
 }
 
-static void depart(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread,
-		   enum hwt_emu_departure how, uint64_t address)
+static void leave_user(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread,
+		       enum hwt_emu_exception_cause how, uint64_t address)
 {
 	hwt_machine_leave_user(&replay->machine, &thread->task, how, address);
 	thread->current = NULL;
 }
 
-static void pass(struct hwt_emu_thread *thread, bool taken, uint64_t next)
+static void encode_exit(struct hwt_emu_thread *thread, bool taken, uint64_t next)
 {
 	struct hwt_encoder *encoder = thread->task.encoder;
 
 	if (thread->current->last.exit != HWT_EXIT_NONE)
-		encoder->ops->pass(encoder, thread->current, taken, next);
+		encoder->ops->branch(encoder, thread->current, taken, next);
 }
 
-static unsigned marks_in(uint64_t word)
+static unsigned passed_in(uint64_t word)
 {
-	return (uint16_t)(word >> HWT_EMU_WORD_MARKS_AT);
+	return (uint16_t)(word >> HWT_EMU_WORD_PASSED_AT);
 }
 
-/* Tells the trace unit of the current block, if running it whole could have led to `next`. */
-HWT_INLINE bool pass_if_it_leads_to(struct hwt_emu_thread *thread, uint64_t word, uint64_t next)
+/* Encodes the current block's exit, if running it whole could have led to `next`. */
+HWT_INLINE bool encode_exit_to(struct hwt_emu_thread *thread, uint64_t word, uint64_t next)
 {
 	const struct hwt_emu_block *block = thread->current;
 	enum hwt_exit exit = block->last.exit;
@@ -84,9 +85,10 @@ HWT_INLINE bool pass_if_it_leads_to(struct hwt_emu_thread *thread, uint64_t word
 				: hwt_exit_is_indirect(exit) && !(word & HWT_EMU_WORD_HANDLER) &&
 					  !hwt_emu_block_enters_kernel(block);
 
-	if (hwt_unlikely(marks_in(word) < block->hazard_count || !(falls_through || branches)))
+	if (hwt_unlikely(passed_in(word) < block->fault_point_count ||
+			 !(falls_through || branches)))
 		return false;
-	pass(thread, !falls_through, next);
+	encode_exit(thread, !falls_through, next);
 	return true;
 }
 
@@ -107,38 +109,39 @@ static bool outcome_is_known(const struct hwt_emu_block *block, bool may_be_faul
 }
 
 /* The current block did not lead to `next`: a signal came, or QEMU started an instruction over. */
-static HWT_COLD void break_off(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread,
-			       uint64_t word, uint64_t next)
+static HWT_COLD void handle_early_exit(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread,
+				       uint64_t word, uint64_t next)
 {
 	const struct hwt_emu_block *block = thread->current;
-	bool reached_last = marks_in(word) >= block->hazard_count;
+	bool reached_last = passed_in(word) >= block->fault_point_count;
 	bool may_be_fault = word & HWT_EMU_WORD_FAULT;
 	uint64_t unfinished = reached_last ? hwt_emu_block_last(block)
-					   : block->start + block->hazards[marks_in(word)];
+					   : block->start + block->fault_points[passed_in(word)];
 
 	/* Each round of a REP is a block to QEMU, but all are one instruction to the hardware. */
 	if (next == unfinished && !(word & HWT_EMU_WORD_HANDLER))
 		return;
 
 	if (reached_last && hwt_emu_block_enters_kernel(block)) {
-		depart(replay, thread, HWT_EMU_BY_INSTRUCTION, hwt_emu_block_end(block));
+		leave_user(replay, thread, HWT_EMU_BY_INSTRUCTION, hwt_emu_block_end(block));
 	} else if (reached_last && outcome_is_known(block, may_be_fault)) {
-		pass(thread, hwt_exit_is_direct(block->last.exit), hwt_emu_block_target(block));
-		depart(replay, thread, HWT_EMU_BY_INTERRUPT, hwt_emu_block_target(block));
+		encode_exit(thread, hwt_exit_is_direct(block->last.exit),
+			    hwt_emu_block_target(block));
+		leave_user(replay, thread, HWT_EMU_BY_INTERRUPT, hwt_emu_block_target(block));
 	} else {
-		depart(replay, thread, may_be_fault ? HWT_EMU_BY_FAULT : HWT_EMU_BY_INTERRUPT,
-		       unfinished);
+		leave_user(replay, thread, may_be_fault ? HWT_EMU_BY_FAULT : HWT_EMU_BY_INTERRUPT,
+			   unfinished);
 	}
 }
 
-/* Settles the current block, now that `next` is known to run after it. */
-HWT_INLINE void settle(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread, uint64_t word,
-		       uint64_t next)
+/* Resolves the current block's exit, now that `next` is known to run after it. */
+HWT_INLINE void resolve_exit(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread,
+			     uint64_t word, uint64_t next)
 {
 	if (hwt_unlikely(!thread->task.encoder) && (!thread->current || !resume(replay, thread)))
 		return;
-	if (!pass_if_it_leads_to(thread, word, next))
-		break_off(replay, thread, word, next);
+	if (!encode_exit_to(thread, word, next))
+		handle_early_exit(replay, thread, word, next);
 }
 
 static HWT_COLD void force_switch(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread)
@@ -196,17 +199,17 @@ void hwt_replay_snapshot(struct hwt_emu_replay *replay)
 	hwt_machine_end_snapshot(machine);
 }
 
-void hwt_replay_turn(struct hwt_emu_replay *replay, bool on)
+void hwt_replay_set_tracing(struct hwt_emu_replay *replay, bool on)
 {
 	struct hwt_emu_machine *machine = &replay->machine;
 
 	if (machine->is_done || machine->is_off != on)
 		return;
 	announce_all(replay);
-	hwt_machine_turn(machine, on);
+	hwt_machine_set_tracing(machine, on);
 }
 
-void hwt_replay_lapse(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread)
+void hwt_replay_untraced(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread)
 {
 	announce_all(replay);
 	thread->current = NULL;
@@ -226,7 +229,7 @@ static HWT_COLD void hit_trigger(struct hwt_emu_replay *replay, struct hwt_emu_t
 	hwt_machine_advance(machine, 0);
 
 	struct hwt_sample_id where = { task->pid, task->tid, task->cpu->number, machine->now, 0 };
-	machine->status = hwt_recorder_note_hit(machine->session, where, thread->current->start,
+	machine->status = hwt_recorder_note_hit(machine->recorder, where, thread->current->start,
 						&machine->error);
 	hwt_replay_snapshot(replay);
 }
@@ -241,7 +244,7 @@ HWT_INLINE void replay_word(struct hwt_emu_replay *replay, struct hwt_emu_thread
 
 	if (hwt_unlikely(!block))
 		return;
-	settle(replay, thread, word, block->start);
+	resolve_exit(replay, thread, word, block->start);
 	thread->current = block;
 	if (hwt_unlikely(block->has_trigger))
 		hit_trigger(replay, thread);
@@ -287,14 +290,15 @@ void hwt_replay_syscall(struct hwt_emu_replay *replay, struct hwt_emu_thread *th
 {
 	if (thread->current && hwt_emu_block_enters_kernel(thread->current) &&
 	    resume(replay, thread))
-		depart(replay, thread, HWT_EMU_BY_INSTRUCTION, hwt_emu_block_end(thread->current));
+		leave_user(replay, thread, HWT_EMU_BY_INSTRUCTION,
+			   hwt_emu_block_end(thread->current));
 }
 
-void hwt_replay_arrival(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread, uint64_t word,
-			uint64_t address)
+void hwt_replay_new_code(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread,
+			 uint64_t word, uint64_t address)
 {
-	settle(replay, thread, word, address);
-	depart(replay, thread, HWT_EMU_BY_FAULT, address);
+	resolve_exit(replay, thread, word, address);
+	leave_user(replay, thread, HWT_EMU_BY_FAULT, address);
 }
 
 void hwt_replay_death(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread)
@@ -304,10 +308,10 @@ void hwt_replay_death(struct hwt_emu_replay *replay, struct hwt_emu_thread *thre
 	hwt_replay_until(replay, thread, atomic_load_explicit(&ring->head, memory_order_acquire),
 			 0);
 	if (thread->current && resume(replay, thread))
-		break_off(replay, thread,
-			  ring->marks << HWT_EMU_WORD_MARKS_AT | HWT_EMU_WORD_HANDLER |
-				  HWT_EMU_WORD_FAULT,
-			  0);
+		handle_early_exit(replay, thread,
+				  ring->passed << HWT_EMU_WORD_PASSED_AT | HWT_EMU_WORD_HANDLER |
+					  HWT_EMU_WORD_FAULT,
+				  0);
 }
 
 void hwt_replay_fini(struct hwt_emu_replay *replay)

@@ -1,7 +1,7 @@
 /*
  * Replays a thread's ring through its trace unit. The ring only says which blocks were entered, so
- * a block's exit is settled when the next block comes; until then, the block has not run as far as
- * the trace goes, and the thread can be interrupted before it.
+ * a block's exit is known only when the next block comes; until then, the block has not run as far
+ * as the trace goes, and the thread can be interrupted before it.
  */
 #pragma once
 
@@ -35,15 +35,17 @@ void hwt_replay_until(struct hwt_emu_replay *replay, struct hwt_emu_thread *thre
 /* The current block has ended in a system call. */
 void hwt_replay_syscall(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread);
 
-/* The current block has led to `address`, and the thread faults there, on a page not yet known. */
-void hwt_replay_arrival(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread, uint64_t word,
-			uint64_t address);
+/*
+ * The current block has led to `address`, whose code is new. This is traced as a page fault, so
+ * that the code can be recorded before the trace goes on.
+ */
+void hwt_replay_new_code(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread,
+			 uint64_t word, uint64_t address);
 
 /* Takes the thread out of user space. It will resume where it was. */
 void hwt_replay_interrupt(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread);
 
-/* The thread has died without a word: replays the rest, up to the instruction that did not finish.
- */
+/* The thread was killed: replays the rest, up to the instruction that did not finish. */
 void hwt_replay_death(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread);
 
 /* Saves the trace of all threads that are not in user space. */
@@ -51,7 +53,7 @@ void hwt_replay_save(struct hwt_emu_replay *replay);
 
 /* These interrupt every thread first. */
 void hwt_replay_snapshot(struct hwt_emu_replay *replay);
-void hwt_replay_turn(struct hwt_emu_replay *replay, bool on);
-void hwt_replay_lapse(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread);
+void hwt_replay_set_tracing(struct hwt_emu_replay *replay, bool on);
+void hwt_replay_untraced(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread);
 
 void hwt_replay_fini(struct hwt_emu_replay *replay);

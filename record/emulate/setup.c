@@ -241,8 +241,10 @@ static enum hwt_status describe_ids(struct hwt_emu_setup *setup, int pid, struct
 	return HWT_OK;
 }
 
-/* A 64-bit A-profile unit with 32-bit IDs, 64-bit timestamps and a return stack, and no
- * speculation. */
+/*
+ * A 64-bit A-profile unit with 32-bit IDs, 64-bit timestamps and a return stack,
+ * and no speculation.
+ */
 static struct hwt_etm_cpu describe_trace_unit(const struct hwt_emu_setup *setup, int cpu)
 {
 	bool is_ete = setup->is_raw && !setup->is_guest;

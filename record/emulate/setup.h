@@ -1,4 +1,7 @@
-/* What the emulated machine is asked to be, and how it describes itself in a recording. */
+/*
+ * The emulated machine's configuration, and the events and metadata that describe it
+ * in a recording.
+ */
 #pragma once
 
 #include "record/emulate/program.h"
@@ -32,7 +35,7 @@ enum hwt_status hwt_emu_setup_init(struct hwt_emu_setup *setup,
 				   const struct hwt_emu_program *program,
 				   const struct hwt_record_options *options, struct hwt_error *err);
 
-/* The same for a guest of qemu-system that has so many CPUs. */
+/* Like hwt_emu_setup_init(), for a guest of qemu-system. */
 enum hwt_status hwt_emu_setup_init_guest(struct hwt_emu_setup *setup, enum hwt_arm_profile profile,
 					 int cpu_count, const struct hwt_record_options *options,
 					 struct hwt_error *err);
@@ -40,7 +43,7 @@ enum hwt_status hwt_emu_setup_init_guest(struct hwt_emu_setup *setup, enum hwt_a
 /* Makes the attrs, ids and metadata that perf would have, had it started the process `pid`. */
 enum hwt_status hwt_emu_setup_describe(struct hwt_emu_setup *setup, int pid, struct hwt_error *err);
 
-/* The id in the records of an event, on the CPU at that place in `cpus`. */
+/* The id in the records of an event, on the CPU at that index in `cpus`. */
 uint64_t hwt_emu_event_id(const struct hwt_emu_setup *setup, size_t event, size_t cpu_index);
 
 bool hwt_emu_has_timestamps(const struct hwt_emu_setup *setup);

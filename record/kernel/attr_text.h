@@ -1,4 +1,4 @@
-/* An attr in the words and layout of `perf record -vv`, so that the two can be compared. */
+/* Prints an attr in the words and layout of `perf record -vv`, so that the two can be compared. */
 #pragma once
 
 #include "base/buffer.h"

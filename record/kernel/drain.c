@@ -10,7 +10,7 @@
 #define SLOWEST_RETRY_NS HWT_NS_PER_SECOND
 
 /* What the records of one pass over one ring have said. */
-struct findings {
+struct ring_status {
 	bool is_truncated, has_lost_records;
 };
 
@@ -20,15 +20,15 @@ void hwt_drain_fini(struct hwt_drain *drain)
 	hwt_races_fini(&drain->races);
 }
 
-/* That of the ring's owner, which is the trace event if the ring has an AUX area. */
-static const struct hwt_opening *owner_of(const struct hwt_drain *drain,
-					  const struct hwt_live_ring *ring)
+/* The event instance that owns the ring. If the ring has an AUX area, it is the trace event. */
+static const struct hwt_event_instance *owner_of(const struct hwt_drain *drain,
+						 const struct hwt_live_ring *ring)
 {
-	return &drain->live->plan->openings.items[*ring->openings.items];
+	return &drain->live->plan->instances.items[*ring->instances.items];
 }
 
 static void note_trace(struct hwt_drain *drain, struct hwt_live_ring *ring,
-		       const struct hwt_record *record, struct findings *found)
+		       const struct hwt_record *record, struct ring_status *found)
 {
 	bool is_truncated = record->aux.flags & PERF_AUX_FLAG_TRUNCATED;
 
@@ -39,7 +39,7 @@ static void note_trace(struct hwt_drain *drain, struct hwt_live_ring *ring,
 		ring->retry_delay = 0;
 	ring->delivered += record->aux.size;
 	ring->was_truncated |= is_truncated && record->aux.size;
-	hwt_losses_count(&drain->session->result, ring, drain->live->plan, &record->aux);
+	hwt_losses_count(&drain->recorder->result, ring, drain->live->plan, &record->aux);
 	if (is_truncated && !record->aux.size) {
 		ring->retry_at = hwt_now() + ring->retry_delay;
 		ring->retry_delay =
@@ -48,8 +48,8 @@ static void note_trace(struct hwt_drain *drain, struct hwt_live_ring *ring,
 }
 
 /* A task that is to be traced has run on this CPU. */
-static enum hwt_status note_visit(struct hwt_drain *drain, const struct hwt_live_ring *ring,
-				  int cpu, struct hwt_error *err)
+static enum hwt_status note_task_on_cpu(struct hwt_drain *drain, const struct hwt_live_ring *ring,
+					int cpu, struct hwt_error *err)
 {
 	const struct hwt_record_plan *plan = drain->live->plan;
 	bool is_traced = cpu == ring->plan->cpu
@@ -58,7 +58,7 @@ static enum hwt_status note_visit(struct hwt_drain *drain, const struct hwt_live
 
 	if (is_traced || !plan->metadata.protocol || ring->plan->tid == HWT_NONE)
 		return HWT_OK;
-	return hwt_recorder_note_untraced(drain->session, cpu, err);
+	return hwt_recorder_note_untraced(drain->recorder, cpu, err);
 }
 
 /* Follows whether a recorded task is running. A whole CPU counts as idle while it runs us. */
@@ -75,20 +75,20 @@ static enum hwt_status note_schedule(struct hwt_drain *drain, struct hwt_live_ri
 	}
 	if (record->type == PERF_RECORD_ITRACE_START) {
 		ring->is_busy = follows_tasks || (record->tid != 0 && record->tid != getpid());
-		return note_visit(drain, ring, record->sample.cpu, err);
+		return note_task_on_cpu(drain, ring, record->sample.cpu, err);
 	}
 	if (follows_tasks)
 		ring->is_busy = record->type == PERF_RECORD_SWITCH && !is_out;
 	ring->has_run |= ring->is_busy;
-	return note_visit(drain, ring, ring->plan->cpu, err);
+	return note_task_on_cpu(drain, ring, ring->plan->cpu, err);
 }
 
 static enum hwt_status inspect(struct hwt_drain *drain, struct hwt_live_ring *ring,
 			       struct hwt_record *record, struct hwt_cursor body,
-			       struct findings *found, struct hwt_error *err)
+			       struct ring_status *found, struct hwt_error *err)
 {
 	struct hwt_record_plan *plan = drain->live->plan;
-	struct hwt_record_result *result = &drain->session->result;
+	struct hwt_record_result *result = &drain->recorder->result;
 	uint64_t trailer =
 		hwt_perf_event_trailer(&plan->events.items[owner_of(drain, ring)->event]);
 
@@ -132,7 +132,7 @@ static enum hwt_status inspect(struct hwt_drain *drain, struct hwt_live_ring *ri
 			       : HWT_OK;
 	case PERF_RECORD_MMAP2:
 		return hwt_record_parse(record, body, 0)
-			       ? hwt_tasks_note_file(drain->session, record, err)
+			       ? hwt_tasks_note_file(drain->recorder, record, err)
 			       : HWT_OK;
 	default:
 		return HWT_OK;
@@ -157,7 +157,7 @@ static void rename_event(struct hwt_drain *drain, const struct hwt_live_ring *ri
 }
 
 static enum hwt_status drain_records(struct hwt_drain *drain, struct hwt_live_ring *ring,
-				     struct findings *found, struct hwt_error *err)
+				     struct ring_status *found, struct hwt_error *err)
 {
 	struct hwt_record record;
 
@@ -168,11 +168,14 @@ static enum hwt_status drain_records(struct hwt_drain *drain, struct hwt_live_ri
 		rename_event(drain, ring, &record, body);
 		HWT_TRY(inspect(drain, ring, &record, body, found, err));
 	}
-	return hwt_perf_write_verbatim(&drain->session->writer, hwt_cursor_of(&drain->records),
+	return hwt_perf_write_verbatim(&drain->recorder->writer, hwt_cursor_of(&drain->records),
 				       err);
 }
 
-/* Intel PT's timestamps lack their top byte, which this supplies. perf wants no two alike. */
+/*
+ * Intel PT's timestamps lack their top byte, which this supplies. perf needs each value
+ * to be unique.
+ */
 static uint64_t next_reference(struct hwt_drain *drain)
 {
 #ifdef __x86_64__
@@ -194,8 +197,8 @@ static enum hwt_status save_trace(struct hwt_drain *drain, const struct hwt_live
 					      .reference = next_reference(drain),
 					      .idx = ring->plan->idx,
 					      .cpu = ring->plan->cpu };
-	drain->session->result.trace_bytes += span->end - span->start;
-	return hwt_perf_write_trace(&drain->session->writer, header, ring->plan->tid, span->parts,
+	drain->recorder->result.trace_bytes += span->end - span->start;
+	return hwt_perf_write_trace(&drain->recorder->writer, header, ring->plan->tid, span->parts,
 				    err);
 }
 
@@ -212,15 +215,15 @@ static enum hwt_status report_truncation(struct hwt_drain *drain, const struct h
 			    *drain->live->plan->events.items[event].ids.items },
 	};
 
-	drain->session->result.truncations++;
-	return hwt_perf_write_record(&drain->session->writer, event, &record, err);
+	drain->recorder->result.truncations++;
+	return hwt_perf_write_record(&drain->recorder->writer, event, &record, err);
 }
 
 /* The records come first: the kernel writes an AUX record before it publishes those bytes. */
 static enum hwt_status drain_ring(struct hwt_drain *drain, struct hwt_live_ring *ring,
 				  struct hwt_error *err)
 {
-	struct findings found = { 0 };
+	struct ring_status found = { 0 };
 	bool was_full = false;
 
 	HWT_TRY(drain_records(drain, ring, &found, err));
@@ -231,21 +234,21 @@ static enum hwt_status drain_ring(struct hwt_drain *drain, struct hwt_live_ring 
 		was_full = hwt_ring_release_trace(&ring->buffers, &span) || found.has_lost_records;
 	}
 	ring->has_stalled |= was_full || found.is_truncated;
-	ring->has_told_of_stall |= found.is_truncated;
+	ring->has_reported_stall |= found.is_truncated;
 	return HWT_OK;
 }
 
 enum hwt_status hwt_drain_all(struct hwt_drain *drain, struct hwt_error *err)
 {
-	uint64_t before = hwt_perf_writer_position(&drain->session->writer);
+	uint64_t before = hwt_perf_writer_position(&drain->recorder->writer);
 
 	hwt_vec_each(ring, &drain->live->rings) {
 		if (ring->buffers.control)
 			HWT_TRY(drain_ring(drain, ring, err));
 	}
-	HWT_TRY(hwt_races_judge(&drain->races, drain->session, err));
-	return hwt_perf_writer_position(&drain->session->writer) > before
-		       ? hwt_recorder_end_round(drain->session, err)
+	HWT_TRY(hwt_races_check(&drain->races, drain->recorder, err));
+	return hwt_perf_writer_position(&drain->recorder->writer) > before
+		       ? hwt_recorder_end_round(drain->recorder, err)
 		       : HWT_OK;
 }
 
@@ -261,18 +264,19 @@ void hwt_drain_discard(struct hwt_drain *drain)
 static enum hwt_status end_stall(struct hwt_drain *drain, struct hwt_live_ring *ring,
 				 struct hwt_error *err)
 {
-	bool is_unreported = ring->has_stalled && !ring->has_told_of_stall;
+	bool is_unreported = ring->has_stalled && !ring->has_reported_stall;
 
-	ring->has_stalled = ring->has_told_of_stall = false;
+	ring->has_stalled = ring->has_reported_stall = false;
 	return is_unreported ? report_truncation(drain, ring, err) : HWT_OK;
 }
 
 /*
- * Some kernels leave a truncated event marked as on, so that enabling it alone would do nothing.
- * A shared sink's loss comes before its piece, so the break after that needs a mark of its own.
+ * Some kernels leave a truncated event marked as on, so that enabling it alone would do nothing. A
+ * shared sink's truncation flag reports a loss before its bytes, so the pause after them needs a
+ * record of its own.
  */
-static enum hwt_status revive(struct hwt_drain *drain, struct hwt_live_ring *ring,
-			      struct hwt_error *err)
+static enum hwt_status restart_ring(struct hwt_drain *drain, struct hwt_live_ring *ring,
+				    struct hwt_error *err)
 {
 	uint64_t start = hwt_now();
 
@@ -282,17 +286,18 @@ static enum hwt_status revive(struct hwt_drain *drain, struct hwt_live_ring *rin
 	hwt_live_switch_trace(drain->live, ring, true);
 	if (!hwt_live_shared_sink(drain->live->plan, ring) || !drain->has_traced_since_pause)
 		return HWT_OK;
-	drain->session->result.paused_ns += hwt_now() - start;
+	drain->recorder->result.paused_ns += hwt_now() - start;
 	return hwt_drain_mark_pause(drain, err);
 }
 
-enum hwt_status hwt_drain_revive(struct hwt_drain *drain, uint64_t *due, struct hwt_error *err)
+enum hwt_status hwt_drain_restart_stalled(struct hwt_drain *drain, uint64_t *due,
+					  struct hwt_error *err)
 {
 	hwt_vec_each(ring, &drain->live->rings) {
 		if (ring->has_stalled && ring->retry_at > hwt_now())
 			*due = hwt_min(*due, ring->retry_at);
 		else if (ring->has_stalled)
-			HWT_TRY(revive(drain, ring, err));
+			HWT_TRY(restart_ring(drain, ring, err));
 	}
 	return HWT_OK;
 }
@@ -305,9 +310,9 @@ enum hwt_status hwt_drain_mark_pause(struct hwt_drain *drain, struct hwt_error *
 	if (!drain->has_traced_since_pause)
 		return HWT_OK;
 	drain->has_traced_since_pause = false;
-	drain->session->result.pauses++;
+	drain->recorder->result.pauses++;
 	record.sample.time = drain->last_trace_time;
-	return hwt_perf_write_record(&drain->session->writer, 0, &record, err);
+	return hwt_perf_write_record(&drain->recorder->writer, 0, &record, err);
 }
 
 enum hwt_status hwt_drain_resume(struct hwt_drain *drain, struct hwt_error *err)
@@ -331,26 +336,26 @@ enum hwt_status hwt_drain_snapshot(struct hwt_drain *drain, struct hwt_error *er
 			hwt_ring_snapshot(&ring->buffers, plan->snapshot_size, is_pt);
 		HWT_TRY(save_trace(drain, ring, &span, err));
 	}
-	drain->session->result.snapshots++;
-	return hwt_recorder_end_round(drain->session, err);
+	drain->recorder->result.snapshots++;
+	return hwt_recorder_end_round(drain->recorder, err);
 }
 
 enum hwt_status hwt_drain_finish(struct hwt_drain *drain, struct hwt_error *err)
 {
-	struct hwt_record_result *result = &drain->session->result;
+	struct hwt_record_result *result = &drain->recorder->result;
 
 	HWT_TRY(hwt_drain_all(drain, err));
-	HWT_TRY(hwt_races_judge(&drain->races, drain->session, err)); /* those of that last pass */
+	HWT_TRY(hwt_races_check(&drain->races, drain->recorder, err)); /* those of that last pass */
 	hwt_vec_each(ring, &drain->live->rings)
 		HWT_TRY(end_stall(drain, ring, err));
 
-	/* The kernel tells of lost records only when a later one fits. */
+	/* The kernel reports lost records only when a later one fits. */
 	uint64_t lost = hwt_live_lost_records(drain->live);
-	struct hwt_record untold = { .type = PERF_RECORD_LOST,
-				     .lost = lost - result->lost_records };
+	struct hwt_record unreported = { .type = PERF_RECORD_LOST,
+					 .lost = lost - result->lost_records };
 
 	if (lost <= result->lost_records)
 		return HWT_OK;
 	result->lost_records = lost;
-	return hwt_perf_write_record(&drain->session->writer, 0, &untold, err);
+	return hwt_perf_write_record(&drain->recorder->writer, 0, &unreported, err);
 }

@@ -5,7 +5,7 @@
 
 /* Set the first two members, and zero the rest. */
 struct hwt_drain {
-	struct hwt_recorder *session;
+	struct hwt_recorder *recorder;
 	struct hwt_live *live;
 
 	struct hwt_buffer records;
@@ -24,16 +24,23 @@ enum hwt_status hwt_drain_all(struct hwt_drain *drain, struct hwt_error *err);
 /* Before any trace: drops the records that are waiting. */
 void hwt_drain_discard(struct hwt_drain *drain);
 
-/* Turns the trace back on where the kernel has turned it off. Lowers `*due` to any later try. */
-enum hwt_status hwt_drain_revive(struct hwt_drain *drain, uint64_t *due, struct hwt_error *err);
+/*
+ * Re-enables the trace where the kernel has turned it off. If a retry must wait, lowers `*due`
+ * to its time.
+ */
+enum hwt_status hwt_drain_restart_stalled(struct hwt_drain *drain, uint64_t *due,
+					  struct hwt_error *err);
 
 /* With the trace off: saves the newest bytes of every AUX area. */
 enum hwt_status hwt_drain_snapshot(struct hwt_drain *drain, struct hwt_error *err);
 
-/* Marks a break after all the trace that has been drained. */
+/* Writes a PAUSE record after all the trace that has been drained. */
 enum hwt_status hwt_drain_mark_pause(struct hwt_drain *drain, struct hwt_error *err);
 
-/* With the trace off and drained, before it goes on again: marks that break, and any loss. */
+/*
+ * Call this with the trace off and drained, before enabling it again. It records the pause, and any
+ * loss that the kernel did not report.
+ */
 enum hwt_status hwt_drain_resume(struct hwt_drain *drain, struct hwt_error *err);
 
 /* With every event off: the last pass. */

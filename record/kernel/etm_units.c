@@ -15,7 +15,7 @@ static uint32_t unit_register(const struct hwt_host *host, int cpu, const char *
 	return (uint32_t)hwt_host_number(unit_file(host, cpu, name), 16, 0);
 }
 
-/* A kernel that does not say is given the benefit of the doubt. */
+/* If the kernel does not give the count, it is assumed to be enough. */
 static int64_t resource_count(const struct hwt_host *host, int cpu, const char *name)
 {
 	return hwt_host_number(unit_file(host, cpu, name), 16, INT32_MAX);
@@ -52,7 +52,7 @@ bool hwt_etm_unit_read(const struct hwt_host *host, int cpu, struct hwt_etm_cpu 
 	return true;
 }
 
-uint64_t hwt_etm_unit_abilities(const struct hwt_etm_cpu *unit)
+uint64_t hwt_etm_unit_features(const struct hwt_etm_cpu *unit)
 {
 	bool has_vmid = hwt_field(unit->idr2, 29, 2) && hwt_field(unit->idr2, 10, 5) >= 4;
 
@@ -89,7 +89,7 @@ static enum hwt_status check_options(const struct hwt_etm_cpu *unit, uint64_t co
 		{ HWT_ETM_CONFIG_TIMESTAMP, "timestamp" },
 		{ HWT_ETM_CONFIG_RETSTACK, "retstack" },
 	};
-	uint64_t lacking = config & ~hwt_etm_unit_abilities(unit);
+	uint64_t lacking = config & ~hwt_etm_unit_features(unit);
 
 	for (size_t i = 0; i < HWT_COUNT(options); i++) {
 		if (lacking & options[i].bit)

@@ -20,7 +20,7 @@ bool hwt_etm_unit_exists(const struct hwt_host *host, int cpu);
 bool hwt_etm_unit_read(const struct hwt_host *host, int cpu, struct hwt_etm_cpu *unit);
 
 /* The options that a unit has, as HWT_ETM_CONFIG_ bits. */
-uint64_t hwt_etm_unit_abilities(const struct hwt_etm_cpu *unit);
+uint64_t hwt_etm_unit_features(const struct hwt_etm_cpu *unit);
 
 /* Whether the driver can pace its timestamps. */
 bool hwt_etm_unit_has_counter(const struct hwt_host *host, const struct hwt_etm_cpu *unit);

@@ -5,7 +5,7 @@
 #define ASSUMED_RATE 0.128 /* one bit for each instruction, and one of those each nanosecond */
 #define RATE_DECAY 0.95	   /* at each measurement that is lower */
 #define HEADROOM 3	   /* a sink is flushed when about a third of it is used */
-#define IDLE_SHARE 16	   /* traced CPUs that are idle still take interrupts: a sixteenth of one */
+#define IDLE_DIVISOR 16	   /* traced CPUs that are idle still take interrupts: a sixteenth of one */
 #define SHORTEST_WAIT_NS HWT_NS_PER_MS
 #define LONGEST_UNFLUSHED_NS (5 * HWT_NS_PER_SECOND)
 
@@ -24,14 +24,15 @@ struct sources {
 
 void hwt_flush_fini(struct hwt_flush *flush)
 {
-	hwt_vec_fini(&flush->gauges);
+	hwt_vec_fini(&flush->estimates);
 }
 
 void hwt_flush_start(struct hwt_flush *flush)
 {
 	flush->checked_at = flush->check_at = hwt_now();
-	hwt_vec_each(gauge, &flush->gauges)
-		*gauge = (struct hwt_sink_gauge){ gauge->rate, .emptied_at = flush->checked_at };
+	hwt_vec_each(estimate, &flush->estimates)
+		*estimate = (struct hwt_sink_estimate){ estimate->rate,
+							.emptied_at = flush->checked_at };
 }
 
 /* An event that follows tasks feeds its sink only while one of them runs. */
@@ -70,29 +71,30 @@ static struct sources count_sources(const struct hwt_drain *drain, const struct 
 
 static double load_of(const struct sources *sources)
 {
-	return (double)sources->busy + (sources->active > sources->busy ? 1.0 / IDLE_SHARE : 0);
+	return (double)sources->busy + (sources->active > sources->busy ? 1.0 / IDLE_DIVISOR : 0);
 }
 
 /* The rate follows a rise at once, and a fall slowly. */
-static void note_delivery(struct hwt_sink_gauge *gauge, const struct sources *sources)
+static void note_delivery(struct hwt_sink_estimate *estimate, const struct sources *sources)
 {
-	gauge->filling_for = 0;
-	gauge->emptied_at = hwt_now();
-	gauge->sampled_bytes += sources->delivered * (sources->was_truncated ? HEADROOM : 1);
-	if (gauge->sampled_time < SHORTEST_WAIT_NS)
+	estimate->filling_for = 0;
+	estimate->emptied_at = hwt_now();
+	estimate->sampled_bytes += sources->delivered * (sources->was_truncated ? HEADROOM : 1);
+	if (estimate->sampled_time < SHORTEST_WAIT_NS)
 		return;
 
-	double measured = (double)gauge->sampled_bytes / (double)gauge->sampled_time;
-	gauge->rate = measured > gauge->rate * RATE_DECAY ? measured : gauge->rate * RATE_DECAY;
-	gauge->sampled_bytes = gauge->sampled_time = 0;
+	double measured = (double)estimate->sampled_bytes / (double)estimate->sampled_time;
+	estimate->rate =
+		measured > estimate->rate * RATE_DECAY ? measured : estimate->rate * RATE_DECAY;
+	estimate->sampled_bytes = estimate->sampled_time = 0;
 }
 
 /* How long the sink may fill, in nanoseconds of one busy CPU. Without a pause, sooner is safer. */
-static double allowance(const struct hwt_sink_gauge *gauge, const struct sources *sources,
-			size_t aux_size)
+static double allowed_fill_time(const struct hwt_sink_estimate *estimate,
+				const struct sources *sources, size_t aux_size)
 {
 	uint64_t size = sources->sink->size ? hwt_min(sources->sink->size, aux_size) : aux_size;
-	double rate = gauge->rate > 0 ? gauge->rate : ASSUMED_RATE;
+	double rate = estimate->rate > 0 ? estimate->rate : ASSUMED_RATE;
 
 	if (sources->is_alone) {
 		size = hwt_min(size, TRUSTED_SIZE);
@@ -108,7 +110,10 @@ static bool is_other(const struct hwt_live *live, const struct sources *sources,
 	       hwt_live_shared_sink(live->plan, ring) == sources->sink;
 }
 
-/* Idle ones too, as a task that started during the flush would halt the sink: see races.h. */
+/*
+ * Idle CPUs are paused too, as a task that started during the flush would halt the
+ * sink: see races.h.
+ */
 static void switch_others(const struct hwt_live *live, const struct sources *sources, bool on)
 {
 	hwt_vec_each(ring, &live->rings) {
@@ -129,7 +134,7 @@ static bool has_another_run(const struct hwt_live *live, const struct sources *s
 static enum hwt_status empty_sink(struct hwt_drain *drain, const struct sources *sources,
 				  struct hwt_error *err)
 {
-	struct hwt_record_result *result = &drain->session->result;
+	struct hwt_record_result *result = &drain->recorder->result;
 	const struct hwt_live *live = drain->live;
 	uint64_t start = hwt_now();
 
@@ -148,29 +153,29 @@ static enum hwt_status empty_sink(struct hwt_drain *drain, const struct sources 
 	return HWT_OK;
 }
 
-/* Lowers `*wait` to when this sink wants the next look. */
-static enum hwt_status tend_sink(struct hwt_flush *flush, size_t index, uint64_t elapsed,
-				 uint64_t *wait, struct hwt_error *err)
+/* Lowers `*wait` to when this sink must be checked again. */
+static enum hwt_status service_sink(struct hwt_flush *flush, size_t index, uint64_t elapsed,
+				    uint64_t *wait, struct hwt_error *err)
 {
 	const struct hwt_live *live = flush->drain->live;
-	struct hwt_sink_gauge *gauge = &flush->gauges.items[index];
+	struct hwt_sink_estimate *estimate = &flush->estimates.items[index];
 	struct sources sources = count_sources(flush->drain, &live->plan->sinks.items[index]);
-	bool is_periodic = flush->drain->session->options->has_flush_interval;
+	bool is_periodic = flush->drain->recorder->options->has_flush_interval;
 	double load = load_of(&sources);
 	uint64_t busy_time = (uint64_t)(load * (double)elapsed);
 
-	gauge->sampled_time += busy_time;
+	estimate->sampled_time += busy_time;
 	if (sources.delivered)
-		note_delivery(gauge, &sources);
-	gauge->filling_for += busy_time;
+		note_delivery(estimate, &sources);
+	estimate->filling_for += busy_time;
 
-	double allowed = allowance(gauge, &sources, live->plan->aux_size);
+	double allowed = allowed_fill_time(estimate, &sources, live->plan->aux_size);
 	double until_full = allowed / (load > 1 ? load : 1);
 	if (!is_periodic && until_full < (double)*wait)
 		*wait = hwt_max((uint64_t)until_full, SHORTEST_WAIT_NS);
 
-	bool is_due = (double)gauge->filling_for + load * (double)*wait / 2 >= allowed ||
-		      hwt_now() - gauge->emptied_at >= LONGEST_UNFLUSHED_NS;
+	bool is_due = (double)estimate->filling_for + load * (double)*wait / 2 >= allowed ||
+		      hwt_now() - estimate->emptied_at >= LONGEST_UNFLUSHED_NS;
 	if (!sources.kept || !(is_periodic || is_due))
 		return HWT_OK;
 	HWT_TRY(empty_sink(flush->drain, &sources, err));
@@ -179,7 +184,7 @@ static enum hwt_status tend_sink(struct hwt_flush *flush, size_t index, uint64_t
 	if (sources.kept->delivered > live->plan->aux_size / (sources.is_alone ? HEADROOM : 2))
 		HWT_TRY(empty_sink(flush->drain, &sources, err));
 	sources = count_sources(flush->drain, sources.sink);
-	note_delivery(gauge, &sources);
+	note_delivery(estimate, &sources);
 	return HWT_OK;
 }
 
@@ -190,13 +195,14 @@ enum hwt_status hwt_flush_run(struct hwt_flush *flush, uint64_t *due, struct hwt
 
 	if (!wait)
 		return HWT_OK;
-	while (flush->gauges.count < plan->sinks.count)
-		HWT_TRY(hwt_vec_add(&flush->gauges, (struct hwt_sink_gauge){ .emptied_at = now },
-				    err));
+	while (flush->estimates.count < plan->sinks.count)
+		HWT_TRY(hwt_vec_add(&flush->estimates,
+				    (struct hwt_sink_estimate){ .emptied_at = now }, err));
 	if (now >= flush->check_at) {
 		for (size_t i = 0; i < plan->sinks.count; i++) {
 			if (hwt_cs_sink_is_shared(&plan->sinks.items[i]))
-				HWT_TRY(tend_sink(flush, i, now - flush->checked_at, &wait, err));
+				HWT_TRY(service_sink(flush, i, now - flush->checked_at, &wait,
+						     err));
 		}
 		flush->checked_at = now;
 		flush->check_at = hwt_now() + wait;

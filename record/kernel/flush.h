@@ -11,8 +11,8 @@
 #include "record/kernel/drain.h"
 
 /* Times are in nanoseconds of one busy CPU. */
-struct hwt_sink_gauge {
-	double rate;	      /* bytes in such a nanosecond; 0 until it has been measured */
+struct hwt_sink_estimate {
+	double rate;	      /* bytes per nanosecond; 0 until it has been measured */
 	uint64_t filling_for; /* since the sink was last emptied */
 	uint64_t emptied_at;  /* by hwt_now() */
 
@@ -22,8 +22,8 @@ struct hwt_sink_gauge {
 /* Set the first member, and zero the rest. */
 struct hwt_flush {
 	struct hwt_drain *drain;
-	HWT_VEC(struct hwt_sink_gauge) gauges; /* one for each of the plan's sinks */
-	uint64_t checked_at, check_at;	       /* by hwt_now() */
+	HWT_VEC(struct hwt_sink_estimate) estimates; /* one for each of the plan's sinks */
+	uint64_t checked_at, check_at;		     /* by hwt_now() */
 };
 
 void hwt_flush_fini(struct hwt_flush *flush);
@@ -31,6 +31,8 @@ void hwt_flush_fini(struct hwt_flush *flush);
 /* The trace has just gone on, and the sinks are empty. */
 void hwt_flush_start(struct hwt_flush *flush);
 
-/* With the trace on and the rings drained: flushes what needs it. Lowers `*due` to the next look.
+/*
+ * With the trace on and the rings drained: flushes what needs it. Lowers `*due` to the time of
+ * the next check.
  */
 enum hwt_status hwt_flush_run(struct hwt_flush *flush, uint64_t *due, struct hwt_error *err);

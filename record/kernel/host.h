@@ -1,4 +1,7 @@
-/* The machine as the planner sees it. All comes from files under one root, which tests supply. */
+/*
+ * The recording machine's CPUs, PMUs, permissions and limits. All is read from sysfs and procfs
+ * under one root folder, so that tests can supply a fake machine.
+ */
 #pragma once
 
 #include "base/idset.h"
@@ -9,7 +12,7 @@ struct hwt_host {
 	char arch[72];
 	size_t page_size;
 	struct hwt_idset online;
-	struct hwt_idset present; /* those too that may come online */
+	struct hwt_idset present; /* includes offline CPUs that may come online */
 	int cpu_limit;		  /* one more than the highest possible CPU */
 
 	int paranoid; /* perf_event_paranoid */
@@ -35,7 +38,7 @@ static inline bool hwt_host_permits(const struct hwt_host *host, enum hwt_permis
 	return host->is_privileged || host->paranoid <= (int)permission;
 }
 
-/* A short file, without its newline. */
+/* The contents of a short file, without its newline. */
 struct hwt_host_file {
 	bool exists;
 	char text[1024];
@@ -54,11 +57,11 @@ uint64_t hwt_host_inode(const struct hwt_host *host, const char *format, ...) HW
 /* `fallback` if the file is missing or holds no number. */
 int64_t hwt_host_number(struct hwt_host_file file, int base, int64_t fallback);
 
-/* Replaces `names` with a folder's, sorted and with ", " between them. */
+/* Replaces `names` with the sorted names in a folder, separated by ", ". */
 void hwt_host_list(const struct hwt_host *host, struct hwt_buffer *names, const char *format, ...)
 	HWT_PRINTF(3);
 
-/* Takes the next of such a list. */
+/* Takes the next name from a list that hwt_host_list() made. */
 bool hwt_host_next_name(struct hwt_cursor *names, char name[static 256]);
 
 #define HWT_PMUS "/sys/bus/event_source/devices/"
@@ -68,7 +71,7 @@ static inline bool hwt_host_has_pmu(const struct hwt_host *host, const char *nam
 	return hwt_host_read(host, HWT_PMUS "%s/type", name).exists;
 }
 
-/* That of the machine's trace PMU, if it has one. */
+/* The protocol of the machine's trace PMU, if it has one. */
 enum hwt_protocol hwt_host_protocol(const struct hwt_host *host);
 
 /* Appends the likely reason that the protocol's PMU is absent, and what to do about it. */

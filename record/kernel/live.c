@@ -6,24 +6,17 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/causes.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "record/kernel/attr_text.h"
-#include "record/kernel/refusals.h"
+#include "record/kernel/event_open.h"
+#include "record/kernel/open_errors.h"
 
 /* Ids for events that cannot open yet. The kernel counts its own up from 1. */
 #define FIRST_RESERVED_ID HWT_BIT(48)
-
-int hwt_event_open(const struct hwt_perf_event *event, int tid, int cpu, int group_fd)
-{
-	struct hwt_attr_bytes attr = hwt_attr_encode(event, hwt_attr_size(event));
-
-	return (int)syscall(SYS_perf_event_open, &attr, tid, cpu, group_fd, PERF_FLAG_FD_CLOEXEC);
-}
 
 /* Drops the newest feature that a recording can do without, and names it. NULL if none is left. */
 static const char *fall_back(struct perf_event_attr *attr)
@@ -51,14 +44,14 @@ static const char *fall_back(struct perf_event_attr *attr)
 static int leader_fd(const struct hwt_live *live, size_t index)
 {
 	const struct hwt_record_plan *plan = live->plan;
-	const struct hwt_opening *opening = &plan->openings.items[index];
-	size_t group = plan->uses.items[opening->event].group;
+	const struct hwt_event_instance *instance = &plan->instances.items[index];
+	size_t group = plan->event_plans.items[instance->event].group;
 
 	for (size_t i = index; i--;) {
-		const struct hwt_opening *other = &plan->openings.items[i];
+		const struct hwt_event_instance *other = &plan->instances.items[i];
 
-		if (plan->uses.items[other->event].group != group || other->tid != opening->tid ||
-		    other->cpu != opening->cpu)
+		if (plan->event_plans.items[other->event].group != group ||
+		    other->tid != instance->tid || other->cpu != instance->cpu)
 			break;
 		if (live->handles.items[i].leads_group)
 			return live->handles.items[i].fd;
@@ -66,15 +59,16 @@ static int leader_fd(const struct hwt_live *live, size_t index)
 	return -1;
 }
 
-static int open_one(struct hwt_perf_event *event, const struct hwt_opening *opening, int group_fd,
-		    const char *remark, struct hwt_buffer *log)
+static int open_one(struct hwt_perf_event *event, const struct hwt_event_instance *instance,
+		    int group_fd, const char *remark, struct hwt_buffer *log)
 {
 	bool is_first = !event->ids.count;
 
 	if (log && is_first)
 		hwt_attr_print(event, log);
 	for (;;) {
-		int fd = hwt_event_open(event, opening->tid, opening->cpu, group_fd), cause = errno;
+		int fd = hwt_event_open(event, instance->tid, instance->cpu, group_fd),
+		    cause = errno;
 		const char *dropped =
 			fd < 0 && cause == EINVAL && is_first ? fall_back(&event->attr) : NULL;
 
@@ -83,8 +77,9 @@ static int open_one(struct hwt_perf_event *event, const struct hwt_opening *open
 				log,
 				"%ssys_perf_event_open: pid %d  cpu %d  group_fd %d  flags "
 				"%#lx = %d%s%s\n",
-				remark, opening->tid, opening->cpu, group_fd, PERF_FLAG_FD_CLOEXEC,
-				fd, fd < 0 ? ", " : "", fd < 0 ? strerror(cause) : "");
+				remark, instance->tid, instance->cpu, group_fd,
+				PERF_FLAG_FD_CLOEXEC, fd, fd < 0 ? ", " : "",
+				fd < 0 ? strerror(cause) : "");
 		if (log && dropped)
 			hwt_buffer_printf(log, "trying without %s\n", dropped);
 		errno = cause;
@@ -94,33 +89,33 @@ static int open_one(struct hwt_perf_event *event, const struct hwt_opening *open
 }
 
 /* The AUX area must be mapped through the trace event, even if that is not its group's first. */
-static bool join_ring(struct hwt_live_ring *ring, size_t index, const struct hwt_opening *opening,
-		      bool is_trace)
+static bool join_ring(struct hwt_live_ring *ring, size_t index,
+		      const struct hwt_event_instance *instance, bool is_trace)
 {
-	size_t place = opening->tid == HWT_NONE ? ring->openings.count : ring->task_count++;
+	size_t place = instance->tid == HWT_NONE ? ring->instances.count : ring->task_count++;
 
 	if (is_trace && !ring->has_trace)
 		place = 0;
 	ring->has_trace |= is_trace;
-	return hwt_vec_insert(&ring->openings, place, index);
+	return hwt_vec_insert(&ring->instances, place, index);
 }
 
-static enum hwt_event_role role_of(const struct hwt_live *live, size_t opening)
+static enum hwt_event_role role_of(const struct hwt_live *live, size_t instance)
 {
-	return live->plan->uses.items[live->plan->openings.items[opening].event].role;
+	return live->plan->event_plans.items[live->plan->instances.items[instance].event].role;
 }
 
 /* Puts the handle's id into the lists that the file will have. */
 static enum hwt_status list_id(struct hwt_live *live, size_t index, struct hwt_error *err)
 {
 	struct hwt_record_plan *plan = live->plan;
-	const struct hwt_opening *opening = &plan->openings.items[index];
+	const struct hwt_event_instance *instance = &plan->instances.items[index];
 	struct hwt_id_entry entry = { .id = live->handles.items[index].id,
-				      .idx = plan->rings.items[opening->ring].idx,
-				      .cpu = opening->cpu,
-				      .tid = opening->tid };
+				      .idx = plan->rings.items[instance->ring].idx,
+				      .cpu = instance->cpu,
+				      .tid = instance->tid };
 
-	HWT_TRY(hwt_vec_add(&plan->events.items[opening->event].ids, entry.id, err));
+	HWT_TRY(hwt_vec_add(&plan->events.items[instance->event].ids, entry.id, err));
 	return hwt_vec_add(&plan->metadata.id_index.entries, entry, err);
 }
 
@@ -132,7 +127,7 @@ static enum hwt_status prepare_event(const struct hwt_live *live, size_t index, 
 
 	if (ioctl(fd, PERF_EVENT_IOC_ID, id) != 0)
 		return hwt_fail_errno(err, "cannot get the id of %s",
-				      plan->events.items[plan->openings.items[index].event].name);
+				      plan->events.items[plan->instances.items[index].event].name);
 	if (role_of(live, index) == HWT_ROLE_TRACE && plan->filter &&
 	    ioctl(fd, PERF_EVENT_IOC_SET_FILTER, plan->filter) != 0)
 		return hwt_fail_errno(err, "the kernel refused the filter '%s'", plan->filter);
@@ -145,23 +140,23 @@ static enum hwt_status open_first_time(struct hwt_live *live, size_t index,
 				       struct hwt_error *err)
 {
 	struct hwt_record_plan *plan = live->plan;
-	const struct hwt_opening *opening = &plan->openings.items[index];
-	struct hwt_live_ring *ring = &live->rings.items[opening->ring];
+	const struct hwt_event_instance *instance = &plan->instances.items[index];
+	struct hwt_live_ring *ring = &live->rings.items[instance->ring];
 	struct hwt_handle *handle = &live->handles.items[index];
 	int group_fd = leader_fd(live, index);
 
-	if (ring->is_offline && opening->tid == HWT_NONE)
+	if (ring->is_offline && instance->tid == HWT_NONE)
 		return HWT_OK;
-	handle->fd = open_one(&plan->events.items[opening->event], opening, group_fd,
+	handle->fd = open_one(&plan->events.items[instance->event], instance, group_fd,
 			      ring->is_offline ? "in case the CPU comes online, " : "", log);
 	if (handle->fd < 0)
 		return errno == ESRCH || (ring->is_offline && errno != EMFILE)
 			       ? HWT_OK
-			       : hwt_explain_open(plan, host, opening, err);
+			       : hwt_explain_open(plan, host, instance, err);
 	handle->leads_group = group_fd < 0;
 	HWT_TRY(prepare_event(live, index, handle->fd, &handle->id, err));
 	HWT_TRY(list_id(live, index, err));
-	return join_ring(ring, index, opening, role_of(live, index) == HWT_ROLE_TRACE)
+	return join_ring(ring, index, instance, role_of(live, index) == HWT_ROLE_TRACE)
 		       ? HWT_OK
 		       : hwt_no_memory(err);
 }
@@ -171,7 +166,7 @@ static enum hwt_status open_all(struct hwt_live *live, const struct hwt_host *ho
 {
 	struct hwt_record_plan *plan = live->plan;
 
-	for (size_t i = 0; i < plan->openings.count; i++) {
+	for (size_t i = 0; i < plan->instances.count; i++) {
 		HWT_TRY(hwt_vec_add(&live->handles, (struct hwt_handle){ .fd = -1 }, err));
 		HWT_TRY(open_first_time(live, i, host, log, err));
 	}
@@ -180,8 +175,8 @@ static enum hwt_status open_all(struct hwt_live *live, const struct hwt_host *ho
 			return hwt_fail(err, HWT_ERR_SYSTEM,
 					"the task ended before it could be recorded");
 	}
-	for (size_t i = 0; i < plan->openings.count; i++) {
-		if (live->handles.items[i].fd >= 0 || plan->openings.items[i].tid != HWT_NONE)
+	for (size_t i = 0; i < plan->instances.count; i++) {
+		if (live->handles.items[i].fd >= 0 || plan->instances.items[i].tid != HWT_NONE)
 			continue;
 		live->handles.items[i].id = FIRST_RESERVED_ID + i;
 		HWT_TRY(list_id(live, i, err));
@@ -191,7 +186,7 @@ static enum hwt_status open_all(struct hwt_live *live, const struct hwt_host *ho
 
 static int owner_fd(const struct hwt_live *live, const struct hwt_live_ring *ring)
 {
-	return live->handles.items[*ring->openings.items].fd;
+	return live->handles.items[*ring->instances.items].fd;
 }
 
 static enum hwt_status refuse_mapping(struct hwt_live *live, const struct hwt_live_ring *ring,
@@ -213,8 +208,8 @@ static enum hwt_status map_records(struct hwt_live *live, struct hwt_live_ring *
 {
 	if (!hwt_ring_map(&ring->buffers, owner_fd(live, ring), live->plan->data_size))
 		return refuse_mapping(live, ring, false, err);
-	for (size_t i = 1; i < ring->openings.count; i++)
-		HWT_TRY(redirect(live->handles.items[ring->openings.items[i]].fd,
+	for (size_t i = 1; i < ring->instances.count; i++)
+		HWT_TRY(redirect(live->handles.items[ring->instances.items[i]].fd,
 				 owner_fd(live, ring), err));
 	return HWT_OK;
 }
@@ -288,7 +283,7 @@ enum hwt_status hwt_live_open(struct hwt_live *live, struct hwt_record_plan *pla
 	}
 	HWT_TRY(open_all(live, host, log, err));
 	hwt_vec_each(ring, &live->rings) {
-		if (!ring->openings.count)
+		if (!ring->instances.count)
 			continue;
 		HWT_TRY(map_records(live, ring, err));
 		HWT_TRY(hwt_live_map_aux(live, ring, err));
@@ -301,7 +296,7 @@ void hwt_live_close(struct hwt_live *live)
 {
 	hwt_vec_each(ring, &live->rings) {
 		hwt_ring_unmap(&ring->buffers);
-		hwt_vec_fini(&ring->openings);
+		hwt_vec_fini(&ring->instances);
 		hwt_vec_fini(&ring->aliases);
 	}
 	hwt_vec_each(handle, &live->handles)
@@ -328,11 +323,11 @@ static uint64_t lost_records_of(const struct hwt_handle *handle)
 }
 
 /* The new event writes to the old one's ring, so that positions in the AUX area run on. */
-static enum hwt_status attach_anew(struct hwt_live *live, size_t index, int fd,
-				   struct hwt_error *err)
+static enum hwt_status attach_reopened(struct hwt_live *live, size_t index, int fd,
+				       struct hwt_error *err)
 {
-	const struct hwt_opening *opening = &live->plan->openings.items[index];
-	struct hwt_live_ring *ring = &live->rings.items[opening->ring];
+	const struct hwt_event_instance *instance = &live->plan->instances.items[index];
+	struct hwt_live_ring *ring = &live->rings.items[instance->ring];
 	const struct hwt_handle *old = &live->handles.items[index];
 	struct hwt_id_alias alias = { .listed = old->id };
 
@@ -340,7 +335,8 @@ static enum hwt_status attach_anew(struct hwt_live *live, size_t index, int fd,
 	HWT_TRY(hwt_vec_add(&ring->aliases, alias, err));
 	if (ring->buffers.control)
 		HWT_TRY(redirect(fd, owner_fd(live, ring), err));
-	if (old->fd < 0 && !join_ring(ring, index, opening, role_of(live, index) == HWT_ROLE_TRACE))
+	if (old->fd < 0 &&
+	    !join_ring(ring, index, instance, role_of(live, index) == HWT_ROLE_TRACE))
 		return hwt_no_memory(err);
 	return HWT_OK;
 }
@@ -348,16 +344,16 @@ static enum hwt_status attach_anew(struct hwt_live *live, size_t index, int fd,
 static enum hwt_status open_again(struct hwt_live *live, size_t index, const struct hwt_host *host,
 				  struct hwt_error *err)
 {
-	const struct hwt_opening *opening = &live->plan->openings.items[index];
+	const struct hwt_event_instance *instance = &live->plan->instances.items[index];
 	struct hwt_handle *handle = &live->handles.items[index];
 	int group_fd = leader_fd(live, index);
-	int fd = hwt_event_open(&live->plan->events.items[opening->event], HWT_NONE, opening->cpu,
+	int fd = hwt_event_open(&live->plan->events.items[instance->event], HWT_NONE, instance->cpu,
 				group_fd);
 
 	if (fd < 0)
-		return hwt_explain_open(live->plan, host, opening, err);
+		return hwt_explain_open(live->plan, host, instance, err);
 
-	enum hwt_status status = attach_anew(live, index, fd, err);
+	enum hwt_status status = attach_reopened(live, index, fd, err);
 	if (status != HWT_OK) {
 		close(fd);
 		return status;
@@ -374,35 +370,38 @@ enum hwt_status hwt_live_reopen(struct hwt_live *live, struct hwt_live_ring *rin
 	ring->is_offline = false;
 	ring->aliases.count = 0;
 	for (size_t i = 0; i < live->handles.count; i++) {
-		const struct hwt_opening *opening = &live->plan->openings.items[i];
+		const struct hwt_event_instance *instance = &live->plan->instances.items[i];
 
-		if (opening->cpu == ring->plan->cpu && opening->tid == HWT_NONE)
+		if (instance->cpu == ring->plan->cpu && instance->tid == HWT_NONE)
 			HWT_TRY(open_again(live, i, host, err));
 	}
-	return ring->openings.count && !ring->buffers.control ? map_records(live, ring, err)
-							      : HWT_OK;
+	return ring->instances.count && !ring->buffers.control ? map_records(live, ring, err)
+							       : HWT_OK;
 }
 
 /* ---- Turning events on and off ---- */
 
 /* On an open event, these ioctls cannot fail. Trace with no AUX area would try to start forever. */
-static void switch_one(const struct hwt_live *live, size_t opening, bool on)
+static void switch_one(const struct hwt_live *live, size_t instance, bool on)
 {
 	const struct hwt_live_ring *ring =
-		&live->rings.items[live->plan->openings.items[opening].ring];
+		&live->rings.items[live->plan->instances.items[instance].ring];
 
-	if (!on || ring->buffers.aux || role_of(live, opening) != HWT_ROLE_TRACE)
-		ioctl(live->handles.items[opening].fd,
+	if (!on || ring->buffers.aux || role_of(live, instance) != HWT_ROLE_TRACE)
+		ioctl(live->handles.items[instance].fd,
 		      on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
-static void switch_if_leader(const struct hwt_live *live, size_t opening, uint64_t roles, bool on)
+static void switch_if_leader(const struct hwt_live *live, size_t instance, uint64_t roles, bool on)
 {
-	if (live->handles.items[opening].leads_group && (roles & HWT_BIT(role_of(live, opening))))
-		switch_one(live, opening, on);
+	if (live->handles.items[instance].leads_group && (roles & HWT_BIT(role_of(live, instance))))
+		switch_one(live, instance, on);
 }
 
-/* The trace, which is first in the plan, goes on last and off first, and so sees least of us. */
+/*
+ * The trace, which is first in the plan, goes on last and off first, so that it records as little
+ * of hwtrace as possible.
+ */
 void hwt_live_switch(const struct hwt_live *live, uint64_t roles, bool on)
 {
 	for (size_t i = 0; i < live->handles.count; i++)
@@ -412,28 +411,29 @@ void hwt_live_switch(const struct hwt_live *live, uint64_t roles, bool on)
 void hwt_live_switch_ring(const struct hwt_live *live, const struct hwt_live_ring *ring,
 			  uint64_t roles, bool on)
 {
-	hwt_vec_each(opening, &ring->openings)
-		switch_if_leader(live, *opening, roles, on);
+	hwt_vec_each(instance, &ring->instances)
+		switch_if_leader(live, *instance, roles, on);
 }
 
 void hwt_live_switch_trace(const struct hwt_live *live, const struct hwt_live_ring *ring, bool on)
 {
 	hwt_vec_each(each, &live->rings) {
-		for (size_t i = 0; (!ring || each == ring) && i < each->openings.count; i++) {
-			if (role_of(live, each->openings.items[i]) == HWT_ROLE_TRACE)
-				switch_one(live, each->openings.items[i], on);
+		for (size_t i = 0; (!ring || each == ring) && i < each->instances.count; i++) {
+			if (role_of(live, each->instances.items[i]) == HWT_ROLE_TRACE)
+				switch_one(live, each->instances.items[i], on);
 		}
 	}
 }
 
-/* The kernel restarts a running event in order to apply a filter, even an empty or unchanged one.
+/*
+ * The kernel restarts a running event in order to apply a filter, even an empty or unchanged one.
  */
 enum hwt_status hwt_live_restart_trace(const struct hwt_live *live,
 				       const struct hwt_live_ring *ring, struct hwt_error *err)
 {
-	hwt_vec_each(opening, &ring->openings) {
-		if (role_of(live, *opening) == HWT_ROLE_TRACE &&
-		    ioctl(live->handles.items[*opening].fd, PERF_EVENT_IOC_SET_FILTER,
+	hwt_vec_each(instance, &ring->instances) {
+		if (role_of(live, *instance) == HWT_ROLE_TRACE &&
+		    ioctl(live->handles.items[*instance].fd, PERF_EVENT_IOC_SET_FILTER,
 			  live->filter.bytes) != 0)
 			return hwt_fail_errno_for(err, HWT_CAUSE_CANNOT_FLUSH,
 						  "cannot flush the sink");
@@ -444,8 +444,8 @@ enum hwt_status hwt_live_restart_trace(const struct hwt_live *live,
 void hwt_live_note_early_losses(struct hwt_live *live)
 {
 	hwt_vec_each(ring, &live->rings) {
-		hwt_vec_each(opening, &ring->openings)
-			ring->lost_before_trace += lost_records_of(&live->handles.items[*opening]);
+		hwt_vec_each(instance, &ring->instances)
+			ring->lost_before_trace += lost_records_of(&live->handles.items[*instance]);
 	}
 }
 

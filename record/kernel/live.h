@@ -1,4 +1,7 @@
-/* A plan, opened: the events' descriptors and their mapped rings. */
+/*
+ * The open perf events of a plan (see plan.h): their descriptors and mapped rings, and the ioctls
+ * that turn them on and off.
+ */
 #pragma once
 
 #include "aux/ring.h"
@@ -7,7 +10,7 @@
 struct hwt_handle {
 	int fd; /* -1 if the thread had gone, or the CPU has not been online */
 	bool leads_group;
-	uint64_t id; /* the one that the file lists */
+	uint64_t id; /* the id that the file lists */
 };
 
 /* The file's list of ids is fixed, so an event that opens later takes over one that is in it. */
@@ -18,8 +21,8 @@ struct hwt_id_alias {
 struct hwt_live_ring {
 	const struct hwt_ring_plan *plan;
 	struct hwt_ring buffers;
-	HWT_VEC(size_t) openings; /* those that write to it; the owner is first */
-	size_t task_count;	  /* how many of those, from the first, are bound to a task */
+	HWT_VEC(size_t) instances; /* those that write to it; the owner is first */
+	size_t task_count;	   /* how many of those, from the first, are bound to a task */
 	bool has_trace;
 	size_t watched; /* the first of those that has not hung up */
 	HWT_VEC(struct hwt_id_alias) aliases;
@@ -30,19 +33,20 @@ struct hwt_live_ring {
 	bool has_run;	    /* one has been switched in, until the flush clears this */
 	uint64_t left_at;   /* the time of the last switch, if that took it off the CPU */
 	uint64_t delivered; /* bytes that AUX records announced, until the flush has counted them */
-	bool was_truncated; /* any of those */
+	bool was_truncated; /* one of those records was truncated */
 	bool was_cut_to_fit; /* the last AUX record filled the area */
 
-	uint64_t lost_before_trace;	/* records, of those that the kernel has yet to report */
+	/* Records lost before tracing began that the kernel has yet to report. */
+	uint64_t lost_before_trace;
 	bool has_stalled;		/* the kernel has turned its trace off, or may have */
-	bool has_told_of_stall;		/* in a truncated AUX record */
+	bool has_reported_stall;	/* in a truncated AUX record */
 	uint64_t retry_at, retry_delay; /* for a trace unit that will not start */
 };
 
 /* A zeroed one is closed. */
 struct hwt_live {
 	struct hwt_record_plan *plan;	    /* borrowed */
-	HWT_VEC(struct hwt_handle) handles; /* one for each opening */
+	HWT_VEC(struct hwt_handle) handles; /* one for each event instance */
 	HWT_VEC(struct hwt_live_ring) rings;
 	bool lacks_locked_memory; /* that is why opening failed */
 
@@ -50,9 +54,6 @@ struct hwt_live {
 	HWT_VEC(int) filter_files;
 	uint64_t lost_by_closed_events;
 };
-
-/* perf_event_open. */
-int hwt_event_open(const struct hwt_perf_event *event, int tid, int cpu, int group_fd);
 
 /*
  * Adds the ids and the clock to the plan, and drops from its attrs what an older kernel lacks.
@@ -63,7 +64,9 @@ enum hwt_status hwt_live_open(struct hwt_live *live, struct hwt_record_plan *pla
 			      struct hwt_error *err);
 void hwt_live_close(struct hwt_live *live);
 
-/* Its CPU has come online: opens the events that watch all of that CPU. The user's are left off. */
+/*
+ * Reopens the CPU-wide events of a ring whose CPU has come online. The user's events stay disabled.
+ */
 enum hwt_status hwt_live_reopen(struct hwt_live *live, struct hwt_live_ring *ring,
 				const struct hwt_host *host, struct hwt_error *err);
 
@@ -76,7 +79,7 @@ void hwt_live_switch(const struct hwt_live *live, uint64_t roles, bool on);
 void hwt_live_switch_ring(const struct hwt_live *live, const struct hwt_live_ring *ring,
 			  uint64_t roles, bool on);
 
-/* The trace event alone: on one ring, or with NULL on all. */
+/* Turns just the trace event on or off: on one ring, or on all if `ring` is NULL. */
 void hwt_live_switch_trace(const struct hwt_live *live, const struct hwt_live_ring *ring, bool on);
 
 /* Stops and starts the ring's trace within one interrupt, so that nothing runs in between. */

@@ -5,8 +5,8 @@
 #define GROWTH 4 /* of the AUX area, in a remedy */
 
 /*
- * A sink that has gone round hands over all its memory, and that is a round number. A piece that
- * was cut to fit the AUX area is not, as one byte of the area always stays free.
+ * A sink that has wrapped delivers all its memory, whose size is known or a power of two. A piece
+ * that was cut to fit the AUX area is not, as one byte of the area always stays free.
  */
 static bool is_whole_sink(const struct hwt_cs_sink *sink, uint64_t size, size_t aux_size)
 {
@@ -93,11 +93,12 @@ static const struct hwt_cs_sink *limiting_sink(const struct hwt_record_plan *pla
 	return found;
 }
 
-enum hwt_status hwt_losses_explain(struct hwt_recorder *session, const struct hwt_record_plan *plan,
-				   const struct hwt_host *host, struct hwt_error *err)
+enum hwt_status hwt_losses_explain(struct hwt_recorder *recorder,
+				   const struct hwt_record_plan *plan, const struct hwt_host *host,
+				   struct hwt_error *err)
 {
 	struct hwt_buffer cpus HWT_CLEANUP(hwt_buffer_fini) = { 0 };
-	struct hwt_record_result *result = &session->result;
+	struct hwt_record_result *result = &recorder->result;
 	const struct hwt_cs_sink *sink = limiting_sink(plan);
 
 	describe_area(&result->limits, plan, host);
@@ -108,6 +109,6 @@ enum hwt_status hwt_losses_explain(struct hwt_recorder *session, const struct hw
 	if (!result->untraced_cpus.ranges.count)
 		return HWT_OK;
 	hwt_idset_print(&result->untraced_cpus, &cpus);
-	return hwt_recorder_warn(session, err, "some or all of what ran on CPU %s was not traced",
+	return hwt_recorder_warn(recorder, err, "some or all of what ran on CPU %s was not traced",
 				 hwt_buffer_string(&cpus));
 }

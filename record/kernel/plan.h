@@ -1,14 +1,12 @@
 /*
  * The plan of a recording: which events, with which attrs, open on which threads and CPUs, into
- * which rings. It depends only on the options and the description of the machine.
+ * which rings. planner.h makes it.
  */
 #pragma once
 
-#include "base/notes.h"
+#include "metadata/metadata.h"
 #include "record/kernel/etm_units.h"
 #include "record/kernel/sinks.h"
-#include "record/kernel/terms.h"
-#include "record/options.h"
 
 enum hwt_event_role {
 	HWT_ROLE_TRACE,
@@ -28,8 +26,8 @@ struct hwt_event_plan {
 	bool is_probe; /* a uprobe or kprobe */
 };
 
-/* One call of perf_event_open. */
-struct hwt_opening {
+/* One call of perf_event_open: an event on one thread and CPU. */
+struct hwt_event_instance {
 	size_t event, ring;
 	int tid, cpu; /* HWT_NONE for any */
 };
@@ -53,16 +51,15 @@ enum hwt_aux_mode {
 
 /* A zeroed one is empty. */
 struct hwt_record_plan {
-	HWT_VEC(struct hwt_perf_event) events; /* the trace event's group comes first */
-	HWT_VEC(struct hwt_event_plan) uses;   /* one for each event */
-	HWT_VEC(struct hwt_opening) openings;  /* a group's leader before its members */
+	HWT_VEC(struct hwt_perf_event) events;	      /* the trace event's group comes first */
+	HWT_VEC(struct hwt_event_plan) event_plans;   /* one for each event */
+	HWT_VEC(struct hwt_event_instance) instances; /* a group's leader before its members */
 	HWT_VEC(struct hwt_ring_plan) rings;
-	struct hwt_metadata
-		metadata; /* without what only open events can tell: ids and the clock */
+	struct hwt_metadata metadata; /* lacks the ids and the clock until the events are open */
 
 	enum hwt_aux_mode aux_mode;
 	size_t data_size, aux_size, snapshot_size;
-	uint64_t flush_interval_ms; /* the longest between two looks at the sinks; 0 for never */
+	uint64_t flush_interval_ms; /* the longest time between checks of the sinks; 0 for never */
 	const char *filter;	    /* in the kernel's syntax; may be NULL */
 	bool traces_kernel, samples_kernel;
 	struct hwt_arena strings;
@@ -73,18 +70,7 @@ struct hwt_record_plan {
 	struct hwt_etm_needs etm_needs;
 };
 
-/* `threads` are those of the command, -p or -t; they play no part with -a or -C. */
-enum hwt_status hwt_record_plan_make(struct hwt_record_plan *plan,
-				     const struct hwt_record_options *options,
-				     const struct hwt_host *host, const struct hwt_idset *threads,
-				     struct hwt_notes *notes, struct hwt_error *err);
 void hwt_record_plan_fini(struct hwt_record_plan *plan);
 
-/* NULL if the CPU has none. HWT_NONE gives that of any CPU. */
+/* The CPU's path to a sink, or NULL if it has none. For HWT_NONE, that of any CPU. */
 const struct hwt_trace_path *hwt_record_plan_path(const struct hwt_record_plan *plan, int cpu);
-
-/* Describes the CoreSight unit of a CPU that has come online. Fails if it cannot be traced. */
-enum hwt_status hwt_record_plan_add_unit(struct hwt_record_plan *plan,
-					 const struct hwt_record_options *options,
-					 const struct hwt_host *host, int cpu,
-					 struct hwt_error *err);

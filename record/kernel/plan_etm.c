@@ -49,15 +49,6 @@ static enum hwt_status add_path(struct hwt_record_plan *plan,
 	return hwt_vec_add(&plan->paths, path, err);
 }
 
-const struct hwt_trace_path *hwt_record_plan_path(const struct hwt_record_plan *plan, int cpu)
-{
-	hwt_vec_each(path, &plan->paths) {
-		if (path->cpu == cpu || cpu == HWT_NONE)
-			return path;
-	}
-	return NULL;
-}
-
 /*
  * A thread's event has one buffer, made for one kind of sink. The kernel skips CPUs with another
  * kind, and Linux 6.12 may hand the buffer to the wrong driver. And a shared sink lets in all the
@@ -147,7 +138,8 @@ static enum hwt_status refuse(const struct hwt_planner *p, const char *why, bool
 			why);
 }
 
-static enum hwt_status add_online_cpu(struct hwt_planner *p, struct hwt_trace_draft *trace, int cpu)
+static enum hwt_status add_online_cpu(struct hwt_planner *p, struct hwt_trace_event_plan *trace,
+				      int cpu)
 {
 	const char *sink_name = trace->spec->sink;
 	struct hwt_etm_cpu unit;
@@ -173,7 +165,7 @@ static enum hwt_status add_online_cpu(struct hwt_planner *p, struct hwt_trace_dr
 }
 
 /* Its registers can be read only when it comes online, so the file keeps room for them. */
-static enum hwt_status add_offline_cpu(struct hwt_planner *p, struct hwt_trace_draft *trace,
+static enum hwt_status add_offline_cpu(struct hwt_planner *p, struct hwt_trace_event_plan *trace,
 				       int cpu)
 {
 	struct hwt_cs_sink sink = hwt_cs_sink_for(p->host, cpu, trace->spec->sink);
@@ -184,7 +176,7 @@ static enum hwt_status add_offline_cpu(struct hwt_planner *p, struct hwt_trace_d
 	return hwt_idset_add(trace->cpus, cpu, p->err);
 }
 
-static enum hwt_status add_cpus(struct hwt_planner *p, struct hwt_trace_draft *trace)
+static enum hwt_status add_cpus(struct hwt_planner *p, struct hwt_trace_event_plan *trace)
 {
 	bool has_unit = false;
 
@@ -235,8 +227,8 @@ enum hwt_status hwt_record_plan_add_unit(struct hwt_record_plan *plan,
 
 /* ---- Terms ---- */
 
-/* The options asked for, in the same terms. Newer kernels keep `timestamp` in other bits. */
-static uint64_t wishes(const struct hwt_config *config)
+/* The requested options, as HWT_ETM_CONFIG_ bits. Newer kernels keep `timestamp` in other bits. */
+static uint64_t requested_options(const struct hwt_config *config)
 {
 	return config->words[0] |
 	       (hwt_config_get(config, "timestamp") ? HWT_ETM_CONFIG_TIMESTAMP : 0);
@@ -254,16 +246,16 @@ static uint64_t thread_id_bit(const struct hwt_config *config)
 static void default_to_timestamps(const struct hwt_planner *p, struct hwt_config *config)
 {
 	const struct hwt_etm_cpu *lacking = NULL;
-	struct hwt_config wished = *config;
+	struct hwt_config requested = *config;
 
 	hwt_vec_each(unit, &p->plan->metadata.etm.cpus) {
 		if (!lacking && !hwt_etm_unit_has_counter(p->host, unit))
 			lacking = unit;
 	}
-	hwt_config_default(&wished, "timestamp", lacking ? TIMESTAMPS_WITHOUT_COUNTER : 1);
-	if (!lacking || hwt_config_get(&wished, "timestamp") == TIMESTAMPS_WITHOUT_COUNTER)
-		*config = wished;
-	else if (wished.words[0] != config->words[0])
+	hwt_config_default(&requested, "timestamp", lacking ? TIMESTAMPS_WITHOUT_COUNTER : 1);
+	if (!lacking || hwt_config_get(&requested, "timestamp") == TIMESTAMPS_WITHOUT_COUNTER)
+		*config = requested;
+	else if (requested.words[0] != config->words[0])
 		hwt_note(p->notes, HWT_NOTE_NOTICE,
 			 "recording without timestamps, as the %s of CPU %d has no counter, which "
 			 "the kernel needs for them",
@@ -276,7 +268,7 @@ static void set_defaults(const struct hwt_planner *p, struct hwt_config *config)
 	uint64_t common = UINT64_MAX;
 
 	hwt_vec_each(unit, &p->plan->metadata.etm.cpus)
-		common &= hwt_etm_unit_abilities(unit);
+		common &= hwt_etm_unit_features(unit);
 	if ((p->has_times || p->options->wants_finest_timing) &&
 	    (common & HWT_ETM_CONFIG_TIMESTAMP))
 		default_to_timestamps(p, config);
@@ -284,10 +276,10 @@ static void set_defaults(const struct hwt_planner *p, struct hwt_config *config)
 		config->words[0] |= thread_id_bit(config) & common;
 
 	/* The old bit still works, and perf up to 6.12 looks at no other. */
-	config->words[0] = wishes(config);
+	config->words[0] = requested_options(config);
 }
 
-enum hwt_status hwt_plan_cs_etm(struct hwt_planner *p, struct hwt_trace_draft *trace)
+enum hwt_status hwt_plan_cs_etm(struct hwt_planner *p, struct hwt_trace_event_plan *trace)
 {
 	struct hwt_etm_metadata *etm = &p->plan->metadata.etm;
 	struct hwt_config *config = &trace->config;
@@ -317,7 +309,10 @@ enum hwt_status hwt_plan_cs_etm(struct hwt_planner *p, struct hwt_trace_draft *t
 		return hwt_fail(p->err, HWT_ERR_USAGE,
 				"contextid2 needs a kernel that runs at EL2; use contextid");
 
-	/* Even per thread: it says whose registers decode a raw buffer, and whose a trace ID is. */
+	/*
+	 * Even per thread: it says whose registers decode a raw buffer, and which CPU a trace
+	 * ID belongs to.
+	 */
 	trace->attr->sample_type |= PERF_SAMPLE_CPU;
 	return HWT_OK;
 }

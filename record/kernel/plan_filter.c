@@ -1,10 +1,10 @@
 /*
  * Address filters, from perf's syntax to the kernel's:
  *
- *   filter|start|stop|tracestop START [/ SIZE_OR_LAST_SYMBOL] [@FILE]
+ * filter|start|stop|tracestop START [/ SIZE_OR_LAST_SYMBOL] [@FILE]
  *
- * START is a number, a function with an optional #N to pick among namesakes, or * for all of FILE.
- * In a file the kernel wants offsets; without one, the kernel's own addresses.
+ * START is a number, a function with an optional #N to pick among functions of one name, or * for
+ * all of FILE. In a file the kernel wants offsets; without one, the kernel's own addresses.
  */
 #include <limits.h>
 
@@ -175,7 +175,7 @@ static enum hwt_status check_kind(const struct hwt_planner *p, const struct filt
 	return HWT_OK;
 }
 
-enum hwt_status hwt_plan_filter(struct hwt_planner *p, struct hwt_trace_draft *trace)
+enum hwt_status hwt_plan_filter(struct hwt_planner *p, struct hwt_trace_event_plan *trace)
 {
 	struct hwt_buffer out HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 	struct parser parser = { p, trace->spec->filter };

@@ -38,7 +38,8 @@ static void set_defaults(const struct hwt_planner *p, struct hwt_config *config)
 			nearest(capability(config, "psb_periods"),
 				p->plan->aux_mode == HWT_AUX_IN_SAMPLES ? 0 : USUAL_PERIOD));
 
-	/* Without this bit, the kernel takes branch=0 for the old "always on" and refuses branch=1.
+	/*
+	 * Without this bit, the kernel takes branch=0 for the old "always on" and refuses branch=1.
 	 */
 	memset(config->given, 0, sizeof(config->given));
 	hwt_config_default(config, "pt", 1);
@@ -127,7 +128,7 @@ static void describe(struct hwt_planner *p, const struct hwt_config *config)
 	};
 }
 
-enum hwt_status hwt_plan_intel_pt(struct hwt_planner *p, struct hwt_trace_draft *trace)
+enum hwt_status hwt_plan_intel_pt(struct hwt_planner *p, struct hwt_trace_event_plan *trace)
 {
 	struct hwt_record_plan *plan = p->plan;
 

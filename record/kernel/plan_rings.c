@@ -1,4 +1,4 @@
-/* Decides the sizes of the rings, and which openings write to which. */
+/* Decides the sizes of the rings, and which event instances write to which. */
 #include "base/causes.h"
 #include "record/kernel/planner.h"
 
@@ -128,7 +128,7 @@ static void wiring_fini(struct wiring *wiring)
 	hwt_arena_fini(&wiring->arena);
 }
 
-static enum hwt_status add_opening(struct wiring *wiring, size_t event, int tid, int cpu)
+static enum hwt_status add_instance(struct wiring *wiring, size_t event, int tid, int cpu)
 {
 	struct hwt_record_plan *plan = wiring->p->plan;
 	struct hwt_error *err = wiring->p->err;
@@ -146,9 +146,10 @@ static enum hwt_status add_opening(struct wiring *wiring, size_t event, int tid,
 		HWT_TRY(hwt_vec_add(&plan->rings, ring, err));
 		*number = plan->rings.count;
 	}
-	plan->rings.items[*number - 1].has_aux |= plan->uses.items[event].role == HWT_ROLE_TRACE;
-	return hwt_vec_add(&plan->openings, ((struct hwt_opening){ event, *number - 1, tid, cpu }),
-			   err);
+	plan->rings.items[*number - 1].has_aux |=
+		plan->event_plans.items[event].role == HWT_ROLE_TRACE;
+	return hwt_vec_add(&plan->instances,
+			   ((struct hwt_event_instance){ event, *number - 1, tid, cpu }), err);
 }
 
 /* Opens the events `first` to `end`, one group, on one thread and CPU. */
@@ -158,8 +159,8 @@ static enum hwt_status add_group_at(struct wiring *wiring, size_t first, size_t 
 	const struct hwt_record_plan *plan = wiring->p->plan;
 
 	for (size_t event = first; event < end; event++) {
-		if (hwt_idset_admits(&plan->uses.items[event].cpus, cpu))
-			HWT_TRY(add_opening(wiring, event, tid, cpu));
+		if (hwt_idset_admits(&plan->event_plans.items[event].cpus, cpu))
+			HWT_TRY(add_instance(wiring, event, tid, cpu));
 	}
 	return HWT_OK;
 }
@@ -167,7 +168,7 @@ static enum hwt_status add_group_at(struct wiring *wiring, size_t first, size_t 
 static enum hwt_status add_group(struct wiring *wiring, size_t first, size_t end,
 				 const struct hwt_idset *threads)
 {
-	const struct hwt_event_plan *leader = &wiring->p->plan->uses.items[first];
+	const struct hwt_event_plan *leader = &wiring->p->plan->event_plans.items[first];
 	struct hwt_id_range any_id = { HWT_NONE, HWT_NONE };
 	const struct hwt_idset any = { .ranges = { &any_id, 1, 1 } };
 	const struct hwt_idset *cpus = leader->cpus.ranges.count ? &wiring->p->host->present : &any;
@@ -183,13 +184,14 @@ static enum hwt_status add_group(struct wiring *wiring, size_t first, size_t end
 	return HWT_OK;
 }
 
-enum hwt_status hwt_plan_openings(struct hwt_planner *p)
+enum hwt_status hwt_plan_instances(struct hwt_planner *p)
 {
 	struct wiring wiring HWT_CLEANUP(wiring_fini) = { .p = p };
-	const struct hwt_event_plan *uses = p->plan->uses.items;
+	const struct hwt_event_plan *event_plans = p->plan->event_plans.items;
 
-	for (size_t first = 0, end = 0; first < p->plan->uses.count; first = end) {
-		while (end < p->plan->uses.count && uses[end].group == uses[first].group)
+	for (size_t first = 0, end = 0; first < p->plan->event_plans.count; first = end) {
+		while (end < p->plan->event_plans.count &&
+		       event_plans[end].group == event_plans[first].group)
 			end++;
 		HWT_TRY(add_group(&wiring, first, end, p->threads));
 	}

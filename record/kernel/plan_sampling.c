@@ -17,7 +17,7 @@ static void set_rate(struct hwt_planner *p, const struct hwt_config *config,
 		hwt_host_read(p->host, "/proc/sys/kernel/perf_event_max_sample_rate"), 10,
 		INT64_MAX);
 
-	/* A place in the code is of interest each time that it is reached. */
+	/* Probes and tracepoints are sampled at every hit by default. */
 	if (!period && !frequency && (config->is_probe || config->type == PERF_TYPE_TRACEPOINT))
 		period = 1;
 	if (period) {

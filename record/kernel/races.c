@@ -47,13 +47,13 @@ enum hwt_status hwt_races_add(struct hwt_races *races, const struct hwt_record_p
 	return hwt_vec_add(&races->waiting, event, err);
 }
 
-static enum hwt_status mark(struct hwt_recorder *session, const struct hwt_sink_event *piece,
+static enum hwt_status mark(struct hwt_recorder *recorder, const struct hwt_sink_event *piece,
 			    enum hwt_record_type type, struct hwt_error *err)
 {
 	struct hwt_record record = hwt_own_record(type, piece->offset, NULL);
 
 	record.sample.cpu = piece->cpu;
-	return hwt_perf_write_record(&session->writer, 0, &record, err);
+	return hwt_perf_write_record(&recorder->writer, 0, &record, err);
 }
 
 static uint64_t bit_of(int cpu)
@@ -71,21 +71,21 @@ static bool is_repeat(const struct hwt_sink_history *sink, const struct hwt_sink
 	       piece->hash == sink->last_piece.hash;
 }
 
-static enum hwt_status judge_piece(struct hwt_sink_history *sink,
-				   const struct hwt_sink_event *piece, struct hwt_recorder *session,
-				   struct hwt_error *err)
+static enum hwt_status check_piece(struct hwt_sink_history *sink,
+				   const struct hwt_sink_event *piece,
+				   struct hwt_recorder *recorder, struct hwt_error *err)
 {
 	bool repeats = is_repeat(sink, piece);
 	bool halts = piece->stopping_since && sink->switched_in_at > piece->stopping_since;
 
-	session->result.sink_races += halts + (repeats && !sink->is_halted);
+	recorder->result.sink_races += halts + (repeats && !sink->is_halted);
 	sink->is_halted = halts;
 	sink->last_piece = *piece;
 	sink->cpus_before = sink->cpus;
 	sink->cpus = 0;
 	if (repeats)
-		return mark(session, piece, HWT_RECORD_STALE_PIECE, err);
-	return halts ? mark(session, piece, HWT_RECORD_SINK_HALTED, err) : HWT_OK;
+		return mark(recorder, piece, HWT_RECORD_STALE_PIECE, err);
+	return halts ? mark(recorder, piece, HWT_RECORD_SINK_HALTED, err) : HWT_OK;
 }
 
 static int by_time(const void *a, const void *b)
@@ -95,7 +95,7 @@ static int by_time(const void *a, const void *b)
 }
 
 /* Whatever is older than the newest record of the pass before has been read by now. */
-enum hwt_status hwt_races_judge(struct hwt_races *races, struct hwt_recorder *session,
+enum hwt_status hwt_races_check(struct hwt_races *races, struct hwt_recorder *recorder,
 				struct hwt_error *err)
 {
 	hwt_vec_sort(&races->waiting, by_time);
@@ -109,7 +109,7 @@ enum hwt_status hwt_races_judge(struct hwt_races *races, struct hwt_recorder *se
 		struct hwt_sink_history *sink = &races->sinks.items[event->sink];
 
 		if (event->size) {
-			HWT_TRY(judge_piece(sink, event, session, err));
+			HWT_TRY(check_piece(sink, event, recorder, err));
 			continue;
 		}
 		sink->switched_in_at = event->time;

@@ -1,5 +1,5 @@
 /*
- * Notices a race in the drivers of CoreSight's shared sinks, up to Linux 7.3 at least.
+ * Detects a race in the drivers of CoreSight's shared sinks, up to Linux 7.3 at least.
  *
  * The last CPU to stop halts the sink, copies its trace out, and only then lets go of it. A CPU
  * that starts during the copy takes the sink to be running, so it stays halted until all have
@@ -11,7 +11,7 @@
 #include "record/kernel/live.h"
 #include "record/recorder.h"
 
-/* A task's switch onto a CPU, or a piece of trace that the CPU collected. */
+/* A task's switch onto a CPU, or a piece of trace (one AUX record) that the CPU collected. */
 struct hwt_sink_event {
 	uint64_t time;
 	int cpu;
@@ -25,7 +25,8 @@ struct hwt_sink_event {
 struct hwt_sink_history {
 	struct hwt_sink_event last_piece;
 	uint64_t switched_in_at;
-	uint64_t cpus, cpus_before; /* a bit for each with a switch: since that piece, and in it */
+	/* A bit for each CPU that had a switch: since that piece, and during it. */
+	uint64_t cpus, cpus_before;
 	bool is_halted;
 };
 
@@ -44,5 +45,5 @@ enum hwt_status hwt_races_add(struct hwt_races *races, const struct hwt_record_p
 			      struct hwt_error *err);
 
 /* After a pass over all rings: counts each race, and marks it in the file. */
-enum hwt_status hwt_races_judge(struct hwt_races *races, struct hwt_recorder *session,
+enum hwt_status hwt_races_check(struct hwt_races *races, struct hwt_recorder *recorder,
 				struct hwt_error *err);

@@ -1,4 +1,7 @@
-/* CoreSight's sinks, and which of them the kernel gives to each CPU, as sysfs shows it. */
+/*
+ * CoreSight's sinks, the devices that store trace, and which of them the kernel gives to each CPU.
+ * All is read from sysfs.
+ */
 #pragma once
 
 #include "record/kernel/host.h"

@@ -21,7 +21,7 @@ struct region {
 };
 
 struct kernel {
-	struct hwt_recorder *session;
+	struct hwt_recorder *recorder;
 	struct hwt_buffer kallsyms, scratch;
 	const char *first_symbol; /* the one at `text` */
 	uint64_t text, text_end;
@@ -59,7 +59,7 @@ static void read_symbols(struct kernel *kernel, size_t limit)
 /* ---- Maps ---- */
 
 /* `path` is a file of bare ELF notes. */
-static enum hwt_status note_build_id(struct hwt_recorder *session, const char *name,
+static enum hwt_status note_build_id(struct hwt_recorder *recorder, const char *name,
 				     const char *path, struct hwt_error *err)
 {
 	struct hwt_buffer notes HWT_CLEANUP(hwt_buffer_fini) = { 0 };
@@ -77,7 +77,7 @@ static enum hwt_status note_build_id(struct hwt_recorder *session, const char *n
 			hwt_cursor_read(&value, id.bytes, id.size);
 		}
 	}
-	return hwt_recorder_note_build_id(session, name, &id, err);
+	return hwt_recorder_note_build_id(recorder, name, &id, err);
 }
 
 static enum hwt_status write_map(struct kernel *kernel, const char *name, uint64_t start,
@@ -91,7 +91,7 @@ static enum hwt_status write_map(struct kernel *kernel, const char *name, uint64
 		.mmap = { start, end - start, start == kernel->text ? start : 0, .path = name },
 	};
 
-	return hwt_perf_write_record(&kernel->session->writer, 0, &record, err);
+	return hwt_perf_write_record(&kernel->recorder->writer, 0, &record, err);
 }
 
 /* A line is: name, size, users, dependents, state, address. */
@@ -119,7 +119,7 @@ static enum hwt_status write_maps(struct kernel *kernel, struct hwt_error *err)
 {
 	char name[128], notes[256];
 
-	HWT_TRY(note_build_id(kernel->session, HWT_KERNEL_NAME, "/sys/kernel/notes", err));
+	HWT_TRY(note_build_id(kernel->recorder, HWT_KERNEL_NAME, "/sys/kernel/notes", err));
 	snprintf(name, sizeof(name), HWT_KERNEL_NAME "%s", kernel->first_symbol);
 	HWT_TRY(write_map(kernel, name, kernel->text,
 			  kernel->text_end ? kernel->text_end : UINT64_MAX, err));
@@ -132,7 +132,7 @@ static enum hwt_status write_maps(struct kernel *kernel, struct hwt_error *err)
 		snprintf(name, sizeof(name), "[%.*s]", HWT_TEXT_ARGUMENTS(module->name));
 		snprintf(notes, sizeof(notes), "/sys/module/%.*s/notes/.note.gnu.build-id",
 			 HWT_TEXT_ARGUMENTS(module->name));
-		HWT_TRY(note_build_id(kernel->session, name, notes, err));
+		HWT_TRY(note_build_id(kernel->recorder, name, notes, err));
 		HWT_TRY(write_map(kernel, name, module->start, hwt_min(module->end, next), err));
 	}
 	return HWT_OK;
@@ -183,7 +183,7 @@ static enum hwt_status find_code_outside_kernel(struct kernel *kernel, struct hw
 static enum hwt_status attach_scratch(struct kernel *kernel, const char *name, uint64_t address,
 				      struct hwt_error *err)
 {
-	return hwt_attachment_write(&kernel->session->writer, name, address,
+	return hwt_attachment_write(&kernel->recorder->writer, name, address,
 				    hwt_cursor_of(&kernel->scratch), err);
 }
 
@@ -197,8 +197,10 @@ static enum hwt_status save_code_outside_kernel(struct kernel *kernel, struct hw
 		if (strcmp(name, "[bpf]") == 0 || hwt_starts_with(name, "[__builtin__"))
 			HWT_TRY(write_map(kernel, name, run->start, run->end, err));
 
-		/* One that was unloaded just now is reported as missing, if it ever shows in the
-		 * trace. */
+		/*
+		 * One that was unloaded just now is reported as missing, if it ever shows
+		 * in the trace.
+		 */
 		kernel->scratch.size = 0;
 		if (hwt_kcore_read(&kernel->kcore, run->start, run->end - run->start,
 				   &kernel->scratch, err) == HWT_OK)
@@ -250,14 +252,14 @@ static enum hwt_status save_code(struct kernel *kernel, struct hwt_error *err)
 	if (read_kernel_code(kernel, UINT64_MAX, &start, &cause) == HWT_OK) {
 		HWT_TRY(attach_scratch(kernel, HWT_ATTACHED_KERNEL_CODE, start, err));
 		HWT_TRY(save_code_outside_kernel(kernel, err));
-		return kernel->session->result.protocol == HWT_PROTOCOL_CS_ETM
+		return kernel->recorder->result.protocol == HWT_PROTOCOL_CS_ETM
 			       ? save_trampoline(kernel, err)
 			       : HWT_OK;
 	}
-	if (kernel->session->options->kernel_code == HWT_ALWAYS)
+	if (kernel->recorder->options->kernel_code == HWT_ALWAYS)
 		return hwt_fail(err, HWT_ERR_SYSTEM, "the kernel's code cannot be saved: %s. %s",
 				cause.message, advice);
-	hwt_note(&kernel->session->notes, HWT_NOTE_WARNING,
+	hwt_note(&kernel->recorder->notes, HWT_NOTE_WARNING,
 		 "the kernel's code cannot be saved, so its trace will not decode: %s. %s",
 		 cause.message, advice);
 	return HWT_OK;
@@ -274,18 +276,19 @@ static enum hwt_status save_vdso(struct kernel *kernel, struct hwt_error *err)
 	     hwt_maps_next(&text, &map, path);) {
 		if (strcmp(path, "[vdso]") == 0)
 			return hwt_attachment_write(
-				&kernel->session->writer, HWT_ATTACHED_VDSO, 0,
+				&kernel->recorder->writer, HWT_ATTACHED_VDSO, 0,
 				hwt_cursor_over((const void *)(uintptr_t)map.start, map.size), err);
 	}
 	return HWT_OK;
 }
 
-enum hwt_status hwt_system_code_save(struct hwt_recorder *session,
+enum hwt_status hwt_system_code_save(struct hwt_recorder *recorder,
 				     const struct hwt_record_plan *plan, struct hwt_error *err)
 {
-	struct kernel kernel HWT_CLEANUP(kernel_fini) = { .session = session };
-	enum hwt_wish wish = session->options->kernel_code;
-	bool wants_code = wish == HWT_ALWAYS || (wish == HWT_IF_POSSIBLE && plan->traces_kernel);
+	struct kernel kernel HWT_CLEANUP(kernel_fini) = { .recorder = recorder };
+	enum hwt_save_policy policy = recorder->options->kernel_code;
+	bool wants_code =
+		policy == HWT_ALWAYS || (policy == HWT_IF_POSSIBLE && plan->traces_kernel);
 	bool wants_names = wants_code || plan->traces_kernel || plan->samples_kernel;
 
 	read_symbols(&kernel, wants_names ? SIZE_MAX : ENOUGH_TO_REACH_TEXT);
@@ -294,10 +297,10 @@ enum hwt_status hwt_system_code_save(struct hwt_recorder *session,
 	if (wants_code)
 		HWT_TRY(save_code(&kernel, err));
 	if (kernel.text && wants_names)
-		HWT_TRY(hwt_attachment_write(&session->writer, HWT_ATTACHED_KALLSYMS, 0,
+		HWT_TRY(hwt_attachment_write(&recorder->writer, HWT_ATTACHED_KALLSYMS, 0,
 					     hwt_cursor_of(&kernel.kallsyms), err));
 	if (!kernel.text && plan->samples_kernel)
-		hwt_note(&session->notes, HWT_NOTE_NOTICE,
+		hwt_note(&recorder->notes, HWT_NOTE_NOTICE,
 			 "samples in the kernel will have no names, as /proc/kallsyms hides its "
 			 "addresses; use sudo");
 	return save_vdso(&kernel, err);

@@ -8,7 +8,7 @@
 #include "record/recorder.h"
 
 /* Writes their maps, and attaches the symbols and code that the plan's events will need. */
-enum hwt_status hwt_system_code_save(struct hwt_recorder *session,
+enum hwt_status hwt_system_code_save(struct hwt_recorder *recorder,
 				     const struct hwt_record_plan *plan, struct hwt_error *err);
 
 /* Fails, saying why, if the kernel's code could not be saved. */

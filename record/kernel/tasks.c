@@ -47,10 +47,10 @@ int hwt_tasks_process_of(int tid)
 	return (int)hwt_host_number(hwt_host_field(&this_machine, path, "Tgid"), 10, HWT_NONE);
 }
 
-enum hwt_status hwt_tasks_find_targets(const struct hwt_recorder *session,
+enum hwt_status hwt_tasks_find_targets(const struct hwt_recorder *recorder,
 				       struct hwt_idset *threads, struct hwt_error *err)
 {
-	const struct hwt_record_options *options = session->options;
+	const struct hwt_record_options *options = recorder->options;
 
 	hwt_idset_each(pid, &options->pids) {
 		if (hwt_tasks_process_of((int)pid) == HWT_NONE)
@@ -63,9 +63,9 @@ enum hwt_status hwt_tasks_find_targets(const struct hwt_recorder *session,
 		if (!hwt_idset_has(threads, (int)tid))
 			HWT_TRY(hwt_idset_add(threads, (int)tid, err));
 	}
-	return hwt_attaches(options) || !session->child.pid
+	return hwt_attaches(options) || !recorder->child.pid
 		       ? HWT_OK
-		       : hwt_idset_add(threads, session->child.pid, err);
+		       : hwt_idset_add(threads, recorder->child.pid, err);
 }
 
 /* The task may be in a container, or its file deleted, so its own view is tried first. */
@@ -89,28 +89,28 @@ static bool is_code_from_a_file(const struct hwt_mmap_record *map)
 	return (map->prot & PROT_EXEC) && map->path[0] == '/' && map->path[1] != '/';
 }
 
-enum hwt_status hwt_tasks_note_file(struct hwt_recorder *session, const struct hwt_record *mapping,
+enum hwt_status hwt_tasks_note_file(struct hwt_recorder *recorder, const struct hwt_record *mapping,
 				    struct hwt_error *err)
 {
 	const struct hwt_mmap_record *map = &mapping->mmap;
 
-	if (!is_code_from_a_file(map) || hwt_recorder_build_id(session, map->path))
+	if (!is_code_from_a_file(map) || hwt_recorder_build_id(recorder, map->path))
 		return HWT_OK;
 
 	struct hwt_build_id id =
 		map->build_id.size ? map->build_id : read_build_id(mapping->pid, map);
-	return hwt_recorder_note_build_id(session, map->path, &id, err);
+	return hwt_recorder_note_build_id(recorder, map->path, &id, err);
 }
 
 /* Time 0 puts it before all that the kernel reports. */
-static enum hwt_status write_synthesized(struct hwt_recorder *session, struct hwt_record *record,
+static enum hwt_status write_synthesized(struct hwt_recorder *recorder, struct hwt_record *record,
 					 struct hwt_error *err)
 {
 	record->sample = (struct hwt_sample_id){ .pid = record->pid, .tid = record->tid };
-	return hwt_perf_write_record(&session->writer, 0, record, err);
+	return hwt_perf_write_record(&recorder->writer, 0, record, err);
 }
 
-static enum hwt_status write_name(struct hwt_recorder *session, int pid, int tid,
+static enum hwt_status write_name(struct hwt_recorder *recorder, int pid, int tid,
 				  struct hwt_error *err)
 {
 	struct hwt_host_file name = hwt_host_read(&this_machine, "/proc/%d/task/%d/comm", pid, tid);
@@ -119,22 +119,22 @@ static enum hwt_status write_name(struct hwt_recorder *session, int pid, int tid
 	};
 
 	name.text[15] = '\0'; /* kernel threads have longer names there than in records */
-	return name.exists ? write_synthesized(session, &record, err) : HWT_OK;
+	return name.exists ? write_synthesized(recorder, &record, err) : HWT_OK;
 }
 
 /* Through a thread, since the process's own entry is empty once its first thread has ended. */
-static enum hwt_status write_mappings(struct hwt_recorder *session, int pid, int tid, bool *has_any,
-				      struct hwt_error *err)
+static enum hwt_status write_mappings(struct hwt_recorder *recorder, int pid, int tid,
+				      bool *has_any, struct hwt_error *err)
 {
 	struct hwt_buffer maps HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 	struct hwt_record record = { .type = PERF_RECORD_MMAP2, .pid = pid, .tid = pid };
-	bool wants_data = session->options->call_graph == HWT_CALL_GRAPH_DWARF;
+	bool wants_data = recorder->options->call_graph == HWT_CALL_GRAPH_DWARF;
 	char path[PATH_MAX];
 
 	snprintf(path, sizeof(path), "/proc/%d/task/%d/maps", pid, tid);
+	/* It has gone, or is another user's. Decoding reports any code that is missing. */
 	if (hwt_read_whole(path, &maps, err) != HWT_OK)
-		return HWT_OK; /* it has gone, or is another user's; decoding reports any code
-				  missed */
+		return HWT_OK;
 	*has_any = maps.size;
 	for (struct hwt_cursor text = hwt_cursor_of(&maps);
 	     hwt_maps_next(&text, &record.mmap, path);) {
@@ -144,32 +144,34 @@ static enum hwt_status write_mappings(struct hwt_recorder *session, int pid, int
 			continue;
 		record.misc = PERF_RECORD_MISC_USER | (is_code ? 0 : PERF_RECORD_MISC_MMAP_DATA);
 
-		/* Two processes may run different files of one path, so each mapping has its own
-		 * ID. */
+		/*
+		 * Two processes may run different files of one path, so each mapping has
+		 * its own ID.
+		 */
 		if (is_code_from_a_file(&record.mmap))
 			record.mmap.build_id = read_build_id(pid, &record.mmap);
 		record.misc |= record.mmap.build_id.size ? HWT_MISC_MMAP_BUILD_ID : 0;
-		HWT_TRY(hwt_tasks_note_file(session, &record, err));
-		HWT_TRY(write_synthesized(session, &record, err));
+		HWT_TRY(hwt_tasks_note_file(recorder, &record, err));
+		HWT_TRY(write_synthesized(recorder, &record, err));
 	}
 	return HWT_OK;
 }
 
-static enum hwt_status write_process(struct hwt_recorder *session, int pid, struct hwt_error *err)
+static enum hwt_status write_process(struct hwt_recorder *recorder, int pid, struct hwt_error *err)
 {
 	struct hwt_idset threads HWT_CLEANUP(hwt_idset_fini) = { 0 };
 	bool has_mappings = false;
 
 	HWT_TRY(hwt_tasks_add_threads(&threads, pid, err));
 	hwt_idset_each(tid, &threads) {
-		HWT_TRY(write_name(session, pid, (int)tid, err));
+		HWT_TRY(write_name(recorder, pid, (int)tid, err));
 		if (!has_mappings)
-			HWT_TRY(write_mappings(session, pid, (int)tid, &has_mappings, err));
+			HWT_TRY(write_mappings(recorder, pid, (int)tid, &has_mappings, err));
 	}
 	return HWT_OK;
 }
 
-enum hwt_status hwt_tasks_synthesize(struct hwt_recorder *session, const struct hwt_idset *threads,
+enum hwt_status hwt_tasks_synthesize(struct hwt_recorder *recorder, const struct hwt_idset *threads,
 				     struct hwt_error *err)
 {
 	struct hwt_idset processes HWT_CLEANUP(hwt_idset_fini) = { 0 };
@@ -183,6 +185,6 @@ enum hwt_status hwt_tasks_synthesize(struct hwt_recorder *session, const struct 
 			HWT_TRY(hwt_idset_add(&processes, pid, err));
 	}
 	hwt_idset_each(pid, &processes)
-		HWT_TRY(write_process(session, (int)pid, err));
+		HWT_TRY(write_process(recorder, (int)pid, err));
 	return HWT_OK;
 }

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "record/kernel/probes.h"
+#include "record/kernel/tracepoints.h"
 
 /* The bits that a term's value is spread over, lowest first. */
 struct field {

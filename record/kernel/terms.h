@@ -1,4 +1,7 @@
-/* Turns an event's name and terms into an attr's type and config, by the PMU's files in sysfs. */
+/*
+ * Turns an event's name and terms, such as intel_pt/cyc=1/, into an attr's type and config, using
+ * the PMU's format files in sysfs.
+ */
 #pragma once
 
 #include "record/event.h"

@@ -13,7 +13,7 @@
 
 #include "base/causes.h"
 #include "record/function.h"
-#include "record/kernel/live.h"
+#include "record/kernel/event_open.h"
 #include "record/kernel/tasks.h"
 #include "record/maps.h"
 #include "sideband/kallsyms.h"
@@ -67,11 +67,13 @@ static enum hwt_status connect_to_ring(struct hwt_trigger *trigger, int fd, size
 static enum hwt_status set_breakpoint(struct hwt_trigger *trigger, int tid, uint64_t address,
 				      struct hwt_error *err)
 {
-	const struct hwt_record_options *options = trigger->session->options;
+	const struct hwt_record_options *options = trigger->recorder->options;
 	struct hwt_perf_event event = breakpoint_at(trigger->host, address);
 	size_t slot = 0;
 
-	/* A hit is of use only in a thread that is traced; after an exec, the address is another's.
+	/*
+	 * A hit is of use only in a thread that is traced; after an exec, the address
+	 * means other code.
 	 */
 	event.attr.inherit = tid != HWT_NONE && !options->per_thread && !options->no_inherit &&
 			     !options->tids.ranges.count;
@@ -126,7 +128,7 @@ static enum hwt_status arm_threads(struct hwt_trigger *trigger, const struct hwt
 		int pid = hwt_tasks_process_of((int)tid);
 
 		if (pid != searched_pid)
-			HWT_TRY(find_in_task(trigger->session->options->trigger, (int)tid, &found,
+			HWT_TRY(find_in_task(trigger->recorder->options->trigger, (int)tid, &found,
 					     err));
 		searched_pid = pid;
 		hwt_vec_each(address, &found.list)
@@ -139,7 +141,7 @@ static enum hwt_status arm_kernel(struct hwt_trigger *trigger, struct hwt_error 
 {
 	struct hwt_buffer kallsyms HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 	struct hwt_symbols found HWT_CLEANUP(hwt_symbols_fini) = { 0 };
-	const char *name = trigger->session->options->trigger;
+	const char *name = trigger->recorder->options->trigger;
 
 	HWT_TRY(hwt_read_whole("/proc/kallsyms", &kallsyms, err));
 	HWT_TRY(hwt_kallsyms_load(&found, hwt_cursor_of(&kallsyms), name, 0, err));
@@ -157,7 +159,7 @@ static enum hwt_status check_armed(const struct hwt_trigger *trigger, struct hwt
 	return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_TRIGGER,
 			    "there is no function %s in the program or the libraries that it has "
 			    "loaded; it may be inlined or stripped",
-			    trigger->session->options->trigger);
+			    trigger->recorder->options->trigger);
 }
 
 enum hwt_status hwt_trigger_arm(struct hwt_trigger *trigger, const struct hwt_idset *threads,
@@ -212,7 +214,7 @@ static enum hwt_status find_entry_point(int pid, uint64_t *entry, struct hwt_err
  */
 static enum hwt_status run_to_entry_point(struct hwt_trigger *trigger, struct hwt_error *err)
 {
-	struct hwt_child *child = &trigger->session->child;
+	struct hwt_child *child = &trigger->recorder->child;
 	uint64_t entry;
 
 	HWT_TRY(find_entry_point(child->pid, &entry, err));
@@ -235,13 +237,13 @@ static enum hwt_status arm_command(struct hwt_trigger *trigger, struct hwt_error
 {
 	struct hwt_idset threads HWT_CLEANUP(hwt_idset_fini) = { 0 };
 
-	HWT_TRY(hwt_tasks_add_threads(&threads, trigger->session->child.pid, err));
+	HWT_TRY(hwt_tasks_add_threads(&threads, trigger->recorder->child.pid, err));
 	return arm_threads(trigger, &threads, err);
 }
 
 static enum hwt_status arm_while_held(struct hwt_trigger *trigger, struct hwt_error *err)
 {
-	struct hwt_child *child = &trigger->session->child;
+	struct hwt_child *child = &trigger->recorder->child;
 
 	hwt_child_release(child);
 
@@ -259,7 +261,7 @@ static enum hwt_status arm_while_held(struct hwt_trigger *trigger, struct hwt_er
 
 enum hwt_status hwt_trigger_launch(struct hwt_trigger *trigger, struct hwt_error *err)
 {
-	struct hwt_child *child = &trigger->session->child;
+	struct hwt_child *child = &trigger->recorder->child;
 
 	if (ptrace(PTRACE_SEIZE, child->pid, NULL, (long)PTRACE_O_TRACEEXEC) != 0)
 		return hwt_fail_errno_for(err, HWT_CAUSE_TRIGGER_CANNOT_HOLD,
@@ -293,7 +295,7 @@ enum hwt_status hwt_trigger_collect(struct hwt_trigger *trigger, struct hwt_erro
 		for (struct hwt_cursor rest = hwt_cursor_of(&trigger->records), body;
 		     hwt_record_split(&rest, &hit, &body);) {
 			if (hit.type == PERF_RECORD_SAMPLE && hwt_sample_parse(&hit, body, &event))
-				HWT_TRY(hwt_recorder_note_hit(trigger->session, hit.sample,
+				HWT_TRY(hwt_recorder_note_hit(trigger->recorder, hit.sample,
 							      hit.body.ip, err));
 		}
 	}

@@ -12,7 +12,7 @@ struct hwt_trigger_ring {
 
 /* Set the first two members, and zero the rest. */
 struct hwt_trigger {
-	struct hwt_recorder *session;
+	struct hwt_recorder *recorder;
 	const struct hwt_host *host;
 
 	HWT_VEC(int) fds;

@@ -121,13 +121,13 @@ static void pass(struct world *w, struct hwt_encoder *encoder, const struct bloc
 
 	hwt_cursor_skip(&code, block->last - FIXTURE_CODE);
 	assert_true(hwt_insn_next(&code, w->is_pt ? HWT_MODE_X86_64 : HWT_MODE_A64, &passed.last));
-	encoder->ops->pass(encoder, &passed, taken, next);
+	encoder->ops->branch(encoder, &passed, taken, next);
 	if (taken)
 		hwt_buffer_printf(&w->branches, "%16" PRIx64 " => %16" PRIx64 "\n", block->last,
 				  next);
 }
 
-static void leave_and_return(struct hwt_encoder *encoder, enum hwt_emu_departure how,
+static void leave_and_return(struct hwt_encoder *encoder, enum hwt_emu_exception_cause how,
 			     uint64_t address)
 {
 	encoder->ops->stop(encoder, how, address);

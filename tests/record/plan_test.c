@@ -1,6 +1,6 @@
-/* Plans for machines that exist only as a tree of files. Expected bits are from the kernel's ABI.
+/*
+ * Plans for machines that exist only as a tree of files. Expected bits are from the kernel's ABI.
  */
-#include "record/kernel/plan.h"
 
 #include <ftw.h>
 #include <stdio.h>
@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "cli/advice.h"
+#include "record/kernel/planner.h"
 #include "tests/support/fixture.h"
 
 #define CPUS "/sys/devices/system/cpu/"
@@ -105,10 +106,10 @@ static void summarize(void)
 		const struct perf_event_attr *attr = &plan.events.items[i].attr;
 		size_t opens = 0;
 
-		hwt_vec_each(opening, &plan.openings)
-			opens += opening->event == i;
+		hwt_vec_each(instance, &plan.instances)
+			opens += instance->event == i;
 		hwt_buffer_printf(&summary, "%s%#llx [", i ? "; " : "", attr->config);
-		hwt_idset_print(&plan.uses.items[i].cpus, &summary);
+		hwt_idset_print(&plan.event_plans.items[i].cpus, &summary);
 		hwt_buffer_printf(&summary, "] x%zu%s", opens, attr->inherit ? " inherit" : "");
 	}
 }
@@ -463,7 +464,7 @@ ON_A_NEW_MACHINE(two_kinds_of_core)
 
 	static const size_t group_by_cpu[] = { 0, 2, 0, 1 };
 	for (size_t i = 0; i < HWT_COUNT(group_by_cpu); i++)
-		assert_int_equal(plan.openings.items[i].event, group_by_cpu[i]);
+		assert_int_equal(plan.instances.items[i].event, group_by_cpu[i]);
 }
 
 static const char *filter_for(const char *event, const char *filter)

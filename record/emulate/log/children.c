@@ -20,7 +20,7 @@ static void forget(struct hwt_log_children *children, size_t index)
 	children->known.items[index] = children->known.items[--children->known.count];
 }
 
-void hwt_log_hear_child(struct hwt_log_children *children, int pid, bool exits)
+void hwt_log_note_child(struct hwt_log_children *children, int pid, bool exits)
 {
 	size_t index = 0;
 
@@ -29,13 +29,13 @@ void hwt_log_hear_child(struct hwt_log_children *children, int pid, bool exits)
 	if (index == children->known.count) {
 		if (!hwt_vec_push(&children->known, (struct hwt_log_child){ .pid = pid }))
 			return;
-		children->unheard -= children->unheard > 0;
+		children->unseen -= children->unseen > 0;
 	}
 	if (exits)
 		forget(children, index);
 }
 
-void hwt_log_call_roll(struct hwt_log_children *children)
+void hwt_log_poll_children(struct hwt_log_children *children)
 {
 	for (size_t i = children->known.count; i--;) {
 		struct hwt_log_child *child = &children->known.items[i];

@@ -14,18 +14,18 @@
 /* So small that QEMU is never far ahead, and what it has mapped can still be looked up. */
 #define PIPE_SIZE 4096
 #define READ_SIZE HWT_KIB(64)
-#define PATIENCE_MS 10
+#define READ_TIMEOUT_MS 10
 
 struct reader {
 	struct hwt_log_threads threads;
 	struct hwt_log_children children;
 	enum hwt_mode mode;
-	bool is_in_exec, has_lapsed, has_given_up;
+	bool is_in_exec, was_untraced, has_given_up;
 
 	struct hwt_buffer text, listing;
 	uint64_t listing_start;
 	struct hwt_map newest;	  /* translations by address */
-	struct hwt_map by_handle; /* and by that with QEMU's own pointer */
+	struct hwt_map by_handle; /* by address and QEMU's pointer to them */
 	struct hwt_arena arena;
 };
 
@@ -68,7 +68,7 @@ static void end_listing(struct reader *r)
 
 	const void *code = hwt_arena_copy(&r->arena, r->listing.bytes, made.block.size);
 	void *described =
-		hwt_arena_copy(&r->arena, &made, hwt_emu_block_bytes(made.block.hazard_count));
+		hwt_arena_copy(&r->arena, &made, hwt_emu_block_bytes(made.block.fault_point_count));
 	if (block && code && described && hwt_map_put(&r->newest, r->listing_start, 0, block))
 		*block = (struct hwt_log_block){ hwt_cursor_over(code, made.block.size),
 						 .described = described };
@@ -89,9 +89,9 @@ static void on_execution(struct reader *r, const struct hwt_log_item *item)
 	}
 	if (hwt_log_is_mixed(&r->children))
 		return;
-	if (r->has_lapsed)
-		hwt_log_tids_pass_over(&r->threads.tids);
-	r->has_lapsed = false;
+	if (r->was_untraced)
+		hwt_log_tids_skip(&r->threads.tids);
+	r->was_untraced = false;
 	if (block)
 		hwt_log_enter(&r->threads, item->vcpu, block, item->handle);
 	else
@@ -121,7 +121,7 @@ static void on_syscall(struct reader *r, const struct hwt_log_item *item)
 	bool was_mixed = hwt_log_is_mixed(&r->children);
 
 	if (was_mixed && !is_own_task(r, item->task))
-		hwt_log_hear_child(&r->children, (int)item->task,
+		hwt_log_note_child(&r->children, (int)item->task,
 				   hwt_text_take(&call, "exit_group("));
 	else
 		r->is_in_exec = hwt_text_take(&call, "execve");
@@ -129,11 +129,11 @@ static void on_syscall(struct reader *r, const struct hwt_log_item *item)
 		hwt_log_release_all(&r->threads);
 	if (!forks(call))
 		return;
-	r->children.unheard++;
+	r->children.unseen++;
 	if (was_mixed)
 		return;
-	hwt_log_lapse(&r->threads);
-	r->has_lapsed = true;
+	hwt_log_untraced(&r->threads);
+	r->was_untraced = true;
 	hwt_emu_warn(r->threads.channel, r->threads.pid,
 		     "forked. QEMU's log cannot tell a child from its parent, so the child is not "
 		     "traced, nor the parent until the child ends or calls exec");
@@ -168,8 +168,8 @@ static void take_item(struct reader *r, const struct hwt_log_item *item)
 		on_execution(r, item);
 	else if (item->kind == HWT_LOG_SYSCALL)
 		on_syscall(r, item);
-	else if (item->kind == HWT_LOG_RECALL && is_own)
-		hwt_log_recall(&r->threads, item->handle);
+	else if (item->kind == HWT_LOG_CANCEL && is_own)
+		hwt_log_cancel(&r->threads, item->handle);
 	else if (item->kind == HWT_LOG_SIGNAL && is_own)
 		hwt_log_signal(&r->threads, is_fault(item->text));
 	else if (item->kind == HWT_LOG_NEW_VCPU && is_own)
@@ -198,10 +198,10 @@ static void take_text(struct reader *r, bool is_last)
 static bool read_more(struct reader *r, int pipe, bool *is_closed)
 {
 	uint8_t *room = hwt_buffer_room(&r->text, READ_SIZE);
-	if (r->threads.has_company)
-		hwt_log_tids_look(&r->threads.tids);
+	if (r->threads.has_other_threads)
+		hwt_log_tids_scan(&r->threads.tids);
 
-	ssize_t got = room && poll(&(struct pollfd){ pipe, POLLIN, 0 }, 1, PATIENCE_MS) > 0
+	ssize_t got = room && poll(&(struct pollfd){ pipe, POLLIN, 0 }, 1, READ_TIMEOUT_MS) > 0
 			      ? read(pipe, room, READ_SIZE)
 			      : -1;
 
@@ -217,22 +217,22 @@ static void follow(struct reader *r, int pipe)
 	bool has_begun = false, has_left = false, is_closed;
 
 	while (!r->has_given_up && !r->threads.channel->closed) {
-		bool has_news = read_more(r, pipe, &is_closed);
+		bool has_data = read_more(r, pipe, &is_closed);
 
 		take_text(r, has_left);
 		if (has_left)
 			break;
-		hwt_log_call_roll(&r->children);
-		if (!has_news)
+		hwt_log_poll_children(&r->children);
+		if (!has_data)
 			hwt_log_release_all(&r->threads);
-		if (!has_begun && !has_news) {
-			has_left = !hwt_log_is_in_qemu(&(struct hwt_log_children){ .unheard = 0 },
+		if (!has_begun && !has_data) {
+			has_left = !hwt_log_is_in_qemu(&(struct hwt_log_children){ .unseen = 0 },
 						       r->threads.pid);
 			usleep(100);
-		} else if (!has_begun || !has_news || hwt_log_is_mixed(&r->children)) {
+		} else if (!has_begun || !has_data || hwt_log_is_mixed(&r->children)) {
 			has_left = !hwt_log_is_in_qemu(&r->children, r->threads.pid);
 		}
-		has_begun |= has_news;
+		has_begun |= has_data;
 		if (has_begun && is_closed && !has_left)
 			give_up(r, "it closed QEMU's log");
 	}
@@ -288,7 +288,7 @@ enum hwt_status hwt_emu_log_follow(struct hwt_emu_log *log, struct hwt_emu_chann
 	r.threads.channel = channel;
 	r.threads.pid = r.threads.tids.pid = pid;
 	r.threads.comm = program->comm;
-	r.threads.told = (struct hwt_told){ .maps = maps, .program = program->path };
+	r.threads.known = (struct hwt_known_code){ .maps = maps, .program = program->path };
 	read_log(&r, log->pipe);
 	_exit(0);
 }

@@ -1,6 +1,7 @@
 /*
- * For a QEMU that loads no plugin. A process of our own reads its execution log from a pipe, and
- * plays the plugin's part. Should the recorder die, that one still lets the program run on.
+ * Traces a program under a QEMU that cannot load plugins. A helper process reads QEMU's execution
+ * log from a pipe, and sends the messages that the plugin would. If the recorder dies, the helper
+ * keeps emptying the pipe so that the program can go on.
  */
 #pragma once
 
@@ -19,7 +20,7 @@ enum hwt_status hwt_emu_log_follow(struct hwt_emu_log *log, struct hwt_emu_chann
 				   const struct hwt_emu_program *program, int pid,
 				   struct hwt_error *err);
 
-/* Whether there are messages still to come of it. */
+/* Whether the helper may still send messages. */
 bool hwt_emu_log_is_being_read(const struct hwt_emu_log *log,
 			       const struct hwt_emu_channel *channel);
 

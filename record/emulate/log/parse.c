@@ -16,7 +16,7 @@ static enum hwt_log_kind take_last(struct hwt_cursor line, struct hwt_log_item *
 	if (hwt_text_take(&line, "Trace "))
 		return take_execution(&line, item) ? HWT_LOG_EXECUTION : HWT_LOG_NOTHING;
 	if (hwt_text_take(&line, "Stopped execution of TB chain before "))
-		return hwt_text_take_number(&line, 16, &item->handle) ? HWT_LOG_RECALL
+		return hwt_text_take_number(&line, 16, &item->handle) ? HWT_LOG_CANCEL
 								      : HWT_LOG_NOTHING;
 	if (hwt_text_take(&line, "CPU Reset (CPU "))
 		return hwt_text_take_number(&line, 10, &item->vcpu) ? HWT_LOG_NEW_VCPU

@@ -1,4 +1,4 @@
-/* Takes apart the text of `qemu -d in_asm,exec,nochain,strace,cpu_reset`. */
+/* Parses the output of `qemu -d in_asm,exec,nochain,strace,cpu_reset`. */
 #pragma once
 
 #include "base/buffer.h"
@@ -7,7 +7,7 @@
 enum hwt_log_kind {
 	HWT_LOG_NOTHING,
 	HWT_LOG_EXECUTION, /* `vcpu` enters the translation `handle` of the block at `address` */
-	HWT_LOG_RECALL,	   /* but that one did not run after all */
+	HWT_LOG_CANCEL,	   /* the block that was just entered did not run after all */
 	HWT_LOG_LISTING,   /* a block's code comes next */
 	HWT_LOG_CODE,	   /* `text` has bytes of it in hex; from `address` on, if that is not 0 */
 	HWT_LOG_NEW_VCPU,

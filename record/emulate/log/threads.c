@@ -2,9 +2,11 @@
 
 #define WORDS_PER_REPORT 256
 
-/* The log shows no single instructions, so a block is taken to have passed all its hazards, or
- * none. */
-#define ALL_PASSED ((uint64_t)UINT16_MAX << HWT_EMU_WORD_MARKS_AT)
+/*
+ * The log shows no single instructions, so a block is taken to have passed all its fault
+ * points, or none.
+ */
+#define ALL_PASSED ((uint64_t)UINT16_MAX << HWT_EMU_WORD_PASSED_AT)
 
 struct sender {
 	struct hwt_log_threads *threads;
@@ -25,7 +27,7 @@ static void send(struct sender from, struct hwt_emu_message message, const void 
 	hwt_emu_send(from.threads->channel, message, payload);
 }
 
-static void say(struct sender from, enum hwt_emu_message_kind kind)
+static void send_kind(struct sender from, enum hwt_emu_message_kind kind)
 {
 	send(from, (struct hwt_emu_message){ .kind = (uint16_t)kind }, NULL);
 }
@@ -35,33 +37,33 @@ static void send_code(void *context, struct hwt_emu_message message, const void 
 	const struct sender *from = context;
 
 	each_thread(other, from->threads)
-		say((struct sender){ from->threads, other }, HWT_EMU_PROGRESS);
+		send_kind((struct sender){ from->threads, other }, HWT_EMU_PROGRESS);
 	send(*from, message, payload);
 }
 
 static void announce(struct sender from, struct hwt_log_block *block, uint64_t flags)
 {
-	struct hwt_told *told = &from.threads->told;
+	struct hwt_known_code *known = &from.threads->known;
 	uint64_t start = block->described->start;
 
-	told->send = send_code;
-	told->context = &from;
-	if (!hwt_told_knows(told, start, block->code)) {
+	known->send = send_code;
+	known->context = &from;
+	if (!hwt_known_code_matches(known, start, block->code)) {
 		send(from,
 		     (struct hwt_emu_message){
-			     .kind = HWT_EMU_ARRIVAL, .value = flags, .address = start },
+			     .kind = HWT_EMU_NEW_CODE, .value = flags, .address = start },
 		     NULL);
-		if (!hwt_told_try_file(told, start, block->code))
-			hwt_told_add_bytes(told, start, block->code);
+		if (!hwt_known_code_try_file(known, start, block->code))
+			hwt_known_code_add_bytes(known, start, block->code);
 	}
-	told->context = NULL;
+	known->context = NULL;
 	block->number = from.threads->channel->block_count++;
 	block->is_announced = true;
 	send(from,
 	     (struct hwt_emu_message){
 		     .kind = HWT_EMU_BLOCK,
 		     .value = block->number,
-		     .size = (uint32_t)hwt_emu_block_bytes(block->described->hazard_count) },
+		     .size = (uint32_t)hwt_emu_block_bytes(block->described->fault_point_count) },
 	     block->described);
 }
 
@@ -83,23 +85,24 @@ static void release(struct sender from)
 	atomic_store_explicit(&thread->ring->head, head + 1, memory_order_release);
 	if (hwt_emu_block_enters_kernel(block->described) &&
 	    !(from.threads->signal & HWT_EMU_WORD_FAULT))
-		say(from, HWT_EMU_SYSCALL);
+		send_kind(from, HWT_EMU_SYSCALL);
 	else if (head % WORDS_PER_REPORT == 0)
-		say(from, HWT_EMU_PROGRESS);
+		send_kind(from, HWT_EMU_PROGRESS);
 }
 
 static bool start_thread(struct sender from)
 {
 	struct hwt_log_threads *threads = from.threads;
 	bool is_main = !threads->has_started;
-	int tid = is_main ? threads->pid : hwt_log_tids_redeem(&threads->tids, from.thread->ticket);
+	int tid =
+		is_main ? threads->pid : hwt_log_tids_resolve(&threads->tids, from.thread->ticket);
 
 	*from.thread = (struct hwt_log_thread){ .ring = hwt_emu_claim_ring(threads->channel,
 									   threads->pid) };
 	if (!from.thread->ring)
 		return false;
 	if (is_main)
-		hwt_log_tids_pass_over(&threads->tids);
+		hwt_log_tids_skip(&threads->tids);
 	threads->has_started = true;
 	from.thread->tid = tid;
 	threads->vcpus = hwt_max(threads->vcpus, (size_t)(from.thread - threads->by_vcpu) + 1);
@@ -111,7 +114,9 @@ static bool start_thread(struct sender from)
 	return true;
 }
 
-/* The log does not say which thread got a signal: it is the first that cannot have come here alone.
+/*
+ * The log does not say which thread got a signal: it is taken to be the first whose previous block
+ * cannot lead to this one.
  */
 static bool starts_handler(struct sender from, const struct hwt_log_block *block)
 {
@@ -125,11 +130,11 @@ static bool starts_handler(struct sender from, const struct hwt_log_block *block
 	       (!hwt_exit_is_indirect(last->last.exit) || hwt_emu_block_enters_kernel(last));
 }
 
-static void doubt_fault(struct sender from)
+static void warn_of_inexact_fault(struct sender from)
 {
 	const struct hwt_emu_block *block = from.thread->last ? from.thread->last->described : NULL;
 
-	if (block && block->hazard_count + block->last_can_fault > 1)
+	if (block && block->fault_point_count + block->last_can_fault > 1)
 		hwt_emu_warn(from.threads->channel, from.threads->pid,
 			     "faulted, and QEMU's log shows only in which block; the trace leaves "
 			     "that block at its first instruction that can fault");
@@ -148,7 +153,7 @@ void hwt_log_enter(struct hwt_log_threads *threads, uint64_t vcpu, struct hwt_lo
 		bool is_fault = threads->signal & HWT_EMU_WORD_FAULT;
 
 		if (is_fault)
-			doubt_fault(from);
+			warn_of_inexact_fault(from);
 		flags = threads->signal | (is_fault ? 0 : ALL_PASSED);
 		block->is_handler = true;
 		threads->signal = 0;
@@ -158,7 +163,7 @@ void hwt_log_enter(struct hwt_log_threads *threads, uint64_t vcpu, struct hwt_lo
 	from.thread->held_flags = flags;
 }
 
-void hwt_log_recall(struct hwt_log_threads *threads, uint64_t handle)
+void hwt_log_cancel(struct hwt_log_threads *threads, uint64_t handle)
 {
 	each_thread(thread, threads)
 	{
@@ -180,12 +185,12 @@ void hwt_log_release_all(struct hwt_log_threads *threads)
 	each_thread(thread, threads) release((struct sender){ threads, thread });
 }
 
-void hwt_log_lapse(struct hwt_log_threads *threads)
+void hwt_log_untraced(struct hwt_log_threads *threads)
 {
 	hwt_log_release_all(threads);
 	each_thread(thread, threads)
 	{
-		say((struct sender){ threads, thread }, HWT_EMU_LAPSE);
+		send_kind((struct sender){ threads, thread }, HWT_EMU_UNTRACED);
 		thread->last = NULL;
 	}
 }
@@ -198,8 +203,8 @@ static void end_thread(struct hwt_log_threads *threads, uint64_t vcpu)
 		return;
 	release(from);
 	if (threads->signal & HWT_EMU_WORD_FAULT)
-		doubt_fault(from);
-	say(from, HWT_EMU_THREAD_END);
+		warn_of_inexact_fault(from);
+	send_kind(from, HWT_EMU_THREAD_END);
 	from.thread->ring = NULL;
 	threads->alive--;
 }
@@ -213,7 +218,7 @@ void hwt_log_new_vcpu(struct hwt_log_threads *threads, uint64_t vcpu)
 		return;
 	end_thread(threads, vcpu);
 	thread->ticket = hwt_log_tids_claim(&threads->tids);
-	threads->has_company = true;
+	threads->has_other_threads = true;
 }
 
 void hwt_log_end_all(struct hwt_log_threads *threads)

@@ -5,7 +5,7 @@
 
 #define PID_LIMIT (1 << 22)
 
-void hwt_log_tids_look(struct hwt_log_tids *tids)
+void hwt_log_tids_scan(struct hwt_log_tids *tids)
 {
 	char path[32];
 
@@ -24,15 +24,15 @@ void hwt_log_tids_look(struct hwt_log_tids *tids)
 	closedir(folder);
 }
 
-void hwt_log_tids_pass_over(struct hwt_log_tids *tids)
+void hwt_log_tids_skip(struct hwt_log_tids *tids)
 {
-	hwt_log_tids_look(tids);
+	hwt_log_tids_scan(tids);
 	tids->claimed = tids->born.count;
 }
 
-int hwt_log_tids_redeem(struct hwt_log_tids *tids, size_t ticket)
+int hwt_log_tids_resolve(struct hwt_log_tids *tids, size_t ticket)
 {
-	hwt_log_tids_look(tids);
+	hwt_log_tids_scan(tids);
 	return ticket && ticket <= tids->born.count ? tids->born.items[ticket - 1]
 						    : PID_LIMIT + tids->made_up++;
 }

@@ -1,6 +1,7 @@
 /*
- * The log numbers vCPUs, and never names a thread. But threads show up in /proc in the order in
- * which their vCPUs were made, and QEMU cannot get far enough ahead for one to come and go unseen.
+ * Finds the thread IDs for QEMU's log, which only numbers vCPUs. Threads appear in /proc in the
+ * order in which their vCPUs were made, and QEMU cannot get far enough ahead for one to start
+ * and end unseen.
  */
 #pragma once
 
@@ -15,17 +16,19 @@ struct hwt_log_tids {
 	size_t claimed;
 };
 
-/* Once there are threads, this is due before each read. */
-void hwt_log_tids_look(struct hwt_log_tids *tids);
+/* Looks for new threads. Once the process has several, call this before each read of the log. */
+void hwt_log_tids_scan(struct hwt_log_tids *tids);
 
-/* Those that there are now will never be claimed: QEMU's own, or ones whose vCPUs went unseen. */
-void hwt_log_tids_pass_over(struct hwt_log_tids *tids);
+/* Skips the unclaimed threads that exist now: QEMU's own, or those whose vCPUs were missed. */
+void hwt_log_tids_skip(struct hwt_log_tids *tids);
 
-/* For a new vCPU. Its ticket is never 0. */
+/* Claims the next thread for a new vCPU. Returns a ticket, never 0, to resolve later. */
 static inline size_t hwt_log_tids_claim(struct hwt_log_tids *tids)
 {
 	return ++tids->claimed;
 }
 
-/* Where the ID is not known, this gives one that the kernel never does. */
-int hwt_log_tids_redeem(struct hwt_log_tids *tids, size_t ticket);
+/*
+ * The ID of the claimed thread. If it is not known, this makes up one that the kernel never uses.
+ */
+int hwt_log_tids_resolve(struct hwt_log_tids *tids, size_t ticket);

@@ -1,6 +1,6 @@
-/* Keeps the recording's picture of the code true, for all of the process's threads. */
+/* Reports the process's code to the recorder whenever it is new or has changed. */
+#include "record/emulate/known_code.h"
 #include "record/emulate/plugin/plugin.h"
-#include "record/emulate/told.h"
 
 static void send(void *context, struct hwt_emu_message message, const void *payload)
 {
@@ -9,13 +9,13 @@ static void send(void *context, struct hwt_emu_message message, const void *payl
 	thread_send(message, payload);
 }
 
-static struct hwt_told told = { .maps = "/proc/thread-self/maps", .send = send };
+static struct hwt_known_code known = { .maps = "/proc/thread-self/maps", .send = send };
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void take_lock(void)
 {
 	pthread_mutex_lock(&lock);
-	told.guest_base = plugin.guest_base;
+	known.guest_base = plugin.guest_base;
 }
 
 static void drop_lock(void)
@@ -35,11 +35,11 @@ void code_check(uint64_t address, size_t size)
 	uint64_t end = (address + size + HWT_EMU_PAGE - 1) / HWT_EMU_PAGE * HWT_EMU_PAGE;
 
 	take_lock();
-	if (!hwt_told_knows(&told, address, code)) {
-		thread_send_arrival(address);
-		if (!hwt_told_try_file(&told, address, code))
-			hwt_told_add_bytes(&told, first,
-					   hwt_cursor_over(guest_memory(first), end - first));
+	if (!hwt_known_code_matches(&known, address, code)) {
+		thread_send_new_code(address);
+		if (!hwt_known_code_try_file(&known, address, code))
+			hwt_known_code_add_bytes(&known, first,
+						 hwt_cursor_over(guest_memory(first), end - first));
 	}
 	drop_lock();
 }
@@ -47,6 +47,6 @@ void code_check(uint64_t address, size_t size)
 void code_mapped(uint64_t address)
 {
 	take_lock();
-	hwt_told_add_file(&told, address, hwt_cursor_over(NULL, 0));
+	hwt_known_code_add_file(&known, address, hwt_cursor_over(NULL, 0));
 	drop_lock();
 }

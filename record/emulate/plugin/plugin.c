@@ -16,15 +16,16 @@ __attribute__((constructor)) static void choose_version(void)
 
 static void watch_instructions(struct qemu_block *translated, const struct hwt_emu_block *block)
 {
-	unsigned hazard = 0;
+	unsigned fault_point = 0;
 
 	for (size_t i = 0; i < qemu_plugin_tb_n_insns(translated); i++) {
 		struct qemu_insn *insn = qemu_plugin_tb_get_insn(translated, i);
 
-		if (hazard < block->hazard_count &&
-		    qemu_plugin_insn_vaddr(insn) > block->start + block->hazards[hazard]) {
-			thread_watch_hazard(insn);
-			hazard++;
+		if (fault_point < block->fault_point_count &&
+		    qemu_plugin_insn_vaddr(insn) >
+			    block->start + block->fault_points[fault_point]) {
+			thread_watch_fault_point(insn);
+			fault_point++;
 		}
 		if (plugin.channel->wants_answers)
 			thread_watch_answer(insn);
@@ -57,7 +58,7 @@ static void on_translation(uint64_t id, struct qemu_block *translated)
 
 	struct hwt_emu_message message = {
 		.kind = HWT_EMU_BLOCK,
-		.size = (uint32_t)hwt_emu_block_bytes(made.block.hazard_count),
+		.size = (uint32_t)hwt_emu_block_bytes(made.block.fault_point_count),
 		.value = plugin.channel->block_count++,
 	};
 	thread_send(message, &made.block);

@@ -34,19 +34,21 @@ void thread_send(struct hwt_emu_message message, const void *payload);
 /* Reports how far every other thread of the process has got. */
 void thread_send_others_progress(void);
 
-void thread_send_arrival(uint64_t address);
+void thread_send_new_code(uint64_t address);
 void thread_end(void);
 
 /* Both sides of a fork call this, with what fork returned. */
 void thread_forked(int child);
 
 /* From now on another thread may appear without QEMU translating its code again. */
-void thread_expect_company(void);
+void thread_expect_others(void);
 
-/* The instrumentation of one block, of the instruction after each of its hazards, and of answers.
+/*
+ * These add callbacks to a block, to the instruction after a fault point (see block.h), and to an
+ * instruction whose execution is a known answer (see channel.h).
  */
 void thread_watch_block(struct qemu_block *block, uint32_t number, uint64_t start);
-void thread_watch_hazard(struct qemu_insn *next);
+void thread_watch_fault_point(struct qemu_insn *next);
 void thread_watch_answer(struct qemu_insn *insn);
 
 /* ---- signals.c: which blocks start signal handlers ---- */
@@ -61,7 +63,7 @@ void signals_set_handler(int signal, uint64_t address, uint64_t flags);
 /* The flags of the ring word for a block. The low half of its address is enough. */
 uint64_t signals_classify(uint32_t address);
 
-/* ---- code.c: keeps the recording's picture of the code true ---- */
+/* ---- code.c: reports new and changed code ---- */
 
 void code_init(void);
 

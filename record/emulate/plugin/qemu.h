@@ -1,7 +1,7 @@
 /*
  * The entry points of QEMU's plugin interface that we call. Debian 12 ships no header for them.
  * They are the same in version 1 of the interface (QEMU 6.2 to 8.2) and in the later ones that
- * still load a plugin of version 2, but for those that are weak here.
+ * still load a plugin of version 2, except for those that are declared weak.
  */
 #pragma once
 
@@ -51,7 +51,7 @@ QEMU_MAY_LACK void qemu_plugin_register_vcpu_insn_exec_inline(struct qemu_insn *
 							      void *counter, uint64_t amount);
 QEMU_MAY_LACK void *qemu_plugin_scoreboard_new(size_t size);
 
-/* QEMU reads a plugin's version once it has loaded it, and accepts only those of its own era. */
+/* QEMU reads a plugin's version once it has loaded it, and accepts only a narrow range. */
 static inline int qemu_accepted_version(void)
 {
 	return qemu_plugin_scoreboard_new ? 2 : 1;

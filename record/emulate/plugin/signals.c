@@ -1,4 +1,5 @@
-/* QEMU has no callback for a signal, so one is inferred when a block starts a registered handler.
+/*
+ * QEMU has no callback for a signal, so one is inferred when a block starts a registered handler.
  */
 #include <signal.h>
 
@@ -27,7 +28,8 @@ void signals_set_handler(int signal, uint64_t address, uint64_t flags)
 		return;
 	handlers[signal].address = (uint32_t)address;
 
-	/* QEMU renumbers the real-time signals on the host, and never blocks the two that it needs.
+	/*
+	 * QEMU renumbers the real-time signals on the host, and never blocks the two that it needs.
 	 */
 	handlers[signal].is_blocked_inside = !(flags & SA_NODEFER) &&
 					     signal < FIRST_REALTIME_SIGNAL && signal != SIGSEGV &&

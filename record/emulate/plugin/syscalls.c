@@ -55,7 +55,7 @@ void on_syscall(uint64_t id, unsigned vcpu, int64_t number, uint64_t a1, uint64_
 	/* QEMU drops its translations once, at the first thread or shared mapping. */
 	if ((call == CLONE && clones_a_thread()) || (call == MMAP && (a4 & MAP_SHARED)) ||
 	    call == SHMAT)
-		thread_expect_company();
+		thread_expect_others();
 	else if (call == EXIT)
 		thread_end();
 	else if (call == EXECVE)
@@ -101,6 +101,6 @@ void on_syscall_return(uint64_t id, unsigned vcpu, int64_t number, int64_t resul
 	else if (result == 0 && call == PRCTL)
 		note_name();
 
-	/* Tells the recorder how long the call took. */
+	/* The message's time shows the recorder how long the call took. */
 	thread_send((struct hwt_emu_message){ .kind = HWT_EMU_PROGRESS }, NULL);
 }

@@ -4,7 +4,10 @@
 
 #include "record/emulate/plugin/plugin.h"
 
-/* A thread reports after this many words. It is also the grain of emulated time and scheduling. */
+/*
+ * A thread reports after this many words. It is also the granularity of emulated
+ * time and scheduling.
+ */
 #define WORDS_PER_REPORT 1024
 
 struct self {
@@ -17,27 +20,27 @@ struct self {
 static __thread struct self self __attribute__((tls_model("initial-exec")));
 
 /* Takes the words of threads that are not traced. */
-static struct hwt_emu_ring *nowhere;
+static struct hwt_emu_ring *dummy_ring;
 
 /*
- * A hazard is counted most cheaply by an add that QEMU compiles in, but its address is fixed. So
- * while there is one thread, the start of its ring is also mapped here; a forked child maps its
- * own.
+ * A fault point is counted most cheaply by an add that QEMU compiles in, but its address is
+ * fixed. So while there is one thread, the start of its ring is also mapped here; a forked child
+ * maps its own.
  */
 static struct hwt_emu_ring *sole_ring;
-static atomic_bool may_have_company;
+static atomic_bool may_have_other_threads;
 
 bool thread_init(void)
 {
-	nowhere = mmap(NULL, 2 * sizeof(*nowhere), PROT_READ | PROT_WRITE,
-		       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	sole_ring = nowhere + 1;
-	return nowhere != MAP_FAILED;
+	dummy_ring = mmap(NULL, 2 * sizeof(*dummy_ring), PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	sole_ring = dummy_ring + 1;
+	return dummy_ring != MAP_FAILED;
 }
 
 static bool is_traced(void)
 {
-	return self.ring != nowhere;
+	return self.ring != dummy_ring;
 }
 
 static void send(struct hwt_emu_message message, const void *payload)
@@ -59,7 +62,7 @@ static void alias_sole_ring(void)
 	/* At least do not count into the parent's ring. */
 	(void)!mmap(sole_ring, page, PROT_READ | PROT_WRITE,
 		    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
-	may_have_company = true;
+	may_have_other_threads = true;
 }
 
 /* QEMU has no callback on a new thread or a forked child, so each joins when it is first seen. */
@@ -68,7 +71,7 @@ static HWT_COLD void join(void)
 	struct hwt_emu_message message = { .kind = HWT_EMU_THREAD };
 	struct hwt_emu_ring *ring = hwt_emu_claim_ring(plugin.channel, plugin.pid);
 
-	self = (struct self){ .ring = ring ? ring : nowhere, .tid = gettid() };
+	self = (struct self){ .ring = ring ? ring : dummy_ring, .tid = gettid() };
 	self.ring->tid = self.tid;
 	if (self.tid == plugin.pid)
 		alias_sole_ring();
@@ -106,12 +109,12 @@ void thread_send_others_progress(void)
 void thread_end(void)
 {
 	thread_send((struct hwt_emu_message){ .kind = HWT_EMU_THREAD_END }, NULL);
-	self.ring = nowhere;
+	self.ring = dummy_ring;
 }
 
 void thread_forked(int child)
 {
-	/* Whichever side is first must tell, before the other can exec or exit. */
+	/* Both sides report the fork, so that it is known before either can exec or exit. */
 	send((struct hwt_emu_message){ .kind = HWT_EMU_FORK,
 				       .value = (uint64_t)(child ? child : getpid()) },
 	     NULL);
@@ -121,9 +124,9 @@ void thread_forked(int child)
 	join();
 }
 
-void thread_expect_company(void)
+void thread_expect_others(void)
 {
-	may_have_company = true;
+	may_have_other_threads = true;
 }
 
 /* Reports, and waits until the ring has room for another report's worth of words. */
@@ -136,7 +139,7 @@ static HWT_COLD void report(void)
 
 	self.report_at = self.head + WORDS_PER_REPORT;
 	if (is_traced() && !hwt_emu_await_room(plugin.channel, self.ring, self.report_at))
-		self.ring = nowhere;
+		self.ring = dummy_ring;
 }
 
 HWT_INLINE void append(uint64_t word)
@@ -146,23 +149,23 @@ HWT_INLINE void append(uint64_t word)
 	atomic_store_explicit(&self.ring->head, self.head, memory_order_release);
 }
 
-/* What a ring word says of the way into the block at `address`. */
+/* What a ring word says about the entry to the block at `address`. */
 HWT_INLINE uint64_t take_entry_bits(uint32_t address)
 {
-	uint64_t bits = (uint64_t)(uint16_t)self.ring->marks << HWT_EMU_WORD_MARKS_AT;
+	uint64_t bits = (uint64_t)(uint16_t)self.ring->passed << HWT_EMU_WORD_PASSED_AT;
 
-	self.ring->marks = 0;
+	self.ring->passed = 0;
 	if (hwt_unlikely(atomic_load_explicit(&handler_filter[address / 4 % HANDLER_FILTER_SIZE],
 					      memory_order_relaxed)))
 		bits |= signals_classify(address);
 	return bits;
 }
 
-void thread_send_arrival(uint64_t address)
+void thread_send_new_code(uint64_t address)
 {
 	if (!self.ring)
 		join();
-	send((struct hwt_emu_message){ .kind = HWT_EMU_ARRIVAL,
+	send((struct hwt_emu_message){ .kind = HWT_EMU_NEW_CODE,
 				       .value = take_entry_bits((uint32_t)address),
 				       .address = address },
 	     NULL);
@@ -183,21 +186,21 @@ void thread_watch_block(struct qemu_block *block, uint32_t number, uint64_t star
 					     (void *)(uintptr_t)(start << 32 | number));
 }
 
-static void on_hazard_passed(unsigned vcpu, void *data)
+static void on_fault_point_passed(unsigned vcpu, void *data)
 {
 	(void)vcpu;
 	(void)data;
-	self.ring->marks++;
+	self.ring->passed++;
 }
 
-void thread_watch_hazard(struct qemu_insn *next)
+void thread_watch_fault_point(struct qemu_insn *next)
 {
-	if (may_have_company || !qemu_plugin_register_vcpu_insn_exec_inline)
-		qemu_plugin_register_vcpu_insn_exec_cb(next, on_hazard_passed,
+	if (may_have_other_threads || !qemu_plugin_register_vcpu_insn_exec_inline)
+		qemu_plugin_register_vcpu_insn_exec_cb(next, on_fault_point_passed,
 						       QEMU_NEEDS_NO_REGISTERS, NULL);
 	else
 		qemu_plugin_register_vcpu_insn_exec_inline(next, QEMU_INLINE_ADD_U64,
-							   &sole_ring->marks, 1);
+							   &sole_ring->passed, 1);
 }
 
 /* ---- Known answers. These must not depend on our own instruction decoder. ---- */

@@ -2,7 +2,7 @@
 
 #include "base/limits.h"
 
-/* Code that is switched back and forth finds its old version among so many. */
+/* How many old versions of a page are checked for a match before a new one is made. */
 #define MOST_VERSIONS_TRIED 8
 #define BYTES_PER_RECORD HWT_KIB(32)
 #define NEVER_REPLACED UINT32_MAX
@@ -12,16 +12,16 @@
 
 struct hwt_system_page {
 	uint64_t address;
-	struct hwt_system_version *newest; /* that was last put in */
+	struct hwt_system_version *newest; /* the one installed last */
 };
 
-struct hwt_system_placement {
+struct hwt_system_install {
 	const struct hwt_system_version *version;
 	uint32_t generation;
 };
 
 /* The versions of one page that came from one page of QEMU's memory. */
-struct lineage {
+struct version_list {
 	struct hwt_system_version *latest;
 };
 
@@ -33,7 +33,7 @@ void hwt_guest_code_fini(struct hwt_guest_code *code)
 		hwt_vec_fini(&(*version)->blocks);
 	hwt_vec_fini(&code->all_versions);
 	hwt_vec_fini(&code->unsaved_versions);
-	hwt_vec_fini(&code->unsaved_placements);
+	hwt_vec_fini(&code->unsaved_installs);
 	hwt_vec_fini(&code->recent);
 	hwt_map_fini(&code->blocks);
 	hwt_map_fini(&code->pages);
@@ -149,8 +149,11 @@ static bool suits(const struct hwt_system_version *version, struct hwt_system_bl
 	return !count;
 }
 
-/* From a new generation on, the version is the one of its page; a page's first is so in all. */
-static void put_in(struct hwt_guest_code *code, struct hwt_system_version *version)
+/*
+ * Makes the version visible from a new generation on. A page's first version is visible
+ * from generation 0.
+ */
+static void install(struct hwt_guest_code *code, struct hwt_system_version *version)
 {
 	struct hwt_system_version *replaced = version->page->newest;
 
@@ -159,9 +162,9 @@ static void put_in(struct hwt_guest_code *code, struct hwt_system_version *versi
 	if (replaced)
 		replaced->span = version->from - replaced->from;
 	version->page->newest = version;
-	code->placement_count++;
+	code->install_count++;
 	code->is_out_of_memory |= !hwt_vec_push(
-		&code->unsaved_placements, (struct hwt_system_placement){ version, version->from });
+		&code->unsaved_installs, (struct hwt_system_install){ version, version->from });
 }
 
 static struct hwt_system_version *add_version(struct hwt_guest_code *code, uint64_t address)
@@ -175,25 +178,25 @@ static struct hwt_system_version *add_version(struct hwt_guest_code *code, uint6
 	page->address = address;
 	version->page = page;
 	version->number = (uint32_t)code->all_versions.count - 1;
-	put_in(code, version);
+	install(code, version);
 	return version;
 }
 
-/* One that agrees with all these blocks of a page. NULL if memory ran out. */
+/* A version that agrees with all these blocks of a page. NULL if memory ran out. */
 static struct hwt_system_version *version_for(struct hwt_guest_code *code,
 					      struct hwt_system_block *const *blocks, size_t count)
 {
 	const struct hwt_system_block *last = blocks[count - 1];
 	uint64_t page = hwt_system_page_of(last->start), host = last->translation->host;
-	struct lineage *lineage =
+	struct version_list *version_list =
 		hwt_map_obtain(&code->versions, page, host ? host - (last->start - page) : 0,
-			       &code->arena, sizeof(*lineage));
+			       &code->arena, sizeof(*version_list));
 	struct hwt_system_version *version = NULL;
 
-	if (!lineage)
+	if (!version_list)
 		return NULL;
 
-	struct hwt_system_version **link = &lineage->latest;
+	struct hwt_system_version **link = &version_list->latest;
 	for (unsigned tried = 0; *link && tried < MOST_VERSIONS_TRIED; tried++) {
 		if (suits(*link, blocks, count)) {
 			version = *link;
@@ -204,8 +207,8 @@ static struct hwt_system_version *version_for(struct hwt_guest_code *code,
 	}
 	if (!version && !(version = add_version(code, page)))
 		return NULL;
-	version->older = lineage->latest;
-	return lineage->latest = version;
+	version->older = version_list->latest;
+	return version_list->latest = version;
 }
 
 static bool hold(struct hwt_guest_code *code, struct hwt_system_version *version,
@@ -240,8 +243,9 @@ static bool hold_all(struct hwt_guest_code *code, struct hwt_system_block *const
 	return true;
 }
 
-uint32_t hwt_guest_code_show(struct hwt_guest_code *code, struct hwt_system_block *const *blocks,
-			     size_t count, uint32_t current)
+uint32_t hwt_guest_code_make_visible(struct hwt_guest_code *code,
+				     struct hwt_system_block *const *blocks, size_t count,
+				     uint32_t current)
 {
 	uint64_t from = 0, until = NEVER_REPLACED;
 
@@ -259,7 +263,7 @@ uint32_t hwt_guest_code_show(struct hwt_guest_code *code, struct hwt_system_bloc
 		return (uint32_t)hwt_min(until - 1, code->generation);
 	for (size_t i = 0; i < count; i++) {
 		if (blocks[i]->version->page->newest != blocks[i]->version)
-			put_in(code, blocks[i]->version);
+			install(code, blocks[i]->version);
 	}
 	return code->generation;
 }
@@ -295,15 +299,15 @@ static enum hwt_status save_blocks(struct hwt_system_version *version,
 	return HWT_OK;
 }
 
-static enum hwt_status save_placement(const struct hwt_system_placement *placement,
-				      struct hwt_perf_writer *writer, struct hwt_buffer *data,
-				      struct hwt_error *err)
+static enum hwt_status save_install(const struct hwt_system_install *entry,
+				    struct hwt_perf_writer *writer, struct hwt_buffer *data,
+				    struct hwt_error *err)
 {
-	const struct hwt_system_version *version = placement->version;
+	const struct hwt_system_version *version = entry->version;
 	const struct hwt_system_block *block = version->blocks.items[0];
 
 	hwt_buffer_u32(data, version->number);
-	hwt_buffer_u32(data, placement->generation);
+	hwt_buffer_u32(data, entry->generation);
 	hwt_buffer_u64(data, block->linux_offset == HWT_SYSTEM_NOT_LINUX
 				     ? HWT_SYSTEM_NOT_LINUX
 				     : block->linux_offset - block->start % HWT_EMU_PAGE);
@@ -317,12 +321,12 @@ enum hwt_status hwt_guest_code_save(struct hwt_guest_code *code, struct hwt_perf
 
 	if (code->is_out_of_memory)
 		return hwt_no_memory(err);
-	HWT_TRY(hwt_check_limit(code->placement_count, HWT_MOST_GUEST_PAGES,
+	HWT_TRY(hwt_check_limit(code->install_count, HWT_MOST_GUEST_PAGES,
 				"versions of the guest's pages", err));
 	hwt_vec_each(version, &code->unsaved_versions)
 		HWT_TRY(save_blocks(*version, writer, &data, err));
-	hwt_vec_each(placement, &code->unsaved_placements)
-		HWT_TRY(save_placement(placement, writer, &data, err));
-	code->unsaved_versions.count = code->unsaved_placements.count = 0;
+	hwt_vec_each(entry, &code->unsaved_installs)
+		HWT_TRY(save_install(entry, writer, &data, err));
+	code->unsaved_versions.count = code->unsaved_installs.count = 0;
 	return HWT_OK;
 }

@@ -1,4 +1,4 @@
-/* Reads the user's qemu-system command, and makes of it one that loads the plugin. */
+/* Parses the user's qemu-system command line, and rewrites it to load our plugin. */
 #pragma once
 
 #include "base/arena.h"
@@ -8,8 +8,9 @@
 /* A zeroed one is empty. Strings are borrowed from the command, or owned by `strings`. */
 struct hwt_system_command {
 	const char *path;
-	const char *kernel;		 /* what -kernel names, or NULL */
-	HWT_VEC(const char *) programs;	 /* that too, and all else that QEMU loads into the guest */
+	const char *kernel; /* what -kernel names, or NULL */
+	/* The kernel, and every other file that QEMU loads into the guest. */
+	HWT_VEC(const char *) programs;
 	const char *log_path;		 /* of the user's -D, or NULL */
 	const char *log_items;		 /* of the user's -d, or NULL */
 	HWT_VEC(const char *) arguments; /* without those two, until it is wrapped */
@@ -17,7 +18,7 @@ struct hwt_system_command {
 	struct hwt_arena strings;
 };
 
-/* Whether the command is any qemu-system-*, and so stands for its guest. */
+/* Whether the command is any qemu-system-*, in which case its guest is what gets traced. */
 bool hwt_is_system_command(const struct hwt_record_options *options);
 
 /* Fails, naming the cause, if its guest cannot be traced. */

@@ -75,7 +75,7 @@ static void save_linux(struct hwt_system_cpus *cpus, bool is_last_chance)
 							  .file_offset = base,
 							  .path = HWT_KERNEL_NAME "_text" } });
 	if (machine->status == HWT_OK)
-		machine->status = hwt_system_names_save_linux(cpus->names, base, machine->session,
+		machine->status = hwt_system_names_save_linux(cpus->names, base, machine->recorder,
 							      &machine->error);
 }
 
@@ -86,7 +86,7 @@ static void save_code(struct hwt_system_cpus *cpus)
 
 	save_linux(cpus, false);
 	if (machine->status == HWT_OK)
-		machine->status = hwt_guest_code_save(&cpus->code, &machine->session->writer,
+		machine->status = hwt_guest_code_save(&cpus->code, &machine->recorder->writer,
 						      &machine->error);
 }
 
@@ -141,46 +141,46 @@ void hwt_system_cpus_snapshot(struct hwt_system_cpus *cpus)
 	hwt_machine_end_snapshot(machine);
 }
 
-void hwt_system_cpus_turn(struct hwt_system_cpus *cpus, bool on)
+void hwt_system_cpus_set_tracing(struct hwt_system_cpus *cpus, bool on)
 {
 	if (cpus->machine.is_done || cpus->machine.is_off != on)
 		return;
 	stop_all(cpus);
-	hwt_machine_turn(&cpus->machine, on);
+	hwt_machine_set_tracing(&cpus->machine, on);
 }
 
-static enum hwt_status report_losses(struct hwt_recorder *session, const struct hwt_system_cpu *cpu,
-				     struct hwt_error *err)
+static enum hwt_status report_losses(struct hwt_recorder *recorder,
+				     const struct hwt_system_cpu *cpu, struct hwt_error *err)
 {
 	uint64_t breaks = cpu->unit->breaks, entries = cpu->aarch32_entries;
 	int number = cpu->task.cpu->number;
 
 	if (breaks)
 		HWT_TRY(hwt_recorder_warn(
-			session, err,
+			recorder, err,
 			"CPU %d went on at an address that no branch or exception "
 			"explains %" PRIu64 " time%s, as when a debugger moves it; the "
 			"trace ends and starts again there",
 			number, breaks, hwt_plural(breaks)));
 	if (entries)
-		HWT_TRY(hwt_recorder_warn(session, err,
+		HWT_TRY(hwt_recorder_warn(recorder, err,
 					  "CPU %d entered AArch32 code %" PRIu64
 					  " time%s, which hwtrace "
 					  "does not trace; the trace ends and starts again there",
 					  number, entries, hwt_plural(entries)));
 	if (cpu->is_untraceable)
-		HWT_TRY(hwt_recorder_warn(session, err,
+		HWT_TRY(hwt_recorder_warn(recorder, err,
 					  "CPU %d is not traced: it is of another kind than CPU 0",
 					  number));
 	return breaks || entries || cpu->is_untraceable
-		       ? hwt_recorder_note_untraced(session, number, err)
+		       ? hwt_recorder_note_untraced(recorder, number, err)
 		       : HWT_OK;
 }
 
 void hwt_system_cpus_finish(struct hwt_system_cpus *cpus)
 {
 	struct hwt_emu_machine *machine = &cpus->machine;
-	const struct hwt_record_options *options = machine->session->options;
+	const struct hwt_record_options *options = machine->recorder->options;
 
 	if (!options->snapshot) {
 		stop_all(cpus);
@@ -191,17 +191,17 @@ void hwt_system_cpus_finish(struct hwt_system_cpus *cpus)
 	save_linux(cpus, true);
 	hwt_vec_each(cpu, &cpus->list) {
 		if (is_traced(cpu) && machine->status == HWT_OK)
-			machine->status = report_losses(machine->session, cpu, &machine->error);
+			machine->status = report_losses(machine->recorder, cpu, &machine->error);
 	}
 	if (cpus->resets)
-		hwt_note(&machine->session->notes, HWT_NOTE_NOTICE,
+		hwt_note(&machine->recorder->notes, HWT_NOTE_NOTICE,
 			 "the guest was reset %" PRIu64 " time%s, and its trace goes on after each",
 			 cpus->resets, hwt_plural(cpus->resets));
 }
 
 /* ---- Rings ---- */
 
-static HWT_COLD struct hwt_system_block *meet_block(struct hwt_system_cpus *cpus, uint32_t number,
+static HWT_COLD struct hwt_system_block *find_block(struct hwt_system_cpus *cpus, uint32_t number,
 						    uint64_t address)
 {
 	struct hwt_system_block *block = hwt_guest_code_find(&cpus->code, number, address);
@@ -230,7 +230,7 @@ static HWT_COLD void hit_trigger(struct hwt_system_cpus *cpus, struct hwt_system
 	hwt_machine_advance(machine, 0);
 	hwt_system_unit_set_time(unit, machine->now * HWT_EMU_TICKS_PER_NS);
 	hwt_machine_advance(machine, 0);
-	machine->status = hwt_recorder_note_hit(machine->session,
+	machine->status = hwt_recorder_note_hit(machine->recorder,
 						(struct hwt_sample_id){ tid ? HWT_NONE : 0, tid,
 									cpu->task.cpu->number,
 									machine->now, 0 },
@@ -244,10 +244,10 @@ static void replay_words(struct hwt_system_cpus *cpus, struct hwt_system_cpu *cp
 	for (uint64_t at = from; at < until; at += 2) {
 		const uint64_t *words = &cpu->ring->words[at % HWT_EMU_RING_WORDS];
 		struct hwt_system_block *block =
-			hwt_guest_code_recall(&cpus->code, (uint32_t)words[0], words[1]);
+			hwt_guest_code_cached(&cpus->code, (uint32_t)words[0], words[1]);
 
 		if (hwt_unlikely(!block) &&
-		    !(block = meet_block(cpus, (uint32_t)words[0], words[1])))
+		    !(block = find_block(cpus, (uint32_t)words[0], words[1])))
 			return;
 		hwt_system_unit_enter(cpu->unit, block, words[0] & HWT_SYSTEM_REACHED_LAST);
 		if (hwt_unlikely(block->is_trigger))
@@ -272,7 +272,7 @@ static void replay_until(struct hwt_system_cpus *cpus, struct hwt_system_cpu *cp
 	}
 }
 
-void hwt_system_cpus_look(struct hwt_system_cpus *cpus)
+void hwt_system_cpus_read_heads(struct hwt_system_cpus *cpus)
 {
 	hwt_vec_each(cpu, &cpus->list)
 		cpu->head = atomic_load_explicit(&cpu->ring->head, memory_order_acquire);
@@ -288,7 +288,10 @@ void hwt_system_cpus_catch_up(struct hwt_system_cpus *cpus)
 
 /* ---- M-profile's threads ---- */
 
-/* The hardware has no number for a thread, but one comes back with the stack that it left with. */
+/*
+ * M-profile has no thread IDs. But a thread resumes with the stack pointer that it was suspended
+ * with, so that identifies it.
+ */
 struct waiting_thread {
 	uint32_t number;
 	bool is_waiting;
@@ -312,7 +315,7 @@ static void suspend_thread(struct hwt_system_cpus *cpus, const struct hwt_system
 	struct waiting_thread *thread = thread_at(cpus, cpu, sp);
 
 	if (thread)
-		*thread = (struct waiting_thread){ cpu->unit->coming.thread, true };
+		*thread = (struct waiting_thread){ cpu->unit->pending.thread, true };
 }
 
 static void resume_thread(struct hwt_system_cpus *cpus, struct hwt_system_cpu *cpu, uint32_t sp)
@@ -349,7 +352,7 @@ static void follow_message(struct hwt_system_cpus *cpus, struct hwt_system_cpu *
 		hwt_system_unit_leave(unit);
 		break;
 	case HWT_SYSTEM_RUNNING:
-		unit->coming.level = state->level;
+		unit->pending.level = state->level;
 		break;
 	case HWT_SYSTEM_STOPPED:
 	case HWT_SYSTEM_TRAPPED:

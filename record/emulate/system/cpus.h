@@ -1,4 +1,7 @@
-/* The guest's CPUs: replays each one's ring and messages through its trace unit, and saves that. */
+/*
+ * The CPUs of a qemu-system guest. Replays each one's ring and messages through its trace unit, and
+ * saves the trace.
+ */
 #pragma once
 
 #include "record/emulate/machine.h"
@@ -42,8 +45,11 @@ void hwt_system_cpus_fini(struct hwt_system_cpus *cpus);
 void hwt_system_cpus_handle(struct hwt_system_cpus *cpus, const struct hwt_emu_message *message,
 			    const struct hwt_buffer *payload);
 
-/* To get up to date: look, then handle all the messages that are queued, and then catch up. */
-void hwt_system_cpus_look(struct hwt_system_cpus *cpus);
+/*
+ * To get up to date: read the heads, then handle all the messages that are queued, and
+ * then catch up.
+ */
+void hwt_system_cpus_read_heads(struct hwt_system_cpus *cpus);
 void hwt_system_cpus_catch_up(struct hwt_system_cpus *cpus);
 
 /* Saves the trace so far, which goes on unbroken. Not for snapshot mode. */
@@ -51,5 +57,5 @@ void hwt_system_cpus_save(struct hwt_system_cpus *cpus);
 
 /* These end the trace of every CPU first. */
 void hwt_system_cpus_snapshot(struct hwt_system_cpus *cpus);
-void hwt_system_cpus_turn(struct hwt_system_cpus *cpus, bool on);
+void hwt_system_cpus_set_tracing(struct hwt_system_cpus *cpus, bool on);
 void hwt_system_cpus_finish(struct hwt_system_cpus *cpus);

@@ -1,7 +1,8 @@
 /*
- * What the plugin in qemu-system sends through the channel. Each CPU has the ring of its number,
- * and appends two words for each block that it enters: the number of QEMU's translation, and the
- * address. QEMU runs one translation at every address where its memory is mapped.
+ * The messages and ring words that the qemu-system plugin sends through the channel (see
+ * ../channel.h). Each CPU has the ring of its number, and appends two words for each block that it
+ * enters: the number of QEMU's translation, and the address. QEMU runs one translation at every
+ * address where its memory is mapped.
  */
 #pragma once
 
@@ -14,7 +15,7 @@
 /* In the first word: the previous block got to its last instruction. See hwt_system_may_loop(). */
 #define HWT_SYSTEM_REACHED_LAST HWT_BIT(32)
 
-/* QEMU's smallest page for Arm. An address and its translation agree in so many low bits. */
+/* QEMU's smallest page for Arm. An address and its translation agree in this many low bits. */
 #define HWT_SYSTEM_PAGE_BITS 10
 
 enum hwt_system_event {

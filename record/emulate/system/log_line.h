@@ -1,4 +1,7 @@
-/* Reads what qemu-system writes for `-d int,cpu_reset`, one flush of its log at a time. */
+/*
+ * Parses what qemu-system logs for `-d int,cpu_reset`, which is how we learn of exceptions and
+ * resets. Each call gets one flush of the log.
+ */
 #pragma once
 
 #include "base/cursor.h"

@@ -99,10 +99,10 @@ static enum hwt_status save_mapping(void *writer, const struct hwt_mmap_record *
 	return map->size ? hwt_perf_write_record(writer, 0, &record, err) : HWT_OK;
 }
 
-enum hwt_status hwt_system_names_save(struct hwt_system_names *names, struct hwt_recorder *session,
+enum hwt_status hwt_system_names_save(struct hwt_system_names *names, struct hwt_recorder *recorder,
 				      struct hwt_error *err)
 {
-	struct hwt_perf_writer *writer = &session->writer;
+	struct hwt_perf_writer *writer = &recorder->writer;
 
 	hwt_vec_each(file, &names->files) {
 		if (file->elf.size <= LARGEST_FILE_SAVED)
@@ -110,7 +110,7 @@ enum hwt_status hwt_system_names_save(struct hwt_system_names *names, struct hwt
 						     hwt_elf_bytes(&file->elf, 0, file->elf.size),
 						     err));
 		else
-			hwt_note(&session->notes, HWT_NOTE_NOTICE,
+			hwt_note(&recorder->notes, HWT_NOTE_NOTICE,
 				 "%s is too large to be saved in the recording; keep it for its "
 				 "names",
 				 file->path);
@@ -185,14 +185,14 @@ static enum hwt_status read_kernel_symbols(struct hwt_system_names *names, const
 }
 
 enum hwt_status hwt_system_names_save_linux(struct hwt_system_names *names, uint64_t base,
-					    struct hwt_recorder *session, struct hwt_error *err)
+					    struct hwt_recorder *recorder, struct hwt_error *err)
 {
 	struct hwt_buffer moved HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 	struct hwt_cursor text = hwt_cursor_of(&names->kallsyms);
 
 	names->has_saved_linux = true;
 	if (!names->kallsyms.size)
-		hwt_note_for(&session->notes, HWT_NOTE_NOTICE, HWT_CAUSE_GUEST_WITHOUT_SYMBOLS,
+		hwt_note_for(&recorder->notes, HWT_NOTE_NOTICE, HWT_CAUSE_GUEST_WITHOUT_SYMBOLS,
 			     "found no symbols in the kernel's file");
 	if (!names->has_own_kallsyms)
 		return HWT_OK;
@@ -200,7 +200,7 @@ enum hwt_status hwt_system_names_save_linux(struct hwt_system_names *names, uint
 		hwt_buffer_printf(&moved, "%016" PRIx64 " %c %.*s\n", base + symbol.address,
 				  symbol.type, HWT_TEXT_ARGUMENTS(symbol.name));
 	HWT_TRY(hwt_buffer_check(&moved, err));
-	return hwt_attachment_write(&session->writer, HWT_ATTACHED_KALLSYMS, 0,
+	return hwt_attachment_write(&recorder->writer, HWT_ATTACHED_KALLSYMS, 0,
 				    hwt_cursor_of(&moved), err);
 }
 

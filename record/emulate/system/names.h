@@ -1,4 +1,7 @@
-/* The names of the guest's code: saves them in the recording, and finds --trigger among them. */
+/*
+ * The symbols of a qemu-system guest: saves its ELF files and kallsyms in the recording, and finds
+ * the trigger function among them.
+ */
 #pragma once
 
 #include "elf/elf.h"
@@ -31,12 +34,12 @@ enum hwt_status hwt_system_names_init(struct hwt_system_names *names,
 				      struct hwt_error *err);
 void hwt_system_names_fini(struct hwt_system_names *names);
 
-enum hwt_status hwt_system_names_save(struct hwt_system_names *names, struct hwt_recorder *session,
+enum hwt_status hwt_system_names_save(struct hwt_system_names *names, struct hwt_recorder *recorder,
 				      struct hwt_error *err);
 
 /* Once it is known that the kernel's Image starts at `base`. */
 enum hwt_status hwt_system_names_save_linux(struct hwt_system_names *names, uint64_t base,
-					    struct hwt_recorder *session, struct hwt_error *err);
+					    struct hwt_recorder *recorder, struct hwt_error *err);
 
 bool hwt_system_is_trigger(const struct hwt_system_names *names,
 			   const struct hwt_system_block *block);

@@ -8,21 +8,21 @@
 #include "record/emulate/system/cpus.h"
 
 struct system {
-	struct hwt_recorder *session;
+	struct hwt_recorder *recorder;
 	struct hwt_system_command command;
 	struct hwt_system_names names;
 	struct hwt_emu_setup setup;
 	struct hwt_emu_channel *channel;
 	struct hwt_system_cpus cpus;
 	struct hwt_buffer payload;
-	enum hwt_request
-		early_request; /* the last enable or disable, while the guest waited to start */
+	/* The last enable or disable request that came before the guest started. */
+	enum hwt_request early_request;
 	bool has_started;
 };
 
 static void system_fini(struct system *s)
 {
-	struct hwt_child *qemu = &s->session->child;
+	struct hwt_child *qemu = &s->recorder->child;
 
 	/* A guest may never end, so one that cannot be recorded is not left to run. */
 	if (!s->has_started && qemu->pid && !qemu->has_ended)
@@ -111,8 +111,8 @@ static enum hwt_status check_options(const struct hwt_record_options *options,
 
 static enum hwt_status launch(struct system *s, struct hwt_error *err)
 {
-	struct hwt_recorder *session = s->session;
-	const struct hwt_record_options *options = session->options;
+	struct hwt_recorder *recorder = s->recorder;
+	const struct hwt_record_options *options = recorder->options;
 	struct hwt_system_command *command = &s->command;
 	int plugin HWT_CLEANUP(hwt_close) = open(options->system_plugin, O_RDONLY); /* for QEMU */
 	int channel_id;
@@ -122,36 +122,36 @@ static enum hwt_status launch(struct system *s, struct hwt_error *err)
 				      options->system_plugin);
 	HWT_TRY(hwt_emu_channel_create(&s->channel, &channel_id, err));
 	HWT_TRY(hwt_system_command_wrap(command, plugin, channel_id, err));
-	HWT_TRY(hwt_child_prepare(&session->child, command->path, command->arguments.items,
+	HWT_TRY(hwt_child_prepare(&recorder->child, command->path, command->arguments.items,
 				  command->environment.items, err));
-	HWT_TRY(hwt_control_open(&session->control, options->control, err));
-	HWT_TRY(hwt_record_file_open(&session->file, options->output, err));
-	session->on_stage(session, HWT_RECORDER_READY);
-	hwt_child_release(&session->child);
-	return hwt_child_await_exec(&session->child, err);
+	HWT_TRY(hwt_control_open(&recorder->control, options->control, err));
+	HWT_TRY(hwt_record_file_open(&recorder->file, options->output, err));
+	recorder->on_stage(recorder, HWT_RECORDER_READY);
+	hwt_child_release(&recorder->child);
+	return hwt_child_await_exec(&recorder->child, err);
 }
 
 static enum hwt_status begin_file(struct system *s, const struct hwt_emu_message *start,
 				  struct hwt_error *err)
 {
-	struct hwt_recorder *session = s->session;
+	struct hwt_recorder *recorder = s->recorder;
 	struct hwt_emu_setup *setup = &s->setup;
 	struct hwt_record label = hwt_own_record(HWT_RECORD_EMULATED, 0, basename(s->command.path));
 	struct hwt_record guest = hwt_own_record(HWT_RECORD_GUEST, start->address, NULL);
 
 	HWT_TRY(hwt_emu_setup_init_guest(setup, (enum hwt_arm_profile)start->address,
-					 (int)start->value, session->options, err));
+					 (int)start->value, recorder->options, err));
 	HWT_TRY(hwt_emu_setup_describe(setup, HWT_NONE, err));
-	HWT_TRY(hwt_recorder_begin_file(session, setup->events, HWT_EMU_EVENTS, &setup->metadata,
+	HWT_TRY(hwt_recorder_begin_file(recorder, setup->events, HWT_EMU_EVENTS, &setup->metadata,
 					err));
-	HWT_TRY(hwt_perf_write_record(&session->writer, 0, &label, err));
-	HWT_TRY(hwt_perf_write_record(&session->writer, 0, &guest, err));
-	HWT_TRY(hwt_system_names_save(&s->names, session, err));
-	HWT_TRY(hwt_machine_init(&s->cpus.machine, setup, session, err));
+	HWT_TRY(hwt_perf_write_record(&recorder->writer, 0, &label, err));
+	HWT_TRY(hwt_perf_write_record(&recorder->writer, 0, &guest, err));
+	HWT_TRY(hwt_system_names_save(&s->names, recorder, err));
+	HWT_TRY(hwt_machine_init(&s->cpus.machine, setup, recorder, err));
 	HWT_TRY(hwt_system_cpus_start(&s->cpus, start->value, err));
-	HWT_TRY(hwt_recorder_commit(session, err));
+	HWT_TRY(hwt_recorder_commit(recorder, err));
 	if (s->early_request)
-		hwt_machine_turn(&s->cpus.machine, s->early_request == HWT_REQUEST_ENABLE);
+		hwt_machine_set_tracing(&s->cpus.machine, s->early_request == HWT_REQUEST_ENABLE);
 	s->has_started = true;
 	return HWT_OK;
 }
@@ -202,7 +202,7 @@ static bool handle_messages(struct system *s)
 
 static void catch_up(struct system *s)
 {
-	hwt_system_cpus_look(&s->cpus);
+	hwt_system_cpus_read_heads(&s->cpus);
 	handle_messages(s);
 	if (s->cpus.machine.status == HWT_OK)
 		hwt_system_cpus_catch_up(&s->cpus);
@@ -211,7 +211,7 @@ static void catch_up(struct system *s)
 /* False if the recording is to end. */
 static bool serve_requests(struct system *s)
 {
-	for (enum hwt_request request; (request = hwt_recorder_next_request(s->session));) {
+	for (enum hwt_request request; (request = hwt_recorder_next_request(s->recorder));) {
 		catch_up(s);
 		if (request == HWT_REQUEST_STOP)
 			return false;
@@ -221,24 +221,24 @@ static bool serve_requests(struct system *s)
 		else if (request == HWT_REQUEST_SNAPSHOT)
 			hwt_system_cpus_snapshot(&s->cpus);
 		else
-			hwt_system_cpus_turn(&s->cpus, request == HWT_REQUEST_ENABLE);
+			hwt_system_cpus_set_tracing(&s->cpus, request == HWT_REQUEST_ENABLE);
 	}
 	return true;
 }
 
 static void follow_guest(struct system *s)
 {
-	struct hwt_recorder *session = s->session;
+	struct hwt_recorder *recorder = s->recorder;
 	uint64_t save_at = 0;
 
-	for (long nap = 0; s->cpus.machine.status == HWT_OK &&
-			   !hwt_recorder_has_all_hits(session) && serve_requests(s) &&
-			   !hwt_child_poll(&session->child, false);) {
+	for (long wait_ns = 0; s->cpus.machine.status == HWT_OK &&
+			       !hwt_recorder_has_all_hits(recorder) && serve_requests(s) &&
+			       !hwt_child_poll(&recorder->child, false);) {
 		if (handle_messages(s))
-			nap = 0;
+			wait_ns = 0;
 		else
-			hwt_emu_nap(&nap);
-		if (s->has_started && !session->options->snapshot && hwt_now() >= save_at) {
+			hwt_emu_back_off(&wait_ns);
+		if (s->has_started && !recorder->options->snapshot && hwt_now() >= save_at) {
 			hwt_system_cpus_save(&s->cpus);
 			save_at = hwt_now() + HWT_SAVE_INTERVAL_MS * HWT_NS_PER_MS;
 		}
@@ -249,23 +249,23 @@ static void follow_guest(struct system *s)
 
 static enum hwt_status finish_file(struct system *s, struct hwt_error *err)
 {
-	struct hwt_recorder *session = s->session;
-	struct hwt_features *features = &session->features;
+	struct hwt_recorder *recorder = s->recorder;
+	struct hwt_features *features = &recorder->features;
 
-	if (hwt_recorder_has_all_hits(session) && !hwt_child_poll(&session->child, false))
-		hwt_note(&session->notes, HWT_NOTE_NOTICE,
+	if (hwt_recorder_has_all_hits(recorder) && !hwt_child_poll(&recorder->child, false))
+		hwt_note(&recorder->notes, HWT_NOTE_NOTICE,
 			 "the trigger has ended the recording; the guest runs on until it ends, or "
 			 "Ctrl-C");
 	features->arch = s->setup.profile == HWT_PROFILE_M ? "arm" : "aarch64";
 	features->cpu_description = "a guest of QEMU, traced by hwtrace";
 	features->cpu_count = (uint32_t)s->cpus.list.count;
-	return hwt_recorder_finish_file(session, err);
+	return hwt_recorder_finish_file(recorder, err);
 }
 
-enum hwt_status hwt_emulate_system(struct hwt_recorder *session, struct hwt_error *err)
+enum hwt_status hwt_emulate_system(struct hwt_recorder *recorder, struct hwt_error *err)
 {
-	const struct hwt_record_options *options = session->options;
-	struct system s HWT_CLEANUP(system_fini) = { .session = session };
+	const struct hwt_record_options *options = recorder->options;
+	struct system s HWT_CLEANUP(system_fini) = { .recorder = recorder };
 	const struct hwt_emu_machine *machine = &s.cpus.machine;
 
 	HWT_TRY(hwt_system_command_init(&s.command, options->command, err));

@@ -10,7 +10,7 @@ struct hwt_system_unit *hwt_system_unit_create(struct hwt_guest_code *code, bool
 	if (unit) {
 		hwt_etm_writer_init(&unit->writer, &unit->base.out, is_m_profile);
 		unit->code = code;
-		unit->needs_care = true;
+		unit->needs_slow_path = true;
 	}
 	return unit;
 }
@@ -81,31 +81,31 @@ static void synchronize(struct hwt_system_unit *unit)
 	unit->is_on = true;
 }
 
-/* Chooses a generation that shows the range and `next`. */
-static void show(struct hwt_system_unit *unit, struct hwt_system_block *next)
+/* Chooses a generation in which the range and `next` are visible. */
+static void make_visible(struct hwt_system_unit *unit, struct hwt_system_block *next)
 {
 	size_t count = unit->range.count;
 
-	if (hwt_system_is_shown(next, unit->context.generation))
+	if (hwt_system_is_visible(next, unit->context.generation))
 		return;
 	add_to_range(unit, next);
-	unit->context.generation = hwt_guest_code_show(unit->code, unit->range.items,
-						       unit->range.count, unit->context.generation);
+	unit->context.generation = hwt_guest_code_make_visible(
+		unit->code, unit->range.items, unit->range.count, unit->context.generation);
 	unit->range.count = count;
 	send_context(unit);
 }
 
 /* A decoder names a branch's target as it passes the branch. Within a page, any version will do. */
-static void show_target(struct hwt_system_unit *unit, struct hwt_system_block *target)
+static void make_target_visible(struct hwt_system_unit *unit, struct hwt_system_block *target)
 {
 	uint64_t page = hwt_system_page_of(target->start);
 
 	if (unit->range.count && (page < hwt_system_page_of(unit->range.items[0]->start) ||
 				  page > last_in_range(unit)->start))
-		show(unit, target);
+		make_visible(unit, target);
 }
 
-/* ---- Settling a block ---- */
+/* ---- Resolving a block's exit ---- */
 
 static void stop_at(struct hwt_system_unit *unit, uint64_t address)
 {
@@ -116,10 +116,10 @@ static void stop_at(struct hwt_system_unit *unit, uint64_t address)
 	}
 	unit->range.count = 0;
 	unit->is_on = false;
-	unit->needs_care = true;
+	unit->needs_slow_path = true;
 }
 
-static void break_off(struct hwt_system_unit *unit, uint64_t address)
+static void stop_unexplained(struct hwt_system_unit *unit, uint64_t address)
 {
 	unit->breaks += unit->is_on;
 	stop_at(unit, address);
@@ -166,7 +166,7 @@ static void put_branch(struct hwt_system_unit *unit, bool taken, uint64_t addres
 {
 	/* A decoder is to see the return in the thread that it resumes, whose stack it unwinds. */
 	if (unit->is_returning && is_m_profile(unit)) {
-		unit->context.thread = unit->coming.thread;
+		unit->context.thread = unit->pending.thread;
 		send_context(unit);
 	}
 	hwt_etm_put_atom(&unit->writer, taken);
@@ -175,25 +175,26 @@ static void put_branch(struct hwt_system_unit *unit, bool taken, uint64_t addres
 	if (taken && hwt_exit_is_indirect(unit->current->last.exit))
 		hwt_etm_put_address(&unit->writer, address);
 	unit->range.count = 0;
-	unit->context.thread = unit->coming.thread;
+	unit->context.thread = unit->pending.thread;
 }
 
 /* The current block has led to `address`, where `next` is, if that is known. */
-static void pass(struct hwt_system_unit *unit, uint64_t address, struct hwt_system_block *next)
+static void encode_exit(struct hwt_system_unit *unit, uint64_t address,
+			struct hwt_system_block *next)
 {
 	enum outcome outcome = outcome_of(unit, address);
 
 	if (outcome == UNEXPLAINED) {
-		break_off(unit, unit->current->start);
+		stop_unexplained(unit, unit->current->start);
 	} else if (outcome != GOES_ON) {
 		if (next)
-			show_target(unit, next);
+			make_target_visible(unit, next);
 		put_branch(unit, outcome == TAKEN, address);
 	}
 }
 
-static void settle(struct hwt_system_unit *unit, const struct hwt_system_state *state, bool is_trap,
-		   struct hwt_system_block *next)
+static void resolve_exit(struct hwt_system_unit *unit, const struct hwt_system_state *state,
+			 bool is_trap, struct hwt_system_block *next)
 {
 	/* A block that was done when the trace stopped is in that trace already. */
 	if (unit->current && !unit->is_on && !unit->is_current_done)
@@ -201,42 +202,43 @@ static void settle(struct hwt_system_unit *unit, const struct hwt_system_state *
 	if (unit->current && unit->is_on) {
 		add_to_range(unit, unit->current);
 		if (!ends_early(unit, state->pc, state->reached_last, is_trap))
-			pass(unit, state->pc, next);
+			encode_exit(unit, state->pc, next);
 	} else if (next && state->pc != unit->ip) {
-		break_off(unit, unit->ip);
+		stop_unexplained(unit, unit->ip);
 	}
 	if (unit->current || next)
 		unit->ip = state->pc;
 	if (!unit->is_on)
-		unit->context.thread = unit->coming.thread;
-	unit->context.level = unit->coming.level;
+		unit->context.thread = unit->pending.thread;
+	unit->context.level = unit->pending.level;
 	unit->current = NULL;
 	unit->is_current_done = unit->is_returning = false;
-	unit->needs_care = true;
+	unit->needs_slow_path = true;
 	send_context(unit);
 }
 
-void hwt_system_unit_enter_with_care(struct hwt_system_unit *unit, struct hwt_system_block *next,
-				     bool reached_last)
+void hwt_system_unit_enter_slow(struct hwt_system_unit *unit, struct hwt_system_block *next,
+				bool reached_last)
 {
-	settle(unit, &(struct hwt_system_state){ .pc = next->start, .reached_last = reached_last },
-	       false, next);
+	resolve_exit(unit,
+		     &(struct hwt_system_state){ .pc = next->start, .reached_last = reached_last },
+		     false, next);
 
-	/* A block that QEMU starts over may have been changed, and then its first try is void. */
+	/* A block that QEMU starts over may have been changed, so its first attempt is dropped. */
 	while (unit->range.count && last_in_range(unit)->start >= next->start)
 		unit->range.count--;
-	show(unit, next);
+	make_visible(unit, next);
 	unit->current = next;
 	if (unit->is_on && !unit->range.count && unit->base.out.size >= unit->sync_due_at)
 		synchronize(unit);
-	unit->needs_care =
-		!unit->is_on || unit->range.count || unit->context.thread != unit->coming.thread;
+	unit->needs_slow_path =
+		!unit->is_on || unit->range.count || unit->context.thread != unit->pending.thread;
 }
 
 void hwt_system_unit_reach(struct hwt_system_unit *unit, const struct hwt_system_state *state,
 			   bool is_trap)
 {
-	settle(unit, state, is_trap, NULL);
+	resolve_exit(unit, state, is_trap, NULL);
 }
 
 /* ---- Exceptions ---- */
@@ -255,15 +257,15 @@ void hwt_system_unit_take_exception(struct hwt_system_unit *unit, unsigned type,
 	}
 	unit->ip = handler;
 	unit->range.count = 0;
-	unit->coming.level = unit->context.level = level;
-	unit->context.thread = unit->coming.thread;
+	unit->pending.level = unit->context.level = level;
+	unit->context.thread = unit->pending.thread;
 	send_context(unit);
 }
 
 void hwt_system_unit_return(struct hwt_system_unit *unit, unsigned level)
 {
-	unit->coming.level = level;
-	unit->is_returning = unit->needs_care = true;
+	unit->pending.level = level;
+	unit->is_returning = unit->needs_slow_path = true;
 }
 
 void hwt_system_unit_leave(struct hwt_system_unit *unit)
@@ -281,15 +283,15 @@ void hwt_system_unit_leave(struct hwt_system_unit *unit)
 
 void hwt_system_unit_switch_thread(struct hwt_system_unit *unit, uint32_t thread)
 {
-	unit->coming.thread = thread;
-	unit->needs_care = true;
+	unit->pending.thread = thread;
+	unit->needs_slow_path = true;
 }
 
 void hwt_system_unit_finish_block(struct hwt_system_unit *unit)
 {
 	if (unit->current && !unit->is_on)
 		synchronize(unit);
-	unit->is_current_done = unit->needs_care = true;
+	unit->is_current_done = unit->needs_slow_path = true;
 }
 
 void hwt_system_unit_set_time(struct hwt_system_unit *unit, uint64_t ticks)
@@ -311,5 +313,5 @@ void hwt_system_unit_reset(struct hwt_system_unit *unit)
 	hwt_system_unit_stop(unit);
 	unit->current = NULL;
 	unit->is_current_done = unit->is_returning = false;
-	unit->coming.thread = 0;
+	unit->pending.thread = 0;
 }

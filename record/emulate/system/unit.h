@@ -1,8 +1,9 @@
 /*
- * The trace unit of one of the guest's CPUs. It is told of each block that is entered, so a block's
- * exit is settled only when the next address is known.
+ * The emulated trace unit of one CPU of a qemu-system guest. It sees only which blocks are entered,
+ * so a block's exit is resolved when the next address is known.
  *
- * It writes ETMv4, whose VMID is the generation of code, and whose context ID is the thread.
+ * It writes ETMv4, whose VMID is the generation of code (see code.h), and whose context ID
+ * is the thread.
  */
 #pragma once
 
@@ -20,26 +21,26 @@ struct hwt_system_unit {
 	struct hwt_guest_code *code; /* borrowed */
 	size_t sync_due_at;	     /* a size of the output */
 
-	struct hwt_system_block *current; /* NULL if the last one has been settled, at `ip` */
+	struct hwt_system_block *current; /* NULL if the last one has been resolved, at `ip` */
 	uint64_t ip;
-	HWT_VEC(struct hwt_system_block *) range; /* those before it, since the last atom */
+	HWT_VEC(struct hwt_system_block *) range; /* the blocks before it, since the last atom */
 	bool is_current_done;			  /* it has got to its end, and waits there */
 	bool is_on;
 
-	/* The level and thread of `coming` wait for the next atom or exception. */
-	struct hwt_system_context context, sent, coming;
+	/* The level and thread of `pending` wait for the next atom or exception. */
+	struct hwt_system_context context, sent, pending;
 	bool is_returning;
-	bool needs_care; /* some of the above is out of the ordinary */
+	bool needs_slow_path; /* hwt_system_unit_enter() cannot take its fast path */
 
-	uint64_t breaks; /* where execution went on at an address that nothing explains */
+	uint64_t breaks; /* how often execution went on at an address that nothing explains */
 };
 
 /* NULL if memory ran out. Call hwt_system_unit_fini() before hwt_encoder_destroy(). */
 struct hwt_system_unit *hwt_system_unit_create(struct hwt_guest_code *code, bool is_m_profile);
 void hwt_system_unit_fini(struct hwt_system_unit *unit);
 
-void hwt_system_unit_enter_with_care(struct hwt_system_unit *unit, struct hwt_system_block *next,
-				     bool reached_last);
+void hwt_system_unit_enter_slow(struct hwt_system_unit *unit, struct hwt_system_block *next,
+				bool reached_last);
 
 /* The CPU enters a block. `reached_last` is what its ring word says of the one before. */
 HWT_INLINE void hwt_system_unit_enter(struct hwt_system_unit *unit, struct hwt_system_block *next,
@@ -47,8 +48,8 @@ HWT_INLINE void hwt_system_unit_enter(struct hwt_system_unit *unit, struct hwt_s
 {
 	const struct hwt_system_block *block = unit->current;
 
-	if (hwt_likely(!unit->needs_care && unit->base.out.size < unit->sync_due_at &&
-		       hwt_system_is_shown(next, unit->context.generation))) {
+	if (hwt_likely(!unit->needs_slow_path && unit->base.out.size < unit->sync_due_at &&
+		       hwt_system_is_visible(next, unit->context.generation))) {
 		uint64_t distance = next->start - (block->start + block->size);
 		enum hwt_exit exit = block->last.exit;
 		bool leaves = next->start - block->start >= block->size || reached_last;
@@ -66,21 +67,24 @@ HWT_INLINE void hwt_system_unit_enter(struct hwt_system_unit *unit, struct hwt_s
 			return;
 		}
 	}
-	hwt_system_unit_enter_with_care(unit, next, reached_last);
+	hwt_system_unit_enter_slow(unit, next, reached_last);
 }
 
-/* The CPU got as far as `state->pc`. A trap is raised in the block, and all else after it. */
+/*
+ * The CPU got as far as `state->pc`. A trap is raised inside the block; any other
+ * exception, after it.
+ */
 void hwt_system_unit_reach(struct hwt_system_unit *unit, const struct hwt_system_state *state,
 			   bool is_trap);
 
-/* After that, or on M-profile in place of a return: an exception is taken. */
+/* An exception is taken: after hwt_system_unit_reach(), or on M-profile in place of a return. */
 void hwt_system_unit_take_exception(struct hwt_system_unit *unit, unsigned type, uint64_t handler,
 				    unsigned level);
 
 /* The current block ends in an exception return. */
 void hwt_system_unit_return(struct hwt_system_unit *unit, unsigned level);
 
-/* The same, to where nothing can be traced. */
+/* The current block ends in an exception return to code that cannot be traced. */
 void hwt_system_unit_leave(struct hwt_system_unit *unit);
 
 void hwt_system_unit_switch_thread(struct hwt_system_unit *unit, uint32_t thread);
@@ -90,10 +94,10 @@ void hwt_system_unit_set_time(struct hwt_system_unit *unit, uint64_t ticks);
 /* Ends the trace where the CPU is known to be. It starts again, with a sync, when that goes on. */
 void hwt_system_unit_stop(struct hwt_system_unit *unit);
 
-/* The same, and forgets where the CPU is and in which thread. */
+/* Stops the trace, and forgets where the CPU is and in which thread. */
 void hwt_system_unit_reset(struct hwt_system_unit *unit);
 
-/* The caller is about to take so many bytes off the front of the output. */
+/* The caller is about to take `size` bytes off the front of the output. */
 static inline void hwt_system_unit_drain(struct hwt_system_unit *unit, size_t size)
 {
 	unit->sync_due_at -= hwt_min(size, unit->sync_due_at);

@@ -29,7 +29,8 @@ static struct cpu {
 	 */
 	HWT_VEC(struct visit) waiting;
 
-	/* An ETM tells of instructions only at the next branch, so these may never be in the trace.
+	/*
+	 * An ETM tells of instructions only at the next branch, so these may never be in the trace.
 	 */
 	struct hwt_buffer unconfirmed;
 } cpus[BOARD_CPUS];
@@ -141,7 +142,7 @@ static void take_branch(struct cpu *cpu, uint64_t next)
 	cpu->is_tracing = is_traced(cpu, next);
 	if (!cpu->is_tracing && !is_arm)
 		put_time(cpu);
-	(cpu->is_tracing ? encoder->ops->pass : encoder->ops->leave)(encoder, flow, taken, next);
+	(cpu->is_tracing ? encoder->ops->branch : encoder->ops->leave)(encoder, flow, taken, next);
 }
 
 static void leave_block(struct cpu *cpu, uint64_t next)
@@ -194,7 +195,8 @@ void cpu_count_started(unsigned number, unsigned count)
 
 /* ---- Exceptions ---- */
 
-static enum hwt_emu_departure classify(const struct cpu *cpu, int vector, uint64_t return_address)
+static enum hwt_emu_exception_cause classify(const struct cpu *cpu, int vector,
+					     uint64_t return_address)
 {
 	const struct hwt_emu_block *flow = cpu->current.block ? cpu->current.block->flow : NULL;
 	bool was_called = flow && hwt_emu_block_enters_kernel(flow) &&
@@ -211,7 +213,7 @@ static enum hwt_emu_departure classify(const struct cpu *cpu, int vector, uint64
 }
 
 /* Interrupts come only between blocks, but a fault can strike inside one. */
-static void run_until_exception(struct cpu *cpu, enum hwt_emu_departure how, uint64_t address)
+static void run_until_exception(struct cpu *cpu, enum hwt_emu_exception_cause how, uint64_t address)
 {
 	const struct hwt_emu_block *flow = cpu->is_tracing ? cpu->current.block->flow : NULL;
 
@@ -221,7 +223,7 @@ static void run_until_exception(struct cpu *cpu, enum hwt_emu_departure how, uin
 		leave_block(cpu, address);
 }
 
-static void put_exception(struct cpu *cpu, enum hwt_emu_departure how, uint64_t address,
+static void put_exception(struct cpu *cpu, enum hwt_emu_exception_cause how, uint64_t address,
 			  uint64_t handler)
 {
 	struct hwt_encoder *encoder = cpu->encoder;
@@ -251,7 +253,8 @@ void cpu_close_exception(unsigned number, uint64_t return_address)
 {
 	struct cpu *cpu = &cpus[number];
 	uint64_t handler = cpu->waiting.items[0].block->flow->start;
-	enum hwt_emu_departure how = classify(cpu, cpu_open_exception(number), return_address);
+	enum hwt_emu_exception_cause how =
+		classify(cpu, cpu_open_exception(number), return_address);
 
 	/* To Intel PT, an INT instruction is a far branch like any other. */
 	if (how == HWT_EMU_BY_INSTRUCTION && !is_arm) {

@@ -2,7 +2,7 @@
 #include "metadata/etm.h"
 #include "record/emulate/system/plugin/plugin.h"
 
-/* A CPU reports after this many words, which is also the grain of its time. */
+/* A CPU reports after this many words, which is also the granularity of its time. */
 #define WORDS_PER_REPORT 2048
 
 static __thread struct cpu *current __attribute__((tls_model("initial-exec")));
@@ -99,7 +99,10 @@ static struct cpu *identify(unsigned vcpu, const struct registers *registers)
 	return next;
 }
 
-/* Reports, and waits until the ring has room for as much again. False if it is to get nothing. */
+/*
+ * Reports, and waits until the ring has room for as much again. False if the block is not
+ * to be traced.
+ */
 static bool report(unsigned vcpu, const struct registers *registers)
 {
 	struct cpu *cpu =
@@ -135,7 +138,7 @@ HWT_INLINE void append(struct cpu *cpu, uintptr_t translation, const struct regi
 	atomic_store_explicit(&ring->head, head + 2, memory_order_release);
 }
 
-/* Apart, so that the usual way need save no registers. */
+/* Out of line, so that the fast path need not save registers. */
 static HWT_COLD void report_and_append(unsigned vcpu, uintptr_t translation,
 				       const struct registers *registers)
 {
@@ -181,7 +184,7 @@ void on_last_instruction(unsigned vcpu, void *data)
 		current->reached_last = HWT_SYSTEM_REACHED_LAST;
 }
 
-/* The CPU may sleep for good, and when it wakes, the time is another. */
+/* The CPU may never wake, so its block is reported now. If it does, it needs a new timestamp. */
 void on_wait(unsigned vcpu, void *data)
 {
 	(void)vcpu, (void)data;

@@ -1,6 +1,7 @@
 /*
- * QEMU tells a plugin of no exception or reset, but it logs them, on the thread of their CPU and
- * while they happen. So its log file is a stream of ours. What else is logged goes to the user.
+ * QEMU has no plugin callback for an exception or a reset, but it logs them, on the thread of their
+ * CPU and while they happen. So we replace its log file with a stream of our own, and pass all
+ * other output on to the user.
  */
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -11,7 +12,7 @@
 #include "record/emulate/system/log_line.h"
 #include "record/emulate/system/plugin/plugin.h"
 
-static int users_log = STDERR_FILENO;
+static int user_log = STDERR_FILENO;
 
 /* What the lines so far have said, of the exception or reset that this thread is dealing with. */
 static __thread struct {
@@ -36,7 +37,7 @@ static void begin_exception(struct cpu *cpu, struct hwt_system_line line)
 		 0, 0);
 }
 
-static void pass_gateway(struct cpu *cpu)
+static void run_secure_gateway(struct cpu *cpu)
 {
 	static const uint8_t secure_gateway[] = { 0x7f, 0xe9, 0x7f, 0xe9 };
 	static uint32_t number = UINT32_MAX;
@@ -83,7 +84,7 @@ static void follow_line(struct cpu *cpu, struct hwt_system_line line)
 		break;
 	case HWT_LINE_M_GATEWAY:
 		if (cpu->is_running)
-			pass_gateway(cpu);
+			run_secure_gateway(cpu);
 		break;
 	case HWT_LINE_RETURN:
 		cpu_send(cpu, HWT_SYSTEM_RETURN, pending.magic, 0);
@@ -124,7 +125,7 @@ static struct cpu *cpu_of_line(struct hwt_system_line line)
 static bool user_wants(enum hwt_system_line_kind kind)
 {
 	if (kind <= HWT_LINE_FATAL)
-		return kind == HWT_LINE_FOREIGN || users_log != STDERR_FILENO;
+		return kind == HWT_LINE_FOREIGN || user_log != STDERR_FILENO;
 	return kind >= HWT_LINE_RESET ? plugin.shows_resets : plugin.shows_exceptions;
 }
 
@@ -139,7 +140,7 @@ static ssize_t on_write(void *cookie, const char *text, size_t size)
 	if (cpu)
 		follow_line(cpu, line);
 	for (size_t done = 0; done < size && user_wants(line.kind);) {
-		ssize_t written = write(users_log, text + done, size - done);
+		ssize_t written = write(user_log, text + done, size - done);
 
 		if (written <= 0)
 			break;
@@ -156,13 +157,13 @@ static int on_close(void *cookie)
 	return 0;
 }
 
-static FILE *open_log(const char *users_path)
+static FILE *open_log(const char *user_path)
 {
 	static char buffer[HWT_KIB(64)]; /* so that each flush comes whole */
 
-	if (*users_path)
-		users_log = open(users_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-	if (users_log < 0)
+	if (*user_path)
+		user_log = open(user_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+	if (user_log < 0)
 		return NULL;
 
 	FILE *log = fopencookie(NULL, "w",

@@ -33,9 +33,9 @@ struct cpu {
 	uint64_t reached_last; /* HWT_SYSTEM_REACHED_LAST or 0 */
 
 	const struct registers *registers; /* NULL until it has run */
-	const uint64_t *context_id; /* the register that was just written to it, if one was */
-	uint64_t
-		reset_at; /* how far the queue had got; the same for CPUs that are reset together */
+	const uint64_t *context_id; /* the register just written to CONTEXTIDR_EL1, or NULL */
+	/* How far the queue had got. It is the same for CPUs that are reset together. */
+	uint64_t reset_at;
 	enum cpu_kind kind;
 	bool is_running; /* since its last reset */
 	bool is_in_aarch32;
@@ -70,10 +70,10 @@ struct cpu *cpu_of_thread(void);
 
 void cpu_send(struct cpu *cpu, enum hwt_system_event kind, uint64_t value, uint64_t address);
 
-/* If the last block wrote one. */
+/* Sends the new context ID, if the last block wrote one. */
 void cpu_send_context_id(struct cpu *cpu);
 
-/* Makes the next block go the slow way. */
+/* Makes the next block take the slow path, which reports progress. */
 static inline void cpu_interrupt(struct cpu *cpu)
 {
 	cpu->report_at = cpu->head;

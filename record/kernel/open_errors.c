@@ -1,11 +1,11 @@
-#include "record/kernel/refusals.h"
+#include "record/kernel/open_errors.h"
 
 #include <errno.h>
 #include <sys/resource.h>
 
 #include "base/causes.h"
 #include "base/file.h"
-#include "record/kernel/live.h"
+#include "record/kernel/event_open.h"
 
 #define SPARE_DESCRIPTORS 16
 
@@ -21,7 +21,7 @@ static enum hwt_status explain_denial(const struct hwt_host *host,
 				      const struct hwt_perf_event *event, int tid,
 				      struct hwt_error *err)
 {
-	static const char *const deeds[] = {
+	static const char *const actions[] = {
 		[HWT_MAY_WATCH_CPUS] = "record whole CPUs",
 		[HWT_MAY_WATCH_KERNEL] = "record the kernel",
 		[HWT_MAY_WATCH_OWN_TASKS] = "record anything",
@@ -34,7 +34,7 @@ static enum hwt_status explain_denial(const struct hwt_host *host,
 		return hwt_fail(err, HWT_ERR_SYSTEM,
 				"kernel.perf_event_paranoid is %d, so only root may %s. Use sudo, "
 				"or run: sudo sysctl kernel.perf_event_paranoid=%d",
-				host->paranoid, deeds[needed], needed);
+				host->paranoid, actions[needed], needed);
 	return hwt_fail(
 		err, HWT_ERR_SYSTEM,
 		"no permission to open %s, though kernel.perf_event_paranoid allows it. %sA "
@@ -44,7 +44,8 @@ static enum hwt_status explain_denial(const struct hwt_host *host,
 }
 
 /* The kernel gives the same errors for much else, so the event is tried again without. */
-static bool lacks_aux_action(const struct hwt_perf_event *event, const struct hwt_opening *opening)
+static bool lacks_aux_action(const struct hwt_perf_event *event,
+			     const struct hwt_event_instance *instance)
 {
 	struct hwt_perf_event plain = *event;
 	int cause = errno;
@@ -54,7 +55,7 @@ static bool lacks_aux_action(const struct hwt_perf_event *event, const struct hw
 	hwt_attr_set_aux_action(&plain.attr, 0);
 	plain.attr.disabled = true;
 
-	int fd = hwt_event_open(&plain, opening->tid, opening->cpu, -1);
+	int fd = hwt_event_open(&plain, instance->tid, instance->cpu, -1);
 	bool opens = fd >= 0;
 
 	hwt_close(&fd);
@@ -63,18 +64,18 @@ static bool lacks_aux_action(const struct hwt_perf_event *event, const struct hw
 }
 
 enum hwt_status hwt_explain_open(const struct hwt_record_plan *plan, const struct hwt_host *host,
-				 const struct hwt_opening *opening, struct hwt_error *err)
+				 const struct hwt_event_instance *instance, struct hwt_error *err)
 {
-	const struct hwt_perf_event *event = &plan->events.items[opening->event];
-	size_t needed = plan->openings.count + SPARE_DESCRIPTORS;
+	const struct hwt_perf_event *event = &plan->events.items[instance->event];
+	size_t needed = plan->instances.count + SPARE_DESCRIPTORS;
 
-	if (lacks_aux_action(event, opening))
+	if (lacks_aux_action(event, instance))
 		return hwt_fail_for(err, HWT_ERR_SYSTEM, HWT_CAUSE_NO_AUX_ACTION,
 				    "this kernel cannot pause and resume %s; that came in Linux %s",
 				    hwt_protocol_name(plan->metadata.protocol),
 				    plan->metadata.protocol == HWT_PROTOCOL_INTEL_PT ? "6.13"
 										     : "6.16");
-	if (plan->uses.items[opening->event].is_probe && errno != EMFILE && errno != ENFILE)
+	if (plan->event_plans.items[instance->event].is_probe && errno != EMFILE && errno != ENFILE)
 		return hwt_fail_errno(err, "cannot set a probe at %s%s", event->name,
 				      errno == EACCES || errno == EPERM ? ", which takes root"
 				      : errno == ENOENT ? " in the kernel (for a program's "
@@ -83,7 +84,7 @@ enum hwt_status hwt_explain_open(const struct hwt_record_plan *plan, const struc
 	switch (errno) {
 	case EACCES:
 	case EPERM:
-		return explain_denial(host, event, opening->tid, err);
+		return explain_denial(host, event, instance->tid, err);
 	case EBUSY:
 		return hwt_fail(err, HWT_ERR_SYSTEM,
 				"the PMU of %s is busy: another recording or a debugger has it. "

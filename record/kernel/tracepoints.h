@@ -1,8 +1,9 @@
-/* Events that fire at a place in the code: tracepoints, and those of the uprobe and kprobe PMUs. */
+/* Looks up tracepoints in tracefs, and saves their formats in the recording. */
 #pragma once
 
 #include "perfdata/features.h"
-#include "record/kernel/planner.h"
+#include "record/event.h"
+#include "record/kernel/host.h"
 
 /* Finds the event `subsystem:name` in tracefs. */
 enum hwt_status hwt_tracepoint_id(const struct hwt_host *host, const struct hwt_event_spec *spec,
@@ -12,7 +13,3 @@ enum hwt_status hwt_tracepoint_id(const struct hwt_host *host, const struct hwt_
 enum hwt_status hwt_tracepoints_describe(const struct hwt_host *host,
 					 const struct hwt_event_list *events,
 					 struct hwt_features *features, struct hwt_error *err);
-
-/* Turns the terms `function`, `file` and `offset` into the config that the PMU wants. */
-enum hwt_status hwt_plan_probe(struct hwt_planner *p, const struct hwt_event_spec *spec,
-			       struct hwt_config *config);

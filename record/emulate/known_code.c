@@ -1,25 +1,27 @@
-#include "record/emulate/told.h"
+#include "record/emulate/known_code.h"
 
 #include <sys/mman.h>
 
 #include "record/maps.h"
 
-static void range_fini(struct hwt_told_range *range)
+static void range_fini(struct hwt_known_code_range *range)
 {
 	hwt_elf_close(&range->file);
 	free(range->copy);
 }
 
-static const struct hwt_told_range *newest_at(const struct hwt_told *told, uint64_t address)
+static const struct hwt_known_code_range *newest_at(const struct hwt_known_code *known,
+						    uint64_t address)
 {
-	for (size_t i = told->ranges.count; i--;) {
-		if (address >= told->ranges.items[i].start && address < told->ranges.items[i].end)
-			return &told->ranges.items[i];
+	for (size_t i = known->ranges.count; i--;) {
+		if (address >= known->ranges.items[i].start && address < known->ranges.items[i].end)
+			return &known->ranges.items[i];
 	}
 	return NULL;
 }
 
-static bool shows(const struct hwt_told_range *range, uint64_t address, struct hwt_cursor seen)
+static bool has_bytes(const struct hwt_known_code_range *range, uint64_t address,
+		      struct hwt_cursor seen)
 {
 	struct hwt_cursor code = range->code;
 	size_t size = hwt_cursor_left(&seen);
@@ -28,37 +30,37 @@ static bool shows(const struct hwt_told_range *range, uint64_t address, struct h
 	       memcmp(code.at, seen.at, size) == 0;
 }
 
-/* Takes ownership of the range. Without memory to remember it, it is simply told again. */
-static void tell(struct hwt_told *told, struct hwt_told_range *range,
-		 struct hwt_emu_message message, const void *payload)
+/* Takes ownership of the range. If there is no memory to keep it, it is just reported again. */
+static void report_range(struct hwt_known_code *known, struct hwt_known_code_range *range,
+			 struct hwt_emu_message message, const void *payload)
 {
 	size_t kept = 0;
 
-	told->send(told->context, message, payload);
-	hwt_vec_each(old, &told->ranges) {
+	known->send(known->context, message, payload);
+	hwt_vec_each(old, &known->ranges) {
 		if (old->start >= range->start && old->end <= range->end)
 			range_fini(old);
 		else
-			told->ranges.items[kept++] = *old;
+			known->ranges.items[kept++] = *old;
 	}
-	told->ranges.count = kept;
-	if (!hwt_vec_push(&told->ranges, *range))
+	known->ranges.count = kept;
+	if (!hwt_vec_push(&known->ranges, *range))
 		range_fini(range);
 }
 
 /* Fills in `map` if a file is mapped privately at `address`. */
-static bool find_host_mapping(const struct hwt_told *told, uint64_t address,
+static bool find_host_mapping(const struct hwt_known_code *known, uint64_t address,
 			      struct hwt_emu_mapping *map)
 {
 	struct hwt_buffer maps HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 	struct hwt_mmap_record host;
 	struct hwt_error ignored;
 
-	if (hwt_read_whole(told->maps, &maps, &ignored) != HWT_OK)
+	if (hwt_read_whole(known->maps, &maps, &ignored) != HWT_OK)
 		return false;
 	for (struct hwt_cursor text = hwt_cursor_of(&maps);
 	     hwt_maps_next(&text, &host, map->path);) {
-		map->start = host.start - told->guest_base;
+		map->start = host.start - known->guest_base;
 		if (address - map->start >= host.size)
 			continue;
 		map->size = host.size;
@@ -93,15 +95,15 @@ static bool narrow_to_segment(struct hwt_emu_mapping *map, const struct hwt_elf 
 	return false;
 }
 
-/* A short program may have ended before its first block is heard of. */
-static bool assume_program(const struct hwt_told *told, uint64_t address,
+/* A short program may have ended before its first block has been read from QEMU's log. */
+static bool assume_program(const struct hwt_known_code *known, uint64_t address,
 			   struct hwt_emu_mapping *map)
 {
 	struct hwt_elf program HWT_CLEANUP(hwt_elf_close) = { 0 };
 	struct hwt_error ignored;
 
 	*map = (struct hwt_emu_mapping){ .start = address };
-	return told->program && realpath(told->program, map->path) &&
+	return known->program && realpath(known->program, map->path) &&
 	       hwt_elf_open(&program, map->path, &ignored) == HWT_OK &&
 	       hwt_elf_offset_of(&program, address, &map->offset);
 }
@@ -116,12 +118,12 @@ static bool map_file(struct hwt_elf *elf, const char *path)
 	       hwt_elf_open_part(elf, &file, &ignored) == HWT_OK;
 }
 
-bool hwt_told_add_file(struct hwt_told *told, uint64_t address, struct hwt_cursor code)
+bool hwt_known_code_add_file(struct hwt_known_code *known, uint64_t address, struct hwt_cursor code)
 {
 	struct hwt_emu_mapping map = { 0 };
-	struct hwt_told_range range = { 0 };
+	struct hwt_known_code_range range = { 0 };
 
-	if ((!find_host_mapping(told, address, &map) && !assume_program(told, address, &map)) ||
+	if ((!find_host_mapping(known, address, &map) && !assume_program(known, address, &map)) ||
 	    !map_file(&range.file, map.path))
 		return false;
 	if (narrow_to_segment(&map, &range.file, address)) {
@@ -130,38 +132,41 @@ bool hwt_told_add_file(struct hwt_told *told, uint64_t address, struct hwt_curso
 		range.code = hwt_cursor_over(range.file.bytes, range.file.size);
 	}
 	if (!range.end || !hwt_cursor_skip(&range.code, map.offset) ||
-	    !shows(&range, address, code)) {
+	    !has_bytes(&range, address, code)) {
 		range_fini(&range);
 		return false;
 	}
 	map.build_id = range.file.build_id;
 
 	size_t length = offsetof(struct hwt_emu_mapping, path) + strlen(map.path) + 1;
-	tell(told, &range,
-	     (struct hwt_emu_message){ .kind = HWT_EMU_MAPPING, .size = (uint32_t)length }, &map);
+	report_range(known, &range,
+		     (struct hwt_emu_message){ .kind = HWT_EMU_MAPPING, .size = (uint32_t)length },
+		     &map);
 	return true;
 }
 
-bool hwt_told_knows(const struct hwt_told *told, uint64_t address, struct hwt_cursor code)
+bool hwt_known_code_matches(const struct hwt_known_code *known, uint64_t address,
+			    struct hwt_cursor code)
 {
-	const struct hwt_told_range *known = newest_at(told, address);
+	const struct hwt_known_code_range *range = newest_at(known, address);
 
-	return known && shows(known, address, code);
+	return range && has_bytes(range, address, code);
 }
 
-bool hwt_told_try_file(struct hwt_told *told, uint64_t address, struct hwt_cursor code)
+bool hwt_known_code_try_file(struct hwt_known_code *known, uint64_t address, struct hwt_cursor code)
 {
-	const struct hwt_told_range *known = newest_at(told, address);
+	const struct hwt_known_code_range *range = newest_at(known, address);
 
-	return !(known && known->copy) && hwt_told_add_file(told, address, code);
+	return !(range && range->copy) && hwt_known_code_add_file(known, address, code);
 }
 
-void hwt_told_add_bytes(struct hwt_told *told, uint64_t address, struct hwt_cursor code)
+void hwt_known_code_add_bytes(struct hwt_known_code *known, uint64_t address,
+			      struct hwt_cursor code)
 {
 	size_t size = hwt_cursor_left(&code);
-	struct hwt_told_range range = { .start = address,
-					.end = address + size,
-					.copy = malloc(size) };
+	struct hwt_known_code_range range = { .start = address,
+					      .end = address + size,
+					      .copy = malloc(size) };
 	struct hwt_emu_message message = { .kind = HWT_EMU_CODE,
 					   .size = (uint32_t)size,
 					   .address = address };
@@ -171,5 +176,5 @@ void hwt_told_add_bytes(struct hwt_told *told, uint64_t address, struct hwt_curs
 		return;
 	hwt_cursor_read(&code, range.copy, size);
 	range.code = hwt_cursor_over(range.copy, size);
-	tell(told, &range, message, range.copy);
-} // NOLINT(clang-analyzer-unix.Malloc): tell() owns the copy
+	report_range(known, &range, message, range.copy);
+} // NOLINT(clang-analyzer-unix.Malloc): report_range() owns the copy
