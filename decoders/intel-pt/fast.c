@@ -35,7 +35,7 @@ HWT_INLINE struct hwt_block_ref pass_block(struct engine *e, struct hwt_block_re
 	struct hwt_block_ref next =
 		hwt_walker_step(e->walker, ref, last->exit <= HWT_EXIT_CALL, timed);
 	if (timed && hwt_unlikely(last->exit == HWT_EXIT_WAYPOINT))
-		hwt_pt_hw_events_ptwrite(e->period, hwt_block_last(ref));
+		hwt_pt_hw_events_ptwrite(&e->period->hw_events, hwt_block_last(ref));
 	return next;
 }
 

@@ -1,4 +1,4 @@
-#include "decoders/intel-pt/period.h"
+#include "decoders/intel-pt/hw_events.h"
 
 /* False if the packet is no signal. */
 static bool kind_of(enum hwt_pt_kind packet, enum hwt_hw_event_kind *hw_event)
@@ -39,13 +39,14 @@ static void seek(struct hwt_pt_hw_events *scan, unsigned wanted)
 	}
 }
 
-void hwt_pt_hw_events_start(struct hwt_pt_period *period, struct hwt_cursor packets)
+void hwt_pt_hw_events_start(struct hwt_pt_hw_events *scan, struct hwt_cursor packets)
 {
-	period->hw_events = (struct hwt_pt_hw_events){ .packets = packets };
-	if (hwt_walker_wants(period->walker, HWT_HW_EVENTS_PTWRITE | HWT_HW_EVENTS_POWER))
-		seek(&period->hw_events, period->walker->sink.ops->hw_events);
+	scan->packets = packets;
+	scan->last_ip = 0;
+	if (hwt_walker_wants(scan->walker, HWT_HW_EVENTS_PTWRITE | HWT_HW_EVENTS_POWER))
+		seek(scan, scan->walker->sink.ops->hw_events);
 	else
-		period->hw_events.packets.at = packets.end;
+		scan->packets.at = packets.end;
 }
 
 /* The address in the FUP that follows, before `until`; or 0. */
@@ -62,10 +63,9 @@ static uint64_t address_ahead(struct hwt_pt_hw_events scan, enum hwt_pt_kind unt
 	return 0;
 }
 
-static void tell_next(struct hwt_pt_period *period, uint64_t ptwrite_ip)
+static void tell_next(struct hwt_pt_hw_events *scan, uint64_t ptwrite_ip)
 {
-	struct hwt_pt_hw_events *scan = &period->hw_events;
-	struct hwt_walker *walker = period->walker;
+	struct hwt_walker *walker = scan->walker;
 	const uint8_t *at = scan->packets.at;
 	struct hwt_pt_packet packet = take_packet(scan);
 	struct hwt_hw_event hw_event = { .value = packet.value,
@@ -81,28 +81,28 @@ static void tell_next(struct hwt_pt_period *period, uint64_t ptwrite_ip)
 	} else if (packet.kind == HWT_PT_PTW) {
 		hw_event.where.address = ptwrite_ip;
 	}
-	hwt_walker_set_time(walker, hwt_pt_clock_at(&period->clock, at), at);
+	hwt_walker_set_time(walker, hwt_pt_clock_at(scan->clock, at), at);
 	if (!walker->running)
-		hwt_walker_locate(walker, HWT_NONE, period->reader.mode, hw_event.where.address);
+		hwt_walker_locate(walker, HWT_NONE, scan->reader->mode, hw_event.where.address);
 	hwt_walker_hw_event(walker, hw_event);
 	seek(scan, walker->sink.ops->hw_events);
 }
 
-void hwt_pt_hw_events_report(struct hwt_pt_period *period, const uint8_t *at)
+void hwt_pt_hw_events_report(struct hwt_pt_hw_events *scan, const uint8_t *at)
 {
-	while (hwt_cursor_left(&period->hw_events.packets) && period->hw_events.packets.at < at)
-		tell_next(period, 0);
+	while (hwt_cursor_left(&scan->packets) && scan->packets.at < at)
+		tell_next(scan, 0);
 }
 
-void hwt_pt_hw_events_ptwrite(struct hwt_pt_period *period, uint64_t ip)
+void hwt_pt_hw_events_ptwrite(struct hwt_pt_hw_events *scan, uint64_t ip)
 {
-	struct hwt_pt_hw_events ahead = period->hw_events;
+	struct hwt_pt_hw_events ahead = *scan;
 
-	if (!hwt_walker_wants(period->walker, HWT_HW_EVENTS_PTWRITE))
+	if (!hwt_walker_wants(scan->walker, HWT_HW_EVENTS_PTWRITE))
 		return;
 	seek(&ahead, HWT_HW_EVENTS_PTWRITE);
 	if (!hwt_cursor_left(&ahead.packets))
 		return;
-	hwt_pt_hw_events_report(period, ahead.packets.at);
-	tell_next(period, ip);
+	hwt_pt_hw_events_report(scan, ahead.packets.at);
+	tell_next(scan, ip);
 }

@@ -1,21 +1,28 @@
-/* PTWRITE and power packets, which a scanner of their own tells in their place among the branches.
+/*
+ * Reports Intel PT's PTWRITE and power packets as hardware events. The engines skip these packets,
+ * so a separate scanner reads them, and reports each in order among the branches.
  */
 #pragma once
 
-#include "decoders/intel-pt/packet.h"
+#include "decoders/intel-pt/clock.h"
+#include "decoders/intel-pt/step.h"
+#include "decoders/walker.h"
 
-struct hwt_pt_period;
-
+/* Set the first three members, which are borrowed. */
 struct hwt_pt_hw_events {
-	struct hwt_cursor packets; /* at the next one that is wanted; empty if there is none */
+	struct hwt_walker *walker;
+	struct hwt_pt_clock *clock;
+	const struct hwt_pt_reader *reader; /* the engine's, which knows the execution mode */
+
+	struct hwt_cursor packets; /* at the next one that the sink wants; empty if there is none */
 	uint64_t last_ip;
 };
 
-/* `packets` are those of the period, from its PSB on. */
-void hwt_pt_hw_events_start(struct hwt_pt_period *period, struct hwt_cursor packets);
+/* `packets` are those of one PSB period, from its PSB on. */
+void hwt_pt_hw_events_start(struct hwt_pt_hw_events *scan, struct hwt_cursor packets);
 
-/* Tells those whose packets lie before `at`. */
-void hwt_pt_hw_events_report(struct hwt_pt_period *period, const uint8_t *at);
+/* Reports the events whose packets lie before `at`. */
+void hwt_pt_hw_events_report(struct hwt_pt_hw_events *scan, const uint8_t *at);
 
-/* The PTWRITE instruction at `ip` ran: tells those up to its packet, if it has one. */
-void hwt_pt_hw_events_ptwrite(struct hwt_pt_period *period, uint64_t ip);
+/* The PTWRITE instruction at `ip` ran. Reports its packet, if any, and the events before that. */
+void hwt_pt_hw_events_ptwrite(struct hwt_pt_hw_events *scan, uint64_t ip);

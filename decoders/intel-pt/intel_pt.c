@@ -144,14 +144,14 @@ static enum hwt_status decode_period(struct decoder *d, const struct hwt_pt_sync
 		hwt_pt_clock_limit(&period->clock,
 				   (struct hwt_cursor){ .at = period->next.time_at,
 							.end = period->next.needed });
-	hwt_pt_hw_events_start(period,
+	hwt_pt_hw_events_start(&period->hw_events,
 			       (struct hwt_cursor){ .at = psb, .end = period->reader.packets.end });
-	hwt_pt_hw_events_report(period, period->reader.packets.at);
+	hwt_pt_hw_events_report(&period->hw_events, period->reader.packets.at);
 	HWT_TRY(follow(d, sync->time_at, sync->ip));
 	for (struct hwt_pt_step step;
 	     (step = hwt_pt_next_step(&period->reader)).kind != HWT_PT_STEP_END;)
 		HWT_TRY(search(d, &step));
-	hwt_pt_hw_events_report(period, period->reader.packets.end);
+	hwt_pt_hw_events_report(&period->hw_events, period->reader.packets.end);
 	return HWT_OK;
 }
 
@@ -185,6 +185,9 @@ static enum hwt_status decode(struct hwt_walker *walker, const struct hwt_segmen
 	struct hwt_cursor ahead = segment->bytes;
 	unsigned errata = walker->metadata->pt.errata;
 
+	d.period.hw_events = (struct hwt_pt_hw_events){ .walker = walker,
+							.clock = &d.period.clock,
+							.reader = &d.period.reader };
 	if (segment->is_first)
 		skip_to_first_sync(walker, &ahead);
 

@@ -388,7 +388,7 @@ static bool next_instruction(struct engine *e)
 	e->last_is_open = insn.iclass != ptic_other && insn.iclass != ptic_ptwrite;
 	if (insn.iclass == ptic_ptwrite) {
 		flush_run(e, false);
-		hwt_pt_hw_events_ptwrite(e->period, insn.ip);
+		hwt_pt_hw_events_ptwrite(&e->period->hw_events, insn.ip);
 	} else if (awaits_target(e)) {
 		hwt_pt_note_changes(e->period, e->next.at, e->next.to,
 				    insn.iclass >= ptic_far_call);

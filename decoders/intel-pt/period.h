@@ -59,7 +59,7 @@ enum hwt_pt_outcome hwt_pt_follow_libipt(struct hwt_pt_period *period, uint64_t 
 static inline void hwt_pt_set_time(struct hwt_pt_period *period, const uint8_t *at)
 {
 	if (hwt_unlikely(period->hw_events.packets.at < at))
-		hwt_pt_hw_events_report(period, at);
+		hwt_pt_hw_events_report(&period->hw_events, at);
 	hwt_walker_set_time(period->walker, hwt_pt_clock_at(&period->clock, at), at);
 }
 
