@@ -5,8 +5,8 @@
 #include "decoders/cs-etm/etm3.h"
 #include "decoders/cs-etm/state.h"
 
-/* What the registers ask for that the fast engine lacks, or NULL. */
-static const char *beyond_fast_engine(const struct hwt_etm_cpu *cpu)
+/* The name of a configured feature that the fast engine lacks, or NULL. */
+static const char *unsupported_feature(const struct hwt_etm_cpu *cpu)
 {
 	const uint32_t data_trace = 0x30006, conditional_trace = 0x700;
 
@@ -30,27 +30,27 @@ static enum hwt_status refuse(const struct hwt_etm_cpu *cpu, const char *feature
 }
 
 /*
- * The library starts again at the last anchor, to rebuild its own state in silence, and goes on to
- * the next. `span` is then what is left for the fast engine.
+ * OpenCSD restarts at the last anchor (see state.h), muted until it has caught up, and decodes up
+ * to the next anchor. `span` is then what is left for the fast engine.
  */
-static enum hwt_status hand_over(struct hwt_etm_state *state, struct hwt_etm_span *span,
-				 struct hwt_error *err)
+static enum hwt_status fall_back_to_opencsd(struct hwt_etm_state *state, struct hwt_etm_span *span,
+					    struct hwt_error *err)
 {
 	struct hwt_walker *walker = state->walker;
-	struct hwt_etm_span detour = *span;
+	struct hwt_etm_span fallback = *span;
 
 	if (state->anchored_sync)
-		detour = (struct hwt_etm_span){ .start = state->anchored_sync };
-	detour.stop = detour.start + 1;
-	detour.resume_at = state->at;
-	hwt_etm_state_init(state, walker, detour);
+		fallback = (struct hwt_etm_span){ .start = state->anchored_sync };
+	fallback.stop = fallback.start + 1;
+	fallback.resume_at = state->at;
+	hwt_etm_state_init(state, walker, fallback);
 	HWT_TRY(hwt_etm_follow_opencsd(state, err));
 
 	span->start = state->done && state->sync < span->stop ? state->sync : span->stop;
 	span->report_first_anchor = false;
-	if (span->start > detour.resume_at)
+	if (span->start > fallback.resume_at)
 		walker->sink.result->totals.bytes[HWT_ENGINE_REFERENCE] +=
-			(uint64_t)(span->start - detour.resume_at);
+			(uint64_t)(span->start - fallback.resume_at);
 	return HWT_OK;
 }
 
@@ -84,7 +84,7 @@ static enum hwt_status decode(struct hwt_walker *walker, const struct hwt_segmen
 		return HWT_OK;
 	}
 
-	const char *lacking = beyond_fast_engine(cpu);
+	const char *lacking = unsupported_feature(cpu);
 	struct hwt_etm_span span = {
 		.start = segment->is_first && cpu->kind != HWT_ETM_V3
 				 ? skip_to_first_sync(walker, segment->bytes)
@@ -103,20 +103,20 @@ static enum hwt_status decode(struct hwt_walker *walker, const struct hwt_segmen
 		hwt_etm_state_init(&state, walker, span);
 		return hwt_etm_follow_opencsd(&state, err);
 	}
-	/* Even if all of the segment lies before the first sync, that one's anchor is ours. */
+	/* A segment that ends before the first sync point must still report its anchor. */
 	do {
 		hwt_etm_state_init(&state, walker, span);
 		if (hwt_etm_follow_fast(&state))
 			break;
 		if (engine == HWT_ENGINE_FAST)
 			return refuse(cpu, "AArch32 or a rare packet, or is damaged", err);
-		HWT_TRY(hand_over(&state, &span, err));
+		HWT_TRY(fall_back_to_opencsd(&state, &span, err));
 	} while (span.start < span.stop);
 	bytes_by[HWT_ENGINE_FAST] = segment->own_size - bytes_by[HWT_ENGINE_REFERENCE];
 	return HWT_OK;
 }
 
-/* Reads up to the anchor, by the rule in track.c. False if a worker could not start from it. */
+/* Reads up to the anchor, as state.c finds it. False if a worker could not start from it. */
 static bool reach_anchor(struct hwt_etm_reader *reader)
 {
 	bool has_address = false, has_context = false;
@@ -127,7 +127,7 @@ static bool reach_anchor(struct hwt_etm_reader *reader)
 	while (!has_address || !has_context) {
 		struct hwt_etm_packet packet = hwt_etm_read_packet(reader);
 
-		if (packet.kind <= HWT_ETM_EXOTIC || packet.kind == HWT_ETM_TRACE_INFO ||
+		if (packet.kind <= HWT_ETM_NEEDS_OPENCSD || packet.kind == HWT_ETM_TRACE_INFO ||
 		    packet.kind == HWT_ETM_OVERFLOW || packet.kind == HWT_ETM_EXCEPTION)
 			return false;
 		if (hwt_etm_is_aarch32(reader->cpu, packet.context))
@@ -140,21 +140,21 @@ static bool reach_anchor(struct hwt_etm_reader *reader)
 	return true;
 }
 
-/* The previous worker needs the anchor, and the timestamp that dates its last branches. */
+/* The previous worker needs the anchor, and the timestamp that follows its last branches. */
 static size_t overlap(struct hwt_cursor bytes, const struct hwt_stream *stream)
 {
 	const uint8_t *start = bytes.at;
 	struct hwt_etm_reader reader = { .packets = hwt_etm_take_period(&bytes),
 					 .cpu = stream->etm };
 
-	if (!stream->etm || beyond_fast_engine(stream->etm) || !reach_anchor(&reader))
+	if (!stream->etm || unsupported_feature(stream->etm) || !reach_anchor(&reader))
 		return 0;
-	for (bool dated = !hwt_etm_has_timestamps(stream->etm); !dated;) {
+	for (bool has_timestamp = !hwt_etm_has_timestamps(stream->etm); !has_timestamp;) {
 		enum hwt_etm_packet_kind kind = hwt_etm_read_packet(&reader).kind;
 
 		if (kind == HWT_ETM_BAD || kind == HWT_ETM_CUT_SHORT)
 			return 0;
-		dated = kind == HWT_ETM_TIMESTAMP;
+		has_timestamp = kind == HWT_ETM_TIMESTAMP;
 	}
 	return (size_t)(reader.packets.at - start);
 }

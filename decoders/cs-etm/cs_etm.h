@@ -1,4 +1,7 @@
-/* Arm CoreSight ETMv4 and ETE: bytes in, flow events out. */
+/*
+ * The decoder for Arm CoreSight (ETMv3, PTM, ETMv4 and ETE): turns a segment of trace bytes into
+ * flow events.
+ */
 #pragma once
 
 #include "decoders/segment.h"

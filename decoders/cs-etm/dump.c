@@ -73,10 +73,10 @@ static void feed(void *state, uint64_t position, struct hwt_cursor *bytes, bool 
 	while (hwt_cursor_left(bytes)) {
 		dumper->position = position + (uint64_t)(bytes->at - first);
 		if (!hwt_opencsd_feed(dumper->tree, dumper->position, bytes, HWT_MIB(1)))
-			hwt_opencsd_hw_event(dumper->tree, OCSD_OP_RESET);
+			hwt_opencsd_send_op(dumper->tree, OCSD_OP_RESET);
 	}
 	if (is_last)
-		hwt_opencsd_hw_event(dumper->tree, OCSD_OP_EOT);
+		hwt_opencsd_send_op(dumper->tree, OCSD_OP_EOT);
 }
 
 const struct hwt_dumper_ops hwt_cs_etm_dumper = { create, feed, destroy };

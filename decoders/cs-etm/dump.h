@@ -1,4 +1,4 @@
-/* CoreSight packets as text, in OpenCSD's words. */
+/* Lists CoreSight packets as text, in OpenCSD's words, for `hwtrace dump`. */
 #pragma once
 
 #include "decoders/dump.h"

@@ -45,11 +45,11 @@ static void stop(struct engine *e)
 }
 
 /* The library says that execution is at `address`. */
-static void arrive(struct engine *e, uint64_t address)
+static void resolve_branch(struct engine *e, uint64_t address)
 {
 	struct hwt_walker *walker = e->walker;
 
-	/* These protocols can tell of a branch that no branch instruction explains. */
+	/* These protocols can report a branch that no branch instruction explains. */
 	if (walker->running && (e->open_flags || address != e->ip))
 		hwt_walker_branch(walker,
 				  e->open_flags ? e->open_flags : HWT_BRANCH | HWT_BRANCH_ASYNC,
@@ -63,7 +63,7 @@ static void on_range(struct engine *e, const ocsd_generic_trace_elem *range)
 	enum hwt_mode mode = hwt_opencsd_aarch32_mode(range->isa);
 	bool taken = hwt_opencsd_ends_in_branch(range) && range->last_instr_exec;
 
-	arrive(e, range->st_addr);
+	resolve_branch(e, range->st_addr);
 	hwt_graph_set_mode(&e->walker->graph, mode);
 	if (!e->walker->running) {
 		locate(e, mode, range->st_addr);
@@ -84,10 +84,10 @@ static void on_exception(struct engine *e, const ocsd_generic_trace_elem *except
 		!e->open_flags;
 
 	if (exception->excep_ret_addr && e->open_flags)
-		arrive(e, exception->en_addr);
+		resolve_branch(e, exception->en_addr);
 	if (is_call && e->walker->running)
 		hwt_walker_count_taken(e->walker);
-	if (e->open_flags) /* the target of that branch is never told, so it shares the line */
+	if (e->open_flags) /* that branch's target is never traced, so merge the two */
 		e->ip = e->open_from;
 	e->open_from = is_call ? e->last_insn : e->ip;
 	e->open_flags = is_call ? HWT_BRANCH | HWT_BRANCH_CALL | HWT_BRANCH_SYSCALL
@@ -97,7 +97,7 @@ static void on_exception(struct engine *e, const ocsd_generic_trace_elem *except
 		stop(e);
 }
 
-static void lose_track(struct engine *e, enum hwt_gap_cause cause)
+static void report_gap(struct engine *e, enum hwt_gap_cause cause)
 {
 	hwt_walker_gap(e->walker, cause, 0, 0);
 	e->open_flags = 0;
@@ -127,7 +127,7 @@ static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t ind
 			e->open_flags = HWT_BRANCH | HWT_BRANCH_RETURN | HWT_BRANCH_INTERRUPT;
 		break;
 	case OCSD_GEN_TRC_ELEM_ADDR_NACC:
-		arrive(e, element->st_addr);
+		resolve_branch(e, element->st_addr);
 		hwt_walker_no_code(e->walker, element->st_addr);
 		break;
 	case OCSD_GEN_TRC_ELEM_PE_CONTEXT:
@@ -140,13 +140,13 @@ static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t ind
 		break;
 	case OCSD_GEN_TRC_ELEM_TRACE_ON:
 		if (element->trace_on_reason == TRACE_ON_OVERFLOW)
-			lose_track(e, HWT_GAP_OVERFLOW);
+			report_gap(e, HWT_GAP_OVERFLOW);
 		stop(e);
 		break;
 	case OCSD_GEN_TRC_ELEM_NO_SYNC:
 	case OCSD_GEN_TRC_ELEM_ADDR_UNKNOWN:
 		if (e->walker->running)
-			lose_track(e, HWT_GAP_NO_SYNC);
+			report_gap(e, HWT_GAP_NO_SYNC);
 		break;
 	default:
 		break;
@@ -167,10 +167,10 @@ enum hwt_status hwt_etm3_decode(struct hwt_walker *walker, struct hwt_error *err
 		if (hwt_opencsd_feed(e.tree, (uint64_t)(rest.at - segment->bytes.at), &rest,
 				     HWT_MIB(1)))
 			continue;
-		lose_track(&e, HWT_GAP_BAD_PACKET);
-		hwt_opencsd_hw_event(e.tree, OCSD_OP_RESET);
+		report_gap(&e, HWT_GAP_BAD_PACKET);
+		hwt_opencsd_send_op(e.tree, OCSD_OP_RESET);
 	}
-	hwt_opencsd_hw_event(e.tree, OCSD_OP_EOT);
+	hwt_opencsd_send_op(e.tree, OCSD_OP_EOT);
 	stop(&e);
 	if (!e.has_synced)
 		hwt_walker_unsynced(walker, segment->own_size);

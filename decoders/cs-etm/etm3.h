@@ -1,4 +1,7 @@
-/* ETMv3 and PTM, which only OpenCSD decodes. Their streams are never cut. */
+/*
+ * Decodes the older protocols ETMv3 and PTM, always with OpenCSD. Their streams are not split into
+ * segments.
+ */
 #pragma once
 
 #include "decoders/walker.h"

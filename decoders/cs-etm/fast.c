@@ -8,17 +8,20 @@ struct engine {
 	struct hwt_etm_reader reader;
 };
 
-/* Functions that return bool give false when the track has taken over, at a gap or open branch. */
+/*
+ * Functions that return bool give false to leave the fast loop: at a gap, or at a branch whose
+ * target is not known yet. `e->state` then says which.
+ */
 
 static bool stuck(struct engine *e, struct hwt_block_ref ref)
 {
 	hwt_walker_stuck(e->walker, ref);
-	hwt_etm_forget(e->state);
+	hwt_etm_lose_position(e->state);
 	return false;
 }
 
-/* An atom that is not for a branch taken or a conditional one. */
-static HWT_COLD bool take_odd_atom(struct engine *e, struct hwt_block_ref *ref, uint32_t *atoms)
+/* Handles an atom whose block ends in neither a taken branch nor a conditional one. */
+static HWT_COLD bool take_rare_atom(struct engine *e, struct hwt_block_ref *ref, uint32_t *atoms)
 {
 	enum hwt_exit exit = ref->block->last.exit;
 	bool may_be_in_it_block = e->walker->graph.mode == HWT_MODE_T32 && exit != HWT_EXIT_MISSING;
@@ -43,7 +46,7 @@ HWT_INLINE bool find_target(struct engine *e, struct hwt_cursor *packets, bool m
 		return hwt_return_stack_pop(&e->state->returns, target);
 	if (!hwt_etm_read_address(&c, header, e->reader.addresses, target) || c.overrun)
 		return false;
-	hwt_etm_remember(e->reader.addresses, *target);
+	hwt_etm_push_address(e->reader.addresses, *target);
 	packets->at = c.at;
 	return true;
 }
@@ -53,12 +56,12 @@ static HWT_COLD bool await_target(struct engine *e, struct hwt_block_ref ref, bo
 	hwt_etm_await_target(e->state, HWT_ETM_AFTER_INDIRECT, ref.block->last.flags,
 			     hwt_block_last(ref), hwt_block_end(ref));
 	if (more_atoms)
-		hwt_etm_prepare(e->state, true); /* reports that the stack is empty */
+		hwt_etm_resolve_ip(e->state, true); /* reports that the stack is empty */
 	return false;
 }
 
 HWT_INLINE bool take_atoms(struct engine *e, struct hwt_block_ref *ref, uint32_t atoms,
-			   struct hwt_cursor *packets, bool timed, bool stacked)
+			   struct hwt_cursor *packets, bool timed, bool has_stack)
 {
 	while (atoms > 1) {
 		enum hwt_exit exit = ref->block->last.exit;
@@ -66,25 +69,25 @@ HWT_INLINE bool take_atoms(struct engine *e, struct hwt_block_ref *ref, uint32_t
 		uint64_t target;
 
 		if (hwt_likely(exit <= taken * HWT_EXIT_CALL)) {
-			if (stacked && exit == HWT_EXIT_CALL)
+			if (has_stack && exit == HWT_EXIT_CALL)
 				hwt_etm_push_return(e->state, hwt_block_end(*ref));
 			*ref = hwt_walker_step(e->walker, *ref, taken, timed);
 		} else if (hwt_likely(taken && hwt_exit_is_indirect(exit))) {
 			hwt_walker_count(e->walker, *ref, true, timed);
 			if (hwt_unlikely(!find_target(e, packets, atoms > 3, &target)))
 				return await_target(e, *ref, atoms > 3);
-			if (stacked && exit == HWT_EXIT_INDIRECT_CALL)
+			if (has_stack && exit == HWT_EXIT_INDIRECT_CALL)
 				hwt_etm_push_return(e->state, hwt_block_end(*ref));
 			*ref = hwt_walker_step_indirect(e->walker, *ref, target, timed);
 		} else {
-			struct hwt_block_ref odd_ref = *ref;
-			uint32_t odd_atoms = atoms;
+			struct hwt_block_ref rare_ref = *ref;
+			uint32_t rare_atoms = atoms;
 
 			/* Copies, so that the hot variables can stay in registers. */
-			if (!take_odd_atom(e, &odd_ref, &odd_atoms))
+			if (!take_rare_atom(e, &rare_ref, &rare_atoms))
 				return false;
-			*ref = odd_ref;
-			atoms = odd_atoms;
+			*ref = rare_ref;
+			atoms = rare_atoms;
 			continue;
 		}
 		atoms >>= 1;
@@ -92,7 +95,7 @@ HWT_INLINE bool take_atoms(struct engine *e, struct hwt_block_ref *ref, uint32_t
 	return true;
 }
 
-/* A path has one time, so it cannot start while the clock is behind. */
+/* All branches of a cached path get the same time, so no timing packet may be near. */
 HWT_INLINE bool can_take_paths(const struct engine *e, const uint8_t *at, bool timed)
 {
 	const ptrdiff_t shortest = 16; /* on fewer bytes, starting costs more than it saves */
@@ -102,24 +105,24 @@ HWT_INLINE bool can_take_paths(const struct engine *e, const uint8_t *at, bool t
 }
 
 HWT_INLINE bool take_paths(struct engine *e, struct hwt_block_ref *ref, struct hwt_cursor *packets,
-			   bool timed, bool stacked)
+			   bool timed, bool has_stack)
 {
 	e->state->ip = hwt_block_start(*ref);
 
 	uint32_t rest = hwt_etm_take_paths(e->state, packets, e->reader.addresses);
 	*ref = hwt_graph_find(&e->walker->graph, e->state->ip);
-	return take_atoms(e, ref, rest, packets, timed, stacked);
+	return take_atoms(e, ref, rest, packets, timed, has_stack);
 }
 
 /* Takes atoms and their addresses, nearly all of any trace, up to the first other packet. */
 HWT_INLINE void take_common_packets(struct engine *e, struct hwt_cursor packets, bool timed,
-				    bool stacked)
+				    bool has_stack)
 {
 	struct hwt_block_ref ref = hwt_graph_find(&e->walker->graph, e->state->ip);
 
 	for (;;) {
 		if (can_take_paths(e, packets.at, timed) &&
-		    !take_paths(e, &ref, &packets, timed, stacked))
+		    !take_paths(e, &ref, &packets, timed, has_stack))
 			break;
 
 		struct hwt_cursor next = packets;
@@ -130,9 +133,9 @@ HWT_INLINE void take_common_packets(struct engine *e, struct hwt_cursor packets,
 			break;
 		}
 		if (timed)
-			hwt_etm_date_branch(e->state, packets.at);
+			hwt_etm_update_time(e->state, packets.at);
 		packets.at = next.at;
-		if (!take_atoms(e, &ref, atoms, &packets, timed, stacked))
+		if (!take_atoms(e, &ref, atoms, &packets, timed, has_stack))
 			break;
 	}
 	e->reader.packets.at = packets.at;
@@ -143,9 +146,11 @@ static void on_atoms(struct engine *e)
 	struct hwt_etm_state *state = e->state;
 	struct hwt_cursor packets = { .at = state->at, .end = e->reader.packets.end };
 
-	if (!hwt_etm_prepare(state, true))
+	if (!hwt_etm_resolve_ip(state, true))
 		return;
-	/* The track must see the address that anchors a sync point, so go packet by packet. */
+	/*
+	 * The address that anchors a sync point must go through state.c, so stop after this packet.
+	 */
 	if (state->awaiting_anchor)
 		packets.end = e->reader.packets.at;
 	else if (state->next_attribution < packets.end)
@@ -180,13 +185,13 @@ static enum hwt_etm_packet_kind on_exception(struct engine *e,
 	struct hwt_etm_packet operand = hwt_etm_read_packet(&e->reader);
 
 	if (hwt_etm_is_aarch32(e->state->cpu, operand.context))
-		return HWT_ETM_EXOTIC;
+		return HWT_ETM_NEEDS_OPENCSD;
 	if (operand.kind != HWT_ETM_ADDRESS)
-		return operand.kind <= HWT_ETM_EXOTIC ? operand.kind : HWT_ETM_BAD;
+		return operand.kind <= HWT_ETM_NEEDS_OPENCSD ? operand.kind : HWT_ETM_BAD;
 	hwt_etm_at_packet(e->state, at);
 	if (exception->at_target)
 		hwt_etm_implied_address(e->state, operand.value, operand.context);
-	if (hwt_etm_prepare(e->state, false) && run_to(e, operand.value))
+	if (hwt_etm_resolve_ip(e->state, false) && run_to(e, operand.value))
 		hwt_etm_exception(e->state, (unsigned)exception->value, operand.value);
 	return operand.kind;
 }
@@ -200,7 +205,7 @@ static enum hwt_etm_packet_kind take_packet(struct engine *e, const uint8_t *syn
 
 	struct hwt_etm_packet packet = hwt_etm_read_packet(&e->reader);
 	if (hwt_etm_is_aarch32(state->cpu, packet.context))
-		return HWT_ETM_EXOTIC;
+		return HWT_ETM_NEEDS_OPENCSD;
 
 	switch (packet.kind) {
 	case HWT_ETM_ATOMS:
@@ -241,7 +246,7 @@ static bool follow_period(struct engine *e, struct hwt_cursor period, bool is_la
 	while (hwt_cursor_left(&e->reader.packets) && !e->state->done) {
 		enum hwt_etm_packet_kind kind = take_packet(e, period.at);
 
-		if (kind == HWT_ETM_EXOTIC)
+		if (kind == HWT_ETM_NEEDS_OPENCSD)
 			return false;
 		if (hwt_etm_is_damage(kind, is_last))
 			hwt_etm_gap(e->state, HWT_GAP_BAD_PACKET,

@@ -142,7 +142,7 @@ static bool take_packet(struct hwt_etm_splitter *s, struct hwt_etm_reader *reade
 		s->is_synced = s->awaits_context = true;
 	} else if (packet.kind == HWT_ETM_TRACE_ON) {
 		end_interval(s, s->is_synced ? HWT_ETM_AFTER_START : HWT_ETM_AFTER_TRACE_ON);
-	} else if (packet.kind == HWT_ETM_EXOTIC) {
+	} else if (packet.kind == HWT_ETM_NEEDS_OPENCSD) {
 		s->takes_atoms = false;
 	} else if (packet.kind == HWT_ETM_OVERFLOW || packet.kind <= HWT_ETM_CUT_SHORT) {
 		end_interval(s, HWT_ETM_AFTER_LOSS);
@@ -165,7 +165,7 @@ static void skip_common_packets(const struct hwt_etm_splitter *s, struct hwt_etm
 		    hwt_cursor_u8(&next) < HWT_ETM_OP_FIRST_ATOM ||
 		    address == s->switch_points.resumed || address == s->switch_points.forked)
 			return;
-		hwt_etm_remember(reader->addresses, address);
+		hwt_etm_push_address(reader->addresses, address);
 		reader->packets.at = next.at;
 	}
 }

@@ -59,5 +59,5 @@ struct hwt_etm_splitter {
 /* Splits the next bytes, which lie at `position`. All but the first must start at a sync point. */
 void hwt_etm_split(struct hwt_etm_splitter *splitter, struct hwt_cursor bytes, uint64_t position);
 
-/* Whether the first context in `bytes` names a thread. False if there is none. */
+/* Whether the first context packet in `bytes` has a thread ID. False if there is none. */
 bool hwt_etm_names_thread(const struct hwt_etm_cpu *cpu, struct hwt_cursor bytes);

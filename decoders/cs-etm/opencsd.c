@@ -50,8 +50,8 @@ static ocsd_err_t add_decoder(dcd_tree_handle_t tree, const struct hwt_etm_cpu *
 	return ocsd_dt_create_decoder(tree, OCSD_BUILTIN_DCD_ETMV4I, flags, &etm4, id);
 }
 
-static ocsd_err_t wire(dcd_tree_handle_t tree, const struct hwt_etm_cpu *cpu,
-		       const struct hwt_opencsd_callbacks *callbacks)
+static ocsd_err_t attach_callbacks(dcd_tree_handle_t tree, const struct hwt_etm_cpu *cpu,
+				   const struct hwt_opencsd_callbacks *callbacks)
 {
 	int flags = callbacks->element ? OCSD_CREATE_FLG_FULL_DECODER : OCSD_CREATE_FLG_PACKET_PROC;
 	unsigned char id;
@@ -78,7 +78,7 @@ enum hwt_status hwt_opencsd_create(const struct hwt_etm_cpu *cpu,
 
 	pthread_mutex_lock(&trees_lock);
 	*tree = ocsd_create_dcd_tree(OCSD_TRC_SRC_SINGLE, 0);
-	ocsd_err_t status = *tree ? wire(*tree, cpu, callbacks) : OCSD_ERR_MEM;
+	ocsd_err_t status = *tree ? attach_callbacks(*tree, cpu, callbacks) : OCSD_ERR_MEM;
 	pthread_mutex_unlock(&trees_lock);
 
 	if (status == OCSD_OK)
@@ -109,16 +109,16 @@ bool hwt_opencsd_feed(dcd_tree_handle_t tree, uint64_t index, struct hwt_cursor 
 	return OCSD_DATA_RESP_IS_CONT(response);
 }
 
-void hwt_opencsd_hw_event(dcd_tree_handle_t tree, ocsd_datapath_op_t operation)
+void hwt_opencsd_send_op(dcd_tree_handle_t tree, ocsd_datapath_op_t operation)
 {
 	ocsd_dt_process_data(tree, operation, 0, 0, NULL, NULL);
 }
 
 /*
- * OpenCSD 1.3 takes RETAASPPC, BC.cond and CB<cc> for no branch, and then miscounts in silence.
- * It is shown an older instruction that has the same effect on the flow.
+ * OpenCSD 1.3 does not know that RETAASPPC, BC.cond and CB<cc> are branches, and then miscounts
+ * with no error. So it is given an older instruction that has the same effect on the flow.
  */
-static uint32_t older_twin(uint32_t opcode)
+static uint32_t older_equivalent(uint32_t opcode)
 {
 	const uint32_t ret = 0xd65f03c0, cbz = 0x34000000;
 	bool is_new_conditional =
@@ -133,8 +133,11 @@ static uint32_t older_twin(uint32_t opcode)
 	return is_new_return ? ret : opcode;
 }
 
-/* The same for Armv8.1-M: it misses the branches of low-overhead loops, and takes CLRM for one. */
-static void use_older_thumb_twin(uint8_t *buffer)
+/*
+ * Likewise for Armv8.1-M: OpenCSD misses the branches of low-overhead loops, and takes CLRM for a
+ * branch.
+ */
+static void use_older_thumb_equivalent(uint8_t *buffer)
 {
 	const uint16_t clrm = 0xe89f, nop[] = { 0xf3af, 0x8000 };
 	struct hwt_cursor code = hwt_cursor_over(buffer, 4), halves = code;
@@ -172,11 +175,11 @@ uint32_t hwt_opencsd_read_code(struct hwt_graph *graph, uint64_t address, uint32
 			memset(buffer + 2, 0, 2);
 		if (size < 4 || !graph->history->guest.is_present)
 			return is_padded ? 4 : size;
-		use_older_thumb_twin(buffer);
-		return 4; /* where the next instruction starts, the library will say */
+		use_older_thumb_equivalent(buffer);
+		return 4; /* OpenCSD will ask again for the next instruction */
 	}
 	for (uint32_t done = 0; size - done >= 4; done += 4) {
-		uint32_t opcode = older_twin(hwt_cursor_u32(&code));
+		uint32_t opcode = older_equivalent(hwt_cursor_u32(&code));
 
 		memcpy(buffer + done, &opcode, sizeof(opcode));
 	}

@@ -69,7 +69,7 @@ static struct hwt_etm_packet extension(struct hwt_cursor *c)
 								   : HWT_ETM_BAD);
 	}
 	return plain(kind == OVERFLOW  ? HWT_ETM_OVERFLOW
-		     : kind == DISCARD ? HWT_ETM_EXOTIC
+		     : kind == DISCARD ? HWT_ETM_NEEDS_OPENCSD
 				       : HWT_ETM_BAD);
 }
 
@@ -136,7 +136,7 @@ static struct hwt_etm_packet exception(struct hwt_etm_reader *reader)
 	if (!lacks_address && !is_target_address(hwt_cursor_u8(&ahead)))
 		return plain(ahead.overrun ? HWT_ETM_CUT_SHORT : HWT_ETM_BAD);
 	return (struct hwt_etm_packet){
-		.kind = lacks_address ? HWT_ETM_EXOTIC : HWT_ETM_EXCEPTION,
+		.kind = lacks_address ? HWT_ETM_NEEDS_OPENCSD : HWT_ETM_EXCEPTION,
 		.value = type,
 		.at_target = (info & 0x41) == 0x40,
 	};
@@ -192,33 +192,38 @@ static struct hwt_etm_packet address(struct hwt_etm_reader *reader, uint8_t form
 	struct hwt_etm_packet packet = { .kind = HWT_ETM_ADDRESS };
 
 	hwt_etm_read_address(&reader->packets, form, reader->addresses, &packet.value);
-	hwt_etm_remember(reader->addresses, packet.value);
+	hwt_etm_push_address(reader->addresses, packet.value);
 	if (has_context)
 		packet.context = context(reader);
 	return packet;
 }
 
-/* Source addresses have the lengths of their A64 twins, which is all that the clock needs. */
-static struct hwt_etm_packet source_address(struct hwt_etm_reader *reader, uint8_t twin)
+/*
+ * A source address is as long as the matching A64 address packet. Only its length is needed here.
+ */
+static struct hwt_etm_packet source_address(struct hwt_etm_reader *reader, uint8_t a64_header)
 {
-	address(reader, twin, false);
-	return plain(HWT_ETM_EXOTIC);
+	address(reader, a64_header, false);
+	return plain(HWT_ETM_NEEDS_OPENCSD);
 }
 
-/* It has `size` bytes, or if that is 1, a second where the first says so. Bit 0 is left out. */
+/*
+ * The payload has `size` bytes; if that is 1, its top bit says that a second follows. Bit 0 of the
+ * address is not sent.
+ */
 static struct hwt_etm_packet thumb_address(struct hwt_etm_reader *reader, unsigned size,
 					   bool has_context)
 {
 	struct hwt_etm_packet packet = { .kind = hwt_etm_is_thumb_guest(reader->cpu)
 							 ? HWT_ETM_ADDRESS
-							 : HWT_ETM_EXOTIC,
+							 : HWT_ETM_NEEDS_OPENCSD,
 					 .is_thumb_address = true };
 	uint64_t low = hwt_cursor_u8(&reader->packets);
 
 	size += size == 1 && (low & 0x80);
 	packet.value = (reader->addresses[0] & ~hwt_mask(8 * size)) | (low & 0x7f) << 1 |
 		       hwt_cursor_uint(&reader->packets, size - 1) << 8;
-	hwt_etm_remember(reader->addresses, packet.value);
+	hwt_etm_push_address(reader->addresses, packet.value);
 	if (has_context)
 		packet.context = context(reader);
 	return packet;
@@ -232,7 +237,7 @@ static struct hwt_etm_packet q_element(struct hwt_etm_reader *reader, unsigned t
 		address(reader, HWT_ETM_OP_ADDRESS_32, false);
 	if (type != 0xf)
 		take_field(&reader->packets, 5);
-	return plain(HWT_ETM_EXOTIC);
+	return plain(HWT_ETM_NEEDS_OPENCSD);
 }
 
 static struct hwt_etm_packet parse(struct hwt_etm_reader *reader, uint8_t header)
@@ -265,11 +270,11 @@ static struct hwt_etm_packet parse(struct hwt_etm_reader *reader, uint8_t header
 		return cycle_count(reader, header);
 	case 0x2d ... 0x2f: /* commit, cancel */
 		take_field(&reader->packets, 5);
-		return plain(HWT_ETM_EXOTIC);
+		return plain(HWT_ETM_NEEDS_OPENCSD);
 	case 0x0a ... 0x0b: /* transactions */
 	case 0x30 ... 0x3f: /* mispredict, cancel */
 	case 0xb0 ... 0xb2: /* matching source address */
-		return plain(HWT_ETM_EXOTIC);
+		return plain(HWT_ETM_NEEDS_OPENCSD);
 	case HWT_ETM_OP_CONTEXT:
 		return (struct hwt_etm_packet){ .kind = HWT_ETM_CONTEXT,
 						.context = context(reader) };

@@ -1,4 +1,6 @@
-/* ETMv4 and ETE instruction-trace packets, as Arm's architecture specifications define them. */
+/*
+ * Reads ETMv4 and ETE instruction-trace packets, as Arm's architecture specifications define them.
+ */
 #pragma once
 
 #include "metadata/etm.h"
@@ -13,7 +15,7 @@ enum hwt_etm_header {
 	HWT_ETM_OP_COMMIT = 0x2d,
 	HWT_ETM_OP_CONTEXT = 0x81,
 	HWT_ETM_OP_ADDRESS_CONTEXT_64 = 0x85,
-	HWT_ETM_OP_ADDRESS_MATCH = 0x90, /* plus the place in the history, 0 to 2 */
+	HWT_ETM_OP_ADDRESS_MATCH = 0x90, /* plus the index in the address history, 0 to 2 */
 	HWT_ETM_OP_ADDRESS_SHORT = 0x95,
 	HWT_ETM_OP_ADDRESS_32 = 0x9a,
 	HWT_ETM_OP_ADDRESS_64 = 0x9d,
@@ -45,8 +47,8 @@ extern const uint32_t hwt_etm_atoms[256];
 enum hwt_etm_packet_kind {
 	HWT_ETM_BAD,
 	HWT_ETM_CUT_SHORT,
-	HWT_ETM_EXOTIC,	    /* moves the flow in a way that only OpenCSD follows */
-	HWT_ETM_IRRELEVANT, /* has no bearing on the flow */
+	HWT_ETM_NEEDS_OPENCSD, /* affects the flow in a way that the fast engine lacks */
+	HWT_ETM_IRRELEVANT,    /* has no bearing on the flow */
 	HWT_ETM_TRACE_INFO,
 	HWT_ETM_TIMESTAMP,
 	HWT_ETM_CYCLES,
@@ -56,8 +58,8 @@ enum hwt_etm_packet_kind {
 	HWT_ETM_ATOMS,
 	HWT_ETM_ADDRESS, /* possibly with a context */
 	HWT_ETM_CONTEXT,
-	HWT_ETM_EXCEPTION,	  /* an address packet follows, with the place to return to */
-	HWT_ETM_EXCEPTION_RETURN, /* the last branch was one; only of a guest's M-profile unit */
+	HWT_ETM_EXCEPTION,	  /* an address packet follows, with the return address */
+	HWT_ETM_EXCEPTION_RETURN, /* follows such a branch; only in an M-profile guest */
 };
 
 struct hwt_etm_context {
@@ -72,12 +74,15 @@ struct hwt_etm_context {
 
 struct hwt_etm_packet {
 	enum hwt_etm_packet_kind kind;
-	uint64_t value;	 /* the address, timestamp, exception type or payload; of CYCLES, how many
-			    elements it commits */
-	uint64_t cycles; /* since the last CYCLES packet; HWT_ETM_UNKNOWN_CYCLES if it does not say
-			  */
+	/*
+	 * The address, timestamp, exception type or payload. For CYCLES, how many elements it
+	 * commits.
+	 */
+	uint64_t value;
+	/* Since the last CYCLES packet, or HWT_ETM_UNKNOWN_CYCLES if the packet does not say. */
+	uint64_t cycles;
 	struct hwt_etm_context context;
-	bool is_thumb_address; /* even if it is EXOTIC, it has a value and perhaps a context */
+	bool is_thumb_address; /* if so, `value` and `context` are set whatever the kind */
 	bool at_target;	       /* the exception's address is also the last branch's target */
 };
 
@@ -91,12 +96,12 @@ struct hwt_etm_reader {
 
 struct hwt_etm_packet hwt_etm_read_packet(struct hwt_etm_reader *reader);
 
-/* The distance to the first A-Sync; all that is left if there is none. */
+/* The offset of the first A-Sync, or the size of `bytes` if there is none. */
 size_t hwt_etm_find_sync(struct hwt_cursor bytes);
 
 /*
- * Takes the bytes up to the next A-Sync but one at the cursor. Packets are read a period at a time,
- * so that a damaged one cannot swallow a sync point.
+ * Takes one sync period: the bytes up to the next A-Sync, not counting one that is at the cursor.
+ * Packets are read a period at a time, so that a damaged one cannot swallow a sync point.
  */
 struct hwt_cursor hwt_etm_take_period(struct hwt_cursor *bytes);
 
@@ -135,7 +140,7 @@ static inline bool hwt_etm_tid_is_in_vmid(const struct hwt_etm_cpu *cpu)
 	       (cpu->config & (HWT_TRCCONFIGR_VMID | HWT_TRCCONFIGR_VMID_IS_CONTEXT));
 }
 
-static inline void hwt_etm_remember(uint64_t history[HWT_ETM_HISTORY], uint64_t address)
+static inline void hwt_etm_push_address(uint64_t history[HWT_ETM_HISTORY], uint64_t address)
 {
 	history[2] = history[1];
 	history[1] = history[0];

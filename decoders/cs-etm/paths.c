@@ -1,33 +1,39 @@
-/* A path's input is atom packets, and any address packet after them. */
+/*
+ * The key of a cached path is a few atom packets, and the address packet after them if there is
+ * one.
+ */
 #include "decoders/cs-etm/paths.h"
 
 #include "decoders/path_cursor.h"
 
-/* In place of an address, all of which are multiples of 4. */
+/* What follows the atoms, if not an address. Real addresses are multiples of 4. */
 #define ATOMS_FOLLOW 1
 #define SOMETHING_FOLLOWS 2
 
 #define LONGEST_INPUT (HWT_PATH_PACKETS + 9)
 
-static bool is_address(uint64_t follower)
+static bool is_address(uint64_t next)
 {
-	return follower % 4 == 0;
+	return next % 4 == 0;
 }
 
-static bool add_indirect(struct hwt_path_builder *builder, uint64_t follower, bool stacked)
+static bool add_indirect(struct hwt_path_builder *builder, uint64_t next, bool has_stack)
 {
-	uint64_t target = follower;
+	uint64_t target = next;
 
-	if (!is_address(follower) &&
-	    !(stacked && follower == ATOMS_FOLLOW && hwt_path_pop(builder, &target) && target))
+	if (!is_address(next) &&
+	    !(has_stack && next == ATOMS_FOLLOW && hwt_path_pop(builder, &target) && target))
 		return false;
-	if (stacked && builder->ref.block->last.exit == HWT_EXIT_INDIRECT_CALL &&
+	if (has_stack && builder->ref.block->last.exit == HWT_EXIT_INDIRECT_CALL &&
 	    !hwt_path_push(builder, hwt_block_end(builder->ref)))
 		return false;
 	return hwt_path_add_indirect(builder, target);
 }
 
-/* The atoms that are left of the packet which `*packets` then counts, as in hwt_etm_atoms. */
+/*
+ * Skips `done` atoms, and returns the rest of the packet that they end in, as in hwt_etm_atoms.
+ * `*packets` is set to how many packets that reaches.
+ */
 static uint32_t atoms_after(uint32_t bits, unsigned done, size_t *packets)
 {
 	for (*packets = 1;; ++*packets, bits >>= 8) {
@@ -40,7 +46,7 @@ static uint32_t atoms_after(uint32_t bits, unsigned done, size_t *packets)
 	}
 }
 
-static bool add_atom(struct hwt_path_builder *builder, unsigned done, bool *is_last, bool stacked)
+static bool add_atom(struct hwt_path_builder *builder, unsigned done, bool *is_last, bool has_stack)
 {
 	size_t packets;
 	uint32_t atoms = atoms_after(builder->path.bits, done, &packets);
@@ -54,17 +60,17 @@ static bool add_atom(struct hwt_path_builder *builder, unsigned done, bool *is_l
 	}
 
 	enum hwt_exit exit = builder->ref.block->last.exit;
-	uint64_t follower = *is_last ? builder->path.target : ATOMS_FOLLOW;
+	uint64_t next = *is_last ? builder->path.target : ATOMS_FOLLOW;
 
 	if (taken && hwt_exit_is_indirect(exit))
-		return add_indirect(builder, follower, stacked);
-	if (exit > taken * HWT_EXIT_CALL || (stacked && exit == HWT_EXIT_CALL &&
+		return add_indirect(builder, next, has_stack);
+	if (exit > taken * HWT_EXIT_CALL || (has_stack && exit == HWT_EXIT_CALL &&
 					     !hwt_path_push(builder, hwt_block_end(builder->ref))))
 		return false;
 
 	/* With branch broadcast, an address says where a direct branch went. */
 	return hwt_path_add_direct(builder, taken) &&
-	       (!is_address(follower) || follower == hwt_block_start(builder->ref));
+	       (!is_address(next) || next == hwt_block_start(builder->ref));
 }
 
 static bool extend_with_stack(struct hwt_path_builder *builder, unsigned done, bool *is_last)
@@ -77,13 +83,13 @@ static bool extend_without_stack(struct hwt_path_builder *builder, unsigned done
 	return add_atom(builder, done, is_last, false);
 }
 
-/* How to make an address of a packet, as hwt_etm_read_address() does, but without a jump. */
+/* Masks that decode an address packet as hwt_etm_read_address() does, but without branching. */
 struct form {
-	uint64_t kept;	  /* the bits that come from the history */
-	uint64_t upper;	  /* those above the first 16 that come from the payload */
-	uint32_t lower;	  /* and those of the first 17, once the gaps in them are closed */
-	uint8_t age;	  /* in the history */
-	uint8_t stand_in; /* if it is no address */
+	uint64_t kept;	     /* the bits that come from the history */
+	uint64_t upper;	     /* those above the first 16 that come from the payload */
+	uint32_t lower;	     /* and those of the first 17, once the gaps in them are closed */
+	uint8_t age;	     /* in the history */
+	uint8_t placeholder; /* if the packet is not an address */
 	bool is_address;
 };
 
@@ -100,8 +106,8 @@ enum {
 };
 
 static const struct form forms[] = {
-	[OTHER] = { .stand_in = SOMETHING_FOLLOWS },
-	[ATOMS] = { .stand_in = ATOMS_FOLLOW },
+	[OTHER] = { .placeholder = SOMETHING_FOLLOWS },
+	[ATOMS] = { .placeholder = ATOMS_FOLLOW },
 	[MATCH_0] = { UINT64_MAX, .age = 0, .is_address = true },
 	[MATCH_1] = { UINT64_MAX, .age = 1, .is_address = true },
 	[MATCH_2] = { UINT64_MAX, .age = 2, .is_address = true },
@@ -130,18 +136,18 @@ static const uint8_t address_sizes[256] = {
 	[HWT_ETM_OP_ADDRESS_64] = 9,
 };
 
-/* A ring with one spare slot, which takes the writes of what is no address. */
+/* The address history, as a ring. Its spare slot absorbs the write after any other packet. */
 struct history {
 	uint64_t ring[HWT_ETM_HISTORY + 1];
 };
 
-HWT_INLINE uint64_t *aged(struct history *history, unsigned newest, unsigned age)
+HWT_INLINE uint64_t *history_slot(struct history *history, unsigned newest, unsigned age)
 {
 	return &history->ring[(newest - age) % HWT_COUNT(history->ring)];
 }
 
 HWT_INLINE uint32_t take_packets(struct hwt_path_cursor *c, struct hwt_cursor *packets,
-				 struct history *history, unsigned *newest, bool stacked,
+				 struct history *history, unsigned *newest, bool has_stack,
 				 bool has_transfers)
 {
 	while (hwt_cursor_left(packets) >= LONGEST_INPUT) {
@@ -162,21 +168,20 @@ HWT_INLINE uint32_t take_packets(struct hwt_path_cursor *c, struct hwt_cursor *p
 			(header == HWT_ETM_OP_ADDRESS_SHORT) & (unsigned)(payload >> 7);
 		const struct form *form = &forms[form_numbers[header] + is_longer];
 		uint64_t lower = hwt_field(payload, 0, 7) << 2 | hwt_field(payload, 8, 8) << 9;
-		uint64_t follower = (*aged(history, *newest, form->age) & form->kept) |
-				    (payload & form->upper) | (lower & form->lower) |
-				    form->stand_in;
-		struct hwt_path_input input = { follower, bytes & ((1u << width) - 1) };
+		uint64_t next = (*history_slot(history, *newest, form->age) & form->kept) |
+				(payload & form->upper) | (lower & form->lower) | form->placeholder;
+		struct hwt_path_input input = { next, bytes & ((1u << width) - 1) };
 
 		if (hwt_unlikely(!hwt_path_cursor_take(
-			    c, &input, stacked ? extend_with_stack : extend_without_stack, stacked,
-			    has_transfers))) {
+			    c, &input, has_stack ? extend_with_stack : extend_without_stack,
+			    has_stack, has_transfers))) {
 			size_t begun;
 			uint32_t atoms = atoms_after(input.bits, hwt_path_done(input.bits), &begun);
 
 			packets->at += begun;
 			return atoms;
 		}
-		*aged(history, *newest + 1, 0) = follower;
+		*history_slot(history, *newest + 1, 0) = next;
 		*newest += form->is_address;
 		packets->at += width / 8 + address_sizes[header] + is_longer;
 	}
@@ -196,7 +201,8 @@ uint32_t hwt_etm_take_paths(struct hwt_etm_state *state, struct hwt_cursor *all,
 				   HWT_ETM_RETURN_STACK_DEPTH))
 		return 0;
 
-	struct hwt_path_cursor c = start; /* a copy whose address stays here, and so in registers */
+	/* A copy that does not escape, so it stays in registers. */
+	struct hwt_path_cursor c = start;
 	uint32_t atoms;
 
 	if (c.cache->has_transfers)
@@ -208,7 +214,7 @@ uint32_t hwt_etm_take_paths(struct hwt_etm_state *state, struct hwt_cursor *all,
 		atoms = take_packets(&c, &packets, &history, &newest, false, false);
 
 	for (unsigned age = 0; age < HWT_ETM_HISTORY; age++)
-		addresses[age] = *aged(&history, newest, age);
+		addresses[age] = *history_slot(&history, newest, age);
 	state->ip = hwt_path_cursor_stop(c, &state->returns, (size_t)(packets.at - all->at));
 	all->at = packets.at;
 	return atoms;

@@ -1,12 +1,13 @@
 /*
  * The reference engine for CoreSight. OpenCSD reads the packets and the code, and reports ranges.
  *
- * It names a branch's target only with the next range, which may never come, so the track is told
- * of addresses as their packets pass. A speculating stream may cancel those, and real M-profile
- * gives some of them another meaning; there, only the elements that OpenCSD commits are believed.
+ * It gives a branch's target only with the next range, which may never come, so addresses go to the
+ * shared state (state.h) as their packets pass. A speculating stream may cancel those, and real
+ * M-profile gives some of them another meaning; there, only the elements that OpenCSD commits are
+ * used.
  *
  * OpenCSD 1.3 can crash on a packet that makes no sense, or on a return with nothing on its stack.
- * So it is fed one packet at a time, and given nothing to follow while the track is lost.
+ * So it is fed one packet at a time, and gets no atoms while the IP is unknown.
  */
 #include "decoders/cs-etm/opencsd.h"
 #include "decoders/cs-etm/state.h"
@@ -85,7 +86,7 @@ static void on_address(struct engine *e, uint64_t address, struct hwt_etm_contex
 		hwt_etm_address(e->state, address, context);
 	} else if (e->awaited == EXCEPTION_AT_TARGET) {
 		hwt_etm_implied_address(e->state, address, context);
-		if (hwt_etm_prepare(e->state, false))
+		if (hwt_etm_resolve_ip(e->state, false))
 			hwt_etm_exception(e->state, e->exception_type, address);
 	}
 	e->in_exception = e->awaited == FED_EXCEPTION;
@@ -174,14 +175,14 @@ static void take_direct_branch(struct engine *e, const ocsd_generic_trace_elem *
 		hwt_etm_reach_target(e->state, range->en_addr + (uint64_t)insn.displacement);
 }
 
-/* The library says that execution is at `address`. False if the track does not believe it. */
-static bool agree_on(struct engine *e, uint64_t address)
+/* OpenCSD says that execution is at `address`. False if our own state disagrees. */
+static bool check_address(struct engine *e, uint64_t address)
 {
 	struct hwt_etm_state *state = e->state;
 
 	if (e->trusts_only_elements || state->position == HWT_ETM_AFTER_DIRECT)
 		hwt_etm_implied_address(state, address, no_context);
-	if (state->position == HWT_ETM_NOWHERE || !hwt_etm_prepare(state, false))
+	if (state->position == HWT_ETM_UNKNOWN_IP || !hwt_etm_resolve_ip(state, false))
 		return false;
 	if (address != state->ip)
 		hwt_etm_gap(state, HWT_GAP_DISAGREEMENT, 0);
@@ -194,7 +195,7 @@ static void on_range(struct engine *e, const ocsd_generic_trace_elem *range)
 	bool taken = is_branch && (e->q ? e->q_address != range->en_addr : range->last_instr_exec);
 	uint64_t from = range->en_addr - range->last_instr_sz;
 
-	if (!agree_on(e, range->st_addr))
+	if (!check_address(e, range->st_addr))
 		return;
 	if ((is_branch && !is_plausible(e, range)) ||
 	    (e->in_exception && range->st_addr > e->exception_address)) {
@@ -204,7 +205,7 @@ static void on_range(struct engine *e, const ocsd_generic_trace_elem *range)
 	if (range->isa != ocsd_isa_aarch64)
 		hwt_graph_set_mode(&e->walker->graph, hwt_opencsd_aarch32_mode(range->isa));
 	if (!e->in_exception)
-		hwt_etm_date_branch(e->state, e->state->at);
+		hwt_etm_update_time(e->state, e->state->at);
 	hwt_walker_run(e->walker, range->st_addr, range->en_addr - range->st_addr,
 		       range->num_instr_range, taken);
 	e->state->ip = range->en_addr;
@@ -261,18 +262,18 @@ static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t ind
 		on_range(e, element);
 		break;
 	case OCSD_GEN_TRC_ELEM_EXCEPTION:
-		if (agree_on(e, element->en_addr))
+		if (check_address(e, element->en_addr))
 			hwt_etm_exception(e->state, element->exception_number, element->en_addr);
 		break;
 	case OCSD_GEN_TRC_ELEM_ADDR_NACC:
 		e->has_answered = true;
-		if (agree_on(e, element->st_addr))
+		if (check_address(e, element->st_addr))
 			hwt_walker_no_code(e->walker, element->st_addr);
-		hwt_etm_forget(e->state);
+		hwt_etm_lose_position(e->state);
 		break;
 	case OCSD_GEN_TRC_ELEM_I_RANGE_NOPATH:
 		hwt_walker_pathless(e->walker, element->st_addr, element->num_instr_range);
-		hwt_etm_forget(e->state);
+		hwt_etm_lose_position(e->state);
 		hwt_etm_implied_address(e->state, element->en_addr, no_context);
 		break;
 	case OCSD_GEN_TRC_ELEM_MEMTRANS:
@@ -306,7 +307,7 @@ static void feed_atoms(struct engine *e, uint32_t atoms)
 {
 	static const uint8_t single_atoms[] = { 0xf6, 0xf7 };
 
-	for (; atoms > 1 && !e->has_given_up && hwt_etm_prepare(e->state, true); atoms >>= 1) {
+	for (; atoms > 1 && !e->has_given_up && hwt_etm_resolve_ip(e->state, true); atoms >>= 1) {
 		e->has_answered = false;
 		feed(e, hwt_cursor_over(&single_atoms[atoms & 1], 1));
 		if (!e->has_answered)
@@ -321,7 +322,8 @@ static void feed_exception(struct engine *e, const struct hwt_etm_packet *packet
 	if (packet->at_target)
 		e->awaited = EXCEPTION_AT_TARGET;
 	else
-		e->awaited = hwt_etm_prepare(e->state, false) ? FED_EXCEPTION : DROPPED_EXCEPTION;
+		e->awaited =
+			hwt_etm_resolve_ip(e->state, false) ? FED_EXCEPTION : DROPPED_EXCEPTION;
 	if (e->awaited == FED_EXCEPTION)
 		feed(e, bytes);
 }
@@ -350,7 +352,7 @@ static void feed_followed(struct engine *e, const struct hwt_etm_packet *packet,
 		feed_atoms(e, hwt_etm_atoms[header]);
 	else if (packet->kind == HWT_ETM_EXCEPTION)
 		feed_exception(e, packet, bytes);
-	else if (is_q_or_source_address && !hwt_etm_prepare(e->state, true) &&
+	else if (is_q_or_source_address && !hwt_etm_resolve_ip(e->state, true) &&
 		 (header >= FIRST_SOURCE_ADDRESS || e->state->has_return_stack))
 		e->has_given_up = true; /* later addresses are compressed against this one */
 	else if (packet->kind != HWT_ETM_OVERFLOW) /* the library would wait for a sync */
@@ -386,13 +388,16 @@ static bool starts_without_address(struct hwt_etm_reader reader)
 
 		if (packet.kind == HWT_ETM_ATOMS || packet.kind == HWT_ETM_EXCEPTION)
 			return !packet.at_target;
-		if (packet.kind <= HWT_ETM_EXOTIC || packet.kind == HWT_ETM_ADDRESS ||
+		if (packet.kind <= HWT_ETM_NEEDS_OPENCSD || packet.kind == HWT_ETM_ADDRESS ||
 		    packet.kind == HWT_ETM_TRACE_ON || packet.kind == HWT_ETM_OVERFLOW)
 			return false;
 	}
 }
 
-/* OpenCSD empties its stack at Trace Info even if a return awaits it, so it is told the target. */
+/*
+ * OpenCSD empties its return stack at Trace Info, even if a return still needs it. So it is fed
+ * that return's target as an address packet.
+ */
 static void feed_awaited_return(struct engine *e, struct hwt_etm_reader ahead)
 {
 	struct hwt_return_stack returns = e->state->returns;
@@ -405,7 +410,7 @@ static void feed_awaited_return(struct engine *e, struct hwt_etm_reader ahead)
 		return;
 	target = (target & ~hwt_mask(16)) | hwt_field(target, 9, 7) << 8 | hwt_field(target, 2, 7);
 	memcpy(packet + 1, &target, sizeof(target));
-	e->awaited = DROPPED_EXCEPTION; /* so that the track does not hear of it */
+	e->awaited = DROPPED_EXCEPTION; /* so that on_address() ignores this packet */
 	feed(e, hwt_cursor_over(packet, sizeof(packet)));
 }
 
@@ -429,7 +434,7 @@ static void follow_period(struct engine *e, struct hwt_cursor period, bool is_la
 	}
 	if (e->has_given_up && !state->done) {
 		hwt_etm_gap(state, HWT_GAP_BAD_PACKET, (uint64_t)(period.end - state->at));
-		hwt_opencsd_hw_event(e->tree, OCSD_OP_RESET);
+		hwt_opencsd_send_op(e->tree, OCSD_OP_RESET);
 	}
 	e->has_given_up = false;
 	e->awaited = NO_EXCEPTION;
@@ -460,7 +465,7 @@ enum hwt_status hwt_etm_follow_opencsd(struct hwt_etm_state *state, struct hwt_e
 		follow_period(&e, period, !hwt_cursor_left(&bytes));
 	}
 	if (!state->done) {
-		hwt_opencsd_hw_event(e.tree, OCSD_OP_EOT);
+		hwt_opencsd_send_op(e.tree, OCSD_OP_EOT);
 		hwt_etm_end_of_data(state);
 	}
 	return HWT_OK;

@@ -38,9 +38,9 @@ void hwt_etm_at_packet(struct hwt_etm_state *state, const uint8_t *at)
 	}
 }
 
-void hwt_etm_forget(struct hwt_etm_state *state)
+void hwt_etm_lose_position(struct hwt_etm_state *state)
 {
-	state->position = HWT_ETM_NOWHERE;
+	state->position = HWT_ETM_UNKNOWN_IP;
 	state->returns.count = 0;
 }
 
@@ -52,7 +52,7 @@ void hwt_etm_gap(struct hwt_etm_state *state, enum hwt_gap_cause cause, uint64_t
 		hwt_walker_no_code(state->walker, state->ip);
 	else
 		hwt_walker_gap(state->walker, cause, has_address ? state->ip : 0, bytes);
-	hwt_etm_forget(state);
+	hwt_etm_lose_position(state);
 }
 
 void hwt_etm_locate(struct hwt_etm_state *state)
@@ -70,7 +70,7 @@ static bool enter(struct hwt_etm_state *state)
 	hwt_etm_locate(state);
 	if (hwt_walker_enter(state->walker, state->ip))
 		return true;
-	hwt_etm_forget(state);
+	hwt_etm_lose_position(state);
 	return false;
 }
 
@@ -113,7 +113,7 @@ void hwt_etm_trace_info(struct hwt_etm_state *state, const uint8_t *sync)
 
 void hwt_etm_reach_target(struct hwt_etm_state *state, uint64_t target)
 {
-	hwt_etm_date_branch(state, state->at);
+	hwt_etm_update_time(state, state->at);
 	hwt_walker_branch(state->walker, state->branch.flags, state->branch.from, target);
 	if (state->has_return_stack && state->branch.return_address)
 		hwt_etm_push_return(state, state->branch.return_address);
@@ -138,7 +138,7 @@ static void stop(struct hwt_etm_state *state)
 	else
 		hwt_walker_stop(state->walker, state->branch.flags, state->branch.from, 0);
 	state->has_fresh_address = false;
-	hwt_etm_forget(state);
+	hwt_etm_lose_position(state);
 }
 
 void hwt_etm_trace_on(struct hwt_etm_state *state)
@@ -148,7 +148,7 @@ void hwt_etm_trace_on(struct hwt_etm_state *state)
 	stop(state);
 }
 
-/* The return stack is not asked: the address packet may simply have been cut off. */
+/* The return stack is not used here: the address packet may simply have been cut off. */
 void hwt_etm_end_of_data(struct hwt_etm_state *state)
 {
 	update_muting(state);
@@ -207,7 +207,7 @@ void hwt_etm_implied_address(struct hwt_etm_state *state, uint64_t address,
 	state->awaiting_anchor = awaiting_anchor;
 }
 
-bool hwt_etm_prepare(struct hwt_etm_state *state, bool is_atom)
+bool hwt_etm_resolve_ip(struct hwt_etm_state *state, bool is_atom)
 {
 	state->has_fresh_address = false;
 	switch (state->position) {
@@ -226,7 +226,7 @@ bool hwt_etm_prepare(struct hwt_etm_state *state, bool is_atom)
 	case HWT_ETM_AFTER_DIRECT:
 		return true;
 	case HWT_ETM_AFTER_EXCEPTION:
-	case HWT_ETM_NOWHERE:
+	case HWT_ETM_UNKNOWN_IP:
 		break;
 	}
 
@@ -238,7 +238,7 @@ bool hwt_etm_prepare(struct hwt_etm_state *state, bool is_atom)
 	if ((is_atom || walker->running) && walker->sink.result->closing.kind != HWT_IN_GAP &&
 	    !opens_snapshot)
 		hwt_etm_gap(state, HWT_GAP_NO_SYNC, 0);
-	hwt_etm_forget(state);
+	hwt_etm_lose_position(state);
 	return false;
 }
 
@@ -273,7 +273,7 @@ void hwt_etm_exception(struct hwt_etm_state *state, unsigned type, uint64_t addr
 	bool is_call = hwt_etm_is_call(state->cpu, type) && address != HWT_TAIL_CHAIN;
 	unsigned flags = is_call ? call_before(state, address, &from) : 0;
 
-	hwt_etm_date_branch(state, state->at);
+	hwt_etm_update_time(state, state->at);
 	if (flags)
 		hwt_walker_count_taken(walker);
 	else
@@ -281,10 +281,10 @@ void hwt_etm_exception(struct hwt_etm_state *state, unsigned type, uint64_t addr
 	if (state->cpu->is_guest &&
 	    type == hwt_etm_halt_type(state->cpu->profile == HWT_PROFILE_M)) {
 		hwt_walker_stop(walker, 0, address, 0);
-		hwt_etm_forget(state);
+		hwt_etm_lose_position(state);
 	} else if (walker->metadata->user_only) {
 		hwt_walker_stop(walker, flags ? flags : HWT_BRANCH_ASYNC, from, 0);
-		state->position = HWT_ETM_NOWHERE;
+		state->position = HWT_ETM_UNKNOWN_IP;
 	} else {
 		hwt_etm_await_target(state, HWT_ETM_AFTER_EXCEPTION,
 				     flags ? flags : HWT_BRANCH_HW_INTERRUPT, from, 0);
@@ -301,7 +301,7 @@ void hwt_etm_hw_event(struct hwt_etm_state *state, enum hwt_hw_event_kind kind, 
 {
 	bool has_address = kind != HWT_HW_EVENT_PTWRITE && state->position == HWT_ETM_AT_IP;
 
-	hwt_etm_date_branch(state, state->at);
+	hwt_etm_update_time(state, state->at);
 	hwt_walker_hw_event(
 		state->walker,
 		(struct hwt_hw_event){

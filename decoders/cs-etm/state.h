@@ -1,6 +1,10 @@
 /*
- * Inside the CoreSight decoder: where execution is, as packets come in. Both engines tell the track
- * of addresses, contexts, exceptions and syncs; they differ in who reads the packets and the code.
+ * The state of an ETMv4 or ETE decoder between packets: the IP, the context, the return stack and
+ * any branch that awaits its target. The fast engine and the OpenCSD engine both update it through
+ * the functions here; they differ in who reads the packets and the code.
+ *
+ * The anchor of a sync point is where both an address and a context have followed it. From there on
+ * the state depends on nothing earlier, so decoding can start or change engines.
  */
 #pragma once
 
@@ -9,7 +13,7 @@
 #include "decoders/walker.h"
 
 enum hwt_etm_position {
-	HWT_ETM_NOWHERE,
+	HWT_ETM_UNKNOWN_IP,
 	HWT_ETM_AT_IP,
 	HWT_ETM_AFTER_INDIRECT,	 /* the target is the next address, or else on the return stack */
 	HWT_ETM_AFTER_DIRECT,	 /* in AArch32, where only OpenCSD can work out the target */
@@ -30,20 +34,20 @@ struct hwt_etm_state {
 	struct hwt_etm_span span;
 	struct hwt_etm_clock clock;
 	const uint8_t *at;		 /* the current packet */
-	const uint8_t *next_attribution; /* an engine must tell the track of the packet there */
+	const uint8_t *next_attribution; /* where the trace's thread next changes */
 
 	enum hwt_etm_position position;
 	uint64_t ip;
 	struct {
 		unsigned flags;
 		uint64_t from, return_address;
-	} branch; /* that we are after */
+	} branch; /* the one that awaits its target */
 	struct hwt_etm_context context;
 	enum hwt_mode mode;
 	bool has_return_stack;
 	struct hwt_return_stack returns;
 
-	/* The anchor of a sync point is where both an address and a context have followed it. */
+	/* The latest sync point, and the latest whose anchor has been reached. */
 	const uint8_t *sync, *anchored_sync;
 	bool awaiting_anchor, has_fresh_address, has_fresh_context;
 	bool done;
@@ -62,12 +66,12 @@ void hwt_etm_address(struct hwt_etm_state *state, uint64_t address, struct hwt_e
 void hwt_etm_context(struct hwt_etm_state *state, struct hwt_etm_context context);
 void hwt_etm_end_of_data(struct hwt_etm_state *state);
 
-/* An address that some other packet or element implies. No worker starts there: it is no anchor. */
+/* An address that some other packet or element implies. It never counts as an anchor. */
 void hwt_etm_implied_address(struct hwt_etm_state *state, uint64_t address,
 			     struct hwt_etm_context context);
 
 /* Before an atom or exception. True if execution is known to be at `ip`, or AFTER_DIRECT. */
-bool hwt_etm_prepare(struct hwt_etm_state *state, bool is_atom);
+bool hwt_etm_resolve_ip(struct hwt_etm_state *state, bool is_atom);
 
 /* A branch was taken, and has been counted. `end` is the address after it. */
 void hwt_etm_await_target(struct hwt_etm_state *state, enum hwt_etm_position position,
@@ -77,7 +81,7 @@ void hwt_etm_reach_target(struct hwt_etm_state *state, uint64_t target);
 /* The instructions before `address` have been dealt with. */
 void hwt_etm_exception(struct hwt_etm_state *state, unsigned type, uint64_t address);
 
-/* On M-profile, any indirect branch can be that. */
+/* Marks the open branch as an exception return, which on M-profile any indirect branch can be. */
 void hwt_etm_exception_return(struct hwt_etm_state *state);
 
 void hwt_etm_hw_event(struct hwt_etm_state *state, enum hwt_hw_event_kind kind, uint64_t value);
@@ -86,12 +90,12 @@ void hwt_etm_hw_event(struct hwt_etm_state *state, enum hwt_hw_event_kind kind, 
 void hwt_etm_locate(struct hwt_etm_state *state);
 
 /* After a gap has been reported: waits for the next address. */
-void hwt_etm_forget(struct hwt_etm_state *state);
+void hwt_etm_lose_position(struct hwt_etm_state *state);
 void hwt_etm_gap(struct hwt_etm_state *state, enum hwt_gap_cause cause, uint64_t bytes);
 
 /*
- * An atom that says "not taken" of any other A64 instruction shows that the code is not what ran.
- * Neoverse N1 does say it of a branch to the next instruction.
+ * Whether an atom may say "not taken" of this A64 instruction. If it does of any other, the code is
+ * not what ran. Neoverse N1 says it even of a branch to the next instruction.
  */
 static inline bool hwt_etm_may_fall_through(const struct hwt_insn *insn)
 {
@@ -121,15 +125,15 @@ static inline void hwt_etm_set_time(struct hwt_etm_state *state, const uint8_t *
 	hwt_walker_set_time(state->walker, hwt_etm_clock_at(&state->clock, at), at);
 }
 
-/* The same before a branch, where it can mostly be left out. */
-static inline void hwt_etm_date_branch(struct hwt_etm_state *state, const uint8_t *at)
+/* Like hwt_etm_set_time(), but does nothing unless times are wanted and may have changed. */
+static inline void hwt_etm_update_time(struct hwt_etm_state *state, const uint8_t *at)
 {
 	if (state->walker->timed && hwt_etm_clock_is_behind(&state->clock, at))
 		hwt_etm_set_time(state, at);
 }
 
-/* ---- The engines. Each decodes the track's span. ---- */
+/* ---- The engines. Each decodes `state->span`. ---- */
 
-/* False if it met something that it lacks, which is then at `track->at`. */
+/* False if it met a packet that only OpenCSD can decode, which is then at `state->at`. */
 bool hwt_etm_follow_fast(struct hwt_etm_state *state);
 enum hwt_status hwt_etm_follow_opencsd(struct hwt_etm_state *state, struct hwt_error *err);

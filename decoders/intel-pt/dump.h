@@ -1,4 +1,4 @@
-/* Intel PT packets as text. */
+/* Lists Intel PT packets as text, for `hwtrace dump`. */
 #pragma once
 
 #include "decoders/dump.h"

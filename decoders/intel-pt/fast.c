@@ -1,6 +1,7 @@
 /*
- * The fast engine for Intel PT. Packets drive it: each one moves the walk just as far as it proves,
- * so nothing is reported that an interrupt in the next packet could take back.
+ * The fast engine for Intel PT. Packets drive it: each one advances through the code only as far as
+ * the packet proves that execution got. So no instruction is reported that an interrupt in the next
+ * packet could show not to have run.
  */
 #include "decoders/intel-pt/paths.h"
 #include "decoders/walker_step.h"
@@ -67,15 +68,16 @@ HWT_INLINE bool take_target(struct engine *e, uint64_t target, const uint8_t *at
 	if (hwt_unlikely(!hwt_exit_is_indirect(ref.block->last.exit)))
 		return stuck(e, ref);
 	if (timed)
-		hwt_pt_date_branch(e->period, at);
-	hwt_pt_note_changes(e->period, at, target, ref.block->last.exit == HWT_EXIT_FAR);
+		hwt_pt_update_time(e->period, at);
+	hwt_pt_apply_sideband(e->period, at, target, ref.block->last.exit == HWT_EXIT_FAR);
 	e->ref = pass_indirect(e, ref, target, timed);
 	return true;
 }
 
 /*
- * A bit is waiting, but the block at `e->spot` has no use for it. The hardware may have held back
- * the TIP of an indirect branch until its TNT packet was full; if so, the TIP comes next.
+ * A TNT bit is next, but the block at `e->ref` does not end in a branch that uses one. The hardware
+ * may have deferred the TIP of an indirect branch until its TNT packet was full; if so, the TIP
+ * comes next.
  */
 static HWT_COLD bool take_deferred_target(struct engine *e)
 {
@@ -110,13 +112,13 @@ HWT_INLINE bool take_bits(struct engine *e, uint64_t bits, const uint8_t *at, bo
 			ref = pass_direct(e, ref, timed);
 		if (hwt_likely(ref.block->last.exit == HWT_EXIT_CONDITIONAL)) {
 			if (timed)
-				hwt_pt_date_branch(e->period, at);
+				hwt_pt_update_time(e->period, at);
 			ref = hwt_walker_step(e->walker, ref, taken, timed);
 		} else if (hwt_likely(ref.block->last.exit == HWT_EXIT_RETURN)) {
 			if (hwt_unlikely(!taken || !hwt_return_stack_pop(&e->returns, &target)))
 				return bad_return(e, ref, taken);
 			if (timed)
-				hwt_pt_date_branch(e->period, at);
+				hwt_pt_update_time(e->period, at);
 			hwt_walker_count(e->walker, ref, true, timed);
 			ref = hwt_walker_step_indirect(e->walker, ref, target, timed);
 		} else {
@@ -132,7 +134,7 @@ HWT_INLINE bool take_bits(struct engine *e, uint64_t bits, const uint8_t *at, bo
 	return true;
 }
 
-/* A path has one time, so it cannot start while the clock is behind. */
+/* All branches of a cached path get the same time, so no timing packet may be near. */
 HWT_INLINE bool can_take_paths(const struct engine *e, bool timed)
 {
 	const ptrdiff_t shortest = 16; /* on fewer bytes, starting costs more than it saves */
@@ -166,7 +168,7 @@ HWT_INLINE bool take_common_packets(struct engine *e, bool timed)
 		uint8_t first = hwt_cursor_u8(&c);
 
 		if (hwt_likely(hwt_pt_is_short_tnt(first))) {
-			/* Shift the packet's marker out at the top; its bit 0 becomes ours. */
+			/* Shift the stop bit out at the top, and use bit 0 as the end marker. */
 			uint64_t bits = (uint64_t)(first | 1) << __builtin_clzll(first) << 1;
 
 			reader->packets.at = c.at;
@@ -246,7 +248,7 @@ static bool take_disable(struct engine *e, const struct hwt_pt_step *step)
 	const struct hwt_block *block = ref.block;
 	bool taken = block->last.exit != HWT_EXIT_CONDITIONAL || step->to != hwt_block_end(ref);
 
-	hwt_pt_date_branch(e->period, step->at);
+	hwt_pt_update_time(e->period, step->at);
 	hwt_walker_run(e->walker, hwt_block_start(ref), block->size, block->insns, taken);
 	hwt_walker_stop(e->walker, taken ? block->last.flags : 0, hwt_block_last(ref),
 			step->has_to ? step->to : 0);
@@ -274,7 +276,10 @@ static bool take_enable(struct engine *e, const struct hwt_pt_step *step)
 	return true;
 }
 
-/* Any step but BITS. If this gives false, the step is left for the search for a new start. */
+/*
+ * Handles any step but TNT. On false, the caller leaves the step unread, and resynchronises from
+ * it.
+ */
 static bool take_step(struct engine *e, const struct hwt_pt_step *step)
 {
 	struct hwt_pt_period *period = e->period;
@@ -297,7 +302,7 @@ static bool take_step(struct engine *e, const struct hwt_pt_step *step)
 		if (period->next.valid && period->next.tracing)
 			run_to(e, period->next.ip);
 		else
-			hwt_pt_run_dry(period, hwt_block_start(e->ref));
+			hwt_pt_end_of_data(period, hwt_block_start(e->ref));
 		return false;
 	default:
 		return false;
@@ -310,7 +315,7 @@ enum hwt_pt_outcome hwt_pt_follow_fast(struct hwt_pt_period *period, uint64_t ip
 	struct engine e = { period, walker, hwt_graph_find(&walker->graph, ip), { .count = 0 } };
 
 	if (period->reader.mode != HWT_MODE_X86_64)
-		return HWT_PT_BEYOND_ENGINE;
+		return HWT_PT_UNSUPPORTED;
 	for (;;) {
 		if (walker->running &&
 		    !(walker->timed ? take_common_packets_timed : take_common_packets_untimed)(&e))
@@ -320,14 +325,14 @@ enum hwt_pt_outcome hwt_pt_follow_fast(struct hwt_pt_period *period, uint64_t ip
 		struct hwt_pt_step step = hwt_pt_next_step(&period->reader);
 		bool is_64_bit = period->reader.mode == HWT_MODE_X86_64;
 
-		if (is_64_bit && walker->running && step.kind == HWT_PT_STEP_BITS) {
+		if (is_64_bit && walker->running && step.kind == HWT_PT_STEP_TNT) {
 			if (!take_bits(&e, (step.bits << 1 | 1) << (63 - step.count), step.at,
 				       walker->timed))
 				return HWT_PT_FOLLOWED;
 		} else if (!is_64_bit || (!walker->running && step.kind != HWT_PT_STEP_ENABLE) ||
 			   !take_step(&e, &step)) {
 			period->reader = before;
-			return is_64_bit ? HWT_PT_FOLLOWED : HWT_PT_BEYOND_ENGINE;
+			return is_64_bit ? HWT_PT_FOLLOWED : HWT_PT_UNSUPPORTED;
 		}
 	}
 }

@@ -1,6 +1,6 @@
 #include "decoders/intel-pt/hw_events.h"
 
-/* False if the packet is no signal. */
+/* False if the packet is not a hardware event. */
 static bool kind_of(enum hwt_pt_kind packet, enum hwt_hw_event_kind *hw_event)
 {
 	static const uint8_t kinds[HWT_PT_KINDS] = {
@@ -13,7 +13,7 @@ static bool kind_of(enum hwt_pt_kind packet, enum hwt_hw_event_kind *hw_event)
 	return packet == HWT_PT_PTW || kinds[packet];
 }
 
-/* Keeps up with the compression of addresses. Nothing after a bad packet can be believed. */
+/* Reads a packet, and tracks the last IP. After a bad packet, skips the rest of the period. */
 static struct hwt_pt_packet take_packet(struct hwt_pt_hw_events *scan)
 {
 	struct hwt_pt_packet packet = hwt_pt_read_packet(&scan->packets);
@@ -63,7 +63,7 @@ static uint64_t address_ahead(struct hwt_pt_hw_events scan, enum hwt_pt_kind unt
 	return 0;
 }
 
-static void tell_next(struct hwt_pt_hw_events *scan, uint64_t ptwrite_ip)
+static void report_next(struct hwt_pt_hw_events *scan, uint64_t ptwrite_ip)
 {
 	struct hwt_walker *walker = scan->walker;
 	const uint8_t *at = scan->packets.at;
@@ -91,7 +91,7 @@ static void tell_next(struct hwt_pt_hw_events *scan, uint64_t ptwrite_ip)
 void hwt_pt_hw_events_report(struct hwt_pt_hw_events *scan, const uint8_t *at)
 {
 	while (hwt_cursor_left(&scan->packets) && scan->packets.at < at)
-		tell_next(scan, 0);
+		report_next(scan, 0);
 }
 
 void hwt_pt_hw_events_ptwrite(struct hwt_pt_hw_events *scan, uint64_t ip)
@@ -104,5 +104,5 @@ void hwt_pt_hw_events_ptwrite(struct hwt_pt_hw_events *scan, uint64_t ip)
 	if (!hwt_cursor_left(&ahead.packets))
 		return;
 	hwt_pt_hw_events_report(scan, ahead.packets.at);
-	tell_next(scan, ip);
+	report_next(scan, ip);
 }

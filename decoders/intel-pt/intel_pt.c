@@ -1,4 +1,4 @@
-/* Takes a segment apart into sync periods, and finds the places where an engine can start. */
+/* Splits a segment into PSB periods, runs an engine on each, and resynchronises after a gap. */
 #include "decoders/intel-pt/intel_pt.h"
 
 #include "base/causes.h"
@@ -18,13 +18,13 @@ struct decoder {
 static enum hwt_status follow_with_library(struct decoder *d, uint64_t ip, const uint8_t *resume_at)
 {
 	const uint8_t *from = resume_at ? resume_at : d->period.reader.packets.at;
-	enum hwt_pt_outcome outcome = HWT_PT_BEYOND_ENGINE;
+	enum hwt_pt_outcome outcome = HWT_PT_UNSUPPORTED;
 
 #if HWT_HAVE_LIBIPT
 	outcome = hwt_pt_follow_libipt(&d->period, ip, resume_at);
 #endif
 	d->period.walker->muted = false;
-	if (outcome == HWT_PT_BEYOND_ENGINE) {
+	if (outcome == HWT_PT_UNSUPPORTED) {
 		struct hwt_cursor *rest = &d->period.reader.packets;
 
 		hwt_walker_gap(d->period.walker, HWT_GAP_UNSUPPORTED, ip,
@@ -54,7 +54,7 @@ static enum hwt_status follow(struct decoder *d, const uint8_t *at, uint64_t ip)
 				    "the trace runs 32-bit or 16-bit code, which the fast engine "
 				    "cannot follow");
 
-	/* The library needs the return stack too, so it goes over the same ground. */
+	/* libipt must build its own return stack, so it decodes the same packets again, muted. */
 	const uint8_t *resume_at = period->reader.packets.at;
 	*period = start;
 	period->walker->muted = true;
@@ -62,7 +62,7 @@ static enum hwt_status follow(struct decoder *d, const uint8_t *at, uint64_t ip)
 	return follow_with_library(d, ip, resume_at);
 }
 
-/* Erratum APL12: the FUP after an overflow is no sign that tracing is on, if it is then not. */
+/* Erratum APL12: a FUP may follow an overflow even though tracing is off. */
 static bool is_stray_resumption(const struct hwt_pt_period *period, const struct hwt_pt_step *step)
 {
 	struct hwt_pt_reader ahead = period->reader;
@@ -76,16 +76,19 @@ static bool is_stray_resumption(const struct hwt_pt_period *period, const struct
 }
 
 /*
- * CPUs that send long TNTs hold TIPs back until one is full. Bits that were passed over may then
- * belong after the TIP, and going on without them would give branches that never ran.
+ * CPUs that send long TNTs defer TIPs until the TNT is full. Bits that were skipped may then belong
+ * after the TIP, and resuming without them would give branches that never ran.
  */
 static bool may_be_deferred(const struct hwt_pt_period *period, const struct hwt_pt_step *step)
 {
 	return step->kind == HWT_PT_STEP_TARGET && period->reader.saw_long_tnt;
 }
 
-/* Deals with a step met while the place in the code is unknown, or tracing is off. */
-static enum hwt_status search(struct decoder *d, const struct hwt_pt_step *step)
+/*
+ * Handles a step that comes while the IP is unknown or tracing is off, and restarts the engine if
+ * the step gives an address.
+ */
+static enum hwt_status resync(struct decoder *d, const struct hwt_pt_step *step)
 {
 	struct hwt_pt_period *period = &d->period;
 	struct hwt_walker *walker = period->walker;
@@ -113,8 +116,8 @@ static enum hwt_status search(struct decoder *d, const struct hwt_pt_step *step)
 }
 
 /* `bytes` reach from the period's PSB to the end of the segment. */
-static void arrive(struct hwt_pt_period *period, const struct hwt_pt_sync *sync,
-		   struct hwt_cursor bytes)
+static void begin_period(struct hwt_pt_period *period, const struct hwt_pt_sync *sync,
+			 struct hwt_cursor bytes)
 {
 	struct hwt_walker *walker = period->walker;
 
@@ -126,7 +129,7 @@ static void arrive(struct hwt_pt_period *period, const struct hwt_pt_sync *sync,
 	if (sync->valid && sync->tracing && hwt_pt_shows_flow(&walker->metadata->pt))
 		hwt_pt_enter(period, sync->time_at, sync->ip);
 	else if (sync->valid)
-		hwt_pt_relocate(period, sync->time_at, 0);
+		hwt_pt_locate(period, sync->time_at, 0);
 	walker->muted = false;
 }
 
@@ -150,7 +153,7 @@ static enum hwt_status decode_period(struct decoder *d, const struct hwt_pt_sync
 	HWT_TRY(follow(d, sync->time_at, sync->ip));
 	for (struct hwt_pt_step step;
 	     (step = hwt_pt_next_step(&period->reader)).kind != HWT_PT_STEP_END;)
-		HWT_TRY(search(d, &step));
+		HWT_TRY(resync(d, &step));
 	hwt_pt_hw_events_report(&period->hw_events, period->reader.packets.end);
 	return HWT_OK;
 }
@@ -197,7 +200,7 @@ static enum hwt_status decode(struct hwt_walker *walker, const struct hwt_segmen
 		struct hwt_pt_sync sync = d.period.next;
 		const uint8_t *psb = here.at;
 
-		arrive(&d.period, &sync, here);
+		begin_period(&d.period, &sync, here);
 		if (here.at >= own_end)
 			break;
 		here = ahead;
@@ -214,7 +217,7 @@ static size_t overlap(struct hwt_cursor bytes, const struct hwt_stream *stream)
 {
 	struct hwt_cursor period = take_period(&bytes);
 	struct hwt_pt_sync sync =
-		hwt_pt_read_sync(period, HWT_PT_BDM70); /* the one that reads ahead */
+		hwt_pt_read_sync(period, HWT_PT_BDM70); /* the only erratum that reads ahead */
 	bool read_to_the_edge = sync.needed == bytes.end;
 
 	(void)stream;

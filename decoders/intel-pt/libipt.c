@@ -1,7 +1,7 @@
 /*
- * The reference engine for Intel PT. libipt decodes the instructions and decides every branch.
- * It does not say which packet it used, so our reader keeps in step beside it: for the times, and
- * to know where to go on after a gap.
+ * The reference engine for Intel PT. libipt decodes the instructions and decides every branch. It
+ * does not say which packet it used, so our own reader follows along. That gives each branch its
+ * time, and shows where to resume after a gap.
  */
 #include <intel-pt.h>
 
@@ -19,13 +19,17 @@ struct engine {
 	struct hwt_pt_step next;
 	struct hwt_pt_reader after_next;
 
-	/* The instructions since the last branch. If they end in one, its outcome is yet to come.
+	/*
+	 * The instructions since the last branch. If `last_is_open`, they end in a branch whose
+	 * outcome is not known yet.
 	 */
 	uint64_t run_start, run_size, run_insns;
 	struct pt_insn last;
 	bool last_is_open;
-	uint64_t told_target; /* by the trace, where libipt corrects that for erratum BDM64; else 0
-			       */
+	/*
+	 * The target in the trace, where libipt replaces it because of erratum BDM64; otherwise 0.
+	 */
+	uint64_t packet_target;
 	unsigned direct_branches;
 };
 
@@ -56,7 +60,7 @@ static bool next_is(const struct engine *e, enum hwt_pt_step_kind kind)
 	return !e->bits.count && e->next.kind == kind;
 }
 
-static void end_silence_if_due(struct engine *e)
+static void unmute_if_due(struct engine *e)
 {
 	if (!e->bits.count && e->period->reader.packets.at >= e->resume_at)
 		e->walker->muted = false;
@@ -66,7 +70,8 @@ static void end_silence_if_due(struct engine *e)
  * libipt would need the address filters in order to work around erratum SKL014, and they differ
  * from process to process. So a direct branch that leaves them is shown to it as a far one.
  */
-static void disguise_exit(struct hwt_pt_period *period, uint8_t *code, size_t size, uint64_t ip)
+static void rewrite_as_far_branch(struct hwt_pt_period *period, uint8_t *code, size_t size,
+				  uint64_t ip)
 {
 	enum {
 		PREFIX = 0x2e,
@@ -96,13 +101,13 @@ static int read_code(uint8_t *buffer, size_t size, const struct pt_asid *asid, u
 	size = hwt_min(size, hwt_cursor_left(&code));
 	hwt_cursor_read(&code, buffer, size);
 	if (period->walker->metadata->pt.range_count)
-		disguise_exit(period, buffer, size, ip);
+		rewrite_as_far_branch(period, buffer, size, ip);
 	return size ? (int)size : -pte_nomap;
 }
 
 /*
- * The packets up to the next overflow or bad packet. Shown those, libipt would report them at
- * once, without saying where the last branch before them went.
+ * The size of the packets before the next overflow or bad packet. If libipt saw that packet it
+ * would report it at once, without saying where the last branch before it went.
  */
 static size_t usable_size(struct hwt_pt_reader reader)
 {
@@ -155,7 +160,7 @@ static enum hwt_mode mode_of(const struct pt_insn *insn)
 					  : HWT_MODE_X86_16;
 }
 
-static struct hwt_insn our_reading(const struct pt_insn *insn)
+static struct hwt_insn decode_insn(const struct pt_insn *insn)
 {
 	struct hwt_cursor raw = hwt_cursor_over(insn->raw, insn->size);
 	struct hwt_insn ours = { .exit = HWT_EXIT_NONE };
@@ -178,7 +183,7 @@ static unsigned flags_of(const struct pt_insn *insn)
 	case ptic_far_call: /* libipt does not tell system calls and interrupts from these */
 	case ptic_far_return:
 	case ptic_far_jump:
-		return HWT_BRANCH | our_reading(insn).flags;
+		return HWT_BRANCH | decode_insn(insn).flags;
 	default:
 		return 0;
 	}
@@ -194,7 +199,7 @@ static void flush_run(struct engine *e, bool taken)
 
 /* Functions that return bool give false when the engine must stop, after reporting any gap. */
 
-static bool lose_track(struct engine *e, enum hwt_gap_cause cause)
+static bool report_gap(struct engine *e, enum hwt_gap_cause cause)
 {
 	hwt_walker_gap(e->walker, cause, e->run_start, 0);
 	return false;
@@ -202,67 +207,67 @@ static bool lose_track(struct engine *e, enum hwt_gap_cause cause)
 
 static bool take_bit(struct engine *e, bool *taken)
 {
-	if (next_is(e, HWT_PT_STEP_BITS))
+	if (next_is(e, HWT_PT_STEP_TNT))
 		e->bits = take_step(e);
 	if (!e->bits.count)
 		return false;
 	*taken = e->bits.bits >> --e->bits.count & 1;
 	e->direct_branches = 0;
-	hwt_pt_date_branch(e->period, e->bits.at);
+	hwt_pt_update_time(e->period, e->bits.at);
 	return true;
 }
 
-/* Moves our reader past whatever told libipt the outcome of the open branch. */
-static bool keep_in_step(struct engine *e, bool *taken)
+/* Moves our reader past the packet from which libipt got the open branch's outcome. */
+static bool consume_branch_packet(struct engine *e, bool *taken)
 {
 	enum pt_insn_class class = e->last.iclass;
 
 	*taken = true;
-	e->told_target = 0;
+	e->packet_target = 0;
 	if (class == ptic_cond_jump) {
 		bool has_bit = take_bit(e, taken);
 
 		if (e->next.aborted)
-			e->told_target = e->last.ip + e->last.size +
-					 (uint64_t)our_reading(&e->last).displacement;
+			e->packet_target = e->last.ip + e->last.size +
+					   (uint64_t)decode_insn(&e->last).displacement;
 		return has_bit;
 	}
 	if (class == ptic_return && take_bit(e, taken))
 		return true;
 	if ((class == ptic_jump || class == ptic_call) &&
-	    hwt_exit_is_direct(our_reading(&e->last).exit))
+	    hwt_exit_is_direct(decode_insn(&e->last).exit))
 		return e->direct_branches++ < HWT_PT_MOST_DIRECT_BRANCHES;
 	if (e->next.kind != HWT_PT_STEP_TARGET)
 		return false;
 
 	struct hwt_pt_step step = take_step(e);
-	hwt_pt_date_branch(e->period, step.at);
-	e->told_target = e->next.aborted ? step.to : 0;
+	hwt_pt_update_time(e->period, step.at);
+	e->packet_target = e->next.aborted ? step.to : 0;
 	return true;
 }
 
 /* libipt says that execution has reached `ip`. */
-static bool arrive(struct engine *e, uint64_t ip)
+static bool resolve_branch(struct engine *e, uint64_t ip)
 {
 	bool taken;
 
 	if (!e->last_is_open)
 		return true;
-	if (!keep_in_step(e, &taken))
-		return lose_track(e, HWT_GAP_DISAGREEMENT);
+	if (!consume_branch_packet(e, &taken))
+		return report_gap(e, HWT_GAP_DISAGREEMENT);
 	flush_run(e, taken);
 	if (taken)
 		hwt_walker_branch(e->walker, flags_of(&e->last), e->last.ip,
-				  e->told_target ? e->told_target : ip);
+				  e->packet_target ? e->packet_target : ip);
 	e->run_start = ip;
-	end_silence_if_due(e);
+	unmute_if_due(e);
 	return true;
 }
 
 static bool on_enabled(struct engine *e, const struct pt_event *event)
 {
 	if (e->walker->running || !next_is(e, HWT_PT_STEP_ENABLE))
-		return e->walker->running && lose_track(e, HWT_GAP_DISAGREEMENT);
+		return e->walker->running && report_gap(e, HWT_GAP_DISAGREEMENT);
 	e->run_start = event->variant.enabled.ip;
 	return hwt_pt_enter(e->period, take_step(e).at, e->run_start);
 }
@@ -273,10 +278,10 @@ static bool on_disabled(struct engine *e, const struct pt_event *event)
 	unsigned flags = flags_of(&e->last);
 
 	if (!next_is(e, HWT_PT_STEP_DISABLE))
-		return lose_track(e, HWT_GAP_DISAGREEMENT);
+		return report_gap(e, HWT_GAP_DISAGREEMENT);
 	if (e->last.iclass == ptic_cond_jump && to == e->last.ip + e->last.size)
 		flags = 0;
-	hwt_pt_date_branch(e->period, take_step(e).at);
+	hwt_pt_update_time(e->period, take_step(e).at);
 	flush_run(e, flags);
 	hwt_walker_stop(e->walker, flags, e->last.ip, to);
 	return true;
@@ -284,10 +289,10 @@ static bool on_disabled(struct engine *e, const struct pt_event *event)
 
 static bool on_interrupt(struct engine *e, uint64_t from, uint64_t to)
 {
-	if (!arrive(e, from))
+	if (!resolve_branch(e, from))
 		return false;
 	if (!next_is(e, HWT_PT_STEP_INTERRUPT))
-		return lose_track(e, HWT_GAP_DISAGREEMENT);
+		return report_gap(e, HWT_GAP_DISAGREEMENT);
 
 	struct hwt_pt_step step = take_step(e);
 	step.from = from;
@@ -302,7 +307,7 @@ static bool on_transaction(struct engine *e, const struct pt_event *event)
 {
 	if (event->ip_suppressed || event->variant.tsx.aborted || !e->walker->running)
 		return true;
-	if (!arrive(e, event->variant.tsx.ip))
+	if (!resolve_branch(e, event->variant.tsx.ip))
 		return false;
 	if (next_is(e, HWT_PT_STEP_TX)) {
 		struct hwt_pt_step step = take_step(e);
@@ -333,7 +338,7 @@ static bool on_event(struct engine *e, const struct pt_event *event)
 	}
 }
 
-/* Whether the trace still vouches for the instruction at `ip`. */
+/* Whether the remaining trace still shows that the instruction at `ip` ran. */
 static bool may_run(struct engine *e, uint64_t ip)
 {
 	const struct hwt_pt_sync *anchor = &e->period->next;
@@ -343,7 +348,7 @@ static bool may_run(struct engine *e, uint64_t ip)
 	if (!next_is(e, HWT_PT_STEP_END))
 		return true;
 	if (!anchor->valid || !anchor->tracing)
-		hwt_pt_run_dry(e->period, ip);
+		hwt_pt_end_of_data(e->period, ip);
 	else if (ip == anchor->ip)
 		flush_run(e, false);
 	else
@@ -351,7 +356,10 @@ static bool may_run(struct engine *e, uint64_t ip)
 	return false;
 }
 
-/* Such a branch may lead into another thread's code, which libipt reads before it tells of it. */
+/*
+ * Whether the open branch takes its target from a TIP. It may lead into another thread's code, and
+ * libipt reads that code before it reports the branch.
+ */
 static bool awaits_target(const struct engine *e)
 {
 	enum pt_insn_class class = e->last.iclass;
@@ -359,7 +367,7 @@ static bool awaits_target(const struct engine *e)
 	if (!e->last_is_open || class == ptic_cond_jump || e->next.kind != HWT_PT_STEP_TARGET)
 		return false;
 	return class == ptic_return ? !e->bits.count
-				    : !hwt_exit_is_direct(our_reading(&e->last).exit);
+				    : !hwt_exit_is_direct(decode_insn(&e->last).exit);
 }
 
 static bool next_instruction(struct engine *e)
@@ -367,7 +375,7 @@ static bool next_instruction(struct engine *e)
 	struct pt_insn insn = { .iclass = ptic_error };
 
 	e->status = pt_insn_next(e->decoder, &insn, sizeof(insn));
-	if (!arrive(e, insn.ip) || !may_run(e, insn.ip))
+	if (!resolve_branch(e, insn.ip) || !may_run(e, insn.ip))
 		return false;
 	if (e->status == -pte_nomap || e->status == -pte_bad_insn) {
 		flush_run(e, false);
@@ -376,9 +384,9 @@ static bool next_instruction(struct engine *e)
 	}
 	if (e->status < 0) {
 		/* The bit that it could not use must not be offered again. */
-		if (next_is(e, HWT_PT_STEP_BITS))
+		if (next_is(e, HWT_PT_STEP_TNT))
 			take_step(e);
-		return lose_track(e, e->status == -pte_retstack_empty ? HWT_GAP_UNKNOWN_RETURN
+		return report_gap(e, e->status == -pte_retstack_empty ? HWT_GAP_UNKNOWN_RETURN
 								      : HWT_GAP_DISAGREEMENT);
 	}
 	hwt_graph_set_mode(&e->walker->graph, mode_of(&insn));
@@ -390,8 +398,8 @@ static bool next_instruction(struct engine *e)
 		flush_run(e, false);
 		hwt_pt_hw_events_ptwrite(&e->period->hw_events, insn.ip);
 	} else if (awaits_target(e)) {
-		hwt_pt_note_changes(e->period, e->next.at, e->next.to,
-				    insn.iclass >= ptic_far_call);
+		hwt_pt_apply_sideband(e->period, e->next.at, e->next.to,
+				      insn.iclass >= ptic_far_call);
 	}
 	return true;
 }
@@ -400,9 +408,9 @@ static bool advance(struct engine *e)
 {
 	struct pt_event event;
 
-	end_silence_if_due(e);
+	unmute_if_due(e);
 	if (e->status < 0)
-		return e->walker->running && lose_track(e, HWT_GAP_DISAGREEMENT);
+		return e->walker->running && report_gap(e, HWT_GAP_DISAGREEMENT);
 	if (!(e->status & pts_event_pending))
 		return e->walker->running && next_instruction(e);
 	e->status = pt_insn_event(e->decoder, &event, sizeof(event));

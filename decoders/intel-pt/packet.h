@@ -1,4 +1,4 @@
-/* Intel PT packets, as the SDM's chapter on Processor Trace defines them. */
+/* Reads and writes Intel PT packets, as the SDM's chapter on Processor Trace defines them. */
 #pragma once
 
 #include "base/buffer.h"
@@ -89,7 +89,7 @@ struct hwt_pt_packet {
 /* Reads one packet. After a bad one the cursor has moved by one byte. */
 struct hwt_pt_packet hwt_pt_read_packet(struct hwt_cursor *c);
 
-/* The distance to the first PSB; all that is left if there is none. */
+/* The offset of the first PSB, or the size of `bytes` if there is none. */
 size_t hwt_pt_find_psb(struct hwt_cursor bytes);
 
 static inline bool hwt_pt_is_short_tnt(uint8_t first_byte)

@@ -1,9 +1,12 @@
-/* A path's input is short TNTs and PADs, and any TIP after them. */
+/*
+ * The key of a cached path is a few short TNT or PAD packets, and the TIP after them if there is
+ * one.
+ */
 #include "decoders/intel-pt/paths.h"
 
 #include "decoders/path_cursor.h"
 
-#define HAS_TARGET 1 /* below the address */
+#define HAS_TARGET 1 /* a tag in the bits below the address */
 #define LONGEST_INPUT (HWT_PATH_PACKETS + 9)
 
 static bool pass_direct(struct hwt_path_builder *builder)
@@ -42,10 +45,10 @@ static bool add_target(struct hwt_path_builder *builder, uint64_t target)
 	return hwt_path_add_indirect(builder, target);
 }
 
-/* Where an input has got to. */
+/* The position in a key's packets after some of their branches. */
 struct progress {
-	size_t packets; /* that are done with, or begun */
-	uint32_t bits;	/* left of the last of those, below a marker and with the oldest highest */
+	size_t packets; /* how many have been used, wholly or partly */
+	uint32_t bits;	/* the last one's unused bits: below a marker, oldest highest */
 	bool is_stuck;	/* the next byte is no TNT after all, but starts a longer packet */
 };
 
@@ -90,7 +93,7 @@ static const uint8_t tip_sizes[256] = {
 	[HWT_PT_IP_LOW_48 << 5 | HWT_PT_OP_TIP] = 7,
 };
 
-/* By the same: the bits of the address that the packet gives. */
+/* By first byte, the bits of the address that the TIP gives. */
 static const uint64_t tip_masks[256] = {
 	[HWT_PT_IP_LOW_16 << 5 | HWT_PT_OP_TIP] = 0xffff,
 	[HWT_PT_IP_LOW_32 << 5 | HWT_PT_OP_TIP] = 0xffffffff,
@@ -108,7 +111,10 @@ HWT_INLINE size_t timing_size(uint64_t bytes)
 	return (first & 7) == 3;
 }
 
-/* Which packets come is as hard to predict as the program, so masks take the place of jumps. */
+/*
+ * Which packet comes next is as hard to predict as the traced program, so this uses masks in place
+ * of conditional branches.
+ */
 HWT_INLINE uint32_t take_packets(struct hwt_path_cursor *c, struct hwt_cursor *packets,
 				 uint64_t *last_ip, bool timed, bool has_transfers)
 {
@@ -164,7 +170,8 @@ uint32_t hwt_pt_take_paths(struct hwt_pt_period *period, uint64_t *ip,
 						   (size_t)(period->change.at - packets.at)),
 					   HWT_PATH_MOST_BYTES));
 
-	struct hwt_path_cursor c = start; /* a copy whose address stays here, and so in registers */
+	/* A copy that does not escape, so it stays in registers. */
+	struct hwt_path_cursor c = start;
 	uint32_t bits = c.cache->has_transfers ? take_packets(&c, &packets, &last_ip, true, true)
 					       : take_packets(&c, &packets, &last_ip,
 							      period->walker->timed, false);

@@ -23,7 +23,7 @@ static void locate(struct hwt_pt_period *period, uint64_t ip)
 		};
 }
 
-void hwt_pt_relocate(struct hwt_pt_period *period, const uint8_t *at, uint64_t ip)
+void hwt_pt_locate(struct hwt_pt_period *period, const uint8_t *at, uint64_t ip)
 {
 	hwt_pt_set_time(period, at);
 	locate(period, ip);
@@ -31,7 +31,7 @@ void hwt_pt_relocate(struct hwt_pt_period *period, const uint8_t *at, uint64_t i
 
 bool hwt_pt_enter(struct hwt_pt_period *period, const uint8_t *at, uint64_t ip)
 {
-	hwt_pt_relocate(period, at, ip);
+	hwt_pt_locate(period, at, ip);
 	hwt_pt_update_tx(period);
 	return hwt_walker_enter(period->walker, ip);
 }
@@ -89,8 +89,8 @@ static bool stop_at_vm_entry(struct hwt_pt_period *period, const struct hwt_pt_s
 	return true;
 }
 
-static void tell_of_transaction(struct hwt_pt_period *period, enum hwt_hw_event_kind kind,
-				uint64_t ip)
+static void report_transaction(struct hwt_pt_period *period, enum hwt_hw_event_kind kind,
+			       uint64_t ip)
 {
 	hwt_walker_hw_event(period->walker,
 			    (struct hwt_hw_event){ kind, true, { .address = ip }, 0 });
@@ -100,32 +100,32 @@ void hwt_pt_transaction(struct hwt_pt_period *period, const uint8_t *at, uint64_
 {
 	bool was_inside = period->walker->in_tx;
 
-	hwt_pt_date_branch(period, at);
+	hwt_pt_update_time(period, at);
 	hwt_pt_update_tx(period);
 	if (period->reader.in_tx != was_inside)
-		tell_of_transaction(
-			period, was_inside ? HWT_HW_EVENT_TX_COMMIT : HWT_HW_EVENT_TX_BEGIN, ip);
+		report_transaction(period,
+				   was_inside ? HWT_HW_EVENT_TX_COMMIT : HWT_HW_EVENT_TX_BEGIN, ip);
 }
 
 void hwt_pt_interrupt(struct hwt_pt_period *period, const struct hwt_pt_step *step)
 {
 	unsigned flags = step->stops ? HWT_BRANCH_ASYNC : HWT_BRANCH_HW_INTERRUPT;
 
-	hwt_pt_date_branch(period, step->at);
+	hwt_pt_update_time(period, step->at);
 	hwt_pt_update_tx(period);
 	if (step->aborted) {
 		flags = HWT_BRANCH | HWT_BRANCH_TX_ABORT;
-		tell_of_transaction(period, HWT_HW_EVENT_TX_ABORT, step->from);
+		report_transaction(period, HWT_HW_EVENT_TX_ABORT, step->from);
 	}
 	if (!step->stops) {
 		hwt_walker_branch(period->walker, flags, step->from, step->to);
-		hwt_pt_relocate(period, step->at, step->to);
+		hwt_pt_locate(period, step->at, step->to);
 	} else if (!stop_at_vm_entry(period, step)) {
 		hwt_walker_stop(period->walker, flags, step->from, step->has_to ? step->to : 0);
 	}
 }
 
-void hwt_pt_run_dry(struct hwt_pt_period *period, uint64_t ip)
+void hwt_pt_end_of_data(struct hwt_pt_period *period, uint64_t ip)
 {
 	if (period->next.valid)
 		hwt_walker_gap(period->walker, HWT_GAP_DISAGREEMENT, ip, 0);

@@ -1,4 +1,7 @@
-/* Inside the Intel PT decoder: one sync period, and what its two engines share. */
+/*
+ * The state for decoding one PSB period of Intel PT, which is the trace from one PSB packet to the
+ * next. The fast engine and the libipt engine share it, and the functions here.
+ */
 #pragma once
 
 #include "decoders/intel-pt/clock.h"
@@ -6,7 +9,10 @@
 #include "decoders/intel-pt/step.h"
 #include "decoders/walker.h"
 
-/* Stale code can form a loop of direct branches, which needs no trace. Real chains are short. */
+/*
+ * Code that differs from what ran can form an endless loop of direct branches, which consumes no
+ * trace. Real chains are far shorter than this.
+ */
 #define HWT_PT_MOST_DIRECT_BRANCHES 4096
 
 static inline bool hwt_pt_needs_no_packet(enum hwt_exit exit)
@@ -28,30 +34,31 @@ struct hwt_pt_period {
 	struct hwt_pt_clock clock;
 	struct hwt_pt_hw_events hw_events;
 
-	/* In kernel trace: when another thread or other code is next due, and the first packet
-	 * after. */
+	/*
+	 * In kernel trace: the time of the next context switch or change of code in the side-band,
+	 * and the first packet from that time on.
+	 */
 	struct hwt_pt_change {
 		uint64_t time;
 		const uint8_t *at;
 	} change;
-	struct hwt_pt_sync next; /* where this period's flow must arrive; invalid if nowhere */
+	struct hwt_pt_sync next; /* the next PSB, whose IP this period must reach; may be invalid */
 };
 
 /*
- * An engine follows the flow from `ip`, where the walker has entered, through any stops and
- * restarts of tracing. It returns when it has arrived at the next sync point, or has reported a
- * gap, or meets an overflow or a bad packet. The reader is left before the first step not dealt
- * with.
+ * An engine follows the flow from `ip`, after hwt_pt_enter(), through any stops and restarts of
+ * tracing. It returns when it reaches the next PSB's IP, reports a gap, or meets an overflow or a
+ * bad packet. The reader is left before the first step that it has not handled.
  */
 enum hwt_pt_outcome {
 	HWT_PT_FOLLOWED,
-	HWT_PT_BEYOND_ENGINE, /* the next step needs the library */
+	HWT_PT_UNSUPPORTED, /* the engine cannot decode the next step */
 	HWT_PT_NO_MEMORY,
 };
 
 enum hwt_pt_outcome hwt_pt_follow_fast(struct hwt_pt_period *period, uint64_t ip);
 
-/* Steps that complete before `resume_at`, if that is not NULL, are followed in silence. */
+/* Steps that complete before `resume_at`, if that is not NULL, are decoded but not reported. */
 enum hwt_pt_outcome hwt_pt_follow_libipt(struct hwt_pt_period *period, uint64_t ip,
 					 const uint8_t *resume_at);
 
@@ -63,8 +70,8 @@ static inline void hwt_pt_set_time(struct hwt_pt_period *period, const uint8_t *
 	hwt_walker_set_time(period->walker, hwt_pt_clock_at(&period->clock, at), at);
 }
 
-/* The same before a branch, where it can mostly be left out. */
-static inline void hwt_pt_date_branch(struct hwt_pt_period *period, const uint8_t *at)
+/* Like hwt_pt_set_time(), but does nothing unless times are wanted and may have changed. */
+static inline void hwt_pt_update_time(struct hwt_pt_period *period, const uint8_t *at)
 {
 	if (period->walker->timed &&
 	    (hwt_pt_clock_is_behind(&period->clock, at) || period->hw_events.packets.at < at))
@@ -75,20 +82,24 @@ static inline void hwt_pt_date_branch(struct hwt_pt_period *period, const uint8_
 bool hwt_pt_enter(struct hwt_pt_period *period, const uint8_t *at, uint64_t ip);
 
 /* Looks up the thread and its code again, as the packet at `at` takes the flow to `ip`. */
-void hwt_pt_relocate(struct hwt_pt_period *period, const uint8_t *at, uint64_t ip);
+void hwt_pt_locate(struct hwt_pt_period *period, const uint8_t *at, uint64_t ip);
 
 /*
- * Before a branch that needs a TIP. Kernel trace does not stop for a context switch or an mmap, so
- * such a change takes effect at the first of these after its time, or else on leaving the kernel.
+ * Call this before a branch that needs a TIP. Kernel trace does not stop for a context switch or an
+ * mmap, so such a change takes effect at the first of these branches after its time, or else on
+ * leaving the kernel.
  */
-static inline void hwt_pt_note_changes(struct hwt_pt_period *period, const uint8_t *at, uint64_t ip,
-				       bool is_far)
+static inline void hwt_pt_apply_sideband(struct hwt_pt_period *period, const uint8_t *at,
+					 uint64_t ip, bool is_far)
 {
 	if (hwt_unlikely(at >= period->change.at || is_far))
-		hwt_pt_relocate(period, at, ip);
+		hwt_pt_locate(period, at, ip);
 }
 
-/* Erratum SKL014: whether a direct branch to `ip` ends the trace, with no word of where it went. */
+/*
+ * Erratum SKL014: whether a direct branch to `ip` leaves the address filters, in which case its
+ * TIP.PGD has no address.
+ */
 bool hwt_pt_leaves_filter(struct hwt_pt_period *period, uint64_t ip);
 
 /* Erratum BDM64: whether `step` is an abort that the flow at `ip` cannot lead to. */
@@ -101,8 +112,8 @@ void hwt_pt_transaction(struct hwt_pt_period *period, const uint8_t *at, uint64_
 /* Reports an INTERRUPT step, once the flow has reached its source. */
 void hwt_pt_interrupt(struct hwt_pt_period *period, const struct hwt_pt_step *step);
 
-/* The period has no more steps, and no anchor to run to. */
-void hwt_pt_run_dry(struct hwt_pt_period *period, uint64_t ip);
+/* The period has no more steps, and the next PSB gives no IP to run to. */
+void hwt_pt_end_of_data(struct hwt_pt_period *period, uint64_t ip);
 
 static inline void hwt_pt_update_tx(struct hwt_pt_period *period)
 {

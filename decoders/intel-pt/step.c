@@ -22,7 +22,7 @@ static void take_mode(struct hwt_pt_reader *reader, const struct hwt_pt_packet *
 		reader->mode = packet->value & HWT_PT_EXEC_32 ? HWT_MODE_X86_32 : HWT_MODE_X86_16;
 }
 
-/* What the packets so far have made of a coming FUP. */
+/* What the next FUP will mean, given the packets before it. */
 enum fup_role {
 	FUP_INTERRUPTS,
 	FUP_LOCATES,
@@ -31,18 +31,18 @@ enum fup_role {
 	FUP_SEEN
 };
 
-struct assembly {
+struct step_builder {
 	struct hwt_pt_step step;
 	enum fup_role fup;
 };
 
-static bool finish(struct assembly *a, enum hwt_pt_step_kind kind)
+static bool finish(struct step_builder *a, enum hwt_pt_step_kind kind)
 {
 	a->step.kind = kind;
 	return true;
 }
 
-static bool add_fup(struct hwt_pt_reader *reader, struct assembly *a,
+static bool add_fup(struct hwt_pt_reader *reader, struct step_builder *a,
 		    const struct hwt_pt_packet *packet)
 {
 	bool has_ip = take_ip(reader, packet, &a->step.from);
@@ -58,14 +58,16 @@ static bool add_fup(struct hwt_pt_reader *reader, struct assembly *a,
 		a->step.has_to = has_ip;
 		return finish(a, HWT_PT_STEP_OVERFLOW);
 	default:
-		/* A FUP that nothing followed only said where the interrupt flag changed. */
+		/*
+		 * An earlier FUP with no TIP after it only marked a change of the interrupt flag.
+		 */
 		a->fup = has_ip ? FUP_SEEN : FUP_INTERRUPTS;
 		return false;
 	}
 }
 
 /* True once the step is complete. */
-static bool add_packet(struct hwt_pt_reader *reader, struct assembly *a,
+static bool add_packet(struct hwt_pt_reader *reader, struct step_builder *a,
 		       const struct hwt_pt_packet *packet)
 {
 	struct hwt_pt_step *step = &a->step;
@@ -75,7 +77,7 @@ static bool add_packet(struct hwt_pt_reader *reader, struct assembly *a,
 		step->bits = packet->value;
 		step->count = packet->count;
 		reader->saw_long_tnt |= packet->count > BITS_IN_SHORT_TNT;
-		return step->count && finish(a, HWT_PT_STEP_BITS);
+		return step->count && finish(a, HWT_PT_STEP_TNT);
 	case HWT_PT_TIP:
 		step->has_to = take_ip(reader, packet, &step->to);
 		if (!step->has_to)
@@ -125,7 +127,7 @@ static void apply_skd007(struct hwt_pt_reader *reader, struct hwt_cursor from_cy
 
 struct hwt_pt_step hwt_pt_next_step(struct hwt_pt_reader *reader)
 {
-	struct assembly a = { .fup = FUP_INTERRUPTS };
+	struct step_builder a = { .fup = FUP_INTERRUPTS };
 
 	while (hwt_cursor_left(&reader->packets)) {
 		struct hwt_pt_reader before = *reader;

@@ -69,7 +69,7 @@ static void put_long_address(struct hwt_etm_writer *writer, unsigned header, uin
 
 static void remember(struct hwt_etm_writer *writer, uint64_t address)
 {
-	hwt_etm_remember(writer->addresses, address);
+	hwt_etm_push_address(writer->addresses, address);
 	writer->address_count += writer->address_count < HWT_ETM_HISTORY;
 }
 
