@@ -23,8 +23,8 @@ struct unpacking {
 	struct archive *tar;
 	struct hwt_string_map members; /* struct hwt_file, by name */
 	bool is_cut_short;
-	size_t registers;      /* the archive's go before the user's, which so win */
-	uint64_t kernel_bytes; /* that were read into memory */
+	size_t registers;      /* how many are the archive's; the user's follow, and win */
+	uint64_t kernel_bytes; /* of kernel code that has been read into memory */
 	bool is_malformed;     /* the current line of the manifest */
 };
 
@@ -44,7 +44,7 @@ static enum hwt_status expand(struct unpacking *u, struct hwt_reader *in, struct
 	HWT_TRY(hwt_decompress_stream(&expander, in, &(uint64_t){ UINT64_MAX }, &spool, err));
 	u->is_cut_short = expander.is_in_frame;
 
-	/* The bundle may outlive the recording, and so the name that it was given. */
+	/* The bundle may outlive the recording, so it needs its own copy of the name. */
 	const char *name = hwt_arena_string(&u->bundle->arena, in->name);
 	return name ? hwt_spool_finish(&spool, &u->bundle->contents, name, err)
 		    : hwt_no_memory(err);

@@ -1,4 +1,7 @@
-/* What the reader and the writer of archives agree on. docs/file-format.md describes it. */
+/*
+ * The format of the archives that `hwtrace archive` makes, for both their reader and their writer.
+ * docs/file-format.md describes it.
+ */
 #pragma once
 
 #include "elf/bundle.h"

@@ -1,4 +1,7 @@
-/* A buffer of trace and nothing else, as a probe, a crash kernel or another tool leaves it. */
+/*
+ * Reads a bare buffer: trace with no metadata, as a debug probe, a crash kernel or another tool
+ * leaves it.
+ */
 #include "aux/assemble.h"
 #include "aux/port.h"
 #include "base/causes.h"

@@ -77,7 +77,7 @@ static void note_time_limits(struct hwt_recording *recording)
 			 "output, "
 			 "and each tick is shown as if it were one");
 
-	/* The emulated source ends an AUX record at each such change. */
+	/* Under emulation, each such change ends an AUX record. */
 	if (replaced->pid && !recording->emulator &&
 	    !(timebase->conv.valid && timebase->records_have_time))
 		hwt_note(notes, HWT_NOTE_WARNING,

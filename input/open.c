@@ -16,7 +16,7 @@ bool hwt_is_counts_file(const char *path)
 	struct hwt_error ignored;
 	struct stat status;
 
-	/* Even opening a FIFO would end its writer's wait. */
+	/* Only a regular file is tried: even opening a FIFO would unblock its writer. */
 	return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
 	       hwt_file_open(&file, path, &ignored) == HWT_OK &&
 	       hwt_file_read(&file, 0, strlen(HWT_COUNTS_MAGIC), &start, &ignored) == HWT_OK &&

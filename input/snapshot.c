@@ -1,6 +1,6 @@
 /*
- * An Arm trace snapshot, as Arm DS and CSAL write it. snapshot.ini lists an .ini file for each
- * device, and one that says which trace source serves which core and writes to which buffer.
+ * Reads an Arm trace snapshot, as Arm DS and CSAL write it. snapshot.ini lists an .ini file for
+ * each device, and one that says which trace source serves which core and writes to which buffer.
  */
 #include <dirent.h>
 #include <unistd.h>

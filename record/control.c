@@ -34,7 +34,7 @@ static enum hwt_status open_end(bool is_fifo, struct hwt_cursor name, int *fd,
 		return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_CONTROL,
 				    "'%s' is not a FIFO; make it with mkfifo", path);
 
-	/* Holding both ends, we neither wait for the other side nor see it come and go. */
+	/* With both ends open, we never block on the other side, or see it disconnect. */
 	*fd = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
 	return *fd >= 0 ? HWT_OK : hwt_fail_errno(err, "cannot open %s", path);
 }
@@ -64,7 +64,7 @@ enum hwt_status hwt_control_open(struct hwt_control *control, const char *spec,
 static void wait_for_ack_to_be_read(const struct hwt_control *control)
 {
 	uint64_t deadline = hwt_now() + HWT_NS_PER_SECOND;
-	int unread = 0; /* a shell's `read` leaves the NUL */
+	int unread = 0; /* a shell's `read` leaves the NUL unread */
 
 	while (ioctl(control->acks, FIONREAD, &unread) == 0 && unread > 1 && hwt_now() < deadline)
 		usleep(1000);

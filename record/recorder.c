@@ -68,7 +68,8 @@ enum hwt_status hwt_recorder_finish_file(struct hwt_recorder *recorder, struct h
 	for (char *const *word = recorder->options->command_line; word && *word; word++)
 		HWT_TRY(hwt_vec_add(&features->command_line, *word, err));
 	HWT_TRY(hwt_perf_writer_finish(&recorder->writer, features, err));
-	hwt_control_acknowledge(&recorder->control); /* so "stop" is answered by a whole file */
+	/* Only now, so that "stop" finds the file complete. */
+	hwt_control_acknowledge(&recorder->control);
 	return HWT_OK;
 }
 

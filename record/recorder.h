@@ -13,7 +13,7 @@
 #include "record/file.h"
 #include "record/options.h"
 
-/* What held the trace buffers back, from which cli/ words a remedy for lost trace. */
+/* The limits on the trace buffers, from which cli/ makes its advice about lost trace. */
 struct hwt_buffer_limits {
 	size_t area_size, larger_area_size; /* of each AUX area: as recorded, and to try next */
 	uint64_t memlock_needed; /* the RLIMIT_MEMLOCK for that; 0 if the present one will do */
@@ -35,7 +35,7 @@ struct hwt_record_result {
 
 	/* How often trace was lost. No trace unit counts the bytes that it could not write. */
 	uint64_t truncations;	 /* the AUX area was full */
-	uint64_t sink_overflows; /* a CoreSight sink was, though the area had room */
+	uint64_t sink_overflows; /* a CoreSight sink was full, though the area had room */
 	uint64_t sink_races;	 /* its driver left it halted */
 	uint64_t failed_starts;
 	uint64_t vmx_losses; /* Intel PT was off, as KVM had the CPU */
@@ -58,7 +58,7 @@ enum hwt_recorder_stage {
 struct hwt_recorder {
 	const struct hwt_record_options *options;
 	void (*on_stage)(struct hwt_recorder *recorder, enum hwt_recorder_stage stage);
-	hwt_explain_fn *explain; /* words the warnings that go into the file; may be NULL */
+	hwt_explain_fn *explain; /* adds advice to the file's warnings; may be NULL */
 	bool is_verbose;
 
 	struct hwt_notes notes;

@@ -1,4 +1,7 @@
-/* The recorder's signals. They are the whole process's, so only one recording can run at a time. */
+/*
+ * Handles the signals that stop a recording or ask for a snapshot. Handlers are process-wide, so
+ * only one recording can run at a time.
+ */
 #pragma once
 
 #include "base/error.h"

@@ -18,7 +18,8 @@ struct hwt_trial {
 	bool is_emulated;
 	const char *folder, *data, *workload;
 	HWT_VEC(struct hwt_workload_thread) threads; /* of the last recording */
-	bool has_met_sink_race;			     /* in that one: see record/kernel/races.h */
+	/* The last recording did: see record/kernel/races.h. */
+	bool has_met_sink_race;
 	struct hwt_arena strings;
 };
 

@@ -1,4 +1,4 @@
-/* ETMv4 and ETE as a trace unit writes them for A64 code. The two do not differ here. */
+/* Encodes A64 execution as ETMv4 or ETE packets. The two do not differ here. */
 #include "decoders/return_stack.h"
 #include "record/emulate/encoder.h"
 #include "record/emulate/etm_writer.h"
@@ -15,7 +15,7 @@ struct etm_encoder {
 	struct hwt_return_stack returns;
 	bool has_just_popped;
 
-	size_t sync_due_at; /* a size of the output */
+	size_t sync_due_at; /* the output size at which the next sync is due */
 	unsigned sync_count;
 	bool needs_anchor;
 	unsigned atoms_before_anchor;

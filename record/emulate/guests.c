@@ -262,10 +262,10 @@ static void stop_process(struct hwt_emu_guests *guests, int pid)
 
 	for (size_t ring = 0; (thread = next_thread(guests, pid, &ring));) {
 		hwt_replay_interrupt(&guests->replay, thread);
+
+		/* Trace without timestamps gets its time from the AUX record. */
 		if (!hwt_emu_has_timestamps(machine_of(guests)->setup))
-			hwt_machine_announce_trace(machine_of(guests),
-						   /* The AUX record gives it a time. */
-						   &thread->task);
+			hwt_machine_announce_trace(machine_of(guests), &thread->task);
 	}
 }
 

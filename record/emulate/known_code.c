@@ -108,7 +108,10 @@ static bool assume_program(const struct hwt_known_code *known, uint64_t address,
 	       hwt_elf_offset_of(&program, address, &map->offset);
 }
 
-/* Mapped, since the guest may close any descriptor, and since the guest's own mapping is alike. */
+/*
+ * The file is mapped and not read on demand, since the guest may close any descriptor. The guest's
+ * own mapping of it behaves the same way.
+ */
 static bool map_file(struct hwt_elf *elf, const char *path)
 {
 	struct hwt_file file HWT_CLEANUP(hwt_file_close) = { 0 };

@@ -137,7 +137,7 @@ void hwt_machine_announce_trace(struct hwt_emu_machine *machine, struct hwt_emu_
 	record.aux.size = aux->saved + aux->unsaved.size - record.aux.offset;
 	if (snapshot_size) {
 		record.aux.flags |= PERF_AUX_FLAG_OVERWRITE;
-		record.aux.offset += record.aux.size; /* as the kernel has it */
+		record.aux.offset += record.aux.size; /* in this mode, the kernel gives the end */
 	}
 	hwt_machine_record(machine, task, HWT_EMU_TRACE_EVENT, record);
 	machine->has_traced_since_pause = true;

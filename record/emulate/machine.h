@@ -1,9 +1,9 @@
 /*
- * The emulated machine plays the kernel's part: it gives threads virtual CPUs, never two at once,
- * starts and stops their trace units, and writes the records that say so.
+ * The emulated machine does what the kernel does in a hardware recording: it schedules threads on
+ * virtual CPUs, starts and stops their trace units, and writes the side-band records.
  *
- * It has one clock, which every event advances, so the order of events is never in doubt.
- * The first failure to write is kept in `status`, and nothing is written after it.
+ * It has one clock, which every event advances, so the order of events is never in doubt. The first
+ * failure to write is kept in `status`, and nothing is written after it.
  */
 #pragma once
 

@@ -7,7 +7,7 @@
 #include "elf/elf.h"
 #include "record/path.h"
 
-/* Both are the kernel's. */
+/* Both limits are the same as the kernel's. */
 #define LONGEST_SCRIPT_LINE 256
 #define MOST_NESTED_SCRIPTS 5
 

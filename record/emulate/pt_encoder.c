@@ -1,4 +1,4 @@
-/* Intel PT as a CPU writes it for 64-bit code. */
+/* Encodes x86-64 execution as Intel PT packets. */
 #include "decoders/intel-pt/packet.h"
 #include "decoders/return_stack.h"
 #include "metadata/pt.h"
@@ -12,7 +12,7 @@ struct pt_encoder {
 	unsigned tnt; /* the waiting bits, below a marker bit */
 	uint64_t last_ip;
 	struct hwt_return_stack returns;
-	size_t psb_due_at; /* a size of the output */
+	size_t psb_due_at; /* the output size at which the next PSB is due */
 	bool needs_mode;
 	uint64_t sent_ticks; /* the time that the packets so far give */
 };
@@ -176,7 +176,7 @@ static void exception(struct hwt_encoder *encoder, enum hwt_emu_exception_cause 
 	put_ip(pt, HWT_PT_OP_TIP, handler);
 }
 
-/* A change of privilege hides where it led; a filter does not. */
+/* The TIP.PGD has no address after a change of privilege, but has one at a filter. */
 static void leave(struct hwt_encoder *encoder, const struct hwt_emu_block *block, bool taken,
 		  uint64_t next)
 {

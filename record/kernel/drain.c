@@ -146,12 +146,12 @@ static void rename_event(struct hwt_drain *drain, const struct hwt_live_ring *ri
 	if (record->type != PERF_RECORD_SAMPLE)
 		body = hwt_cursor_split_tail(&body, sizeof(uint64_t));
 
-	const uint8_t *place = body.at;
+	const uint8_t *id_at = body.at;
 	uint64_t id = hwt_cursor_u64(&body);
 
 	hwt_vec_each(alias, &ring->aliases) {
 		if (id == alias->actual)
-			memcpy(drain->records.bytes + (place - drain->records.bytes),
+			memcpy(drain->records.bytes + (id_at - drain->records.bytes),
 			       &alias->listed, sizeof(alias->listed));
 	}
 }

@@ -12,7 +12,7 @@
 #include "base/text.h"
 
 #define CAPABILITY_PERFMON 38	  /* absent from older headers */
-#define NO_LIMIT (UINT64_MAX / 2) /* which can still be added to */
+#define NO_LIMIT (UINT64_MAX / 2) /* halved, so that adding to it cannot overflow */
 
 static void make_path(const struct hwt_host *host, char path[static PATH_MAX], const char *format,
 		      va_list args)
@@ -94,7 +94,8 @@ struct hwt_host_file hwt_host_field(const struct hwt_host *host, const char *pat
 int64_t hwt_host_number(struct hwt_host_file file, int base, int64_t fallback)
 {
 	char *end;
-	int64_t number = (int64_t)strtoull(file.text, &end, base); /* it negates after a minus */
+	/* strtoull() accepts a minus sign. */
+	int64_t number = (int64_t)strtoull(file.text, &end, base);
 
 	return end > file.text ? number : fallback;
 }

@@ -92,12 +92,12 @@ static int open_one(struct hwt_perf_event *event, const struct hwt_event_instanc
 static bool join_ring(struct hwt_live_ring *ring, size_t index,
 		      const struct hwt_event_instance *instance, bool is_trace)
 {
-	size_t place = instance->tid == HWT_NONE ? ring->instances.count : ring->task_count++;
+	size_t position = instance->tid == HWT_NONE ? ring->instances.count : ring->task_count++;
 
 	if (is_trace && !ring->has_trace)
-		place = 0;
+		position = 0;
 	ring->has_trace |= is_trace;
-	return hwt_vec_insert(&ring->instances, place, index);
+	return hwt_vec_insert(&ring->instances, position, index);
 }
 
 static enum hwt_event_role role_of(const struct hwt_live *live, size_t instance)

@@ -43,7 +43,10 @@ static enum hwt_status explain_denial(const struct hwt_host *host,
 		host->is_privileged || tid == HWT_NONE ? "" : "Another user's task needs sudo. ");
 }
 
-/* The kernel gives the same errors for much else, so the event is tried again without. */
+/*
+ * The kernel gives the same errors for many other causes, so the event is tried again without its
+ * aux_action.
+ */
 static bool lacks_aux_action(const struct hwt_perf_event *event,
 			     const struct hwt_event_instance *instance)
 {

@@ -208,7 +208,7 @@ enum hwt_status hwt_record_plan_add_unit(struct hwt_record_plan *plan,
 					 struct hwt_error *err)
 {
 	struct hwt_etm_metadata *etm = &plan->metadata.etm;
-	size_t place = hwt_vec_rank(&etm->cpus, cpu, cpu);
+	size_t position = hwt_vec_rank(&etm->cpus, cpu, cpu);
 	struct hwt_etm_cpu unit;
 	struct hwt_cs_sink sink;
 
@@ -222,7 +222,7 @@ enum hwt_status hwt_record_plan_add_unit(struct hwt_record_plan *plan,
 				    "units that it knew at the start");
 	if (!hwt_record_plan_path(plan, cpu))
 		HWT_TRY(add_path(plan, options, cpu, &sink, err));
-	return hwt_vec_insert(&etm->cpus, place, unit) ? HWT_OK : hwt_no_memory(err);
+	return hwt_vec_insert(&etm->cpus, position, unit) ? HWT_OK : hwt_no_memory(err);
 }
 
 /* ---- Terms ---- */
@@ -310,8 +310,8 @@ enum hwt_status hwt_plan_cs_etm(struct hwt_planner *p, struct hwt_trace_event_pl
 				"contextid2 needs a kernel that runs at EL2; use contextid");
 
 	/*
-	 * Even per thread: it says whose registers decode a raw buffer, and which CPU a trace
-	 * ID belongs to.
+	 * The CPU is needed even per thread: it says whose registers decode a raw buffer, and which
+	 * CPU a trace ID belongs to.
 	 */
 	trace->attr->sample_type |= PERF_SAMPLE_CPU;
 	return HWT_OK;

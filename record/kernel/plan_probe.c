@@ -67,7 +67,7 @@ enum hwt_status hwt_plan_probe(struct hwt_planner *p, const struct hwt_event_spe
 			       struct hwt_config *config)
 {
 	bool is_kprobe = strcmp(spec->name, "kprobe") == 0;
-	const char *place = spec->function;
+	const char *target = spec->function;
 	uint64_t start = 0;
 
 	if (is_kprobe ? !spec->function || spec->file : !spec->function && !config->offset)
@@ -76,12 +76,12 @@ enum hwt_status hwt_plan_probe(struct hwt_planner *p, const struct hwt_event_spe
 				"kprobe/function=vfs_read/",
 				spec->text);
 	if (!is_kprobe)
-		HWT_TRY(choose_file(p, spec, &place));
+		HWT_TRY(choose_file(p, spec, &target));
 	if (!is_kprobe && spec->function)
-		HWT_TRY(find_function(p, place, spec->function, &start));
+		HWT_TRY(find_function(p, target, spec->function, &start));
 
 	/* The kernel reads the string through this pointer while the event opens. */
-	config->words[1] = (uintptr_t)place;
+	config->words[1] = (uintptr_t)target;
 	config->words[2] = start + config->offset;
 	return HWT_OK;
 }

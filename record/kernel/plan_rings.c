@@ -116,24 +116,24 @@ enum hwt_status hwt_plan_buffers(struct hwt_planner *p)
 	return HWT_OK;
 }
 
-struct wiring {
+struct ring_builder {
 	struct hwt_planner *p;
 	struct hwt_map ring_numbers; /* by CPU, or by thread */
 	struct hwt_arena arena;
 };
 
-static void wiring_fini(struct wiring *wiring)
+static void ring_builder_fini(struct ring_builder *builder)
 {
-	hwt_map_fini(&wiring->ring_numbers);
-	hwt_arena_fini(&wiring->arena);
+	hwt_map_fini(&builder->ring_numbers);
+	hwt_arena_fini(&builder->arena);
 }
 
-static enum hwt_status add_instance(struct wiring *wiring, size_t event, int tid, int cpu)
+static enum hwt_status add_instance(struct ring_builder *builder, size_t event, int tid, int cpu)
 {
-	struct hwt_record_plan *plan = wiring->p->plan;
-	struct hwt_error *err = wiring->p->err;
-	size_t *number = hwt_map_obtain(&wiring->ring_numbers, (uint32_t)cpu,
-					cpu == HWT_NONE ? (uint32_t)tid : 0, &wiring->arena,
+	struct hwt_record_plan *plan = builder->p->plan;
+	struct hwt_error *err = builder->p->err;
+	size_t *number = hwt_map_obtain(&builder->ring_numbers, (uint32_t)cpu,
+					cpu == HWT_NONE ? (uint32_t)tid : 0, &builder->arena,
 					sizeof(*number));
 
 	if (!number)
@@ -153,32 +153,33 @@ static enum hwt_status add_instance(struct wiring *wiring, size_t event, int tid
 }
 
 /* Opens the events `first` to `end`, one group, on one thread and CPU. */
-static enum hwt_status add_group_at(struct wiring *wiring, size_t first, size_t end, int tid,
+static enum hwt_status add_group_at(struct ring_builder *builder, size_t first, size_t end, int tid,
 				    int cpu)
 {
-	const struct hwt_record_plan *plan = wiring->p->plan;
+	const struct hwt_record_plan *plan = builder->p->plan;
 
 	for (size_t event = first; event < end; event++) {
 		if (hwt_idset_admits(&plan->event_plans.items[event].cpus, cpu))
-			HWT_TRY(add_instance(wiring, event, tid, cpu));
+			HWT_TRY(add_instance(builder, event, tid, cpu));
 	}
 	return HWT_OK;
 }
 
-static enum hwt_status add_group(struct wiring *wiring, size_t first, size_t end,
+static enum hwt_status add_group(struct ring_builder *builder, size_t first, size_t end,
 				 const struct hwt_idset *threads)
 {
-	const struct hwt_event_plan *leader = &wiring->p->plan->event_plans.items[first];
+	const struct hwt_event_plan *leader = &builder->p->plan->event_plans.items[first];
 	struct hwt_id_range any_id = { HWT_NONE, HWT_NONE };
 	const struct hwt_idset any = { .ranges = { &any_id, 1, 1 } };
-	const struct hwt_idset *cpus = leader->cpus.ranges.count ? &wiring->p->host->present : &any;
+	const struct hwt_idset *cpus =
+		leader->cpus.ranges.count ? &builder->p->host->present : &any;
 
 	if (leader->is_cpu_wide)
 		threads = &any;
 	hwt_idset_each(cpu, cpus) {
 		hwt_vec_each(range, &threads->ranges) {
 			for (int64_t tid = range->first; tid <= range->last; tid++)
-				HWT_TRY(add_group_at(wiring, first, end, (int)tid, (int)cpu));
+				HWT_TRY(add_group_at(builder, first, end, (int)tid, (int)cpu));
 		}
 	}
 	return HWT_OK;
@@ -186,14 +187,14 @@ static enum hwt_status add_group(struct wiring *wiring, size_t first, size_t end
 
 enum hwt_status hwt_plan_instances(struct hwt_planner *p)
 {
-	struct wiring wiring HWT_CLEANUP(wiring_fini) = { .p = p };
+	struct ring_builder builder HWT_CLEANUP(ring_builder_fini) = { .p = p };
 	const struct hwt_event_plan *event_plans = p->plan->event_plans.items;
 
 	for (size_t first = 0, end = 0; first < p->plan->event_plans.count; first = end) {
 		while (end < p->plan->event_plans.count &&
 		       event_plans[end].group == event_plans[first].group)
 			end++;
-		HWT_TRY(add_group(&wiring, first, end, p->threads));
+		HWT_TRY(add_group(&builder, first, end, p->threads));
 	}
 	return HWT_OK;
 }

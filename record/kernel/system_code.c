@@ -8,7 +8,8 @@
 #include "sideband/kallsyms.h"
 #include "sideband/kcore.h"
 
-#define ENOUGH_TO_REACH_TEXT HWT_KIB(128) /* of kallsyms, which the kernel is slow to list */
+/* Bytes of kallsyms. The kernel is slow to list it all. */
+#define ENOUGH_TO_REACH_TEXT HWT_KIB(128)
 #define LONGEST_LAST_FUNCTION HWT_KIB(64)
 #define NOTE_BUILD_ID 3
 #define TRAMPOLINE_NAME "[entry_trampoline]"

@@ -1,5 +1,5 @@
 /*
- * The code that belongs to no program: the kernel, its modules and the vdso. The kernel moves and
+ * Saves the code of the kernel, its modules and the vdso in the recording. The kernel moves and
  * patches all of it at run time, so only a copy of the live bytes shows what ran.
  */
 #pragma once

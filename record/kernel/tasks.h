@@ -1,4 +1,4 @@
-/* The tasks that already run, as /proc shows them. */
+/* Reads from /proc the tasks that were running before the recording began, and their mappings. */
 #pragma once
 
 #include "record/recorder.h"

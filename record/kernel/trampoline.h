@@ -1,4 +1,6 @@
 /*
+ * Finds arm64's KPTI trampoline, so that its code can be saved.
+ *
  * With page table isolation (KPTI), arm64 enters and leaves the kernel through a trampoline. That
  * runs at a second, fixed address, which neither /proc/kallsyms nor /proc/kcore mentions. KASLR
  * turns KPTI on for most cores before Armv8.5, so without this each system call would be a gap.

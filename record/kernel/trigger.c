@@ -46,7 +46,7 @@ static enum hwt_status explain_breakpoint(const char *name, struct hwt_error *er
 				  name);
 }
 
-/* `slot` is the CPU's place among those that have a breakpoint. */
+/* `slot` is the CPU's index among those that have a breakpoint. */
 static enum hwt_status connect_to_ring(struct hwt_trigger *trigger, int fd, size_t slot,
 				       struct hwt_error *err)
 {

@@ -1,4 +1,7 @@
-/* --trigger: hardware breakpoints on a function, in every thread, with rings of their own. */
+/*
+ * Detects calls of the trigger function, which ask for a snapshot. It sets hardware breakpoints on
+ * the function in every thread, with ring buffers of their own.
+ */
 #pragma once
 
 #include "aux/ring.h"

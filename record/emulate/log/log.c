@@ -176,7 +176,7 @@ static void take_item(struct reader *r, const struct hwt_log_item *item)
 		hwt_log_new_vcpu(&r->threads, item->vcpu);
 }
 
-/* Takes the whole lines, or at the end all. */
+/* Parses the complete lines; with `is_last`, an incomplete one too. */
 static void take_text(struct reader *r, bool is_last)
 {
 	const uint8_t *end = r->text.size ? memrchr(r->text.bytes, '\n', r->text.size) : NULL;

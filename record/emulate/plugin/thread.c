@@ -65,8 +65,10 @@ static void alias_sole_ring(void)
 	may_have_other_threads = true;
 }
 
-/* QEMU has no callback on a new thread or a forked child, so each joins when it is first seen. */
-static HWT_COLD void join(void)
+/*
+ * QEMU has no callback on a new thread or a forked child, so each registers when it is first seen.
+ */
+static HWT_COLD void register_thread(void)
 {
 	struct hwt_emu_message message = { .kind = HWT_EMU_THREAD };
 	struct hwt_emu_ring *ring = hwt_emu_claim_ring(plugin.channel, plugin.pid);
@@ -85,7 +87,7 @@ static HWT_COLD void join(void)
 void thread_send(struct hwt_emu_message message, const void *payload)
 {
 	if (!self.ring)
-		join();
+		register_thread();
 	send(message, payload);
 }
 
@@ -121,7 +123,7 @@ void thread_forked(int child)
 	if (child)
 		return;
 	plugin.pid = getpid();
-	join();
+	register_thread();
 }
 
 void thread_expect_others(void)
@@ -133,7 +135,7 @@ void thread_expect_others(void)
 static HWT_COLD void report(void)
 {
 	if (!self.ring)
-		join();
+		register_thread();
 	else if (is_traced())
 		send((struct hwt_emu_message){ .kind = HWT_EMU_PROGRESS }, NULL);
 
@@ -164,7 +166,7 @@ HWT_INLINE uint64_t take_entry_bits(uint32_t address)
 void thread_send_new_code(uint64_t address)
 {
 	if (!self.ring)
-		join();
+		register_thread();
 	send((struct hwt_emu_message){ .kind = HWT_EMU_NEW_CODE,
 				       .value = take_entry_bits((uint32_t)address),
 				       .address = address },

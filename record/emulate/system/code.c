@@ -7,8 +7,8 @@
 #define BYTES_PER_RECORD HWT_KIB(32)
 #define NEVER_REPLACED UINT32_MAX
 
-/* No address of a block is odd. */
-#define NOWHERE 1
+/* No block starts at an odd address. */
+#define NO_ADDRESS 1
 
 struct hwt_system_page {
 	uint64_t address;
@@ -56,7 +56,7 @@ void hwt_guest_code_define(struct hwt_guest_code *code, uint32_t number,
 	code->is_out_of_memory |= !fits;
 	if (!fits)
 		return;
-	*block = (struct hwt_system_block){ .start = NOWHERE, .translation = copy };
+	*block = (struct hwt_system_block){ .start = NO_ADDRESS, .translation = copy };
 	code->recent.items[number] = block;
 }
 
@@ -100,7 +100,7 @@ struct hwt_system_block *hwt_guest_code_find(struct hwt_guest_code *code, uint32
 
 	if (!block || hwt_field(address ^ translation->origin, 0, HWT_SYSTEM_PAGE_BITS))
 		return NULL;
-	if (block->start != NOWHERE && !(block = other_block(code, number, address)))
+	if (block->start != NO_ADDRESS && !(block = other_block(code, number, address)))
 		return NULL;
 	if (!block->version)
 		*block = (struct hwt_system_block){
@@ -211,8 +211,8 @@ static struct hwt_system_version *version_for(struct hwt_guest_code *code,
 	return version_list->latest = version;
 }
 
-static bool hold(struct hwt_guest_code *code, struct hwt_system_version *version,
-		 struct hwt_system_block *block)
+static bool add_block(struct hwt_guest_code *code, struct hwt_system_version *version,
+		      struct hwt_system_block *block)
 {
 	bool was_saved = version->saved_count == version->blocks.count;
 
@@ -226,8 +226,8 @@ static bool hold(struct hwt_guest_code *code, struct hwt_system_version *version
 }
 
 /* Gives the blocks of each page one version. */
-static bool hold_all(struct hwt_guest_code *code, struct hwt_system_block *const *blocks,
-		     size_t count)
+static bool assign_versions(struct hwt_guest_code *code, struct hwt_system_block *const *blocks,
+			    size_t count)
 {
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		while (end < count && hwt_system_page_of(blocks[end]->start) ==
@@ -236,7 +236,7 @@ static bool hold_all(struct hwt_guest_code *code, struct hwt_system_block *const
 
 		struct hwt_system_version *version = version_for(code, blocks + first, end - first);
 		for (size_t i = first; i < end; i++) {
-			if (!version || !hold(code, version, blocks[i]))
+			if (!version || !add_block(code, version, blocks[i]))
 				return false;
 		}
 	}
@@ -249,7 +249,7 @@ uint32_t hwt_guest_code_make_visible(struct hwt_guest_code *code,
 {
 	uint64_t from = 0, until = NEVER_REPLACED;
 
-	if (!hold_all(code, blocks, count)) {
+	if (!assign_versions(code, blocks, count)) {
 		code->is_out_of_memory = true;
 		return current;
 	}

@@ -148,7 +148,7 @@ enum hwt_status hwt_system_command_init(struct hwt_system_command *command, char
 	return HWT_OK;
 }
 
-/* They go first, so that a mistake at the end of the user's options cannot swallow them. */
+/* Our options go first, so that a mistake at the end of the user's cannot swallow them. */
 static bool add_option(struct hwt_system_command *command, const char *flag, const char *value)
 {
 	return value && hwt_vec_insert(&command->arguments, 1, value) &&

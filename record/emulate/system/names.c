@@ -8,7 +8,7 @@
 #include "perfdata/attachment.h"
 #include "sideband/kallsyms.h"
 
-/* A larger file is only referred to. */
+/* A larger file is recorded by its path, and not embedded. */
 #define LARGEST_FILE_SAVED HWT_MIB(64)
 
 void hwt_system_names_fini(struct hwt_system_names *names)
@@ -124,8 +124,8 @@ enum hwt_status hwt_system_names_save(struct hwt_system_names *names, struct hwt
 
 /* ---- The kernel ---- */
 
-static bool place_as_linked(const void *context, size_t index, const GElf_Shdr *section,
-			    uint64_t *start)
+static bool locate_as_linked(const void *context, size_t index, const GElf_Shdr *section,
+			     uint64_t *start)
 {
 	(void)context, (void)index;
 	*start = section->sh_addr;
@@ -139,7 +139,7 @@ static enum hwt_status list_vmlinux(struct hwt_system_names *names, const char *
 	struct hwt_symbols symbols HWT_CLEANUP(hwt_symbols_fini) = { 0 };
 
 	HWT_TRY(hwt_elf_open(&elf, path, err));
-	HWT_TRY(hwt_symbols_add(&symbols, &elf, place_as_linked, NULL, err));
+	HWT_TRY(hwt_symbols_add(&symbols, &elf, locate_as_linked, NULL, err));
 	hwt_vec_each(symbol, &symbols.list)
 		hwt_buffer_printf(&names->kallsyms, "%016" PRIx64 " T %s\n", symbol->start,
 				  symbol->mangled);
@@ -277,7 +277,7 @@ enum hwt_status hwt_system_names_init(struct hwt_system_names *names,
 				      const struct hwt_record_options *options,
 				      struct hwt_error *err)
 {
-	/* One that is no ELF file just has no names. */
+	/* A file that is not ELF just has no symbols. */
 	hwt_vec_each(path, &command->programs) {
 		if (add_file(names, *path, err) == HWT_ERR_NO_MEMORY)
 			return HWT_ERR_NO_MEMORY;

@@ -62,13 +62,18 @@ static void send_context(struct hwt_system_unit *unit)
 	if (!unit->is_on || memcmp(&unit->context, &unit->sent, sizeof(unit->sent)) == 0)
 		return;
 
-	/* The old thread may go on at once on another CPU, so its trace must not be dated later. */
+	/*
+	 * The old thread may resume at once on another CPU, so its trace here needs a timestamp
+	 * now.
+	 */
 	if (unit->context.thread != unit->sent.thread)
 		hwt_etm_put_timestamp(&unit->writer, unit->base.ticks);
 	hwt_etm_put_context(&unit->writer, take_context(unit, false));
 }
 
-/* A decoder wants code at an anchor, so it is always put at the start of a block that ran. */
+/*
+ * A decoder needs code at a sync point's address, so that is always the start of a block that ran.
+ */
 static void synchronize(struct hwt_system_unit *unit)
 {
 	hwt_etm_put_sync(&unit->writer);

@@ -19,7 +19,7 @@ struct hwt_system_unit {
 	struct hwt_encoder base; /* only its output and its time */
 	struct hwt_etm_writer writer;
 	struct hwt_guest_code *code; /* borrowed */
-	size_t sync_due_at;	     /* a size of the output */
+	size_t sync_due_at;	     /* the output size at which the next sync is due */
 
 	struct hwt_system_block *current; /* NULL if the last one has been resolved, at `ip` */
 	uint64_t ip;

@@ -98,7 +98,7 @@ static void follow_line(struct cpu *cpu, struct hwt_system_line line)
 		reset(cpu);
 		break;
 	case HWT_LINE_A64_REGISTERS ... HWT_LINE_A32_REGISTERS:
-		/* Until a CPU has run, they are as an earlier reset left them. */
+		/* The register dump shows the kind of CPU, which is needed before it runs. */
 		if (!cpu->registers)
 			cpu->kind = line.kind == HWT_LINE_A64_REGISTERS ? CPU_AARCH64
 				    : line.kind == HWT_LINE_M_REGISTERS ? CPU_M_PROFILE

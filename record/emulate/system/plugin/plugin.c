@@ -131,7 +131,7 @@ static void on_exit_of_qemu(uint64_t id, void *data)
 }
 
 /* Programs that QEMU starts are to get only what the user preloads, which follows us. */
-static void leave_environment(void)
+static void restore_environment(void)
 {
 	const char *preloaded = getenv("LD_PRELOAD");
 	const char *others = preloaded ? strchr(preloaded, ':') : NULL;
@@ -157,7 +157,7 @@ int qemu_plugin_install(uint64_t id, const struct qemu_info *info, int argc, cha
 {
 	struct hwt_emu_channel *channel = NULL;
 
-	leave_environment();
+	restore_environment();
 	for (int i = 0; i < argc; i++) {
 		if (hwt_starts_with(argv[i], "channel="))
 			channel = hwt_emu_channel_attach(
