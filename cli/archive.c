@@ -1,27 +1,22 @@
 #include "cli/reading.h"
 #include "format/words.h"
 
-enum {
-	DEBUG_FILES = CLI_FIRST_OWN_OPTION
-};
-
 struct archive {
 	struct cli_reading reading;
 	struct hwt_archive_request request;
 };
 
-static enum hwt_status take(void *context, int option, const char *argument, struct hwt_error *err)
-{
-	struct archive *archive = context;
+#define AT(member) CLI_MEMBER(struct archive, member)
 
-	if (option == 'o')
-		archive->request.path = argument;
-	else if (option == DEBUG_FILES)
-		archive->request.with_debug_files = true;
-	else
-		return cli_reading_take(&archive->reading, option, argument, err);
-	return HWT_OK;
-}
+// clang-format off
+static const struct cli_option options[] = {
+	{ 'o', "output", "FILE", "the archive, or - (hwtrace.tar.zst)",
+	  .path = CLI_FILE, .to = AT(request.path) },
+	{ 0, "debug", NULL, "also separate debug files, for source lines",
+	  .sets = AT(request.with_debug_files) },
+	{ 0 },
+};
+// clang-format on
 
 static void give_account(const struct hwt_archive_result *done, struct hwt_buffer *words)
 {
@@ -36,17 +31,10 @@ static void give_account(const struct hwt_archive_result *done, struct hwt_buffe
 
 static enum hwt_status pack(struct archive *archive, int argc, char **argv, struct hwt_error *err)
 {
-	static const struct option options[] = {
-		CLI_READING_OPTIONS,
-		{ "output", required_argument, NULL, 'o' },
-		{ "debug", no_argument, NULL, DEBUG_FILES },
-		{ 0 },
-	};
-	static const struct cli_syntax syntax = { CLI_READING_LETTERS "o:", options, take };
 	struct cli_reading *reading = &archive->reading;
 	struct hwt_archive_result result;
 
-	HWT_TRY(cli_reading_parse(reading, &syntax, argc, argv, archive, err));
+	HWT_TRY(cli_reading_parse(reading, argc, argv, err));
 	HWT_TRY(cli_reading_start(reading, err));
 	HWT_TRY(hwt_session_archive(reading->session, &archive->request, &result, err));
 	give_account(&result, &reading->closing_words);
@@ -66,14 +54,15 @@ static int run(int argc, char **argv)
 const struct cli_command cli_archive = {
 	.name = "archive",
 	.summary = "pack a recording with its code, to decode elsewhere",
-	.help = "usage: hwtrace archive [-o FILE] [OPTIONS]\n\n"
-	"Writes one file with the recording and all the code that it ran. Every command reads it\n"
-	"with -i, on any machine, and needs no other file or flag.\n\n"
-	"  -o, --output FILE      the archive, or - (hwtrace.tar.zst)\n"
-	"      --debug            also separate debug files, for source lines\n",
-	.reads_trace = true,
-	.examples = "  hwtrace archive\n"
-		    "  hwtrace archive -i board.data --symfs rootfs --debug -o bug.tar.zst\n",
+	.usage = "[-o FILE] [OPTIONS]",
+	.description =
+		"Writes one file with the recording and all the code that it ran. Every command reads it\n"
+		"with -i, on any machine, and needs no other file or flag.\n",
+	.examples =
+		"  hwtrace archive\n"
+		"  hwtrace archive -i board.data --symfs rootfs --debug -o bug.tar.zst\n",
+	.options = options,
+	.shared_options = cli_reading_options,
 	.run = run,
 };
 // clang-format on

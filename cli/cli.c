@@ -1,14 +1,11 @@
 #include "cli/cli.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "base/text.h"
+#include "base/file.h"
 #include "cli/advice.h"
-#include "cli/reading.h"
-#include "cli/suggest.h"
 #include "cli/terminal.h"
 
 void cli_say(const char *format, ...)
@@ -79,88 +76,4 @@ int cli_exit_status(const struct cli_command *command, enum hwt_status status,
 		return CLI_FAILED;
 	cli_say("see `hwtrace %s --help`", command->name);
 	return CLI_USAGE;
-}
-
-void cli_print_help(const struct cli_command *command)
-{
-	fputs(command->help, stdout);
-	if (command->reads_trace)
-		fputs(cli_reading_help, stdout);
-	printf("\nExamples:\n%s", command->examples);
-}
-
-static enum hwt_status refuse_option(const struct cli_command *command,
-				     const struct option *options, const char *word,
-				     struct hwt_error *err)
-{
-	struct hwt_cursor rest = hwt_text_of(word + strspn(word, "-"));
-	struct cli_guess guess = { .typed = hwt_text_until(&rest, '=') };
-
-	for (cli_guess_offer(&guess, "help"); options->name; options++)
-		cli_guess_offer(&guess, options->name);
-	if (!guess.best)
-		return hwt_fail(err, HWT_ERR_USAGE, "%s has no option %s", command->name, word);
-	return hwt_fail(err, HWT_ERR_USAGE, "%s has no option %s; did you mean --%s?",
-			command->name, word, guess.best);
-}
-
-enum hwt_status cli_parse(const struct cli_command *command, const struct cli_syntax *syntax,
-			  int argc, char **argv, void *context, struct hwt_error *err)
-{
-	char letters[96];
-
-	snprintf(letters, sizeof(letters), "+:h%s", syntax->letters);
-	for (;;) {
-		const char *word = optind < argc ? argv[optind] : "";
-		int option = getopt_long(argc, argv, letters, syntax->options, NULL);
-
-		if (option == -1)
-			return HWT_OK;
-		if (option == 'h' || (option == '?' && strcmp(word, "--help") == 0)) {
-			cli_print_help(command);
-			exit(CLI_DONE);
-		}
-		if (option == '?')
-			return refuse_option(command, syntax->options, word, err);
-		if (option == ':')
-			return hwt_fail(err, HWT_ERR_USAGE, "%s needs a value", word);
-		HWT_TRY(syntax->take(context, option, optarg, err));
-	}
-}
-
-enum hwt_status cli_parse_number(const char *flag, const char *text, uint64_t least, uint64_t most,
-				 uint64_t *number, struct hwt_error *err)
-{
-	char *end;
-
-	errno = 0;
-	*number = strtoull(text, &end, 10);
-	if (!isdigit((unsigned char)*text) || *end || errno || *number < least || *number > most)
-		return hwt_fail(err, HWT_ERR_USAGE,
-				"%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'", flag,
-				least, most, text);
-	return HWT_OK;
-}
-
-enum hwt_status cli_parse_choice(const char *flag, const char *text, const char *const *choices,
-				 unsigned *index, struct hwt_error *err)
-{
-	struct hwt_buffer list HWT_CLEANUP(hwt_buffer_fini) = { 0 };
-	struct cli_guess guess = { .typed = hwt_text_of(text) };
-
-	for (unsigned i = 0; choices[i]; i++) {
-		*index = i;
-		cli_guess_offer(&guess, choices[i]);
-		if (strcmp(text, choices[i]) == 0)
-			return HWT_OK;
-		hwt_buffer_printf(&list, "%s%s",
-				  !i		   ? ""
-				  : choices[i + 1] ? ", "
-						   : " or ",
-				  choices[i]);
-	}
-	hwt_buffer_printf(&list, ", not '%s'", text);
-	if (guess.best)
-		hwt_buffer_printf(&list, "; did you mean '%s'?", guess.best);
-	return hwt_fail(err, HWT_ERR_USAGE, "%s takes %s", flag, hwt_buffer_string(&list));
 }

@@ -218,16 +218,23 @@ static int run(int argc, char **argv)
 	return can_emulate ? CLI_DONE : CLI_FAILED;
 }
 
+// clang-format off
 const struct cli_command cli_doctor = {
 	.name = "doctor",
 	.summary = "check whether this machine can trace, and say what to change",
-	.help = "usage: hwtrace doctor [OPTIONS OF record]\n\n"
+	.usage = "[OPTIONS OF record]",
+	.description =
 		"Checks the trace hardware, permissions and limits. Then it opens the events that\n"
 		"`hwtrace record` would with the same options, without running their COMMAND.\n"
 		"Last it traces a small function of its own on each CPU, decodes it and compares.\n"
-		"The exit status is 0 if that recording could start, and the function decoded "
-		"right.\n",
-	.examples = "  hwtrace doctor\n"
-		    "  hwtrace doctor -e cs_etm/@tmc_etr0/ -C 1\n",
+		"The exit status is 0 if that recording could start, and the function decoded right.\n",
+	.examples =
+		"  hwtrace doctor\n"
+		"  hwtrace doctor -e cs_etm/@tmc_etr0/ -C 1\n",
+	.options = cli_record_options,
+	.on_option = cli_record_flags_note_source,
+	.runs_command = true,
+	.hides_options = true,
 	.run = run,
 };
+// clang-format on

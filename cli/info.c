@@ -3,10 +3,7 @@
 static enum hwt_status print(struct cli_reading *reading, int argc, char **argv,
 			     struct hwt_error *err)
 {
-	static const struct option options[] = { CLI_READING_OPTIONS, { 0 } };
-	static const struct cli_syntax syntax = { CLI_READING_LETTERS, options, cli_reading_take };
-
-	HWT_TRY(cli_reading_parse(reading, &syntax, argc, argv, reading, err));
+	HWT_TRY(cli_reading_parse(reading, argc, argv, err));
 	HWT_TRY(cli_reading_start(reading, err));
 	return hwt_session_info(reading->session, &reading->out, err);
 }
@@ -20,15 +17,18 @@ static int run(int argc, char **argv)
 	return cli_reading_finish(&reading, print(&reading, argc, argv, &err), &err);
 }
 
+// clang-format off
 const struct cli_command cli_info = {
 	.name = "info",
 	.summary = "describe a recording: events, trace metadata, buffers, code",
-	.help = "usage: hwtrace info [OPTIONS]\n\n"
-		"Describes the whole recording without decoding it: its events, each CPU's trace "
-		"metadata,\n"
+	.usage = "[OPTIONS]",
+	.description =
+		"Describes the whole recording without decoding it: its events, each CPU's trace metadata,\n"
 		"its buffers and id index, and which of its code is found or missing.\n",
-	.reads_trace = true,
-	.examples = "  hwtrace info\n"
-		    "  hwtrace info -i board.data --symfs rootfs\n",
+	.examples =
+		"  hwtrace info\n"
+		"  hwtrace info -i board.data --symfs rootfs\n",
+	.shared_options = cli_reading_options,
 	.run = run,
 };
+// clang-format on

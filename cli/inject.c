@@ -1,34 +1,23 @@
 #include "cli/reading.h"
 #include "format/words.h"
 
-enum {
-	ITRACE = CLI_FIRST_OWN_OPTION,
-	STRIP
-};
-
 struct inject {
 	struct cli_reading reading;
 	struct hwt_inject_request request;
 };
 
-static enum hwt_status take(void *context, int option, const char *argument, struct hwt_error *err)
-{
-	struct inject *inject = context;
+#define AT(member) CLI_MEMBER(struct inject, member)
 
-	switch (option) {
-	case 'o':
-		inject->request.path = argument;
-		return HWT_OK;
-	case STRIP:
-		inject->request.strip = true;
-		return HWT_OK;
-	case ITRACE:
-		inject->request.itrace = argument ? argument : "be";
-		return HWT_OK;
-	default:
-		return cli_reading_take(&inject->reading, option, argument, err);
-	}
-}
+// clang-format off
+static const struct cli_option options[] = {
+	{ 'o', "output", "FILE", "the new perf.data",
+	  .path = CLI_FILE, .to = AT(request.path) },
+	{ 0, "strip", NULL, "leave the trace out of it",
+	  .sets = AT(request.strip) },
+	CLI_ITRACE_OPTION(AT(request.itrace)),
+	{ 0 },
+};
+// clang-format on
 
 static void give_account(const struct hwt_inject_result *done, const char *path,
 			 struct hwt_buffer *words)
@@ -48,18 +37,10 @@ static void give_account(const struct hwt_inject_result *done, const char *path,
 static enum hwt_status write_file(struct inject *inject, int argc, char **argv,
 				  struct hwt_error *err)
 {
-	static const struct option options[] = {
-		CLI_READING_OPTIONS,
-		{ "output", required_argument, NULL, 'o' },
-		{ "itrace", optional_argument, NULL, ITRACE },
-		{ "strip", no_argument, NULL, STRIP },
-		{ 0 },
-	};
-	static const struct cli_syntax syntax = { CLI_READING_LETTERS "o:", options, take };
 	struct cli_reading *reading = &inject->reading;
 	struct hwt_inject_result result;
 
-	HWT_TRY(cli_reading_parse(reading, &syntax, argc, argv, inject, err));
+	HWT_TRY(cli_reading_parse(reading, argc, argv, err));
 	if (!inject->request.path || strcmp(inject->request.path, "-") == 0)
 		return hwt_fail(err, HWT_ERR_USAGE, "inject needs a file to write, with -o FILE");
 	HWT_TRY(cli_reading_start(reading, err));
@@ -77,15 +58,17 @@ static int run(int argc, char **argv)
 	return cli_reading_finish(&inject.reading, write_file(&inject, argc, argv, &err), &err);
 }
 
+// clang-format off
 const struct cli_command cli_inject = {
 	.name = "inject",
 	.summary = "write samples made from the trace into a new perf.data",
-	.help = "usage: hwtrace inject -o FILE [OPTIONS]\n\n"
-		"Writes the recording again with synthesized samples, for tools that read only "
-		"samples.\n\n"
-		"  -o, --output FILE      the new perf.data\n"
-		"      --strip            leave the trace out of it\n" CLI_ITRACE_HELP("be"),
-	.reads_trace = true,
-	.examples = "  hwtrace inject --itrace=i1000il --strip -o samples.data\n",
+	.usage = "-o FILE [OPTIONS]",
+	.description =
+		"Writes the recording again with synthesized samples, for tools that read only samples.\n",
+	.examples =
+		"  hwtrace inject --itrace=i1000il --strip -o samples.data\n",
+	.options = options,
+	.shared_options = cli_reading_options,
 	.run = run,
 };
+// clang-format on

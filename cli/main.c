@@ -3,25 +3,15 @@
 
 #include "base/text.h"
 #include "cli/cli.h"
+#include "cli/complete.h"
+#include "cli/help.h"
 #include "cli/suggest.h"
 #include "decoders/intel-pt/intel_pt.h"
 
 static const struct cli_command *const commands[] = { &cli_record, &cli_decode,	 &cli_report,
 						      &cli_info,   &cli_dump,	 &cli_export,
 						      &cli_inject, &cli_archive, &cli_doctor,
-						      &cli_test };
-
-static void print_overview(FILE *to)
-{
-	fputs("usage: hwtrace COMMAND [OPTIONS]\n\nRecords and decodes Arm CoreSight and Intel PT "
-	      "trace.\n\n",
-	      to);
-	for (size_t i = 0; i < HWT_COUNT(commands); i++)
-		fprintf(to, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
-	fputs("\n`hwtrace COMMAND --help` describes each.\n\nTo try it on any machine:\n"
-	      "  hwtrace record --emulate -- ls\n  hwtrace report\n",
-	      to);
-}
+						      &cli_test,   NULL };
 
 static const struct cli_command *find_command(const char *name)
 {
@@ -30,7 +20,7 @@ static const struct cli_command *find_command(const char *name)
 						{ "buildid-list", "info" } };
 	struct cli_guess guess = { .typed = hwt_text_of(name) };
 
-	for (size_t i = 0; i < HWT_COUNT(commands); i++) {
+	for (size_t i = 0; commands[i]; i++) {
 		if (strcmp(name, commands[i]->name) == 0)
 			return commands[i];
 		cli_guess_offer(&guess, commands[i]->name);
@@ -44,10 +34,22 @@ static const struct cli_command *find_command(const char *name)
 	return NULL;
 }
 
+/* For packaging/manual. `name` is a command's, or NULL for the program's own page. */
+static int print_manual(const char *name)
+{
+	const struct cli_command *command = name ? find_command(name) : NULL;
+
+	if (command)
+		cli_print_manual_page(command);
+	else if (!name)
+		cli_print_overview_page(commands);
+	return name && !command ? CLI_USAGE : CLI_DONE;
+}
+
 int main(int argc, char **argv)
 {
 	if (argc < 2) {
-		print_overview(stderr);
+		cli_print_overview(commands, stderr);
 		return CLI_USAGE;
 	}
 	if (strcmp(argv[1], "--version") == 0) {
@@ -55,11 +57,17 @@ int main(int argc, char **argv)
 		       hwt_intel_pt_has_library() ? " and libipt" : "");
 		return CLI_DONE;
 	}
+	if (strcmp(argv[1], "--manual") == 0)
+		return print_manual(argv[2]);
+	if (strcmp(argv[1], "--complete") == 0 && argc > 2) {
+		cli_complete(commands, argc - 2, argv + 2);
+		return CLI_DONE;
+	}
 
 	bool wants_help =
 		!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help");
 	if (wants_help && argc == 2) {
-		print_overview(stdout);
+		cli_print_overview(commands, stdout);
 		return CLI_DONE;
 	}
 

@@ -5,40 +5,13 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/parse.h"
 #include "cli/terminal.h"
 #include "format/words.h"
 
 #define MOST_PROBLEMS_SHOWN 20
-
-// clang-format off
-const char cli_reading_help[] =
-	"\nFor every command that reads a recording:\n"
-	"  -i, --input INPUT      a perf.data file or folder, an archive, an Arm snapshot, or -\n"
-	"                         (perf.data). Counts are merged from several, or from @LIST\n"
-	"      --buffer NAME      only this buffer of an Arm snapshot\n"
-	"      --raw PROTOCOL     INPUT is a bare buffer of intel_pt or cs_etm\n"
-	"      --formatted        that buffer has CoreSight formatter frames\n"
-	"      --reg NAME=VALUE   a register of its trace unit, such as TRCCONFIGR=0x1041\n"
-	"      --cpu-model MODEL  Intel's FAMILY/MODEL/STEPPING, for errata; or Cortex-M or Cortex-R\n"
-	"      --image FILE[:OFFSET:SIZE][@ADDRESS]\n"
-	"                         code at an address; an ELF file alone loads at its own\n"
-	"      --symfs DIR        find code at DIR/path, else under DIR by build ID, else by name\n"
-	"      --buildid-dir DIR  perf's build-ID cache (~/.debug)\n"
-	"  -k, --vmlinux FILE     the kernel's code and names\n"
-	"      --kallsyms FILE    its names; and its live code, from a kcore in the same folder\n"
-	"  -C, --cpu LIST         only these CPUs, such as 0,2-5\n"
-	"      --pid LIST         only these processes\n"
-	"      --tid LIST         only these threads\n"
-	"      --time FROM,UNTIL  only these times, in seconds; either may be left out\n"
-	"  -j, --jobs N           worker threads (all cores)\n"
-	"      --engine NAME      auto, fast or reference (auto)\n"
-	"      --segment-size N   bytes of trace for each piece of work; 0 leaves it uncut\n"
-	"      --strict           fail on any gap or warning\n"
-	"  -v, --verbose          also say what was assumed\n";
-// clang-format on
 
 void cli_reading_init(struct cli_reading *reading, const struct cli_command *command)
 {
@@ -73,9 +46,13 @@ static const char *take_seconds(const char *text, uint64_t *time)
 	return end;
 }
 
-static enum hwt_status take_time_range(struct hwt_selection *selection, const char *text,
+static enum hwt_status take_time_range(void *target, struct cli_argument argument,
 				       struct hwt_error *err)
 {
+	struct cli_reading *reading = target;
+	struct hwt_selection *selection = &reading->options.selection;
+	const char *text = argument.text;
+
 	selection->by_time = true;
 	selection->from = 0;
 	selection->until = UINT64_MAX;
@@ -90,101 +67,97 @@ static enum hwt_status take_time_range(struct hwt_selection *selection, const ch
 	return HWT_OK;
 }
 
-static enum hwt_status take_folder(const char *flag, const char *path, const char **folder,
-				   struct hwt_error *err)
+static enum hwt_status take_input(void *target, struct cli_argument argument, struct hwt_error *err)
 {
-	struct stat status;
+	struct cli_reading *reading = target;
+	bool is_list = *argument.text == '@';
+	struct hwt_input_name name = { argument.text + is_list, is_list };
 
-	if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
-		return hwt_fail(err, HWT_ERR_USAGE, "%s needs a folder, and %s is not one", flag,
-				path);
-	*folder = path;
+	return hwt_vec_add(&reading->options.names, name, err);
+}
+
+static enum hwt_status take_protocol(void *target, struct cli_argument argument,
+				     struct hwt_error *err)
+{
+	struct cli_reading *reading = target;
+
+	(void)err;
+	reading->options.input.raw = argument.number ? HWT_PROTOCOL_CS_ETM : HWT_PROTOCOL_INTEL_PT;
 	return HWT_OK;
 }
 
-static enum hwt_status take_input_option(struct hwt_input *input, int option, const char *argument,
-					 struct hwt_error *err)
+static enum hwt_status take_register(void *target, struct cli_argument argument,
+				     struct hwt_error *err)
 {
-	static const char *const protocols[] = { "intel_pt", "cs_etm", NULL };
-	unsigned choice;
+	struct cli_reading *reading = target;
 
-	switch (option) {
-	case CLI_SYMFS:
-		return take_folder("--symfs", argument, &input->search.symfs, err);
-	case CLI_BUILDID_DIR:
-		return take_folder("--buildid-dir", argument, &input->search.buildid_dir, err);
-	case CLI_IMAGE:
-		return hwt_vec_add(&input->images, argument, err);
-	case CLI_REGISTER:
-		return hwt_vec_add(&input->registers, argument, err);
-	case CLI_RAW:
-		HWT_TRY(cli_parse_choice("--raw", argument, protocols, &choice, err));
-		input->raw = choice ? HWT_PROTOCOL_CS_ETM : HWT_PROTOCOL_INTEL_PT;
-		break;
-	case CLI_FORMATTED:
-		input->formatted = true;
-		break;
-	case 'k':
-		input->search.vmlinux = argument;
-		break;
-	case CLI_KALLSYMS:
-		input->search.kallsyms = argument;
-		break;
-	case CLI_CPU_MODEL:
-		input->cpu_model = argument;
-		break;
-	default:
-		input->buffer = argument;
-	}
-	return HWT_OK;
+	return hwt_vec_add(&reading->options.input.registers, argument.text, err);
 }
 
-enum hwt_status cli_reading_take(void *context, int option, const char *argument,
-				 struct hwt_error *err)
+static enum hwt_status take_image(void *target, struct cli_argument argument, struct hwt_error *err)
 {
-	static const char *const engines[] = { "fast", "reference", "auto", NULL };
-	struct cli_reading *reading = context;
-	struct hwt_session_options *options = &reading->options;
-	bool is_list = argument && *argument == '@';
-	uint64_t number;
-	unsigned choice;
+	struct cli_reading *reading = target;
 
-	switch (option) {
-	case 'i':
-		return hwt_vec_add(&options->names,
-				   ((struct hwt_input_name){ argument + is_list, is_list }), err);
-	case 'C':
-		return hwt_idset_parse(&options->selection.cpus, argument, "CPUs", err);
-	case CLI_PID:
-		return hwt_idset_parse(&options->selection.pids, argument, "processes", err);
-	case CLI_TID:
-		return hwt_idset_parse(&options->selection.tids, argument, "threads", err);
-	case CLI_TIME:
-		return take_time_range(&options->selection, argument, err);
-	case 'j':
-		HWT_TRY(cli_parse_number("-j", argument, 1, HWT_MOST_JOBS, &number, err));
-		options->jobs = (unsigned)number;
-		break;
-	case CLI_ENGINE:
-		HWT_TRY(cli_parse_choice("--engine", argument, engines, &choice, err));
-		options->engine = choice;
-		options->has_engine = true;
-		break;
-	case CLI_SEGMENT_SIZE:
-		options->has_segment_size = true;
-		return cli_parse_number("--segment-size", argument, 0, UINT32_MAX,
-					&options->segment_size, err);
-	case CLI_STRICT:
-		options->strict = true;
-		break;
-	case 'v':
-		reading->verbose = true;
-		break;
-	default:
-		return take_input_option(&options->input, option, argument, err);
-	}
-	return HWT_OK;
+	return hwt_vec_add(&reading->options.input.images, argument.text, err);
 }
+
+static const char *const protocols[] = { "intel_pt", "cs_etm", NULL };
+static const char *const cpu_models[] = { "Cortex-M", "Cortex-R", NULL };
+static const char *const engines[] = { "fast", "reference", "auto", NULL }; /* as in hwt_engine */
+
+#define AT(member) CLI_MEMBER(struct cli_reading, member)
+
+// clang-format off
+const struct cli_option cli_reading_options[] = {
+	{ 'i', "input", "INPUT",
+	  "a perf.data file or folder, an archive, an Arm snapshot, or -\n"
+	  "(perf.data). Counts are merged from several, or from @LIST",
+	  .path = CLI_FILE, .take = take_input,
+	  .heading = "For every command that reads a recording" },
+	{ 0, "buffer", "NAME", "only this buffer of an Arm snapshot",
+	  .to = AT(options.input.buffer) },
+	{ 0, "raw", "PROTOCOL", "INPUT is a bare buffer of intel_pt or cs_etm",
+	  .choices = protocols, .take = take_protocol },
+	{ 0, "formatted", NULL, "that buffer has CoreSight formatter frames",
+	  .sets = AT(options.input.formatted) },
+	{ 0, "reg", "NAME=VALUE", "a register of its trace unit, such as TRCCONFIGR=0x1041",
+	  .take = take_register },
+	{ 0, "cpu-model", "MODEL",
+	  "Intel's FAMILY/MODEL/STEPPING, for errata; or Cortex-M or Cortex-R",
+	  .hints = cpu_models, .to = AT(options.input.cpu_model) },
+	{ 0, "image", "FILE[:OFFSET:SIZE][@ADDRESS]",
+	  "code at an address; an ELF file alone loads at its own",
+	  .path = CLI_FILE, .take = take_image },
+	{ 0, "symfs", "DIR", "find code at DIR/path, else under DIR by build ID, else by name",
+	  .path = CLI_EXISTING_FOLDER, .to = AT(options.input.search.symfs) },
+	{ 0, "buildid-dir", "DIR", "perf's build-ID cache (~/.debug)",
+	  .path = CLI_EXISTING_FOLDER, .to = AT(options.input.search.buildid_dir) },
+	{ 'k', "vmlinux", "FILE", "the kernel's code and names",
+	  .path = CLI_FILE, .to = AT(options.input.search.vmlinux) },
+	{ 0, "kallsyms", "FILE", "its names; and its live code, from a kcore in the same folder",
+	  .path = CLI_FILE, .to = AT(options.input.search.kallsyms) },
+	{ 'C', "cpu", "LIST", "only these CPUs, such as 0,2-5",
+	  .ids = "CPUs", .to = AT(options.selection.cpus) },
+	{ 0, "pid", "LIST", "only these processes",
+	  .ids = "processes", .to = AT(options.selection.pids) },
+	{ 0, "tid", "LIST", "only these threads",
+	  .ids = "threads", .to = AT(options.selection.tids) },
+	{ 0, "time", "FROM,UNTIL", "only these times, in seconds; either may be left out",
+	  .take = take_time_range },
+	{ 'j', "jobs", "N", "worker threads (all cores)",
+	  .least = 1, .most = HWT_MOST_JOBS, .to = AT(options.jobs) },
+	{ 0, "engine", "NAME", "auto, fast or reference (auto)",
+	  .choices = engines, .sets = AT(options.has_engine), .to = AT(options.engine) },
+	{ 0, "segment-size", "N", "bytes of trace for each piece of work; 0 leaves it uncut",
+	  .most = UINT32_MAX, .sets = AT(options.has_segment_size),
+	  .to = AT(options.segment_size) },
+	{ 0, "strict", NULL, "fail on any gap or warning",
+	  .sets = AT(options.strict) },
+	{ 'v', "verbose", NULL, "also say what was assumed",
+	  .sets = AT(verbose) },
+	{ 0 },
+};
+// clang-format on
 
 /* A recording is its owner's alone, and that is root if it was made under sudo. */
 static enum hwt_status check_access(const char *path, struct hwt_error *err)
@@ -200,10 +173,10 @@ static enum hwt_status check_access(const char *path, struct hwt_error *err)
 			path, getuid(), getgid(), hwt_buffer_string(&word));
 }
 
-enum hwt_status cli_reading_parse(struct cli_reading *reading, const struct cli_syntax *syntax,
-				  int argc, char **argv, void *context, struct hwt_error *err)
+enum hwt_status cli_reading_parse(struct cli_reading *reading, int argc, char **argv,
+				  struct hwt_error *err)
 {
-	HWT_TRY(cli_parse(reading->command, syntax, argc, argv, context, err));
+	HWT_TRY(cli_parse(reading->command, argc, argv, reading, err));
 	if (optind < argc)
 		return hwt_fail(err, HWT_ERR_USAGE, "unexpected '%s'; name the recording with -i",
 				argv[optind]);

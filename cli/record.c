@@ -83,7 +83,7 @@ static enum hwt_status check_emulable(const struct cli_record_flags *flags, stru
 				why);
 	if (flags->kernel_only)
 		return hwt_fail(err, HWT_ERR_USAGE, "%sthe emulator has no --%s%s", why,
-				flags->kernel_only,
+				flags->kernel_only->name,
 				flags->emulate ? "" : "; to take samples, add -e cpu-clock");
 	if (!flags->emulate && is_machine)
 		cli_say("this machine has no trace hardware, so the guest of %s is traced, and not "
@@ -101,7 +101,8 @@ static enum hwt_status check_for_kernel(const struct cli_record_flags *flags, st
 	bool only_traces = options->events.specs.count == 1 && hwt_events_trace(&options->events);
 
 	if (flags->emulator_only)
-		return hwt_fail(err, HWT_ERR_USAGE, "--%s needs --emulate", flags->emulator_only);
+		return hwt_fail(err, HWT_ERR_USAGE, "--%s needs --emulate",
+				flags->emulator_only->name);
 	if (only_traces && (options->call_graph || options->user_registers || options->period ||
 			    options->frequency))
 		cli_say("-c, -F, -g and --user-regs apply only to sampling events, and there are "
@@ -173,56 +174,19 @@ static int run(int argc, char **argv)
 const struct cli_command cli_record = {
 	.name = "record",
 	.summary = "trace a command, running tasks or CPUs into perf.data",
-	.help = "usage: hwtrace record [OPTIONS] [-- COMMAND...]\n\n"
-		"Records until COMMAND ends, and returns its exit status; without one, until Ctrl-C.\n\n"
-		"  -e, --event EVENT        as in perf: cs_etm/@tmc_etr0/u, intel_pt/cyc/u, cpu-clock, {a,b};\n"
-		"                           the default is the machine's trace PMU, or else --emulate\n"
-		"  -o, --output FILE        (perf.data); an existing one becomes FILE.old\n"
-		"  -v, --verbose            print each attr and each open\n"
-		"\nWhat to record, if not COMMAND and its children:\n"
-		"  -a, --all-cpus           every CPU\n"
-		"  -C, --cpu LIST           these CPUs; with --emulate, the numbers of its CPUs (0-3)\n"
-		"  -p, --pid LIST           these processes\n"
-		"  -t, --tid LIST           these threads\n"
-		"      --per-thread         one buffer for each thread, not for each CPU\n"
-		"  -i, --no-inherit         not new threads and children\n"
-		"      --filter FILTER      only some code: 'filter main @ ./prog'\n"
-		"\nWhen:\n"
-		"      --only-in FUNCTION[@FILE]\n"
-		"                           trace only from each of its entries to its return; for other\n"
-		"                           events, use -e with aux-action=start-paused, resume and pause\n"
-		"  -S, --snapshot[=e][SIZE] keep only the newest trace, at SIGUSR2 or with e at the end\n"
-		"      --trigger FUNCTION   take a snapshot when any thread reaches it, and then end\n"
-		"      --trigger-count N    end after N hits (1)\n"
-		"      --aux-sample[=SIZE]  put the newest Intel PT into each sample of its group\n"
-		"  -D, --delay MS           start later; with -1, at the command 'enable'\n"
-		"      --control fifo:CTL[,ACK] | fd:CTL[,ACK]\n"
-		"                           take the commands enable, disable, snapshot, stop and ping\n"
-		"\nTrace:\n"
-		"  -m, --mmap-pages N[,AUX] sizes of the buffers, in pages or with K, M or G\n"
-		"      --flush-interval MS  how often to empty an ETR, ETF or ETB (as needed); 0 for never\n"
-		"  -T, --timestamp          timestamps with --per-thread too\n"
-		"      --kcore, --no-kcore  insist on saving the kernel's code; or do not save it\n"
-		"\nSamples:\n"
-		"  -c, --count N            one every N events\n"
-		"  -F, --freq N             N a second (4000)\n"
-		"  -g, --call-graph KIND    with the stack: fp (as -g) or dwarf[,SIZE]\n"
-		"      --user-regs[=LIST]   with these registers; ? lists them\n"
-		"\nWithout trace hardware:\n"
-		"      --emulate            trace an x86-64 or AArch64 COMMAND under QEMU; or if it is\n"
-		"                           qemu-system-arm (Cortex-M) or qemu-system-aarch64, its guest\n"
-		"      --switch-every N     move each thread to the next CPU every N instructions\n"
-		"      --known-answer DIR   also list every instruction that QEMU runs, to test decoders\n"
-		"      --qemu-log           read QEMU's execution log, as when it loads no plugins\n"
-		"\nNames for a guest, beside those in its -kernel and -bios:\n"
-		"      --image FILE[@ADDR]  an ELF file that the guest runs\n"
-		"      --vmlinux FILE       the guest's kernel\n"
-		"      --kallsyms FILE      a copy of its /proc/kallsyms or System.map\n",
-	.examples = "  hwtrace record -- ./prog\n"
-		    "  hwtrace record -e cs_etm// -C 1\n"
-		    "  hwtrace record -e intel_pt/cyc/u -p 1234 --trigger on_timeout\n"
-		    "  hwtrace record --emulate -Se -- ./crashes\n"
-		    "  hwtrace record --emulate -- qemu-system-arm -M mps2-an385 -nographic -kernel fw.elf\n",
+	.usage = "[OPTIONS] [-- COMMAND...]",
+	.description =
+		"Records until COMMAND ends, and returns its exit status; without one, until Ctrl-C.\n",
+	.examples =
+		"  hwtrace record -- ./prog\n"
+		"  hwtrace record -e cs_etm// -C 1\n"
+		"  hwtrace record -e intel_pt/cyc/u -p 1234 --trigger on_timeout\n"
+		"  hwtrace record --emulate -Se -- ./crashes\n"
+		"  hwtrace record --emulate -- qemu-system-arm -M mps2-an385 -nographic -kernel fw.elf\n",
+	.options = cli_record_options,
+	.on_option = cli_record_flags_note_source,
+	.runs_command = true,
+	.help_column = 27,
 	.run = run,
 };
 // clang-format on

@@ -2,80 +2,23 @@
 
 #include "aux/frames.h"
 #include "base/text.h"
+#include "cli/parse.h"
 #include "record/emulate/system/command.h"
 
 #define LARGEST_BUFFER (UINT64_C(1) << 36)
 #define LARGEST_STACK_DUMP 65528
 
-enum {
-	EMULATE = 256,
-	PER_THREAD,
-	AUX_SAMPLE,
-	FILTER,
-	ONLY_IN,
-	CALL_GRAPH,
-	USER_REGS,
-	KCORE,
-	NO_KCORE,
-	CONTROL,
-	TRIGGER,
-	TRIGGER_COUNT,
-	FLUSH_INTERVAL,
-	SWITCH_EVERY,
-	KNOWN_ANSWER,
-	QEMU_LOG,
-	IMAGE,
-	VMLINUX,
-	KALLSYMS,
+/* Tags for the options that work only with the kernel's recorder, or only under QEMU. */
+enum source {
+	ANY_SOURCE,
+	KERNEL,
+	KERNEL_OR_GUEST,
+	EMULATOR,
 };
 
-/* The flags that both sources have come first, then the kernel's, then the emulator's. */
-static const struct option all_options[] = {
-	{ "event", required_argument, NULL, 'e' },
-	{ "output", required_argument, NULL, 'o' },
-	{ "cpu", required_argument, NULL, 'C' },
-	{ "per-thread", no_argument, NULL, PER_THREAD },
-	{ "timestamp", no_argument, NULL, 'T' },
-	{ "mmap-pages", required_argument, NULL, 'm' },
-	{ "snapshot", optional_argument, NULL, 'S' },
-	{ "trigger", required_argument, NULL, TRIGGER },
-	{ "trigger-count", required_argument, NULL, TRIGGER_COUNT },
-	{ "control", required_argument, NULL, CONTROL },
-	{ "delay", required_argument, NULL, 'D' },
-	{ "flush-interval", required_argument, NULL, FLUSH_INTERVAL },
-	{ "no-kcore", no_argument, NULL, NO_KCORE },
-	{ "emulate", no_argument, NULL, EMULATE },
-	{ "verbose", no_argument, NULL, 'v' },
-
-	{ "all-cpus", no_argument, NULL, 'a' },
-	{ "pid", required_argument, NULL, 'p' },
-	{ "tid", required_argument, NULL, 't' },
-	{ "no-inherit", no_argument, NULL, 'i' },
-	{ "aux-sample", optional_argument, NULL, AUX_SAMPLE },
-	{ "filter", required_argument, NULL, FILTER },
-	{ "only-in", required_argument, NULL, ONLY_IN },
-	{ "count", required_argument, NULL, 'c' },
-	{ "freq", required_argument, NULL, 'F' },
-	{ "call-graph", required_argument, NULL, CALL_GRAPH },
-	{ "user-regs", optional_argument, NULL, USER_REGS },
-	{ "kcore", no_argument, NULL, KCORE },
-
-	{ "switch-every", required_argument, NULL, SWITCH_EVERY },
-	{ "known-answer", required_argument, NULL, KNOWN_ANSWER },
-	{ "qemu-log", no_argument, NULL, QEMU_LOG },
-	{ "image", required_argument, NULL, IMAGE },
-	{ "vmlinux", required_argument, NULL, VMLINUX },
-	{ "kallsyms", required_argument, NULL, KALLSYMS },
-	{ 0 },
-};
-
-static const struct option *find_option(int value)
+static struct hwt_record_options *options_of(void *target)
 {
-	const struct option *option = all_options;
-
-	while (option->name && option->val != value)
-		option++;
-	return option;
+	return &((struct cli_record_flags *)target)->options;
 }
 
 /* A number with B, K, M or G, or else of `unit` bytes each. */
@@ -99,11 +42,12 @@ static enum hwt_status parse_size(const char *flag, struct hwt_cursor text, uint
 	return HWT_OK;
 }
 
-static enum hwt_status take_buffer_sizes(struct cli_record_flags *flags, const char *argument,
+static enum hwt_status take_buffer_sizes(void *target, struct cli_argument argument,
 					 struct hwt_error *err)
 {
-	struct hwt_cursor aux = hwt_text_of(argument),
-			  data = hwt_cursor_split(&aux, strcspn(argument, ","));
+	struct cli_record_flags *flags = target;
+	struct hwt_cursor aux = hwt_text_of(argument.text),
+			  data = hwt_cursor_split(&aux, strcspn(argument.text, ","));
 	bool has_aux = hwt_text_take(&aux, ",");
 
 	if (hwt_cursor_left(&data) || !has_aux)
@@ -116,10 +60,11 @@ static enum hwt_status take_buffer_sizes(struct cli_record_flags *flags, const c
 	return HWT_OK;
 }
 
-static enum hwt_status take_snapshot(struct hwt_record_options *options, const char *argument,
+static enum hwt_status take_snapshot(void *target, struct cli_argument argument,
 				     struct hwt_error *err)
 {
-	struct hwt_cursor rest = hwt_text_of(argument ? argument : "");
+	struct hwt_record_options *options = options_of(target);
+	struct hwt_cursor rest = hwt_text_of(argument.text ? argument.text : "");
 
 	options->snapshot = true;
 	options->snapshot_at_exit |= hwt_text_take(&rest, "e");
@@ -129,18 +74,24 @@ static enum hwt_status take_snapshot(struct hwt_record_options *options, const c
 	return HWT_OK;
 }
 
-static enum hwt_status take_call_graph(struct hwt_record_options *options, const char *argument,
+static enum hwt_status take_call_graph(void *target, struct cli_argument argument,
 				       struct hwt_error *err)
 {
-	struct hwt_cursor rest = hwt_text_of(argument);
+	struct hwt_record_options *options = options_of(target);
 
+	if (!argument.text) { /* -g, which yields to --call-graph */
+		options->call_graph = options->call_graph ? options->call_graph : HWT_CALL_GRAPH_FP;
+		return HWT_OK;
+	}
+
+	struct hwt_cursor rest = hwt_text_of(argument.text);
 	options->call_graph =
 		hwt_text_take(&rest, "dwarf") ? HWT_CALL_GRAPH_DWARF : HWT_CALL_GRAPH_FP;
-	if (strcmp(argument, "fp") == 0 || strcmp(argument, "dwarf") == 0)
+	if (strcmp(argument.text, "fp") == 0 || strcmp(argument.text, "dwarf") == 0)
 		return HWT_OK;
 	if (options->call_graph != HWT_CALL_GRAPH_DWARF || !hwt_text_take(&rest, ","))
 		return hwt_fail(err, HWT_ERR_USAGE,
-				"--call-graph takes fp or dwarf[,SIZE], not '%s'", argument);
+				"--call-graph takes fp or dwarf[,SIZE], not '%s'", argument.text);
 	HWT_TRY(parse_size("--call-graph dwarf", rest, 1, &options->stack_size, err));
 	options->stack_size += -options->stack_size % 8;
 	if (options->stack_size > LARGEST_STACK_DUMP)
@@ -150,9 +101,10 @@ static enum hwt_status take_call_graph(struct hwt_record_options *options, const
 }
 
 /* As in perf, it belongs to the event before it. */
-static enum hwt_status take_filter(struct cli_record_flags *flags, const char *argument,
+static enum hwt_status take_filter(void *target, struct cli_argument argument,
 				   struct hwt_error *err)
 {
+	struct cli_record_flags *flags = target;
 	struct hwt_event_spec *last = hwt_vec_last(&flags->options.events.specs);
 	struct hwt_event_spec *trace = hwt_events_trace(&flags->options.events);
 	const char **filter = !last				       ? &flags->early_filter
@@ -160,116 +112,170 @@ static enum hwt_status take_filter(struct cli_record_flags *flags, const char *a
 								       : &last->filter;
 
 	*filter = *filter ? hwt_arena_printf(&flags->options.events.strings, "%s,%s", *filter,
-					     argument)
-			  : argument;
+					     argument.text)
+			  : argument.text;
 	return *filter ? HWT_OK : hwt_no_memory(err);
 }
 
-static enum hwt_status take_delay(struct hwt_record_options *options, const char *argument,
-				  struct hwt_error *err)
+static enum hwt_status take_delay(void *target, struct cli_argument argument, struct hwt_error *err)
 {
+	struct hwt_record_options *options = options_of(target);
 	uint64_t delay = 0;
 
-	if (strcmp(argument, "-1") != 0)
-		HWT_TRY(cli_parse_number("-D", argument, 0, INT_MAX, &delay, err));
-	options->delay_ms = *argument == '-' ? HWT_UNTIL_ENABLED : (int64_t)delay;
+	if (strcmp(argument.text, "-1") != 0)
+		HWT_TRY(cli_parse_number("-D", argument.text, 0, INT_MAX, &delay, err));
+	options->delay_ms = *argument.text == '-' ? HWT_UNTIL_ENABLED : (int64_t)delay;
 	return HWT_OK;
 }
 
-/* The flags that cannot fail. */
-static void take_plain(struct cli_record_flags *flags, int option, const char *argument)
+static enum hwt_status take_event(void *target, struct cli_argument argument, struct hwt_error *err)
 {
-	struct hwt_record_options *options = &flags->options;
-
-	options->output = option == 'o' ? argument : options->output;
-	options->control = option == CONTROL ? argument : options->control;
-	options->trigger = option == TRIGGER ? argument : options->trigger;
-	options->answer_folder = option == KNOWN_ANSWER ? argument : options->answer_folder;
-	options->vmlinux = option == VMLINUX ? argument : options->vmlinux;
-	options->kallsyms = option == KALLSYMS ? argument : options->kallsyms;
-	options->snapshot |= option == TRIGGER;
-	options->uses_qemu_log |= option == QEMU_LOG;
-	options->all_cpus |= option == 'a';
-	options->no_inherit |= option == 'i';
-	options->timestamps |= option == 'T';
-	options->per_thread |= option == PER_THREAD;
-	flags->emulate |= option == EMULATE;
-	flags->verbose |= option == 'v';
-	if (option == 'g' && !options->call_graph)
-		options->call_graph = HWT_CALL_GRAPH_FP;
-	if (option == KCORE || option == NO_KCORE)
-		options->kernel_code = option == KCORE ? HWT_ALWAYS : HWT_NEVER;
-	if (option == USER_REGS) {
-		options->user_registers = argument ? argument : "";
-		flags->lists_registers |= strcmp(options->user_registers, "?") == 0;
-	}
+	return hwt_events_parse(&options_of(target)->events, argument.text, err);
 }
 
-static void note_source(struct cli_record_flags *flags, int value)
+static enum hwt_status take_image(void *target, struct cli_argument argument, struct hwt_error *err)
 {
-	const struct option *option = find_option(value == 'g' ? CALL_GRAPH : value);
-
-	if (option >= find_option(SWITCH_EVERY))
-		flags->emulator_only = option->name;
-	else if (option > find_option('a') || (value == 'a' && !flags->kernel_only))
-		flags->kernel_only = option->name;
+	return hwt_vec_add(&options_of(target)->images, argument.text, err);
 }
 
-static enum hwt_status take(void *context, int option, const char *argument, struct hwt_error *err)
+static enum hwt_status take_only_in(void *target, struct cli_argument argument,
+				    struct hwt_error *err)
 {
-	struct cli_record_flags *flags = context;
-	struct hwt_record_options *options = &flags->options;
+	struct hwt_record_options *options = options_of(target);
 
-	note_source(flags, option);
-	switch (option) {
-	case 'e':
-		return hwt_events_parse(&options->events, argument, err);
-	case 'C':
-		return hwt_idset_parse(&options->cpus, argument, "CPUs", err);
-	case 'p':
-		return hwt_idset_parse(&options->pids, argument, "processes", err);
-	case 't':
-		return hwt_idset_parse(&options->tids, argument, "threads", err);
-	case 'm':
-		return take_buffer_sizes(flags, argument, err);
-	case 'S':
-		return take_snapshot(options, argument, err);
-	case 'c':
-		return cli_parse_number("-c", argument, 1, INT64_MAX, &options->period, err);
-	case 'F':
-		return cli_parse_number("-F", argument, 1, INT_MAX, &options->frequency, err);
-	case 'D':
-		return take_delay(options, argument, err);
-	case AUX_SAMPLE:
-		options->aux_sample = true;
-		return argument ? parse_size("--aux-sample", hwt_text_of(argument), 1,
-					     &options->aux_sample_size, err)
-				: HWT_OK;
-	case FILTER:
-		return take_filter(flags, argument, err);
-	case ONLY_IN:
-		if (options->only_in)
-			return hwt_fail(err, HWT_ERR_USAGE, "--only-in takes one function");
-		options->only_in = argument;
+	if (options->only_in)
+		return hwt_fail(err, HWT_ERR_USAGE, "--only-in takes one function");
+	options->only_in = argument.text;
+	return HWT_OK;
+}
+
+static enum hwt_status take_aux_sample_size(void *target, struct cli_argument argument,
+					    struct hwt_error *err)
+{
+	if (!argument.text)
 		return HWT_OK;
-	case CALL_GRAPH:
-		return take_call_graph(options, argument, err);
-	case TRIGGER_COUNT:
-		return cli_parse_number("--trigger-count", argument, 1, INT_MAX,
-					&options->trigger_count, err);
-	case FLUSH_INTERVAL:
-		options->has_flush_interval = true;
-		return cli_parse_number("--flush-interval", argument, 0, INT_MAX,
-					&options->flush_interval_ms, err);
-	case IMAGE:
-		return hwt_vec_add(&options->images, argument, err);
-	case SWITCH_EVERY:
-		return cli_parse_number("--switch-every", argument, 1, INT64_MAX,
-					&options->switch_every, err);
-	default:
-		take_plain(flags, option, argument);
-		return HWT_OK;
-	}
+	return parse_size("--aux-sample", hwt_text_of(argument.text), 1,
+			  &options_of(target)->aux_sample_size, err);
+}
+
+static enum hwt_status take_user_registers(void *target, struct cli_argument argument,
+					   struct hwt_error *err)
+{
+	struct cli_record_flags *flags = target;
+
+	(void)err;
+	flags->lists_registers |= strcmp(argument.text, "?") == 0;
+	return HWT_OK;
+}
+
+static const char *const events[] = { "cs_etm//u", "intel_pt//u", "cpu-clock", NULL };
+static const char *const call_graphs[] = { "fp", "dwarf", NULL };
+
+#define AT(member) CLI_MEMBER(struct cli_record_flags, member)
+
+// clang-format off
+const struct cli_option cli_record_options[] = {
+	{ 'e', "event", "EVENT",
+	  "as in perf: cs_etm/@tmc_etr0/u, intel_pt/cyc/u, cpu-clock, {a,b};\n"
+	  "the default is the machine's trace PMU, or else --emulate",
+	  .hints = events, .take = take_event },
+	{ 'o', "output", "FILE", "(perf.data); an existing one becomes FILE.old",
+	  .path = CLI_FILE, .to = AT(options.output) },
+	{ 'v', "verbose", NULL, "print each attr and each open",
+	  .sets = AT(verbose) },
+
+	{ 'a', "all-cpus", NULL, "every CPU",
+	  .sets = AT(options.all_cpus), .tag = KERNEL_OR_GUEST,
+	  .heading = "What to record, if not COMMAND and its children" },
+	{ 'C', "cpu", "LIST", "these CPUs; with --emulate, the numbers of its CPUs (0-3)",
+	  .ids = "CPUs", .to = AT(options.cpus) },
+	{ 'p', "pid", "LIST", "these processes",
+	  .ids = "processes", .to = AT(options.pids), .tag = KERNEL },
+	{ 't', "tid", "LIST", "these threads",
+	  .ids = "threads", .to = AT(options.tids), .tag = KERNEL },
+	{ 0, "per-thread", NULL, "one buffer for each thread, not for each CPU",
+	  .sets = AT(options.per_thread) },
+	{ 'i', "no-inherit", NULL, "not new threads and children",
+	  .sets = AT(options.no_inherit), .tag = KERNEL },
+	{ 0, "filter", "FILTER", "only some code: 'filter main @ ./prog'",
+	  .take = take_filter, .tag = KERNEL },
+
+	{ 0, "only-in", "FUNCTION[@FILE]",
+	  "trace only from each of its entries to its return; for other\n"
+	  "events, use -e with aux-action=start-paused, resume and pause",
+	  .take = take_only_in, .tag = KERNEL,
+	  .heading = "When" },
+	{ 'S', "snapshot", "[=e][SIZE]",
+	  "keep only the newest trace, at SIGUSR2 or with e at the end",
+	  .take = take_snapshot },
+	{ 0, "trigger", "FUNCTION", "take a snapshot when any thread reaches it, and then end",
+	  .sets = AT(options.snapshot), .to = AT(options.trigger) },
+	{ 0, "trigger-count", "N", "end after N hits (1)",
+	  .least = 1, .most = INT_MAX, .to = AT(options.trigger_count) },
+	{ 0, "aux-sample", "[=SIZE]", "put the newest Intel PT into each sample of its group",
+	  .sets = AT(options.aux_sample), .take = take_aux_sample_size, .tag = KERNEL },
+	{ 'D', "delay", "MS", "start later; with -1, at the command 'enable'",
+	  .take = take_delay },
+	{ 0, "control", "fifo:CTL[,ACK] | fd:CTL[,ACK]",
+	  "take the commands enable, disable, snapshot, stop and ping",
+	  .path = CLI_FILE, .to = AT(options.control) },
+
+	{ 'm', "mmap-pages", "N[,AUX]", "sizes of the buffers, in pages or with K, M or G",
+	  .take = take_buffer_sizes,
+	  .heading = "Trace" },
+	{ 0, "flush-interval", "MS",
+	  "how often to empty an ETR, ETF or ETB (as needed); 0 for never",
+	  .most = INT_MAX, .sets = AT(options.has_flush_interval),
+	  .to = AT(options.flush_interval_ms) },
+	{ 'T', "timestamp", NULL, "timestamps with --per-thread too",
+	  .sets = AT(options.timestamps) },
+	{ 0, "kcore", NULL, NULL,
+	  .constant = HWT_ALWAYS, .to = AT(options.kernel_code), .tag = KERNEL },
+	{ 0, "no-kcore", NULL, "insist on saving the kernel's code; or do not save it",
+	  .constant = HWT_NEVER, .to = AT(options.kernel_code) },
+
+	{ 'c', "count", "N", "one every N events",
+	  .least = 1, .most = INT64_MAX, .to = AT(options.period), .tag = KERNEL,
+	  .heading = "Samples" },
+	{ 'F', "freq", "N", "N a second (4000)",
+	  .least = 1, .most = INT_MAX, .to = AT(options.frequency), .tag = KERNEL },
+	{ 'g', "call-graph", "KIND", "with the stack: fp (as -g) or dwarf[,SIZE]",
+	  .letter_is_bare = true, .hints = call_graphs, .take = take_call_graph, .tag = KERNEL },
+	{ 0, "user-regs", "[=LIST]", "with these registers; ? lists them",
+	  .implied = "", .to = AT(options.user_registers), .take = take_user_registers,
+	  .tag = KERNEL },
+
+	{ 0, "emulate", NULL,
+	  "trace an x86-64 or AArch64 COMMAND under QEMU; or if it is\n"
+	  "qemu-system-arm (Cortex-M) or qemu-system-aarch64, its guest",
+	  .sets = AT(emulate),
+	  .heading = "Without trace hardware" },
+	{ 0, "switch-every", "N", "move each thread to the next CPU every N instructions",
+	  .least = 1, .most = INT64_MAX, .to = AT(options.switch_every), .tag = EMULATOR },
+	{ 0, "known-answer", "DIR", "also list every instruction that QEMU runs, to test decoders",
+	  .path = CLI_FOLDER, .to = AT(options.answer_folder), .tag = EMULATOR },
+	{ 0, "qemu-log", NULL, "read QEMU's execution log, as when it loads no plugins",
+	  .sets = AT(options.uses_qemu_log), .tag = EMULATOR },
+
+	{ 0, "image", "FILE[@ADDR]", "an ELF file that the guest runs",
+	  .path = CLI_FILE, .take = take_image, .tag = EMULATOR,
+	  .heading = "Names for a guest, beside those in its -kernel and -bios" },
+	{ 0, "vmlinux", "FILE", "the guest's kernel",
+	  .path = CLI_FILE, .to = AT(options.vmlinux), .tag = EMULATOR },
+	{ 0, "kallsyms", "FILE", "a copy of its /proc/kallsyms or System.map",
+	  .path = CLI_FILE, .to = AT(options.kallsyms), .tag = EMULATOR },
+	{ 0 },
+};
+// clang-format on
+
+void cli_record_flags_note_source(void *target, const struct cli_option *option)
+{
+	struct cli_record_flags *flags = target;
+
+	if (option->tag == EMULATOR)
+		flags->emulator_only = option;
+	else if (option->tag == KERNEL || (option->tag == KERNEL_OR_GUEST && !flags->kernel_only))
+		flags->kernel_only = option;
 }
 
 static enum hwt_status check_together(const struct hwt_record_options *options,
@@ -301,7 +307,6 @@ enum hwt_status cli_record_flags_parse(struct cli_record_flags *flags,
 				       const struct cli_command *command, int argc, char **argv,
 				       struct hwt_error *err)
 {
-	static const struct cli_syntax syntax = { "e:o:C:Tm:S::D:vap:t:ic:F:g", all_options, take };
 	struct hwt_record_options *options = &flags->options;
 
 	HWT_TRY(hwt_host_describe(&flags->host, "", err));
@@ -309,11 +314,12 @@ enum hwt_status cli_record_flags_parse(struct cli_record_flags *flags,
 	HWT_TRY(hwt_vec_add(&flags->command_line, "hwtrace", err));
 	for (int i = 0; i <= argc; i++)
 		HWT_TRY(hwt_vec_add(&flags->command_line, argv[i], err));
-	HWT_TRY(cli_parse(command, &syntax, argc, argv, flags, err));
+	HWT_TRY(cli_parse(command, argc, argv, flags, err));
 	options->command_line = flags->command_line.items;
 	options->command = argv + optind;
 	/* A guest's CPUs are all traced in any case. */
-	if (hwt_is_system_command(options) && flags->kernel_only == find_option('a')->name)
+	if (hwt_is_system_command(options) && flags->kernel_only &&
+	    flags->kernel_only->tag == KERNEL_OR_GUEST)
 		flags->kernel_only = NULL;
 	HWT_TRY(cli_own_folder(flags->own_folder, err));
 	options->plugin =

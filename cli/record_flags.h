@@ -10,13 +10,20 @@ struct cli_record_flags {
 	struct hwt_record_options options;
 	struct hwt_host host;
 	bool emulate, verbose, lists_registers;
-	const char *kernel_only, *emulator_only; /* the last flag given that only that source has */
-	const char *early_filter;		 /* from before any -e */
+
+	/* The last option given that only the kernel, or only the emulator, can obey. */
+	const struct cli_option *kernel_only, *emulator_only;
+
+	const char *early_filter; /* from before any -e */
 	HWT_VEC(char *) command_line;
 	char own_folder[PATH_MAX];
 };
 
-/* Also describes the machine. */
+/* A command that takes these flags has these two as its `options` and `on_option`. */
+extern const struct cli_option cli_record_options[];
+void cli_record_flags_note_source(void *target, const struct cli_option *option);
+
+/* Parses the command line, and reads what the machine offers into `host`. */
 enum hwt_status cli_record_flags_parse(struct cli_record_flags *flags,
 				       const struct cli_command *command, int argc, char **argv,
 				       struct hwt_error *err);

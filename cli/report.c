@@ -1,57 +1,48 @@
 #include "cli/reading.h"
 #include "cli/terminal.h"
 
-enum {
-	FORMAT = CLI_FIRST_OWN_OPTION,
-	TOP,
-	CHILDREN,
-	CALLERS,
-	FUNCTION
-};
-
 #define SLOWEST_CALLS 10
 
 struct report {
 	struct cli_reading reading;
-	unsigned is_json;
+	bool is_json;
 	uint64_t top;
 	bool has_children, has_callers;
 	const char *function;
 };
 
-static enum hwt_status take(void *context, int option, const char *argument, struct hwt_error *err)
-{
-	static const char *const formats[] = { "text", "json", NULL };
-	struct report *report = context;
+#define AT(member) CLI_MEMBER(struct report, member)
 
-	switch (option) {
-	case FORMAT:
-		return cli_parse_choice("--format", argument, formats, &report->is_json, err);
-	case TOP:
-		return cli_parse_number("--top", argument, 0, UINT32_MAX, &report->top, err);
-	case CHILDREN:
-	case CALLERS:
-	case FUNCTION:
-		report->has_children = true;
-		report->has_callers |= option != CHILDREN;
-		report->function = option == FUNCTION ? argument : report->function;
-		return HWT_OK;
-	default:
-		return cli_reading_take(&report->reading, option, argument, err);
-	}
-}
+static const char *const formats[] = { "text", "json", NULL };
+
+// clang-format off
+static const struct cli_option options[] = {
+	{ 0, "children", NULL, "add inclusive counts, and times; also spelled --inclusive",
+	  .alias = "inclusive", .sets = AT(has_children) },
+	{ 0, "callers", NULL, "the same, with each function's callers and callees",
+	  .sets = AT(has_callers) },
+	{ 0, "function", "NAME", "only that one, with a histogram of its calls and the slowest",
+	  .to = AT(function) },
+	{ 0, "format", "FORMAT", "text or json (text)",
+	  .choices = formats, .to = AT(is_json) },
+	{ 0, "top", "N", "list only the N busiest functions, or slowest calls",
+	  .most = UINT32_MAX, .to = AT(top) },
+	{ 0 },
+};
+// clang-format on
 
 static enum hwt_status ask(struct report *report, struct hwt_error *err)
 {
+	bool has_callers = report->has_callers || report->function;
 	const struct hwt_report_request request = {
-		.wants_call_graph = report->has_children,
+		.wants_call_graph = report->has_children || has_callers,
 		.function = report->function,
 		.most_slowest = report->top == UINT32_MAX ? SLOWEST_CALLS : report->top,
 	};
 	struct hwt_report contents = {
 		.palette = hwt_palette(cli_has_colour()),
 		.top = report->function ? SIZE_MAX : report->top,
-		.lists_kin = report->has_callers,
+		.lists_kin = has_callers,
 	};
 
 	HWT_TRY(hwt_session_report(report->reading.session, &request, &contents, err));
@@ -62,20 +53,9 @@ static enum hwt_status ask(struct report *report, struct hwt_error *err)
 
 static enum hwt_status print(struct report *report, int argc, char **argv, struct hwt_error *err)
 {
-	static const struct option options[] = {
-		CLI_READING_OPTIONS,
-		{ "format", required_argument, NULL, FORMAT },
-		{ "top", required_argument, NULL, TOP },
-		{ "children", no_argument, NULL, CHILDREN },
-		{ "inclusive", no_argument, NULL, CHILDREN },
-		{ "callers", no_argument, NULL, CALLERS },
-		{ "function", required_argument, NULL, FUNCTION },
-		{ 0 },
-	};
-	static const struct cli_syntax syntax = { CLI_READING_LETTERS, options, take };
 	struct cli_reading *reading = &report->reading;
 
-	HWT_TRY(cli_reading_parse(reading, &syntax, argc, argv, report, err));
+	HWT_TRY(cli_reading_parse(reading, argc, argv, err));
 	HWT_TRY(cli_reading_start(reading, err));
 	return ask(report, err);
 }
@@ -89,21 +69,19 @@ static int run(int argc, char **argv)
 	return cli_reading_finish(&report.reading, print(&report, argc, argv, &err), &err);
 }
 
+// clang-format off
 const struct cli_command cli_report = {
 	.name = "report",
 	.summary = "exact instruction and call counts for each function, thread and stream",
-	// clang-format off
-	.help = "usage: hwtrace report [OPTIONS]\n\n"
-	"Counts instructions and calls exactly, and says what was lost and why.\n\n"
-	"      --children         add inclusive counts, and times; also spelled --inclusive\n"
-	"      --callers          the same, with each function's callers and callees\n"
-	"      --function NAME    only that one, with a histogram of its calls and the slowest\n"
-	"      --format FORMAT    text or json (text)\n"
-	"      --top N            list only the N busiest functions, or slowest calls\n",
-	// clang-format on
-	.reads_trace = true,
-	.examples = "  hwtrace report --top 20\n"
-		    "  hwtrace report --function handle_request\n"
-		    "  hwtrace report --format json -i hwtrace.tar.zst\n",
+	.usage = "[OPTIONS]",
+	.description =
+		"Counts instructions and calls exactly, and says what was lost and why.\n",
+	.examples =
+		"  hwtrace report --top 20\n"
+		"  hwtrace report --function handle_request\n"
+		"  hwtrace report --format json -i hwtrace.tar.zst\n",
+	.options = options,
+	.shared_options = cli_reading_options,
 	.run = run,
 };
+// clang-format on

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/advice.h"
 #include "cli/cli.h"
+#include "cli/parse.h"
 #include "selftest/machine.h"
 #include "selftest/selftest.h"
 
@@ -129,14 +130,13 @@ static enum hwt_status run_chosen(const char *suite, const char *part, struct hw
 				: HWT_OK;
 }
 
+static const char *const suites[] = { "coresight", "intel-pt", "record", NULL };
+
 static enum hwt_status run_cases(int argc, char **argv, struct hwt_error *err)
 {
-	static const char *const suites[] = { "coresight", "intel-pt", "record", NULL };
-	static const struct option options[] = { { 0 } };
-	static const struct cli_syntax syntax = { "", options, NULL };
-	unsigned ignored;
+	uint64_t ignored;
 
-	HWT_TRY(cli_parse(&cli_test, &syntax, argc, argv, NULL, err));
+	HWT_TRY(cli_parse(&cli_test, argc, argv, NULL, err));
 
 	const char *suite = argv[optind], *part = suite ? argv[optind + 1] : NULL;
 	if (part && argv[optind + 2])
@@ -153,18 +153,20 @@ static int run(int argc, char **argv)
 	return cli_exit_status(&cli_test, run_cases(argc, argv, &err), &err);
 }
 
+// clang-format off
 const struct cli_command cli_test = {
 	.name = "test",
 	.summary = "check recording and decoding on this machine",
-	.help = "usage: hwtrace test [coresight | intel-pt | record] [PART_OF_A_NAME]\n\n"
-		"Records and decodes workloads whose branches and threads are known. It uses the "
-		"trace\n"
-		"hardware if there is any, and otherwise the emulator. `record` checks ordinary "
-		"samples.\n"
-		"It ends with a block to paste into a report: the machine, its trace units and "
-		"the\n"
+	.usage = "[coresight | intel-pt | record] [PART_OF_A_NAME]",
+	.description =
+		"Records and decodes workloads whose branches and threads are known. It uses the trace\n"
+		"hardware if there is any, and otherwise the emulator. `record` checks ordinary samples.\n"
+		"It ends with a block to paste into a report: the machine, its trace units and the\n"
 		"results, without host or user names.\n",
-	.examples = "  hwtrace test\n"
-		    "  hwtrace test coresight memcpy\n",
+	.examples =
+		"  hwtrace test\n"
+		"  hwtrace test coresight memcpy\n",
+	.operands = suites,
 	.run = run,
 };
+// clang-format on

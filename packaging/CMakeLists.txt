@@ -15,7 +15,7 @@ install(FILES ../README.md ../LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY ../docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES ../examples/calls.c ../examples/sort.c DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)
 
-# The manual pages are made from --help, so that the two cannot differ.
+# The program writes its own manual pages, so it must be able to run here.
 if(NOT CMAKE_CROSSCOMPILING)
   add_custom_command(OUTPUT man1/hwtrace.1
                      COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/manual $<TARGET_FILE:hwtrace> man1

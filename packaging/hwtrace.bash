@@ -1,27 +1,35 @@
 # shellcheck shell=bash
-# Completion for hwtrace. Commands and flags come from its --help, so they are always its own.
+# Completion for hwtrace, which answers from its table of options: see cli/complete.h.
 
 _hwtrace() {
-	local word=${COMP_WORDS[COMP_CWORD]} flag=${COMP_WORDS[COMP_CWORD - 1]} command=${COMP_WORDS[1]} choices=
+	local word=${COMP_WORDS[COMP_CWORD]} line=${COMP_LINE-${COMP_WORDS[*]}} words=() answer=() part
 
-	if ((COMP_CWORD == 1)); then
-		choices=$("$1" --help | sed -n '/^  hwtrace/!s/^  \([a-z]*\) .*/\1/p')
-	elif [[ " ${COMP_WORDS[*]:0:COMP_CWORD} " == *" -- "* ]]; then
-		[[ $flag != -- || $word == */* ]] || choices=$(compgen -c -- "$word")
-	elif [[ $word == -* ]]; then
-		choices=$("$1" "$command" --help 2>/dev/null | grep -E '^ +-' | grep -oE -- '--[a-z][a-z-]+')
-	else
-		case "$command $flag" in
-		"export --format") choices="perfetto chrome folded flamegraph autofdo llvm bolt lcov counts" ;;
-		"decode --format") choices="text jsonl" ;;
-		"report --format") choices="text json" ;;
-		*" --engine") choices="auto fast reference" ;;
-		*" --raw") choices="intel_pt cs_etm" ;;
-		*" --weight") choices="instructions time" ;;
-		"test test") choices="coresight intel-pt record" ;;
-		esac
-	fi
-	mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
+	# bash also splits words at characters such as = and :, so join such parts again.
+	for part in "${COMP_WORDS[@]:0:COMP_CWORD+1}"; do
+		if [[ ${#words[@]} -eq 0 || $line == [[:space:]]* ]]; then
+			words+=("$part")
+		else
+			words[-1]+=$part
+		fi
+		line=${line#*"$part"}
+	done
+	[[ $word != = ]] || word=
+
+	mapfile -t answer < <(command "${1/#\~\//$HOME/}" --complete "${words[@]:1}" 2>/dev/null)
+	COMPREPLY=()
+	case ${answer[0]-} in
+	words)
+		answer=("${answer[@]%%$'\t'*}")
+		mapfile -t COMPREPLY < <(compgen -W "${answer[*]:1}" -- "$word")
+		;;
+	folders) compopt -o dirnames ;;
+	"command 1")
+		[[ $word == */* ]] || mapfile -t COMPREPLY < <(compgen -c -- "$word")
+		compopt -o default
+		;;
+	*) compopt -o default ;;
+	esac 2>/dev/null # compopt complains unless readline is the caller
+	return 0
 }
 
-complete -o default -F _hwtrace hwtrace
+complete -F _hwtrace hwtrace

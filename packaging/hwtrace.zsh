@@ -1,30 +1,23 @@
 #compdef hwtrace
-# Commands and flags come from the program's --help, so they are always its own.
+# Completion for hwtrace, which answers from its table of options: see cli/complete.h.
 
-local -a lines choices
+local -a answer choices
 
-if (( CURRENT == 2 )); then
-	lines=( ${(M)${(f)"$($words[1] --help)"}:#  [a-z]*} )
-	choices=( ${${${lines:#  hwtrace *}#  }/ ##/:} )
-	_describe command choices
-elif (( $words[(i)--] < CURRENT )); then
-	local end=$words[(i)--]
-	shift $end words
-	(( CURRENT -= end ))
+answer=( ${(f)"$(command ${~words[1]} --complete "${(@)words[2,CURRENT]}" 2>/dev/null)"} )
+if [[ $answer[1] == command* ]]; then
+	local skipped=$(( CURRENT - ${answer[1]#command } ))
+	shift $skipped words
+	(( CURRENT -= skipped ))
 	_normal
-elif [[ $words[CURRENT] == -* ]]; then
-	lines=( ${(M)${(f)"$($words[1] $words[2] --help 2>/dev/null)"}:# ##-*} )
-	choices=( ${(u)${(M)${=lines}:#--[a-z]*}%%[^a-z-]*} )
-	compadd -a choices
-else
-	case "$words[2] $words[CURRENT-1]" in
-	"export --format") compadd perfetto chrome folded flamegraph autofdo llvm bolt lcov counts ;;
-	"decode --format") compadd text jsonl ;;
-	"report --format") compadd text json ;;
-	*" --engine") compadd auto fast reference ;;
-	*" --raw") compadd intel_pt cs_etm ;;
-	*" --weight") compadd instructions time ;;
-	"test test") compadd coresight intel-pt record ;;
-	*) _files ;;
-	esac
+	return
 fi
+
+compset -P 1 '--*='
+case $answer[1] in
+words)
+	choices=( ${${answer[2,-1]//:/\\:}/$'\t'/:} )
+	_describe hwtrace choices
+	;;
+folders) _files -/ ;;
+*) _files ;;
+esac
