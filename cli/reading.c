@@ -148,7 +148,7 @@ const struct cli_option cli_reading_options[] = {
 	  .least = 1, .most = HWT_MOST_JOBS, .to = AT(options.jobs) },
 	{ 0, "engine", "NAME", "auto, fast or reference (auto)",
 	  .choices = engines, .sets = AT(options.has_engine), .to = AT(options.engine) },
-	{ 0, "segment-size", "N", "bytes of trace for each piece of work; 0 leaves it uncut",
+	{ 0, "segment-size", "N", "bytes of trace for each piece of work; 0 for the most, 4 MiB",
 	  .most = UINT32_MAX, .sets = AT(options.has_segment_size),
 	  .to = AT(options.segment_size) },
 	{ 0, "strict", NULL, "fail on any gap or warning",

@@ -153,5 +153,6 @@ void hwt_counters_charge_thread(struct hwt_counters *counters)
 	if (instructions && sink->ops->count_thread)
 		sink->out_of_memory |=
 			!sink->ops->count_thread(sink->state, &sink->origin, instructions);
+	counters->excluded_instructions += counters->thread_instructions - instructions;
 	counters->thread_instructions = counters->thread_branches = 0;
 }

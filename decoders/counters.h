@@ -18,6 +18,7 @@ struct hwt_counters {
 
 	/* A thread is charged only these totals, so a context switch need not flush the blocks. */
 	uint64_t thread_instructions, thread_branches;
+	uint64_t excluded_instructions; /* of the segment so far */
 
 	/* Indirect calls and jumps, by hash. A collision flushes the older edge. */
 	struct hwt_edge {

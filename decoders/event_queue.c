@@ -13,9 +13,11 @@ void hwt_event_queue_flush_branches(struct hwt_event_queue *queue)
 {
 	struct hwt_worker_sink *sink = queue->sink;
 
-	if (queue->branch_count && sink->gets_events)
+	if (queue->branch_count && sink->gets_events) {
 		sink->ops->branches(sink->state, &sink->origin, queue->branches,
-				    queue->branch_count, &sink->result->output);
+				    queue->branch_count, hwt_sink_output(sink));
+		hwt_sink_after_event(sink);
+	}
 	queue->branch_count = 0;
 }
 
@@ -24,8 +26,10 @@ void hwt_event_queue_flush(struct hwt_event_queue *queue)
 	struct hwt_worker_sink *sink = queue->sink;
 
 	hwt_event_queue_flush_branches(queue);
-	if (queue->run.insns && sink->gets_events)
-		sink->ops->run(sink->state, &sink->origin, &queue->run, &sink->result->output);
+	if (queue->run.insns && sink->gets_events) {
+		sink->ops->run(sink->state, &sink->origin, &queue->run, hwt_sink_output(sink));
+		hwt_sink_after_event(sink);
+	}
 	queue->run.size = queue->run.insns = 0;
 	queue->run_region = NULL;
 }
@@ -35,7 +39,8 @@ void hwt_event_queue_send(struct hwt_event_queue *queue, const struct hwt_branch
 	struct hwt_worker_sink *sink = queue->sink;
 
 	hwt_event_queue_flush(queue);
-	sink->ops->branch(sink->state, &sink->origin, branch, &sink->result->output);
+	sink->ops->branch(sink->state, &sink->origin, branch, hwt_sink_output(sink));
+	hwt_sink_after_event(sink);
 }
 
 void hwt_event_queue_start_run(struct hwt_event_queue *queue, struct hwt_block_ref ref)
@@ -98,8 +103,10 @@ void hwt_event_queue_flush_transfers(struct hwt_event_queue *queue)
 
 	if (!batch->count)
 		return;
-	if (sink->gets_events)
-		sink->ops->transfers(sink->state, &sink->origin, batch, &sink->result->output);
+	if (sink->gets_events) {
+		sink->ops->transfers(sink->state, &sink->origin, batch, hwt_sink_output(sink));
+		hwt_sink_after_event(sink);
+	}
 
 	const struct hwt_executed_transfer *last = &batch->items[batch->count - 1];
 	batch->start = last->transfer->branch.to;

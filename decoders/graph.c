@@ -2,7 +2,6 @@
 
 /* Bounds the work spent on a stray address that lands in data. */
 #define MOST_INSNS_IN_BLOCK 1024
-#define MOST_BYTES HWT_MIB(32)
 
 _Static_assert(HWT_MODE_T32 < 8, "a mode fits in the low bits of an aligned pointer");
 _Static_assert(sizeof(struct hwt_block) == 64 || sizeof(void *) != 8, "a block is one cache line");
@@ -27,9 +26,9 @@ void hwt_graph_fini(struct hwt_graph *graph)
 	hwt_arena_fini(&graph->arena);
 }
 
-bool hwt_graph_is_large(const struct hwt_graph *graph)
+size_t hwt_graph_size(const struct hwt_graph *graph)
 {
-	return graph->block_arena.total + graph->arena.total >= MOST_BYTES;
+	return graph->block_arena.total + graph->arena.total;
 }
 
 void hwt_graph_clear(struct hwt_graph *graph)

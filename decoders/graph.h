@@ -112,7 +112,7 @@ void hwt_graph_init(struct hwt_graph *graph, const struct hwt_history *history);
 void hwt_graph_fini(struct hwt_graph *graph);
 
 /* Whether it takes so much memory that it should be cleared. */
-bool hwt_graph_is_large(const struct hwt_graph *graph);
+size_t hwt_graph_size(const struct hwt_graph *graph);
 
 /* Every block is then invalid. */
 void hwt_graph_clear(struct hwt_graph *graph);

@@ -3,6 +3,7 @@
 #define FEWEST_SLOTS HWT_BIT(15)
 #define MOST_SLOTS HWT_BIT(18)
 #define SLOTS_PER_PATH 2
+#define BYTES_PER_SLOT 128 /* with the steps of a typical path */
 
 #define FIRST_CREDIT HWT_KIB(256) /* so that even a short trace gives the cache a trial */
 #define MOST_CREDIT HWT_MIB(4)
@@ -11,9 +12,11 @@
 _Static_assert(sizeof(struct hwt_path) == 64, "a path is one cache line");
 
 void hwt_path_cache_init(struct hwt_path_cache *cache, struct hwt_counters *counters,
-			 struct hwt_event_queue *queue)
+			 struct hwt_event_queue *queue, size_t memory)
 {
-	*cache = (struct hwt_path_cache){ counters, queue, .credit = FIRST_CREDIT };
+	*cache = (struct hwt_path_cache){ counters, queue, MOST_SLOTS, .credit = FIRST_CREDIT };
+	while (cache->most_slots > FEWEST_SLOTS && cache->most_slots * BYTES_PER_SLOT > memory)
+		cache->most_slots /= 2;
 }
 
 void hwt_path_cache_clear(struct hwt_path_cache *cache)
@@ -108,7 +111,7 @@ static bool is_full(const struct hwt_path_cache *cache)
 /* A full table is not rehashed but started afresh, since what is still hot soon comes back. */
 bool hwt_path_cache_make_room(struct hwt_path_cache *cache)
 {
-	size_t slots = hwt_min(hwt_max(2 * slot_count(cache), FEWEST_SLOTS), MOST_SLOTS);
+	size_t slots = hwt_min(hwt_max(2 * slot_count(cache), FEWEST_SLOTS), cache->most_slots);
 
 	/* No path's hits can overflow within so many bytes. */
 	if (cache->unflushed_bytes >= HWT_BIT(26) || is_full(cache))

@@ -76,6 +76,7 @@ struct hwt_path_entry {
 struct hwt_path_cache {
 	struct hwt_counters *counters; /* borrowed */
 	struct hwt_event_queue *queue; /* borrowed */
+	size_t most_slots;
 	bool is_enabled, has_transfers;
 
 	struct hwt_pages table; /* open addressing; a free slot has no top */
@@ -98,7 +99,7 @@ struct hwt_path_cache {
 };
 
 void hwt_path_cache_init(struct hwt_path_cache *cache, struct hwt_counters *counters,
-			 struct hwt_event_queue *queue);
+			 struct hwt_event_queue *queue, size_t memory);
 void hwt_path_cache_fini(struct hwt_path_cache *cache);
 
 /* Adds the paths' hits to the counters of their blocks. */

@@ -38,10 +38,37 @@ struct hwt_segment {
 };
 
 /* Output that has one place in the merge of streams. */
-struct hwt_piece {
-	uint64_t order, stamp;
-	size_t end; /* in the yield's output */
+struct hwt_output_span {
+	uint64_t order; /* the key of that merge: the time, or where there is none, the stamp */
+	uint64_t stamp; /* as in struct hwt_origin */
+	size_t end;	/* in the data */
 };
+
+/* What a sink wrote for a segment, or one chunk of that. A zeroed one is empty. */
+struct hwt_segment_output {
+	struct hwt_buffer data;
+	HWT_VEC(struct hwt_output_span) spans;
+
+	/*
+	 * A gap that opens the segment may only prolong one that the previous segment ended in. The
+	 * worker cannot know, so the gap has a span to itself, which can be dropped later.
+	 */
+	size_t opening_gap; /* one more than that span's index; 0 if there is none */
+	int opening_tid;
+};
+
+static inline size_t hwt_segment_output_size(const struct hwt_segment_output *output)
+{
+	return output->data.size + output->spans.count * sizeof(*output->spans.items);
+}
+
+void hwt_segment_output_clear(struct hwt_segment_output *output);
+void hwt_segment_output_fini(struct hwt_segment_output *output);
+void hwt_segment_output_drop_opening_gap(struct hwt_segment_output *output);
+
+/* Fills an empty `copy`, with no room to spare. False if memory ran out. */
+bool hwt_segment_output_copy(struct hwt_segment_output *copy,
+			     const struct hwt_segment_output *output);
 
 struct hwt_totals {
 	uint64_t instructions, branches;
@@ -61,24 +88,32 @@ struct hwt_gap_state {
 	int tid;
 };
 
-/* What decoding one segment gave. */
+static inline bool hwt_gap_state_is_in_gap(struct hwt_gap_state state, int tid)
+{
+	return state.kind == HWT_IN_GAP && state.tid == tid;
+}
+
+/* A segment's gaps with one cause, in one image. */
+struct hwt_gap_total {
+	struct hwt_gap first; /* but `bytes` is their sum */
+	uint64_t opened;      /* how many did not touch the gap before them */
+};
+
+/* What decoding one segment gave. A zeroed one is ready. */
 struct hwt_segment_result {
-	struct hwt_buffer output;
-	HWT_VEC(struct hwt_piece) pieces;
-	HWT_VEC(struct hwt_gap) gaps;
-	HWT_VEC(uint64_t) threads; /* the keys of those that ran, possibly repeated */
+	struct hwt_segment_output output;
+
+	/* If set, this is called whenever the output reaches the limit, and must leave it empty. */
+	void (*take_chunk)(struct hwt_segment_result *result);
+	size_t chunk_limit;
+
+	HWT_VEC(struct hwt_gap_total) gaps; /* in the order met */
+	HWT_VEC(uint64_t) threads;	    /* the keys of those that ran, possibly repeated */
 	struct hwt_totals totals;
 	uint64_t first_time; /* of the first code that ran; UINT64_MAX if none did */
-
-	/*
-	 * If the segment opens with a gap, that is the first gap and, if the sink prints it, the
-	 * first piece. Only the ordered stage can tell whether it touches the previous segment's.
-	 */
 	struct hwt_gap_state opening, closing;
-	bool opening_gap_printed;
 
-	/* Ranges at the edges are left for the ordered stage to join. Without a first, the last is
-	 * all. */
+	/* Ranges that a cut may have split. If there is no first, the last is the only one. */
 	struct hwt_range first_range, last_range;
 	bool has_first_range;
 };
@@ -86,6 +121,9 @@ struct hwt_segment_result {
 /* Empties it, but keeps its memory. */
 void hwt_segment_result_clear(struct hwt_segment_result *result);
 void hwt_segment_result_fini(struct hwt_segment_result *result);
+
+/* False if memory ran out. */
+bool hwt_segment_result_add_gap(struct hwt_segment_result *result, const struct hwt_gap *gap);
 
 struct hwt_walker;
 

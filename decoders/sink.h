@@ -72,11 +72,16 @@ struct hwt_sink_ops {
 	 */
 	bool wants_context;
 
+	/* Events make a span even if they append nothing, so that pauses still fall between spans.
+	 */
+	bool keeps_empty_spans;
+
 	/*
 	 * Counts come in no order, and cost far less, since one call may stand for many executions.
 	 * The addresses in their locations may be 0. They return false if memory ran out.
 	 */
 	bool (*count_thread)(void *sink, const struct hwt_origin *origin, uint64_t instructions);
+	bool counts_threads_by_time; /* call that also before the time changes */
 	bool (*count_run)(void *sink, const struct hwt_run *run, uint64_t times);
 	/* Taken calls and jumps. With `count_range`, also returns, and branches to unknown code. */
 	bool (*count_branch)(void *sink, const struct hwt_branch *branch, uint64_t times);
@@ -89,6 +94,35 @@ struct hwt_worker_sink {
 	void *state;
 	struct hwt_segment_result *result; /* of the segment being decoded */
 	struct hwt_origin origin;
+	uint64_t order;	  /* of the span being written */
+	bool had_event;	  /* in that span */
 	bool gets_events; /* the origin is selected, or is context that the sink wants */
 	bool out_of_memory;
 };
+
+/* Closes the span being written. False if there was nothing to keep. */
+bool hwt_sink_end_span(struct hwt_worker_sink *sink);
+
+/* Hands on the output so far. The origin gets a new serial number, so each chunk stands alone. */
+void hwt_sink_end_chunk(struct hwt_worker_sink *sink);
+
+static inline struct hwt_buffer *hwt_sink_output(const struct hwt_worker_sink *sink)
+{
+	return &sink->result->output.data;
+}
+
+HWT_INLINE void hwt_sink_check_chunk(struct hwt_worker_sink *sink)
+{
+	const struct hwt_segment_result *result = sink->result;
+
+	if (hwt_unlikely(hwt_segment_output_size(&result->output) >= result->chunk_limit) &&
+	    result->take_chunk)
+		hwt_sink_end_chunk(sink);
+}
+
+/* To be called after each event that the sink is given. */
+HWT_INLINE void hwt_sink_after_event(struct hwt_worker_sink *sink)
+{
+	sink->had_event = true;
+	hwt_sink_check_chunk(sink);
+}

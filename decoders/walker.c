@@ -1,15 +1,16 @@
 #include "decoders/walker.h"
 
 void hwt_walker_init(struct hwt_walker *walker, const struct hwt_history *history,
-		     const struct hwt_metadata *metadata)
+		     const struct hwt_metadata *metadata, size_t memory)
 {
 	memset(walker, 0, sizeof(*walker));
 	hwt_graph_init(&walker->graph, history);
-	hwt_path_cache_init(&walker->paths, &walker->counters, &walker->queue);
+	hwt_path_cache_init(&walker->paths, &walker->counters, &walker->queue, memory / 2);
 	walker->counters.graph = &walker->graph;
 	walker->counters.sink = walker->queue.sink = &walker->sink;
 	walker->context = (struct hwt_context){ history, &metadata->timebase, .time = 0 };
 	walker->metadata = metadata;
+	walker->graph_limit = memory / 2;
 }
 
 void hwt_walker_fini(struct hwt_walker *walker)
@@ -50,23 +51,12 @@ void hwt_walker_aim(struct hwt_walker *walker, const struct hwt_selection *selec
 
 /* ---- Thread, time and selection ---- */
 
-/* Closes the output so far, at the current time. */
-static void cut_piece(struct hwt_walker *walker)
-{
-	struct hwt_segment_result *result = walker->sink.result;
-	const struct hwt_piece *last = hwt_vec_last(&result->pieces);
-	struct hwt_piece piece = { walker->order, walker->sink.origin.stamp, result->output.size };
-
-	if (piece.end > (last ? last->end : 0))
-		walker->sink.out_of_memory |= !hwt_vec_push(&result->pieces, piece);
-}
-
 static void end_origin(struct hwt_walker *walker, const struct hwt_origin *next)
 {
 	struct hwt_worker_sink *sink = &walker->sink;
 
 	if (sink->ops->origin_ends && sink->gets_events)
-		sink->ops->origin_ends(sink->state, &sink->origin, next, &sink->result->output);
+		sink->ops->origin_ends(sink->state, &sink->origin, next, hwt_sink_output(sink));
 }
 
 static void note_thread(struct hwt_worker_sink *sink)
@@ -89,7 +79,8 @@ static void update_selection(struct hwt_walker *walker)
 		if (walker->counters.range_size && !walker->muted)
 			hwt_counters_close_range(&walker->counters);
 		flush_all(walker);
-		next.serial++;
+		next.serial = sink->origin.serial + 1;
+		next.skipped = walker->counters.excluded_instructions;
 		end_origin(walker, &next);
 		sink->origin = next;
 	}
@@ -105,7 +96,7 @@ void hwt_walker_set_time(struct hwt_walker *walker, uint64_t ticks, const uint8_
 	struct hwt_origin *origin = &walker->sink.origin;
 
 	hwt_context_move(&walker->context, walker->segment, ticks, at);
-	if (context->order == walker->order && context->time == origin->time &&
+	if (context->order == walker->sink.order && context->time == origin->time &&
 	    context->stamp == origin->stamp)
 		return;
 
@@ -113,15 +104,18 @@ void hwt_walker_set_time(struct hwt_walker *walker, uint64_t ticks, const uint8_
 	if (walker->queue.by_function)
 		hwt_event_queue_flush(&walker->queue);
 	hwt_event_queue_flush_branches(&walker->queue);
+	if (walker->sink.ops->counts_threads_by_time)
+		hwt_counters_charge_thread(&walker->counters);
 
 	struct hwt_origin next = *origin;
 	next.time = context->time;
 	next.stamp = context->stamp;
 	next.serial++;
 	end_origin(walker, &next);
-	cut_piece(walker);
+	hwt_sink_end_span(&walker->sink);
 	*origin = next;
-	walker->order = context->order;
+	walker->sink.order = context->order;
+	hwt_sink_check_chunk(&walker->sink);
 	if (walker->selection->by_time)
 		update_selection(walker);
 }
@@ -183,13 +177,15 @@ void hwt_walker_run(struct hwt_walker *walker, uint64_t address, uint64_t size, 
 {
 	struct hwt_counters *counters = &walker->counters;
 
-	if (!insns || !is_reported(walker))
+	if (!insns || walker->muted)
+		return;
+	counters->thread_instructions += insns;
+	if (!walker->sink.gets_events)
 		return;
 
 	struct hwt_run run = { hwt_graph_location(&walker->graph, address), size, insns,
 			       walker->graph.mode };
 	hwt_count_run(counters, &run, 1);
-	counters->thread_instructions += insns;
 	counters->thread_branches += taken;
 	if (walker->queue.has_runs)
 		hwt_event_queue_add_run(&walker->queue, &run);
@@ -279,7 +275,8 @@ void hwt_walker_hw_event(struct hwt_walker *walker, struct hwt_hw_event hw_event
 	if (hw_event.where.address)
 		hw_event.where = hwt_graph_location(&walker->graph, hw_event.where.address);
 	sink->result->totals.hw_events++;
-	sink->ops->hw_event(sink->state, &sink->origin, &hw_event, &sink->result->output);
+	sink->ops->hw_event(sink->state, &sink->origin, &hw_event, hwt_sink_output(sink));
+	hwt_sink_after_event(sink);
 }
 
 /* ---- Gaps ---- */
@@ -288,27 +285,24 @@ static void send_gap(struct hwt_walker *walker, const struct hwt_gap *gap)
 {
 	struct hwt_worker_sink *sink = &walker->sink;
 
-	if (sink->ops->gap && is_reported(walker))
-		sink->ops->gap(sink->state, &sink->origin, gap, &sink->result->output);
+	if (!sink->ops->gap || !is_reported(walker))
+		return;
+	sink->ops->gap(sink->state, &sink->origin, gap, hwt_sink_output(sink));
+	hwt_sink_after_event(sink);
 }
 
-/* The merge drops this gap if the previous segment ended in one, so it gets its own piece. */
-static void send_opening_gap(struct hwt_walker *walker, const struct hwt_gap *gap)
+/* The merge drops this gap if the previous segment ended in one, so it gets its own span. */
+static void send_opening_gap(struct hwt_worker_sink *sink, const struct hwt_gap *gap)
 {
-	struct hwt_segment_result *result = walker->sink.result;
+	struct hwt_segment_output *output = &sink->result->output;
 
-	send_gap(walker, gap);
-	result->opening_gap_printed = result->output.size > 0;
-	cut_piece(walker);
-	walker->sink.origin.serial++;
-}
-
-static bool repeats_last_gap(const struct hwt_segment_result *result, const struct hwt_gap *gap)
-{
-	const struct hwt_gap *last = hwt_vec_last(&result->gaps);
-
-	return gap->touches && last && last->cause == gap->cause &&
-	       last->where.image == gap->where.image && !gap->bytes;
+	hwt_sink_end_span(sink);
+	sink->origin.serial++;
+	sink->ops->gap(sink->state, &sink->origin, gap, &output->data);
+	sink->had_event = true;
+	output->opening_gap = hwt_sink_end_span(sink) ? output->spans.count : 0;
+	output->opening_tid = sink->origin.task.tid;
+	sink->origin.serial++;
 }
 
 void hwt_walker_gap(struct hwt_walker *walker, enum hwt_gap_cause cause, uint64_t address,
@@ -320,7 +314,7 @@ void hwt_walker_gap(struct hwt_walker *walker, enum hwt_gap_cause cause, uint64_
 		.cause = cause,
 		.where = hwt_graph_location(&walker->graph, address),
 		.bytes = bytes,
-		.touches = before.kind == HWT_IN_GAP && before.tid == sink->origin.task.tid,
+		.touches = hwt_gap_state_is_in_gap(before, sink->origin.task.tid),
 	};
 
 	hwt_event_queue_flush(&walker->queue);
@@ -332,11 +326,11 @@ void hwt_walker_gap(struct hwt_walker *walker, enum hwt_gap_cause cause, uint64_
 		return;
 	}
 	set_gap_state(walker, (struct hwt_gap_state){ HWT_IN_GAP, sink->origin.task.tid });
-	if (walker->muted || repeats_last_gap(sink->result, &gap))
+	if (walker->muted)
 		return;
-	sink->out_of_memory |= !hwt_vec_push(&sink->result->gaps, gap);
+	sink->out_of_memory |= !hwt_segment_result_add_gap(sink->result, &gap);
 	if (before.kind == HWT_NOTHING_YET && sink->ops->gap)
-		send_opening_gap(walker, &gap);
+		send_opening_gap(sink, &gap);
 	else if (!gap.touches)
 		send_gap(walker, &gap);
 }
@@ -404,7 +398,7 @@ static void begin_segment(struct hwt_walker *walker, const struct hwt_segment *s
 			  uint64_t ticks, struct hwt_segment_result *result)
 {
 	hwt_segment_result_clear(result);
-	if (hwt_graph_is_large(&walker->graph)) {
+	if (hwt_graph_size(&walker->graph) >= walker->graph_limit) {
 		flush_all(walker);
 		hwt_graph_clear(&walker->graph);
 		hwt_path_cache_clear(&walker->paths);
@@ -413,6 +407,7 @@ static void begin_segment(struct hwt_walker *walker, const struct hwt_segment *s
 	walker->segment = segment;
 	walker->sink.result = result;
 	walker->sink.origin.stream = segment->stream;
+	walker->sink.origin.skipped = walker->counters.excluded_instructions = 0;
 	walker->sink.origin.serial++;
 	walker->running = false;
 	walker->muted = !segment->is_first;
@@ -430,7 +425,7 @@ static void end_segment(struct hwt_walker *walker)
 	hwt_counters_end_segment(&walker->counters);
 	flush_thread(walker);
 	end_origin(walker, NULL);
-	cut_piece(walker);
+	hwt_sink_end_span(&walker->sink);
 }
 
 enum hwt_status hwt_walker_decode(struct hwt_walker *walker,
@@ -449,7 +444,7 @@ enum hwt_status hwt_walker_decode(struct hwt_walker *walker,
 		segment->own_size ? protocol->decode(walker, segment, engine, err) : HWT_OK;
 
 	end_segment(walker);
-	if (walker->sink.out_of_memory || walker->graph.out_of_memory || result->output.failed)
+	if (walker->sink.out_of_memory || walker->graph.out_of_memory || result->output.data.failed)
 		return hwt_no_memory(err);
 	return status;
 }

@@ -26,9 +26,9 @@ struct hwt_walker {
 	const struct hwt_selection *selection;
 	const struct hwt_segment *segment;
 
-	uint64_t order; /* of the output now being written, in the merge of streams */
-	bool timed;	/* every branch needs its time */
-	bool running;	/* between a start of tracing and an end or a gap */
+	size_t graph_limit; /* at that size, the graph is cleared before the next segment */
+	bool timed;	    /* every branch needs its time */
+	bool running;	    /* between a start of tracing and an end or a gap */
 
 	/* The protocol sets these. */
 	uint32_t generation; /* of a guest's code */
@@ -36,8 +36,9 @@ struct hwt_walker {
 	bool muted;	     /* it is going over trace again that has been reported already */
 };
 
+/* The block graph and the path cache each get half of `memory`. */
 void hwt_walker_init(struct hwt_walker *walker, const struct hwt_history *history,
-		     const struct hwt_metadata *metadata);
+		     const struct hwt_metadata *metadata, size_t memory);
 void hwt_walker_fini(struct hwt_walker *walker);
 
 /* Starts a pass. Whatever an earlier one left unreported is dropped. */

@@ -54,7 +54,8 @@ static enum hwt_status make_sinks(struct hwt_flow_cursor *cursor, unsigned count
 {
 	static const struct hwt_sink_ops formatting = { .branch = format_branch,
 							.branches = format_branches,
-							.gap = format_gap };
+							.gap = format_gap,
+							.keeps_empty_spans = true };
 	const struct hwt_formatter *formatter = options->formatter;
 
 	cursor->formatter = formatter;
@@ -85,7 +86,8 @@ enum hwt_status hwt_flow_cursor_create(struct hwt_flow *flow,
 					       .states = cursor->sinks,
 					       .state_size = sizeof(*cursor->sinks),
 					       .wants_sideband_events = true,
-					       .wants_absences = options->wants_absences };
+					       .wants_absences = options->wants_absences,
+					       .has_large_output = true };
 	return hwt_pass_create(flow, &pass, &cursor->pass, err);
 }
 

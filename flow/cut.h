@@ -13,7 +13,6 @@ struct hwt_cut {
 	uint64_t position, own_size;
 	uint32_t overlap;
 	bool follows_dropped; /* the plan once had segments of its stream before it */
-	bool continues_gap;   /* its opening gap touches an earlier one; found by the first pass */
 };
 
 /* Loads a segment into `window`. */

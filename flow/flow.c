@@ -1,8 +1,21 @@
 #include "flow/flow.h"
 
 #include "decoders/intel-pt/intel_pt.h"
-#include "flow/pass.h"
 #include "input/decodable.h"
+
+static enum hwt_status make_workers(struct hwt_flow *flow, struct hwt_error *err)
+{
+	uint64_t affordable = HWT_BUDGET_TRACE / hwt_max(flow->plan.longest_segment, 1);
+
+	flow->options.jobs = (unsigned)hwt_min(flow->options.jobs, hwt_max(affordable, 1));
+	flow->workers = calloc(flow->options.jobs, sizeof(*flow->workers));
+	if (!flow->workers)
+		return hwt_no_memory(err);
+	for (unsigned i = 0; i < flow->options.jobs; i++)
+		hwt_walker_init(&flow->workers[i].walker, &flow->recording->history,
+				&flow->recording->metadata, hwt_flow_worker_memory(flow));
+	return HWT_OK;
+}
 
 enum hwt_status hwt_flow_init(struct hwt_flow *flow, struct hwt_recording *recording,
 			      const struct hwt_flow_options *options, struct hwt_error *err)
@@ -17,51 +30,34 @@ enum hwt_status hwt_flow_init(struct hwt_flow *flow, struct hwt_recording *recor
 		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
 				"this hwtrace was built without libipt, so it has no reference "
 				"engine for Intel PT");
-	HWT_TRY(hwt_plan_make(&flow->plan, recording, options->segment_size, options->jobs, err));
-
-	flow->decoders = calloc(options->jobs, sizeof(*flow->decoders));
-	if (!flow->decoders)
-		return hwt_no_memory(err);
-	for (unsigned i = 0; i < options->jobs; i++)
-		hwt_walker_init(&flow->decoders[i].walker, &recording->history,
-				&recording->metadata);
-	return HWT_OK;
+	flow->options.jobs = (unsigned)hwt_min(options->jobs, HWT_MOST_WORKERS);
+	if (!options->segment_size || options->segment_size > HWT_LARGEST_SEGMENT_SIZE)
+		flow->options.segment_size = HWT_LARGEST_SEGMENT_SIZE;
+	HWT_TRY(hwt_plan_make(&flow->plan, recording, flow->options.segment_size,
+			      flow->options.jobs, err));
+	return make_workers(flow, err);
 }
 
 void hwt_flow_fini(struct hwt_flow *flow)
 {
-	for (unsigned i = 0; flow->decoders && i < flow->options.jobs; i++) {
-		hwt_walker_fini(&flow->decoders[i].walker);
-		hwt_window_fini(&flow->decoders[i].window);
+	for (unsigned i = 0; flow->workers && i < flow->options.jobs; i++) {
+		hwt_walker_fini(&flow->workers[i].walker);
+		hwt_window_fini(&flow->workers[i].window);
 	}
-	free(flow->decoders);
+	free(flow->workers);
 	hwt_summary_fini(&flow->summary);
+	hwt_index_fini(&flow->index);
 	hwt_plan_fini(&flow->plan);
 }
 
-enum hwt_status hwt_flow_run(struct hwt_flow *flow, const struct hwt_sink *sink,
-			     struct hwt_error *err)
+enum hwt_status hwt_flow_decode_segment(struct hwt_flow *flow, unsigned worker, size_t segment,
+					struct hwt_segment_result *result, struct hwt_error *err)
 {
-	const struct hwt_pass_options options = { sink->ops, sink->states, sink->state_size,
-						  sink->sideband_event, sink->wants_absences };
-	struct hwt_pass *pass HWT_CLEANUP(hwt_pass_destroy) = NULL;
-	void *state =
-		sink->states ? (char *)sink->states + flow->options.jobs * sink->state_size : NULL;
+	struct hwt_segment loaded;
 
-	HWT_TRY(hwt_pass_create(flow, &options, &pass, err));
-	for (struct hwt_pass_item item;;) {
-		HWT_TRY(hwt_pass_next(pass, &item, err));
-		if (item.kind == HWT_PASS_END)
-			return HWT_OK;
-		if (item.kind == HWT_PASS_SIDEBAND_EVENT)
-			HWT_TRY(sink->sideband_event(state, item.sideband_event, &item.origin,
-						     sink->out ? &sink->out->pending : NULL, err));
-		else if (sink->consume)
-			HWT_TRY(sink->consume(state, item.output, err));
-		else
-			HWT_TRY(hwt_output_write(sink->out, item.output.at,
-						 hwt_cursor_left(&item.output), err));
-		if (sink->out)
-			HWT_TRY(hwt_output_spill(sink->out, err));
-	}
+	HWT_TRY(hwt_cut_load(&flow->plan.cuts.items[segment], &flow->recording->perf.file,
+			     &flow->workers[worker].window, &loaded, err));
+	HWT_TRY(hwt_walker_decode(&flow->workers[worker].walker, flow->plan.protocol, &loaded,
+				  flow->options.engine, result, err));
+	return hwt_images_check(&flow->recording->history.images, err);
 }

@@ -1,21 +1,28 @@
-/* Decodes a whole recording into a sink, on as many threads as asked, with the same result. */
+/*
+ * A flow is a recording made ready to decode: its segments, the workers' memory, and the selection.
+ * Aggregators (flow/aggregator.h) and cursors (flow/cursor.h) read it, with the same result for any
+ * number of workers and any size of segments.
+ */
 #pragma once
 
-#include "flow/pool.h"
+#include "decoders/walker.h"
+#include "flow/budget.h"
+#include "flow/index.h"
+#include "flow/plan.h"
 #include "flow/summary.h"
 
 #define HWT_MOST_JOBS 1024
 
 struct hwt_flow_options {
 	enum hwt_engine engine;
-	unsigned jobs;
-	uint64_t segment_size; /* see hwt_plan_make() */
+	unsigned jobs;	       /* the flow lowers it to what its memory allows */
+	uint64_t segment_size; /* see hwt_plan_make(); 0 for the largest */
 	struct hwt_selection selection;
 	bool wants_samples;	   /* so a recording with no trace will do */
 	bool wants_only_hw_events; /* and so will one that does not show the flow */
 	bool per_thread;	   /* thread after thread, and not merged by time */
 
-	/* Told how many bytes of trace are done, of how many. May be NULL. */
+	/* Called with how many bytes of trace are done, of how many. May be NULL. */
 	void (*progress)(uint64_t done, uint64_t total);
 };
 
@@ -44,18 +51,36 @@ struct hwt_sink {
 	bool wants_absences; /* moments of the kind AWAY, even when threads are merged */
 };
 
+/* One worker's own memory. It lasts from pass to pass, so that its block graph is built once. */
+struct hwt_flow_worker {
+	struct hwt_walker walker;
+	struct hwt_window window;
+};
+
 /* A zeroed one is ready for hwt_flow_init(). */
 struct hwt_flow {
 	struct hwt_recording *recording; /* borrowed */
 	struct hwt_flow_options options; /* its selection is borrowed */
 	struct hwt_plan plan;
-	struct hwt_decoder *decoders;
-	struct hwt_summary summary; /* complete after hwt_flow_run() */
+	struct hwt_flow_worker *workers; /* `options.jobs` of them */
+	struct hwt_summary summary;	 /* of the last pass; complete once that has ended */
+	struct hwt_index index;		 /* see hwt_flow_index() */
+	bool has_index;
 };
 
 enum hwt_status hwt_flow_init(struct hwt_flow *flow, struct hwt_recording *recording,
 			      const struct hwt_flow_options *options, struct hwt_error *err);
 void hwt_flow_fini(struct hwt_flow *flow);
+
+/* One worker's part of the memory for caches. */
+static inline size_t hwt_flow_worker_memory(const struct hwt_flow *flow)
+{
+	return HWT_BUDGET_CACHES / hwt_max(flow->options.jobs, 2);
+}
+
+/* Within flow/: decodes a segment of the plan, into the sink that the worker is aimed at. */
+enum hwt_status hwt_flow_decode_segment(struct hwt_flow *flow, unsigned worker, size_t segment,
+					struct hwt_segment_result *result, struct hwt_error *err);
 
 /*
  * Drops from the plan all but each stream's last segments, which hold at least so many of the

@@ -1,5 +1,7 @@
 #include "flow/listen.h"
 
+#include "flow/pass.h"
+
 /* An event is a word whose low byte is one of these, and but for the last two, then its structure.
  */
 enum tag {
@@ -295,4 +297,32 @@ enum hwt_status hwt_flow_listen(struct hwt_flow *flow, const struct hwt_listener
 	hwt_arena_fini(&ordered->arena);
 	free(stages);
 	return status;
+}
+
+enum hwt_status hwt_flow_run(struct hwt_flow *flow, const struct hwt_sink *sink,
+			     struct hwt_error *err)
+{
+	const struct hwt_pass_options options = { sink->ops, sink->states, sink->state_size,
+						  .wants_sideband_events = sink->sideband_event,
+						  .wants_absences = sink->wants_absences };
+	struct hwt_pass *pass HWT_CLEANUP(hwt_pass_destroy) = NULL;
+	void *state =
+		sink->states ? (char *)sink->states + flow->options.jobs * sink->state_size : NULL;
+
+	HWT_TRY(hwt_pass_create(flow, &options, &pass, err));
+	for (struct hwt_pass_item item;;) {
+		HWT_TRY(hwt_pass_next(pass, &item, err));
+		if (item.kind == HWT_PASS_END)
+			return HWT_OK;
+		if (item.kind == HWT_PASS_SIDEBAND_EVENT)
+			HWT_TRY(sink->sideband_event(state, item.sideband_event, &item.origin,
+						     sink->out ? &sink->out->pending : NULL, err));
+		else if (sink->consume)
+			HWT_TRY(sink->consume(state, item.output, err));
+		else
+			HWT_TRY(hwt_output_write(sink->out, item.output.at,
+						 hwt_cursor_left(&item.output), err));
+		if (sink->out)
+			HWT_TRY(hwt_output_spill(sink->out, err));
+	}
 }

@@ -17,8 +17,14 @@ struct hwt_pass_options {
 	void *states;
 	size_t state_size;
 
+	const struct hwt_selection *selection; /* borrowed; NULL for the flow's own */
 	bool wants_sideband_events;
-	bool wants_absences; /* every HWT_SIDEBAND_AWAY, even when threads are merged */
+	bool wants_absences;	   /* every HWT_SIDEBAND_AWAY, even when threads are merged */
+	bool has_large_output;	   /* many times the size of the trace */
+	bool is_summary_by_stream; /* list its problems stream by stream, and not by time */
+
+	/* By stream: the segment to start at. NULL for all, as it must be with `per_thread`. */
+	const size_t *first_segments;
 };
 
 /* It stays valid until the next call. */
@@ -29,7 +35,7 @@ struct hwt_pass_item {
 		HWT_PASS_SIDEBAND_EVENT,
 	} kind;
 
-	/* What the sink wrote. It starts where the origin's serial number changed. */
+	/* What the sink wrote. It starts at a new serial number of the origin, and may be empty. */
 	struct hwt_cursor output;
 	size_t segment; /* that it came from, as an index into the plan */
 

@@ -129,6 +129,8 @@ enum hwt_status hwt_plan_make(struct hwt_plan *plan, struct hwt_recording *recor
 	HWT_TRY(hwt_streams_find(&plan->streams, recording, jobs, err));
 	HWT_TRY(hwt_parallel_for(plan->streams.shares.count, jobs, cut_share, &cutting, err));
 	hwt_vec_sort(&plan->cuts, by_stream);
+	hwt_vec_each(cut, &plan->cuts)
+		plan->longest_segment = hwt_max(plan->longest_segment, cut->own_size);
 	return hwt_attribute_cuts(plan->cuts.items, plan->cuts.count, &plan->streams, recording,
 				  jobs, &plan->attributions, err);
 }
@@ -140,4 +142,19 @@ void hwt_plan_fini(struct hwt_plan *plan)
 	free(plan->attributions);
 	hwt_streams_fini(&plan->streams);
 	hwt_vec_fini(&plan->cuts);
+}
+
+enum hwt_status hwt_plan_list(const struct hwt_plan *plan, const size_t *first,
+			      struct hwt_segment_list *list, struct hwt_error *err)
+{
+	for (size_t i = 0; i < plan->cuts.count; i++) {
+		if (!first || i >= first[hwt_plan_stream(plan, i)->index])
+			HWT_TRY(hwt_vec_add(list, i, err));
+	}
+	return HWT_OK;
+}
+
+void hwt_segment_list_fini(struct hwt_segment_list *list)
+{
+	hwt_vec_fini(list);
 }

@@ -8,6 +8,7 @@ struct hwt_plan {
 	const struct hwt_protocol_ops *protocol;
 	struct hwt_streams streams;
 	HWT_VEC(struct hwt_cut) cuts;	       /* by stream, and in order within each */
+	uint64_t longest_segment;	       /* in bytes */
 	struct hwt_attributions *attributions; /* owned; one for each share, or NULL */
 };
 
@@ -18,3 +19,25 @@ struct hwt_plan {
 enum hwt_status hwt_plan_make(struct hwt_plan *plan, struct hwt_recording *recording,
 			      uint64_t segment_size, unsigned jobs, struct hwt_error *err);
 void hwt_plan_fini(struct hwt_plan *plan);
+
+static inline const struct hwt_stream *hwt_plan_stream(const struct hwt_plan *plan, size_t segment)
+{
+	return plan->cuts.items[segment].share->stream;
+}
+
+/* Whether a segment is the first of its stream. */
+static inline bool hwt_plan_starts_stream(const struct hwt_plan *plan, size_t segment)
+{
+	return !segment || hwt_plan_stream(plan, segment - 1) != hwt_plan_stream(plan, segment);
+}
+
+/* Some of the segments, as indexes into `cuts`, in order. A zeroed one is empty. */
+struct hwt_segment_list {
+	size_t *items;
+	size_t count, capacity;
+};
+
+/* Lists each stream's segments from `first[stream]` on, or all if `first` is NULL. */
+enum hwt_status hwt_plan_list(const struct hwt_plan *plan, const size_t *first,
+			      struct hwt_segment_list *list, struct hwt_error *err);
+void hwt_segment_list_fini(struct hwt_segment_list *list);

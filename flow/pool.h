@@ -1,51 +1,45 @@
 /*
- * Decodes segments on worker threads, a little ahead of the one thread that takes the results.
- * What is decoded ahead is bounded in bytes, but the segment being waited for is always admitted.
+ * Decodes segments on worker threads, a little ahead of the one thread that takes their output.
+ *
+ * Output leaves a worker in chunks, and the chunks that wait are bounded in bytes. A worker that
+ * reaches the bound sleeps until there is room. But the merge needs the start of every stream, so
+ * it may wait for a segment that no worker is free to start. The sleeping workers then finish their
+ * segments into a temporary file.
  */
 #pragma once
 
-#include "decoders/walker.h"
-#include "flow/plan.h"
-
-/* One worker's own memory, which lasts from pass to pass so that its graph stays warm. */
-struct hwt_decoder {
-	struct hwt_walker walker;
-	struct hwt_window window;
-};
-
-struct hwt_job {
-	struct hwt_cut *cut;
-	struct hwt_segment_result *result; /* owned by the pool; set once decoded */
-};
-
-/* The jobs of one stream, in order. */
-struct hwt_lane {
-	struct hwt_job *jobs;
-	size_t count;
-	size_t taken, started; /* the pool's own */
-};
+#include "flow/flow.h"
 
 struct hwt_pool_setup {
-	const struct hwt_file *file;
-	const struct hwt_protocol_ops *protocol;
-	enum hwt_engine engine;
-	struct hwt_decoder *decoders; /* already aimed at a sink */
-	unsigned decoder_count;	      /* with one, no thread is started */
-	struct hwt_lane *lanes;
-	size_t lane_count;
+	struct hwt_flow *flow;	/* its walkers are already aimed at a sink */
+	const size_t *segments; /* indexes into the plan, in its order; borrowed */
+	size_t segment_count;
+	bool has_large_output; /* many times the size of the trace */
+};
+
+/* A part of a segment's output, which may be empty. */
+struct hwt_pool_chunk {
+	struct hwt_segment_output *output; /* NULL after the stream's last */
+	size_t segment;
+	bool is_first;
+	struct hwt_segment_result *result; /* only with the segment's last chunk */
 };
 
 struct hwt_pool;
 
+/* Destroy the pool even if this fails. */
 enum hwt_status hwt_pool_create(const struct hwt_pool_setup *setup, struct hwt_pool **pool,
 				struct hwt_error *err);
 
-/* After the last job: has each worker give its sink the counts that it still holds. */
-enum hwt_status hwt_pool_finish(struct hwt_pool *pool, struct hwt_error *err);
-
-/* Takes the address of the pointer, which may be NULL, so as to serve as a cleanup function. */
+/* Takes the address of the pointer, which may be NULL, for HWT_CLEANUP. */
 void hwt_pool_destroy(struct hwt_pool **handle);
 
-/* Releases the lane's previous job and waits for its next; NULL after the last. */
-enum hwt_status hwt_pool_take(struct hwt_pool *pool, struct hwt_lane *lane, struct hwt_job **job,
+/* There is one queue for each stream that has any of the segments, in the streams' order. */
+size_t hwt_pool_queue_count(const struct hwt_pool *pool);
+
+/* Releases the chunk last taken from that queue, and waits for the next. */
+enum hwt_status hwt_pool_take(struct hwt_pool *pool, size_t queue, struct hwt_pool_chunk *chunk,
 			      struct hwt_error *err);
+
+/* After the last chunk: has each worker give its sink the counts that it still holds. */
+enum hwt_status hwt_pool_finish(struct hwt_pool *pool, struct hwt_error *err);

@@ -1,23 +1,30 @@
 #include "flow/sideband_queue.h"
 
-#include "flow/event.h"
-
-static enum hwt_status add(struct hwt_sideband_queue *queue, const struct hwt_history *history,
-			   const struct hwt_selection *selection, bool per_thread,
-			   const struct hwt_sideband_event *sideband_event, struct hwt_error *err)
+struct hwt_origin hwt_sideband_origin(const struct hwt_recording *recording,
+				      const struct hwt_sideband_event *event,
+				      struct hwt_stream *stream)
 {
-	struct hwt_stream stream = { .cpu = sideband_event->cpu };
-	struct hwt_origin origin = { .stream = &stream,
-				     .task = hwt_history_task(history, sideband_event->tid,
-							      sideband_event->stamp),
-				     .time = sideband_event->time };
-	struct hwt_keyed_sideband_event keyed = { per_thread ? hwt_thread_key(&origin) : 0,
-						  *sideband_event };
+	*stream = (struct hwt_stream){ .cpu = event->cpu, .tid = HWT_NONE, .trace_id = HWT_NONE };
+	return (struct hwt_origin){
+		.stream = stream,
+		.task = hwt_history_task(&recording->history, event->tid, event->stamp),
+		.time = event->time,
+		.stamp = event->stamp,
+	};
+}
 
-	if (sideband_event->kind == HWT_SIDEBAND_PAUSE)
-		return hwt_vec_add(&queue->pauses, *sideband_event, err);
-	return hwt_sideband_event_is_of_switch(sideband_event) ||
-			       hwt_selection_admits(selection, &origin)
+static enum hwt_status add(struct hwt_sideband_queue *queue, const struct hwt_recording *recording,
+			   const struct hwt_selection *selection, bool per_thread,
+			   const struct hwt_sideband_event *event, struct hwt_error *err)
+{
+	struct hwt_stream stream;
+	struct hwt_origin origin = hwt_sideband_origin(recording, event, &stream);
+	struct hwt_keyed_sideband_event keyed = { per_thread ? hwt_thread_key(&origin) : 0,
+						  *event };
+
+	if (event->kind == HWT_SIDEBAND_PAUSE)
+		return hwt_vec_add(&queue->pauses, *event, err);
+	return hwt_sideband_event_is_of_switch(event) || hwt_selection_admits(selection, &origin)
 		       ? hwt_vec_add(&queue->list, keyed, err)
 		       : HWT_OK;
 }
@@ -28,9 +35,9 @@ static int by_thread_then_stamp(const void *a, const void *b)
 
 	if (x->thread != y->thread)
 		return hwt_compare(x->thread, y->thread);
-	return x->sideband_event.stamp != y->sideband_event.stamp
-		       ? hwt_compare(x->sideband_event.stamp, y->sideband_event.stamp)
-		       : hwt_compare(x->sideband_event.file_offset, y->sideband_event.file_offset);
+	return x->event.stamp != y->event.stamp
+		       ? hwt_compare(x->event.stamp, y->event.stamp)
+		       : hwt_compare(x->event.file_offset, y->event.file_offset);
 }
 
 /* What the events that pause and resume the trace have done so far. */
@@ -50,7 +57,7 @@ static uint64_t owner_of(const struct hwt_recording *recording, int tid)
 	return recording->fragments.follows_tasks ? (uint32_t)tid : 0;
 }
 
-/* Each CPU's buffer is paused on its own, so a thread also breaks off by getting such a CPU. */
+/* Each CPU's buffer is paused on its own, so moving to a paused CPU is a break too. */
 static enum hwt_status add_paused_cpus(struct hwt_sideband_queue *queue,
 				       const struct hwt_recording *recording,
 				       const struct hwt_selection *selection, bool per_thread,
@@ -60,18 +67,16 @@ static enum hwt_status add_paused_cpus(struct hwt_sideband_queue *queue,
 	bool starts_paused = hwt_attr_aux_action(&recording->metadata.trace_event->attr);
 	size_t next = 0;
 
-	hwt_vec_each(sideband_event, &recording->sideband_events) {
-		if (sideband_event->aux_action)
-			HWT_TRY(hwt_vec_add(
-				&p.actions,
-				((struct hwt_keyed_sideband_event){ 0, *sideband_event }), err));
+	hwt_vec_each(event, &recording->sideband_events) {
+		if (event->aux_action)
+			HWT_TRY(hwt_vec_add(&p.actions,
+					    ((struct hwt_keyed_sideband_event){ 0, *event }), err));
 	}
 	hwt_vec_sort(&p.actions, by_thread_then_stamp);
 	hwt_vec_each(entry, &recording->history.switches) {
-		for (; next < p.actions.count &&
-		       p.actions.items[next].sideband_event.stamp < entry->stamp;
+		for (; next < p.actions.count && p.actions.items[next].event.stamp < entry->stamp;
 		     next++) {
-			struct hwt_sideband_event *action = &p.actions.items[next].sideband_event;
+			struct hwt_sideband_event *action = &p.actions.items[next].event;
 
 			if (!hwt_map_put(&p.latest, (uint32_t)action->cpu,
 					 owner_of(recording, action->tid), action))
@@ -87,7 +92,7 @@ static enum hwt_status add_paused_cpus(struct hwt_sideband_queue *queue,
 		if (entry->kind == HWT_SWITCH_IN && entry->tid != HWT_NONE &&
 		    hwt_idset_has(&recording->traced_cpus, entry->cpu) &&
 		    (latest ? latest->aux_action == HWT_AUX_PAUSE : starts_paused))
-			HWT_TRY(add(queue, &recording->history, selection, per_thread, &away, err));
+			HWT_TRY(add(queue, recording, selection, per_thread, &away, err));
 	}
 	return HWT_OK;
 }
@@ -97,29 +102,27 @@ enum hwt_status hwt_sideband_queue_init(struct hwt_sideband_queue *queue,
 					const struct hwt_selection *selection, bool per_thread,
 					bool wants_absences, struct hwt_error *err)
 {
-	const struct hwt_history *history = &recording->history;
-
 	queue->keeps_every_break = wants_absences;
-	hwt_vec_each(sideband_event, &recording->sideband_events) {
-		struct hwt_sideband_event pause = *sideband_event;
+	hwt_vec_each(event, &recording->sideband_events) {
+		struct hwt_sideband_event pause = *event;
 
-		HWT_TRY(add(queue, history, selection, per_thread, sideband_event, err));
+		HWT_TRY(add(queue, recording, selection, per_thread, event, err));
 		pause.kind = HWT_SIDEBAND_AWAY;
 		pause.file_offset++; /* so that it follows its sample */
-		if (sideband_event->aux_action == HWT_AUX_PAUSE)
-			HWT_TRY(add(queue, history, selection, per_thread, &pause, err));
+		if (event->aux_action == HWT_AUX_PAUSE)
+			HWT_TRY(add(queue, recording, selection, per_thread, &pause, err));
 	}
 	if (recording->has_aux_action && recording->metadata.trace_event &&
 	    (per_thread || wants_absences))
 		HWT_TRY(add_paused_cpus(queue, recording, selection, per_thread, err));
-	hwt_vec_each(entry, &history->switches) {
+	hwt_vec_each(entry, &recording->history.switches) {
 		struct hwt_sideband_event away = {
 			HWT_SIDEBAND_AWAY, entry->cpu, entry->tid, entry->stamp, entry->time, 0, 0
 		};
 
 		if ((per_thread || wants_absences) && entry->tid > 0 && entry->cpu != HWT_NONE &&
 		    !hwt_idset_admits(&recording->traced_cpus, entry->cpu))
-			HWT_TRY(add(queue, history, selection, per_thread, &away, err));
+			HWT_TRY(add(queue, recording, selection, per_thread, &away, err));
 	}
 	hwt_vec_sort(&queue->list, by_thread_then_stamp);
 	return HWT_OK;
@@ -129,6 +132,17 @@ void hwt_sideband_queue_fini(struct hwt_sideband_queue *queue)
 {
 	hwt_vec_fini(&queue->list);
 	hwt_vec_fini(&queue->pauses);
+}
+
+uint64_t hwt_sideband_queue_find_thread(const struct hwt_sideband_queue *queue, uint64_t first,
+					uint64_t limit)
+{
+	for (size_t i = first ? hwt_vec_rank(&queue->list, thread, first - 1) : 0;
+	     i < queue->list.count && queue->list.items[i].thread < limit; i++) {
+		if (queue->list.items[i].event.kind != HWT_SIDEBAND_AWAY)
+			return queue->list.items[i].thread;
+	}
+	return limit;
 }
 
 void hwt_sideband_queue_start(struct hwt_sideband_queue *queue, uint64_t thread)
@@ -141,8 +155,7 @@ void hwt_sideband_queue_start(struct hwt_sideband_queue *queue, uint64_t thread)
 
 static uint64_t next_listed_stamp(const struct hwt_sideband_queue *queue)
 {
-	return queue->next < queue->end ? queue->list.items[queue->next].sideband_event.stamp
-					: UINT64_MAX;
+	return queue->next < queue->end ? queue->list.items[queue->next].event.stamp : UINT64_MAX;
 }
 
 uint64_t hwt_sideband_queue_next_stamp(const struct hwt_sideband_queue *queue)
@@ -160,22 +173,22 @@ static const struct hwt_sideband_event *pop(struct hwt_sideband_queue *queue, ui
 
 	if (next >= stamp)
 		return NULL;
-	return next == next_listed_stamp(queue) ? &queue->list.items[queue->next++].sideband_event
+	return next == next_listed_stamp(queue) ? &queue->list.items[queue->next++].event
 						: &queue->pauses.items[queue->next_pause++];
 }
 
 const struct hwt_sideband_event *hwt_sideband_queue_take(struct hwt_sideband_queue *queue,
 							 uint64_t stamp)
 {
-	const struct hwt_sideband_event *sideband_event;
+	const struct hwt_sideband_event *event;
 
 	do
-		sideband_event = pop(queue, stamp);
-	while (sideband_event && hwt_sideband_event_is_break(sideband_event) && !queue->may_break &&
+		event = pop(queue, stamp);
+	while (event && hwt_sideband_event_is_break(event) && !queue->may_break &&
 	       !queue->keeps_every_break);
-	if (!sideband_event || hwt_sideband_event_is_break(sideband_event))
-		queue->may_break = !sideband_event;
-	return sideband_event;
+	if (!event || hwt_sideband_event_is_break(event))
+		queue->may_break = !event;
+	return event;
 }
 
 const struct hwt_sideband_event *hwt_sideband_queue_take_rest(struct hwt_sideband_queue *queue)

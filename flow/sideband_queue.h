@@ -1,12 +1,15 @@
-/* Gives the moments of a recording their places in the ordered output. */
+/*
+ * Lists the selected side-band events in order, for a pass to put between the spans of flow. A
+ * break is an event at which flow may be missing: a pause, or a thread leaving the trace.
+ */
 #pragma once
 
-#include "decoders/walker.h"
-#include "input/recording.h"
+#include "decoders/selection.h"
+#include "flow/event.h"
 
 struct hwt_keyed_sideband_event {
 	uint64_t thread; /* its key; 0 for all when the output is merged by time */
-	struct hwt_sideband_event sideband_event;
+	struct hwt_sideband_event event;
 };
 
 /* A zeroed one has none. */
@@ -24,18 +27,27 @@ enum hwt_status hwt_sideband_queue_init(struct hwt_sideband_queue *queue,
 					bool wants_absences, struct hwt_error *err);
 void hwt_sideband_queue_fini(struct hwt_sideband_queue *queue);
 
-/* Starts on the moments of one thread, or with 0, of the merged output. */
+/* The lowest key from `first` on that has a sample or a trigger, but at most `limit`. */
+uint64_t hwt_sideband_queue_find_thread(const struct hwt_sideband_queue *queue, uint64_t first,
+					uint64_t limit);
+
+/* Starts on the events of one thread, or with 0, of the merged output. */
 void hwt_sideband_queue_start(struct hwt_sideband_queue *queue, uint64_t thread);
 
 /* The stamp of the next event; UINT64_MAX if there is none. */
 uint64_t hwt_sideband_queue_next_stamp(const struct hwt_sideband_queue *queue);
 
 /*
- * The next moment that comes before flow at `stamp`; or NULL, and that flow is then taken to
- * follow. A break lies between two stretches of flow, and several together count as one.
+ * The next event that comes before flow at `stamp`; or NULL, and that flow is then taken to follow.
+ * Unless absences are wanted, only the first break between two stretches of flow is returned.
  */
 const struct hwt_sideband_event *hwt_sideband_queue_take(struct hwt_sideband_queue *queue,
 							 uint64_t stamp);
 
-/* The same, after the last of the flow. */
+/* The same, after the last of the flow. The recorder's pauses there are left out. */
 const struct hwt_sideband_event *hwt_sideband_queue_take_rest(struct hwt_sideband_queue *queue);
+
+/* An event belongs to no stream of trace, so this makes one for the origin to point to. */
+struct hwt_origin hwt_sideband_origin(const struct hwt_recording *recording,
+				      const struct hwt_sideband_event *event,
+				      struct hwt_stream *stream);

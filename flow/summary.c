@@ -1,31 +1,34 @@
 #include "flow/summary.h"
 
-static enum hwt_status add_gap(struct hwt_summary *summary, const struct hwt_stream *stream,
-			       const struct hwt_gap *gap, struct hwt_error *err)
+static enum hwt_status add_problem(struct hwt_summary *summary, struct hwt_problem added,
+				   struct hwt_error *err)
 {
+	const struct hwt_gap *gap = &added.first;
 	bool is_about_code = gap->cause <= HWT_GAP_DISAGREEMENT;
-	uint64_t subject = is_about_code ? (uintptr_t)hwt_whole_image(gap->where.image) : 0;
+	uint64_t key = is_about_code ? (uintptr_t)hwt_whole_image(gap->where.image) : 0;
 
 	if (gap->cause == HWT_GAP_UNKNOWN_SOURCE)
-		subject = (uint64_t)stream->trace_id;
+		key = (uint64_t)added.stream->trace_id;
 
-	struct hwt_problem *problem = hwt_map_obtain(&summary->problem_by_cause, gap->cause,
-						     subject, &summary->arena, sizeof(*problem));
+	struct hwt_problem *problem = hwt_map_obtain(&summary->problem_by_cause, gap->cause, key,
+						     &summary->arena, sizeof(*problem));
 	if (!problem)
 		return hwt_no_memory(err);
-	if (!problem->stream) {
-		*problem = (struct hwt_problem){ .first = *gap, .stream = stream };
+	if (!problem->stream)
 		HWT_TRY(hwt_vec_add(&summary->problems, problem, err));
-	} else {
-		problem->first.bytes += gap->bytes;
-	}
-	problem->gaps += !gap->touches;
-	summary->gaps += !gap->touches;
+
+	uint64_t bytes = problem->first.bytes + gap->bytes, gaps = problem->gaps + added.gaps;
+	if (!problem->stream || added.rank < problem->rank)
+		*problem = added;
+	problem->first.bytes = bytes;
+	problem->gaps = gaps;
+	summary->gaps += added.gaps;
 	return HWT_OK;
 }
 
 enum hwt_status hwt_summary_add(struct hwt_summary *summary, const struct hwt_stream *stream,
-				const struct hwt_segment_result *result, struct hwt_error *err)
+				const struct hwt_segment_result *result, uint64_t rank,
+				struct hwt_error *err)
 {
 	while (summary->stream_instructions.count <= stream->index)
 		HWT_TRY(hwt_vec_add(&summary->stream_instructions, 0, err));
@@ -38,9 +41,27 @@ enum hwt_status hwt_summary_add(struct hwt_summary *summary, const struct hwt_st
 	for (size_t engine = 0; engine < HWT_COUNT(result->totals.bytes); engine++)
 		summary->totals.bytes[engine] += result->totals.bytes[engine];
 
-	hwt_vec_each(gap, &result->gaps)
-		HWT_TRY(add_gap(summary, stream, gap, err));
+	for (size_t i = 0; i < result->gaps.count; i++) {
+		const struct hwt_gap_total *total = &result->gaps.items[i];
+
+		HWT_TRY(add_problem(
+			summary,
+			(struct hwt_problem){ total->first, stream, total->opened, rank, i }, err));
+	}
 	return HWT_OK;
+}
+
+static int by_rank(const void *a, const void *b)
+{
+	const struct hwt_problem *x = *(struct hwt_problem *const *)a,
+				 *y = *(struct hwt_problem *const *)b;
+
+	return x->rank != y->rank ? hwt_compare(x->rank, y->rank) : hwt_compare(x->place, y->place);
+}
+
+void hwt_summary_sort(struct hwt_summary *summary)
+{
+	hwt_vec_sort(&summary->problems, by_rank);
 }
 
 void hwt_summary_fini(struct hwt_summary *summary)

@@ -1,4 +1,4 @@
-/* The account of a whole decode: how much there was, and what could not be decoded. */
+/* The summary of a pass: how much there was, and what could not be decoded. */
 #pragma once
 
 #include "decoders/segment.h"
@@ -7,7 +7,8 @@
 struct hwt_problem {
 	struct hwt_gap first; /* but `bytes` is their sum */
 	const struct hwt_stream *stream;
-	uint64_t gaps; /* that it opened; 0 if it only prolonged others */
+	uint64_t gaps;	      /* that it opened; 0 if it only prolonged others */
+	uint64_t rank, place; /* of its first gap's segment, and of that gap among the segment's */
 };
 
 /* A zeroed one is empty. */
@@ -20,6 +21,11 @@ struct hwt_summary {
 	struct hwt_arena arena;
 };
 
+/* Segments may finish in another order than they began, so `rank` says which counts as earlier. */
 enum hwt_status hwt_summary_add(struct hwt_summary *summary, const struct hwt_stream *stream,
-				const struct hwt_segment_result *result, struct hwt_error *err);
+				const struct hwt_segment_result *result, uint64_t rank,
+				struct hwt_error *err);
+
+/* Puts the problems in order, after the last segment. */
+void hwt_summary_sort(struct hwt_summary *summary);
 void hwt_summary_fini(struct hwt_summary *summary);

@@ -1,16 +1,5 @@
 #include "flow/flow.h"
 
-static enum hwt_status weigh(struct hwt_flow *flow, const struct hwt_cut *cut,
-			     struct hwt_segment_result *result, struct hwt_error *err)
-{
-	struct hwt_decoder *decoder = flow->decoders;
-	struct hwt_segment segment;
-
-	HWT_TRY(hwt_cut_load(cut, &flow->recording->perf.file, &decoder->window, &segment, err));
-	return hwt_walker_decode(&decoder->walker, flow->plan.protocol, &segment,
-				 flow->options.engine, result, err);
-}
-
 enum hwt_status hwt_flow_keep_tail(struct hwt_flow *flow, uint64_t count, bool of_branches,
 				   struct hwt_error *err)
 {
@@ -21,7 +10,7 @@ enum hwt_status hwt_flow_keep_tail(struct hwt_flow *flow, uint64_t count, bool o
 	const struct hwt_stream *stream = NULL;
 	uint64_t found = 0;
 
-	hwt_walker_aim(&flow->decoders->walker, &flow->options.selection, &no_ops, NULL);
+	hwt_walker_aim(&flow->workers->walker, &flow->options.selection, &no_ops, NULL);
 	for (size_t i = total; i--;) {
 		if (cuts[i].share->stream != stream)
 			found = 0;
@@ -30,7 +19,7 @@ enum hwt_status hwt_flow_keep_tail(struct hwt_flow *flow, uint64_t count, bool o
 			cuts[first_kept].follows_dropped = true;
 			continue;
 		}
-		HWT_TRY(weigh(flow, &cuts[i], &result, err));
+		HWT_TRY(hwt_flow_decode_segment(flow, 0, i, &result, err));
 		found += of_branches ? result.totals.branches : result.totals.instructions;
 		cuts[--first_kept] = cuts[i];
 	}

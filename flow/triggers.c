@@ -2,46 +2,47 @@
 
 #include "base/clock.h"
 
-enum hwt_status hwt_hits_init(struct hwt_hits *hits, const struct hwt_recording *recording,
-			      struct hwt_error *err)
+enum hwt_status hwt_trigger_hits_init(struct hwt_trigger_hits *hits,
+				      const struct hwt_recording *recording, struct hwt_error *err)
 {
 	hwt_vec_each(sideband_event, &recording->sideband_events) {
 		if (sideband_event->kind == HWT_SIDEBAND_TRIGGER)
-			HWT_TRY(hwt_vec_add(&hits->list,
-					    ((struct hwt_hit){ sideband_event, UINT64_MAX, false }),
-					    err));
+			HWT_TRY(hwt_vec_add(
+				&hits->list,
+				((struct hwt_trigger_hit){ sideband_event, UINT64_MAX, false }),
+				err));
 	}
 	return HWT_OK;
 }
 
-void hwt_hits_fini(struct hwt_hits *hits)
+void hwt_trigger_hits_fini(struct hwt_trigger_hits *hits)
 {
 	hwt_vec_fini(&hits->list);
 }
 
 /* The record of a hit is written just before its snapshot. */
-static bool could_show(const struct hwt_chunk *share, const struct hwt_sideband_event *hit)
+static bool could_show(const struct hwt_chunk *chunk, const struct hwt_sideband_event *hit)
 {
-	const struct hwt_extent *last = hwt_vec_last(&share->fragment->extents);
-	const struct hwt_stream *stream = share->stream;
+	const struct hwt_extent *last = hwt_vec_last(&chunk->fragment->extents);
+	const struct hwt_stream *stream = chunk->stream;
 
 	return last && last->file_offset > hit->file_offset &&
 	       (stream->cpu == HWT_NONE || stream->cpu == hit->cpu) &&
 	       (stream->tid == HWT_NONE || stream->tid == hit->tid);
 }
 
-void hwt_hits_observe(struct hwt_hits *hits, const struct hwt_job *job)
+void hwt_trigger_hits_observe(struct hwt_trigger_hits *hits, const struct hwt_cut *cut,
+			      const struct hwt_segment_result *result)
 {
 	hwt_vec_each(hit, &hits->list) {
-		if (hit->first_time == UINT64_MAX &&
-		    could_show(job->cut->share, hit->sideband_event)) {
-			hit->lost_start |= job->result->totals.unsynced_bytes > 0;
-			hit->first_time = job->result->first_time;
+		if (hit->first_time == UINT64_MAX && could_show(cut->share, hit->sideband_event)) {
+			hit->lost_start |= result->totals.unsynced_bytes > 0;
+			hit->first_time = result->first_time;
 		}
 	}
 }
 
-void hwt_hits_judge(const struct hwt_hits *hits, struct hwt_recording *recording)
+void hwt_trigger_hits_check(const struct hwt_trigger_hits *hits, struct hwt_recording *recording)
 {
 	bool has_times = recording->metadata.timebase.conv.valid;
 

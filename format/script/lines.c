@@ -92,7 +92,7 @@ enum hwt_status hwt_print_lines(struct hwt_flow *flow, struct hwt_line_options o
 	options.user_only = flow->recording->metadata.user_only;
 	options.counts_ticks = hwt_time_unit(&flow->recording->metadata.timebase) == HWT_TIME_TICKS;
 	for (unsigned i = 0; i < count; i++) {
-		hwt_printer_init(&printers[i], flow->recording, &options, out);
+		hwt_printer_init(&printers[i], flow, &options, out);
 		printers[i].placements = &placements;
 	}
 

@@ -2,7 +2,6 @@
 
 #include "format/words.h"
 
-#define MOST_TAIL_BYTES HWT_MIB(16)
 #define CHUNK 64
 #define IS_INSTRUCTION (1u << 31) /* in a tail's flags, above its mode */
 
@@ -13,12 +12,13 @@ struct tail {
 	uint8_t text[];
 };
 
-void hwt_printer_init(struct hwt_printer *printer, const struct hwt_recording *recording,
+void hwt_printer_init(struct hwt_printer *printer, const struct hwt_flow *flow,
 		      const struct hwt_line_options *options, struct hwt_output *out)
 {
 	printer->out = out;
-	printer->recording = recording;
-	printer->walk = hwt_record_walk_start(&recording->perf);
+	printer->recording = flow->recording;
+	printer->most_tail_bytes = hwt_flow_worker_memory(flow) / 4;
+	printer->walk = hwt_record_walk_start(&flow->recording->perf);
 	printer->options = options;
 	printer->style = options->json ? &hwt_json_lines_style : &hwt_perf_script_style;
 }
@@ -111,7 +111,7 @@ HWT_INLINE void prepare_lines(struct hwt_printer *printer, const struct hwt_orig
 		printer->style->head(printer->options, origin, &printer->head);
 		hwt_buffer_room(&printer->head, CHUNK);
 	}
-	if (hwt_unlikely(printer->tails.size > MOST_TAIL_BYTES ||
+	if (hwt_unlikely(printer->tails.size > printer->most_tail_bytes ||
 			 printer->tail_count >= HWT_TAIL_SLOTS / 2)) {
 		memset(printer->tail_slots, 0, sizeof(printer->tail_slots));
 		printer->tails.size = printer->tail_count = 0;

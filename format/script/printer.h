@@ -17,7 +17,7 @@ struct hwt_printer {
 	struct hwt_buffer head, scratch;
 	struct hwt_buffer tails;	     /* packed, so that the hot ones share few pages */
 	uint32_t tail_slots[HWT_TAIL_SLOTS]; /* open addressing; where the texts start, or 0 */
-	size_t tail_count;
+	size_t tail_count, most_tail_bytes;
 
 	/* Unused in workers. */
 	const struct hwt_recording *recording;
@@ -30,7 +30,7 @@ struct hwt_printer {
 };
 
 /* `printer` must be zeroed. The rest is borrowed. */
-void hwt_printer_init(struct hwt_printer *printer, const struct hwt_recording *recording,
+void hwt_printer_init(struct hwt_printer *printer, const struct hwt_flow *flow,
 		      const struct hwt_line_options *options, struct hwt_output *out);
 void hwt_printer_fini(struct hwt_printer *printer);
 

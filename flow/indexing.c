@@ -1,0 +1,171 @@
+#include "flow/indexing.h"
+
+#include "flow/merge.h"
+
+static const struct hwt_selection everything;
+
+/* What the workers write. The merge puts these in order, and so numbers the instructions. */
+struct count {
+	struct hwt_origin origin;
+	uint64_t instructions;
+};
+
+/* A worker's sink. It has a cache line to itself. */
+struct counter {
+	_Alignas(64) uint64_t unwritten;
+};
+
+static bool count_thread(void *sink, const struct hwt_origin *origin, uint64_t instructions)
+{
+	(void)origin;
+	((struct counter *)sink)->unwritten += instructions;
+	return true;
+}
+
+static void write_count(void *sink, const struct hwt_origin *origin, const struct hwt_origin *next,
+			struct hwt_buffer *out)
+{
+	struct counter *counter = sink;
+
+	(void)next;
+	if (counter->unwritten)
+		hwt_buffer_put(out, &(struct count){ *origin, counter->unwritten },
+			       sizeof(struct count));
+	counter->unwritten = 0;
+}
+
+/* For now, an entry's order and stamp are the greatest in the segment itself. */
+static enum hwt_status add_output(struct hwt_index *index, const struct hwt_merge_output *output,
+				  struct hwt_error *err)
+{
+	struct hwt_index_segment *entry = &index->segments.items[output->segment];
+
+	for (size_t i = 0; i < output->span_count; i++) {
+		entry->order_before = hwt_max(entry->order_before, output->spans[i].order);
+		entry->stamp_before = hwt_max(entry->stamp_before, output->spans[i].stamp);
+	}
+	for (const struct count *count = (const void *)output->bytes.at;
+	     count < (const struct count *)(const void *)output->bytes.end; count++)
+		HWT_TRY(hwt_index_add_instructions(index, output->segment, &count->origin,
+						   count->instructions, err));
+	return HWT_OK;
+}
+
+static void carry_orders_forward(struct hwt_index *index, const struct hwt_plan *plan)
+{
+	uint64_t order = 0, stamp = 0;
+
+	for (size_t i = 0; i < index->segments.count; i++) {
+		struct hwt_index_segment *entry = &index->segments.items[i], own = *entry;
+
+		if (hwt_plan_starts_stream(plan, i))
+			order = stamp = 0;
+		entry->order_before = order;
+		entry->stamp_before = stamp;
+		order = hwt_max(order, own.order_before);
+		stamp = hwt_max(stamp, own.stamp_before);
+	}
+}
+
+enum hwt_status hwt_index_selection(struct hwt_collector *collector,
+				    const struct hwt_selection *selection, struct hwt_error *err)
+{
+	static const struct hwt_sink_ops ops = { .count_thread = count_thread,
+						 .counts_threads_by_time = true,
+						 .origin_ends = write_count };
+	struct hwt_flow *flow = collector->flow;
+	struct hwt_index *index = collector->index;
+	struct counter counters[HWT_MOST_WORKERS] = { 0 };
+	struct hwt_segment_list all HWT_CLEANUP(hwt_segment_list_fini) = { 0 };
+	struct hwt_merge merge HWT_CLEANUP(hwt_merge_fini) = { 0 };
+
+	HWT_TRY(hwt_plan_list(&flow->plan, NULL, &all, err));
+	if (all.count && !hwt_vec_obtain(&index->segments, all.count - 1))
+		return hwt_no_memory(err);
+	HWT_TRY(hwt_collector_start(collector, all.items, all.count, err));
+
+	const struct hwt_merge_setup setup = { .pool = { flow, all.items, all.count, false },
+					       .selection = selection,
+					       .ops = &ops,
+					       .states = counters,
+					       .state_size = sizeof(*counters),
+					       .collector = collector };
+	HWT_TRY(hwt_merge_init(&merge, &setup, err));
+	for (const struct hwt_output_span *span;;) {
+		HWT_TRY(hwt_merge_peek(&merge, &span, err));
+		if (!span)
+			break;
+
+		struct hwt_merge_output output = hwt_merge_take(&merge, UINT64_MAX);
+		HWT_TRY(add_output(index, &output, err));
+	}
+	carry_orders_forward(index, &flow->plan);
+	return hwt_index_finish(index, err);
+}
+
+enum hwt_status hwt_flow_index(struct hwt_flow *flow, struct hwt_index **index,
+			       struct hwt_error *err)
+{
+	struct hwt_summary unused HWT_CLEANUP(hwt_summary_fini) = { .gaps = 0 };
+	struct hwt_collector collector HWT_CLEANUP(hwt_collector_fini) = { flow, &unused,
+									   .index = &flow->index };
+
+	if (!flow->has_index) {
+		hwt_index_fini(&flow->index);
+		flow->index = (struct hwt_index){ 0 };
+		HWT_TRY(hwt_index_selection(&collector, &everything, err));
+	}
+	flow->has_index = true;
+	*index = &flow->index;
+	return HWT_OK;
+}
+
+/* ---- The time at a position ---- */
+
+struct search {
+	uint64_t passed, wanted; /* instructions of the segment */
+	uint64_t time;
+};
+
+static void look_at_run(void *sink, const struct hwt_origin *origin, const struct hwt_run *run,
+			struct hwt_buffer *out)
+{
+	struct search *search = sink;
+
+	(void)out;
+	if (search->passed <= search->wanted)
+		search->time = origin->time;
+	search->passed += run->insns;
+}
+
+static void ignore_branch(void *sink, const struct hwt_origin *origin,
+			  const struct hwt_branch *branch, struct hwt_buffer *out)
+{
+	(void)sink, (void)origin, (void)branch, (void)out;
+}
+
+enum hwt_status hwt_no_such_position(struct hwt_position position, struct hwt_error *err)
+{
+	return hwt_fail(err, HWT_ERR_USAGE,
+			"there is no instruction %" PRIu64 " of the trace's thread number %zu",
+			position.instruction, position.thread);
+}
+
+enum hwt_status hwt_flow_time_at(struct hwt_flow *flow, struct hwt_position position,
+				 uint64_t *time, struct hwt_error *err)
+{
+	static const struct hwt_sink_ops ops = { .branch = ignore_branch, .run = look_at_run };
+	struct hwt_segment_result result HWT_CLEANUP(hwt_segment_result_fini) = { 0 };
+	struct hwt_index *index;
+	struct hwt_index_slice slice;
+
+	HWT_TRY(hwt_flow_index(flow, &index, err));
+	if (!hwt_index_locate(index, position, &slice))
+		return hwt_no_such_position(position, err);
+
+	struct search search = { .wanted = slice.segment_offset };
+	hwt_walker_aim(&flow->workers->walker, &everything, &ops, &search);
+	HWT_TRY(hwt_flow_decode_segment(flow, 0, slice.segment, &result, err));
+	*time = search.time;
+	return HWT_OK;
+}

@@ -1,0 +1,24 @@
+/* Builds the index, in one pass that only counts instructions and so can use the path cache. */
+#pragma once
+
+#include "flow/collector.h"
+
+/* These two decode, so no pass may be running. */
+
+/* The index of the whole recording, which the flow builds on first use and then keeps. */
+enum hwt_status hwt_flow_index(struct hwt_flow *flow, struct hwt_index **index,
+			       struct hwt_error *err);
+
+/* The time at which an instruction ran. It decodes one segment, whatever the selection. */
+enum hwt_status hwt_flow_time_at(struct hwt_flow *flow, struct hwt_position position,
+				 uint64_t *time, struct hwt_error *err);
+
+/*
+ * Builds `collector->index`, which must be empty, of only the selected instructions. The collector
+ * must not have been started, and is left unfinished.
+ */
+enum hwt_status hwt_index_selection(struct hwt_collector *collector,
+				    const struct hwt_selection *selection, struct hwt_error *err);
+
+/* Fails, since the recording has no such position. */
+enum hwt_status hwt_no_such_position(struct hwt_position position, struct hwt_error *err);

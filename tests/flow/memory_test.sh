@@ -1,0 +1,44 @@
+# shellcheck shell=bash disable=SC2154
+# Decoding stays under 256 MiB, however far apart the sync points are and however many jobs run.
+
+# Each of the loop's branches is a line of about 100 bytes, so all the text would not fit.
+readonly turns=4000000
+
+# expect_small ARGUMENT...: prints what hwtrace prints.
+expect_small() {
+	/usr/bin/time -f %M -o peak hwtrace "$@" 2>err
+	is_sanitized || (($(<peak) < 256 * 1024)) || fail "$* took $(<peak) KiB"
+}
+
+# The rest of the program takes a few thousand branches.
+millions_of_lines() {
+	echo $(($(wc -l) / 1000000))
+}
+
+test_one_long_segment() {
+	local how
+	use_arch x86_64
+	need /usr/bin/time
+	record -C 0 -e intel_pt/psb_period=11/u -- "$(guest loop)" 4
+	for how in -j1 "-j1024 --segment-size 0" --per-thread; do
+		# shellcheck disable=SC2086 # several words
+		expect_equal "$(expect_small decode $how | millions_of_lines)" 4 "the millions of lines with $how"
+	done
+}
+
+test_many_jobs_and_a_slow_reader() {
+	use_arch x86_64
+	need /usr/bin/time
+	record -C 0 -e intel_pt/psb_period=3/u -- "$(guest loop)" 4
+	expect_equal "$(expect_small decode -j64 | { sleep 0.5 && millions_of_lines; })" 4
+}
+
+# The merge needs the start of every CPU's trace, so a worker must put its output aside.
+test_more_long_segments_than_jobs() {
+	use_arch x86_64
+	need /usr/bin/time
+	record --switch-every 5000000 -e intel_pt/psb_period=11/u -- "$(guest loop)" 4
+	expect_equal "$(expect_small decode -j1 | millions_of_lines)" 4
+	TMPDIR=$PWD/absent run 1 hwtrace decode -j1
+	expect_in err "$PWD/absent"
+}
