@@ -33,21 +33,21 @@ static int by_offsets(const void *a, const void *b)
 	return x->from != y->from ? hwt_compare(x->from, y->from) : hwt_compare(x->to, y->to);
 }
 
-static void tidy(struct hwt_count_list *list)
+static void sort_and_combine(struct hwt_count_list *list)
 {
 	struct hwt_count *last = NULL;
 
-	if (list->tidy == list->count)
+	if (list->sorted == list->count)
 		return;
 	hwt_vec_sort(list, by_offsets);
-	list->tidy = 0;
+	list->sorted = 0;
 	hwt_vec_each(count, list) {
 		if (last && by_offsets(last, count) == 0)
 			last->times += hwt_min(count->times, ~last->times);
 		else
-			*(last = &list->items[list->tidy++]) = *count;
+			*(last = &list->items[list->sorted++]) = *count;
 	}
-	list->count = list->tidy;
+	list->count = list->sorted;
 }
 
 /* Sorting only once a list has doubled keeps the merge of many inputs both quick and small. */
@@ -56,9 +56,20 @@ static enum hwt_status append(struct hwt_count_list *list, const struct hwt_coun
 {
 	hwt_vec_each(count, more)
 		HWT_TRY(hwt_vec_add(list, *count, err));
-	if (list->count > 2 * list->tidy)
-		tidy(list);
+	if (list->count > 2 * list->sorted)
+		sort_and_combine(list);
 	return HWT_OK;
+}
+
+void hwt_counts_merge_totals(struct hwt_counts *counts, const struct hwt_counts *more)
+{
+	counts->protocol = counts->protocol ? counts->protocol : more->protocol;
+	counts->gaps += more->gaps;
+	counts->pauses += more->pauses;
+	counts->is_emulated |= more->is_emulated;
+	counts->is_partial |= more->is_partial;
+	counts->is_selection |= more->is_selection;
+	counts->has_aux_action |= more->has_aux_action;
 }
 
 enum hwt_status hwt_counts_merge(struct hwt_counts *counts, const struct hwt_counts *more,
@@ -72,10 +83,7 @@ enum hwt_status hwt_counts_merge(struct hwt_counts *counts, const struct hwt_cou
 		HWT_TRY(append(&binary->ranges, &(*from)->ranges, err));
 		HWT_TRY(append(&binary->branches, &(*from)->branches, err));
 	}
-	counts->protocol = counts->protocol ? counts->protocol : more->protocol;
-	counts->gaps += more->gaps;
-	counts->is_emulated |= more->is_emulated;
-	counts->is_partial |= more->is_partial;
+	hwt_counts_merge_totals(counts, more);
 	return HWT_OK;
 }
 
@@ -93,24 +101,30 @@ void hwt_counts_complete(struct hwt_counts *counts)
 {
 	hwt_vec_sort(&counts->binaries, by_path);
 	hwt_vec_each(binary, &counts->binaries) {
-		tidy(&(*binary)->ranges);
-		tidy(&(*binary)->branches);
+		sort_and_combine(&(*binary)->ranges);
+		sort_and_combine(&(*binary)->branches);
 	}
 }
 
-void hwt_binary_open(struct hwt_binary *binary, struct hwt_images *images)
+bool hwt_binary_find(struct hwt_binary *binary, struct hwt_images *images)
 {
 	struct hwt_image *image = hwt_images_add_file(images, binary->path, &binary->build_id);
 
 	if (image && hwt_image_load(image) == HWT_IMAGE_LOADED)
 		binary->image = image;
-	else
+	return binary->image;
+}
+
+bool hwt_binary_open(struct hwt_binary *binary, struct hwt_images *images)
+{
+	if (!hwt_binary_find(binary, images))
 		hwt_note_for(
 			images->notes, *binary->path == '[' ? HWT_NOTE_DETAIL : HWT_NOTE_WARNING,
 			HWT_CAUSE_COUNTED_FILE_MISSING,
 			"%s (build ID %s) is left out, since its file is not found", binary->path,
 			binary->build_id.size ? hwt_build_id_hex(&binary->build_id).text
 					      : "unknown");
+	return binary->image;
 }
 
 static enum hwt_status explain_absence(const struct hwt_counts *counts, const char *path,

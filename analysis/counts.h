@@ -1,4 +1,7 @@
-/* Exact counts of ranges and branches, binary by binary: all that a compiler or coverage needs. */
+/*
+ * How often each taken branch, and each straight range of code between two of them, ran in each
+ * program or library. Compilers' profiles and coverage are made from these counts.
+ */
 #pragma once
 
 #include "flow/flow.h"
@@ -6,7 +9,7 @@
 /* In place of an offset: the branch came from, or went to, some other code. */
 #define HWT_OUTSIDE UINT64_MAX
 
-/* File offsets. A range reaches `to` its last instruction. */
+/* A branch, or a range from its first instruction to its last. `from` and `to` are file offsets. */
 struct hwt_count {
 	uint64_t from, to, times;
 };
@@ -14,24 +17,30 @@ struct hwt_count {
 struct hwt_count_list {
 	struct hwt_count *items;
 	size_t count, capacity;
-	size_t tidy; /* how many there were when it was last sorted and had no repeats */
+	size_t sorted; /* how many of the first items are in order, with no repeats */
 };
 
 struct hwt_binary {
 	const char *path;
-	struct hwt_build_id build_id; /* its key; without one, the path is */
+	struct hwt_build_id build_id; /* identifies it; without one, the path does */
 	enum hwt_mode mode;
 	struct hwt_count_list ranges, branches;
-	struct hwt_image *image; /* NULL unless hwt_binary_open() found its file */
+	struct hwt_image *image; /* NULL until its file has been found */
 };
 
-/* A zeroed one is empty. Its lists are tidy after hwt_counts_complete(). */
+/* A zeroed one is empty. Its lists are sorted after hwt_counts_complete(). */
 struct hwt_counts {
 	HWT_VEC(struct hwt_binary *) binaries;
 	enum hwt_protocol protocol;
 	uint64_t gaps;
+	uint64_t pauses; /* by the recorder */
 	bool is_emulated;
-	bool is_partial; /* some of it is from snapshots, or was paused */
+
+	/* Some code may have run more often than was counted. The next two are among the reasons.
+	 */
+	bool is_partial;
+	bool is_selection;   /* only some threads, CPUs or times were counted */
+	bool has_aux_action; /* events paused and resumed the trace */
 
 	struct hwt_map by_key;
 	struct hwt_arena arena;
@@ -43,14 +52,18 @@ enum hwt_status hwt_counts_collect(struct hwt_counts *counts, struct hwt_flow *f
 enum hwt_status hwt_counts_merge(struct hwt_counts *counts, const struct hwt_counts *more,
 				 struct hwt_error *err);
 
+/* The part of a merge that does not concern the binaries. */
+void hwt_counts_merge_totals(struct hwt_counts *counts, const struct hwt_counts *more);
+
 /* The entry that is the same binary as `like`, made if need be. NULL if memory ran out. */
 struct hwt_binary *hwt_counts_binary(struct hwt_counts *counts, const struct hwt_binary *like);
 
 /* Sorts the binaries by path, and their lists by offset. */
 void hwt_counts_complete(struct hwt_counts *counts);
 
-/* Looks for the binary's file. A warning names one that is missing. */
-void hwt_binary_open(struct hwt_binary *binary, struct hwt_images *images);
+/* These look for the binary's file, and are false if it is missing. The second then warns. */
+bool hwt_binary_find(struct hwt_binary *binary, struct hwt_images *images);
+bool hwt_binary_open(struct hwt_binary *binary, struct hwt_images *images);
 
 /* Drops all binaries but the one that `path` is a build of. The error says why there is none. */
 enum hwt_status hwt_counts_keep_only(struct hwt_counts *counts, const char *path,

@@ -1,18 +1,20 @@
 #include "analysis/coverage.h"
 
 #include <dwarf.h>
+#include <elfutils/libdwelf.h>
 
+#include "base/read_log.h"
 #include "symbols/source.h"
 
-/* From this offset on, up to the next step, each instruction ran so many times. */
-struct step {
+/* From this offset on, up to the next change, each instruction ran so many times. */
+struct count_change {
 	uint64_t offset, times;
 };
 
 struct finder {
 	struct hwt_coverage *coverage;
 	const struct hwt_binary *binary;
-	HWT_VEC(struct step) steps;
+	HWT_VEC(struct count_change) changes;
 	Dwarf *dwarf;
 	const char *folder; /* in which the current unit was compiled */
 	bool out_of_memory;
@@ -20,13 +22,14 @@ struct finder {
 
 static void finder_fini(struct finder *f)
 {
-	hwt_vec_fini(&f->steps);
+	hwt_vec_fini(&f->changes);
 	dwarf_end(f->dwarf);
 }
 
 static int by_offset(const void *a, const void *b)
 {
-	return hwt_compare(((const struct step *)a)->offset, ((const struct step *)b)->offset);
+	return hwt_compare(((const struct count_change *)a)->offset,
+			   ((const struct count_change *)b)->offset);
 }
 
 static enum hwt_status sum_ranges(struct finder *f, struct hwt_error *err)
@@ -34,25 +37,28 @@ static enum hwt_status sum_ranges(struct finder *f, struct hwt_error *err)
 	uint64_t times = 0;
 
 	hwt_vec_each(range, &f->binary->ranges) {
-		HWT_TRY(hwt_vec_add(&f->steps, ((struct step){ range->from, range->times }), err));
-		HWT_TRY(hwt_vec_add(&f->steps, ((struct step){ range->to + 1, -range->times }),
-				    err));
+		HWT_TRY(hwt_vec_add(&f->changes,
+				    ((struct count_change){ range->from, range->times }), err));
+		HWT_TRY(hwt_vec_add(&f->changes,
+				    ((struct count_change){ range->to + 1, -range->times }), err));
 	}
-	hwt_vec_sort(&f->steps, by_offset);
-	hwt_vec_each(step, &f->steps)
-		step->times = times += step->times;
+	hwt_vec_sort(&f->changes, by_offset);
+	hwt_vec_each(change, &f->changes)
+		change->times = times += change->times;
 	return HWT_OK;
 }
 
 static uint64_t times_run(const struct finder *f, uint64_t offset)
 {
-	size_t rank = hwt_vec_rank(&f->steps, offset, offset);
+	size_t rank = hwt_vec_rank(&f->changes, offset, offset);
 
-	return rank ? f->steps.items[rank - 1].times : 0;
+	return rank ? f->changes.items[rank - 1].times : 0;
 }
 
-/* Of the branches from `first` up to `end`, those that went to `target`, or with HWT_OUTSIDE,
- * anywhere. */
+/*
+ * How often a branch that is no call went from the offsets [first, end) to `target`. With
+ * HWT_OUTSIDE, any target counts.
+ */
 static uint64_t times_jumped(const struct finder *f, uint64_t first, uint64_t end, uint64_t target)
 {
 	const struct hwt_count_list *branches = &f->binary->branches;
@@ -69,7 +75,7 @@ static uint64_t times_jumped(const struct finder *f, uint64_t first, uint64_t en
 	return times;
 }
 
-/* One absolute copy of each path. NULL if there is none. */
+/* Makes the path absolute, and stores each only once. NULL if `path` is. */
 static const char *keep_path(struct finder *f, const char *path)
 {
 	if (!path)
@@ -87,35 +93,34 @@ static const char *keep_path(struct finder *f, const char *path)
 	return kept;
 }
 
-/* Starts a finding. False if no function has that address, as when the linker threw the code away.
- */
+/* Fills in where the entry is. False if no function is there, as for code that was not linked. */
 static bool locate(struct finder *f, uint64_t address, const char *path, int line,
-		   struct hwt_finding *finding)
+		   struct hwt_coverage_entry *entry)
 {
 	struct hwt_image *image = f->binary->image;
 
-	if (line <= 0 || !hwt_elf_offset_of(&image->found.elf, address, &finding->offset))
+	if (line <= 0 || !hwt_elf_offset_of(&image->found.elf, address, &entry->offset))
 		return false;
-	finding->line = (unsigned)line;
-	finding->function = hwt_symbolize(image, finding->offset).function;
-	finding->file = keep_path(f, path);
-	return finding->function->symbol && finding->file;
+	entry->line = (unsigned)line;
+	entry->function = hwt_symbolize(image, entry->offset).function;
+	entry->file = keep_path(f, path);
+	return entry->function->symbol && entry->file;
 }
 
-static void add(struct finder *f, struct hwt_finding finding)
+static void add(struct finder *f, struct hwt_coverage_entry entry)
 {
-	f->out_of_memory |= !hwt_vec_push(&f->coverage->findings, finding);
+	f->out_of_memory |= !hwt_vec_push(&f->coverage->entries, entry);
 }
 
 /* A line ran as often as the busiest of its instructions. */
-static void add_row(struct finder *f, struct hwt_finding line, uint64_t size)
+static void add_row(struct finder *f, struct hwt_coverage_entry line, uint64_t size)
 {
 	uint64_t end = hwt_min(line.offset + size, line.function->symbol->end);
 	struct hwt_cursor code = hwt_image_code_range(f->binary->image, line.offset,
 						      end - line.offset + HWT_BLOCK_WINDOW);
-	struct hwt_finding branch = line;
+	struct hwt_coverage_entry branch = line;
 
-	branch.kind = HWT_FOUND_BRANCH;
+	branch.kind = HWT_COVERAGE_BRANCH;
 	line.times = times_run(f, line.offset);
 	for (struct hwt_insn insn;
 	     branch.offset < end && hwt_insn_next(&code, f->binary->mode, &insn);
@@ -141,7 +146,7 @@ static void add_rows(struct finder *f, Dwarf_Die *unit)
 		return;
 	for (size_t i = 0; i + 1 < count; i++) {
 		Dwarf_Line *row = dwarf_onesrcline(rows, i);
-		struct hwt_finding finding = { .kind = HWT_FOUND_LINE };
+		struct hwt_coverage_entry entry = { .kind = HWT_COVERAGE_LINE };
 		Dwarf_Addr start = 0, end = 0;
 		bool is_end = true;
 		int line = 0;
@@ -150,37 +155,37 @@ static void add_rows(struct finder *f, Dwarf_Die *unit)
 		dwarf_lineaddr(row, &start);
 		dwarf_lineaddr(dwarf_onesrcline(rows, i + 1), &end);
 		dwarf_lineno(row, &line);
-		if (!is_end && locate(f, start, dwarf_linesrc(row, NULL, NULL), line, &finding))
-			add_row(f, finding, end - start);
+		if (!is_end && locate(f, start, dwarf_linesrc(row, NULL, NULL), line, &entry))
+			add_row(f, entry, end - start);
 	}
 }
 
 static int add_function(Dwarf_Die *die, void *context)
 {
 	struct finder *f = context;
-	struct hwt_finding finding = { .kind = HWT_FOUND_FUNCTION };
+	struct hwt_coverage_entry entry = { .kind = HWT_COVERAGE_FUNCTION };
 	Dwarf_Addr base, start, end;
 	int line = 0;
 
 	dwarf_decl_line(die, &line);
 	if (dwarf_ranges(die, 0, &base, &start, &end) <= 0 ||
-	    !locate(f, start, dwarf_decl_file(die), line, &finding))
+	    !locate(f, start, dwarf_decl_file(die), line, &entry))
 		return DWARF_CB_OK;
 
-	/* A loop may start at the very first instruction. */
-	uint64_t times = times_run(f, finding.offset);
-	finding.times = times - hwt_min(times_jumped(f, finding.offset,
-						     finding.function->symbol->end, finding.offset),
-					times);
-	add(f, finding);
-	finding.kind = HWT_FOUND_LINE; /* as in gcov, the line with its name counts its calls */
-	add(f, finding);
+	/* A loop may jump back to the first instruction, and that is no call. */
+	uint64_t times = times_run(f, entry.offset);
+	entry.times = times - hwt_min(times_jumped(f, entry.offset, entry.function->symbol->end,
+						   entry.offset),
+				      times);
+	add(f, entry);
+	entry.kind = HWT_COVERAGE_LINE; /* as in gcov, the line with its name counts its calls */
+	add(f, entry);
 	return DWARF_CB_OK;
 }
 
-static int by_place(const void *a, const void *b)
+static int by_source_line(const void *a, const void *b)
 {
-	const struct hwt_finding *x = a, *y = b;
+	const struct hwt_coverage_entry *x = a, *y = b;
 	int order = x->file == y->file ? 0 : strcmp(x->file, y->file);
 
 	if (order || x->kind != y->kind)
@@ -189,23 +194,33 @@ static int by_place(const void *a, const void *b)
 				  : hwt_compare(x->offset, y->offset);
 }
 
-/* Leaves one finding for each line in each function, and one for each function and branch. */
-static void fold(struct hwt_coverage *coverage)
+/* Leaves one entry for each line in each function, and one for each function and branch. */
+static void combine_repeats(struct hwt_coverage *coverage)
 {
-	struct hwt_finding *last = NULL;
+	struct hwt_coverage_entry *last = NULL;
 
-	hwt_vec_sort(&coverage->findings, by_place);
-	hwt_vec_each(next, &coverage->findings) {
-		struct hwt_finding twin = *next;
+	hwt_vec_sort(&coverage->entries, by_source_line);
+	hwt_vec_each(next, &coverage->entries) {
+		struct hwt_coverage_entry compared = *next;
 
-		if (last && last->function == next->function && next->kind != HWT_FOUND_BRANCH)
-			twin.offset = last->offset;
-		if (last && by_place(last, &twin) == 0)
+		if (last && last->function == next->function && next->kind != HWT_COVERAGE_BRANCH)
+			compared.offset = last->offset;
+		if (last && by_source_line(last, &compared) == 0)
 			last->times = hwt_max(last->times, next->times);
 		else
 			*(last = last ? last + 1 : next) = *next;
 	}
-	coverage->findings.count = last ? (size_t)(last - coverage->findings.items) + 1 : 0;
+	coverage->entries.count = last ? (size_t)(last - coverage->entries.items) + 1 : 0;
+}
+
+/* dwz moves shared debug information to a file that libdw opens by itself. */
+static void log_supplementary_file(Dwarf *dwarf)
+{
+	const char *path;
+	const void *build_id;
+
+	if (dwarf && dwelf_dwarf_gnu_debugaltlink(dwarf, &path, &build_id) > 0)
+		hwt_log_read_of(path);
 }
 
 enum hwt_status hwt_coverage_find(struct hwt_coverage *coverage, const struct hwt_binary *binary,
@@ -217,6 +232,7 @@ enum hwt_status hwt_coverage_find(struct hwt_coverage *coverage, const struct hw
 	Dwarf_Attribute folder;
 	Dwarf_Die root;
 
+	log_supplementary_file(f.dwarf);
 	HWT_TRY(sum_ranges(&f, err));
 	for (Dwarf_CU *unit = NULL; f.dwarf && hwt_dwarf_next_unit(f.dwarf, &unit, &root);) {
 		if (dwarf_tag(&root) != DW_TAG_compile_unit &&
@@ -228,13 +244,13 @@ enum hwt_status hwt_coverage_find(struct hwt_coverage *coverage, const struct hw
 	}
 	if (f.out_of_memory)
 		return hwt_no_memory(err);
-	fold(coverage);
+	combine_repeats(coverage);
 	return HWT_OK;
 }
 
 void hwt_coverage_fini(struct hwt_coverage *coverage)
 {
-	hwt_vec_fini(&coverage->findings);
+	hwt_vec_fini(&coverage->entries);
 	hwt_map_fini(&coverage->paths);
 	hwt_arena_fini(&coverage->arena);
 }

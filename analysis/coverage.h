@@ -3,29 +3,34 @@
 
 #include "analysis/counts.h"
 
-enum hwt_finding_kind {
-	HWT_FOUND_FUNCTION,
-	HWT_FOUND_BRANCH,
-	HWT_FOUND_LINE,
+enum hwt_coverage_kind {
+	HWT_COVERAGE_FUNCTION,
+	HWT_COVERAGE_BRANCH,
+	HWT_COVERAGE_LINE,
 };
 
-/* A line has one for each function with code of it: inlining and templates make copies. */
-struct hwt_finding {
+/*
+ * One function, conditional branch or line. Inlining and templates copy a line into several
+ * functions, and it then has an entry for each.
+ */
+struct hwt_coverage_entry {
 	const char *file;
-	enum hwt_finding_kind kind;
+	enum hwt_coverage_kind kind;
 	unsigned line;
 	const struct hwt_function *function;
-	uint64_t offset, times, taken;
+	uint64_t offset; /* in the binary's file */
+	uint64_t times;
+	uint64_t taken; /* how many of those times a branch was taken */
 };
 
 /* A zeroed one is empty. */
 struct hwt_coverage {
-	HWT_VEC(struct hwt_finding) findings; /* by file, kind and line */
+	HWT_VEC(struct hwt_coverage_entry) entries; /* by file, kind and line */
 	struct hwt_map paths;
 	struct hwt_arena arena;
 };
 
-/* The binary must have been opened. One without line tables gives no findings. */
+/* The binary must have been opened. One without line tables gives no entries. */
 enum hwt_status hwt_coverage_find(struct hwt_coverage *coverage, const struct hwt_binary *binary,
 				  struct hwt_error *err);
 void hwt_coverage_fini(struct hwt_coverage *coverage);

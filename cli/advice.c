@@ -86,9 +86,19 @@ static const char *const advice[HWT_CAUSE_COUNT] = {
 	/* The session */
 	[HWT_CAUSE_OPTION_DOES_NOT_APPLY] = "--$1 does not apply to $2",
 	[HWT_CAUSE_OPTION_NOT_FOR_COUNTS] = "--$1 does not apply to $2: a counts file has no $3",
+	[HWT_CAUSE_OPTION_REFUSED] = "--$1 does not apply to $2: $3",
+	[HWT_CAUSE_NO_SUCH_ARM_CORE] =
+		"for CoreSight trace, --cpu-model takes a core such as Cortex-M4 or Cortex-R5, "
+		"not '$1'",
+	[HWT_CAUSE_BINARY_UNUSED] = "--binary $0",
+	[HWT_CAUSE_BINARY_SELECTS_NOTHING] =
+		"--binary only supplies the code and names of $1: this format shows all that ran",
+	[HWT_CAUSE_ONLY_SYSTEM_LIBRARIES] = "$0. Name one with --binary",
 	[HWT_CAUSE_OPTION_GOES_WITH] = "--$1 goes with $2",
 	[HWT_CAUSE_NEEDS_BARE_ETM] = "--formatted and --reg go with --raw cs_etm",
-	[HWT_CAUSE_DUMP_SELECTS_BY_CPU] = "dump selects only by --cpu: $0",
+	[HWT_CAUSE_DUMP_SELECTS_BY_CPU] =
+		"dump selects only by --cpu, not by --$1: packets have no thread or time until "
+		"they are decoded",
 	[HWT_CAUSE_FIELDS_WITH_JSON] =
 		"-F chooses columns of text; --format jsonl always has every field",
 	[HWT_CAUSE_SAMPLES_WITH_OTHER_LINES] =

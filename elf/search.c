@@ -127,14 +127,15 @@ static void index_symfs(struct hwt_search *search)
 	if (!tree)
 		return;
 
-	/* An earlier output may lie in this folder. A file counts as read only once it is chosen.
-	 */
+	/* An earlier output may lie in this folder, so only its ELF files count as inputs. */
 	hwt_read_log_pause(true);
 	for (FTSENT *entry; (entry = fts_read(tree));) {
 		if (entry->fts_info == FTS_F || entry->fts_info == FTS_SL)
 			index_file(search, entry->fts_path);
 	}
 	hwt_read_log_pause(false);
+	hwt_vec_each(file, &search->index)
+		hwt_log_read_of(file->path);
 	fts_close(tree);
 }
 

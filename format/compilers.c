@@ -1,4 +1,6 @@
-/* Counts as the compilers' tools read them. The three look alike, but each has its own addresses.
+/*
+ * Writes counts as profiles for AutoFDO, llvm-profgen and BOLT. The three formats are much alike,
+ * but each counts addresses from a different base.
  */
 #include "format/exports.h"
 
@@ -8,7 +10,7 @@ struct addressing {
 	uint64_t base, outside;
 };
 
-static uint64_t spell(const struct addressing *how, uint64_t offset)
+static uint64_t address_of(const struct addressing *how, uint64_t offset)
 {
 	uint64_t address = offset;
 
@@ -23,7 +25,7 @@ static void put_section(const struct hwt_count_list *list, const struct addressi
 	hwt_buffer_printf(out, "%zu\n", list->count);
 	hwt_vec_each(count, list)
 		hwt_buffer_printf(out, "%" PRIx64 "%s%" PRIx64 ":%" PRIu64 "\n",
-				  spell(how, count->from), dash, spell(how, count->to),
+				  address_of(how, count->from), dash, address_of(how, count->to),
 				  count->times);
 }
 
@@ -55,7 +57,8 @@ static uint64_t first_segment(const struct hwt_elf *elf, unsigned flags)
 	return 0;
 }
 
-/* Neither this format nor the next can hold a comment. llvm-profgen calls all outside address 1. */
+/* Neither this format nor the next can hold a comment. To llvm-profgen, address 1 is any other
+ * file. */
 enum hwt_status hwt_export_llvm(const struct hwt_export_data *data, struct hwt_output *output,
 				struct hwt_error *err)
 {
@@ -77,16 +80,20 @@ enum hwt_status hwt_export_bolt(const struct hwt_export_data *data, struct hwt_o
 	struct hwt_buffer *out = &output->pending;
 	const struct hwt_elf *elf = &binary->image->found.elf;
 	GElf_Ehdr header;
-	bool is_movable = gelf_getehdr(elf->handle, &header) && header.e_type == ET_DYN;
-	const struct addressing how = { elf, is_movable ? first_segment(elf, 0) : 0, 0 };
+	bool is_position_independent =
+		gelf_getehdr(elf->handle, &header) && header.e_type == ET_DYN;
+	const struct addressing how = { elf, is_position_independent ? first_segment(elf, 0) : 0,
+					0 };
 
 	hwt_vec_each(range, &binary->ranges)
 		hwt_buffer_printf(out, "F %" PRIx64 " %" PRIx64 " %" PRIu64 "\n",
-				  spell(&how, range->from), spell(&how, range->to), range->times);
+				  address_of(&how, range->from), address_of(&how, range->to),
+				  range->times);
 	hwt_vec_each(branch, &binary->branches)
 		hwt_buffer_printf(out, "B %s%" PRIx64 " %s%" PRIx64 " %" PRIu64 " 0\n",
 				  branch->from == HWT_OUTSIDE ? "X:" : "",
-				  spell(&how, branch->from), branch->to == HWT_OUTSIDE ? "X:" : "",
-				  spell(&how, branch->to), branch->times);
+				  address_of(&how, branch->from),
+				  branch->to == HWT_OUTSIDE ? "X:" : "",
+				  address_of(&how, branch->to), branch->times);
 	return hwt_output_spill(output, err);
 }

@@ -5,14 +5,19 @@
 #include "format/exports.h"
 #include "input/open.h"
 
-#define VERSION 1
+/* Version 2 adds the number of pauses. Without any we write version 1, which every release reads.
+ */
+#define FIRST_VERSION 1
+#define VERSION 2
 #define COMPRESSION_LEVEL 3
 #define LARGEST HWT_MIB(1024)
 #define MOST_EXPANSION 1000
 
 enum {
 	EMULATED = 1,
-	PARTIAL = 2
+	PARTIAL = 2,
+	SELECTION = 4,
+	AUX_ACTION = 8,
 };
 
 static void put_list(const struct hwt_count_list *list, struct hwt_buffer *out)
@@ -34,9 +39,13 @@ enum hwt_status hwt_counts_encode(const struct hwt_counts *counts, struct hwt_bu
 	struct hwt_buffer body HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 
 	hwt_buffer_u32(&body, counts->protocol);
-	hwt_buffer_u32(&body,
-		       (counts->is_emulated ? EMULATED : 0) | (counts->is_partial ? PARTIAL : 0));
+	hwt_buffer_u32(&body, (counts->is_emulated ? EMULATED : 0) |
+				      (counts->is_partial ? PARTIAL : 0) |
+				      (counts->is_selection ? SELECTION : 0) |
+				      (counts->has_aux_action ? AUX_ACTION : 0));
 	hwt_buffer_u64(&body, counts->gaps);
+	if (counts->pauses)
+		hwt_buffer_u64(&body, counts->pauses);
 	hwt_vec_each(entry, &counts->binaries) {
 		const struct hwt_binary *binary = *entry;
 
@@ -49,7 +58,7 @@ enum hwt_status hwt_counts_encode(const struct hwt_counts *counts, struct hwt_bu
 	}
 	HWT_TRY(hwt_buffer_check(&body, err));
 	hwt_buffer_text(out, HWT_COUNTS_MAGIC);
-	hwt_buffer_u32(out, VERSION);
+	hwt_buffer_u32(out, counts->pauses ? VERSION : FIRST_VERSION);
 	return hwt_compress(hwt_cursor_of(&body), COMPRESSION_LEVEL, out, err);
 }
 
@@ -59,7 +68,7 @@ enum hwt_status hwt_export_counts(const struct hwt_export_data *data, struct hwt
 	return hwt_counts_encode(data->counts, &out->pending, err);
 }
 
-/* Anything wrong leaves `body` overrun. */
+/* Damage is reported by setting `body->overrun`. */
 static enum hwt_status take_list(struct hwt_cursor *body, struct hwt_count_list *list,
 				 bool of_ranges, struct hwt_error *err)
 {
@@ -116,7 +125,10 @@ enum hwt_status hwt_counts_decode(struct hwt_counts *counts, struct hwt_cursor f
 	uint32_t flags = hwt_cursor_u32(&body);
 	counts->is_emulated = flags & EMULATED;
 	counts->is_partial = flags & PARTIAL;
+	counts->is_selection = flags & SELECTION;
+	counts->has_aux_action = flags & AUX_ACTION;
 	counts->gaps = hwt_cursor_u64(&body);
+	counts->pauses = version > FIRST_VERSION ? hwt_cursor_u64(&body) : 0;
 	while (hwt_cursor_left(&body) && !body.overrun)
 		HWT_TRY(take_binary(counts, &body, err));
 	return body.overrun ? hwt_fail(err, HWT_ERR_CORRUPT,

@@ -1,4 +1,7 @@
-/* The counts file: docs/file-format.md. */
+/*
+ * Writes and reads counts files, which keep a run's counts without its trace so that many runs can
+ * be merged later. docs/file-format.md has the layout.
+ */
 #pragma once
 
 #include "analysis/counts.h"

@@ -1,4 +1,5 @@
 #include "aux/window.h"
+#include "base/causes.h"
 #include "decoders/cs-etm/dump.h"
 #include "decoders/intel-pt/dump.h"
 #include "format/dump.h"
@@ -128,11 +129,13 @@ enum hwt_status hwt_dump_packets(struct hwt_recording *recording,
 		.counts_only = options.counts_only,
 		.out = out,
 	};
+	bool has_match = false;
 
 	HWT_TRY(hwt_streams_find(&dump.streams, recording, 1, err));
 	hwt_vec_each(share, &dump.streams.shares) {
 		if (!share->size || !hwt_idset_admits(options.cpus, share->stream->cpu))
 			continue;
+		has_match = true;
 		if (!options.counts_only)
 			put_heading(share, &out->pending);
 		if (is_pt || share->stream->etm)
@@ -143,6 +146,9 @@ enum hwt_status hwt_dump_packets(struct hwt_recording *recording,
 				 "listed",
 				 (unsigned)share->stream->trace_id);
 	}
+	if (!has_match && options.cpus->ranges.count)
+		return hwt_fail_for(err, HWT_ERR_CORRUPT, HWT_CAUSE_NOTHING_SELECTED,
+				    "no trace matches the selection");
 	put_counts(&dump);
 	return HWT_OK;
 }

@@ -7,6 +7,7 @@
 
 #include "aux/assemble.h"
 #include "aux/port.h"
+#include "base/read_log.h"
 #include "input/ini.h"
 #include "input/sources.h"
 #include "input/units.h"
@@ -356,6 +357,21 @@ static enum hwt_status add_buffer(struct snapshot *s, const char *section, const
 	return hwt_fragments_add_bare(&s->recording->fragments, bytes, name, formatted, err);
 }
 
+/* No output may replace a buffer's file, even if that buffer is not wanted. */
+static void log_files_of_buffer(struct snapshot *s, const char *section)
+{
+	const char *files = hwt_ini_get(&s->trace, section, "file");
+
+	for (struct hwt_cursor rest = hwt_text_of(files ? files : ""); hwt_cursor_left(&rest);) {
+		struct hwt_cursor item = hwt_text_trim(hwt_text_until(&rest, ','));
+		const char *name = hwt_arena_printf(s->strings, "%.*s", HWT_TEXT_ARGUMENTS(item));
+		const char *path = name ? path_of(s->strings, s->folder, name) : NULL;
+
+		if (path)
+			hwt_log_read_of(path);
+	}
+}
+
 static enum hwt_status add_buffers(struct snapshot *s, const char *only, struct hwt_error *err)
 {
 	struct hwt_buffer names HWT_CLEANUP(hwt_buffer_fini) = { 0 };
@@ -371,6 +387,7 @@ static enum hwt_status add_buffers(struct snapshot *s, const char *only, struct 
 		HWT_TRY(section ? hwt_ini_need(&s->trace, section, "name", &name, err)
 				: hwt_no_memory(err));
 		hwt_buffer_item(&names, name);
+		log_files_of_buffer(s, section);
 		if (only && !hwt_same_name(only, name))
 			continue;
 		found = true;

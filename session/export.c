@@ -17,6 +17,25 @@ static enum hwt_status export_call_tree(struct hwt_session *session,
 	return format->write(data, &session->outputs.current, err);
 }
 
+/* Timelines and stacks show all code, so there the named binary only stands in for its twin. */
+static void note_use_of_binary(struct hwt_recording *recording, const char *path)
+{
+	hwt_vec_each(image, &recording->history.images.all) {
+		const struct hwt_found_file *found = &(*image)->found;
+
+		if (found->elf.handle && found->path && strcmp(found->path, path) == 0) {
+			hwt_note_for(
+				&recording->notes, HWT_NOTE_NOTICE,
+				HWT_CAUSE_BINARY_SELECTS_NOTHING,
+				"%s only supplies code and names: this format shows all that ran",
+				path);
+			return;
+		}
+	}
+	hwt_note_for(&recording->notes, HWT_NOTE_WARNING, HWT_CAUSE_BINARY_UNUSED,
+		     "%s is not used: it is not the build of any file whose code ran", path);
+}
+
 static enum hwt_status export_trace(struct hwt_session *session,
 				    const struct hwt_export_request *request, struct hwt_error *err)
 {
@@ -57,6 +76,10 @@ enum hwt_status hwt_session_export(struct hwt_session *session,
 	HWT_TRY(hwt_check_export_options(request->format, &request->options, err));
 	HWT_TRY(check_binary(session->input.search.binary, err));
 	HWT_TRY(hwt_session_begin(session, &question, err));
-	return is_from_counts ? hwt_session_export_counts(session, request, files_in_folder, err)
-			      : export_trace(session, request, err);
+	if (is_from_counts)
+		return hwt_session_export_counts(session, request, files_in_folder, err);
+	HWT_TRY(export_trace(session, request, err));
+	if (session->input.search.binary)
+		note_use_of_binary(&session->recording, session->input.search.binary);
+	return HWT_OK;
 }

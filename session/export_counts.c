@@ -1,8 +1,7 @@
-/* The exports that are made from counts: the counts themselves, profiles and coverage. */
+/* The exports that are made from counts: the counts themselves, and compilers' profiles. */
 #include <sys/stat.h>
 
 #include "base/causes.h"
-#include "base/text.h"
 #include "session/state.h"
 
 struct export_job {
@@ -17,13 +16,6 @@ static enum hwt_status write_data(struct export_job *job, struct hwt_error *err)
 	return job->request->format->write(&job->data, &job->session->outputs.current, err);
 }
 
-/* False if its file is not found. */
-static bool open_binary(const struct export_job *job, struct hwt_binary *binary)
-{
-	hwt_binary_open(binary, &job->session->recording.history.images);
-	return binary->image;
-}
-
 /* ---- Profiles: a file for each binary ---- */
 
 /* Binaries that share a name are told apart by their build IDs, or else by number. */
@@ -32,14 +24,14 @@ static const char *path_in_folder(const struct export_job *job, size_t index)
 	struct hwt_buffer path HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 	const struct hwt_counts *counts = job->data.counts;
 	const struct hwt_binary *binary = counts->binaries.items[index];
-	size_t namesakes = 0;
+	size_t with_same_name = 0;
 
 	hwt_vec_each(other, &counts->binaries)
-		namesakes += strcmp(basename((*other)->path), basename(binary->path)) == 0;
+		with_same_name += strcmp(basename((*other)->path), basename(binary->path)) == 0;
 	hwt_buffer_printf(&path, "%s/%.200s", job->request->path, basename(binary->path));
-	if (namesakes > 1 && binary->build_id.size)
+	if (with_same_name > 1 && binary->build_id.size)
 		hwt_buffer_printf(&path, "-%s", hwt_build_id_hex(&binary->build_id).text);
-	else if (namesakes > 1)
+	else if (with_same_name > 1)
 		hwt_buffer_printf(&path, "-%zu", index);
 	hwt_buffer_printf(&path, ".%s", job->request->format->name);
 
@@ -61,12 +53,13 @@ static enum hwt_status add_to_folder(const struct export_job *job, size_t index,
 static enum hwt_status write_profiles(struct export_job *job, size_t *files_in_folder,
 				      struct hwt_error *err)
 {
+	struct hwt_images *images = &job->session->recording.history.images;
 	bool needs_file = job->request->format->needs == HWT_NEEDS_BINARY_FILE;
 
 	for (size_t i = 0; i < job->data.counts->binaries.count; i++) {
 		struct hwt_binary *binary = job->data.counts->binaries.items[i];
 
-		if ((needs_file && !open_binary(job, binary)) || !binary->ranges.count)
+		if ((needs_file && !hwt_binary_open(binary, images)) || !binary->ranges.count)
 			continue;
 		if (!job->wanted) {
 			HWT_TRY(add_to_folder(job, i, err));
@@ -79,57 +72,6 @@ static enum hwt_status write_profiles(struct export_job *job, size_t *files_in_f
 		return hwt_fail(
 			err, HWT_ERR_CORRUPT,
 			"the profile would be empty: no file with the code that ran was found");
-	return HWT_OK;
-}
-
-/* ---- Coverage: all binaries in one file ---- */
-
-/* genhtml stops at a source file that it cannot read, and theirs are seldom at hand. */
-static bool is_system_library(const char *path)
-{
-	return hwt_starts_with(path, "/lib") || hwt_starts_with(path, "/usr/lib") || *path == '[';
-}
-
-static enum hwt_status write_coverage_of(struct export_job *job, struct hwt_binary *binary,
-					 struct hwt_error *err)
-{
-	struct hwt_coverage coverage HWT_CLEANUP(hwt_coverage_fini) = { 0 };
-	struct hwt_notes *notes = &job->session->recording.notes;
-
-	if (!job->wanted && is_system_library(binary->path)) {
-		hwt_note_for(notes, HWT_NOTE_DETAIL, HWT_CAUSE_SYSTEM_LIBRARY_LEFT_OUT,
-			     "%s is left out, as it is a system library", binary->path);
-		return HWT_OK;
-	}
-	if (!open_binary(job, binary))
-		return HWT_OK;
-	HWT_TRY(hwt_coverage_find(&coverage, binary, err));
-	if (!coverage.findings.count) {
-		hwt_note(notes, HWT_NOTE_NOTICE, "%s has no usable line table, and is left out",
-			 binary->path);
-		return HWT_OK;
-	}
-	job->data.binary = binary;
-	job->data.coverage = &coverage;
-
-	enum hwt_status status = write_data(job, err);
-	job->data.coverage = NULL;
-	return status;
-}
-
-static enum hwt_status write_coverage(struct export_job *job, struct hwt_error *err)
-{
-	const struct hwt_counts *counts = job->data.counts;
-
-	hwt_vec_each(binary, &counts->binaries)
-		HWT_TRY(write_coverage_of(job, *binary, err));
-	if (!job->data.binary)
-		return hwt_fail_for(err, HWT_ERR_CORRUPT, HWT_CAUSE_NO_LINE_TABLES,
-				    "the coverage would be empty: it needs line tables");
-	if (counts->gaps || counts->is_partial)
-		hwt_note(&job->session->recording.notes, HWT_NOTE_WARNING,
-			 "the trace %s, so a count of zero means only \"not seen\"",
-			 counts->gaps ? "has gaps" : "is of only a part of the run");
 	return HWT_OK;
 }
 
@@ -166,5 +108,7 @@ enum hwt_status hwt_session_export_counts(struct hwt_session *session,
 					     .counts = &session->counts };
 	if (is_profile)
 		return write_profiles(&job, files_in_folder, err);
-	return needs == HWT_NEEDS_COVERAGE ? write_coverage(&job, err) : write_data(&job, err);
+	return needs == HWT_NEEDS_COVERAGE
+		       ? hwt_session_export_coverage(session, request->format, &job.data, err)
+		       : write_data(&job, err);
 }

@@ -15,7 +15,31 @@ static void remark(const struct hwt_session *session, enum hwt_note_level level,
 		session->observer.notes(session->observer.context, &notes);
 }
 
-static enum hwt_status add_counts_file(struct hwt_session *session, struct hwt_error *err)
+/* A recording says these things itself when it is read. `sum` is that of the counts files. */
+static void note_omissions(const struct hwt_counts *sum, struct hwt_notes *notes)
+{
+	if (sum->gaps)
+		hwt_note(notes, HWT_NOTE_NOTICE,
+			 "the trace behind the counts had %" PRIu64 " gap%s", sum->gaps,
+			 hwt_plural(sum->gaps));
+	if (sum->pauses)
+		hwt_note(notes, HWT_NOTE_NOTICE,
+			 "the recorder paused the trace %" PRIu64
+			 " time%s; what ran then is not in the counts",
+			 sum->pauses, hwt_plural(sum->pauses));
+	if (sum->has_aux_action)
+		hwt_note(notes, HWT_NOTE_NOTICE,
+			 "events paused and resumed the trace (aux-action), so the counts are of "
+			 "only a part of what ran");
+	if (sum->is_selection)
+		hwt_note(notes, HWT_NOTE_NOTICE, "the counts are of a selection from the trace");
+	else if (sum->is_partial && !sum->pauses && !sum->has_aux_action)
+		hwt_note(notes, HWT_NOTE_NOTICE, "the counts are of only a part of the run");
+}
+
+/* Adds to `sum` too, but only the totals. */
+static enum hwt_status add_counts_file(struct hwt_session *session, struct hwt_counts *sum,
+				       struct hwt_error *err)
 {
 	struct hwt_counts counts HWT_CLEANUP(hwt_counts_fini) = { 0 };
 	const char *path = session->input.path;
@@ -29,6 +53,7 @@ static enum hwt_status add_counts_file(struct hwt_session *session, struct hwt_e
 		hwt_error_set(&notice, "%s has counts of emulated trace", path);
 		remark(session, HWT_NOTE_NOTICE, &notice);
 	}
+	hwt_counts_merge_totals(sum, &counts);
 	return hwt_counts_merge(&session->counts, &counts, err);
 }
 
@@ -55,8 +80,10 @@ static enum hwt_status add_recording(struct hwt_session *session, struct hwt_err
 	if (status == HWT_OK)
 		status = hwt_counts_collect(&counts, &session->flow, err);
 	status = hwt_session_judge(session, status, err);
-	if (status == HWT_OK)
+	if (status == HWT_OK) {
+		hwt_session_mark_partial(session, &counts);
 		status = hwt_counts_merge(&session->counts, &counts, err);
+	}
 
 	/* A new binary's file is needed again, for names and lines. */
 	if (session->counts.binaries.count > known)
@@ -84,13 +111,14 @@ static enum hwt_status skip_input(const struct hwt_session *session, enum hwt_st
 static enum hwt_status add_inputs(struct hwt_session *session, struct hwt_error *err)
 {
 	size_t total = session->paths.count, merged = 0;
+	struct hwt_counts of_files = { .gaps = 0 };
 	struct hwt_error notice;
 
 	for (size_t i = 0; i < total; i++) {
 		session->input.path = session->paths.items[i];
 
 		enum hwt_status status = hwt_is_counts_file(session->input.path)
-						 ? add_counts_file(session, err)
+						 ? add_counts_file(session, &of_files, err)
 						 : add_recording(session, err);
 		if (status == HWT_OK)
 			merged++;
@@ -106,7 +134,20 @@ static enum hwt_status add_inputs(struct hwt_session *session, struct hwt_error 
 		hwt_error_set(&notice, "merged %zu of %zu inputs", merged, total);
 		remark(session, HWT_NOTE_NOTICE, &notice);
 	}
+	note_omissions(&of_files, &session->recording.notes);
 	return HWT_OK;
+}
+
+/* Counts name the kernel's file as they do any binary, and it is found by its build ID. */
+static enum hwt_status offer_vmlinux(struct hwt_search_options *search, struct hwt_error *err)
+{
+	struct hwt_elf elf HWT_CLEANUP(hwt_elf_close) = { 0 };
+
+	if (!search->vmlinux)
+		return HWT_OK;
+	if (!search->binary)
+		search->binary = search->vmlinux;
+	return hwt_elf_open(&elf, search->vmlinux, err);
 }
 
 enum hwt_status hwt_session_merge(struct hwt_session *session, struct hwt_error *err)
@@ -115,6 +156,7 @@ enum hwt_status hwt_session_merge(struct hwt_session *session, struct hwt_error 
 
 	HWT_TRY(add_inputs(session, err));
 	hwt_counts_complete(&session->counts);
+	HWT_TRY(offer_vmlinux(&session->input.search, err));
 	session->input.search.bundle = session->merged_code;
 	hwt_history_init(&recording->history, &session->input.search, &recording->notes);
 	if (!session->counts.binaries.count)

@@ -36,6 +36,7 @@ static enum hwt_status report_on_counts(struct hwt_session *session, struct hwt_
 		return hwt_fail(err, HWT_ERR_CORRUPT, "no file with the code that ran was found");
 	recording->metadata.protocol = counts->protocol;
 	recording->emulator = counts->is_emulated ? "QEMU" : NULL;
+	recording->pauses = counts->pauses;
 	data->merged.recording = recording;
 	data->merged.summary.gaps = counts->gaps;
 	report->profile = &data->profile;

@@ -1,5 +1,7 @@
 #include "session/rules.h"
 
+#include <ctype.h>
+
 #include "base/causes.h"
 #include "input/open.h"
 #include "input/sources.h"
@@ -69,11 +71,15 @@ static enum hwt_status refuse_for_question(const struct rule *rule, enum hwt_que
 	bool selects = rule->option & HWT_OPTIONS_OF_SELECTION;
 
 	if (selects && question == HWT_ASK_ARCHIVE)
-		return hwt_fail(err, HWT_ERR_USAGE,
-				"an archive holds the whole recording; select when you read it");
+		return hwt_fail_for(
+			err, HWT_ERR_USAGE, HWT_CAUSE_OPTION_REFUSED,
+			"the option %s does not apply to %s: %s", rule->name, "archive",
+			"an archive holds the whole recording; select when you read it");
 	if (selects && question == HWT_ASK_DUMP)
 		return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_DUMP_SELECTS_BY_CPU,
-				    "packets have no thread or time until they are decoded");
+				    "the option %s does not apply to packets, which have no thread "
+				    "or time until they are decoded",
+				    rule->name);
 	return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_OPTION_DOES_NOT_APPLY,
 			    "the option %s does not apply to %s", rule->name,
 			    selects ? "info, which describes the whole recording"
@@ -142,8 +148,8 @@ static enum hwt_status refuse_for_trace(const struct rule *rule, struct hwt_erro
 }
 
 /* What the inputs are, taken together. */
-struct survey {
-	unsigned kinds;
+struct input_kinds {
+	unsigned set;
 	const char *counts_file; /* the first; NULL if there is none */
 };
 
@@ -151,24 +157,88 @@ struct survey {
  * An option that says how to read trace does no harm to counts files that are merged with some.
  * A selection must hold for every input, or the sum would be wrong.
  */
-static enum hwt_status check_inputs(const struct rule *rule, const struct survey *inputs,
+static enum hwt_status check_inputs(const struct rule *rule, const struct input_kinds *inputs,
 				    struct hwt_error *err)
 {
-	unsigned unfit = inputs->kinds & ~rule->inputs;
+	unsigned unfit = inputs->set & ~rule->inputs;
 
 	if (unfit & ANY_TRACE)
 		return refuse_for_trace(rule, err);
-	if (unfit && (inputs->kinds == COUNTS || rule->option & HWT_OPTIONS_OF_SELECTION))
+	if (unfit && (inputs->set == COUNTS || rule->option & HWT_OPTIONS_OF_SELECTION))
 		return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_OPTION_NOT_FOR_COUNTS,
 				    "the option %s does not apply to %s: a counts file has no %s",
 				    rule->name, inputs->counts_file, rule->counts_lack);
 	return HWT_OK;
 }
 
+/* ---- Options and the contents of a recording ---- */
+
+static enum hwt_status refuse_for_recording(const char *name, const struct hwt_recording *recording,
+					    const char *reason, struct hwt_error *err)
+{
+	return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_OPTION_REFUSED,
+			    "the option %s does not apply to %s: %s", name, recording->input.path,
+			    reason);
+}
+
+static enum hwt_status check_time_range(struct hwt_recording *recording, struct hwt_error *err)
+{
+	const struct hwt_timebase *timebase = &recording->metadata.timebase;
+
+	if (hwt_time_unit(timebase) == HWT_TIME_NONE)
+		return refuse_for_recording("time", recording, "it has no times", err);
+	if (recording->metadata.protocol && !timebase->trace_has_ticks)
+		hwt_note(&recording->notes, HWT_NOTE_NOTICE,
+			 "without timestamps in the trace, the time range selects whole AUX "
+			 "records, by the times at which they were written");
+	return HWT_OK;
+}
+
+/* The letter after the dash gives the profile, so a name without one would say nothing. */
+static enum hwt_status check_arm_core(const char *model, struct hwt_error *err)
+{
+	const char *dash = strchr(model, '-');
+
+	if (dash && isalpha((unsigned char)dash[1]))
+		return HWT_OK;
+	return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_NO_SUCH_ARM_CORE,
+			    "an Arm core has a name such as Cortex-M4 or Cortex-R5, not '%s'",
+			    model);
+}
+
+static enum hwt_status check_cpu_model(const char *model, struct hwt_recording *recording,
+				       bool is_alone, struct hwt_error *err)
+{
+	if (recording->metadata.protocol == HWT_PROTOCOL_INTEL_PT)
+		return HWT_OK;
+	if (recording->input.raw)
+		return check_arm_core(model, err);
+
+	enum hwt_status refusal = refuse_for_recording(
+		"cpu-model", recording, "it is neither Intel PT nor a bare buffer", err);
+	if (is_alone)
+		return refusal;
+
+	/* It may be meant for another of the inputs. */
+	hwt_note_text(&recording->notes, HWT_NOTE_NOTICE, err->message, &err->cause);
+	return HWT_OK;
+}
+
+enum hwt_status hwt_check_options_for_recording(const struct hwt_session_options *options,
+						struct hwt_recording *recording, bool is_alone,
+						struct hwt_error *err)
+{
+	if (options->selection.by_time)
+		HWT_TRY(check_time_range(recording, err));
+	return options->input.cpu_model
+		       ? check_cpu_model(options->input.cpu_model, recording, is_alone, err)
+		       : HWT_OK;
+}
+
 /* ---- Questions and inputs ---- */
 
-static enum hwt_status check_needs_trace(const struct hwt_paths *paths, const struct survey *inputs,
-					 struct hwt_error *err)
+static enum hwt_status check_needs_trace(const struct hwt_paths *paths,
+					 const struct input_kinds *inputs, struct hwt_error *err)
 {
 	if (paths->count > 1)
 		return hwt_fail(err, HWT_ERR_USAGE,
@@ -188,12 +258,12 @@ enum hwt_status hwt_check_options(const struct hwt_session_options *options,
 				  const struct hwt_paths *paths, struct hwt_error *err)
 {
 	unsigned given = hwt_options_given(options);
-	struct survey inputs = { 0 };
+	struct input_kinds inputs = { 0 };
 
 	hwt_vec_each(path, paths) {
 		enum input_kind kind = kind_of(*path, &options->input);
 
-		inputs.kinds |= kind;
+		inputs.set |= kind;
 		if (kind == COUNTS && !inputs.counts_file)
 			inputs.counts_file = *path;
 	}

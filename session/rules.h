@@ -59,6 +59,11 @@ enum hwt_status hwt_check_options(const struct hwt_session_options *options,
 				  const struct hwt_question *question,
 				  const struct hwt_paths *paths, struct hwt_error *err);
 
+/* The rules that depend on what is in a recording. `is_alone` is false in a merge of several. */
+enum hwt_status hwt_check_options_for_recording(const struct hwt_session_options *options,
+						struct hwt_recording *recording, bool is_alone,
+						struct hwt_error *err);
+
 /* The options that belong to one question. */
 enum hwt_status hwt_check_line_options(const struct hwt_line_options *lines, bool has_itrace,
 				       bool has_fields, struct hwt_error *err);

@@ -18,7 +18,7 @@ struct hwt_session {
 	struct hwt_observer observer;
 	struct hwt_paths paths; /* of the inputs, with lists expanded */
 	struct hwt_arena strings;
-	bool has_begun;
+	bool has_begun, writes_files;
 
 	/* The options as the question adjusted them. Both borrow from `options`. */
 	struct hwt_input input; /* its path is that of the input being read */
@@ -56,5 +56,13 @@ enum hwt_status hwt_session_merge(struct hwt_session *session, struct hwt_error 
 enum hwt_status hwt_session_export_counts(struct hwt_session *session,
 					  const struct hwt_export_request *request,
 					  size_t *files_in_folder, struct hwt_error *err);
+
+/* The part of that for coverage. `data` has the counts. */
+enum hwt_status hwt_session_export_coverage(struct hwt_session *session,
+					    const struct hwt_export *format,
+					    struct hwt_export_data *data, struct hwt_error *err);
+
+/* Marks in `counts`, which are the open recording's, why they may not be of the whole run. */
+void hwt_session_mark_partial(const struct hwt_session *session, struct hwt_counts *counts);
 
 void hwt_report_data_fini(struct hwt_report_data *data);

@@ -1,3 +1,6 @@
+/* Creates a session, opens its inputs, and ends it. Each question is in a file of its own. */
+#include <stdio.h>
+
 #include "base/text.h"
 #include "base/workers.h"
 #include "input/open.h"
@@ -109,7 +112,9 @@ enum hwt_status hwt_session_begin(struct hwt_session *session, const struct hwt_
 	if (session->has_begun)
 		return hwt_fail(err, HWT_ERR_USAGE, "a session answers only one question");
 	session->has_begun = true;
-	if (question->kind & (HWT_ASK_EXPORT | HWT_ASK_INJECT | HWT_ASK_ARCHIVE))
+	session->writes_files =
+		question->kind & (HWT_ASK_EXPORT | HWT_ASK_INJECT | HWT_ASK_ARCHIVE);
+	if (session->writes_files)
 		hwt_read_log_start(&session->outputs.reads);
 	HWT_TRY(list_inputs(session, err));
 	log_named_files(session);
@@ -121,11 +126,37 @@ enum hwt_status hwt_session_begin(struct hwt_session *session, const struct hwt_
 	return hwt_check_options(options, question, &session->paths, err);
 }
 
+static void log_file_in(const char *folder, const char *name)
+{
+	char path[PATH_MAX];
+
+	if (snprintf(path, sizeof(path), "%s/%s", folder, name) < PATH_MAX)
+		hwt_log_read_of(path);
+}
+
+/* The same goes for the code that a recording names, though none of it may have run. */
+static void log_recorded_files(const struct hwt_images *images)
+{
+	static const char *const kernel_files[] = { "kcore", "kallsyms", "modules" };
+	const char *symfs = images->search.options.symfs;
+
+	hwt_vec_each(image, &images->all) {
+		if ((*image)->kind != HWT_IMAGE_PIECE && *(*image)->path == '/')
+			log_file_in(symfs ? symfs : "", (*image)->path + 1);
+	}
+	for (size_t i = 0; images->kernel.kcore_dir && i < HWT_COUNT(kernel_files); i++)
+		log_file_in(images->kernel.kcore_dir, kernel_files[i]);
+}
+
 enum hwt_status hwt_session_open_recording(struct hwt_session *session, struct hwt_error *err)
 {
 	struct hwt_recording *recording = &session->recording;
 
 	HWT_TRY(hwt_recording_open(recording, &session->input, err));
+	HWT_TRY(hwt_check_options_for_recording(session->options, recording,
+						session->paths.count == 1, err));
+	if (session->writes_files)
+		log_recorded_files(&recording->history.images);
 	if (recording->emulator)
 		hwt_note(&recording->notes, HWT_NOTE_NOTICE,
 			 "this trace is emulated (%s): its times are not those of hardware",
