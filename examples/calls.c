@@ -29,11 +29,19 @@ static int on_gap(void *data, const struct hwtrace_gap *gap)
 	return 0;
 }
 
+static int on_pause(void *data, const struct hwtrace_pause *pause)
+{
+	(void)data;
+	printf("%" PRId32 " %" PRIu64 " pause: %s\n", pause->context->tid, pause->context->time,
+	       pause->description);
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
-	struct hwtrace_visitor visitor = { .size = sizeof(visitor),
-					   .branch = on_branch,
-					   .gap = on_gap };
+	struct hwtrace_visitor visitor = {
+		.size = sizeof(visitor), .branch = on_branch, .gap = on_gap, .pause = on_pause
+	};
 	hwtrace *trace;
 	int failed = hwtrace_open(&trace, argc > 1 ? argv[1] : "perf.data", NULL) ||
 		     hwtrace_walk(trace, &visitor);

@@ -1,3 +1,4 @@
+/* The public library, as a thin layer over a session. */
 #pragma GCC visibility push(default)
 #include "lib/hwtrace.h"
 #pragma GCC visibility pop
@@ -13,36 +14,43 @@ struct hwtrace {
 	struct hwt_session *session; /* NULL if the options were refused */
 	struct hwt_arena strings;
 	struct hwt_error error;
-	bool is_open;
+	bool is_open, is_walking;
 };
 
 /* A caller's structure may be older and shorter than ours, or newer if it asks for nothing new. */
-static enum hwt_status take_stamped(void *ours, size_t size, const void *theirs, const char *name,
-				    struct hwt_error *err)
+static enum hwt_status copy_sized_struct(void *ours, size_t size, const void *theirs,
+					 const char *name, struct hwt_error *err)
 {
-	size_t stamp;
+	size_t their_size;
 
 	memset(ours, 0, size);
 	if (!theirs)
 		return HWT_OK;
-	memcpy(&stamp, theirs, sizeof(stamp));
-	if (stamp < sizeof(stamp))
+	memcpy(&their_size, theirs, sizeof(their_size));
+	if (their_size < sizeof(their_size))
 		return hwt_fail(err, HWT_ERR_USAGE, "the size in struct %s is not set", name);
-	for (size_t i = size; i < stamp; i++) {
+	for (size_t i = size; i < their_size; i++) {
 		if (((const uint8_t *)theirs)[i])
 			return hwt_fail(err, HWT_ERR_UNSUPPORTED,
 					"struct %s uses a member that libhwtrace " HWT_VERSION
 					" lacks",
 					name);
 	}
-	memcpy(ours, theirs, hwt_min(stamp, size));
+	memcpy(ours, theirs, hwt_min(their_size, size));
 	return HWT_OK;
 }
 
-static bool keep(hwtrace *trace, const char *string, const char **kept)
+static bool copy_string(hwtrace *trace, const char *string, const char **copy)
 {
-	*kept = string ? hwt_arena_string(&trace->strings, string) : NULL;
-	return *kept || !string;
+	*copy = string ? hwt_arena_string(&trace->strings, string) : NULL;
+	return *copy || !string;
+}
+
+static enum hwt_status check_folder(const char *member, const char *path, struct hwt_error *err)
+{
+	if (!path || hwt_is_folder(path))
+		return HWT_OK;
+	return hwt_fail(err, HWT_ERR_USAGE, "%s needs a folder, and %s is not one", member, path);
 }
 
 static enum hwt_status open_trace(hwtrace *trace, const char *path,
@@ -52,13 +60,16 @@ static enum hwt_status open_trace(hwtrace *trace, const char *path,
 	struct hwt_input_name name = { .is_list = false };
 	struct hwtrace_options options;
 
-	HWT_TRY(take_stamped(&options, sizeof(options), given, "hwtrace_options", err));
+	HWT_TRY(copy_sized_struct(&options, sizeof(options), given, "hwtrace_options", err));
 	if (!path)
 		return hwt_fail(err, HWT_ERR_USAGE, "no recording is named");
-	if (!keep(trace, path, &name.path) || !keep(trace, options.symfs, &search->symfs) ||
-	    !keep(trace, options.buildid_dir, &search->buildid_dir) ||
-	    !keep(trace, options.vmlinux, &search->vmlinux) ||
-	    !keep(trace, options.kallsyms, &search->kallsyms))
+	HWT_TRY(check_folder("symfs", options.symfs, err));
+	HWT_TRY(check_folder("buildid_dir", options.buildid_dir, err));
+	if (!copy_string(trace, path, &name.path) ||
+	    !copy_string(trace, options.symfs, &search->symfs) ||
+	    !copy_string(trace, options.buildid_dir, &search->buildid_dir) ||
+	    !copy_string(trace, options.vmlinux, &search->vmlinux) ||
+	    !copy_string(trace, options.kallsyms, &search->kallsyms))
 		return hwt_no_memory(err);
 	HWT_TRY(hwt_vec_add(&trace->options.names, name, err));
 	trace->options.jobs = options.jobs;
@@ -94,7 +105,12 @@ const char *hwtrace_warning(const hwtrace *trace, size_t index)
 {
 	if (!trace || !trace->session)
 		return NULL;
-	hwt_vec_each(note, &hwt_session_recording(trace->session)->notes.list) {
+
+	/* A visitor that has no function for pauses would otherwise never hear of them. */
+	const struct hwt_recording *recording = hwt_session_recording(trace->session);
+	if ((recording->pauses || recording->has_aux_action) && !index--)
+		return "the trace was paused, and what ran then is not in it";
+	hwt_vec_each(note, &recording->notes.list) {
 		if (note->level == HWT_NOTE_WARNING && !index--)
 			return note->text;
 	}
@@ -157,6 +173,15 @@ static int visit_gap(struct walk *walk, const struct hwt_flow_event *event)
 	return walk->text.failed ? 0 : walk->visitor.gap(walk->visitor.data, &gap);
 }
 
+static int visit_pause(const struct walk *walk, const struct hwt_flow_event *event)
+{
+	struct hwtrace_context context = context_of(event->origin);
+	struct hwt_pause_words words = hwt_pause_words(event->sideband);
+	struct hwtrace_pause pause = { sizeof(pause), &context, words.key, words.message };
+
+	return walk->visitor.pause(walk->visitor.data, &pause);
+}
+
 /* Returns the visitor's result, or 0 if it has no function for the event. */
 static int visit(struct walk *walk, const struct hwt_flow_event *event)
 {
@@ -164,6 +189,9 @@ static int visit(struct walk *walk, const struct hwt_flow_event *event)
 		return visit_branch(walk, event);
 	if (event->kind == HWT_FLOW_GAP && walk->visitor.gap)
 		return visit_gap(walk, event);
+	if (event->kind == HWT_FLOW_SIDEBAND && hwt_sideband_event_is_break(event->sideband) &&
+	    walk->visitor.pause)
+		return visit_pause(walk, event);
 	return 0;
 }
 
@@ -187,11 +215,17 @@ int hwtrace_walk(hwtrace *trace, const struct hwtrace_visitor *visitor)
 	bool was_ended = false;
 
 	if (!trace || !trace->is_open ||
-	    take_stamped(&walk.visitor, sizeof(walk.visitor), visitor, "hwtrace_visitor",
-			 &trace->error) != HWT_OK)
+	    copy_sized_struct(&walk.visitor, sizeof(walk.visitor), visitor, "hwtrace_visitor",
+			      &trace->error) != HWT_OK)
 		return -1;
+	if (trace->is_walking) {
+		hwt_error_set(&trace->error, "a visitor cannot start another walk of its handle");
+		return -1;
+	}
+	trace->is_walking = true;
 
 	enum hwt_status status = visit_all(trace->session, &walk, &was_ended, &trace->error);
+	trace->is_walking = false;
 	hwt_session_stop_walk(trace->session);
 	hwt_buffer_fini(&walk.text);
 	return was_ended ? 1 : status == HWT_OK ? 0 : -1;

@@ -1,5 +1,5 @@
 /*
- * libhwtrace: the branches in a recording of Arm CoreSight or Intel PT trace.
+ * libhwtrace: the branches, gaps and pauses in a recording of Arm CoreSight or Intel PT trace.
  *
  * Every structure starts with its own size. Later versions add members only at the end, so a
  * program keeps working with a newer library, and can test for a member with an older one.
@@ -17,7 +17,7 @@ extern "C" {
 
 typedef struct hwtrace hwtrace;
 
-/* Zero it, and set `size`. The strings are copied, and mean what the program's flags do. */
+/* Zero it, and set `size`. The strings are copied, and mean what hwtrace's flags do. */
 struct hwtrace_options {
 	size_t size;
 	const char *symfs, *buildid_dir, *vmlinux, *kallsyms;
@@ -26,13 +26,13 @@ struct hwtrace_options {
 };
 
 /*
- * Opens a perf.data or an archive, or a folder of perf's or an Arm snapshot. `options` may be NULL.
+ * Opens a perf.data file or folder, an archive, or an Arm snapshot folder. `options` may be NULL.
  * Returns 0, or -1 with the reason in hwtrace_error(). Close `*trace` in either case.
  */
 int hwtrace_open(hwtrace **trace, const char *path, const struct hwtrace_options *options);
 void hwtrace_close(hwtrace *trace);
 
-/* Why the last call failed. `trace` may be the NULL that hwtrace_open() leaves without memory. */
+/* Why the last call failed. `trace` may be NULL, as hwtrace_open() leaves it if memory ran out. */
 const char *hwtrace_error(const hwtrace *trace);
 
 /* What may make the result incomplete or wrong; NULL after the last. Decoding can add more. */
@@ -41,7 +41,7 @@ const char *hwtrace_warning(const hwtrace *trace, size_t index);
 /* Nonzero if an emulator made the trace, whose times then are not those of hardware. */
 int hwtrace_is_emulated(const hwtrace *trace);
 
-/* Where and when. What is not known is -1, or NULL. */
+/* The thread, CPU and time of an event. What is not known is -1, or NULL. */
 struct hwtrace_context {
 	size_t size;
 	uint64_t time; /* nanoseconds, or else clock ticks; 0 if the recording has neither */
@@ -49,11 +49,10 @@ struct hwtrace_context {
 	const char *comm;
 };
 
-/* A place in the code. Its names are NULL if they are not known, and last until the handle closes.
- */
+/* A code address. Its names are NULL if they are not known, and last until the handle closes. */
 struct hwtrace_place {
 	size_t size;
-	uint64_t address; /* 0 for the far side of a start or end of the trace */
+	uint64_t address; /* 0 as the source of a trace's start, or the target of its end */
 	const char *file, *symbol;
 	uint64_t symbol_offset;
 };
@@ -81,7 +80,7 @@ struct hwtrace_branch {
 	uint32_t flags;
 };
 
-/* A stretch in which the flow is not known. */
+/* Trace that was lost, or could not be decoded. */
 struct hwtrace_gap {
 	size_t size;
 	const struct hwtrace_context *context;
@@ -90,18 +89,28 @@ struct hwtrace_gap {
 	const char *description;	   /* for people */
 };
 
+/* Tracing was off for a while. Nothing was lost, but code may have run unseen. */
+struct hwtrace_pause {
+	size_t size;
+	const struct hwtrace_context *context;
+	const char *cause;	 /* a fixed word: "paused", "aux_pause" or "untraced_cpu" */
+	const char *description; /* for people */
+};
+
 /* Each is called on the caller's thread, and may be NULL. A nonzero result ends the walk. */
 struct hwtrace_visitor {
 	size_t size;
 	void *data;
 	int (*branch)(void *data, const struct hwtrace_branch *branch);
 	int (*gap)(void *data, const struct hwtrace_gap *gap);
+	int (*pause)(void *data, const struct hwtrace_pause *pause);
 };
 
 /*
  * Decodes the whole trace from its start, in the order of `hwtrace decode`. What a visitor is given
  * is valid only during its call. Returns 0 at the end, 1 if a visitor ended the walk, and -1 on
- * failure, which includes a trace of which nothing could be decoded.
+ * failure, which includes a trace of which nothing could be decoded. A visitor must not walk or
+ * close the handle that calls it.
  */
 int hwtrace_walk(hwtrace *trace, const struct hwtrace_visitor *visitor);
 

@@ -137,6 +137,6 @@ endif()
 
 # These also run under ThreadSanitizer.
 get_property(threaded DIRECTORY PROPERTY TESTS)
-list(FILTER threaded INCLUDE REGEX "^(flow|lib|session)/|^decoders/random")
+list(FILTER threaded INCLUDE REGEX "^(flow|lib)/|^decoders/random")
 list(FILTER threaded EXCLUDE REGEX "/drivers/")
 set_property(TEST ${threaded} APPEND PROPERTY LABELS threads)

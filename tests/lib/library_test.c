@@ -1,4 +1,6 @@
 /* The public library, as a program sees it. */
+#include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 
 #include "lib/hwtrace.h"
@@ -49,7 +51,7 @@ static void record_a_call_and_a_gap(void)
 TEST(a_walk_gives_branches_and_gaps_and_can_be_ended_and_repeated)
 {
 	struct seen seen = { .left = 2 };
-	struct hwtrace_visitor visitor = { sizeof(visitor), &seen, on_branch, on_gap };
+	struct hwtrace_visitor visitor = { sizeof(visitor), &seen, on_branch, on_gap, NULL };
 	hwtrace *trace;
 
 	record_a_call_and_a_gap();
@@ -97,4 +99,150 @@ TEST(older_and_newer_structures_are_understood)
 	expect_open(&options, fixture_path(), "");
 	options.known.size = 0;
 	expect_open(&options, fixture_path(), "is not set");
+}
+
+TEST(options_are_checked_as_the_flags_are)
+{
+	record_a_call_and_a_gap();
+	expect_open(&(struct hwtrace_options){ sizeof(struct hwtrace_options), .symfs = "absent" },
+		    fixture_path(), "symfs needs a folder");
+	expect_open(
+		&(struct hwtrace_options){ sizeof(struct hwtrace_options), .vmlinux = "absent" },
+		fixture_path(), "cannot open absent");
+	expect_open(NULL, NULL, "no recording is named");
+}
+
+static int on_pause(void *data, const struct hwtrace_pause *pause)
+{
+	assert_int_equal(pause->size, sizeof(*pause));
+	hwt_buffer_printf(&((struct seen *)data)->text, "%s at %" PRIu64 ": %s\n", pause->cause,
+			  pause->context->time, pause->description);
+	return 0;
+}
+
+#define RUN_AT(time)                                                                            \
+	fixture_trace(                                                                          \
+		(struct fixture_trace){ BYTES(START(0x1000), SYSCALL(0x1004), TIMESTAMP(time)), \
+					.flags = HWT_AUX_FLAG_RAW })
+#define LINES_AT(time)                                            \
+	"test 100 cpu 0 at " #time ": 0x101 0 to 1000 caller+0\n" \
+	"test 100 cpu 0 at " #time ": 0x213 1000 to 0 -+0\n"
+
+/* Between two system calls, the recorder pauses the trace, or else an event does. */
+static void record_a_pause(bool by_event)
+{
+	static const uint32_t code[] = { A64_SVC };
+	static const char names[] = "1000 4 caller\n";
+
+	fixture_new(HWT_PROTOCOL_CS_ETM, HWT_ETM_CONFIG_TIMESTAMP);
+	fixture_add_cpu(0);
+	for (size_t i = 0; i < HWT_COUNT(fixture.events); i++)
+		fixture.events[i].attr.sample_type |= PERF_SAMPLE_IP;
+	if (by_event)
+		hwt_attr_set_aux_action(&fixture.events[FIXTURE_TRACKING_EVENT].attr,
+					HWT_AUX_PAUSE);
+	fixture_begin(code, sizeof(code));
+	fixture.time = 150;
+	RUN_AT(100);
+	fixture.time = 200;
+	if (by_event)
+		fixture_sample(FIXTURE_TRACKING_EVENT, 0, 0);
+	else
+		fixture_record((struct hwt_record){ .type = HWT_RECORD_PAUSE }, 0, FIXTURE_PID);
+	fixture.time = 350;
+	RUN_AT(300);
+	fixture_file("perf-100.map", names, strlen(names));
+	fixture_shell("true");
+}
+
+static void expect_paused_walk(size_t visitor_size, const char *expected)
+{
+	struct seen seen = { .left = 100 };
+	struct hwtrace_visitor visitor = { visitor_size, &seen, on_branch, on_gap, on_pause };
+	hwtrace *trace;
+
+	assert_int_equal(hwtrace_open(&trace, fixture_path(), NULL), 0);
+	assert_int_equal(hwtrace_walk(trace, &visitor), 0);
+	assert_string_equal(hwt_buffer_string(&seen.text), expected);
+	assert_contains(hwtrace_warning(trace, 0), "paused");
+	assert_null(hwtrace_warning(trace, 1));
+	hwtrace_close(trace);
+	hwt_buffer_fini(&seen.text);
+}
+
+TEST(pauses_come_in_their_place)
+{
+	record_a_pause(false);
+	expect_paused_walk(
+		sizeof(struct hwtrace_visitor),
+		LINES_AT(100) "paused at 200: the recorder paused the trace\n" LINES_AT(300));
+	record_a_pause(true);
+	expect_paused_walk(
+		sizeof(struct hwtrace_visitor),
+		LINES_AT(100) "aux_pause at 200: an event paused the trace\n" LINES_AT(300));
+}
+
+TEST(a_visitor_from_before_pauses_gets_only_the_warning)
+{
+	struct first_visitor {
+		size_t size;
+		void *data;
+		int (*branch)(void *, const struct hwtrace_branch *);
+		int (*gap)(void *, const struct hwtrace_gap *);
+	};
+
+	record_a_pause(false);
+	expect_paused_walk(sizeof(struct first_visitor), LINES_AT(100) LINES_AT(300));
+}
+
+/* What a visitor sees of the promises about threads, names and nested walks. */
+struct caller {
+	hwtrace *trace;
+	pthread_t thread;
+	const char *first_symbol;
+};
+
+static int check_caller(void *data, const struct hwtrace_branch *branch)
+{
+	struct caller *caller = data;
+
+	assert_true(pthread_equal(pthread_self(), caller->thread));
+	assert_int_equal(hwtrace_walk(caller->trace, NULL), -1);
+	if (!caller->first_symbol)
+		caller->first_symbol = branch->to->symbol;
+	return 0;
+}
+
+static struct hwt_buffer describe_signals(void)
+{
+	struct hwt_buffer text = { 0 };
+	sigset_t blocked;
+
+	pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+	for (int number = 1; number < SIGSYS; number++) {
+		struct sigaction action;
+
+		assert_int_equal(sigaction(number, NULL, &action), 0);
+		hwt_buffer_printf(&text, "%#" PRIxPTR " %d\n", (uintptr_t)action.sa_handler,
+				  sigismember(&blocked, number));
+	}
+	return text;
+}
+
+TEST(a_walk_leaves_its_caller_alone)
+{
+	struct hwt_buffer before HWT_CLEANUP(hwt_buffer_fini) = describe_signals();
+	struct caller caller = { .thread = pthread_self() };
+	struct hwtrace_visitor visitor = { sizeof(visitor), &caller, .branch = check_caller };
+	struct hwtrace_options options = { sizeof(options), .jobs = 2 };
+
+	record_a_call_and_a_gap();
+	assert_int_equal(hwtrace_open(&caller.trace, fixture_path(), &options), 0);
+	assert_int_equal(hwtrace_walk(caller.trace, &visitor), 0);
+	assert_int_equal(hwtrace_walk(caller.trace, &visitor), 0);
+	assert_string_equal(caller.first_symbol, "caller");
+
+	struct hwt_buffer after HWT_CLEANUP(hwt_buffer_fini) = describe_signals();
+	assert_string_equal(hwt_buffer_string(&after), hwt_buffer_string(&before));
+	hwtrace_close(caller.trace);
 }

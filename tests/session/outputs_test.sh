@@ -40,7 +40,8 @@ test_files_that_are_named_or_found() {
 	done
 	expect_kept counts export --format lcov -i perf.data -i counts
 	expect_kept program export --format lcov -i counts
-	run 2 hwtrace export --format folded -i - -o ./perf.data <./perf.data
+	# shellcheck disable=SC2094 # that is the mistake to catch
+	run 2 hwtrace export --format folded -i - -o perf.data <perf.data
 }
 
 test_debug_files_and_others_under_symfs() {
