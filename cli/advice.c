@@ -33,6 +33,11 @@ static const char *const advice[HWT_CAUSE_COUNT] = {
 		"$0; `hwtrace decode --itrace=wp` prints its PTWRITE and power events",
 	[HWT_CAUSE_OTHER_TRACE_ID] =
 		"trace ID $1 is not the one given with --reg, and is passed over",
+	[HWT_CAUSE_LOST_RECORDS] = "$0; record with a larger -m",
+	[HWT_CAUSE_THREADS_UNCERTAIN] = "$0; record with tsc=1, or --per-thread",
+	[HWT_CAUSE_HIT_OVERWRITTEN] = "$0; record with a larger buffer (-m ,SIZE)",
+	[HWT_CAUSE_HIT_PERHAPS_OVERWRITTEN] =
+		"$0; record with a larger buffer (-m ,SIZE) or with timestamps",
 
 	/* Decoding and analysis */
 	[HWT_CAUSE_TOO_MANY_STACKS] = "$0; choose a part with --time or --tid",

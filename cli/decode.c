@@ -57,7 +57,9 @@ static enum hwt_status print(struct decode *decode, int argc, char **argv, struc
 
 static int run(int argc, char **argv)
 {
-	struct decode decode = { .request.itrace = NULL };
+	struct decode decode = {
+		.request.lines.full_stack_advice = "--full-stack decodes the whole trace",
+	};
 	struct hwt_error err;
 
 	cli_reading_init(&decode.reading, &cli_decode);

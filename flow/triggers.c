@@ -1,5 +1,6 @@
 #include "flow/triggers.h"
 
+#include "base/causes.h"
 #include "base/clock.h"
 
 enum hwt_status hwt_trigger_hits_init(struct hwt_trigger_hits *hits,
@@ -52,12 +53,12 @@ void hwt_trigger_hits_check(const struct hwt_trigger_hits *hits, struct hwt_reco
 				 (has_times && hit->first_time <= hit->sideband_event->time));
 
 		if (!is_shown)
-			hwt_note(&recording->notes, HWT_NOTE_WARNING,
-				 "the trigger's hit at " HWT_SECONDS
-				 " in thread %d %s overwritten before its snapshot was taken; "
-				 "record with a larger buffer (-m ,SIZE)%s",
-				 HWT_SECONDS_OF(hit->sideband_event->time),
-				 hit->sideband_event->tid, has_times ? "was" : "may have been",
-				 has_times ? "" : " or with timestamps");
+			hwt_note_for(&recording->notes, HWT_NOTE_WARNING,
+				     has_times ? HWT_CAUSE_HIT_OVERWRITTEN
+					       : HWT_CAUSE_HIT_PERHAPS_OVERWRITTEN,
+				     "the trigger's hit at " HWT_SECONDS
+				     " in thread %d %s overwritten before its snapshot was taken",
+				     HWT_SECONDS_OF(hit->sideband_event->time),
+				     hit->sideband_event->tid, has_times ? "was" : "may have been");
 	}
 }

@@ -104,10 +104,9 @@ static void note_limits(struct hwt_recording *recording)
 	if (metadata->protocol == HWT_PROTOCOL_INTEL_PT && metadata->pt.per_cpu &&
 	    (!recording->emulator || metadata->pt.snapshot) &&
 	    (!metadata->timebase.conv.valid || metadata->pt.switches < HWT_PT_SWITCHES_PER_TASK))
-		hwt_note(notes, HWT_NOTE_WARNING,
-			 "this per-CPU trace lacks timestamps or switch records, so a branch may "
-			 "be charged to the "
-			 "wrong thread; record with tsc=1, or --per-thread");
+		hwt_note_for(notes, HWT_NOTE_WARNING, HWT_CAUSE_THREADS_UNCERTAIN,
+			     "this per-CPU trace lacks timestamps or switch records, so a branch "
+			     "may be charged to the wrong thread");
 }
 
 enum hwt_status hwt_recording_check_decodable(struct hwt_recording *recording, bool needs_flow,

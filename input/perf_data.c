@@ -2,6 +2,7 @@
 #include <sys/utsname.h>
 
 #include "aux/assemble.h"
+#include "base/causes.h"
 #include "input/overlap.h"
 #include "input/sources.h"
 #include "perfdata/attachment.h"
@@ -253,11 +254,10 @@ static void note_losses(const struct reading *r)
 				 : "; without its build IDs, code may be taken from the wrong "
 				   "build");
 	if (r->lost_records)
-		hwt_note(notes, HWT_NOTE_WARNING,
-			 "the kernel dropped %" PRIu64
-			 " records, so samples may be missing, and threads and code misjudged; "
-			 "record with a larger -m",
-			 r->lost_records);
+		hwt_note_for(notes, HWT_NOTE_WARNING, HWT_CAUSE_LOST_RECORDS,
+			     "the kernel dropped %" PRIu64
+			     " records, so samples may be missing, and threads and code misjudged",
+			     r->lost_records);
 	else if (r->lost_samples)
 		hwt_note(notes, HWT_NOTE_WARNING, "%" PRIu64 " sample%s got lost while recording",
 			 r->lost_samples, hwt_plural(r->lost_samples));

@@ -26,15 +26,21 @@ static void backtrace_fini(struct hwt_backtrace *backtrace)
 	hwt_vec_fini(&backtrace->frames);
 }
 
+static const char *why_partial(const struct hwt_line_options *options,
+			       const struct hwt_ending *ending)
+{
+	if (ending->extent == HWT_STACK_NOT_DECODED)
+		return options->full_stack_advice ? options->full_stack_advice
+						  : "only the end of the trace was decoded";
+	return ending->extent == HWT_STACK_NOT_TRACED ? "older calls may not be in the trace"
+						      : NULL;
+}
+
 static enum hwt_status print_stack(struct hwt_printer *printer, const struct hwt_ending *ending,
 				   struct hwt_error *err)
 {
-	static const char *const reasons[] = {
-		[HWT_STACK_NOT_DECODED] = "--full-stack decodes the whole trace",
-		[HWT_STACK_NOT_TRACED] = "older calls may not be in the trace",
-	};
 	struct hwt_backtrace backtrace HWT_CLEANUP(
-		backtrace_fini) = { .why_partial = reasons[ending->extent] };
+		backtrace_fini) = { .why_partial = why_partial(printer->options, ending) };
 
 	hwt_vec_each(location, &ending->frames) {
 		struct hwt_source_location frame = { *location, hwt_source_at(&printer->sources,

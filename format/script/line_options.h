@@ -32,6 +32,7 @@ struct hwt_line_options {
 	bool instructions, calls; /* in place of branches */
 	uint64_t last;		  /* only so many, and the stack there; 0 for all */
 	bool full_stack;
+	const char *full_stack_advice; /* printed with a stack that `full_stack` would complete */
 
 	/* Of the recording: */
 	bool emulated, user_only, counts_ticks;
