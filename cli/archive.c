@@ -1,5 +1,5 @@
+#include "base/numbers.h"
 #include "cli/reading.h"
-#include "format/words.h"
 
 struct archive {
 	struct cli_reading reading;
@@ -18,15 +18,16 @@ static const struct cli_option options[] = {
 };
 // clang-format on
 
-static void give_account(const struct hwt_archive_result *done, struct hwt_buffer *words)
+static void describe_result(const struct hwt_archive_result *result, struct hwt_buffer *out)
 {
-	hwt_buffer_printf(words, "wrote %s: the recording and %zu file%s, in %s bytes", done->name,
-			  done->files, hwt_plural(done->files), hwt_group_digits(done->bytes).text);
-	if (done->debug_files_left_out)
+	hwt_buffer_printf(out, "wrote %s: the recording and %zu file%s, in %s bytes", result->name,
+			  result->files, hwt_plural(result->files),
+			  hwt_group_digits(result->bytes).text);
+	if (result->debug_files_left_out)
 		hwt_buffer_printf(
-			words,
+			out,
 			". Of %zu debug file%s it has only the names; --debug adds source lines",
-			done->debug_files_left_out, hwt_plural(done->debug_files_left_out));
+			result->debug_files_left_out, hwt_plural(result->debug_files_left_out));
 }
 
 static enum hwt_status pack(struct archive *archive, int argc, char **argv, struct hwt_error *err)
@@ -37,7 +38,7 @@ static enum hwt_status pack(struct archive *archive, int argc, char **argv, stru
 	HWT_TRY(cli_reading_parse(reading, argc, argv, err));
 	HWT_TRY(cli_reading_start(reading, err));
 	HWT_TRY(hwt_session_archive(reading->session, &archive->request, &result, err));
-	give_account(&result, &reading->closing_words);
+	describe_result(&result, &reading->success_message);
 	return HWT_OK;
 }
 

@@ -58,7 +58,7 @@ struct cli_option {
 	/* As help shows it, or NULL. It is optional if it starts with '=' or '['. */
 	const char *argument;
 
-	/* May have several lines. Without it or `describe`, the option shares the next one's. */
+	/* May have several lines. With no `help` or `describe`, it is listed with the next row. */
 	const char *help;
 	void (*describe)(struct hwt_buffer *out); /* for help that comes from another table */
 
@@ -70,15 +70,15 @@ struct cli_option {
 	const char *const *choices;
 	const char *const *hints; /* common values, which completion offers */
 	uint64_t least, most;	  /* a number, if `most` is not 0 */
-	const char *ids;	  /* a list of these, such as "CPUs" */
+	const char *ids;	  /* a list of IDs; what messages call them, such as "CPUs" */
 	enum cli_path path;
 	const char *implied; /* stands in for an optional argument that is left out */
 	unsigned constant;   /* the number that an option without an argument stores */
 
-	/* What the option does: any of these, in this order. */
+	/* What the option does. A row may have several of these, which act in this order. */
 	struct cli_member sets; /* a bool that becomes true */
 	struct cli_member to;	/* gets the argument's text, number, choice or IDs */
-	cli_take_fn *take;
+	cli_take_fn *take;	/* for anything else */
 
 	unsigned tag; /* for the command's `on_option` */
 };
@@ -88,7 +88,7 @@ struct cli_command {
 	const char *usage;		    /* what follows the command's name */
 	const char *description, *examples; /* whole lines */
 
-	/* Each may be NULL, and ends with a row that has no name. */
+	/* Each may be NULL, and ends with a row that has no name. Help lists them in this order. */
 	const struct cli_option *options, *shared_options;
 	bool hides_options; /* its help refers to another command's */
 	int help_column;    /* where help starts on each line; 0 for the usual place */

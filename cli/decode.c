@@ -49,7 +49,7 @@ static enum hwt_status print(struct decode *decode, int argc, char **argv, struc
 {
 	struct cli_reading *reading = &decode->reading;
 
-	reading->prints_at_once = true;
+	reading->streams_to_stdout = true;
 	HWT_TRY(cli_reading_parse(reading, argc, argv, err));
 	HWT_TRY(cli_reading_start(reading, err));
 	return hwt_session_decode(reading->session, &decode->request, &reading->out, err);

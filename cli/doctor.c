@@ -102,7 +102,7 @@ static bool try_emulator(const char *name, const char *path, bool takes_plugin,
 	return outcome != HWT_FAILED;
 }
 
-/* With `is_needed`, each emulator must also prove itself. */
+/* With `is_needed`, it also traces a test program under each emulator. */
 static bool check_emulator(const struct cli_record_flags *flags, bool is_needed)
 {
 	const struct hwt_record_options *options = &flags->options;
@@ -133,26 +133,26 @@ static bool check_emulator(const struct cli_record_flags *flags, bool is_needed)
 	return has_any;
 }
 
-/* The kernel has the last word. With no target, a command that never runs stands in. */
+/* Only opening the events shows whether the kernel accepts them. The command is never run. */
 static enum hwt_status try_opening(struct cli_record_flags *flags, struct hwt_error *err)
 {
 	static char *const stand_in[] = { "/proc/self/exe", NULL };
 	struct hwt_record_options *options = &flags->options;
-	struct hwt_recorder session HWT_CLEANUP(
+	struct hwt_recorder recorder HWT_CLEANUP(
 		hwt_recorder_fini) = { .options = options, .is_verbose = flags->verbose };
 
 	if (!hwt_has_command(options))
 		options->command = stand_in;
 
-	enum hwt_status status = hwt_record_kernel_try(&session, &flags->host, err);
-	fputs(hwt_buffer_string(&session.log), stdout);
-	hwt_vec_each(note, &session.notes.list)
+	enum hwt_status status = hwt_record_kernel_try(&recorder, &flags->host, err);
+	fputs(hwt_buffer_string(&recorder.log), stdout);
+	hwt_vec_each(note, &recorder.notes.list)
 		report("settings", note->level != HWT_NOTE_WARNING, "%s",
 		       cli_explain_note(note).text);
 	return status;
 }
 
-/* The kernel accepts many an event that then fails to start, or gives no trace. */
+/* The kernel accepts some events that then fail to start, or give no trace. */
 static bool try_tracing(const struct cli_record_flags *flags)
 {
 	struct hwt_probe probe HWT_CLEANUP(hwt_probe_fini) = { 0 };

@@ -80,8 +80,8 @@ static const struct cli_option options[] = {
 };
 // clang-format on
 
-static enum hwt_status ask(struct cli_reading *reading, const struct hwt_export_request *request,
-			   struct hwt_error *err)
+static enum hwt_status run_export(struct cli_reading *reading,
+				  const struct hwt_export_request *request, struct hwt_error *err)
 {
 	size_t files;
 
@@ -91,11 +91,11 @@ static enum hwt_status ask(struct cli_reading *reading, const struct hwt_export_
 	if (!request->path)
 		return hwt_fail(err, HWT_ERR_USAGE,
 				"export needs a file to write, with -o FILE; - is standard output");
-	reading->prints_at_once = strcmp(request->path, "-") == 0;
+	reading->streams_to_stdout = strcmp(request->path, "-") == 0;
 	HWT_TRY(cli_reading_start(reading, err));
 	HWT_TRY(hwt_session_export(reading->session, request, &files, err));
 	if (files)
-		hwt_buffer_printf(&reading->closing_words, "wrote %zu profile%s into %s", files,
+		hwt_buffer_printf(&reading->success_message, "wrote %zu profile%s into %s", files,
 				  hwt_plural(files), request->path);
 	return HWT_OK;
 }
@@ -104,7 +104,7 @@ static enum hwt_status write_file(struct export_command *export, int argc, char 
 				  struct hwt_error *err)
 {
 	HWT_TRY(cli_reading_parse(&export->reading, argc, argv, err));
-	return ask(&export->reading, &export->request, err);
+	return run_export(&export->reading, &export->request, err);
 }
 
 static int run(int argc, char **argv)

@@ -1,5 +1,5 @@
+#include "base/numbers.h"
 #include "cli/reading.h"
-#include "format/words.h"
 
 struct inject {
 	struct cli_reading reading;
@@ -19,19 +19,19 @@ static const struct cli_option options[] = {
 };
 // clang-format on
 
-static void give_account(const struct hwt_inject_result *done, const char *path,
-			 struct hwt_buffer *words)
+static void describe_result(const struct hwt_inject_result *result, const char *path,
+			    struct hwt_buffer *out)
 {
-	if (done->samples || !done->added_to)
-		hwt_buffer_printf(words, "wrote %s sample%s to %s",
-				  hwt_group_digits(done->samples).text, hwt_plural(done->samples),
-				  path);
+	if (result->samples || !result->added_to)
+		hwt_buffer_printf(out, "wrote %s sample%s to %s",
+				  hwt_group_digits(result->samples).text,
+				  hwt_plural(result->samples), path);
 	else
-		hwt_buffer_printf(words, "wrote %s", path);
-	if (done->added_to)
-		hwt_buffer_printf(words, ", with stacks or last branches for %s recorded sample%s",
-				  hwt_group_digits(done->added_to).text,
-				  hwt_plural(done->added_to));
+		hwt_buffer_printf(out, "wrote %s", path);
+	if (result->added_to)
+		hwt_buffer_printf(out, ", with stacks or last branches for %s recorded sample%s",
+				  hwt_group_digits(result->added_to).text,
+				  hwt_plural(result->added_to));
 }
 
 static enum hwt_status write_file(struct inject *inject, int argc, char **argv,
@@ -45,7 +45,7 @@ static enum hwt_status write_file(struct inject *inject, int argc, char **argv,
 		return hwt_fail(err, HWT_ERR_USAGE, "inject needs a file to write, with -o FILE");
 	HWT_TRY(cli_reading_start(reading, err));
 	HWT_TRY(hwt_session_inject(reading->session, &inject->request, &result, err));
-	give_account(&result, inject->request.path, &reading->closing_words);
+	describe_result(&result, inject->request.path, &reading->success_message);
 	return HWT_OK;
 }
 

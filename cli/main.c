@@ -15,9 +15,10 @@ static const struct cli_command *const commands[] = { &cli_record, &cli_decode,	
 
 static const struct cli_command *find_command(const char *name)
 {
-	static const char *const perfs[][2] = { { "script", "decode" },
-						{ "evlist", "info" },
-						{ "buildid-list", "info" } };
+	/* perf's names for commands that hwtrace calls something else. */
+	static const char *const perf_commands[][2] = { { "script", "decode" },
+							{ "evlist", "info" },
+							{ "buildid-list", "info" } };
 	struct cli_guess guess = { .typed = hwt_text_of(name) };
 
 	for (size_t i = 0; commands[i]; i++) {
@@ -25,8 +26,9 @@ static const struct cli_command *find_command(const char *name)
 			return commands[i];
 		cli_guess_offer(&guess, commands[i]->name);
 	}
-	for (size_t i = 0; i < HWT_COUNT(perfs); i++)
-		guess.best = strcmp(name, perfs[i][0]) == 0 ? perfs[i][1] : guess.best;
+	for (size_t i = 0; i < HWT_COUNT(perf_commands); i++)
+		guess.best =
+			strcmp(name, perf_commands[i][0]) == 0 ? perf_commands[i][1] : guess.best;
 	if (guess.best)
 		cli_say("there is no command '%s'; did you mean '%s'?", name, guess.best);
 	else

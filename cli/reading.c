@@ -17,7 +17,7 @@ void cli_reading_init(struct cli_reading *reading, const struct cli_command *com
 {
 	struct rlimit files;
 
-	/* Whatever we inherited, a closed pipe ends us quietly, and a size limit with a message. */
+	/* A closed pipe should end the program quietly, and a file size limit give an error. */
 	signal(SIGPIPE, SIG_DFL);
 	signal(SIGXFSZ, SIG_IGN);
 
@@ -159,7 +159,7 @@ const struct cli_option cli_reading_options[] = {
 };
 // clang-format on
 
-/* A recording is its owner's alone, and that is root if it was made under sudo. */
+/* Only its owner may read a recording, and the owner is root if it was made under sudo. */
 static enum hwt_status check_access(const char *path, struct hwt_error *err)
 {
 	struct hwt_buffer word HWT_CLEANUP(hwt_buffer_fini) = { 0 };
@@ -224,7 +224,7 @@ enum hwt_status cli_reading_start(struct cli_reading *reading, struct hwt_error 
 		HWT_TRY(check_access(HWT_DEFAULT_INPUT, err));
 	else if (options->names.count == 1 && !options->names.items->is_list)
 		HWT_TRY(check_access(options->names.items->path, err));
-	if (isatty(STDERR_FILENO) && !(reading->prints_at_once && isatty(STDOUT_FILENO)))
+	if (isatty(STDERR_FILENO) && !(reading->streams_to_stdout && isatty(STDOUT_FILENO)))
 		observer.progress = cli_show_progress;
 	reading->session = hwt_session_create(options, &observer);
 	return reading->session ? HWT_OK : hwt_no_memory(err);
@@ -242,12 +242,12 @@ int cli_reading_finish(struct cli_reading *reading, enum hwt_status status, stru
 		hwt_output_flush(&reading->out, &ignored);
 	if (reading->session)
 		status = hwt_session_finish(reading->session, status, err);
-	if (status == HWT_OK && reading->closing_words.size)
-		cli_say("%s", hwt_buffer_string(&reading->closing_words));
+	if (status == HWT_OK && reading->success_message.size)
+		cli_say("%s", hwt_buffer_string(&reading->success_message));
 
 	hwt_session_destroy(&reading->session);
 	hwt_session_options_fini(&reading->options);
 	hwt_output_fini(&reading->out);
-	hwt_buffer_fini(&reading->closing_words);
+	hwt_buffer_fini(&reading->success_message);
 	return cli_exit_status(reading->command, status, err);
 }

@@ -4,16 +4,19 @@
 #include "cli/cli.h"
 #include "session/session.h"
 
-/* It must be the first member of a command's own structure, so that one address serves both. */
+/*
+ * This must be the first member of a command's own structure, because the parser stores the
+ * shared options and the command's own through one pointer.
+ */
 struct cli_reading {
 	const struct cli_command *command;
 	struct hwt_session_options options;
 	bool verbose;
-	bool prints_at_once; /* so a progress bar would get in its way on a terminal */
+	bool streams_to_stdout; /* so a progress bar would get in its way on a terminal */
 
-	struct hwt_session *session;	 /* owned; made by cli_reading_start() */
-	struct hwt_output out;		 /* standard output */
-	struct hwt_buffer closing_words; /* said last, if all went well */
+	struct hwt_session *session;	   /* owned; made by cli_reading_start() */
+	struct hwt_output out;		   /* standard output */
+	struct hwt_buffer success_message; /* printed last, if all went well */
 };
 
 void cli_reading_init(struct cli_reading *reading, const struct cli_command *command);

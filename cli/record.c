@@ -12,18 +12,18 @@
 #include "record/emulate/system/system.h"
 #include "record/kernel/kernel.h"
 
-static void say_pending(struct hwt_recorder *session)
+static void print_new_messages(struct hwt_recorder *recorder)
 {
-	fputs(hwt_buffer_string(&session->log), stderr);
-	session->log.size = 0;
-	cli_say_notes(&session->notes, session->is_verbose);
+	fputs(hwt_buffer_string(&recorder->log), stderr);
+	recorder->log.size = 0;
+	cli_say_notes(&recorder->notes, recorder->is_verbose);
 }
 
-static void on_stage(struct hwt_recorder *session, enum hwt_recorder_stage stage)
+static void on_stage(struct hwt_recorder *recorder, enum hwt_recorder_stage stage)
 {
-	const struct hwt_record_options *options = session->options;
+	const struct hwt_record_options *options = recorder->options;
 
-	say_pending(session);
+	print_new_messages(recorder);
 	if (stage != HWT_RECORDER_STARTED || hwt_has_command(options))
 		return;
 	cli_say("%s until Ctrl-C%s",
@@ -35,16 +35,16 @@ static void on_stage(struct hwt_recorder *session, enum hwt_recorder_stage stage
 		cli_say("for a snapshot, run: kill -USR2 %d", getpid());
 }
 
-static int exit_status_of(const struct hwt_recorder *session)
+static int exit_status_of(const struct hwt_recorder *recorder)
 {
-	int status = session->child.wait_status;
+	int status = recorder->child.wait_status;
 
 	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
 /* ---- Choosing the source ---- */
 
-/* Ends with a command that works as pasted. */
+/* Says why there is no such PMU, and prints a command that traces an example under QEMU. */
 static void refuse_absent_pmu(const struct cli_record_flags *flags, enum hwt_protocol protocol)
 {
 	struct hwt_buffer text HWT_CLEANUP(hwt_buffer_fini) = { 0 };
@@ -123,32 +123,32 @@ static enum hwt_status list_registers(const struct hwt_host *host, struct hwt_er
 	return HWT_OK;
 }
 
-static enum hwt_status record(const struct cli_record_flags *flags, struct hwt_recorder *session,
+static enum hwt_status record(const struct cli_record_flags *flags, struct hwt_recorder *recorder,
 			      struct hwt_error *err)
 {
 	bool emulates = flags->emulate || !flags->options.events.specs.count;
 
 	HWT_TRY(emulates ? check_emulable(flags, err) : check_for_kernel(flags, err));
-	session->is_verbose = flags->verbose;
+	recorder->is_verbose = flags->verbose;
 
-	enum hwt_status status = !emulates ? hwt_record_kernel(session, &flags->host, err)
+	enum hwt_status status = !emulates ? hwt_record_kernel(recorder, &flags->host, err)
 				 : hwt_is_system_command(&flags->options)
-					 ? hwt_emulate_system(session, err)
-					 : hwt_emulate(session, err);
-	say_pending(session);
-	if (status != HWT_OK && hwt_record_file_is_committed(&session->file))
+					 ? hwt_emulate_system(recorder, err)
+					 : hwt_emulate(recorder, err);
+	print_new_messages(recorder);
+	if (status != HWT_OK && hwt_record_file_is_committed(&recorder->file))
 		cli_say("the recording ends early; %s has all up to here, and can be decoded",
-			session->file.path);
+			recorder->file.path);
 	HWT_TRY(status);
-	return cli_record_conclude(session, emulates, err);
+	return cli_record_summarize(recorder, emulates, err);
 }
 
 static int run(int argc, char **argv)
 {
 	struct cli_record_flags flags HWT_CLEANUP(cli_record_flags_fini) = { 0 };
-	struct hwt_recorder session = { .options = &flags.options,
-					.on_stage = on_stage,
-					.explain = cli_put_explained };
+	struct hwt_recorder recorder = { .options = &flags.options,
+					 .on_stage = on_stage,
+					 .explain = cli_put_explained };
 	struct hwt_error err;
 	enum hwt_status status = cli_record_flags_parse(&flags, &cli_record, argc, argv, &err);
 
@@ -165,9 +165,9 @@ static int run(int argc, char **argv)
 		return CLI_FAILED;
 	}
 
-	int failure = cli_exit_status(&cli_record, record(&flags, &session, &err), &err);
-	hwt_recorder_fini(&session);
-	return failure ? failure : exit_status_of(&session);
+	int failure = cli_exit_status(&cli_record, record(&flags, &recorder, &err), &err);
+	hwt_recorder_fini(&recorder);
+	return failure ? failure : exit_status_of(&recorder);
 }
 
 // clang-format off

@@ -79,7 +79,7 @@ static enum hwt_status take_call_graph(void *target, struct cli_argument argumen
 {
 	struct hwt_record_options *options = options_of(target);
 
-	if (!argument.text) { /* -g, which yields to --call-graph */
+	if (!argument.text) { /* -g does not override an earlier --call-graph */
 		options->call_graph = options->call_graph ? options->call_graph : HWT_CALL_GRAPH_FP;
 		return HWT_OK;
 	}
@@ -100,7 +100,7 @@ static enum hwt_status take_call_graph(void *target, struct cli_argument argumen
 	return HWT_OK;
 }
 
-/* As in perf, it belongs to the event before it. */
+/* As in perf, a filter applies to the event that was given before it. */
 static enum hwt_status take_filter(void *target, struct cli_argument argument,
 				   struct hwt_error *err)
 {

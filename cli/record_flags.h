@@ -1,4 +1,4 @@
-/* The flags of `record`, which `doctor` takes too. */
+/* Parses the options of `hwtrace record`, which `hwtrace doctor` takes too. */
 #pragma once
 
 #include "cli/cli.h"
@@ -14,7 +14,7 @@ struct cli_record_flags {
 	/* The last option given that only the kernel, or only the emulator, can obey. */
 	const struct cli_option *kernel_only, *emulator_only;
 
-	const char *early_filter; /* from before any -e */
+	const char *early_filter; /* a --filter that came before any -e */
 	HWT_VEC(char *) command_line;
 	char own_folder[PATH_MAX];
 };

@@ -119,7 +119,7 @@ void cli_put_losses(struct hwt_buffer *line, const struct hwt_record_result *res
 }
 
 /* Under sudo the file is root's, and no one else can read it. */
-static void put_next_step(struct hwt_buffer *line, const char *output)
+static void put_chown_advice(struct hwt_buffer *line, const char *output)
 {
 	const char *user = getenv("SUDO_UID"), *group = getenv("SUDO_GID");
 
@@ -129,21 +129,21 @@ static void put_next_step(struct hwt_buffer *line, const char *output)
 	cli_put_shell_word(line, output);
 }
 
-static void say_account(const struct hwt_recorder *session, bool is_emulated)
+static void say_summary(const struct hwt_recorder *recorder, bool is_emulated)
 {
 	struct hwt_buffer line HWT_CLEANUP(hwt_buffer_fini) = { 0 };
-	const struct hwt_record_result *result = &session->result;
+	const struct hwt_record_result *result = &recorder->result;
 
-	hwt_buffer_printf(&line, "wrote %s: captured", session->options->output);
-	if (result->protocol && !session->options->aux_sample) {
+	hwt_buffer_printf(&line, "wrote %s: captured", recorder->options->output);
+	if (result->protocol && !recorder->options->aux_sample) {
 		put_count(&line, " ", result->trace_bytes, "byte");
 		hwt_buffer_printf(&line, " of %s%s trace", is_emulated ? "emulated " : "",
 				  hwt_protocol_name(result->protocol));
 	}
-	if (session->options->snapshot)
+	if (recorder->options->snapshot)
 		put_count(&line, " in ", result->snapshots, "snapshot");
-	if (result->samples || !result->protocol || session->options->aux_sample)
-		put_count(&line, result->protocol && !session->options->aux_sample ? " and " : " ",
+	if (result->samples || !result->protocol || recorder->options->aux_sample)
+		put_count(&line, result->protocol && !recorder->options->aux_sample ? " and " : " ",
 			  result->samples, "sample");
 	if (result->pauses)
 		put_count(&line, " with ", result->pauses, "pause");
@@ -152,14 +152,14 @@ static void say_account(const struct hwt_recorder *session, bool is_emulated)
 	cli_put_losses(&line, result);
 	if (line.size == size_before)
 		hwt_buffer_text(&line, result->protocol ? ", 0 bytes lost" : ", none lost");
-	put_next_step(&line, session->options->output);
+	put_chown_advice(&line, recorder->options->output);
 	cli_say("%s", hwt_buffer_string(&line));
 }
 
-static void explain_emptiness(const struct hwt_recorder *session)
+static void explain_emptiness(const struct hwt_recorder *recorder)
 {
-	const struct hwt_record_options *options = session->options;
-	const struct hwt_record_result *result = &session->result;
+	const struct hwt_record_options *options = recorder->options;
+	const struct hwt_record_result *result = &recorder->result;
 
 	if (options->trigger && !result->hits)
 		cli_say("warning: %s was never reached%s", options->trigger,
@@ -174,20 +174,20 @@ static void explain_emptiness(const struct hwt_recorder *session)
 			"the filter, while tracing was on");
 }
 
-enum hwt_status cli_record_conclude(const struct hwt_recorder *session, bool is_emulated,
-				    struct hwt_error *err)
+enum hwt_status cli_record_summarize(const struct hwt_recorder *recorder, bool is_emulated,
+				     struct hwt_error *err)
 {
-	const struct hwt_child *child = &session->child;
+	const struct hwt_child *child = &recorder->child;
 
 	if (child->has_ended && WIFSIGNALED(child->wait_status))
 		cli_say("%s was ended by signal %d (%s); the recording is kept up to there",
-			*session->options->command, WTERMSIG(child->wait_status),
+			*recorder->options->command, WTERMSIG(child->wait_status),
 			strsignal(WTERMSIG(child->wait_status)));
-	explain_emptiness(session);
-	say_account(session, is_emulated);
-	if (session->result.failed_starts && !session->result.trace_bytes)
+	explain_emptiness(recorder);
+	say_summary(recorder, is_emulated);
+	if (recorder->result.failed_starts && !recorder->result.trace_bytes)
 		return hwt_fail(err, HWT_ERR_SYSTEM, "the trace unit never started: " BUSY_SINK);
-	if (session->result.vmx_losses && !session->result.trace_bytes)
+	if (recorder->result.vmx_losses && !recorder->result.trace_bytes)
 		return hwt_fail(err, HWT_ERR_SYSTEM,
 				"the trace unit never started: " BUSY_WITH_KVM);
 	return HWT_OK;

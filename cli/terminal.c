@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 
-#define PATIENCE (500 * HWT_NS_PER_MS)
+#define FIRST_DRAWING_DELAY (500 * HWT_NS_PER_MS)
 #define REDRAW_INTERVAL (100 * HWT_NS_PER_MS)
 #define BAR_WIDTH 30
 
@@ -28,7 +28,7 @@ void cli_show_progress(uint64_t done, uint64_t total)
 	double part = (double)done / (double)hwt_max(total, 1);
 
 	if (!next_drawing)
-		next_drawing = now + PATIENCE;
+		next_drawing = now + FIRST_DRAWING_DELAY;
 	if (now < next_drawing)
 		return;
 	next_drawing = now + REDRAW_INTERVAL;

@@ -11,7 +11,7 @@
 /* The lines of the closing report that give the results. */
 struct results {
 	struct hwt_buffer suites, problems;
-	const struct hwt_test_case *suite; /* a case of the one being counted */
+	const struct hwt_test_case *suite; /* any case of the suite that is being counted */
 	unsigned outcomes[HWT_FAILED + 1];
 	unsigned count, failures;
 };
@@ -28,7 +28,7 @@ static bool is_chosen(const struct hwt_test_case *test, const char *suite, const
 	       (!part || strcasestr(test->name, part));
 }
 
-/* A folder's name may hold its owner's. */
+/* The report is meant to be shared, and these folders' paths may contain a user's name. */
 static void put_without_folders(struct hwt_buffer *out, const char *text, const char *own_folder)
 {
 	const char *const folders[] = { own_folder, hwt_temporary_root(), getenv("HOME") };
