@@ -18,52 +18,52 @@ const char *const hwt_export_names[] = {
 #define FORMATS HWT_COUNT(hwt_exports)
 
 /* The names of some formats. */
-struct choice {
+struct format_names {
 	const char *names[FORMATS];
 	size_t count;
 };
 
-static struct choice choose(bool only_from_counts, unsigned options)
+static struct format_names names_of_formats(bool only_from_counts, unsigned options)
 {
-	struct choice choice = { .count = 0 };
+	struct format_names chosen = { .count = 0 };
 
 	for (const struct hwt_export *format = hwt_exports; format < hwt_exports + FORMATS;
 	     format++) {
 		if ((!only_from_counts || hwt_export_is_from_counts(format)) &&
 		    (format->options & options) == options)
-			choice.names[choice.count++] = format->name;
+			chosen.names[chosen.count++] = format->name;
 	}
-	return choice;
+	return chosen;
 }
 
-static struct hwt_export_list join(struct choice choice, const char *conjunction)
+static struct hwt_export_list join(struct format_names chosen, const char *conjunction)
 {
 	struct hwt_export_list list = { "" };
 
-	for (size_t i = 0; i < choice.count; i++) {
+	for (size_t i = 0; i < chosen.count; i++) {
 		size_t used = strlen(list.text), room = sizeof(list.text) - used;
 
-		if (i && i + 1 == choice.count)
-			snprintf(list.text + used, room, " %s %s", conjunction, choice.names[i]);
+		if (i && i + 1 == chosen.count)
+			snprintf(list.text + used, room, " %s %s", conjunction, chosen.names[i]);
 		else
-			snprintf(list.text + used, room, "%s%s", i ? ", " : "", choice.names[i]);
+			snprintf(list.text + used, room, "%s%s", i ? ", " : "", chosen.names[i]);
 	}
 	return list;
 }
 
 struct hwt_export_list hwt_exports_all(void)
 {
-	return join(choose(false, 0), "or");
+	return join(names_of_formats(false, 0), "or");
 }
 
 struct hwt_export_list hwt_exports_from_counts(const char *conjunction)
 {
-	return join(choose(true, 0), conjunction);
+	return join(names_of_formats(true, 0), conjunction);
 }
 
 struct hwt_export_list hwt_exports_taking(enum hwt_export_option option)
 {
-	return join(choose(false, option), "and");
+	return join(names_of_formats(false, option), "and");
 }
 
 static void put_number(size_t number, struct hwt_buffer *out)
@@ -83,7 +83,7 @@ static void put_help(const char *help, struct hwt_buffer *out)
 
 	if (mark) {
 		hwt_buffer_put(out, help, (size_t)(mark - help));
-		put_number(choose(true, 0).count, out);
+		put_number(names_of_formats(true, 0).count, out);
 	}
 	hwt_buffer_text(out, mark ? mark + strlen("%s") : help);
 }

@@ -10,7 +10,7 @@
 
 /* Which members of hwt_export_data a writer gets, and how often it is called. */
 enum hwt_export_need {
-	HWT_NEEDS_FLOW,	     /* `flow`, to follow in order */
+	HWT_NEEDS_FLOW,	     /* `flow`, for the writer to decode itself */
 	HWT_NEEDS_CALL_TREE, /* `tree` */
 
 	/* These also get `counts`, and can be made from counts files and from several inputs. */

@@ -17,7 +17,7 @@ static enum hwt_status export_call_tree(struct hwt_session *session,
 	return format->write(data, &session->outputs.current, err);
 }
 
-/* Timelines and stacks show all code, so there the named binary only stands in for its twin. */
+/* Timelines and stacks show all code, so the named binary only supplies code and names. */
 static void note_use_of_binary(struct hwt_recording *recording, const char *path)
 {
 	hwt_vec_each(image, &recording->history.images.all) {

@@ -1,4 +1,4 @@
-/* Decides whether a decode gave an answer, so that none is empty or doubtful with status 0. */
+/* Decides whether a question succeeded, so that no empty result has exit status 0. */
 #include "base/causes.h"
 #include "session/state.h"
 

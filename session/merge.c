@@ -4,9 +4,9 @@
 #include "input/open.h"
 #include "session/state.h"
 
-/* Remarks on a merge belong to no recording, and there may be one for each of many inputs. */
-static void remark(const struct hwt_session *session, enum hwt_note_level level,
-		   const struct hwt_error *message)
+/* These go straight to the observer, as there may be more of them than a list of notes holds. */
+static void send_note(const struct hwt_session *session, enum hwt_note_level level,
+		      const struct hwt_error *message)
 {
 	struct hwt_notes notes HWT_CLEANUP(hwt_notes_fini) = { 0 };
 
@@ -15,7 +15,7 @@ static void remark(const struct hwt_session *session, enum hwt_note_level level,
 		session->observer.notes(session->observer.context, &notes);
 }
 
-/* A recording says these things itself when it is read. `sum` is that of the counts files. */
+/* Says what the counts files leave out. For a recording, opening and decoding it says so. */
 static void note_omissions(const struct hwt_counts *sum, struct hwt_notes *notes)
 {
 	if (sum->gaps)
@@ -37,7 +37,7 @@ static void note_omissions(const struct hwt_counts *sum, struct hwt_notes *notes
 		hwt_note(notes, HWT_NOTE_NOTICE, "the counts are of only a part of the run");
 }
 
-/* Adds to `sum` too, but only the totals. */
+/* `sum` gains only the file's totals, such as its gaps and pauses. */
 static enum hwt_status add_counts_file(struct hwt_session *session, struct hwt_counts *sum,
 				       struct hwt_error *err)
 {
@@ -51,7 +51,7 @@ static enum hwt_status add_counts_file(struct hwt_session *session, struct hwt_c
 				    "failing in strict mode: the trace behind %s had gaps", path);
 	if (counts.is_emulated && !session->counts.is_emulated) {
 		hwt_error_set(&notice, "%s has counts of emulated trace", path);
-		remark(session, HWT_NOTE_NOTICE, &notice);
+		send_note(session, HWT_NOTE_NOTICE, &notice);
 	}
 	hwt_counts_merge_totals(sum, &counts);
 	return hwt_counts_merge(&session->counts, &counts, err);
@@ -92,19 +92,19 @@ static enum hwt_status add_recording(struct hwt_session *session, struct hwt_err
 	return status;
 }
 
-/* One bad input among many is left out with a warning, where that is allowed. */
+/* One bad input among many is left out with a warning, except in strict mode. */
 static enum hwt_status skip_input(const struct hwt_session *session, enum hwt_status status,
 				  struct hwt_error *err)
 {
 	if (session->paths.count == 1 || status == HWT_ERR_USAGE || status == HWT_ERR_NO_MEMORY)
 		return status;
 	if (session->options->strict) {
-		remark(session, HWT_NOTE_NOTICE, err);
+		send_note(session, HWT_NOTE_NOTICE, err);
 		return hwt_fail_for(err, status, HWT_CAUSE_STRICT_MERGE,
 				    "failing at %s in strict mode", session->input.path);
 	}
 	hwt_error_prefix(err, "skipping %s: ", session->input.path);
-	remark(session, HWT_NOTE_WARNING, err);
+	send_note(session, HWT_NOTE_WARNING, err);
 	return HWT_OK;
 }
 
@@ -132,7 +132,7 @@ static enum hwt_status add_inputs(struct hwt_session *session, struct hwt_error 
 				total);
 	if (total > 1) {
 		hwt_error_set(&notice, "merged %zu of %zu inputs", merged, total);
-		remark(session, HWT_NOTE_NOTICE, &notice);
+		send_note(session, HWT_NOTE_NOTICE, &notice);
 	}
 	note_omissions(&of_files, &session->recording.notes);
 	return HWT_OK;

@@ -17,7 +17,7 @@ struct hwt_outputs {
 	const char *new_folder;	   /* borrowed; removed again if it stays empty */
 };
 
-/* Flushes `current`, and turns it to a new file. `path` is borrowed, and may be "-". */
+/* Flushes `current`, and points it at a new file. `path` is borrowed, and may be "-". */
 enum hwt_status hwt_outputs_add(struct hwt_outputs *outputs, const char *path, mode_t mode,
 				struct hwt_error *err);
 
@@ -25,7 +25,7 @@ enum hwt_status hwt_outputs_add(struct hwt_outputs *outputs, const char *path, m
 enum hwt_status hwt_outputs_add_folder(struct hwt_outputs *outputs, const char *path,
 				       struct hwt_error *err);
 
-/* `current` must have been flushed. */
+/* Gives the files their names. `current` must have been flushed. */
 enum hwt_status hwt_outputs_publish(struct hwt_outputs *outputs, struct hwt_error *err);
 
 void hwt_outputs_fini(struct hwt_outputs *outputs);

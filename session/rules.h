@@ -34,6 +34,7 @@ enum hwt_option {
 /* The set of those that differ from their defaults. */
 unsigned hwt_options_given(const struct hwt_session_options *options);
 
+/* What the caller wants of a session. These are bits, so that a rule can name several. */
 enum hwt_question_kind {
 	HWT_ASK_INFO = 1 << 0,
 	HWT_ASK_DUMP = 1 << 1,
@@ -47,7 +48,7 @@ enum hwt_question_kind {
 struct hwt_question {
 	enum hwt_question_kind kind;
 	bool needs_only_counts; /* so counts files and several inputs can answer it */
-	uint64_t segment_size;	/* that suits it */
+	uint64_t segment_size;	/* the default for this question */
 };
 
 struct hwt_paths {
@@ -71,7 +72,7 @@ enum hwt_status hwt_check_export_options(const struct hwt_export *format,
 					 const struct hwt_export_options *options,
 					 struct hwt_error *err);
 
-/* Whether the lines are something other than samples. */
+/* Whether the lines are instructions or calls or the trace's end, and not perf's samples. */
 static inline bool hwt_lines_have_own_form(const struct hwt_line_options *lines)
 {
 	return lines->instructions || lines->calls || lines->last;

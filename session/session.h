@@ -1,9 +1,11 @@
 /*
  * The one way to read trace: options go in, and answers come out. A session opens the inputs,
- * checks that each option applies, decodes the selected part, merges, and judges the result.
+ * checks that each option applies, decodes the selected part, and merges. In the end it decides
+ * whether the result is good enough to count as a success.
  *
- * Create one, ask it one question, and pass that call's status to hwt_session_finish(). A session
- * prints nothing. What the user should know on the way goes to an observer.
+ * A question is one of the calls below, such as hwt_session_report(). Create a session, ask it one
+ * question, and pass that call's status to hwt_session_finish(). A session prints nothing:
+ * warnings, gaps and progress go to the caller's observer.
  */
 #pragma once
 
@@ -19,7 +21,7 @@ struct hwt_session;
 struct hwt_observer {
 	void *context;
 
-	/* Once for each recording that was read, and for each remark on a merge. */
+	/* Once for each recording that was read, and for each message about a merge. */
 	void (*notes)(void *context, struct hwt_notes *notes);
 
 	/* What could not be decoded of a recording, after its notes. */
@@ -29,7 +31,9 @@ struct hwt_observer {
 	void (*progress)(uint64_t done, uint64_t total);
 };
 
-/* `options` must outlive the session. `observer` is copied, and may be NULL. NULL without memory.
+/*
+ * `options` must outlive the session. `observer` is copied, and may be NULL. Returns NULL if memory
+ * runs out.
  */
 struct hwt_session *hwt_session_create(const struct hwt_session_options *options,
 				       const struct hwt_observer *observer);
