@@ -52,6 +52,7 @@ void hwt_session_mark_partial(const struct hwt_session *session, struct hwt_coun
 	counts->is_selection = hwt_options_given(session->options) &
 			       (HWT_OPTIONS_OF_SELECTION | HWT_OPTION_BUFFER);
 	counts->is_partial |= counts->pauses || counts->has_aux_action || counts->is_selection ||
+			      session->flow.summary.totals.unsynced_bytes ||
 			      recording->perf.is_cut_short || ran_on_untraced_cpu(recording) ||
 			      has_filtered_binary(recording, counts);
 }

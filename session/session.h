@@ -46,7 +46,7 @@ enum hwt_status hwt_session_finish(struct hwt_session *session, enum hwt_status 
 				   struct hwt_error *err);
 
 /* Discards any file that hwt_session_finish() did not publish. */
-void hwt_session_destroy(struct hwt_session **session);
+void hwt_session_destroy(struct hwt_session **handle);
 
 /* ---- Questions that need no decoding ---- */
 

@@ -1,4 +1,4 @@
-/* What a counts file remembers of the pauses and filters of its recording. */
+/* What a counts file remembers of the pauses, filters and untraced CPUs of its recording. */
 #include <limits.h>
 #include <stdio.h>
 
@@ -7,7 +7,7 @@
 #define SKIPPED 77
 #define PARTIAL "zero means only \"not seen\""
 
-/* The program is `nop; syscall`, which is at offset 0x1000 of its file. */
+/* The program is `nop; syscall`, which is at offset 0x1000 of its file. CPU 0 is traced. */
 static void begin(const char *filter, uint32_t aux_action)
 {
 	static const char source[] = ".globl _start\n.type _start, @function\n_start: nop\n"
@@ -28,6 +28,8 @@ static void begin(const char *filter, uint32_t aux_action)
 	snprintf(filter_text, sizeof(filter_text), "filter %s@%s", filter ? filter : "", path);
 	fixture.metadata.pt.filter = filter ? filter_text : NULL;
 	hwt_attr_set_aux_action(&fixture.events[FIXTURE_TRACE_EVENT].attr, aux_action);
+	assert_true(hwt_vec_push(&fixture.metadata.id_index.entries,
+				 (struct hwt_id_entry){ .id = 1, .cpu = 0, .tid = HWT_NONE }));
 	fixture_begin(NULL, 0);
 	fixture_record((struct hwt_record){ .type = PERF_RECORD_MMAP,
 					    .mmap = { 0x401000, 0x1000, 0x1000, .path = path } },
@@ -76,6 +78,16 @@ TEST(pauses_by_events_are_remembered)
 	expect_coverage(true);
 	fixture_run("report -i counts");
 	assert_contains(fixture.err, "(aux-action)");
+}
+
+TEST(time_on_an_untraced_cpu_makes_coverage_partial)
+{
+	for (int cpu = 0; cpu < 2; cpu++) {
+		begin(NULL, 0);
+		fixture_record((struct hwt_record){ .type = PERF_RECORD_SWITCH }, cpu, FIXTURE_PID);
+		run_once();
+		expect_coverage(cpu != 0);
+	}
 }
 
 TEST(a_filter_makes_coverage_partial_unless_it_admits_the_whole_file)
