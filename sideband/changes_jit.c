@@ -146,7 +146,8 @@ static enum hwt_status read_dump(struct hwt_history *history, const struct hwt_m
 	}
 	if (status == HWT_OK && file->found.path)
 		path = file->found.path;
-	if (status != HWT_OK || hwt_jitdump_parse(&dump, file->code, path, err) != HWT_OK) {
+	if (status != HWT_OK || hwt_jitdump_parse(&dump, hwt_image_code_range(file, 0, UINT64_MAX),
+						  path, err) != HWT_OK) {
 		hwt_note(notes, HWT_NOTE_WARNING, "%s", err->message);
 		return HWT_OK;
 	}

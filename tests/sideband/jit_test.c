@@ -38,6 +38,11 @@ static void write_dump(bool counts_ticks)
 
 	hwt_buffer_put(&dump, header, sizeof(header));
 	put_load(&dump, 500, 1, "first", jumps);
+
+	/* Debug information, so that the rest lies beyond what is read when the file is opened. */
+	put_record_start(&dump, 2, 32 + 8 * 5000, 500, JIT);
+	for (int i = 0; i < 5000; i++)
+		hwt_buffer_u64(&dump, 0);
 	put_load(&dump, 1500, 2, "second", calls);
 	put_record_start(&dump, 1, 64, 2500, JIT + 0x100);
 	hwt_buffer_put(&dump, move, sizeof(move));
