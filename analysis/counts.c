@@ -4,6 +4,14 @@
 
 #define MOST_NAMED 8
 
+static bool may_be_one_build(const struct hwt_binary *a, const struct hwt_binary *b)
+{
+	if (a->build_id.size || b->build_id.size)
+		return hwt_build_id_equal(&a->build_id, &b->build_id);
+	return strcmp(a->path, b->path) == 0 &&
+	       hwt_fingerprints_agree(&a->fingerprint, &b->fingerprint);
+}
+
 struct hwt_binary *hwt_counts_binary(struct hwt_counts *counts, const struct hwt_binary *like)
 {
 	const struct hwt_build_id *id = &like->build_id;
@@ -13,8 +21,7 @@ struct hwt_binary *hwt_counts_binary(struct hwt_counts *counts, const struct hwt
 	uint64_t probe = 0;
 
 	for (; (binary = hwt_map_get(&counts->by_key, hash, probe)); probe++) {
-		if (hwt_build_id_equal(&binary->build_id, id) &&
-		    (id->size || strcmp(binary->path, like->path) == 0))
+		if (may_be_one_build(binary, like))
 			return binary;
 	}
 	binary = hwt_map_obtain(&counts->by_key, hash, probe, &counts->arena, sizeof(*binary));
@@ -22,7 +29,9 @@ struct hwt_binary *hwt_counts_binary(struct hwt_counts *counts, const struct hwt
 		return NULL;
 	*binary = (struct hwt_binary){ .path = hwt_arena_string(&counts->arena, like->path),
 				       .build_id = *id,
-				       .mode = like->mode };
+				       .mode = like->mode,
+				       .fingerprint = like->fingerprint,
+				       .recorded_at = like->recorded_at };
 	return binary->path && hwt_vec_push(&counts->binaries, binary) ? binary : NULL;
 }
 
@@ -108,8 +117,11 @@ void hwt_counts_complete(struct hwt_counts *counts)
 
 bool hwt_binary_find(struct hwt_binary *binary, struct hwt_images *images)
 {
-	struct hwt_image *image = hwt_images_add_file(images, binary->path, &binary->build_id);
+	struct hwt_image *image =
+		hwt_images_add_build(images, binary->path, &binary->build_id, binary->fingerprint);
 
+	if (image)
+		image->recorded_at = binary->recorded_at;
 	if (image && hwt_image_load(image) == HWT_IMAGE_LOADED)
 		binary->image = image;
 	return binary->image;
@@ -133,7 +145,14 @@ static enum hwt_status explain_absence(const struct hwt_counts *counts, const ch
 	struct hwt_buffer others HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 
 	hwt_vec_each(binary, &counts->binaries) {
-		if (strcmp(basename((*binary)->path), basename(path)) == 0)
+		bool has_the_name = strcmp(basename((*binary)->path), basename(path)) == 0;
+
+		if (has_the_name && !(*binary)->build_id.size)
+			return hwt_fail(err, HWT_ERR_CORRUPT,
+					"the profile would be empty: %s is another build than the "
+					"%s that ran",
+					path, (*binary)->path);
+		if (has_the_name)
 			return hwt_fail(err, HWT_ERR_CORRUPT,
 					"the profile would be empty: %s has build ID %s, but the "
 					"%s that ran had %s",
@@ -164,9 +183,11 @@ enum hwt_status hwt_counts_keep_only(struct hwt_counts *counts, const char *path
 
 	HWT_TRY(hwt_elf_open(&elf, path, err));
 	hwt_vec_each(binary, &counts->binaries) {
-		if (!chosen && ((*binary)->build_id.size
-					? hwt_build_id_equal(&(*binary)->build_id, &elf.build_id)
-					: strcmp(basename((*binary)->path), basename(path)) == 0))
+		if (!chosen &&
+		    ((*binary)->build_id.size
+			     ? hwt_build_id_equal(&(*binary)->build_id, &elf.build_id)
+			     : strcmp(basename((*binary)->path), basename(path)) == 0 &&
+				       hwt_fingerprint_matches(&(*binary)->fingerprint, &elf)))
 			chosen = *binary;
 	}
 	if (!chosen)

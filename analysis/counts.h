@@ -24,6 +24,11 @@ struct hwt_binary {
 	const char *path;
 	struct hwt_build_id build_id; /* identifies it; without one, the path does */
 	enum hwt_mode mode;
+
+	/* What shows a rebuild of a file without a build ID. As in struct hwt_image. */
+	struct hwt_fingerprint fingerprint;
+	uint64_t recorded_at;
+
 	struct hwt_count_list ranges, branches;
 	struct hwt_image *image; /* NULL until its file has been found */
 };

@@ -93,6 +93,7 @@ static enum hwt_status find_home(struct hwt_counts *counts, struct hwt_image *im
 	}
 	if (elf->build_id.size)
 		like.build_id = elf->build_id;
+	like.fingerprint = image->fingerprint;
 	home->binary = hwt_counts_binary(counts, &like);
 	return home->binary ? HWT_OK : hwt_no_memory(err);
 }

@@ -12,10 +12,15 @@
 #define HWT_SECONDS "%" PRIu64 ".%09" PRIu64
 #define HWT_SECONDS_OF(ns) (uint64_t)(ns) / HWT_NS_PER_SECOND, (uint64_t)(ns) % HWT_NS_PER_SECOND
 
+static inline uint64_t hwt_nanoseconds(struct timespec time)
+{
+	return (uint64_t)time.tv_sec * HWT_NS_PER_SECOND + (uint64_t)time.tv_nsec;
+}
+
 static inline uint64_t hwt_now(void)
 {
 	struct timespec now;
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * HWT_NS_PER_SECOND + (uint64_t)now.tv_nsec;
+	return hwt_nanoseconds(now);
 }

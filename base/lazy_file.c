@@ -3,7 +3,8 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
+
+#include "base/clock.h"
 
 #define CHUNK HWT_KIB(16)
 
@@ -20,8 +21,7 @@ enum hwt_status hwt_lazy_file_check(const struct hwt_lazy_file *lazy, struct hwt
 	if (fstat(lazy->file.fd, &now) != 0)
 		return hwt_fail_errno(err, "cannot read %s", lazy->path);
 	if ((uint64_t)now.st_size != lazy->file.size ||
-	    now.st_mtim.tv_sec != lazy->modified.tv_sec ||
-	    now.st_mtim.tv_nsec != lazy->modified.tv_nsec)
+	    hwt_nanoseconds(now.st_mtim) != hwt_nanoseconds(lazy->status.st_mtim))
 		return hwt_fail(err, HWT_ERR_CORRUPT, "%s changed while it was being read",
 				lazy->path);
 	return HWT_OK;
@@ -96,14 +96,11 @@ static bool are_descriptors_scarce(int newest)
 static enum hwt_status set_up(struct hwt_lazy_file *lazy, const struct hwt_file *file,
 			      struct hwt_error *err)
 {
-	struct stat status;
-
 	if (!(lazy->path = strdup(file->path)))
 		return hwt_no_memory(err);
 	lazy->file.path = lazy->path;
-	if (fstat(file->fd, &status) != 0)
+	if (fstat(file->fd, &lazy->status) != 0)
 		return hwt_fail_errno(err, "cannot read %s", file->path);
-	lazy->modified = status.st_mtim;
 	if (!file->size)
 		return HWT_OK;
 

@@ -7,7 +7,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <time.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 
@@ -25,8 +25,9 @@ struct hwt_lazy_file {
 	uint8_t *bytes;	      /* room for the whole file; zeros where it has not been read */
 	struct hwt_read_failure *failure; /* borrowed; may be NULL */
 
+	struct stat status; /* when it was opened */
+
 	char *path;
-	struct timespec modified;
 	pthread_mutex_t lock;
 	atomic_bool is_read[]; /* for each chunk */
 };

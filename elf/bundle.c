@@ -44,15 +44,16 @@ enum hwt_status hwt_bundle_prepend(struct hwt_bundle **first, const char *path,
 			      err);
 }
 
-const struct hwt_file *hwt_bundle_find(const struct hwt_bundle *bundle, enum hwt_bundle_role role,
-				       const char *path, const struct hwt_build_id *id)
+const struct hwt_file *hwt_bundle_find_nth(const struct hwt_bundle *bundle,
+					   enum hwt_bundle_role role, const char *path,
+					   const struct hwt_build_id *id, size_t n)
 {
 	for (; bundle; bundle = bundle->next) {
 		const struct hwt_bundled_file *file =
 			hwt_string_map_get(&bundle->by_path[role], hwt_text_of(path));
 
 		for (; file; file = file->next) {
-			if (!id->size || hwt_build_id_equal(id, &file->build_id))
+			if ((!id->size || hwt_build_id_equal(id, &file->build_id)) && !n--)
 				return &file->part;
 		}
 	}

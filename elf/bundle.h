@@ -38,9 +38,17 @@ enum hwt_status hwt_bundle_add(struct hwt_bundle *bundle, struct hwt_bundled_fil
 enum hwt_status hwt_bundle_prepend(struct hwt_bundle **first, const char *path,
 				   struct hwt_cursor contents, struct hwt_error *err);
 
-/* `bundle` may be NULL. An unknown `id` matches any. NULL if there is no such file. */
-const struct hwt_file *hwt_bundle_find(const struct hwt_bundle *bundle, enum hwt_bundle_role role,
-				       const char *path, const struct hwt_build_id *id);
+/* The `n`th match, from 0, or NULL. `bundle` may be NULL. An unknown `id` matches any. */
+const struct hwt_file *hwt_bundle_find_nth(const struct hwt_bundle *bundle,
+					   enum hwt_bundle_role role, const char *path,
+					   const struct hwt_build_id *id, size_t n);
+
+static inline const struct hwt_file *hwt_bundle_find(const struct hwt_bundle *bundle,
+						     enum hwt_bundle_role role, const char *path,
+						     const struct hwt_build_id *id)
+{
+	return hwt_bundle_find_nth(bundle, role, path, id, 0);
+}
 
 /* Takes the address of the pointer, which may be NULL. */
 void hwt_bundle_destroy(struct hwt_bundle **handle);

@@ -50,6 +50,12 @@ struct hwt_cursor hwt_elf_load(const struct hwt_elf *elf, struct hwt_cursor part
 /* The same by file offset. It stops at the end of the file. */
 struct hwt_cursor hwt_elf_bytes(const struct hwt_elf *elf, uint64_t offset, uint64_t size);
 
+/* The file on disk, while it is open; otherwise NULL, and all of `bytes` is valid. */
+static inline const struct hwt_file *hwt_elf_file(const struct hwt_elf *elf)
+{
+	return elf->lazy && elf->lazy->file.path ? &elf->lazy->file : NULL;
+}
+
 /* The first program header of `type` at or after `*index`, which then moves past it. */
 bool hwt_elf_next_segment(const struct hwt_elf *elf, uint32_t type, size_t *index,
 			  GElf_Phdr *segment);

@@ -1,7 +1,5 @@
 #include "elf/search.h"
 
-#include "base/read_log.h"
-
 #include <fts.h>
 #include <lzma.h>
 #include <stdarg.h>
@@ -9,6 +7,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "base/read_log.h"
 #include "perfdata/format.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
@@ -20,6 +19,7 @@ struct query {
 	bool wants_symbols; /* and not code */
 	bool has_checksum;
 	uint32_t checksum;
+	struct hwt_fingerprint fingerprint;
 };
 
 static bool holds_code(const struct hwt_elf *elf)
@@ -60,7 +60,9 @@ static bool consider(const struct query *query, struct hwt_elf *elf, const char 
 
 	bool wrong_machine =
 		machines[0] && elf->machine != machines[0] && elf->machine != machines[1];
-	bool fits = !wrong_machine &&
+	bool wrong_fingerprint =
+		!wrong_machine && !hwt_fingerprint_matches(&query->fingerprint, elf);
+	bool fits = !wrong_machine && !wrong_fingerprint &&
 		    (!query->id->size || hwt_build_id_equal(query->id, &elf->build_id)) &&
 		    (!query->has_checksum || checksum_of(elf) == query->checksum);
 
@@ -68,7 +70,8 @@ static bool consider(const struct query *query, struct hwt_elf *elf, const char 
 		free(found->path);
 		*found = (struct hwt_found_file){ .path = strdup(path),
 						  .build_id = elf->build_id,
-						  .wrong_machine = wrong_machine };
+						  .wrong_machine = wrong_machine,
+						  .wrong_fingerprint = wrong_fingerprint };
 	}
 	if (fits) {
 		if (elf->lazy)
@@ -197,6 +200,48 @@ static bool try_own_vdso(const struct query *query)
 	       hwt_build_id_equal(query->id, &elf.build_id) && consider(query, &elf, "[vdso]");
 }
 
+/* An archive may hold several builds of one path, which only their fingerprints tell apart. */
+static bool try_bundle(const struct query *query, const char *path)
+{
+	const struct hwt_bundle *bundle = query->search->options.bundle;
+	struct hwt_error ignored;
+
+	if (!query->fingerprint.code)
+		return hwt_search_find_bundled(query->search, HWT_BUNDLED_CODE, path, query->id,
+					       query->found);
+	for (size_t n = 0;; n++) {
+		struct hwt_elf elf HWT_CLEANUP(hwt_elf_close) = { 0 };
+		const struct hwt_file *part =
+			hwt_bundle_find_nth(bundle, HWT_BUNDLED_CODE, path, query->id, n);
+
+		if (!part)
+			return false;
+		if (hwt_elf_open_part(&elf, part, &ignored) == HWT_OK &&
+		    consider(query, &elf, part->path))
+			return true;
+	}
+}
+
+/*
+ * Under symfs, this machine's own file is the last resort, and only if it can be shown to be the
+ * one that ran. It often is not, so that is not reported as a mismatch.
+ */
+static bool try_host(const struct query *query, const char *prefix, const char *middle,
+		     const char *suffix)
+{
+	struct hwt_found_file found HWT_CLEANUP(hwt_found_file_fini) = { .path = NULL };
+	struct query on_host = *query;
+
+	on_host.found = &found;
+	if (!query->search->options.symfs || !(query->id->size || query->fingerprint.code) ||
+	    !try_path(&on_host, "%s%s%s", prefix, middle, suffix))
+		return false;
+	hwt_found_file_fini(query->found);
+	*query->found = found;
+	found = (struct hwt_found_file){ .path = NULL };
+	return true;
+}
+
 bool hwt_search_find_bundled(const struct hwt_search *search, enum hwt_bundle_role role,
 			     const char *path, const struct hwt_build_id *id,
 			     struct hwt_found_file *found)
@@ -218,9 +263,11 @@ static bool distrusts_names(const struct hwt_search *search)
 }
 
 void hwt_search_find(struct hwt_search *search, const char *path, const struct hwt_build_id *id,
-		     struct hwt_found_file *found)
+		     const struct hwt_fingerprint *fingerprint, struct hwt_found_file *found)
 {
-	struct query query = { .search = search, .id = id, .found = found };
+	struct query query = {
+		.search = search, .id = id, .found = found, .fingerprint = *fingerprint
+	};
 	bool is_absolute = *path == '/';
 
 	const char *binary = search->options.binary;
@@ -229,13 +276,16 @@ void hwt_search_find(struct hwt_search *search, const char *path, const struct h
 	    try_path(&query, "%s", binary))
 		return;
 	hwt_found_file_fini(found); /* that it is some other file is no mismatch */
-	if (hwt_search_find_bundled(search, HWT_BUNDLED_CODE, path, id, found) ||
-	    (!id->size && distrusts_names(search)))
+	if (try_bundle(&query, path) || (!id->size && distrusts_names(search)))
 		return;
 	if ((is_absolute || search->options.symfs) &&
 	    try_path(&query, "%s/%s", root_of(search), path + is_absolute))
 		return;
-	if (!try_index(&query, basename(path)) && !try_cache(&query) && strcmp(path, "[vdso]") == 0)
+	if (try_index(&query, basename(path)) || try_cache(&query))
+		return;
+	if (is_absolute)
+		try_host(&query, path, "", "");
+	else if (strcmp(path, "[vdso]") == 0)
 		try_own_vdso(&query);
 }
 
@@ -264,11 +314,18 @@ void hwt_search_find_vmlinux(struct hwt_search *search, const char *release,
 			     usual[i][1]))
 			return;
 	}
-	if (!try_index(&query, "vmlinux"))
-		try_cache(&query);
+	if (try_index(&query, "vmlinux") || try_cache(&query))
+		return;
+	for (size_t i = 0; release && i < HWT_COUNT(usual); i++) {
+		if (try_host(&query, usual[i][0], release, usual[i][1]))
+			return;
+	}
 }
 
-/* A .gnu_debuglink section holds a file's name and, in its last four bytes, that file's CRC. */
+/*
+ * A .gnu_debuglink section holds a file's name and, in its last four bytes, that file's CRC. The
+ * file is looked for beside the code that was found, and then beside the recorded path.
+ */
 static bool try_debug_link(struct query *query, const char *path, const struct hwt_found_file *code)
 {
 	GElf_Shdr section;
@@ -285,7 +342,11 @@ static bool try_debug_link(struct query *query, const char *path, const struct h
 	query->checksum = hwt_cursor_u32(&checksum);
 	return try_path(query, "%.*s%s", here, code->path, name) ||
 	       try_path(query, "%.*s.debug/%s", here, code->path, name) ||
-	       try_path(query, "%s" DEBUG_ROOT "%.*s%s", root_of(query->search), there, path, name);
+	       try_path(query, "%s" DEBUG_ROOT "%.*s%s", root_of(query->search), there, path,
+			name) ||
+	       try_path(query, "%.*s%s", there, path, name) ||
+	       try_path(query, "%.*s.debug/%s", there, path, name) ||
+	       try_path(query, DEBUG_ROOT "%.*s%s", there, path, name);
 }
 
 void hwt_search_find_debug(struct hwt_search *search, const char *path,
@@ -325,9 +386,12 @@ bool hwt_search_find_plain(const struct hwt_search *search, const char *path,
 
 	if (distrusts_names(search))
 		return false;
+
+	/* Symfs does not hide what the traced process itself left on this machine. */
 	return exists(found, "%s%s", root_of(search), path) ||
 	       (options->symfs && exists(found, "%s/%s", options->symfs, basename(path))) ||
-	       (options->beside && exists(found, "%s/%s", options->beside, basename(path)));
+	       (options->beside && exists(found, "%s/%s", options->beside, basename(path))) ||
+	       (search->recorded_at && exists(found, "%s", path));
 }
 
 bool hwt_search_find_cached(const struct hwt_search *search, const struct hwt_build_id *id,

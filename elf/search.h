@@ -6,11 +6,11 @@
 #include "base/arena.h"
 #include "base/vec.h"
 #include "elf/bundle.h"
-#include "elf/elf.h"
+#include "elf/fingerprint.h"
 
 /* Strings are borrowed, and may be NULL. */
 struct hwt_search_options {
-	const char *symfs;	 /* look here and not at the recorded path */
+	const char *symfs;	 /* a copy of the traced machine's files */
 	const char *buildid_dir; /* perf's build-ID cache */
 	const char *vmlinux, *kallsyms;
 	const char *binary; /* tried before all else */
@@ -31,6 +31,7 @@ struct hwt_indexed_file {
 struct hwt_search {
 	struct hwt_search_options options;
 	unsigned machines[2]; /* the EM_ values that the traced CPU can run; 0 admits any */
+	uint64_t recorded_at; /* in ns of real time; 0 unless it was recorded on this machine */
 	bool indexed;
 	HWT_VEC(struct hwt_indexed_file) index; /* the ELF files under symfs */
 	struct hwt_arena paths;
@@ -42,7 +43,7 @@ struct hwt_found_file {
 	struct hwt_elf elf;
 	char *path; /* owned; NULL if there was no candidate */
 	struct hwt_build_id build_id;
-	bool wrong_machine;
+	bool wrong_machine, wrong_fingerprint;
 };
 
 /* False if the bundle has no such file. The functions below look there too. */
@@ -50,9 +51,9 @@ bool hwt_search_find_bundled(const struct hwt_search *search, enum hwt_bundle_ro
 			     const char *path, const struct hwt_build_id *id,
 			     struct hwt_found_file *found);
 
-/* Accepts only a file with the build ID `id`, unless that is unknown. */
+/* Accepts only a file with this build ID and fingerprint. Either may be unknown. */
 void hwt_search_find(struct hwt_search *search, const char *path, const struct hwt_build_id *id,
-		     struct hwt_found_file *found);
+		     const struct hwt_fingerprint *fingerprint, struct hwt_found_file *found);
 
 /* The same for the kernel, whose file the recording does not name. `release` may be NULL. */
 void hwt_search_find_vmlinux(struct hwt_search *search, const char *release,

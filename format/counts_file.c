@@ -1,5 +1,6 @@
 #include "format/counts_file.h"
 
+#include "base/clock.h"
 #include "base/compress.h"
 #include "base/text.h"
 #include "format/exports.h"
@@ -139,7 +140,14 @@ enum hwt_status hwt_counts_decode(struct hwt_counts *counts, struct hwt_cursor f
 enum hwt_status hwt_counts_read(struct hwt_counts *counts, const char *path, struct hwt_error *err)
 {
 	struct hwt_buffer file HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	struct stat status;
 
 	HWT_TRY(hwt_read_start(path, LARGEST, &file, err));
-	return hwt_counts_decode(counts, hwt_cursor_of(&file), path, err);
+	HWT_TRY(hwt_counts_decode(counts, hwt_cursor_of(&file), path, err));
+
+	/* The format has no fingerprints, so a rebuild shows only in the age of the files. */
+	uint64_t written_at = stat(path, &status) == 0 ? hwt_nanoseconds(status.st_mtim) : 0;
+	hwt_vec_each(binary, &counts->binaries)
+		(*binary)->recorded_at = written_at;
+	return HWT_OK;
 }

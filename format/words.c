@@ -191,6 +191,9 @@ static void describe_impostor(struct hwt_buffer *out, const struct hwt_found_fil
 {
 	if (found->wrong_machine)
 		hwt_buffer_printf(out, "; %s is for another architecture", found->path);
+	else if (found->wrong_fingerprint)
+		hwt_buffer_printf(out, "; %s has other code or symbols than the file that ran",
+				  found->path);
 	else if (found->build_id.size)
 		hwt_buffer_printf(out, "; %s has build ID %s", found->path,
 				  hwt_build_id_hex(&found->build_id).text);

@@ -1,8 +1,10 @@
 /* Reads everything in a perf.data but the trace bytes, in one pass. */
+#include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include "aux/assemble.h"
 #include "base/causes.h"
+#include "base/clock.h"
 #include "input/overlap.h"
 #include "input/sources.h"
 #include "perfdata/attachment.h"
@@ -287,6 +289,19 @@ static enum hwt_status find_kcore_dir(struct hwt_recording *recording, const cha
 	return path ? HWT_OK : hwt_no_memory(err);
 }
 
+/* The file's time is the only date that a recording has. It means nothing on another machine. */
+static void date_recording(struct hwt_recording *recording, const char *path)
+{
+	struct hwt_search *search = &recording->history.images.search;
+	const char *recorded_on = recording->features.hostname;
+	struct utsname host;
+	struct stat status;
+
+	if (!search->options.is_archive && recorded_on && uname(&host) == 0 &&
+	    strcmp(recorded_on, host.nodename) == 0 && stat(path, &status) == 0)
+		search->recorded_at = hwt_nanoseconds(status.st_mtim);
+}
+
 enum hwt_status hwt_perf_data_read(struct hwt_recording *recording, const struct hwt_input *input,
 				   struct hwt_reader *in, struct hwt_error *err)
 {
@@ -303,6 +318,8 @@ enum hwt_status hwt_perf_data_read(struct hwt_recording *recording, const struct
 	HWT_TRY(map_unmapped_kernel(recording, &r.attachments, err));
 	if (recording->perf.main_path)
 		HWT_TRY(find_kcore_dir(recording, input->path, err));
+	date_recording(recording,
+		       recording->perf.main_path ? recording->perf.main_path : input->path);
 	complete_sideband_events(recording);
 	if (recording->perf.is_cut_short && !recording->features.arch)
 		guess_arch(recording);

@@ -54,6 +54,7 @@ enum hwt_record_type {
 	HWT_RECORD_ATTACHMENT,
 	HWT_RECORD_SINK_HALTED,
 	HWT_RECORD_STALE_PIECE,
+	HWT_RECORD_FINGERPRINT,
 
 	/* These describe a guest of qemu-system. */
 	HWT_RECORD_GUEST = 0x6877740c,
@@ -64,7 +65,7 @@ enum hwt_record_type {
 
 static inline bool hwt_record_is_ours(uint64_t type)
 {
-	return (type >= HWT_RECORD_FORMAT && type <= HWT_RECORD_STALE_PIECE) ||
+	return (type >= HWT_RECORD_FORMAT && type <= HWT_RECORD_FINGERPRINT) ||
 	       (type >= HWT_RECORD_GUEST && type <= HWT_RECORD_GUEST_FILE);
 }
 

@@ -15,6 +15,7 @@ void hwt_recorder_fini(struct hwt_recorder *recorder)
 	hwt_child_fini(&recorder->child);
 	hwt_features_fini(&recorder->features);
 	hwt_string_map_fini(&recorder->build_ids);
+	hwt_fingerprints_fini(&recorder->fingerprints);
 	hwt_buffer_fini(&recorder->log);
 	hwt_notes_fini(&recorder->notes);
 	hwt_idset_fini(&recorder->result.untraced_cpus);
@@ -29,6 +30,8 @@ enum hwt_status hwt_recorder_begin_file(struct hwt_recorder *recorder,
 	struct hwt_record_file *file = &recorder->file;
 
 	recorder->result.protocol = metadata->protocol;
+	recorder->fingerprints.writer = &recorder->writer;
+	clock_gettime(CLOCK_REALTIME, &recorder->fingerprints.started);
 	HWT_TRY(hwt_perf_writer_init(&recorder->writer, file->fd, file->path, events, event_count,
 				     err));
 	HWT_TRY(hwt_metadata_write(metadata, &recorder->writer, err));
@@ -55,10 +58,23 @@ enum hwt_status hwt_recorder_end_round(struct hwt_recorder *recorder, struct hwt
 	return hwt_output_flush(&recorder->writer.out, err);
 }
 
+static enum hwt_status finish_fingerprints(struct hwt_recorder *recorder, struct hwt_error *err)
+{
+	HWT_TRY(hwt_fingerprints_finish(&recorder->fingerprints, err));
+	hwt_vec_each(path, &recorder->fingerprints.changed)
+		HWT_TRY(hwt_recorder_warn(
+			recorder, err,
+			"%s has no build ID, and changed during the recording, so its code "
+			"may be taken from the wrong build",
+			*path));
+	return HWT_OK;
+}
+
 enum hwt_status hwt_recorder_finish_file(struct hwt_recorder *recorder, struct hwt_error *err)
 {
 	struct hwt_features *features = &recorder->features;
 
+	HWT_TRY(finish_fingerprints(recorder, err));
 	if (uname(&recorder->host) == 0) {
 		features->hostname = recorder->host.nodename;
 		features->os_release = recorder->host.release;

@@ -11,6 +11,7 @@
 #include "base/string_map.h"
 #include "record/control.h"
 #include "record/file.h"
+#include "record/fingerprints.h"
 #include "record/options.h"
 
 /* The limits on the trace buffers, from which cli/ makes its advice about lost trace. */
@@ -71,6 +72,7 @@ struct hwt_recorder {
 	struct hwt_perf_writer writer;
 	struct hwt_features features;
 	struct hwt_string_map build_ids; /* by path */
+	struct hwt_fingerprints fingerprints;
 	struct utsname host;
 
 	bool was_enabled;     /* by a request */

@@ -141,7 +141,7 @@ static void add_elf(struct contents *c, enum hwt_bundle_role role, const char *p
 		    const struct hwt_elf *elf)
 {
 	add_file(c, role, path, &elf->build_id, hwt_cursor_over(elf->bytes, elf->size));
-	if (elf->lazy && elf->lazy->file.path && !c->manifest.failed)
+	if (hwt_elf_file(elf) && !c->manifest.failed)
 		hwt_vec_last(&c->members)->source = elf->lazy;
 	c->archiving->files++;
 }

@@ -60,6 +60,7 @@ static const char *describe_mapping(struct hwt_history *history, const struct hw
 	    (map->prot && !(map->prot & PROT_EXEC)) || mode == PERF_RECORD_MISC_GUEST_KERNEL)
 		return NULL;
 	change->build_id = map->build_id;
+	change->inode = map->inode;
 	change->mapping = (struct hwt_mapping){
 		.start = map->start,
 		.end = map->start + hwt_min(map->size, ~map->start),
@@ -84,6 +85,48 @@ static bool keep(struct hwt_history *history, struct hwt_cursor bytes, struct hw
 
 	*kept = hwt_cursor_over(copy, copy ? size : 0);
 	return copy;
+}
+
+/* Two builds of one path can run in one recording, and only their inodes tell them apart. */
+struct file_key {
+	char text[PATH_MAX + 20];
+};
+
+static struct file_key file_key(uint64_t inode, const char *path)
+{
+	struct file_key key;
+
+	snprintf(key.text, sizeof(key.text), "%" PRIx64 " %s", inode, path);
+	return key;
+}
+
+static enum hwt_status add_fingerprint(struct hwt_history *history, const struct hwt_record *record,
+				       struct hwt_error *err)
+{
+	struct file_key key = file_key(record->value, record->text);
+	struct hwt_cursor data = record->data;
+	struct hwt_fingerprint *fingerprint = hwt_string_map_obtain(
+		&history->fingerprints, hwt_text_of(key.text), sizeof(*fingerprint));
+
+	if (!fingerprint)
+		return hwt_no_memory(err);
+	fingerprint->code = hwt_cursor_u64(&data);
+	fingerprint->symbols = hwt_cursor_u64(&data);
+	if (data.overrun)
+		return hwt_fail(err, HWT_ERR_CORRUPT,
+				"the fingerprint record at %#" PRIx64 " is too short",
+				record->file_offset);
+	return HWT_OK;
+}
+
+const struct hwt_fingerprint *hwt_change_fingerprint(const struct hwt_history *history,
+						     const struct hwt_change *change)
+{
+	if (change->build_id.size || !history->fingerprints.entries.count)
+		return NULL;
+
+	struct file_key key = file_key(change->inode, change->name);
+	return hwt_string_map_get(&history->fingerprints, hwt_text_of(key.text));
 }
 
 enum hwt_status hwt_history_add_record(struct hwt_history *history, const struct hwt_record *record,
@@ -119,6 +162,8 @@ enum hwt_status hwt_history_add_record(struct hwt_history *history, const struct
 		is_kept = keep(history, record->poke.after, &change.code) &&
 			  keep(history, record->poke.before, &change.old_code);
 		break;
+	case HWT_RECORD_FINGERPRINT:
+		return add_fingerprint(history, record, err);
 	case PERF_RECORD_COMM:
 		name = record->comm;
 		break;

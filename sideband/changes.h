@@ -14,6 +14,7 @@ struct hwt_change {
 	enum hwt_switch_kind switch_kind;
 	const char *name; /* a thread's, or a mapped file's */
 	struct hwt_build_id build_id;
+	uint64_t inode;
 	struct hwt_mapping mapping;
 	struct hwt_cursor code, old_code; /* that the record itself holds */
 };
@@ -27,6 +28,10 @@ struct hwt_schedule {
 };
 
 bool hwt_is_anonymous(const char *path);
+
+/* What the recorder saved of the file that a change maps, or NULL. */
+const struct hwt_fingerprint *hwt_change_fingerprint(const struct hwt_history *history,
+						     const struct hwt_change *change);
 
 /* Adds a mapping for each function in the jitdumps of the processes that `changes` mention. */
 enum hwt_status hwt_changes_add_jit(struct hwt_history *history,

@@ -25,6 +25,7 @@ void hwt_history_fini(struct hwt_history *history)
 	hwt_vec_fini(&history->execs);
 	hwt_off_cpu_fini(&history->off_cpu);
 	hwt_vec_fini(&history->changes);
+	hwt_string_map_fini(&history->fingerprints);
 	hwt_vec_fini(&history->spaces);
 	hwt_map_fini(&history->timelines);
 	hwt_map_fini(&history->schedules);
@@ -141,13 +142,25 @@ static void builder_fini(struct builder *b)
 	hwt_space_fini(&b->kernel_parts);
 }
 
+/* The table of build IDs has one entry for a path, so what is known of the mapping comes first. */
 static struct hwt_image *file_of(const struct builder *b, const struct hwt_change *change)
 {
-	const struct hwt_build_id *id =
+	struct hwt_images *images = &b->history->images;
+	const struct hwt_fingerprint *fingerprint = hwt_change_fingerprint(b->history, change);
+	const struct hwt_build_id *listed =
 		hwt_string_map_get(&b->build_ids, hwt_text_of(change->name));
+	const struct hwt_build_id *id =
+		listed && !change->build_id.size ? listed : &change->build_id;
+	struct hwt_image *image = fingerprint
+					  ? hwt_images_add_build(images, change->name,
+								 &change->build_id, *fingerprint)
+					  : hwt_images_add_file(images, change->name, id);
 
-	return hwt_images_add_file(&b->history->images, change->name,
-				   id && !change->build_id.size ? id : &change->build_id);
+	if (image) {
+		image->inode = change->inode;
+		image->recorded_at = images->search.recorded_at;
+	}
+	return image;
 }
 
 static struct hwt_image *add_kernel_part(struct builder *b, const struct hwt_change *change)

@@ -63,6 +63,7 @@ struct hwt_history {
 	struct hwt_replacement first_replacement;
 
 	HWT_VEC(struct hwt_change) changes; /* records waiting to be put in order */
+	struct hwt_string_map fingerprints; /* by inode and path */
 	size_t mapping_count;
 	HWT_VEC(struct hwt_space *) spaces;
 	struct hwt_map timelines;  /* by tid */

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "elf/debug_data.h"
 #include "sideband/jit.h"
@@ -59,12 +60,14 @@ static struct hwt_image *create(struct hwt_images *images, enum hwt_image_kind k
 	return image->path && hwt_vec_push(&images->all, image) ? image : NULL;
 }
 
-struct hwt_image *hwt_images_add_file(struct hwt_images *images, const char *path,
-				      const struct hwt_build_id *id)
+struct hwt_image *hwt_images_add_build(struct hwt_images *images, const char *path,
+				       const struct hwt_build_id *id,
+				       struct hwt_fingerprint fingerprint)
 {
 	struct hwt_buffer key HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 
 	hwt_buffer_put(&key, id->bytes, sizeof(id->bytes));
+	hwt_buffer_put(&key, &fingerprint, sizeof(fingerprint));
 	hwt_buffer_text(&key, path);
 	if (key.failed)
 		return NULL;
@@ -76,6 +79,7 @@ struct hwt_image *hwt_images_add_file(struct hwt_images *images, const char *pat
 	if (!image || !hwt_string_map_put(&images->files, hwt_cursor_of(&key), image))
 		return NULL;
 	image->build_id = *id;
+	image->fingerprint = fingerprint;
 	return image;
 }
 
@@ -162,6 +166,32 @@ static enum hwt_image_state why_not_found(const struct hwt_image *image)
 	return image->found.path ? HWT_IMAGE_MISMATCHED : HWT_IMAGE_MISSING;
 }
 
+/* A file that was moved into place keeps its modification time, but has another inode. */
+static bool is_newer_than_recording(const struct hwt_image *image, const struct stat *status)
+{
+	bool is_other_inode = image->inode && image->inode != status->st_ino;
+	uint64_t recorded_at = image->recorded_at;
+
+	return recorded_at && (hwt_nanoseconds(status->st_mtim) > recorded_at ||
+			       (is_other_inode && hwt_nanoseconds(status->st_ctim) > recorded_at));
+}
+
+/*
+ * With neither a build ID nor a fingerprint, a rebuild shows only in the file's age. That is no
+ * proof, so the file is still used. The age of a copy elsewhere says nothing.
+ */
+static void warn_if_newer(const struct hwt_image *image)
+{
+	const struct hwt_lazy_file *file = image->found.elf.lazy;
+
+	if (!image->build_id.size && !image->fingerprint.code && file &&
+	    strcmp(file->path, image->path) == 0 && is_newer_than_recording(image, &file->status))
+		hwt_note(image->store->notes, HWT_NOTE_WARNING,
+			 "%s is newer than the recording, which has no build ID for it; if it is "
+			 "another build, the results are wrong",
+			 image->path);
+}
+
 static enum hwt_image_state load_file(struct hwt_image *image)
 {
 	struct hwt_found_file *found = &image->found;
@@ -172,9 +202,11 @@ static enum hwt_image_state load_file(struct hwt_image *image)
 		hwt_elf_open_memory(&found->elf, store->vdso.bytes, store->vdso.size, image->path,
 				    &ignored);
 	else
-		hwt_search_find(&store->search, image->path, &image->build_id, found);
+		hwt_search_find(&store->search, image->path, &image->build_id, &image->fingerprint,
+				found);
 	if (!found->elf.handle)
 		return why_not_found(image);
+	warn_if_newer(image);
 	image->code = hwt_cursor_over(found->elf.bytes, found->elf.size);
 	return HWT_IMAGE_LOADED;
 }
@@ -203,7 +235,7 @@ static enum hwt_status load_module(struct hwt_image *image, struct hwt_error *er
 	if (!hwt_search_find_bundled(&store->search, HWT_BUNDLED_CODE, image->path,
 				     &image->build_id, &image->found))
 		hwt_search_find(&store->search, *image->path == '[' ? name : image->path,
-				&image->build_id, &image->found);
+				&image->build_id, &image->fingerprint, &image->found);
 	if (!image->found.elf.handle)
 		return HWT_OK;
 	HWT_TRY(hwt_kernel_list_exports(&store->kernel,

@@ -31,7 +31,10 @@ struct hwt_image {
 	uint64_t start, end; /* of a piece; of a part of the kernel, where it was first mapped */
 	struct hwt_image *whole; /* what a piece is of; otherwise the image itself */
 	enum hwt_image_kind kind;
-	struct hwt_build_id build_id; /* as recorded */
+	struct hwt_build_id build_id;	    /* as recorded */
+	struct hwt_fingerprint fingerprint; /* as recorded, for a file with no build ID */
+	uint64_t inode;			    /* as recorded; 0 if unknown */
+	uint64_t recorded_at;		    /* in ns of real time; 0 if unknown */
 
 	/* The rest is set once, under the store's lock. Use the functions below to read it. */
 	atomic_bool has_symbols;
@@ -60,7 +63,7 @@ struct hwt_images {
 	struct hwt_image *vmlinux; /* NULL if the kernel is not mapped */
 	struct hwt_buffer vdso;	   /* as saved in the recording, if it was */
 	HWT_VEC(struct hwt_image *) all;
-	struct hwt_string_map files; /* by build ID and path */
+	struct hwt_string_map files; /* by build ID, fingerprint and path */
 	struct hwt_map anonymous;    /* by process ID */
 	struct hwt_arena arena;
 	pthread_mutex_t lock;
@@ -70,9 +73,16 @@ void hwt_images_init(struct hwt_images *images, const struct hwt_search_options 
 		     struct hwt_notes *notes);
 void hwt_images_fini(struct hwt_images *images);
 
-/* The one image for a path and build ID. These return NULL if memory ran out. */
-struct hwt_image *hwt_images_add_file(struct hwt_images *images, const char *path,
-				      const struct hwt_build_id *id);
+/* The one image for a build of a file. These return NULL if memory ran out. */
+struct hwt_image *hwt_images_add_build(struct hwt_images *images, const char *path,
+				       const struct hwt_build_id *id,
+				       struct hwt_fingerprint fingerprint);
+
+static inline struct hwt_image *hwt_images_add_file(struct hwt_images *images, const char *path,
+						    const struct hwt_build_id *id)
+{
+	return hwt_images_add_build(images, path, id, (struct hwt_fingerprint){ 0 });
+}
 
 /* The one for a process. Its path is that of the process's perf map, if there is one. */
 struct hwt_image *hwt_images_add_anonymous(struct hwt_images *images, int pid);

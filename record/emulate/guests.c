@@ -281,6 +281,18 @@ static bool note_build_id(struct hwt_emu_guests *guests, const char *path,
 	return !known || hwt_build_id_equal(known, id);
 }
 
+static void note_fingerprint(struct hwt_emu_guests *guests, const struct hwt_mmap_record *map)
+{
+	struct hwt_elf elf HWT_CLEANUP(hwt_elf_close) = { 0 };
+	struct hwt_emu_machine *machine = machine_of(guests);
+	struct hwt_error ignored;
+
+	if (machine->status == HWT_OK && !map->build_id.size &&
+	    hwt_elf_open(&elf, map->path, &ignored) == HWT_OK)
+		machine->status = hwt_fingerprints_add(&recorder_of(guests)->fingerprints, map,
+						       &elf, &machine->error);
+}
+
 static void find_triggers(struct hwt_emu_guests *guests, int pid, const struct hwt_mmap_record *map)
 {
 	struct hwt_emu_process *process = find_process(guests, pid);
@@ -337,6 +349,7 @@ static void on_mapping(struct hwt_emu_guests *guests, const struct hwt_emu_task 
 	};
 
 	record(guests, task, what);
+	note_fingerprint(guests, &what.mmap);
 	find_triggers(guests, task->pid, &what.mmap);
 }
 

@@ -69,9 +69,8 @@ enum hwt_status hwt_tasks_find_targets(const struct hwt_recorder *recorder,
 }
 
 /* The task may be in a container, or its file deleted, so its own view is tried first. */
-static struct hwt_build_id read_build_id(int pid, const struct hwt_mmap_record *map)
+static void open_mapped_file(struct hwt_elf *elf, int pid, const struct hwt_mmap_record *map)
 {
-	struct hwt_elf elf HWT_CLEANUP(hwt_elf_close) = { 0 };
 	char by_address[96], by_root[PATH_MAX + 32];
 	const char *const paths[] = { by_address, by_root, map->path };
 	struct hwt_error ignored;
@@ -79,8 +78,15 @@ static struct hwt_build_id read_build_id(int pid, const struct hwt_mmap_record *
 	snprintf(by_address, sizeof(by_address), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid,
 		 map->start, map->start + map->size);
 	snprintf(by_root, sizeof(by_root), "/proc/%d/root%s", pid, map->path);
-	for (size_t i = 0; i < HWT_COUNT(paths) && !elf.handle; i++)
-		hwt_elf_open(&elf, paths[i], &ignored);
+	for (size_t i = 0; i < HWT_COUNT(paths) && !elf->handle; i++)
+		hwt_elf_open(elf, paths[i], &ignored);
+}
+
+static struct hwt_build_id read_build_id(int pid, const struct hwt_mmap_record *map)
+{
+	struct hwt_elf elf HWT_CLEANUP(hwt_elf_close) = { 0 };
+
+	open_mapped_file(&elf, pid, map);
 	return elf.build_id;
 }
 
@@ -92,14 +98,17 @@ static bool is_code_from_a_file(const struct hwt_mmap_record *map)
 enum hwt_status hwt_tasks_note_file(struct hwt_recorder *recorder, const struct hwt_record *mapping,
 				    struct hwt_error *err)
 {
+	struct hwt_elf elf HWT_CLEANUP(hwt_elf_close) = { 0 };
 	const struct hwt_mmap_record *map = &mapping->mmap;
+	const struct hwt_build_id *known = hwt_recorder_build_id(recorder, map->path);
 
-	if (!is_code_from_a_file(map) || hwt_recorder_build_id(recorder, map->path))
+	if (!is_code_from_a_file(map) || (known && known->size))
 		return HWT_OK;
-
-	struct hwt_build_id id =
-		map->build_id.size ? map->build_id : read_build_id(mapping->pid, map);
-	return hwt_recorder_note_build_id(recorder, map->path, &id, err);
+	if (map->build_id.size)
+		return hwt_recorder_note_build_id(recorder, map->path, &map->build_id, err);
+	open_mapped_file(&elf, mapping->pid, map);
+	HWT_TRY(hwt_recorder_note_build_id(recorder, map->path, &elf.build_id, err));
+	return hwt_fingerprints_add(&recorder->fingerprints, map, &elf, err);
 }
 
 /* Time 0 puts it before all that the kernel reports. */

@@ -76,8 +76,8 @@ each_arch_genhtml_and_gcov_agree() {
 each_arch_gaps_make_zero_mean_not_seen() {
 	cp "$(guest stacks)" program
 	record -- ./program
-	mkdir nothing
-	run 0 hwtrace export --format lcov --binary program --symfs nothing -o info
+	lose_libc
+	run 0 hwtrace export --format lcov --binary program -o info
 	expect_in err 'zero means only "not seen"'
 }
 

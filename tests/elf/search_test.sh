@@ -112,3 +112,40 @@ test_more_files_than_descriptors() {
 	ulimit -n 24
 	expect_equal "$(reported .instructions "${images[@]}")" 1109
 }
+
+each_arch_symfs_hides_no_file_that_is_known_to_be_right() {
+	local objcopy=$arch-linux-gnu-objcopy
+	"$objcopy" --only-keep-debug "$(guest names)" names.debug
+	"$objcopy" --strip-all --add-gnu-debuglink names.debug "$(guest names)" program
+	record -- ./program
+	hwtrace report --format json >expected 2>err
+	mkdir old
+	mv program old
+	cp "$(guest awkward)" program
+	hwtrace report --format json --strict --symfs old 2>err | cmp - expected
+}
+
+test_symfs_does_not_hide_the_perf_map_of_a_local_process() {
+	local pid
+	use_arch x86_64
+	cat >jit.c <<-'END'
+		#include <stdio.h>
+		#include <sys/mman.h>
+		#include <unistd.h>
+		int main(void)
+		{
+			char *code = mmap(0, 4096, 7, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+			*code = '\xc3';
+			((void (*)(void))code)();
+			return printf("%d %p 1 generated\n", getpid(), code) < 0;
+		}
+	END
+	x86_64-linux-gnu-gcc -static jit.c -o jit
+	record -- ./jit
+	read -r pid line <out
+	mkdir empty
+	echo "$line" >"/tmp/perf-$pid.map"
+	calls=$(calls_of generated --symfs empty)
+	rm "/tmp/perf-$pid.map"
+	expect_equal "$calls" 1
+}

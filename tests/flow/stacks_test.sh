@@ -72,9 +72,8 @@ each_arch_missing_code_keeps_the_frames_around_it() {
 	local event=cs_etm//u
 	[[ $arch == aarch64 ]] || event=intel_pt/noretcomp/u
 	record -e $event -- "$(guest stacks)" library
-	mkdir only
-	cp "$(guest stacks)" only
-	fold --symfs only
+	lose_libc
+	fold
 	expect_equal "$(probes)" "main;library;1 main;library;compare;2"
 }
 

@@ -101,6 +101,11 @@ record() {
 	run 0 hwtrace record --emulate "$@"
 }
 
+# Renames the C library in perf.data, so that its code is missing.
+lose_libc() {
+	sed -i 's/libc\.so\.6/libc.gone/g' perf.data
+}
+
 # tell COMMAND: to a recorder that has --control fifo:control,ack.
 tell() {
 	echo "$1" >control
