@@ -25,11 +25,19 @@ static bool names_code(const GElf_Sym *symbol, const char *name)
 	       (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE);
 }
 
+/* Linkers make hidden symbols local too, and may list them after any source file's. */
+static bool is_static(const GElf_Sym *symbol)
+{
+	return GELF_ST_BIND(symbol->st_info) == STB_LOCAL &&
+	       GELF_ST_VISIBILITY(symbol->st_other) == STV_DEFAULT;
+}
+
 static enum hwt_status add_table(struct hwt_symbols *symbols, const struct hwt_elf *elf,
 				 Elf_Scn *table, size_t strings, hwt_section_placer *place,
 				 const void *context, struct hwt_error *err)
 {
 	Elf_Data *data = hwt_elf_section_data(elf, table);
+	uint32_t source_file = 0;
 	GElf_Sym entry;
 
 	for (int i = 0; data && gelf_getsym(data, i, &entry); i++) {
@@ -39,6 +47,8 @@ static enum hwt_status add_table(struct hwt_symbols *symbols, const struct hwt_e
 		GElf_Shdr home;
 		uint64_t start;
 
+		if (GELF_ST_TYPE(entry.st_info) == STT_FILE)
+			source_file = ++symbols->source_files;
 		if (!names_code(&entry, name) ||
 		    !gelf_getshdr(elf_getscn(elf->handle, entry.st_shndx), &home) ||
 		    !(home.sh_flags & SHF_EXECINSTR) || address - home.sh_addr >= home.sh_size ||
@@ -49,6 +59,7 @@ static enum hwt_status add_table(struct hwt_symbols *symbols, const struct hwt_e
 			.start = start + (address - home.sh_addr),
 			.mangled = name,
 			.rank = hwt_symbol_rank(name, GELF_ST_BIND(entry.st_info), entry.st_size),
+			.source_file = is_static(&entry) ? source_file : 0,
 			.is_indirect = GELF_ST_TYPE(entry.st_info) == STT_GNU_IFUNC,
 		};
 		symbol.end = entry.st_size ? symbol.start + entry.st_size : start + home.sh_size;
@@ -109,7 +120,22 @@ static int by_start_then_rank(const void *a, const void *b)
 		return hwt_compare(x->start, y->start);
 	if (!x->mangled || !y->mangled)
 		return hwt_compare(!x->mangled, !y->mangled);
-	return x->rank != y->rank ? hwt_compare(y->rank, x->rank) : strcmp(x->mangled, y->mangled);
+	if (x->rank != y->rank)
+		return hwt_compare(y->rank, x->rank);
+
+	/* A file and its debug file may both list a symbol. All are then taken from the same one.
+	 */
+	int order = strcmp(x->mangled, y->mangled);
+	return order ? order : hwt_compare(y->source_file, x->source_file);
+}
+
+/* An alias that is lost for want of memory can only leave a cold part without its function. */
+static void keep_if_alias(struct hwt_symbols *symbols, const struct hwt_symbol *kept,
+			  const struct hwt_symbol *other)
+{
+	if (other->mangled && other->start == kept->start && other->end == kept->end &&
+	    (strcmp(other->mangled, kept->mangled) != 0 || other->source_file))
+		(void)hwt_vec_push(&symbols->aliases, *other);
 }
 
 /* Labels inside functions go too, and each symbol ends where the next begins. */
@@ -122,6 +148,8 @@ void hwt_symbols_tidy(struct hwt_symbols *symbols)
 	hwt_vec_each(symbol, &symbols->list) {
 		bool inside = last && symbol->start < last->end;
 
+		if (last)
+			keep_if_alias(symbols, last, symbol);
 		if (symbol->end <= symbol->start || (last && symbol->start == last->start) ||
 		    (inside && (last->rank & ~symbol->rank & RANK_SIZED)))
 			continue;
@@ -133,6 +161,7 @@ void hwt_symbols_tidy(struct hwt_symbols *symbols)
 		memmove(last, symbol, sizeof(*last));
 	}
 	symbols->list.count = kept;
+	hwt_vec_sort(&symbols->aliases, by_start_then_rank);
 }
 
 static enum hwt_status add_plt_stubs(struct hwt_symbols *symbols, const struct hwt_elf *elf,
@@ -186,6 +215,7 @@ void hwt_symbols_fini(struct hwt_symbols *symbols)
 	hwt_vec_each(symbol, &symbols->list)
 		free(symbol->name);
 	hwt_vec_fini(&symbols->list);
+	hwt_vec_fini(&symbols->aliases);
 	hwt_arena_fini(&symbols->names);
 }
 

@@ -10,13 +10,16 @@ struct hwt_symbol {
 	const char *mangled;  /* borrowed from the file or the table */
 	_Atomic(char *) name; /* owned; demangled on first use */
 	uint64_t rank;	      /* among aliases, the highest is kept */
+	uint32_t source_file; /* numbers the STT_FILE symbol before a static function; else 0 */
 	bool is_indirect;     /* it only chooses, at load time, which function gets its name */
 };
 
 /* A zeroed one is empty. Safe to read from many threads. */
 struct hwt_symbols {
-	HWT_VEC(struct hwt_symbol) list; /* sorted, and never overlapping */
+	HWT_VEC(struct hwt_symbol) list;    /* sorted, and never overlapping */
+	HWT_VEC(struct hwt_symbol) aliases; /* the other names of those functions; sorted */
 	struct hwt_arena names;
+	uint32_t source_files; /* how many STT_FILE symbols have been numbered */
 };
 
 /*
@@ -46,7 +49,8 @@ enum hwt_status hwt_symbols_append(struct hwt_symbols *symbols, uint64_t start, 
 /* For tables from other sources. `binding` is an STB_ value. */
 unsigned hwt_symbol_rank(const char *name, unsigned binding, bool has_size);
 
-/* Sorts, and drops aliases. An entry with no name only ends the one before it. */
+/* Sorts the list, and moves aliases out of it. An entry with no name only ends the one before it.
+ */
 void hwt_symbols_tidy(struct hwt_symbols *symbols);
 
 void hwt_symbols_fini(struct hwt_symbols *symbols);

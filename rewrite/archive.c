@@ -146,14 +146,23 @@ static void add_elf(struct contents *c, enum hwt_bundle_role role, const char *p
 	c->archiving->files++;
 }
 
+static void put_name(struct hwt_buffer *text, const struct hwt_symbol *symbol)
+{
+	hwt_buffer_printf(text, "%" PRIx64 " %" PRIx64 " %.*s\n", symbol->start,
+			  symbol->end - symbol->start, (int)strcspn(symbol->mangled, "\r\n"),
+			  symbol->mangled);
+}
+
 static void add_names(struct contents *c, struct hwt_image *image)
 {
 	struct hwt_buffer text HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	const struct hwt_symbols *symbols = hwt_image_symbols(image);
 
-	hwt_vec_each(symbol, &hwt_image_symbols(image)->list)
-		hwt_buffer_printf(&text, "%" PRIx64 " %" PRIx64 " %.*s\n", symbol->start,
-				  symbol->end - symbol->start,
-				  (int)strcspn(symbol->mangled, "\r\n"), symbol->mangled);
+	/* A cold part may be named after an alias. Readers show the last name for an offset. */
+	hwt_vec_each(alias, &symbols->aliases)
+		put_name(&text, alias);
+	hwt_vec_each(symbol, &symbols->list)
+		put_name(&text, symbol);
 	hwt_buffer_u8(&text, '\n');
 
 	const void *kept = text.failed ? NULL : hwt_arena_copy(&c->texts, text.bytes, text.size);

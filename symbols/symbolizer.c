@@ -2,12 +2,17 @@
 
 #include <stdio.h>
 
+#include "base/text.h"
+#include "symbols/cold.h"
+
 /*
  * The functions of one image. Each is made when it is first looked up, because few of a large
  * program's ever run, and because all the kernel's modules may share one table of symbols.
  */
 struct hwt_function_table {
 	const struct hwt_symbols *symbols;
+	struct hwt_cold_index cold_index;
+	pthread_mutex_t cold_lock;
 	struct hwt_function nameless;
 	char label[NAME_MAX + sizeof("[]")];
 	_Atomic(struct hwt_function *) by_symbol[];
@@ -77,6 +82,7 @@ static struct hwt_function_table *create_table(struct hwt_image *image)
 	snprintf(table->label, sizeof(table->label), *name == '[' ? "%.*s" : "[%.*s]", NAME_MAX,
 		 name);
 	table->symbols = symbols;
+	table->cold_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	table->nameless = (struct hwt_function){ .id = make_id(image, 0),
 						 .image = image,
 						 .label = table->label };
@@ -94,20 +100,16 @@ static struct hwt_function_table *table_of(struct hwt_image *image)
 	return table ? table : create_table(image);
 }
 
-static struct hwt_symbol *parent_of(const struct hwt_symbols *symbols, struct hwt_symbol *symbol)
+/* False if memory ran out. */
+static bool find_parent(struct hwt_image *image, const struct hwt_symbol *symbol,
+			struct hwt_symbol **parent)
 {
-	const char *suffix = strstr(symbol->mangled, ".cold");
+	struct hwt_function_table *table = image->functions;
 
-	if (!suffix || (suffix[strlen(".cold")] && suffix[strlen(".cold")] != '.'))
-		return NULL;
-
-	size_t length = (size_t)(suffix - symbol->mangled);
-	hwt_vec_each(other, &symbols->list) {
-		if (strncmp(other->mangled, symbol->mangled, length) == 0 &&
-		    !other->mangled[length])
-			return other;
-	}
-	return NULL;
+	pthread_mutex_lock(&table->cold_lock);
+	bool fits = hwt_cold_find_parent(&table->cold_index, image, symbol, parent);
+	pthread_mutex_unlock(&table->cold_lock);
+	return fits;
 }
 
 /* `image` has its table already. NULL if memory ran out. */
@@ -120,7 +122,10 @@ static const struct hwt_function *function_of(struct hwt_image *image, struct hw
 	if (first)
 		return first;
 
-	struct hwt_symbol *parent_symbol = parent_of(table->symbols, symbol);
+	struct hwt_symbol *parent_symbol = NULL;
+	if (!find_parent(image, symbol, &parent_symbol))
+		return NULL;
+
 	const struct hwt_function *parent =
 		parent_symbol ? function_of(image, parent_symbol) : NULL;
 	struct hwt_function *function = parent || !parent_symbol ? malloc(sizeof(*function)) : NULL;
@@ -175,8 +180,16 @@ struct hwt_symbolized hwt_symbolize(struct hwt_image *image, uint64_t offset)
 
 bool hwt_function_is_named(const struct hwt_function *function, const char *name)
 {
-	return function->symbol && (strcmp(function->symbol->mangled, name) == 0 ||
-				    strcmp(hwt_symbol_name(function->symbol), name) == 0);
+	if (!function->symbol)
+		return false;
+
+	const char *mangled = function->symbol->mangled, *plain = hwt_symbol_name(function->symbol);
+	if (strcmp(mangled, name) == 0 || strcmp(plain, name) == 0)
+		return true;
+
+	/* Demangling drops the suffix of a cold part, but a user may well write it. */
+	const char *suffix = hwt_cold_suffix(mangled);
+	return suffix && hwt_starts_with(name, plain) && strcmp(name + strlen(plain), suffix) == 0;
 }
 
 const struct hwt_function *hwt_function_by_symbol(struct hwt_image *image, const char *mangled)
@@ -197,8 +210,11 @@ void hwt_symbolizer_fini(struct hwt_images *images)
 	hwt_vec_each(image, &images->all) {
 		struct hwt_function_table *table = atomic_exchange(&(*image)->functions, NULL);
 
-		for (size_t i = 0; table && i < table->symbols->list.count; i++)
+		if (!table)
+			continue;
+		for (size_t i = 0; i < table->symbols->list.count; i++)
 			free(table->by_symbol[i]);
+		hwt_cold_index_fini(&table->cold_index);
 		free(table);
 	}
 }

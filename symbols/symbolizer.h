@@ -2,8 +2,8 @@
  * The symbolizer says which function some code belongs to. A recording has exactly one object for
  * each function, so later layers compare functions by pointer or by ID, and never by name.
  *
- * Any thread may call it. The first lookup in an image loads its symbols; later ones take no lock.
- * Functions never change, and they live as long as the recording.
+ * Any thread may call it. The first lookup in an image loads its symbols; later ones in a function
+ * take no lock. Functions never change, and they live as long as the recording.
  */
 #pragma once
 
