@@ -92,3 +92,35 @@ TEST(time_on_an_untraced_cpu_is_a_break_and_no_loss)
 		       "100 [001] 0.000002000:\n101 [001] 0.000001200:\n101 [001] 0.000002200:\n");
 	assert_int_equal(fixture.status, 0);
 }
+
+#define PAUSED                                                                                     \
+	"instruction trace break time 0.000001500 cpu 0 pid 100 tid 100: the recorder paused the " \
+	"trace\n"
+
+static void add_paused_runs(void)
+{
+	prepare();
+	begin();
+	fixture.time = 1500;
+	fixture_record((struct hwt_record){ .type = HWT_RECORD_PAUSE }, 0, 100);
+	ON_CPU(0, RUN(100, 1000), RUN(100, 2000));
+}
+
+TEST(a_pause_is_shown_wherever_gaps_are)
+{
+	add_paused_runs();
+	fixture_expect("--itrace=e", PAUSED);
+	fixture_expect("--itrace=e --per-thread", PAUSED);
+	fixture_expect("--itrace=i1ie -F ip", "1000\n" PAUSED "1000\n");
+	fixture_expect("--itrace=i1i -F ip", "1000\n1000\n");
+}
+
+TEST(inject_keeps_a_pause_as_it_does_a_gap)
+{
+	add_paused_runs();
+	fixture_run("inject --itrace=be --strip -o with");
+	assert_int_equal(fixture_shell("test $(grep -ac 'the recorder paused the trace' with) = 1"),
+			 0);
+	fixture_run("inject --itrace=b --strip -o without");
+	assert_int_equal(fixture_shell("grep -aq 'the recorder paused the trace' without"), 1);
+}
