@@ -13,7 +13,7 @@ struct recent {
 
 struct thread {
 	struct hwt_stack stack;
-	uint64_t streams_resumed; /* as of its last run; UINT64_MAX if it has been away since */
+	bool was_away; /* it has run out of sight of the trace since its last run */
 	struct hwt_run last_run;
 	/*
 	 * The branches and gaps after that run. The stack gets them only once more code runs, since
@@ -35,21 +35,44 @@ struct hwt_last {
 	size_t current;		   /* the thread of the latest event, or HWT_NO_THREAD */
 	uint64_t thread_key;	   /* of that thread */
 
-	/*
-	 * Decoding may start in the middle of a stream. Any thread may have run in the part that
-	 * was skipped, so all stacks start afresh when such a stream resumes.
-	 */
-	HWT_VEC(bool) is_skipping; /* by stream */
-	uint64_t streams_resumed;
+	bool has_skipped;	  /* the start of the trace */
+	HWT_VEC(uint64_t) counts; /* by stream: the branches or instructions stepped back over */
 
 	struct hwt_ending ending;
 };
+
+/*
+ * Steps back from the end, over whole segments of one stream that have enough branches or
+ * instructions. What those segments have beyond that still adds frames to the stack.
+ */
+static enum hwt_status step_back(struct hwt_last *last, struct hwt_error *err)
+{
+	hwt_flow_cursor_seek_end(last->cursor);
+	for (struct hwt_flow_event event; !last->has_skipped;) {
+		HWT_TRY(hwt_flow_cursor_prev(last->cursor, &event, err));
+		if (event.kind == HWT_FLOW_END)
+			break;
+
+		const struct hwt_totals *totals = hwt_flow_cursor_segment_start(last->cursor);
+		if (!totals)
+			continue;
+
+		uint64_t *count = hwt_vec_obtain(&last->counts, event.origin->stream->index);
+		if (!count)
+			return hwt_no_memory(err);
+		*count += last->options.of_instructions ? totals->instructions : totals->branches;
+		last->has_skipped = *count >= last->options.count;
+	}
+	return HWT_OK;
+}
 
 enum hwt_status hwt_last_create(struct hwt_flow *flow, const struct hwt_last_options *options,
 				struct hwt_last **handle, struct hwt_error *err)
 {
 	const struct hwt_flow_cursor_options wanted = { .wants_runs = true,
-							.wants_absences = true };
+							.wants_absences = true,
+							.is_seekable = !options->full_stack &&
+								       !flow->options.per_thread };
 	struct hwt_last *last = *handle = malloc(sizeof(*last));
 
 	if (!last)
@@ -58,13 +81,8 @@ enum hwt_status hwt_last_create(struct hwt_flow *flow, const struct hwt_last_opt
 				   .per_thread = flow->options.per_thread,
 				   .latest = HWT_NO_THREAD,
 				   .current = HWT_NO_THREAD };
-	if (!hwt_vec_obtain(&last->is_skipping, flow->plan.streams.list.count))
-		return hwt_no_memory(err);
-	if (!options->full_stack && !last->per_thread)
-		HWT_TRY(hwt_flow_keep_tail(flow, options->count, !options->of_instructions, err));
-	hwt_vec_each(cut, &flow->plan.cuts)
-		last->is_skipping.items[cut->share->stream->index] |= cut->follows_dropped;
-	return hwt_flow_cursor_create(flow, &wanted, &last->cursor, err);
+	HWT_TRY(hwt_flow_cursor_create(flow, &wanted, &last->cursor, err));
+	return wanted.is_seekable ? step_back(last, err) : HWT_OK;
 }
 
 void hwt_last_destroy(struct hwt_last **handle)
@@ -82,7 +100,7 @@ void hwt_last_destroy(struct hwt_last **handle)
 	hwt_vec_fini(&last->threads);
 	hwt_functions_fini(&last->keeper.functions);
 	hwt_vec_fini(&last->recent.events);
-	hwt_vec_fini(&last->is_skipping);
+	hwt_vec_fini(&last->counts);
 	hwt_vec_fini(&last->ending.frames);
 	free(last);
 	*handle = NULL;
@@ -148,14 +166,10 @@ static void apply_held(struct hwt_last *last, struct thread *thread)
 static enum hwt_status take_run(struct hwt_last *last, struct thread *thread,
 				const struct hwt_flow_event *event, struct hwt_error *err)
 {
-	bool *is_skipping = &last->is_skipping.items[event->origin->stream->index];
-
-	last->streams_resumed += *is_skipping;
-	*is_skipping = false;
 	apply_held(last, thread);
-	if (thread->streams_resumed != last->streams_resumed)
+	if (thread->was_away || (last->has_skipped && !thread->last_run.insns))
 		hwt_stack_drop(&last->keeper, &thread->stack);
-	thread->streams_resumed = last->streams_resumed;
+	thread->was_away = false;
 	hwt_stack_run(&last->keeper, &thread->stack, event->origin, &event->run);
 	thread->last_run = event->run;
 	last->latest = event->thread;
@@ -193,8 +207,9 @@ static enum hwt_status take_sideband_event(struct hwt_last *last,
 {
 	struct hwt_saved_event saved = { *event->origin, event->kind, .pause = event->sideband };
 
-	if (hwt_flow_event_is_absence(event) && event->thread != HWT_NO_THREAD)
-		last->threads.items[event->thread].streams_resumed = UINT64_MAX;
+	if (hwt_flow_event_is_absence(event) && event->thread < last->threads.count)
+		last->threads.items[event->thread].was_away =
+			last->threads.items[event->thread].last_run.insns > 0;
 	if (!is_pause(event->sideband) || last->current == HWT_NO_THREAD)
 		return HWT_OK;
 
@@ -282,8 +297,7 @@ static enum hwt_status list_frames(struct hwt_last *last, struct thread *thread,
 	if (frames->count && frames->items->function->starts_threads)
 		ending->extent = HWT_STACK_WHOLE;
 	else
-		ending->extent =
-			last->streams_resumed ? HWT_STACK_NOT_DECODED : HWT_STACK_NOT_TRACED;
+		ending->extent = last->has_skipped ? HWT_STACK_NOT_DECODED : HWT_STACK_NOT_TRACED;
 	return hwt_stack_keeper_check(&last->keeper, err);
 }
 

@@ -37,11 +37,23 @@ struct hwt_segment {
 	bool is_first, is_last; /* in the fragment */
 };
 
-/* Output that has one place in the merge of streams. */
+/* When a span of output happened, by each of the clocks that sort it. */
+struct hwt_span_times {
+	uint64_t order;	      /* streams are merged by this: the time, or failing that the stamp */
+	uint64_t time, stamp; /* as in struct hwt_origin */
+};
+
+static inline struct hwt_span_times hwt_span_times_max(struct hwt_span_times a,
+						       struct hwt_span_times b)
+{
+	return (struct hwt_span_times){ hwt_max(a.order, b.order), hwt_max(a.time, b.time),
+					hwt_max(a.stamp, b.stamp) };
+}
+
+/* A span is the output between two steps of the clock. Streams are merged span by span. */
 struct hwt_output_span {
-	uint64_t order; /* the key of that merge: the time, or where there is none, the stamp */
-	uint64_t stamp; /* as in struct hwt_origin */
-	size_t end;	/* in the data */
+	struct hwt_span_times times;
+	size_t end; /* in the data */
 };
 
 /* What a sink wrote for a segment, or one chunk of that. A zeroed one is empty. */

@@ -4,7 +4,8 @@ bool hwt_sink_end_span(struct hwt_worker_sink *sink)
 {
 	struct hwt_segment_output *output = &sink->result->output;
 	const struct hwt_output_span *last = hwt_vec_last(&output->spans);
-	struct hwt_output_span span = { sink->order, sink->origin.stamp, output->data.size };
+	struct hwt_output_span span = { { sink->order, sink->origin.time, sink->origin.stamp },
+					output->data.size };
 	bool is_wanted = span.end > (last ? last->end : 0) ||
 			 (sink->had_event && sink->ops->keeps_empty_spans);
 

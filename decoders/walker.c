@@ -34,8 +34,8 @@ static void flush_all(struct hwt_walker *walker)
 	hwt_counters_flush(&walker->counters);
 }
 
-void hwt_walker_aim(struct hwt_walker *walker, const struct hwt_selection *selection,
-		    const struct hwt_sink_ops *ops, void *sink)
+void hwt_walker_set_sink(struct hwt_walker *walker, const struct hwt_selection *selection,
+			 const struct hwt_sink_ops *ops, void *sink)
 {
 	walker->sink.origin.is_excluded = true;
 	walker->sink.gets_events = false;
@@ -43,7 +43,7 @@ void hwt_walker_aim(struct hwt_walker *walker, const struct hwt_selection *selec
 	walker->sink.state = sink;
 	flush_all(walker);
 	walker->selection = selection;
-	walker->timed = ops->branch || selection->by_time;
+	walker->timed = ops->branch || ops->counts_threads_by_time || selection->by_time;
 	walker->counters.counts_ranges = ops->count_range;
 	hwt_event_queue_configure(&walker->queue);
 	hwt_path_cache_configure(&walker->paths, ops);

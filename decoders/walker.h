@@ -42,8 +42,8 @@ void hwt_walker_init(struct hwt_walker *walker, const struct hwt_history *histor
 void hwt_walker_fini(struct hwt_walker *walker);
 
 /* Starts a pass. Whatever an earlier one left unreported is dropped. */
-void hwt_walker_aim(struct hwt_walker *walker, const struct hwt_selection *selection,
-		    const struct hwt_sink_ops *ops, void *sink);
+void hwt_walker_set_sink(struct hwt_walker *walker, const struct hwt_selection *selection,
+			 const struct hwt_sink_ops *ops, void *sink);
 
 /* Decodes a segment into `result`, whose memory is reused. */
 enum hwt_status hwt_walker_decode(struct hwt_walker *walker,

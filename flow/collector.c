@@ -76,7 +76,7 @@ static bool join_ranges(const struct hwt_collector *collector, struct hwt_range 
 }
 
 enum hwt_status hwt_collector_add(struct hwt_collector *collector, size_t segment,
-				  struct hwt_segment_result *result, struct hwt_error *err)
+				  const struct hwt_segment_result *result, struct hwt_error *err)
 {
 	const struct hwt_flow *flow = collector->flow;
 	const struct hwt_cut *cut = &flow->plan.cuts.items[segment];
@@ -84,8 +84,6 @@ enum hwt_status hwt_collector_add(struct hwt_collector *collector, size_t segmen
 	bool continues_gap = result->opening.kind == HWT_IN_GAP &&
 			     hwt_gap_state_is_in_gap(state->gap, result->opening.tid);
 
-	if (continues_gap)
-		result->gaps.items[0].opened--;
 	if (result->closing.kind != HWT_NOTHING_YET)
 		state->gap = result->closing;
 	if (collector->count_range && !join_ranges(collector, &state->range, result))
@@ -93,12 +91,12 @@ enum hwt_status hwt_collector_add(struct hwt_collector *collector, size_t segmen
 	if (collector->index)
 		HWT_TRY(hwt_index_add_result(collector->index, segment, result, continues_gap,
 					     err));
-	if (flow->options.progress)
+	if (flow->options.progress && collector->bytes_in_all)
 		flow->options.progress(collector->bytes_done += cut->own_size,
 				       collector->bytes_in_all);
 	hwt_trigger_hits_observe(&collector->hits, cut, result);
 	return hwt_summary_add(collector->summary, hwt_plan_stream(&flow->plan, segment), result,
-			       state->rank, err);
+			       continues_gap, state->rank, err);
 }
 
 enum hwt_status hwt_collector_finish(struct hwt_collector *collector, struct hwt_error *err)

@@ -36,7 +36,7 @@ void hwt_collector_begin(struct hwt_collector *collector, size_t segment);
 bool hwt_collector_continues_gap(const struct hwt_collector *collector, size_t segment, int tid);
 
 enum hwt_status hwt_collector_add(struct hwt_collector *collector, size_t segment,
-				  struct hwt_segment_result *result, struct hwt_error *err);
+				  const struct hwt_segment_result *result, struct hwt_error *err);
 
 /* After the last segment. It adds warnings about triggers to the recording's notes. */
 enum hwt_status hwt_collector_finish(struct hwt_collector *collector, struct hwt_error *err);

@@ -2,6 +2,7 @@
 
 #include "flow/encoding.h"
 #include "flow/pass.h"
+#include "flow/stepper.h"
 #include "flow/threads.h"
 
 /* A worker's sink. */
@@ -24,6 +25,9 @@ struct hwt_flow_cursor {
 	union sink *sinks;
 	struct hwt_pass *pass;
 	struct hwt_pass_item item;
+
+	struct hwt_stepper *stepper; /* a seekable cursor has this in place of a pass */
+	uint64_t stepped_serial;     /* of the origin that it last gave */
 };
 
 static void format_branches(void *context, const struct hwt_origin *origin,
@@ -72,6 +76,20 @@ static enum hwt_status make_sinks(struct hwt_flow_cursor *cursor, unsigned count
 	return HWT_OK;
 }
 
+static enum hwt_status make_stepper(struct hwt_flow_cursor *cursor, struct hwt_flow *flow,
+				    const struct hwt_flow_cursor_options *options,
+				    struct hwt_error *err)
+{
+	if (options->formatter || flow->options.per_thread)
+		return hwt_fail(
+			err, HWT_ERR_USAGE,
+			"a seekable cursor can neither format events nor go thread after thread");
+	cursor->ops = hwt_event_writer_ops(options->wants_runs, options->hw_events);
+	return hwt_stepper_create(
+		flow, options->selection ? options->selection : &flow->options.selection,
+		&cursor->ops, options->wants_absences, &cursor->stepper, err);
+}
+
 enum hwt_status hwt_flow_cursor_create(struct hwt_flow *flow,
 				       const struct hwt_flow_cursor_options *options,
 				       struct hwt_flow_cursor **handle, struct hwt_error *err)
@@ -80,11 +98,14 @@ enum hwt_status hwt_flow_cursor_create(struct hwt_flow *flow,
 
 	if (!cursor)
 		return hwt_no_memory(err);
+	if (options->is_seekable)
+		return make_stepper(cursor, flow, options, err);
 	HWT_TRY(make_sinks(cursor, flow->options.jobs, options, err));
 
 	const struct hwt_pass_options pass = { .ops = &cursor->ops,
 					       .states = cursor->sinks,
 					       .state_size = sizeof(*cursor->sinks),
+					       .selection = options->selection,
 					       .wants_sideband_events = true,
 					       .wants_absences = options->wants_absences,
 					       .has_large_output = true };
@@ -98,6 +119,7 @@ void hwt_flow_cursor_destroy(struct hwt_flow_cursor **handle)
 	if (!cursor)
 		return;
 	hwt_pass_destroy(&cursor->pass);
+	hwt_stepper_destroy(cursor->stepper);
 	hwt_threads_fini(&cursor->threads);
 	free(cursor->sinks);
 	free(cursor);
@@ -138,6 +160,28 @@ static struct hwt_flow_event event_of_item(struct hwt_flow_cursor *cursor)
 					.sideband = item->sideband_event };
 }
 
+static enum hwt_status step(struct hwt_flow_cursor *cursor, enum hwt_direction direction,
+			    struct hwt_flow_event *event, struct hwt_error *err)
+{
+	HWT_TRY(hwt_stepper_step(cursor->stepper, direction, event, err));
+	if (event->kind == HWT_FLOW_END) {
+		event->thread = HWT_NO_THREAD;
+	} else if (event->kind == HWT_FLOW_SIDEBAND) {
+		cursor->item.origin = *event->origin;
+		cursor->item.origin.serial = ++cursor->serial;
+		event->origin = &cursor->item.origin;
+		event->thread = hwt_threads_find_sideband(&cursor->threads, event->origin);
+	} else {
+		/* All were decoded by one worker, so equal serial numbers mean equal origins. */
+		if (!cursor->thread || event->origin->serial != cursor->stepped_serial)
+			HWT_TRY(set_origin(cursor, event->origin, err));
+		cursor->stepped_serial = event->origin->serial;
+		event->origin = &cursor->thread->origin;
+		event->thread = cursor->thread->number;
+	}
+	return HWT_OK;
+}
+
 enum hwt_status hwt_flow_cursor_next(struct hwt_flow_cursor *cursor, struct hwt_flow_event *event,
 				     struct hwt_error *err)
 {
@@ -145,6 +189,8 @@ enum hwt_status hwt_flow_cursor_next(struct hwt_flow_cursor *cursor, struct hwt_
 
 	for (;;) {
 		while (hwt_unlikely(reader->next == reader->end)) {
+			if (cursor->stepper)
+				return step(cursor, HWT_FORWARD, event, err);
 			HWT_TRY(hwt_pass_next(cursor->pass, &cursor->item, err));
 			if (cursor->item.kind != HWT_PASS_OUTPUT || cursor->formatter) {
 				*event = event_of_item(cursor);
@@ -166,4 +212,38 @@ enum hwt_status hwt_flow_cursor_next(struct hwt_flow_cursor *cursor, struct hwt_
 const struct hwt_origin *hwt_flow_cursor_thread(const struct hwt_flow_cursor *cursor, size_t thread)
 {
 	return &cursor->threads.list.items[thread]->origin;
+}
+
+enum hwt_status hwt_flow_cursor_prev(struct hwt_flow_cursor *cursor, struct hwt_flow_event *event,
+				     struct hwt_error *err)
+{
+	return step(cursor, HWT_BACKWARD, event, err);
+}
+
+enum hwt_status hwt_flow_cursor_seek(struct hwt_flow_cursor *cursor, struct hwt_position position,
+				     struct hwt_error *err)
+{
+	return hwt_stepper_seek(cursor->stepper, position, err);
+}
+
+enum hwt_status hwt_flow_cursor_seek_time(struct hwt_flow_cursor *cursor, uint64_t time,
+					  struct hwt_error *err)
+{
+	return hwt_stepper_seek_time(cursor->stepper, time, err);
+}
+
+void hwt_flow_cursor_seek_end(struct hwt_flow_cursor *cursor)
+{
+	hwt_stepper_seek_end(cursor->stepper);
+}
+
+enum hwt_status hwt_flow_cursor_position(struct hwt_flow_cursor *cursor,
+					 struct hwt_position *position, struct hwt_error *err)
+{
+	return hwt_stepper_position(cursor->stepper, position, err);
+}
+
+const struct hwt_totals *hwt_flow_cursor_segment_start(const struct hwt_flow_cursor *cursor)
+{
+	return hwt_stepper_segment_start(cursor->stepper);
 }

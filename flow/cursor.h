@@ -9,6 +9,9 @@
  *			break;
  *		...
  *	}
+ *
+ * A seekable cursor returns the same events, and can also step back and jump. It stands between two
+ * events, so a step back after a step forward returns the same event again.
  */
 #pragma once
 
@@ -38,11 +41,22 @@ struct hwt_flow_cursor_options {
 
 	/* If set, its text takes the place of all events but those of the side-band. Borrowed. */
 	const struct hwt_formatter *formatter;
+
+	/*
+	 * It then decodes on the caller's thread, one segment at a time. This goes with neither a
+	 * formatter nor the flow's `per_thread`: to follow one thread, select it.
+	 */
+	bool is_seekable;
+
+	const struct hwt_selection *selection; /* borrowed; NULL for the flow's own */
 };
 
 struct hwt_flow_cursor;
 
-/* A flow has one cursor at a time. Destroy the cursor even if this fails. */
+/*
+ * A flow can have one plain cursor at a time, or else any number of seekable ones. Destroy the
+ * cursor even if this fails.
+ */
 enum hwt_status hwt_flow_cursor_create(struct hwt_flow *flow,
 				       const struct hwt_flow_cursor_options *options,
 				       struct hwt_flow_cursor **cursor, struct hwt_error *err);
@@ -50,10 +64,46 @@ enum hwt_status hwt_flow_cursor_create(struct hwt_flow *flow,
 /* Takes the address of the pointer, which may be NULL, for HWT_CLEANUP. */
 void hwt_flow_cursor_destroy(struct hwt_flow_cursor **handle);
 
-/* At HWT_FLOW_END, the flow's summary is complete. */
+/* At HWT_FLOW_END, the flow's summary covers all that the cursor has decoded. */
 enum hwt_status hwt_flow_cursor_next(struct hwt_flow_cursor *cursor, struct hwt_flow_event *event,
 				     struct hwt_error *err);
 
-/* The origin of a thread's latest event from the trace. */
+/* The origin of the thread's event from the trace that was returned last. */
 const struct hwt_origin *hwt_flow_cursor_thread(const struct hwt_flow_cursor *cursor,
 						size_t thread);
+
+/* ---- Only for a seekable cursor ---- */
+
+/* Steps back. Before the first event it returns HWT_FLOW_END. */
+enum hwt_status hwt_flow_cursor_prev(struct hwt_flow_cursor *cursor, struct hwt_flow_event *event,
+				     struct hwt_error *err);
+
+/*
+ * Moves to just before the run that holds an instruction. It fails, and moves to the start, if
+ * there is no such instruction or it is not selected. The first seek reads the whole recording.
+ */
+enum hwt_status hwt_flow_cursor_seek(struct hwt_flow_cursor *cursor, struct hwt_position position,
+				     struct hwt_error *err);
+
+/*
+ * Moves to just before the first event from the trace at `time` or later, or else after the last.
+ * Of the side-band events at that point, it passes those that are earlier than `time`.
+ */
+enum hwt_status hwt_flow_cursor_seek_time(struct hwt_flow_cursor *cursor, uint64_t time,
+					  struct hwt_error *err);
+
+/*
+ * Moves to the end without reading the recording. So if a stream's clock ran backwards in a part
+ * that is not decoded, the streams may interleave differently than when read from the start.
+ */
+void hwt_flow_cursor_seek_end(struct hwt_flow_cursor *cursor);
+
+/* The position of the first instruction of the run just returned. Its thread is the index's. */
+enum hwt_status hwt_flow_cursor_position(struct hwt_flow_cursor *cursor,
+					 struct hwt_position *position, struct hwt_error *err);
+
+/*
+ * If the event just returned is the first of a segment, and its stream has earlier segments: that
+ * segment's totals. Otherwise NULL. A caller that steps back can stop there and waste no decoding.
+ */
+const struct hwt_totals *hwt_flow_cursor_segment_start(const struct hwt_flow_cursor *cursor);

@@ -12,7 +12,6 @@ struct hwt_cut {
 	struct hwt_bookmark bookmark;
 	uint64_t position, own_size;
 	uint32_t overlap;
-	bool follows_dropped; /* the plan once had segments of its stream before it */
 };
 
 /* Loads a segment into `window`. */

@@ -98,6 +98,28 @@ struct hwt_sink_ops hwt_event_writer_ops(bool writes_runs, unsigned hw_events)
 				      .hw_events = hw_events };
 }
 
+#define DEFINE_DROPPER(name, type)                                                       \
+	static void name(void *sink, const struct hwt_origin *origin, const type *event, \
+			 struct hwt_buffer *out)                                         \
+	{                                                                                \
+		(void)sink, (void)origin, (void)event, (void)out;                        \
+	}
+
+DEFINE_DROPPER(drop_run, struct hwt_run)
+DEFINE_DROPPER(drop_branch, struct hwt_branch)
+DEFINE_DROPPER(drop_gap, struct hwt_gap)
+DEFINE_DROPPER(drop_hw_event, struct hwt_hw_event)
+
+struct hwt_sink_ops hwt_event_dropper_ops(const struct hwt_sink_ops *writer)
+{
+	return (struct hwt_sink_ops){ .branch = drop_branch,
+				      .gap = drop_gap,
+				      .run = writer->run ? drop_run : NULL,
+				      .hw_event = drop_hw_event,
+				      .hw_events = writer->hw_events,
+				      .keeps_empty_spans = true };
+}
+
 /* ---- Reading ---- */
 
 static const void *take(struct hwt_event_reader *reader, size_t size)

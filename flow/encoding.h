@@ -39,6 +39,9 @@ struct hwt_event_writer {
 /* The operations of that sink. `hw_events` is the set to write. */
 struct hwt_sink_ops hwt_event_writer_ops(bool writes_runs, unsigned hw_events);
 
+/* The operations of a sink that makes the same spans as that one, but leaves them empty. */
+struct hwt_sink_ops hwt_event_dropper_ops(const struct hwt_sink_ops *writer);
+
 /* Reads what a writer wrote. These bytes are our own and aligned, so they are not checked. */
 struct hwt_event_reader {
 	const uint64_t *next, *end;

@@ -82,13 +82,6 @@ static inline size_t hwt_flow_worker_memory(const struct hwt_flow *flow)
 enum hwt_status hwt_flow_decode_segment(struct hwt_flow *flow, unsigned worker, size_t segment,
 					struct hwt_segment_result *result, struct hwt_error *err);
 
-/*
- * Drops from the plan all but each stream's last segments, which hold at least so many of the
- * selected instructions, or branches. It finds them by decoding backwards.
- */
-enum hwt_status hwt_flow_keep_tail(struct hwt_flow *flow, uint64_t count, bool of_branches,
-				   struct hwt_error *err);
-
 /* Each run makes the summary anew. */
 enum hwt_status hwt_flow_run(struct hwt_flow *flow, const struct hwt_sink *sink,
 			     struct hwt_error *err);

@@ -32,9 +32,6 @@ struct hwt_index_segment {
 	uint64_t first_time, last_time;
 	uint64_t instructions;
 
-	/* The greatest in the stream's earlier segments. See struct hwt_output_span. */
-	uint64_t order_before, stamp_before;
-
 	uint32_t first_slice, slice_count; /* in `by_segment` */
 	bool continues_gap;		   /* it opens with a gap that prolongs an earlier one */
 };

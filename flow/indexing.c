@@ -34,37 +34,14 @@ static void write_count(void *sink, const struct hwt_origin *origin, const struc
 	counter->unwritten = 0;
 }
 
-/* For now, an entry's order and stamp are the greatest in the segment itself. */
 static enum hwt_status add_output(struct hwt_index *index, const struct hwt_merge_output *output,
 				  struct hwt_error *err)
 {
-	struct hwt_index_segment *entry = &index->segments.items[output->segment];
-
-	for (size_t i = 0; i < output->span_count; i++) {
-		entry->order_before = hwt_max(entry->order_before, output->spans[i].order);
-		entry->stamp_before = hwt_max(entry->stamp_before, output->spans[i].stamp);
-	}
 	for (const struct count *count = (const void *)output->bytes.at;
 	     count < (const struct count *)(const void *)output->bytes.end; count++)
 		HWT_TRY(hwt_index_add_instructions(index, output->segment, &count->origin,
 						   count->instructions, err));
 	return HWT_OK;
-}
-
-static void carry_orders_forward(struct hwt_index *index, const struct hwt_plan *plan)
-{
-	uint64_t order = 0, stamp = 0;
-
-	for (size_t i = 0; i < index->segments.count; i++) {
-		struct hwt_index_segment *entry = &index->segments.items[i], own = *entry;
-
-		if (hwt_plan_starts_stream(plan, i))
-			order = stamp = 0;
-		entry->order_before = order;
-		entry->stamp_before = stamp;
-		order = hwt_max(order, own.order_before);
-		stamp = hwt_max(stamp, own.stamp_before);
-	}
 }
 
 enum hwt_status hwt_index_selection(struct hwt_collector *collector,
@@ -79,7 +56,7 @@ enum hwt_status hwt_index_selection(struct hwt_collector *collector,
 	struct hwt_segment_list all HWT_CLEANUP(hwt_segment_list_fini) = { 0 };
 	struct hwt_merge merge HWT_CLEANUP(hwt_merge_fini) = { 0 };
 
-	HWT_TRY(hwt_plan_list(&flow->plan, NULL, &all, err));
+	HWT_TRY(hwt_plan_list(&flow->plan, &all, err));
 	if (all.count && !hwt_vec_obtain(&index->segments, all.count - 1))
 		return hwt_no_memory(err);
 	HWT_TRY(hwt_collector_start(collector, all.items, all.count, err));
@@ -99,7 +76,6 @@ enum hwt_status hwt_index_selection(struct hwt_collector *collector,
 		struct hwt_merge_output output = hwt_merge_take(&merge, UINT64_MAX);
 		HWT_TRY(add_output(index, &output, err));
 	}
-	carry_orders_forward(index, &flow->plan);
 	return hwt_index_finish(index, err);
 }
 
@@ -164,7 +140,7 @@ enum hwt_status hwt_flow_time_at(struct hwt_flow *flow, struct hwt_position posi
 		return hwt_no_such_position(position, err);
 
 	struct search search = { .wanted = slice.segment_offset };
-	hwt_walker_aim(&flow->workers->walker, &everything, &ops, &search);
+	hwt_walker_set_sink(&flow->workers->walker, &everything, &ops, &search);
 	HWT_TRY(hwt_flow_decode_segment(flow, 0, slice.segment, &result, err));
 	*time = search.time;
 	return HWT_OK;

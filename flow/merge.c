@@ -9,8 +9,8 @@ struct hwt_merge_head {
 
 static bool is_before(const struct hwt_merge_head *a, const struct hwt_merge_head *b)
 {
-	uint64_t x = a->output->spans.items[a->span].order,
-		 y = b->output->spans.items[b->span].order;
+	uint64_t x = a->output->spans.items[a->span].times.order,
+		 y = b->output->spans.items[b->span].times.order;
 
 	return x != y ? x < y : a->queue < b->queue;
 }
@@ -82,9 +82,9 @@ enum hwt_status hwt_merge_init(struct hwt_merge *merge, const struct hwt_merge_s
 
 	*merge = (struct hwt_merge){ .setup = *setup };
 	for (unsigned i = 0; i < flow->options.jobs; i++)
-		hwt_walker_aim(&flow->workers[i].walker, setup->selection, setup->ops,
-			       setup->states ? (char *)setup->states + i * setup->state_size
-					     : NULL);
+		hwt_walker_set_sink(&flow->workers[i].walker, setup->selection, setup->ops,
+				    setup->states ? (char *)setup->states + i * setup->state_size
+						  : NULL);
 	HWT_TRY(hwt_pool_create(&setup->pool, &merge->pool, err));
 	for (size_t i = 0; i < hwt_pool_queue_count(merge->pool); i++) {
 		struct hwt_merge_head head = { .queue = i };
@@ -134,8 +134,8 @@ struct hwt_merge_output hwt_merge_take(struct hwt_merge *merge, uint64_t last_st
 
 	do
 		head->span++;
-	while (head->span < head->output->spans.count && spans[head->span].stamp <= last_stamp &&
-	       (!rival || is_before(head, rival)));
+	while (head->span < head->output->spans.count &&
+	       spans[head->span].times.stamp <= last_stamp && (!rival || is_before(head, rival)));
 	merge->has_taken = true;
 	hwt_cursor_skip(&data, start);
 	return (struct hwt_merge_output){ hwt_cursor_split(&data,

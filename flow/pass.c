@@ -54,7 +54,7 @@ static enum hwt_status start_by_time(struct hwt_pass *pass, struct hwt_error *er
 	if (options->states)
 		pass->collector.sink =
 			(char *)options->states + pass->flow->options.jobs * options->state_size;
-	HWT_TRY(hwt_plan_list(&pass->flow->plan, options->first_segments, &pass->segments, err));
+	HWT_TRY(hwt_plan_list(&pass->flow->plan, &pass->segments, err));
 	HWT_TRY(hwt_collector_start(&pass->collector, pass->segments.items, pass->segments.count,
 				    err));
 	pass->is_collecting = true;
@@ -155,8 +155,8 @@ enum hwt_status hwt_pass_next(struct hwt_pass *pass, struct hwt_pass_item *item,
 		HWT_TRY(hwt_merge_peek(&pass->merge, &span, err));
 
 		const struct hwt_sideband_event *event =
-			span ? hwt_sideband_queue_take(&pass->sideband_events, span->stamp)
-			     : hwt_sideband_queue_take_rest(&pass->sideband_events);
+			span ? hwt_sideband_queue_take(&pass->sideband_events, span->times.stamp)
+			     : hwt_sideband_queue_take_remaining(&pass->sideband_events);
 		if (event)
 			give_sideband_event(pass, event, item);
 		else if (span)

@@ -22,9 +22,6 @@ struct hwt_pass_options {
 	bool wants_absences;	   /* every HWT_SIDEBAND_AWAY, even when threads are merged */
 	bool has_large_output;	   /* many times the size of the trace */
 	bool is_summary_by_stream; /* list its problems stream by stream, and not by time */
-
-	/* By stream: the segment to start at. NULL for all, as it must be with `per_thread`. */
-	const size_t *first_segments;
 };
 
 /* It stays valid until the next call. */

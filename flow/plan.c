@@ -144,13 +144,11 @@ void hwt_plan_fini(struct hwt_plan *plan)
 	hwt_vec_fini(&plan->cuts);
 }
 
-enum hwt_status hwt_plan_list(const struct hwt_plan *plan, const size_t *first,
-			      struct hwt_segment_list *list, struct hwt_error *err)
+enum hwt_status hwt_plan_list(const struct hwt_plan *plan, struct hwt_segment_list *list,
+			      struct hwt_error *err)
 {
-	for (size_t i = 0; i < plan->cuts.count; i++) {
-		if (!first || i >= first[hwt_plan_stream(plan, i)->index])
-			HWT_TRY(hwt_vec_add(list, i, err));
-	}
+	for (size_t i = 0; i < plan->cuts.count; i++)
+		HWT_TRY(hwt_vec_add(list, i, err));
 	return HWT_OK;
 }
 

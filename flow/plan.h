@@ -37,7 +37,7 @@ struct hwt_segment_list {
 	size_t count, capacity;
 };
 
-/* Lists each stream's segments from `first[stream]` on, or all if `first` is NULL. */
-enum hwt_status hwt_plan_list(const struct hwt_plan *plan, const size_t *first,
-			      struct hwt_segment_list *list, struct hwt_error *err);
+/* Lists all of them. */
+enum hwt_status hwt_plan_list(const struct hwt_plan *plan, struct hwt_segment_list *list,
+			      struct hwt_error *err);
 void hwt_segment_list_fini(struct hwt_segment_list *list);

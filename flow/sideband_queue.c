@@ -29,15 +29,20 @@ static enum hwt_status add(struct hwt_sideband_queue *queue, const struct hwt_re
 		       : HWT_OK;
 }
 
+static int by_stamp(const void *a, const void *b)
+{
+	const struct hwt_sideband_event *x = a, *y = b;
+
+	return x->stamp != y->stamp ? hwt_compare(x->stamp, y->stamp)
+				    : hwt_compare(x->file_offset, y->file_offset);
+}
+
 static int by_thread_then_stamp(const void *a, const void *b)
 {
 	const struct hwt_keyed_sideband_event *x = a, *y = b;
 
-	if (x->thread != y->thread)
-		return hwt_compare(x->thread, y->thread);
-	return x->event.stamp != y->event.stamp
-		       ? hwt_compare(x->event.stamp, y->event.stamp)
-		       : hwt_compare(x->event.file_offset, y->event.file_offset);
+	return x->thread != y->thread ? hwt_compare(x->thread, y->thread)
+				      : by_stamp(&x->event, &y->event);
 }
 
 /* What the events that pause and resume the trace have done so far. */
@@ -125,6 +130,7 @@ enum hwt_status hwt_sideband_queue_init(struct hwt_sideband_queue *queue,
 			HWT_TRY(add(queue, recording, selection, per_thread, &away, err));
 	}
 	hwt_vec_sort(&queue->list, by_thread_then_stamp);
+	hwt_vec_sort(&queue->pauses, by_stamp);
 	return HWT_OK;
 }
 
@@ -151,6 +157,13 @@ void hwt_sideband_queue_start(struct hwt_sideband_queue *queue, uint64_t thread)
 	queue->end = hwt_vec_rank(&queue->list, thread, thread);
 	queue->next_pause = 0;
 	queue->may_break = false;
+}
+
+void hwt_sideband_queue_seek(struct hwt_sideband_queue *queue, uint64_t stamp)
+{
+	queue->next = stamp ? hwt_vec_rank(&queue->list, event.stamp, stamp - 1) : 0;
+	queue->next_pause = stamp ? hwt_vec_rank(&queue->pauses, stamp, stamp - 1) : 0;
+	queue->may_break = true;
 }
 
 static uint64_t next_listed_stamp(const struct hwt_sideband_queue *queue)
@@ -191,7 +204,7 @@ const struct hwt_sideband_event *hwt_sideband_queue_take(struct hwt_sideband_que
 	return event;
 }
 
-const struct hwt_sideband_event *hwt_sideband_queue_take_rest(struct hwt_sideband_queue *queue)
+const struct hwt_sideband_event *hwt_sideband_queue_take_remaining(struct hwt_sideband_queue *queue)
 {
 	queue->may_break = false;
 	queue->next_pause = queue->pauses.count;

@@ -34,6 +34,10 @@ uint64_t hwt_sideband_queue_find_thread(const struct hwt_sideband_queue *queue, 
 /* Starts on the events of one thread, or with 0, of the merged output. */
 void hwt_sideband_queue_start(struct hwt_sideband_queue *queue, uint64_t thread);
 
+/* For the merged output: moves on to where the queue would be once flow at `stamp` had been
+ * returned. */
+void hwt_sideband_queue_seek(struct hwt_sideband_queue *queue, uint64_t stamp);
+
 /* The stamp of the next event; UINT64_MAX if there is none. */
 uint64_t hwt_sideband_queue_next_stamp(const struct hwt_sideband_queue *queue);
 
@@ -45,7 +49,8 @@ const struct hwt_sideband_event *hwt_sideband_queue_take(struct hwt_sideband_que
 							 uint64_t stamp);
 
 /* The same, after the last of the flow. The recorder's pauses there are left out. */
-const struct hwt_sideband_event *hwt_sideband_queue_take_rest(struct hwt_sideband_queue *queue);
+const struct hwt_sideband_event *
+hwt_sideband_queue_take_remaining(struct hwt_sideband_queue *queue);
 
 /* An event belongs to no stream of trace, so this makes one for the origin to point to. */
 struct hwt_origin hwt_sideband_origin(const struct hwt_recording *recording,

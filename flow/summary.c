@@ -27,8 +27,8 @@ static enum hwt_status add_problem(struct hwt_summary *summary, struct hwt_probl
 }
 
 enum hwt_status hwt_summary_add(struct hwt_summary *summary, const struct hwt_stream *stream,
-				const struct hwt_segment_result *result, uint64_t rank,
-				struct hwt_error *err)
+				const struct hwt_segment_result *result, bool continues_gap,
+				uint64_t rank, struct hwt_error *err)
 {
 	while (summary->stream_instructions.count <= stream->index)
 		HWT_TRY(hwt_vec_add(&summary->stream_instructions, 0, err));
@@ -43,10 +43,11 @@ enum hwt_status hwt_summary_add(struct hwt_summary *summary, const struct hwt_st
 
 	for (size_t i = 0; i < result->gaps.count; i++) {
 		const struct hwt_gap_total *total = &result->gaps.items[i];
+		uint64_t opened = total->opened - (continues_gap && i == 0);
 
-		HWT_TRY(add_problem(
-			summary,
-			(struct hwt_problem){ total->first, stream, total->opened, rank, i }, err));
+		HWT_TRY(add_problem(summary,
+				    (struct hwt_problem){ total->first, stream, opened, rank, i },
+				    err));
 	}
 	return HWT_OK;
 }

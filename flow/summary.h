@@ -21,10 +21,13 @@ struct hwt_summary {
 	struct hwt_arena arena;
 };
 
-/* Segments may finish in another order than they began, so `rank` says which counts as earlier. */
+/*
+ * With `continues_gap`, the segment's first gap has been counted already. Segments may finish in
+ * another order than they began, so `rank` says which counts as earlier.
+ */
 enum hwt_status hwt_summary_add(struct hwt_summary *summary, const struct hwt_stream *stream,
-				const struct hwt_segment_result *result, uint64_t rank,
-				struct hwt_error *err);
+				const struct hwt_segment_result *result, bool continues_gap,
+				uint64_t rank, struct hwt_error *err);
 
 /* Puts the problems in order, after the last segment. */
 void hwt_summary_sort(struct hwt_summary *summary);
