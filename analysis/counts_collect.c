@@ -1,66 +1,71 @@
-/* The sink that counts ranges and branches. */
+/* The aggregator that counts ranges and branches, and assigns them to binaries. */
 #include "analysis/counts.h"
 #include "base/causes.h"
+#include "flow/aggregator.h"
 
 /* What one worker counted in one image. Both maps lead to a number of times. */
-struct sheet {
+struct image_counts {
+	struct hwt_image *image;
 	struct hwt_map ranges;	 /* by offset, and size with mode */
 	struct hwt_map branches; /* by both offsets */
 };
 
-struct tally {
-	struct hwt_map sheets;
+struct worker {
+	struct hwt_map images;
 	struct hwt_arena arena;
 };
 
 #define MODE_BITS 3
 
-static bool add(struct tally *tally, const struct hwt_image *image, bool is_range, uint64_t a,
+static bool add(struct worker *worker, struct hwt_image *image, bool is_range, uint64_t a,
 		uint64_t b, uint64_t times)
 {
-	struct sheet *sheet =
-		hwt_map_obtain(&tally->sheets, (uintptr_t)image, 0, &tally->arena, sizeof(*sheet));
-	uint64_t *count = sheet ? hwt_map_obtain(is_range ? &sheet->ranges : &sheet->branches, a, b,
-						 &tally->arena, sizeof(*count))
-				: NULL;
+	struct image_counts *counted = hwt_map_obtain(&worker->images, (uintptr_t)image, 0,
+						      &worker->arena, sizeof(*counted));
+	uint64_t *count = counted ? hwt_map_obtain(is_range ? &counted->ranges : &counted->branches,
+						   a, b, &worker->arena, sizeof(*count))
+				  : NULL;
 
+	if (counted)
+		counted->image = image;
 	if (count)
 		*count += times;
 	return count;
 }
 
-static bool count_range(void *tally, const struct hwt_range *range, uint64_t times)
+static bool count_range(void *worker, const struct hwt_range *range, uint64_t times)
 {
-	return add(tally, range->start.image, true, range->start.offset,
+	return add(worker, range->start.image, true, range->start.offset,
 		   range->size << MODE_BITS | range->mode, times);
 }
 
-static bool count_branch(void *tally, const struct hwt_branch *branch, uint64_t times)
+static bool count_branch(void *worker, const struct hwt_branch *branch, uint64_t times)
 {
 	const struct hwt_location *from = &branch->from, *to = &branch->to;
 
 	if (hwt_whole_image(from->image) == hwt_whole_image(to->image))
 		return !from->image ||
-		       add(tally, from->image, false, from->offset, to->offset, times);
-	return (!from->image || add(tally, from->image, false, from->offset, HWT_OUTSIDE, times)) &&
-	       (!to->image || add(tally, to->image, false, HWT_OUTSIDE, to->offset, times));
+		       add(worker, from->image, false, from->offset, to->offset, times);
+	return (!from->image ||
+		add(worker, from->image, false, from->offset, HWT_OUTSIDE, times)) &&
+	       (!to->image || add(worker, to->image, false, HWT_OUTSIDE, to->offset, times));
 }
 
-/* The file that an image's counts belong to. */
-struct home {
+/* The binary that an image's counts belong to. */
+struct target {
 	struct hwt_binary *binary;
 	struct hwt_found_file vmlinux; /* if it is the kernel, whose offsets are addresses */
 	uint64_t shift;
 };
 
-static void home_fini(struct home *home)
+static void target_fini(struct target *target)
 {
-	hwt_found_file_fini(&home->vmlinux);
+	hwt_found_file_fini(&target->vmlinux);
 }
 
 /* Leaves `binary` NULL for code that has no file to compile. */
-static enum hwt_status find_home(struct hwt_counts *counts, struct hwt_image *image,
-				 struct home *home, struct hwt_error *err)
+static enum hwt_status find_target(struct hwt_counts *counts, struct hwt_image *image,
+				   struct target *target, struct hwt_error *err)
 {
 	struct hwt_images *store = image->store;
 	struct hwt_binary like = { .path = image->path, .build_id = image->build_id };
@@ -70,13 +75,13 @@ static enum hwt_status find_home(struct hwt_counts *counts, struct hwt_image *im
 		return HWT_OK;
 	if (image == store->vmlinux) {
 		hwt_search_find_vmlinux(&store->search, store->kernel.release, &image->build_id,
-					&home->vmlinux);
-		elf = &home->vmlinux.elf;
+					&target->vmlinux);
+		elf = &target->vmlinux.elf;
 		like.path = hwt_bundle_find(store->search.options.bundle, HWT_BUNDLED_CODE,
 					    image->path, &image->build_id)
 				    ? image->path
-				    : home->vmlinux.path;
-		home->shift = elf->handle ? hwt_kernel_shift(&store->kernel, elf) : 0;
+				    : target->vmlinux.path;
+		target->shift = elf->handle ? hwt_kernel_shift(&store->kernel, elf) : 0;
 	}
 	if (!elf->handle || !like.path ||
 	    (image->kind != HWT_IMAGE_FILE && image != store->vmlinux)) {
@@ -94,20 +99,20 @@ static enum hwt_status find_home(struct hwt_counts *counts, struct hwt_image *im
 	if (elf->build_id.size)
 		like.build_id = elf->build_id;
 	like.fingerprint = image->fingerprint;
-	home->binary = hwt_counts_binary(counts, &like);
-	return home->binary ? HWT_OK : hwt_no_memory(err);
+	target->binary = hwt_counts_binary(counts, &like);
+	return target->binary ? HWT_OK : hwt_no_memory(err);
 }
 
-static bool to_file_offset(const struct home *home, uint64_t *offset)
+static bool to_file_offset(const struct target *target, uint64_t *offset)
 {
-	return !home->vmlinux.elf.handle || *offset == HWT_OUTSIDE ||
-	       hwt_elf_offset_of(&home->vmlinux.elf, *offset - home->shift, offset);
+	return !target->vmlinux.elf.handle || *offset == HWT_OUTSIDE ||
+	       hwt_elf_offset_of(&target->vmlinux.elf, *offset - target->shift, offset);
 }
 
-static enum hwt_status keep(const struct home *home, struct hwt_count_list *list,
+static enum hwt_status keep(const struct target *target, struct hwt_count_list *list,
 			    struct hwt_count count, struct hwt_error *err)
 {
-	return to_file_offset(home, &count.from) && to_file_offset(home, &count.to)
+	return to_file_offset(target, &count.from) && to_file_offset(target, &count.to)
 		       ? hwt_vec_add(list, count, err)
 		       : HWT_OK;
 }
@@ -125,70 +130,66 @@ static uint64_t last_instruction(struct hwt_image *image, uint64_t start, uint64
 	return start + last;
 }
 
-static enum hwt_status add_sheet(struct hwt_counts *counts, struct hwt_image *image,
-				 const struct sheet *sheet, struct hwt_error *err)
+static enum hwt_status add_image(struct hwt_counts *counts, const struct image_counts *counted,
+				 struct hwt_error *err)
 {
-	struct home home HWT_CLEANUP(home_fini) = { 0 };
+	struct hwt_image *image = counted->image;
+	struct target target HWT_CLEANUP(target_fini) = { 0 };
 
-	HWT_TRY(find_home(counts, image->whole, &home, err));
-	if (!home.binary)
+	HWT_TRY(find_target(counts, image->whole, &target, err));
+	if (!target.binary)
 		return HWT_OK;
-	hwt_map_each(entry, &sheet->ranges) {
+	hwt_map_each(entry, &counted->ranges) {
 		enum hwt_mode mode = hwt_field(entry->key[1], 0, MODE_BITS);
 		struct hwt_count range = { entry->key[0],
 					   last_instruction(image, entry->key[0],
 							    entry->key[1] >> MODE_BITS, mode),
 					   *(uint64_t *)entry->value };
 
-		home.binary->mode = hwt_max(home.binary->mode, mode);
-		HWT_TRY(keep(&home, &home.binary->ranges, range, err));
+		target.binary->mode = hwt_max(target.binary->mode, mode);
+		HWT_TRY(keep(&target, &target.binary->ranges, range, err));
 	}
-	hwt_map_each(entry, &sheet->branches)
-		HWT_TRY(keep(&home, &home.binary->branches,
+	hwt_map_each(entry, &counted->branches)
+		HWT_TRY(keep(&target, &target.binary->branches,
 			     (struct hwt_count){ entry->key[0], entry->key[1],
 						 *(uint64_t *)entry->value },
 			     err));
 	return HWT_OK;
 }
 
-static enum hwt_status collect(struct hwt_counts *counts, struct hwt_flow *flow,
-			       struct tally *tallies, struct hwt_error *err)
+static enum hwt_status merge(void *context, const void *state, struct hwt_error *err)
 {
-	static const struct hwt_sink_ops ops = { .count_branch = count_branch,
-						 .count_range = count_range };
-	struct hwt_sink sink = { .ops = &ops, .states = tallies, .state_size = sizeof(*tallies) };
-	const struct hwt_recording *recording = flow->recording;
-
-	HWT_TRY(hwt_flow_run(flow, &sink, err));
-	for (unsigned i = 0; i <= flow->options.jobs; i++) {
-		hwt_map_each(entry, &tallies[i].sheets) // NOLINTNEXTLINE(performance-no-int-to-ptr)
-			HWT_TRY(add_sheet(counts, (struct hwt_image *)(uintptr_t)entry->key[0],
-					  entry->value, err));
-	}
-	counts->protocol = recording->metadata.protocol;
-	counts->gaps += flow->summary.gaps;
-	counts->is_emulated |= !!recording->emulator;
-	counts->is_partial |= recording->pauses || flow->summary.totals.unsynced_bytes;
+	hwt_map_each(entry, &((const struct worker *)state)->images)
+		HWT_TRY(add_image(context, entry->value, err));
 	return HWT_OK;
+}
+
+static void worker_fini(void *state)
+{
+	struct worker *worker = state;
+
+	hwt_map_each(entry, &worker->images) {
+		hwt_map_fini(&((struct image_counts *)entry->value)->ranges);
+		hwt_map_fini(&((struct image_counts *)entry->value)->branches);
+	}
+	hwt_map_fini(&worker->images);
+	hwt_arena_fini(&worker->arena);
 }
 
 enum hwt_status hwt_counts_collect(struct hwt_counts *counts, struct hwt_flow *flow,
 				   struct hwt_error *err)
 {
-	struct tally *tallies = calloc(flow->options.jobs + 1, sizeof(*tallies));
+	static const struct hwt_count_ops ops = { .state_size = sizeof(struct worker),
+						  .merge = merge,
+						  .state_fini = worker_fini,
+						  .range = count_range,
+						  .branch = count_branch };
+	const struct hwt_recording *recording = flow->recording;
 
-	if (!tallies)
-		return hwt_no_memory(err);
-
-	enum hwt_status status = collect(counts, flow, tallies, err);
-	for (unsigned i = 0; i <= flow->options.jobs; i++) {
-		hwt_map_each(entry, &tallies[i].sheets) {
-			hwt_map_fini(&((struct sheet *)entry->value)->ranges);
-			hwt_map_fini(&((struct sheet *)entry->value)->branches);
-		}
-		hwt_map_fini(&tallies[i].sheets);
-		hwt_arena_fini(&tallies[i].arena);
-	}
-	free(tallies);
-	return status;
+	HWT_TRY(hwt_aggregate_one(flow, (struct hwt_aggregator){ counts, .counts = &ops }, err));
+	counts->protocol = recording->metadata.protocol;
+	counts->gaps += flow->summary.gaps;
+	counts->is_emulated |= !!recording->emulator;
+	counts->is_partial |= recording->pauses || flow->summary.totals.unsynced_bytes;
+	return HWT_OK;
 }

@@ -27,7 +27,7 @@ struct hwt_last {
 	struct hwt_last_options options;
 	bool per_thread, has_ended;
 	struct hwt_flow_cursor *cursor;
-	struct hwt_stack_keeper keeper;
+	struct hwt_stack_tracker tracker;
 	struct recent recent;
 	HWT_VEC(struct thread) threads;
 	size_t latest;		   /* the thread that ran last, or HWT_NO_THREAD */
@@ -98,7 +98,7 @@ void hwt_last_destroy(struct hwt_last **handle)
 		hwt_vec_fini(&thread->recent.events);
 	}
 	hwt_vec_fini(&last->threads);
-	hwt_functions_fini(&last->keeper.functions);
+	hwt_stack_tracker_fini(&last->tracker);
 	hwt_vec_fini(&last->recent.events);
 	hwt_vec_fini(&last->counts);
 	hwt_vec_fini(&last->ending.frames);
@@ -155,10 +155,10 @@ static void apply_held(struct hwt_last *last, struct thread *thread)
 {
 	hwt_vec_each(event, &thread->held) {
 		if (event->kind == HWT_FLOW_BRANCH)
-			hwt_stack_branch(&last->keeper, &thread->stack, &event->origin,
+			hwt_stack_branch(&last->tracker, &thread->stack, &event->origin,
 					 &event->branch);
 		else
-			hwt_stack_gap(&last->keeper, &thread->stack, &event->gap);
+			hwt_stack_gap(&last->tracker, &thread->stack, &event->gap);
 	}
 	thread->held.count = 0;
 }
@@ -168,9 +168,9 @@ static enum hwt_status take_run(struct hwt_last *last, struct thread *thread,
 {
 	apply_held(last, thread);
 	if (thread->was_away || (last->has_skipped && !thread->last_run.insns))
-		hwt_stack_drop(&last->keeper, &thread->stack);
+		hwt_stack_drop(&last->tracker, &thread->stack);
 	thread->was_away = false;
-	hwt_stack_run(&last->keeper, &thread->stack, event->origin, &event->run);
+	hwt_stack_run(&last->tracker, &thread->stack, event->origin, &event->run);
 	thread->last_run = event->run;
 	last->latest = event->thread;
 	if (!last->options.of_instructions)
@@ -229,7 +229,7 @@ static enum hwt_status advance(struct hwt_last *last, struct hwt_error *err)
 	if (event.kind == HWT_FLOW_END) {
 		last->has_ended = true;
 		last->complete = last->threads.count;
-		return hwt_stack_keeper_check(&last->keeper, err);
+		return hwt_stack_tracker_check(&last->tracker, err);
 	}
 	if (event.kind == HWT_FLOW_SIDEBAND)
 		return take_sideband_event(last, &event, err);
@@ -298,7 +298,7 @@ static enum hwt_status list_frames(struct hwt_last *last, struct thread *thread,
 		ending->extent = HWT_STACK_WHOLE;
 	else
 		ending->extent = last->has_skipped ? HWT_STACK_NOT_DECODED : HWT_STACK_NOT_TRACED;
-	return hwt_stack_keeper_check(&last->keeper, err);
+	return hwt_stack_tracker_check(&last->tracker, err);
 }
 
 enum hwt_status hwt_last_next(struct hwt_last *last, const struct hwt_ending **ending,

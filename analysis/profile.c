@@ -1,27 +1,22 @@
 #include "analysis/profile.h"
 
-/* One worker's counts. */
-struct tally {
-	struct hwt_map functions, threads;
-	struct hwt_arena arena;
-};
-
-static struct hwt_function_count *function_for(struct tally *tally,
+static struct hwt_function_count *function_for(struct hwt_profile_counters *counters,
 					       const struct hwt_function *function)
 {
-	struct hwt_function_count *count =
-		hwt_map_obtain(&tally->functions, function->id, 0, &tally->arena, sizeof(*count));
+	struct hwt_function_count *count = hwt_map_obtain(&counters->functions, function->id, 0,
+							  &counters->arena, sizeof(*count));
 
 	if (count)
 		count->function = function;
 	return count;
 }
 
-static bool add_to_thread(struct tally *tally, const struct hwt_thread_count *more)
+static bool add_to_thread(struct hwt_profile_counters *counters,
+			  const struct hwt_thread_count *more)
 {
 	struct hwt_thread_count *thread =
-		hwt_map_obtain(&tally->threads, more->key, (uint32_t)more->task.pid, &tally->arena,
-			       sizeof(*thread));
+		hwt_map_obtain(&counters->threads, more->key, (uint32_t)more->task.pid,
+			       &counters->arena, sizeof(*thread));
 
 	if (!thread)
 		return false;
@@ -32,12 +27,12 @@ static bool add_to_thread(struct tally *tally, const struct hwt_thread_count *mo
 	return true;
 }
 
-static bool count_run(void *sink, const struct hwt_run *whole, uint64_t times)
+static bool count_run(void *state, const struct hwt_run *whole, uint64_t times)
 {
 	/* One function may fall through into the next. */
 	for (struct hwt_run run = *whole; run.insns;) {
 		struct hwt_symbolized found = hwt_symbolize(run.start.image, run.start.offset);
-		struct hwt_function_count *function = function_for(sink, found.function);
+		struct hwt_function_count *function = function_for(state, found.function);
 
 		if (!function)
 			return false;
@@ -46,14 +41,14 @@ static bool count_run(void *sink, const struct hwt_run *whole, uint64_t times)
 	return true;
 }
 
-static bool count_thread(void *sink, const struct hwt_origin *origin, uint64_t instructions)
+static bool count_thread(void *state, const struct hwt_origin *origin, uint64_t instructions)
 {
-	return add_to_thread(sink, &(struct hwt_thread_count){ origin->task, hwt_thread_key(origin),
-							       instructions });
+	return add_to_thread(state, &(struct hwt_thread_count){
+					    origin->task, hwt_thread_key(origin), instructions });
 }
 
 /* A call is an entry at the first instruction: by any call, or by a jump from outside. */
-static bool count_branch(void *sink, const struct hwt_branch *branch, uint64_t times)
+static bool count_branch(void *state, const struct hwt_branch *branch, uint64_t times)
 {
 	struct hwt_symbolized to = hwt_symbolize(branch->to.image, branch->to.offset);
 	const struct hwt_symbol *symbol = to.function->symbol;
@@ -65,14 +60,17 @@ static bool count_branch(void *sink, const struct hwt_branch *branch, uint64_t t
 	    branch->from.offset >= symbol->start && branch->from.offset < symbol->end)
 		return true;
 
-	struct hwt_function_count *function = function_for(sink, to.function);
+	struct hwt_function_count *function = function_for(state, to.function);
 	if (function)
 		function->calls += times;
 	return function;
 }
 
-static enum hwt_status add_tally(struct tally *sum, const struct tally *part, struct hwt_error *err)
+static enum hwt_status merge(void *context, const void *state, struct hwt_error *err)
 {
+	struct hwt_profile_counters *sum = &((struct hwt_profile *)context)->sum;
+	const struct hwt_profile_counters *part = state;
+
 	hwt_map_each(entry, &part->functions) {
 		const struct hwt_function_count *more = entry->value;
 		struct hwt_function_count *function = function_for(sum, more->function);
@@ -115,9 +113,10 @@ static int by_thread_weight(const void *a, const void *b)
 				: hwt_compare(x->task.pid, y->task.pid);
 }
 
-static enum hwt_status list(struct hwt_profile *profile, const struct tally *sum,
-			    struct hwt_error *err)
+static enum hwt_status list(struct hwt_profile *profile, struct hwt_error *err)
 {
+	const struct hwt_profile_counters *sum = &profile->sum;
+
 	hwt_map_each(entry, &sum->functions)
 		HWT_TRY(hwt_vec_add(&profile->functions, *(struct hwt_function_count *)entry->value,
 				    err));
@@ -129,44 +128,34 @@ static enum hwt_status list(struct hwt_profile *profile, const struct tally *sum
 	return HWT_OK;
 }
 
-static enum hwt_status collect(struct hwt_profile *profile, struct hwt_flow *flow,
-			       struct tally *tallies, struct hwt_error *err)
+static enum hwt_status finish(void *context, struct hwt_flow *flow, struct hwt_error *err)
 {
-	static const struct hwt_sink_ops ops = { .count_thread = count_thread,
-						 .count_run = count_run,
-						 .count_branch = count_branch };
-	struct hwt_sink sink = { .ops = &ops, .states = tallies, .state_size = sizeof(*tallies) };
-	struct tally *sum = &tallies[flow->options.jobs];
-
-	HWT_TRY(hwt_flow_run(flow, &sink, err));
-	for (struct tally *part = tallies; part < sum; part++)
-		HWT_TRY(add_tally(sum, part, err));
-	return list(profile, sum, err);
+	(void)flow;
+	return list(context, err);
 }
 
-static void tally_fini(struct tally *tally)
+static void counters_fini(void *state)
 {
-	hwt_map_fini(&tally->functions);
-	hwt_map_fini(&tally->threads);
-	hwt_arena_fini(&tally->arena);
+	struct hwt_profile_counters *counters = state;
+
+	hwt_map_fini(&counters->functions);
+	hwt_map_fini(&counters->threads);
+	hwt_arena_fini(&counters->arena);
 }
 
-enum hwt_status hwt_profile_collect(struct hwt_profile *profile, struct hwt_flow *flow,
-				    struct hwt_error *err)
+struct hwt_aggregator hwt_profile_aggregator(struct hwt_profile *profile)
 {
-	struct tally *tallies = calloc(flow->options.jobs + 1, sizeof(*tallies));
+	static const struct hwt_count_ops ops = { .state_size = sizeof(struct hwt_profile_counters),
+						  .merge = merge,
+						  .state_fini = counters_fini,
+						  .thread = count_thread,
+						  .run = count_run,
+						  .branch = count_branch };
 
-	if (!tallies)
-		return hwt_no_memory(err);
-
-	enum hwt_status status = collect(profile, flow, tallies, err);
-	for (unsigned i = 0; i <= flow->options.jobs; i++)
-		tally_fini(&tallies[i]);
-	free(tallies);
-	return status;
+	return (struct hwt_aggregator){ profile, .counts = &ops, .finish = finish };
 }
 
-static bool add_binary(struct tally *tally, const struct hwt_binary *binary,
+static bool add_binary(struct hwt_profile_counters *counters, const struct hwt_binary *binary,
 		       struct hwt_totals *totals)
 {
 	struct hwt_image *image = binary->image;
@@ -181,7 +170,7 @@ static bool add_binary(struct tally *tally, const struct hwt_binary *binary,
 		     run.insns++)
 			run.size += insn.size;
 		totals->instructions += run.insns * range->times;
-		if (!count_run(tally, &run, range->times))
+		if (!count_run(counters, &run, range->times))
 			return false;
 	}
 	hwt_vec_each(edge, &binary->branches) {
@@ -191,7 +180,7 @@ static bool add_binary(struct tally *tally, const struct hwt_binary *binary,
 					     { 0, image, edge->to } };
 
 		totals->branches += edge->from == HWT_OUTSIDE ? 0 : edge->times;
-		if (edge->to != HWT_OUTSIDE && !count_branch(tally, &branch, edge->times))
+		if (edge->to != HWT_OUTSIDE && !count_branch(counters, &branch, edge->times))
 			return false;
 	}
 	return true;
@@ -201,13 +190,11 @@ enum hwt_status hwt_profile_from_counts(struct hwt_profile *profile,
 					const struct hwt_counts *counts, struct hwt_totals *totals,
 					struct hwt_error *err)
 {
-	struct tally tally HWT_CLEANUP(tally_fini) = { 0 };
-
 	hwt_vec_each(binary, &counts->binaries) {
-		if ((*binary)->image && !add_binary(&tally, *binary, totals))
+		if ((*binary)->image && !add_binary(&profile->sum, *binary, totals))
 			return hwt_no_memory(err);
 	}
-	return list(profile, &tally, err);
+	return list(profile, err);
 }
 
 static int by_inclusive_weight(const void *a, const void *b)
@@ -217,10 +204,24 @@ static int by_inclusive_weight(const void *a, const void *b)
 	return x != y ? hwt_compare(y, x) : by_function_weight(a, b);
 }
 
-void hwt_profile_add_kin(struct hwt_profile *profile, const struct hwt_call_graph *call_graph)
+enum hwt_status hwt_profile_add_outer_frames(struct hwt_profile *profile,
+					     const struct hwt_call_graph *graph,
+					     struct hwt_error *err)
+{
+	hwt_vec_each(node, &graph->nodes) {
+		struct hwt_function_count caller = { .function = (*node)->function };
+
+		if ((*node)->inclusive.instructions &&
+		    !hwt_map_get(&profile->sum.functions, caller.function->id, 0))
+			HWT_TRY(hwt_vec_add(&profile->functions, caller, err));
+	}
+	return HWT_OK;
+}
+
+void hwt_profile_add_call_graph(struct hwt_profile *profile, const struct hwt_call_graph *graph)
 {
 	hwt_vec_each(function, &profile->functions)
-		function->kin = hwt_call_graph_node_of(call_graph, function->function);
+		function->node = hwt_call_graph_node_of(graph, function->function);
 	hwt_vec_sort(&profile->functions, by_inclusive_weight);
 }
 
@@ -239,4 +240,5 @@ void hwt_profile_fini(struct hwt_profile *profile)
 {
 	hwt_vec_fini(&profile->functions);
 	hwt_vec_fini(&profile->threads);
+	counters_fini(&profile->sum);
 }

@@ -42,7 +42,7 @@ static enum hwt_status ask(struct report *report, struct hwt_error *err)
 	struct hwt_report contents = {
 		.palette = hwt_palette(cli_has_colour()),
 		.top = report->function ? SIZE_MAX : report->top,
-		.lists_kin = has_callers,
+		.lists_callers = has_callers,
 	};
 
 	HWT_TRY(hwt_session_report(report->reading.session, &request, &contents, err));

@@ -20,3 +20,9 @@ bool hwt_selection_admits_thread(const struct hwt_selection *wanted,
 				 const struct hwt_origin *origin);
 
 bool hwt_selection_admits(const struct hwt_selection *wanted, const struct hwt_origin *origin);
+
+/* Whether it may hold only a part of what a thread did. */
+static inline bool hwt_selection_cuts_threads(const struct hwt_selection *selection)
+{
+	return selection->by_time || selection->cpus.ranges.count;
+}

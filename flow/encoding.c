@@ -28,6 +28,13 @@ HWT_INLINE void write_whole(struct hwt_event_writer *writer, const struct hwt_or
 	put(out, tag, body, size);
 }
 
+void hwt_event_write_record(struct hwt_event_writer *writer, const struct hwt_origin *origin,
+			    enum hwt_record_tag tag, const void *body, size_t size,
+			    struct hwt_buffer *out)
+{
+	write_whole(writer, origin, tag, body, size, out);
+}
+
 HWT_INLINE bool is_in_same_mapping(const struct hwt_location *a, const struct hwt_location *b)
 {
 	return a->image == b->image && a->address - a->offset == b->address - b->offset;

@@ -17,6 +17,7 @@ enum hwt_record_tag {
 	HWT_TAG_BRANCH,
 	HWT_TAG_GAP,
 	HWT_TAG_HW_EVENT,
+	HWT_TAG_CALL_SUMMARY, /* only flow/stacks/ writes and reads these */
 
 	/* It starts at the current address: 24 bits of instructions, and 32 of size. */
 	HWT_TAG_NEAR_RUN,
@@ -41,6 +42,11 @@ struct hwt_sink_ops hwt_event_writer_ops(bool writes_runs, unsigned hw_events);
 
 /* The operations of a sink that makes the same spans as that one, but leaves them empty. */
 struct hwt_sink_ops hwt_event_dropper_ops(const struct hwt_sink_ops *writer);
+
+/* Writes a tag and a structure, after the origin if that has changed. */
+void hwt_event_write_record(struct hwt_event_writer *writer, const struct hwt_origin *origin,
+			    enum hwt_record_tag tag, const void *body, size_t size,
+			    struct hwt_buffer *out);
 
 /* Reads what a writer wrote. These bytes are our own and aligned, so they are not checked. */
 struct hwt_event_reader {

@@ -31,26 +31,6 @@ struct hwt_flow_options {
 #define HWT_SEGMENT_SIZE_FOR_CALLS HWT_KIB(16)
 #define HWT_SEGMENT_SIZE_FOR_COUNTS HWT_MIB(1)
 
-struct hwt_sink {
-	const struct hwt_sink_ops *ops;
-
-	/* `jobs + 1` of them: one for each worker, and the last for the ordered stage. */
-	void *states;
-	size_t state_size;
-
-	/* Called in the ordered stage. May be NULL. */
-	enum hwt_status (*sideband_event)(void *state,
-					  const struct hwt_sideband_event *sideband_event,
-					  const struct hwt_origin *origin, struct hwt_buffer *out,
-					  struct hwt_error *err);
-
-	struct hwt_output *out; /* for ordered output; may be NULL if there is none */
-
-	/* If set, this takes the ordered output instead. */
-	enum hwt_status (*consume)(void *state, struct hwt_cursor output, struct hwt_error *err);
-	bool wants_absences; /* moments of the kind AWAY, even when threads are merged */
-};
-
 /* One worker's own memory. It lasts from pass to pass, so that its block graph is built once. */
 struct hwt_flow_worker {
 	struct hwt_walker walker;
@@ -81,7 +61,3 @@ static inline size_t hwt_flow_worker_memory(const struct hwt_flow *flow)
 /* Within flow/: decodes a segment of the plan, into the sink that the worker is aimed at. */
 enum hwt_status hwt_flow_decode_segment(struct hwt_flow *flow, unsigned worker, size_t segment,
 					struct hwt_segment_result *result, struct hwt_error *err);
-
-/* Each run makes the summary anew. */
-enum hwt_status hwt_flow_run(struct hwt_flow *flow, const struct hwt_sink *sink,
-			     struct hwt_error *err);

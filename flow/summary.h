@@ -2,6 +2,7 @@
 #pragma once
 
 #include "decoders/segment.h"
+#include "flow/stacks/resolution.h"
 
 /* All the gaps with one cause, in one image. */
 struct hwt_problem {
@@ -15,6 +16,7 @@ struct hwt_problem {
 struct hwt_summary {
 	struct hwt_totals totals;
 	uint64_t gaps, samples;
+	struct hwt_resolution resolution;	/* measured only where aggregators follow calls */
 	HWT_VEC(uint64_t) stream_instructions;	/* by stream index */
 	HWT_VEC(struct hwt_problem *) problems; /* in the order met */
 	struct hwt_map problem_by_cause;

@@ -85,7 +85,7 @@ static void put_xml(struct hwt_buffer *out, const char *name)
 
 static bool is_shown(const struct painter *p, const struct hwt_node *node)
 {
-	return hwt_cost_weight(&node->inclusive, p->by_time) > p->total / NARROWEST;
+	return node->weight > p->total / NARROWEST;
 }
 
 /* The program's own code is warm, libraries are green, and the kernel is blue. */
@@ -107,7 +107,7 @@ static enum hwt_status paint(const struct painter *p, const struct hwt_node *nod
 {
 	struct hwt_buffer *out = &p->out->pending;
 	const char *name = node->function ? hwt_function_label(node->function) : "all";
-	uint64_t weight = hwt_cost_weight(&node->inclusive, p->by_time);
+	uint64_t weight = node->weight;
 	double scale = 100 / (double)hwt_max(p->total, 1);
 
 	hwt_buffer_printf(
@@ -129,7 +129,7 @@ static enum hwt_status paint(const struct painter *p, const struct hwt_node *nod
 	hwt_tree_each_child(child, p->tree, node) {
 		if (is_shown(p, child))
 			HWT_TRY(paint(p, child, start, err));
-		start += hwt_cost_weight(&child->inclusive, p->by_time);
+		start += child->weight;
 	}
 	return HWT_OK;
 }
@@ -139,10 +139,10 @@ enum hwt_status hwt_export_flame_graph(const struct hwt_export_data *data, struc
 {
 	const struct hwt_call_tree *tree = data->tree;
 	bool by_time = data->options.weight == HWT_WEIGHT_TIME;
-	const struct hwt_node *root = tree->nodes.list.items;
-	struct painter p = { tree, by_time, hwt_cost_weight(&root->inclusive, by_time), 1, out };
+	const struct hwt_node *root = tree->nodes.items;
+	struct painter p = { tree, by_time, root->weight, 1, out };
 
-	hwt_vec_each(node, &tree->nodes.list) {
+	hwt_vec_each(node, &tree->nodes) {
 		if (is_shown(&p, node))
 			p.rows = (unsigned)hwt_max(p.rows, node->depth + 1);
 	}

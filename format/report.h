@@ -13,8 +13,8 @@ struct hwt_report {
 	const struct hwt_call_graph *call_graph; /* NULL without inclusive counts */
 	const struct hwt_latency *latency;	 /* NULL unless the report is of one function */
 	const struct hwt_palette *palette;
-	size_t top;	/* limits the functions listed */
-	bool lists_kin; /* in text; JSON always does */
+	size_t top;	    /* limits the functions listed */
+	bool lists_callers; /* in text; JSON always does */
 };
 
 void hwt_report_text(const struct hwt_report *report, struct hwt_buffer *out);

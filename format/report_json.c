@@ -62,34 +62,35 @@ static void put_name(const struct hwt_function *function, struct hwt_buffer *out
 	hwt_buffer_json(out, hwt_function_file(function));
 }
 
-static void put_links(const struct hwt_links *links, bool are_callers, struct hwt_buffer *out)
+static void put_edges(const struct hwt_call_edges *edges, bool are_callers, struct hwt_buffer *out)
 {
 	hwt_buffer_printf(out, ", \"%s\": [", are_callers ? "callers" : "callees");
-	hwt_vec_each(link, links) {
-		const struct hwt_function *other = are_callers ? (*link)->caller : (*link)->callee;
+	hwt_vec_each(edge, edges) {
+		const struct hwt_function *other =
+			are_callers ? (*edge)->caller->function : (*edge)->callee->function;
 
-		hwt_buffer_text(out, link == links->items ? "" : ", ");
+		hwt_buffer_text(out, edge == edges->items ? "" : ", ");
 		put_name(other, out);
 		hwt_buffer_printf(
 			out, ", \"inclusive_instructions\": %" PRIu64 ", \"calls\": %" PRIu64 "}",
-			(*link)->inclusive.instructions, (*link)->calls);
+			(*edge)->inclusive.instructions, (*edge)->calls);
 	}
 	hwt_buffer_u8(out, ']');
 }
 
-static void put_kin(const struct hwt_function_count *function, bool has_times,
-		    struct hwt_buffer *out)
+static void put_call_graph(const struct hwt_function_count *function, bool has_times,
+			   struct hwt_buffer *out)
 {
 	static const struct hwt_call_graph_node none;
-	const struct hwt_call_graph_node *kin = function->kin ? function->kin : &none;
+	const struct hwt_call_graph_node *node = function->node ? function->node : &none;
 
 	hwt_buffer_printf(out, ", \"inclusive_instructions\": %" PRIu64,
 			  hwt_inclusive_instructions(function));
 	if (has_times)
 		hwt_buffer_printf(out, ", \"time\": %" PRIu64 ", \"inclusive_time\": %" PRIu64,
-				  kin->self.running, kin->inclusive.running);
-	put_links(&kin->callers, true, out);
-	put_links(&kin->callees, false, out);
+				  node->self.running, node->inclusive.running);
+	put_edges(&node->callers, true, out);
+	put_edges(&node->callees, false, out);
 }
 
 static void put_functions(const struct hwt_report *report, struct hwt_buffer *out)
@@ -106,7 +107,7 @@ static void put_functions(const struct hwt_report *report, struct hwt_buffer *ou
 		hwt_buffer_printf(out, ", \"instructions\": %" PRIu64 ", \"calls\": %" PRIu64,
 				  function->instructions, function->calls);
 		if (report->call_graph)
-			put_kin(function, report->call_graph->tree.calls.has_times, out);
+			put_call_graph(function, report->flow->summary.resolution.has_times, out);
 		hwt_buffer_u8(out, '}');
 	}
 	close_list(out, count);
@@ -172,9 +173,9 @@ void hwt_report_json(const struct hwt_report *report, struct hwt_buffer *out)
 	put_streams(flow, out);
 	put_threads(report->profile, out);
 	put_functions(report, out);
-	if (report->call_graph && report->call_graph->tree.calls.has_times)
+	if (report->call_graph && report->flow->summary.resolution.has_times)
 		hwt_buffer_printf(out, ",\n  \"time_resolution\": %" PRIu64,
-				  hwt_calls_resolution(&report->call_graph->tree.calls));
+				  hwt_resolution_step(&report->flow->summary.resolution));
 	if (report->latency)
 		hwt_latency_json(report->latency, out);
 	hwt_buffer_text(out, "\n}\n");

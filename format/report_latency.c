@@ -8,7 +8,7 @@
 
 static struct hwt_grouped spell(const struct hwt_latency *latency, uint64_t time)
 {
-	return latency->calls.has_times ? hwt_duration(time) : hwt_group_digits(time);
+	return latency->has_times ? hwt_duration(time) : hwt_group_digits(time);
 }
 
 /* The buckets from the first that has calls up to, but not including, `*end`. */
@@ -50,7 +50,7 @@ static void put_histogram(const struct hwt_report *report, struct hwt_buffer *ou
 
 static void put_slowest(const struct hwt_report *report, struct hwt_buffer *out)
 {
-	bool has_times = report->latency->calls.has_times;
+	bool has_times = report->latency->has_times;
 
 	hwt_buffer_printf(out, "\n%s%s%15s %8s%s%s\n", report->palette->heading,
 			  has_times ? "   slowest    running  switched out   untraced" : "",
@@ -110,8 +110,7 @@ void hwt_latency_json(const struct hwt_latency *latency, struct hwt_buffer *out)
 	hwt_buffer_printf(out,
 			  ",\n  \"latency\": {\n    \"unit\": \"%s\", \"calls\": %" PRIu64
 			  ", \"cut_calls\": %" PRIu64 ",\n    \"total\": {",
-			  latency->calls.has_times ? "ns" : "instructions", latency->whole,
-			  latency->cut);
+			  latency->has_times ? "ns" : "instructions", latency->whole, latency->cut);
 	put_cost(&latency->total, out);
 	hwt_buffer_text(out, "},\n    \"histogram\": [");
 	for (size_t i = first; i < end; i++)
@@ -126,7 +125,7 @@ void hwt_latency_json(const struct hwt_latency *latency, struct hwt_buffer *out)
 				  call == latency->slowest.items ? "" : ",", call->task.pid,
 				  call->task.tid);
 		put_cost(&call->cost, out);
-		if (latency->calls.has_times)
+		if (latency->has_times)
 			hwt_buffer_printf(out, ", \"time_range\": \"" TIME_RANGE "\"",
 					  TIME_RANGE_OF(call));
 		hwt_buffer_u8(out, '}');

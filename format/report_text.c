@@ -1,4 +1,5 @@
 #include "format/report.h"
+#include "format/resolution.h"
 
 static void put_count(struct hwt_buffer *out, uint64_t instructions, const struct hwt_flow *flow)
 {
@@ -95,7 +96,7 @@ static void put_name(const struct hwt_palette *palette, const struct hwt_functio
 
 static bool has_times(const struct hwt_report *report)
 {
-	return report->call_graph && report->call_graph->tree.calls.has_times;
+	return report->call_graph && report->flow->summary.resolution.has_times;
 }
 
 static void put_time(const struct hwt_report *report, const struct hwt_cost *cost,
@@ -105,17 +106,18 @@ static void put_time(const struct hwt_report *report, const struct hwt_cost *cos
 		hwt_buffer_printf(out, "%9s  ", cost ? hwt_duration(cost->running).text : "");
 }
 
-static void put_links(const struct hwt_report *report, const struct hwt_links *links,
+static void put_edges(const struct hwt_report *report, const struct hwt_call_edges *edges,
 		      bool are_callers, struct hwt_buffer *out)
 {
-	hwt_vec_each(link, links) {
-		const struct hwt_function *other = are_callers ? (*link)->caller : (*link)->callee;
+	hwt_vec_each(edge, edges) {
+		const struct hwt_function *other =
+			are_callers ? (*edge)->caller->function : (*edge)->callee->function;
 
-		put_count(out, (*link)->inclusive.instructions, report->flow);
+		put_count(out, (*edge)->inclusive.instructions, report->flow);
 		hwt_buffer_printf(out, "%15s  ", "");
-		put_time(report, &(*link)->inclusive, out);
+		put_time(report, &(*edge)->inclusive, out);
 		put_time(report, NULL, out);
-		hwt_buffer_printf(out, "%12s    %s ", hwt_group_digits((*link)->calls).text,
+		hwt_buffer_printf(out, "%12s    %s ", hwt_group_digits((*edge)->calls).text,
 				  are_callers ? "called by" : "calls");
 		put_name(report->palette, other, out);
 	}
@@ -124,19 +126,19 @@ static void put_links(const struct hwt_report *report, const struct hwt_links *l
 static void put_function(const struct hwt_report *report, const struct hwt_function_count *function,
 			 struct hwt_buffer *out)
 {
-	const struct hwt_call_graph_node *kin = function->kin;
+	const struct hwt_call_graph_node *node = function->node;
 
 	put_count(out, hwt_inclusive_instructions(function), report->flow);
 	if (report->call_graph) {
 		hwt_buffer_printf(out, "%15s  ", hwt_group_digits(function->instructions).text);
-		put_time(report, kin ? &kin->inclusive : NULL, out);
-		put_time(report, kin ? &kin->self : NULL, out);
+		put_time(report, node ? &node->inclusive : NULL, out);
+		put_time(report, node ? &node->self : NULL, out);
 	}
 	hwt_buffer_printf(out, "%12s  ", hwt_group_digits(function->calls).text);
 	put_name(report->palette, function->function, out);
-	if (kin && report->lists_kin) {
-		put_links(report, &kin->callers, true, out);
-		put_links(report, &kin->callees, false, out);
+	if (node && report->lists_callers) {
+		put_edges(report, &node->callers, true, out);
+		put_edges(report, &node->callees, false, out);
 		hwt_buffer_u8(out, '\n');
 	}
 }
@@ -164,7 +166,7 @@ void hwt_report_text(const struct hwt_report *report, struct hwt_buffer *out)
 	put_problems(report, out);
 	if (report->call_graph) {
 		hwt_buffer_text(out, "times         ");
-		hwt_calls_describe_clock(&report->call_graph->tree.calls, out);
+		hwt_describe_resolution(out, &report->flow->summary.resolution);
 		hwt_buffer_u8(out, '\n');
 	}
 	if (!report->latency && report->flow->plan.streams.list.count) {

@@ -5,28 +5,37 @@
 #include "format/timeline.h"
 
 #include "base/causes.h"
+#include "format/resolution.h"
 #include "format/words.h"
 
+/* The numbers of the first two names. */
 enum {
 	SWITCHED_OUT = 1,
 	UNTRACED
 };
 
-struct lane {
+struct open_slice {
+	uint64_t start;
+	bool is_cut;
+};
+
+struct thread {
 	struct hwt_track track; /* its number is 0 until the thread is first shown */
 	const char *comm;
-	uint64_t latest;	  /* time given out */
-	uint64_t floor, earliest; /* when the stack was last dropped, and its first time since */
+	HWT_VEC(struct open_slice) slices; /* one for each call on its stack */
+	uint64_t latest;		   /* time given to any of its events */
+	uint64_t dropped_at;		   /* the same, when its stack was last dropped */
+	uint64_t earliest;		   /* time given since then; 0 if none */
 };
 
 struct timeline {
 	const struct hwt_timeline_format *format;
 	struct hwt_timeline_state state;
-	struct hwt_calls calls;
 	struct hwt_output *out;
 	uint64_t from, shortest;
 	uint64_t tracks, names, slices, first_time;
-	HWT_VEC(uint64_t) name_numbers; /* by function; 0 until it is told */
+	struct hwt_map name_numbers; /* by function ID */
+	struct hwt_arena arena;
 	struct hwt_buffer text;
 };
 
@@ -35,17 +44,22 @@ static void timeline_fini(struct timeline *t)
 	hwt_buffer_fini(&t->state.spellings);
 	hwt_buffer_fini(&t->state.opening);
 	hwt_vec_fini(&t->state.ends);
-	hwt_calls_fini(&t->calls);
-	hwt_vec_fini(&t->name_numbers);
+	hwt_map_fini(&t->name_numbers);
+	hwt_arena_fini(&t->arena);
 	hwt_buffer_fini(&t->text);
 }
 
-static uint64_t give_time(struct lane *lane, uint64_t time)
+static void thread_fini(void *state)
 {
-	return lane->latest = hwt_max(time, lane->latest + 1);
+	hwt_vec_fini(&((struct thread *)state)->slices);
 }
 
-static void name_track(struct timeline *t, struct lane *lane, const struct hwt_origin *origin)
+static uint64_t give_time(struct thread *thread, uint64_t time)
+{
+	return thread->latest = hwt_max(time, thread->latest + 1);
+}
+
+static void name_track(struct timeline *t, struct thread *thread, const struct hwt_origin *origin)
 {
 	char spare[16];
 
@@ -55,56 +69,58 @@ static void name_track(struct timeline *t, struct lane *lane, const struct hwt_o
 		hwt_buffer_text(&t->text, " on ");
 		hwt_describe_stream(&t->text, origin->stream);
 	}
-	lane->comm = origin->task.comm;
-	lane->track.pid = origin->task.pid;
-	lane->track.tid = origin->task.tid;
-	lane->track.name = hwt_buffer_string(&t->text);
-	t->format->track(&lane->track, &t->out->pending);
+	thread->comm = origin->task.comm;
+	thread->track.pid = origin->task.pid;
+	thread->track.tid = origin->task.tid;
+	thread->track.name = hwt_buffer_string(&t->text);
+	t->format->track(&thread->track, &t->out->pending);
 }
 
-/* NULL while `time` is before the part that is wanted. The first `open` calls then start with it.
- */
-static struct lane *lane_at(struct timeline *t, struct hwt_caller *thread, uint64_t time,
-			    size_t open)
+/* The calls that are under way already start with the track. */
+static void start_track(struct timeline *t, struct thread *thread,
+			const struct hwt_call_thread *traced)
 {
-	struct lane *lane = (struct lane *)thread->own;
+	uint64_t start =
+		hwt_max(t->from, hwt_min(traced->now,
+					 thread->slices.count ? traced->calls->start : UINT64_MAX));
 
+	thread->track.number = ++t->tracks;
+	name_track(t, thread, traced->origin);
+	thread->earliest = start;
+	t->first_time = hwt_min(t->first_time, start);
+	hwt_vec_each(slice, &thread->slices)
+		*slice = (struct open_slice){ give_time(thread, start), true };
+}
+
+/* False while `time` is before the part that is wanted. Otherwise the track is ready. */
+static bool is_shown(struct timeline *t, struct thread *thread,
+		     const struct hwt_call_thread *traced, uint64_t time)
+{
 	if (time < t->from)
-		return NULL;
-	if (hwt_unlikely(!lane->track.number)) {
-		uint64_t start =
-			hwt_max(t->from, hwt_min(thread->now,
-						 open ? thread->calls.items->start : UINT64_MAX));
-
-		lane->track.number = ++t->tracks;
-		name_track(t, lane, thread->origin);
-		lane->earliest = start;
-		t->first_time = hwt_min(t->first_time, start);
-		for (size_t i = 0; i < open; i++) {
-			thread->calls.items[i].note = give_time(lane, start);
-			thread->calls.items[i].entry = HWT_UNSEEN;
-		}
-	} else if (hwt_unlikely(lane->comm != thread->origin->task.comm)) {
-		name_track(t, lane, thread->origin);
-	}
-	return lane;
+		return false;
+	if (hwt_unlikely(!thread->track.number))
+		start_track(t, thread, traced);
+	else if (hwt_unlikely(thread->comm != traced->origin->task.comm))
+		name_track(t, thread, traced->origin);
+	return true;
 }
 
-static enum hwt_status on_enter(void *context, struct hwt_caller *thread, struct hwt_error *err)
+static enum hwt_status enter(void *context, void *state, const struct hwt_call_thread *traced,
+			     struct hwt_error *err)
 {
-	struct lane *lane = lane_at(context, thread, thread->now, thread->calls.count - 1);
-	struct hwt_call *call = hwt_current_call(thread);
+	enum hwt_visibility entry = hwt_current_call(traced)->entry;
+	struct open_slice slice = { .is_cut = entry != HWT_SEEN };
+	struct thread *thread = state;
 
-	(void)err;
-	if (!lane)
-		return HWT_OK;
-	if (call->entry == HWT_REVEALED && lane->earliest)
-		call->note = lane->earliest -= lane->earliest > lane->floor + 1;
-	else
-		call->note = give_time(lane, thread->now);
-	if (!lane->earliest)
-		lane->earliest = call->note;
-	return HWT_OK;
+	if (is_shown(context, thread, traced, traced->now)) {
+		if (entry == HWT_REVEALED && thread->earliest)
+			slice.start = thread->earliest -= thread->earliest > thread->dropped_at + 1;
+		else
+			slice.start = give_time(thread, traced->now);
+		if (!thread->earliest)
+			thread->earliest = slice.start;
+	}
+	return hwt_vec_add(&thread->slices, slice, err);
 }
 
 static enum hwt_status put_slice(struct timeline *t, const struct hwt_slice *slice,
@@ -116,82 +132,88 @@ static enum hwt_status put_slice(struct timeline *t, const struct hwt_slice *sli
 	return hwt_output_spill(t->out, err);
 }
 
-static uint64_t tell_name(struct timeline *t, const char *name)
+static uint64_t put_name(struct timeline *t, const char *name)
 {
 	t->format->name(&t->state, ++t->names, name, &t->out->pending);
 	return t->names;
 }
 
-static enum hwt_status on_leave(void *context, struct hwt_caller *thread,
-				const struct hwt_cost *cost, enum hwt_visibility how,
-				struct hwt_error *err)
+static enum hwt_status leave(void *context, void *state, const struct hwt_call_thread *traced,
+			     struct hwt_error *err)
 {
 	struct timeline *t = context;
-	struct lane *lane = lane_at(t, thread, thread->now, thread->calls.count);
-	const struct hwt_call *call = hwt_current_call(thread);
-	size_t function = hwt_function_number(&t->calls.keeper.functions, call->function);
+	struct thread *thread = state;
+	const struct hwt_call *call = hwt_current_call(traced);
+	const struct hwt_cost *cost = &call->cost;
+	bool is_wanted =
+		is_shown(t, thread, traced, traced->now) && hwt_cost_time(cost) >= t->shortest;
+	struct open_slice open = thread->slices.items[--thread->slices.count];
 
-	if (!lane || hwt_cost_time(cost) < t->shortest)
+	if (!is_wanted)
 		return HWT_OK;
-	while (t->name_numbers.count <= function)
-		HWT_TRY(hwt_vec_add(&t->name_numbers, 0, err));
-	if (!t->name_numbers.items[function])
-		t->name_numbers.items[function] = tell_name(t, hwt_function_label(call->function));
+
+	uint64_t *name =
+		hwt_map_obtain(&t->name_numbers, call->function->id, 0, &t->arena, sizeof(*name));
+	if (!name)
+		return hwt_no_memory(err);
+	if (!*name)
+		*name = put_name(t, hwt_function_label(call->function));
 	return put_slice(t,
-			 &(struct hwt_slice){ &lane->track, t->name_numbers.items[function],
-					      call->note, give_time(lane, thread->now),
+			 &(struct hwt_slice){ &thread->track, *name, open.start,
+					      give_time(thread, traced->now),
 					      cost->switched_out || cost->untraced ? cost : NULL,
-					      call->entry != HWT_SEEN || how != HWT_SEEN },
+					      open.is_cut || call->exit != HWT_SEEN },
 			 err);
 }
 
-static enum hwt_status on_drop(void *context, struct hwt_caller *thread, struct hwt_error *err)
+static enum hwt_status drop(void *context, void *state, struct hwt_error *err)
 {
-	struct lane *lane = (struct lane *)thread->own;
+	struct thread *thread = state;
 
 	(void)context, (void)err;
-	lane->floor = lane->latest;
-	lane->earliest = 0;
+	thread->dropped_at = thread->latest;
+	thread->earliest = 0;
 	return HWT_OK;
 }
 
-static enum hwt_status on_absence(void *context, struct hwt_caller *thread, uint64_t until,
-				  bool is_switched_out, struct hwt_error *err)
+static enum hwt_status put_absence(void *context, void *state, const struct hwt_call_thread *traced,
+				   uint64_t until, bool is_switched_out, struct hwt_error *err)
 {
 	struct timeline *t = context;
-	struct lane *lane = lane_at(t, thread, until, thread->calls.count);
+	struct thread *thread = state;
 
-	if (!lane || until - thread->now < t->shortest)
+	if (!is_shown(t, thread, traced, until) || until - traced->now < t->shortest)
 		return HWT_OK;
 
-	struct hwt_slice slice = { .track = &lane->track,
+	struct hwt_slice slice = { .track = &thread->track,
 				   .name = is_switched_out ? SWITCHED_OUT : UNTRACED,
-				   .start = give_time(lane, hwt_max(thread->now, t->from)) };
-	slice.end = give_time(lane, until);
-	if (!thread->calls.count)
-		lane->floor = slice.end;
+				   .start = give_time(thread, hwt_max(traced->now, t->from)) };
+	slice.end = give_time(thread, until);
+	if (!traced->depth)
+		thread->dropped_at = slice.end;
 	return put_slice(t, &slice, err);
 }
 
-static enum hwt_status on_gap(void *context, struct hwt_caller *thread, const struct hwt_gap *gap,
-			      struct hwt_error *err)
+static enum hwt_status put_gap(void *context, void *state, const struct hwt_call_thread *traced,
+			       const struct hwt_gap *gap, struct hwt_error *err)
 {
 	struct timeline *t = context;
-	struct lane *lane = lane_at(t, thread, thread->now, thread->calls.count);
+	struct thread *thread = state;
 
-	if (!lane)
+	if (!is_shown(t, thread, traced, traced->now))
 		return HWT_OK;
 	t->text.size = 0;
 	hwt_buffer_text(&t->text, "gap: ");
-	hwt_describe_gap(&t->text, gap, thread->origin->stream);
-	t->format->mark(&lane->track, give_time(lane, thread->now), hwt_buffer_string(&t->text),
+	hwt_describe_gap(&t->text, gap, traced->origin->stream);
+	t->format->mark(&thread->track, give_time(thread, traced->now), hwt_buffer_string(&t->text),
 			&t->out->pending);
 	return hwt_output_spill(t->out, err);
 }
 
-static enum hwt_status finish(struct timeline *t, struct hwt_flow *flow, struct hwt_error *err)
+static enum hwt_status finish(void *context, struct hwt_flow *flow, struct hwt_error *err)
 {
 	struct hwt_recording *recording = flow->recording;
+	struct timeline *t = context;
 
 	if (!t->slices && flow->summary.totals.instructions)
 		return hwt_fail_for(err, HWT_ERR_CORRUPT,
@@ -201,7 +223,7 @@ static enum hwt_status finish(struct timeline *t, struct hwt_flow *flow, struct 
 				    t->tracks ? "every call is shorter than the minimum duration"
 					      : "no trace matches the time range");
 	t->text.size = 0;
-	hwt_calls_describe_clock(&t->calls, &t->text);
+	hwt_describe_resolution(&t->text, &flow->summary.resolution);
 	hwt_note(&recording->notes, HWT_NOTE_NOTICE, "%s", hwt_buffer_string(&t->text));
 	if (recording->emulator)
 		hwt_buffer_printf(&t->text, "; the trace is emulated (%s)", recording->emulator);
@@ -212,21 +234,25 @@ static enum hwt_status finish(struct timeline *t, struct hwt_flow *flow, struct 
 enum hwt_status hwt_write_timeline(struct hwt_flow *flow, const struct hwt_timeline_format *format,
 				   uint64_t shortest, struct hwt_output *out, struct hwt_error *err)
 {
+	/* With the lead-in, a call that is under way at the start shows its whole cost. */
+	static const struct hwt_call_ops ops = { .state_size = sizeof(struct thread),
+						 .state_fini = thread_fini,
+						 .enter = enter,
+						 .leave = leave,
+						 .drop = drop,
+						 .absence = put_absence,
+						 .gap = put_gap,
+						 .wants_every_call = true,
+						 .wants_lead_in = true };
 	struct timeline t HWT_CLEANUP(timeline_fini) = {
 		.format = format, .out = out, .shortest = shortest, .first_time = UINT64_MAX
 	};
-	const struct hwt_call_watcher watcher = { &t,	   sizeof(struct lane), on_enter, on_leave,
-						  on_drop, on_absence,		on_gap,	  NULL };
-	struct hwt_selection *selection = &flow->options.selection;
 
-	/* What ran earlier is decoded too, since it says which calls are under way. */
-	if (selection->by_time && flow->recording->metadata.timebase.trace_has_ticks) {
-		t.from = selection->from;
-		selection->from = 0;
-	}
+	if (flow->options.selection.by_time && hwt_resolution_of(flow->recording).has_times)
+		t.from = flow->options.selection.from;
 	format->start(&out->pending);
-	tell_name(&t, "[switched out]");
-	tell_name(&t, "[untraced]");
-	HWT_TRY(hwt_calls_follow(&t.calls, flow, &watcher, err));
-	return finish(&t, flow, err);
+	put_name(&t, "[switched out]");
+	put_name(&t, "[untraced]");
+	return hwt_aggregate_one(
+		flow, (struct hwt_aggregator){ &t, .calls = &ops, .finish = finish }, err);
 }

@@ -1,7 +1,7 @@
 /* Every call of every thread on a timeline, for a trace viewer. */
 #pragma once
 
-#include "flow/stacks/calls.h"
+#include "flow/aggregator.h"
 
 struct hwt_track {
 	uint64_t number; /* from 1 */

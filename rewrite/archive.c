@@ -5,35 +5,45 @@
 #include <stdio.h>
 
 #include "base/compress.h"
+#include "flow/aggregator.h"
 #include "input/archive.h"
 
 #define STEP HWT_MIB(1)
 
 /* ---- Which code is wanted ---- */
 
-/* The address spaces that one worker saw at work. */
-struct witness {
-	_Alignas(64) struct hwt_map spaces;
-};
+/* Each of these adds to a set of address spaces, which is a map. */
 
-static bool see(struct witness *witness, struct hwt_space *space)
+static bool add_space(struct hwt_map *spaces, struct hwt_space *space)
 {
-	return !space || hwt_map_put(&witness->spaces, (uintptr_t)space, 0, space);
+	return !space || hwt_map_put(spaces, (uintptr_t)space, 0, space);
 }
 
-static bool see_thread(void *witness, const struct hwt_origin *origin, uint64_t instructions)
+static bool add_traced_space(void *spaces, const struct hwt_origin *origin, uint64_t instructions)
 {
 	(void)instructions;
-	return see(witness, origin->task.space);
+	return add_space(spaces, origin->task.space);
 }
 
-static enum hwt_status see_sideband_event(void *witness,
-					  const struct hwt_sideband_event *sideband_event,
-					  const struct hwt_origin *origin, struct hwt_buffer *out,
-					  struct hwt_error *err)
+static enum hwt_status add_sampled_space(void *spaces, const struct hwt_sideband_event *event,
+					 const struct hwt_origin *origin, struct hwt_error *err)
 {
-	(void)sideband_event, (void)out;
-	return see(witness, origin->task.space) ? HWT_OK : hwt_no_memory(err);
+	(void)event;
+	return add_space(spaces, origin->task.space) ? HWT_OK : hwt_no_memory(err);
+}
+
+static enum hwt_status merge_spaces(void *spaces, const void *more, struct hwt_error *err)
+{
+	hwt_map_each(entry, (const struct hwt_map *)more) {
+		if (!add_space(spaces, entry->value))
+			return hwt_no_memory(err);
+	}
+	return HWT_OK;
+}
+
+static void spaces_fini(void *spaces)
+{
+	hwt_map_fini(spaces);
 }
 
 static bool load_code_of(const struct hwt_space *space, struct hwt_map *done)
@@ -53,31 +63,21 @@ static bool load_code_of(const struct hwt_space *space, struct hwt_map *done)
  */
 static enum hwt_status load_wanted_code(struct hwt_flow *flow, struct hwt_error *err)
 {
-	static const struct hwt_sink_ops ops = { .count_thread = see_thread };
+	static const struct hwt_count_ops ops = { sizeof(struct hwt_map), merge_spaces, spaces_fini,
+						  .thread = add_traced_space };
 	struct hwt_history *history = &flow->recording->history;
+	struct hwt_map spaces HWT_CLEANUP(hwt_map_fini) = { 0 };
 	struct hwt_map done HWT_CLEANUP(hwt_map_fini) = { 0 };
-	size_t count = flow->options.jobs + 1;
-	struct witness *all = aligned_alloc(_Alignof(struct witness), count * sizeof(*all));
 
-	if (!all)
-		return hwt_no_memory(err);
-	memset(all, 0, count * sizeof(*all));
+	HWT_TRY(hwt_aggregate_one(
+		flow, (struct hwt_aggregator){ &spaces, &ops, .sideband_event = add_sampled_space },
+		err));
 
-	struct hwt_sink sink = { .ops = &ops,
-				 .states = all,
-				 .state_size = sizeof(*all),
-				 .sideband_event = see_sideband_event };
-	enum hwt_status status = hwt_flow_run(flow, &sink, err);
 	bool fits = load_code_of(&history->given, &done) &&
 		    (!flow->recording->samples || load_code_of(&history->kernel, &done));
-
-	for (size_t i = 0; i < count; i++) {
-		hwt_map_each(entry, &all[i].spaces)
-			fits = fits && load_code_of(entry->value, &done);
-		hwt_map_fini(&all[i].spaces);
-	}
-	free(all);
-	return fits ? status : hwt_no_memory(err);
+	hwt_map_each(entry, &spaces)
+		fits = fits && load_code_of(entry->value, &done);
+	return fits ? HWT_OK : hwt_no_memory(err);
 }
 
 /* ---- The manifest ---- */

@@ -1,4 +1,5 @@
 /* Gathers what a format of format/exports.def needs, and calls its writer. */
+#include "analysis/stack_profile.h"
 #include "base/causes.h"
 #include "session/state.h"
 
@@ -6,14 +7,16 @@ static enum hwt_status export_call_tree(struct hwt_session *session,
 					const struct hwt_export *format,
 					struct hwt_export_data *data, struct hwt_error *err)
 {
-	struct hwt_call_tree tree HWT_CLEANUP(hwt_call_tree_fini) = { 0 };
+	struct hwt_stack_profile stacks HWT_CLEANUP(
+		hwt_stack_profile_fini) = { .by_time = data->options.weight == HWT_WEIGHT_TIME };
+	const struct hwt_summary *summary = &session->flow.summary;
 
-	HWT_TRY(hwt_call_tree_grow(&tree, &session->flow, err));
-	if (data->options.weight == HWT_WEIGHT_TIME && session->flow.summary.totals.instructions &&
-	    !tree.calls.clock_steps)
+	HWT_TRY(hwt_stack_profile_collect(&stacks, &session->flow, err));
+	if (stacks.by_time && summary->totals.instructions &&
+	    !hwt_resolution_step(&summary->resolution))
 		return hwt_fail_for(err, HWT_ERR_UNSUPPORTED, HWT_CAUSE_NO_TIMES_TO_WEIGH,
 				    "the trace has no times for its code");
-	data->tree = &tree;
+	data->tree = &stacks.tree;
 	return format->write(data, &session->outputs.current, err);
 }
 
@@ -68,8 +71,9 @@ enum hwt_status hwt_session_export(struct hwt_session *session,
 	const struct hwt_question question = {
 		.kind = HWT_ASK_EXPORT,
 		.needs_only_counts = is_from_counts,
-		.segment_size =
-			is_from_counts ? HWT_SEGMENT_SIZE_FOR_COUNTS : HWT_SEGMENT_SIZE_FOR_CALLS,
+		.segment_size = request->format->needs == HWT_NEEDS_FLOW
+					? HWT_SEGMENT_SIZE_FOR_CALLS
+					: HWT_SEGMENT_SIZE_FOR_COUNTS,
 	};
 
 	*files_in_folder = 0;

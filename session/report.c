@@ -2,6 +2,8 @@
 #include "input/open.h"
 #include "session/state.h"
 
+#define MOST_SUGGESTIONS 5
+
 void hwt_report_data_fini(struct hwt_report_data *data)
 {
 	hwt_latency_fini(&data->latency);
@@ -44,30 +46,62 @@ static enum hwt_status report_on_counts(struct hwt_session *session, struct hwt_
 	return HWT_OK;
 }
 
+static enum hwt_status explain_absence(const struct hwt_call_graph *graph, const char *name,
+				       struct hwt_error *err)
+{
+	struct hwt_buffer similar HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	size_t count = 0;
+
+	hwt_vec_each(node, &graph->nodes) {
+		const char *label = hwt_function_label((*node)->function);
+
+		if (strcasestr(label, name) && count++ < MOST_SUGGESTIONS)
+			hwt_buffer_item(&similar, label);
+	}
+	return hwt_fail(err, HWT_ERR_CORRUPT, "no function named '%s' ran; %s%s", name,
+			count ? "these did: "
+			      : "it may have been inlined. `hwtrace report` lists those that did",
+			hwt_buffer_string(&similar));
+}
+
+static enum hwt_status keep_only(struct hwt_session *session, const char *name,
+				 struct hwt_error *err)
+{
+	struct hwt_report_data *data = &session->report;
+
+	hwt_profile_keep_only(&data->profile, name);
+	if (data->profile.functions.count || data->latency.whole || data->latency.cut ||
+	    !session->flow.summary.totals.instructions)
+		return HWT_OK;
+	return explain_absence(&data->call_graph, name, err);
+}
+
 static enum hwt_status report_on_trace(struct hwt_session *session,
 				       const struct hwt_report_request *request,
 				       struct hwt_report *report, struct hwt_error *err)
 {
 	struct hwt_report_data *data = &session->report;
-	struct hwt_flow *flow = &session->flow;
+	const struct hwt_aggregator aggregators[] = { hwt_profile_aggregator(&data->profile),
+						      hwt_call_graph_aggregator(&data->call_graph),
+						      hwt_latency_aggregator(&data->latency) };
+	size_t count = request->function ? 3 : request->wants_call_graph ? 2 : 1;
 
+	data->latency.name = request->function;
+	data->latency.most_slowest = request->most_slowest;
 	HWT_TRY(hwt_session_open_flow(session, err));
-	if (request->function) {
-		data->latency.name = request->function;
-		data->latency.most_slowest = request->most_slowest;
-		HWT_TRY(hwt_latency_measure(&data->latency, flow, err));
-		report->latency = &data->latency;
-	}
-	HWT_TRY(hwt_profile_collect(&data->profile, flow, err));
-	if (request->wants_call_graph || request->function) {
-		HWT_TRY(hwt_call_graph_find(&data->call_graph, flow, err));
-		hwt_profile_add_kin(&data->profile, &data->call_graph);
+	HWT_TRY(hwt_aggregate(&session->flow, aggregators, count, err));
+	if (hwt_selection_cuts_threads(&session->flow.options.selection))
+		HWT_TRY(hwt_profile_add_outer_frames(&data->profile, &data->call_graph, err));
+	if (count > 1) {
+		hwt_profile_add_call_graph(&data->profile, &data->call_graph);
 		report->call_graph = &data->call_graph;
 	}
-	if (request->function)
-		hwt_profile_keep_only(&data->profile, request->function);
+	if (request->function) {
+		HWT_TRY(keep_only(session, request->function, err));
+		report->latency = &data->latency;
+	}
 	report->profile = &data->profile;
-	report->flow = flow;
+	report->flow = &session->flow;
 	return HWT_OK;
 }
 
@@ -79,8 +113,7 @@ enum hwt_status hwt_session_report(struct hwt_session *session,
 	const struct hwt_question question = {
 		.kind = HWT_ASK_REPORT,
 		.needs_only_counts = !needs_stacks,
-		.segment_size =
-			needs_stacks ? HWT_SEGMENT_SIZE_FOR_CALLS : HWT_SEGMENT_SIZE_FOR_COUNTS,
+		.segment_size = HWT_SEGMENT_SIZE_FOR_COUNTS,
 	};
 
 	HWT_TRY(hwt_session_begin(session, &question, err));

@@ -55,3 +55,16 @@ void hwt_off_cpu_of(const struct hwt_off_cpu *off_cpu, int tid, size_t *first, s
 	*first = hwt_vec_rank(&off_cpu->list, tid, (int64_t)tid - 1);
 	*end = hwt_vec_rank(&off_cpu->list, tid, tid);
 }
+
+uint64_t hwt_off_cpu_next(const struct hwt_off_cpu *off_cpu, int tid, uint64_t time)
+{
+	size_t first, end;
+
+	hwt_off_cpu_of(off_cpu, tid, &first, &end);
+	if (first == end)
+		return UINT64_MAX;
+
+	HWT_VEC(struct hwt_off_cpu_span) own = { off_cpu->list.items + first, end - first, 0 };
+	size_t passed = hwt_vec_rank(&own, until, time);
+	return passed < own.count ? own.items[passed].from : UINT64_MAX;
+}

@@ -22,3 +22,6 @@ void hwt_off_cpu_fini(struct hwt_off_cpu *off_cpu);
 
 /* A thread's are those from `*first` up to `*end`. */
 void hwt_off_cpu_of(const struct hwt_off_cpu *off_cpu, int tid, size_t *first, size_t *end);
+
+/* The start of the thread's first span that ends after `time`; UINT64_MAX if there is none. */
+uint64_t hwt_off_cpu_next(const struct hwt_off_cpu *off_cpu, int tid, uint64_t time);

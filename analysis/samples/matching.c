@@ -112,7 +112,7 @@ static enum hwt_status take_from_stack(struct matcher *m, const struct thread *t
 {
 	const struct hwt_frames *frames = &thread->stack.calls.frames;
 	const struct hwt_function *function =
-		hwt_site_of(&m->stacks.keeper.functions, &sample->ip)->function;
+		hwt_function_cache_find(&m->stacks.tracker.functions, &sample->ip)->function;
 	size_t found = 0, matches = 0;
 
 	for (size_t i = 0; function->symbol && i < frames->count; i++) {
@@ -290,7 +290,7 @@ static enum hwt_status place_rest(struct matcher *m, struct hwt_error *err)
 		HWT_TRY(start_draft(m, sample->ip, err));
 		HWT_TRY(keep(m, sample, NULL, err));
 	}
-	return hwt_stack_keeper_check(&m->stacks.keeper, err);
+	return hwt_stack_tracker_check(&m->stacks.tracker, err);
 }
 
 static int by_stamp(const void *a, const void *b)

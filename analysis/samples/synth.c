@@ -163,7 +163,7 @@ static enum hwt_status finish(struct hwt_synth *synth, struct hwt_error *err)
 			hwt_group_digits(totals->instructions).text,
 			itrace->unit || itrace->skip ? "its period is too long, or it skips all"
 						     : "the trace has no such event");
-	return hwt_stack_keeper_check(&synth->stacks.keeper, err);
+	return hwt_stack_tracker_check(&synth->stacks.tracker, err);
 }
 
 enum hwt_status hwt_synth_next(struct hwt_synth *synth, struct hwt_error *err)

@@ -2,7 +2,7 @@
 
 void hwt_thread_stacks_fini(struct hwt_thread_stacks *stacks)
 {
-	hwt_functions_fini(&stacks->keeper.functions);
+	hwt_stack_tracker_fini(&stacks->tracker);
 }
 
 void hwt_thread_stack_fini(struct hwt_thread_stack *stack)
@@ -51,20 +51,20 @@ enum hwt_status hwt_thread_stack_update(struct hwt_thread_stacks *stacks,
 {
 	if (event->kind == HWT_FLOW_RUN) {
 		if (stacks->stack_depth)
-			hwt_stack_run(&stacks->keeper, &stack->calls, event->origin, &event->run);
+			hwt_stack_run(&stacks->tracker, &stack->calls, event->origin, &event->run);
 		stack->next_address = event->run.start.address + event->run.size;
 	} else if (event->kind == HWT_FLOW_BRANCH) {
 		if (stacks->stack_depth)
-			hwt_stack_branch(&stacks->keeper, &stack->calls, event->origin,
+			hwt_stack_branch(&stacks->tracker, &stack->calls, event->origin,
 					 &event->branch);
 		if (stacks->branch_count)
 			return add_branch(stacks, stack, &event->branch, err);
 	} else if (event->kind == HWT_FLOW_GAP) {
 		forget_branches(stack);
-		hwt_stack_gap(&stacks->keeper, &stack->calls, &event->gap);
+		hwt_stack_gap(&stacks->tracker, &stack->calls, &event->gap);
 	} else if (hwt_flow_event_is_absence(event)) {
 		forget_branches(stack);
-		hwt_stack_drop(&stacks->keeper, &stack->calls);
+		hwt_stack_drop(&stacks->tracker, &stack->calls);
 	}
 	return HWT_OK;
 }

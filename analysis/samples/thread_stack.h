@@ -8,7 +8,7 @@
 /* What all threads share. Set the first two members, where 0 keeps none, and zero the rest. */
 struct hwt_thread_stacks {
 	unsigned stack_depth, branch_count;
-	struct hwt_stack_keeper keeper;
+	struct hwt_stack_tracker tracker;
 };
 
 /* A zeroed one is empty. */

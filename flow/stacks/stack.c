@@ -2,21 +2,22 @@
 
 /* An 8 MiB stack has room for half as many. One that outgrows this starts afresh. */
 #define DEEPEST HWT_BIT(20)
-#define MOST_PARKED 65536
+#define MOST_SUSPENDED 65536
 #define NOT_FOUND SIZE_MAX
 
 /* The frame that setjmp returned into. */
-struct mark {
+struct setjmp_frame {
 	size_t index;
 	uint64_t serial;
 };
 
 /* One event's work on one stack: the flow is about to be at `address`. */
 struct move {
-	struct hwt_stack_keeper *keeper;
+	struct hwt_stack_tracker *tracker;
 	struct hwt_stack *stack;
 	uint64_t address;
-	struct hwt_site site;
+	const struct hwt_function *function;
+	bool is_entry;
 };
 
 static struct hwt_frame *top(const struct move *m)
@@ -26,29 +27,29 @@ static struct hwt_frame *top(const struct move *m)
 
 static void push(const struct move *m, struct hwt_frame frame, enum hwt_visibility how)
 {
-	const struct hwt_stack_observer *observer = &m->keeper->observer;
+	const struct hwt_stack_observer *observer = &m->tracker->observer;
 
 	if (!hwt_vec_push(&m->stack->frames, frame))
-		m->keeper->functions.out_of_memory = true;
+		m->tracker->out_of_memory = true;
 	else if (observer->enter)
-		observer->enter(m->keeper->context, m->stack, how);
+		observer->enter(m->tracker->observer.context, m->stack, how);
 }
 
 static void pop_to(const struct move *m, size_t count, enum hwt_visibility how)
 {
-	const struct hwt_stack_observer *observer = &m->keeper->observer;
+	const struct hwt_stack_observer *observer = &m->tracker->observer;
 
 	for (; m->stack->frames.count > count; m->stack->frames.count--) {
 		if (observer->leave)
-			observer->leave(m->keeper->context, m->stack, how);
+			observer->leave(m->tracker->observer.context, m->stack, how);
 	}
 }
 
 static void drop(const struct move *m)
 {
 	pop_to(m, 0, HWT_UNSEEN);
-	if (m->keeper->observer.drop)
-		m->keeper->observer.drop(m->keeper->context, m->stack);
+	if (m->tracker->observer.drop)
+		m->tracker->observer.drop(m->tracker->observer.context, m->stack);
 }
 
 static void enter(const struct move *m, enum hwt_frame_kind kind, uint64_t return_address,
@@ -57,7 +58,7 @@ static void enter(const struct move *m, enum hwt_frame_kind kind, uint64_t retur
 	if (hwt_unlikely(m->stack->frames.count >= DEEPEST))
 		drop(m);
 	push(m,
-	     (struct hwt_frame){ m->site.function, kind, false, return_address, *caller,
+	     (struct hwt_frame){ m->function, kind, false, return_address, *caller,
 				 ++m->stack->serial },
 	     HWT_SEEN);
 }
@@ -65,7 +66,7 @@ static void enter(const struct move *m, enum hwt_frame_kind kind, uint64_t retur
 static void infer(const struct move *m, enum hwt_visibility how)
 {
 	push(m,
-	     (struct hwt_frame){ .function = m->site.function,
+	     (struct hwt_frame){ .function = m->function,
 				 .kind = HWT_FRAME_INFERRED,
 				 .serial = ++m->stack->serial },
 	     how);
@@ -85,17 +86,17 @@ static void reveal(const struct move *m)
 }
 
 /* Makes the top frame that of the function that now runs. */
-static void settle(const struct move *m)
+static void sync_top(const struct move *m)
 {
 	if (!m->stack->frames.count) {
 		infer(m, HWT_UNSEEN);
-	} else if (top(m)->function != m->site.function) {
+	} else if (top(m)->function != m->function) {
 		struct hwt_frame frame = *top(m);
 
 		pop_to(m, m->stack->frames.count - 1, HWT_SEEN);
-		frame.function = m->site.function;
+		frame.function = m->function;
 		frame.serial = ++m->stack->serial;
-		push(m, frame, m->site.is_entry || !frame.function->symbol ? HWT_SEEN : HWT_UNSEEN);
+		push(m, frame, m->is_entry || !frame.function->symbol ? HWT_SEEN : HWT_UNSEEN);
 	}
 }
 
@@ -116,30 +117,30 @@ static bool return_through(const struct move *m)
 	if (index == NOT_FOUND)
 		return false;
 	pop_to(m, index, HWT_SEEN);
-	settle(m);
+	sync_top(m);
 	return true;
 }
 
 /* ---- longjmp and exceptions ---- */
 
-static void set_mark(const struct move *m)
+static void note_setjmp(const struct move *m)
 {
-	struct mark *mark = hwt_map_obtain(&m->stack->marks, m->address, 0,
-					   &m->keeper->functions.arena, sizeof(*mark));
+	struct setjmp_frame *saved = hwt_map_obtain(&m->stack->setjmps, m->address, 0,
+						    &m->tracker->arena, sizeof(*saved));
 
-	if (mark)
-		*mark = (struct mark){ m->stack->frames.count - 1, top(m)->serial };
+	if (saved)
+		*saved = (struct setjmp_frame){ m->stack->frames.count - 1, top(m)->serial };
 }
 
-static bool return_to_mark(const struct move *m)
+static bool return_to_setjmp(const struct move *m)
 {
-	const struct mark *mark = hwt_map_get(&m->stack->marks, m->address, 0);
+	const struct setjmp_frame *saved = hwt_map_get(&m->stack->setjmps, m->address, 0);
 	const struct hwt_frames *frames = &m->stack->frames;
 
-	if (!mark || mark->index >= frames->count ||
-	    frames->items[mark->index].serial != mark->serial)
+	if (!saved || saved->index >= frames->count ||
+	    frames->items[saved->index].serial != saved->serial)
 		return false;
-	pop_to(m, mark->index + 1, HWT_SEEN);
+	pop_to(m, saved->index + 1, HWT_SEEN);
 	return true;
 }
 
@@ -149,7 +150,7 @@ static bool unwind(const struct move *m, size_t skipped)
 	const struct hwt_frames *frames = &m->stack->frames;
 
 	for (size_t index = frames->count - hwt_min(skipped, frames->count); index--;) {
-		if (frames->items[index].function == m->site.function) {
+		if (frames->items[index].function == m->function) {
 			pop_to(m, index + 1, HWT_SEEN);
 			return true;
 		}
@@ -159,26 +160,29 @@ static bool unwind(const struct move *m, size_t skipped)
 
 /* ---- Coroutines ---- */
 
-static void park(const struct move *m)
+static void suspend(const struct move *m)
 {
 	struct hwt_frames *frames = &m->stack->frames, copy = { 0 };
 
-	if (m->stack->parked.count < MOST_PARKED && hwt_vec_reserve(&copy, frames->count) &&
-	    hwt_vec_push(&m->stack->parked, copy)) {
+	if (m->stack->suspended.count < MOST_SUSPENDED && hwt_vec_reserve(&copy, frames->count) &&
+	    hwt_vec_push(&m->stack->suspended, copy)) {
 		memcpy(copy.items, frames->items, frames->count * sizeof(*frames->items));
-		m->stack->parked.items[m->stack->parked.count - 1].count = frames->count;
+		m->stack->suspended.items[m->stack->suspended.count - 1].count = frames->count;
 	} else {
 		hwt_vec_fini(&copy);
 	}
 }
 
-/* Of the first `candidates`, the one that has waited longest, as schedulers mostly choose. */
-static bool unpark(const struct move *m, size_t candidates, bool at_any_depth)
+/*
+ * Goes back to a suspended stack that returns to the address. If several of the first `candidates`
+ * do, it takes the one that has waited longest, as schedulers mostly choose.
+ */
+static bool resume(const struct move *m, size_t candidates, bool at_any_depth)
 {
-	struct hwt_frames *parked = m->stack->parked.items;
+	struct hwt_frames *suspended = m->stack->suspended.items;
 
 	for (size_t i = 0; i < candidates; i++) {
-		struct hwt_frames chosen = parked[i];
+		struct hwt_frames chosen = suspended[i];
 		const struct hwt_frame *top = hwt_vec_last(&chosen);
 		size_t index = at_any_depth || (top && top->return_address == m->address)
 				       ? find_return(&chosen, m->address)
@@ -186,13 +190,13 @@ static bool unpark(const struct move *m, size_t candidates, bool at_any_depth)
 
 		if (index == NOT_FOUND)
 			continue;
-		memmove(&parked[i], &parked[i + 1],
-			(--m->stack->parked.count - i) * sizeof(*parked));
+		memmove(&suspended[i], &suspended[i + 1],
+			(--m->stack->suspended.count - i) * sizeof(*suspended));
 		drop(m);
 		for (size_t outer = 0; outer < index; outer++)
 			push(m, chosen.items[outer], HWT_UNSEEN);
 		hwt_vec_fini(&chosen);
-		settle(m);
+		sync_top(m);
 		return true;
 	}
 	return false;
@@ -202,39 +206,39 @@ static bool unpark(const struct move *m, size_t candidates, bool at_any_depth)
 static void switch_context(const struct move *m)
 {
 	struct hwt_frames *frames = &m->stack->frames;
-	size_t earlier = m->stack->parked.count;
+	size_t earlier = m->stack->suspended.count;
 
 	if (frames->count > 1 && top(m)[-1].function->role == HWT_ROLE_SWAPCONTEXT)
 		pop_to(m, frames->count - 1, HWT_SEEN);
 	if (top(m)->function->role == HWT_ROLE_SWAPCONTEXT)
-		park(m);
-	else if (return_to_mark(m))
+		suspend(m);
+	else if (return_to_setjmp(m))
 		return;
-	if (unpark(m, earlier, false) || unpark(m, m->stack->parked.count, false))
+	if (resume(m, earlier, false) || resume(m, m->stack->suspended.count, false))
 		return;
 	drop(m);
-	infer(m, m->site.is_entry ? HWT_SEEN : HWT_UNSEEN);
+	infer(m, m->is_entry ? HWT_SEEN : HWT_UNSEEN);
 }
 
 /* ---- Branches ---- */
 
 /* A return that no call explains, or a jump into another function. */
-static void go_elsewhere(const struct move *m, bool is_return)
+static void follow_unmatched(const struct move *m, bool is_return)
 {
 	enum hwt_role role = top(m)->function->role;
 	bool unwinds = is_return || role == HWT_ROLE_UNWIND || role == HWT_ROLE_UNWIND_RESUME;
 
 	if (role == HWT_ROLE_SWAPCONTEXT || role == HWT_ROLE_SETCONTEXT) {
 		switch_context(m);
-	} else if (is_return && m->site.function->role == HWT_ROLE_RET_FROM_FORK) {
+	} else if (is_return && m->function->role == HWT_ROLE_RET_FROM_FORK) {
 		start_afresh(m);
 		top(m)->has_no_caller = true;
-	} else if (m->site.is_entry) {
-		settle(m);
-	} else if (!return_to_mark(m)) {
-		/* All nameless code of a file looks like one function, so a jump into it is no
-		 * sign. */
-		if (((unwinds || m->site.function->symbol) &&
+	} else if (m->is_entry) {
+		sync_top(m);
+	} else if (!return_to_setjmp(m)) {
+		/* All nameless code of a file looks like one function, so a jump into it
+		 * does not show that the stack was unwound. */
+		if (((unwinds || m->function->symbol) &&
 		     unwind(m, role == HWT_ROLE_UNWIND_RESUME ? 2 : 0)))
 			return;
 		if (unwinds && top(m)->function->symbol && role != HWT_ROLE_NONE)
@@ -242,7 +246,7 @@ static void go_elsewhere(const struct move *m, bool is_return)
 		else if (is_return)
 			start_afresh(m);
 		else
-			settle(m);
+			sync_top(m);
 	}
 }
 
@@ -254,40 +258,40 @@ static void on_return(const struct move *m)
 
 	if (hwt_likely(frame->return_address == m->address && !switches)) {
 		pop_to(m, m->stack->frames.count - 1, HWT_SEEN);
-		settle(m);
+		sync_top(m);
 		if (role == HWT_ROLE_SETJMP)
-			set_mark(m);
+			note_setjmp(m);
 	} else if (switches) {
 		switch_context(m);
 	} else if (frame->kind == HWT_FRAME_HANDLER) {
-		frame->kind = HWT_FRAME_RETURNED;
-		settle(m);
+		frame->kind = HWT_FRAME_SIGRETURN;
+		sync_top(m);
 	} else if (role == HWT_ROLE_NONE &&
-		   (return_through(m) || unpark(m, m->stack->parked.count, true))) {
+		   (return_through(m) || resume(m, m->stack->suspended.count, true))) {
 		return;
-	} else if (frame->kind == HWT_FRAME_INFERRED && !m->site.is_entry) {
+	} else if (frame->kind == HWT_FRAME_INFERRED && !m->is_entry) {
 		reveal(m);
 	} else {
-		go_elsewhere(m, true);
+		follow_unmatched(m, true);
 	}
 }
 
 static void on_call(const struct move *m, const struct hwt_branch *branch, uint64_t return_address)
 {
 	/* Code calls into itself to fetch its own address, or as a retpoline. */
-	bool is_inward =
-		m->address == return_address || (m->site.function == top(m)->function &&
-						 m->site.function->symbol && !m->site.is_entry);
+	bool is_inward = m->address == return_address ||
+			 (m->function == top(m)->function && m->function->symbol && !m->is_entry);
 
 	if (!is_inward)
 		enter(m, HWT_FRAME_CALL, return_address, &branch->from);
 }
 
-/* The flow is back in sight. `left_at` says where that would be if nothing had happened. */
-static void come_back(const struct move *m, enum hwt_absence absence, struct hwt_location left_at)
+/* The thread is in the trace again. `left_at` says where that would be if nothing had happened. */
+static void reenter_trace(const struct move *m, enum hwt_absence absence,
+			  struct hwt_location left_at)
 {
 	const uint64_t longest_system_call = 4; /* which the kernel may run again */
-	bool handler_ended = m->stack->frames.count && top(m)->kind == HWT_FRAME_RETURNED &&
+	bool handler_ended = m->stack->frames.count && top(m)->kind == HWT_FRAME_SIGRETURN &&
 			     m->address != left_at.address;
 
 	if (handler_ended) {
@@ -297,11 +301,11 @@ static void come_back(const struct move *m, enum hwt_absence absence, struct hwt
 	}
 	if (!m->stack->frames.count ||
 	    left_at.address - m->address <= (absence == HWT_IN_KERNEL ? longest_system_call : 0))
-		settle(m);
+		sync_top(m);
 	else if (absence != HWT_JUST_STOPPED && return_through(m))
 		return;
 	else if (absence != HWT_JUST_STOPPED &&
-		 (m->site.is_entry || (absence == HWT_IN_KERNEL && !m->site.function->symbol)))
+		 (m->is_entry || (absence == HWT_IN_KERNEL && !m->function->symbol)))
 		enter(m, HWT_FRAME_HANDLER, left_at.address, &left_at);
 	else if (!handler_ended || !unwind(m, 0))
 		start_afresh(m);
@@ -310,9 +314,8 @@ static void come_back(const struct move *m, enum hwt_absence absence, struct hwt
 /* A fault's handler may skip the instruction, or go on at a fixup in the same function. */
 static bool resumes_interrupted_function(const struct move *m)
 {
-	return m->stack->frames.count && top(m)->kind != HWT_FRAME_RETURNED &&
-	       top(m)->function == m->site.function && m->site.function->symbol &&
-	       !m->site.is_entry;
+	return m->stack->frames.count && top(m)->kind != HWT_FRAME_SIGRETURN &&
+	       top(m)->function == m->function && m->function->symbol && !m->is_entry;
 }
 
 static void leave_kernel(const struct move *m)
@@ -340,7 +343,7 @@ static void leave_kernel(const struct move *m)
 	if (m->address == HWT_TAIL_CHAIN)
 		m->stack->left_at = left_at;
 	else if (!resumes_interrupted_function(m))
-		come_back(m, HWT_IN_KERNEL, left_at);
+		reenter_trace(m, HWT_IN_KERNEL, left_at);
 }
 
 static void follow(const struct move *m, const struct hwt_branch *branch, uint64_t next)
@@ -358,12 +361,12 @@ static void follow(const struct move *m, const struct hwt_branch *branch, uint64
 		on_call(m, branch, next);
 	else if (flags & HWT_BRANCH_RETURN)
 		on_return(m);
-	else if (m->site.function != top(m)->function)
-		go_elsewhere(m, false);
+	else if (m->function != top(m)->function)
+		follow_unmatched(m, false);
 }
 
-static void go_away(struct hwt_stack *stack, enum hwt_absence absence, struct hwt_location from,
-		    uint64_t back_at)
+static void leave_trace(struct hwt_stack *stack, enum hwt_absence absence, struct hwt_location from,
+			uint64_t back_at)
 {
 	stack->absence = absence;
 	stack->left_at = from;
@@ -371,11 +374,12 @@ static void go_away(struct hwt_stack *stack, enum hwt_absence absence, struct hw
 	stack->left_at.address = back_at;
 }
 
-HWT_INLINE struct move move_to(struct hwt_stack_keeper *keeper, struct hwt_stack *stack,
+HWT_INLINE struct move move_to(struct hwt_stack_tracker *tracker, struct hwt_stack *stack,
 			       const struct hwt_origin *origin, const struct hwt_location *location)
 {
-	const struct hwt_site *site = hwt_site_of(&keeper->functions, location);
-	struct move m = { keeper, stack, location->address, { site->function, site->is_entry } };
+	const struct hwt_cached_function *found =
+		hwt_function_cache_find(&tracker->functions, location);
+	struct move m = { tracker, stack, location->address, found->function, found->is_entry };
 
 	if (hwt_unlikely(origin->task.space != stack->space)) { /* an exec */
 		stack->space = origin->task.space;
@@ -384,7 +388,7 @@ HWT_INLINE struct move move_to(struct hwt_stack_keeper *keeper, struct hwt_stack
 	return m;
 }
 
-void hwt_stack_branch(struct hwt_stack_keeper *keeper, struct hwt_stack *stack,
+void hwt_stack_branch(struct hwt_stack_tracker *tracker, struct hwt_stack *stack,
 		      const struct hwt_origin *origin, const struct hwt_branch *branch)
 {
 	unsigned flags = branch->flags,
@@ -392,17 +396,17 @@ void hwt_stack_branch(struct hwt_stack_keeper *keeper, struct hwt_stack *stack,
 	uint64_t next = flags & HWT_BRANCH_ASYNC || !kind ? branch->from.address : stack->at;
 
 	if (!(flags & HWT_BRANCH_END) || branch->to.address) {
-		struct move m = move_to(keeper, stack, origin, &branch->to);
+		struct move m = move_to(tracker, stack, origin, &branch->to);
 		const struct hwt_function *before = stack->frames.count ? top(&m)->function : NULL;
 
 		if (hwt_unlikely(flags & HWT_BRANCH_BEGIN))
-			come_back(&m, stack->absence ? stack->absence : HWT_JUST_STOPPED,
-				  stack->left_at);
+			reenter_trace(&m, stack->absence ? stack->absence : HWT_JUST_STOPPED,
+				      stack->left_at);
 		else if (hwt_likely(before))
 			follow(&m, branch, next);
 		else
-			settle(&m);
-		stack->changed_function = m.site.function != before && !(flags & HWT_BRANCH_BEGIN);
+			sync_top(&m);
+		stack->changed_function = m.function != before && !(flags & HWT_BRANCH_BEGIN);
 		stack->absence = HWT_PRESENT;
 		stack->at = next = m.address;
 	}
@@ -412,50 +416,80 @@ void hwt_stack_branch(struct hwt_stack_keeper *keeper, struct hwt_stack *stack,
 	/* An address filter ends the trace at a branch out of a function; other stops fall
 	 * anywhere. */
 	if (kind & (HWT_BRANCH_SYSCALL | HWT_BRANCH_INTERRUPT | HWT_BRANCH_ASYNC))
-		go_away(stack, HWT_IN_KERNEL, branch->from, next);
+		leave_trace(stack, HWT_IN_KERNEL, branch->from, next);
 	else
-		go_away(stack,
-			stack->changed_function || (kind & HWT_BRANCH_CALL) ? HWT_IN_UNSEEN_CODE
-									    : HWT_JUST_STOPPED,
-			branch->from, next);
+		leave_trace(stack,
+			    stack->changed_function || (kind & HWT_BRANCH_CALL) ? HWT_IN_UNSEEN_CODE
+										: HWT_JUST_STOPPED,
+			    branch->from, next);
 }
 
-void hwt_stack_run(struct hwt_stack_keeper *keeper, struct hwt_stack *stack,
+void hwt_stack_run(struct hwt_stack_tracker *tracker, struct hwt_stack *stack,
 		   const struct hwt_origin *origin, const struct hwt_run *run)
 {
 	/* No branch led here: one function fell into the next, or the kernel switched to this
 	 * thread. */
 	if (hwt_unlikely(run->start.address != stack->at || !stack->frames.count ||
-			 hwt_site_of(&keeper->functions, &run->start)->function !=
+			 hwt_function_cache_find(&tracker->functions, &run->start)->function !=
 				 hwt_stack_top(stack)->function)) {
-		struct move m = move_to(keeper, stack, origin, &run->start);
+		struct move m = move_to(tracker, stack, origin, &run->start);
 
 		if (run->start.address == stack->at || !unwind(&m, 0))
-			settle(&m);
+			sync_top(&m);
 	}
 	stack->at = run->start.address + run->size;
 	stack->changed_function = false;
 }
 
-void hwt_stack_gap(struct hwt_stack_keeper *keeper, struct hwt_stack *stack,
+void hwt_stack_gap(struct hwt_stack_tracker *tracker, struct hwt_stack *stack,
 		   const struct hwt_gap *gap)
 {
 	if (gap->cause <= HWT_GAP_MISMATCHED_CODE)
-		go_away(stack, HWT_IN_UNSEEN_CODE, gap->where, gap->where.address);
+		leave_trace(stack, HWT_IN_UNSEEN_CODE, gap->where, gap->where.address);
 	else
-		hwt_stack_drop(keeper, stack);
+		hwt_stack_drop(tracker, stack);
 }
 
-void hwt_stack_drop(struct hwt_stack_keeper *keeper, struct hwt_stack *stack)
+void hwt_stack_ensure_top(struct hwt_stack_tracker *tracker, struct hwt_stack *stack,
+			  const struct hwt_function *function)
 {
-	drop(&(struct move){ .keeper = keeper, .stack = stack });
+	sync_top(&(struct move){ tracker, stack, stack->at, function, false });
+}
+
+void hwt_stack_apply_summary(struct hwt_stack_tracker *tracker, struct hwt_stack *stack,
+			     const struct hwt_call_summary *summary)
+{
+	for (size_t i = 0; i < summary->frame_count; i++) {
+		const struct hwt_summary_frame *open = &hwt_summary_frames(summary)[i];
+		struct hwt_frame frame = { .function =
+						   hwt_summary_nodes(summary)[open->node].function,
+					   .kind = HWT_FRAME_CALL,
+					   .return_address = open->return_address,
+					   .caller = open->caller,
+					   .serial = ++stack->serial };
+
+		tracker->out_of_memory |= !hwt_vec_push(&stack->frames, frame);
+	}
+	stack->at = summary->next_address;
+	stack->changed_function = summary->changed_function;
+}
+
+void hwt_stack_drop(struct hwt_stack_tracker *tracker, struct hwt_stack *stack)
+{
+	drop(&(struct move){ .tracker = tracker, .stack = stack });
 }
 
 void hwt_stack_fini(struct hwt_stack *stack)
 {
-	hwt_vec_each(frames, &stack->parked)
+	hwt_vec_each(frames, &stack->suspended)
 		hwt_vec_fini(frames);
-	hwt_vec_fini(&stack->parked);
+	hwt_vec_fini(&stack->suspended);
 	hwt_vec_fini(&stack->frames);
-	hwt_map_fini(&stack->marks);
+	hwt_map_fini(&stack->setjmps);
+}
+
+void hwt_stack_tracker_fini(struct hwt_stack_tracker *tracker)
+{
+	hwt_function_cache_fini(&tracker->functions);
+	hwt_arena_fini(&tracker->arena);
 }

@@ -5,15 +5,15 @@
  */
 #pragma once
 
-#include "decoders/events.h"
+#include "flow/stacks/call_summary.h"
 #include "flow/stacks/function_cache.h"
 
 enum hwt_frame_kind {
 	HWT_FRAME_CALL,
 	HWT_FRAME_INFERRED,  /* it was running already, so where it returns to is not known */
-	HWT_FRAME_EXCEPTION, /* a system call or interrupt, in a trace of both sides */
+	HWT_FRAME_EXCEPTION, /* a system call or interrupt, in a trace of both user and kernel */
 	HWT_FRAME_HANDLER,   /* entered from outside the trace: a signal handler, or a callback */
-	HWT_FRAME_RETURNED,  /* what such a one has returned to */
+	HWT_FRAME_SIGRETURN, /* the code that a handler returned to, on its way out of the trace */
 };
 
 struct hwt_frame {
@@ -22,32 +22,34 @@ struct hwt_frame {
 	bool has_no_caller; /* a thread began with it */
 	uint64_t return_address;
 	struct hwt_location caller; /* the instruction that it was entered from; 0 if unknown */
-	uint64_t serial;
+	uint64_t serial;	    /* differs from that of every other frame of the stack */
 };
 
-/* How a frame came or went. */
+/* Whether the trace shows a call's entry or its exit. */
 enum hwt_visibility {
 	HWT_SEEN,
-	HWT_UNSEEN,   /* the call began earlier, or goes on, out of sight */
-	HWT_REVEALED, /* on entering: all since the stack was last dropped ran inside this frame */
+	HWT_UNSEEN,
+	HWT_REVEALED, /* an unseen entry: all since the stack was last dropped ran in this call */
 };
 
 struct hwt_stack;
 
-/* The frame in question is on top during both calls. Any function may be NULL. */
+/* The frame is on top while it is entered and while it is left. Any function may be NULL. */
 struct hwt_stack_observer {
+	void *context;
 	void (*enter)(void *context, struct hwt_stack *stack, enum hwt_visibility how);
 	void (*leave)(void *context, struct hwt_stack *stack, enum hwt_visibility how);
 
-	/* After all have left: what comes next has nothing to do with them. */
+	/* All frames have been left, and what comes next has nothing to do with them. */
 	void (*drop)(void *context, struct hwt_stack *stack);
 };
 
-/* What all threads share. */
-struct hwt_stack_keeper {
-	struct hwt_functions functions;
+/* What the stacks of all traced threads share. A zeroed one is ready. */
+struct hwt_stack_tracker {
+	struct hwt_function_cache functions;
 	struct hwt_stack_observer observer;
-	void *context;
+	struct hwt_arena arena;
+	bool out_of_memory;
 };
 
 struct hwt_frames {
@@ -62,7 +64,7 @@ struct hwt_stack {
 	uint64_t at; /* the next instruction, as far as is known */
 	uint64_t serial;
 
-	/* Since the flow was last seen, and where it should then come back. */
+	/* Why the thread is not in the trace at present, and where it should come back. */
 	enum hwt_absence {
 		HWT_PRESENT,
 		HWT_IN_KERNEL,
@@ -72,23 +74,31 @@ struct hwt_stack {
 	struct hwt_location left_at;
 	bool changed_function; /* with the last branch, and nothing has run since */
 
-	struct hwt_map marks;		   /* by the address that setjmp returned to */
-	HWT_VEC(struct hwt_frames) parked; /* by swapcontext, oldest first */
+	struct hwt_map setjmps; /* the frames that called setjmp, by the address it returned to */
+	HWT_VEC(struct hwt_frames) suspended; /* by swapcontext, oldest first */
 };
 
-/* These three follow the events of the same names. Check the keeper's `out_of_memory` at the end.
- */
-void hwt_stack_run(struct hwt_stack_keeper *keeper, struct hwt_stack *stack,
+/* These follow one event each. Call hwt_stack_tracker_check() before trusting the stack. */
+void hwt_stack_run(struct hwt_stack_tracker *tracker, struct hwt_stack *stack,
 		   const struct hwt_origin *origin, const struct hwt_run *run);
-void hwt_stack_branch(struct hwt_stack_keeper *keeper, struct hwt_stack *stack,
+void hwt_stack_branch(struct hwt_stack_tracker *tracker, struct hwt_stack *stack,
 		      const struct hwt_origin *origin, const struct hwt_branch *branch);
-void hwt_stack_gap(struct hwt_stack_keeper *keeper, struct hwt_stack *stack,
+void hwt_stack_gap(struct hwt_stack_tracker *tracker, struct hwt_stack *stack,
 		   const struct hwt_gap *gap);
 
-/* The thread ran out of sight, or its trace is over. */
-void hwt_stack_drop(struct hwt_stack_keeper *keeper, struct hwt_stack *stack);
+/* The function is known to be running. */
+void hwt_stack_ensure_top(struct hwt_stack_tracker *tracker, struct hwt_stack *stack,
+			  const struct hwt_function *function);
+
+/* Pushes the frames that the summary left open. The observer is not called for them. */
+void hwt_stack_apply_summary(struct hwt_stack_tracker *tracker, struct hwt_stack *stack,
+			     const struct hwt_call_summary *summary);
+
+/* Forgets all frames: the thread ran on outside the trace, or its trace is over. */
+void hwt_stack_drop(struct hwt_stack_tracker *tracker, struct hwt_stack *stack);
 
 void hwt_stack_fini(struct hwt_stack *stack);
+void hwt_stack_tracker_fini(struct hwt_stack_tracker *tracker);
 
 /* NULL if the stack is empty. */
 static inline struct hwt_frame *hwt_stack_top(const struct hwt_stack *stack)
@@ -96,8 +106,8 @@ static inline struct hwt_frame *hwt_stack_top(const struct hwt_stack *stack)
 	return hwt_vec_last(&stack->frames);
 }
 
-static inline enum hwt_status hwt_stack_keeper_check(const struct hwt_stack_keeper *keeper,
-						     struct hwt_error *err)
+static inline enum hwt_status hwt_stack_tracker_check(const struct hwt_stack_tracker *tracker,
+						      struct hwt_error *err)
 {
-	return keeper->functions.out_of_memory ? hwt_no_memory(err) : HWT_OK;
+	return tracker->out_of_memory ? hwt_no_memory(err) : HWT_OK;
 }

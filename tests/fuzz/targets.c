@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "analysis/profile.h"
+#include "analysis/stack_profile.h"
 #include "aux/frames.h"
 #include "aux/port.h"
 #include "base/compress.h"
@@ -44,7 +45,7 @@ static enum hwt_status count(struct hwt_flow *flow, struct hwt_output *out)
 	struct hwt_profile profile HWT_CLEANUP(hwt_profile_fini) = { 0 };
 
 	(void)out;
-	return hwt_profile_collect(&profile, flow, &error);
+	return hwt_aggregate_one(flow, hwt_profile_aggregator(&profile), &error);
 }
 
 static enum hwt_status count_ranges(struct hwt_flow *flow, struct hwt_output *out)
@@ -74,10 +75,10 @@ static enum hwt_status place(struct hwt_flow *flow, struct hwt_output *out)
 
 static enum hwt_status fold(struct hwt_flow *flow, struct hwt_output *out)
 {
-	struct hwt_call_tree tree HWT_CLEANUP(hwt_call_tree_fini) = { 0 };
+	struct hwt_stack_profile stacks HWT_CLEANUP(hwt_stack_profile_fini) = { 0 };
 
 	(void)out;
-	return hwt_call_tree_grow(&tree, flow, &error);
+	return hwt_stack_profile_collect(&stacks, flow, &error);
 }
 
 /* Each kind of sink takes its own path through the engines, and all must count the same. */

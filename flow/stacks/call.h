@@ -1,0 +1,126 @@
+/*
+ * Calls as an aggregator gets them: what each cost, and the callbacks that report them.
+ *
+ * Stacks are followed through the whole trace, but only what is selected is reported. So a window
+ * of time knows its outer frames: they are entered, as HWT_UNSEEN, when its first code runs.
+ */
+#pragma once
+
+#include "flow/stacks/call_summary.h"
+#include "flow/stacks/stack.h"
+
+/* If the trace has no timestamps, `running` counts instructions too, and the other times are 0. */
+struct hwt_cost {
+	uint64_t instructions;
+	uint64_t running, switched_out, untraced;
+};
+
+static inline struct hwt_cost hwt_cost_of(struct hwt_work work)
+{
+	return (struct hwt_cost){ work.instructions, work.running, 0, 0 };
+}
+
+static inline struct hwt_cost hwt_cost_plus(struct hwt_cost a, struct hwt_cost b)
+{
+	return (struct hwt_cost){ a.instructions + b.instructions, a.running + b.running,
+				  a.switched_out + b.switched_out, a.untraced + b.untraced };
+}
+
+static inline struct hwt_cost hwt_cost_minus(struct hwt_cost a, struct hwt_cost b)
+{
+	return (struct hwt_cost){ a.instructions - b.instructions, a.running - b.running,
+				  a.switched_out - b.switched_out, a.untraced - b.untraced };
+}
+
+static inline uint64_t hwt_cost_time(const struct hwt_cost *cost)
+{
+	return cost->running + cost->switched_out + cost->untraced;
+}
+
+struct hwt_call {
+	const struct hwt_function *function;
+	enum hwt_visibility entry;
+	uint64_t start;		    /* its time */
+	uint64_t first_instruction; /* numbered within its thread, as in flow/index.h */
+
+	/* These are set when it ends, and count only what is selected. */
+	enum hwt_visibility exit;
+	struct hwt_cost cost;
+	bool is_whole; /* all of it is selected, from an entry to an exit that the trace shows */
+
+	/* The part of `cost` that no summary has reported, and of that, the function's own. */
+	struct hwt_cost unreported, unreported_self;
+};
+
+/* The thread that a callback is about. */
+struct hwt_call_thread {
+	const struct hwt_origin *origin;
+	uint64_t now;
+	const struct hwt_call *calls; /* those that have been entered, outermost first */
+	size_t depth;
+};
+
+static inline const struct hwt_call *hwt_current_call(const struct hwt_call_thread *thread)
+{
+	return &thread->calls[thread->depth - 1];
+}
+
+/*
+ * All but `watches` are called on one thread, in order of time. `state` is the aggregator's own for
+ * the traced thread, zeroed at first. Any of them may be NULL.
+ */
+struct hwt_call_ops {
+	size_t state_size;
+	void (*state_fini)(void *state);
+
+	/* The call is the current one during both. */
+	enum hwt_status (*enter)(void *context, void *state, const struct hwt_call_thread *thread,
+				 struct hwt_error *err);
+	enum hwt_status (*leave)(void *context, void *state, const struct hwt_call_thread *thread,
+				 struct hwt_error *err);
+
+	/*
+	 * Most calls are not entered and left one by one, but come in a summary of what the current
+	 * call did. The work in the summary's first node is left for that call to report.
+	 */
+	enum hwt_status (*summary)(void *context, void *state,
+				   const struct hwt_call_summary *summary, struct hwt_error *err);
+
+	/* Each call of a watched function, as it ends, in a summary or not. Workers call `watches`.
+	 */
+	bool (*watches)(const void *context, const struct hwt_function *function);
+	enum hwt_status (*watched)(void *context, const struct hwt_call_thread *thread,
+				   const struct hwt_call *call, struct hwt_error *err);
+
+	/* All calls have been left, and what comes next has nothing to do with them. */
+	enum hwt_status (*drop)(void *context, void *state, struct hwt_error *err);
+
+	/* Nothing of the thread is seen from now until then. */
+	enum hwt_status (*absence)(void *context, void *state, const struct hwt_call_thread *thread,
+				   uint64_t until, bool is_switched_out, struct hwt_error *err);
+	enum hwt_status (*gap)(void *context, void *state, const struct hwt_call_thread *thread,
+			       const struct hwt_gap *gap, struct hwt_error *err);
+
+	/* No selected call is summarized, and nothing after a selected time range is reported. */
+	bool wants_every_call;
+
+	/* The flow before a selected time range is reported too, though in summaries. */
+	bool wants_lead_in;
+};
+
+struct hwt_call_observer {
+	const struct hwt_call_ops *ops;
+	void *context;
+};
+
+#define HWT_MOST_CALL_OBSERVERS 8
+
+struct hwt_call_observers {
+	struct hwt_call_observer items[HWT_MOST_CALL_OBSERVERS];
+	size_t count;
+	bool has_watchers;
+};
+
+/* The observers that watch a function, as a bit set. `cache` is the calling thread's own. */
+unsigned hwt_watchers_of(const struct hwt_call_observers *observers, struct hwt_map *cache,
+			 const struct hwt_function *function);

@@ -1,0 +1,26 @@
+/*
+ * The ordered step of building call stacks. It fits the workers' summaries and the events between
+ * them onto each thread's stack, keeps each thread's clock, and reports calls to the observers.
+ */
+#pragma once
+
+#include "flow/pass.h"
+#include "flow/stacks/call.h"
+#include "flow/stacks/resolution.h"
+
+struct hwt_call_follower_options {
+	const struct hwt_recording *recording;
+	struct hwt_call_observers observers;
+	uint64_t last_time; /* events after it are ignored */
+};
+
+struct hwt_call_follower;
+
+/* Both arguments are borrowed. It adds the clock's steps to `resolution`. NULL without memory. */
+struct hwt_call_follower *hwt_call_follower_create(const struct hwt_call_follower_options *options,
+						   struct hwt_resolution *resolution);
+void hwt_call_follower_destroy(struct hwt_call_follower **handle);
+
+/* Takes each item of a pass whose sink is a summarizer. At the end it leaves all open calls. */
+enum hwt_status hwt_call_follower_take(struct hwt_call_follower *follower,
+				       const struct hwt_pass_item *item, struct hwt_error *err);

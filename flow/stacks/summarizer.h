@@ -1,0 +1,62 @@
+/*
+ * The workers' half of building call stacks. It turns ordinary calls and returns into the summaries
+ * of flow/stacks/call_summary.h, and writes all other events in the form of flow/encoding.h.
+ */
+#pragma once
+
+#include "flow/encoding.h"
+#include "flow/stacks/call.h"
+#include "flow/stacks/resolution.h"
+
+/* What all workers share. It is read-only while they run. */
+struct hwt_summarizer_options {
+	const struct hwt_recording *recording;
+	const struct hwt_call_observers *observers;
+	bool has_one_stream;
+
+	/* Selected flow from this time on is sent event by event. UINT64_MAX for none. */
+	uint64_t every_call_from;
+};
+
+/* A summary is sent when it reaches any of these sizes. */
+#define HWT_SUMMARY_NODES 8192
+#define HWT_SUMMARY_CALLS 2048
+#define HWT_SUMMARY_FRAMES 512
+
+/* One worker's. */
+struct hwt_summarizer {
+	struct hwt_event_writer writer;
+	const struct hwt_summarizer_options *options;
+	struct hwt_sink_ops write;
+	struct hwt_function_cache functions;
+	struct hwt_map watchers; /* for hwt_watchers_of() */
+	struct hwt_resolution resolution;
+
+	/*
+	 * After a branch and then a run, a thread's innermost frame is that of the running
+	 * function, whatever its stack was before. Only then can a summary begin.
+	 */
+	enum {
+		HWT_AWAITING_BRANCH,
+		HWT_AWAITING_RUN,
+		HWT_SUMMARIZING,
+	} phase;
+	uint64_t on_cpu_until; /* the thread is known not to be switched out before this time */
+
+	struct hwt_call_summary summary;
+	uint64_t first_address; /* `next_address` when the summary began */
+	size_t node;		/* of the function that is running */
+	struct hwt_summary_node nodes[HWT_SUMMARY_NODES];
+	struct hwt_summary_call calls[HWT_SUMMARY_CALLS];
+	struct hwt_summary_frame frames[HWT_SUMMARY_FRAMES];
+
+	/* By hash of parent and function. A stale or lost entry only costs a duplicate node. */
+	uint16_t children[4 * HWT_SUMMARY_NODES];
+};
+
+/* NULL if memory ran out. */
+struct hwt_summarizer *hwt_summarizer_create(const struct hwt_summarizer_options *options);
+void hwt_summarizer_destroy(struct hwt_summarizer *s);
+
+/* Sets the ordered callbacks of a sink whose state starts with a pointer to a summarizer. */
+void hwt_summarizer_attach(struct hwt_sink_ops *ops);
