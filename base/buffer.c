@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/utf8.h"
+
 bool hwt_buffer_grow(struct hwt_buffer *buffer, size_t more)
 {
 	size_t capacity =
@@ -44,64 +46,18 @@ void hwt_buffer_printf(struct hwt_buffer *buffer, const char *format, ...)
 	}
 }
 
-/* The length of the well-formed UTF-8 sequence at `s`, or 0. */
-static size_t utf8_length(const uint8_t *s)
-{
-	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
-
-	if (s[0] < 0x80)
-		return 1;
-	if (s[0] < 0xc0 || s[0] >= 0xf8)
-		return 0;
-
-	size_t length = 2 + (s[0] >= 0xe0) + (s[0] >= 0xf0);
-	uint32_t point = s[0] & (0x7fu >> length);
-	for (size_t i = 1; i < length; i++) {
-		if ((s[i] & 0xc0) != 0x80)
-			return 0;
-		point = point << 6 | (s[i] & 0x3f);
-	}
-
-	bool surrogate = point >= 0xd800 && point <= 0xdfff;
-	return point >= smallest[length] && point <= 0x10ffff && !surrogate ? length : 0;
-}
-
-static bool is_control(const uint8_t *s)
-{
-	return s[0] < 0x20 || s[0] == 0x7f || (s[0] == 0xc2 && s[1] < 0xa0);
-}
-
 void hwt_buffer_name(struct hwt_buffer *buffer, const char *name)
 {
 	for (const uint8_t *s = (const uint8_t *)name; *s;) {
-		size_t length = utf8_length(s);
+		size_t length = hwt_utf8_length(s);
 
-		if (!length || is_control(s)) {
+		if (!length || hwt_utf8_is_control(s)) {
 			hwt_buffer_printf(buffer, "\\x%02x", *s++);
 		} else {
 			hwt_buffer_put(buffer, s, length);
 			s += length;
 		}
 	}
-}
-
-void hwt_buffer_json(struct hwt_buffer *buffer, const char *string)
-{
-	hwt_buffer_u8(buffer, '"');
-	for (const uint8_t *s = (const uint8_t *)string; *s;) {
-		size_t length = utf8_length(s);
-
-		if (!length)
-			hwt_buffer_text(buffer, "\\ufffd");
-		else if (is_control(s))
-			hwt_buffer_printf(buffer, "\\u%04x", s[length - 1]);
-		else if (*s == '"' || *s == '\\')
-			hwt_buffer_printf(buffer, "\\%c", *s);
-		else
-			hwt_buffer_put(buffer, s, length);
-		s += length ? length : 1;
-	}
-	hwt_buffer_u8(buffer, '"');
 }
 
 const char *hwt_buffer_string(struct hwt_buffer *buffer)

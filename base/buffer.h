@@ -81,9 +81,6 @@ static inline void hwt_buffer_item(struct hwt_buffer *buffer, const char *item)
 /* Appends a name from a recording, with control characters spelled \xNN. */
 void hwt_buffer_name(struct hwt_buffer *buffer, const char *name);
 
-/* Appends a quoted JSON string. Bytes that are not UTF-8 become U+FFFD. */
-void hwt_buffer_json(struct hwt_buffer *buffer, const char *string);
-
 /* The contents as a C string, valid until the next write. */
 const char *hwt_buffer_string(struct hwt_buffer *buffer);
 

@@ -1,74 +1,69 @@
-/* Chrome's Trace Event format: JSON, with times in microseconds. */
+/* Chrome's Trace Event format: JSON, with one event to a line and times in microseconds. */
+#include "base/json.h"
 #include "format/exports.h"
 #include "format/timeline.h"
-#include "format/words.h"
 
-/* Idle tasks and unknown threads have no ID of their own, so they get one above any that is real.
- */
+/* Idle tasks and unknown threads have no ID of their own, so they get one above all real IDs. */
 static uint64_t tid_of(const struct hwt_track *track)
 {
 	return track->tid > 0 ? (uint64_t)track->tid : HWT_BIT(30) + track->number;
 }
 
-static uint8_t *spell_fraction(uint8_t *to, uint32_t thousandths)
+static struct hwt_json open_event(const char *phase, const struct hwt_track *track, uint64_t time,
+				  struct hwt_buffer *out)
 {
-	uint32_t hundreds = thousandths / 100, tens = thousandths / 10;
-	uint32_t text = '.' | ('0' + hundreds) << 8 | ('0' + tens - 10 * hundreds) << 16 |
-			('0' + thousandths - 10 * tens) << 24;
+	struct hwt_json json = { .out = out };
 
-	return mempcpy(to, &text, sizeof(text));
+	hwt_json_open_object(&json, NULL);
+	hwt_json_string(&json, "ph", phase);
+	hwt_json_int(&json, "pid", track->pid > 0 ? track->pid : 0);
+	hwt_json_uint(&json, "tid", tid_of(track));
+	hwt_json_thousandths(&json, "ts", time);
+	return json;
 }
 
-/* All of an event up to the whole microseconds of its time. */
-static void open_event(struct hwt_buffer *out, char phase, const struct hwt_track *track,
-		       uint64_t time)
+/* Each event brings the comma that follows it, because finish() always adds one more event. */
+HWT_INLINE void close_event(struct hwt_buffer *out)
 {
-	hwt_buffer_printf(out, "{\"ph\":\"%c\",\"pid\":%d,\"tid\":%" PRIu64 ",\"ts\":%" PRIu64,
-			  phase, track->pid > 0 ? track->pid : 0, tid_of(track), time / 1000);
+	hwt_buffer_text(out, "},\n");
 }
 
-static void open_named(struct hwt_buffer *out, char phase, const struct hwt_track *track,
-		       uint64_t time, const char *name)
-{
-	open_event(out, phase, track, time);
-	hwt_buffer_printf(out, ".%03u,\"name\":", (unsigned)(time % 1000));
-	hwt_buffer_json(out, name);
-}
-
-#define SPELL(to, literal) mempcpy(to, literal, sizeof(literal) - 1)
-
+/*
+ * Does as open_event(). Most slices start within 10 us of the one before, so this copies that
+ * one's text and rewrites only the last four digits of its time.
+ */
 static void open_slice(struct hwt_timeline_state *state, const struct hwt_slice *slice,
 		       struct hwt_buffer *out)
 {
-	const uint64_t shared = 10000; /* the microseconds up to their last digit */
-	uint64_t duration = slice->end - slice->start;
-	uint32_t rest = (uint32_t)(slice->start % shared);
+	uint64_t high_digits = slice->start / 10000;
+	uint32_t low_digits = (uint32_t)(slice->start % 10000);
 	struct hwt_buffer *opening = &state->opening;
 
-	if (slice->track->number != state->opening_track ||
-	    slice->start / shared != state->opening_time) {
+	if (slice->track->number != state->opening_track || high_digits != state->opening_time) {
 		state->opening_track = slice->track->number;
-		state->opening_time = slice->start / shared;
+		state->opening_time = high_digits;
 		opening->size = 0;
-		open_event(opening, 'X', slice->track, slice->start);
-		opening->size -= !opening->failed;
+		open_event("X", slice->track, slice->start, opening);
 		out->failed |= opening->failed;
 	}
-	hwt_buffer_put(out, opening->bytes, opening->size);
 
-	uint8_t *to = hwt_buffer_room(out, 64);
-	if (!to)
+	uint8_t *to = hwt_buffer_room(out, opening->size);
+	if (out->failed)
 		return;
-	*to++ = (uint8_t)('0' + rest / 1000);
-	to = SPELL(spell_fraction(to, rest % 1000), ",\"dur\":");
-	to = hwt_spell_decimal(to, duration / 1000);
-	to = SPELL(spell_fraction(to, duration % 1000), ",\"name\":");
-	out->size = (size_t)(to - out->bytes);
+	out->size += opening->size;
+	to = (uint8_t *)mempcpy(to, opening->bytes, opening->size) - strlen("0.000");
+	*to = (uint8_t)('0' + low_digits / 1000);
+	hwt_json_put_fraction(to + 1, low_digits % 1000);
 }
 
 static void start(struct hwt_buffer *out)
 {
-	hwt_buffer_text(out, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n");
+	struct hwt_json json = { .out = out };
+
+	hwt_json_open_object(&json, NULL);
+	hwt_json_string(&json, "displayTimeUnit", "ns");
+	hwt_json_open_array(&json, "traceEvents");
+	hwt_buffer_u8(out, '\n');
 }
 
 static void name(struct hwt_timeline_state *state, uint64_t number, const char *text,
@@ -77,16 +72,19 @@ static void name(struct hwt_timeline_state *state, uint64_t number, const char *
 	(void)out;
 	if (number == 1)
 		state->spellings.failed |= !hwt_vec_push(&state->ends, 0);
-	hwt_buffer_json(&state->spellings, text);
+	hwt_json_quote(&state->spellings, text);
 	state->spellings.failed |= !hwt_vec_push(&state->ends, state->spellings.size);
 }
 
 static void put_label(const struct hwt_track *track, const char *what, struct hwt_buffer *out)
 {
-	open_named(out, 'M', track, 0, what);
-	hwt_buffer_text(out, ",\"args\":{\"name\":");
-	hwt_buffer_json(out, track->name);
-	hwt_buffer_text(out, "}},\n");
+	struct hwt_json json = open_event("M", track, 0, out);
+
+	hwt_json_string(&json, "name", what);
+	hwt_json_open_object(&json, "args");
+	hwt_json_string(&json, "name", track->name);
+	hwt_json_close_object(&json);
+	close_event(out);
 }
 
 static void track(const struct hwt_track *track, struct hwt_buffer *out)
@@ -96,36 +94,63 @@ static void track(const struct hwt_track *track, struct hwt_buffer *out)
 		put_label(track, "process_name", out);
 }
 
+static HWT_COLD void put_arguments(const struct hwt_slice *slice, struct hwt_buffer *out)
+{
+	struct hwt_json json = hwt_json_resume(out);
+
+	hwt_json_open_object(&json, "args");
+	if (slice->cost) {
+		hwt_json_uint(&json, "running_ns", slice->cost->running);
+		hwt_json_uint(&json, "switched_out_ns", slice->cost->switched_out);
+		hwt_json_uint(&json, "untraced_ns", slice->cost->untraced);
+	}
+	if (slice->is_cut)
+		hwt_json_bool(&json, "cut", true);
+	hwt_json_close_object(&json);
+}
+
 static void slice(struct hwt_timeline_state *state, const struct hwt_slice *slice,
 		  struct hwt_buffer *out)
 {
 	const size_t *end = &state->ends.items[slice->name];
-	const struct hwt_cost *cost = slice->cost;
+	struct hwt_json json = hwt_json_resume(out);
 
 	open_slice(state, slice, out);
-	hwt_buffer_put(out, state->spellings.bytes + end[-1], end[0] - end[-1]);
-	if (cost)
-		hwt_buffer_printf(out,
-				  ",\"args\":{\"running_ns\":%" PRIu64
-				  ",\"switched_out_ns\":%" PRIu64 ",\"untraced_ns\":%" PRIu64 "%s}",
-				  cost->running, cost->switched_out, cost->untraced,
-				  slice->is_cut ? ",\"cut\":true" : "");
-	else if (slice->is_cut)
-		hwt_buffer_text(out, ",\"args\":{\"cut\":true}");
-	hwt_buffer_text(out, "},\n");
+	hwt_json_thousandths(&json, "dur", slice->end - slice->start);
+	hwt_json_raw(&json, "name", state->spellings.bytes + end[-1], end[0] - end[-1]);
+	if (slice->cost || slice->is_cut)
+		put_arguments(slice, out);
+	close_event(out);
+}
+
+/* `scope` is "t" for one thread, or "g" for all. */
+static struct hwt_json open_instant(const struct hwt_track *track, uint64_t time, const char *text,
+				    const char *scope, struct hwt_buffer *out)
+{
+	struct hwt_json json = open_event("i", track, time, out);
+
+	hwt_json_string(&json, "name", text);
+	hwt_json_string(&json, "s", scope);
+	return json;
 }
 
 static void mark(const struct hwt_track *track, uint64_t time, const char *text,
 		 struct hwt_buffer *out)
 {
-	open_named(out, 'i', track, time, text);
-	hwt_buffer_text(out, ",\"s\":\"t\"},\n");
+	open_instant(track, time, text, "t", out);
+	close_event(out);
 }
 
 static void finish(const char *remark, uint64_t first_time, struct hwt_buffer *out)
 {
-	open_named(out, 'i', &(struct hwt_track){ .number = 0 }, first_time, remark);
-	hwt_buffer_text(out, ",\"s\":\"g\"}\n]}\n");
+	struct hwt_json json =
+		open_instant(&(struct hwt_track){ .number = 0 }, first_time, remark, "g", out);
+
+	hwt_json_close_object(&json);
+	hwt_json_new_line(&json, 0);
+	hwt_json_close_array(&json);
+	hwt_json_close_object(&json);
+	hwt_buffer_u8(out, '\n');
 }
 
 const struct hwt_timeline_format hwt_chrome_format = { start, name, track, slice, mark, finish };

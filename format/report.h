@@ -4,6 +4,7 @@
 #include "analysis/call_graph.h"
 #include "analysis/latency.h"
 #include "analysis/profile.h"
+#include "base/json.h"
 #include "format/words.h"
 
 /* All borrowed. */
@@ -22,4 +23,4 @@ void hwt_report_json(const struct hwt_report *report, struct hwt_buffer *out);
 
 /* Parts of those. */
 void hwt_latency_text(const struct hwt_report *report, struct hwt_buffer *out);
-void hwt_latency_json(const struct hwt_latency *latency, struct hwt_buffer *out);
+void hwt_latency_json(const struct hwt_latency *latency, struct hwt_json *json);

@@ -1,182 +1,193 @@
+/* The report as JSON. Each of its members, and each element of its lists, has a line of its own. */
 #include "format/report.h"
 
-static void open_list(struct hwt_buffer *out, const char *key)
+/* These two start a line for the next value, and return `json`. */
+static struct hwt_json *member(struct hwt_json *json)
 {
-	hwt_buffer_printf(out, ",\n  \"%s\": [", key);
+	hwt_json_new_line(json, 2);
+	return json;
 }
 
-static void open_item(struct hwt_buffer *out, size_t index)
+static struct hwt_json *element(struct hwt_json *json)
 {
-	hwt_buffer_text(out, index ? ",\n    " : "\n    ");
+	hwt_json_new_line(json, 4);
+	return json;
 }
 
-static void close_list(struct hwt_buffer *out, size_t count)
+static void close_list(struct hwt_json *json, size_t count)
 {
-	hwt_buffer_text(out, count ? "\n  ]" : "]");
+	hwt_json_close_array(count ? member(json) : json);
 }
 
-static void put_streams(const struct hwt_flow *flow, struct hwt_buffer *out)
+static void put_streams(const struct hwt_flow *flow, struct hwt_json *json)
 {
-	open_list(out, "streams");
+	hwt_json_open_array(member(json), "streams");
 	for (size_t i = 0; i < flow->plan.streams.list.count; i++) {
 		const struct hwt_stream *stream = flow->plan.streams.list.items[i];
 
-		open_item(out, i);
-		hwt_buffer_text(out, "{\"cpu\": ");
-		hwt_put_json_id(out, stream->cpu);
-		hwt_buffer_text(out, ", \"trace_id\": ");
-		hwt_put_json_id(out, stream->trace_id);
-		hwt_buffer_text(out, ", \"tid\": ");
-		hwt_put_json_id(out, stream->tid);
-		if (stream->buffer && *stream->buffer) {
-			hwt_buffer_text(out, ", \"buffer\": ");
-			hwt_buffer_json(out, stream->buffer);
-		}
-		hwt_buffer_printf(out, ", \"instructions\": %" PRIu64 "}",
-				  flow->summary.stream_instructions.items[i]);
+		hwt_json_open_object(element(json), NULL);
+		hwt_json_id(json, "cpu", stream->cpu);
+		hwt_json_id(json, "trace_id", stream->trace_id);
+		hwt_json_id(json, "tid", stream->tid);
+		if (stream->buffer && *stream->buffer)
+			hwt_json_string(json, "buffer", stream->buffer);
+		hwt_json_uint(json, "instructions", flow->summary.stream_instructions.items[i]);
+		hwt_json_close_object(json);
 	}
-	close_list(out, flow->plan.streams.list.count);
+	close_list(json, flow->plan.streams.list.count);
 }
 
-static void put_threads(const struct hwt_profile *profile, struct hwt_buffer *out)
+static void put_threads(const struct hwt_profile *profile, struct hwt_json *json)
 {
-	open_list(out, "threads");
-	for (size_t i = 0; i < profile->threads.count; i++) {
-		const struct hwt_thread_count *thread = &profile->threads.items[i];
-		char spare[16];
+	char spare[16];
 
-		open_item(out, i);
-		hwt_buffer_printf(out, "{\"pid\": %d, \"tid\": %d, \"comm\": ", thread->task.pid,
-				  thread->task.tid);
-		hwt_buffer_json(out, hwt_task_name(&thread->task, spare));
-		hwt_buffer_printf(out, ", \"instructions\": %" PRIu64 "}", thread->instructions);
+	hwt_json_open_array(member(json), "threads");
+	hwt_vec_each(thread, &profile->threads) {
+		hwt_json_open_object(element(json), NULL);
+		hwt_json_int(json, "pid", thread->task.pid);
+		hwt_json_int(json, "tid", thread->task.tid);
+		hwt_json_string(json, "comm", hwt_task_name(&thread->task, spare));
+		hwt_json_uint(json, "instructions", thread->instructions);
+		hwt_json_close_object(json);
 	}
-	close_list(out, profile->threads.count);
+	close_list(json, profile->threads.count);
 }
 
-static void put_name(const struct hwt_function *function, struct hwt_buffer *out)
+static void open_function(const struct hwt_function *function, struct hwt_json *json)
 {
-	hwt_buffer_text(out, "{\"name\": ");
-	hwt_buffer_json(out, hwt_function_name(function));
-	hwt_buffer_text(out, ", \"dso\": ");
-	hwt_buffer_json(out, hwt_function_file(function));
+	hwt_json_open_object(json, NULL);
+	hwt_json_string(json, "name", hwt_function_name(function));
+	hwt_json_string(json, "dso", hwt_function_file(function));
 }
 
-static void put_edges(const struct hwt_call_edges *edges, bool are_callers, struct hwt_buffer *out)
+static void put_edges(const struct hwt_call_edges *edges, bool are_callers, struct hwt_json *json)
 {
-	hwt_buffer_printf(out, ", \"%s\": [", are_callers ? "callers" : "callees");
+	hwt_json_open_array(json, are_callers ? "callers" : "callees");
 	hwt_vec_each(edge, edges) {
-		const struct hwt_function *other =
-			are_callers ? (*edge)->caller->function : (*edge)->callee->function;
-
-		hwt_buffer_text(out, edge == edges->items ? "" : ", ");
-		put_name(other, out);
-		hwt_buffer_printf(
-			out, ", \"inclusive_instructions\": %" PRIu64 ", \"calls\": %" PRIu64 "}",
-			(*edge)->inclusive.instructions, (*edge)->calls);
+		open_function(are_callers ? (*edge)->caller->function : (*edge)->callee->function,
+			      json);
+		hwt_json_uint(json, "inclusive_instructions", (*edge)->inclusive.instructions);
+		hwt_json_uint(json, "calls", (*edge)->calls);
+		hwt_json_close_object(json);
 	}
-	hwt_buffer_u8(out, ']');
+	hwt_json_close_array(json);
 }
 
 static void put_call_graph(const struct hwt_function_count *function, bool has_times,
-			   struct hwt_buffer *out)
+			   struct hwt_json *json)
 {
 	static const struct hwt_call_graph_node none;
 	const struct hwt_call_graph_node *node = function->node ? function->node : &none;
 
-	hwt_buffer_printf(out, ", \"inclusive_instructions\": %" PRIu64,
-			  hwt_inclusive_instructions(function));
-	if (has_times)
-		hwt_buffer_printf(out, ", \"time\": %" PRIu64 ", \"inclusive_time\": %" PRIu64,
-				  node->self.running, node->inclusive.running);
-	put_edges(&node->callers, true, out);
-	put_edges(&node->callees, false, out);
+	hwt_json_uint(json, "inclusive_instructions", hwt_inclusive_instructions(function));
+	if (has_times) {
+		hwt_json_uint(json, "time", node->self.running);
+		hwt_json_uint(json, "inclusive_time", node->inclusive.running);
+	}
+	put_edges(&node->callers, true, json);
+	put_edges(&node->callees, false, json);
 }
 
-static void put_functions(const struct hwt_report *report, struct hwt_buffer *out)
+static void put_functions(const struct hwt_report *report, struct hwt_json *json)
 {
 	const struct hwt_profile *profile = report->profile;
 	size_t count = hwt_min(report->top, profile->functions.count);
 
-	open_list(out, "functions");
+	hwt_json_open_array(member(json), "functions");
 	for (size_t i = 0; i < count; i++) {
 		const struct hwt_function_count *function = &profile->functions.items[i];
 
-		open_item(out, i);
-		put_name(function->function, out);
-		hwt_buffer_printf(out, ", \"instructions\": %" PRIu64 ", \"calls\": %" PRIu64,
-				  function->instructions, function->calls);
+		open_function(function->function, element(json));
+		hwt_json_uint(json, "instructions", function->instructions);
+		hwt_json_uint(json, "calls", function->calls);
 		if (report->call_graph)
-			put_call_graph(function, report->flow->summary.resolution.has_times, out);
-		hwt_buffer_u8(out, '}');
+			put_call_graph(function, report->flow->summary.resolution.has_times, json);
+		hwt_json_close_object(json);
 	}
-	close_list(out, count);
+	close_list(json, count);
 }
 
-static void put_problems(const struct hwt_summary *summary, struct hwt_buffer *out)
+/* Writes `text` as a string, and empties it. */
+static void flush_text(struct hwt_json *json, const char *key, struct hwt_buffer *text)
+{
+	hwt_json_string(json, key, hwt_buffer_string(text));
+	json->out->failed |= text->failed;
+	text->size = 0;
+}
+
+static void put_problems(const struct hwt_report *report, struct hwt_json *json)
 {
 	struct hwt_buffer text HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	const struct hwt_summary *summary = &report->flow->summary;
 
-	open_list(out, "problems");
+	hwt_json_open_array(member(json), "problems");
 	for (size_t i = 0; i < summary->problems.count; i++) {
 		const struct hwt_problem *problem = summary->problems.items[i];
 
-		open_item(out, i);
-		hwt_buffer_printf(out, "{\"cause\": \"%s\", \"gaps\": %" PRIu64 ", \"message\": ",
-				  hwt_gap_cause_key(problem->first.cause), problem->gaps);
-		text.size = 0;
+		hwt_json_open_object(element(json), NULL);
+		hwt_json_string(json, "cause", hwt_gap_cause_key(problem->first.cause));
+		hwt_json_uint(json, "gaps", problem->gaps);
 		hwt_describe_gap(&text, &problem->first, problem->stream);
-		hwt_buffer_json(out, hwt_buffer_string(&text));
-		hwt_buffer_text(out, ", \"remedy\": ");
-		text.size = 0;
+		flush_text(json, "message", &text);
 		hwt_describe_remedy(&text, &problem->first);
-		hwt_buffer_json(out, hwt_buffer_string(&text));
-		hwt_buffer_u8(out, '}');
+		flush_text(json, "remedy", &text);
+		hwt_json_close_object(json);
 	}
-	close_list(out, summary->problems.count);
+	close_list(json, summary->problems.count);
 }
 
-static void put_warnings(const struct hwt_notes *notes, struct hwt_buffer *out)
+static void put_warnings(const struct hwt_report *report, struct hwt_json *json)
 {
+	struct hwt_buffer text HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 	size_t count = 0;
 
-	open_list(out, "warnings");
-	hwt_vec_each(note, &notes->list) {
-		if (note->level == HWT_NOTE_WARNING) {
-			open_item(out, count++);
-			hwt_buffer_json(out, note->text);
-		}
+	hwt_json_open_array(member(json), "warnings");
+	hwt_vec_each(note, &report->flow->recording->notes.list) {
+		if (note->level != HWT_NOTE_WARNING)
+			continue;
+		hwt_buffer_text(&text, note->text);
+		flush_text(element(json), NULL, &text);
+		count++;
 	}
-	close_list(out, count);
+	close_list(json, count);
+}
+
+static void put_totals(const struct hwt_flow *flow, struct hwt_json *json)
+{
+	const struct hwt_recording *recording = flow->recording;
+	const struct hwt_totals *totals = &flow->summary.totals;
+
+	hwt_json_string(member(json), "source", recording->emulator ? "emulated" : "hardware");
+	hwt_json_string(member(json), "protocol", hwt_protocol_name(recording->metadata.protocol));
+	hwt_json_uint(member(json), "instructions", totals->instructions);
+	hwt_json_uint(member(json), "branches", totals->branches);
+	hwt_json_uint(member(json), "gaps", flow->summary.gaps);
+	hwt_json_uint(member(json), "pauses", recording->pauses);
+	hwt_json_uint(member(json), "instructions_of_unknown_path", totals->pathless_instructions);
+	hwt_json_open_object(member(json), "engine_bytes");
+	hwt_json_uint(json, "fast", totals->bytes[HWT_ENGINE_FAST]);
+	hwt_json_uint(json, "reference", totals->bytes[HWT_ENGINE_REFERENCE]);
+	hwt_json_close_object(json);
 }
 
 void hwt_report_json(const struct hwt_report *report, struct hwt_buffer *out)
 {
 	const struct hwt_flow *flow = report->flow;
-	const struct hwt_totals *totals = &flow->summary.totals;
+	struct hwt_json json = { .out = out, .is_spaced = true };
 
-	hwt_buffer_printf(out, "{\n  \"source\": \"%s\",\n  \"protocol\": \"%s\",\n",
-			  flow->recording->emulator ? "emulated" : "hardware",
-			  hwt_protocol_name(flow->recording->metadata.protocol));
-	hwt_buffer_printf(out,
-			  "  \"instructions\": %" PRIu64 ",\n  \"branches\": %" PRIu64
-			  ",\n  \"gaps\": %" PRIu64 ",\n  \"pauses\": %" PRIu64 ",\n",
-			  totals->instructions, totals->branches, flow->summary.gaps,
-			  flow->recording->pauses);
-	hwt_buffer_printf(out, "  \"instructions_of_unknown_path\": %" PRIu64 ",\n",
-			  totals->pathless_instructions);
-	hwt_buffer_printf(out,
-			  "  \"engine_bytes\": {\"fast\": %" PRIu64 ", \"reference\": %" PRIu64 "}",
-			  totals->bytes[HWT_ENGINE_FAST], totals->bytes[HWT_ENGINE_REFERENCE]);
-	put_problems(&flow->summary, out);
-	put_warnings(&flow->recording->notes, out);
-	put_streams(flow, out);
-	put_threads(report->profile, out);
-	put_functions(report, out);
-	if (report->call_graph && report->flow->summary.resolution.has_times)
-		hwt_buffer_printf(out, ",\n  \"time_resolution\": %" PRIu64,
-				  hwt_resolution_step(&report->flow->summary.resolution));
+	hwt_json_open_object(&json, NULL);
+	put_totals(flow, &json);
+	put_problems(report, &json);
+	put_warnings(report, &json);
+	put_streams(flow, &json);
+	put_threads(report->profile, &json);
+	put_functions(report, &json);
+	if (report->call_graph && flow->summary.resolution.has_times)
+		hwt_json_uint(member(&json), "time_resolution",
+			      hwt_resolution_step(&flow->summary.resolution));
 	if (report->latency)
-		hwt_latency_json(report->latency, out);
-	hwt_buffer_text(out, "\n}\n");
+		hwt_latency_json(report->latency, member(&json));
+	hwt_json_new_line(&json, 0);
+	hwt_json_close_object(&json);
+	hwt_buffer_u8(out, '\n');
 }

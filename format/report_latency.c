@@ -1,4 +1,7 @@
+#include <stdio.h>
+
 #include "base/clock.h"
+#include "base/numbers.h"
 #include "format/report.h"
 
 #define LONGEST_BAR 40
@@ -52,9 +55,9 @@ static void put_slowest(const struct hwt_report *report, struct hwt_buffer *out)
 {
 	bool has_times = report->latency->has_times;
 
-	hwt_buffer_printf(out, "\n%s%s%15s %8s%s%s\n", report->palette->heading,
+	hwt_buffer_printf(out, "\n%s%s%15s %8s%s%s%s\n", report->palette->heading,
 			  has_times ? "   slowest    running  switched out   untraced" : "",
-			  "instructions", "tid", has_times ? "  --time" : "",
+			  "instructions", "tid", has_times ? "  " : "", has_times ? "--time" : "",
 			  report->palette->plain);
 	hwt_vec_each(call, &report->latency->slowest) {
 		const struct hwt_cost *cost = &call->cost;
@@ -93,42 +96,66 @@ void hwt_latency_text(const struct hwt_report *report, struct hwt_buffer *out)
 	}
 }
 
-static void put_cost(const struct hwt_cost *cost, struct hwt_buffer *out)
+static void put_cost(const struct hwt_cost *cost, struct hwt_json *json)
 {
-	hwt_buffer_printf(out,
-			  "\"duration\": %" PRIu64 ", \"running\": %" PRIu64
-			  ", \"switched_out\": %" PRIu64 ", \"untraced\": %" PRIu64
-			  ", \"instructions\": %" PRIu64,
-			  hwt_cost_time(cost), cost->running, cost->switched_out, cost->untraced,
-			  cost->instructions);
+	hwt_json_uint(json, "duration", hwt_cost_time(cost));
+	hwt_json_uint(json, "running", cost->running);
+	hwt_json_uint(json, "switched_out", cost->switched_out);
+	hwt_json_uint(json, "untraced", cost->untraced);
+	hwt_json_uint(json, "instructions", cost->instructions);
 }
 
-void hwt_latency_json(const struct hwt_latency *latency, struct hwt_buffer *out)
+static void put_histogram_json(const struct hwt_latency *latency, struct hwt_json *json)
 {
 	size_t end, first = used_buckets(latency, &end);
 
-	hwt_buffer_printf(out,
-			  ",\n  \"latency\": {\n    \"unit\": \"%s\", \"calls\": %" PRIu64
-			  ", \"cut_calls\": %" PRIu64 ",\n    \"total\": {",
-			  latency->has_times ? "ns" : "instructions", latency->whole, latency->cut);
-	put_cost(&latency->total, out);
-	hwt_buffer_text(out, "},\n    \"histogram\": [");
-	for (size_t i = first; i < end; i++)
-		hwt_buffer_printf(out,
-				  "%s\n      {\"from\": %" PRIu64 ", \"under\": %" PRIu64
-				  ", \"calls\": %" PRIu64 "}",
-				  i == first ? "" : ",", hwt_bucket_start(i),
-				  hwt_bucket_start(i + 1), latency->buckets[i]);
-	hwt_buffer_text(out, "],\n    \"slowest\": [");
-	hwt_vec_each(call, &latency->slowest) {
-		hwt_buffer_printf(out, "%s\n      {\"pid\": %d, \"tid\": %d, ",
-				  call == latency->slowest.items ? "" : ",", call->task.pid,
-				  call->task.tid);
-		put_cost(&call->cost, out);
-		if (latency->has_times)
-			hwt_buffer_printf(out, ", \"time_range\": \"" TIME_RANGE "\"",
-					  TIME_RANGE_OF(call));
-		hwt_buffer_u8(out, '}');
+	hwt_json_new_line(json, 4);
+	hwt_json_open_array(json, "histogram");
+	for (size_t i = first; i < end; i++) {
+		hwt_json_new_line(json, 6);
+		hwt_json_open_object(json, NULL);
+		hwt_json_uint(json, "from", hwt_bucket_start(i));
+		hwt_json_uint(json, "under", hwt_bucket_start(i + 1));
+		hwt_json_uint(json, "calls", latency->buckets[i]);
+		hwt_json_close_object(json);
 	}
-	hwt_buffer_text(out, "]\n  }");
+	hwt_json_close_array(json);
+}
+
+static void put_slowest_json(const struct hwt_latency *latency, struct hwt_json *json)
+{
+	char range[64];
+
+	hwt_json_new_line(json, 4);
+	hwt_json_open_array(json, "slowest");
+	hwt_vec_each(call, &latency->slowest) {
+		hwt_json_new_line(json, 6);
+		hwt_json_open_object(json, NULL);
+		hwt_json_int(json, "pid", call->task.pid);
+		hwt_json_int(json, "tid", call->task.tid);
+		put_cost(&call->cost, json);
+		if (latency->has_times) {
+			snprintf(range, sizeof(range), TIME_RANGE, TIME_RANGE_OF(call));
+			hwt_json_string(json, "time_range", range);
+		}
+		hwt_json_close_object(json);
+	}
+	hwt_json_close_array(json);
+}
+
+void hwt_latency_json(const struct hwt_latency *latency, struct hwt_json *json)
+{
+	hwt_json_open_object(json, "latency");
+	hwt_json_new_line(json, 4);
+	hwt_json_string(json, "unit", latency->has_times ? "ns" : "instructions");
+	hwt_json_uint(json, "calls", latency->whole);
+	hwt_json_uint(json, "cut_calls", latency->cut);
+	hwt_json_new_line(json, 4);
+	hwt_json_open_object(json, "total");
+	put_cost(&latency->total, json);
+	hwt_json_close_object(json);
+	put_histogram_json(latency, json);
+	put_slowest_json(latency, json);
+	hwt_json_new_line(json, 2);
+	hwt_json_close_object(json);
 }

@@ -279,14 +279,6 @@ const char *hwt_task_name(const struct hwt_task *task, char spare[static 16])
 	return spare;
 }
 
-void hwt_put_json_id(struct hwt_buffer *out, int id)
-{
-	if (id == HWT_NONE)
-		hwt_buffer_text(out, "null");
-	else
-		hwt_buffer_printf(out, "%d", id);
-}
-
 void hwt_put_name_without(struct hwt_buffer *out, const char *name, const char *special)
 {
 	struct hwt_buffer safe HWT_CLEANUP(hwt_buffer_fini) = { 0 };

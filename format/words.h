@@ -42,23 +42,8 @@ void hwt_describe_extent(struct hwt_buffer *out, const struct hwt_problem *probl
 /* A thread's name, or ":TID" as in perf. `spare` may be used to hold it. */
 const char *hwt_task_name(const struct hwt_task *task, char spare[static 16]);
 
-/* A JSON number, or null for HWT_NONE. */
-void hwt_put_json_id(struct hwt_buffer *out, int id);
-
 /* Appends a name as hwt_buffer_name() does, with each of the `special` characters as \xNN too. */
 void hwt_put_name_without(struct hwt_buffer *out, const char *name, const char *special);
-
-/* Much faster than printf. `out` must have room for 20 characters. Returns their end. */
-static inline uint8_t *hwt_spell_decimal(uint8_t *out, uint64_t number)
-{
-	uint8_t *end = out + 1;
-
-	for (uint64_t limit = 10; number >= limit && end < out + 20; limit *= 10)
-		end++;
-	for (uint8_t *digit = end; digit > out; number /= 10)
-		*--digit = (uint8_t)('0' + number % 10);
-	return end;
-}
 
 /* How text for a terminal is marked. Without colour, all are empty. */
 struct hwt_palette {

@@ -1,180 +1,220 @@
-/* One JSON object to a line. Addresses are strings, since JSON numbers cannot hold 64 bits. */
+/* The lines of `hwtrace decode` as JSON, one object to a line. */
+#include "base/json.h"
 #include "format/script/line_style.h"
-#include "format/words.h"
+
+struct location_keys {
+	const char *address, *symbol, *offset, *file;
+};
+
+static const struct location_keys ip_keys = { "ip", "sym", "symoff", "dso" };
+static const struct location_keys target_keys = { "addr", "addr_sym", "addr_symoff", "addr_dso" };
 
 static void head(const struct hwt_line_options *options, const struct hwt_origin *origin,
 		 struct hwt_buffer *out)
 {
+	struct hwt_json json = { .out = out };
 	char spare[16];
 
-	hwt_buffer_printf(out, "{\"source\":\"%s\",\"time\":%" PRIu64 ",\"cpu\":",
-			  options->emulated ? "emulated" : "hardware", origin->time);
-	hwt_put_json_id(out, origin->stream->cpu);
+	hwt_json_open_object(&json, NULL);
+	hwt_json_string(&json, "source", options->emulated ? "emulated" : "hardware");
+	hwt_json_uint(&json, "time", origin->time);
+	hwt_json_id(&json, "cpu", origin->stream->cpu);
 	if (options->counts_ticks)
-		hwt_buffer_text(out, ",\"time_unit\":\"ticks\"");
-	hwt_buffer_printf(out, ",\"pid\":%d,\"tid\":%d,\"comm\":", origin->task.pid,
-			  origin->task.tid);
-	hwt_buffer_json(out, hwt_task_name(&origin->task, spare));
+		hwt_json_string(&json, "time_unit", "ticks");
+	hwt_json_int(&json, "pid", origin->task.pid);
+	hwt_json_int(&json, "tid", origin->task.tid);
+	hwt_json_string(&json, "comm", hwt_task_name(&origin->task, spare));
 }
 
-static void put_member(struct hwt_buffer *out, const char *prefix, const char *key,
-		       const char *value)
+/* Goes on with the object that head() opened. The printer caches the two halves apart. */
+static struct hwt_json start_tail(const char *type, struct hwt_buffer *out)
 {
-	hwt_buffer_printf(out, ",\"%s%s\":", prefix, key);
-	if (value)
-		hwt_buffer_json(out, value);
-	else
-		hwt_buffer_text(out, "null");
+	struct hwt_json json = hwt_json_resume(out);
+
+	hwt_json_string(&json, "type", type);
+	return json;
 }
 
-/* `opening` is all up to the value of the address. */
-static void put_location(struct hwt_buffer *out, const char *opening, const char *prefix,
+static struct hwt_json start_line(const struct hwt_line_options *options,
+				  const struct hwt_origin *origin, const char *type,
+				  struct hwt_buffer *out)
+{
+	head(options, origin, out);
+	return start_tail(type, out);
+}
+
+static void end_line(struct hwt_json *json)
+{
+	hwt_json_close_object(json);
+	hwt_buffer_u8(json->out, '\n');
+}
+
+static void put_if_true(struct hwt_json *json, const char *key, bool value)
+{
+	if (value)
+		hwt_json_bool(json, key, true);
+}
+
+static void put_location(struct hwt_json *json, const struct location_keys *keys,
 			 const struct hwt_location *location)
 {
 	struct hwt_symbol *symbol = hwt_function_at(location)->symbol;
 
-	hwt_buffer_printf(out, "%s\"0x%" PRIx64 "\"", opening, location->address);
-	put_member(out, prefix, "sym", symbol ? hwt_symbol_name(symbol) : NULL);
+	hwt_json_hex(json, keys->address, location->address);
+	hwt_json_string(json, keys->symbol, symbol ? hwt_symbol_name(symbol) : NULL);
 	if (symbol)
-		hwt_buffer_printf(out, ",\"%ssymoff\":%" PRIu64, prefix,
-				  location->offset - symbol->start);
+		hwt_json_uint(json, keys->offset, location->offset - symbol->start);
 	else
-		put_member(out, prefix, "symoff", NULL);
-	put_member(out, prefix, "dso", location->image ? location->image->path : NULL);
+		hwt_json_null(json, keys->offset);
+	hwt_json_string(json, keys->file, location->image ? location->image->path : NULL);
 }
 
 static void tail(const struct hwt_line_options *options, const struct hwt_branch *branch,
 		 struct hwt_buffer *out)
 {
+	struct hwt_json json = start_tail("branch", out);
+
 	(void)options;
-	put_member(out, "", "type", "branch");
-	put_member(out, "", "flags", hwt_branch_kind(branch->flags).text);
-	if (branch->flags & HWT_BRANCH_IN_TX)
-		hwt_buffer_text(out, ",\"in_tx\":true");
-	put_location(out, ",\"ip\":", "", &branch->from);
-	put_location(out, ",\"addr\":", "addr_", &branch->to);
-	hwt_buffer_text(out, "}\n");
+	hwt_json_string(&json, "flags", hwt_branch_kind(branch->flags).text);
+	put_if_true(&json, "in_tx", branch->flags & HWT_BRANCH_IN_TX);
+	put_location(&json, &ip_keys, &branch->from);
+	put_location(&json, &target_keys, &branch->to);
+	end_line(&json);
 }
 
 static void gap(const struct hwt_line_options *options, const struct hwt_origin *origin,
 		const struct hwt_gap *gap, const char *message, struct hwt_buffer *out)
 {
-	head(options, origin, out);
-	put_member(out, "", "type", "gap");
-	put_member(out, "", "cause", hwt_gap_cause_key(gap->cause));
-	put_member(out, "", "message", message);
-	put_location(out, ",\"ip\":", "", &gap->where);
-	hwt_buffer_text(out, "}\n");
+	struct hwt_json json = start_line(options, origin, "gap", out);
+
+	hwt_json_string(&json, "cause", hwt_gap_cause_key(gap->cause));
+	hwt_json_string(&json, "message", message);
+	put_location(&json, &ip_keys, &gap->where);
+	end_line(&json);
 }
 
 static void pause(const struct hwt_line_options *options, const struct hwt_origin *origin,
 		  const char *cause, const char *message, struct hwt_buffer *out)
 {
-	head(options, origin, out);
-	put_member(out, "", "type", "break");
-	put_member(out, "", "cause", cause);
-	put_member(out, "", "message", message);
-	hwt_buffer_text(out, "}\n");
+	struct hwt_json json = start_line(options, origin, "break", out);
+
+	hwt_json_string(&json, "cause", cause);
+	hwt_json_string(&json, "message", message);
+	end_line(&json);
 }
 
 static void trigger(const struct hwt_line_options *options, const struct hwt_origin *origin,
 		    const char *function, struct hwt_buffer *out)
 {
-	head(options, origin, out);
-	put_member(out, "", "type", "trigger");
-	put_member(out, "", "sym", function);
-	hwt_buffer_text(out, "}\n");
+	struct hwt_json json = start_line(options, origin, "trigger", out);
+
+	hwt_json_string(&json, "sym", function);
+	end_line(&json);
 }
 
-static void put_registers(struct hwt_buffer *out, const struct hwt_sample *sample)
+static void put_registers(struct hwt_json *json, const struct hwt_sample *sample)
 {
 	char spare[8];
 
+	hwt_json_open_object(json, "registers");
 	for (uint64_t left = sample->user.known; left; left &= left - 1) {
 		unsigned number = (unsigned)__builtin_ctzll(left);
 
-		hwt_buffer_printf(out, "%s\"%s\":\"0x%" PRIx64 "\"",
-				  left == sample->user.known ? ",\"registers\":{" : ",",
-				  hwt_sample_register_name(sample, number, spare),
-				  sample->user.values[number]);
+		hwt_json_hex(json, hwt_sample_register_name(sample, number, spare),
+			     sample->user.values[number]);
 	}
-	if (sample->user.known)
-		hwt_buffer_u8(out, '}');
+	hwt_json_close_object(json);
+}
+
+static void put_stack(struct hwt_json *json, const struct hwt_sample *sample)
+{
+	hwt_json_open_array(json, "stack");
+	hwt_vec_each(frame, &sample->frames) {
+		hwt_json_open_object(json, NULL);
+		put_location(json, &ip_keys, frame);
+		hwt_json_close_object(json);
+	}
+	hwt_json_close_array(json);
+}
+
+static void put_last_branches(struct hwt_json *json, const struct hwt_sample *sample)
+{
+	hwt_json_open_array(json, "last_branches");
+	hwt_vec_each(entry, &sample->last_branches) {
+		hwt_json_open_object(json, NULL);
+		put_location(json, &ip_keys, &entry->from);
+		put_location(json, &target_keys, &entry->to);
+		hwt_json_close_object(json);
+	}
+	hwt_json_close_array(json);
 }
 
 static void sample(const struct hwt_line_options *options, const struct hwt_origin *origin,
 		   const struct hwt_sample *sample, struct hwt_buffer *out)
 {
 	struct hwt_sample_details details = hwt_sample_details(sample);
+	struct hwt_json json = start_line(options, origin, "sample", out);
 
-	head(options, origin, out);
-	put_member(out, "", "type", "sample");
-	put_member(out, "", "event", hwt_sample_name(sample));
+	hwt_json_string(&json, "event", hwt_sample_name(sample));
 	if (*details.text)
-		put_member(out, "", "details", details.text);
-	hwt_buffer_printf(out, ",\"period\":%" PRIu64, sample->period);
-	put_location(out, ",\"ip\":", "", &sample->ip);
-	put_registers(out, sample);
-	if (sample->is_unplaced)
-		hwt_buffer_text(out, ",\"unplaced\":true");
-	hwt_vec_each(frame, &sample->frames) {
-		put_location(out,
-			     frame == sample->frames.items ? ",\"stack\":[{\"ip\":" : ",{\"ip\":",
-			     "", frame);
-		hwt_buffer_text(out, frame == hwt_vec_last(&sample->frames) ? "}]" : "}");
-	}
-	hwt_vec_each(entry, &sample->last_branches) {
-		put_location(out,
-			     entry == sample->last_branches.items ? ",\"last_branches\":[{\"ip\":"
-								  : ",{\"ip\":",
-			     "", &entry->from);
-		put_location(out, ",\"addr\":", "addr_", &entry->to);
-		hwt_buffer_text(out, entry == hwt_vec_last(&sample->last_branches) ? "}]" : "}");
-	}
-	hwt_buffer_text(out, "}\n");
+		hwt_json_string(&json, "details", details.text);
+	hwt_json_uint(&json, "period", sample->period);
+	put_location(&json, &ip_keys, &sample->ip);
+	if (sample->user.known)
+		put_registers(&json, sample);
+	put_if_true(&json, "unplaced", sample->is_unplaced);
+	if (sample->frames.count)
+		put_stack(&json, sample);
+	if (sample->last_branches.count)
+		put_last_branches(&json, sample);
+	end_line(&json);
 }
 
-static void put_source(struct hwt_buffer *out, const struct hwt_source_line *source)
+static void put_source(struct hwt_json *json, const struct hwt_source_line *source)
 {
-	put_member(out, "", "file", source->file);
-	hwt_buffer_text(out, ",\"line\":");
-	hwt_put_json_id(out, source->file ? (int)source->line : HWT_NONE);
+	hwt_json_string(json, "file", source->file);
+	hwt_json_id(json, "line", source->file ? (int)source->line : HWT_NONE);
 }
 
 static void instruction(const struct hwt_line_options *options,
 			const struct hwt_source_location *location, const char *text,
 			bool is_unfinished, struct hwt_buffer *out)
 {
+	struct hwt_json json = start_tail("instruction", out);
+
 	(void)options;
-	put_member(out, "", "type", "instruction");
-	put_location(out, ",\"ip\":", "", &location->location);
-	put_member(out, "", "disassembly", text);
-	put_source(out, &location->source);
-	hwt_buffer_text(out, is_unfinished ? ",\"unfinished\":true}\n" : "}\n");
+	put_location(&json, &ip_keys, &location->location);
+	hwt_json_string(&json, "disassembly", text);
+	put_source(&json, &location->source);
+	put_if_true(&json, "unfinished", is_unfinished);
+	end_line(&json);
 }
 
 static void call(const char *name, size_t depth, bool is_under_way, struct hwt_buffer *out)
 {
-	put_member(out, "", "type", "call");
-	put_member(out, "", "sym", name);
-	hwt_buffer_printf(out, ",\"depth\":%zu%s}\n", depth,
-			  is_under_way ? ",\"under_way\":true" : "");
+	struct hwt_json json = start_tail("call", out);
+
+	hwt_json_string(&json, "sym", name);
+	hwt_json_uint(&json, "depth", depth);
+	put_if_true(&json, "under_way", is_under_way);
+	end_line(&json);
 }
 
 static void backtrace(const struct hwt_line_options *options, const struct hwt_origin *origin,
 		      const struct hwt_backtrace *backtrace, struct hwt_buffer *out)
 {
-	head(options, origin, out);
-	put_member(out, "", "type", "stack");
-	hwt_buffer_printf(out, ",\"partial\":%s,\"stack\":[",
-			  backtrace->why_partial ? "true" : "false");
+	struct hwt_json json = start_line(options, origin, "stack", out);
+
+	hwt_json_bool(&json, "partial", backtrace->why_partial);
+	hwt_json_open_array(&json, "stack");
 	hwt_vec_each(frame, &backtrace->frames) {
-		put_location(out, frame == backtrace->frames.items ? "{\"ip\":" : ",{\"ip\":", "",
-			     &frame->location);
-		put_source(out, &frame->source);
-		hwt_buffer_u8(out, '}');
+		hwt_json_open_object(&json, NULL);
+		put_location(&json, &ip_keys, &frame->location);
+		put_source(&json, &frame->source);
+		hwt_json_close_object(&json);
 	}
-	hwt_buffer_text(out, "]}\n");
+	hwt_json_close_array(&json);
+	end_line(&json);
 }
 
 const struct hwt_line_style hwt_json_lines_style = { head, tail,  instruction, call,  backtrace,

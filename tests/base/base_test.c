@@ -1,5 +1,6 @@
 #include "base/cursor.h"
 #include "base/idset.h"
+#include "base/json.h"
 #include "base/map.h"
 #include "base/string_map.h"
 #include "tests/support/unit.h"
@@ -27,10 +28,73 @@ TEST(names_cannot_carry_control_characters)
 	hwt_buffer_name(&text, name);
 	assert_string_equal(hwt_buffer_string(&text),
 			    "a\"\\\\x0a\\x1b[2J\xc3\xa9\\xc2\\x9b\\xff\\xed\\xa0\\x80");
-	hwt_buffer_json(&json, name);
+	hwt_json_quote(&json, name);
 	assert_string_equal(
 		hwt_buffer_string(&json),
 		"\"a\\\"\\\\\\u000a\\u001b[2J\xc3\xa9\\u009b\\ufffd\\ufffd\\ufffd\\ufffd\"");
+}
+
+static void write_sample_document(struct hwt_json json)
+{
+	hwt_json_open_object(&json, NULL);
+	hwt_json_open_array(&json, "numbers");
+	hwt_json_uint(&json, NULL, 0);
+	hwt_json_uint(&json, NULL, UINT64_MAX);
+	hwt_json_int(&json, NULL, INT64_MIN);
+	hwt_json_thousandths(&json, NULL, 1002);
+	hwt_json_id(&json, NULL, HWT_NONE);
+	hwt_json_close_array(&json);
+	hwt_json_new_line(&json, 2);
+	hwt_json_open_object(&json, "empty");
+	hwt_json_close_object(&json);
+	hwt_json_hex(&json, "low", 0);
+	hwt_json_hex(&json, "high", 0xfedcba9876543210);
+	hwt_json_string(&json, "name", NULL);
+	hwt_json_bool(&json, "last", false);
+	hwt_json_new_line(&json, 0);
+	hwt_json_close_object(&json);
+}
+
+TEST(json_has_its_commas_and_layout)
+{
+	struct hwt_buffer compact HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	struct hwt_buffer spaced HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+
+	write_sample_document((struct hwt_json){ .out = &compact });
+	assert_string_equal(
+		hwt_buffer_string(&compact),
+		"{\"numbers\":[0,18446744073709551615,-9223372036854775808,1.002,null],\n"
+		"  \"empty\":{},\"low\":\"0x0\",\"high\":\"0xfedcba9876543210\",\"name\":null,"
+		"\"last\":false\n}");
+	write_sample_document((struct hwt_json){ .out = &spaced, .is_spaced = true });
+	assert_string_equal(
+		hwt_buffer_string(&spaced),
+		"{\"numbers\": [0, 18446744073709551615, -9223372036854775808, 1.002, null],\n"
+		"  \"empty\": {}, \"low\": \"0x0\", \"high\": \"0xfedcba9876543210\", "
+		"\"name\": null, \"last\": false\n}");
+}
+
+TEST(json_numbers_agree_with_printf)
+{
+	struct hwt_buffer ours HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	struct hwt_buffer theirs HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	uint64_t power = 1;
+
+	for (int digits = 1; digits <= 20; digits++, power *= 10) {
+		for (uint64_t n = power - 1; n <= power + 1; n++) {
+			struct hwt_json json = hwt_json_resume(&ours);
+
+			hwt_json_uint(&json, NULL, n);
+			hwt_json_int(&json, NULL, (int64_t)-n);
+			hwt_json_hex(&json, NULL, n);
+			hwt_json_thousandths(&json, NULL, n);
+			hwt_buffer_printf(&theirs,
+					  ",%" PRIu64 ",%" PRId64 ",\"0x%" PRIx64 "\",%" PRIu64
+					  ".%03" PRIu64,
+					  n, (int64_t)-n, n, n / 1000, n % 1000);
+		}
+	}
+	assert_string_equal(hwt_buffer_string(&ours), hwt_buffer_string(&theirs));
 }
 
 TEST(a_map_agrees_with_an_array)
