@@ -7,9 +7,11 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/numbers.h"
 #include "cli/parse.h"
+#include "cli/remedies.h"
 #include "cli/terminal.h"
-#include "format/words.h"
+#include "format/gaps.h"
 
 #define MOST_PROBLEMS_SHOWN 20
 
@@ -208,7 +210,7 @@ static void say_gaps(void *context, const struct hwt_summary *summary)
 		hwt_describe_gap(&line, &problem->first, problem->stream);
 		cli_say("  %s", hwt_buffer_string(&line));
 		line.size = 0;
-		hwt_describe_remedy(&line, &problem->first);
+		cli_put_remedy(&line, &problem->first);
 		cli_say("    %s", hwt_buffer_string(&line));
 	}
 	if (summary->problems.count > most)

@@ -3,8 +3,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/numbers.h"
 #include "cli/cli.h"
-#include "format/words.h"
 
 static void put_count(struct hwt_buffer *line, const char *before, uint64_t count, const char *noun)
 {

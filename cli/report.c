@@ -1,5 +1,8 @@
+#include "cli/advice.h"
 #include "cli/reading.h"
+#include "cli/remedies.h"
 #include "cli/terminal.h"
+#include "format/palette.h"
 
 #define SLOWEST_CALLS 10
 
@@ -41,6 +44,7 @@ static enum hwt_status ask(struct report *report, struct hwt_error *err)
 	};
 	struct hwt_report contents = {
 		.palette = hwt_palette(cli_has_colour()),
+		.advice = { cli_put_remedy, cli_put_explained, "--time" },
 		.top = report->function ? SIZE_MAX : report->top,
 		.lists_callers = has_callers,
 	};

@@ -3,7 +3,7 @@
 #include "decoders/cs-etm/dump.h"
 #include "decoders/intel-pt/dump.h"
 #include "format/dump.h"
-#include "format/words.h"
+#include "format/names.h"
 #include "input/streams.h"
 
 #define BYTES_PER_VIEW HWT_KIB(64)

@@ -1,7 +1,7 @@
 /* Each frame is a nested <svg>, which clips its own label, placed in percent of the width. */
+#include "base/numbers.h"
 #include "base/text.h"
 #include "format/exports.h"
-#include "format/words.h"
 
 #define ROW 18
 #define TOP 52

@@ -1,6 +1,6 @@
 /* A call tree as folded stacks: a line for each stack, with its instructions or running time. */
 #include "format/exports.h"
-#include "format/words.h"
+#include "format/names.h"
 
 struct writer {
 	const struct hwt_call_tree *tree;

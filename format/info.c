@@ -1,6 +1,6 @@
 #include "format/info.h"
 
-#include "format/words.h"
+#include "base/numbers.h"
 
 static void put_fact(struct hwt_buffer *out, const char *name, const char *value)
 {

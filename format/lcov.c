@@ -1,6 +1,6 @@
 /* Coverage as an lcov tracefile, which genhtml reads. */
 #include "format/exports.h"
-#include "format/words.h"
+#include "format/names.h"
 
 /* Some of one source file's entries. */
 struct entries {

@@ -5,7 +5,14 @@
 #include "analysis/latency.h"
 #include "analysis/profile.h"
 #include "base/json.h"
-#include "format/words.h"
+#include "format/palette.h"
+
+/* The parts of a report that name the caller's options, so the caller must supply them. */
+struct hwt_report_advice {
+	void (*remedy)(struct hwt_buffer *out, const struct hwt_gap *gap);
+	hwt_explain_fn *explain;	/* for warnings */
+	const char *time_range_heading; /* above the ranges that select the slowest calls */
+};
 
 /* All borrowed. */
 struct hwt_report {
@@ -14,6 +21,7 @@ struct hwt_report {
 	const struct hwt_call_graph *call_graph; /* NULL without inclusive counts */
 	const struct hwt_latency *latency;	 /* NULL unless the report is of one function */
 	const struct hwt_palette *palette;
+	struct hwt_report_advice advice;
 	size_t top;	    /* limits the functions listed */
 	bool lists_callers; /* in text; JSON always does */
 };

@@ -1,4 +1,6 @@
 /* The report as JSON. Each of its members, and each element of its lists, has a line of its own. */
+#include "format/gaps.h"
+#include "format/names.h"
 #include "format/report.h"
 
 /* These two start a line for the next value, and return `json`. */
@@ -129,7 +131,7 @@ static void put_problems(const struct hwt_report *report, struct hwt_json *json)
 		hwt_json_uint(json, "gaps", problem->gaps);
 		hwt_describe_gap(&text, &problem->first, problem->stream);
 		flush_text(json, "message", &text);
-		hwt_describe_remedy(&text, &problem->first);
+		report->advice.remedy(&text, &problem->first);
 		flush_text(json, "remedy", &text);
 		hwt_json_close_object(json);
 	}
@@ -145,7 +147,7 @@ static void put_warnings(const struct hwt_report *report, struct hwt_json *json)
 	hwt_vec_each(note, &report->flow->recording->notes.list) {
 		if (note->level != HWT_NOTE_WARNING)
 			continue;
-		hwt_buffer_text(&text, note->text);
+		report->advice.explain(&text, note->text, &note->cause);
 		flush_text(element(json), NULL, &text);
 		count++;
 	}

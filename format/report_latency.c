@@ -57,7 +57,8 @@ static void put_slowest(const struct hwt_report *report, struct hwt_buffer *out)
 
 	hwt_buffer_printf(out, "\n%s%s%15s %8s%s%s%s\n", report->palette->heading,
 			  has_times ? "   slowest    running  switched out   untraced" : "",
-			  "instructions", "tid", has_times ? "  " : "", has_times ? "--time" : "",
+			  "instructions", "tid", has_times ? "  " : "",
+			  has_times ? report->advice.time_range_heading : "",
 			  report->palette->plain);
 	hwt_vec_each(call, &report->latency->slowest) {
 		const struct hwt_cost *cost = &call->cost;

@@ -1,3 +1,7 @@
+#include "base/numbers.h"
+#include "format/gaps.h"
+#include "format/names.h"
+#include "format/palette.h"
 #include "format/report.h"
 #include "format/resolution.h"
 

@@ -1,6 +1,6 @@
 #include "format/resolution.h"
 
-#include "format/words.h"
+#include "base/numbers.h"
 
 void hwt_describe_resolution(struct hwt_buffer *out, const struct hwt_resolution *resolution)
 {

@@ -5,8 +5,9 @@
 #include "format/timeline.h"
 
 #include "base/causes.h"
+#include "format/gaps.h"
+#include "format/names.h"
 #include "format/resolution.h"
-#include "format/words.h"
 
 /* The numbers of the first two names. */
 enum {

@@ -3,7 +3,7 @@
 #include "lib/hwtrace.h"
 #pragma GCC visibility pop
 
-#include "format/words.h"
+#include "format/gaps.h"
 #include "session/session.h"
 
 _Static_assert((int)HWTRACE_CALL == HWT_BRANCH_CALL && (int)HWTRACE_IN_TX == HWT_BRANCH_IN_TX,
@@ -176,8 +176,8 @@ static int visit_gap(struct walk *walk, const struct hwt_flow_event *event)
 static int visit_pause(const struct walk *walk, const struct hwt_flow_event *event)
 {
 	struct hwtrace_context context = context_of(event->origin);
-	struct hwt_pause_words words = hwt_pause_words(event->sideband);
-	struct hwtrace_pause pause = { sizeof(pause), &context, words.key, words.message };
+	struct hwt_pause_reason reason = hwt_pause_reason(event->sideband);
+	struct hwtrace_pause pause = { sizeof(pause), &context, reason.key, reason.message };
 
 	return walk->visitor.pause(walk->visitor.data, &pause);
 }

@@ -1,7 +1,8 @@
 #include "rewrite/inject.h"
 
 #include "analysis/samples/synth.h"
-#include "format/words.h"
+#include "format/gaps.h"
+#include "format/perf_names.h"
 #include "rewrite/inject_copy.h"
 
 /* Far from the kernel's ids, and from those that perf gives its own synthesized events. */
@@ -227,7 +228,7 @@ static enum hwt_status write_gap_or_pause(struct injector *in, const struct hwt_
 	if (is_gap)
 		hwt_describe_gap(out, &gap, origin->stream);
 	else
-		hwt_buffer_text(out, hwt_pause_words(event->sideband).message);
+		hwt_buffer_text(out, hwt_pause_reason(event->sideband).message);
 	out->size = hwt_min(out->size, longest);
 	hwt_buffer_u8(out, 0);
 	hwt_buffer_align(out, 8);

@@ -1,7 +1,7 @@
 #include "selftest/checks.h"
 
 #include "base/text.h"
-#include "format/words.h"
+#include "format/gaps.h"
 
 static enum hwt_status create_session(struct hwt_decoding *decoding, const char *path,
 				      struct hwt_error *err)

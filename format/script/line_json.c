@@ -1,5 +1,8 @@
 /* The lines of `hwtrace decode` as JSON, one object to a line. */
 #include "base/json.h"
+#include "format/gaps.h"
+#include "format/names.h"
+#include "format/perf_names.h"
 #include "format/script/line_style.h"
 
 struct location_keys {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/samples/sample.h"
+#include "format/perf_names.h"
 #include "format/script/line_options.h"
-#include "format/words.h"
 #include "symbols/source.h"
 
 struct hwt_source_location {

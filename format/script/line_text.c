@@ -1,7 +1,9 @@
 /* The text of perf script, column for column, so that its parsers work. */
 #include "base/clock.h"
+#include "format/gaps.h"
+#include "format/names.h"
+#include "format/perf_names.h"
 #include "format/script/line_style.h"
-#include "format/words.h"
 
 static void put_time(struct hwt_buffer *out, uint64_t time, bool nanoseconds)
 {

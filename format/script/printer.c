@@ -1,6 +1,6 @@
 #include "format/script/printer.h"
 
-#include "format/words.h"
+#include "format/gaps.h"
 
 #define CHUNK 64
 #define IS_INSTRUCTION (1u << 31) /* in a tail's flags, above its mode */
@@ -244,8 +244,8 @@ static enum hwt_status print_sideband_event(struct hwt_printer *printer,
 	if (!hwt_sideband_event_is_break(event))
 		return print_recorded(printer, event, origin, out, err);
 
-	struct hwt_pause_words words = hwt_pause_words(event);
-	printer->style->pause(printer->options, origin, words.key, words.message, out);
+	struct hwt_pause_reason reason = hwt_pause_reason(event);
+	printer->style->pause(printer->options, origin, reason.key, reason.message, out);
 	return HWT_OK;
 }
 

@@ -120,7 +120,7 @@ test_lost_records_are_counted() {
 	run 0 hwtrace record -e cpu-clock:u -m 1 -- sh -c 'kill -STOP $PPID; "$0" spin 1; kill -CONT $PPID' "$exercise"
 	grep -qE 'lost [0-9,]+ records: record with a larger -m' err || fail "$(cat err)"
 	run 1 hwtrace decode --strict
-	expect_in err "the kernel dropped"
+	expect_in err "the kernel dropped" "misjudged; record with a larger -m"
 }
 
 test_an_older_kernel_gets_simpler_attrs() {
