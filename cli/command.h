@@ -51,6 +51,8 @@ enum cli_path {
 	CLI_EXISTING_FOLDER, /* the parser checks that it is one */
 };
 
+/* The first four members are in the order in which a row gives them. */
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding)
 struct cli_option {
 	char letter;	  /* 0 if there is none */
 	const char *name; /* without its dashes */
@@ -71,9 +73,9 @@ struct cli_option {
 	const char *const *hints; /* common values, which completion offers */
 	uint64_t least, most;	  /* a number, if `most` is not 0 */
 	const char *ids;	  /* a list of IDs; what messages call them, such as "CPUs" */
+	const char *implied;	  /* stands in for an optional argument that is left out */
 	enum cli_path path;
-	const char *implied; /* stands in for an optional argument that is left out */
-	unsigned constant;   /* the number that an option without an argument stores */
+	unsigned constant; /* the number that an option without an argument stores */
 
 	/* What the option does. A row may have several of these, which act in this order. */
 	struct cli_member sets; /* a bool that becomes true */

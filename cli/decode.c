@@ -38,7 +38,7 @@ static const struct cli_option options[] = {
 	  .take = take_fields },
 	{ 0, "format", "FORMAT", "text or jsonl (text)",
 	  .choices = formats, .to = AT(request.lines.json) },
-	CLI_ITRACE_OPTION(AT(request.itrace)),
+	CLI_ITRACE_OPTION(struct decode, request.itrace),
 	{ 0, "ns", NULL, "times in nanoseconds",
 	  .sets = AT(request.lines.nanoseconds) },
 	{ 0 },

@@ -182,9 +182,9 @@ void cli_print_manual_page(const struct cli_command *command)
 	print_roff("", command->usage);
 	puts(".SH DESCRIPTION");
 	print_roff("", command->description);
+	if (cli_option_at(command, 0) && !command->hides_options)
+		puts(".SH OPTIONS");
 	for (size_t i = 0; next_entry(command, &i, &entry);) {
-		if (entry.first == cli_option_at(command, 0))
-			puts(".SH OPTIONS");
 		if (entry.first->heading)
 			print_roff(".SS ", entry.first->heading);
 		print_roff(".TP\n.B ", hwt_buffer_string(&entry.names));

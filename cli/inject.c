@@ -14,7 +14,7 @@ static const struct cli_option options[] = {
 	  .path = CLI_FILE, .to = AT(request.path) },
 	{ 0, "strip", NULL, "leave the trace out of it",
 	  .sets = AT(request.strip) },
-	CLI_ITRACE_OPTION(AT(request.itrace)),
+	CLI_ITRACE_OPTION(struct inject, request.itrace),
 	{ 0 },
 };
 // clang-format on

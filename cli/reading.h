@@ -32,7 +32,7 @@ enum hwt_status cli_reading_start(struct cli_reading *reading, struct hwt_error 
 
 /* The row of --itrace, for the commands that have it. */
 // clang-format off
-#define CLI_ITRACE_OPTION(member) \
+#define CLI_ITRACE_OPTION(structure, member) \
 	{ 0, "itrace", "=LETTERS", \
 	  "which samples to make, as in perf (be):\n" \
 	  "b branches, c calls, r returns, e gaps, x transactions,\n" \
@@ -40,7 +40,7 @@ enum hwt_status cli_reading_start(struct cli_reading *reading, struct hwt_error 
 	  "g[N] call stacks and l[N] last branches; sN skips N;\n" \
 	  "G[N] and L[N] give those to the recorded samples;\n" \
 	  "Z ignores timestamps", \
-	  .implied = "be", .to = member }
+	  .implied = "be", .to = CLI_MEMBER(structure, member) }
 // clang-format on
 
 /* Flushes the output, says what could not be decoded, frees all, and gives the exit status. */
