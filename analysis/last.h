@@ -1,4 +1,4 @@
-/* How a trace ends: its last branches or instructions, and the call stack there. */
+/* Finds the last branches or instructions of a trace, and the call stack at its end. */
 #pragma once
 
 #include "flow/cursor.h"

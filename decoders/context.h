@@ -1,6 +1,6 @@
 /*
  * Works out the time and the thread at a point in a segment. The trace may give either, both or
- * neither, and the side-band supplies the rest.
+ * neither, and the side-band supplies what is missing.
  */
 #pragma once
 

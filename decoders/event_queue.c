@@ -52,14 +52,14 @@ void hwt_event_queue_start_run(struct hwt_event_queue *queue, struct hwt_block_r
 }
 
 /* Sends one run for each function that the code passes through. */
-static void send_by_function(struct hwt_event_queue *queue, struct hwt_run rest)
+static void send_by_function(struct hwt_event_queue *queue, struct hwt_run remaining)
 {
-	for (hwt_event_queue_flush(queue); rest.insns; hwt_event_queue_flush(queue)) {
-		uint64_t until = hwt_symbolize(rest.start.image, rest.start.offset).until;
+	for (hwt_event_queue_flush(queue); remaining.insns; hwt_event_queue_flush(queue)) {
+		uint64_t until = hwt_symbolize(remaining.start.image, remaining.start.offset).until;
 
-		queue->run = rest;
-		queue->run.insns = hwt_run_advance_to(&rest, until);
-		queue->run.size -= rest.size;
+		queue->run = remaining;
+		queue->run.insns = hwt_run_advance_to(&remaining, until);
+		queue->run.size -= remaining.size;
 	}
 }
 

@@ -1,5 +1,5 @@
 /*
- * Holds back one worker's runs and branches for a moment, so that the sink is called less often:
+ * Buffers one worker's runs of instructions and branches, so that the sink is called less often:
  * blocks that follow one another become one run, and branches go out in batches.
  */
 #pragma once

@@ -22,7 +22,7 @@ struct hwt_origin {
 	const struct hwt_stream *stream;
 	struct hwt_task task;
 	uint64_t time;	  /* in the unit of hwt_time_unit(); 0 if the recording has none */
-	uint64_t stamp;	  /* where that is among the side-band records */
+	uint64_t stamp;	  /* its order among side-band records: a time, or else a file offset */
 	uint64_t serial;  /* changes whenever another member does, so one comparison detects it */
 	uint64_t skipped; /* how many of the segment's earlier instructions were not selected */
 	bool is_excluded; /* by the selection. Only a sink that wants context gets such events */

@@ -1,6 +1,6 @@
 /*
  * The block graph: code disassembled once, on first use, into straight-line blocks that link to
- * their successors. Blocks are placed by image offset, so processes that map a library at
+ * their successors. Blocks are keyed by image offset, so processes that map a library at
  * different addresses share them. Each worker has its own graph.
  */
 #pragma once
@@ -111,7 +111,7 @@ struct hwt_graph {
 void hwt_graph_init(struct hwt_graph *graph, const struct hwt_history *history);
 void hwt_graph_fini(struct hwt_graph *graph);
 
-/* Whether it takes so much memory that it should be cleared. */
+/* The bytes of memory that it takes. */
 size_t hwt_graph_size(const struct hwt_graph *graph);
 
 /* Every block is then invalid. */

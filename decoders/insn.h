@@ -1,4 +1,4 @@
-/* What an instruction does to the flow of control. */
+/* Decodes one machine instruction, only as far as its size and the kind of branch that it is. */
 #pragma once
 
 #include "base/cursor.h"
@@ -43,7 +43,7 @@ enum hwt_exit {
 	HWT_EXIT_INDIRECT_JUMP,
 	HWT_EXIT_INDIRECT_CALL,
 	HWT_EXIT_FAR,	   /* changes privilege or segment, and leaves the return stack alone */
-	HWT_EXIT_WAYPOINT, /* no branch, but the trace may tell of it: ISB, TSTART, WFI; PTWRITE */
+	HWT_EXIT_WAYPOINT, /* no branch, but the trace may show it: ISB, TSTART, WFI; PTWRITE */
 	HWT_EXIT_NONE,
 	HWT_EXIT_MISSING, /* there is no readable instruction */
 };
@@ -62,7 +62,7 @@ struct hwt_insn {
 	uint8_t size;
 	uint8_t exit;	      /* enum hwt_exit */
 	uint8_t flags;	      /* enum hwt_branch_flags. SVC has some, though it is no exit. */
-	uint8_t marks;	      /* the walker's own */
+	uint8_t marks;	      /* enum hwt_block_mark, in the last instruction of a block */
 	int32_t displacement; /* of a direct branch, from the instruction's end */
 };
 
@@ -76,9 +76,9 @@ bool hwt_insn_can_fault(struct hwt_cursor code, enum hwt_mode mode);
 /* The architectures behind the two functions above. */
 bool hwt_x86_next(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn);
 
-/* `*telling` is how many of its first bytes decide its size and kind. */
-bool hwt_x86_next_with_prefix(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn,
-			      size_t *telling);
+/* `*key_size` is how many of its first bytes decide its size and kind. */
+bool hwt_x86_next_with_key(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn,
+			   size_t *key_size);
 bool hwt_x86_can_fault(struct hwt_cursor code, enum hwt_mode mode);
 bool hwt_arm_next(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn);
 bool hwt_arm_can_fault(struct hwt_cursor code);

@@ -2,25 +2,26 @@
 
 #define LONGEST_INSN 15
 
-static struct hwt_insn_cache_entry *slot_of(struct hwt_insn_cache_entry *table, uint32_t beginning)
+static struct hwt_insn_cache_entry *slot_of(struct hwt_insn_cache_entry *table,
+					    uint32_t first_bytes)
 {
-	return &table[beginning * UINT32_C(0x9e3779b1) >> (32 - HWT_INSN_CACHE_BITS)];
+	return &table[first_bytes * UINT32_C(0x9e3779b1) >> (32 - HWT_INSN_CACHE_BITS)];
 }
 
 static bool learn(struct hwt_insn_cache *insn_cache, uint32_t four, struct hwt_cursor *code,
 		  struct hwt_insn *insn)
 {
-	size_t telling;
+	size_t key_size;
 
-	if (!hwt_x86_next_with_prefix(code, HWT_MODE_X86_64, insn, &telling))
+	if (!hwt_x86_next_with_key(code, HWT_MODE_X86_64, insn, &key_size))
 		return false;
 
-	uint32_t beginning = telling <= 3 ? four & 0xffffff : four;
-	uint8_t offset_size = hwt_exit_is_direct(insn->exit) ? (uint8_t)(insn->size - telling) : 0;
+	uint32_t first_bytes = key_size <= 3 ? four & 0xffffff : four;
+	uint8_t offset_size = hwt_exit_is_direct(insn->exit) ? (uint8_t)(insn->size - key_size) : 0;
 
-	if (telling <= 4)
-		*slot_of(telling <= 3 ? insn_cache->by_three : insn_cache->by_four, beginning) =
-			(struct hwt_insn_cache_entry){ beginning, insn->size, insn->exit,
+	if (key_size <= 4)
+		*slot_of(key_size <= 3 ? insn_cache->by_three : insn_cache->by_four, first_bytes) =
+			(struct hwt_insn_cache_entry){ first_bytes, insn->size, insn->exit,
 						       insn->flags, offset_size };
 	return true;
 }
@@ -35,9 +36,9 @@ bool hwt_insn_cache_next(struct hwt_insn_cache *insn_cache, struct hwt_cursor *c
 	uint32_t four = hwt_cursor_u32(&ahead), three = four & 0xffffff;
 	const struct hwt_insn_cache_entry *entry = slot_of(insn_cache->by_three, three);
 
-	if (entry->beginning != three || !entry->size) {
+	if (entry->first_bytes != three || !entry->size) {
 		entry = slot_of(insn_cache->by_four, four);
-		if (entry->beginning != four || !entry->size)
+		if (entry->first_bytes != four || !entry->size)
 			return learn(insn_cache, four, code, insn);
 	}
 	*insn = (struct hwt_insn){ .size = entry->size,

@@ -66,8 +66,8 @@ static struct hwt_insn classify(const ZydisDecodedInstruction *x86)
 	return (struct hwt_insn){ .exit = HWT_EXIT_NONE };
 }
 
-bool hwt_x86_next_with_prefix(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn,
-			      size_t *telling)
+bool hwt_x86_next_with_key(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn,
+			   size_t *key_size)
 {
 	ZydisDecoder decoder = decoder_for(mode);
 	ZydisDecodedInstruction x86;
@@ -82,17 +82,17 @@ bool hwt_x86_next_with_prefix(struct hwt_cursor *code, enum hwt_mode mode, struc
 
 	/* In 3DNow!, the opcode comes last. */
 	if (x86.encoding == ZYDIS_INSTRUCTION_ENCODING_3DNOW)
-		*telling = x86.length;
+		*key_size = x86.length;
 	else
-		*telling = x86.raw.disp.size	 ? x86.raw.disp.offset
-			   : x86.raw.imm[0].size ? x86.raw.imm[0].offset
-						 : x86.length;
+		*key_size = x86.raw.disp.size	  ? x86.raw.disp.offset
+			    : x86.raw.imm[0].size ? x86.raw.imm[0].offset
+						  : x86.length;
 	return hwt_cursor_skip(code, x86.length);
 }
 
 bool hwt_x86_next(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn)
 {
-	return hwt_x86_next_with_prefix(code, mode, insn, &(size_t){ 0 });
+	return hwt_x86_next_with_key(code, mode, insn, &(size_t){ 0 });
 }
 
 bool hwt_x86_can_fault(struct hwt_cursor code, enum hwt_mode mode)

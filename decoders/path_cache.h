@@ -58,8 +58,7 @@ struct hwt_path {
 	int8_t growth, peak; /* of the return stack */
 	uint8_t block_count, transfer_count;
 
-	/* 0 if it consumes all its input; else one more than the number of branches that it does.
-	 */
+	/* 0 if it consumes all its input; else 1 + the number of branches that it takes. */
 	uint8_t stops_after;
 };
 

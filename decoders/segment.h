@@ -1,4 +1,7 @@
-/* A segment is the unit of decoding: a stretch of one stream that a worker can decode alone. */
+/*
+ * A segment is the part of one trace stream between two sync points, which a worker thread can
+ * decode without what came before. This header has a segment's input, and its result.
+ */
 #pragma once
 
 #include "decoders/events.h"
@@ -12,7 +15,7 @@ enum hwt_engine {
 /* Whose trace it is from `position` in its fragment on: see flow/attribute.h. */
 struct hwt_attribution {
 	uint64_t position;
-	uint64_t stamp;		 /* it ran no later */
+	uint64_t stamp;		 /* an upper bound on when it ran */
 	int tid;		 /* HWT_NONE if that is not known */
 	struct hwt_space *space; /* with its code; NULL if that is not known */
 };
@@ -23,9 +26,9 @@ struct hwt_attributions {
 };
 
 /*
- * A segment starts at a sync point, or at the start of a fragment. Its worker reads past the sync
- * point at `own_size` up to that one's anchor, and reports all that happens at the anchor itself.
- * The next worker starts silently from there, so a cut leaves no mark on the output.
+ * A segment starts at a sync point, or at the start of a fragment. A decoder cannot start at the
+ * sync point itself, only at the first address after it. So each worker reads past `own_size` up to
+ * that address, and the next reports nothing before it. The output is then as if it were not split.
  */
 struct hwt_segment {
 	const struct hwt_stream *stream;
@@ -125,7 +128,7 @@ struct hwt_segment_result {
 	uint64_t first_time; /* of the first code that ran; UINT64_MAX if none did */
 	struct hwt_gap_state opening, closing;
 
-	/* Ranges that a cut may have split. If there is no first, the last is the only one. */
+	/* Ranges that may go on in the segments before and after. Without a first, there is one. */
 	struct hwt_range first_range, last_range;
 	bool has_first_range;
 };
@@ -146,11 +149,11 @@ struct hwt_protocol_ops {
 
 	/*
 	 * Given the bytes from a sync point on: how many of them the previous segment needs in
-	 * order to finish, or 0 if the stream cannot be cut there.
+	 * order to finish, or 0 if the stream cannot be split there.
 	 */
 	size_t (*overlap)(struct hwt_cursor bytes, const struct hwt_stream *stream);
 
-	/* The first time that a segment's trace tells; 0 if it tells none. */
+	/* The segment's first timestamp; 0 if it has none. */
 	uint64_t (*first_ticks)(const struct hwt_metadata *metadata,
 				const struct hwt_segment *segment);
 

@@ -72,8 +72,7 @@ struct hwt_sink_ops {
 	 */
 	bool wants_context;
 
-	/* Events make a span even if they append nothing, so that pauses still fall between spans.
-	 */
+	/* Events make a span even if they append nothing, so that pauses can fall between them. */
 	bool keeps_empty_spans;
 
 	/*

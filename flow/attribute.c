@@ -9,8 +9,8 @@
 
 /* One chunk of a stream, and the stamps between which it was traced. */
 struct job {
-	const struct hwt_cut *cuts;
-	size_t cut_count;
+	const struct hwt_planned_segment *segments;
+	size_t segment_count;
 	uint64_t from, until;
 	bool lacks_thread, lacks_program; /* in the result */
 };
@@ -24,7 +24,7 @@ struct attributing {
 	HWT_VEC(struct job) jobs;
 	struct hwt_resumes resumes;
 
-	pthread_mutex_t lock; /* for the rest */
+	pthread_mutex_t lock; /* for the members below */
 	bool has_looked_for_switches;
 	struct hwt_etm_switch_points switch_points;
 };
@@ -89,14 +89,14 @@ static enum hwt_status split(struct work *w, struct hwt_error *err)
 {
 	int ring = w->chunk->stream->tid;
 
-	for (const struct hwt_cut *cut = w->job->cuts; cut < w->job->cuts + w->job->cut_count;
-	     cut++) {
+	for (const struct hwt_planned_segment *planned = w->job->segments;
+	     planned < w->job->segments + w->job->segment_count; planned++) {
 		struct hwt_segment segment;
 
-		HWT_TRY(hwt_cut_load(cut, &w->shared->recording->perf.file, &w->window, &segment,
-				     err));
-		hwt_etm_split(&w->splitter, hwt_cursor_split(&segment.bytes, cut->own_size),
-			      cut->position);
+		HWT_TRY(hwt_planned_segment_load(planned, &w->shared->recording->perf.file,
+						 &w->window, &segment, err));
+		hwt_etm_split(&w->splitter, hwt_cursor_split(&segment.bytes, planned->own_size),
+			      planned->position);
 	}
 	if (w->splitter.out_of_memory || !hwt_vec_reserve(&w->owners, w->splitter.list.count))
 		return hwt_no_memory(err);
@@ -264,11 +264,11 @@ static enum hwt_status attribute_chunk(void *shared, size_t index, struct hwt_er
 {
 	struct attributing *a = shared;
 	struct job *job = &a->jobs.items[index];
-	const struct hwt_stream *stream = job->cuts->share->stream;
+	const struct hwt_stream *stream = job->segments->chunk->stream;
 	struct work w HWT_CLEANUP(work_fini) = { .shared = a,
 						 .history = &a->recording->history,
 						 .job = job,
-						 .chunk = job->cuts->share,
+						 .chunk = job->segments->chunk,
 						 .splitter.cpu = stream->etm };
 	bool lacks_ids = false;
 
@@ -306,19 +306,21 @@ static enum hwt_status attribute_chunk(void *shared, size_t index, struct hwt_er
 }
 
 /* A chunk was traced after the one before it was collected. */
-static enum hwt_status list_jobs(struct attributing *a, const struct hwt_cut *cuts, size_t count,
-				 struct hwt_error *err)
+static enum hwt_status list_jobs(struct attributing *a, const struct hwt_planned_segment *segments,
+				 size_t count, struct hwt_error *err)
 {
-	for (const struct hwt_cut *cut = cuts; cut < cuts + count; cut++) {
+	for (const struct hwt_planned_segment *planned = segments; planned < segments + count;
+	     planned++) {
 		struct job *last = hwt_vec_last(&a->jobs);
-		const struct hwt_chunk *chunk = cut->share;
-		struct job job = { cut, 1, .until = chunk->fragment->aux_ranges.items->stamp };
+		const struct hwt_chunk *chunk = planned->chunk;
+		struct job job = { planned, 1, .until = chunk->fragment->aux_ranges.items->stamp };
 
-		if (last && last->cuts->share == chunk) {
-			last->cut_count++;
+		if (last && last->segments->chunk == chunk) {
+			last->segment_count++;
 			continue;
 		}
-		if (last && last->cuts->share->stream == chunk->stream && last->until < job.until)
+		if (last && last->segments->chunk->stream == chunk->stream &&
+		    last->until < job.until)
 			job.from = last->until;
 		if (chunk->stream->etm && hwt_etm_can_attribute(chunk->stream->etm))
 			HWT_TRY(hwt_vec_add(&a->jobs, job, err));
@@ -345,14 +347,15 @@ static void note_limits(const struct attributing *a, struct hwt_notes *notes)
 	}
 }
 
-enum hwt_status hwt_attribute_cuts(struct hwt_cut *cuts, size_t count,
-				   const struct hwt_streams *streams,
-				   struct hwt_recording *recording, unsigned jobs,
-				   struct hwt_attributions **attributions, struct hwt_error *err)
+enum hwt_status hwt_attribute_segments(struct hwt_planned_segment *segments, size_t count,
+				       const struct hwt_streams *streams,
+				       struct hwt_recording *recording, unsigned jobs,
+				       struct hwt_attributions **attributions,
+				       struct hwt_error *err)
 {
 	const struct hwt_metadata *metadata = &recording->metadata;
 	struct attributing a HWT_CLEANUP(attributing_fini) = {
-		.chunks = streams->shares.items,
+		.chunks = streams->chunks.items,
 		.recording = recording,
 		.has_times = metadata->timebase.conv.valid && metadata->timebase.records_have_time,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
@@ -362,14 +365,14 @@ enum hwt_status hwt_attribute_cuts(struct hwt_cut *cuts, size_t count,
 	if (metadata->protocol != HWT_PROTOCOL_CS_ETM || !metadata->trace_event ||
 	    recording->emulator || (a.has_times && metadata->user_only) || !count)
 		return HWT_OK;
-	*attributions = a.attributions = calloc(streams->shares.count, sizeof(*a.attributions));
+	*attributions = a.attributions = calloc(streams->chunks.count, sizeof(*a.attributions));
 	if (!a.attributions)
 		return hwt_no_memory(err);
-	HWT_TRY(list_jobs(&a, cuts, count, err));
+	HWT_TRY(list_jobs(&a, segments, count, err));
 	HWT_TRY(hwt_resumes_list(&a.resumes, recording, err));
 	HWT_TRY(hwt_parallel_for(a.jobs.count, jobs, attribute_chunk, &a, err));
-	for (struct hwt_cut *cut = cuts; cut < cuts + count; cut++)
-		cut->attributions = &a.attributions[cut->share - a.chunks];
+	for (struct hwt_planned_segment *planned = segments; planned < segments + count; planned++)
+		planned->attributions = &a.attributions[planned->chunk - a.chunks];
 	note_limits(&a, &recording->notes);
 	return HWT_OK;
 }

@@ -1,8 +1,10 @@
 /*
- * Matches intervals of CoreSight trace (decoders/cs-etm/intervals.h) with candidates: the threads
- * and programs that may have run them. Both come in order, but any candidate may have left no
- * trace. So one pass finds the earliest candidate that each interval can belong to, and another the
- * latest. Candidates are ruled out by three facts:
+ * Narrows down which thread and program ran each interval of a CoreSight trace
+ * that does not say (see decoders/cs-etm/intervals.h). The candidates come from the side-band.
+ *
+ * Intervals and candidates both come in order, but any candidate may have left no trace. So one
+ * pass finds the earliest candidate that each interval can belong to, and another the latest.
+ * Candidates are ruled out by three facts:
  *
  * - An interval's atoms must fit the code that ran it.
  * - An interval that starts where the last was interrupted runs the same code.

@@ -16,7 +16,7 @@ enum hwt_status hwt_collector_start(struct hwt_collector *collector, const size_
 	hwt_summary_fini(collector->summary);
 	*collector->summary = (struct hwt_summary){ .gaps = 0 };
 	for (size_t i = 0; i < segment_count; i++)
-		collector->bytes_in_all += plan->cuts.items[segments[i]].own_size;
+		collector->bytes_in_all += plan->segments.items[segments[i]].own_size;
 	if (!hwt_vec_obtain(&collector->streams, plan->streams.list.count))
 		return hwt_no_memory(err);
 	return hwt_trigger_hits_init(&collector->hits, collector->flow->recording, err);
@@ -79,7 +79,7 @@ enum hwt_status hwt_collector_add(struct hwt_collector *collector, size_t segmen
 				  const struct hwt_segment_result *result, struct hwt_error *err)
 {
 	const struct hwt_flow *flow = collector->flow;
-	const struct hwt_cut *cut = &flow->plan.cuts.items[segment];
+	const struct hwt_planned_segment *planned = &flow->plan.segments.items[segment];
 	struct hwt_stream_state *state = state_of(collector, segment);
 	bool continues_gap = result->opening.kind == HWT_IN_GAP &&
 			     hwt_gap_state_is_in_gap(state->gap, result->opening.tid);
@@ -92,9 +92,9 @@ enum hwt_status hwt_collector_add(struct hwt_collector *collector, size_t segmen
 		HWT_TRY(hwt_index_add_result(collector->index, segment, result, continues_gap,
 					     err));
 	if (flow->options.progress && collector->bytes_in_all)
-		flow->options.progress(collector->bytes_done += cut->own_size,
+		flow->options.progress(collector->bytes_done += planned->own_size,
 				       collector->bytes_in_all);
-	hwt_trigger_hits_observe(&collector->hits, cut, result);
+	hwt_trigger_hits_observe(&collector->hits, planned, result);
 	return hwt_summary_add(collector->summary, hwt_plan_stream(&flow->plan, segment), result,
 			       continues_gap, state->rank, err);
 }

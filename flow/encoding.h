@@ -25,7 +25,7 @@ enum hwt_record_tag {
 	HWT_TAG_NEAR_BRANCH,
 };
 
-/* What a writer and a reader both keep track of. */
+/* The current address, which a writer and a reader both follow. */
 struct hwt_encoding_state {
 	struct hwt_location at;
 	enum hwt_mode mode;

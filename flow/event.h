@@ -1,4 +1,4 @@
-/* The one type of event that a cursor returns. */
+/* The event that a cursor returns: a run of instructions, a branch, a gap, a sample and so on. */
 #pragma once
 
 #include "decoders/events.h"

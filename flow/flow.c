@@ -55,8 +55,9 @@ enum hwt_status hwt_flow_decode_segment(struct hwt_flow *flow, unsigned worker, 
 {
 	struct hwt_segment loaded;
 
-	HWT_TRY(hwt_cut_load(&flow->plan.cuts.items[segment], &flow->recording->perf.file,
-			     &flow->workers[worker].window, &loaded, err));
+	HWT_TRY(hwt_planned_segment_load(&flow->plan.segments.items[segment],
+					 &flow->recording->perf.file, &flow->workers[worker].window,
+					 &loaded, err));
 	HWT_TRY(hwt_walker_decode(&flow->workers[worker].walker, flow->plan.protocol, &loaded,
 				  flow->options.engine, result, err));
 	return hwt_images_check(&flow->recording->history.images, err);

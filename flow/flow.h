@@ -58,6 +58,6 @@ static inline size_t hwt_flow_worker_memory(const struct hwt_flow *flow)
 	return HWT_BUDGET_CACHES / hwt_max(flow->options.jobs, 2);
 }
 
-/* Within flow/: decodes a segment of the plan, into the sink that the worker is aimed at. */
+/* Within flow/: decodes a segment of the plan, into that worker's current sink. */
 enum hwt_status hwt_flow_decode_segment(struct hwt_flow *flow, unsigned worker, size_t segment,
 					struct hwt_segment_result *result, struct hwt_error *err);

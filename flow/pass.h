@@ -1,6 +1,6 @@
 /*
  * One pass over a recording: workers decode its segments into a sink, and the caller pulls the
- * sink's output merged by time, with the side-band events in their places. The aggregator and the
+ * sink's output merged by time, with the side-band events in between. The aggregator and the
  * cursor are built on this; nothing outside flow/ uses it.
  */
 #pragma once

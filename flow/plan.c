@@ -8,146 +8,148 @@
 #define SEARCH_STEP HWT_KIB(4)
 #define LONGEST_OVERLAP HWT_KIB(16)
 
-/* What the threads share, each of which cuts whole shares. */
-struct cutting {
+/* The state of all threads. Each splits whole chunks. */
+struct planning {
 	struct hwt_plan *plan;
 	const struct hwt_file *file;
 	uint64_t segment_size;
-	pthread_mutex_t lock; /* for the plan's cuts */
+	pthread_mutex_t lock; /* for the plan's segments */
 };
 
-struct cutter {
+struct splitter {
 	const struct hwt_plan *plan;
-	const struct hwt_chunk *share;
+	const struct hwt_chunk *chunk;
 	struct hwt_window window;
 };
 
-static void cutter_fini(struct cutter *cutter)
+static void splitter_fini(struct splitter *splitter)
 {
-	hwt_window_fini(&cutter->window);
+	hwt_window_fini(&splitter->window);
 }
 
-/* Moves `*position` to the next sync point, or to the end of the share. */
-static enum hwt_status find_sync(struct cutter *cutter, uint64_t *position, struct hwt_error *err)
+/* Moves `*position` to the next sync point, or to the end of the chunk. */
+static enum hwt_status find_sync(struct splitter *splitter, uint64_t *position,
+				 struct hwt_error *err)
 {
 	const uint64_t margin = 2 * (uint64_t)HWT_LONGEST_SYNC;
 
-	for (; *position < cutter->share->size; *position += SEARCH_STEP) {
+	for (; *position < splitter->chunk->size; *position += SEARCH_STEP) {
 		struct hwt_cursor view;
 
-		HWT_TRY(hwt_window_view(&cutter->window, *position, SEARCH_STEP + margin, &view,
+		HWT_TRY(hwt_window_view(&splitter->window, *position, SEARCH_STEP + margin, &view,
 					err));
 
-		size_t distance = cutter->plan->protocol->find_sync(view);
+		size_t distance = splitter->plan->protocol->find_sync(view);
 		if (distance < hwt_min(SEARCH_STEP, hwt_cursor_left(&view))) {
 			*position += distance;
 			return HWT_OK;
 		}
 	}
-	*position = cutter->share->size;
+	*position = splitter->chunk->size;
 	return HWT_OK;
 }
 
-/* Ends `cut` at the first sync point from `from` on where that is possible, or else at the end. */
-static enum hwt_status find_end(struct cutter *cutter, struct hwt_cut *cut, uint64_t from,
-				struct hwt_error *err)
+/* Ends the segment at the first sync point from `from` on where that is possible, or else at the
+ * end. */
+static enum hwt_status find_end(struct splitter *splitter, struct hwt_planned_segment *planned,
+				uint64_t from, struct hwt_error *err)
 {
 	for (;; from += HWT_LONGEST_SYNC) {
 		struct hwt_cursor view;
 
-		HWT_TRY(find_sync(cutter, &from, err));
-		cut->own_size = from - cut->position;
-		if (from == cutter->share->size)
+		HWT_TRY(find_sync(splitter, &from, err));
+		planned->own_size = from - planned->position;
+		if (from == splitter->chunk->size)
 			return HWT_OK;
-		HWT_TRY(hwt_window_view(&cutter->window, from, LONGEST_OVERLAP, &view, err));
-		cut->overlap =
-			(uint32_t)cutter->plan->protocol->overlap(view, cutter->share->stream);
-		if (cut->overlap)
+		HWT_TRY(hwt_window_view(&splitter->window, from, LONGEST_OVERLAP, &view, err));
+		planned->overlap =
+			(uint32_t)splitter->plan->protocol->overlap(view, splitter->chunk->stream);
+		if (planned->overlap)
 			return HWT_OK;
 	}
 }
 
-static bool add_cut(struct cutting *cutting, const struct hwt_cut *cut)
+static bool add_segment(struct planning *planning, const struct hwt_planned_segment *planned)
 {
-	pthread_mutex_lock(&cutting->lock);
+	pthread_mutex_lock(&planning->lock);
 
-	bool is_added = hwt_vec_push(&cutting->plan->cuts, *cut);
-	pthread_mutex_unlock(&cutting->lock);
+	bool is_added = hwt_vec_push(&planning->plan->segments, *planned);
+	pthread_mutex_unlock(&planning->lock);
 	return is_added;
 }
 
-static enum hwt_status cut_share(void *shared, size_t index, struct hwt_error *err)
+static enum hwt_status split_chunk(void *shared, size_t index, struct hwt_error *err)
 {
-	struct cutting *cutting = shared;
-	const struct hwt_chunk *share = &cutting->plan->streams.shares.items[index];
-	struct cutter cutter HWT_CLEANUP(cutter_fini) = { .plan = cutting->plan, .share = share };
-	uint64_t segment_size = cutting->segment_size;
+	struct planning *planning = shared;
+	const struct hwt_chunk *chunk = &planning->plan->streams.chunks.items[index];
+	struct splitter splitter HWT_CLEANUP(splitter_fini) = { .plan = planning->plan,
+								.chunk = chunk };
+	uint64_t segment_size = planning->segment_size;
 
-	/*
-	 * Finding a cut among frames means unpacking all before it, which a short rest
-	 * is not worth.
-	 */
-	uint64_t stride = segment_size && share->size >= 2 * segment_size
-				  ? hwt_max(segment_size, HWT_LONGEST_SYNC)
-				  : share->size;
-	struct hwt_cut cut = { .share = share };
+	/* Finding a sync point in CoreSight frames means unpacking them, so short chunks stay
+	 * whole. */
+	uint64_t least_size = segment_size && chunk->size >= 2 * segment_size
+				      ? hwt_max(segment_size, HWT_LONGEST_SYNC)
+				      : chunk->size;
+	struct hwt_planned_segment planned = { .chunk = chunk };
 
-	hwt_window_seek(&cutter.window, cutting->file, share->fragment, share->stream->trace_id,
-			cut.bookmark);
+	hwt_window_seek(&splitter.window, planning->file, chunk->fragment, chunk->stream->trace_id,
+			planned.bookmark);
 	for (;;) {
-		HWT_TRY(find_end(&cutter, &cut, cut.position + stride, err));
-		if (!add_cut(cutting, &cut))
+		HWT_TRY(find_end(&splitter, &planned, planned.position + least_size, err));
+		if (!add_segment(planning, &planned))
 			return hwt_no_memory(err);
-		if (!cut.overlap)
+		if (!planned.overlap)
 			return HWT_OK;
 
-		uint64_t next = cut.position + cut.own_size;
-		cut = (struct hwt_cut){ .share = share,
-					.bookmark = hwt_window_bookmark(&cutter.window, next),
-					.position = next };
+		uint64_t next = planned.position + planned.own_size;
+		planned = (struct hwt_planned_segment){ .chunk = chunk,
+							.bookmark = hwt_window_bookmark(
+								&splitter.window, next),
+							.position = next };
 	}
 }
 
 static int by_stream(const void *a, const void *b)
 {
-	const struct hwt_cut *x = a, *y = b;
+	const struct hwt_planned_segment *x = a, *y = b;
 
-	if (x->share->stream != y->share->stream)
-		return hwt_compare(x->share->stream->index, y->share->stream->index);
-	return x->share != y->share ? hwt_compare(x->share, y->share)
+	if (x->chunk->stream != y->chunk->stream)
+		return hwt_compare(x->chunk->stream->index, y->chunk->stream->index);
+	return x->chunk != y->chunk ? hwt_compare(x->chunk, y->chunk)
 				    : hwt_compare(x->position, y->position);
 }
 
 enum hwt_status hwt_plan_make(struct hwt_plan *plan, struct hwt_recording *recording,
 			      uint64_t segment_size, unsigned jobs, struct hwt_error *err)
 {
-	struct cutting cutting = { plan, &recording->perf.file, segment_size,
-				   PTHREAD_MUTEX_INITIALIZER };
+	struct planning planning = { plan, &recording->perf.file, segment_size,
+				     PTHREAD_MUTEX_INITIALIZER };
 
 	plan->protocol = recording->metadata.protocol == HWT_PROTOCOL_INTEL_PT ? &hwt_intel_pt_ops
 									       : &hwt_cs_etm_ops;
 	HWT_TRY(hwt_streams_find(&plan->streams, recording, jobs, err));
-	HWT_TRY(hwt_parallel_for(plan->streams.shares.count, jobs, cut_share, &cutting, err));
-	hwt_vec_sort(&plan->cuts, by_stream);
-	hwt_vec_each(cut, &plan->cuts)
-		plan->longest_segment = hwt_max(plan->longest_segment, cut->own_size);
-	return hwt_attribute_cuts(plan->cuts.items, plan->cuts.count, &plan->streams, recording,
-				  jobs, &plan->attributions, err);
+	HWT_TRY(hwt_parallel_for(plan->streams.chunks.count, jobs, split_chunk, &planning, err));
+	hwt_vec_sort(&plan->segments, by_stream);
+	hwt_vec_each(planned, &plan->segments)
+		plan->longest_segment = hwt_max(plan->longest_segment, planned->own_size);
+	return hwt_attribute_segments(plan->segments.items, plan->segments.count, &plan->streams,
+				      recording, jobs, &plan->attributions, err);
 }
 
 void hwt_plan_fini(struct hwt_plan *plan)
 {
-	for (size_t i = 0; plan->attributions && i < plan->streams.shares.count; i++)
+	for (size_t i = 0; plan->attributions && i < plan->streams.chunks.count; i++)
 		hwt_vec_fini(&plan->attributions[i].list);
 	free(plan->attributions);
 	hwt_streams_fini(&plan->streams);
-	hwt_vec_fini(&plan->cuts);
+	hwt_vec_fini(&plan->segments);
 }
 
 enum hwt_status hwt_plan_list(const struct hwt_plan *plan, struct hwt_segment_list *list,
 			      struct hwt_error *err)
 {
-	for (size_t i = 0; i < plan->cuts.count; i++)
+	for (size_t i = 0; i < plan->segments.count; i++)
 		HWT_TRY(hwt_vec_add(list, i, err));
 	return HWT_OK;
 }

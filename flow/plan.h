@@ -1,20 +1,23 @@
-/* Cuts streams into segments. The cuts depend on the input and the size asked for, never on -j. */
+/*
+ * Splits each stream of trace into segments at sync points, so that workers can decode them in
+ * parallel. The segments depend on the input and the size asked for, never on the number of jobs.
+ */
 #pragma once
 
-#include "flow/cut.h"
+#include "flow/planned_segment.h"
 
 /* A zeroed one is empty. */
 struct hwt_plan {
 	const struct hwt_protocol_ops *protocol;
 	struct hwt_streams streams;
-	HWT_VEC(struct hwt_cut) cuts;	       /* by stream, and in order within each */
-	uint64_t longest_segment;	       /* in bytes */
-	struct hwt_attributions *attributions; /* owned; one for each share, or NULL */
+	HWT_VEC(struct hwt_planned_segment) segments; /* by stream, and in order within each */
+	uint64_t longest_segment;		      /* in bytes */
+	struct hwt_attributions *attributions;	      /* owned; one for each chunk, or NULL */
 };
 
 /*
- * Cuts at the first sync point after each `segment_size` bytes; nowhere if that is 0, or over half
- * of a share.
+ * Starts a segment at the first sync point after each `segment_size` bytes. A chunk of less than
+ * twice that size stays whole.
  */
 enum hwt_status hwt_plan_make(struct hwt_plan *plan, struct hwt_recording *recording,
 			      uint64_t segment_size, unsigned jobs, struct hwt_error *err);
@@ -22,7 +25,7 @@ void hwt_plan_fini(struct hwt_plan *plan);
 
 static inline const struct hwt_stream *hwt_plan_stream(const struct hwt_plan *plan, size_t segment)
 {
-	return plan->cuts.items[segment].share->stream;
+	return plan->segments.items[segment].chunk->stream;
 }
 
 /* Whether a segment is the first of its stream. */
@@ -31,7 +34,7 @@ static inline bool hwt_plan_starts_stream(const struct hwt_plan *plan, size_t se
 	return !segment || hwt_plan_stream(plan, segment - 1) != hwt_plan_stream(plan, segment);
 }
 
-/* Some of the segments, as indexes into `cuts`, in order. A zeroed one is empty. */
+/* Some of the segments, as indexes into the plan's, in order. A zeroed one is empty. */
 struct hwt_segment_list {
 	size_t *items;
 	size_t count, capacity;

@@ -3,13 +3,13 @@
 #include "base/workers.h"
 #include "flow/spill.h"
 
-/* Beyond these, only a segment that the taker waits for is started. */
+/* Beyond these, only a segment that the consumer waits for is started. */
 #define BYTES_AHEAD_PER_WORKER HWT_MIB(2)
 #define BATCHES_AHEAD_PER_WORKER 4
 
 /*
  * Frequent context switches leave segments that take less time to decode than a thread takes to
- * wake. So the taker is woken once for a batch: so many bytes, of trace and output together.
+ * wake. So the consumer is woken once for a batch: so many bytes, of trace and output together.
  */
 #define BATCH_BYTES HWT_KIB(32)
 #define MOST_JOBS_IN_BATCH 32
@@ -37,7 +37,7 @@ struct queue {
 	size_t count, started, taken;
 	struct job *first, *last;
 
-	/* What the taker holds. The job is set only along with its last chunk. */
+	/* What the consumer holds. The job is set only along with its last chunk. */
 	struct chunk *taken_chunk;
 	struct job *taken_job;
 };
@@ -47,14 +47,14 @@ struct hwt_pool {
 	HWT_VEC(struct queue) queues;
 	unsigned worker_count;
 	size_t chunk_limit;
-	struct hwt_workers threads; /* none, if the taker does the work itself */
+	struct hwt_workers threads; /* none, if the consumer does the work itself */
 	struct hwt_spill spill;
 
 	pthread_mutex_t lock;
 	pthread_cond_t may_work, may_take;
 	HWT_VEC(struct hwt_segment_output) spare; /* empty, with room for a chunk */
 	struct queue *current;			  /* the last that was taken from */
-	bool is_taker_waiting;			  /* for that queue */
+	bool is_consumer_waiting;		  /* for that queue */
 	size_t unstarted_queue;			  /* all before it have been started */
 	unsigned busy_workers;
 	size_t bytes_ahead, trace_ahead, jobs_ahead;
@@ -71,7 +71,7 @@ static bool is_stopping(const struct hwt_pool *pool)
 	return pool->is_closing || pool->status != HWT_OK;
 }
 
-static void wake_taker(struct hwt_pool *pool)
+static void wake_consumer(struct hwt_pool *pool)
 {
 	pool->bytes_in_batch = 0;
 	pthread_cond_signal(&pool->may_take);
@@ -83,12 +83,12 @@ static void fail(struct hwt_pool *pool, enum hwt_status status, const struct hwt
 		return;
 	pool->status = status;
 	pool->error = *error;
-	wake_taker(pool);
+	wake_consumer(pool);
 }
 
 static uint64_t trace_size(const struct hwt_pool *pool, size_t segment)
 {
-	return pool->flow->plan.cuts.items[segment].own_size;
+	return pool->flow->plan.segments.items[segment].own_size;
 }
 
 static struct hwt_segment_output obtain_buffers(struct hwt_pool *pool)
@@ -171,13 +171,13 @@ static bool has_room(const struct job *job)
 	const struct hwt_pool *pool = job->pool;
 
 	return pool->bytes_ahead < HWT_BUDGET_OUTPUT ||
-	       (pool->is_taker_waiting && pool->current->first == job && !job->first);
+	       (pool->is_consumer_waiting && pool->current->first == job && !job->first);
 }
 
 /* Whether to wait for room would be to wait for ever. */
 static bool must_spill(const struct hwt_pool *pool)
 {
-	return !pool->threads.threads || (pool->is_taker_waiting && !pool->current->first &&
+	return !pool->threads.threads || (pool->is_consumer_waiting && !pool->current->first &&
 					  pool->busy_workers == pool->worker_count);
 }
 
@@ -189,12 +189,12 @@ static void take_chunk(struct hwt_segment_result *result)
 
 	pthread_mutex_lock(&pool->lock);
 	while (!is_stopping(pool) && !has_room(job) && !must_spill(pool)) {
-		wake_taker(pool);
+		wake_consumer(pool);
 		pthread_cond_wait(&pool->may_work, &pool->lock);
 	}
 	if (!is_stopping(pool))
 		add_chunk(job, !has_room(job));
-	wake_taker(pool);
+	wake_consumer(pool);
 	pthread_mutex_unlock(&pool->lock);
 	hwt_segment_output_clear(&result->output);
 }
@@ -248,7 +248,7 @@ static struct queue *choose_queue(struct hwt_pool *pool)
 	size_t depth = most_jobs_ahead(pool);
 	struct queue *queue = pool->current;
 
-	if (pool->is_taker_waiting && !queue->first)
+	if (pool->is_consumer_waiting && !queue->first)
 		return queue;
 	if (pool->bytes_ahead >=
 	    hwt_min(BYTES_AHEAD_PER_WORKER * pool->worker_count, HWT_BUDGET_OUTPUT))
@@ -273,7 +273,7 @@ static void work(void *shared, unsigned number)
 		struct queue *queue = choose_queue(pool);
 
 		if (!queue || pool->bytes_in_batch >= BATCH_BYTES)
-			wake_taker(pool);
+			wake_consumer(pool);
 		if (queue)
 			run_next_job(pool, queue, number);
 		else
@@ -283,13 +283,13 @@ static void work(void *shared, unsigned number)
 	hwt_walker_finish(&pool->flow->workers[number].walker);
 }
 
-/* ---- The taker's side ---- */
+/* ---- The consumer's side ---- */
 
 static void wait_for_chunk(struct hwt_pool *pool, struct queue *queue)
 {
 	pool->current = queue;
 	pthread_cond_broadcast(&pool->may_work);
-	pool->is_taker_waiting = true;
+	pool->is_consumer_waiting = true;
 	while (queue->taken < queue->count && !(queue->first && queue->first->first) &&
 	       pool->status == HWT_OK) {
 		if (pool->threads.threads)
@@ -297,7 +297,7 @@ static void wait_for_chunk(struct hwt_pool *pool, struct queue *queue)
 		else
 			run_next_job(pool, queue, 0);
 	}
-	pool->is_taker_waiting = false;
+	pool->is_consumer_waiting = false;
 }
 
 static struct hwt_pool_chunk unlink_chunk(struct hwt_pool *pool, struct queue *queue)

@@ -1,5 +1,6 @@
 /*
- * Decodes segments on worker threads, a little ahead of the one thread that takes their output.
+ * A pool of worker threads that decode segments, a little ahead of the one thread that consumes
+ * their output.
  *
  * Output leaves a worker in chunks, and the chunks that wait are bounded in bytes. A worker that
  * reaches the bound sleeps until there is room. But the merge needs the start of every stream, so
@@ -11,7 +12,7 @@
 #include "flow/flow.h"
 
 struct hwt_pool_setup {
-	struct hwt_flow *flow;	/* its walkers are already aimed at a sink */
+	struct hwt_flow *flow;	/* its walkers already have their sinks */
 	const size_t *segments; /* indexes into the plan, in its order; borrowed */
 	size_t segment_count;
 	bool has_large_output; /* many times the size of the trace */

@@ -18,7 +18,7 @@ enum hwt_status hwt_seekable_merge_init(struct hwt_seekable_merge *merge, struct
 	const struct hwt_plan *plan = &merge->cache.flow->plan;
 
 	HWT_TRY(hwt_segment_cache_init(&merge->cache, err));
-	for (size_t i = 0; i < plan->cuts.count; i++) {
+	for (size_t i = 0; i < plan->segments.count; i++) {
 		if (hwt_plan_starts_stream(plan, i))
 			HWT_TRY(hwt_vec_add(&merge->streams,
 					    (struct hwt_stream_position){ .first_segment = i },

@@ -100,7 +100,7 @@ enum hwt_status hwt_segment_cache_init(struct hwt_segment_cache *cache, struct h
 	const struct hwt_plan *plan = &cache->flow->plan;
 
 	TAILQ_INIT(&cache->resident);
-	return hwt_vec_obtain(&cache->infos, plan->cuts.count) &&
+	return hwt_vec_obtain(&cache->infos, plan->segments.count) &&
 			       hwt_vec_obtain(&cache->streams, plan->streams.list.count)
 		       ? HWT_OK
 		       : hwt_no_memory(err);
@@ -122,14 +122,14 @@ void hwt_segment_cache_fini(struct hwt_segment_cache *cache)
 	hwt_spill_fini(&cache->spill);
 }
 
-/* Tells the stream's later segments of this one's times, as far as that changes anything. */
+/* Carries the segment's times forward into `latest_before`, until that changes nothing. */
 static void mark_known(struct hwt_segment_cache *cache, size_t segment)
 {
 	const struct hwt_plan *plan = &cache->flow->plan;
 	struct hwt_segment_info *info = &cache->infos.items[segment];
 
 	info->is_known = true;
-	while (info->is_known && ++segment < plan->cuts.count &&
+	while (info->is_known && ++segment < plan->segments.count &&
 	       !hwt_plan_starts_stream(plan, segment)) {
 		struct hwt_span_times latest =
 			hwt_span_times_max(info->latest, info->latest_before);
@@ -144,7 +144,7 @@ static void mark_known(struct hwt_segment_cache *cache, size_t segment)
 /* ---- Decoding one segment ---- */
 
 struct filling {
-	struct hwt_segment_result result; /* first, so that keep_chunk() finds the rest */
+	struct hwt_segment_result result; /* first, so that keep_chunk() finds this structure */
 	struct hwt_segment_cache *cache;
 	struct cached_segment *cached;
 	uint64_t instructions;
@@ -402,7 +402,7 @@ enum hwt_status hwt_segment_cache_summarize(struct hwt_segment_cache *cache, str
 	if (cache->is_scanned)
 		return HWT_OK;
 	HWT_TRY(hwt_collector_start(&collector, NULL, 0, err));
-	for (size_t i = 0; i < flow->plan.cuts.count; i++) {
+	for (size_t i = 0; i < flow->plan.segments.count; i++) {
 		if (!cache->infos.items[i].result)
 			continue;
 		hwt_collector_begin(&collector, i);

@@ -1,6 +1,7 @@
 /*
- * Lists the selected side-band events in order, for a pass to put between the spans of flow. A
- * break is an event at which flow may be missing: a pause, or a thread leaving the trace.
+ * Sorts the selected side-band events (samples, triggers and pauses) by time, so that they can be
+ * merged with the decoded trace. A break, as the output calls it, is one at which trace may be
+ * missing: a pause, or a thread moving to a CPU that is not traced.
  */
 #pragma once
 

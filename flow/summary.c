@@ -57,7 +57,8 @@ static int by_rank(const void *a, const void *b)
 	const struct hwt_problem *x = *(struct hwt_problem *const *)a,
 				 *y = *(struct hwt_problem *const *)b;
 
-	return x->rank != y->rank ? hwt_compare(x->rank, y->rank) : hwt_compare(x->place, y->place);
+	return x->rank != y->rank ? hwt_compare(x->rank, y->rank)
+				  : hwt_compare(x->gap_number, y->gap_number);
 }
 
 void hwt_summary_sort(struct hwt_summary *summary)

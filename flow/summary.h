@@ -1,4 +1,4 @@
-/* The summary of a pass: how much there was, and what could not be decoded. */
+/* The totals of one decoding: how many instructions and branches ran, and what gaps there were. */
 #pragma once
 
 #include "decoders/segment.h"
@@ -8,8 +8,9 @@
 struct hwt_problem {
 	struct hwt_gap first; /* but `bytes` is their sum */
 	const struct hwt_stream *stream;
-	uint64_t gaps;	      /* that it opened; 0 if it only prolonged others */
-	uint64_t rank, place; /* of its first gap's segment, and of that gap among the segment's */
+	uint64_t gaps;	   /* that it opened; 0 if it only prolonged others */
+	uint64_t rank;	   /* of its first gap's segment: see hwt_summary_add() */
+	size_t gap_number; /* of that gap, among the segment's */
 };
 
 /* A zeroed one is empty. */

@@ -28,9 +28,7 @@ enum hwt_status hwt_timeslices_list(struct hwt_timeslices *slices,
 	int running = thread_of(history, hwt_history_running(history, cpu, from));
 	const struct hwt_switch *before = NULL;
 
-	/*
-	 * Only a shared sink keeps the trace of a task that has left the CPU, for a later record.
-	 */
+	/* A sink that CPUs share can keep a task's trace after it has left, for a later record. */
 	bool spans_starts = chunk->fragment->formatted && recording->fragments.follows_tasks;
 
 	HWT_TRY(add_slice(slices, (struct hwt_timeslice){ from, until, running }, err));
@@ -131,7 +129,7 @@ void hwt_timeslices_match(const struct hwt_timeslices *slices,
 	bool has_end = sees_all && !fragment->loss_after && fragment->cpu == chunk->stream->cpu;
 
 	if (has_start && has_end && c.first_loss == count)
-		has_start = has_end = false; /* nothing explains a switch that was not seen */
+		has_start = has_end = false; /* a switch was missed, and no loss says where */
 	for (size_t i = 0; i < count; i++) {
 		struct hwt_interval_owner *owner = &owners[i];
 

@@ -32,11 +32,13 @@ static bool could_show(const struct hwt_chunk *chunk, const struct hwt_sideband_
 	       (stream->tid == HWT_NONE || stream->tid == hit->tid);
 }
 
-void hwt_trigger_hits_observe(struct hwt_trigger_hits *hits, const struct hwt_cut *cut,
+void hwt_trigger_hits_observe(struct hwt_trigger_hits *hits,
+			      const struct hwt_planned_segment *planned,
 			      const struct hwt_segment_result *result)
 {
 	hwt_vec_each(hit, &hits->list) {
-		if (hit->first_time == UINT64_MAX && could_show(cut->share, hit->sideband_event)) {
+		if (hit->first_time == UINT64_MAX &&
+		    could_show(planned->chunk, hit->sideband_event)) {
 			hit->lost_start |= result->totals.unsynced_bytes > 0;
 			hit->first_time = result->first_time;
 		}

@@ -1,7 +1,10 @@
-/* Checks that the snapshot which a trigger caused still reaches back to the trigger's hit. */
+/*
+ * A trigger is an event that makes the recorder save a snapshot of the trace buffer. This warns if
+ * the buffer wrapped before that was done, so that the snapshot no longer shows the event.
+ */
 #pragma once
 
-#include "flow/cut.h"
+#include "flow/planned_segment.h"
 #include "input/recording.h"
 
 struct hwt_trigger_hit {
@@ -20,7 +23,8 @@ enum hwt_status hwt_trigger_hits_init(struct hwt_trigger_hits *hits,
 void hwt_trigger_hits_fini(struct hwt_trigger_hits *hits);
 
 /* For every segment, in its stream's order. */
-void hwt_trigger_hits_observe(struct hwt_trigger_hits *hits, const struct hwt_cut *cut,
+void hwt_trigger_hits_observe(struct hwt_trigger_hits *hits,
+			      const struct hwt_planned_segment *planned,
 			      const struct hwt_segment_result *result);
 
 /* Adds a warning for each that was overwritten. */

@@ -64,32 +64,32 @@ static void count_packet(void *context, const struct hwt_packet_listing *packet)
 	dump->out->pending.failed |= !hwt_vec_push(&dump->counts, fresh);
 }
 
-static void put_heading(const struct hwt_chunk *share, struct hwt_buffer *out)
+static void put_heading(const struct hwt_chunk *chunk, struct hwt_buffer *out)
 {
-	const struct hwt_etm_cpu *etm = share->stream->etm;
+	const struct hwt_etm_cpu *etm = chunk->stream->etm;
 
 	hwt_buffer_text(out, "\ntrace of ");
-	hwt_describe_stream(out, share->stream);
-	hwt_buffer_printf(out, ": %" PRIu64 " bytes from file offset %#" PRIx64, share->size,
-			  hwt_fragment_file_offset(share->fragment));
+	hwt_describe_stream(out, chunk->stream);
+	hwt_buffer_printf(out, ": %" PRIu64 " bytes from file offset %#" PRIx64, chunk->size,
+			  hwt_fragment_file_offset(chunk->fragment));
 	if (etm)
 		hwt_buffer_printf(out, ", %s %s, with the registers of CPU %d",
-				  share->fragment->formatted ? "formatted" : "raw",
+				  chunk->fragment->formatted ? "formatted" : "raw",
 				  hwt_etm_kind_name(etm), etm->cpu);
 	hwt_buffer_u8(out, '\n');
 }
 
-static enum hwt_status dump_share(struct dump *dump, const struct hwt_chunk *share,
+static enum hwt_status dump_chunk(struct dump *dump, const struct hwt_chunk *chunk,
 				  struct hwt_error *err)
 {
 	dump->ops->destroy(dump->dumper);
-	dump->dumper = dump->ops->create(share->stream,
+	dump->dumper = dump->ops->create(chunk->stream,
 					 dump->counts_only ? count_packet : list_packet, dump, err);
 	if (!dump->dumper)
 		return HWT_ERR_UNSUPPORTED;
 
-	hwt_window_seek(&dump->window, &dump->recording->perf.file, share->fragment,
-			share->stream->trace_id, (struct hwt_bookmark){ 0 });
+	hwt_window_seek(&dump->window, &dump->recording->perf.file, chunk->fragment,
+			chunk->stream->trace_id, (struct hwt_bookmark){ 0 });
 	for (uint64_t position = 0, is_last = false; !is_last;) {
 		struct hwt_cursor view;
 
@@ -132,19 +132,19 @@ enum hwt_status hwt_dump_packets(struct hwt_recording *recording,
 	bool has_match = false;
 
 	HWT_TRY(hwt_streams_find(&dump.streams, recording, 1, err));
-	hwt_vec_each(share, &dump.streams.shares) {
-		if (!share->size || !hwt_idset_admits(options.cpus, share->stream->cpu))
+	hwt_vec_each(chunk, &dump.streams.chunks) {
+		if (!chunk->size || !hwt_idset_admits(options.cpus, chunk->stream->cpu))
 			continue;
 		has_match = true;
 		if (!options.counts_only)
-			put_heading(share, &out->pending);
-		if (is_pt || share->stream->etm)
-			HWT_TRY(dump_share(&dump, share, err));
+			put_heading(chunk, &out->pending);
+		if (is_pt || chunk->stream->etm)
+			HWT_TRY(dump_chunk(&dump, chunk, err));
 		else
 			hwt_note(&recording->notes, HWT_NOTE_WARNING,
 				 "trace ID %#x belongs to no known CPU, so its packets are not "
 				 "listed",
-				 (unsigned)share->stream->trace_id);
+				 (unsigned)chunk->stream->trace_id);
 	}
 	if (!has_match && options.cpus->ranges.count)
 		return hwt_fail_for(err, HWT_ERR_CORRUPT, HWT_CAUSE_NOTHING_SELECTED,

@@ -20,7 +20,7 @@ static enum hwt_status add_chunk(struct hwt_streams *streams, const struct hwt_f
 			return hwt_no_memory(err);
 		HWT_TRY(hwt_vec_add(&streams->list, stream, err));
 	}
-	return hwt_vec_add(&streams->shares, ((struct hwt_chunk){ fragment, stream, size }), err);
+	return hwt_vec_add(&streams->chunks, ((struct hwt_chunk){ fragment, stream, size }), err);
 }
 
 /* Our recorder leaves out only a CPU that was offline when it looked. That CPU's trace is a gap. */
@@ -97,7 +97,7 @@ static enum hwt_status add_formatted(struct hwt_streams *streams,
 				     struct hwt_error *err)
 {
 	const struct hwt_metadata *metadata = &recording->metadata;
-	size_t chunks_before = streams->shares.count;
+	size_t chunks_before = streams->chunks.count;
 
 	for (uint8_t id = 1; id <= HWT_LAST_TRACE_ID; id++) {
 		struct hwt_stream stream = { .tid = fragment->tid, .trace_id = id };
@@ -110,7 +110,7 @@ static enum hwt_status add_formatted(struct hwt_streams *streams,
 			HWT_TRY(registers_of(recording, stream.cpu, &stream.etm, err));
 		HWT_TRY(add_chunk(streams, fragment, stream, sizes[id], err));
 	}
-	if (streams->shares.count == chunks_before && fragment->loss_before)
+	if (streams->chunks.count == chunks_before && fragment->loss_before)
 		return add_loss(streams, metadata, fragment, err);
 	return HWT_OK;
 }
@@ -265,7 +265,7 @@ enum hwt_status hwt_streams_find(struct hwt_streams *streams, struct hwt_recordi
 void hwt_streams_fini(struct hwt_streams *streams)
 {
 	hwt_vec_fini(&streams->list);
-	hwt_vec_fini(&streams->shares);
+	hwt_vec_fini(&streams->chunks);
 	hwt_map_fini(&streams->by_key);
 	hwt_arena_fini(&streams->arena);
 }

@@ -18,7 +18,7 @@ struct hwt_chunk {
 /* A zeroed one is empty. */
 struct hwt_streams {
 	HWT_VEC(struct hwt_stream *) list; /* by CPU, then thread; `index` is the position here */
-	HWT_VEC(struct hwt_chunk) shares;  /* in the order of their fragments */
+	HWT_VEC(struct hwt_chunk) chunks;  /* in the order of their fragments */
 	struct hwt_map by_key;
 	struct hwt_arena arena;
 };

@@ -9,7 +9,7 @@
 #define DEFAULT_BRANCH_COUNT 64
 #define LONGEST_LIST 1024
 
-static enum hwt_status take_period(struct hwt_itrace *itrace, struct hwt_cursor *rest,
+static enum hwt_status take_period(struct hwt_itrace *itrace, struct hwt_cursor *text,
 				   struct hwt_error *err)
 {
 	static const struct {
@@ -25,9 +25,9 @@ static enum hwt_status take_period(struct hwt_itrace *itrace, struct hwt_cursor 
 
 	itrace->period = DEFAULT_PERIOD;
 	itrace->unit = HWT_PERIOD_DEFAULT;
-	if (!hwt_text_take_number(rest, 10, &itrace->period))
+	if (!hwt_text_take_number(text, 10, &itrace->period))
 		return HWT_OK;
-	while (!hwt_text_take(rest, units[i].name))
+	while (!hwt_text_take(text, units[i].name))
 		i++;
 	itrace->unit = units[i].unit;
 	if (__builtin_mul_overflow(itrace->period, units[i].factor, &itrace->period))
@@ -36,12 +36,12 @@ static enum hwt_status take_period(struct hwt_itrace *itrace, struct hwt_cursor 
 	return HWT_OK;
 }
 
-static enum hwt_status take_length(char letter, struct hwt_cursor *rest, unsigned usual,
+static enum hwt_status take_length(char letter, struct hwt_cursor *text, unsigned usual,
 				   unsigned *length, struct hwt_error *err)
 {
 	uint64_t number = usual;
 
-	hwt_text_take_number(rest, 10, &number);
+	hwt_text_take_number(text, 10, &number);
 	if (!number || number > LONGEST_LIST)
 		return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_LETTER_NUMBER,
 				    "the letter %c takes a number from 1 to %d", letter,
@@ -50,26 +50,26 @@ static enum hwt_status take_length(char letter, struct hwt_cursor *rest, unsigne
 	return HWT_OK;
 }
 
-static enum hwt_status take_letter(struct hwt_itrace *itrace, struct hwt_cursor *rest,
+static enum hwt_status take_letter(struct hwt_itrace *itrace, struct hwt_cursor *text,
 				   struct hwt_error *err)
 {
-	char letter = (char)hwt_cursor_u8(rest);
+	char letter = (char)hwt_cursor_u8(text);
 
 	switch (letter) {
 	case 'i':
-		return take_period(itrace, rest, err);
+		return take_period(itrace, text, err);
 	case 'g':
-		return take_length(letter, rest, DEFAULT_STACK_DEPTH, &itrace->stack_depth, err);
+		return take_length(letter, text, DEFAULT_STACK_DEPTH, &itrace->stack_depth, err);
 	case 'l':
-		return take_length(letter, rest, DEFAULT_BRANCH_COUNT, &itrace->branch_count, err);
+		return take_length(letter, text, DEFAULT_BRANCH_COUNT, &itrace->branch_count, err);
 	case 'G':
-		return take_length(letter, rest, DEFAULT_STACK_DEPTH, &itrace->added_stack_depth,
+		return take_length(letter, text, DEFAULT_STACK_DEPTH, &itrace->added_stack_depth,
 				   err);
 	case 'L':
-		return take_length(letter, rest, DEFAULT_BRANCH_COUNT, &itrace->added_branch_count,
+		return take_length(letter, text, DEFAULT_BRANCH_COUNT, &itrace->added_branch_count,
 				   err);
 	case 's':
-		if (!hwt_text_take_number(rest, 10, &itrace->skip))
+		if (!hwt_text_take_number(text, 10, &itrace->skip))
 			return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_SKIP_WITHOUT_NUMBER,
 					    "the letter s needs the number of samples to skip");
 		break;
@@ -114,8 +114,8 @@ enum hwt_status hwt_itrace_parse(struct hwt_itrace *itrace, const char *letters,
 				 struct hwt_error *err)
 {
 	*itrace = (struct hwt_itrace){ .kinds = 0 };
-	for (struct hwt_cursor rest = hwt_text_of(letters); hwt_cursor_left(&rest);)
-		HWT_TRY(take_letter(itrace, &rest, err));
+	for (struct hwt_cursor text = hwt_text_of(letters); hwt_cursor_left(&text);)
+		HWT_TRY(take_letter(itrace, &text, err));
 	if ((itrace->stack_depth || itrace->branch_count) && !itrace->unit &&
 	    !(itrace->hw_events & HWT_HW_EVENTS_TX))
 		return hwt_fail_for(

@@ -1,4 +1,4 @@
-/* --itrace: which samples to make of the trace, in perf's letters. */
+/* Parses perf's --itrace letters, which say what samples to synthesize from the trace. */
 #pragma once
 
 #include "input/recording.h"
@@ -13,7 +13,7 @@ enum hwt_period_unit {
 
 struct hwt_itrace {
 	unsigned kinds;	    /* branches that have any of these flags */
-	unsigned hw_events; /* a set of enum hwt_signal_kind */
+	unsigned hw_events; /* a set of enum hwt_hw_event_kind */
 	bool gaps, timeless;
 	enum hwt_period_unit unit;
 	uint64_t period;
@@ -25,8 +25,7 @@ struct hwt_itrace {
 enum hwt_status hwt_itrace_parse(struct hwt_itrace *itrace, const char *letters,
 				 struct hwt_error *err);
 
-/* Leaves the period in instructions or in the recording's unit of time. Notes what it cannot give.
- */
+/* Converts the period to instructions or the recording's unit of time. May add notes. */
 enum hwt_status hwt_itrace_fit(struct hwt_itrace *itrace, struct hwt_recording *recording,
 			       struct hwt_error *err);
 

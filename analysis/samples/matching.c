@@ -49,7 +49,7 @@ static bool may_hold(const struct matcher *m, const struct hwt_exception *except
 	    was_paused(m, exception->from, sample->time))
 		return false;
 
-	/* Kernel code that is not traced ran for whichever was under way, if that came back. */
+	/* A sample in the untraced kernel belongs to any exception then open that returned. */
 	if (m->recording->metadata.user_only && hwt_location_is_in_kernel(&sample->ip))
 		return exception->has_returned;
 	return exception->address == sample->ip.address &&
@@ -90,10 +90,10 @@ static enum hwt_status take_from_exceptions(struct matcher *m, struct thread *th
 		found->until = sample->time;
 
 	bool is_first = true;
-	for (struct hwt_cursor rest = hwt_cursor_of(&found->frames);
-	     *has_stack && hwt_cursor_left(&rest) &&
+	for (struct hwt_cursor saved = hwt_cursor_of(&found->frames);
+	     *has_stack && hwt_cursor_left(&saved) &&
 	     m->draft.frames.count < m->stacks.stack_depth;) {
-		struct hwt_location frame = { .address = hwt_cursor_u64(&rest) };
+		struct hwt_location frame = { .address = hwt_cursor_u64(&saved) };
 
 		if (!is_first || frame.address != sample->ip.address)
 			HWT_TRY(hwt_vec_add(&m->draft.frames, frame, err));
@@ -175,7 +175,7 @@ static uint64_t next_time(const struct matcher *m, const struct thread *thread)
 					  : UINT64_MAX;
 }
 
-/* The current event happened no earlier. */
+/* A lower bound on the time of the current event. */
 static uint64_t earliest(const struct matcher *m, const struct thread *thread)
 {
 	return m->clock_leads ? thread->before : thread->now;
@@ -276,7 +276,7 @@ static enum hwt_status follow(struct matcher *m, struct hwt_flow *flow, struct h
 }
 
 /* Places the samples that lie after their thread's flow, and those of threads without any. */
-static enum hwt_status place_rest(struct matcher *m, struct hwt_error *err)
+static enum hwt_status place_remaining(struct matcher *m, struct hwt_error *err)
 {
 	hwt_vec_each(thread, &m->threads) {
 		thread->has_ended = true;
@@ -327,5 +327,5 @@ enum hwt_status hwt_match_samples(struct hwt_matches *matches, struct hwt_flow *
 	hwt_vec_sort(&m.pauses, by_stamp);
 	hwt_vec_sort(&matches->samples, by_thread_then_time);
 	HWT_TRY(follow(&m, flow, err));
-	return place_rest(&m, err);
+	return place_remaining(&m, err);
 }

@@ -17,8 +17,8 @@ static void forget_branches(struct hwt_thread_stack *stack)
 }
 
 /*
- * Readers take the code from one entry's target to the next one's source to have run. So the list
- * goes on over an interrupt or system call that comes back to its place, and else starts afresh.
+ * Readers assume that the code from one entry's target to the next one's source ran. So the list
+ * survives an interrupt or system call only if that returns to the address where it began.
  */
 static enum hwt_status add_branch(const struct hwt_thread_stacks *stacks,
 				  struct hwt_thread_stack *stack, const struct hwt_branch *branch,

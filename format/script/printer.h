@@ -9,7 +9,10 @@
 
 #define HWT_TAIL_SLOTS HWT_BIT(17)
 
-/* Programs repeat themselves, so each line is put together from two cached halves. */
+/*
+ * Programs repeat themselves, so each line is put together from two cached halves: a head with the
+ * thread and time, and a tail with the addresses and symbols.
+ */
 struct hwt_printer {
 	const struct hwt_line_options *options;
 	const struct hwt_line_style *style;
