@@ -9,6 +9,22 @@
 
 #define A64_BTI_C 0xd503245f
 
+struct stub {
+	uint64_t start, end; /* file offsets */
+	const char *target;  /* borrowed from the file */
+};
+
+struct plt {
+	struct hwt_map slots; /* the name of each GOT slot's target, by the slot's address */
+	HWT_VEC(struct stub) stubs;
+};
+
+static void plt_fini(struct plt *plt)
+{
+	hwt_map_fini(&plt->slots);
+	hwt_vec_fini(&plt->stubs);
+}
+
 static const char *name_at_address(const struct hwt_elf *elf, const struct hwt_symbols *symbols,
 				   uint64_t address)
 {
@@ -83,9 +99,8 @@ static uint64_t a64_slot(struct hwt_cursor code, uint64_t address)
 	return (address & ~hwt_mask(12)) + ((uint64_t)pages << 12) + 8 * hwt_field(ldr, 10, 12);
 }
 
-static enum hwt_status scan_section(struct hwt_plt *plt, const struct hwt_elf *elf,
-				    const GElf_Shdr *section, const struct hwt_map *slots,
-				    struct hwt_error *err)
+static enum hwt_status scan_section(struct plt *plt, const struct hwt_elf *elf,
+				    const GElf_Shdr *section, struct hwt_error *err)
 {
 	const uint64_t alignment = 8; /* of every stub, on both architectures */
 	struct hwt_cursor code = hwt_elf_section_bytes(elf, section);
@@ -94,8 +109,8 @@ static enum hwt_status scan_section(struct hwt_plt *plt, const struct hwt_elf *e
 	for (uint64_t at = 0; at < section->sh_size && !code.overrun; at += alignment) {
 		uint64_t slot = (elf->machine == EM_X86_64 ? x86_slot
 							   : a64_slot)(code, section->sh_addr + at);
-		struct hwt_plt_stub stub = { section->sh_offset + at, end,
-					     hwt_map_get(slots, slot, 0) };
+		struct stub stub = { section->sh_offset + at, end,
+				     hwt_map_get(&plt->slots, slot, 0) };
 
 		/* What comes before the first stub is the code that they share for lazy binding. */
 		if (!stub.target && (slot || !at))
@@ -115,26 +130,39 @@ static bool is_plt(const struct hwt_elf *elf, const GElf_Shdr *section)
 	       (strncmp(name, ".plt", 4) == 0 || strcmp(name, ".iplt") == 0);
 }
 
-enum hwt_status hwt_plt_load(struct hwt_plt *plt, const struct hwt_elf *elf,
-			     const struct hwt_symbols *symbols, struct hwt_error *err)
+static enum hwt_status add_symbol(struct hwt_symbols *symbols, const struct stub *stub,
+				  struct hwt_error *err)
 {
-	struct hwt_map slots HWT_CLEANUP(hwt_map_fini) = { 0 };
+	size_t length = strlen(stub->target);
+	char *name = hwt_arena_alloc(&symbols->names, length + sizeof("@plt"));
+	struct hwt_symbol symbol = {
+		.start = stub->start, .end = stub->end, .mangled = name, .rank = HWT_RANK_SIZED
+	};
+
+	if (!name)
+		return hwt_no_memory(err);
+	memcpy(mempcpy(name, stub->target, length), "@plt", sizeof("@plt"));
+	return hwt_vec_add(&symbols->list, symbol, err);
+}
+
+enum hwt_status hwt_plt_add_symbols(struct hwt_symbols *symbols, const struct hwt_elf *elf,
+				    struct hwt_error *err)
+{
+	struct plt plt HWT_CLEANUP(plt_fini) = { 0 };
 	GElf_Shdr header;
 
 	if (elf->machine != EM_X86_64 && elf->machine != EM_AARCH64)
 		return HWT_OK;
 	hwt_elf_each_section(section, header, elf) {
 		if (header.sh_type == SHT_RELA)
-			HWT_TRY(name_slots(&slots, elf, symbols, section, header.sh_link, err));
+			HWT_TRY(name_slots(&plt.slots, elf, symbols, section, header.sh_link, err));
 	}
 	hwt_elf_each_section(section, header, elf) {
 		if (is_plt(elf, &header))
-			HWT_TRY(scan_section(plt, elf, &header, &slots, err));
+			HWT_TRY(scan_section(&plt, elf, &header, err));
 	}
+	hwt_vec_each(stub, &plt.stubs)
+		HWT_TRY(add_symbol(symbols, stub, err));
+	hwt_symbols_tidy(symbols);
 	return HWT_OK;
-}
-
-void hwt_plt_fini(struct hwt_plt *plt)
-{
-	hwt_vec_fini(&plt->stubs);
 }

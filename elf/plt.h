@@ -1,18 +1,11 @@
-/* Names the stubs of a procedure linkage table, which have no symbols of their own. */
+/* Names the stubs of a procedure linkage table (PLT), which have no symbols of their own. */
 #pragma once
 
 #include "elf/symtab.h"
 
-struct hwt_plt_stub {
-	uint64_t start, end; /* file offsets */
-	const char *target;  /* borrowed from the file */
-};
-
-struct hwt_plt {
-	HWT_VEC(struct hwt_plt_stub) stubs;
-};
-
-/* `symbols` names the resolvers of indirect functions, whose relocations carry no name. */
-enum hwt_status hwt_plt_load(struct hwt_plt *plt, const struct hwt_elf *elf,
-			     const struct hwt_symbols *symbols, struct hwt_error *err);
-void hwt_plt_fini(struct hwt_plt *plt);
+/*
+ * Adds "name@plt" for each stub. `symbols` must hold the file's functions already, because the stub
+ * of an indirect function (IFUNC) is named after its resolver.
+ */
+enum hwt_status hwt_plt_add_symbols(struct hwt_symbols *symbols, const struct hwt_elf *elf,
+				    struct hwt_error *err);

@@ -3,16 +3,12 @@
 #include <libiberty/demangle.h>
 #include <stdatomic.h>
 
-#include "elf/plt.h"
-
-#define RANK_SIZED (1u << 10)
-
 /* Prefers what a programmer would call the function: `read` over `__libc_read`. */
 unsigned hwt_symbol_rank(const char *name, unsigned binding, bool has_size)
 {
 	unsigned plainness = 8 - (unsigned)hwt_min(strspn(name, "_"), 7);
 
-	return (has_size ? RANK_SIZED : 0) | (binding != STB_LOCAL) << 9 | plainness << 1 |
+	return (has_size ? HWT_RANK_SIZED : 0) | (binding != STB_LOCAL) << 9 | plainness << 1 |
 	       (binding == STB_GLOBAL);
 }
 
@@ -104,7 +100,7 @@ enum hwt_status hwt_symbols_append(struct hwt_symbols *symbols, uint64_t start, 
 	struct hwt_symbol symbol = { .start = start,
 				     .end = start + hwt_min(size, ~start),
 				     .mangled = copy,
-				     .rank = (2 * symbols->list.count + 1) * RANK_SIZED };
+				     .rank = (2 * symbols->list.count + 1) * HWT_RANK_SIZED };
 
 	if (!copy)
 		return hwt_no_memory(err);
@@ -151,7 +147,7 @@ void hwt_symbols_tidy(struct hwt_symbols *symbols)
 		if (last)
 			keep_if_alias(symbols, last, symbol);
 		if (symbol->end <= symbol->start || (last && symbol->start == last->start) ||
-		    (inside && (last->rank & ~symbol->rank & RANK_SIZED)))
+		    (inside && (last->rank & ~symbol->rank & HWT_RANK_SIZED)))
 			continue;
 		if (inside)
 			last->end = symbol->start;
@@ -162,27 +158,6 @@ void hwt_symbols_tidy(struct hwt_symbols *symbols)
 	}
 	symbols->list.count = kept;
 	hwt_vec_sort(&symbols->aliases, by_start_then_rank);
-}
-
-static enum hwt_status add_plt_stubs(struct hwt_symbols *symbols, const struct hwt_elf *elf,
-				     struct hwt_error *err)
-{
-	struct hwt_plt plt HWT_CLEANUP(hwt_plt_fini) = { 0 };
-
-	HWT_TRY(hwt_plt_load(&plt, elf, symbols, err));
-	hwt_vec_each(stub, &plt.stubs) {
-		size_t length = strlen(stub->target);
-		char *name = hwt_arena_alloc(&symbols->names, length + sizeof("@plt"));
-		struct hwt_symbol symbol = {
-			.start = stub->start, .end = stub->end, .mangled = name, .rank = RANK_SIZED
-		};
-
-		if (!name)
-			return hwt_no_memory(err);
-		memcpy(mempcpy(name, stub->target, length), "@plt", sizeof("@plt"));
-		HWT_TRY(hwt_vec_add(&symbols->list, symbol, err));
-	}
-	return HWT_OK;
 }
 
 static void forget_other_names(struct hwt_symbols *symbols, const char *name)
@@ -203,9 +178,6 @@ enum hwt_status hwt_symbols_load(struct hwt_symbols *symbols, const struct hwt_e
 	HWT_TRY(hwt_symbols_add(symbols, elf, place_as_in_file, NULL, err));
 	if (only)
 		forget_other_names(symbols, only);
-	hwt_symbols_tidy(symbols);
-	if (!only)
-		HWT_TRY(add_plt_stubs(symbols, elf, err));
 	hwt_symbols_tidy(symbols);
 	return HWT_OK;
 }

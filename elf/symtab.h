@@ -5,6 +5,9 @@
 #include "base/vec.h"
 #include "elf/elf.h"
 
+/* The bit of a rank which says that the symbol has a size, and so is no mere label. */
+#define HWT_RANK_SIZED (1u << 10)
+
 struct hwt_symbol {
 	uint64_t start, end;
 	const char *mangled;  /* borrowed from the file or the table */

@@ -1,4 +1,3 @@
-/* Reduces the side-band records to changes, which history.c then applies in order of time. */
 #include "sideband/changes.h"
 
 #include <stdio.h>
@@ -50,7 +49,7 @@ static void describe_kernel(struct hwt_kernel *kernel, const struct hwt_mmap_rec
 }
 
 /* Returns the image's name, or NULL if no code is mapped. */
-static const char *describe_mapping(struct hwt_history *history, const struct hwt_record *record,
+static const char *describe_mapping(struct hwt_kernel *kernel, const struct hwt_record *record,
 				    struct hwt_change *change)
 {
 	const struct hwt_mmap_record *map = &record->mmap;
@@ -69,7 +68,7 @@ static const char *describe_mapping(struct hwt_history *history, const struct hw
 	if (mode == PERF_RECORD_MISC_KERNEL || record->type == PERF_RECORD_KSYMBOL)
 		change->pid = HWT_NONE;
 	if (hwt_starts_with(map->path, HWT_KERNEL_NAME)) {
-		describe_kernel(&history->images.kernel, map, &change->mapping);
+		describe_kernel(kernel, map, &change->mapping);
 		return HWT_KERNEL_NAME;
 	}
 
@@ -78,10 +77,10 @@ static const char *describe_mapping(struct hwt_history *history, const struct hw
 									    : map->path;
 }
 
-static bool keep(struct hwt_history *history, struct hwt_cursor bytes, struct hwt_cursor *kept)
+static bool keep(struct hwt_changes *changes, struct hwt_cursor bytes, struct hwt_cursor *kept)
 {
 	size_t size = hwt_cursor_left(&bytes);
-	const void *copy = size ? hwt_arena_copy(&history->arena, bytes.at, size) : "";
+	const void *copy = size ? hwt_arena_copy(&changes->arena, bytes.at, size) : "";
 
 	*kept = hwt_cursor_over(copy, copy ? size : 0);
 	return copy;
@@ -100,13 +99,13 @@ static struct file_key file_key(uint64_t inode, const char *path)
 	return key;
 }
 
-static enum hwt_status add_fingerprint(struct hwt_history *history, const struct hwt_record *record,
+static enum hwt_status add_fingerprint(struct hwt_changes *changes, const struct hwt_record *record,
 				       struct hwt_error *err)
 {
 	struct file_key key = file_key(record->value, record->text);
 	struct hwt_cursor data = record->data;
 	struct hwt_fingerprint *fingerprint = hwt_string_map_obtain(
-		&history->fingerprints, hwt_text_of(key.text), sizeof(*fingerprint));
+		&changes->fingerprints, hwt_text_of(key.text), sizeof(*fingerprint));
 
 	if (!fingerprint)
 		return hwt_no_memory(err);
@@ -119,18 +118,18 @@ static enum hwt_status add_fingerprint(struct hwt_history *history, const struct
 	return HWT_OK;
 }
 
-const struct hwt_fingerprint *hwt_change_fingerprint(const struct hwt_history *history,
-						     const struct hwt_change *change)
+const struct hwt_fingerprint *hwt_changes_fingerprint(const struct hwt_changes *changes,
+						      const struct hwt_change *change)
 {
-	if (change->build_id.size || !history->fingerprints.entries.count)
+	if (change->build_id.size || !changes->fingerprints.entries.count)
 		return NULL;
 
 	struct file_key key = file_key(change->inode, change->name);
-	return hwt_string_map_get(&history->fingerprints, hwt_text_of(key.text));
+	return hwt_string_map_get(&changes->fingerprints, hwt_text_of(key.text));
 }
 
-enum hwt_status hwt_history_add_record(struct hwt_history *history, const struct hwt_record *record,
-				       struct hwt_error *err)
+enum hwt_status hwt_changes_add_record(struct hwt_changes *changes, struct hwt_kernel *kernel,
+				       const struct hwt_record *record, struct hwt_error *err)
 {
 	const char *name = "";
 	bool is_kept = true;
@@ -151,19 +150,19 @@ enum hwt_status hwt_history_add_record(struct hwt_history *history, const struct
 		__attribute__((fallthrough));
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
-		name = describe_mapping(history, record, &change);
+		name = describe_mapping(kernel, record, &change);
 		break;
 	case HWT_RECORD_CODE:
 		change.mapping.start = record->value;
-		is_kept = keep(history, record->data, &change.code);
+		is_kept = keep(changes, record->data, &change.code);
 		break;
 	case HWT_RECORD_TEXT_POKE:
 		change.mapping.start = record->poke.address;
-		is_kept = keep(history, record->poke.after, &change.code) &&
-			  keep(history, record->poke.before, &change.old_code);
+		is_kept = keep(changes, record->poke.after, &change.code) &&
+			  keep(changes, record->poke.before, &change.old_code);
 		break;
 	case HWT_RECORD_FINGERPRINT:
-		return add_fingerprint(history, record, err);
+		return add_fingerprint(changes, record, err);
 	case PERF_RECORD_COMM:
 		name = record->comm;
 		break;
@@ -174,10 +173,6 @@ enum hwt_status hwt_history_add_record(struct hwt_history *history, const struct
 	case PERF_RECORD_ITRACE_START:
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
-		HWT_TRY(hwt_off_cpu_add_record(&history->off_cpu, record, err));
-		/* Only the idle task has the ID 0, unless others are hidden from the recorder. */
-		history->is_seen_from_container |= record->type == PERF_RECORD_SWITCH_CPU_WIDE &&
-						   !record->tid && !record->sample.tid;
 		name = describe_switch(record, &change) ? "" : NULL;
 		break;
 	default:
@@ -185,10 +180,17 @@ enum hwt_status hwt_history_add_record(struct hwt_history *history, const struct
 	}
 	if (!name)
 		return HWT_OK;
-	history->mapping_count += change.mapping.start || change.mapping.end;
-	HWT_TRY(hwt_check_limit(history->mapping_count, HWT_MOST_MAPPINGS, "mappings of code",
+	changes->mapping_count += change.mapping.start || change.mapping.end;
+	HWT_TRY(hwt_check_limit(changes->mapping_count, HWT_MOST_MAPPINGS, "mappings of code",
 				err));
-	change.name = *name ? hwt_arena_string(&history->arena, name) : "";
-	return change.name && is_kept ? hwt_vec_add(&history->changes, change, err)
+	change.name = *name ? hwt_arena_string(&changes->arena, name) : "";
+	return change.name && is_kept ? hwt_vec_add(&changes->list, change, err)
 				      : hwt_no_memory(err);
+}
+
+void hwt_changes_fini(struct hwt_changes *changes)
+{
+	hwt_vec_fini(&changes->list);
+	hwt_string_map_fini(&changes->fingerprints);
+	hwt_arena_fini(&changes->arena);
 }

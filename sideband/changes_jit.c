@@ -11,15 +11,18 @@ struct process {
 	bool has_dump;
 };
 
-struct processes {
-	struct hwt_map by_pid;
+struct importer {
+	struct hwt_changes *changes;
+	struct hwt_images *images;
+	const struct hwt_metadata *metadata;
+	struct hwt_map processes; /* by process ID */
 	struct hwt_arena arena;
 };
 
-static void processes_fini(struct processes *processes)
+static void importer_fini(struct importer *in)
 {
-	hwt_map_fini(&processes->by_pid);
-	hwt_arena_fini(&processes->arena);
+	hwt_map_fini(&in->processes);
+	hwt_arena_fini(&in->arena);
 }
 
 static bool is_jitdump(const char *path)
@@ -35,10 +38,9 @@ static bool is_mapping(const struct hwt_change *change)
 	return change->type == PERF_RECORD_MMAP || change->type == PERF_RECORD_MMAP2;
 }
 
-static enum hwt_status find_processes(const struct hwt_history *history,
-				      struct processes *processes, struct hwt_error *err)
+static enum hwt_status find_processes(struct importer *in, struct hwt_error *err)
 {
-	hwt_vec_each(change, &history->changes) {
+	hwt_vec_each(change, &in->changes->list) {
 		bool is_saved = change->type == HWT_RECORD_CODE,
 		     is_dump = is_mapping(change) && is_jitdump(change->name);
 
@@ -47,12 +49,12 @@ static enum hwt_status find_processes(const struct hwt_history *history,
 		      (is_mapping(change) && hwt_is_anonymous(change->name))))
 			continue;
 
-		struct process *process = hwt_map_obtain(&processes->by_pid, (uint32_t)change->pid,
-							 0, &processes->arena, sizeof(*process));
+		struct process *process = hwt_map_obtain(&in->processes, (uint32_t)change->pid, 0,
+							 &in->arena, sizeof(*process));
 		if (!process)
 			return hwt_no_memory(err);
 		if (!process->dump_path)
-			process->first_change = (size_t)(change - history->changes.items);
+			process->first_change = (size_t)(change - in->changes->list.items);
 		if (is_dump)
 			process->dump_path = change->name;
 		process->has_saved_code |= is_saved;
@@ -75,7 +77,7 @@ static bool convert_time(const struct hwt_jitdump *dump, const struct hwt_metada
 	return true;
 }
 
-static enum hwt_status add_function(struct hwt_history *history, struct hwt_change change,
+static enum hwt_status add_function(struct importer *in, struct hwt_change change,
 				    const struct hwt_jit_function *function, struct hwt_error *err)
 {
 	struct hwt_image *piece =
@@ -86,16 +88,15 @@ static enum hwt_status add_function(struct hwt_history *history, struct hwt_chan
 	HWT_TRY(hwt_symbols_append(&piece->symbols, piece->start, piece->end - piece->start,
 				   function->name, err));
 	change.mapping = (struct hwt_mapping){ piece->start, piece->end, piece->start, piece };
-	return hwt_vec_add(&history->changes, change, err);
+	return hwt_vec_add(&in->changes->list, change, err);
 }
 
-static enum hwt_status add_functions(struct hwt_history *history,
-				     const struct hwt_metadata *metadata,
-				     const struct process *process, const struct hwt_jitdump *dump,
-				     const char *path, struct hwt_error *err)
+static enum hwt_status add_functions(struct importer *in, const struct process *process,
+				     const struct hwt_jitdump *dump, const char *path,
+				     struct hwt_error *err)
 {
-	struct hwt_change change = history->changes.items[process->first_change];
-	struct hwt_image *whole = hwt_images_add_anonymous(&history->images, change.pid);
+	struct hwt_change change = in->changes->list.items[process->first_change];
+	struct hwt_image *whole = hwt_images_add_anonymous(in->images, change.pid);
 	struct hwt_map starts HWT_CLEANUP(hwt_map_fini) = { 0 };
 
 	if (!whole)
@@ -109,10 +110,10 @@ static enum hwt_status add_functions(struct hwt_history *history,
 					   hwt_cursor_left(&function->code), function->name, err));
 		if (process->has_saved_code)
 			continue;
-		if (convert_time(dump, metadata, &time))
+		if (convert_time(dump, in->metadata, &time))
 			change.time = time;
 		else if (hwt_map_get(&starts, function->address, 0))
-			hwt_note(history->images.notes, HWT_NOTE_WARNING,
+			hwt_note(in->images->notes, HWT_NOTE_WARNING,
 				 "%s reuses addresses, and its times are not the trace's, so only "
 				 "the last "
 				 "code at each is used; run the program with "
@@ -121,23 +122,23 @@ static enum hwt_status add_functions(struct hwt_history *history,
 		if (!hwt_map_put(&starts, function->address, 0, whole))
 			return hwt_no_memory(err);
 		change.order++;
-		HWT_TRY(add_function(history, change, function, err));
+		HWT_TRY(add_function(in, change, function, err));
 	}
 	return HWT_OK;
 }
 
-static enum hwt_status read_dump(struct hwt_history *history, const struct hwt_metadata *metadata,
-				 struct process *process, int pid, struct hwt_error *err)
+static enum hwt_status read_dump(struct importer *in, struct process *process, int pid,
+				 struct hwt_error *err)
 {
 	struct hwt_jitdump dump HWT_CLEANUP(hwt_jitdump_fini) = { 0 };
-	struct hwt_notes *notes = history->images.notes;
+	struct hwt_notes *notes = in->images->notes;
 	char usual[32];
 	const char *path = process->dump_path ? process->dump_path : usual;
 	struct hwt_image *file;
 
 	snprintf(usual, sizeof(usual), "/tmp/jit-%d.dump", pid);
 
-	enum hwt_status status = hwt_images_add_plain(&history->images, path, &file, err);
+	enum hwt_status status = hwt_images_add_plain(in->images, path, &file, err);
 	if (status == HWT_OK && !file) {
 		if (process->dump_path)
 			hwt_note(notes, HWT_NOTE_NOTICE,
@@ -155,22 +156,23 @@ static enum hwt_status read_dump(struct hwt_history *history, const struct hwt_m
 		hwt_note(notes, HWT_NOTE_WARNING,
 			 "%s is cut short or damaged, and is used as far as it goes", path);
 	process->has_dump = true;
-	return add_functions(history, metadata, process, &dump, path, err);
+	return add_functions(in, process, &dump, path, err);
 }
 
-enum hwt_status hwt_changes_add_jit(struct hwt_history *history,
+enum hwt_status hwt_changes_add_jit(struct hwt_changes *changes, struct hwt_images *images,
 				    const struct hwt_metadata *metadata, struct hwt_error *err)
 {
-	struct processes processes HWT_CLEANUP(processes_fini) = { 0 };
+	struct importer in HWT_CLEANUP(
+		importer_fini) = { .changes = changes, .images = images, .metadata = metadata };
 
-	HWT_TRY(find_processes(history, &processes, err));
-	hwt_map_each(entry, &processes.by_pid)
-		HWT_TRY(read_dump(history, metadata, entry->value, (int)entry->key[0], err));
+	HWT_TRY(find_processes(&in, err));
+	hwt_map_each(entry, &in.processes)
+		HWT_TRY(read_dump(&in, entry->value, (int)entry->key[0], err));
 
 	/* Each mprotect reports the memory again, which would cover the functions in it. */
-	hwt_vec_each(change, &history->changes) {
+	hwt_vec_each(change, &changes->list) {
 		const struct process *process =
-			hwt_map_get(&processes.by_pid, (uint32_t)change->pid, 0);
+			hwt_map_get(&in.processes, (uint32_t)change->pid, 0);
 
 		if (process && process->has_dump && is_mapping(change) && !change->mapping.image &&
 		    (hwt_is_anonymous(change->name) || is_jitdump(change->name)))

@@ -1,7 +1,8 @@
-/* Applies the changes in order of time. */
+/* Builds the tables, by applying the changes in order of time. */
+#include "sideband/history.h"
+
 #include "base/limits.h"
 #include "base/text.h"
-#include "sideband/changes.h"
 
 void hwt_history_init(struct hwt_history *history, const struct hwt_search_options *search,
 		      struct hwt_notes *notes)
@@ -24,14 +25,23 @@ void hwt_history_fini(struct hwt_history *history)
 	hwt_vec_fini(&history->switches);
 	hwt_vec_fini(&history->execs);
 	hwt_off_cpu_fini(&history->off_cpu);
-	hwt_vec_fini(&history->changes);
-	hwt_string_map_fini(&history->fingerprints);
+	hwt_changes_fini(&history->changes);
 	hwt_vec_fini(&history->spaces);
 	hwt_map_fini(&history->timelines);
 	hwt_map_fini(&history->schedules);
 	hwt_arena_fini(&history->arena);
 	hwt_images_fini(&history->images);
 	hwt_guest_fini(&history->guest);
+}
+
+enum hwt_status hwt_history_add_record(struct hwt_history *history, const struct hwt_record *record,
+				       struct hwt_error *err)
+{
+	/* Only the idle task has the ID 0, unless others are hidden from the recorder. */
+	history->is_seen_from_container |=
+		record->type == PERF_RECORD_SWITCH_CPU_WIDE && !record->tid && !record->sample.tid;
+	HWT_TRY(hwt_off_cpu_add_record(&history->off_cpu, record, err));
+	return hwt_changes_add_record(&history->changes, &history->images.kernel, record, err);
 }
 
 /* ---- Tasks ---- */
@@ -146,7 +156,8 @@ static void builder_fini(struct builder *b)
 static struct hwt_image *file_of(const struct builder *b, const struct hwt_change *change)
 {
 	struct hwt_images *images = &b->history->images;
-	const struct hwt_fingerprint *fingerprint = hwt_change_fingerprint(b->history, change);
+	const struct hwt_fingerprint *fingerprint =
+		hwt_changes_fingerprint(&b->history->changes, change);
 	const struct hwt_build_id *listed =
 		hwt_string_map_get(&b->build_ids, hwt_text_of(change->name));
 	const struct hwt_build_id *id =
@@ -192,8 +203,8 @@ static bool holds_code(const struct hwt_change *change)
 
 static enum hwt_status list_kernel_parts(struct builder *b, struct hwt_error *err)
 {
-	for (size_t i = 0; i < b->history->changes.count; i++) {
-		const struct hwt_change *change = &b->history->changes.items[i];
+	for (size_t i = 0; i < b->history->changes.list.count; i++) {
+		const struct hwt_change *change = &b->history->changes.list.items[i];
 		struct hwt_mapping part = { change->mapping.start, change->mapping.end, i, NULL };
 
 		if (change->pid == HWT_NONE && part.end > part.start && !holds_code(change))
@@ -206,7 +217,7 @@ static enum hwt_status list_kernel_parts(struct builder *b, struct hwt_error *er
 /* The part of the kernel that was last mapped where a change starts. */
 static struct hwt_image *kernel_part_under(const struct builder *b, const struct hwt_change *change)
 {
-	const struct hwt_change *all = b->history->changes.items;
+	const struct hwt_change *all = b->history->changes.list.items;
 	struct hwt_mapping part;
 
 	if (hwt_view_has(hwt_space_view(&b->kernel_parts, (size_t)(change - all)),
@@ -304,10 +315,10 @@ static int by_stamp(const void *a, const void *b)
 static enum hwt_status undo_pokes(struct hwt_history *history, struct hwt_error *err)
 {
 	struct hwt_map seen HWT_CLEANUP(hwt_map_fini) = { 0 };
-	size_t count = history->changes.count;
+	size_t count = history->changes.list.count;
 
 	for (size_t i = 0; i < count; i++) {
-		struct hwt_change poke = history->changes.items[i];
+		struct hwt_change poke = history->changes.list.items[i];
 
 		if (poke.type != HWT_RECORD_TEXT_POKE || hwt_map_get(&seen, poke.mapping.start, 0))
 			continue;
@@ -315,11 +326,11 @@ static enum hwt_status undo_pokes(struct hwt_history *history, struct hwt_error 
 		poke.file_offset = UINT64_MAX - i;
 		poke.code = poke.old_code;
 		if (!hwt_map_put(&seen, poke.mapping.start, 0, history) ||
-		    !hwt_vec_push(&history->changes, poke))
+		    !hwt_vec_push(&history->changes.list, poke))
 			return hwt_no_memory(err);
 	}
 	if (seen.count)
-		hwt_vec_sort(&history->changes, by_stamp);
+		hwt_vec_sort(&history->changes.list, by_stamp);
 	return HWT_OK;
 }
 
@@ -353,14 +364,14 @@ enum hwt_status hwt_history_complete(struct hwt_history *history,
 		if (!hwt_string_map_put(&b.build_ids, hwt_text_of(path), &file->id))
 			return hwt_no_memory(err);
 	}
-	HWT_TRY(hwt_changes_add_jit(history, metadata, err));
-	hwt_vec_each(change, &history->changes)
+	HWT_TRY(hwt_changes_add_jit(&history->changes, &history->images, metadata, err));
+	hwt_vec_each(change, &history->changes.list)
 		change->stamp =
 			metadata->timebase.records_have_time ? change->time : change->file_offset;
-	hwt_vec_sort(&history->changes, by_stamp);
+	hwt_vec_sort(&history->changes.list, by_stamp);
 	HWT_TRY(undo_pokes(history, err));
 	HWT_TRY(list_kernel_parts(&b, err));
-	hwt_vec_each(change, &history->changes)
+	hwt_vec_each(change, &history->changes.list)
 		HWT_TRY(apply(&b, change, err));
 
 	hwt_vec_each(space, &history->spaces)
@@ -369,6 +380,6 @@ enum hwt_status hwt_history_complete(struct hwt_history *history,
 	hwt_space_seal(&history->kernel);
 	hwt_space_seal(&history->given);
 	hwt_history_find_replacement(history, metadata);
-	hwt_vec_fini(&history->changes);
+	hwt_vec_fini(&history->changes.list);
 	return hwt_guest_complete(&history->guest, &history->images, &history->given, err);
 }

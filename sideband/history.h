@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "metadata/metadata.h"
+#include "sideband/changes.h"
 #include "sideband/guest.h"
 #include "sideband/off_cpu.h"
 #include "sideband/space.h"
@@ -17,13 +17,6 @@ struct hwt_task {
 	struct hwt_space *space; /* may be NULL */
 };
 
-/* The record that tells of a switch. One switch may have all three. */
-enum hwt_switch_kind {
-	HWT_SWITCH_OUT, /* of the thread before */
-	HWT_SWITCH_TRACE_START,
-	HWT_SWITCH_IN,
-};
-
 /* A thread getting a CPU. */
 struct hwt_switch {
 	uint64_t stamp, time;
@@ -34,6 +27,16 @@ struct hwt_switch {
 struct hwt_switches {
 	const struct hwt_switch *items;
 	size_t count;
+};
+
+/* One thread over its life. */
+struct hwt_timeline {
+	HWT_VEC(struct hwt_task) tasks;
+};
+
+/* The context switches of one CPU. */
+struct hwt_schedule {
+	HWT_VEC(struct hwt_switch) switches;
 };
 
 /* All the code that a thread could run at one moment. Two equal scenes show the same code. */
@@ -62,9 +65,7 @@ struct hwt_history {
 	bool is_seen_from_container;
 	struct hwt_replacement first_replacement;
 
-	HWT_VEC(struct hwt_change) changes; /* records waiting to be put in order */
-	struct hwt_string_map fingerprints; /* by inode and path */
-	size_t mapping_count;
+	struct hwt_changes changes; /* its list is freed once the tables are built */
 	HWT_VEC(struct hwt_space *) spaces;
 	struct hwt_map timelines;  /* by tid */
 	struct hwt_map schedules;  /* by CPU */
@@ -91,7 +92,10 @@ enum hwt_status hwt_history_complete(struct hwt_history *history,
 				     const struct hwt_features *features,
 				     const struct hwt_metadata *metadata, struct hwt_error *err);
 
-/* ---- Asking ---- */
+/* A step of that, which sets `first_replacement`. It needs the queries below to work already. */
+void hwt_history_find_replacement(struct hwt_history *history, const struct hwt_metadata *metadata);
+
+/* ---- Queries ---- */
 
 /* A thread as it was at `stamp`. One that the recording never mentions has no name or code. */
 struct hwt_task hwt_history_task(const struct hwt_history *history, int tid, uint64_t stamp);

@@ -1,4 +1,5 @@
-#include "sideband/changes.h"
+/* Answers questions from the tables that history.c builds. */
+#include "sideband/history.h"
 
 struct hwt_task hwt_history_task(const struct hwt_history *history, int tid, uint64_t stamp)
 {
@@ -157,7 +158,7 @@ void hwt_history_find_replacement(struct hwt_history *history, const struct hwt_
 	/* An exec up to here is no trouble: it was not traced, or will be found in the trace. */
 	uint64_t since = trace_shows_execs(metadata) ? UINT64_MAX : 0;
 
-	hwt_vec_each(change, &history->changes) {
+	hwt_vec_each(change, &history->changes.list) {
 		struct hwt_mapping before, after;
 
 		if (starts_at_exec && !since && change->type == PERF_RECORD_COMM &&
