@@ -43,14 +43,15 @@ void hwt_graph_set_memory_map(struct hwt_graph *graph, struct hwt_memory_map mem
 			      enum hwt_mode mode)
 {
 	if (memory_map.own.space == graph->memory_map.own.space &&
-	    memory_map.own.age == graph->memory_map.own.age &&
-	    memory_map.kernel_age == graph->memory_map.kernel_age && mode == graph->mode)
+	    memory_map.own.mapping_count == graph->memory_map.own.mapping_count &&
+	    memory_map.kernel_mapping_count == graph->memory_map.kernel_mapping_count &&
+	    mode == graph->mode)
 		return;
 
-	uint64_t *generation =
-		hwt_map_obtain(&graph->generations, (uintptr_t)memory_map.own.space | mode,
-			       (uint64_t)memory_map.own.age << 32 | memory_map.kernel_age,
-			       &graph->arena, sizeof(*generation));
+	uint64_t *generation = hwt_map_obtain(
+		&graph->generations, (uintptr_t)memory_map.own.space | mode,
+		(uint64_t)memory_map.own.mapping_count << 32 | memory_map.kernel_mapping_count,
+		&graph->arena, sizeof(*generation));
 
 	graph->out_of_memory |= !generation;
 	if (generation && !*generation)

@@ -1,6 +1,7 @@
 /*
- * The files that came in an archive or in a recording, by the paths that it knows them by. They
- * stay in a temporary file, so no name in an archive ever becomes a path on this machine.
+ * A bundle holds the programs and libraries that were packed into an archive or a recording, and
+ * finds them by their recorded paths. They stay in one temporary file, so a name in an archive
+ * never becomes a path on this machine.
  */
 #pragma once
 
@@ -50,5 +51,5 @@ static inline const struct hwt_file *hwt_bundle_find(const struct hwt_bundle *bu
 	return hwt_bundle_find_nth(bundle, role, path, id, 0);
 }
 
-/* Takes the address of the pointer, which may be NULL. */
+/* Frees the bundle and those after it. `*handle` may be NULL. */
 void hwt_bundle_destroy(struct hwt_bundle **handle);

@@ -1,4 +1,7 @@
-/* Android and Fedora keep a stripped file's function names inside it, as a small ELF file in xz. */
+/*
+ * Reads .gnu_debugdata (MiniDebugInfo): a small xz-compressed ELF file in which Android and Fedora
+ * keep the function names of a stripped file.
+ */
 #pragma once
 
 #include "base/buffer.h"

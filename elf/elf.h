@@ -1,6 +1,6 @@
 /*
- * An ELF file, parsed by libelf. Only its headers are read when it is opened, so reach its other
- * bytes and its sections' data through the functions here, and not through libelf's own.
+ * An open ELF file, parsed by libelf. Opening reads only its headers. Get all other bytes through
+ * the functions here, which read them on demand; libelf's own would see zeros.
  */
 #pragma once
 
@@ -12,7 +12,7 @@
 /* A zeroed one is closed. */
 struct hwt_elf {
 	Elf *handle;
-	const uint8_t *bytes; /* the whole file, but only hwt_elf_load() makes a part valid */
+	const uint8_t *bytes; /* room for the whole file; hwt_elf_load() fills in a part */
 	size_t size;
 	unsigned machine; /* EM_ */
 	uint64_t entry;	  /* the file offset of its entry point; 0 if it has none */
@@ -29,12 +29,12 @@ void hwt_elf_start_library(void);
 
 enum hwt_status hwt_elf_open(struct hwt_elf *elf, const char *path, struct hwt_error *err);
 
-/* The same for a file that may be just bytes, and then has no machine, sections or segments. */
+/* Also accepts a raw binary, which then has no machine, sections or segments. */
 enum hwt_status hwt_elf_open_any(struct hwt_elf *elf, const char *path, struct hwt_error *err);
 
 /*
- * The same by mmap(), with all of `bytes` valid at once. `part` may then be closed. It is for files
- * that cannot change, such as our own temporary ones.
+ * Opens a file, or a range of one, with mmap(), so all of `bytes` is valid at once. `part` may then
+ * be closed. Use it only for files that cannot change, such as our own temporary ones.
  */
 enum hwt_status hwt_elf_open_part(struct hwt_elf *elf, const struct hwt_file *part,
 				  struct hwt_error *err);
@@ -66,8 +66,7 @@ bool hwt_elf_segment_at(const struct hwt_elf *elf, uint64_t offset, GElf_Phdr *s
 /* The loadable segment that holds an address. */
 bool hwt_elf_segment_of(const struct hwt_elf *elf, uint64_t address, GElf_Phdr *segment);
 
-/* These turn a file offset into an address as the file was linked, and back. False if it has none.
- */
+/* These convert between file offsets and link-time addresses. False if no segment has it. */
 bool hwt_elf_address_of(const struct hwt_elf *elf, uint64_t offset, uint64_t *address);
 bool hwt_elf_offset_of(const struct hwt_elf *elf, uint64_t address, uint64_t *offset);
 
@@ -77,10 +76,10 @@ const char *hwt_elf_section_name(const struct hwt_elf *elf, const GElf_Shdr *sec
 /* Where a section is in `bytes`, without reading it. Empty if it is not in the file. */
 struct hwt_cursor hwt_elf_section_extent(const struct hwt_elf *elf, const GElf_Shdr *section);
 
-/* The same, read. */
+/* The same, but reads the bytes. */
 struct hwt_cursor hwt_elf_section_bytes(const struct hwt_elf *elf, const GElf_Shdr *section);
 
-/* In place of elf_getdata(). It also reads the symbols and strings that the section links to. */
+/* Replaces elf_getdata(). It also reads the symbols and strings that the section links to. */
 Elf_Data *hwt_elf_section_data(const struct hwt_elf *elf, Elf_Scn *section);
 
 /* Reads the sections whose names start with `prefix`, so that libdw can be given the file. */

@@ -1,5 +1,5 @@
 /*
- * Nothing points to the tables, so they are found by their form. In the order that they lie in:
+ * No header points to the tables, so they are recognized by their contents. In file order:
  *
  *   offsets      before Linux 6.4: where each symbol is, and then the base of those offsets
  *   count        of symbols
@@ -7,7 +7,7 @@
  *   markers      where every 256th name starts
  *   tokens       256 strings. A digit is always the token with its own character code
  *   token index  where each starts
- *   offsets      from Linux 6.4 on. From 7.0 on, each is relative to its own place
+ *   offsets      from Linux 6.4 on. From 7.0 on, each is relative to its own address
  */
 #include "elf/linux_image.h"
 
@@ -49,7 +49,7 @@ static size_t offset_of(const struct tables *t, struct hwt_cursor c)
 	return (size_t)(c.at - t->image.at);
 }
 
-/* Tables are aligned to 4 or 8 bytes, as the version has it. */
+/* Tables are aligned to 4 or 8 bytes, depending on the kernel's version. */
 static size_t align(size_t offset, size_t alignment)
 {
 	return offset + -offset % alignment;
@@ -76,11 +76,11 @@ static bool find_tokens(struct tables *t)
 {
 	static const char digits[] = { '0', 0, '1', 0, '2', 0, '3', 0, '4', 0,
 				       '5', 0, '6', 0, '7', 0, '8', 0, '9', 0 };
-	struct hwt_cursor rest = t->image;
+	struct hwt_cursor unsearched = t->image;
 
 	for (unsigned tries = 0; tries < TOKENS; tries++) {
 		const uint8_t *zero =
-			memmem(rest.at, hwt_cursor_left(&rest), digits, sizeof(digits));
+			memmem(unsearched.at, hwt_cursor_left(&unsearched), digits, sizeof(digits));
 
 		if (!zero)
 			break;
@@ -92,7 +92,7 @@ static bool find_tokens(struct tables *t)
 		if (read_tokens(t, zero_at, align(offset_of(t, end), 4)) ||
 		    read_tokens(t, zero_at, align(offset_of(t, end), 8)))
 			return true;
-		rest = from(t, zero_at + 1);
+		unsearched = from(t, zero_at + 1);
 	}
 	return false;
 }
@@ -104,7 +104,7 @@ static uint64_t marker(const struct tables *t, size_t index)
 	return number_at(t, t->markers_at + 4 * index, 4);
 }
 
-/* How many numbers from `markers_at` on rise from 0 as markers would. */
+/* Counts the numbers at `markers_at` that could be markers: they start at 0 and rise plausibly. */
 static size_t count_markers(const struct tables *t)
 {
 	size_t count = marker(t, 0) == 0;
@@ -137,7 +137,7 @@ static bool names_fit_markers(const struct tables *t)
 	return !names.overrun && t->markers_at - offset_of(t, names) < 8;
 }
 
-/* The last marker says about how far before the markers the names start. */
+/* The last marker is a little less than the size of the names, which limits the search for them. */
 static bool find_names_before_markers(struct tables *t)
 {
 	size_t latest = t->markers_at - hwt_min(marker(t, t->marker_count - 1), t->markers_at);
@@ -202,7 +202,7 @@ static bool find_offsets(struct tables *t)
 
 /* ---- The list ---- */
 
-/* Its type, and then its name. */
+/* Decompresses the next symbol: a letter for its type, followed by its name. */
 static const char *expand(const struct tables *t, struct hwt_cursor *names, struct hwt_buffer *text)
 {
 	const size_t longest = 1024;
@@ -214,7 +214,10 @@ static const char *expand(const struct tables *t, struct hwt_cursor *names, stru
 	return hwt_buffer_string(text);
 }
 
-/* Where the offsets count from. Without _text, the PE header says where _stext is in the file. */
+/*
+ * Finds the offset of the Image's first byte, which is _text. If that is not listed, it is worked
+ * out from _stext, whose position in the file the PE header gives.
+ */
 static bool find_origin(const struct tables *t, uint64_t *origin)
 {
 	const size_t pe_header_at = 0x3c, base_of_code_at = 0x2c;

@@ -1,4 +1,7 @@
-/* The symbols that an arm64 kernel's Image holds for /proc/kallsyms, in Linux 6.1 to 7.3. */
+/*
+ * Extracts the function names from an arm64 kernel's Image, which is no ELF file but embeds the
+ * tables behind /proc/kallsyms. It knows the layouts of Linux 6.1 to 7.3.
+ */
 #pragma once
 
 #include "base/buffer.h"

@@ -3,10 +3,10 @@
 enum hwt_status hwt_memory_add(struct hwt_memory *memory, uint64_t start, struct hwt_cursor code,
 			       struct hwt_error *err)
 {
-	struct hwt_stretch stretch = { start, code };
-	size_t place = hwt_vec_rank(&memory->stretches, start, start);
+	struct hwt_memory_region region = { start, code };
+	size_t index = hwt_vec_rank(&memory->regions, start, start);
 
-	if (hwt_cursor_left(&code) && !hwt_vec_insert(&memory->stretches, place, stretch))
+	if (hwt_cursor_left(&code) && !hwt_vec_insert(&memory->regions, index, region))
 		return hwt_no_memory(err);
 	return HWT_OK;
 }
@@ -22,14 +22,14 @@ enum hwt_status hwt_memory_adopt(struct hwt_memory *memory, uint64_t start, stru
 	return hwt_memory_add(memory, start, bytes, err);
 }
 
-enum hwt_status hwt_memory_punch(struct hwt_memory *memory, uint64_t address, size_t size,
-				 struct hwt_error *err)
+enum hwt_status hwt_memory_remove(struct hwt_memory *memory, uint64_t address, size_t size,
+				  struct hwt_error *err)
 {
 	struct hwt_cursor after = hwt_memory_at(memory, address);
 
 	if (!hwt_cursor_left(&after))
 		return HWT_OK;
-	memory->stretches.items[hwt_vec_rank(&memory->stretches, start, address) - 1].code.end =
+	memory->regions.items[hwt_vec_rank(&memory->regions, start, address) - 1].code.end =
 		after.at;
 	hwt_cursor_skip(&after, hwt_min(size, hwt_cursor_left(&after)));
 	return hwt_memory_add(memory, address + size, after, err);
@@ -40,26 +40,26 @@ void hwt_memory_fini(struct hwt_memory *memory)
 	hwt_vec_each(buffer, &memory->owned)
 		hwt_buffer_fini(buffer);
 	hwt_vec_fini(&memory->owned);
-	hwt_vec_fini(&memory->stretches);
+	hwt_vec_fini(&memory->regions);
 }
 
 struct hwt_cursor hwt_memory_at(const struct hwt_memory *memory, uint64_t address)
 {
-	size_t rank = hwt_vec_rank(&memory->stretches, start, address);
+	size_t rank = hwt_vec_rank(&memory->regions, start, address);
 
 	if (!rank)
 		return hwt_cursor_over(NULL, 0);
 
-	struct hwt_stretch stretch = memory->stretches.items[rank - 1];
-	hwt_cursor_skip(&stretch.code,
-			hwt_min(address - stretch.start, hwt_cursor_left(&stretch.code)));
-	return stretch.code;
+	struct hwt_memory_region region = memory->regions.items[rank - 1];
+	hwt_cursor_skip(&region.code,
+			hwt_min(address - region.start, hwt_cursor_left(&region.code)));
+	return region.code;
 }
 
 bool hwt_memory_has_any(const struct hwt_memory *memory, uint64_t start, uint64_t end)
 {
-	size_t rank = hwt_vec_rank(&memory->stretches, start, end - 1);
-	const struct hwt_stretch *last = rank ? &memory->stretches.items[rank - 1] : NULL;
+	size_t rank = hwt_vec_rank(&memory->regions, start, end - 1);
+	const struct hwt_memory_region *last = rank ? &memory->regions.items[rank - 1] : NULL;
 
 	return last && last->start + hwt_cursor_left(&last->code) > start;
 }

@@ -163,6 +163,6 @@ enum hwt_status hwt_plt_add_symbols(struct hwt_symbols *symbols, const struct hw
 	}
 	hwt_vec_each(stub, &plt.stubs)
 		HWT_TRY(add_symbol(symbols, stub, err));
-	hwt_symbols_tidy(symbols);
+	hwt_symbols_finish(symbols);
 	return HWT_OK;
 }

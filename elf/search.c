@@ -16,7 +16,7 @@ struct query {
 	struct hwt_search *search;
 	const struct hwt_build_id *id;
 	struct hwt_found_file *found;
-	bool wants_symbols; /* and not code */
+	bool wants_symbols; /* a debug file is wanted, rather than code */
 	bool has_checksum;
 	uint32_t checksum;
 	struct hwt_fingerprint fingerprint;
@@ -49,7 +49,7 @@ static uint32_t checksum_of(const struct hwt_elf *elf)
 	return lzma_crc32(all.at, hwt_cursor_left(&all), 0);
 }
 
-/* Takes over `elf`, if it is what is wanted. */
+/* If `elf` is the wanted file, moves it into the result and returns true. */
 static bool consider(const struct query *query, struct hwt_elf *elf, const char *path)
 {
 	const unsigned *machines = query->search->machines;
@@ -142,7 +142,7 @@ static void index_symfs(struct hwt_search *search)
 	fts_close(tree);
 }
 
-/* Anywhere under symfs: by build ID, and else by name. */
+/* Looks at every file under symfs: first for the build ID, and then for the name. */
 static bool try_index(const struct query *query, const char *name)
 {
 	index_symfs(query->search);
@@ -174,7 +174,7 @@ static bool try_by_id(const struct query *query, const char *root, const char *f
 			ending);
 }
 
-/* An entry is a folder with one of these in it, or in old caches the file itself. */
+/* An entry of perf's cache is a folder that holds the file. In old caches it is the file itself. */
 static bool try_cache(const struct query *query)
 {
 	const char *cache = query->search->options.buildid_dir;
@@ -256,7 +256,9 @@ bool hwt_search_find_bundled(const struct hwt_search *search, enum hwt_bundle_ro
 	return true;
 }
 
-/* Whether a file that has only its name to show for itself is likely to be another machine's. */
+/*
+ * An archive usually comes from another machine, so a file here with the same name proves nothing.
+ */
 static bool distrusts_names(const struct hwt_search *search)
 {
 	return search->options.is_archive && !search->options.symfs;
@@ -275,7 +277,7 @@ void hwt_search_find(struct hwt_search *search, const char *path, const struct h
 	if (binary && (id->size || strcmp(basename(binary), basename(path)) == 0) &&
 	    try_path(&query, "%s", binary))
 		return;
-	hwt_found_file_fini(found); /* that it is some other file is no mismatch */
+	hwt_found_file_fini(found); /* `binary` may well be another of the files */
 	if (try_bundle(&query, path) || (!id->size && distrusts_names(search)))
 		return;
 	if ((is_absolute || search->options.symfs) &&

@@ -1,4 +1,7 @@
-/* Finds the file that a recording names, on this machine or in a copy of another's files. */
+/*
+ * Finds the programs, libraries and debug files that a recording names, and checks that they are
+ * the builds that ran. docs/inputs.md gives the order of the search.
+ */
 #pragma once
 
 #include <limits.h>
@@ -17,7 +20,10 @@ struct hwt_search_options {
 	const char *beside; /* the recording's folder */
 	const struct hwt_bundle *bundle;
 
-	/* So this machine's files count only by their build IDs, or where the user points. */
+	/*
+	 * The input is an archive. Files on this machine are then used only if they have a recorded
+	 * build ID, or if an option above leads to them.
+	 */
 	bool is_archive;
 };
 
@@ -38,7 +44,10 @@ struct hwt_search {
 	struct hwt_read_failure read_failure; /* among the files that it has found */
 };
 
-/* With `elf` closed and `path` set, this describes the first file that was turned down. */
+/*
+ * The result of a search. If `elf` is closed but `path` is set, the other members describe the
+ * first file that was rejected.
+ */
 struct hwt_found_file {
 	struct hwt_elf elf;
 	char *path; /* owned; NULL if there was no candidate */

@@ -29,7 +29,7 @@ static bool is_static(const GElf_Sym *symbol)
 }
 
 static enum hwt_status add_table(struct hwt_symbols *symbols, const struct hwt_elf *elf,
-				 Elf_Scn *table, size_t strings, hwt_section_placer *place,
+				 Elf_Scn *table, size_t strings, hwt_section_locator_fn *locate,
 				 const void *context, struct hwt_error *err)
 {
 	Elf_Data *data = hwt_elf_section_data(elf, table);
@@ -40,53 +40,55 @@ static enum hwt_status add_table(struct hwt_symbols *symbols, const struct hwt_e
 		const char *name = elf_strptr(elf->handle, strings, entry.st_name);
 		uint64_t address =
 			entry.st_value & (elf->machine == EM_ARM ? ~HWT_BIT(0) : UINT64_MAX);
-		GElf_Shdr home;
+		GElf_Shdr section;
 		uint64_t start;
 
 		if (GELF_ST_TYPE(entry.st_info) == STT_FILE)
 			source_file = ++symbols->source_files;
 		if (!names_code(&entry, name) ||
-		    !gelf_getshdr(elf_getscn(elf->handle, entry.st_shndx), &home) ||
-		    !(home.sh_flags & SHF_EXECINSTR) || address - home.sh_addr >= home.sh_size ||
-		    !place(context, entry.st_shndx, &home, &start))
+		    !gelf_getshdr(elf_getscn(elf->handle, entry.st_shndx), &section) ||
+		    !(section.sh_flags & SHF_EXECINSTR) ||
+		    address - section.sh_addr >= section.sh_size ||
+		    !locate(context, entry.st_shndx, &section, &start))
 			continue;
 
 		struct hwt_symbol symbol = {
-			.start = start + (address - home.sh_addr),
+			.start = start + (address - section.sh_addr),
 			.mangled = name,
 			.rank = hwt_symbol_rank(name, GELF_ST_BIND(entry.st_info), entry.st_size),
 			.source_file = is_static(&entry) ? source_file : 0,
 			.is_indirect = GELF_ST_TYPE(entry.st_info) == STT_GNU_IFUNC,
 		};
-		symbol.end = entry.st_size ? symbol.start + entry.st_size : start + home.sh_size;
+		symbol.end = entry.st_size ? symbol.start + entry.st_size : start + section.sh_size;
 		HWT_TRY(hwt_vec_add(&symbols->list, symbol, err));
 	}
 	return HWT_OK;
 }
 
 enum hwt_status hwt_symbols_add(struct hwt_symbols *symbols, const struct hwt_elf *elf,
-				hwt_section_placer *place, const void *context,
+				hwt_section_locator_fn *locate, const void *context,
 				struct hwt_error *err)
 {
 	GElf_Shdr header;
 
 	hwt_elf_each_section(section, header, elf) {
 		if (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM)
-			HWT_TRY(add_table(symbols, elf, section, header.sh_link, place, context,
+			HWT_TRY(add_table(symbols, elf, section, header.sh_link, locate, context,
 					  err));
 	}
 	return HWT_OK;
 }
 
-static bool place_as_in_file(const void *context, size_t index, const GElf_Shdr *section,
-			     uint64_t *start)
+static bool locate_in_file(const void *context, size_t index, const GElf_Shdr *section,
+			   uint64_t *start)
 {
 	(void)context, (void)index;
 	*start = section->sh_offset;
 	return true;
 }
 
-bool hwt_place_by_address(const void *code, size_t index, const GElf_Shdr *section, uint64_t *start)
+bool hwt_locate_by_address(const void *code, size_t index, const GElf_Shdr *section,
+			   uint64_t *start)
 {
 	(void)index;
 	return hwt_elf_offset_of(code, section->sh_addr, start);
@@ -119,13 +121,12 @@ static int by_start_then_rank(const void *a, const void *b)
 	if (x->rank != y->rank)
 		return hwt_compare(y->rank, x->rank);
 
-	/* A file and its debug file may both list a symbol. All are then taken from the same one.
-	 */
+	/* If a file and its debug file both list their symbols, prefer the same one for all. */
 	int order = strcmp(x->mangled, y->mangled);
 	return order ? order : hwt_compare(y->source_file, x->source_file);
 }
 
-/* An alias that is lost for want of memory can only leave a cold part without its function. */
+/* If memory runs out, the alias is lost, and at worst a cold part finds no parent. */
 static void keep_if_alias(struct hwt_symbols *symbols, const struct hwt_symbol *kept,
 			  const struct hwt_symbol *other)
 {
@@ -134,8 +135,8 @@ static void keep_if_alias(struct hwt_symbols *symbols, const struct hwt_symbol *
 		(void)hwt_vec_push(&symbols->aliases, *other);
 }
 
-/* Labels inside functions go too, and each symbol ends where the next begins. */
-void hwt_symbols_tidy(struct hwt_symbols *symbols)
+/* Also drops labels that lie inside functions, and ends each symbol where the next begins. */
+void hwt_symbols_finish(struct hwt_symbols *symbols)
 {
 	struct hwt_symbol *last = NULL;
 	size_t kept = 0;
@@ -175,10 +176,10 @@ static void forget_other_names(struct hwt_symbols *symbols, const char *name)
 enum hwt_status hwt_symbols_load(struct hwt_symbols *symbols, const struct hwt_elf *elf,
 				 const char *only, struct hwt_error *err)
 {
-	HWT_TRY(hwt_symbols_add(symbols, elf, place_as_in_file, NULL, err));
+	HWT_TRY(hwt_symbols_add(symbols, elf, locate_in_file, NULL, err));
 	if (only)
 		forget_other_names(symbols, only);
-	hwt_symbols_tidy(symbols);
+	hwt_symbols_finish(symbols);
 	return HWT_OK;
 }
 

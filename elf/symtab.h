@@ -1,4 +1,7 @@
-/* The functions of an ELF file, by file offset, so that they hold wherever the file is mapped. */
+/*
+ * A symbol table: the names and extents of functions, sorted for lookup. Those of an ELF file are
+ * kept by file offset, so that they hold wherever the file is mapped.
+ */
 #pragma once
 
 #include "base/arena.h"
@@ -14,7 +17,7 @@ struct hwt_symbol {
 	_Atomic(char *) name; /* owned; demangled on first use */
 	uint64_t rank;	      /* among aliases, the highest is kept */
 	uint32_t source_file; /* numbers the STT_FILE symbol before a static function; else 0 */
-	bool is_indirect;     /* it only chooses, at load time, which function gets its name */
+	bool is_indirect;     /* an IFUNC resolver, which picks the real function at load time */
 };
 
 /* A zeroed one is empty. Safe to read from many threads. */
@@ -26,39 +29,45 @@ struct hwt_symbols {
 };
 
 /*
- * `elf` must outlive the table. A damaged symbol table just yields fewer symbols. With `only`, the
- * table has just the functions of that name, mangled or not, even if it is not their first choice.
+ * Adds a file's functions and finishes the table. `elf` must outlive it. Damaged symbols are left
+ * out. With `only`, the table gets just the functions with that name or alias, mangled or not.
  */
 enum hwt_status hwt_symbols_load(struct hwt_symbols *symbols, const struct hwt_elf *elf,
 				 const char *only, struct hwt_error *err);
 
-/* Says at which of the table's offsets a section of code starts. False leaves its symbols out. */
-typedef bool hwt_section_placer(const void *context, size_t index, const GElf_Shdr *section,
-				uint64_t *start);
+/* Gives the offset in the table at which a section of code starts. False leaves its symbols out. */
+typedef bool hwt_section_locator_fn(const void *context, size_t index, const GElf_Shdr *section,
+				    uint64_t *start);
 
-/* Adds the symbols of a file that is not laid out as the code is. Load or tidy the table next. */
+/*
+ * Adds the symbols of a file whose own offsets are not the table's, such as a debug file or a
+ * kernel module. Finish the table afterwards.
+ */
 enum hwt_status hwt_symbols_add(struct hwt_symbols *symbols, const struct hwt_elf *elf,
-				hwt_section_placer *place, const void *context,
+				hwt_section_locator_fn *locate, const void *context,
 				struct hwt_error *err);
 
-/* Places a debug file's sections. The context is the hwt_elf with the code. */
-hwt_section_placer hwt_place_by_address;
+/* Locates a debug file's sections. The context is the hwt_elf that has the code. */
+hwt_section_locator_fn hwt_locate_by_address;
 
-/* Adds a function of known size that replaces any added earlier at that start. Tidy the table next.
- */
+/* Adds a function, which hides any added earlier with that start. Finish the table afterwards. */
 enum hwt_status hwt_symbols_append(struct hwt_symbols *symbols, uint64_t start, uint64_t size,
 				   struct hwt_cursor name, struct hwt_error *err);
 
-/* For tables from other sources. `binding` is an STB_ value. */
+/* The rank to give a symbol that is not from an ELF file. `binding` is an STB_ value. */
 unsigned hwt_symbol_rank(const char *name, unsigned binding, bool has_size);
 
-/* Sorts the list, and moves aliases out of it. An entry with no name only ends the one before it.
+/*
+ * Makes the table ready for lookups: sorts the list, and moves aliases out of it. An entry with no
+ * name marks the end of the function before it, and is dropped.
  */
-void hwt_symbols_tidy(struct hwt_symbols *symbols);
+void hwt_symbols_finish(struct hwt_symbols *symbols);
 
 void hwt_symbols_fini(struct hwt_symbols *symbols);
 
-/* The symbol at `offset`, or NULL. `*until`, if asked for, is the offset where the answer changes.
+/*
+ * The symbol at `offset`, or NULL. `until` may be NULL; it gets the first offset at which the
+ * answer differs.
  */
 struct hwt_symbol *hwt_symbols_find(const struct hwt_symbols *symbols, uint64_t offset,
 				    uint64_t *until);

@@ -201,7 +201,7 @@ static enum hwt_status take_mapping(struct unpacking *u, struct hwt_cursor line,
 	if (!path || !(mapping.image = hwt_images_add_file(&history->images, path,
 							   &(struct hwt_build_id){ .size = 0 })))
 		return hwt_no_memory(err);
-	return hwt_history_give(history, HWT_NONE, mapping, err);
+	return hwt_history_add_fixed_mapping(history, HWT_NONE, mapping, err);
 }
 
 /* What the flags said of a bare buffer, or of the CPU. */

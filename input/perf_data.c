@@ -199,7 +199,7 @@ static enum hwt_status map_unmapped_kernel(struct hwt_recording *recording,
 		.mmap = { .size = UINT64_MAX, .path = HWT_KERNEL_NAME "_stext" },
 	};
 
-	if (*recording->history.images.kernel.landmark || recording->emulator)
+	if (*recording->history.images.kernel.reference_symbol || recording->emulator)
 		return HWT_OK;
 	hwt_vec_each(attachment, &attachments->list) {
 		if (strcmp(attachment->name, HWT_ATTACHED_KERNEL_CODE) == 0)

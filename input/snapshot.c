@@ -134,7 +134,7 @@ static enum hwt_status add_dump(struct snapshot *s, const struct device *core,
 		length = length ? hwt_min(length, held) : held;
 	}
 	mapping.end = mapping.start + hwt_min(length, ~mapping.start);
-	return hwt_history_give(history, core->cpu, mapping, err);
+	return hwt_history_add_fixed_mapping(history, core->cpu, mapping, err);
 }
 
 /* Several sections may be called just [dump], so a repeated key also starts a new one. */

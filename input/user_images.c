@@ -55,7 +55,7 @@ static enum hwt_status map_segments(struct hwt_history *history, const struct im
 	for (index = 0; hwt_elf_next_segment(elf, PT_LOAD, &index, &load);) {
 		uint64_t start = load.p_vaddr + shift;
 
-		HWT_TRY(hwt_history_give(
+		HWT_TRY(hwt_history_add_fixed_mapping(
 			history, HWT_NONE,
 			(struct hwt_mapping){ start, start + load.p_filesz, load.p_offset, image },
 			err));
@@ -88,7 +88,7 @@ static enum hwt_status map_image(struct hwt_history *history, const char *text,
 				file->size, spec.offset);
 
 	uint64_t size = hwt_min(hwt_min(spec.size, file->size - spec.offset), ~spec.address);
-	return hwt_history_give(
+	return hwt_history_add_fixed_mapping(
 		history, HWT_NONE,
 		(struct hwt_mapping){ spec.address, spec.address + size, spec.offset, image }, err);
 }

@@ -203,10 +203,10 @@ static void add_kernel(struct contents *c, struct hwt_images *images)
 		add_member(c, "kallsyms", "kernel", hwt_cursor_of(&kernel->kallsyms));
 		hwt_buffer_u8(&c->manifest, '\n');
 	}
-	for (size_t i = 0; kernel->has_copied_code && i < kernel->live.stretches.count; i++) {
-		add_member(c, "live", "kernel", kernel->live.stretches.items[i].code);
+	for (size_t i = 0; kernel->has_copied_code && i < kernel->live.regions.count; i++) {
+		add_member(c, "live", "kernel", kernel->live.regions.items[i].code);
 		hwt_buffer_printf(&c->manifest, " %" PRIx64 "\n",
-				  kernel->live.stretches.items[i].start);
+				  kernel->live.regions.items[i].start);
 	}
 
 	/* Beside the live code, only profiles for compilers need the file. */

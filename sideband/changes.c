@@ -18,7 +18,7 @@ bool hwt_is_anonymous(const char *path)
 	return false;
 }
 
-/* Reduces every record that says who runs now to one form. False if this one does not. */
+/* Three kinds of record say which thread runs next. False if this one does not name it. */
 static bool describe_switch(const struct hwt_record *record, struct hwt_change *change)
 {
 	bool leaving = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
@@ -34,16 +34,22 @@ static bool describe_switch(const struct hwt_record *record, struct hwt_change *
 	return change->tid != HWT_NONE; /* a per-task switch-out does not name the next */
 }
 
-/* The kernel's name ends in that of a symbol, whose address is in the offset, or else the start. */
+/*
+ * The kernel's mapping is named after a symbol, as in "[kernel.kallsyms]_text". That symbol's
+ * address is in the field for the file offset, or else it is the mapping's start.
+ */
 static void describe_kernel(struct hwt_kernel *kernel, const struct hwt_mmap_record *map,
 			    struct hwt_mapping *mapping)
 {
-	const char *landmark = map->path + strlen(HWT_KERNEL_NAME);
+	const char *reference_symbol = map->path + strlen(HWT_KERNEL_NAME);
 
-	snprintf(kernel->landmark, sizeof(kernel->landmark), "%s", *landmark ? landmark : "_text");
-	kernel->landmark_address = map->file_offset ? map->file_offset : map->start;
+	snprintf(kernel->reference_symbol, sizeof(kernel->reference_symbol), "%s",
+		 *reference_symbol ? reference_symbol : "_text");
+	kernel->reference_address = map->file_offset ? map->file_offset : map->start;
 
-	/* A recorder that could not see the kernel's addresses gives it all of them. */
+	/*
+	 * A recorder that may not see the kernel's addresses maps it over the whole address space.
+	 */
 	if (!mapping->start && mapping->end > HWT_BIT(63))
 		mapping->start = HWT_BIT(63);
 }

@@ -5,9 +5,9 @@
 #include "sideband/jit.h"
 
 struct process {
-	size_t first_change;   /* that shows it to have code with no file */
-	const char *dump_path; /* which it mapped, as a sign to profilers; NULL if it did not */
-	bool has_saved_code;   /* the recording has its very bytes, and needs only names */
+	size_t first_change;   /* the first that shows generated code */
+	const char *dump_path; /* a JIT compiler maps its dump to announce it; else NULL */
+	bool has_saved_code;   /* the recording has the code, so only names are needed */
 	bool has_dump;
 };
 

@@ -17,7 +17,7 @@ void hwt_guest_fini(struct hwt_guest *guest)
 
 /* ---- Records ---- */
 
-/* What is damaged is left out, and trace that needs it then has a gap. */
+/* Damaged data is left out, and trace that needs it then has a gap. */
 static enum hwt_status add_code(struct hwt_guest *guest, const struct hwt_record *record,
 				struct hwt_error *err)
 {
@@ -26,12 +26,12 @@ static enum hwt_status add_code(struct hwt_guest *guest, const struct hwt_record
 
 	if (!copy)
 		return hwt_no_memory(err);
-	for (struct hwt_cursor rest = hwt_cursor_over(copy, size); hwt_cursor_left(&rest);) {
+	for (struct hwt_cursor data = hwt_cursor_over(copy, size); hwt_cursor_left(&data);) {
 		struct hwt_guest_bytes bytes = { .version = (uint32_t)record->value,
-						 .offset = hwt_cursor_u16(&rest) };
+						 .offset = hwt_cursor_u16(&data) };
 
-		bytes.code = hwt_cursor_split(&rest, hwt_cursor_u16(&rest));
-		if (rest.overrun ||
+		bytes.code = hwt_cursor_split(&data, hwt_cursor_u16(&data));
+		if (data.overrun ||
 		    bytes.offset + hwt_cursor_left(&bytes.code) > PAGE_SIZE + LONGEST_OVERHANG)
 			break;
 		HWT_TRY(hwt_vec_add(&guest->bytes, bytes, err));
@@ -138,7 +138,7 @@ static enum hwt_status join_bytes(struct hwt_guest *guest, struct hwt_error *err
 	return HWT_OK;
 }
 
-/* One version, at its address. */
+/* One version of a page. */
 struct version {
 	uint64_t address;
 	struct {
@@ -159,17 +159,19 @@ static void find_bytes(const struct hwt_guest *guest, uint32_t number, struct ve
 	version->bytes.items = version->bytes.count ? &guest->bytes.items[first] : NULL;
 }
 
-/* Those of the bytes that lie in a part, or end an instruction that starts in it. */
-static struct hwt_stretch stretch_in(const struct version *version,
-				     const struct hwt_guest_bytes *bytes,
-				     const struct hwt_mapping *part)
+/*
+ * Cuts `bytes` down to a part of the page, plus the end of an instruction that starts in that part.
+ */
+static struct hwt_memory_region region_in(const struct version *version,
+					  const struct hwt_guest_bytes *bytes,
+					  const struct hwt_mapping *part)
 {
 	uint64_t first = part->start - version->address, from = hwt_max(bytes->offset, first);
 	uint64_t until = hwt_max(part->end - version->address + LONGEST_OVERHANG, from);
 	struct hwt_cursor code = bytes->code;
 
 	hwt_cursor_skip(&code, hwt_min(from - bytes->offset, hwt_cursor_left(&code)));
-	return (struct hwt_stretch){
+	return (struct hwt_memory_region){
 		part->offset + (from - first),
 		hwt_cursor_split(&code, hwt_min(until - from, hwt_cursor_left(&code))),
 	};
@@ -177,13 +179,13 @@ static struct hwt_stretch stretch_in(const struct version *version,
 
 /* ---- Names ---- */
 
-/* The share of the bytes that ran that the file has too, of 1. Patches leave most as they were. */
-static double likeness(const struct version *version, const struct hwt_mapping *part)
+/* The fraction of the executed bytes that the file has too. Patched code still scores high. */
+static double similarity(const struct version *version, const struct hwt_mapping *part)
 {
 	size_t all = 0, same = 0;
 
 	hwt_vec_each(bytes, &version->bytes) {
-		struct hwt_stretch ran = stretch_in(version, bytes, part);
+		struct hwt_memory_region ran = region_in(version, bytes, part);
 		struct hwt_cursor file = hwt_image_code(part->image, ran.start);
 
 		for (; hwt_cursor_left(&ran.code); all++)
@@ -192,7 +194,10 @@ static double likeness(const struct version *version, const struct hwt_mapping *
 	return all ? (double)same / (double)all : 0;
 }
 
-/* Programs may share addresses, so a file names only what is like it, and the most like wins. */
+/*
+ * Several programs may use the same addresses, so a file names a page only if most of the bytes
+ * match. Where several files do, the best match wins.
+ */
 static void choose_files(const struct hwt_guest *guest, struct version *version)
 {
 	const struct hwt_mapping *page = version->parts;
@@ -204,20 +209,20 @@ static void choose_files(const struct hwt_guest *guest, struct version *version)
 
 		part.offset = file->offset + (part.start - file->start);
 
-		double score = part.start < part.end ? likeness(version, &part) : 0;
-		size_t place = version->part_count;
-		if (score <= 0.5 || place == HWT_COUNT(version->parts))
+		double score = part.start < part.end ? similarity(version, &part) : 0;
+		size_t index = version->part_count;
+		if (score <= 0.5 || index == HWT_COUNT(version->parts))
 			continue;
-		for (version->part_count++; scores[place - 1] > score; place--) {
-			version->parts[place] = version->parts[place - 1];
-			scores[place] = scores[place - 1];
+		for (version->part_count++; scores[index - 1] > score; index--) {
+			version->parts[index] = version->parts[index - 1];
+			scores[index] = scores[index - 1];
 		}
-		version->parts[place] = part;
-		scores[place] = score;
+		version->parts[index] = part;
+		scores[index] = score;
 	}
 }
 
-/* If there is any sign of one. It needs no file, since the recording has its code. */
+/* Loads the guest kernel's symbols, if there are any. Its code is in the recording already. */
 static void load_kernel(struct hwt_images *images)
 {
 	static const struct hwt_build_id no_id;
@@ -234,7 +239,7 @@ static void load_kernel(struct hwt_images *images)
 		images->vmlinux->state = HWT_IMAGE_LOADED;
 }
 
-/* What the page is, where no file names it. */
+/* The mapping for the parts of a page that no file names: the kernel, or anonymous code. */
 static struct hwt_mapping whole_page(const struct hwt_guest *guest, struct hwt_images *images,
 				     const struct hwt_guest_page *page,
 				     const struct version *version)
@@ -245,7 +250,7 @@ static struct hwt_mapping whole_page(const struct hwt_guest *guest, struct hwt_i
 	uint64_t first = page->address + (version->bytes.count ? version->bytes.items->offset : 0);
 
 	if (guest->runs_linux && page->linux_offset != UINT64_MAX)
-		mapping.offset = images->kernel.landmark_address + page->linux_offset;
+		mapping.offset = images->kernel.reference_address + page->linux_offset;
 	else if (!(guest->runs_linux && page->address >= HWT_BIT(63)) &&
 		 !(images->vmlinux &&
 		   hwt_symbols_find(hwt_image_symbols(images->vmlinux), first, NULL)))
@@ -278,9 +283,9 @@ static enum hwt_status make_piece(struct builder *b, const struct version *versi
 		      hwt_images_add_piece(part->image, part->offset, hwt_cursor_over(NULL, 0))))
 		return hwt_no_memory(err);
 	hwt_vec_each(bytes, &version->bytes) {
-		struct hwt_stretch stretch = stretch_in(version, bytes, part);
+		struct hwt_memory_region region = region_in(version, bytes, part);
 
-		HWT_TRY(hwt_memory_add(&part->image->laid_out, stretch.start, stretch.code, err));
+		HWT_TRY(hwt_memory_add(&part->image->memory, region.start, region.code, err));
 	}
 	return HWT_OK;
 }
@@ -343,8 +348,8 @@ enum hwt_status hwt_guest_complete(struct hwt_guest *guest, struct hwt_images *i
 		return HWT_OK;
 	guest->runs_linux = images->vmlinux;
 	load_kernel(images);
-	hwt_vec_each(dated, &given->mappings)
-		HWT_TRY(add_file(guest, dated->mapping, err));
+	hwt_vec_each(node, &given->mappings)
+		HWT_TRY(add_file(guest, node->mapping, err));
 	HWT_TRY(join_bytes(guest, err));
 	hwt_vec_sort(&guest->pages, by_generation);
 	hwt_vec_each(page, &guest->pages)

@@ -1,6 +1,9 @@
 /*
- * The code of a whole machine that ran under QEMU. It all comes from the recording, as versions of
- * pages, and the trace says which generation of those to use. Files give only the names.
+ * The code of a guest that was recorded under qemu-system. The recording holds all of it, and ELF
+ * files only supply names.
+ *
+ * A guest can overwrite its code, so each page may have several versions. A counter, the
+ * generation, goes up when the code changes, and the trace carries it as its VMID.
  */
 #pragma once
 
@@ -33,13 +36,15 @@ struct hwt_guest {
 	struct hwt_arena arena;
 };
 
-/* Takes what it needs from any record. */
+/* Ignores records that are not about a guest. */
 enum hwt_status hwt_guest_add_record(struct hwt_guest *guest, struct hwt_images *images,
 				     const struct hwt_record *record, struct hwt_error *err);
 
-/* After the last record: fills in `space`. What the user has `given` adds names. */
+/*
+ * Fills in `space`, after the last record. `given` has the files that the user named, for symbols.
+ */
 enum hwt_status hwt_guest_complete(struct hwt_guest *guest, struct hwt_images *images,
 				   const struct hwt_space *given, struct hwt_error *err);
 
-/* After the images, which may borrow from it. */
+/* Call it after the images are freed, since they borrow its bytes. */
 void hwt_guest_fini(struct hwt_guest *guest);

@@ -74,9 +74,9 @@ static enum hwt_status add_space(struct hwt_history *history, const struct hwt_s
 	return hwt_vec_add(&history->spaces, *space, err);
 }
 
-/* The thread as it is now. One that is new to us joins its process, which may be new too. */
-static enum hwt_status meet(struct hwt_history *history, int pid, int tid, uint64_t stamp,
-			    struct hwt_task *task, struct hwt_error *err)
+/* Gives the latest state of a thread. An unknown thread is added first, and so is its process. */
+static enum hwt_status obtain_task(struct hwt_history *history, int pid, int tid, uint64_t stamp,
+				   struct hwt_task *task, struct hwt_error *err)
 {
 	const struct hwt_task *known = latest_task(history, tid);
 	const struct hwt_task *leader = latest_task(history, pid);
@@ -102,7 +102,7 @@ static enum hwt_status apply_comm(struct hwt_history *history, const struct hwt_
 	bool is_exec = change->misc & PERF_RECORD_MISC_COMM_EXEC;
 	struct hwt_task task;
 
-	HWT_TRY(meet(history, change->pid, change->tid, change->stamp, &task, err));
+	HWT_TRY(obtain_task(history, change->pid, change->tid, change->stamp, &task, err));
 
 	/* An empty space is kept, so that a slightly early time still finds the new program. */
 	if (is_exec && (task.space->parent || task.space->stamps.count)) {
@@ -124,11 +124,12 @@ static enum hwt_status apply_fork(struct hwt_history *history, const struct hwt_
 	bool is_thread = change->pid != change->tid;
 	struct hwt_task task;
 
-	HWT_TRY(meet(history, change->parent_pid, change->parent_tid, change->stamp, &task, err));
+	HWT_TRY(obtain_task(history, change->parent_pid, change->parent_tid, change->stamp, &task,
+			    err));
 	if (!is_thread) {
 		HWT_TRY(add_space(history, synthesized ? NULL : task.space, &task.space, err));
 	} else if (change->pid != change->parent_pid) {
-		HWT_TRY(meet(history, change->pid, change->pid, change->stamp, &task, err));
+		HWT_TRY(obtain_task(history, change->pid, change->pid, change->stamp, &task, err));
 	}
 	task.since = change->stamp;
 	task.pid = change->pid;
@@ -142,7 +143,7 @@ struct builder {
 	struct hwt_history *history;
 	struct hwt_string_map build_ids; /* by path */
 
-	/* Its stamps and offsets are indexes of the changes, which have the images once applied. */
+	/* The kernel's mappings. A stamp or offset here is an index into the list of changes. */
 	struct hwt_space kernel_parts;
 };
 
@@ -152,7 +153,7 @@ static void builder_fini(struct builder *b)
 	hwt_space_fini(&b->kernel_parts);
 }
 
-/* The table of build IDs has one entry for a path, so what is known of the mapping comes first. */
+/* The table of build IDs has only one entry for a path, so the mapping's own ID comes first. */
 static struct hwt_image *file_of(const struct builder *b, const struct hwt_change *change)
 {
 	struct hwt_images *images = &b->history->images;
@@ -262,12 +263,13 @@ static enum hwt_status apply_mapping(struct builder *b, struct hwt_change *chang
 	if (mapping.image->kind != HWT_IMAGE_FILE)
 		mapping.offset = mapping.start;
 	if (change->pid != HWT_NONE)
-		HWT_TRY(meet(b->history, change->pid, change->tid, change->stamp, &task, err));
+		HWT_TRY(obtain_task(b->history, change->pid, change->tid, change->stamp, &task,
+				    err));
 	return hwt_space_add(task.space, mapping, change->stamp, err);
 }
 
-enum hwt_status hwt_history_give(struct hwt_history *history, int cpu, struct hwt_mapping mapping,
-				 struct hwt_error *err)
+enum hwt_status hwt_history_add_fixed_mapping(struct hwt_history *history, int cpu,
+					      struct hwt_mapping mapping, struct hwt_error *err)
 {
 	struct hwt_space *space = cpu == HWT_NONE
 					  ? &history->given
@@ -295,7 +297,7 @@ static enum hwt_status apply_switch(struct hwt_history *history, const struct hw
 	if (!schedule)
 		return hwt_no_memory(err);
 	HWT_TRY(hwt_check_limit(history->schedules.count, HWT_MOST_CPUS, "CPUs", err));
-	HWT_TRY(meet(history, change->pid, change->tid, change->stamp, &task, err));
+	HWT_TRY(obtain_task(history, change->pid, change->tid, change->stamp, &task, err));
 	HWT_TRY(hwt_vec_add(&schedule->switches, entry, err));
 	return hwt_vec_add(&history->switches, entry, err);
 }
@@ -310,7 +312,9 @@ static int by_stamp(const void *a, const void *b)
 						: hwt_compare(x->order, y->order);
 }
 
-/* A copy of the kernel may be from any time, but the first poke at an address says what was there.
+/*
+ * A copy of the kernel's code may have been made at any time. The first TEXT_POKE record at an
+ * address has the original bytes, so those are mapped there from the start.
  */
 static enum hwt_status undo_pokes(struct hwt_history *history, struct hwt_error *err)
 {

@@ -1,6 +1,10 @@
 /*
- * Who ran which code when. One pass over the side-band builds these tables, and they are then
- * read-only, so workers can decode any part of a trace in any order.
+ * Who ran which code when: threads, their address spaces and context switches. One pass over the
+ * side-band records builds these tables. They are then read-only, so workers can decode any part of
+ * a trace in any order.
+ *
+ * A `stamp` orders records: it is a record's time, or its file offset if the recording has no
+ * times.
  */
 #pragma once
 
@@ -9,7 +13,7 @@
 #include "sideband/off_cpu.h"
 #include "sideband/space.h"
 
-/* A thread during a stretch in which its name and address space stay the same. */
+/* A thread, for as long as its name and address space stay the same. */
 struct hwt_task {
 	uint64_t since; /* a stamp */
 	int pid, tid;
@@ -39,13 +43,16 @@ struct hwt_schedule {
 	HWT_VEC(struct hwt_switch) switches;
 };
 
-/* All the code that a thread could run at one moment. Two equal scenes show the same code. */
+/*
+ * All the code that a thread could run at one time: its process's mappings and the kernel's. Equal
+ * maps have the same code.
+ */
 struct hwt_memory_map {
 	struct hwt_view own;
-	size_t kernel_age;
+	size_t kernel_mapping_count;
 };
 
-/* One file's code took the place of another's. */
+/* A file was mapped over another. */
 struct hwt_replacement {
 	int pid; /* 0 if there was none */
 	uint64_t address;
@@ -55,13 +62,16 @@ struct hwt_replacement {
 struct hwt_history {
 	struct hwt_images images;
 	struct hwt_space kernel;
-	struct hwt_space given;		     /* what the user supplied, which covers all else */
-	struct hwt_guest guest;		     /* if there is one, its code is all there is */
+	struct hwt_space given; /* files that the user named; they hide other mappings */
+	struct hwt_guest guest; /* if present, the only source of code */
 	HWT_VEC(struct hwt_switch) switches; /* in order of time */
-	HWT_VEC(struct hwt_stamp) execs;     /* that replaced a known program; in order */
+	HWT_VEC(struct hwt_stamp) execs;     /* those that replaced a known program; sorted */
 	struct hwt_off_cpu off_cpu;
 
-	/* The records have the IDs of a PID namespace, and so not those in CoreSight's trace. */
+	/*
+	 * The recorder ran in a PID namespace, so its thread IDs differ from those in CoreSight's
+	 * trace.
+	 */
 	bool is_seen_from_container;
 	struct hwt_replacement first_replacement;
 
@@ -79,13 +89,13 @@ void hwt_history_init(struct hwt_history *history, const struct hwt_search_optio
 		      struct hwt_notes *notes);
 void hwt_history_fini(struct hwt_history *history);
 
-/* Takes what it needs from any record. */
+/* Ignores records that say nothing of threads or code. */
 enum hwt_status hwt_history_add_record(struct hwt_history *history, const struct hwt_record *record,
 				       struct hwt_error *err);
 
-/* Code that one CPU always has, or with HWT_NONE, that all have. */
-enum hwt_status hwt_history_give(struct hwt_history *history, int cpu, struct hwt_mapping mapping,
-				 struct hwt_error *err);
+/* Adds code that is mapped for the whole recording: on one CPU, or with HWT_NONE on all. */
+enum hwt_status hwt_history_add_fixed_mapping(struct hwt_history *history, int cpu,
+					      struct hwt_mapping mapping, struct hwt_error *err);
 
 /* After the last record: builds the tables. */
 enum hwt_status hwt_history_complete(struct hwt_history *history,
@@ -100,15 +110,17 @@ void hwt_history_find_replacement(struct hwt_history *history, const struct hwt_
 /* A thread as it was at `stamp`. One that the recording never mentions has no name or code. */
 struct hwt_task hwt_history_task(const struct hwt_history *history, int tid, uint64_t stamp);
 
-/* The last stamp for which that gives the same; UINT64_MAX if the thread changes no more. */
+/*
+ * The last stamp at which hwt_history_task() gives the same answer; UINT64_MAX if it always will.
+ */
 uint64_t hwt_history_task_end(const struct hwt_history *history, int tid, uint64_t stamp);
 
 /* Whether any thread executed a program after `from`, and by `until`. */
 bool hwt_history_has_exec(const struct hwt_history *history, uint64_t from, uint64_t until);
 
 /*
- * A thread that is known to have run `address` at about `*stamp`. If only the program
- * before an exec had code there, this gives that, and moves the stamp back to it.
+ * For a thread that ran `address` at about `*stamp`. If only the program before an exec had code
+ * there, this gives the thread as it was before the exec, and moves the stamp back.
  */
 struct hwt_task hwt_history_task_running(const struct hwt_history *history, int tid,
 					 uint64_t address, uint64_t *stamp);
@@ -123,17 +135,17 @@ static inline struct hwt_memory_map hwt_history_guest_memory_map(const struct hw
 	return (struct hwt_memory_map){ .own = hwt_space_view(&history->guest.space, generation) };
 }
 
-/* What is at an address, cut down to the part that nothing else covers. False if nothing. */
+/* The mapping at an address, cut down to the part that no other hides. False if there is none. */
 bool hwt_history_find(const struct hwt_history *history, struct hwt_memory_map memory_map,
 		      uint64_t address, struct hwt_mapping *found);
 
 /* The thread that last got `cpu` at or before `stamp`, or HWT_NONE. */
 int hwt_history_running(const struct hwt_history *history, int cpu, uint64_t stamp);
 
-/* Those of `cpu` after `from`, and by `until`. */
+/* The switches on `cpu` that are later than `from`, and no later than `until`. */
 struct hwt_switches hwt_history_switches(const struct hwt_history *history, int cpu, uint64_t from,
 					 uint64_t until);
 
-/* When `cpu` next changes threads, or the scene changes, after `stamp`. UINT64_MAX if never. */
+/* The first stamp after `stamp` at which `cpu` or the memory map changes; else UINT64_MAX. */
 uint64_t hwt_history_next_change(const struct hwt_history *history, int cpu,
 				 struct hwt_memory_map memory_map, uint64_t stamp);

@@ -11,7 +11,7 @@ struct hwt_task hwt_history_task(const struct hwt_history *history, int tid, uin
 	if (!timeline || tid == HWT_NONE)
 		return (struct hwt_task){ .pid = HWT_NONE, .tid = tid };
 
-	/* It did run, so if `stamp` is before its first record or its first name, look ahead. */
+	/* The thread did run, so if `stamp` is before its first record or name, use the next. */
 	size_t at = hwt_max(hwt_vec_rank(&timeline->tasks, since, stamp), 1) - 1;
 	struct hwt_task task = timeline->tasks.items[at];
 
@@ -65,7 +65,7 @@ struct hwt_memory_map hwt_history_memory_map(const struct hwt_history *history,
 	if (history->guest.is_present)
 		return hwt_history_guest_memory_map(history, 0);
 	return (struct hwt_memory_map){ hwt_space_view(space, stamp),
-					hwt_space_view(&history->kernel, stamp).age };
+					hwt_space_view(&history->kernel, stamp).mapping_count };
 }
 
 bool hwt_history_find(const struct hwt_history *history, struct hwt_memory_map memory_map,
@@ -73,7 +73,7 @@ bool hwt_history_find(const struct hwt_history *history, struct hwt_memory_map m
 {
 	const struct hwt_view layers[] = { { &history->given, history->given.stamps.count },
 					   memory_map.own,
-					   { &history->kernel, memory_map.kernel_age } };
+					   { &history->kernel, memory_map.kernel_mapping_count } };
 
 	if (history->guest.is_present)
 		return hwt_view_find(memory_map.own, address, found);
@@ -113,16 +113,16 @@ uint64_t hwt_history_next_change(const struct hwt_history *history, int cpu,
 {
 	const struct hwt_schedule *schedule = hwt_map_get(&history->schedules, (uint32_t)cpu, 0);
 	size_t rank = schedule ? hwt_vec_rank(&schedule->switches, stamp, stamp) : 0;
-	uint64_t next = hwt_min(
-		hwt_view_expiry(memory_map.own),
-		hwt_view_expiry((struct hwt_view){ &history->kernel, memory_map.kernel_age }));
+	uint64_t next = hwt_min(hwt_view_next_change(memory_map.own),
+				hwt_view_next_change((struct hwt_view){
+					&history->kernel, memory_map.kernel_mapping_count }));
 
 	return schedule && rank < schedule->switches.count
 		       ? hwt_min(next, schedule->switches.items[rank].stamp)
 		       : next;
 }
 
-/* What the thread had, just before the change, where that begins. */
+/* Finds what was mapped at the start of a new mapping, just before it was made. */
 static bool find_predecessor(const struct hwt_history *history, const struct hwt_change *change,
 			     const struct hwt_image *image, uint64_t since,
 			     struct hwt_mapping *found)
@@ -130,8 +130,10 @@ static bool find_predecessor(const struct hwt_history *history, const struct hwt
 	struct hwt_task task = hwt_history_task(history, change->tid, change->stamp);
 	struct hwt_view view = hwt_space_view(task.space, change->stamp - 1);
 
-	/* The kernel maps the loader whole, unmaps its holes unannounced, and may put the vdso in
-	 * one. */
+	/*
+	 * The kernel maps the loader in one piece, unmaps the gaps between its segments without a
+	 * record, and may then put the vdso in one. That replaces nothing.
+	 */
 	if (strcmp(image->path, "[vdso]") != 0 && hwt_view_has(view, change->mapping.start, found))
 		return true;
 	if (!task.space || task.space->exec_stamp <= since)
@@ -155,7 +157,9 @@ void hwt_history_find_replacement(struct hwt_history *history, const struct hwt_
 {
 	bool starts_at_exec = metadata->trace_event && metadata->trace_event->attr.enable_on_exec;
 
-	/* An exec up to here is no trouble: it was not traced, or will be found in the trace. */
+	/*
+	 * An exec up to this stamp does not count: it was not traced, or the trace itself shows it.
+	 */
 	uint64_t since = trace_shows_execs(metadata) ? UINT64_MAX : 0;
 
 	hwt_vec_each(change, &history->changes.list) {

@@ -31,7 +31,7 @@ void hwt_images_fini(struct hwt_images *images)
 {
 	hwt_vec_each(image, &images->all) {
 		hwt_symbols_fini(&(*image)->symbols);
-		hwt_memory_fini(&(*image)->laid_out);
+		hwt_memory_fini(&(*image)->memory);
 		hwt_found_file_fini(&(*image)->found);
 		hwt_found_file_fini(&(*image)->debug);
 		hwt_buffer_fini(&(*image)->embedded);
@@ -160,7 +160,7 @@ enum hwt_status hwt_images_add_plain(struct hwt_images *images, const char *path
 	return HWT_OK;
 }
 
-/* ---- Code. The lock is held in all that follows, but for the public functions. ---- */
+/* ---- Code. The static functions from here on run with the lock held. ---- */
 
 static enum hwt_image_state why_not_found(const struct hwt_image *image)
 {
@@ -220,8 +220,8 @@ static enum hwt_status load_vmlinux(struct hwt_image *image, struct hwt_error *e
 				&image->found);
 	if (!image->found.elf.handle)
 		return HWT_OK;
-	return hwt_vmlinux_load(&image->found.elf, &store->kernel, &image->laid_out,
-				&image->symbols, err);
+	return hwt_vmlinux_load(&image->found.elf, &store->kernel, &image->memory, &image->symbols,
+				err);
 }
 
 static enum hwt_status load_module(struct hwt_image *image, struct hwt_error *err)
@@ -241,11 +241,11 @@ static enum hwt_status load_module(struct hwt_image *image, struct hwt_error *er
 		return HWT_OK;
 	HWT_TRY(hwt_kernel_list_exports(&store->kernel,
 					store->vmlinux ? &store->vmlinux->found.elf : &none, err));
-	return hwt_module_load(&image->found.elf, image->start, &store->kernel, &image->laid_out,
+	return hwt_module_load(&image->found.elf, image->start, &store->kernel, &image->memory,
 			       &image->symbols, err);
 }
 
-/* The live code is the better, since the kernel patches itself. */
+/* Code copied from the running kernel is preferred to its file, since the kernel patches itself. */
 static enum hwt_image_state load_kernel_part(struct hwt_image *image)
 {
 	struct hwt_images *store = image->store;
@@ -262,7 +262,7 @@ static enum hwt_image_state load_kernel_part(struct hwt_image *image)
 		hwt_symbols_fini(&image->symbols);
 	}
 	if (image->found.elf.handle)
-		return image->laid_out.stretches.count ? HWT_IMAGE_LOADED : HWT_IMAGE_MISSING;
+		return image->memory.regions.count ? HWT_IMAGE_LOADED : HWT_IMAGE_MISSING;
 	return why_not_found(image);
 }
 
@@ -288,8 +288,8 @@ enum hwt_image_state hwt_image_load(struct hwt_image *image)
 /* The bytes from `offset` on, which need not have been read from their file yet. */
 static struct hwt_cursor locate_code(const struct hwt_image *image, uint64_t offset)
 {
-	if (image->laid_out.stretches.count)
-		return hwt_memory_at(&image->laid_out, offset);
+	if (image->memory.regions.count)
+		return hwt_memory_at(&image->memory, offset);
 	if (image->kind == HWT_IMAGE_KERNEL)
 		return hwt_memory_at(&image->store->kernel.live, offset);
 
@@ -303,8 +303,8 @@ struct hwt_cursor hwt_image_code_range(struct hwt_image *image, uint64_t offset,
 	hwt_image_load(image);
 
 	const struct hwt_elf *file = &image->found.elf;
-	struct hwt_cursor rest = locate_code(image, offset);
-	struct hwt_cursor code = hwt_cursor_split(&rest, hwt_min(size, hwt_cursor_left(&rest)));
+	struct hwt_cursor all = locate_code(image, offset);
+	struct hwt_cursor code = hwt_cursor_split(&all, hwt_min(size, hwt_cursor_left(&all)));
 	bool is_in_file = (uintptr_t)code.at - (uintptr_t)file->bytes < file->size;
 
 	return is_in_file ? hwt_elf_load(file, code) : code;
@@ -328,7 +328,7 @@ static enum hwt_status load_perf_map(struct hwt_image *image, const struct hwt_f
 			 "%s has %zu line%s not of the form START SIZE NAME, with the numbers in "
 			 "hex",
 			 names ? names->path : image->found.path, unread, hwt_plural(unread));
-	hwt_symbols_tidy(&image->symbols);
+	hwt_symbols_finish(&image->symbols);
 	return HWT_OK;
 }
 
@@ -348,7 +348,7 @@ static enum hwt_status load_names(struct hwt_image *image, struct hwt_error *err
 	if (!image->debug.elf.handle)
 		hwt_debug_data_open(code, &image->embedded, &image->debug.elf);
 	if (image->debug.elf.handle)
-		HWT_TRY(hwt_symbols_add(&image->symbols, &image->debug.elf, hwt_place_by_address,
+		HWT_TRY(hwt_symbols_add(&image->symbols, &image->debug.elf, hwt_locate_by_address,
 					code, err));
 	HWT_TRY(hwt_symbols_load(&image->symbols, code, NULL, err));
 	return hwt_plt_add_symbols(&image->symbols, code, err);

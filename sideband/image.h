@@ -1,6 +1,7 @@
 /*
- * An image is one version of some code that a recording refers to. Files are looked for when first
- * needed, so naming one costs nothing.
+ * An image is a body of code that a recording refers to: one build of a program or library, a part
+ * of the kernel, or generated code. This header gives its bytes and its symbols. Its file is looked
+ * for only when they are first needed.
  */
 #pragma once
 
@@ -9,12 +10,15 @@
 
 #include "sideband/kernel.h"
 
-/* A file's offsets are those in the file, and a piece has its whole's. The others are addresses. */
+/*
+ * An offset in an image is a file offset for a file, and an address for the kernel and for
+ * anonymous code. A piece uses the offsets of the image that it is part of.
+ */
 enum hwt_image_kind {
 	HWT_IMAGE_FILE,
 	HWT_IMAGE_KERNEL,    /* the kernel itself, a module, a BPF program or a trampoline */
 	HWT_IMAGE_ANONYMOUS, /* all of a process's code that has no file. It may have names */
-	HWT_IMAGE_PIECE,     /* some bytes of any of those, as they were for a while */
+	HWT_IMAGE_PIECE,     /* recorded bytes of one of those: a JIT function, a patch, a page */
 };
 
 enum hwt_image_state {
@@ -26,10 +30,10 @@ enum hwt_image_state {
 
 struct hwt_image {
 	struct hwt_images *store;
-	size_t index;	     /* in the store's list */
-	const char *path;    /* as recorded */
-	uint64_t start, end; /* of a piece; of a part of the kernel, where it was first mapped */
-	struct hwt_image *whole; /* what a piece is of; otherwise the image itself */
+	size_t index;		 /* in the store's list */
+	const char *path;	 /* as recorded */
+	uint64_t start, end;	 /* a piece's offsets, or a kernel part's first addresses */
+	struct hwt_image *whole; /* the image that a piece is part of; else itself */
 	enum hwt_image_kind kind;
 	struct hwt_build_id build_id;	    /* as recorded */
 	struct hwt_fingerprint fingerprint; /* as recorded, for a file with no build ID */
@@ -41,9 +45,9 @@ struct hwt_image {
 	_Atomic enum hwt_image_state state;
 	struct hwt_found_file found, debug;
 	struct hwt_cursor code;
-	struct hwt_memory laid_out; /* the file of a part of the kernel; a guest's piece */
+	struct hwt_memory memory; /* code by address: a kernel file's, or a guest's */
 	struct hwt_symbols symbols;
-	struct hwt_buffer embedded; /* the debug file, if it came out of the image's own */
+	struct hwt_buffer embedded; /* the debug file, if it came from .gnu_debugdata */
 
 	_Atomic(struct hwt_function_table *) functions; /* owned by the symbolizer */
 };
@@ -55,7 +59,7 @@ struct hwt_location {
 	uint64_t offset;
 };
 
-/* Adding images is for one thread; after that, any thread may use them. */
+/* All the images of a recording. One thread adds them; after that, any thread may use them. */
 struct hwt_images {
 	struct hwt_search search;
 	struct hwt_notes *notes; /* borrowed; written under the lock */
@@ -73,7 +77,7 @@ void hwt_images_init(struct hwt_images *images, const struct hwt_search_options 
 		     struct hwt_notes *notes);
 void hwt_images_fini(struct hwt_images *images);
 
-/* The one image for a build of a file. These return NULL if memory ran out. */
+/* Finds or adds the image for one build of a file. These return NULL if memory ran out. */
 struct hwt_image *hwt_images_add_build(struct hwt_images *images, const char *path,
 				       const struct hwt_build_id *id,
 				       struct hwt_fingerprint fingerprint);
@@ -84,7 +88,7 @@ static inline struct hwt_image *hwt_images_add_file(struct hwt_images *images, c
 	return hwt_images_add_build(images, path, id, (struct hwt_fingerprint){ 0 });
 }
 
-/* The one for a process. Its path is that of the process's perf map, if there is one. */
+/* The image for a process's anonymous code. Its path is that of the perf map, if there is one. */
 struct hwt_image *hwt_images_add_anonymous(struct hwt_images *images, int pid);
 
 /* `code` must outlive the store. */

@@ -14,13 +14,13 @@ enum {
 
 struct parser {
 	struct hwt_jitdump *dump;
-	struct hwt_map places; /* in `functions`, by the compiler's own index */
+	struct hwt_map by_code_index; /* indexes of `functions`, by the compiler's code index */
 	struct hwt_arena arena;
 };
 
 static void parser_fini(struct parser *p)
 {
-	hwt_map_fini(&p->places);
+	hwt_map_fini(&p->by_code_index);
 	hwt_arena_fini(&p->arena);
 }
 
@@ -29,15 +29,15 @@ static enum hwt_status take_load(struct parser *p, uint64_t time, struct hwt_cur
 {
 	struct hwt_jit_function function = { .time = time, .address = hwt_cursor_u64(&body) };
 	uint64_t size = hwt_cursor_u64(&body);
-	size_t *place =
-		hwt_map_obtain(&p->places, hwt_cursor_u64(&body), 0, &p->arena, sizeof(*place));
+	size_t *index = hwt_map_obtain(&p->by_code_index, hwt_cursor_u64(&body), 0, &p->arena,
+				       sizeof(*index));
 
-	if (!place)
+	if (!index)
 		return hwt_no_memory(err);
 	function.name = hwt_text_of(hwt_cursor_string(&body));
 	function.code = hwt_cursor_split(&body, size);
 	p->dump->is_cut_short |= body.overrun;
-	*place = p->dump->functions.count;
+	*index = p->dump->functions.count;
 	return hwt_vec_add(&p->dump->functions, function, err);
 }
 
@@ -49,11 +49,11 @@ static enum hwt_status take_move(struct parser *p, uint64_t time, struct hwt_cur
 	uint64_t address = hwt_cursor_u64(&body);
 	hwt_cursor_skip(&body, 8); /* its size */
 
-	const size_t *place = hwt_map_get(&p->places, hwt_cursor_u64(&body), 0);
-	if (!place || body.overrun)
+	const size_t *index = hwt_map_get(&p->by_code_index, hwt_cursor_u64(&body), 0);
+	if (!index || body.overrun)
 		return HWT_OK;
 
-	struct hwt_jit_function function = p->dump->functions.items[*place];
+	struct hwt_jit_function function = p->dump->functions.items[*index];
 	function.time = time;
 	function.address = address;
 	return hwt_vec_add(&p->dump->functions, function, err);

@@ -1,4 +1,6 @@
-/* What JIT compilers leave for profilers: a jitdump has code and names, and a perf map only names.
+/*
+ * Parses the files that JIT compilers write for profilers: a jitdump, which has code and names, and
+ * a perf map, which has only names.
  */
 #pragma once
 
@@ -23,7 +25,6 @@ enum hwt_status hwt_jitdump_parse(struct hwt_jitdump *dump, struct hwt_cursor fi
 				  const char *name, struct hwt_error *err);
 void hwt_jitdump_fini(struct hwt_jitdump *dump);
 
-/* Appends the functions of lines "START SIZE NAME". `*unread` counts other lines that are not
- * blank. */
+/* Appends a function for each line "START SIZE NAME". `*unread` counts the malformed lines. */
 enum hwt_status hwt_perf_map_parse(struct hwt_symbols *symbols, struct hwt_cursor text,
 				   size_t *unread, struct hwt_error *err);

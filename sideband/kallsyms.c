@@ -7,12 +7,12 @@ bool hwt_kallsyms_next(struct hwt_cursor *text, struct hwt_kallsym *symbol)
 {
 	hwt_text_take(text, HWT_BYTE_ORDER_MARK);
 	while (hwt_cursor_left(text)) {
-		struct hwt_cursor rest = symbol->line = hwt_text_line(text);
-		bool has_address = hwt_text_is_number(hwt_text_word(&rest), 16, &symbol->address);
-		struct hwt_cursor type = hwt_text_word(&rest);
+		struct hwt_cursor fields = symbol->line = hwt_text_line(text);
+		bool has_address = hwt_text_is_number(hwt_text_word(&fields), 16, &symbol->address);
+		struct hwt_cursor type = hwt_text_word(&fields);
 
-		symbol->name = hwt_text_word(&rest);
-		symbol->module = hwt_text_word(&rest);
+		symbol->name = hwt_text_word(&fields);
+		symbol->module = hwt_text_word(&fields);
 		if (has_address && hwt_cursor_left(&type) == 1 && hwt_cursor_left(&symbol->name)) {
 			symbol->type = (char)hwt_cursor_u8(&type);
 			return true;
@@ -38,7 +38,7 @@ uint64_t hwt_kallsyms_text(struct hwt_cursor text, uint64_t known)
 	return code ? code - (code - known) % HWT_MIB(2) : start;
 }
 
-/* The linker's marks, such as __sched_text_start, give way to the function that starts there. */
+/* A real function is preferred to a linker's label at its address, such as __sched_text_start. */
 static unsigned rank_of(const char *name, char type)
 {
 	const char *mark = hwt_starts_with(name, "__") ? strstr(name, "_text_") : NULL;
@@ -76,6 +76,6 @@ enum hwt_status hwt_kallsyms_load(struct hwt_symbols *symbols, struct hwt_cursor
 		};
 		HWT_TRY(hwt_vec_add(&symbols->list, symbol, err));
 	}
-	hwt_symbols_tidy(symbols);
+	hwt_symbols_finish(symbols);
 	return HWT_OK;
 }

@@ -1,4 +1,4 @@
-/* The kernel's symbols as /proc/kallsyms lists them: address, type, name, and any [module]. */
+/* Parses /proc/kallsyms, whose lines have an address, a type, a name and perhaps a [module]. */
 #pragma once
 
 #include "base/text.h"
@@ -24,15 +24,15 @@ static inline bool hwt_kallsym_is_code(const struct hwt_kallsym *symbol)
 uint64_t hwt_kallsyms_address(struct hwt_cursor text, const char *name);
 
 /*
- * The address of _text. An arm64 kernel may list only _stext, which is then taken to be as far into
- * its 2 MiB as in a boot that had _text at `known`: KASLR moves it by multiples of that. 0 if
- * neither.
+ * The address of _text, or 0. An arm64 kernel may list only _stext. KASLR moves it by multiples of
+ * 2 MiB, so _text is then worked out from `known`, its address in some other boot.
  */
 uint64_t hwt_kallsyms_text(struct hwt_cursor text, uint64_t known);
 
 /*
- * Makes a table whose offsets are addresses. With `only`, it has just the functions of that name.
- * A `shift` moves the kernel's own symbols, and leaves out modules, which move each on its own.
+ * Makes a table whose offsets are addresses. With `only`, it has just the functions of that name. A
+ * `shift` is added to the kernel's own symbols; modules are then left out, as each moves
+ * separately.
  */
 enum hwt_status hwt_kallsyms_load(struct hwt_symbols *symbols, struct hwt_cursor text,
 				  const char *only, uint64_t shift, struct hwt_error *err);

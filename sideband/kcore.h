@@ -1,4 +1,4 @@
-/* The kernel's memory as an ELF core file: /proc/kcore, or a copy of parts of it. */
+/* Reads the kernel's memory from an ELF core file: /proc/kcore, or a copy of parts of it. */
 #pragma once
 
 #include "base/file.h"

@@ -7,7 +7,7 @@
 #include "sideband/kallsyms.h"
 #include "sideband/kcore.h"
 
-/* A larger part of a core is all of memory, or a range that is merely set aside for modules. */
+/* A larger segment of a core is all of RAM, or an address range that is reserved for modules. */
 #define MOST_CODE HWT_MIB(512)
 
 static enum hwt_status read_kcore(struct hwt_kernel *kernel, const char *path,
@@ -29,17 +29,21 @@ static enum hwt_status read_kcore(struct hwt_kernel *kernel, const char *path,
 	return HWT_OK;
 }
 
-/* Sets the shift, or if the recording lacks the landmark's address, that. */
+/*
+ * Works out how far KASLR moved the kernel between the boot that kallsyms is from and the recorded
+ * one. If the recording has no address to compare, they are taken to be the same boot.
+ */
 static void align_kallsyms(struct hwt_kernel *kernel)
 {
 	struct hwt_cursor text = hwt_cursor_of(&kernel->kallsyms);
-	uint64_t listed = kernel->landmark_address && strcmp(kernel->landmark, "_text") == 0
-				  ? hwt_kallsyms_text(text, kernel->landmark_address)
-				  : hwt_kallsyms_address(text, kernel->landmark);
+	uint64_t listed =
+		kernel->reference_address && strcmp(kernel->reference_symbol, "_text") == 0
+			? hwt_kallsyms_text(text, kernel->reference_address)
+			: hwt_kallsyms_address(text, kernel->reference_symbol);
 
-	if (!kernel->landmark_address)
-		kernel->landmark_address = listed;
-	kernel->kallsyms_shift = listed ? kernel->landmark_address - listed : 0;
+	if (!kernel->reference_address)
+		kernel->reference_address = listed;
+	kernel->kallsyms_shift = listed ? kernel->reference_address - listed : 0;
 }
 
 /* As in perf, a kcore is looked for beside its kallsyms. One from another boot is of no use. */
@@ -52,7 +56,7 @@ static enum hwt_status read_kallsyms(struct hwt_kernel *kernel, const char *path
 	kernel->has_copied_names = true;
 	align_kallsyms(kernel);
 	snprintf(kcore, sizeof(kcore), "%.*skcore", (int)(basename(path) - path), path);
-	if (kernel->kallsyms_shift || kernel->live.stretches.count || access(kcore, R_OK) != 0)
+	if (kernel->kallsyms_shift || kernel->live.regions.count || access(kcore, R_OK) != 0)
 		return HWT_OK;
 	return read_kcore(kernel, kcore, err);
 }
@@ -68,7 +72,7 @@ static enum hwt_status read_cached_kcore(struct hwt_kernel *kernel, const char *
 		 hwt_build_id_hex(&kernel->build_id).text);
 	if (glob(pattern, 0, NULL, &copies) != 0)
 		return HWT_OK;
-	for (size_t i = copies.gl_pathc; i-- && !kernel->live.stretches.count;)
+	for (size_t i = copies.gl_pathc; i-- && !kernel->live.regions.count;)
 		HWT_TRY(read_kallsyms(kernel, copies.gl_pathv[i], err));
 	return HWT_OK;
 }
@@ -87,7 +91,7 @@ static enum hwt_status find_copies(struct hwt_kernel *kernel, const struct hwt_s
 	if (options->kallsyms)
 		return read_kallsyms(kernel, options->kallsyms, err);
 	if (!kernel->kallsyms.size && options->buildid_dir && kernel->build_id.size &&
-	    kernel->landmark_address)
+	    kernel->reference_address)
 		HWT_TRY(read_cached_kcore(kernel, options->buildid_dir, err));
 	if (!kernel->kallsyms.size &&
 	    hwt_search_find_cached(search, &kernel->build_id, "kallsyms", path))
@@ -126,7 +130,7 @@ void hwt_kernel_fini(struct hwt_kernel *kernel)
 	hwt_string_map_fini(&kernel->exports);
 }
 
-/* Goes through a file's symbol table. */
+/* An iterator over a file's symbol table. */
 struct listing {
 	const struct hwt_elf *elf;
 	Elf_Data *table;
@@ -161,18 +165,18 @@ uint64_t hwt_kernel_shift(const struct hwt_kernel *kernel, const struct hwt_elf 
 	GElf_Shdr first;
 	GElf_Sym symbol;
 
-	if (!kernel->landmark_address)
+	if (!kernel->reference_address)
 		return 0;
 	for (const char *name; (name = next_symbol(&listing, &symbol));) {
-		if (strcmp(name, kernel->landmark) == 0)
-			return kernel->landmark_address - symbol.st_value;
+		if (strcmp(name, kernel->reference_symbol) == 0)
+			return kernel->reference_address - symbol.st_value;
 	}
 
 	/* A stripped one still has the sections that these symbols mark. */
-	bool is_head = strcmp(kernel->landmark, "_text") == 0 &&
+	bool is_head = strcmp(kernel->reference_symbol, "_text") == 0 &&
 		       hwt_elf_find_section(vmlinux, ".head.text", &first);
 	return is_head || hwt_elf_find_section(vmlinux, ".text", &first)
-		       ? kernel->landmark_address - first.sh_addr
+		       ? kernel->reference_address - first.sh_addr
 		       : 0;
 }
 

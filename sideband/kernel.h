@@ -17,20 +17,20 @@ struct hwt_kernel {
 	struct hwt_build_id build_id;
 
 	/* KASLR moves the kernel at each boot, so the recorder notes where one symbol was. */
-	char landmark[32];
-	uint64_t landmark_address; /* 0 if that was hidden */
+	char reference_symbol[32];
+	uint64_t reference_address; /* 0 if that was hidden */
 
 	bool is_loaded;
-	bool has_copied_names, has_copied_code; /* from beside the recording, and not in it */
-	struct hwt_memory live;
-	struct hwt_buffer kallsyms; /* the text */
-	uint64_t kallsyms_shift;    /* to be added to its addresses, if it is from another boot */
+	bool has_copied_names, has_copied_code; /* they came from separate files */
+	struct hwt_memory live;			/* the code, as copied from the running kernel */
+	struct hwt_buffer kallsyms;		/* the text */
+	uint64_t kallsyms_shift; /* to be added to its addresses, if it is from another boot */
 	struct hwt_symbols symbols;
 
 	struct hwt_string_map exports; /* addresses by name, for linking modules */
 };
 
-/* Looks for what the recording lacks. Does nothing the second time. */
+/* Looks for copies of kallsyms and kcore, and loads the symbols. Does nothing the second time. */
 void hwt_kernel_load(struct hwt_kernel *kernel, const struct hwt_search *search,
 		     struct hwt_notes *notes);
 void hwt_kernel_fini(struct hwt_kernel *kernel);

@@ -10,8 +10,8 @@ static bool is_code(const GElf_Shdr *section)
 	return (section->sh_flags & CODE_FLAGS) == CODE_FLAGS;
 }
 
-static bool place_shifted(const void *shift, size_t index, const GElf_Shdr *section,
-			  uint64_t *start)
+static bool locate_shifted(const void *shift, size_t index, const GElf_Shdr *section,
+			   uint64_t *start)
 {
 	(void)index;
 	*start = section->sh_addr + *(const uint64_t *)shift;
@@ -30,8 +30,8 @@ enum hwt_status hwt_vmlinux_load(const struct hwt_elf *file, const struct hwt_ke
 			HWT_TRY(hwt_memory_add(code, header.sh_addr + shift,
 					       hwt_elf_section_extent(file, &header), err));
 	}
-	HWT_TRY(hwt_symbols_add(symbols, file, place_shifted, &shift, err));
-	hwt_symbols_tidy(symbols);
+	HWT_TRY(hwt_symbols_add(symbols, file, locate_shifted, &shift, err));
+	hwt_symbols_finish(symbols);
 	return HWT_OK;
 }
 
@@ -61,8 +61,8 @@ static uint64_t address_of(const struct linker *l, size_t section)
 	return section < l->addresses.count ? l->addresses.items[section] : 0;
 }
 
-static bool place_linked(const void *linker, size_t index, const GElf_Shdr *section,
-			 uint64_t *start)
+static bool locate_linked(const void *linker, size_t index, const GElf_Shdr *section,
+			  uint64_t *start)
 {
 	(void)section;
 	*start = address_of(linker, index);
@@ -90,12 +90,12 @@ static enum hwt_status lay_out(struct linker *l, struct hwt_error *err)
 	return hwt_buffer_check(&l->text, err);
 }
 
-/* Where a relocation keeps a branch's distance, within the four bytes that it is for. */
+/* The bits that hold a branch's displacement, within the four bytes that a relocation changes. */
 struct field {
 	unsigned lowest_bit, width, scale;
 };
 
-/* Only branches matter. Width 0 stands for any other relocation. */
+/* Decoding needs only the relocations of branches. Any other gets width 0. */
 static struct field field_of(const struct linker *l, unsigned type, uint64_t offset)
 {
 	struct hwt_cursor before = hwt_cursor_of(&l->text);
@@ -127,7 +127,7 @@ static enum hwt_status patch(struct linker *l, uint64_t offset, struct field fie
 	size_t opcode_size = l->file->machine == EM_X86_64;
 	uint32_t word, mask = (uint32_t)hwt_mask(field.width) << field.lowest_bit;
 
-	/* For a target out of reach, the kernel makes a veneer whose place cannot be known. */
+	/* The kernel reaches a distant target through a veneer, whose address cannot be known. */
 	if (!target || hwt_sign_extend((uint64_t)distance, field.width) != distance)
 		return hwt_vec_add(
 			&l->holes,
@@ -185,8 +185,8 @@ enum hwt_status hwt_module_load(const struct hwt_elf *file, uint64_t start,
 	GElf_Shdr header;
 
 	HWT_TRY(lay_out(&l, err));
-	HWT_TRY(hwt_symbols_add(symbols, file, place_linked, &l, err));
-	hwt_symbols_tidy(symbols);
+	HWT_TRY(hwt_symbols_add(symbols, file, locate_linked, &l, err));
+	hwt_symbols_finish(symbols);
 	if (file->machine != EM_X86_64 && file->machine != EM_AARCH64)
 		return HWT_OK; /* it would have branches that lead nowhere */
 
@@ -196,6 +196,6 @@ enum hwt_status hwt_module_load(const struct hwt_elf *file, uint64_t start,
 	}
 	HWT_TRY(hwt_memory_adopt(code, start, &l.text, err));
 	hwt_vec_each(hole, &l.holes)
-		HWT_TRY(hwt_memory_punch(code, hole->address, hole->size, err));
+		HWT_TRY(hwt_memory_remove(code, hole->address, hole->size, err));
 	return HWT_OK;
 }

@@ -1,4 +1,4 @@
-/* Lays out the file of the kernel or of a module as it was in memory. */
+/* Loads vmlinux or a kernel module (.ko) from its file, at the addresses where it ran. */
 #pragma once
 
 #include "sideband/kernel.h"

@@ -9,16 +9,16 @@ enum {
 enum hwt_status hwt_off_cpu_add_record(struct hwt_off_cpu *off_cpu, const struct hwt_record *record,
 				       struct hwt_error *err)
 {
-	struct hwt_off_cpu_span turn = { record->sample.time,
-					 record->misc & PERF_RECORD_MISC_SWITCH_OUT ? GOES_OUT
-										    : COMES_IN,
-					 record->sample.tid };
+	struct hwt_off_cpu_span entry = { record->sample.time,
+					  record->misc & PERF_RECORD_MISC_SWITCH_OUT ? GOES_OUT
+										     : COMES_IN,
+					  record->sample.tid };
 
 	if ((record->type != PERF_RECORD_SWITCH && record->type != PERF_RECORD_SWITCH_CPU_WIDE) ||
-	    turn.tid <= 0 || !turn.from)
+	    entry.tid <= 0 || !entry.from)
 		return HWT_OK;
 	off_cpu->are_known = true;
-	return hwt_vec_add(&off_cpu->list, turn, err);
+	return hwt_vec_add(&off_cpu->list, entry, err);
 }
 
 static int by_thread_then_time(const void *a, const void *b)
@@ -32,15 +32,16 @@ static int by_thread_then_time(const void *a, const void *b)
 
 void hwt_off_cpu_complete(struct hwt_off_cpu *off_cpu)
 {
-	struct hwt_off_cpu_span *turns = off_cpu->list.items;
+	struct hwt_off_cpu_span *entries = off_cpu->list.items;
 	size_t kept = 0;
 
 	hwt_vec_sort(&off_cpu->list, by_thread_then_time);
 	for (size_t i = 0; i + 1 < off_cpu->list.count; i++) {
-		if (turns[i].until == GOES_OUT && turns[i + 1].until == COMES_IN &&
-		    turns[i].tid == turns[i + 1].tid)
-			turns[kept++] = (struct hwt_off_cpu_span){ turns[i].from, turns[i + 1].from,
-								   turns[i].tid };
+		if (entries[i].until == GOES_OUT && entries[i + 1].until == COMES_IN &&
+		    entries[i].tid == entries[i + 1].tid)
+			entries[kept++] =
+				(struct hwt_off_cpu_span){ entries[i].from, entries[i + 1].from,
+							   entries[i].tid };
 	}
 	off_cpu->list.count = kept;
 }

@@ -1,4 +1,4 @@
-/* When each thread was switched out, as far as the recording has switch records. */
+/* Off-CPU time: when each thread was switched out, according to the recording's switch records. */
 #pragma once
 
 #include "perfdata/record.h"
@@ -14,13 +14,13 @@ struct hwt_off_cpu {
 	bool are_known;
 };
 
-/* Takes what it needs from any record. */
+/* Ignores all but switch records. */
 enum hwt_status hwt_off_cpu_add_record(struct hwt_off_cpu *off_cpu, const struct hwt_record *record,
 				       struct hwt_error *err);
 void hwt_off_cpu_complete(struct hwt_off_cpu *off_cpu);
 void hwt_off_cpu_fini(struct hwt_off_cpu *off_cpu);
 
-/* A thread's are those from `*first` up to `*end`. */
+/* Gives the range of `list` that holds one thread's spans. */
 void hwt_off_cpu_of(const struct hwt_off_cpu *off_cpu, int tid, size_t *first, size_t *end);
 
 /* The start of the thread's first span that ends after `time`; UINT64_MAX if there is none. */

@@ -2,31 +2,31 @@
 
 #include "base/limits.h"
 
-/* A part of the sorted mappings, and so a subtree. */
-struct part {
-	struct hwt_dated_mapping *first;
+/* A range of the sorted mappings. */
+struct subtree {
+	struct hwt_mapping_node *first;
 	size_t count;
 };
 
 /* The serials from `from` to before `until`. */
-struct era {
+struct serial_range {
 	size_t from, until;
 };
 
-static struct hwt_dated_mapping *root_of(struct part part)
+static struct hwt_mapping_node *root_of(struct subtree tree)
 {
-	return &part.first[part.count / 2];
+	return &tree.first[tree.count / 2];
 }
 
-static struct part half_of(struct part part, bool upper)
+static struct subtree half_of(struct subtree tree, bool upper)
 {
-	return upper ? (struct part){ root_of(part) + 1, (part.count - 1) / 2 }
-		     : (struct part){ part.first, part.count / 2 };
+	return upper ? (struct subtree){ root_of(tree) + 1, (tree.count - 1) / 2 }
+		     : (struct subtree){ tree.first, tree.count / 2 };
 }
 
-static struct part all_of(const struct hwt_space *space)
+static struct subtree all_of(const struct hwt_space *space)
 {
-	return (struct part){ space->mappings.items, space->mappings.count };
+	return (struct subtree){ space->mappings.items, space->mappings.count };
 }
 
 enum hwt_status hwt_space_inherit(struct hwt_space *space, const struct hwt_space *parent,
@@ -35,7 +35,8 @@ enum hwt_status hwt_space_inherit(struct hwt_space *space, const struct hwt_spac
 	bool adds_code = parent->stamps.count;
 
 	space->parent = adds_code ? parent : parent->parent;
-	space->parent_age = adds_code ? parent->stamps.count : parent->parent_age;
+	space->parent_mapping_count =
+		adds_code ? parent->stamps.count : parent->parent_mapping_count;
 	space->ancestors = parent->ancestors + adds_code;
 	space->program = parent->program;
 	space->program_start = parent->program_start;
@@ -46,38 +47,38 @@ enum hwt_status hwt_space_inherit(struct hwt_space *space, const struct hwt_spac
 enum hwt_status hwt_space_add(struct hwt_space *space, struct hwt_mapping mapping, uint64_t stamp,
 			      struct hwt_error *err)
 {
-	struct hwt_dated_mapping dated = { .mapping = mapping, .serial = space->stamps.count };
+	struct hwt_mapping_node node = { .mapping = mapping, .serial = space->stamps.count };
 
 	if (!space->program) {
 		space->program = mapping.image;
 		space->program_start = mapping.start;
 	}
 	HWT_TRY(hwt_vec_add(&space->stamps, (struct hwt_stamp){ stamp }, err));
-	return hwt_vec_add(&space->mappings, dated, err);
+	return hwt_vec_add(&space->mappings, node, err);
 }
 
 static int by_start(const void *a, const void *b)
 {
-	const struct hwt_dated_mapping *x = a, *y = b;
+	const struct hwt_mapping_node *x = a, *y = b;
 
 	return x->mapping.start != y->mapping.start
 		       ? hwt_compare(x->mapping.start, y->mapping.start)
 		       : hwt_compare(x->serial, y->serial);
 }
 
-static void sum_up(struct part part)
+static void summarize(struct subtree tree)
 {
-	struct hwt_dated_mapping *root = root_of(part);
+	struct hwt_mapping_node *root = root_of(tree);
 
-	root->reach = root->mapping.end;
+	root->highest_end = root->mapping.end;
 	root->oldest = root->newest = root->serial;
 	for (int upper = 0; upper < 2; upper++) {
-		struct part half = half_of(part, upper);
+		struct subtree half = half_of(tree, upper);
 
 		if (!half.count)
 			continue;
-		sum_up(half);
-		root->reach = hwt_max(root->reach, root_of(half)->reach);
+		summarize(half);
+		root->highest_end = hwt_max(root->highest_end, root_of(half)->highest_end);
 		root->oldest = hwt_min(root->oldest, root_of(half)->oldest);
 		root->newest = hwt_max(root->newest, root_of(half)->newest);
 	}
@@ -87,7 +88,7 @@ void hwt_space_seal(struct hwt_space *space)
 {
 	hwt_vec_sort(&space->mappings, by_start);
 	if (space->mappings.count)
-		sum_up(all_of(space));
+		summarize(all_of(space));
 }
 
 void hwt_space_fini(struct hwt_space *space)
@@ -101,102 +102,108 @@ struct hwt_view hwt_space_view(const struct hwt_space *space, uint64_t stamp)
 	return (struct hwt_view){ space, space ? hwt_vec_rank(&space->stamps, value, stamp) : 0 };
 }
 
-uint64_t hwt_view_expiry(struct hwt_view view)
+uint64_t hwt_view_next_change(struct hwt_view view)
 {
-	return view.space && view.age < view.space->stamps.count
-		       ? view.space->stamps.items[view.age].value
+	return view.space && view.mapping_count < view.space->stamps.count
+		       ? view.space->stamps.items[view.mapping_count].value
 		       : UINT64_MAX;
 }
 
 static struct hwt_view parent_of(struct hwt_view view)
 {
-	return (struct hwt_view){ view.space->parent, view.space->parent_age };
+	return (struct hwt_view){ view.space->parent, view.space->parent_mapping_count };
 }
 
-/* Whether any mapping of the part may be of the era, and hold any of `low` to `high`. */
-static bool may_touch(struct part part, struct era era, uint64_t low, uint64_t high)
+/*
+ * Whether the subtree may have a mapping with one of these serials that overlaps `low` to `high`.
+ */
+static bool may_touch(struct subtree tree, struct serial_range serials, uint64_t low, uint64_t high)
 {
-	return part.count && part.first->mapping.start <= high && root_of(part)->reach > low &&
-	       root_of(part)->oldest < era.until && root_of(part)->newest >= era.from;
+	return tree.count && tree.first->mapping.start <= high &&
+	       root_of(tree)->highest_end > low && root_of(tree)->oldest < serials.until &&
+	       root_of(tree)->newest >= serials.from;
 }
 
-static bool is_of(const struct hwt_dated_mapping *dated, struct era era)
+static bool is_among(const struct hwt_mapping_node *node, struct serial_range serials)
 {
-	return dated->serial >= era.from && dated->serial < era.until;
+	return node->serial >= serials.from && node->serial < serials.until;
 }
 
-/* Each find narrows the era, so that most of the tree is never entered. */
-struct choice {
+/* A search. Each match narrows the range of serials, so that most of the tree is never entered. */
+struct query {
 	uint64_t address;
-	struct era era;
+	struct serial_range serials;
 	bool wants_newest;
-	const struct hwt_dated_mapping *best;
+	const struct hwt_mapping_node *best;
 };
 
-static void choose_in(struct part part, struct choice *c)
+static void search_in(struct subtree tree, struct query *c)
 {
-	if (!may_touch(part, c->era, c->address, c->address))
+	if (!may_touch(tree, c->serials, c->address, c->address))
 		return;
 
-	const struct hwt_dated_mapping *root = root_of(part);
+	const struct hwt_mapping_node *root = root_of(tree);
 
-	choose_in(half_of(part, c->wants_newest), c);
-	if (is_of(root, c->era) && c->address >= root->mapping.start &&
+	search_in(half_of(tree, c->wants_newest), c);
+	if (is_among(root, c->serials) && c->address >= root->mapping.start &&
 	    c->address < root->mapping.end) {
 		c->best = root;
 		if (c->wants_newest)
-			c->era.from = root->serial + 1;
+			c->serials.from = root->serial + 1;
 		else
-			c->era.until = root->serial;
+			c->serials.until = root->serial;
 	}
-	choose_in(half_of(part, !c->wants_newest), c);
+	search_in(half_of(tree, !c->wants_newest), c);
 }
 
 /* Among the mappings that hold `address`: the newest that exists, or the first still to come. */
-static const struct hwt_dated_mapping *choose(struct hwt_view view, uint64_t address, bool future)
+static const struct hwt_mapping_node *search(struct hwt_view view, uint64_t address, bool future)
 {
-	struct choice choice = {
+	struct query query = {
 		.address = address,
-		.era = { future ? view.age : 0, future ? SIZE_MAX : view.age },
+		.serials = { future ? view.mapping_count : 0,
+			     future ? SIZE_MAX : view.mapping_count },
 		.wants_newest = !future,
 	};
 
-	choose_in(all_of(view.space), &choice);
-	return choice.best;
+	search_in(all_of(view.space), &query);
+	return query.best;
 }
 
-/* The side of `address` comes first, since what is nearest trims the most. */
-static void trim_by(struct part part, struct era era, uint64_t address, struct hwt_mapping *found)
+/* The half that holds `address` is searched first, since the nearest mappings trim the most. */
+static void trim_by(struct subtree tree, struct serial_range serials, uint64_t address,
+		    struct hwt_mapping *found)
 {
-	if (!may_touch(part, era, found->start, found->end - 1))
+	if (!may_touch(tree, serials, found->start, found->end - 1))
 		return;
 
-	const struct hwt_mapping *other = &root_of(part)->mapping;
+	const struct hwt_mapping *other = &root_of(tree)->mapping;
 	bool is_above = other->start > address;
 
-	trim_by(half_of(part, !is_above), era, address, found);
-	if (is_of(root_of(part), era) && is_above) {
+	trim_by(half_of(tree, !is_above), serials, address, found);
+	if (is_among(root_of(tree), serials) && is_above) {
 		found->end = hwt_min(found->end, other->start);
-	} else if (is_of(root_of(part), era) && other->end > found->start) {
+	} else if (is_among(root_of(tree), serials) && other->end > found->start) {
 		found->offset += other->end - found->start;
 		found->start = other->end;
 	}
-	trim_by(half_of(part, is_above), era, address, found);
+	trim_by(half_of(tree, is_above), serials, address, found);
 }
 
 /* Trims `found` around `address` by the mappings that exist and have at least that serial. */
 static void trim(struct hwt_view view, size_t serial, uint64_t address, struct hwt_mapping *found)
 {
-	trim_by(all_of(view.space), (struct era){ serial, view.age }, address, found);
+	trim_by(all_of(view.space), (struct serial_range){ serial, view.mapping_count }, address,
+		found);
 }
 
 bool hwt_view_has(struct hwt_view view, uint64_t address, struct hwt_mapping *found)
 {
 	for (; view.space; view = parent_of(view)) {
-		const struct hwt_dated_mapping *chosen = choose(view, address, false);
+		const struct hwt_mapping_node *match = search(view, address, false);
 
-		if (chosen) {
-			*found = chosen->mapping;
+		if (match) {
+			*found = match->mapping;
 			return true;
 		}
 	}
@@ -206,30 +213,31 @@ bool hwt_view_has(struct hwt_view view, uint64_t address, struct hwt_mapping *fo
 void hwt_view_trim(struct hwt_view view, uint64_t address, struct hwt_mapping *mapping)
 {
 	if (view.space)
-		trim_by(all_of(view.space), (struct era){ view.age, SIZE_MAX }, address, mapping);
+		trim_by(all_of(view.space), (struct serial_range){ view.mapping_count, SIZE_MAX },
+			address, mapping);
 	for (; view.space; view = parent_of(view))
 		trim(view, 0, address, mapping);
 }
 
 bool hwt_view_find(struct hwt_view view, uint64_t address, struct hwt_mapping *found)
 {
-	const struct hwt_dated_mapping *chosen = NULL;
+	const struct hwt_mapping_node *match = NULL;
 	struct hwt_view owner = view;
 
-	while (owner.space && !(chosen = choose(owner, address, false)))
+	while (owner.space && !(match = search(owner, address, false)))
 		owner = parent_of(owner);
-	if (!chosen && view.space)
-		chosen = choose(view, address, true);
-	if (!chosen)
+	if (!match && view.space)
+		match = search(view, address, true);
+	if (!match)
 		return false;
 
-	*found = chosen->mapping;
+	*found = match->mapping;
 	if (!owner.space)
-		trim_by(all_of(view.space), (struct era){ view.age, chosen->serial }, address,
-			found);
+		trim_by(all_of(view.space),
+			(struct serial_range){ view.mapping_count, match->serial }, address, found);
 	for (; view.space != owner.space; view = parent_of(view))
 		trim(view, 0, address, found);
 	if (owner.space)
-		trim(owner, chosen->serial + 1, address, found);
+		trim(owner, match->serial + 1, address, found);
 	return true;
 }

@@ -1,7 +1,9 @@
 /*
- * An address space over its whole life, from fork or exec to the next exec. The kernel reports
+ * A process's code mappings over time, from fork or exec to the next exec. The kernel reports
  * mappings but never their removal, so a mapping lasts until a newer one covers it.
- * "Stamps" order side-band records: see struct hwt_aux_range.
+ *
+ * A `stamp` orders records: it is a record's time, or its file offset if the recording has no
+ * times.
  */
 #pragma once
 
@@ -13,40 +15,42 @@ struct hwt_mapping {
 	struct hwt_image *image;
 };
 
-struct hwt_dated_mapping {
+struct hwt_mapping_node {
 	struct hwt_mapping mapping;
-	size_t serial; /* its rank in time, within the space */
+	size_t serial; /* how many mappings the space had before it */
 
 	/*
-	 * The sorted array is also a search tree, in which the middle of each part is that part's
-	 * root. These sum up the part: its highest end, and its lowest and highest serial.
+	 * The sorted array doubles as an interval tree: the middle of each range is the root of
+	 * that subtree. These are the subtree's highest end address, and its lowest and highest
+	 * serial.
 	 */
-	uint64_t reach;
+	uint64_t highest_end;
 	size_t oldest, newest;
 };
 
+/* A structure, so that a vector of stamps can be searched with hwt_vec_rank(). */
 struct hwt_stamp {
 	uint64_t value;
 };
 
 struct hwt_space {
-	HWT_VEC(struct hwt_dated_mapping) mappings; /* by address, once sealed */
-	HWT_VEC(struct hwt_stamp) stamps;	    /* by serial */
-	const struct hwt_space *parent;		    /* what fork copied, or NULL */
-	size_t parent_age;
+	HWT_VEC(struct hwt_mapping_node) mappings; /* by address, once sealed */
+	HWT_VEC(struct hwt_stamp) stamps;	   /* by serial */
+	const struct hwt_space *parent;		   /* what fork copied, or NULL */
+	size_t parent_mapping_count;		   /* how many mappings that had at the fork */
 	size_t ancestors;
 	uint64_t exec_stamp; /* when it replaced another; 0 if it did not */
-	bool is_executed;    /* its exec was recorded, whether or not anything before that was */
+	bool is_executed;    /* the exec that made it was recorded */
 
 	/* Its first mapping, or its parent's. NULL if there is none. */
 	const struct hwt_image *program;
 	uint64_t program_start;
 };
 
-/* An address space at one moment. Two equal views show the same code. */
+/* An address space at one point in time. Two equal views show the same code. */
 struct hwt_view {
 	const struct hwt_space *space; /* may be NULL */
-	size_t age;		       /* how many of its mappings exist */
+	size_t mapping_count;	       /* how many of its mappings have been made by then */
 };
 
 /* Makes an empty space a copy of `parent` as it is now. */
@@ -62,15 +66,15 @@ void hwt_space_fini(struct hwt_space *space);
 struct hwt_view hwt_space_view(const struct hwt_space *space, uint64_t stamp);
 
 /* The stamp of the first mapping that the view lacks; UINT64_MAX if there is none. */
-uint64_t hwt_view_expiry(struct hwt_view view);
+uint64_t hwt_view_next_change(struct hwt_view view);
 
 /* Cuts `mapping` down to the part around `address` where hwt_view_find() finds nothing. */
 void hwt_view_trim(struct hwt_view view, uint64_t address, struct hwt_mapping *mapping);
 
 /*
- * The mapping at `address`, cut down to the part that nothing newer covers. If nothing is mapped
- * there yet, the first thing that will be: code ran there, so the view is merely out of date.
- * Every address in the result gives the same, so it can be cached.
+ * The mapping at `address`, cut down to the part that nothing newer covers, so the result can be
+ * cached for all its addresses. If nothing is mapped there yet, this gives the first later mapping:
+ * code did run there, so the view's time must be a little early.
  */
 bool hwt_view_find(struct hwt_view view, uint64_t address, struct hwt_mapping *found);
 

@@ -130,7 +130,7 @@ static Dwfl *obtain_session(struct hwt_unwinder *unwinder)
 	static const Dwfl_Callbacks callbacks = { .find_elf = give_elf,
 						  .find_debuginfo = give_no_debug_file };
 	Dwfl *session = hwt_map_get(&unwinder->sessions, (uintptr_t)unwinder->view.space,
-				    unwinder->view.age);
+				    unwinder->view.mapping_count);
 
 	if (session)
 		return session;
@@ -138,7 +138,7 @@ static Dwfl *obtain_session(struct hwt_unwinder *unwinder)
 		end_sessions(unwinder);
 	session = dwfl_begin(&callbacks);
 	if (session && hwt_map_put(&unwinder->sessions, (uintptr_t)unwinder->view.space,
-				   unwinder->view.age, session))
+				   unwinder->view.mapping_count, session))
 		return session;
 	dwfl_end(session);
 	return NULL;

@@ -1,6 +1,9 @@
 #include "symbols/source.h"
 
-/* Clang leaves out .debug_aranges, on which libdw's own search by address relies. */
+/*
+ * An address range of a compilation unit. We index these ourselves, because libdw's search by
+ * address needs .debug_aranges, which Clang leaves out.
+ */
 struct span {
 	uint64_t start, end;
 	Dwarf_Die unit;

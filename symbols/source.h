@@ -1,4 +1,4 @@
-/* Source lines, from DWARF through libdw. What is missing or broken simply gives none. */
+/* Finds the source file and line of some code, from DWARF. Missing or broken DWARF gives none. */
 #pragma once
 
 #include <elfutils/libdw.h>

@@ -224,7 +224,7 @@ static void fuzz_jitdump(struct hwt_cursor bytes)
 		hwt_symbols_append(&symbols, function->address, hwt_cursor_left(&function->code),
 				   function->name, &error);
 	hwt_perf_map_parse(&symbols, bytes, &(size_t){ 0 }, &error);
-	hwt_symbols_tidy(&symbols);
+	hwt_symbols_finish(&symbols);
 	for (size_t i = 1; i < symbols.list.count; i++)
 		require(symbols.list.items[i - 1].end <= symbols.list.items[i].start);
 }

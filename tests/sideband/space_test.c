@@ -66,8 +66,8 @@ TEST(a_forked_space_is_right_at_every_address_and_time)
 
 		fill(&parent, parents, images, &seed);
 		child.parent = &parent;
-		child.parent_age = random_below(&seed, MAPPINGS);
-		children[0] = parents[child.parent_age];
+		child.parent_mapping_count = random_below(&seed, MAPPINGS);
+		children[0] = parents[child.parent_mapping_count];
 		fill(&child, children, images + MAPPINGS, &seed);
 		for (uint64_t i = 0; i < (uint64_t)(MAPPINGS + 1) * ADDRESSES; i++) {
 			check_address(&parent, parents, i / ADDRESSES, i % ADDRESSES);
