@@ -68,6 +68,9 @@ struct cli_option {
 	const char *alias;   /* a second name, which `help` should mention */
 	bool letter_is_bare; /* only the long form takes the argument */
 
+	/* A start of `name` that a newer option shares. It keeps its meaning, for old scripts. */
+	const char *abbreviation;
+
 	/* What the argument may be. The lists end with NULL. */
 	const char *const *choices;
 	const char *const *hints; /* common values, which completion offers */

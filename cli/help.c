@@ -188,7 +188,8 @@ void cli_print_manual_page(const struct cli_command *command)
 		if (entry.first->heading)
 			print_roff(".SS ", entry.first->heading);
 		print_roff(".TP\n.B ", hwt_buffer_string(&entry.names));
-		print_roff("", hwt_buffer_string(&entry.help));
+		/* Help that comes from another table is a list, so its lines stay apart. */
+		print_roff(entry.first->describe ? ".br\n" : "", hwt_buffer_string(&entry.help));
 	}
 	print_examples(command->examples);
 	puts(".SH SEE ALSO\nhwtrace(1)");

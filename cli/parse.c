@@ -120,7 +120,7 @@ static enum hwt_status take(const struct cli_option *option, const char *text, v
 /* A command's table in the two forms that getopt_long() reads. */
 struct syntax {
 	char letters[sizeof("+:h") + sizeof("x::") * MOST_OPTIONS];
-	struct option names[2 * MOST_OPTIONS + 1];
+	struct option names[3 * MOST_OPTIONS + 1];
 };
 
 static struct syntax syntax_of(const struct cli_command *command)
@@ -134,12 +134,14 @@ static struct syntax syntax_of(const struct cli_command *command)
 		int has_argument = !option->argument		      ? no_argument
 				   : cli_argument_is_optional(option) ? optional_argument
 								      : required_argument;
+		const char *spellings[] = { option->name, option->alias, option->abbreviation };
 
 		assert(i < MOST_OPTIONS);
-		*name++ = (struct option){ option->name, has_argument, NULL, FIRST_LONG + (int)i };
-		if (option->alias)
-			*name++ = (struct option){ option->alias, has_argument, NULL,
-						   FIRST_LONG + (int)i };
+		for (size_t j = 0; j < HWT_COUNT(spellings); j++) {
+			if (spellings[j])
+				*name++ = (struct option){ spellings[j], has_argument, NULL,
+							   FIRST_LONG + (int)i };
+		}
 		if (!option->letter)
 			continue;
 		*letter++ = option->letter;
