@@ -80,7 +80,7 @@ each_arch_missing_code_keeps_the_frames_around_it() {
 each_arch_nothing_is_carried_over_lost_trace() {
 	local start size
 	record -C 0 -- "$(guest stacks-static)" deep
-	read -r start size < <(hwtrace dump 2>err | awk '/PERF_RECORD_AUXTRACE / { print $1, $5 }')
+	read -r start size < <(largest_buffer)
 	damage 1 $((start + size / 2)) $((start + size / 2 + 64)) 40 <perf.data >bad.data
 	(($(reported .gaps -i bad.data))) || fail "the damage made no gap"
 	fold -i bad.data

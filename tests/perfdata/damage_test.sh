@@ -58,7 +58,7 @@ each_arch_damaged_trace_is_a_gap_and_the_rest_decodes() {
 	[[ $arch == aarch64 ]] || event=intel_pt/psb_period=0,cyc/
 	record -e $event -C 0 -- "$build/examples/sort-$arch"
 	ending=$(hwtrace decode -F "$flow" 2>err | tail -n 100 | cksum)
-	read -r start size < <(hwtrace dump 2>err | awk '/PERF_RECORD_AUXTRACE / { print $1, $5 }')
+	read -r start size < <(largest_buffer)
 	engines=$(engines)
 	for seed in $(seq 25); do
 		damage "$seed" $((start + 48)) $((start + size / 2)) 3 <perf.data >bad.data

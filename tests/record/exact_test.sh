@@ -59,13 +59,15 @@ expect_full_and_per_thread() {
 	expect_one_output -i 1 "${symfs[@]}"
 }
 
+# expect_snapshots SETUP [TERMS]
 # A buffer that has wrapped has the end of what ran. A TRBE stops at each wrap until its interrupt is
 # served, so there a gap may come first or last, and the trace after it may be short.
 expect_snapshots() {
 	local file lines
+	echo "${2:-}" >terms
 	in_vm "$1" answers=1 <<-'END'
 		hwtrace record -e $pmu//u -Se -m ,32K -o per-cpu -- steps cpu 1 say %d loop 300 >per-cpu.tid
-		hwtrace record -e $pmu//u -Se16K -m ,64K --per-thread -o per-thread -- steps cpu 1 say %d loop 300 >per-thread.tid
+		hwtrace record -e $pmu/$(cat terms)/u -Se16K -m ,64K --per-thread -o per-thread -- steps cpu 1 say %d loop 300 >per-thread.tid
 	END
 	for file in per-cpu per-thread; do
 		hwtrace decode -i $file --itrace=i1ie -F tid,cpu,ip "${symfs[@]}" 2>err | grep -vF '[000]' >listing
@@ -124,7 +126,8 @@ aarch64_vm_trbe_snapshots() {
 }
 
 x86_64_vm_pt_snapshots() {
-	expect_snapshots pt
+	# By default sync points are 16 KiB apart, so a snapshot of that size may decode to almost nothing.
+	expect_snapshots pt psb_period=0
 }
 
 aarch64_vm_etr_overflow() {

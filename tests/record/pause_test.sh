@@ -19,7 +19,7 @@ each_vm_trace_runs_only_between_two_events() {
 	in_vm "$direct" <<-'END'
 		taskset -p 1 $$
 		uname -r >release
-		hwtrace record -o function.data --only-in right -- ./paths 3 2 2>refusal || exit 0
+		hwtrace record -o function.data --only-in right -- ./paths 3 2 2>refusal || { [ $? = 1 ]; exit; }
 		rm refusal
 		hwtrace record -o calls.data -e $pmu/aux-action=start-paused/u \
 			-e syscalls:sys_exit_getppid/aux-action=resume/,syscalls:sys_enter_getpid/aux-action=pause/ -- ./paths 3 2

@@ -31,12 +31,16 @@ static void begin(enum hwt_protocol protocol)
 	const char *arch = protocol == HWT_PROTOCOL_CS_ETM ? "aarch64" : "x86_64";
 	char command[256];
 
+	snprintf(command, sizeof(command), "command -v %s-linux-gnu-gcc >/dev/null", arch);
+	if (fixture_shell(command) != 0) {
+		print_message("skipped: %s-linux-gnu-gcc is not installed\n", arch);
+		skip();
+	}
 	snprintf(command, sizeof(command),
 		 "rm -rf ./* && mkdir modules && cp \"$guests/vmlinux-%s\" kernel && "
 		 "cp \"$guests/module.ko-%s\" modules/driver.ko",
 		 arch, arch);
-	if (fixture_shell(command) != 0)
-		skip(); /* there is no compiler for it */
+	assert_int_equal(fixture_shell(command), 0);
 	fixture_new(protocol, protocol == HWT_PROTOCOL_CS_ETM ? HWT_ETM_CONFIG_TIMESTAMP : 0);
 	fixture.events[FIXTURE_TRACE_EVENT].attr.exclude_kernel = 0;
 	if (protocol == HWT_PROTOCOL_CS_ETM)

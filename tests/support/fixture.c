@@ -251,7 +251,12 @@ int fixture_shell(const char *command)
 	snprintf(line, sizeof(line),
 		 "cd %s && export HOME=$PWD PATH='%s':$PATH guests='%s/tests/guests' && %s", folder,
 		 HWTRACE_BUILD, HWTRACE_BUILD, command);
-	return WEXITSTATUS(system(line)); // NOLINT(cert-env33-c): the test's own words
+
+	int status = system(line); // NOLINT(cert-env33-c): the test's own words
+
+	/* WEXITSTATUS gives 0 for a command that a signal killed. */
+	assert_true(WIFEXITED(status));
+	return WEXITSTATUS(status);
 }
 
 const char *fixture_run(const char *arguments)

@@ -65,6 +65,10 @@ is_sanitized() {
 	grep -q '^HWTRACE_SANITIZE:STRING=.' "$build/CMakeCache.txt"
 }
 
+is_built_with_libipt() {
+	grep -q -e -DHWT_HAVE_LIBIPT=1 "$build/compile_commands.json"
+}
+
 # guest NAME: the path of a test program for the current architecture.
 guest() {
 	echo "$build/tests/guests/$1-$arch"
@@ -124,10 +128,18 @@ calls_of() {
 	reported "[.functions[] | select(.name == \"$1\") | .calls] | add" "${@:2}"
 }
 
+# largest_buffer: "OFFSET SIZE" of perf.data's largest AUXTRACE record. The recorder writes by the
+# clock, so on a busy machine its first record may hold next to nothing.
+largest_buffer() {
+	local offset size
+	hwtrace dump 2>err | awk '/PERF_RECORD_AUXTRACE / { print $1, $5 }' |
+		while read -r offset size; do echo $((offset)) $((size)); done | sort -n -k2 | tail -n 1
+}
+
 # The engines that can decode perf.data, or the recording that the options name.
 engines() {
 	echo fast
-	if hwtrace --version | grep -q libipt || [[ $(hwtrace info "$@" 2>&1) == *cs_etm* ]]; then
+	if is_built_with_libipt || [[ $(hwtrace info "$@" 2>&1) == *cs_etm* ]]; then
 		echo reference
 	fi
 }
