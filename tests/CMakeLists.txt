@@ -37,9 +37,35 @@ endforeach()
 
 set(SKIPPED 77)
 
-# Only `scripts/test --slow` runs the tests labelled "slow". Sanitizers inside a virtual machine are
-# slow, so there all tests have that label but these.
-set(quick_in_vm "exact/pt_|pause/|comes_online|snapshots_keep|time_paused")
+# Only `scripts/test --slow` runs the tests labelled "slow". docs/testing.md explains the choice.
+set(always_slow "perf_peer/attrs")
+set(slow_when_sanitized "programs/(python|gzip|.*_settings)|file/perf_script_reads|is_dense_and_awkward")
+set(sanitized_in_vm "exact/(pt|etr)_full|snapshots_keep")
+set(sanitized_on_both_arches "^perfdata/damage/")
+
+# hwt_label_if_slow(TEST FUNCTION ARCH). Under sanitizers, a test that exists for both architectures
+# is slow for one of them. A hash of its name says which, so that adding a test moves no other.
+function(hwt_label_if_slow test function arch)
+  set(slow FALSE)
+  if(test MATCHES ${always_slow} OR (HWTRACE_SANITIZE AND test MATCHES ${slow_when_sanitized}))
+    set(slow TRUE)
+  elseif(HWTRACE_SANITIZE AND function MATCHES "^(each|x86_64|aarch64)_vm_")
+    if(NOT test MATCHES ${sanitized_in_vm})
+      set(slow TRUE)
+    endif()
+  elseif(HWTRACE_SANITIZE AND arch AND NOT test MATCHES ${sanitized_on_both_arches})
+    string(MD5 hash ${function})
+    if("${hash} ${arch}" MATCHES "[0-7] x86_64|[89a-f] aarch64")
+      set(slow TRUE)
+    endif()
+  endif()
+  if(slow)
+    set_property(TEST ${test} APPEND PROPERTY LABELS slow)
+  endif()
+endfunction()
+
+# These also run under ThreadSanitizer.
+set(threaded_tests "^(flow|lib)/|^decoders/random")
 
 # Each *_test.sh drives the program as a user would. See support/lib.sh.
 set(kinds "(test|each_arch|each_vm|x86_64_vm|aarch64_vm)")
@@ -70,12 +96,11 @@ foreach(script ${shell_tests})
                        ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${function} ${arch})
       set_tests_properties(${full_name} PROPERTIES SKIP_RETURN_CODE ${SKIPPED} TIMEOUT 300)
       if(in_vm)
+        # A machine runs one test at a time. The cost starts them first, so that none is left for the end.
         set_tests_properties(${full_name} PROPERTIES FIXTURES_REQUIRED vm-${arch} RESOURCE_LOCK vm-${arch}
-                             LABELS vm)
-        if(full_name MATCHES "perf_peer/attrs" OR (HWTRACE_SANITIZE AND NOT full_name MATCHES ${quick_in_vm}))
-          set_property(TEST ${full_name} APPEND PROPERTY LABELS slow)
-        endif()
+                             LABELS vm COST 100)
       endif()
+      hwt_label_if_slow(${full_name} ${function} "${arch}")
     endforeach()
   endforeach()
 endforeach()
@@ -102,7 +127,11 @@ function(hwt_unit_test name)
   list(TRANSFORM ARGN PREPEND dep:: OUTPUT_VARIABLE libraries)
   add_executable(${program} ${name}_test.c)
   target_link_libraries(${program} PRIVATE hwt-fixture ${libraries})
-  add_test(NAME ${name} COMMAND ${program})
+  if(HWTRACE_SANITIZE STREQUAL thread AND NOT name MATCHES ${threaded_tests})
+    set_target_properties(${program} PROPERTIES EXCLUDE_FROM_ALL ON)
+  else()
+    add_test(NAME ${name} COMMAND ${program})
+  endif()
 endfunction()
 
 hwt_unit_test(base/base)
@@ -136,8 +165,7 @@ if(TARGET lib-library-test)
   target_link_libraries(lib-library-test PRIVATE libhwtrace)
 endif()
 
-# These also run under ThreadSanitizer.
 get_property(threaded DIRECTORY PROPERTY TESTS)
-list(FILTER threaded INCLUDE REGEX "^(flow|lib)/|^decoders/random")
+list(FILTER threaded INCLUDE REGEX ${threaded_tests})
 list(FILTER threaded EXCLUDE REGEX "/drivers/")
 set_property(TEST ${threaded} APPEND PROPERTY LABELS threads)
