@@ -11,7 +11,7 @@ __attribute__((noipa)) static unsigned step(unsigned state)
 {
 	char text[16];
 
-	/* The C library gives the trace variety, but on every step it would make many tests slow. */
+	/* The C library varies the trace, but on every step it would make many tests slow. */
 	if (state >> 29 == 0)
 		state += (unsigned)snprintf(text, sizeof(text), "%u", state);
 	return state * 1664525 + 1013904223;
