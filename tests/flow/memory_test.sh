@@ -1,8 +1,6 @@
 # shellcheck shell=bash disable=SC2154
 # Decoding stays under 256 MiB, however far apart the sync points are and however many jobs run.
-
-# Each of the loop's branches is a line of about 100 bytes, so all the text would not fit.
-readonly turns=4000000
+# Each of the loop's branches is a line of about 100 bytes, so the text of 4 million would not fit.
 
 # expect_small ARGUMENT...: prints what hwtrace prints.
 expect_small() {
