@@ -27,7 +27,9 @@ struct hwt_timeline_state {
 	uint64_t opening_track, opening_time;
 };
 
-/* A file format. Slices come as they end. Names are numbered from 1, and each told before its use.
+/*
+ * A file format. Slices come in the order in which they end. Names are numbered from 1, and each is
+ * defined before its first use.
  */
 struct hwt_timeline_format {
 	void (*start)(struct hwt_buffer *out);

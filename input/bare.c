@@ -41,7 +41,7 @@ static enum hwt_status describe_unit(struct hwt_recording *recording, const stru
 
 	hwt_vec_each(setting, &input->registers)
 		HWT_TRY(take_register(&unit, *setting, err));
-	hwt_unit_assume_rest(&unit, &assumed);
+	hwt_unit_assume_missing(&unit, &assumed);
 	if (assumed.size)
 		hwt_note_for(&recording->notes, HWT_NOTE_NOTICE, HWT_CAUSE_REGISTERS_ASSUMED,
 			     "assuming %s", hwt_buffer_string(&assumed));

@@ -79,7 +79,7 @@ bool hwt_unit_has_trace_id(const struct hwt_unit *unit)
 	return unit->given & 3;
 }
 
-void hwt_unit_assume_rest(struct hwt_unit *unit, struct hwt_buffer *names)
+void hwt_unit_assume_missing(struct hwt_unit *unit, struct hwt_buffer *names)
 {
 	for (const struct reg *reg = registers; reg < registers + HWT_COUNT(registers); reg++) {
 		if (!is_missing(unit, reg))

@@ -18,7 +18,7 @@ const char *hwt_unit_missing(const struct hwt_unit *unit);
 bool hwt_unit_has_trace_id(const struct hwt_unit *unit);
 
 /* Gives each missing register a value that suits most trace, and lists them in `names`. */
-void hwt_unit_assume_rest(struct hwt_unit *unit, struct hwt_buffer *names);
+void hwt_unit_assume_missing(struct hwt_unit *unit, struct hwt_buffer *names);
 
 /* The profile, from the name of a core or an architecture, such as "Cortex-M7" or "ARMv8-R". */
 enum hwt_arm_profile hwt_arm_profile_of(const char *core);

@@ -11,7 +11,7 @@
 enum layout {
 	LINUX_6_1, /* offsets first, from _stext; no _text */
 	LINUX_6_4, /* offsets last, from _text */
-	LINUX_7_0, /* each from its own place, and tables aligned to only 4 bytes */
+	LINUX_7_0, /* self-relative addresses, and tables aligned to 4 bytes */
 };
 
 static uint64_t offset_of(unsigned symbol, enum layout layout)

@@ -64,7 +64,7 @@ static enum hwt_status print(struct hwt_flow *flow, struct hwt_output *out)
 	return hwt_print_lines(flow, options, out, &error);
 }
 
-static enum hwt_status place(struct hwt_flow *flow, struct hwt_output *out)
+static enum hwt_status add_to_samples(struct hwt_flow *flow, struct hwt_output *out)
 {
 	struct hwt_line_options options = { .itrace = { .added_stack_depth = 4,
 							.added_branch_count = 4 } };
@@ -86,7 +86,7 @@ static void decode(struct hwt_recording *recording, struct hwt_output *out)
 {
 	static enum hwt_status (*const sinks[])(struct hwt_flow *,
 						struct hwt_output *) = { count, count_ranges, print,
-									 place, fold };
+									 add_to_samples, fold };
 	struct hwt_flow_options options = { HWT_ENGINE_FAST, 1, 256, .wants_samples = true };
 	struct hwt_flow flow HWT_CLEANUP(hwt_flow_fini) = { 0 };
 	struct hwt_totals first = { 0 };

@@ -7,7 +7,7 @@ source "$source_dir/tests/support/vm.sh"
 ! is_sanitized || skip "the time goes to perf, and other tests run the same code of ours"
 
 # Each attr's fields and opens, numbered by event. perf also opens an event of its own for BPF,
-# and does not know the second place of CoreSight's `timestamp` in newer kernels.
+# and does not know the other bits of CoreSight's `timestamp` in newer kernels.
 events_in() {
 	awk '/^perf_event_attr/ { count++; inside = 1; next }
 		!/^  / { inside = 0 }

@@ -169,9 +169,9 @@ static int make_root(void **state)
 	return 0;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
 {
-	(void)status, (void)kind, (void)place;
+	(void)status, (void)kind, (void)walk;
 	return remove(path);
 }
 

@@ -1,4 +1,4 @@
-/* The kernel's code from each place that it can come from. The flow is read off its source. */
+/* Each source of the kernel's code. The expected flow is read off the test kernel's source. */
 #include <elf.h>
 #include <stdio.h>
 

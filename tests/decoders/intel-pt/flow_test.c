@@ -245,7 +245,7 @@ TEST(threads_follow_the_switch_records)
 	fixture_expect("-F addr --time 0.0000012,0.0000019", "=> 1000\n=> 0\n");
 }
 
-TEST(a_tip_that_may_have_been_deferred_is_no_place_to_go_on_from)
+TEST(decoding_does_not_resume_at_a_tip_that_may_have_been_deferred)
 {
 	/* The last bit is that of the return at 1012, and the last TIP is not. */
 	record(PT_START

@@ -67,7 +67,7 @@ struct board {
 	 */
 	__u64 page_table; /* the physical address of the kernel's top level */
 	__u64 kernel_start, kernel_end;
-	__u64 handlers[BOARD_MOST_HANDLERS]; /* by vector number; on Arm, by place in the table */
+	__u64 handlers[BOARD_MOST_HANDLERS]; /* by vector number; on Arm, by table index */
 	__u64 clock_hz;			     /* of Arm's counter */
 	struct board_settings settings;
 	__u32 wants_answers;

@@ -1,4 +1,7 @@
-/* The devices. Each hears of an access to one of its registers once the memory has changed. */
+/*
+ * The modelled trace devices. Each is called after the guest has accessed one of its registers,
+ * once the memory has changed.
+ */
 #pragma once
 
 #include "tests/vm/model/memory.h"

@@ -1,4 +1,4 @@
-/* The guest's RAM, and the guest's clock. */
+/* Lets the model of the trace hardware reach the guest's RAM and clock. */
 #pragma once
 
 #include "base/compiler.h"

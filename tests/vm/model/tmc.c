@@ -73,7 +73,9 @@ static void advance(struct sink *sink)
 	sink->frame_used = 0;
 }
 
-/* An ID needs an even place. If data has that, the data moves up and the ID applies after it. */
+/*
+ * An ID must be at an even offset. If data is there, the data moves up and the ID applies after it.
+ */
 static void put_id(struct sink *sink, uint8_t trace_id)
 {
 	unsigned even = sink->frame_used & ~1u;
