@@ -64,12 +64,36 @@ static enum hwt_status explain_absence(const struct hwt_call_graph *graph, const
 			hwt_buffer_string(&similar));
 }
 
+/* The histogram has no calls of a cold part, and mixes those of all functions with the name. */
+static void explain_matches(const struct hwt_profile *matches, const char *name,
+			    struct hwt_notes *notes)
+{
+	const struct hwt_function *parent = NULL;
+	size_t functions = 0;
+
+	hwt_vec_each(match, &matches->functions) {
+		if (match->function->parent)
+			parent = match->function->parent;
+		else
+			functions++;
+	}
+	if (functions > 1)
+		hwt_note(notes, HWT_NOTE_NOTICE,
+			 "%zu functions named '%s' ran, and the calls of all are timed together",
+			 functions, name);
+	if (parent && !hwt_function_is_named(parent, name))
+		hwt_note(notes, HWT_NOTE_NOTICE,
+			 "'%s' is the cold part of '%s', so its time is in that function's calls",
+			 name, hwt_function_name(parent));
+}
+
 static enum hwt_status keep_only(struct hwt_session *session, const char *name,
 				 struct hwt_error *err)
 {
 	struct hwt_report_data *data = &session->report;
 
 	hwt_profile_keep_only(&data->profile, name);
+	explain_matches(&data->profile, name, &session->recording.notes);
 	if (data->profile.functions.count || data->latency.whole || data->latency.cut ||
 	    !session->flow.summary.totals.instructions)
 		return HWT_OK;

@@ -138,3 +138,20 @@ test_a_part_that_two_functions_share_belongs_to_neither() {
 	link_three
 	expect_equal "$(stacks_of rare)" "first;one.cold;rare second;one.cold;rare third;other;rare"
 }
+
+test_a_report_on_a_name_says_what_it_covers() {
+	local name
+	use_arch x86_64
+	assemble _Z4worki first _Z4worki.cold
+	assemble _Z4workd second _Z4workd.cold
+	assemble helper third helper.cold
+	link_three
+	for name in helper work; do
+		expect_equal "$(reported '[.functions[].instructions] | unique' --function $name.cold)" "[2]"
+		expect_in report.err "'$name.cold' is the cold part of '$name'"
+	done
+	expect_equal "$(reported '.latency | [.calls, .total.instructions]' --function work)" "[2,10]"
+	expect_in report.err "2 functions named 'work' ran"
+	expect_equal "$(reported '.latency | [.calls, .total.instructions]' --function _Z4workd)" "[1,5]"
+	! grep -qE "functions named|cold part" report.err || fail "$(cat report.err)"
+}
