@@ -11,6 +11,15 @@ struct recent {
 	uint64_t count; /* of their branches or instructions */
 };
 
+/* Where a thread's selected flow ended, as far as has been seen. */
+struct stop {
+	struct hwt_origin origin;
+	enum hwt_mode mode;
+	struct hwt_saved_event interrupt; /* its kind is HWT_FLOW_END if there was none */
+	HWT_VEC(struct hwt_location) frames;
+	bool is_whole; /* those reach the thread's start */
+};
+
 struct thread {
 	struct hwt_stack stack;
 	bool was_away; /* it has run out of sight of the trace since its last run */
@@ -21,6 +30,8 @@ struct thread {
 	 */
 	HWT_VEC(struct hwt_saved_event) held;
 	struct recent recent; /* if going thread after thread */
+	struct stop stop;
+	bool has_moved; /* selected code has run since `stop` was saved */
 };
 
 struct hwt_last {
@@ -69,9 +80,12 @@ static enum hwt_status step_back(struct hwt_last *last, struct hwt_error *err)
 enum hwt_status hwt_last_create(struct hwt_flow *flow, const struct hwt_last_options *options,
 				struct hwt_last **handle, struct hwt_error *err)
 {
+	bool has_context = hwt_selection_cuts_threads(&flow->options.selection);
 	const struct hwt_flow_cursor_options wanted = { .wants_runs = true,
 							.wants_absences = true,
+							.wants_context = has_context,
 							.is_seekable = !options->full_stack &&
+								       !has_context &&
 								       !flow->options.per_thread };
 	struct hwt_last *last = *handle = malloc(sizeof(*last));
 
@@ -95,13 +109,13 @@ void hwt_last_destroy(struct hwt_last **handle)
 	hwt_vec_each(thread, &last->threads) {
 		hwt_stack_fini(&thread->stack);
 		hwt_vec_fini(&thread->held);
+		hwt_vec_fini(&thread->stop.frames);
 		hwt_vec_fini(&thread->recent.events);
 	}
 	hwt_vec_fini(&last->threads);
 	hwt_stack_tracker_fini(&last->tracker);
 	hwt_vec_fini(&last->recent.events);
 	hwt_vec_fini(&last->counts);
-	hwt_vec_fini(&last->ending.frames);
 	free(last);
 	*handle = NULL;
 }
@@ -163,6 +177,45 @@ static void apply_held(struct hwt_last *last, struct thread *thread)
 	thread->held.count = 0;
 }
 
+/* The interrupt or fault that ended the thread's trace, if one did. */
+static const struct hwt_saved_event *final_interrupt(const struct thread *thread)
+{
+	const struct hwt_saved_event *event = hwt_vec_last(&thread->held);
+	unsigned wanted = HWT_BRANCH_ASYNC | HWT_BRANCH_END;
+
+	return event && event->kind == HWT_FLOW_BRANCH && (event->branch.flags & wanted) == wanted
+		       ? event
+		       : NULL;
+}
+
+static enum hwt_status save_stop(struct hwt_last *last, struct thread *thread,
+				 struct hwt_error *err)
+{
+	struct stop *stop = &thread->stop;
+	const struct hwt_frames *frames = &thread->stack.frames;
+	const struct hwt_saved_event *interrupt = final_interrupt(thread);
+	struct hwt_run here = thread->last_run;
+
+	if (!thread->has_moved)
+		return HWT_OK;
+	thread->has_moved = false;
+	stop->mode = here.mode;
+	stop->interrupt = interrupt ? *interrupt : (struct hwt_saved_event){ .kind = HWT_FLOW_END };
+	hwt_run_advance(&here, here.insns - 1);
+	if (interrupt && interrupt->branch.from.image) {
+		here.start = interrupt->branch.from;
+		apply_held(last, thread);
+	}
+	stop->frames.count = 0;
+	HWT_TRY(hwt_vec_add(&stop->frames, here.start, err));
+	for (size_t i = frames->count; i--;) {
+		if (frames->items[i].caller.address)
+			HWT_TRY(hwt_vec_add(&stop->frames, frames->items[i].caller, err));
+	}
+	stop->is_whole = frames->count && frames->items->function->starts_threads;
+	return hwt_stack_tracker_check(&last->tracker, err);
+}
+
 static enum hwt_status take_run(struct hwt_last *last, struct thread *thread,
 				const struct hwt_flow_event *event, struct hwt_error *err)
 {
@@ -172,6 +225,9 @@ static enum hwt_status take_run(struct hwt_last *last, struct thread *thread,
 	thread->was_away = false;
 	hwt_stack_run(&last->tracker, &thread->stack, event->origin, &event->run);
 	thread->last_run = event->run;
+	if (event->origin->is_excluded)
+		return HWT_OK;
+	thread->has_moved = true;
 	last->latest = event->thread;
 	if (!last->options.of_instructions)
 		return HWT_OK;
@@ -190,7 +246,8 @@ static enum hwt_status take_branch_or_gap(struct hwt_last *last, struct thread *
 	else
 		saved.gap = event->gap;
 	HWT_TRY(hwt_vec_add(&thread->held, saved, err));
-	if (event->kind == HWT_FLOW_BRANCH && last->options.of_instructions)
+	if (event->origin->is_excluded ||
+	    (event->kind == HWT_FLOW_BRANCH && last->options.of_instructions))
 		return HWT_OK;
 	return remember(last, thread, &saved, err);
 }
@@ -210,7 +267,8 @@ static enum hwt_status take_sideband_event(struct hwt_last *last,
 	if (hwt_flow_event_is_absence(event) && event->thread < last->threads.count)
 		last->threads.items[event->thread].was_away =
 			last->threads.items[event->thread].last_run.insns > 0;
-	if (!is_pause(event->sideband) || last->current == HWT_NO_THREAD)
+	if (!is_pause(event->sideband) || event->origin->is_excluded ||
+	    last->current == HWT_NO_THREAD)
 		return HWT_OK;
 
 	struct thread *thread = &last->threads.items[last->current];
@@ -237,35 +295,32 @@ static enum hwt_status advance(struct hwt_last *last, struct hwt_error *err)
 		last->thread_key = hwt_thread_key(event.origin);
 		last->complete = event.thread;
 	}
-	last->current = event.thread;
 
 	struct thread *thread = hwt_vec_obtain(&last->threads, event.thread);
 	if (!thread)
 		return hwt_no_memory(err);
+	if (event.origin->is_excluded) {
+		HWT_TRY(save_stop(last, thread, err));
+	} else {
+		last->current = event.thread;
+		thread->stop.origin = *event.origin;
+	}
 	return event.kind == HWT_FLOW_RUN ? take_run(last, thread, &event, err)
 					  : take_branch_or_gap(last, thread, &event, err);
 }
 
 /* ---- The result ---- */
 
-/* The interrupt or fault that ended the thread's trace, if one did. */
-static const struct hwt_saved_event *final_interrupt(const struct thread *thread)
-{
-	const struct hwt_saved_event *event = hwt_vec_last(&thread->held);
-	unsigned wanted = HWT_BRANCH_ASYNC | HWT_BRANCH_END;
-
-	return event && event->kind == HWT_FLOW_BRANCH && (event->branch.flags & wanted) == wanted
-		       ? event
-		       : NULL;
-}
-
 static void list_events(struct hwt_last *last, struct thread *thread)
 {
 	struct hwt_ending *ending = &last->ending;
 	struct recent *recent = recent_of(last, thread);
 
-	ending->interrupt = last->options.of_instructions ? final_interrupt(thread) : NULL;
-	ending->mode = thread->last_run.mode;
+	ending->interrupt =
+		last->options.of_instructions && thread->stop.interrupt.kind != HWT_FLOW_END
+			? &thread->stop.interrupt
+			: NULL;
+	ending->mode = thread->stop.mode;
 
 	uint64_t wanted = last->options.count - (ending->interrupt != NULL);
 	drop_oldest(recent, wanted);
@@ -275,30 +330,17 @@ static void list_events(struct hwt_last *last, struct thread *thread)
 	ending->events = ending->event_count ? &recent->events.items[recent->first] : NULL;
 }
 
-static enum hwt_status list_frames(struct hwt_last *last, struct thread *thread,
-				   struct hwt_error *err)
+static void list_frames(struct hwt_last *last, const struct stop *stop)
 {
 	struct hwt_ending *ending = &last->ending;
-	const struct hwt_frames *frames = &thread->stack.frames;
-	const struct hwt_saved_event *interrupt = final_interrupt(thread);
-	struct hwt_run here = thread->last_run;
 
-	hwt_run_advance(&here, here.insns - 1);
-	if (interrupt && interrupt->branch.from.image) {
-		here.start = interrupt->branch.from;
-		apply_held(last, thread);
-	}
-	ending->frames.count = 0;
-	HWT_TRY(hwt_vec_add(&ending->frames, here.start, err));
-	for (size_t i = frames->count; i--;) {
-		if (frames->items[i].caller.address)
-			HWT_TRY(hwt_vec_add(&ending->frames, frames->items[i].caller, err));
-	}
-	if (frames->count && frames->items->function->starts_threads)
+	ending->thread = &stop->origin;
+	ending->frames = stop->frames.items;
+	ending->frame_count = stop->frames.count;
+	if (stop->is_whole)
 		ending->extent = HWT_STACK_WHOLE;
 	else
 		ending->extent = last->has_skipped ? HWT_STACK_NOT_DECODED : HWT_STACK_NOT_TRACED;
-	return hwt_stack_tracker_check(&last->tracker, err);
 }
 
 enum hwt_status hwt_last_next(struct hwt_last *last, const struct hwt_ending **ending,
@@ -314,11 +356,12 @@ enum hwt_status hwt_last_next(struct hwt_last *last, const struct hwt_ending **e
 
 		size_t number = last->returned++;
 		struct thread *thread = &last->threads.items[number];
-		if (last->per_thread ? thread->last_run.insns > 0 : number == last->latest) {
-			last->ending.thread = hwt_flow_cursor_thread(last->cursor, number);
+		HWT_TRY(save_stop(last, thread, err));
+		if (last->per_thread ? thread->stop.frames.count > 0 : number == last->latest) {
 			list_events(last, thread);
+			list_frames(last, &thread->stop);
 			*ending = &last->ending;
-			return list_frames(last, thread, err);
+			return HWT_OK;
 		}
 	}
 }

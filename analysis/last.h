@@ -6,7 +6,8 @@
 struct hwt_last_options {
 	uint64_t count;
 	bool of_instructions; /* and not of branches */
-	bool full_stack;      /* decode all of the trace for the stack, and not only its end */
+	/* Decode all of the trace for the stack. Selecting times or CPUs implies this. */
+	bool full_stack;
 };
 
 /* A run, branch, gap or pause that has been kept. */
@@ -30,8 +31,9 @@ struct hwt_ending {
 	const struct hwt_saved_event *interrupt; /* NULL if there is none to show */
 	enum hwt_mode mode;			 /* of that instruction */
 
-	const struct hwt_origin *thread;     /* that ran last */
-	HWT_VEC(struct hwt_location) frames; /* innermost first; a caller's is its call */
+	const struct hwt_origin *thread;   /* that ran last */
+	const struct hwt_location *frames; /* innermost first; a caller's is its call */
+	size_t frame_count;
 	enum hwt_stack_extent {
 		HWT_STACK_WHOLE,       /* it reaches the thread's start */
 		HWT_STACK_NOT_DECODED, /* `full_stack` may find more */

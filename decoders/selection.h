@@ -26,3 +26,12 @@ static inline bool hwt_selection_cuts_threads(const struct hwt_selection *select
 {
 	return selection->by_time || selection->cpus.ranges.count;
 }
+
+/* All that the same threads did. It borrows from `selection`. */
+static inline struct hwt_selection hwt_selection_of_threads(const struct hwt_selection *selection)
+{
+	return (struct hwt_selection){ .pids = selection->pids,
+				       .tids = selection->tids,
+				       .by_thread = selection->by_thread,
+				       .thread_key = selection->thread_key };
+}

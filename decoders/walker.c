@@ -64,7 +64,7 @@ static void note_thread(struct hwt_worker_sink *sink)
 	const uint64_t *last = hwt_vec_last(&sink->result->threads);
 	uint64_t key = hwt_thread_key(&sink->origin);
 
-	if (!sink->origin.is_excluded && (!last || *last != key))
+	if (sink->gets_events && (!last || *last != key))
 		sink->out_of_memory |= !hwt_vec_push(&sink->result->threads, key);
 }
 

@@ -65,6 +65,7 @@ static enum hwt_status make_sinks(struct hwt_flow_cursor *cursor, unsigned count
 	cursor->formatter = formatter;
 	cursor->ops = formatter ? formatting
 				: hwt_event_writer_ops(options->wants_runs, options->hw_events);
+	cursor->ops.wants_context = options->wants_context;
 	cursor->sinks = aligned_alloc(_Alignof(union sink), count * sizeof(union sink));
 	if (!cursor->sinks)
 		return hwt_no_memory(err);
@@ -80,10 +81,9 @@ static enum hwt_status make_stepper(struct hwt_flow_cursor *cursor, struct hwt_f
 				    const struct hwt_flow_cursor_options *options,
 				    struct hwt_error *err)
 {
-	if (options->formatter || flow->options.per_thread)
-		return hwt_fail(
-			err, HWT_ERR_USAGE,
-			"a seekable cursor can neither format events nor go thread after thread");
+	if (options->wants_context || options->formatter || flow->options.per_thread)
+		return hwt_fail(err, HWT_ERR_USAGE,
+				"those options do not go with a seekable cursor");
 	cursor->ops = hwt_event_writer_ops(options->wants_runs, options->hw_events);
 	return hwt_stepper_create(
 		flow, options->selection ? options->selection : &flow->options.selection,
@@ -207,11 +207,6 @@ enum hwt_status hwt_flow_cursor_next(struct hwt_flow_cursor *cursor, struct hwt_
 	event->origin = &cursor->thread->origin;
 	event->thread = cursor->thread->number;
 	return HWT_OK;
-}
-
-const struct hwt_origin *hwt_flow_cursor_thread(const struct hwt_flow_cursor *cursor, size_t thread)
-{
-	return &cursor->threads.list.items[thread]->origin;
 }
 
 enum hwt_status hwt_flow_cursor_prev(struct hwt_flow_cursor *cursor, struct hwt_flow_event *event,

@@ -39,12 +39,18 @@ struct hwt_flow_cursor_options {
 	 */
 	bool wants_absences;
 
+	/*
+	 * For callers that follow call stacks: also return what the selected threads did at other
+	 * times and on other CPUs, with `origin->is_excluded` set.
+	 */
+	bool wants_context;
+
 	/* If set, its text takes the place of all events but those of the side-band. Borrowed. */
 	const struct hwt_formatter *formatter;
 
 	/*
-	 * It then decodes on the caller's thread, one segment at a time. This goes with neither a
-	 * formatter nor the flow's `per_thread`: to follow one thread, select it.
+	 * It then decodes on the caller's thread, one segment at a time. It cannot have context, a
+	 * formatter, or the flow's `per_thread`: to follow one thread, select it.
 	 */
 	bool is_seekable;
 
@@ -67,10 +73,6 @@ void hwt_flow_cursor_destroy(struct hwt_flow_cursor **handle);
 /* At HWT_FLOW_END, the flow's summary covers all that the cursor has decoded. */
 enum hwt_status hwt_flow_cursor_next(struct hwt_flow_cursor *cursor, struct hwt_flow_event *event,
 				     struct hwt_error *err);
-
-/* The origin of the thread's event from the trace that was returned last. */
-const struct hwt_origin *hwt_flow_cursor_thread(const struct hwt_flow_cursor *cursor,
-						size_t thread);
 
 /* ---- Only for a seekable cursor ---- */
 

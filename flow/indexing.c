@@ -45,11 +45,13 @@ static enum hwt_status add_output(struct hwt_index *index, const struct hwt_merg
 }
 
 enum hwt_status hwt_index_selection(struct hwt_collector *collector,
-				    const struct hwt_selection *selection, struct hwt_error *err)
+				    const struct hwt_selection *selection, bool wants_context,
+				    struct hwt_error *err)
 {
-	static const struct hwt_sink_ops ops = { .count_thread = count_thread,
-						 .counts_threads_by_time = true,
-						 .origin_ends = write_count };
+	const struct hwt_sink_ops ops = { .wants_context = wants_context,
+					  .count_thread = count_thread,
+					  .counts_threads_by_time = true,
+					  .origin_ends = write_count };
 	struct hwt_flow *flow = collector->flow;
 	struct hwt_index *index = collector->index;
 	struct counter counters[HWT_MOST_WORKERS] = { 0 };
@@ -89,7 +91,7 @@ enum hwt_status hwt_flow_index(struct hwt_flow *flow, struct hwt_index **index,
 	if (!flow->has_index) {
 		hwt_index_fini(&flow->index);
 		flow->index = (struct hwt_index){ 0 };
-		HWT_TRY(hwt_index_selection(&collector, &everything, err));
+		HWT_TRY(hwt_index_selection(&collector, &everything, false, err));
 	}
 	flow->has_index = true;
 	*index = &flow->index;

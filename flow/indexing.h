@@ -15,10 +15,12 @@ enum hwt_status hwt_flow_time_at(struct hwt_flow *flow, struct hwt_position posi
 
 /*
  * Builds `collector->index`, which must be empty, of only the selected instructions. The collector
- * must not have been started, and is left unfinished.
+ * must not have been started, and is left unfinished. With `wants_context`, a selected thread is
+ * also present where its instructions are excluded.
  */
 enum hwt_status hwt_index_selection(struct hwt_collector *collector,
-				    const struct hwt_selection *selection, struct hwt_error *err);
+				    const struct hwt_selection *selection, bool wants_context,
+				    struct hwt_error *err);
 
 /* Fails, since the recording has no such position. */
 enum hwt_status hwt_no_such_position(struct hwt_position position, struct hwt_error *err);

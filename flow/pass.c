@@ -66,7 +66,8 @@ static enum hwt_status find_threads(struct hwt_pass *pass, struct hwt_error *err
 {
 	pass->collector.is_summary_by_stream = true;
 	pass->collector.index = &pass->index;
-	HWT_TRY(hwt_index_selection(&pass->collector, &pass->selection, err));
+	HWT_TRY(hwt_index_selection(&pass->collector, &pass->selection,
+				    pass->options.ops->wants_context, err));
 	pass->selection.by_thread = pass->has_more_threads = true;
 	return hwt_collector_finish(&pass->collector, err);
 }
@@ -107,6 +108,7 @@ enum hwt_status hwt_pass_create(struct hwt_flow *flow, const struct hwt_pass_opt
 				   .selection = options->selection ? *options->selection
 								   : flow->options.selection,
 				   .collector = { flow, .summary = &flow->summary } };
+	pass->sideband_events.wants_context = options->ops->wants_context;
 	if (options->wants_sideband_events)
 		HWT_TRY(hwt_sideband_queue_init(&pass->sideband_events, flow->recording,
 						&pass->selection, flow->options.per_thread,
@@ -136,6 +138,9 @@ static void give_sideband_event(struct hwt_pass *pass, const struct hwt_sideband
 	item->kind = HWT_PASS_SIDEBAND_EVENT;
 	item->sideband_event = event;
 	item->origin = hwt_sideband_origin(pass->flow->recording, event, &pass->sideband_stream);
+	item->origin.is_excluded =
+		pass->sideband_events.wants_context &&
+		hwt_sideband_event_is_context(event, &item->origin, &pass->selection);
 }
 
 static void give_output(struct hwt_pass *pass, struct hwt_pass_item *item)

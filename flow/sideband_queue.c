@@ -13,6 +13,17 @@ struct hwt_origin hwt_sideband_origin(const struct hwt_recording *recording,
 	};
 }
 
+bool hwt_sideband_event_is_context(const struct hwt_sideband_event *event,
+				   const struct hwt_origin *origin,
+				   const struct hwt_selection *selection)
+{
+	/* These concern no traced CPU in particular, so only their time counts. */
+	if (event->kind == HWT_SIDEBAND_PAUSE || hwt_sideband_event_is_of_switch(event))
+		return selection->by_time &&
+		       (event->time < selection->from || event->time > selection->until);
+	return !hwt_selection_admits(selection, origin);
+}
+
 static enum hwt_status add(struct hwt_sideband_queue *queue, const struct hwt_recording *recording,
 			   const struct hwt_selection *selection, bool per_thread,
 			   const struct hwt_sideband_event *event, struct hwt_error *err)
@@ -24,7 +35,11 @@ static enum hwt_status add(struct hwt_sideband_queue *queue, const struct hwt_re
 
 	if (event->kind == HWT_SIDEBAND_PAUSE)
 		return hwt_vec_add(&queue->pauses, *event, err);
-	return hwt_sideband_event_is_of_switch(event) || hwt_selection_admits(selection, &origin)
+
+	bool is_context = queue->wants_context && event->kind == HWT_SIDEBAND_AWAY &&
+			  hwt_selection_admits_thread(selection, &origin);
+	return is_context || hwt_sideband_event_is_of_switch(event) ||
+			       hwt_selection_admits(selection, &origin)
 		       ? hwt_vec_add(&queue->list, keyed, err)
 		       : HWT_OK;
 }

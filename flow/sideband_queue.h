@@ -20,6 +20,7 @@ struct hwt_sideband_queue {
 	size_t next, end, next_pause;
 	bool may_break; /* there has been flow since the last break */
 	bool keeps_every_break;
+	bool wants_context; /* also list unselected absences of selected threads; set it first */
 };
 
 enum hwt_status hwt_sideband_queue_init(struct hwt_sideband_queue *queue,
@@ -57,3 +58,8 @@ hwt_sideband_queue_take_remaining(struct hwt_sideband_queue *queue);
 struct hwt_origin hwt_sideband_origin(const struct hwt_recording *recording,
 				      const struct hwt_sideband_event *event,
 				      struct hwt_stream *stream);
+
+/* Whether a listed event lies outside the selection, and so only affects call stacks. */
+bool hwt_sideband_event_is_context(const struct hwt_sideband_event *event,
+				   const struct hwt_origin *origin,
+				   const struct hwt_selection *selection);

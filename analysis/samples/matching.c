@@ -260,8 +260,11 @@ static enum hwt_status take_event(struct matcher *m, const struct hwt_flow_event
 
 static enum hwt_status follow(struct matcher *m, struct hwt_flow *flow, struct hwt_error *err)
 {
+	/* A sample's stack depends on what its thread did before, at any time and on any CPU. */
+	const struct hwt_selection threads = hwt_selection_of_threads(&flow->options.selection);
 	const struct hwt_flow_cursor_options options = { .wants_runs = true,
-							 .wants_absences = true };
+							 .wants_absences = true,
+							 .selection = &threads };
 	struct hwt_flow_cursor *cursor HWT_CLEANUP(hwt_flow_cursor_destroy) = NULL;
 
 	HWT_TRY(hwt_flow_cursor_create(flow, &options, &cursor, err));

@@ -17,6 +17,7 @@ enum hwt_status hwt_synth_init(struct hwt_synth *synth, struct hwt_flow *flow,
 		.wants_runs = itrace->unit || has_stacks,
 		.hw_events = itrace->hw_events,
 		.wants_absences = has_stacks && !flow->options.per_thread,
+		.wants_context = itrace->stack_depth,
 	};
 
 	synth->flow = flow;
@@ -127,6 +128,8 @@ static enum hwt_status advance(struct hwt_synth *synth, bool *is_wanted, struct 
 			HWT_TRY(hwt_thread_stack_update(&synth->stacks, &thread->stack, event,
 							err));
 	}
+	if (event->kind != HWT_FLOW_END && event->origin->is_excluded)
+		return HWT_OK;
 	if (event->kind == HWT_FLOW_RUN)
 		*is_wanted = sample_run(synth);
 	else if (event->kind == HWT_FLOW_BRANCH)

@@ -45,27 +45,33 @@ static enum hwt_status add_branch(const struct hwt_thread_stacks *stacks,
 	return HWT_OK;
 }
 
+static void update_calls(struct hwt_stack_tracker *tracker, struct hwt_stack *calls,
+			 const struct hwt_flow_event *event)
+{
+	if (event->kind == HWT_FLOW_RUN)
+		hwt_stack_run(tracker, calls, event->origin, &event->run);
+	else if (event->kind == HWT_FLOW_BRANCH)
+		hwt_stack_branch(tracker, calls, event->origin, &event->branch);
+	else if (event->kind == HWT_FLOW_GAP)
+		hwt_stack_gap(tracker, calls, &event->gap);
+	else if (hwt_flow_event_is_absence(event))
+		hwt_stack_drop(tracker, calls);
+}
+
 enum hwt_status hwt_thread_stack_update(struct hwt_thread_stacks *stacks,
 					struct hwt_thread_stack *stack,
 					const struct hwt_flow_event *event, struct hwt_error *err)
 {
-	if (event->kind == HWT_FLOW_RUN) {
-		if (stacks->stack_depth)
-			hwt_stack_run(&stacks->tracker, &stack->calls, event->origin, &event->run);
+	if (stacks->stack_depth)
+		update_calls(&stacks->tracker, &stack->calls, event);
+	if (event->origin->is_excluded)
+		return HWT_OK;
+	if (event->kind == HWT_FLOW_RUN)
 		stack->next_address = event->run.start.address + event->run.size;
-	} else if (event->kind == HWT_FLOW_BRANCH) {
-		if (stacks->stack_depth)
-			hwt_stack_branch(&stacks->tracker, &stack->calls, event->origin,
-					 &event->branch);
-		if (stacks->branch_count)
-			return add_branch(stacks, stack, &event->branch, err);
-	} else if (event->kind == HWT_FLOW_GAP) {
+	else if (event->kind == HWT_FLOW_BRANCH && stacks->branch_count)
+		return add_branch(stacks, stack, &event->branch, err);
+	else if (event->kind == HWT_FLOW_GAP || hwt_flow_event_is_absence(event))
 		forget_branches(stack);
-		hwt_stack_gap(&stacks->tracker, &stack->calls, &event->gap);
-	} else if (hwt_flow_event_is_absence(event)) {
-		forget_branches(stack);
-		hwt_stack_drop(&stacks->tracker, &stack->calls);
-	}
 	return HWT_OK;
 }
 

@@ -22,7 +22,7 @@ struct hwt_thread_stack {
 void hwt_thread_stacks_fini(struct hwt_thread_stacks *stacks);
 void hwt_thread_stack_fini(struct hwt_thread_stack *stack);
 
-/* Takes the thread's next event, of any kind. */
+/* Takes the thread's next event, of any kind. One that is excluded only moves the call stack. */
 enum hwt_status hwt_thread_stack_update(struct hwt_thread_stacks *stacks,
 					struct hwt_thread_stack *stack,
 					const struct hwt_flow_event *event, struct hwt_error *err);

@@ -42,7 +42,8 @@ static enum hwt_status print_stack(struct hwt_printer *printer, const struct hwt
 	struct hwt_backtrace backtrace HWT_CLEANUP(
 		backtrace_fini) = { .why_partial = why_partial(printer->options, ending) };
 
-	hwt_vec_each(location, &ending->frames) {
+	for (size_t i = 0; i < ending->frame_count; i++) {
+		const struct hwt_location *location = &ending->frames[i];
 		struct hwt_source_location frame = { *location, hwt_source_at(&printer->sources,
 									      location->image,
 									      location->offset) };

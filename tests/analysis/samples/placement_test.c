@@ -56,6 +56,12 @@ TEST(a_sample_gets_the_stack_of_its_own_interrupt_or_none)
 						 "0x1010/0x1010/-/-/-/0 0x1004/0x1010/-/-/-/0\n");
 }
 
+TEST(a_sample_keeps_the_callers_from_before_the_selected_time)
+{
+	record_two_interrupts(1);
+	fixture_expect("--itrace=G -F ip --time 0.00000054,0.00000056", "\t 1010\n\t 1008\n");
+}
+
 TEST(two_interrupts_within_one_step_of_the_clock_give_only_what_they_share)
 {
 	begin(1, false);
