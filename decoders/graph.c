@@ -28,7 +28,8 @@ void hwt_graph_fini(struct hwt_graph *graph)
 
 size_t hwt_graph_size(const struct hwt_graph *graph)
 {
-	return graph->block_arena.total + graph->arena.total;
+	return graph->block_arena.total + graph->arena.total +
+	       graph->blocks.capacity * sizeof(struct hwt_block *);
 }
 
 void hwt_graph_clear(struct hwt_graph *graph)

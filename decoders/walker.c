@@ -1,16 +1,17 @@
 #include "decoders/walker.h"
 
 void hwt_walker_init(struct hwt_walker *walker, const struct hwt_history *history,
-		     const struct hwt_metadata *metadata, size_t memory)
+		     const struct hwt_metadata *metadata, size_t graph_limit,
+		     size_t path_cache_limit)
 {
 	memset(walker, 0, sizeof(*walker));
 	hwt_graph_init(&walker->graph, history);
-	hwt_path_cache_init(&walker->paths, &walker->counters, &walker->queue, memory / 2);
+	hwt_path_cache_init(&walker->paths, &walker->counters, &walker->queue, path_cache_limit);
 	walker->counters.graph = &walker->graph;
 	walker->counters.sink = walker->queue.sink = &walker->sink;
 	walker->context = (struct hwt_context){ history, &metadata->timebase, .time = 0 };
 	walker->metadata = metadata;
-	walker->graph_limit = memory / 2;
+	walker->graph_limit = graph_limit;
 }
 
 void hwt_walker_fini(struct hwt_walker *walker)
@@ -394,15 +395,19 @@ static void report_loss(struct hwt_walker *walker, enum hwt_loss loss)
 		hwt_walker_gap(walker, causes[loss], 0, 0);
 }
 
+void hwt_walker_clear_caches(struct hwt_walker *walker)
+{
+	flush_all(walker);
+	hwt_graph_clear(&walker->graph);
+	hwt_path_cache_clear(&walker->paths);
+}
+
 static void begin_segment(struct hwt_walker *walker, const struct hwt_segment *segment,
 			  uint64_t ticks, struct hwt_segment_result *result)
 {
 	hwt_segment_result_clear(result);
-	if (hwt_graph_size(&walker->graph) >= walker->graph_limit) {
-		flush_all(walker);
-		hwt_graph_clear(&walker->graph);
-		hwt_path_cache_clear(&walker->paths);
-	}
+	if (hwt_graph_size(&walker->graph) >= walker->graph_limit)
+		hwt_walker_clear_caches(walker);
 	hwt_path_cache_expect(&walker->paths, segment->own_size);
 	walker->segment = segment;
 	walker->sink.result = result;

@@ -36,9 +36,10 @@ struct hwt_walker {
 	bool muted;	     /* it is going over trace again that has been reported already */
 };
 
-/* The block graph and the path cache each get half of `memory`. */
+/* The two limits are in bytes. */
 void hwt_walker_init(struct hwt_walker *walker, const struct hwt_history *history,
-		     const struct hwt_metadata *metadata, size_t memory);
+		     const struct hwt_metadata *metadata, size_t graph_limit,
+		     size_t path_cache_limit);
 void hwt_walker_fini(struct hwt_walker *walker);
 
 /* Starts a pass. Whatever an earlier one left unreported is dropped. */
@@ -53,6 +54,9 @@ enum hwt_status hwt_walker_decode(struct hwt_walker *walker,
 
 /* Ends a pass: gives the sink the counts that are still held. False if memory ran out. */
 bool hwt_walker_finish(struct hwt_walker *walker);
+
+/* Between segments: gives the sink its counts, and frees the block graph and the path cache. */
+void hwt_walker_clear_caches(struct hwt_walker *walker);
 
 /* ---- For the protocols ---- */
 

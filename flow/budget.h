@@ -9,6 +9,10 @@
 
 /* For all workers' caches together: block graphs, and path caches or formatted text. */
 #define HWT_BUDGET_CACHES HWT_MIB(128)
+#define HWT_BUDGET_GRAPH HWT_MIB(32) /* for one worker's */
+
+/* Workers are retired when their caches together pass this. The difference is for overshoot. */
+#define HWT_BUDGET_WORKERS HWT_MIB(88)
 
 /* With more, each worker's caches would be too small for a large program. */
 #define HWT_MOST_WORKERS 16

@@ -8,12 +8,14 @@ static enum hwt_status make_workers(struct hwt_flow *flow, struct hwt_error *err
 	uint64_t affordable = HWT_BUDGET_TRACE / hwt_max(flow->plan.longest_segment, 1);
 
 	flow->options.jobs = (unsigned)hwt_min(flow->options.jobs, hwt_max(affordable, 1));
+	flow->limit = hwt_worker_limit_initial();
 	flow->workers = calloc(flow->options.jobs, sizeof(*flow->workers));
 	if (!flow->workers)
 		return hwt_no_memory(err);
 	for (unsigned i = 0; i < flow->options.jobs; i++)
 		hwt_walker_init(&flow->workers[i].walker, &flow->recording->history,
-				&flow->recording->metadata, hwt_flow_worker_memory(flow));
+				&flow->recording->metadata, HWT_BUDGET_GRAPH,
+				hwt_flow_worker_memory(flow) / 2);
 	return HWT_OK;
 }
 

@@ -10,6 +10,7 @@
 #include "flow/index.h"
 #include "flow/plan.h"
 #include "flow/summary.h"
+#include "flow/worker_limit.h"
 
 #define HWT_MOST_JOBS 1024
 
@@ -43,8 +44,9 @@ struct hwt_flow {
 	struct hwt_flow_options options; /* its selection is borrowed */
 	struct hwt_plan plan;
 	struct hwt_flow_worker *workers; /* `options.jobs` of them */
-	struct hwt_summary summary;	 /* of the last pass; complete once that has ended */
-	struct hwt_index index;		 /* see hwt_flow_index() */
+	struct hwt_worker_limit limit;
+	struct hwt_summary summary; /* of the last pass; complete once that has ended */
+	struct hwt_index index;	    /* see hwt_flow_index() */
 	bool has_index;
 };
 

@@ -52,6 +52,7 @@ struct hwt_pool {
 
 	pthread_mutex_t lock;
 	pthread_cond_t may_work, may_take;
+	pthread_cond_t may_join;		  /* for the workers beyond the limit */
 	HWT_VEC(struct hwt_segment_output) spare; /* empty, with room for a chunk */
 	struct queue *current;			  /* the last that was taken from */
 	bool is_consumer_waiting;		  /* for that queue */
@@ -65,6 +66,11 @@ struct hwt_pool {
 };
 
 /* ---- Everything here is called with the lock held, unless it says otherwise ---- */
+
+static unsigned active_workers(const struct hwt_pool *pool)
+{
+	return (unsigned)hwt_min(pool->worker_count, pool->flow->limit.active);
+}
 
 static bool is_stopping(const struct hwt_pool *pool)
 {
@@ -178,7 +184,7 @@ static bool has_room(const struct job *job)
 static bool must_spill(const struct hwt_pool *pool)
 {
 	return !pool->threads.threads || (pool->is_consumer_waiting && !pool->current->first &&
-					  pool->busy_workers == pool->worker_count);
+					  pool->busy_workers >= active_workers(pool));
 }
 
 /* The walker calls this for a full chunk, without the lock. */
@@ -235,7 +241,7 @@ static void run_next_job(struct hwt_pool *pool, struct queue *queue, unsigned wo
 
 static size_t most_jobs_ahead(const struct hwt_pool *pool)
 {
-	size_t batches = (size_t)BATCHES_AHEAD_PER_WORKER * pool->worker_count;
+	size_t batches = (size_t)BATCHES_AHEAD_PER_WORKER * active_workers(pool);
 
 	return pool->trace_ahead + pool->bytes_ahead < batches * BATCH_BYTES
 		       ? batches * MOST_JOBS_IN_BATCH
@@ -251,7 +257,7 @@ static struct queue *choose_queue(struct hwt_pool *pool)
 	if (pool->is_consumer_waiting && !queue->first)
 		return queue;
 	if (pool->bytes_ahead >=
-	    hwt_min(BYTES_AHEAD_PER_WORKER * pool->worker_count, HWT_BUDGET_OUTPUT))
+	    hwt_min(BYTES_AHEAD_PER_WORKER * active_workers(pool), HWT_BUDGET_OUTPUT))
 		return NULL;
 	if (queue && queue->started < hwt_min(queue->taken + depth, queue->count))
 		return queue;
@@ -263,6 +269,28 @@ static struct queue *choose_queue(struct hwt_pool *pool)
 		       : NULL;
 }
 
+static void update_limit(struct hwt_pool *pool, unsigned worker)
+{
+	struct hwt_worker_limit *limit = &pool->flow->limit, before = *limit;
+
+	hwt_worker_limit_update(limit, &pool->flow->workers[worker].walker);
+	if (limit->active != before.active) {
+		pthread_cond_broadcast(&pool->may_work);
+		pthread_cond_broadcast(&pool->may_join);
+	}
+}
+
+/* Does nothing to a worker that is affordable, or has no caches. */
+static void retire(struct hwt_flow *flow, unsigned worker)
+{
+	if (worker >= flow->limit.affordable &&
+	    hwt_graph_size(&flow->workers[worker].walker.graph)) {
+		hwt_walker_clear_caches(&flow->workers[worker].walker);
+		hwt_window_fini(&flow->workers[worker].window);
+		flow->workers[worker].window = (struct hwt_window){ 0 };
+	}
+}
+
 /* A thread starts here, without the lock. */
 static void work(void *shared, unsigned number)
 {
@@ -270,14 +298,23 @@ static void work(void *shared, unsigned number)
 
 	pthread_mutex_lock(&pool->lock);
 	while (!is_stopping(pool)) {
+		if (number >= active_workers(pool)) {
+			retire(pool->flow, number);
+			wake_consumer(pool);
+			pthread_cond_wait(&pool->may_join, &pool->lock);
+			continue;
+		}
+
 		struct queue *queue = choose_queue(pool);
 
 		if (!queue || pool->bytes_in_batch >= BATCH_BYTES)
 			wake_consumer(pool);
-		if (queue)
+		if (queue) {
 			run_next_job(pool, queue, number);
-		else
+			update_limit(pool, number);
+		} else {
 			pthread_cond_wait(&pool->may_work, &pool->lock);
+		}
 	}
 	pthread_mutex_unlock(&pool->lock);
 	hwt_walker_finish(&pool->flow->workers[number].walker);
@@ -392,7 +429,10 @@ enum hwt_status hwt_pool_create(const struct hwt_pool_setup *setup, struct hwt_p
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.may_work = PTHREAD_COND_INITIALIZER,
 		.may_take = PTHREAD_COND_INITIALIZER,
+		.may_join = PTHREAD_COND_INITIALIZER,
 	};
+	for (unsigned i = 0; i < setup->flow->options.jobs; i++)
+		retire(setup->flow, i);
 	HWT_TRY(make_queues(pool, setup, err));
 	pool->chunk_limit =
 		hwt_chunk_limit(2 * pool->queues.count +
@@ -411,6 +451,7 @@ static void stop_workers(struct hwt_pool *pool)
 {
 	pthread_mutex_lock(&pool->lock);
 	pool->is_closing = true;
+	pthread_cond_broadcast(&pool->may_join);
 	pthread_cond_broadcast(&pool->may_work);
 	pthread_mutex_unlock(&pool->lock);
 	hwt_workers_join(&pool->threads);
