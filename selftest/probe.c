@@ -222,7 +222,8 @@ static enum hwt_status check(struct hwt_probe *probe, const struct hwt_host *hos
 	probe->has_compared = shows_all_flow(&hwt_session_recording(decoding.session)->metadata);
 	if (!probe->has_compared)
 		return HWT_OK;
-	for (int cpu = HWT_NONE; cpu < host->cpu_limit; cpu++)
+	HWT_TRY(hwt_vec_add(&receiver.cpus, (struct received){ 0 }, err)); /* for an unknown CPU */
+	for (int cpu = 0; cpu < host->cpu_limit; cpu++)
 		HWT_TRY(hwt_vec_add(&receiver.cpus, (struct received){ 0 }, err));
 	HWT_TRY(hwt_decoding_start_walk(&decoding, err));
 	do {
