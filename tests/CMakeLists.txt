@@ -41,21 +41,24 @@ set(SKIPPED 77)
 set(always_slow "perf_peer/attrs")
 set(slow_when_sanitized "programs/(python|gzip|.*_settings)|file/perf_script_reads|is_dense_and_awkward")
 set(sanitized_in_vm "exact/(pt|etr)_full|snapshots_keep")
-set(sanitized_on_both_arches "^perfdata/damage/")
+set(on_both_arches "^(perfdata/damage|install)/")
 
-# hwt_label_if_slow(TEST FUNCTION ARCH). Under sanitizers, a test that exists for both architectures
-# is slow for one of them. A hash of its name says which, so that adding a test moves no other.
+# hwt_label_if_slow(TEST FUNCTION ARCH). Of the two tests of an each_arch_* function, the release
+# build runs one and the sanitized builds the other. A hash of its name says which, so that adding a
+# test moves no other.
 function(hwt_label_if_slow test function arch)
   set(slow FALSE)
   if(test MATCHES ${always_slow} OR (HWTRACE_SANITIZE AND test MATCHES ${slow_when_sanitized}))
     set(slow TRUE)
-  elseif(HWTRACE_SANITIZE AND function MATCHES "^(each|x86_64|aarch64)_vm_")
-    if(NOT test MATCHES ${sanitized_in_vm})
+  elseif(function MATCHES "^(each|x86_64|aarch64)_vm_")
+    if(HWTRACE_SANITIZE AND NOT test MATCHES ${sanitized_in_vm})
       set(slow TRUE)
     endif()
-  elseif(HWTRACE_SANITIZE AND arch AND NOT test MATCHES ${sanitized_on_both_arches})
+  elseif(arch AND NOT test MATCHES "${on_both_arches}|${slow_when_sanitized}")
     string(MD5 hash ${function})
     if("${hash} ${arch}" MATCHES "[0-7] x86_64|[89a-f] aarch64")
+      set(slow ${HWTRACE_SANITIZE})
+    elseif(NOT HWTRACE_SANITIZE)
       set(slow TRUE)
     endif()
   endif()
