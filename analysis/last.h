@@ -45,7 +45,7 @@ struct hwt_last;
 
 /* Destroy it even if this fails. */
 enum hwt_status hwt_last_create(struct hwt_flow *flow, const struct hwt_last_options *options,
-				struct hwt_last **last, struct hwt_error *err);
+				struct hwt_last **handle, struct hwt_error *err);
 void hwt_last_destroy(struct hwt_last **handle);
 
 /* There is one ending, or with the flow's `per_thread` one for each thread. NULL after the last. */

@@ -65,7 +65,7 @@ struct hwt_flow_cursor;
  */
 enum hwt_status hwt_flow_cursor_create(struct hwt_flow *flow,
 				       const struct hwt_flow_cursor_options *options,
-				       struct hwt_flow_cursor **cursor, struct hwt_error *err);
+				       struct hwt_flow_cursor **handle, struct hwt_error *err);
 
 /* Takes the address of the pointer, which may be NULL, for HWT_CLEANUP. */
 void hwt_flow_cursor_destroy(struct hwt_flow_cursor **handle);

@@ -159,39 +159,36 @@ static int slice_by_segment(const void *a, const void *b)
 					: hwt_compare(x->segment_offset, y->segment_offset);
 }
 
-/* Each thread's latest slice, in the order of `by_segment`. */
-struct latest_slices {
-	HWT_VEC(const struct hwt_index_slice *) by_thread;
-};
-
-static void latest_slices_fini(struct latest_slices *latest)
+/* Fills in each segment's range of `by_segment`, and each slice's `thread_offset`. */
+static enum hwt_status link_slices(struct hwt_index *index, struct hwt_error *err)
 {
-	hwt_vec_fini(&latest->by_thread);
+	const struct hwt_index_slice **latest = /* by thread */
+		calloc(index->threads.count + 1, sizeof(const struct hwt_index_slice *));
+
+	if (!latest)
+		return hwt_no_memory(err);
+	for (size_t i = 0; i < index->by_segment.count; i++) {
+		struct hwt_index_slice *slice = index->by_segment.items[i];
+		struct hwt_index_segment *entry = &index->segments.items[slice->segment];
+		const struct hwt_index_slice *before = latest[slice->start.thread];
+
+		if (!entry->slice_count++)
+			entry->first_slice = (uint32_t)i;
+		if (before && before->segment == slice->segment)
+			slice->thread_offset = before->thread_offset + before->count;
+		latest[slice->start.thread] = slice;
+	}
+	free(latest);
+	return HWT_OK;
 }
 
 enum hwt_status hwt_index_finish(struct hwt_index *index, struct hwt_error *err)
 {
-	struct latest_slices latest HWT_CLEANUP(latest_slices_fini) = { 0 };
-
-	if (!hwt_vec_obtain(&latest.by_thread, index->threads.count))
-		return hwt_no_memory(err);
 	hwt_vec_each(thread, &index->threads) {
 		hwt_vec_each(slice, &thread->slices)
 			HWT_TRY(hwt_vec_add(&index->by_segment, slice, err));
 	}
 	hwt_vec_sort(&index->by_segment, slice_by_segment);
 	hwt_vec_sort(&index->presences, by_key_then_segment);
-	for (size_t i = 0; i < index->by_segment.count; i++) {
-		struct hwt_index_slice *slice = index->by_segment.items[i];
-		struct hwt_index_segment *entry = &index->segments.items[slice->segment];
-		const struct hwt_index_slice **before =
-			&latest.by_thread.items[slice->start.thread];
-
-		if (!entry->slice_count++)
-			entry->first_slice = (uint32_t)i;
-		if (*before && (*before)->segment == slice->segment)
-			slice->thread_offset = (*before)->thread_offset + (*before)->count;
-		*before = slice;
-	}
-	return HWT_OK;
+	return link_slices(index, err);
 }

@@ -28,8 +28,7 @@ struct hwt_index_slice {
 };
 
 struct hwt_index_segment {
-	/* Counting reads the clock only now and then, so its last instruction may be later. */
-	uint64_t first_time, last_time;
+	uint64_t first_time, last_time; /* of its instructions */
 	uint64_t instructions;
 
 	uint32_t first_slice, slice_count; /* in `by_segment` */

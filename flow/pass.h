@@ -44,7 +44,7 @@ struct hwt_pass;
 
 /* A flow has one pass at a time. Destroy the pass even if this fails. */
 enum hwt_status hwt_pass_create(struct hwt_flow *flow, const struct hwt_pass_options *options,
-				struct hwt_pass **pass, struct hwt_error *err);
+				struct hwt_pass **handle, struct hwt_error *err);
 
 /* Stops the workers. Takes the address of the pointer, which may be NULL, for HWT_CLEANUP. */
 void hwt_pass_destroy(struct hwt_pass **handle);

@@ -374,8 +374,9 @@ enum hwt_status hwt_pool_take(struct hwt_pool *pool, size_t index, struct hwt_po
 	enum hwt_status status = pool->status;
 	if (status != HWT_OK)
 		*err = pool->error;
-	*chunk = status == HWT_OK && queue->first ? unlink_chunk(pool, queue)
-						  : (struct hwt_pool_chunk){ .output = NULL };
+	*chunk = status == HWT_OK && queue->first && queue->first->first
+			 ? unlink_chunk(pool, queue)
+			 : (struct hwt_pool_chunk){ .output = NULL };
 	pthread_mutex_unlock(&pool->lock);
 
 	if (!chunk->output || !queue->taken_chunk->spilled.size)

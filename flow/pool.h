@@ -29,7 +29,7 @@ struct hwt_pool_chunk {
 struct hwt_pool;
 
 /* Destroy the pool even if this fails. */
-enum hwt_status hwt_pool_create(const struct hwt_pool_setup *setup, struct hwt_pool **pool,
+enum hwt_status hwt_pool_create(const struct hwt_pool_setup *setup, struct hwt_pool **handle,
 				struct hwt_error *err);
 
 /* Takes the address of the pointer, which may be NULL, for HWT_CLEANUP. */
@@ -38,8 +38,8 @@ void hwt_pool_destroy(struct hwt_pool **handle);
 /* There is one queue for each stream that has any of the segments, in the streams' order. */
 size_t hwt_pool_queue_count(const struct hwt_pool *pool);
 
-/* Releases the chunk last taken from that queue, and waits for the next. */
-enum hwt_status hwt_pool_take(struct hwt_pool *pool, size_t queue, struct hwt_pool_chunk *chunk,
+/* Releases the chunk last taken from the queue at `index`, and waits for the next. */
+enum hwt_status hwt_pool_take(struct hwt_pool *pool, size_t index, struct hwt_pool_chunk *chunk,
 			      struct hwt_error *err);
 
 /* After the last chunk: has each worker give its sink the counts that it still holds. */

@@ -154,7 +154,7 @@ struct filling {
 
 static uint64_t count_instructions(const struct hwt_segment_output *output, size_t span_count)
 {
-	struct hwt_event_reader reader;
+	struct hwt_event_reader reader = { .next = NULL };
 	uint64_t instructions = 0;
 
 	hwt_event_reader_start(

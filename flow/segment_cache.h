@@ -33,12 +33,12 @@ struct hwt_cached_span {
 
 /* Set `flow`, `selection`, `ops` and `spill.lock`, and zero the rest. */
 struct hwt_segment_cache {
+	struct hwt_event_writer writer;
 	struct hwt_flow *flow;		       /* borrowed */
 	const struct hwt_selection *selection; /* borrowed */
 	struct hwt_sink_ops ops;	       /* of an event writer */
 	struct hwt_spill spill;
 
-	struct hwt_event_writer writer;
 	HWT_VEC(struct hwt_segment_info) infos;	   /* by segment */
 	HWT_VEC(struct hwt_cached_stream) streams; /* by index */
 	TAILQ_HEAD(, hwt_cached_chunk) resident;   /* the chunks in memory, oldest first */

@@ -45,7 +45,9 @@ enum hwt_status hwt_stepper_create(struct hwt_flow *flow, const struct hwt_selec
 
 	if (!stepper)
 		return hwt_no_memory(err);
-	*stepper = (struct hwt_stepper){ .merge.cache = { flow, selection, *writer_ops,
+	*stepper = (struct hwt_stepper){ .merge.cache = { .flow = flow,
+							  .selection = selection,
+							  .ops = *writer_ops,
 							  .spill.lock = PTHREAD_MUTEX_INITIALIZER },
 					 .state = AT_GROUP_START };
 	HWT_TRY(hwt_sideband_queue_init(&stepper->sideband, flow->recording, selection, false,
@@ -95,7 +97,7 @@ static enum hwt_status unpack_span(struct hwt_stepper *stepper, struct hwt_span_
 				   struct hwt_error *err)
 {
 	struct unpacked_event unpacked = { .instructions_before = 0 };
-	struct hwt_event_reader reader;
+	struct hwt_event_reader reader = { .next = NULL };
 	struct hwt_cached_span span;
 
 	HWT_TRY(hwt_segment_cache_span(&stepper->merge.cache, ref.segment, ref.number, &span, err));

@@ -11,7 +11,7 @@ struct hwt_stepper;
 /* `selection` is borrowed. Destroy the stepper even if this fails. */
 enum hwt_status hwt_stepper_create(struct hwt_flow *flow, const struct hwt_selection *selection,
 				   const struct hwt_sink_ops *writer_ops, bool wants_absences,
-				   struct hwt_stepper **stepper, struct hwt_error *err);
+				   struct hwt_stepper **handle, struct hwt_error *err);
 void hwt_stepper_destroy(struct hwt_stepper *stepper);
 
 /* Sets all of the event but its thread's number. */

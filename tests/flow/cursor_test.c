@@ -58,7 +58,7 @@ static uint64_t digest_of(const struct hwt_flow_event *event)
 
 static void walk_plainly(struct trial *t, const struct hwt_flow_cursor_options *options)
 {
-	HWT_VEC(struct hwt_position) next = { 0 }; /* by the cursor's thread */
+	struct hwt_position next[32] = { 0 }; /* by the cursor's thread */
 	size_t threads_that_ran = 0;
 
 	assert_ok(hwt_flow_cursor_create(&t->flow, options, &t->cursor, err));
@@ -70,7 +70,9 @@ static void walk_plainly(struct trial *t, const struct hwt_flow_cursor_options *
 		struct expected expected = { event.kind, digest_of(&event),
 					     .time = event.origin->time };
 		if (event.kind == HWT_FLOW_RUN) {
-			struct hwt_position *position = hwt_vec_obtain(&next, event.thread);
+			assert_in_range(event.thread, 0, HWT_COUNT(next) - 1);
+
+			struct hwt_position *position = &next[event.thread];
 
 			if (!position->instruction)
 				position->thread = threads_that_ran++;
@@ -81,7 +83,6 @@ static void walk_plainly(struct trial *t, const struct hwt_flow_cursor_options *
 		assert_true(hwt_vec_push(&t->events, expected));
 	}
 	hwt_flow_cursor_destroy(&t->cursor);
-	hwt_vec_fini(&next);
 }
 
 static void open_flow(struct trial *t, const char *path, const struct hwt_flow_options *options)
@@ -328,6 +329,35 @@ TEST(any_mix_of_moves_gives_the_events_of_the_plain_walk)
 TEST(so_it_does_when_clocks_run_backwards)
 {
 	try_random_recordings(false);
+}
+
+TEST(the_index_gives_the_time_at_a_position_and_the_parts_of_a_range)
+{
+	struct trial t = { .seed = 1 };
+	struct hwt_index_ranges ranges = { 0 };
+	struct hwt_index *index;
+
+	make_recording(2, true);
+	open_flow(&t, fixture_path(),
+		  &(struct hwt_flow_options){ HWT_ENGINE_AUTO, 2, .segment_size = 1 });
+	walk_plainly(&t, &(struct hwt_flow_cursor_options){ .wants_runs = true });
+	assert_ok(hwt_flow_index(&t.flow, &index, err));
+	hwt_vec_each(event, &t.events) {
+		uint64_t time, count = 0;
+
+		if (event->kind != HWT_FLOW_RUN)
+			continue;
+		assert_ok(hwt_flow_time_at(&t.flow, event->position, &time, err));
+		assert_int_equal(time, event->time);
+		assert_ok(hwt_index_split_range(index,
+						(struct hwt_position){ event->position.thread, 0 },
+						event->position.instruction, &ranges, err));
+		hwt_vec_each(range, &ranges.list)
+			count += range->count;
+		assert_int_equal(count, event->position.instruction);
+	}
+	hwt_vec_fini(&ranges.list);
+	close_flow(&t);
 }
 
 static enum hwt_status seek_status(struct trial *t, size_t thread, uint64_t instruction)
