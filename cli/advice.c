@@ -50,6 +50,8 @@ static const char *const advice[HWT_CAUSE_COUNT] = {
 		"the counts of $1 are left out: they need --vmlinux FILE",
 	[HWT_CAUSE_ALL_CALLS_TOO_SHORT] =
 		"the timeline would be empty: every call is shorter than --min-duration",
+	[HWT_CAUSE_NO_SUCH_INSTRUCTIONS] = "$0; give --time nine decimals at most, or a range that `report --function` printed for this recording",
+	[HWT_CAUSE_RANGE_FITS_SEVERAL_THREADS] = "$0; choose one with --tid",
 	[HWT_CAUSE_TIMELINE_OUTSIDE_TIME] =
 		"the timeline would be empty: no trace matches the --time given",
 

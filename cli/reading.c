@@ -48,21 +48,39 @@ static const char *take_seconds(const char *text, uint64_t *time)
 	return end;
 }
 
+/* Any digits after a time's ninth decimal are the number of an instruction. */
+static const char *take_instruction(const char *text, uint64_t *number, unsigned *count)
+{
+	char *end;
+
+	if (!isdigit((unsigned char)*text))
+		return text;
+	*number = strtoull(text, &end, 10);
+	++*count;
+	return end;
+}
+
 static enum hwt_status take_time_range(void *target, struct cli_argument argument,
 				       struct hwt_error *err)
 {
 	struct cli_reading *reading = target;
 	struct hwt_selection *selection = &reading->options.selection;
+	struct hwt_instruction_range *range = &selection->instructions;
 	const char *text = argument.text;
+	unsigned numbers = 0;
 
 	selection->by_time = true;
 	selection->from = 0;
 	selection->until = UINT64_MAX;
 
-	const char *rest = take_seconds(text, &selection->from);
+	const char *rest =
+		take_instruction(take_seconds(text, &selection->from), &range->first, &numbers);
 	if (*rest == ',')
-		rest = take_seconds(rest + 1, &selection->until);
-	if (*rest || !*text || selection->from > selection->until)
+		rest = take_instruction(take_seconds(rest + 1, &selection->until), &range->last,
+					&numbers);
+	selection->by_instructions = numbers;
+	if (*rest || !*text || selection->from > selection->until || numbers == 1 ||
+	    (numbers && range->first > range->last))
 		return hwt_fail(err, HWT_ERR_USAGE,
 				"--time takes FROM,UNTIL in seconds, such as 12.5,12.75, not '%s'",
 				text);

@@ -154,5 +154,7 @@ void hwt_counters_charge_thread(struct hwt_counters *counters)
 		sink->out_of_memory |=
 			!sink->ops->count_thread(sink->state, &sink->origin, instructions);
 	counters->excluded_instructions += counters->thread_instructions - instructions;
+	if (counters->boundary != HWT_NO_BOUNDARY)
+		counters->boundary -= counters->thread_instructions;
 	counters->thread_instructions = counters->thread_branches = 0;
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "decoders/graph.h"
+#include "decoders/selection.h"
 #include "decoders/sink.h"
 
 #define HWT_COUNTED_EDGES 1024
@@ -19,6 +20,9 @@ struct hwt_counters {
 	/* A thread is charged only these totals, so a context switch need not flush the blocks. */
 	uint64_t thread_instructions, thread_branches;
 	uint64_t excluded_instructions; /* of the segment so far */
+
+	/* How many more instructions, from the last charge on, bring a change in the selection. */
+	uint64_t boundary;
 
 	/* Indirect calls and jumps, by hash. A collision flushes the older edge. */
 	struct hwt_edge {

@@ -31,6 +31,9 @@ bool hwt_path_cursor_start(struct hwt_path_cursor *c, struct hwt_path_cache *cac
 	struct hwt_graph *graph = cache->counters->graph;
 	uint64_t generation = *graph->generation, *words = cache->returns;
 
+	/* A path cannot stop at a given instruction. */
+	if (cache->counters->boundary != HWT_NO_BOUNDARY)
+		return false;
 	if (!open_range_fits(cache->counters, ip) || !generation ||
 	    generation > hwt_mask(HWT_PATH_TAG_BITS) || !hwt_path_fits(ip) ||
 	    !load_returns(words, returns, generation) || !hwt_path_cache_make_room(cache))

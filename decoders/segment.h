@@ -37,6 +37,7 @@ struct hwt_segment {
 	uint64_t position;			     /* of the first byte, in the fragment */
 	struct hwt_cursor bytes;
 	size_t own_size;
+	size_t number;		/* among all those of the recording */
 	bool is_first, is_last; /* in the fragment */
 };
 

@@ -75,7 +75,8 @@ static void update_selection(struct hwt_walker *walker)
 	struct hwt_worker_sink *sink = &walker->sink;
 	struct hwt_origin next = sink->origin;
 
-	next.is_excluded = !hwt_selection_admits(walker->selection, &next);
+	next.is_excluded =
+		!hwt_selection_admits_flow(walker->selection, &next, walker->is_in_range);
 	if (next.is_excluded != sink->origin.is_excluded) {
 		if (walker->counters.range_size && !walker->muted)
 			hwt_counters_close_range(&walker->counters);
@@ -89,6 +90,28 @@ static void update_selection(struct hwt_walker *walker)
 		!next.is_excluded ||
 		(sink->ops->wants_context && hwt_selection_admits_thread(walker->selection, &next));
 	note_thread(sink);
+}
+
+/* The range ends only when one more instruction comes, so that its last branch is in it. */
+static void set_boundary(struct hwt_walker *walker, bool is_in_range)
+{
+	const struct hwt_segment_range *range = walker->range;
+
+	walker->is_in_range = is_in_range;
+	if (!range || (is_in_range && range->end == HWT_NO_BOUNDARY))
+		walker->counters.boundary = HWT_NO_BOUNDARY;
+	else
+		walker->counters.boundary =
+			is_in_range ? range->end - range->start + 1 : range->start;
+}
+
+static void cross_boundary(struct hwt_walker *walker)
+{
+	flush_thread(walker);
+	if (walker->is_in_range)
+		walker->range = NULL;
+	set_boundary(walker, !walker->is_in_range);
+	update_selection(walker);
 }
 
 void hwt_walker_set_time(struct hwt_walker *walker, uint64_t ticks, const uint8_t *at)
@@ -173,12 +196,12 @@ static void close_range(struct hwt_walker *walker)
 		hwt_counters_close_range(&walker->counters);
 }
 
-void hwt_walker_run(struct hwt_walker *walker, uint64_t address, uint64_t size, uint64_t insns,
+static void add_run(struct hwt_walker *walker, uint64_t address, uint64_t size, uint64_t insns,
 		    bool taken)
 {
 	struct hwt_counters *counters = &walker->counters;
 
-	if (!insns || walker->muted)
+	if (!insns)
 		return;
 	counters->thread_instructions += insns;
 	if (!walker->sink.gets_events)
@@ -192,6 +215,31 @@ void hwt_walker_run(struct hwt_walker *walker, uint64_t address, uint64_t size, 
 		hwt_event_queue_add_run(&walker->queue, &run);
 	if (counters->counts_ranges)
 		hwt_counters_extend_range(counters, address, size, taken);
+}
+
+void hwt_walker_run(struct hwt_walker *walker, uint64_t address, uint64_t size, uint64_t insns,
+		    bool taken)
+{
+	const struct hwt_counters *counters = &walker->counters;
+
+	if (!insns || walker->muted)
+		return;
+	while (hwt_unlikely(counters->thread_instructions + insns >= counters->boundary)) {
+		uint64_t before =
+			counters->boundary - counters->thread_instructions - walker->is_in_range;
+		struct hwt_run after = { hwt_graph_location(&walker->graph, address), size, insns,
+					 walker->graph.mode };
+
+		hwt_run_advance(&after, before);
+		add_run(walker, address, size - after.size, before, false);
+		cross_boundary(walker);
+		address = after.start.address;
+		size = after.size;
+		insns = after.insns;
+	}
+	add_run(walker, address, size, insns, taken);
+	if (taken && !insns)
+		hwt_walker_count_taken(walker);
 }
 
 void hwt_walker_count_taken(struct hwt_walker *walker)
@@ -417,6 +465,8 @@ static void begin_segment(struct hwt_walker *walker, const struct hwt_segment *s
 	walker->running = false;
 	walker->muted = !segment->is_first;
 	walker->in_tx = 0;
+	walker->range = hwt_selection_range_in(walker->selection, segment->number);
+	set_boundary(walker, walker->range && !walker->range->start);
 	hwt_walker_set_time(walker, ticks, segment->bytes.at);
 	hwt_walker_locate(walker, HWT_NONE, walker->graph.mode, 0);
 	update_selection(walker);

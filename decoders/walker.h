@@ -25,10 +25,12 @@ struct hwt_walker {
 	const struct hwt_metadata *metadata;
 	const struct hwt_selection *selection;
 	const struct hwt_segment *segment;
+	const struct hwt_segment_range *range; /* of selected instructions in it; may be NULL */
 
 	size_t graph_limit; /* at that size, the graph is cleared before the next segment */
 	bool timed;	    /* every branch needs its time */
-	bool running;	    /* between a start of tracing and an end or a gap */
+	bool is_in_range;
+	bool running; /* between a start of tracing and an end or a gap */
 
 	/* The protocol sets these. */
 	uint32_t generation; /* of a guest's code */

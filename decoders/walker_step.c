@@ -11,6 +11,13 @@ struct hwt_block_ref hwt_walker_step_unlinked(struct hwt_walker *walker, struct 
 	return to;
 }
 
+void hwt_walker_count_at_boundary(struct hwt_walker *walker, struct hwt_block_ref ref, bool taken)
+{
+	hwt_walker_run(walker, hwt_block_start(ref), ref.block->size, ref.block->insns, taken);
+	if (taken && ref.block->next[true])
+		hwt_count_edge(&walker->counters, ref.block, ref.block->next[true], 1);
+}
+
 void hwt_walker_report_now(struct hwt_walker *walker, struct hwt_block_ref from,
 			   struct hwt_block_ref to)
 {

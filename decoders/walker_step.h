@@ -11,6 +11,7 @@
 /* The rare cases of the functions below. */
 struct hwt_block_ref hwt_walker_step_unlinked(struct hwt_walker *walker, struct hwt_block_ref from,
 					      bool taken);
+void hwt_walker_count_at_boundary(struct hwt_walker *walker, struct hwt_block_ref ref, bool taken);
 void hwt_walker_report_now(struct hwt_walker *walker, struct hwt_block_ref from,
 			   struct hwt_block_ref to);
 
@@ -18,6 +19,11 @@ void hwt_walker_report_now(struct hwt_walker *walker, struct hwt_block_ref from,
 HWT_INLINE void hwt_walker_count(struct hwt_walker *walker, struct hwt_block_ref ref, bool taken,
 				 bool timed)
 {
+	if (timed && hwt_unlikely(walker->counters.thread_instructions + ref.block->insns >=
+				  walker->counters.boundary)) {
+		hwt_walker_count_at_boundary(walker, ref, taken);
+		return;
+	}
 	hwt_count_block(&walker->counters, ref, taken);
 	if (timed)
 		hwt_event_queue_add_block(&walker->queue, ref);

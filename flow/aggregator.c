@@ -104,7 +104,8 @@ static enum hwt_status want_calls(struct aggregation *a, const struct hwt_aggreg
 				  struct hwt_error *err)
 {
 	const struct hwt_call_ops *ops = aggregator->calls;
-	bool has_range = a->selection.by_time && hwt_resolution_of(a->flow->recording).has_times;
+	bool has_range = a->selection.by_time && !a->selection.by_instructions &&
+			 hwt_resolution_of(a->flow->recording).has_times;
 
 	if (ops->wants_every_call && a->count > 1)
 		return hwt_fail(err, HWT_ERR_USAGE, "a pass for every call cannot be shared");

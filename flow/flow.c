@@ -49,6 +49,7 @@ void hwt_flow_fini(struct hwt_flow *flow)
 	free(flow->workers);
 	hwt_summary_fini(&flow->summary);
 	hwt_index_fini(&flow->index);
+	hwt_vec_fini(&flow->options.selection.instructions.segments);
 	hwt_plan_fini(&flow->plan);
 }
 
@@ -60,6 +61,7 @@ enum hwt_status hwt_flow_decode_segment(struct hwt_flow *flow, unsigned worker, 
 	HWT_TRY(hwt_planned_segment_load(&flow->plan.segments.items[segment],
 					 &flow->recording->perf.file, &flow->workers[worker].window,
 					 &loaded, err));
+	loaded.number = segment;
 	HWT_TRY(hwt_walker_decode(&flow->workers[worker].walker, flow->plan.protocol, &loaded,
 				  flow->options.engine, result, err));
 	return hwt_images_check(&flow->recording->history.images, err);

@@ -5,9 +5,24 @@
 #include "format/report.h"
 
 #define LONGEST_BAR 40
-#define TIME_RANGE HWT_SECONDS "," HWT_SECONDS
-#define TIME_RANGE_OF(call) \
-	HWT_SECONDS_OF((call)->start), HWT_SECONDS_OF((call)->start + hwt_cost_time(&(call)->cost))
+
+struct time_range {
+	char text[128];
+};
+
+/* The digits after each ninth decimal number an instruction: see flow/instruction_range.h. */
+static struct time_range time_range_of(const struct hwt_slow_call *call)
+{
+	uint64_t first = call->first_instruction;
+	uint64_t last = first + hwt_max(call->cost.instructions, 1) - 1;
+	int width = snprintf(NULL, 0, "%" PRIu64, last);
+	struct time_range range;
+
+	snprintf(range.text, sizeof(range.text),
+		 HWT_SECONDS "%0*" PRIu64 "," HWT_SECONDS "%" PRIu64, HWT_SECONDS_OF(call->start),
+		 width, first, HWT_SECONDS_OF(call->start + hwt_cost_time(&call->cost)), last);
+	return range;
+}
 
 static struct hwt_grouped spell(const struct hwt_latency *latency, uint64_t time)
 {
@@ -72,7 +87,7 @@ static void put_slowest(const struct hwt_report *report, struct hwt_buffer *out)
 		hwt_buffer_printf(out, "%15s %8d", hwt_group_digits(cost->instructions).text,
 				  call->task.tid);
 		if (has_times)
-			hwt_buffer_printf(out, "  " TIME_RANGE, TIME_RANGE_OF(call));
+			hwt_buffer_printf(out, "  %s", time_range_of(call).text);
 		hwt_buffer_u8(out, '\n');
 	}
 }
@@ -125,8 +140,6 @@ static void put_histogram_json(const struct hwt_latency *latency, struct hwt_jso
 
 static void put_slowest_json(const struct hwt_latency *latency, struct hwt_json *json)
 {
-	char range[64];
-
 	hwt_json_new_line(json, 4);
 	hwt_json_open_array(json, "slowest");
 	hwt_vec_each(call, &latency->slowest) {
@@ -135,10 +148,8 @@ static void put_slowest_json(const struct hwt_latency *latency, struct hwt_json 
 		hwt_json_int(json, "pid", call->task.pid);
 		hwt_json_int(json, "tid", call->task.tid);
 		put_cost(&call->cost, json);
-		if (latency->has_times) {
-			snprintf(range, sizeof(range), TIME_RANGE, TIME_RANGE_OF(call));
-			hwt_json_string(json, "time_range", range);
-		}
+		if (latency->has_times)
+			hwt_json_string(json, "time_range", time_range_of(call).text);
 		hwt_json_close_object(json);
 	}
 	hwt_json_close_array(json);

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "base/workers.h"
+#include "flow/instruction_range.h"
 #include "input/open.h"
 #include "session/state.h"
 
@@ -164,10 +165,18 @@ enum hwt_status hwt_session_open_recording(struct hwt_session *session, struct h
 	return HWT_OK;
 }
 
+enum hwt_status hwt_session_init_flow(struct hwt_session *session, struct hwt_error *err)
+{
+	HWT_TRY(hwt_flow_init(&session->flow, &session->recording, &session->decoding, err));
+	return session->decoding.selection.by_instructions
+		       ? hwt_flow_find_instruction_range(&session->flow, err)
+		       : HWT_OK;
+}
+
 enum hwt_status hwt_session_open_flow(struct hwt_session *session, struct hwt_error *err)
 {
 	HWT_TRY(hwt_session_open_recording(session, err));
-	return hwt_flow_init(&session->flow, &session->recording, &session->decoding, err);
+	return hwt_session_init_flow(session, err);
 }
 
 void hwt_session_close_recording(struct hwt_session *session)

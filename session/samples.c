@@ -30,7 +30,7 @@ static enum hwt_status open_for_samples(struct hwt_session *session, struct hwt_
 	fall_back_to_events(&session->recording, itrace, is_chosen);
 	session->decoding.wants_only_hw_events =
 		itrace->hw_events && !hwt_itrace_needs_flow(itrace);
-	HWT_TRY(hwt_flow_init(&session->flow, &session->recording, &session->decoding, err));
+	HWT_TRY(hwt_session_init_flow(session, err));
 	return hwt_itrace_fit(itrace, &session->recording, err);
 }
 

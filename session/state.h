@@ -40,8 +40,9 @@ struct hwt_session {
 enum hwt_status hwt_session_begin(struct hwt_session *session, const struct hwt_question *question,
 				  struct hwt_error *err);
 
-/* These work on the input at `session->input.path`. The second includes the first. */
+/* These work on the input at `session->input.path`. Opening the flow does the first two. */
 enum hwt_status hwt_session_open_recording(struct hwt_session *session, struct hwt_error *err);
+enum hwt_status hwt_session_init_flow(struct hwt_session *session, struct hwt_error *err);
 enum hwt_status hwt_session_open_flow(struct hwt_session *session, struct hwt_error *err);
 void hwt_session_close_recording(struct hwt_session *session);
 

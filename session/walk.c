@@ -14,7 +14,7 @@ enum hwt_status hwt_session_prepare_walk(struct hwt_session *session, struct hwt
 {
 	if (!session->has_begun)
 		HWT_TRY(hwt_session_open(session, err));
-	return hwt_flow_init(&session->flow, &session->recording, &session->decoding, err);
+	return hwt_session_init_flow(session, err);
 }
 
 enum hwt_status hwt_session_start_walk(struct hwt_session *session,

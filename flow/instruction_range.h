@@ -1,0 +1,11 @@
+/*
+ * A trace's clock is coarse: many calls can begin and end within one of its steps. So a range of
+ * time may also give the numbers of its first and last instructions, and then selects exactly
+ * those. This finds the thread that such a range belongs to, and its part of each segment.
+ */
+#pragma once
+
+#include "flow/flow.h"
+
+/* Completes the flow's selection, which has instruction numbers. This builds the index. */
+enum hwt_status hwt_flow_find_instruction_range(struct hwt_flow *flow, struct hwt_error *err);
