@@ -30,9 +30,9 @@ static bool is_near(const struct hwt_flow *flow, struct hwt_position position, u
 	       index->segments.items[slice.segment].first_time <= time + MOST_SKEW;
 }
 
-/* How far the times of a thread's instructions are from the range's. */
-static enum hwt_status find_distance(struct hwt_flow *flow, size_t thread, uint64_t *distance,
-				     struct hwt_error *err)
+/* How far the times of a thread's instructions are from the range's; NO_MATCH if over `most`. */
+static enum hwt_status find_distance(struct hwt_flow *flow, size_t thread, uint64_t most,
+				     uint64_t *distance, struct hwt_error *err)
 {
 	const struct hwt_selection *selection = &flow->options.selection;
 	const struct hwt_position ends[] = { entry_of(&selection->instructions, thread),
@@ -48,7 +48,7 @@ static enum hwt_status find_distance(struct hwt_flow *flow, size_t thread, uint6
 
 		HWT_TRY(hwt_flow_time_at(flow, ends[i], &time, err));
 		sum += hwt_max(time, times[i]) - hwt_min(time, times[i]);
-		if (sum > MOST_SKEW)
+		if (sum > most)
 			return HWT_OK;
 	}
 	*distance = sum;
@@ -64,7 +64,8 @@ static enum hwt_status find_thread(struct hwt_flow *flow, size_t *found, struct 
 		uint64_t distance = NO_MATCH;
 
 		if (hwt_selection_admits_thread(&flow->options.selection, &(*thread)->origin))
-			HWT_TRY(find_distance(flow, (*thread)->number, &distance, err));
+			HWT_TRY(find_distance(flow, (*thread)->number, hwt_min(least, MOST_SKEW),
+					      &distance, err));
 		if (distance <= least) {
 			is_tied = distance == least;
 			least = distance;
