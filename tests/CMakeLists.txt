@@ -39,7 +39,7 @@ set(SKIPPED 77)
 
 # Only `scripts/test --slow` runs the tests labelled "slow". docs/testing.md explains the choice.
 set(always_slow "perf_peer/attrs")
-set(slow_when_sanitized "programs/(python|gzip|.*_settings)|file/perf_script_reads|is_dense_and_awkward")
+set(slow_when_sanitized "programs/(python|gzip|.*_settings)|file/perf_script_reads|is_dense_and_awkward|two_million")
 set(sanitized_in_vm "exact/(pt|etr)_full|snapshots_keep")
 set(on_both_arches "^(perfdata/damage|install)/")
 
@@ -139,6 +139,7 @@ endfunction()
 
 hwt_unit_test(base/base)
 hwt_unit_test(metadata/metadata)
+hwt_unit_test(analysis/call_tree)
 hwt_unit_test(aux/frames)
 hwt_unit_test(aux/ring)
 hwt_unit_test(sideband/space)
@@ -171,5 +172,5 @@ endif()
 
 get_property(threaded DIRECTORY PROPERTY TESTS)
 list(FILTER threaded INCLUDE REGEX ${threaded_tests})
-list(FILTER threaded EXCLUDE REGEX "/drivers/")
+list(FILTER threaded EXCLUDE REGEX "/drivers/|two_million")
 set_property(TEST ${threaded} APPEND PROPERTY LABELS threads)

@@ -46,3 +46,11 @@ test_more_long_segments_than_jobs() {
 	TMPDIR=$PWD/absent run 1 hwtrace decode -j1
 	expect_in err "$PWD/absent"
 }
+
+test_two_million_distinct_stacks() {
+	use_arch aarch64
+	need /usr/bin/time
+	record -- "$(guest stacks)" branching
+	expect_equal "$(expect_small report --function left --format json | jq .latency.calls)" $((1 << 20))
+	expect_equal "$(expect_small export --format folded -o - | grep -c ';branching;left')" $(((1 << 21) - 1))
+}

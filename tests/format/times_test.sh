@@ -64,7 +64,7 @@ each_arch_one_slow_call_among_a_thousand() {
 	expect_equal "$(jq -c '.slowest[0] | [.instructions > 300000, .switched_out + .untraced >= 3e8, .duration == .running + .switched_out + .untraced]' latency)" '[true,true,true]'
 	range=$(jq -r '.slowest[0].time_range' latency)
 	expect_equal "$(reported '[.functions[] | select(.name == "slow_path") | .calls]' --time "$range")" '[1]'
-	(($(reported .instructions --time "$range") < $(jq '.slowest[0].instructions' latency) + 50000)) || fail "--time $range is too wide"
+	expect_equal "$(reported .instructions --time "$range")" "$(jq '.slowest[0].instructions' latency)"
 	run 0 hwtrace report --function request
 	expect_in out "$range" "1,000 whole calls" "time resolution"
 

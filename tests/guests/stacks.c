@@ -174,14 +174,37 @@ FUNCTION void requests(void)
 		CALL(request(i));
 }
 
+/* Each of the 2^21 - 1 calls has a stack of its own. */
+FUNCTION void right(int depth);
+FUNCTION void left(int depth)
+{
+	if (depth) {
+		CALL(left(depth - 1));
+		CALL(right(depth - 1));
+	}
+}
+FUNCTION void right(int depth)
+{
+	if (depth) {
+		CALL(right(depth - 1));
+		CALL(left(depth - 1));
+	}
+}
+FUNCTION void branching(void)
+{
+	CALL(left(20));
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} cases[] = { { "tail", tail },	      { "library", library },  { "recursion", recursion },
-		      { "signals", signals }, { "jumps", jumps },      { "coroutines", coroutines },
-		      { "deep", deep },	      { "requests", requests } };
+	} cases[] = { { "tail", tail },		  { "library", library },
+		      { "recursion", recursion }, { "signals", signals },
+		      { "jumps", jumps },	  { "coroutines", coroutines },
+		      { "deep", deep },		  { "requests", requests },
+		      { "branching", branching } };
 
 	for (size_t i = 0; argc > 1 && i < sizeof(cases) / sizeof(*cases); i++) {
 		if (strcmp(argv[1], cases[i].name) == 0)
