@@ -5,7 +5,7 @@ static void move_to(struct hwt_etm_clock *clock, const uint8_t *at)
 	clock->reader.packets = (struct hwt_cursor){ .at = at, .end = at };
 	clock->later_periods.at = clock->valid_until = at;
 	clock->ticks_cycles = HWT_ETM_UNKNOWN_CYCLES;
-	clock->way.last = 0;
+	clock->interval.last = 0;
 }
 
 void hwt_etm_clock_start(struct hwt_etm_clock *clock, const struct hwt_etm_cpu *cpu,
@@ -21,13 +21,34 @@ void hwt_etm_clock_skip_to(struct hwt_etm_clock *clock, const uint8_t *at)
 		move_to(clock, at);
 }
 
-/* The next packet that is not atoms; at the end, one that is cut short. */
+/*
+ * Steps over atoms and plain addresses, which are nearly all of a trace. Which of them comes next
+ * cannot be predicted, so this finds their sizes without branching.
+ */
+static const uint8_t *skip_common_packets(struct hwt_cursor packets)
+{
+	const uint64_t top_bits = UINT64_C(0x808080808080), limit = HWT_BIT(55);
+
+	for (size_t size = 1; size && hwt_cursor_left(&packets) >= 2 * sizeof(uint64_t);) {
+		struct hwt_cursor ahead = packets;
+		uint64_t bytes = hwt_cursor_u64(&ahead);
+		unsigned atoms =
+			(unsigned)__builtin_ctzll((~(bytes & bytes << 1) & top_bits) | limit) / 8;
+		uint64_t next = bytes >> 8 * atoms;
+
+		size = atoms + hwt_etm_address_sizes[(uint8_t)next] +
+		       ((next & 0x80ff) == (0x8000 | HWT_ETM_OP_ADDRESS_SHORT));
+		packets.at += size;
+	}
+	return packets.at;
+}
+
+/* The next packet that may bear on the time; at the end, one that is cut short. */
 static struct hwt_etm_packet next_packet(struct hwt_etm_reader *reader)
 {
 	struct hwt_cursor *packets = &reader->packets;
 
-	for (struct hwt_cursor next = *packets; hwt_cursor_u8(&next) >= HWT_ETM_OP_FIRST_ATOM;)
-		*packets = next;
+	packets->at = skip_common_packets(*packets);
 
 	struct hwt_etm_packet packet = hwt_etm_read_packet(reader);
 	if (packet.kind <= HWT_ETM_CUT_SHORT)
@@ -47,10 +68,10 @@ static bool read_timestamp(struct hwt_etm_clock *clock)
 	uint64_t cycles =
 		clock->ticks_cycles == HWT_ETM_UNKNOWN_CYCLES ? HWT_ETM_UNKNOWN_CYCLES : 0;
 
-	clock->way.reader = clock->reader;
-	clock->way.first_ticks = clock->ticks;
-	clock->way.first = clock->ticks_cycles;
-	clock->way.now = clock->way.last = 0;
+	clock->interval.reader = clock->reader;
+	clock->interval.first_ticks = clock->ticks;
+	clock->interval.first = clock->ticks_cycles;
+	clock->interval.now = clock->interval.last = 0;
 	clock->ticks_cycles = HWT_ETM_UNKNOWN_CYCLES;
 
 	while (hwt_cursor_left(&clock->reader.packets)) {
@@ -64,30 +85,31 @@ static bool read_timestamp(struct hwt_etm_clock *clock)
 			continue;
 		clock->ticks = packet.value;
 		clock->ticks_cycles = packet.cycles;
-		if (cycles != HWT_ETM_UNKNOWN_CYCLES && cycles > clock->way.first &&
-		    clock->ticks > clock->way.first_ticks)
-			clock->way.last = cycles;
+		if (cycles != HWT_ETM_UNKNOWN_CYCLES && cycles > clock->interval.first &&
+		    clock->ticks > clock->interval.first_ticks)
+			clock->interval.last = cycles;
 		return true;
 	}
 	return false;
 }
 
 /* The time of the first cycle count after `at`, which is before the timestamp. */
-static uint64_t share_out(struct hwt_etm_clock *clock, const uint8_t *at)
+static uint64_t interpolate(struct hwt_etm_clock *clock, const uint8_t *at)
 {
-	typeof(clock->way) *way = &clock->way;
+	typeof(clock->interval) *interval = &clock->interval;
 
-	for (bool is_count = true; way->reader.packets.at <= at || !is_count;) {
-		struct hwt_etm_packet packet = next_packet(&way->reader);
+	for (bool is_count = true; interval->reader.packets.at <= at || !is_count;) {
+		struct hwt_etm_packet packet = next_packet(&interval->reader);
 
 		is_count = packet.kind == HWT_ETM_CYCLES || packet.kind == HWT_ETM_TIMESTAMP;
-		way->now += is_count ? packet.cycles : 0;
+		interval->now += is_count ? packet.cycles : 0;
 	}
-	clock->valid_until = way->reader.packets.at;
+	clock->valid_until = interval->reader.packets.at;
 
-	unsigned __int128 part = (unsigned __int128)(hwt_max(way->now, way->first) - way->first) *
-				 (clock->ticks - way->first_ticks);
-	return way->first_ticks + (uint64_t)(part / (way->last - way->first));
+	unsigned __int128 part =
+		(unsigned __int128)(hwt_max(interval->now, interval->first) - interval->first) *
+		(clock->ticks - interval->first_ticks);
+	return interval->first_ticks + (uint64_t)(part / (interval->last - interval->first));
 }
 
 uint64_t hwt_etm_clock_at(struct hwt_etm_clock *clock, const uint8_t *at)
@@ -101,5 +123,5 @@ uint64_t hwt_etm_clock_at(struct hwt_etm_clock *clock, const uint8_t *at)
 		}
 	}
 	clock->valid_until = clock->reader.packets.at;
-	return clock->way.last ? share_out(clock, at) : clock->ticks;
+	return clock->interval.last ? interpolate(clock, at) : clock->ticks;
 }

@@ -1,9 +1,9 @@
 /*
- * The time at any point of a segment, for both engines. An ETM timestamp follows the code that it
- * dates, so the clock reads ahead of the engine, and only when it is asked.
+ * The time at any point of a segment, for both engines. An ETM timestamp comes after the code that
+ * ran before it, so the clock reads ahead of the engine, and only when it is asked.
  *
- * Cycle counts share out the time between two timestamps, if those are in one sync period, so that
- * cuts make no difference, and if tracing was on all the while.
+ * Between two timestamps, the time is interpolated from cycle counts. That needs tracing to have
+ * been on all the while, and both to be in one sync period, so that segments make no difference.
  */
 #pragma once
 
@@ -16,11 +16,11 @@ struct hwt_etm_clock {
 	uint64_t ticks_cycles; /* from the last cycle count to that timestamp, or unknown */
 	const uint8_t *valid_until;
 
-	/* The way to that timestamp, in cycles from the last count before the previous one. */
+	/* The interval up to that timestamp, in cycles since the last count before it began. */
 	struct {
 		struct hwt_etm_reader reader;
-		uint64_t first_ticks, first, now, last; /* `last` is 0 if there is no such way */
-	} way;
+		uint64_t first_ticks, first, now, last; /* `last` is 0 if cycles are not known */
+	} interval;
 };
 
 /* `packets` starts at an A-Sync. */
@@ -36,5 +36,5 @@ static inline bool hwt_etm_clock_is_behind(const struct hwt_etm_clock *clock, co
 	return clock->valid_until <= at;
 }
 
-/* The first time told after `at`, or else the last; 0 if there is none. `at` must not move back. */
+/* The first timestamp after `at`, or else the last; 0 if there is none. `at` must not move back. */
 uint64_t hwt_etm_clock_at(struct hwt_etm_clock *clock, const uint8_t *at);

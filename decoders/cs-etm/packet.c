@@ -20,6 +20,15 @@ const uint32_t hwt_etm_atoms[256] = {
 };
 // clang-format on
 
+const uint8_t hwt_etm_address_sizes[256] = {
+	[HWT_ETM_OP_ADDRESS_MATCH] = 1,
+	1,
+	1,
+	[HWT_ETM_OP_ADDRESS_SHORT] = 2,
+	[HWT_ETM_OP_ADDRESS_32] = 5,
+	[HWT_ETM_OP_ADDRESS_64] = 9,
+};
+
 size_t hwt_etm_find_sync(struct hwt_cursor bytes)
 {
 	const uint8_t *found =

@@ -44,6 +44,9 @@ extern const uint8_t hwt_etm_sync[HWT_ETM_SYNC_SIZE];
 /* For each header: its atoms, oldest lowest and 1 for taken, below a set marker bit. Else 0. */
 extern const uint32_t hwt_etm_atoms[256];
 
+/* For the header of a plain A64 address: the packet's size. A short one may have a byte more. */
+extern const uint8_t hwt_etm_address_sizes[256];
+
 enum hwt_etm_packet_kind {
 	HWT_ETM_BAD,
 	HWT_ETM_CUT_SHORT,

@@ -127,14 +127,6 @@ static const uint8_t form_numbers[256] = {
 	[HWT_ETM_OP_ADDRESS_64] = LONG_64,
 	[HWT_ETM_OP_FIRST_ATOM... 0xff] = ATOMS,
 };
-static const uint8_t address_sizes[256] = {
-	[HWT_ETM_OP_ADDRESS_MATCH] = 1,
-	1,
-	1,
-	[HWT_ETM_OP_ADDRESS_SHORT] = 2,
-	[HWT_ETM_OP_ADDRESS_32] = 5,
-	[HWT_ETM_OP_ADDRESS_64] = 9,
-};
 
 /* The address history, as a ring. Its spare slot absorbs the write after any other packet. */
 struct history {
@@ -183,7 +175,7 @@ HWT_INLINE uint32_t take_packets(struct hwt_path_cursor *c, struct hwt_cursor *p
 		}
 		*history_slot(history, *newest + 1, 0) = next;
 		*newest += form->is_address;
-		packets->at += width / 8 + address_sizes[header] + is_longer;
+		packets->at += width / 8 + hwt_etm_address_sizes[header] + is_longer;
 	}
 	return 0;
 }

@@ -9,18 +9,28 @@ static bool is_timing(enum hwt_pt_kind kind)
 	return kind >= HWT_PT_TSC && kind <= HWT_PT_CBR;
 }
 
-/* Steps over short TNTs and TIPs. The cursor is a copy, so that it can stay in registers. */
+/*
+ * Steps over short TNTs, PADs and TIPs, which are nearly all of a trace. Which of them comes next
+ * cannot be predicted, so this finds their sizes without branching.
+ */
 static const uint8_t *skip_common_packets(struct hwt_cursor packets)
 {
-	for (;;) {
-		const uint8_t *at = packets.at;
-		uint8_t first = hwt_cursor_u8(&packets);
-		size_t size = hwt_pt_ip_size(first >> 5);
+	const uint64_t ones = UINT64_C(0x01010101010101), limit = HWT_BIT(56);
 
-		if (!hwt_pt_is_short_tnt(first) && !((first & 0x1f) == HWT_PT_OP_TIP && size <= 8 &&
-						     hwt_cursor_skip(&packets, size)))
-			return at;
+	for (size_t size = 1; size && hwt_cursor_left(&packets) >= 2 * sizeof(uint64_t);) {
+		struct hwt_cursor ahead = packets;
+		uint64_t bytes = hwt_cursor_u64(&ahead);
+
+		/* Every even byte is a packet by itself, but for the one that starts longer ones.
+		 */
+		uint64_t others = bytes ^ ones * HWT_PT_OP_EXTENDED;
+		uint64_t extended = ((others - ones) & ~others) >> 7;
+		unsigned even = (unsigned)__builtin_ctzll(((bytes | extended) & ones) | limit) / 8;
+
+		size = even + hwt_pt_tip_sizes[(uint8_t)(bytes >> 8 * even)];
+		packets.at += size;
 	}
+	return packets.at;
 }
 
 /* Moves to the next timing packet, or to the end. */
@@ -44,70 +54,72 @@ void hwt_pt_clock_start(struct hwt_pt_clock *clock, const struct hwt_pt_metadata
 	};
 }
 
-static void take_tsc(const struct hwt_pt_clock *clock, struct hwt_pt_beat *beat, uint64_t low_bits)
+static void take_tsc(const struct hwt_pt_clock *clock, struct hwt_pt_exact_time *exact,
+		     uint64_t low_bits)
 {
 	int64_t distance = hwt_sign_extend(low_bits - clock->reference, TSC_PACKET_BITS);
 	bool wraps = distance < 0 && (uint64_t)-distance > clock->reference;
 
-	beat->ticks = wraps ? low_bits : clock->reference + (uint64_t)distance;
-	beat->phase = HWT_PT_AWAITING_TMA;
+	exact->ticks = wraps ? low_bits : clock->reference + (uint64_t)distance;
+	exact->phase = HWT_PT_AWAITING_TMA;
 }
 
-static void take_tma(struct hwt_pt_beat *beat, uint64_t payload)
+static void take_tma(struct hwt_pt_exact_time *exact, uint64_t payload)
 {
-	if (!beat->ticks || beat->phase != HWT_PT_AWAITING_TMA)
+	if (!exact->ticks || exact->phase != HWT_PT_AWAITING_TMA)
 		return;
-	beat->base_ticks = beat->ticks - hwt_field(payload, 24, 9);
-	beat->base_crystal = beat->crystal = hwt_field(payload, 0, TMA_CRYSTAL_BITS);
-	beat->phase = HWT_PT_AWAITING_MTC;
+	exact->base_ticks = exact->ticks - hwt_field(payload, 24, 9);
+	exact->base_crystal = exact->crystal = hwt_field(payload, 0, TMA_CRYSTAL_BITS);
+	exact->phase = HWT_PT_AWAITING_MTC;
 }
 
-static void take_mtc(const struct hwt_pt_metadata *pt, struct hwt_pt_beat *beat, uint64_t payload)
+static void take_mtc(const struct hwt_pt_metadata *pt, struct hwt_pt_exact_time *exact,
+		     uint64_t payload)
 {
 	unsigned period = hwt_pt_setting(pt, HWT_PT_CONFIG_MTC_PERIOD);
 	unsigned known_bits = period + MTC_PACKET_BITS;
 
-	if (beat->phase == HWT_PT_AWAITING_TMA || !pt->tsc_denominator)
+	if (exact->phase == HWT_PT_AWAITING_TMA || !pt->tsc_denominator)
 		return;
 	/* At long periods an MTC has higher bits than the TMA did, so only the rest can be
 	 * compared. */
-	if (beat->phase == HWT_PT_AWAITING_MTC)
+	if (exact->phase == HWT_PT_AWAITING_MTC)
 		known_bits = (unsigned)hwt_min(known_bits, TMA_CRYSTAL_BITS);
 
-	uint64_t elapsed = beat->crystal - beat->base_crystal;
-	elapsed += ((payload << period) - beat->crystal) & hwt_mask(known_bits);
-	beat->crystal = payload << period;
-	beat->base_crystal = beat->crystal - elapsed;
-	beat->phase = HWT_PT_COUNTING;
-	beat->ticks = hwt_max(beat->ticks,
-			      beat->base_ticks + elapsed * pt->tsc_numerator / pt->tsc_denominator);
+	uint64_t elapsed = exact->crystal - exact->base_crystal;
+	elapsed += ((payload << period) - exact->crystal) & hwt_mask(known_bits);
+	exact->crystal = payload << period;
+	exact->base_crystal = exact->crystal - elapsed;
+	exact->phase = HWT_PT_COUNTING;
+	exact->ticks = hwt_max(exact->ticks, exact->base_ticks + elapsed * pt->tsc_numerator /
+									 pt->tsc_denominator);
 }
 
-/* True if the packet marks a new beat. */
-static bool take_beat(const struct hwt_pt_clock *clock, struct hwt_pt_beat *beat,
-		      const struct hwt_pt_packet *packet)
+/* True if the packet gives a new exact time. */
+static bool take_exact_time(const struct hwt_pt_clock *clock, struct hwt_pt_exact_time *exact,
+			    const struct hwt_pt_packet *packet)
 {
-	uint64_t before = beat->ticks;
+	uint64_t before = exact->ticks;
 
 	if (packet->kind == HWT_PT_TSC)
-		take_tsc(clock, beat, packet->value);
+		take_tsc(clock, exact, packet->value);
 	else if (packet->kind == HWT_PT_TMA)
-		take_tma(beat, packet->value);
+		take_tma(exact, packet->value);
 	else if (packet->kind == HWT_PT_MTC)
-		take_mtc(clock->pt, beat, packet->value);
-	return packet->kind == HWT_PT_TSC || beat->ticks != before;
+		take_mtc(clock->pt, exact, packet->value);
+	return packet->kind == HWT_PT_TSC || exact->ticks != before;
 }
 
-static uint64_t next_beat(const struct hwt_pt_clock *clock)
+static uint64_t next_exact_ticks(const struct hwt_pt_clock *clock)
 {
 	struct hwt_cursor ahead = clock->packets;
-	struct hwt_pt_beat beat = clock->beat;
+	struct hwt_pt_exact_time exact = clock->exact;
 
 	for (; hwt_cursor_left(&ahead); seek_timing(&ahead)) {
 		struct hwt_pt_packet packet = hwt_pt_read_packet(&ahead);
 
-		if (take_beat(clock, &beat, &packet))
-			return hwt_max(beat.ticks, clock->beat.ticks);
+		if (take_exact_time(clock, &exact, &packet))
+			return hwt_max(exact.ticks, clock->exact.ticks);
 	}
 	return UINT64_MAX;
 }
@@ -118,23 +130,23 @@ static uint64_t estimate(struct hwt_pt_clock *clock, const uint8_t *at)
 	     seek_timing(&clock->packets)) {
 		struct hwt_pt_packet packet = hwt_pt_read_packet(&clock->packets);
 
-		clock->latest_beat = hwt_max(clock->latest_beat, clock->beat.ticks);
-		if (take_beat(clock, &clock->beat, &packet))
+		clock->latest_exact = hwt_max(clock->latest_exact, clock->exact.ticks);
+		if (take_exact_time(clock, &clock->exact, &packet))
 			clock->cycles = clock->ceiling = 0;
 		else if (packet.kind == HWT_PT_CYC)
 			clock->cycles += packet.value;
 		else if (packet.kind == HWT_PT_CBR)
 			clock->core_ratio = packet.value & 0xff;
 	}
-	if (!clock->cycles || !clock->core_ratio || !clock->beat.ticks)
-		return hwt_max(clock->beat.ticks, clock->latest_beat);
+	if (!clock->cycles || !clock->core_ratio || !clock->exact.ticks)
+		return hwt_max(clock->exact.ticks, clock->latest_exact);
 
 	/* An estimate must not overtake the next exact time, or time would step back there. */
 	if (!clock->ceiling)
-		clock->ceiling = next_beat(clock);
+		clock->ceiling = next_exact_ticks(clock);
 	uint64_t elapsed = clock->cycles * clock->pt->tsc_bus_ratio / clock->core_ratio;
 
-	return hwt_max(hwt_min(clock->beat.ticks + elapsed, clock->ceiling), clock->latest_beat);
+	return hwt_max(hwt_min(clock->exact.ticks + elapsed, clock->ceiling), clock->latest_exact);
 }
 
 uint64_t hwt_pt_clock_at(struct hwt_pt_clock *clock, const uint8_t *at)
@@ -145,12 +157,12 @@ uint64_t hwt_pt_clock_at(struct hwt_pt_clock *clock, const uint8_t *at)
 void hwt_pt_clock_limit(struct hwt_pt_clock *clock, struct hwt_cursor packet)
 {
 	struct hwt_pt_packet next = hwt_pt_read_packet(&packet);
-	struct hwt_pt_beat beat = { 0 };
+	struct hwt_pt_exact_time exact = { 0 };
 
 	if (next.kind == HWT_PT_TSC)
-		take_tsc(clock, &beat, next.value);
-	if (beat.ticks >= clock->beat.ticks && beat.ticks)
-		clock->limit = beat.ticks;
+		take_tsc(clock, &exact, next.value);
+	if (exact.ticks >= clock->exact.ticks && exact.ticks)
+		clock->limit = exact.ticks;
 }
 
 const uint8_t *hwt_pt_clock_find(struct hwt_pt_clock clock, uint64_t ticks, const uint8_t *end)

@@ -7,8 +7,8 @@
 #include "decoders/intel-pt/packet.h"
 #include "metadata/pt.h"
 
-/* What TSC, TMA and MTC packets establish exactly. */
-struct hwt_pt_beat {
+/* The time that TSC, TMA and MTC packets give. */
+struct hwt_pt_exact_time {
 	uint64_t ticks;	     /* 0 until a TSC packet */
 	uint64_t base_ticks; /* the TSC when the crystal counter was `base_crystal` */
 	uint64_t base_crystal, crystal;
@@ -23,15 +23,15 @@ struct hwt_pt_clock {
 	const struct hwt_pt_metadata *pt; /* borrowed */
 	uint64_t reference;	   /* a nearby TSC value, for the byte that packets leave out */
 	struct hwt_cursor packets; /* at the next timing packet */
-	struct hwt_pt_beat beat;
+	struct hwt_pt_exact_time exact;
 
-	/* Between beats, time is estimated from CYC packets. */
+	/* Between exact times, it is estimated from CYC packets. */
 	uint64_t cycles;
 	unsigned core_ratio;
-	uint64_t ceiling; /* the next beat; 0 until looked up */
+	uint64_t ceiling; /* the next exact time; 0 until looked up */
 
 	/* With inexact ratios, time worked out from MTC could step back at the next TSC. */
-	uint64_t latest_beat, limit;
+	uint64_t latest_exact, limit;
 };
 
 /* `packets` starts at a PSB, and should reach past the TSC of the next. */

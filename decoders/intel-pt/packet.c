@@ -1,5 +1,12 @@
 #include "decoders/intel-pt/packet.h"
 
+const uint8_t hwt_pt_tip_sizes[256] = {
+	[HWT_PT_IP_LOW_16 << 5 | HWT_PT_OP_TIP] = 3,
+	[HWT_PT_IP_LOW_32 << 5 | HWT_PT_OP_TIP] = 5,
+	[HWT_PT_IP_SIGNED_48 << 5 | HWT_PT_OP_TIP] = 7,
+	[HWT_PT_IP_LOW_48 << 5 | HWT_PT_OP_TIP] = 7,
+};
+
 #define BAD ((struct hwt_pt_packet){ .kind = HWT_PT_BAD })
 
 static struct hwt_pt_packet with_payload(enum hwt_pt_kind kind, struct hwt_cursor *c, size_t size)

@@ -85,14 +85,6 @@ static bool extend(struct hwt_path_builder *builder, unsigned done, bool *is_las
 			: add_bit(builder, next.bits >> (30 - __builtin_clz(next.bits)) & 1);
 }
 
-/* By first byte, the sizes of the TIPs that paths take: all that leave an address of 49 bits. */
-static const uint8_t tip_sizes[256] = {
-	[HWT_PT_IP_LOW_16 << 5 | HWT_PT_OP_TIP] = 3,
-	[HWT_PT_IP_LOW_32 << 5 | HWT_PT_OP_TIP] = 5,
-	[HWT_PT_IP_SIGNED_48 << 5 | HWT_PT_OP_TIP] = 7,
-	[HWT_PT_IP_LOW_48 << 5 | HWT_PT_OP_TIP] = 7,
-};
-
 /* By first byte, the bits of the address that the TIP gives. */
 static const uint64_t tip_masks[256] = {
 	[HWT_PT_IP_LOW_16 << 5 | HWT_PT_OP_TIP] = 0xffff,
@@ -125,7 +117,7 @@ HWT_INLINE uint32_t take_packets(struct hwt_path_cursor *c, struct hwt_cursor *p
 			((uint32_t)bytes & 0x01010101) | 1u << 8 * HWT_PATH_PACKETS; /* odd bytes */
 		unsigned width = (unsigned)__builtin_ctz(ends);
 		uint8_t header = (uint8_t)(bytes >> width);
-		size_t size = width / 8 + tip_sizes[header];
+		size_t size = width / 8 + hwt_pt_tip_sizes[header];
 
 		if (hwt_unlikely(!size)) {
 			if (timed || !timing_size(bytes))
