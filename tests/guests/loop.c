@@ -10,6 +10,6 @@ __attribute__((noipa)) static void spin(long times)
 
 int main(int argc, char **argv)
 {
-	spin(argc > 1 ? atol(argv[1]) : 0);
+	spin(argc > 1 ? strtol(argv[1], NULL, 10) : 0);
 	return 0;
 }
