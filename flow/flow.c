@@ -7,7 +7,7 @@ static enum hwt_status make_workers(struct hwt_flow *flow, struct hwt_error *err
 {
 	uint64_t affordable = HWT_BUDGET_TRACE / hwt_max(flow->plan.longest_segment, 1);
 
-	flow->options.jobs = (unsigned)hwt_min(flow->options.jobs, hwt_max(affordable, 1));
+	flow->options.jobs = (unsigned)hwt_max(hwt_min(flow->options.jobs, affordable), 1);
 	flow->limit = hwt_worker_limit_initial();
 	flow->workers = calloc(flow->options.jobs, sizeof(*flow->workers));
 	if (!flow->workers)

@@ -244,6 +244,7 @@ static enum hwt_status take_branch(struct matcher *m, struct thread *thread,
 static enum hwt_status take_event(struct matcher *m, const struct hwt_flow_event *event,
 				  struct hwt_error *err)
 {
+	// NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): a vector with room has items
 	struct thread *thread = hwt_vec_obtain(&m->threads, event->thread);
 
 	if (!thread)
