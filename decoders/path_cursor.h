@@ -62,18 +62,14 @@ HWT_INLINE void hwt_path_cursor_add_transfers(struct hwt_path_cursor *c,
 	c->transfer += path->transfer_count;
 }
 
-HWT_INLINE struct hwt_path *hwt_path_cursor_find(const struct hwt_path_cursor *c,
-						 struct hwt_path_input input,
-						 hwt_path_extend_fn *extend)
+HWT_INLINE struct hwt_path *hwt_path_cursor_slot(const struct hwt_path_cursor *c,
+						 struct hwt_path_input input)
 {
 	uint64_t hash =
 		(input.target + input.bits * UINT64_C(0x9e3779b1)) * UINT64_C(0xc2b2ae3d27d4eb4f) +
 		(c->ip + 3 * c->top) * UINT64_C(0x9e3779b97f4a7c15);
-	struct hwt_path *slot = (void *)(c->table + (hash >> 40 & c->mask));
 
-	if (hwt_likely(hwt_path_has_key(slot, c->ip, c->top, input)))
-		return slot;
-	return hwt_path_obtain(c->cache, slot, c->ip, c->top, input, extend);
+	return (void *)(c->table + (hash >> 40 & c->mask));
 }
 
 /*
@@ -85,10 +81,13 @@ HWT_INLINE bool hwt_path_cursor_take(struct hwt_path_cursor *c, struct hwt_path_
 				     bool has_transfers)
 {
 	for (;;) {
-		struct hwt_path *path = hwt_path_cursor_find(c, *input, extend);
+		struct hwt_path *path = hwt_path_cursor_slot(c, *input);
 
-		if (hwt_unlikely(!path))
-			return false;
+		if (hwt_unlikely(!hwt_path_has_key(path, c->ip, c->top, *input))) {
+			path = hwt_path_obtain(c->cache, path, c->ip, c->top, *input, extend);
+			if (!path)
+				return false;
+		}
 		if (has_transfers)
 			hwt_path_cursor_add_transfers(c, path);
 		path->hits++;
