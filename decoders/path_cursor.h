@@ -65,9 +65,8 @@ HWT_INLINE void hwt_path_cursor_add_transfers(struct hwt_path_cursor *c,
 HWT_INLINE struct hwt_path *hwt_path_cursor_slot(const struct hwt_path_cursor *c,
 						 struct hwt_path_input input)
 {
-	uint64_t hash =
-		(input.target + input.bits * UINT64_C(0x9e3779b1)) * UINT64_C(0xc2b2ae3d27d4eb4f) +
-		(c->ip + 3 * c->top) * UINT64_C(0x9e3779b97f4a7c15);
+	uint64_t hash = (input.target + input.bits * UINT64_C(0x61c88647) + c->ip + 2 * c->top) *
+			UINT64_C(0xc2b2ae3d27d4eb4f);
 
 	return (void *)(c->table + (hash >> 40 & c->mask));
 }

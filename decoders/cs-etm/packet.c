@@ -1,5 +1,7 @@
 #include "decoders/cs-etm/packet.h"
 
+#include "decoders/sync_search.h"
+
 const uint8_t hwt_etm_sync[HWT_ETM_SYNC_SIZE] = { [HWT_ETM_SYNC_SIZE - 1] = 0x80 };
 
 // clang-format off
@@ -31,10 +33,8 @@ const uint8_t hwt_etm_address_sizes[256] = {
 
 size_t hwt_etm_find_sync(struct hwt_cursor bytes)
 {
-	const uint8_t *found =
-		memmem(bytes.at, hwt_cursor_left(&bytes), hwt_etm_sync, sizeof(hwt_etm_sync));
-
-	return found ? (size_t)(found - bytes.at) : hwt_cursor_left(&bytes);
+	return hwt_find_sync_pattern(bytes, hwt_cursor_over(hwt_etm_sync, sizeof(hwt_etm_sync)),
+				     0xff);
 }
 
 struct hwt_cursor hwt_etm_take_period(struct hwt_cursor *bytes)

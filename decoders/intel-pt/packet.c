@@ -1,5 +1,7 @@
 #include "decoders/intel-pt/packet.h"
 
+#include "decoders/sync_search.h"
+
 const uint8_t hwt_pt_tip_sizes[256] = {
 	[HWT_PT_IP_LOW_16 << 5 | HWT_PT_OP_TIP] = 3,
 	[HWT_PT_IP_LOW_32 << 5 | HWT_PT_OP_TIP] = 5,
@@ -165,14 +167,13 @@ size_t hwt_pt_find_psb(struct hwt_cursor bytes)
 {
 	static const uint64_t pattern[2] = { HWT_PT_PSB_HALF, HWT_PT_PSB_HALF };
 	struct hwt_cursor after = bytes;
-	const uint8_t *found = memmem(bytes.at, hwt_cursor_left(&bytes), pattern, sizeof(pattern));
+	size_t distance =
+		hwt_find_sync_pattern(bytes, hwt_cursor_over(pattern, sizeof(pattern)), 0x7f);
 
-	if (!found)
-		return hwt_cursor_left(&bytes);
+	if (distance == hwt_cursor_left(&bytes))
+		return distance;
 
-	/* The payload before a PSB may end in the same pattern, so the PSB is the end of the run.
-	 */
-	size_t distance = (size_t)(found - bytes.at);
+	/* The payload before a PSB may end in the same pattern, so the PSB ends the run. */
 	hwt_cursor_skip(&after, distance + HWT_PT_PSB_SIZE);
 	for (unsigned extra = 0; extra < 4 && hwt_cursor_u16(&after) == (uint16_t)HWT_PT_PSB_HALF;
 	     extra++)
