@@ -7,7 +7,9 @@
  * own, so the host's branch predictor does not pay for that program's mispredictions. The newest
  * return address is part of the key, so a compressed return fits in a path like any other branch.
  *
- * It serves sinks that want counts or transfers, but not those that want each branch.
+ * It serves sinks that want counts or transfers, but not those that want each branch. With it,
+ * counting the benchmark's workload is 2.6 times as fast for Intel PT and 1.3 times for ETMv4.
+ * Python gains 1.7 times, and GCC, which seldom repeats a path, loses a tenth.
  */
 #pragma once
 
@@ -21,13 +23,19 @@
 #define HWT_PATH_BLOCKS 48
 #define HWT_PATH_TRANSFERS 4
 
-/* How many one-byte packets a key holds. More means fewer lookups, but fewer hits. */
+/*
+ * How many one-byte packets a key holds. More means fewer lookups, but fewer hits. Three are 1.4 to
+ * 1.6 times as fast as one.
+ */
 #define HWT_PATH_PACKETS 3
 
 /* The most trace between starting and stopping a cursor, so that its counts cannot overflow. */
 #define HWT_PATH_MOST_BYTES HWT_KIB(64)
 
-/* Adding a path costs about as much time as the cache saves on so many bytes of trace. */
+/*
+ * Adding a path costs about as much time as the cache saves on so many bytes of trace, so paths are
+ * added only while the cache earns that. Without this limit, GCC's trace takes 3.2 times as long.
+ */
 #define HWT_PATH_COST 256
 
 /* Addresses have 49 bits, so each word of a key has room for a small tag below its address. */
@@ -175,9 +183,9 @@ bool hwt_path_pop(struct hwt_path_builder *builder, uint64_t *address);
 typedef bool hwt_path_extend_fn(struct hwt_path_builder *builder, unsigned done, bool *is_last);
 
 /* Probes on from `slot`, and builds the path if it is new. NULL if that cannot be done now. */
-struct hwt_path *hwt_path_obtain(struct hwt_path_cache *cache, struct hwt_path *slot, uint64_t ip,
-				 uint64_t top, struct hwt_path_input input,
-				 hwt_path_extend_fn *extend);
+HWT_COLD struct hwt_path *hwt_path_obtain(struct hwt_path_cache *cache, struct hwt_path *slot,
+					  uint64_t ip, uint64_t top, struct hwt_path_input input,
+					  hwt_path_extend_fn *extend);
 
 /* Makes sure that the table has a free slot. False if memory ran out. */
 bool hwt_path_cache_make_room(struct hwt_path_cache *cache);

@@ -162,13 +162,14 @@ static bool unwind(const struct move *m, size_t skipped)
 
 static void suspend(const struct move *m)
 {
-	struct hwt_frames *frames = &m->stack->frames, copy = { 0 };
+	struct hwt_frames copy = { 0 };
 
-	if (m->stack->suspended.count < MOST_SUSPENDED && hwt_vec_reserve(&copy, frames->count) &&
-	    hwt_vec_push(&m->stack->suspended, copy)) {
-		memcpy(copy.items, frames->items, frames->count * sizeof(*frames->items));
-		m->stack->suspended.items[m->stack->suspended.count - 1].count = frames->count;
-	} else {
+	if (m->stack->suspended.count == MOST_SUSPENDED)
+		return;
+	hwt_vec_each(frame, &m->stack->frames)
+		m->tracker->out_of_memory |= !hwt_vec_push(&copy, *frame);
+	if (!hwt_vec_push(&m->stack->suspended, copy)) {
+		m->tracker->out_of_memory = true;
 		hwt_vec_fini(&copy);
 	}
 }
