@@ -1,6 +1,7 @@
 #include "base/atomic_file.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -28,18 +29,25 @@ static int create(struct hwt_atomic_file *file, const char *path, mode_t mode)
 	return open(file->temp_path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
 }
 
+/* Such a path is a link to a file that is open already, and renaming would replace the link. */
+static bool names_descriptor(const char *path)
+{
+	return fnmatch("/dev/@(std@(out|err)|fd/+([0-9]))", path, FNM_EXTMATCH) == 0;
+}
+
 enum hwt_status hwt_atomic_file_open(struct hwt_atomic_file *file, const char *path, mode_t mode,
 				     struct hwt_error *err)
 {
 	bool is_standard = strcmp(path, "-") == 0;
 	struct stat status;
 
-	*file = (struct hwt_atomic_file){ .is_direct = is_standard || (stat(path, &status) == 0 &&
-								       !S_ISREG(status.st_mode)) };
+	*file = (struct hwt_atomic_file){ .is_direct = is_standard || names_descriptor(path) ||
+						       (stat(path, &status) == 0 &&
+							!S_ISREG(status.st_mode)) };
 	if (is_standard)
 		file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
 	else
-		file->fd = file->is_direct ? open(path, O_WRONLY | O_CLOEXEC)
+		file->fd = file->is_direct ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC)
 					   : create(file, path, mode);
 	if (file->fd < 0)
 		return hwt_fail_errno(err, "cannot create %s", path);

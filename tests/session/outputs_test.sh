@@ -80,3 +80,12 @@ test_a_folder_of_profiles() {
 	expect_in err "link/program.autofdo is an input"
 	cmp counts profiles/program.autofdo
 }
+
+test_a_descriptor_is_written_through() {
+	use_arch x86_64
+	record -- "$(guest counted)"
+	run 0 hwtrace export --format folded -o -
+	echo earlier >log
+	hwtrace export --format folded -o /dev/fd/3 3>>log 2>err
+	{ echo earlier && cat out; } | diff - log
+}
