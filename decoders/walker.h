@@ -115,3 +115,21 @@ void hwt_walker_no_code(struct hwt_walker *walker, uint64_t address);
 
 /* A gap because the trace does not fit the block, or because there is no code there at all. */
 void hwt_walker_stuck(struct hwt_walker *walker, struct hwt_block_ref ref);
+
+/* ---- For the walker's own files ---- */
+
+static inline bool hwt_walker_is_counted(const struct hwt_walker *walker)
+{
+	return !walker->sink.origin.is_excluded && !walker->muted;
+}
+
+static inline bool hwt_walker_is_reported(const struct hwt_walker *walker)
+{
+	return walker->sink.gets_events && !walker->muted;
+}
+
+static inline void hwt_walker_close_range(struct hwt_walker *walker)
+{
+	if (!walker->muted)
+		hwt_counters_close_range(&walker->counters);
+}
