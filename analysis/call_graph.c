@@ -186,13 +186,13 @@ static enum hwt_status enter(void *context, void *state, const struct hwt_call_t
 }
 
 static enum hwt_status leave(void *context, void *state, const struct hwt_call_thread *thread,
-			     struct hwt_error *err)
+			     const struct hwt_ended_call *ended, struct hwt_error *err)
 {
-	const struct hwt_call *call = hwt_current_call(thread);
 	struct thread *t = state;
 
-	(void)context, (void)err;
-	close_call(t, t->stack.items[t->stack.count - 1], call->unreported_self, call->unreported);
+	(void)context, (void)thread, (void)err;
+	close_call(t, t->stack.items[t->stack.count - 1], ended->unreported_self,
+		   ended->unreported);
 	t->stack.count--;
 	return HWT_OK;
 }

@@ -255,7 +255,7 @@ static enum hwt_status take_branch_or_gap(struct hwt_last *last, struct thread *
 static bool is_pause(const struct hwt_sideband_event *event)
 {
 	return event->kind == HWT_SIDEBAND_PAUSE ||
-	       (event->kind == HWT_SIDEBAND_AWAY && !hwt_sideband_event_is_of_switch(event));
+	       (event->kind == HWT_SIDEBAND_UNTRACED && !hwt_sideband_event_is_of_switch(event));
 }
 
 static enum hwt_status take_sideband_event(struct hwt_last *last,

@@ -25,15 +25,15 @@ static void keep_slowest(struct hwt_latency *latency)
 }
 
 static enum hwt_status measure(struct hwt_latency *latency, const struct hwt_call_thread *thread,
-			       const struct hwt_call *call, struct hwt_error *err)
+			       const struct hwt_ended_call *ended, struct hwt_error *err)
 {
-	struct hwt_slow_call slow = { call->start, call->first_instruction, call->cost,
+	struct hwt_slow_call slow = { ended->call.start, ended->call.first_instruction, ended->cost,
 				      thread->origin->task };
-	uint64_t time = hwt_cost_time(&call->cost);
+	uint64_t time = hwt_cost_time(&ended->cost);
 
 	latency->shortest = latency->whole++ ? hwt_min(latency->shortest, time) : time;
 	latency->buckets[time ? 64 - __builtin_clzll(time) : 0]++;
-	latency->total = hwt_cost_plus(latency->total, call->cost);
+	latency->total = hwt_cost_plus(latency->total, ended->cost);
 	if (latency->slowest.count > 2 * latency->most_slowest)
 		keep_slowest(latency);
 	if (latency->has_last_kept && by_slowness(&slow, &latency->last_kept) > 0)
@@ -47,12 +47,12 @@ static bool watches(const void *context, const struct hwt_function *function)
 }
 
 static enum hwt_status take_call(void *context, const struct hwt_call_thread *thread,
-				 const struct hwt_call *call, struct hwt_error *err)
+				 const struct hwt_ended_call *ended, struct hwt_error *err)
 {
 	struct hwt_latency *latency = context;
 
-	if (call->is_whole)
-		return measure(latency, thread, call, err);
+	if (ended->is_whole)
+		return measure(latency, thread, ended, err);
 	latency->cut++;
 	return HWT_OK;
 }

@@ -1,5 +1,7 @@
 #include "analysis/stack_profile.h"
 
+#include "base/numbers.h"
+
 struct thread {
 	struct hwt_tree_path path; /* empty after a drop */
 	bool is_in_tree;
@@ -44,12 +46,12 @@ static enum hwt_status enter(void *context, void *state, const struct hwt_call_t
 }
 
 static enum hwt_status leave(void *context, void *state, const struct hwt_call_thread *thread,
-			     struct hwt_error *err)
+			     const struct hwt_ended_call *ended, struct hwt_error *err)
 {
 	struct thread *t = state;
 
-	(void)err;
-	charge(context, innermost(t), hwt_current_call(thread)->unreported_self);
+	(void)thread, (void)err;
+	charge(context, innermost(t), ended->unreported_self);
 	t->path.nodes.count--;
 	return HWT_OK;
 }
@@ -101,9 +103,9 @@ enum hwt_status hwt_stack_profile_collect(struct hwt_stack_profile *profile, str
 			 HWT_TREE_DEEPEST);
 	if (profile->tree.was_too_large)
 		hwt_note(notes, HWT_NOTE_NOTICE,
-			 "there are more than %d million distinct stacks, so the lightest are "
-			 "counted in their callers",
-			 HWT_MOST_STACKS / 1000000);
+			 "there are more than %s distinct stacks, so the lightest are counted in "
+			 "their callers",
+			 hwt_group_digits(HWT_MOST_STACKS).text);
 	return HWT_OK;
 }
 

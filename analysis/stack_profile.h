@@ -4,8 +4,8 @@
 #include "analysis/call_tree.h"
 #include "flow/aggregator.h"
 
-/* A tree of this size, with its index, takes about 170 MiB. */
-#define HWT_MOST_STACKS 3000000
+/* A tree of this size, with its index, takes about 130 MiB. */
+#define HWT_MOST_STACKS 2200000
 
 /* Set `by_time`, and zero the rest. */
 struct hwt_stack_profile {

@@ -8,7 +8,10 @@
 #include "base/pages.h"
 
 #define CACHE_LINE 64
-#define CHUNK_SIZE HWT_KIB(32)
+
+/* Chunks grow with the arena, since each of many threads may have a small arena of its own. */
+#define SMALLEST_CHUNK 512
+#define LARGEST_CHUNK HWT_KIB(32)
 
 /* Past this, page faults and TLB misses cost more than a huge page that is partly unused. */
 #define LARGE HWT_KIB(256)
@@ -44,9 +47,11 @@ static bool add_chunk(struct hwt_arena *arena, size_t size)
 
 void *hwt_arena_alloc(struct hwt_arena *arena, size_t size)
 {
+	size_t usual = hwt_min(hwt_max(arena->total, SMALLEST_CHUNK), LARGEST_CHUNK);
+
 	size = (size + 7) & ~(size_t)7;
 	if ((!arena->newest || size > arena->newest->size - arena->used) &&
-	    !add_chunk(arena, hwt_max(size, CHUNK_SIZE)))
+	    !add_chunk(arena, hwt_max(size, usual)))
 		return NULL;
 
 	void *object = arena->newest->bytes + arena->used;

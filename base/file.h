@@ -109,7 +109,7 @@ static inline uint64_t hwt_output_position(const struct hwt_output *out)
 	return out->written + out->pending.size;
 }
 
-/* A spool is an outlet to a temporary file, which is then read in place of the user's input. */
+/* A spool writes to a temporary file, which is then read in place of the user's input. */
 enum hwt_status hwt_spool_start(struct hwt_output *spool, struct hwt_error *err);
 
 /* Closes `file`, and makes it the spool's, with `path` as its name in messages. */

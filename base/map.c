@@ -24,7 +24,7 @@ static struct hwt_map_entry *probe(const struct hwt_map *map, uint64_t a, uint64
 
 static bool grow(struct hwt_map *map)
 {
-	struct hwt_map grown = { .count = map->count, .capacity = hwt_max(16, 2 * map->capacity) };
+	struct hwt_map grown = { .count = map->count, .capacity = hwt_max(4, 2 * map->capacity) };
 
 	grown.entries = calloc(grown.capacity, sizeof(*grown.entries));
 	if (!grown.entries)

@@ -19,6 +19,7 @@ static const char *const advice[HWT_CAUSE_COUNT] = {
 	[HWT_CAUSE_COMPRESSED_PERF_DATA] = "$0; pipe it from `zstd -dc` to `-i -`",
 	[HWT_CAUSE_REGISTER_SYNTAX] = "--reg takes NAME=VALUE, such as TRCCONFIGR=0x1041, not '$1'",
 	[HWT_CAUSE_NO_SUCH_REGISTER] =
+		// NOLINTNEXTLINE(bugprone-suspicious-missing-comma): long texts take several lines
 		"--reg has no register '$1'; it takes TRCCONFIGR, TRCTRACEIDR, TRCIDR0, 1, 2 and "
 		"8, and TRCDEVARCH, or for ETMv3 and PTM, ETMCR, ETMTRACEIDR, ETMIDR and ETMCCER",
 	[HWT_CAUSE_REGISTERS_ASSUMED] = "$0; --reg NAME=VALUE sets them",

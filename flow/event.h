@@ -40,11 +40,11 @@ struct hwt_flow_event {
 /* Whether flow may be missing at this event: it is a pause, or a thread leaves the trace. */
 static inline bool hwt_sideband_event_is_break(const struct hwt_sideband_event *event)
 {
-	return event->kind == HWT_SIDEBAND_AWAY || event->kind == HWT_SIDEBAND_PAUSE;
+	return event->kind == HWT_SIDEBAND_UNTRACED || event->kind == HWT_SIDEBAND_PAUSE;
 }
 
 /* Whether the event says that a thread ran on, but out of sight of the trace. */
 static inline bool hwt_flow_event_is_absence(const struct hwt_flow_event *event)
 {
-	return event->kind == HWT_FLOW_SIDEBAND && event->sideband->kind == HWT_SIDEBAND_AWAY;
+	return event->kind == HWT_FLOW_SIDEBAND && event->sideband->kind == HWT_SIDEBAND_UNTRACED;
 }

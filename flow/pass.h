@@ -19,7 +19,7 @@ struct hwt_pass_options {
 
 	const struct hwt_selection *selection; /* borrowed; NULL for the flow's own */
 	bool wants_sideband_events;
-	bool wants_absences;	   /* every HWT_SIDEBAND_AWAY, even when threads are merged */
+	bool wants_absences;	   /* every HWT_SIDEBAND_UNTRACED, even when threads are merged */
 	bool has_large_output;	   /* many times the size of the trace */
 	bool is_summary_by_stream; /* list its problems stream by stream, and not by time */
 };

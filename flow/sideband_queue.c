@@ -36,7 +36,7 @@ static enum hwt_status add(struct hwt_sideband_queue *queue, const struct hwt_re
 	if (event->kind == HWT_SIDEBAND_PAUSE)
 		return hwt_vec_add(&queue->pauses, *event, err);
 
-	bool is_context = queue->wants_context && event->kind == HWT_SIDEBAND_AWAY &&
+	bool is_context = queue->wants_context && event->kind == HWT_SIDEBAND_UNTRACED &&
 			  hwt_selection_admits_thread(selection, &origin);
 	return is_context || hwt_sideband_event_is_of_switch(event) ||
 			       hwt_selection_admits(selection, &origin)
@@ -105,8 +105,8 @@ static enum hwt_status add_paused_cpus(struct hwt_sideband_queue *queue,
 
 		const struct hwt_sideband_event *latest = hwt_map_get(
 			&p.latest, (uint32_t)entry->cpu, owner_of(recording, entry->tid));
-		struct hwt_sideband_event away = { HWT_SIDEBAND_AWAY, entry->cpu,  entry->tid,
-						   entry->stamp,      entry->time, 0,
+		struct hwt_sideband_event away = { HWT_SIDEBAND_UNTRACED, entry->cpu,  entry->tid,
+						   entry->stamp,	  entry->time, 0,
 						   HWT_AUX_PAUSE };
 
 		if (entry->kind == HWT_SWITCH_IN && entry->tid != HWT_NONE &&
@@ -127,7 +127,7 @@ enum hwt_status hwt_sideband_queue_init(struct hwt_sideband_queue *queue,
 		struct hwt_sideband_event pause = *event;
 
 		HWT_TRY(add(queue, recording, selection, per_thread, event, err));
-		pause.kind = HWT_SIDEBAND_AWAY;
+		pause.kind = HWT_SIDEBAND_UNTRACED;
 		pause.file_offset++; /* so that it follows its sample */
 		if (event->aux_action == HWT_AUX_PAUSE)
 			HWT_TRY(add(queue, recording, selection, per_thread, &pause, err));
@@ -137,7 +137,8 @@ enum hwt_status hwt_sideband_queue_init(struct hwt_sideband_queue *queue,
 		HWT_TRY(add_paused_cpus(queue, recording, selection, per_thread, err));
 	hwt_vec_each(entry, &recording->history.switches) {
 		struct hwt_sideband_event away = {
-			HWT_SIDEBAND_AWAY, entry->cpu, entry->tid, entry->stamp, entry->time, 0, 0
+			HWT_SIDEBAND_UNTRACED, entry->cpu, entry->tid, entry->stamp,
+			entry->time,	       0,	   0
 		};
 
 		if ((per_thread || wants_absences) && entry->tid > 0 && entry->cpu != HWT_NONE &&
@@ -160,7 +161,7 @@ uint64_t hwt_sideband_queue_find_thread(const struct hwt_sideband_queue *queue, 
 {
 	for (size_t i = first ? hwt_vec_rank(&queue->list, thread, first - 1) : 0;
 	     i < queue->list.count && queue->list.items[i].thread < limit; i++) {
-		if (queue->list.items[i].event.kind != HWT_SIDEBAND_AWAY)
+		if (queue->list.items[i].event.kind != HWT_SIDEBAND_UNTRACED)
 			return queue->list.items[i].thread;
 	}
 	return limit;

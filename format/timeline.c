@@ -140,12 +140,12 @@ static uint64_t put_name(struct timeline *t, const char *name)
 }
 
 static enum hwt_status leave(void *context, void *state, const struct hwt_call_thread *traced,
-			     struct hwt_error *err)
+			     const struct hwt_ended_call *ended, struct hwt_error *err)
 {
 	struct timeline *t = context;
 	struct thread *thread = state;
-	const struct hwt_call *call = hwt_current_call(traced);
-	const struct hwt_cost *cost = &call->cost;
+	const struct hwt_call *call = &ended->call;
+	const struct hwt_cost *cost = &ended->cost;
 	bool is_wanted =
 		is_shown(t, thread, traced, traced->now) && hwt_cost_time(cost) >= t->shortest;
 	struct open_slice open = thread->slices.items[--thread->slices.count];
@@ -163,7 +163,7 @@ static enum hwt_status leave(void *context, void *state, const struct hwt_call_t
 			 &(struct hwt_slice){ &thread->track, *name, open.start,
 					      give_time(thread, traced->now),
 					      cost->switched_out || cost->untraced ? cost : NULL,
-					      open.is_cut || call->exit != HWT_SEEN },
+					      open.is_cut || ended->exit != HWT_SEEN },
 			 err);
 }
 

@@ -1,4 +1,4 @@
-/* Every call of every thread on a timeline, for a trace viewer. */
+/* Writes every call of every thread as a slice on a timeline, for a viewer such as Perfetto. */
 #pragma once
 
 #include "flow/aggregator.h"

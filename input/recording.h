@@ -11,8 +11,8 @@
 #include "sideband/history.h"
 
 enum hwt_sideband_event_kind {
-	HWT_SIDEBAND_AWAY,  /* a thread got an untraced CPU, or an event paused its trace */
-	HWT_SIDEBAND_PAUSE, /* the recorder turned all tracing off, and later on again */
+	HWT_SIDEBAND_UNTRACED, /* a thread got an untraced CPU, or an event paused its trace */
+	HWT_SIDEBAND_PAUSE,    /* the recorder turned all tracing off, and later on again */
 	HWT_SIDEBAND_TRIGGER,
 	HWT_SIDEBAND_SAMPLE,
 };
@@ -26,13 +26,13 @@ struct hwt_sideband_event {
 	int cpu, tid;
 	uint64_t stamp, time;
 	uint64_t file_offset; /* of its record; 0 if it was derived from a context switch */
-	/* A sample's is that of its event. For AWAY, HWT_AUX_PAUSE if a pause is the cause. */
+	/* A sample's is that of its event. For UNTRACED, HWT_AUX_PAUSE if a pause caused it. */
 	uint32_t aux_action;
 };
 
 static inline bool hwt_sideband_event_is_of_switch(const struct hwt_sideband_event *sideband_event)
 {
-	return sideband_event->kind == HWT_SIDEBAND_AWAY && !sideband_event->file_offset;
+	return sideband_event->kind == HWT_SIDEBAND_UNTRACED && !sideband_event->file_offset;
 }
 
 /* The input, as the user describes it. Strings are borrowed, and all but `path` may be NULL. */
@@ -84,7 +84,7 @@ struct hwt_recording {
 	bool has_aux_action;	      /* other events pause or resume the trace */
 	HWT_VEC(struct hwt_other_source) other_sources;
 	HWT_VEC(struct hwt_sideband_event)
-	sideband_events; /* in file order; none of the kind AWAY */
+	sideband_events; /* in file order; none of the kind UNTRACED */
 	uint64_t samples, pauses;
 	struct hwt_notes notes;
 };

@@ -1,5 +1,6 @@
 /*
- * Calls as an aggregator gets them: what each cost, and the callbacks that report them.
+ * A function call with its cost in instructions and time, and the callbacks through which an
+ * analysis hears of each call (see flow/aggregator.h).
  *
  * Stacks are followed through the whole trace, but only what is selected is reported. So a window
  * of time knows its outer frames: they are entered, as HWT_UNSEEN, when its first code runs.
@@ -42,8 +43,11 @@ struct hwt_call {
 	enum hwt_visibility entry;
 	uint64_t start;		    /* its time */
 	uint64_t first_instruction; /* numbered within its thread, as in flow/index.h */
+};
 
-	/* These are set when it ends, and count only what is selected. */
+/* Its costs count only what is selected. */
+struct hwt_ended_call {
+	struct hwt_call call;
 	enum hwt_visibility exit;
 	struct hwt_cost cost;
 	bool is_whole; /* all of it is selected, from an entry to an exit that the trace shows */
@@ -77,7 +81,7 @@ struct hwt_call_ops {
 	enum hwt_status (*enter)(void *context, void *state, const struct hwt_call_thread *thread,
 				 struct hwt_error *err);
 	enum hwt_status (*leave)(void *context, void *state, const struct hwt_call_thread *thread,
-				 struct hwt_error *err);
+				 const struct hwt_ended_call *ended, struct hwt_error *err);
 
 	/*
 	 * Most calls are not entered and left one by one, but come in a summary of what the current
@@ -90,7 +94,7 @@ struct hwt_call_ops {
 	 */
 	bool (*watches)(const void *context, const struct hwt_function *function);
 	enum hwt_status (*watched)(void *context, const struct hwt_call_thread *thread,
-				   const struct hwt_call *call, struct hwt_error *err);
+				   const struct hwt_ended_call *ended, struct hwt_error *err);
 
 	/* All calls have been left, and what comes next has nothing to do with them. */
 	enum hwt_status (*drop)(void *context, void *state, struct hwt_error *err);

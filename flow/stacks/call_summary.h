@@ -1,10 +1,10 @@
 /*
- * What a worker sends in place of the calls and returns in a stretch of one thread's flow: a small
- * call tree, under a frame that the worker knows only by its function.
+ * A call summary is a small call tree of a stretch of one thread's trace. A decoding worker sends
+ * it in place of the single calls and returns, so that call stacks can be built in parallel.
  *
  * A stretch holds only ordinary calls, tail calls, and the returns that match them. These do the
  * same to any stack, so the worker need not know the stack that they ran on. Every other event ends
- * the stretch, and goes to the ordered step as it is.
+ * the stretch, and is sent as it is.
  */
 #pragma once
 

@@ -6,7 +6,7 @@
 /* What is needed to work out a call's cost when it ends. */
 struct account {
 	struct hwt_cost before;	    /* the thread's cost when the call began */
-	struct hwt_cost summarized; /* the call's own, in the summary that it began in */
+	struct hwt_work summarized; /* the call's own, in the summary that it began in */
 	struct hwt_cost inner;	    /* that its callees have reported since */
 };
 
@@ -81,7 +81,7 @@ static void enter_now(struct hwt_call_follower *f, struct thread *t, enum hwt_vi
 {
 	enter(f, t,
 	      (struct hwt_call){ t->stack.frames.items[t->calls.count].function, how, t->view.now,
-				 t->instructions, .is_whole = false },
+				 t->instructions },
 	      (struct account){ .before = t->spent });
 }
 
@@ -111,13 +111,13 @@ static void on_enter(void *context, struct hwt_stack *stack, enum hwt_visibility
 }
 
 static void report_watched(struct hwt_call_follower *f, const struct thread *t,
-			   const struct hwt_call *call, unsigned watchers)
+			   const struct hwt_ended_call *ended, unsigned watchers)
 {
 	for (; watchers && f->status == HWT_OK; watchers &= watchers - 1) {
 		const struct hwt_call_observer *observer =
 			&f->options->observers.items[__builtin_ctz(watchers)];
 
-		f->status = observer->ops->watched(observer->context, &t->view, call, f->err);
+		f->status = observer->ops->watched(observer->context, &t->view, ended, f->err);
 	}
 }
 
@@ -129,22 +129,22 @@ static void on_leave(void *context, struct hwt_stack *stack, enum hwt_visibility
 	if (f->status != HWT_OK || t->calls.count < stack->frames.count)
 		return;
 
-	struct hwt_call *call = hwt_vec_last(&t->calls);
+	struct hwt_ended_call ended = { t->calls.items[t->calls.count - 1], .is_whole = false };
 	const struct account *account = &t->accounts.items[--t->accounts.count];
 	struct account *caller = t->accounts.count ? hwt_vec_last(&t->accounts) : &t->base_account;
 
-	call->exit = t->origin.is_excluded ? HWT_UNSEEN : how;
-	call->cost = hwt_cost_minus(t->spent, account->before);
-	call->is_whole = call->entry == HWT_SEEN && call->exit == HWT_SEEN &&
-			 call->cost.instructions == t->instructions - call->first_instruction;
-	call->unreported = hwt_cost_minus(call->cost, account->summarized);
-	call->unreported_self = hwt_cost_minus(call->unreported, account->inner);
-	caller->inner = hwt_cost_plus(caller->inner, call->unreported);
-	NOTIFY(f, leave, t->states[i], &t->view)
+	ended.exit = t->origin.is_excluded ? HWT_UNSEEN : how;
+	ended.cost = hwt_cost_minus(t->spent, account->before);
+	ended.is_whole = ended.call.entry == HWT_SEEN && ended.exit == HWT_SEEN &&
+			 ended.cost.instructions == t->instructions - ended.call.first_instruction;
+	ended.unreported = hwt_cost_minus(ended.cost, hwt_cost_of(account->summarized));
+	ended.unreported_self = hwt_cost_minus(ended.unreported, account->inner);
+	caller->inner = hwt_cost_plus(caller->inner, ended.unreported);
+	NOTIFY(f, leave, t->states[i], &t->view, &ended)
 	if (f->options->observers.has_watchers)
 		report_watched(
-			f, t, call,
-			hwt_watchers_of(&f->options->observers, &f->watchers, call->function));
+			f, t, &ended,
+			hwt_watchers_of(&f->options->observers, &f->watchers, ended.call.function));
 	t->view.depth = --t->calls.count;
 }
 
@@ -242,7 +242,7 @@ static struct hwt_call call_in_summary(const struct thread *t, const struct hwt_
 				       struct hwt_work start)
 {
 	return (struct hwt_call){ function, HWT_SEEN, t->view.now + start.running,
-				  t->instructions + start.instructions, .exit = HWT_SEEN };
+				  t->instructions + start.instructions };
 }
 
 static void report_ended(struct hwt_call_follower *f, struct thread *t,
@@ -252,10 +252,13 @@ static void report_ended(struct hwt_call_follower *f, struct thread *t,
 
 	for (; ended < hwt_summary_calls(summary) + summary->call_count; ended++) {
 		const struct hwt_summary_node *node = &hwt_summary_nodes(summary)[ended->node];
-		struct hwt_call call = call_in_summary(t, node->function, ended->start);
+		struct hwt_ended_call call = {
+			call_in_summary(t, node->function, ended->start),
+			HWT_SEEN,
+			hwt_cost_minus(hwt_cost_of(ended->end), hwt_cost_of(ended->start)),
+			.is_whole = true,
+		};
 
-		call.cost = hwt_cost_minus(hwt_cost_of(ended->end), hwt_cost_of(ended->start));
-		call.is_whole = true;
 		report_watched(f, t, &call, node->watchers);
 	}
 }
@@ -277,7 +280,8 @@ static void report_summary(struct hwt_call_follower *f, struct thread *t,
 
 		enter(f, t, call_in_summary(t, nodes[frame->node].function, frame->start),
 		      (struct account){ .before = hwt_cost_plus(t->spent, start),
-					.summarized = hwt_cost_minus(total, start) });
+					.summarized = { total.instructions - start.instructions,
+							total.running - start.running } });
 	}
 	t->spent = hwt_cost_plus(t->spent, total);
 	t->view.now = f->resolution->has_times ? hwt_max(t->view.now, summary->end_time)
@@ -386,7 +390,7 @@ static void take_sideband_event(struct hwt_call_follower *f, const struct hwt_pa
 {
 	size_t number = hwt_threads_find_sideband(&f->numbers, &item->origin);
 
-	if (item->sideband_event->kind == HWT_SIDEBAND_AWAY && number != HWT_NO_THREAD)
+	if (item->sideband_event->kind == HWT_SIDEBAND_UNTRACED && number != HWT_NO_THREAD)
 		drop_stack(f, f->threads.items[number]);
 }
 

@@ -1,6 +1,7 @@
 /*
- * The ordered step of building call stacks. It fits the workers' summaries and the events between
- * them onto each thread's stack, keeps each thread's clock, and reports calls to the observers.
+ * Builds each thread's call stack, in order of time, from what the decoding workers send: call
+ * summaries, and the single events between them. It keeps each thread's clock too, and reports
+ * each call and its cost to the aggregators.
  */
 #pragma once
 

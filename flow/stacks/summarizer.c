@@ -311,7 +311,7 @@ static void take_gap(void *sink, const struct hwt_origin *origin, const struct h
 /* ---- Time ---- */
 
 /*
- * The ordered step gets a summary at the time of its end. So it may grow past a step of the clock
+ * The follower gets a summary at the time of its end. So it may grow past a step of the clock
  * only while nothing else can happen to the thread, on another CPU or in the side-band.
  */
 static uint64_t on_cpu_until(const struct hwt_summarizer *s, const struct hwt_origin *origin)

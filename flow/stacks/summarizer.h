@@ -1,6 +1,7 @@
 /*
- * The workers' half of building call stacks. It turns ordinary calls and returns into the summaries
- * of flow/stacks/call_summary.h, and writes all other events in the form of flow/encoding.h.
+ * The part of building call stacks that runs in each decoding worker. It sums up ordinary calls and
+ * returns as small call trees (flow/stacks/call_summary.h), and passes all other events on to
+ * flow/stacks/follower.h.
  */
 #pragma once
 
