@@ -142,7 +142,7 @@ static void add_elf(struct contents *c, enum hwt_bundle_role role, const char *p
 {
 	add_file(c, role, path, &elf->build_id, hwt_cursor_over(elf->bytes, elf->size));
 	if (hwt_elf_file(elf) && !c->manifest.failed)
-		hwt_vec_last(&c->members)->source = elf->lazy;
+		c->members.items[c->members.count - 1].source = elf->lazy;
 	c->archiving->files++;
 }
 

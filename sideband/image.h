@@ -34,11 +34,11 @@ struct hwt_image {
 	const char *path;	 /* as recorded */
 	uint64_t start, end;	 /* a piece's offsets, or a kernel part's first addresses */
 	struct hwt_image *whole; /* the image that a piece is part of; else itself */
-	enum hwt_image_kind kind;
-	struct hwt_build_id build_id;	    /* as recorded */
 	struct hwt_fingerprint fingerprint; /* as recorded, for a file with no build ID */
 	uint64_t inode;			    /* as recorded; 0 if unknown */
 	uint64_t recorded_at;		    /* in ns of real time; 0 if unknown */
+	enum hwt_image_kind kind;
+	struct hwt_build_id build_id; /* as recorded */
 
 	/* The rest is set once, under the store's lock. Use the functions below to read it. */
 	atomic_bool has_symbols;
