@@ -8,6 +8,9 @@ static const char *const remedies[HWT_GAP_CAUSES] = {
 	[HWT_GAP_MISSING_CODE] =
 		"copy the file from the traced machine, and pass its folder with --symfs DIR",
 	[HWT_GAP_MISMATCHED_CODE] = "pass a folder that holds the build that ran with --symfs DIR",
+	[HWT_GAP_UNKNOWN_INSN] =
+		"it may be newer than this version of hwtrace; if a current disassembler does not "
+		"know it either, these bytes did not run as code",
 	[HWT_GAP_DISAGREEMENT] =
 		"the file may not be the one that ran (pass that with --symfs DIR), or the code "
 		"changed as it ran, or the trace is damaged",
@@ -38,13 +41,20 @@ static const char *const remedies[HWT_GAP_CAUSES] = {
 		"of trace source",
 	[HWT_GAP_UNSUPPORTED] = "32-bit x86 needs hwtrace built with libipt",
 	[HWT_GAP_UNKNOWN_PATH] = "record without Q elements (TRCCONFIGR.QE)",
+	[HWT_GAP_UNKNOWN_PACKET] =
+		"the CPU may be newer than this version of hwtrace, or the trace damaged; "
+		"`hwtrace dump` shows the packets",
+	[HWT_GAP_GUEST] =
+		"pass the guest's kernel with --guestvmlinux FILE or --guestkallsyms FILE; its "
+		"programs and modules cannot be decoded from files",
+	[HWT_GAP_LIBRARY_DEFECT] = "use --engine fast, which does not depend on that library",
 };
 // clang-format on
 
 void cli_put_remedy(struct hwt_buffer *out, const struct hwt_gap *gap)
 {
-	const struct hwt_image *image =
-		gap->cause <= HWT_GAP_DISAGREEMENT ? hwt_whole_image(gap->where.image) : NULL;
+	bool blames_code = hwt_gap_is_about_code(gap) && gap->cause != HWT_GAP_UNKNOWN_INSN;
+	const struct hwt_image *image = blames_code ? hwt_whole_image(gap->where.image) : NULL;
 	bool is_missing = image && gap->cause == HWT_GAP_MISSING_CODE;
 
 	if (image && image->kind == HWT_IMAGE_KERNEL && image->found.elf.handle)

@@ -65,8 +65,9 @@ enum hwt_gap_cause {
 	HWT_GAP_NO_MAPPING,
 	HWT_GAP_MISSING_CODE,
 	HWT_GAP_MISMATCHED_CODE, /* the file found is not the build that ran */
-	HWT_GAP_DISAGREEMENT,	 /* the trace does not fit the code */
-	HWT_GAP_UNKNOWN_RETURN,	 /* a compressed return, whose call lies in an earlier gap */
+	HWT_GAP_UNKNOWN_INSN,
+	HWT_GAP_DISAGREEMENT,	/* the trace does not fit the code */
+	HWT_GAP_UNKNOWN_RETURN, /* a compressed return, whose call lies in an earlier gap */
 	HWT_GAP_NO_SYNC,
 	HWT_GAP_BAD_PACKET,
 	HWT_GAP_OVERFLOW,
@@ -78,16 +79,38 @@ enum hwt_gap_cause {
 	HWT_GAP_UNKNOWN_SOURCE,
 	HWT_GAP_UNSUPPORTED,
 	HWT_GAP_UNKNOWN_PATH, /* an Arm Q element says only how many instructions ran */
+	HWT_GAP_UNKNOWN_PACKET,
+	HWT_GAP_GUEST,		/* a virtual machine ran code that was not given */
+	HWT_GAP_LIBRARY_DEFECT, /* the installed libipt or OpenCSD is known to be wrong here */
 	HWT_GAP_CAUSES,
 };
 
 /* A part of the execution in which the flow is not known. */
 struct hwt_gap {
 	enum hwt_gap_cause cause;
+	bool touches; /* no code ran since the last gap, so this only adds a cause */
+	uint8_t encoding_size;
 	struct hwt_location where; /* the last known address, or 0 */
 	uint64_t bytes;		   /* of trace passed over, where that is known */
-	bool touches;		   /* no code ran since the last gap, so this only adds a cause */
+	union {
+		uint8_t encoding[16]; /* the first bytes of an unknown instruction or packet */
+		const char *defect;   /* of HWT_GAP_LIBRARY_DEFECT: a string constant */
+	};
 };
+
+/* Whether the cause lies with the code at `where`, so that each image's gaps are listed apart. */
+static inline bool hwt_gap_is_about_code(const struct hwt_gap *gap)
+{
+	return gap->cause <= HWT_GAP_DISAGREEMENT;
+}
+
+/* Tells apart the gaps of one cause that are listed separately. */
+static inline const void *hwt_gap_subject(const struct hwt_gap *gap)
+{
+	if (gap->cause == HWT_GAP_LIBRARY_DEFECT)
+		return gap->defect;
+	return hwt_gap_is_about_code(gap) ? hwt_whole_image(gap->where.image) : NULL;
+}
 
 enum hwt_hw_event_kind {
 	HWT_HW_EVENT_PTWRITE, /* or an ETE instrumentation packet */

@@ -68,7 +68,7 @@ bool hwt_segment_result_add_gap(struct hwt_segment_result *result, const struct 
 		struct hwt_gap_total *total = &result->gaps.items[i];
 
 		if (total->first.cause == gap->cause &&
-		    total->first.where.image == gap->where.image) {
+		    hwt_gap_subject(&total->first) == hwt_gap_subject(gap)) {
 			total->first.bytes += gap->bytes;
 			total->opened += !gap->touches;
 			return true;

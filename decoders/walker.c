@@ -144,20 +144,37 @@ void hwt_walker_set_time(struct hwt_walker *walker, uint64_t ticks, const uint8_
 		update_selection(walker);
 }
 
+static void choose_code(struct hwt_walker *walker, enum hwt_mode mode)
+{
+	hwt_graph_set_memory_map(&walker->graph,
+				 walker->in_guest
+					 ? hwt_history_vm_memory_map(walker->context.history)
+					 : walker->host_map,
+				 mode);
+}
+
+void hwt_walker_set_guest(struct hwt_walker *walker, bool in_guest)
+{
+	if (in_guest == walker->in_guest)
+		return;
+	hwt_walker_close_range(walker);
+	walker->in_guest = in_guest;
+	choose_code(walker, walker->graph.mode);
+}
+
 void hwt_walker_locate(struct hwt_walker *walker, int tid, enum hwt_mode mode, uint64_t address)
 {
 	const struct hwt_history *history = walker->context.history;
 	struct hwt_origin *origin = &walker->sink.origin;
 	uint64_t stamp;
-	struct hwt_task task =
-		hwt_context_task(&walker->context, origin->stream, tid, address, &stamp);
+	struct hwt_task task = hwt_context_task(&walker->context, origin->stream, tid,
+						walker->in_guest ? 0 : address, &stamp);
 
-	hwt_graph_set_memory_map(
-		&walker->graph,
+	walker->host_map =
 		history->guest.is_present
 			? hwt_history_guest_memory_map(history, walker->generation)
-			: hwt_history_memory_map(history, &task, origin->stream->cpu, stamp),
-		mode);
+			: hwt_history_memory_map(history, &task, origin->stream->cpu, stamp);
+	choose_code(walker, mode);
 	if (task.tid == origin->task.tid && task.pid == origin->task.pid &&
 	    task.comm == origin->task.comm && task.space == origin->task.space)
 		return;
@@ -175,7 +192,7 @@ uint64_t hwt_walker_next_change(const struct hwt_walker *walker)
 	if (!context->stamp_is_exact)
 		return UINT64_MAX;
 	return hwt_history_next_change(context->history, walker->segment->stream->cpu,
-				       walker->graph.memory_map, context->stamp);
+				       walker->host_map, context->stamp);
 }
 
 /* ---- Runs and branches ---- */
@@ -245,17 +262,21 @@ bool hwt_walker_run_until(struct hwt_walker *walker, struct hwt_block_ref ref, u
 	return size == wanted;
 }
 
-void hwt_walker_branch(struct hwt_walker *walker, unsigned flags, uint64_t from, uint64_t to)
+void hwt_walker_branch_across(struct hwt_walker *walker, unsigned flags, uint64_t from, uint64_t to,
+			      bool to_guest)
 {
 	struct hwt_branch branch = { .flags = flags };
 	bool just_stops = (flags & ~(unsigned)HWT_BRANCH) == HWT_BRANCH_END && !to;
 
-	if (!hwt_walker_is_reported(walker))
+	if (!hwt_walker_is_reported(walker)) {
+		hwt_walker_set_guest(walker, to_guest);
 		return;
+	}
 
 	/* The far end of a start or a stop is nowhere, even if firmware has code at 0. */
 	if (from || !(flags & HWT_BRANCH_BEGIN))
 		branch.from = hwt_graph_location(&walker->graph, from);
+	hwt_walker_set_guest(walker, to_guest);
 	if (to || !(flags & HWT_BRANCH_END))
 		branch.to = hwt_graph_location(&walker->graph, to);
 	hwt_walker_close_range(walker);
@@ -264,6 +285,11 @@ void hwt_walker_branch(struct hwt_walker *walker, unsigned flags, uint64_t from,
 	branch.flags |= walker->in_tx;
 	if (walker->sink.ops->branch)
 		hwt_event_queue_send(&walker->queue, &branch);
+}
+
+void hwt_walker_branch(struct hwt_walker *walker, unsigned flags, uint64_t from, uint64_t to)
+{
+	hwt_walker_branch_across(walker, flags, from, to, walker->in_guest);
 }
 
 void hwt_walker_stop(struct hwt_walker *walker, unsigned flags, uint64_t from, uint64_t to)
@@ -322,7 +348,7 @@ static void begin_segment(struct hwt_walker *walker, const struct hwt_segment *s
 	walker->sink.origin.stream = segment->stream;
 	walker->sink.origin.skipped = walker->counters.excluded_instructions = 0;
 	walker->sink.origin.serial++;
-	walker->running = false;
+	walker->running = walker->in_guest = false;
 	walker->muted = !segment->is_first;
 	walker->in_tx = 0;
 	walker->range = hwt_selection_range_in(walker->selection, segment->number);

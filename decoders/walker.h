@@ -30,10 +30,12 @@ struct hwt_walker {
 	size_t graph_limit; /* at that size, the graph is cleared before the next segment */
 	bool timed;	    /* every branch needs its time */
 	bool is_in_range;
-	bool running; /* between a start of tracing and an end or a gap */
+	bool running;  /* between a start of tracing and an end or a gap */
+	bool in_guest; /* a virtual machine has the CPU, so the host's mappings do not apply */
+	struct hwt_memory_map host_map; /* what hwt_walker_locate() last found */
 
 	/* The protocol sets these. */
-	uint32_t generation; /* of a guest's code */
+	uint32_t generation; /* of a whole machine's code */
 	unsigned in_tx;	     /* HWT_BRANCH_IN_TX or 0 */
 	bool muted;	     /* it is going over trace again that has been reported already */
 };
@@ -71,6 +73,12 @@ void hwt_walker_set_time(struct hwt_walker *walker, uint64_t ticks, const uint8_
  */
 void hwt_walker_locate(struct hwt_walker *walker, int tid, enum hwt_mode mode, uint64_t address);
 
+/*
+ * Says whether addresses are a virtual machine's from now on. Each segment starts in the host.
+ * Report the instructions that ran before the change first, and look blocks up again after it.
+ */
+void hwt_walker_set_guest(struct hwt_walker *walker, bool in_guest);
+
 /* The time from which hwt_walker_locate() would give a new answer, or UINT64_MAX if unknown. */
 uint64_t hwt_walker_next_change(const struct hwt_walker *walker);
 
@@ -89,11 +97,30 @@ bool hwt_walker_run_until(struct hwt_walker *walker, struct hwt_block_ref ref, u
 
 void hwt_walker_branch(struct hwt_walker *walker, unsigned flags, uint64_t from, uint64_t to);
 
+/* A VM entry or exit: `from` is on the current side, and `to` on the side that `to_guest` names. */
+void hwt_walker_branch_across(struct hwt_walker *walker, unsigned flags, uint64_t from, uint64_t to,
+			      bool to_guest);
+
 /* Tracing ends. `flags` describe the branch or interrupt that ended it; `to` may be 0. */
 void hwt_walker_stop(struct hwt_walker *walker, unsigned flags, uint64_t from, uint64_t to);
 
 void hwt_walker_gap(struct hwt_walker *walker, enum hwt_gap_cause cause, uint64_t address,
 		    uint64_t bytes);
+
+/* A gap at a packet that no specification known to us defines. `skipped` bytes of trace are lost.
+ */
+void hwt_walker_unknown_packet(struct hwt_walker *walker, struct hwt_cursor packet,
+			       uint64_t skipped);
+
+/* A gap at an instruction whose effect on the flow is not known. */
+void hwt_walker_unknown_insn(struct hwt_walker *walker, uint64_t address);
+
+/*
+ * A gap because the installed libipt or OpenCSD is known to go wrong here. `defect` is a string
+ * constant that says so, such as "libipt before 2.1 does not know event trace".
+ */
+void hwt_walker_library_defect(struct hwt_walker *walker, const char *defect, uint64_t address,
+			       uint64_t skipped);
 
 /* Whether the sink wants any of that set of hardware events. */
 static inline bool hwt_walker_wants(const struct hwt_walker *walker, unsigned hw_events)

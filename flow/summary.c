@@ -4,8 +4,7 @@ static enum hwt_status add_problem(struct hwt_summary *summary, struct hwt_probl
 				   struct hwt_error *err)
 {
 	const struct hwt_gap *gap = &added.first;
-	bool is_about_code = gap->cause <= HWT_GAP_DISAGREEMENT;
-	uint64_t key = is_about_code ? (uintptr_t)hwt_whole_image(gap->where.image) : 0;
+	uint64_t key = (uintptr_t)hwt_gap_subject(gap);
 
 	if (gap->cause == HWT_GAP_UNKNOWN_SOURCE)
 		key = (uint64_t)added.stream->trace_id;

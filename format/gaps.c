@@ -1,5 +1,7 @@
 #include "format/gaps.h"
 
+#include <stdio.h>
+
 #include "base/numbers.h"
 
 static const struct {
@@ -10,6 +12,7 @@ static const struct {
 	[HWT_GAP_NO_MAPPING] = { "no_mapping", 5, "no code is known to be mapped" },
 	[HWT_GAP_MISSING_CODE] = { "missing_code", 5, "missing code" },
 	[HWT_GAP_MISMATCHED_CODE] = { "mismatched_code", 5, "mismatched code" },
+	[HWT_GAP_UNKNOWN_INSN] = { "unknown_instruction", 9, "an unknown instruction" },
 	[HWT_GAP_DISAGREEMENT] = { "trace_and_code_disagree", 6,
 				   "the trace does not fit the code" },
 	[HWT_GAP_UNKNOWN_RETURN] = { "unknown_return", 6, "a return whose call was not decoded" },
@@ -31,6 +34,10 @@ static const struct {
 	[HWT_GAP_UNSUPPORTED] = { "unsupported", 9, "trace whose path this build cannot follow" },
 	[HWT_GAP_UNKNOWN_PATH] = { "unknown_path", 9,
 				   "a Q element, which counts instructions but hides their path" },
+	[HWT_GAP_UNKNOWN_PACKET] = { "unknown_packet", 3, "an unknown packet" },
+	[HWT_GAP_GUEST] = { "guest", 5, "a virtual machine ran code that was not given" },
+	[HWT_GAP_LIBRARY_DEFECT] = { "library_defect", 9,
+				     "the reference engine is known to be wrong here" },
 };
 
 const char *hwt_gap_cause_key(enum hwt_gap_cause cause)
@@ -41,6 +48,22 @@ const char *hwt_gap_cause_key(enum hwt_gap_cause cause)
 unsigned hwt_gap_perf_code(enum hwt_gap_cause cause)
 {
 	return causes[cause].perf_code;
+}
+
+struct hwt_gap_encoding hwt_gap_encoding(const struct hwt_gap *gap)
+{
+	struct hwt_gap_encoding hex = { "" };
+	char *to = hex.text;
+
+	for (size_t i = 0; i < gap->encoding_size; i++)
+		to += snprintf(to, sizeof(" ff"), i ? " %02x" : "%02x", gap->encoding[i]);
+	return hex;
+}
+
+void hwt_json_gap_encoding(struct hwt_json *json, const struct hwt_gap *gap)
+{
+	if (gap->encoding_size)
+		hwt_json_string(json, "encoding", hwt_gap_encoding(gap).text);
 }
 
 static void describe_image(struct hwt_buffer *out, const struct hwt_image *image)
@@ -70,13 +93,18 @@ void hwt_describe_gap(struct hwt_buffer *out, const struct hwt_gap *gap,
 		      const struct hwt_stream *stream)
 {
 	hwt_buffer_text(out, causes[gap->cause].what);
-	if (gap->cause == HWT_GAP_NO_MAPPING || gap->cause == HWT_GAP_DISAGREEMENT)
+	if (gap->encoding_size)
+		hwt_buffer_printf(out, " (%s ...)", hwt_gap_encoding(gap).text);
+	if (gap->cause == HWT_GAP_LIBRARY_DEFECT)
+		hwt_buffer_printf(out, ": %s", gap->defect);
+	if (gap->cause == HWT_GAP_NO_MAPPING || gap->cause == HWT_GAP_DISAGREEMENT ||
+	    gap->cause == HWT_GAP_UNKNOWN_INSN || gap->cause == HWT_GAP_GUEST)
 		hwt_buffer_printf(out, " at %#" PRIx64, gap->where.address);
 	if (gap->cause == HWT_GAP_UNKNOWN_SOURCE && stream->cpu != HWT_NONE)
 		hwt_buffer_printf(out, ": the recording does not describe CPU %d", stream->cpu);
 	else if (gap->cause == HWT_GAP_UNKNOWN_SOURCE)
 		hwt_buffer_printf(out, ": trace ID %#x", (unsigned)stream->trace_id);
-	if (gap->cause <= HWT_GAP_DISAGREEMENT && gap->where.image)
+	if (hwt_gap_is_about_code(gap) && gap->where.image)
 		describe_image(out, gap->where.image);
 	if (gap->cause == HWT_GAP_MISMATCHED_CODE && gap->where.image)
 		describe_wrong_file(out, &gap->where.image->found);

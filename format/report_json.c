@@ -129,6 +129,7 @@ static void put_problems(const struct hwt_report *report, struct hwt_json *json)
 		hwt_json_open_object(element(json), NULL);
 		hwt_json_string(json, "cause", hwt_gap_cause_key(problem->first.cause));
 		hwt_json_uint(json, "gaps", problem->gaps);
+		hwt_json_gap_encoding(json, &problem->first);
 		hwt_describe_gap(&text, &problem->first, problem->stream);
 		flush_text(json, "message", &text);
 		report->advice.remedy(&text, &problem->first);

@@ -167,9 +167,13 @@ static int visit_gap(struct walk *walk, const struct hwt_flow_event *event)
 	walk->text.size = 0;
 	hwt_describe_gap(&walk->text, &event->gap, event->origin->stream);
 
-	struct hwtrace_gap gap = { sizeof(gap), &context, &where,
+	struct hwtrace_gap gap = { sizeof(gap),
+				   &context,
+				   &where,
 				   hwt_gap_cause_key(event->gap.cause),
-				   hwt_buffer_string(&walk->text) };
+				   hwt_buffer_string(&walk->text),
+				   event->gap.encoding,
+				   event->gap.encoding_size };
 	return walk->text.failed ? 0 : walk->visitor.gap(walk->visitor.data, &gap);
 }
 

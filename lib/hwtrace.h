@@ -87,6 +87,11 @@ struct hwtrace_gap {
 	const struct hwtrace_place *where; /* the last that is known */
 	const char *cause;		   /* a fixed word, such as "missing_code" */
 	const char *description;	   /* for people */
+
+	/* The first bytes of an "unknown_instruction" or "unknown_packet"; for other causes, none.
+	 */
+	const uint8_t *encoding;
+	size_t encoding_size;
 };
 
 /* Tracing was off for a while. Nothing was lost, but code may have run unseen. */

@@ -21,6 +21,7 @@ void hwt_history_fini(struct hwt_history *history)
 		hwt_space_fini(*space);
 	hwt_space_fini(&history->kernel);
 	hwt_space_fini(&history->given);
+	hwt_space_fini(&history->vm);
 	hwt_map_fini(&history->cpu_spaces);
 	hwt_vec_fini(&history->switches);
 	hwt_vec_fini(&history->execs);

@@ -63,6 +63,7 @@ struct hwt_history {
 	struct hwt_images images;
 	struct hwt_space kernel;
 	struct hwt_space given; /* files that the user named; they hide other mappings */
+	struct hwt_space vm;	/* the code of virtual machines that ran on the traced host */
 	struct hwt_guest guest; /* if present, the only source of code */
 	HWT_VEC(struct hwt_switch) switches; /* in order of time */
 	HWT_VEC(struct hwt_stamp) execs;     /* those that replaced a known program; sorted */
@@ -133,6 +134,12 @@ static inline struct hwt_memory_map hwt_history_guest_memory_map(const struct hw
 								 uint32_t generation)
 {
 	return (struct hwt_memory_map){ .own = hwt_space_view(&history->guest.space, generation) };
+}
+
+/* The code of a virtual machine on the traced host. None of the host's is part of it. */
+static inline struct hwt_memory_map hwt_history_vm_memory_map(const struct hwt_history *history)
+{
+	return (struct hwt_memory_map){ .own = { &history->vm, history->vm.stamps.count } };
 }
 
 /* The mapping at an address, cut down to the part that no other hides. False if there is none. */

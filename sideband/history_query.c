@@ -75,7 +75,7 @@ bool hwt_history_find(const struct hwt_history *history, struct hwt_memory_map m
 					   memory_map.own,
 					   { &history->kernel, memory_map.kernel_mapping_count } };
 
-	if (history->guest.is_present)
+	if (history->guest.is_present || memory_map.own.space == &history->vm)
 		return hwt_view_find(memory_map.own, address, found);
 	for (size_t layer = 0; layer < HWT_COUNT(layers); layer++) {
 		if (!hwt_view_find(layers[layer], address, found))

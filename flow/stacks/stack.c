@@ -445,7 +445,7 @@ void hwt_stack_run(struct hwt_stack_tracker *tracker, struct hwt_stack *stack,
 void hwt_stack_gap(struct hwt_stack_tracker *tracker, struct hwt_stack *stack,
 		   const struct hwt_gap *gap)
 {
-	if (gap->cause <= HWT_GAP_MISMATCHED_CODE)
+	if (gap->cause <= HWT_GAP_MISMATCHED_CODE || gap->cause == HWT_GAP_GUEST)
 		leave_trace(stack, HWT_IN_UNSEEN_CODE, gap->where, gap->where.address);
 	else
 		hwt_stack_drop(tracker, stack);

@@ -92,6 +92,7 @@ static void gap(const struct hwt_line_options *options, const struct hwt_origin 
 
 	hwt_json_string(&json, "cause", hwt_gap_cause_key(gap->cause));
 	hwt_json_string(&json, "message", message);
+	hwt_json_gap_encoding(&json, gap);
 	put_location(&json, &ip_keys, &gap->where);
 	end_line(&json);
 }
