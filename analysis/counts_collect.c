@@ -15,7 +15,7 @@ struct worker {
 	struct hwt_arena arena;
 };
 
-#define MODE_BITS 3
+#define MODE_BITS 4
 
 static bool add(struct worker *worker, struct hwt_image *image, bool is_range, uint64_t a,
 		uint64_t b, uint64_t times)
@@ -123,7 +123,7 @@ static uint64_t last_instruction(struct hwt_image *image, uint64_t start, uint64
 	struct hwt_cursor code = hwt_image_code_range(image, start, size);
 	uint64_t last = 0;
 
-	if (mode >= HWT_MODE_A64 && mode != HWT_MODE_T32)
+	if (mode >= HWT_MODE_A64 && !hwt_mode_is_t32(mode))
 		return start + size - 4;
 	for (struct hwt_insn insn; hwt_insn_next(&code, mode, &insn) && last + insn.size < size;)
 		last += insn.size;

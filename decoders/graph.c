@@ -3,7 +3,6 @@
 /* Bounds the work spent on a stray address that lands in data. */
 #define MOST_INSNS_IN_BLOCK 1024
 
-_Static_assert(HWT_MODE_T32 < 8, "a mode fits in the low bits of an aligned pointer");
 _Static_assert(sizeof(struct hwt_block) == 64 || sizeof(void *) != 8, "a block is one cache line");
 
 static const uint64_t no_generation = 0;
@@ -50,7 +49,8 @@ void hwt_graph_set_memory_map(struct hwt_graph *graph, struct hwt_memory_map mem
 		return;
 
 	uint64_t *generation = hwt_map_obtain(
-		&graph->generations, (uintptr_t)memory_map.own.space | mode,
+		&graph->generations,
+		(uint64_t)(uintptr_t)memory_map.own.space * HWT_MODE_COUNT + mode,
 		(uint64_t)memory_map.own.mapping_count << 32 | memory_map.kernel_mapping_count,
 		&graph->arena, sizeof(*generation));
 

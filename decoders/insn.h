@@ -3,15 +3,59 @@
 
 #include "base/cursor.h"
 
+/*
+ * An instruction set. Counts files store these values. In the _WFX modes the trace unit gives WFI
+ * and WFE an atom.
+ */
 enum hwt_mode {
 	HWT_MODE_X86_64,
 	HWT_MODE_X86_32,
 	HWT_MODE_X86_16,
 	HWT_MODE_A64,
-	HWT_MODE_A64_WFX, /* the trace unit gives WFI and WFE an atom */
-	HWT_MODE_A32,	  /* only sizes are known here; OpenCSD does the rest */
-	HWT_MODE_T32, /* branches are known as M-profile has them. IT can make any conditional */
+	HWT_MODE_A64_WFX,
+	HWT_MODE_A32,
+	HWT_MODE_T32,
+	HWT_MODE_T32_M, /* M-profile's, which has the same branches but is listed differently */
+	HWT_MODE_A32_WFX,
+	HWT_MODE_T32_WFX,
+	HWT_MODE_T32_M_WFX,
+	HWT_MODE_COUNT
 };
+
+static inline bool hwt_mode_is_a64(enum hwt_mode mode)
+{
+	return mode == HWT_MODE_A64 || mode == HWT_MODE_A64_WFX;
+}
+
+static inline bool hwt_mode_is_a32(enum hwt_mode mode)
+{
+	return mode == HWT_MODE_A32 || mode == HWT_MODE_A32_WFX;
+}
+
+static inline bool hwt_mode_is_t32(enum hwt_mode mode)
+{
+	return mode >= HWT_MODE_T32 && mode != HWT_MODE_A32_WFX;
+}
+
+static inline bool hwt_mode_has_waits(enum hwt_mode mode)
+{
+	return mode == HWT_MODE_A64_WFX || mode >= HWT_MODE_A32_WFX;
+}
+
+/* The _WFX twin of an Arm mode that is not one, if `has_waits`. */
+static inline enum hwt_mode hwt_mode_with_waits(enum hwt_mode mode, bool has_waits)
+{
+	if (!has_waits)
+		return mode;
+	return mode == HWT_MODE_A64 ? HWT_MODE_A64_WFX : mode - HWT_MODE_A32 + HWT_MODE_A32_WFX;
+}
+
+/* T32 for A32, and the reverse. */
+static inline enum hwt_mode hwt_mode_exchanged(enum hwt_mode mode)
+{
+	return hwt_mode_with_waits(hwt_mode_is_a32(mode) ? HWT_MODE_T32 : HWT_MODE_A32,
+				   hwt_mode_has_waits(mode));
+}
 
 /* What kind of branch it is. The values are perf's sample flags. */
 enum hwt_branch_flags {
@@ -43,6 +87,7 @@ enum hwt_exit {
 	HWT_EXIT_INDIRECT_JUMP,
 	HWT_EXIT_INDIRECT_CALL,
 	HWT_EXIT_FAR,	   /* changes privilege or segment, and leaves the return stack alone */
+	HWT_EXIT_EXCHANGE, /* BLX to a label: a call from A32 to T32, or the reverse */
 	HWT_EXIT_WAYPOINT, /* no branch, but the trace may show it: ISB, TSTART, WFI; PTWRITE */
 	HWT_EXIT_NONE,
 	HWT_EXIT_MISSING, /* there is no readable instruction */
@@ -60,11 +105,18 @@ static inline bool hwt_exit_is_indirect(enum hwt_exit exit)
 
 struct hwt_insn {
 	uint8_t size;
-	uint8_t exit;	      /* enum hwt_exit */
-	uint8_t flags;	      /* enum hwt_branch_flags. SVC has some, though it is no exit. */
-	uint8_t marks;	      /* enum hwt_block_mark, in the last instruction of a block */
-	int32_t displacement; /* of a direct branch, from the instruction's end */
+	uint8_t exit;		 /* enum hwt_exit */
+	uint8_t flags;		 /* enum hwt_branch_flags. SVC has some, though it is no exit. */
+	uint8_t marks : 7;	 /* enum hwt_block_mark, in the last instruction of a block */
+	bool can_be_skipped : 1; /* whatever its exit: A32 has conditions, and T32 has IT blocks */
+	int32_t displacement;	 /* of a direct branch, from the instruction's end */
 };
+
+/* Where an HWT_EXIT_EXCHANGE that ends at `end` leads. */
+static inline uint64_t hwt_exchange_target(uint64_t end, const struct hwt_insn *insn)
+{
+	return (end & ~UINT64_C(3)) + (uint64_t)insn->displacement;
+}
 
 /* Decodes the instruction at the cursor and steps over it. False if it is invalid or cut short. */
 bool hwt_insn_next(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn);

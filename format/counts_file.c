@@ -93,7 +93,7 @@ static enum hwt_status take_binary(struct hwt_counts *counts, struct hwt_cursor 
 	hwt_cursor_read(body, like.build_id.bytes, hwt_min(like.build_id.size, HWT_BUILD_ID_MAX));
 	like.path = hwt_cursor_string(body);
 	like.mode = hwt_cursor_u8(body);
-	body->overrun |= like.build_id.size > HWT_BUILD_ID_MAX || like.mode > HWT_MODE_T32;
+	body->overrun |= like.build_id.size > HWT_BUILD_ID_MAX || like.mode >= HWT_MODE_COUNT;
 
 	struct hwt_binary *binary = hwt_counts_binary(counts, &like);
 	if (!binary)
