@@ -192,6 +192,10 @@ static struct hwt_block *block_at(struct hwt_graph *graph, const struct hwt_regi
 
 static struct hwt_block_ref look_up(struct hwt_graph *graph, uint64_t address)
 {
+	/* Outside 64-bit mode, a branch's offset wraps around the end of the address space. */
+	if (graph->mode == HWT_MODE_X86_32 || graph->mode == HWT_MODE_X86_16)
+		address = (uint32_t)address;
+
 	const struct hwt_mapping *mapping = hwt_graph_mapping(graph, address);
 	struct hwt_block *block = NULL;
 
