@@ -1,0 +1,118 @@
+#include "tests/support/random_flow.h"
+
+#include <stdio.h>
+
+void world_fini(struct world *w)
+{
+	hwt_buffer_fini(&w->code);
+	hwt_buffer_fini(&w->branches);
+}
+
+void world_branch(struct world *w, uint64_t from, uint64_t to)
+{
+	hwt_buffer_printf(&w->branches, "%16" PRIx64 " => %16" PRIx64 "\n", from, to);
+}
+
+void world_damage(struct world *w, struct hwt_buffer *trace)
+{
+	for (uint64_t left = 1 + pick(w, 4); left; left--) {
+		size_t at = pick(w, trace->size);
+
+		trace->bytes[at] = (uint8_t)pick(w, 256);
+	}
+}
+
+void try_worlds(void (*try_world)(struct world *w), uint64_t rounds)
+{
+	const char *asked = getenv("HWTRACE_ROUNDS"), *first = getenv("HWTRACE_FIRST_ROUND");
+	uint64_t from = first ? strtoull(first, NULL, 10) : 0;
+	uint64_t end = from + (asked ? strtoull(asked, NULL, 10) : rounds);
+
+	for (uint64_t round = from; round < end; round++) {
+		struct world w HWT_CLEANUP(world_fini) = { .round = round, .seed = round };
+
+		try_world(&w);
+	}
+}
+
+const char *decode_branches(const char *how, bool until_gap, struct hwt_buffer *out)
+{
+	char command[128];
+
+	snprintf(command, sizeof(command), "decode -F ip,addr %s", how);
+	out->size = 0;
+	for (char *rest = (char *)fixture_run(command), *line; (line = strsep(&rest, "\n"));) {
+		if (until_gap && strstr(line, "trace error"))
+			break;
+		if (*line && !strstr(line, " 0 =>") && !strstr(line, "=>                0"))
+			hwt_buffer_printf(out, "%s\n", line + (*line == ' '));
+	}
+	return hwt_buffer_string(out);
+}
+
+void expect_same_branches(const struct world *w, const char *what, const char *a, const char *b,
+			  size_t length)
+{
+	size_t line = 0, number = 1;
+
+	for (size_t i = 0; i < length && (a[i] || b[i]); i++) {
+		if (a[i] != b[i])
+			fail_msg("%s differ in round %" PRIu64 ", at branch %zu:\n%.*s\n%.*s", what,
+				 w->round, number, (int)strcspn(a + line, "\n"), a + line,
+				 (int)strcspn(b + line, "\n"), b + line);
+		if (a[i] == '\n') {
+			line = i + 1;
+			number++;
+		}
+	}
+}
+
+static unsigned instructions_reported(const char *how)
+{
+	char command[128];
+
+	snprintf(command, sizeof(command), "report --format json %s", how);
+
+	const char *count = strstr(fixture_run(command), "\"instructions\": ");
+	return count ? (unsigned)strtoul(strchr(count, ' '), NULL, 10) : 0;
+}
+
+static void expect_walk_with(const struct world *w, const char *how)
+{
+	struct hwt_buffer found HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	struct hwt_buffer walked HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	char what[128];
+
+	snprintf(what, sizeof(what), "the walk and '%s'", how);
+	hwt_buffer_put(&walked, w->branches.bytes, w->branches.size);
+	expect_same_branches(w, what, hwt_buffer_string(&walked),
+			     decode_branches(how, false, &found), SIZE_MAX);
+}
+
+void expect_walk(const struct world *w)
+{
+	expect_walk_with(w, "--engine fast --segment-size 0");
+	expect_walk_with(w, "-j1 --segment-size 1");
+	expect_walk_with(w, "-j3 --segment-size 1");
+
+	unsigned counted = instructions_reported("-j2 --segment-size 1 --engine fast");
+	if (counted != w->instructions)
+		fail_msg("%u instructions ran in round %" PRIu64 ", but %u were counted",
+			 w->instructions, w->round, counted);
+}
+
+void expect_walk_from_reference(const struct world *w)
+{
+	expect_walk_with(w, "--engine reference -j2");
+}
+
+void expect_one_answer(const struct world *w)
+{
+	struct hwt_buffer one HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	struct hwt_buffer three HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+
+	expect_same_branches(w, "-j1 and -j3", decode_branches("-j1 --segment-size 1", false, &one),
+			     decode_branches("-j3 --segment-size 1", false, &three), SIZE_MAX);
+	assert_int_equal(instructions_reported("-j2 --segment-size 1"),
+			 instructions_reported("-j1 --segment-size 1 --children"));
+}
