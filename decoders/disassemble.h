@@ -5,7 +5,7 @@
 
 /* A zeroed one is ready. */
 struct hwt_disassembler {
-	size_t capstone[3]; /* for A64, A32 and T32 */
+	size_t capstone[HWT_MODE_COUNT][2]; /* before Armv8, and since */
 };
 
 struct hwt_insn_text {
@@ -19,3 +19,5 @@ void hwt_disassembler_fini(struct hwt_disassembler *disassembler);
 
 bool hwt_x86_spell(struct hwt_cursor code, enum hwt_mode mode, uint64_t address,
 		   struct hwt_insn_text *out);
+struct hwt_insn_text hwt_arm_spell(struct hwt_disassembler *disassembler, struct hwt_cursor code,
+				   enum hwt_mode mode, uint64_t address);

@@ -134,3 +134,7 @@ bool hwt_x86_next_with_key(struct hwt_cursor *code, enum hwt_mode mode, struct h
 bool hwt_x86_can_fault(struct hwt_cursor code, enum hwt_mode mode);
 bool hwt_arm_next(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn);
 bool hwt_arm_can_fault(struct hwt_cursor code);
+
+/* Reads an instruction of a known size. T32's first halfword is on top, with or without a second.
+ */
+uint32_t hwt_arm_opcode(struct hwt_cursor *code, enum hwt_mode mode, size_t size);

@@ -275,14 +275,19 @@ static const struct pattern t32_wide[] = {
 };
 
 /* A block can start inside an IT block, as after an interrupt, so the IT itself is no guide. */
-static void classify_t32(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn)
+static void classify_t32(uint32_t opcode, enum hwt_mode mode, struct hwt_insn *insn)
 {
-	uint32_t opcode = (uint32_t)hwt_cursor_u16(code) << 16;
-
-	if (insn->size == 4)
-		opcode |= hwt_cursor_u16(code);
 	classify(insn->size == 4 ? t32_wide : t32_narrow, opcode, mode, 4, insn);
 	insn->can_be_skipped = insn->exit != HWT_EXIT_NONE;
+}
+
+uint32_t hwt_arm_opcode(struct hwt_cursor *code, enum hwt_mode mode, size_t size)
+{
+	if (!hwt_mode_is_t32(mode))
+		return hwt_cursor_u32(code);
+
+	uint32_t first = hwt_cursor_u16(code);
+	return first << 16 | (size == 4 ? hwt_cursor_u16(code) : 0);
 }
 
 bool hwt_arm_next(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn)
@@ -294,12 +299,14 @@ bool hwt_arm_next(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *
 	*insn = (struct hwt_insn){ .size = is_narrow ? 2 : 4, .exit = HWT_EXIT_NONE };
 	if (hwt_cursor_left(code) < insn->size)
 		return false;
+
+	uint32_t opcode = hwt_arm_opcode(code, mode, insn->size);
 	if (hwt_mode_is_a64(mode))
-		classify_a64(hwt_cursor_u32(code), mode, insn);
+		classify_a64(opcode, mode, insn);
 	else if (hwt_mode_is_a32(mode))
-		classify_a32(hwt_cursor_u32(code), mode, insn);
+		classify_a32(opcode, mode, insn);
 	else
-		classify_t32(code, mode, insn);
+		classify_t32(opcode, mode, insn);
 	return true;
 }
 

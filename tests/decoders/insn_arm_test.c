@@ -2,7 +2,7 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
-#include "decoders/insn.h"
+#include "decoders/disassemble.h"
 #include "tests/support/unit.h"
 
 static struct hwt_insn classify(const void *bytes, size_t size, enum hwt_mode mode)
@@ -196,13 +196,21 @@ struct example {
 	int distance; /* from the instruction's start to its target */
 };
 
+/* Puts the opcode's bytes in order, and returns how many there are. */
+static size_t store(uint32_t *opcode, enum hwt_mode mode)
+{
+	if (hwt_mode_is_t32(mode) && *opcode <= UINT16_MAX)
+		return 2;
+	if (hwt_mode_is_t32(mode))
+		*opcode = *opcode << 16 | *opcode >> 16;
+	return 4;
+}
+
 static struct hwt_insn classify_opcode(uint32_t opcode, enum hwt_mode mode)
 {
-	bool is_narrow = hwt_mode_is_t32(mode) && opcode <= UINT16_MAX;
+	size_t size = store(&opcode, mode);
 
-	if (hwt_mode_is_t32(mode) && !is_narrow)
-		opcode = opcode << 16 | opcode >> 16;
-	return classify(&opcode, is_narrow ? 2 : 4, mode);
+	return classify(&opcode, size, mode);
 }
 
 static void expect_examples(enum hwt_mode mode, const struct example *examples, size_t count)
@@ -334,4 +342,39 @@ TEST(waits_have_atoms_only_where_the_unit_says)
 	}
 	assert_int_equal(hwt_mode_exchanged(HWT_MODE_A32_WFX), HWT_MODE_T32_WFX);
 	assert_int_equal(hwt_mode_exchanged(HWT_MODE_T32), HWT_MODE_A32);
+}
+
+TEST(listings_spell_each_mode_as_llvm_does_or_show_the_bits)
+{
+	static const struct {
+		enum hwt_mode mode;
+		uint32_t opcode;
+		const char *text;
+	} examples[] = {
+		{ HWT_MODE_A64, 0xd73f0c3f, "blrab x1, sp" },
+		{ HWT_MODE_A64, 0x5500005f, "retaasppc #0xff8" },
+		{ HWT_MODE_A64, 0x54ffffd0, "bc.eq #0xff8" },
+		{ HWT_MODE_A64, 0x75c28061, "cbeq w1, #5, #0x100c" },
+		{ HWT_MODE_A64_WFX, 0xd503207f, "wfi" },
+		{ HWT_MODE_A32_WFX, 0x112fff1e, "bxne lr" },
+		{ HWT_MODE_A32, 0xe1910c9f, "lda r0, [r1]" },
+		{ HWT_MODE_A32, 0xe1020091, "swp r0, r1, [r2]" },
+		{ HWT_MODE_T32_WFX, 0xf000e802, "blx #0x1008" },
+		{ HWT_MODE_T32, 0xfc64cd28, ".inst 0xfc64cd28" }, /* vsdot, and no stc2l */
+		{ HWT_MODE_T32_M, 0xf3808810, "msr primask, r0" },
+		{ HWT_MODE_T32_M, 0x4774, "bxns lr" },
+		{ HWT_MODE_T32_M_WFX, 0xf021c805, "wlstp.32 lr, r1, #0x100e" },
+		{ HWT_MODE_T32_M, 0xea518002, ".inst 0xea518002" }, /* csel, and no orrs */
+		{ HWT_MODE_T32_M, 0xed063f72, ".inst 0xed063f72" }, /* vstrw, and no stc */
+	};
+	struct hwt_disassembler disassembler HWT_CLEANUP(hwt_disassembler_fini) = { 0 };
+
+	for (size_t i = 0; i < HWT_COUNT(examples); i++) {
+		uint32_t code = examples[i].opcode;
+		size_t size = store(&code, examples[i].mode);
+		struct hwt_insn_text found = hwt_disassemble(
+			&disassembler, hwt_cursor_over(&code, size), examples[i].mode, 0x1000);
+
+		assert_string_equal(found.text, examples[i].text);
+	}
 }
