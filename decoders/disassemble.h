@@ -17,7 +17,6 @@ struct hwt_insn_text hwt_disassemble(struct hwt_disassembler *disassembler, stru
 				     enum hwt_mode mode, uint64_t address);
 void hwt_disassembler_fini(struct hwt_disassembler *disassembler);
 
-bool hwt_x86_spell(struct hwt_cursor code, enum hwt_mode mode, uint64_t address,
-		   struct hwt_insn_text *out);
+struct hwt_insn_text hwt_x86_spell(struct hwt_cursor code, enum hwt_mode mode, uint64_t address);
 struct hwt_insn_text hwt_arm_spell(struct hwt_disassembler *disassembler, struct hwt_cursor code,
 				   enum hwt_mode mode, uint64_t address);

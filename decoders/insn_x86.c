@@ -1,6 +1,8 @@
 #include <Zydis/Zydis.h>
+#include <stdio.h>
 
 #include "decoders/disassemble.h"
+#include "decoders/insn_x86_encoding.h"
 
 static ZydisDecoder decoder_for(enum hwt_mode mode)
 {
@@ -66,28 +68,81 @@ static struct hwt_insn classify(const ZydisDecodedInstruction *x86)
 	return (struct hwt_insn){ .exit = HWT_EXIT_NONE };
 }
 
-bool hwt_x86_next_with_key(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn,
-			   size_t *key_size)
+/*
+ * Zydis takes some of today's encodings for those of Knights Corner, a coprocessor that had no
+ * Intel PT.
+ */
+static bool is_misread(const ZydisDecodedInstruction *x86)
+{
+	return x86->encoding == ZYDIS_INSTRUCTION_ENCODING_MVEX ||
+	       x86->meta.isa_ext == ZYDIS_ISA_EXT_KNC || x86->meta.isa_ext == ZYDIS_ISA_EXT_KNCV;
+}
+
+static bool decode_whole(struct hwt_cursor code, enum hwt_mode mode, ZydisDecodedInstruction *x86,
+			 ZydisDecodedOperand operands[static ZYDIS_MAX_OPERAND_COUNT])
+{
+	ZydisDecoder decoder = decoder_for(mode);
+
+	return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.at, hwt_cursor_left(&code), x86,
+						   operands)) &&
+	       !is_misread(x86);
+}
+
+static size_t key_size_of(const ZydisDecodedInstruction *x86)
+{
+	/* In 3DNow!, the opcode comes last. */
+	if (x86->encoding == ZYDIS_INSTRUCTION_ENCODING_3DNOW)
+		return x86->length;
+	if (x86->raw.disp.size)
+		return x86->raw.disp.offset;
+	return x86->raw.imm[0].size ? x86->raw.imm[0].offset : x86->length;
+}
+
+static bool decode_by_zydis(struct hwt_cursor code, enum hwt_mode mode, struct hwt_insn *insn,
+			    size_t *key_size)
 {
 	ZydisDecoder decoder = decoder_for(mode);
 	ZydisDecodedInstruction x86;
 
-	if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, NULL, code->at,
-						      hwt_cursor_left(code), &x86)))
+	if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, NULL, code.at,
+						      hwt_cursor_left(&code), &x86)) ||
+	    is_misread(&x86))
 		return false;
 	*insn = classify(&x86);
 	insn->size = x86.length;
 	if (hwt_exit_is_direct(insn->exit))
 		insn->displacement = (int32_t)x86.raw.imm[0].value.s;
+	*key_size = key_size_of(&x86);
 
-	/* In 3DNow!, the opcode comes last. */
-	if (x86.encoding == ZYDIS_INSTRUCTION_ENCODING_3DNOW)
-		*key_size = x86.length;
-	else
-		*key_size = x86.raw.disp.size	  ? x86.raw.disp.offset
-			    : x86.raw.imm[0].size ? x86.raw.imm[0].offset
-						  : x86.length;
-	return hwt_cursor_skip(code, x86.length);
+	/* A Zydis that knows one of the new branches does not say that it is one. */
+	if (x86.opcode == (x86.opcode_map == ZYDIS_OPCODE_MAP_0F ? 0x01 : 0xa1) &&
+	    insn->exit == HWT_EXIT_NONE)
+		hwt_x86_decode_new(code, mode, insn);
+	return true;
+}
+
+static HWT_COLD bool decode_newer_than_zydis(struct hwt_cursor code, enum hwt_mode mode,
+					     struct hwt_insn *insn)
+{
+	uint8_t copy[HWT_X86_LONGEST_INSN];
+	size_t size = hwt_min(hwt_cursor_left(&code), sizeof(copy));
+	struct hwt_cursor bytes = hwt_cursor_over(copy, size);
+
+	hwt_cursor_read(&code, copy, size);
+	return (mode == HWT_MODE_X86_64 && hwt_x86_replace_rex2(copy, size) &&
+		decode_by_zydis(bytes, mode, insn, &(size_t){ 0 })) ||
+	       hwt_x86_decode_new(bytes, mode, insn);
+}
+
+bool hwt_x86_next_with_key(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn,
+			   size_t *key_size)
+{
+	if (!decode_by_zydis(*code, mode, insn, key_size)) {
+		if (!decode_newer_than_zydis(*code, mode, insn))
+			return false;
+		*key_size = insn->size;
+	}
+	return hwt_cursor_skip(code, insn->size);
 }
 
 bool hwt_x86_next(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn)
@@ -97,12 +152,10 @@ bool hwt_x86_next(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *
 
 bool hwt_x86_can_fault(struct hwt_cursor code, enum hwt_mode mode)
 {
-	ZydisDecoder decoder = decoder_for(mode);
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 	ZydisDecodedInstruction x86;
 
-	if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code.at, hwt_cursor_left(&code), &x86,
-					       operands)))
+	if (!decode_whole(code, mode, &x86, operands))
 		return true;
 	if (x86.mnemonic == ZYDIS_MNEMONIC_NOP)
 		return false;
@@ -117,10 +170,18 @@ bool hwt_x86_can_fault(struct hwt_cursor code, enum hwt_mode mode)
 	       (x86.attributes & ZYDIS_ATTRIB_IS_PRIVILEGED);
 }
 
-bool hwt_x86_spell(struct hwt_cursor code, enum hwt_mode mode, uint64_t address,
-		   struct hwt_insn_text *out)
+/* New prefetches take the place of reserved NOPs, and WBNOINVD is WBINVD with a prefix. */
+static bool is_misnamed(const ZydisDecodedInstruction *x86)
 {
-	ZydisDecoder decoder = decoder_for(mode);
+	if (x86->mnemonic == ZYDIS_MNEMONIC_WBINVD)
+		return x86->raw.prefix_count;
+	return x86->mnemonic == ZYDIS_MNEMONIC_NOP && x86->opcode == 0x18 &&
+	       x86->raw.modrm.mod != 3;
+}
+
+static bool spell_by_zydis(struct hwt_cursor code, enum hwt_mode mode, uint64_t address,
+			   struct hwt_insn_text *out)
+{
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 	ZydisDecodedInstruction x86;
 	ZydisFormatter formatter;
@@ -129,9 +190,26 @@ bool hwt_x86_spell(struct hwt_cursor code, enum hwt_mode mode, uint64_t address,
 	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
 	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
 				  ZYDIS_PADDING_DISABLED);
-	return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.at, hwt_cursor_left(&code), &x86,
-						   operands)) &&
+	return decode_whole(code, mode, &x86, operands) && !is_misnamed(&x86) &&
 	       ZYAN_SUCCESS(ZydisFormatterFormatInstruction(&formatter, &x86, operands,
 							    x86.operand_count_visible, out->text,
 							    sizeof(out->text), address, NULL));
+}
+
+struct hwt_insn_text hwt_x86_spell(struct hwt_cursor code, enum hwt_mode mode, uint64_t address)
+{
+	struct hwt_insn_text out;
+	struct hwt_cursor ahead = code;
+	struct hwt_insn insn;
+
+	if (spell_by_zydis(code, mode, address, &out))
+		return out;
+
+	size_t size = hwt_x86_next(&ahead, mode, &insn) ? insn.size : 1;
+	char *to = stpcpy(out.text, ".byte");
+
+	for (size_t i = 0; i < size; i++)
+		to += snprintf(to, sizeof(", 0xff"), "%s 0x%02x", i ? "," : "",
+			       hwt_cursor_u8(&code));
+	return out;
 }

@@ -8,6 +8,8 @@
 #include "aux/frames.h"
 #include "aux/port.h"
 #include "base/compress.h"
+#include "decoders/disassemble.h"
+#include "decoders/insn_cache.h"
 #include "elf/linux_image.h"
 #include "format/counts_file.h"
 #include "format/dump.h"
@@ -268,6 +270,34 @@ static void fuzz_qemu_log(struct hwt_cursor bytes)
 				HWT_LINE_RESET;
 }
 
+/* An instruction must not depend on the bytes after it, nor on what the cache has seen before. */
+static void check_x86(struct hwt_cursor bytes, enum hwt_mode mode)
+{
+	static struct hwt_insn_cache cache;
+	struct hwt_cursor code = bytes, cached = bytes;
+	struct hwt_insn insn, again;
+	bool is_valid = hwt_insn_next(&code, mode, &insn);
+
+	require(*hwt_x86_spell(bytes, mode, 0).text);
+	if (mode == HWT_MODE_X86_64) {
+		require(hwt_insn_cache_next(&cache, &cached, &again) == is_valid);
+		require(!is_valid || !memcmp(&insn, &again, sizeof(insn)));
+	}
+	if (!is_valid)
+		return;
+	require(insn.size <= 15 && code.at == bytes.at + insn.size);
+	code = hwt_cursor_over(bytes.at, insn.size);
+	require(hwt_insn_next(&code, mode, &again) && !memcmp(&insn, &again, sizeof(insn)));
+	code = hwt_cursor_over(bytes.at, insn.size - 1u);
+	require(!hwt_insn_next(&code, mode, &again));
+}
+
+static void fuzz_x86(struct hwt_cursor bytes)
+{
+	for (enum hwt_mode mode = HWT_MODE_X86_64; mode <= HWT_MODE_X86_16; mode++)
+		check_x86(bytes, mode);
+}
+
 static void (*target)(struct hwt_cursor bytes);
 
 int LLVMFuzzerInitialize(int *argc, char ***argv)
@@ -276,12 +306,19 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 		const char *name;
 		void (*fuzz)(struct hwt_cursor bytes);
 	} targets[] = {
-		{ "perf_data", fuzz_perf_data },     { "metadata", fuzz_metadata },
-		{ "frames", fuzz_frames },	     { "intel_pt", fuzz_intel_pt },
-		{ "cs_etm", fuzz_cs_etm },	     { "ini", fuzz_ini },
-		{ "jitdump", fuzz_jitdump },	     { "archive", fuzz_archive },
-		{ "events", fuzz_events },	     { "counts", fuzz_counts },
-		{ "linux_image", fuzz_linux_image }, { "qemu_log", fuzz_qemu_log },
+		{ "perf_data", fuzz_perf_data },
+		{ "metadata", fuzz_metadata },
+		{ "frames", fuzz_frames },
+		{ "intel_pt", fuzz_intel_pt },
+		{ "cs_etm", fuzz_cs_etm },
+		{ "ini", fuzz_ini },
+		{ "jitdump", fuzz_jitdump },
+		{ "archive", fuzz_archive },
+		{ "events", fuzz_events },
+		{ "counts", fuzz_counts },
+		{ "linux_image", fuzz_linux_image },
+		{ "qemu_log", fuzz_qemu_log },
+		{ "x86", fuzz_x86 },
 		{ "guest", fuzz_perf_data }, /* with the seeds of whole machines */
 	};
 	const char *name = getenv("HWTRACE_FUZZ");
