@@ -4,10 +4,16 @@
 
 #include "input/open.h"
 
-/* The libraries are given one address space: the program's, or the fullest of a snapshot's. */
+/* The libraries are given one address space: a guest's files, or the fullest that there is. */
 static enum hwt_status decode_all(struct hwt_recording *recording, struct peer_input *input,
 				  uint64_t *instructions, struct hwt_error *err)
 {
+	struct hwt_space guest_files HWT_CLEANUP(hwt_space_fini) = { 0 };
+
+	hwt_vec_each(file, &recording->history.guest.files) {
+		HWT_TRY(hwt_space_add(&guest_files, *file, 0, err));
+		input->code = &guest_files;
+	}
 	hwt_vec_each(space, &recording->history.spaces) {
 		if (!input->code || (*space)->mappings.count > input->code->mappings.count)
 			input->code = *space;
@@ -17,6 +23,7 @@ static enum hwt_status decode_all(struct hwt_recording *recording, struct peer_i
 
 	hwt_vec_each(fragment, &recording->fragments.list) {
 		input->trace.size = 0;
+		input->is_formatted = fragment->formatted;
 		hwt_vec_each(extent, &fragment->extents)
 			HWT_TRY(hwt_file_read(&recording->perf.file, extent->file_offset,
 					      extent->size, &input->trace, err));

@@ -10,6 +10,7 @@ struct peer_input {
 	const struct hwt_recording *recording;
 	const struct hwt_space *code;
 	struct hwt_buffer trace; /* one fragment, as the file stores it */
+	bool is_formatted;
 };
 
 /* Each peer defines this. It adds the fragment's instructions, and returns false on any error. */

@@ -1,5 +1,4 @@
-/* OpenCSD's full decoder on formatted ETMv4, with the code in memory, which is its fastest source.
- */
+/* OpenCSD's full decoder on ETMv4, with the code in memory, which is its fastest source. */
 #include <opencsd/c_api/opencsd_c_api.h>
 
 #include "bench/peer.h"
@@ -21,9 +20,10 @@ static bool add_decoder(dcd_tree_handle_t tree, const struct hwt_etm_cpu *cpu)
 		.reg_idr0 = cpu->idr0,
 		.reg_idr1 = cpu->idr1,
 		.reg_idr2 = cpu->idr2,
+		.reg_idr8 = cpu->idr8,
 		.reg_traceidr = cpu->trace_id,
 		.arch_ver = ARCH_V8,
-		.core_prof = profile_CortexA,
+		.core_prof = cpu->profile == HWT_PROFILE_M ? profile_CortexM : profile_CortexA,
 	};
 	unsigned char id;
 
@@ -38,13 +38,15 @@ static void add_code(dcd_tree_handle_t tree, const struct hwt_mapping *mapping)
 						      mapping->end - mapping->start);
 
 	ocsd_dt_add_buffer_mem_acc(tree, mapping->start, OCSD_MEM_SPACE_ANY, code.at,
-				   (uint32_t)hwt_cursor_left(&code));
+				   (uint32_t)hwt_cursor_left(&code) &
+					   ~1u); /* it takes no odd size */
 }
 
 bool peer_decode(const struct peer_input *input, uint64_t *instructions)
 {
-	dcd_tree_handle_t tree =
-		ocsd_create_dcd_tree(OCSD_TRC_SRC_FRAME_FORMATTED, OCSD_DFRMTR_FRAME_MEM_ALIGN);
+	dcd_tree_handle_t tree = ocsd_create_dcd_tree(
+		input->is_formatted ? OCSD_TRC_SRC_FRAME_FORMATTED : OCSD_TRC_SRC_SINGLE,
+		OCSD_DFRMTR_FRAME_MEM_ALIGN);
 	uint32_t used = 0;
 	bool done = true;
 

@@ -9,13 +9,13 @@ endif()
 # hwt_machine_guest(NAME SCRIPT EMULATION FLAG...) builds NAME.elf from NAME.c and SCRIPT.ld.
 function(hwt_machine_guest name script emulation)
   set(source ${CMAKE_CURRENT_SOURCE_DIR}/${name}.c)
-  set(layout ${CMAKE_CURRENT_SOURCE_DIR}/${script}.ld)
+  set(layout ${PROJECT_SOURCE_DIR}/tests/machines/${script}.ld)
   add_custom_command(
     OUTPUT ${name}.elf
     COMMAND ${HWT_CLANG} -O1 -g -Wall -Werror -ffreestanding ${ARGN} -c ${source} -o ${name}.o
     COMMAND ${HWT_ARM_LD} -m ${emulation} -z noexecstack --no-warn-rwx-segments
             -T ${layout} ${name}.o -o ${name}.elf
-    DEPENDS ${source} ${layout} guest.h
+    DEPENDS ${source} ${layout} ${PROJECT_SOURCE_DIR}/tests/machines/guest.h
     VERBATIM)
   add_custom_target(guest-${name} ALL DEPENDS ${name}.elf)
 endfunction()
