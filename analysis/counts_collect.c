@@ -54,46 +54,62 @@ static bool count_branch(void *worker, const struct hwt_branch *branch, uint64_t
 /* The binary that an image's counts belong to. */
 struct target {
 	struct hwt_binary *binary;
-	struct hwt_found_file vmlinux; /* if it is the kernel, whose offsets are addresses */
+	const struct hwt_elf *vmlinux; /* if it is a kernel, whose offsets are addresses */
 	uint64_t shift;
+	struct hwt_found_file host_kernel;
 };
 
 static void target_fini(struct target *target)
 {
-	hwt_found_file_fini(&target->vmlinux);
+	hwt_found_file_fini(&target->host_kernel);
+}
+
+/* The host's kernel may have been decoded from live code, for which no file was needed. */
+static const struct hwt_found_file *find_vmlinux(const struct hwt_image *image,
+						 struct target *target)
+{
+	struct hwt_images *store = image->store;
+
+	if (image->is_of_guest)
+		return &image->found;
+	hwt_search_find_vmlinux(&store->search, store->kernel.release, &image->build_id,
+				&target->host_kernel);
+	return &target->host_kernel;
+}
+
+static void note_left_out(const struct hwt_image *image)
+{
+	if (hwt_image_is_vmlinux(image))
+		hwt_note_for(image->store->notes, HWT_NOTE_NOTICE,
+			     image->is_of_guest ? HWT_CAUSE_COUNTS_WITHOUT_GUEST_VMLINUX
+						: HWT_CAUSE_COUNTS_WITHOUT_VMLINUX,
+			     "the counts of %s are left out: they need the kernel's ELF file",
+			     image->path);
+	else
+		hwt_note(image->store->notes, HWT_NOTE_NOTICE,
+			 "the counts of %s are left out: it is no program or library", image->path);
 }
 
 /* Leaves `binary` NULL for code that has no file to compile. */
 static enum hwt_status find_target(struct hwt_counts *counts, struct hwt_image *image,
 				   struct target *target, struct hwt_error *err)
 {
-	struct hwt_images *store = image->store;
 	struct hwt_binary like = { .path = image->path, .build_id = image->build_id };
 	const struct hwt_elf *elf = &image->found.elf;
 
 	if (hwt_image_load(image) != HWT_IMAGE_LOADED)
 		return HWT_OK;
-	if (image == store->vmlinux) {
-		hwt_search_find_vmlinux(&store->search, store->kernel.release, &image->build_id,
-					&target->vmlinux);
-		elf = &target->vmlinux.elf;
-		like.path = hwt_bundle_find(store->search.options.bundle, HWT_BUNDLED_CODE,
-					    image->path, &image->build_id)
-				    ? image->path
-				    : target->vmlinux.path;
-		target->shift = elf->handle ? hwt_kernel_shift(&store->kernel, elf) : 0;
+	if (hwt_image_is_vmlinux(image)) {
+		const struct hwt_found_file *file = find_vmlinux(image, target);
+
+		elf = target->vmlinux = &file->elf;
+		if (!hwt_bundle_find(image->store->search.options.bundle, HWT_BUNDLED_CODE,
+				     image->path, &image->build_id))
+			like.path = file->path;
+		target->shift = elf->handle ? hwt_kernel_shift(hwt_image_kernel(image), elf) : 0;
 	}
-	if (!elf->handle || !like.path ||
-	    (image->kind != HWT_IMAGE_FILE && image != store->vmlinux)) {
-		if (image == store->vmlinux)
-			hwt_note_for(
-				store->notes, HWT_NOTE_NOTICE, HWT_CAUSE_COUNTS_WITHOUT_VMLINUX,
-				"the counts of %s are left out: they need the kernel's ELF file",
-				image->path);
-		else
-			hwt_note(store->notes, HWT_NOTE_NOTICE,
-				 "the counts of %s are left out: it is no program or library",
-				 image->path);
+	if (!elf->handle || !like.path || (image->kind != HWT_IMAGE_FILE && !target->vmlinux)) {
+		note_left_out(image);
 		return HWT_OK;
 	}
 	if (elf->build_id.size)
@@ -105,8 +121,8 @@ static enum hwt_status find_target(struct hwt_counts *counts, struct hwt_image *
 
 static bool to_file_offset(const struct target *target, uint64_t *offset)
 {
-	return !target->vmlinux.elf.handle || *offset == HWT_OUTSIDE ||
-	       hwt_elf_offset_of(&target->vmlinux.elf, *offset - target->shift, offset);
+	return !target->vmlinux || *offset == HWT_OUTSIDE ||
+	       hwt_elf_offset_of(target->vmlinux, *offset - target->shift, offset);
 }
 
 static enum hwt_status keep(const struct target *target, struct hwt_count_list *list,

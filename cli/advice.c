@@ -49,6 +49,13 @@ static const char *const advice[HWT_CAUSE_COUNT] = {
 	[HWT_CAUSE_UNKNOWN_THREAD_IN_USER_TRACE] = "$0; record the kernel too, or --per-thread",
 	[HWT_CAUSE_COUNTS_WITHOUT_VMLINUX] =
 		"the counts of $1 are left out: they need --vmlinux FILE",
+	[HWT_CAUSE_COUNTS_WITHOUT_GUEST_VMLINUX] =
+		"the counts of $1 are left out: they need --guestvmlinux FILE",
+	[HWT_CAUSE_GUEST_HAS_ONLY_NAMES] =
+		"$0; put a copy of its kcore beside the file of --guestkallsyms, or add "
+		"--guestvmlinux FILE",
+	[HWT_CAUSE_GUEST_ADDRESS_ASSUMED] =
+		"$0; if KASLR moved it, add --guestkallsyms FILE, from the same boot",
 	[HWT_CAUSE_ALL_CALLS_TOO_SHORT] =
 		"the timeline would be empty: every call is shorter than --min-duration",
 	[HWT_CAUSE_NO_SUCH_INSTRUCTIONS] = "$0; give --time nine decimals at most, or a range that `report --function` printed for this recording",

@@ -45,8 +45,8 @@ static const char *const remedies[HWT_GAP_CAUSES] = {
 		"the CPU may be newer than this version of hwtrace, or the trace damaged; "
 		"`hwtrace dump` shows the packets",
 	[HWT_GAP_GUEST] =
-		"pass the guest's kernel with --guestvmlinux FILE or --guestkallsyms FILE; its "
-		"programs and modules cannot be decoded from files",
+		"pass its kernel with --guestkallsyms FILE, beside a copy of its kcore, or with "
+		"--guestvmlinux FILE, which lacks modules. Its programs cannot be decoded",
 	[HWT_GAP_LIBRARY_DEFECT] = "use --engine fast, which does not depend on that library",
 };
 // clang-format on
@@ -57,7 +57,13 @@ void cli_put_remedy(struct hwt_buffer *out, const struct hwt_gap *gap)
 	const struct hwt_image *image = blames_code ? hwt_whole_image(gap->where.image) : NULL;
 	bool is_missing = image && gap->cause == HWT_GAP_MISSING_CODE;
 
-	if (image && image->kind == HWT_IMAGE_KERNEL && image->found.elf.handle)
+	if (image && image->is_of_guest)
+		hwt_buffer_text(
+			out,
+			"the guest's kernel may be another, or moved by KASLR, or patched as it "
+			"ran; "
+			"pass --guestkallsyms FILE from the same boot, beside a copy of its kcore");
+	else if (image && image->kind == HWT_IMAGE_KERNEL && image->found.elf.handle)
 		hwt_buffer_text(out, "the kernel patches its code as it runs, so no file shows all "
 				     "that ran; record with `hwtrace record` as root or `perf "
 				     "record --kcore`, or trace only user space, with /u");

@@ -52,14 +52,12 @@ static uint32_t checksum_of(const struct hwt_elf *elf)
 /* If `elf` is the wanted file, moves it into the result and returns true. */
 static bool consider(const struct query *query, struct hwt_elf *elf, const char *path)
 {
-	const unsigned *machines = query->search->machines;
 	struct hwt_found_file *found = query->found;
 
 	if (!(query->wants_symbols ? holds_symbols : holds_code)(elf))
 		return false;
 
-	bool wrong_machine =
-		machines[0] && elf->machine != machines[0] && elf->machine != machines[1];
+	bool wrong_machine = !hwt_search_admits_machine(query->search, elf->machine);
 	bool wrong_fingerprint =
 		!wrong_machine && !hwt_fingerprint_matches(&query->fingerprint, elf);
 	bool fits = !wrong_machine && !wrong_fingerprint &&

@@ -16,8 +16,9 @@ struct hwt_search_options {
 	const char *symfs;	 /* a copy of the traced machine's files */
 	const char *buildid_dir; /* perf's build-ID cache */
 	const char *vmlinux, *kallsyms;
-	const char *binary; /* tried before all else */
-	const char *beside; /* the recording's folder */
+	const char *guest_vmlinux, *guest_kallsyms; /* of virtual machines on the traced host */
+	const char *binary;			    /* tried before all else */
+	const char *beside;			    /* the recording's folder */
 	const struct hwt_bundle *bundle;
 
 	/*
@@ -54,6 +55,12 @@ struct hwt_found_file {
 	struct hwt_build_id build_id;
 	bool wrong_machine, wrong_fingerprint;
 };
+
+static inline bool hwt_search_admits_machine(const struct hwt_search *search, unsigned machine)
+{
+	return !search->machines[0] || machine == search->machines[0] ||
+	       machine == search->machines[1];
+}
 
 /* False if the bundle has no such file. The functions below look there too. */
 bool hwt_search_find_bundled(const struct hwt_search *search, enum hwt_bundle_role role,

@@ -233,18 +233,20 @@ static enum hwt_status take_setting(struct unpacking *u, struct hwt_cursor kind,
 
 static enum hwt_status take_line(struct unpacking *u, struct hwt_cursor line, struct hwt_error *err)
 {
-	struct hwt_kernel *kernel = &u->recording->history.images.kernel;
-	struct hwt_cursor kind = hwt_text_word(&line);
+	struct hwt_images *images = &u->recording->history.images;
+	struct hwt_cursor kind = hwt_text_word(&line), of_kernel = kind;
+	struct hwt_kernel *kernel =
+		hwt_text_take(&of_kernel, "guest-") ? &images->guest_kernel : &images->kernel;
 
 	for (enum hwt_bundle_role role = 0; role < HWT_BUNDLE_ROLES; role++) {
 		if (hwt_text_is(kind, hwt_archive_roles[role]))
 			return take_file(u, role, line, err);
 	}
-	if (hwt_text_is(kind, "kallsyms")) {
+	if (hwt_text_is(of_kernel, "kallsyms")) {
 		kernel->has_copied_names = true;
 		return read_kernel_part(u, &line, &kernel->kallsyms, err);
 	}
-	if (hwt_text_is(kind, "live"))
+	if (hwt_text_is(of_kernel, "live"))
 		return take_live_code(u, kernel, line, err);
 	if (hwt_text_is(kind, "map"))
 		return take_mapping(u, line, err);

@@ -69,7 +69,9 @@ static enum hwt_status open_trace(hwtrace *trace, const char *path,
 	    !copy_string(trace, options.symfs, &search->symfs) ||
 	    !copy_string(trace, options.buildid_dir, &search->buildid_dir) ||
 	    !copy_string(trace, options.vmlinux, &search->vmlinux) ||
-	    !copy_string(trace, options.kallsyms, &search->kallsyms))
+	    !copy_string(trace, options.kallsyms, &search->kallsyms) ||
+	    !copy_string(trace, options.guestvmlinux, &search->guest_vmlinux) ||
+	    !copy_string(trace, options.guestkallsyms, &search->guest_kallsyms))
 		return hwt_no_memory(err);
 	HWT_TRY(hwt_vec_add(&trace->options.names, name, err));
 	trace->options.jobs = options.jobs;

@@ -23,6 +23,7 @@ struct hwtrace_options {
 	const char *symfs, *buildid_dir, *vmlinux, *kallsyms;
 	uint32_t jobs;	     /* worker threads; 0 for all cores */
 	uint32_t per_thread; /* nonzero for thread after thread, and not merged by time */
+	const char *guestvmlinux, *guestkallsyms;
 };
 
 /*

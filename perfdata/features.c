@@ -43,9 +43,11 @@ enum hwt_status hwt_features_add_build_id(struct hwt_features *features, uint16_
 	if (entry.overrun)
 		return hwt_fail(err, HWT_ERR_CORRUPT,
 				"the recording's table of build IDs is damaged");
-	if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
-		return HWT_OK;
-	return file.path ? hwt_vec_add(&features->build_ids, file, err) : hwt_no_memory(err);
+	if (!file.path)
+		return hwt_no_memory(err);
+	if (strcmp(file.path, HWT_GUEST_KERNEL_NAME) == 0)
+		features->guest_kernel_id = file.id;
+	return hwt_misc_is_of_guest(misc) ? HWT_OK : hwt_vec_add(&features->build_ids, file, err);
 }
 
 static enum hwt_status parse_build_ids(struct hwt_features *features, struct section s,

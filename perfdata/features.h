@@ -17,6 +17,7 @@ struct hwt_features {
 	const char *hostname, *os_release, *version, *arch, *cpu_description, *cpuid;
 	HWT_VEC(const char *) command_line;
 	HWT_VEC(struct hwt_file_build_id) build_ids;
+	struct hwt_build_id guest_kernel_id; /* read, but never written */
 	uint32_t cpu_count;
 	/* Other sections, to be passed on as they are. */
 	struct hwt_cursor opaque[HWT_FEATURE_AUXTRACE];

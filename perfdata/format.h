@@ -105,6 +105,15 @@ enum hwt_feature {
 #define HWT_AUX_FLAG_RAW 0x100
 
 #define HWT_KERNEL_NAME "[kernel.kallsyms]"
+#define HWT_GUEST_KERNEL_NAME "[guest.kernel.kallsyms]"
+
+/* Whether a record with that `misc` field is about a virtual machine on the recorded host. */
+static inline bool hwt_misc_is_of_guest(uint16_t misc)
+{
+	unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
+
+	return mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
+}
 
 struct hwt_section {
 	uint64_t offset, size;

@@ -194,20 +194,27 @@ static void add_image(struct contents *c, struct hwt_image *image)
 }
 
 /* What the recording holds itself is not packed again. */
-static void add_kernel(struct contents *c, struct hwt_images *images)
+static void add_copies(struct contents *c, const struct hwt_kernel *kernel, const char *names_kind,
+		       const char *code_kind)
+{
+	if (kernel->has_copied_names) {
+		add_member(c, names_kind, "kernel", hwt_cursor_of(&kernel->kallsyms));
+		hwt_buffer_u8(&c->manifest, '\n');
+	}
+	for (size_t i = 0; kernel->has_copied_code && i < kernel->live.regions.count; i++) {
+		add_member(c, code_kind, "kernel", kernel->live.regions.items[i].code);
+		hwt_buffer_printf(&c->manifest, " %" PRIx64 "\n",
+				  kernel->live.regions.items[i].start);
+	}
+}
+
+static void add_kernels(struct contents *c, struct hwt_images *images)
 {
 	const struct hwt_kernel *kernel = &images->kernel;
 	const struct hwt_search_options *options = &images->search.options;
 
-	if (kernel->has_copied_names) {
-		add_member(c, "kallsyms", "kernel", hwt_cursor_of(&kernel->kallsyms));
-		hwt_buffer_u8(&c->manifest, '\n');
-	}
-	for (size_t i = 0; kernel->has_copied_code && i < kernel->live.regions.count; i++) {
-		add_member(c, "live", "kernel", kernel->live.regions.items[i].code);
-		hwt_buffer_printf(&c->manifest, " %" PRIx64 "\n",
-				  kernel->live.regions.items[i].start);
-	}
+	add_copies(c, kernel, "kallsyms", "live");
+	add_copies(c, &images->guest_kernel, "guest-kallsyms", "guest-live");
 
 	/* Beside the live code, only profiles for compilers need the file. */
 	if (images->vmlinux && !images->vmlinux->found.elf.handle &&
@@ -379,10 +386,12 @@ enum hwt_status hwt_archive_write(struct hwt_flow *flow, struct hwt_archiving *a
 					: "an Arm snapshot, which holds its code already; pack the "
 					  "folder with tar");
 	HWT_TRY(load_wanted_code(flow, err));
-	hwt_buffer_printf(&c.manifest, "version %d\n", HWT_ARCHIVE_VERSION);
+	hwt_buffer_printf(&c.manifest, "version %d\n",
+			  recording->history.images.guest_kernel.is_loaded ? HWT_ARCHIVE_VERSION
+									   : 1);
 	hwt_vec_each(image, &recording->history.images.all)
 		add_image(&c, *image);
-	add_kernel(&c, &recording->history.images);
+	add_kernels(&c, &recording->history.images);
 	add_settings(&c, recording);
 	HWT_TRY(hwt_buffer_check(&c.manifest, err));
 	HWT_TRY(hwt_images_check(&recording->history.images, err));

@@ -158,9 +158,7 @@ static enum hwt_status begin_sample(struct injector *in, size_t kind,
 static enum hwt_status end_sample(struct injector *in, const struct hwt_location *location,
 				  struct hwt_error *err)
 {
-	HWT_TRY(hwt_perf_write_raw(&in->writer, PERF_RECORD_SAMPLE,
-				   hwt_location_is_in_kernel(location) ? PERF_RECORD_MISC_KERNEL
-								       : PERF_RECORD_MISC_USER,
+	HWT_TRY(hwt_perf_write_raw(&in->writer, PERF_RECORD_SAMPLE, hwt_location_cpu_mode(location),
 				   &in->body, err));
 	in->body.size = 0;
 	if (++in->injection->samples % SAMPLES_PER_ROUND)

@@ -95,7 +95,8 @@ static enum hwt_status list_inputs(struct hwt_session *session, struct hwt_error
 static void log_named_files(const struct hwt_session *session)
 {
 	const struct hwt_search_options *search = &session->input.search;
-	const char *const named[] = { search->binary, search->vmlinux, search->kallsyms };
+	const char *const named[] = { search->binary, search->vmlinux, search->kallsyms,
+				      search->guest_vmlinux, search->guest_kallsyms };
 
 	hwt_vec_each(path, &session->paths)
 		hwt_log_read_of(*path);

@@ -41,6 +41,9 @@ static const struct rule {
 	{ HWT_OPTION_KALLSYMS,   "kallsyms",   ANY_QUESTION,   ANY_TRACE,          "addresses" },
 	{ HWT_OPTION_BINARY,     "binary",     HWT_ASK_EXPORT, ANY_TRACE | COUNTS, NULL },
 	{ HWT_OPTION_PER_THREAD, "per-thread", HWT_ASK_FLOW,   ANY_TRACE,          "threads" },
+
+	{ HWT_OPTION_GUEST_VMLINUX,  "guestvmlinux",  ANY_QUESTION, ANY_TRACE, "virtual machines" },
+	{ HWT_OPTION_GUEST_KALLSYMS, "guestkallsyms", ANY_QUESTION, ANY_TRACE, "virtual machines" },
 };
 // clang-format on
 
@@ -59,6 +62,8 @@ unsigned hwt_options_given(const struct hwt_session_options *options)
 	       (input->cpu_model ? HWT_OPTION_CPU_MODEL : 0) |
 	       (input->images.count ? HWT_OPTION_IMAGE : 0) |
 	       (input->search.kallsyms ? HWT_OPTION_KALLSYMS : 0) |
+	       (input->search.guest_vmlinux ? HWT_OPTION_GUEST_VMLINUX : 0) |
+	       (input->search.guest_kallsyms ? HWT_OPTION_GUEST_KALLSYMS : 0) |
 	       (input->search.binary ? HWT_OPTION_BINARY : 0) |
 	       (options->per_thread ? HWT_OPTION_PER_THREAD : 0);
 }
@@ -206,6 +211,18 @@ static enum hwt_status check_arm_core(const char *model, struct hwt_error *err)
 			    model);
 }
 
+/* In a merge, the option may be meant for another of the inputs, so there is only a notice. */
+static enum hwt_status refuse_if_alone(const char *name, struct hwt_recording *recording,
+				       const char *reason, bool is_alone, struct hwt_error *err)
+{
+	enum hwt_status refusal = refuse_for_recording(name, recording, reason, err);
+
+	if (is_alone)
+		return refusal;
+	hwt_note_text(&recording->notes, HWT_NOTE_NOTICE, err->message, &err->cause);
+	return HWT_OK;
+}
+
 static enum hwt_status check_cpu_model(const char *model, struct hwt_recording *recording,
 				       bool is_alone, struct hwt_error *err)
 {
@@ -213,15 +230,26 @@ static enum hwt_status check_cpu_model(const char *model, struct hwt_recording *
 		return HWT_OK;
 	if (recording->input.raw)
 		return check_arm_core(model, err);
+	return refuse_if_alone("cpu-model", recording, "it is neither Intel PT nor a bare buffer",
+			       is_alone, err);
+}
 
-	enum hwt_status refusal = refuse_for_recording(
-		"cpu-model", recording, "it is neither Intel PT nor a bare buffer", err);
-	if (is_alone)
-		return refusal;
+static enum hwt_status check_guest_kernel(const struct hwt_search_options *search,
+					  struct hwt_recording *recording, bool is_alone,
+					  struct hwt_error *err)
+{
+	const char *name = search->guest_vmlinux ? "guestvmlinux" : "guestkallsyms";
 
-	/* It may be meant for another of the inputs. */
-	hwt_note_text(&recording->notes, HWT_NOTE_NOTICE, err->message, &err->cause);
-	return HWT_OK;
+	if (recording->history.guest.is_present)
+		return refuse_if_alone(name, recording,
+				       "it is of one whole machine, and holds all its code",
+				       is_alone, err);
+	if (recording->metadata.protocol != HWT_PROTOCOL_CS_ETM)
+		return HWT_OK;
+	return refuse_if_alone(
+		name, recording,
+		"CoreSight tells guests apart only in a recording of a kernel at EL2", is_alone,
+		err);
 }
 
 enum hwt_status hwt_check_options_for_recording(const struct hwt_session_options *options,
@@ -230,6 +258,8 @@ enum hwt_status hwt_check_options_for_recording(const struct hwt_session_options
 {
 	if (options->selection.by_time)
 		HWT_TRY(check_time_range(recording, err));
+	if (options->input.search.guest_vmlinux || options->input.search.guest_kallsyms)
+		HWT_TRY(check_guest_kernel(&options->input.search, recording, is_alone, err));
 	return options->input.cpu_model
 		       ? check_cpu_model(options->input.cpu_model, recording, is_alone, err)
 		       : HWT_OK;

@@ -38,14 +38,20 @@ static bool describe_switch(const struct hwt_record *record, struct hwt_change *
  * The kernel's mapping is named after a symbol, as in "[kernel.kallsyms]_text". That symbol's
  * address is in the field for the file offset, or else it is the mapping's start.
  */
-static void describe_kernel(struct hwt_kernel *kernel, const struct hwt_mmap_record *map,
-			    struct hwt_mapping *mapping)
+static void locate_kernel(struct hwt_kernel *kernel, const char *name,
+			  const struct hwt_mmap_record *map)
 {
-	const char *reference_symbol = map->path + strlen(HWT_KERNEL_NAME);
+	const char *reference_symbol = map->path + strlen(name);
 
 	snprintf(kernel->reference_symbol, sizeof(kernel->reference_symbol), "%s",
 		 *reference_symbol ? reference_symbol : "_text");
 	kernel->reference_address = map->file_offset ? map->file_offset : map->start;
+}
+
+static void describe_kernel(struct hwt_kernel *kernel, const struct hwt_mmap_record *map,
+			    struct hwt_mapping *mapping)
+{
+	locate_kernel(kernel, HWT_KERNEL_NAME, map);
 
 	/*
 	 * A recorder that may not see the kernel's addresses maps it over the whole address space.
@@ -55,14 +61,18 @@ static void describe_kernel(struct hwt_kernel *kernel, const struct hwt_mmap_rec
 }
 
 /* Returns the image's name, or NULL if no code is mapped. */
-static const char *describe_mapping(struct hwt_kernel *kernel, const struct hwt_record *record,
+static const char *describe_mapping(struct hwt_images *images, const struct hwt_record *record,
 				    struct hwt_change *change)
 {
 	const struct hwt_mmap_record *map = &record->mmap;
 	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 
+	if (hwt_starts_with(map->path, HWT_GUEST_KERNEL_NAME)) {
+		locate_kernel(&images->guest_kernel, HWT_GUEST_KERNEL_NAME, map);
+		images->guest_kernel.build_id = map->build_id;
+	}
 	if ((record->misc & PERF_RECORD_MISC_MMAP_DATA) ||
-	    (map->prot && !(map->prot & PROT_EXEC)) || mode == PERF_RECORD_MISC_GUEST_KERNEL)
+	    (map->prot && !(map->prot & PROT_EXEC)) || hwt_misc_is_of_guest(record->misc))
 		return NULL;
 	change->build_id = map->build_id;
 	change->inode = map->inode;
@@ -74,7 +84,7 @@ static const char *describe_mapping(struct hwt_kernel *kernel, const struct hwt_
 	if (mode == PERF_RECORD_MISC_KERNEL || record->type == PERF_RECORD_KSYMBOL)
 		change->pid = HWT_NONE;
 	if (hwt_starts_with(map->path, HWT_KERNEL_NAME)) {
-		describe_kernel(kernel, map, &change->mapping);
+		describe_kernel(&images->kernel, map, &change->mapping);
 		return HWT_KERNEL_NAME;
 	}
 
@@ -134,7 +144,7 @@ const struct hwt_fingerprint *hwt_changes_fingerprint(const struct hwt_changes *
 	return hwt_string_map_get(&changes->fingerprints, hwt_text_of(key.text));
 }
 
-enum hwt_status hwt_changes_add_record(struct hwt_changes *changes, struct hwt_kernel *kernel,
+enum hwt_status hwt_changes_add_record(struct hwt_changes *changes, struct hwt_images *images,
 				       const struct hwt_record *record, struct hwt_error *err)
 {
 	const char *name = "";
@@ -156,7 +166,7 @@ enum hwt_status hwt_changes_add_record(struct hwt_changes *changes, struct hwt_k
 		__attribute__((fallthrough));
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
-		name = describe_mapping(kernel, record, &change);
+		name = describe_mapping(images, record, &change);
 		break;
 	case HWT_RECORD_CODE:
 		change.mapping.start = record->value;

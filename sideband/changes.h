@@ -38,8 +38,8 @@ struct hwt_changes {
 	struct hwt_arena arena; /* holds the names and the code, which tasks and images borrow */
 };
 
-/* Ignores records that change nothing. The kernel's own mapping also tells `kernel` where it is. */
-enum hwt_status hwt_changes_add_record(struct hwt_changes *changes, struct hwt_kernel *kernel,
+/* Ignores records that change nothing. A kernel's own mapping also tells `images` where it is. */
+enum hwt_status hwt_changes_add_record(struct hwt_changes *changes, struct hwt_images *images,
 				       const struct hwt_record *record, struct hwt_error *err);
 
 /* Adds a mapping for each function in the jitdumps of the processes that `changes` mention. */

@@ -1,5 +1,6 @@
 /* Builds the tables, by applying the changes in order of time. */
 #include "sideband/history.h"
+#include "sideband/vm.h"
 
 #include "base/limits.h"
 #include "base/text.h"
@@ -42,7 +43,7 @@ enum hwt_status hwt_history_add_record(struct hwt_history *history, const struct
 	history->is_seen_from_container |=
 		record->type == PERF_RECORD_SWITCH_CPU_WIDE && !record->tid && !record->sample.tid;
 	HWT_TRY(hwt_off_cpu_add_record(&history->off_cpu, record, err));
-	return hwt_changes_add_record(&history->changes, &history->images.kernel, record, err);
+	return hwt_changes_add_record(&history->changes, &history->images, record, err);
 }
 
 /* ---- Tasks ---- */
@@ -386,5 +387,8 @@ enum hwt_status hwt_history_complete(struct hwt_history *history,
 	hwt_space_seal(&history->given);
 	hwt_history_find_replacement(history, metadata);
 	hwt_vec_fini(&history->changes.list);
-	return hwt_guest_complete(&history->guest, &history->images, &history->given, err);
+	HWT_TRY(hwt_guest_complete(&history->guest, &history->images, &history->given, err));
+	if (features->guest_kernel_id.size)
+		history->images.guest_kernel.build_id = features->guest_kernel_id;
+	return hwt_vm_map_code(&history->vm, &history->images, err);
 }

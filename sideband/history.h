@@ -129,7 +129,7 @@ struct hwt_task hwt_history_task_running(const struct hwt_history *history, int 
 struct hwt_memory_map hwt_history_memory_map(const struct hwt_history *history,
 					     const struct hwt_task *task, int cpu, uint64_t stamp);
 
-/* The same in a guest, whose trace says which generation of its code to use. */
+/* The same in a whole machine, whose trace says which generation of its code to use. */
 static inline struct hwt_memory_map hwt_history_guest_memory_map(const struct hwt_history *history,
 								 uint32_t generation)
 {

@@ -42,6 +42,7 @@ void hwt_images_fini(struct hwt_images *images)
 	hwt_arena_fini(&images->arena);
 	hwt_search_fini(&images->search);
 	hwt_kernel_fini(&images->kernel);
+	hwt_kernel_fini(&images->guest_kernel);
 	hwt_buffer_fini(&images->vdso);
 }
 
@@ -100,6 +101,18 @@ struct hwt_image *hwt_images_add_anonymous(struct hwt_images *images, int pid)
 		return NULL;
 	image->found.path = has_map ? strdup(found) : NULL;
 	image->state = HWT_IMAGE_MISSING;
+	return image;
+}
+
+struct hwt_image *hwt_images_add_guest(struct hwt_images *images, enum hwt_image_kind kind,
+				       const char *path)
+{
+	struct hwt_image *image = create(images, kind, path);
+
+	if (image) {
+		image->is_of_guest = true;
+		image->state = HWT_IMAGE_MISSING;
+	}
 	return image;
 }
 
@@ -291,7 +304,7 @@ static struct hwt_cursor locate_code(const struct hwt_image *image, uint64_t off
 	if (image->memory.regions.count)
 		return hwt_memory_at(&image->memory, offset);
 	if (image->kind == HWT_IMAGE_KERNEL)
-		return hwt_memory_at(&image->store->kernel.live, offset);
+		return hwt_memory_at(&hwt_image_kernel(image)->live, offset);
 
 	struct hwt_cursor code = image->code;
 	hwt_cursor_skip(&code, hwt_min(offset - image->start, hwt_cursor_left(&code)));
@@ -378,7 +391,7 @@ const struct hwt_symbols *hwt_image_symbols(struct hwt_image *image)
 		load_symbols(image);
 
 	bool is_in_kallsyms = image->kind == HWT_IMAGE_KERNEL && !image->symbols.list.count;
-	return is_in_kallsyms ? &image->store->kernel.symbols : &image->symbols;
+	return is_in_kallsyms ? &hwt_image_kernel(image)->symbols : &image->symbols;
 }
 
 const struct hwt_elf *hwt_image_debug_file(struct hwt_image *image)

@@ -38,6 +38,7 @@ struct hwt_image {
 	uint64_t inode;			    /* as recorded; 0 if unknown */
 	uint64_t recorded_at;		    /* in ns of real time; 0 if unknown */
 	enum hwt_image_kind kind;
+	bool is_of_guest;	      /* it ran in a virtual machine on the traced host */
 	struct hwt_build_id build_id; /* as recorded */
 
 	/* The rest is set once, under the store's lock. Use the functions below to read it. */
@@ -63,7 +64,7 @@ struct hwt_location {
 struct hwt_images {
 	struct hwt_search search;
 	struct hwt_notes *notes; /* borrowed; written under the lock */
-	struct hwt_kernel kernel;
+	struct hwt_kernel kernel, guest_kernel;
 	struct hwt_image *vmlinux; /* NULL if the kernel is not mapped */
 	struct hwt_buffer vdso;	   /* as saved in the recording, if it was */
 	HWT_VEC(struct hwt_image *) all;
@@ -90,6 +91,10 @@ static inline struct hwt_image *hwt_images_add_file(struct hwt_images *images, c
 
 /* The image for a process's anonymous code. Its path is that of the perf map, if there is one. */
 struct hwt_image *hwt_images_add_anonymous(struct hwt_images *images, int pid);
+
+/* An image of a virtual machine's code. It is missing until the caller gives it some. */
+struct hwt_image *hwt_images_add_guest(struct hwt_images *images, enum hwt_image_kind kind,
+				       const char *path);
 
 /* `code` must outlive the store. */
 struct hwt_image *hwt_images_add_piece(struct hwt_image *whole, uint64_t start,
@@ -131,6 +136,24 @@ const struct hwt_symbols *hwt_image_symbols(struct hwt_image *image);
 
 /* The file with the image's debug information: a separate one, or else its own. May be closed. */
 const struct hwt_elf *hwt_image_debug_file(struct hwt_image *image);
+
+/* The kernel under which the image's code ran. */
+static inline struct hwt_kernel *hwt_image_kernel(const struct hwt_image *image)
+{
+	return image->is_of_guest ? &image->store->guest_kernel : &image->store->kernel;
+}
+
+/* Whether it is the main part of the host's or the guests' kernel. */
+static inline bool hwt_image_is_vmlinux(const struct hwt_image *image)
+{
+	return image->is_of_guest ? image->kind == HWT_IMAGE_KERNEL
+				  : image == image->store->vmlinux;
+}
+
+static inline bool hwt_location_is_in_guest(const struct hwt_location *location)
+{
+	return location->image && location->image->is_of_guest;
+}
 
 /* `image` may be NULL. */
 static inline struct hwt_image *hwt_whole_image(const struct hwt_image *image)

@@ -37,10 +37,10 @@ static void build(struct index *index, struct hwt_image *image)
 	struct span span;
 	Dwarf_Addr base;
 
-	if (image->kind == HWT_IMAGE_FILE || image == image->store->vmlinux)
+	if (image->kind == HWT_IMAGE_FILE || hwt_image_is_vmlinux(image))
 		index->dwarf = hwt_dwarf_open(image);
 	if (index->dwarf && image->kind == HWT_IMAGE_KERNEL)
-		index->shift = hwt_kernel_shift(&image->store->kernel, &image->found.elf);
+		index->shift = hwt_kernel_shift(hwt_image_kernel(image), &image->found.elf);
 	for (Dwarf_CU *unit = NULL;
 	     index->dwarf && hwt_dwarf_next_unit(index->dwarf, &unit, &span.unit);) {
 		for (ptrdiff_t next = 0;

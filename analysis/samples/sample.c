@@ -36,11 +36,31 @@ static bool can_unwind(const struct hwt_sample *sample, const struct hwt_perf_ev
 	       (user->known & HWT_BIT(user->set->ip)) && (user->known & HWT_BIT(user->set->sp));
 }
 
+static enum hwt_status resolve_call_chain(struct hwt_sample *sample,
+					  const struct hwt_history *history,
+					  struct hwt_memory_map host, struct hwt_cursor chain,
+					  struct hwt_error *err)
+{
+	for (struct hwt_memory_map map = host; hwt_cursor_left(&chain);) {
+		uint64_t word = hwt_cursor_u64(&chain);
+
+		if (word < (uint64_t)PERF_CONTEXT_MAX)
+			HWT_TRY(hwt_vec_add(&sample->frames, hwt_location_in(history, map, word),
+					    err));
+		else
+			map = word <= (uint64_t)PERF_CONTEXT_GUEST
+				      ? hwt_history_vm_memory_map(history)
+				      : host;
+	}
+	return HWT_OK;
+}
+
 enum hwt_status hwt_sample_resolve(struct hwt_sample *sample, const struct hwt_recording *recording,
-				   const struct hwt_record *record,
-				   struct hwt_memory_map memory_map, struct hwt_error *err)
+				   const struct hwt_record *record, struct hwt_memory_map host,
+				   struct hwt_error *err)
 {
 	const struct hwt_history *history = &recording->history;
+	struct hwt_memory_map memory_map = hwt_sampled_memory_map(history, record, host);
 	const struct hwt_sample_body *body = &record->body;
 
 	sample->name = body->event->name;
@@ -65,38 +85,53 @@ enum hwt_status hwt_sample_resolve(struct hwt_sample *sample, const struct hwt_r
 		entry.cycles = (unsigned)hwt_field(bits, 4, 16);
 		HWT_TRY(hwt_vec_add(&sample->last_branches, entry, err));
 	}
-	for (struct hwt_cursor chain = body->callchain; hwt_cursor_left(&chain);) {
-		uint64_t address = hwt_cursor_u64(&chain);
-
-		if (address < (uint64_t)PERF_CONTEXT_MAX)
-			HWT_TRY(hwt_vec_add(&sample->frames,
-					    hwt_location_in(history, memory_map, address), err));
-	}
+	HWT_TRY(resolve_call_chain(sample, history, host, body->callchain, err));
 	if (!can_unwind(sample, body->event))
 		return HWT_OK;
-	HWT_TRY(hwt_unwind(&sample->unwinder, memory_map.own, &sample->user, err));
+	HWT_TRY(hwt_unwind(&sample->unwinder, host.own, &sample->user, err));
 	hwt_vec_each(address, &sample->unwinder.frames)
-		HWT_TRY(hwt_vec_add(&sample->frames, hwt_location_in(history, memory_map, *address),
+		HWT_TRY(hwt_vec_add(&sample->frames, hwt_location_in(history, host, *address),
 				    err));
 	return HWT_OK;
 }
 
-/* A marker goes before each stretch of frames in the kernel, or out of it. */
+uint16_t hwt_location_cpu_mode(const struct hwt_location *location)
+{
+	bool is_kernel = hwt_location_is_in_kernel(location);
+
+	if (hwt_location_is_in_guest(location))
+		return is_kernel ? PERF_RECORD_MISC_GUEST_KERNEL : PERF_RECORD_MISC_GUEST_USER;
+	return is_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+}
+
+/* A marker goes before each stretch of frames with one CPU mode. Returns it, or 0 if none is due.
+ */
+static uint64_t marker_before(const struct hwt_location *frames, size_t i)
+{
+	static const uint64_t markers[] = {
+		[PERF_RECORD_MISC_KERNEL] = PERF_CONTEXT_KERNEL,
+		[PERF_RECORD_MISC_USER] = PERF_CONTEXT_USER,
+		[PERF_RECORD_MISC_GUEST_KERNEL] = PERF_CONTEXT_GUEST_KERNEL,
+		[PERF_RECORD_MISC_GUEST_USER] = PERF_CONTEXT_GUEST_USER,
+	};
+	uint16_t mode = hwt_location_cpu_mode(&frames[i]);
+
+	return !i || mode != hwt_location_cpu_mode(&frames[i - 1]) ? markers[mode] : 0;
+}
+
 void hwt_sample_put_call_chain(struct hwt_buffer *out, const struct hwt_sample *sample)
 {
 	const struct hwt_location *frames = sample->frames.items;
 	uint64_t count = sample->frames.count;
 
 	for (size_t i = 0; i < sample->frames.count; i++)
-		count += !i || hwt_location_is_in_kernel(&frames[i]) !=
-				       hwt_location_is_in_kernel(&frames[i - 1]);
+		count += marker_before(frames, i) != 0;
 	hwt_buffer_u64(out, count);
 	for (size_t i = 0; i < sample->frames.count; i++) {
-		if (!i || hwt_location_is_in_kernel(&frames[i]) !=
-				  hwt_location_is_in_kernel(&frames[i - 1]))
-			hwt_buffer_u64(out, hwt_location_is_in_kernel(&frames[i])
-						    ? PERF_CONTEXT_KERNEL
-						    : PERF_CONTEXT_USER);
+		uint64_t marker = marker_before(frames, i);
+
+		if (marker)
+			hwt_buffer_u64(out, marker);
 		hwt_buffer_u64(out, frames[i].address);
 	}
 }

@@ -45,11 +45,22 @@ void hwt_sample_put_last_branches(struct hwt_buffer *out, const struct hwt_sampl
 struct hwt_location hwt_location_in(const struct hwt_history *history,
 				    struct hwt_memory_map memory_map, uint64_t address);
 
+/* `host` is the memory map of the record's thread, which does not apply while that runs a guest. */
+static inline struct hwt_memory_map hwt_sampled_memory_map(const struct hwt_history *history,
+							   const struct hwt_record *record,
+							   struct hwt_memory_map host)
+{
+	return hwt_misc_is_of_guest(record->misc) ? hwt_history_vm_memory_map(history) : host;
+}
+
 static inline bool hwt_location_is_in_kernel(const struct hwt_location *location)
 {
 	return location->address >= HWT_BIT(63) ||
 	       (location->image && location->image->whole->kind == HWT_IMAGE_KERNEL);
 }
+
+/* The PERF_RECORD_MISC_ value for a sample there. */
+uint16_t hwt_location_cpu_mode(const struct hwt_location *location);
 
 /* The name of a sampled register, which is "R" and its number if we know no better. */
 const char *hwt_sample_register_name(const struct hwt_sample *sample, unsigned number,

@@ -160,14 +160,21 @@ static bool unwind(const struct move *m, size_t skipped)
 
 /* ---- Coroutines ---- */
 
-static void suspend(const struct move *m)
+static struct hwt_frames copy_frames(const struct move *m)
 {
 	struct hwt_frames copy = { 0 };
 
-	if (m->stack->suspended.count == MOST_SUSPENDED)
-		return;
 	hwt_vec_each(frame, &m->stack->frames)
 		m->tracker->out_of_memory |= !hwt_vec_push(&copy, *frame);
+	return copy;
+}
+
+static void suspend(const struct move *m)
+{
+	if (m->stack->suspended.count == MOST_SUSPENDED)
+		return;
+
+	struct hwt_frames copy = copy_frames(m);
 	if (!hwt_vec_push(&m->stack->suspended, copy)) {
 		m->tracker->out_of_memory = true;
 		hwt_vec_fini(&copy);
@@ -219,6 +226,22 @@ static void switch_context(const struct move *m)
 		return;
 	drop(m);
 	infer(m, m->is_entry ? HWT_SEEN : HWT_UNSEEN);
+}
+
+/* ---- Virtual machines ---- */
+
+/* A VM entry or exit. Each side goes on with the frames that it had, and never sees the other's. */
+static void switch_sides(const struct move *m)
+{
+	struct hwt_stack *stack = m->stack;
+	struct hwt_frames waiting = stack->other_side;
+
+	stack->other_side = copy_frames(m);
+	stack->is_in_guest = !stack->is_in_guest;
+	drop(m);
+	hwt_vec_each(frame, &waiting)
+		push(m, *frame, HWT_UNSEEN);
+	hwt_vec_fini(&waiting);
 }
 
 /* ---- Branches ---- */
@@ -399,11 +422,14 @@ void hwt_stack_branch(struct hwt_stack_tracker *tracker, struct hwt_stack *stack
 	if (!(flags & HWT_BRANCH_END) || branch->to.address) {
 		struct move m = move_to(tracker, stack, origin, &branch->to);
 		const struct hwt_function *before = stack->frames.count ? top(&m)->function : NULL;
+		bool crosses = hwt_location_is_in_guest(&branch->to) != stack->is_in_guest;
 
-		if (hwt_unlikely(flags & HWT_BRANCH_BEGIN))
+		if (hwt_unlikely(crosses))
+			switch_sides(&m);
+		if (hwt_unlikely(flags & HWT_BRANCH_BEGIN) && !crosses)
 			reenter_trace(&m, stack->absence ? stack->absence : HWT_JUST_STOPPED,
 				      stack->left_at);
-		else if (hwt_likely(before))
+		else if (hwt_likely(before && !crosses))
 			follow(&m, branch, next);
 		else
 			sync_top(&m);
@@ -435,6 +461,8 @@ void hwt_stack_run(struct hwt_stack_tracker *tracker, struct hwt_stack *stack,
 				 hwt_stack_top(stack)->function)) {
 		struct move m = move_to(tracker, stack, origin, &run->start);
 
+		if (hwt_location_is_in_guest(&run->start) != stack->is_in_guest)
+			switch_sides(&m);
 		if (run->start.address == stack->at || !unwind(&m, 0))
 			sync_top(&m);
 	}
@@ -445,8 +473,14 @@ void hwt_stack_run(struct hwt_stack_tracker *tracker, struct hwt_stack *stack,
 void hwt_stack_gap(struct hwt_stack_tracker *tracker, struct hwt_stack *stack,
 		   const struct hwt_gap *gap)
 {
+	bool is_in_guest = hwt_location_is_in_guest(&gap->where);
+
+	if (is_in_guest && !stack->is_in_guest)
+		switch_sides(&(struct move){ .tracker = tracker, .stack = stack });
 	if (gap->cause <= HWT_GAP_MISMATCHED_CODE || gap->cause == HWT_GAP_GUEST)
 		leave_trace(stack, HWT_IN_UNSEEN_CODE, gap->where, gap->where.address);
+	else if (is_in_guest) /* the host's frames cannot have changed */
+		drop(&(struct move){ .tracker = tracker, .stack = stack });
 	else
 		hwt_stack_drop(tracker, stack);
 }
@@ -478,6 +512,7 @@ void hwt_stack_apply_summary(struct hwt_stack_tracker *tracker, struct hwt_stack
 void hwt_stack_drop(struct hwt_stack_tracker *tracker, struct hwt_stack *stack)
 {
 	drop(&(struct move){ .tracker = tracker, .stack = stack });
+	stack->other_side.count = 0;
 }
 
 void hwt_stack_fini(struct hwt_stack *stack)
@@ -486,6 +521,7 @@ void hwt_stack_fini(struct hwt_stack *stack)
 		hwt_vec_fini(frames);
 	hwt_vec_fini(&stack->suspended);
 	hwt_vec_fini(&stack->frames);
+	hwt_vec_fini(&stack->other_side);
 	hwt_map_fini(&stack->setjmps);
 }
 

@@ -74,6 +74,10 @@ struct hwt_stack {
 	struct hwt_location left_at;
 	bool changed_function; /* with the last branch, and nothing has run since */
 
+	/* A thread that runs a virtual machine has a stack on each side, and one of them waits. */
+	bool is_in_guest;
+	struct hwt_frames other_side;
+
 	struct hwt_map setjmps; /* the frames that called setjmp, by the address it returned to */
 	HWT_VEC(struct hwt_frames) suspended; /* by swapcontext, oldest first */
 };
