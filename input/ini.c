@@ -1,37 +1,53 @@
 /*
- * inih parses the lines. We feed it one at a time, without the indentation and comments that
- * it would misread.
+ * inih parses the lines. We feed it one at a time, and keep from it what it would misread:
+ * indentation, comments, a colon in a key, and values, which may be longer than its lines.
  */
 #include "input/ini.h"
 
+#include <ctype.h>
 #include <iconv.h>
 #include <ini.h>
+#include <stdio.h>
 
 #include "base/file.h"
 
 #define LARGEST_FILE HWT_MIB(16)
+#define HIDDEN_COLON '\n' /* which no line can hold */
 
 struct parser {
 	struct hwt_ini *ini;
 	struct hwt_arena *arena;
 	struct hwt_cursor text;
-	int line, long_line;
+	struct hwt_cursor value; /* after the line's '=' */
+	int line, section_line, long_line;
 	bool out_of_memory;
 };
 
-/* Removes a comment: a ';' or '#' at the start or after a blank, and all that follows. */
+/*
+ * Removes a comment: a ';' or '#' at the start or after a blank, and all that follows. In a name
+ * such as "Core #1" there is none.
+ */
 static struct hwt_cursor without_comment(struct hwt_cursor line)
 {
 	uint8_t before = ' ';
 
 	for (struct hwt_cursor rest = line; hwt_cursor_left(&rest);) {
 		uint8_t c = hwt_cursor_u8(&rest);
+		struct hwt_cursor ahead = rest;
+		bool is_number =
+			c == '#' && rest.at > line.at + 1 && isdigit(hwt_cursor_u8(&ahead));
 
-		if ((c == ';' || c == '#') && (before == ' ' || before == '\t'))
+		if ((c == ';' || c == '#') && !is_number && (before == ' ' || before == '\t'))
 			return hwt_cursor_over(line.at, (size_t)(rest.at - 1 - line.at));
 		before = c;
 	}
 	return line;
+}
+
+static void replace(char *string, char from, char to)
+{
+	while ((string = strchr(string, from)))
+		*string = to;
 }
 
 static char *next_line(char *room, int size, void *context)
@@ -41,38 +57,51 @@ static char *next_line(char *room, int size, void *context)
 	if (!hwt_cursor_left(&p->text))
 		return NULL;
 
-	struct hwt_cursor line = hwt_text_trim(without_comment(hwt_text_line(&p->text)));
-	size_t length = hwt_cursor_left(&line);
+	struct hwt_cursor line =
+		hwt_text_trim(without_comment(hwt_text_trim(hwt_text_line(&p->text))));
+	p->value = line;
+
+	bool is_section = hwt_text_take(&p->value, "[");
+	struct hwt_cursor key = hwt_text_until(&p->value, '=');
+	bool has_value = !is_section && key.end != line.end;
+	struct hwt_cursor shown = has_value ? hwt_text_trim(key) : line;
 
 	p->line++;
-	if (length + 2 > (size_t)size) {
-		length = 0;
+	if (is_section)
+		p->section_line = p->line;
+	if (snprintf(room, (size_t)size, "%.*s%s", HWT_TEXT_ARGUMENTS(shown),
+		     has_value ? "=" : "") >= size - 1)
 		p->long_line = p->long_line ? p->long_line : p->line;
-	}
-	hwt_cursor_read(&line, room, length);
-	memcpy(room + length, "\n", 2);
+	if (has_value)
+		replace(room, ':', HIDDEN_COLON);
 	return room;
 }
 
-/* Copies a string to the arena, without the blanks or quotes around it. */
-static const char *keep(struct parser *p, const char *string)
+/* Copies text to the arena, without the blanks or quotes around it. */
+static char *keep(struct parser *p, struct hwt_cursor padded)
 {
-	struct hwt_cursor text = hwt_text_trim(hwt_text_of(string)), inner = text;
+	struct hwt_cursor text = hwt_text_trim(padded), inner = text;
 	struct hwt_cursor last = hwt_cursor_split_tail(&inner, 1);
 
 	if (hwt_text_take(&inner, "\"") && hwt_text_is(last, "\""))
 		text = inner;
 
-	const char *kept = hwt_arena_printf(p->arena, "%.*s", HWT_TEXT_ARGUMENTS(text));
+	char *kept = hwt_arena_printf(p->arena, "%.*s", HWT_TEXT_ARGUMENTS(text));
 	p->out_of_memory |= !kept;
 	return kept;
 }
 
-static int take_entry(void *context, const char *section, const char *key, const char *value)
+/* `value` is empty unless the line is KEY:VALUE. */
+static int take_entry(void *context, const char *section, const char *hidden_key, const char *value)
 {
 	struct parser *p = context;
-	struct hwt_ini_entry entry = { keep(p, section), keep(p, key), keep(p, value) };
+	char *key = keep(p, hwt_text_of(hidden_key));
+	struct hwt_ini_entry entry = { keep(p, hwt_text_of(section)), key,
+				       keep(p, *value ? hwt_text_of(value) : p->value),
+				       p->section_line, p->line };
 
+	if (key)
+		replace(key, HIDDEN_COLON, ':');
 	p->out_of_memory = p->out_of_memory || !hwt_vec_push(&p->ini->entries, entry);
 	return true;
 }
@@ -154,9 +183,16 @@ enum hwt_status hwt_ini_need(const struct hwt_ini *ini, const char *section, con
 			     const char **value, struct hwt_error *err)
 {
 	*value = hwt_ini_get(ini, section, key);
-	if (*value && **value)
-		return HWT_OK;
-	return hwt_fail(err, HWT_ERR_CORRUPT, "%s has no %s= under [%s]", ini->path, key, section);
+	if (!*value || !**value)
+		return hwt_fail(err, HWT_ERR_CORRUPT, "%s has no %s= under [%s]", ini->path, key,
+				section);
+	hwt_ini_each(entry, ini, section) {
+		if (hwt_same_name(entry->key, key) && strcmp(entry->value, *value) != 0)
+			return hwt_fail(err, HWT_ERR_CORRUPT,
+					"%s, line %d: %s is both '%s' and '%s'; remove one",
+					ini->path, entry->line, key, *value, entry->value);
+	}
+	return HWT_OK;
 }
 
 enum hwt_status hwt_ini_number(const struct hwt_ini *ini, const char *key, const char *value,

@@ -10,6 +10,7 @@
 
 struct hwt_ini_entry {
 	const char *section, *key, *value;
+	int section_line, line; /* sections may share a name, but not a line */
 };
 
 /* A zeroed one is empty. Keys may repeat. */
@@ -28,7 +29,7 @@ void hwt_ini_fini(struct hwt_ini *ini);
 /* Names are compared in any letter case. NULL if there is no such key. */
 const char *hwt_ini_get(const struct hwt_ini *ini, const char *section, const char *key);
 
-/* Like hwt_ini_get(), but a missing or empty value is an error. */
+/* Like hwt_ini_get(), but a value that is missing, empty or contradicted is an error. */
 enum hwt_status hwt_ini_need(const struct hwt_ini *ini, const char *section, const char *key,
 			     const char **value, struct hwt_error *err);
 

@@ -1,5 +1,7 @@
 #include "input/units.h"
 
+#include <fnmatch.h>
+
 #include "base/text.h"
 
 enum need {
@@ -42,6 +44,15 @@ static void store(struct hwt_unit *unit, const struct reg *reg, uint32_t value)
 	unit->given |= 1u << (reg - registers);
 }
 
+static uint32_t load(const struct hwt_unit *unit, const struct reg *reg)
+{
+	uint32_t value = unit->etm.trace_id;
+
+	if (reg->offset != AT(trace_id))
+		memcpy(&value, (const char *)&unit->etm + reg->offset, sizeof(value));
+	return value;
+}
+
 bool hwt_unit_set(struct hwt_unit *unit, struct hwt_cursor name, uint64_t value)
 {
 	const uint32_t ete = 0x5a13;
@@ -55,6 +66,18 @@ bool hwt_unit_set(struct hwt_unit *unit, struct hwt_cursor name, uint64_t value)
 		else if ((unit->etm.devarch & 0xffff) == ete)
 			unit->etm.kind = HWT_ETM_ETE;
 		return true;
+	}
+	return false;
+}
+
+bool hwt_unit_contradicts(const struct hwt_unit *unit, struct hwt_cursor name, uint64_t value)
+{
+	struct hwt_unit after = *unit;
+
+	hwt_unit_set(&after, name, value);
+	for (const struct reg *reg = registers; reg < registers + HWT_COUNT(registers); reg++) {
+		if (hwt_text_is_like(name, reg->name) && (unit->given >> (reg - registers) & 1))
+			return load(unit, reg) != load(&after, reg);
 	}
 	return false;
 }
@@ -92,8 +115,20 @@ void hwt_unit_assume_missing(struct hwt_unit *unit, struct hwt_buffer *names)
 
 enum hwt_arm_profile hwt_arm_profile_of(const char *core)
 {
-	const char *dash = strchr(core, '-');
-	int letter = dash ? dash[1] | 0x20 : 'a';
+	static const struct {
+		const char *pattern;
+		enum hwt_arm_profile profile;
+	} names[] = {
+		{ "*@(cortex|star)?([-_ ])m*", HWT_PROFILE_M },
+		{ "*arm?(-| )v+([0-9.])?(e|s)?([-_ ])m*", HWT_PROFILE_M },
+		{ "@(*-m|sc[03]00)", HWT_PROFILE_M },
+		{ "*@(cortex|arm?(-| )v+([0-9.]))?([-_ ])r*", HWT_PROFILE_R },
+		{ "*-r", HWT_PROFILE_R },
+	};
 
-	return letter == 'm' ? HWT_PROFILE_M : letter == 'r' ? HWT_PROFILE_R : HWT_PROFILE_A;
+	for (size_t i = 0; i < HWT_COUNT(names); i++) {
+		if (fnmatch(names[i].pattern, core, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
+			return names[i].profile;
+	}
+	return HWT_PROFILE_A;
 }

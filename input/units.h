@@ -12,6 +12,9 @@ struct hwt_unit {
 /* False if no decoder needs a register of that name, which may be in any letter case. */
 bool hwt_unit_set(struct hwt_unit *unit, struct hwt_cursor name, uint64_t value);
 
+/* Whether that register has been set already, to something else. */
+bool hwt_unit_contradicts(const struct hwt_unit *unit, struct hwt_cursor name, uint64_t value);
+
 /* The first register that must be given and is not; NULL if none. */
 const char *hwt_unit_missing(const struct hwt_unit *unit);
 
