@@ -220,10 +220,8 @@ static enum hwt_status add_buffers(struct hwt_snapshot *s, struct hwt_output *sp
 	if (!is_found)
 		return hwt_fail(err, HWT_ERR_USAGE, "%s has no buffer %s, only %s", s->folder,
 				s->only_buffer, hwt_buffer_string(&names));
-	if (!s->recording->metadata.etm.cpus.count)
-		return hwt_fail(err, HWT_ERR_UNSUPPORTED, "%s has no trace of an ETM, ETE or PTM",
-				s->folder);
-	return HWT_OK;
+	return s->recording->metadata.etm.cpus.count ? HWT_OK
+						     : hwt_snapshot_fail_for_no_source(s, err);
 }
 
 /* ---- The whole ---- */

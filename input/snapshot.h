@@ -40,6 +40,10 @@ enum hwt_status hwt_snapshot_add_memory(struct hwt_snapshot *s, struct hwt_error
 enum hwt_status hwt_snapshot_add_sources(struct hwt_snapshot *s, const char *buffer,
 					 bool is_formatted, struct hwt_error *err);
 
+/* Says why the buffers have no source of instruction trace. */
+enum hwt_status hwt_snapshot_fail_for_no_source(const struct hwt_snapshot *s,
+						struct hwt_error *err);
+
 /* The next item of a list with commas; empty items are passed over. False at the end. */
 static inline bool hwt_snapshot_next_item(struct hwt_cursor *list, struct hwt_cursor *item)
 {

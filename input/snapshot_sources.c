@@ -297,3 +297,17 @@ enum hwt_status hwt_snapshot_add_sources(struct hwt_snapshot *s, const char *buf
 			s->trace.path, buffer);
 	return HWT_OK;
 }
+
+enum hwt_status hwt_snapshot_fail_for_no_source(const struct hwt_snapshot *s, struct hwt_error *err)
+{
+	hwt_vec_each(device, &s->devices) {
+		if (traces_instructions(device) && !s->only_buffer)
+			return hwt_fail(
+				err, HWT_ERR_CORRUPT,
+				"[source_buffers] in %s ties %s to none of the snapshot's buffers",
+				s->trace.path, device->name);
+	}
+	return hwt_fail(err, HWT_ERR_UNSUPPORTED, "%s has no trace of an ETM, ETE or PTM%s%s",
+			s->folder, s->only_buffer ? " in " : "",
+			s->only_buffer ? s->only_buffer : "");
+}

@@ -139,6 +139,7 @@ test_what_is_ambiguous_is_named() {
 	expect_edit 1 etm.ini '$ a TRCCONFIGR=1' "line 11: TRCCONFIGR was given another value"
 	expect_edit 1 itm.ini s/itm_0/etm_0/ "both describe a device named etm_0"
 	expect_edit 1 trace.ini 's/^file=trace.bin/&\nfile=code.bin/' "file is both 'trace.bin' and 'code.bin'"
+	expect_edit 1 trace.ini s/etm_0=etb/etm_0=etf/ "ties etm_0 to none of the snapshot's buffers"
 	expect_edit 1 trace.ini s/name=other/name=etb/ "two buffers named etb"
 	expect_edit 1 trace.ini s/itm_0=other/etm_9=etb/ "several sources"
 	expect_edit 1 trace.ini '$ a itm_0=etm_0' "traces both cpu_0 and itm_0"
