@@ -302,6 +302,14 @@ static void date_recording(struct hwt_recording *recording, const char *path)
 		search->recorded_at = hwt_nanoseconds(status.st_mtim);
 }
 
+/* Linux has thread IDs traced from CONTEXTIDR_EL2 only if it runs at EL2. The emulator does not. */
+static void find_kernel_level(struct hwt_recording *recording)
+{
+	hwt_vec_each(cpu, &recording->metadata.etm.cpus)
+		cpu->kernel_is_at_el2 =
+			(cpu->config & HWT_TRCCONFIGR_VMID_IS_CONTEXT) && !recording->emulator;
+}
+
 enum hwt_status hwt_perf_data_read(struct hwt_recording *recording, const struct hwt_input *input,
 				   struct hwt_reader *in, struct hwt_error *err)
 {
@@ -314,6 +322,7 @@ enum hwt_status hwt_perf_data_read(struct hwt_recording *recording, const struct
 	HWT_TRY(hwt_metadata_complete(metadata, &recording->perf, err));
 	hwt_vec_each(event, &recording->perf.events)
 		recording->has_aux_action |= hwt_attr_aux_action(&event->attr) != 0;
+	find_kernel_level(recording);
 	HWT_TRY(unpack_attachments(recording, &r.attachments, err));
 	HWT_TRY(map_unmapped_kernel(recording, &r.attachments, err));
 	if (recording->perf.main_path)

@@ -14,14 +14,17 @@
 #define HWT_ETM_CONFIG_RETSTACK HWT_BIT(29)
 
 /* Bits of TRCCONFIGR. */
+#define HWT_TRCCONFIGR_LOADS_AND_STORES (3u << 1) /* they have atoms too */
 #define HWT_TRCCONFIGR_BRANCH_BROADCAST (1u << 3)
 #define HWT_TRCCONFIGR_CYCLE_COUNTS (1u << 4)
 #define HWT_TRCCONFIGR_CONTEXT_ID (1u << 6)
 #define HWT_TRCCONFIGR_VMID (1u << 7)
+#define HWT_TRCCONFIGR_CONDITIONALS (7u << 8)
 #define HWT_TRCCONFIGR_TIMESTAMP (1u << 11)
 #define HWT_TRCCONFIGR_RETURN_STACK (1u << 12)
 #define HWT_TRCCONFIGR_Q_ELEMENTS (3u << 13)
 #define HWT_TRCCONFIGR_VMID_IS_CONTEXT (1u << 15)
+#define HWT_TRCCONFIGR_DATA (3u << 16)
 
 enum hwt_etm_kind {
 	HWT_ETM_V3, /* and PTM */
@@ -40,9 +43,10 @@ struct hwt_etm_cpu {
 	int cpu;
 	enum hwt_etm_kind kind;
 	uint32_t config, idr0, idr1, idr2, idr8, auth_status, devarch;
-	uint8_t trace_id;     /* the recorder's guess; see metadata/trace_ids.h */
-	bool unused;	      /* the recorder did not expect this CPU to trace */
-	int timestamp_source; /* 1 is the virtual counter, which perf's clock uses; -1 unknown */
+	uint8_t trace_id;      /* the recorder's guess; see metadata/trace_ids.h */
+	bool unused;	       /* the recorder did not expect this CPU to trace */
+	int timestamp_source;  /* 1 is the virtual counter, which perf's clock uses; -1 unknown */
+	bool kernel_is_at_el2; /* so whatever runs at EL1 is a KVM guest */
 
 	/* The rest are set only if the trace did not come through Linux. */
 	enum hwt_arm_profile profile;
@@ -91,15 +95,6 @@ static inline bool hwt_etm_has_timestamps(const struct hwt_etm_cpu *cpu)
 static inline bool hwt_etm_is_ptm(const struct hwt_etm_cpu *cpu)
 {
 	return cpu->kind == HWT_ETM_V3 && hwt_field(cpu->idr1, 8, 2) == 3;
-}
-
-/*
- * An emulated M-profile unit. Unlike a real one, it gives no address a special meaning, so the fast
- * engine can decode its trace.
- */
-static inline bool hwt_etm_is_thumb_guest(const struct hwt_etm_cpu *cpu)
-{
-	return cpu->is_guest && cpu->profile == HWT_PROFILE_M;
 }
 
 /* A speculating trace unit sends what may later be cancelled. */

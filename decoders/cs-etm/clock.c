@@ -35,9 +35,9 @@ static const uint8_t *skip_common_packets(struct hwt_cursor packets)
 		unsigned atoms =
 			(unsigned)__builtin_ctzll((~(bytes & bytes << 1) & top_bits) | limit) / 8;
 		uint64_t next = bytes >> 8 * atoms;
+		size_t address = hwt_etm_address_sizes[(uint8_t)next];
 
-		size = atoms + hwt_etm_address_sizes[(uint8_t)next] +
-		       ((next & 0x80ff) == (0x8000 | HWT_ETM_OP_ADDRESS_SHORT));
+		size = atoms + address + ((address == 2) & (next >> 15));
 		packets.at += size;
 	}
 	return packets.at;
@@ -51,7 +51,7 @@ static struct hwt_etm_packet next_packet(struct hwt_etm_reader *reader)
 	packets->at = skip_common_packets(*packets);
 
 	struct hwt_etm_packet packet = hwt_etm_read_packet(reader);
-	if (packet.kind <= HWT_ETM_CUT_SHORT)
+	if (hwt_etm_is_error(packet.kind))
 		*packets = (struct hwt_cursor){ .at = packets->end, .end = packets->end };
 	return packet;
 }
@@ -77,7 +77,7 @@ static bool read_timestamp(struct hwt_etm_clock *clock)
 	while (hwt_cursor_left(&clock->reader.packets)) {
 		struct hwt_etm_packet packet = next_packet(&clock->reader);
 
-		if (packet.kind == HWT_ETM_TRACE_ON || packet.kind == HWT_ETM_OVERFLOW)
+		if (packet.kind >= HWT_ETM_TRACE_ON)
 			cycles = HWT_ETM_UNKNOWN_CYCLES;
 		if (packet.kind == HWT_ETM_CYCLES || packet.kind == HWT_ETM_TIMESTAMP)
 			cycles = add_cycles(cycles, packet.cycles);

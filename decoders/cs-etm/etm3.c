@@ -30,6 +30,12 @@ static uint32_t read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_sp
 	return hwt_opencsd_read_code(&e->walker->graph, address, wanted, buffer);
 }
 
+static enum hwt_mode thumb_mode(const struct engine *e)
+{
+	return e->walker->segment->stream->etm->profile == HWT_PROFILE_M ? HWT_MODE_T32_M
+									 : HWT_MODE_T32;
+}
+
 static void locate(struct engine *e, enum hwt_mode mode, uint64_t address)
 {
 	bool ring_names_thread = e->walker->segment->stream->tid != HWT_NONE;
@@ -58,9 +64,27 @@ static void resolve_branch(struct engine *e, uint64_t address)
 	e->ip = address;
 }
 
+/* The code has an indirect branch, but the trace goes on without naming a target. */
+static void report_missing_target(struct engine *e)
+{
+	hwt_walker_gap(e->walker, HWT_GAP_DISAGREEMENT, e->open_from, 0);
+	e->open_flags = 0;
+}
+
+/* In PTM, only the return stack lets an atom stand for a taken indirect branch. */
+static bool lacks_ptm_target(const struct engine *e, const ocsd_generic_trace_elem *range)
+{
+	const struct hwt_etm_cpu *cpu = e->walker->segment->stream->etm;
+	struct hwt_cursor packet = { .at = e->at, .end = e->walker->segment->bytes.end };
+	bool is_atom = (hwt_cursor_u8(&packet) & 0x81) == 0x80;
+
+	return hwt_etm_is_ptm(cpu) && !(cpu->config & HWT_ETM_CONFIG_RETSTACK) && is_atom &&
+	       range->last_i_type == OCSD_INSTR_BR_INDIRECT;
+}
+
 static void on_range(struct engine *e, const ocsd_generic_trace_elem *range)
 {
-	enum hwt_mode mode = hwt_opencsd_aarch32_mode(range->isa);
+	enum hwt_mode mode = range->isa == ocsd_isa_arm ? HWT_MODE_A32 : thumb_mode(e);
 	bool taken = hwt_opencsd_ends_in_branch(range) && range->last_instr_exec;
 
 	resolve_branch(e, range->st_addr);
@@ -75,6 +99,8 @@ static void on_range(struct engine *e, const ocsd_generic_trace_elem *range)
 	e->ip = range->en_addr;
 	e->last_insn = e->open_from = range->en_addr - range->last_instr_sz;
 	e->open_flags = taken ? hwt_opencsd_flags(range) : 0;
+	if (taken && lacks_ptm_target(e, range))
+		report_missing_target(e);
 }
 
 static void on_exception(struct engine *e, const ocsd_generic_trace_elem *exception)
@@ -143,8 +169,11 @@ static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t ind
 			report_gap(e, HWT_GAP_OVERFLOW);
 		stop(e);
 		break;
-	case OCSD_GEN_TRC_ELEM_NO_SYNC:
 	case OCSD_GEN_TRC_ELEM_ADDR_UNKNOWN:
+		if (e->walker->running && e->open_flags)
+			report_missing_target(e);
+		__attribute__((fallthrough));
+	case OCSD_GEN_TRC_ELEM_NO_SYNC:
 		if (e->walker->running)
 			report_gap(e, HWT_GAP_NO_SYNC);
 		break;
@@ -162,7 +191,7 @@ enum hwt_status hwt_etm3_decode(struct hwt_walker *walker, struct hwt_error *err
 	struct hwt_opencsd_callbacks callbacks = { NULL, on_element, read_code, &e };
 
 	HWT_TRY(hwt_opencsd_create(segment->stream->etm, &callbacks, &e.tree, err));
-	locate(&e, HWT_MODE_T32, 0);
+	locate(&e, thumb_mode(&e), 0);
 	for (struct hwt_cursor rest = segment->bytes; hwt_cursor_left(&rest);) {
 		if (hwt_opencsd_feed(e.tree, (uint64_t)(rest.at - segment->bytes.at), &rest,
 				     HWT_MIB(1)))

@@ -1,68 +1,129 @@
-/* The fast engine for ETMv4 and ETE: A64 or a guest's Thumb, with or without a return stack. */
+/*
+ * The fast engine for ETMv4 and ETE. Atoms and their targets are nearly all of any trace, so it has
+ * loops that take runs of them: straight from the bytes, or for a speculating unit, from the
+ * resolver's queue. Each loop stays in one instruction set and context.
+ */
+#include "decoders/cs-etm/engines.h"
 #include "decoders/cs-etm/paths.h"
 #include "decoders/walker_step.h"
 
 struct engine {
 	struct hwt_etm_state *state;
 	struct hwt_walker *walker;
-	struct hwt_etm_reader reader;
+	uint64_t *history;
+	uint64_t highest_address;
+	uint32_t unused_atoms; /* of the packet in which a loop was left */
+};
+
+/* What a loop may read on. It uses either the bytes or the queue. */
+struct input {
+	struct hwt_cursor bytes;
+	struct hwt_etm_packet *next, *end;
+};
+
+/* Constants, for each combination of which the loops are compiled. */
+struct variant {
+	bool timed, is_queued;
 };
 
 /*
- * Functions that return bool give false to leave the fast loop: at a gap, or at a branch whose
- * target is not known yet. `e->state` then says which.
+ * Functions that return bool give false to leave the loop: at a gap, at a branch whose target is
+ * not known yet, or in another instruction set. `e->state` then says which.
  */
 
-static bool stuck(struct engine *e, struct hwt_block_ref ref)
+static HWT_COLD bool await_target(struct engine *e, struct hwt_block_ref ref, uint32_t atoms)
 {
-	hwt_walker_stuck(e->walker, ref);
-	hwt_etm_lose_position(e->state);
+	hwt_etm_await_target(e->state, HWT_ETM_AFTER_INDIRECT, ref.block->last.flags,
+			     hwt_block_last(ref), hwt_block_end(ref));
+	e->unused_atoms = atoms >> 1;
 	return false;
 }
 
-/* Handles an atom whose block ends in neither a taken branch nor a conditional one. */
+/* Handles an atom whose block ends in neither a plain taken branch nor a conditional one. */
 static HWT_COLD bool take_rare_atom(struct engine *e, struct hwt_block_ref *ref, uint32_t *atoms)
 {
-	enum hwt_exit exit = ref->block->last.exit;
-	bool may_be_in_it_block = e->walker->graph.mode == HWT_MODE_T32 && exit != HWT_EXIT_MISSING;
+	const struct hwt_insn *last = &ref->block->last;
 
-	if (exit != HWT_EXIT_NONE && !may_be_in_it_block &&
-	    !hwt_etm_may_fall_through(&ref->block->last))
-		return stuck(e, *ref);
-	*ref = hwt_walker_step(e->walker, *ref, false, e->walker->timed);
-	if (exit != HWT_EXIT_NONE)
+	if ((*atoms & 1) && (last->exit == HWT_EXIT_FAR || last->exit == HWT_EXIT_EXCHANGE)) {
+		hwt_walker_count(e->walker, *ref, true, e->walker->timed);
+		await_target(e, *ref, *atoms);
+		if (last->exit == HWT_EXIT_EXCHANGE)
+			hwt_etm_reach_target(e->state, hwt_etm_direct_target(e->state, last,
+									     hwt_block_end(*ref)));
+		return false;
+	}
+	if (last->exit != HWT_EXIT_NONE && !hwt_etm_may_fall_through(last)) {
+		hwt_etm_stuck(e->state, *ref);
+		return false;
+	}
+	if (last->exit != HWT_EXIT_NONE)
 		*atoms >>= 1;
+	*ref = hwt_walker_step(e->walker, *ref, false, e->walker->timed);
+	return true;
+}
+
+HWT_INLINE bool stays_in_loop(const struct engine *e, uint64_t target)
+{
+	return (target & HWT_ETM_THUMB) == e->state->thumb && target <= e->highest_address;
+}
+
+HWT_INLINE bool pop_target(struct engine *e, uint64_t *target)
+{
+	struct hwt_return_stack *returns = &e->state->returns;
+
+	if (!hwt_return_stack_pop(returns, target))
+		return false;
+	if (hwt_likely(stays_in_loop(e, *target)))
+		return true;
+	hwt_return_stack_push(returns, *target);
+	return false;
+}
+
+HWT_INLINE bool find_target_in_bytes(struct engine *e, struct hwt_cursor *bytes, uint64_t *target)
+{
+	struct hwt_cursor c = *bytes;
+	uint8_t header = hwt_cursor_u8(&c);
+
+	if (header >= HWT_ETM_OP_FIRST_ATOM)
+		return pop_target(e, target);
+	if (!hwt_etm_read_address(&c, header, e->history, target) || c.overrun ||
+	    !stays_in_loop(e, *target))
+		return false;
+	hwt_etm_push_address(e->history, *target);
+	bytes->at = c.at;
+	return true;
+}
+
+HWT_INLINE bool find_target_in_queue(struct engine *e, struct input *in, uint64_t *target)
+{
+	const struct hwt_etm_packet *packet = in->next;
+
+	if (packet == in->end)
+		return false;
+	if (packet->kind == HWT_ETM_ATOMS)
+		return pop_target(e, target);
+	if (packet->kind != HWT_ETM_ADDRESS || packet->context.present ||
+	    !stays_in_loop(e, packet->address))
+		return false;
+	*target = in->next++->address;
 	return true;
 }
 
 /* The target of an indirect branch, if it follows at once: as an address, or as more atoms. */
-HWT_INLINE bool find_target(struct engine *e, struct hwt_cursor *packets, bool more_atoms,
+HWT_INLINE bool find_target(struct engine *e, struct input *in, bool more_atoms, struct variant v,
 			    uint64_t *target)
 {
-	struct hwt_cursor c = *packets;
-	uint8_t header = hwt_cursor_u8(&c);
-
-	if (more_atoms || header >= HWT_ETM_OP_FIRST_ATOM)
-		return hwt_return_stack_pop(&e->state->returns, target);
-	if (!hwt_etm_read_address(&c, header, e->reader.addresses, target) || c.overrun)
-		return false;
-	hwt_etm_push_address(e->reader.addresses, *target);
-	packets->at = c.at;
-	return true;
-}
-
-static HWT_COLD bool await_target(struct engine *e, struct hwt_block_ref ref, bool more_atoms)
-{
-	hwt_etm_await_target(e->state, HWT_ETM_AFTER_INDIRECT, ref.block->last.flags,
-			     hwt_block_last(ref), hwt_block_end(ref));
 	if (more_atoms)
-		hwt_etm_resolve_ip(e->state, true); /* reports that the stack is empty */
-	return false;
+		return pop_target(e, target);
+	return v.is_queued ? find_target_in_queue(e, in, target)
+			   : find_target_in_bytes(e, &in->bytes, target);
 }
 
 HWT_INLINE bool take_atoms(struct engine *e, struct hwt_block_ref *ref, uint32_t atoms,
-			   struct hwt_cursor *packets, bool timed, bool has_stack)
+			   struct input *in, struct variant v)
 {
+	const bool has_stack = e->state->has_return_stack;
+
 	while (atoms > 1) {
 		enum hwt_exit exit = ref->block->last.exit;
 		bool taken = atoms & 1;
@@ -70,15 +131,18 @@ HWT_INLINE bool take_atoms(struct engine *e, struct hwt_block_ref *ref, uint32_t
 
 		if (hwt_likely(exit <= taken * HWT_EXIT_CALL)) {
 			if (has_stack && exit == HWT_EXIT_CALL)
-				hwt_etm_push_return(e->state, hwt_block_end(*ref));
-			*ref = hwt_walker_step(e->walker, *ref, taken, timed);
-		} else if (hwt_likely(taken && hwt_exit_is_indirect(exit))) {
-			hwt_walker_count(e->walker, *ref, true, timed);
-			if (hwt_unlikely(!find_target(e, packets, atoms > 3, &target)))
-				return await_target(e, *ref, atoms > 3);
+				hwt_etm_push_return(e->state,
+						    hwt_block_end(*ref) | e->state->thumb);
+			*ref = hwt_walker_step(e->walker, *ref, taken, v.timed);
+		} else if (hwt_likely(taken && hwt_etm_is_near_indirect(exit))) {
+			hwt_walker_count(e->walker, *ref, true, v.timed);
+			if (hwt_unlikely(!find_target(e, in, atoms > 3, v, &target)))
+				return await_target(e, *ref, atoms);
 			if (has_stack && exit == HWT_EXIT_INDIRECT_CALL)
-				hwt_etm_push_return(e->state, hwt_block_end(*ref));
-			*ref = hwt_walker_step_indirect(e->walker, *ref, target, timed);
+				hwt_etm_push_return(e->state,
+						    hwt_block_end(*ref) | e->state->thumb);
+			*ref = hwt_walker_step_indirect(e->walker, *ref, target & ~HWT_ETM_THUMB,
+							v.timed);
 		} else {
 			struct hwt_block_ref rare_ref = *ref;
 			uint32_t rare_atoms = atoms;
@@ -104,172 +168,104 @@ HWT_INLINE bool can_take_paths(const struct engine *e, const uint8_t *at, bool t
 	       (!timed || e->state->clock.valid_until - at >= shortest);
 }
 
-HWT_INLINE bool take_paths(struct engine *e, struct hwt_block_ref *ref, struct hwt_cursor *packets,
-			   bool timed, bool has_stack)
+/* Returns the atoms of a packet that no path could finish. */
+HWT_INLINE uint32_t take_paths(struct engine *e, struct hwt_block_ref *ref, struct input *in)
 {
+	struct hwt_cursor bytes = in->bytes;
+
 	e->state->ip = hwt_block_start(*ref);
 
-	uint32_t rest = hwt_etm_take_paths(e->state, packets, e->reader.addresses);
+	uint32_t rest = hwt_etm_take_paths(e->state, &bytes, e->history);
 	*ref = hwt_graph_find(&e->walker->graph, e->state->ip);
-	return take_atoms(e, ref, rest, packets, timed, has_stack);
+	in->bytes.at = bytes.at;
+	return rest;
 }
 
-/* Takes atoms and their addresses, nearly all of any trace, up to the first other packet. */
-HWT_INLINE void take_common_packets(struct engine *e, struct hwt_cursor packets, bool timed,
-				    bool has_stack)
+/* Takes the next packet if it is atoms, and returns them; else 0. */
+HWT_INLINE uint32_t next_atoms(struct engine *e, struct input *in, struct variant v)
+{
+	struct hwt_cursor after = in->bytes;
+	uint32_t atoms;
+
+	if (v.is_queued)
+		atoms = in->next < in->end && in->next->kind == HWT_ETM_ATOMS ? in->next->atoms : 0;
+	else
+		atoms = hwt_etm_atoms[hwt_cursor_u8(&after)];
+	if (hwt_unlikely(!atoms))
+		return 0;
+	if (v.timed) {
+		e->state->at = v.is_queued ? in->next->at : in->bytes.at;
+		hwt_etm_update_time(e->state, e->state->at);
+	}
+	if (v.is_queued)
+		in->next++;
+	else
+		in->bytes.at = after.at;
+	return atoms;
+}
+
+/* Takes `atoms`, and then the input up to the first packet that is neither atoms nor a target. */
+HWT_INLINE struct input take_common_packets(struct engine *e, uint32_t atoms, struct input in,
+					    struct variant v)
 {
 	struct hwt_block_ref ref = hwt_graph_find(&e->walker->graph, e->state->ip);
 
-	for (;;) {
-		if (can_take_paths(e, packets.at, timed) &&
-		    !take_paths(e, &ref, &packets, timed, has_stack))
-			break;
-
-		struct hwt_cursor next = packets;
-		uint32_t atoms = hwt_etm_atoms[hwt_cursor_u8(&next)];
-
+	while (take_atoms(e, &ref, atoms, &in, v)) {
+		atoms = 0;
+		if (!v.is_queued && can_take_paths(e, in.bytes.at, v.timed))
+			atoms = take_paths(e, &ref, &in);
+		if (!atoms)
+			atoms = next_atoms(e, &in, v);
 		if (hwt_unlikely(!atoms)) {
 			e->state->ip = hwt_block_start(ref);
 			break;
 		}
-		if (timed)
-			hwt_etm_update_time(e->state, packets.at);
-		packets.at = next.at;
-		if (!take_atoms(e, &ref, atoms, &packets, timed, has_stack))
-			break;
 	}
-	e->reader.packets.at = packets.at;
+	return in;
 }
 
-static void on_atoms(struct engine *e)
+/* An anchor, or the first packet of another thread, must not be taken by a loop. */
+static struct input input_of(const struct hwt_etm_state *state,
+			     const struct hwt_etm_resolver *resolver)
 {
-	struct hwt_etm_state *state = e->state;
-	struct hwt_cursor packets = { .at = state->at, .end = e->reader.packets.end };
+	struct input in = { resolver->reader.packets, resolver->next, resolver->resolved };
 
-	if (!hwt_etm_resolve_ip(state, true))
-		return;
-	/*
-	 * The address that anchors a sync point must go through state.c, so stop after this packet.
-	 */
-	if (state->awaiting_anchor)
-		packets.end = e->reader.packets.at;
-	else if (state->next_attribution < packets.end)
-		packets.end = state->next_attribution;
-
-	if (e->walker->timed)
-		take_common_packets(e, packets, true, state->has_return_stack);
-	else
-		take_common_packets(e, packets, false, state->has_return_stack);
-}
-
-/* Runs until the instruction at `address` is next. Any branch on the way would have had an atom. */
-static bool run_to(struct engine *e, uint64_t address)
-{
-	struct hwt_block_ref ref = hwt_graph_find(&e->walker->graph, e->state->ip);
-
-	if (address < e->state->ip)
-		return stuck(e, ref);
-	while (address >= hwt_block_end(ref) && ref.block->last.exit == HWT_EXIT_NONE)
-		ref = hwt_walker_step(e->walker, ref, false, e->walker->timed);
-	if (address == hwt_block_start(ref) ||
-	    (address < hwt_block_end(ref) && hwt_walker_run_until(e->walker, ref, address)))
-		return true;
-	return stuck(e, ref);
-}
-
-/* Reads the address that completes an exception packet. Returns that packet's kind. */
-static enum hwt_etm_packet_kind on_exception(struct engine *e,
-					     const struct hwt_etm_packet *exception)
-{
-	const uint8_t *at = e->reader.packets.at;
-	struct hwt_etm_packet operand = hwt_etm_read_packet(&e->reader);
-
-	if (hwt_etm_is_aarch32(e->state->cpu, operand.context))
-		return HWT_ETM_NEEDS_OPENCSD;
-	if (operand.kind != HWT_ETM_ADDRESS)
-		return operand.kind <= HWT_ETM_NEEDS_OPENCSD ? operand.kind : HWT_ETM_BAD;
-	hwt_etm_at_packet(e->state, at);
-	if (exception->at_target)
-		hwt_etm_implied_address(e->state, operand.value, operand.context);
-	if (hwt_etm_resolve_ip(e->state, false) && run_to(e, operand.value))
-		hwt_etm_exception(e->state, (unsigned)exception->value, operand.value);
-	return operand.kind;
-}
-
-/* Returns the kind of packet, which says whether to go on. */
-static enum hwt_etm_packet_kind take_packet(struct engine *e, const uint8_t *sync)
-{
-	struct hwt_etm_state *state = e->state;
-
-	hwt_etm_at_packet(state, e->reader.packets.at);
-
-	struct hwt_etm_packet packet = hwt_etm_read_packet(&e->reader);
-	if (hwt_etm_is_aarch32(state->cpu, packet.context))
-		return HWT_ETM_NEEDS_OPENCSD;
-
-	switch (packet.kind) {
-	case HWT_ETM_ATOMS:
-		on_atoms(e);
-		break;
-	case HWT_ETM_ADDRESS:
-		hwt_etm_address(state, packet.value, packet.context);
-		break;
-	case HWT_ETM_CONTEXT:
-		hwt_etm_context(state, packet.context);
-		break;
-	case HWT_ETM_EXCEPTION:
-		return on_exception(e, &packet);
-	case HWT_ETM_EXCEPTION_RETURN:
-		hwt_etm_exception_return(state);
-		break;
-	case HWT_ETM_TRACE_INFO:
-		hwt_etm_trace_info(state, sync);
-		break;
-	case HWT_ETM_TRACE_ON:
-		hwt_etm_trace_on(state);
-		break;
-	case HWT_ETM_INSTRUMENTATION:
-		hwt_etm_hw_event(state, HWT_HW_EVENT_PTWRITE, packet.value);
-		break;
-	case HWT_ETM_OVERFLOW:
-		hwt_etm_gap(state, HWT_GAP_OVERFLOW, 0);
-		break;
-	default:
-		break;
+	if (state->anchor.trace_info) {
+		in.bytes.end = in.bytes.at;
+		in.end = in.next;
+	} else if (state->next_attribution < in.bytes.end) {
+		in.bytes.end = state->next_attribution > in.bytes.at ? state->next_attribution
+								     : in.bytes.at;
 	}
-	return packet.kind;
+	return in;
 }
 
-static bool follow_period(struct engine *e, struct hwt_cursor period, bool is_last)
+static void on_atoms(struct engine *e, struct hwt_etm_resolver *resolver, uint32_t atoms)
 {
-	e->reader.packets = period;
-	while (hwt_cursor_left(&e->reader.packets) && !e->state->done) {
-		enum hwt_etm_packet_kind kind = take_packet(e, period.at);
+	bool timed = e->walker->timed;
 
-		if (kind == HWT_ETM_NEEDS_OPENCSD)
-			return false;
-		if (hwt_etm_is_damage(kind, is_last))
-			hwt_etm_gap(e->state, HWT_GAP_BAD_PACKET,
-				    (uint64_t)(period.end - e->state->at));
-		if (kind == HWT_ETM_BAD || kind == HWT_ETM_CUT_SHORT)
-			break;
+	for (; atoms > 1 && hwt_etm_resolve_ip(e->state, true); atoms = e->unused_atoms) {
+		struct input in = input_of(e->state, resolver);
+
+		e->unused_atoms = 0;
+		hwt_etm_update_time(e->state, e->state->at);
+		if (hwt_etm_speculates(e->state->cpu))
+			in = take_common_packets(e, atoms, in, (struct variant){ timed, true });
+		else if (timed)
+			in = take_common_packets(e, atoms, in, (struct variant){ true, false });
+		else
+			in = take_common_packets(e, atoms, in, (struct variant){ false, false });
+		resolver->reader.packets.at = in.bytes.at;
+		resolver->next = in.next;
 	}
-	return true;
 }
 
-bool hwt_etm_follow_fast(struct hwt_etm_state *state)
+void hwt_etm_follow_fast(struct hwt_etm_state *state, struct hwt_etm_resolver *resolver)
 {
-	struct engine e = { state, state->walker, { .cpu = state->cpu } };
-	struct hwt_cursor bytes = { .at = state->span.start,
-				    .end = state->walker->segment->bytes.end };
+	struct engine e = { state, state->walker, resolver->reader.addresses,
+			    hwt_etm_highest_address(state->cpu), 0 };
 
-	while (hwt_cursor_left(&bytes) && !state->done) {
-		struct hwt_cursor period = hwt_etm_take_period(&bytes);
-
-		if (!follow_period(&e, period, !hwt_cursor_left(&bytes)))
-			return false;
-	}
-	if (!state->done)
-		hwt_etm_end_of_data(state);
-	return true;
+	for (const struct hwt_etm_packet *packet;
+	     !state->done && (packet = hwt_etm_resolver_next(resolver));)
+		on_atoms(&e, resolver, hwt_etm_take_packet(state, packet));
 }

@@ -95,7 +95,7 @@ static bool atoms_fit(struct code_reader *r, const struct hwt_etm_interval *inte
 bool hwt_etm_interval_fits(const struct hwt_etm_interval *interval, const struct hwt_etm_cpu *cpu,
 			   const struct hwt_history *history, struct hwt_memory_map memory_map)
 {
-	struct code_reader r = { history, memory_map, hwt_etm_a64_mode(cpu), { 0 } };
+	struct code_reader r = { history, memory_map, hwt_etm_mode(cpu, HWT_MODE_A64), { 0 } };
 	struct hwt_insn insn;
 
 	if (!is_mapped(&r, interval->start) ||

@@ -2,11 +2,6 @@
 
 #define MOST_ATOMS 63
 
-static unsigned count_of(uint64_t atoms)
-{
-	return 63 - (unsigned)__builtin_clzll(atoms);
-}
-
 static void start_interval(struct hwt_etm_splitter *s)
 {
 	bool is_user = !s->context.level;
@@ -54,8 +49,8 @@ static void take_atoms(struct hwt_etm_splitter *s, uint64_t atoms)
 	if (!interval || !s->takes_atoms)
 		return;
 
-	unsigned count = count_of(interval->atoms);
-	s->takes_atoms = count + count_of(atoms) <= MOST_ATOMS;
+	unsigned count = hwt_etm_atom_count(interval->atoms);
+	s->takes_atoms = count + hwt_etm_atom_count(atoms) <= MOST_ATOMS;
 	if (s->takes_atoms)
 		interval->atoms = atoms << count | (interval->atoms & hwt_mask(count));
 }
@@ -63,10 +58,6 @@ static void take_atoms(struct hwt_etm_splitter *s, uint64_t atoms)
 static void take_context(struct hwt_etm_splitter *s, struct hwt_etm_context context,
 			 uint64_t position)
 {
-	/* Only the first context after a sync point must repeat an ID that has not changed. */
-	if (context.tid == HWT_NONE && !s->awaits_context)
-		context.tid = s->context.tid;
-	s->awaits_context = false;
 	if (!s->has_position || (context.level && context.tid != s->context.tid && !s->causes))
 		s->position = position;
 	s->has_position = true;
@@ -77,7 +68,7 @@ static void take_address(struct hwt_etm_splitter *s, const struct hwt_etm_packet
 			 uint64_t position)
 {
 	const struct hwt_etm_switch_points *points = &s->switch_points;
-	uint64_t address = packet->value;
+	uint64_t address = packet->address & ~HWT_ETM_THUMB;
 
 	/* An address that a sync point gives may be that of any branch. */
 	if (s->in_user_code && s->takes_atoms && !s->is_synced && !s->has_address)
@@ -95,32 +86,27 @@ static void take_address(struct hwt_etm_splitter *s, const struct hwt_etm_packet
 		take_context(s, packet->context, position);
 }
 
-static bool is_address(const struct hwt_etm_packet *packet)
-{
-	return packet->kind == HWT_ETM_ADDRESS || packet->is_thumb_address;
-}
-
 static void end_interval(struct hwt_etm_splitter *s, unsigned cause)
 {
 	s->causes |= cause;
 	s->in_user_code = s->has_position = s->has_address = false;
 }
 
-static void take_exception(struct hwt_etm_splitter *s, struct hwt_etm_reader *reader,
-			   const struct hwt_etm_packet *exception, uint64_t position)
+static void take_exception(struct hwt_etm_splitter *s, const struct hwt_etm_packet *exception,
+			   uint64_t position)
 {
-	struct hwt_etm_packet operand = hwt_etm_read_packet(reader);
-
-	if (!is_address(&operand)) {
+	if (!exception->has_address) {
 		end_interval(s, HWT_ETM_AFTER_LOSS);
 		return;
 	}
 	if (exception->at_target)
-		take_address(s, &operand, position);
+		take_address(s, exception, position);
+	else if (exception->context.present)
+		take_context(s, exception->context, position);
 
 	struct hwt_etm_interval *interval = run(s);
 	if (interval) {
-		interval->end = operand.value;
+		interval->end = exception->address & ~HWT_ETM_THUMB;
 		interval->ends_in_call = hwt_etm_is_call(s->cpu, (unsigned)exception->value);
 	}
 	s->in_user_code = false;
@@ -132,22 +118,23 @@ static bool take_packet(struct hwt_etm_splitter *s, struct hwt_etm_reader *reade
 {
 	struct hwt_etm_packet packet = hwt_etm_read_packet(reader);
 
-	if (is_address(&packet)) {
+	if (packet.kind == HWT_ETM_ADDRESS) {
 		take_address(s, &packet, position);
 	} else if (packet.kind == HWT_ETM_CONTEXT) {
 		take_context(s, packet.context, position);
 	} else if (packet.kind == HWT_ETM_EXCEPTION) {
-		take_exception(s, reader, &packet, position);
+		take_exception(s, &packet, position);
 	} else if (packet.kind == HWT_ETM_TRACE_INFO) {
-		s->is_synced = s->awaits_context = true;
+		s->is_synced = true;
 	} else if (packet.kind == HWT_ETM_TRACE_ON) {
 		end_interval(s, s->is_synced ? HWT_ETM_AFTER_START : HWT_ETM_AFTER_TRACE_ON);
-	} else if (packet.kind == HWT_ETM_NEEDS_OPENCSD) {
-		s->takes_atoms = false;
-	} else if (packet.kind == HWT_ETM_OVERFLOW || packet.kind <= HWT_ETM_CUT_SHORT) {
+	} else if (packet.kind == HWT_ETM_OVERFLOW || hwt_etm_is_error(packet.kind)) {
 		end_interval(s, HWT_ETM_AFTER_LOSS);
+	} else if (packet.kind > HWT_ETM_ATOMS) {
+		run(s);
+		s->takes_atoms = false; /* the next ones do not follow on from those so far */
 	}
-	return packet.kind > HWT_ETM_CUT_SHORT;
+	return !hwt_etm_is_error(packet.kind);
 }
 
 /* Atoms and the targets of branches are most of the trace, and in mid-interval say nothing new. */
@@ -203,7 +190,7 @@ bool hwt_etm_names_thread(const struct hwt_etm_cpu *cpu, struct hwt_cursor bytes
 	for (struct hwt_etm_reader reader = { .packets = bytes, .cpu = cpu };;) {
 		struct hwt_etm_packet packet = hwt_etm_read_packet(&reader);
 
-		if (packet.context.present || packet.kind <= HWT_ETM_CUT_SHORT)
+		if (packet.context.present || hwt_etm_is_error(packet.kind))
 			return packet.context.present && packet.context.tid != HWT_NONE;
 	}
 }

@@ -51,7 +51,6 @@ struct hwt_etm_splitter {
 	unsigned causes;
 	bool has_address, has_position, is_synced;
 
-	bool awaits_context; /* no context has come since the last sync point */
 	bool in_user_code, takes_atoms;
 	bool out_of_memory;
 };

@@ -114,76 +114,20 @@ void hwt_opencsd_send_op(dcd_tree_handle_t tree, ocsd_datapath_op_t operation)
 	ocsd_dt_process_data(tree, operation, 0, 0, NULL, NULL);
 }
 
-/*
- * OpenCSD 1.3 does not know that RETAASPPC, BC.cond and CB<cc> are branches, and then miscounts
- * with no error. So it is given an older instruction that has the same effect on the flow.
- */
-static uint32_t older_equivalent(uint32_t opcode)
-{
-	const uint32_t ret = 0xd65f03c0, cbz = 0x34000000;
-	bool is_new_conditional =
-		(opcode & 0xff000010) == 0x54000010 || (opcode & 0x7e000000) == 0x74000000;
-	bool is_new_return = (opcode & 0xffc0001f) == 0x5500001f ||
-			     ((opcode & 0xfffffbe0) == 0xd65f0be0 && (opcode & 0x1f) != 0x1f);
-	struct hwt_cursor code = hwt_cursor_over(&opcode, sizeof(opcode));
-	struct hwt_insn insn;
-
-	if (is_new_conditional && hwt_insn_next(&code, HWT_MODE_A64, &insn))
-		return cbz | (uint32_t)hwt_field((uint64_t)(insn.displacement / 4) + 1, 0, 19) << 5;
-	return is_new_return ? ret : opcode;
-}
-
-/*
- * Likewise for Armv8.1-M: OpenCSD misses the branches of low-overhead loops, and takes CLRM for a
- * branch.
- */
-static void use_older_thumb_equivalent(uint8_t *buffer)
-{
-	const uint16_t clrm = 0xe89f, nop[] = { 0xf3af, 0x8000 };
-	struct hwt_cursor code = hwt_cursor_over(buffer, 4), halves = code;
-	uint16_t first = hwt_cursor_u16(&halves), second = hwt_cursor_u16(&halves);
-	struct hwt_insn insn;
-
-	if (first == clrm)
-		memcpy(buffer, nop, sizeof(nop));
-	if (!hwt_insn_next(&code, HWT_MODE_T32, &insn) || insn.size != 4 ||
-	    insn.exit != HWT_EXIT_CONDITIONAL || !(second & 0x4000))
-		return;
-
-	/* A loop is short enough for both of BEQ.W's J bits to be its sign. */
-	uint64_t offset = (uint64_t)insn.displacement, sign = insn.displacement < 0;
-	uint16_t beq[] = { (uint16_t)(0xf000 | sign << 10 | hwt_field(offset, 12, 6)),
-			   (uint16_t)(0x8000 | sign * 0x2800 | hwt_field(offset, 1, 11)) };
-	memcpy(buffer, beq, sizeof(beq));
-}
-
 uint32_t hwt_opencsd_read_code(struct hwt_graph *graph, uint64_t address, uint32_t wanted,
 			       uint8_t *buffer)
 {
-	struct hwt_cursor code = hwt_graph_code(graph, address);
+	struct hwt_cursor code = hwt_graph_code(graph, address), last = code;
 	uint32_t size = (uint32_t)hwt_min(wanted, hwt_cursor_left(&code));
+	struct hwt_insn insn;
 
-	if (graph->mode != HWT_MODE_A64 && graph->mode != HWT_MODE_A64_WFX) {
-		struct hwt_cursor last = code;
-		struct hwt_insn insn;
+	hwt_cursor_read(&code, buffer, size);
 
-		/* The library wants four bytes even of a narrow instruction that ends the code. */
-		bool is_padded =
-			size == 2 && wanted >= 4 && hwt_insn_next(&last, HWT_MODE_T32, &insn);
-		hwt_cursor_read(&code, buffer, size);
-		if (is_padded)
-			memset(buffer + 2, 0, 2);
-		if (size < 4 || !graph->history->guest.is_present)
-			return is_padded ? 4 : size;
-		use_older_thumb_equivalent(buffer);
-		return 4; /* OpenCSD will ask again for the next instruction */
-	}
-	for (uint32_t done = 0; size - done >= 4; done += 4) {
-		uint32_t opcode = older_equivalent(hwt_cursor_u32(&code));
-
-		memcpy(buffer + done, &opcode, sizeof(opcode));
-	}
-	return size / 4 * 4;
+	/* The library wants four bytes even of a narrow instruction that ends the code. */
+	if (size != 2 || wanted < 4 || !hwt_insn_next(&last, graph->mode, &insn))
+		return size;
+	memset(buffer + 2, 0, 2);
+	return 4;
 }
 
 unsigned hwt_opencsd_flags(const ocsd_generic_trace_elem *range)

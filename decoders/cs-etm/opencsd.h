@@ -28,7 +28,7 @@ bool hwt_opencsd_feed(dcd_tree_handle_t tree, uint64_t index, struct hwt_cursor 
 /* Sends an operation that has no data, such as a reset or the end of the trace. */
 void hwt_opencsd_send_op(dcd_tree_handle_t tree, ocsd_datapath_op_t operation);
 
-/* The body of a `read_code` callback. Replaces instructions that OpenCSD does not know. */
+/* The body of a `read_code` callback. */
 uint32_t hwt_opencsd_read_code(struct hwt_graph *graph, uint64_t address, uint32_t wanted,
 			       uint8_t *buffer);
 
@@ -39,8 +39,3 @@ static inline bool hwt_opencsd_ends_in_branch(const ocsd_generic_trace_elem *ran
 
 /* The hwt_branch_flags of the branch that ends the range. */
 unsigned hwt_opencsd_flags(const ocsd_generic_trace_elem *range);
-
-static inline enum hwt_mode hwt_opencsd_aarch32_mode(ocsd_isa isa)
-{
-	return isa == ocsd_isa_arm ? HWT_MODE_A32 : HWT_MODE_T32;
-}

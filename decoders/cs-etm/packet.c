@@ -27,8 +27,11 @@ const uint8_t hwt_etm_address_sizes[256] = {
 	1,
 	1,
 	[HWT_ETM_OP_ADDRESS_SHORT] = 2,
+	2,
 	[HWT_ETM_OP_ADDRESS_32] = 5,
+	5,
 	[HWT_ETM_OP_ADDRESS_64] = 9,
+	9,
 };
 
 size_t hwt_etm_find_sync(struct hwt_cursor bytes)
@@ -45,10 +48,7 @@ struct hwt_cursor hwt_etm_take_period(struct hwt_cursor *bytes)
 	return hwt_cursor_split(bytes, first + hwt_etm_find_sync(after));
 }
 
-static struct hwt_etm_packet plain(enum hwt_etm_packet_kind kind)
-{
-	return (struct hwt_etm_packet){ .kind = kind };
-}
+/* Each function below takes the bytes after the header, fills in `packet` and returns its kind. */
 
 /* A field of bytes that each have seven bits, and say whether another follows. */
 static uint64_t take_field(struct hwt_cursor *c, unsigned longest)
@@ -62,46 +62,49 @@ static uint64_t take_field(struct hwt_cursor *c, unsigned longest)
 	return value;
 }
 
-static struct hwt_etm_packet extension(struct hwt_cursor *c)
+/* ---- Synchronization and time ---- */
+
+static enum hwt_etm_packet_kind extension(struct hwt_cursor *c)
+{
+	switch (hwt_cursor_u8(c)) {
+	case 0x00: /* A-Sync */
+		return !hwt_cursor_u64(c) && hwt_cursor_u16(c) == 0x8000 ? HWT_ETM_IRRELEVANT
+									 : HWT_ETM_BAD;
+	case 0x03:
+		return HWT_ETM_DISCARD;
+	case 0x05:
+		return HWT_ETM_OVERFLOW;
+	default:
+		return HWT_ETM_UNKNOWN;
+	}
+}
+
+static enum hwt_etm_packet_kind trace_info(struct hwt_etm_reader *reader,
+					   struct hwt_etm_packet *packet)
 {
 	enum {
-		SYNC = 0x00,
-		DISCARD = 0x03,
-		OVERFLOW = 0x05
+		INFO,
+		KEY,
+		SPECULATION_DEPTH,
+		CYCLE_THRESHOLD,
+		COMMIT_WINDOW,
+		SECTIONS
 	};
-	uint8_t kind = hwt_cursor_u8(c);
-
-	if (kind == SYNC) {
-		uint64_t zeros = hwt_cursor_u64(c);
-
-		return plain(hwt_cursor_u16(c) == 0x8000 && !zeros ? HWT_ETM_IRRELEVANT
-								   : HWT_ETM_BAD);
-	}
-	return plain(kind == OVERFLOW  ? HWT_ETM_OVERFLOW
-		     : kind == DISCARD ? HWT_ETM_NEEDS_OPENCSD
-				       : HWT_ETM_BAD);
-}
-
-static struct hwt_etm_packet trace_info(struct hwt_etm_reader *reader)
-{
-	const unsigned cycle_threshold = 3;
 	struct hwt_cursor *c = &reader->packets;
-	uint8_t sections = hwt_cursor_u8(c);
+	uint64_t present = take_field(c, 6), sections[SECTIONS];
 
-	if (sections & 0x80)
-		take_field(c, 5);
-	for (unsigned section = 0; section < 5; section++) {
-		uint64_t value = sections >> section & 1 ? take_field(c, 5) : 0;
-
-		if (section == cycle_threshold)
-			reader->cycle_threshold = value;
-	}
-	memset(reader->addresses, 0, sizeof(reader->addresses));
-	reader->timestamp = 0;
-	return plain(HWT_ETM_TRACE_INFO);
+	for (unsigned i = 0; i < SECTIONS; i++)
+		sections[i] = present >> i & 1 ? take_field(c, 5) : 0;
+	packet->value = sections[SPECULATION_DEPTH];
+	packet->in_transaction =
+		reader->cpu->kind == HWT_ETM_ETE && hwt_field(sections[INFO], 6, 1);
+	*reader = (struct hwt_etm_reader){ *c, reader->cpu,
+					   .cycle_threshold = sections[CYCLE_THRESHOLD] };
+	return HWT_ETM_TRACE_INFO;
 }
 
-static struct hwt_etm_packet timestamp(struct hwt_etm_reader *reader, bool has_cycles)
+static enum hwt_etm_packet_kind timestamp(struct hwt_etm_reader *reader, bool has_cycles,
+					  struct hwt_etm_packet *packet)
 {
 	uint64_t value = 0;
 	unsigned bits = 0;
@@ -114,217 +117,291 @@ static struct hwt_etm_packet timestamp(struct hwt_etm_reader *reader, bool has_c
 		bits += width;
 		more = bits < 64 && (byte & 0x80);
 	}
-	reader->timestamp = (reader->timestamp & ~hwt_mask(bits)) | value;
-	return (struct hwt_etm_packet){ .kind = HWT_ETM_TIMESTAMP,
-					.value = reader->timestamp,
-					.cycles = has_cycles ? take_field(&reader->packets, 3)
-							     : HWT_ETM_UNKNOWN_CYCLES };
+	packet->value = reader->timestamp = (reader->timestamp & ~hwt_mask(bits)) | value;
+	packet->cycles = has_cycles ? take_field(&reader->packets, 3) : HWT_ETM_UNKNOWN_CYCLES;
+
+	/* Zero says that the time is not known. */
+	return packet->value ? HWT_ETM_TIMESTAMP : HWT_ETM_IRRELEVANT;
 }
 
-static bool is_target_address(uint8_t header)
+static enum hwt_etm_packet_kind cycle_count(struct hwt_etm_reader *reader, uint8_t header,
+					    struct hwt_etm_packet *packet)
 {
-	return (header >= 0x82 && header <= 0x86) || (header >= 0x90 && header <= 0x9e);
-}
-
-static struct hwt_etm_packet exception(struct hwt_etm_reader *reader)
-{
-	enum {
-		RESET = 0x00,
-		TRANSACTION_FAILED = 0x18
-	};
-	uint8_t info = hwt_cursor_u8(&reader->packets);
-	uint64_t type = hwt_field(info, 1, 5);
-	bool lacks_address =
-		reader->cpu->kind == HWT_ETM_ETE && (type == RESET || type == TRANSACTION_FAILED);
-
-	if ((info & 0x80) || lacks_address)
-		hwt_cursor_skip(&reader->packets, 1);
-
-	/* OpenCSD 1.3 crashes on an exception whose address does not follow. */
-	struct hwt_cursor ahead = reader->packets;
-	if (!lacks_address && !is_target_address(hwt_cursor_u8(&ahead)))
-		return plain(ahead.overrun ? HWT_ETM_CUT_SHORT : HWT_ETM_BAD);
-	return (struct hwt_etm_packet){
-		.kind = lacks_address ? HWT_ETM_NEEDS_OPENCSD : HWT_ETM_EXCEPTION,
-		.value = type,
-		.at_target = (info & 0x41) == 0x40,
-	};
-}
-
-static struct hwt_etm_packet cycle_count(struct hwt_etm_reader *reader, uint8_t header)
-{
-	struct hwt_etm_packet packet = { .kind = HWT_ETM_CYCLES };
-	bool commits_apart = hwt_field(reader->cpu->idr0, 29, 1), flag = header & 1;
+	bool commits = !hwt_field(reader->cpu->idr0, 29, 1), flag = header & 1;
+	uint64_t committed;
 
 	if (header < 0x0e) {
 		uint8_t payload = hwt_cursor_u8(&reader->packets);
 
-		packet.value = (payload >> 4) + (flag ? hwt_max(reader->cpu->idr8, 15) - 15 : 1);
-		packet.cycles = reader->cycle_threshold + (payload & 15);
+		committed = (payload >> 4) + (flag ? reader->cpu->idr8 : UINT64_C(16));
+		committed -= hwt_min(committed, 15);
+		packet->cycles = reader->cycle_threshold + (payload & 15);
 	} else if (header < 0x10) {
-		packet.value = commits_apart ? 0 : take_field(&reader->packets, 5);
-		packet.cycles = flag ? HWT_ETM_UNKNOWN_CYCLES
-				     : reader->cycle_threshold + take_field(&reader->packets, 3);
+		committed = commits ? take_field(&reader->packets, 5) : 0;
+		packet->cycles = flag ? HWT_ETM_UNKNOWN_CYCLES
+				      : reader->cycle_threshold + take_field(&reader->packets, 3);
 	} else {
-		packet.value = hwt_field(header, 2, 2) + 1;
-		packet.cycles = reader->cycle_threshold + (header & 3);
+		committed = hwt_field(header, 2, 2) + 1;
+		packet->cycles = reader->cycle_threshold + (header & 3);
 	}
-	if (commits_apart)
-		packet.value = 0;
-	return packet;
+	packet->value = commits ? committed : 0;
+	return HWT_ETM_CYCLES;
 }
 
-static struct hwt_etm_context context(struct hwt_etm_reader *reader)
+/* ---- Addresses and contexts ---- */
+
+static struct hwt_etm_context take_context(struct hwt_etm_reader *reader)
 {
 	const struct hwt_etm_cpu *cpu = reader->cpu;
+	struct hwt_etm_context *context = &reader->context;
 	uint8_t info = hwt_cursor_u8(&reader->packets);
 	size_t vmid_size =
 		info & HWT_ETM_CONTEXT_HAS_VMID ? hwt_min(hwt_field(cpu->idr2, 10, 5), 4) : 0;
 	size_t id_size = info & HWT_ETM_CONTEXT_HAS_ID ? hwt_min(hwt_field(cpu->idr2, 5, 5), 4) : 0;
-	int vmid = (int)hwt_cursor_uint(&reader->packets, vmid_size);
-	int id = (int)hwt_cursor_uint(&reader->packets, id_size);
+	uint32_t vmid = (uint32_t)hwt_cursor_uint(&reader->packets, vmid_size);
+	uint32_t id = (uint32_t)hwt_cursor_uint(&reader->packets, id_size);
 
-	return (struct hwt_etm_context){
-		.present = true,
-		.is_64_bit = info & HWT_ETM_CONTEXT_64_BIT,
-		.level = info & 3,
-		.tid = hwt_etm_tid_is_in_vmid(cpu) ? (vmid_size ? vmid : HWT_NONE)
-						   : (id_size ? id : HWT_NONE),
-		.has_vmid = vmid_size,
-		.vmid = (uint32_t)vmid,
+	if (hwt_etm_tid_is_in_vmid(cpu) ? vmid_size : id_size)
+		context->tid = (int)(hwt_etm_tid_is_in_vmid(cpu) ? vmid : id);
+	else if (!context->present)
+		context->tid = HWT_NONE;
+	if (vmid_size)
+		context->vmid = vmid;
+	context->has_vmid |= vmid_size != 0;
+	context->present = true;
+	context->is_64_bit = info & HWT_ETM_CONTEXT_64_BIT;
+	context->level = info & 3;
+
+	/* AArch32 has no upper half, though a 32-bit address packet leaves the last one's. */
+	if (!context->is_64_bit)
+		reader->addresses[0] &= UINT32_MAX;
+	return *context;
+}
+
+/* `form` is the header of the plain address packet that has the same payload. */
+static bool take_address(struct hwt_etm_reader *reader, uint8_t form, struct hwt_etm_packet *packet)
+{
+	packet->has_address =
+		hwt_etm_read_address(&reader->packets, form, reader->addresses, &packet->address);
+	if (packet->has_address)
+		hwt_etm_push_address(reader->addresses, packet->address);
+	return packet->has_address;
+}
+
+/* Takes an address, with or without a context. False if `header` starts some other packet. */
+static bool take_target(struct hwt_etm_reader *reader, uint8_t header,
+			struct hwt_etm_packet *packet)
+{
+	const uint8_t to_plain = HWT_ETM_OP_ADDRESS_64 - HWT_ETM_OP_ADDRESS_CONTEXT_64;
+
+	if (header < 0x82 || header > 0x86)
+		return take_address(reader, header, packet);
+	if (!take_address(reader, header + to_plain, packet))
+		return false;
+	packet->context = take_context(reader);
+	packet->address = reader->addresses[0];
+	return true;
+}
+
+/*
+ * The level changes only with an exception or its return, and says whose code the target is. So if
+ * such a context comes next, it is taken along with the address.
+ */
+static void take_new_level(struct hwt_etm_reader *reader, struct hwt_etm_packet *packet)
+{
+	struct hwt_etm_reader ahead = *reader;
+
+	if (hwt_cursor_u8(&ahead.packets) != HWT_ETM_OP_CONTEXT || !reader->context.present)
+		return;
+	if (take_context(&ahead).level == reader->context.level || ahead.packets.overrun)
+		return;
+	*reader = ahead;
+	packet->context = reader->context;
+	packet->address = reader->addresses[0];
+}
+
+static enum hwt_etm_packet_kind target_address(struct hwt_etm_reader *reader, uint8_t header,
+					       struct hwt_etm_packet *packet)
+{
+	if (!take_target(reader, header, packet))
+		return HWT_ETM_UNKNOWN;
+	if (packet->address > hwt_etm_highest_address(reader->cpu))
+		return packet->context.present ? HWT_ETM_CONTEXT : HWT_ETM_IRRELEVANT;
+	if (!packet->context.present)
+		take_new_level(reader, packet);
+	return HWT_ETM_ADDRESS;
+}
+
+static enum hwt_etm_packet_kind source_address(struct hwt_etm_reader *reader, uint8_t header,
+					       struct hwt_etm_packet *packet)
+{
+	static const uint8_t forms[16] = {
+		0x90, 0x91, 0x92, 0, 0x95, 0x96, 0x9a, 0x9b, 0x9d, 0x9e
 	};
+
+	return take_address(reader, forms[header & 15], packet) ? HWT_ETM_SOURCE_ADDRESS
+								: HWT_ETM_UNKNOWN;
 }
 
-/* Takes the payload of an address packet, and of a context if `header` has one. */
-static struct hwt_etm_packet address(struct hwt_etm_reader *reader, uint8_t form, bool has_context)
+static enum hwt_etm_packet_kind q_element(struct hwt_etm_reader *reader, unsigned type,
+					  struct hwt_etm_packet *packet)
 {
-	struct hwt_etm_packet packet = { .kind = HWT_ETM_ADDRESS };
+	const unsigned count_only = 0xc, nothing = 0xf;
 
-	hwt_etm_read_address(&reader->packets, form, reader->addresses, &packet.value);
-	hwt_etm_push_address(reader->addresses, packet.value);
-	if (has_context)
-		packet.context = context(reader);
-	return packet;
+	if (type == nothing)
+		return HWT_ETM_Q;
+	if (type > count_only ||
+	    (type < count_only && !take_address(reader, HWT_ETM_OP_ADDRESS_MATCH + type, packet)))
+		return HWT_ETM_UNKNOWN;
+	packet->value = take_field(&reader->packets, 5);
+	return HWT_ETM_Q;
 }
 
-/*
- * A source address is as long as the matching A64 address packet. Only its length is needed here.
- */
-static struct hwt_etm_packet source_address(struct hwt_etm_reader *reader, uint8_t a64_header)
+static enum hwt_etm_packet_kind exception(struct hwt_etm_reader *reader,
+					  struct hwt_etm_packet *packet)
 {
-	address(reader, a64_header, false);
-	return plain(HWT_ETM_NEEDS_OPENCSD);
+	const unsigned transaction_failure = 0x18;
+	const unsigned reset = reader->cpu->profile == HWT_PROFILE_M ? 0x01 : 0x00;
+	bool is_ete = reader->cpu->kind == HWT_ETM_ETE;
+	uint8_t info = hwt_cursor_u8(&reader->packets);
+
+	packet->value = hwt_field(info, 1, 5);
+	packet->at_target = (info & 0x41) == 0x40;
+	if (info & 0x80)
+		packet->value |= hwt_field(hwt_cursor_u8(&reader->packets), 0, 5) << 5;
+
+	uint8_t header = hwt_cursor_u8(&reader->packets);
+	if (is_ete && header == HWT_ETM_OP_IGNORE) /* an unknown address */
+		hwt_etm_push_address(reader->addresses, 0);
+	else if (!take_target(reader, header, packet))
+		return HWT_ETM_BAD;
+
+	/* ETMv4 sends an address after a reset, but it has no meaning. */
+	packet->has_address &= packet->value != reset;
+	return is_ete && packet->value == transaction_failure ? HWT_ETM_TRANSACTION_FAILURE
+							      : HWT_ETM_EXCEPTION;
 }
 
-/*
- * The payload has `size` bytes; if that is 1, its top bit says that a second follows. Bit 0 of the
- * address is not sent.
- */
-static struct hwt_etm_packet thumb_address(struct hwt_etm_reader *reader, unsigned size,
-					   bool has_context)
+/* ---- Speculation ---- */
+
+static enum hwt_etm_packet_kind cancel(struct hwt_cursor *c, uint8_t header,
+				       struct hwt_etm_packet *packet)
 {
-	struct hwt_etm_packet packet = { .kind = hwt_etm_is_thumb_guest(reader->cpu)
-							 ? HWT_ETM_ADDRESS
-							 : HWT_ETM_NEEDS_OPENCSD,
-					 .is_thumb_address = true };
-	uint64_t low = hwt_cursor_u8(&reader->packets);
+	static const uint32_t atoms[] = { ATOMS(0, 0), ATOMS(1, 1), ATOMS(2, 3), ATOMS(1, 0) };
 
-	size += size == 1 && (low & 0x80);
-	packet.value = (reader->addresses[0] & ~hwt_mask(8 * size)) | (low & 0x7f) << 1 |
-		       hwt_cursor_uint(&reader->packets, size - 1) << 8;
-	hwt_etm_push_address(reader->addresses, packet.value);
-	if (has_context)
-		packet.context = context(reader);
-	return packet;
+	packet->mispredicts = header != 0x2e;
+	if (header < 0x30) { /* format 1 */
+		packet->atoms = atoms[0];
+		packet->value = take_field(c, 5);
+	} else if (header < 0x38) { /* Mispredict, and format 2 */
+		packet->atoms = atoms[header & 3];
+		packet->value = hwt_field(header, 2, 1);
+	} else {
+		packet->atoms = atoms[header & 1];
+		packet->value = hwt_field(header, 1, 2) + 2;
+	}
+	return HWT_ETM_CANCEL;
 }
 
-static struct hwt_etm_packet q_element(struct hwt_etm_reader *reader, unsigned type)
-{
-	if (type == 0x5 || type == 0x6)
-		address(reader, HWT_ETM_OP_ADDRESS_SHORT, false);
-	else if (type == 0xa || type == 0xb)
-		address(reader, HWT_ETM_OP_ADDRESS_32, false);
-	if (type != 0xf)
-		take_field(&reader->packets, 5);
-	return plain(HWT_ETM_NEEDS_OPENCSD);
-}
+/* ---- All packets ---- */
 
-static struct hwt_etm_packet parse(struct hwt_etm_reader *reader, uint8_t header)
+/* These say which instructions other than branches passed their conditions. */
+static enum hwt_etm_packet_kind conditional(struct hwt_cursor *c, uint8_t header)
 {
 	switch (header) {
-	case HWT_ETM_OP_EXTENSION:
-		return extension(&reader->packets);
-	case HWT_ETM_OP_TRACE_INFO:
-		return trace_info(reader);
-	case HWT_ETM_OP_TIMESTAMP:
-	case HWT_ETM_OP_TIMESTAMP + 1:
-		return timestamp(reader, header & 1);
-	case HWT_ETM_OP_TRACE_ON:
-		return plain(HWT_ETM_TRACE_ON);
-	case HWT_ETM_OP_EXCEPTION:
-		return exception(reader);
-	case 0x09:
-		hwt_cursor_skip(&reader->packets, 1); /* the exception level */
-		return (struct hwt_etm_packet){ .kind = HWT_ETM_INSTRUMENTATION,
-						.value = hwt_cursor_u64(&reader->packets) };
-	case HWT_ETM_OP_EXCEPTION_RETURN:
-		return plain(hwt_etm_is_thumb_guest(reader->cpu) ? HWT_ETM_EXCEPTION_RETURN
-								 : HWT_ETM_IRRELEVANT);
-	case 0x05:	    /* function return */
-	case 0x70 ... 0x7f: /* padding and events */
-	case 0x80:	    /* the same context */
-	case 0x88:	    /* timestamp marker */
-		return plain(HWT_ETM_IRRELEVANT);
-	case 0x0c ... 0x1f:
-		return cycle_count(reader, header);
-	case 0x2d ... 0x2f: /* commit, cancel */
-		take_field(&reader->packets, 5);
-		return plain(HWT_ETM_NEEDS_OPENCSD);
-	case 0x0a ... 0x0b: /* transactions */
-	case 0x30 ... 0x3f: /* mispredict, cancel */
-	case 0xb0 ... 0xb2: /* matching source address */
-		return plain(HWT_ETM_NEEDS_OPENCSD);
-	case HWT_ETM_OP_CONTEXT:
-		return (struct hwt_etm_packet){ .kind = HWT_ETM_CONTEXT,
-						.context = context(reader) };
-	case 0x82:
-		return address(reader, HWT_ETM_OP_ADDRESS_32, true);
-	case HWT_ETM_OP_ADDRESS_CONTEXT_64:
-		return address(reader, HWT_ETM_OP_ADDRESS_64, true);
-	case HWT_ETM_OP_ADDRESS_MATCH ... HWT_ETM_OP_ADDRESS_MATCH + HWT_ETM_HISTORY - 1:
-	case HWT_ETM_OP_ADDRESS_SHORT:
-	case HWT_ETM_OP_ADDRESS_32:
-	case HWT_ETM_OP_ADDRESS_64:
-		return address(reader, header, false);
-	case 0x96:
-		return thumb_address(reader, 1, false);
-	case 0x83:
-	case 0x9b:
-		return thumb_address(reader, 4, header == 0x83);
-	case 0x86:
-	case 0x9e:
-		return thumb_address(reader, 8, header == 0x86);
-	case 0xb4 ... 0xb5:
-		return source_address(reader, HWT_ETM_OP_ADDRESS_SHORT);
-	case 0xb6 ... 0xb7:
-		return source_address(reader, HWT_ETM_OP_ADDRESS_32);
-	case 0xb8 ... 0xb9:
-		return source_address(reader, HWT_ETM_OP_ADDRESS_64);
-	case 0xa0 ... 0xaf:
-		return q_element(reader, header & 0xf);
-	case HWT_ETM_OP_FIRST_ATOM ... 0xff:
-		return plain(HWT_ETM_ATOMS);
+	case 0x40 ... 0x46:
+	case 0x48 ... 0x4a:
+	case 0x4c ... 0x4e:
+		break;
+	case 0x50 ... 0x5f:
+	case 0x6d:
+		hwt_cursor_skip(c, 1);
+		break;
+	case 0x68 ... 0x6b:
+		take_field(c, 6);
+		take_field(c, 6);
+		break;
+	case 0x6c:
+	case 0x6e ... 0x6f:
+		take_field(c, 6);
+		break;
 	default:
-		return plain(HWT_ETM_BAD);
+		return HWT_ETM_UNKNOWN;
+	}
+	return HWT_ETM_IRRELEVANT;
+}
+
+static enum hwt_etm_packet_kind parse(struct hwt_etm_reader *reader, uint8_t header,
+				      struct hwt_etm_packet *packet)
+{
+	struct hwt_cursor *c = &reader->packets;
+	bool is_m_profile = reader->cpu->profile == HWT_PROFILE_M;
+
+	switch (header) {
+	case HWT_ETM_OP_EXTENSION:
+		return extension(c);
+	case HWT_ETM_OP_TRACE_INFO:
+		return trace_info(reader, packet);
+	case HWT_ETM_OP_TIMESTAMP ... HWT_ETM_OP_TIMESTAMP + 1:
+		return timestamp(reader, header & 1, packet);
+	case HWT_ETM_OP_TRACE_ON:
+		return HWT_ETM_TRACE_ON;
+	case 0x05:
+		return is_m_profile ? HWT_ETM_FUNCTION_RETURN : HWT_ETM_IRRELEVANT;
+	case HWT_ETM_OP_EXCEPTION:
+		return exception(reader, packet);
+	case HWT_ETM_OP_EXCEPTION_RETURN: /* elsewhere, the instruction says as much */
+		return is_m_profile ? HWT_ETM_EXCEPTION_RETURN : HWT_ETM_IRRELEVANT;
+	case 0x09:
+		hwt_cursor_skip(c, 1); /* the exception level */
+		packet->value = hwt_cursor_u64(c);
+		return HWT_ETM_INSTRUMENTATION;
+	case 0x0a:
+		return HWT_ETM_TRANSACTION_START;
+	case 0x0b:
+		return HWT_ETM_TRANSACTION_COMMIT;
+	case 0x0c ... 0x1f:
+		return cycle_count(reader, header, packet);
+	case 0x20 ... 0x2c: /* markers, which tie the data trace to this one */
+	case 0x70 ... 0x7f: /* padding and events */
+	case 0x88:	    /* timestamp marker */
+		return HWT_ETM_IRRELEVANT;
+	case HWT_ETM_OP_COMMIT:
+		packet->value = take_field(c, 5);
+		return HWT_ETM_COMMIT;
+	case 0x2e ... 0x3f:
+		return cancel(c, header, packet);
+	case 0x40 ... 0x6f:
+		return conditional(c, header);
+	case 0x80: /* the same context as in the last packet, which may have been cancelled */
+		packet->context = reader->context;
+		return packet->context.present ? HWT_ETM_CONTEXT : HWT_ETM_IRRELEVANT;
+	case HWT_ETM_OP_CONTEXT:
+		packet->context = take_context(reader);
+		return HWT_ETM_CONTEXT;
+	case 0xa0 ... 0xaf:
+		return q_element(reader, header & 15, packet);
+	case 0xb0 ... 0xbf:
+		return source_address(reader, header, packet);
+	case HWT_ETM_OP_FIRST_ATOM ... 0xff:
+		packet->atoms = hwt_etm_atoms[header];
+		return HWT_ETM_ATOMS;
+	default:
+		return target_address(reader, header, packet);
 	}
 }
 
-/* A packet that the registers rule out is damage. OpenCSD 1.3 crashes on a stray mispredict. */
+/* A packet that the registers rule out is damage. */
 static bool is_possible(const struct hwt_etm_cpu *cpu, uint8_t header)
 {
 	switch (header) {
+	case 0x20 ... 0x2c:
+		return cpu->config & HWT_TRCCONFIGR_DATA;
 	case 0x2d ... 0x3f:
 		return hwt_etm_speculates(cpu);
+	case 0x40 ... 0x5f:
+	case 0x68 ... 0x6f:
+		return cpu->config & HWT_TRCCONFIGR_CONDITIONALS;
 	case 0xa0 ... 0xaf:
 		return cpu->config & HWT_TRCCONFIGR_Q_ELEMENTS;
 	case 0x09 ... 0x0b:
@@ -337,9 +414,12 @@ static bool is_possible(const struct hwt_etm_cpu *cpu, uint8_t header)
 
 struct hwt_etm_packet hwt_etm_read_packet(struct hwt_etm_reader *reader)
 {
+	struct hwt_etm_packet packet = { .at = reader->packets.at, .kind = HWT_ETM_BAD };
 	uint8_t header = hwt_cursor_u8(&reader->packets);
-	struct hwt_etm_packet packet =
-		is_possible(reader->cpu, header) ? parse(reader, header) : plain(HWT_ETM_BAD);
 
-	return reader->packets.overrun ? plain(HWT_ETM_CUT_SHORT) : packet;
+	if (is_possible(reader->cpu, header))
+		packet.kind = parse(reader, header, &packet);
+	if (reader->packets.overrun)
+		packet = (struct hwt_etm_packet){ .at = packet.at, .kind = HWT_ETM_CUT_SHORT };
+	return packet;
 }

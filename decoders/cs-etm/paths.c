@@ -6,15 +6,26 @@
 
 #include "decoders/path_cursor.h"
 
-/* What follows the atoms, if not an address. Real addresses are multiples of 4. */
-#define ATOMS_FOLLOW 1
-#define SOMETHING_FOLLOWS 2
+/* What follows the atoms, if not an address. Real ones are multiples of 4, or odd for Thumb. */
+#define ATOMS_FOLLOW 2
+#define SOMETHING_FOLLOWS 6
 
 #define LONGEST_INPUT (HWT_PATH_PACKETS + 9)
 
 static bool is_address(uint64_t next)
 {
-	return next % 4 == 0;
+	return next % 4 != 2;
+}
+
+/* A path stays in one instruction set. */
+static uint64_t thumb_bit(const struct hwt_path_builder *builder)
+{
+	return hwt_mode_is_t32(builder->cache->counters->graph->mode);
+}
+
+static bool push_return(struct hwt_path_builder *builder)
+{
+	return hwt_path_push(builder, hwt_block_end(builder->ref) | thumb_bit(builder));
 }
 
 static bool add_indirect(struct hwt_path_builder *builder, uint64_t next, bool has_stack)
@@ -24,10 +35,15 @@ static bool add_indirect(struct hwt_path_builder *builder, uint64_t next, bool h
 	if (!is_address(next) &&
 	    !(has_stack && next == ATOMS_FOLLOW && hwt_path_pop(builder, &target) && target))
 		return false;
-	if (has_stack && builder->ref.block->last.exit == HWT_EXIT_INDIRECT_CALL &&
-	    !hwt_path_push(builder, hwt_block_end(builder->ref)))
+	if ((target & HWT_ETM_THUMB) != thumb_bit(builder))
 		return false;
-	return hwt_path_add_indirect(builder, target);
+	if (has_stack && builder->ref.block->last.exit == HWT_EXIT_INDIRECT_CALL &&
+	    !push_return(builder))
+		return false;
+
+	/* Where there is no code, the address may be no target at all but an EXC_RETURN value. */
+	return hwt_path_add_indirect(builder, target & ~HWT_ETM_THUMB) &&
+	       !hwt_block_is_missing(builder->ref);
 }
 
 /*
@@ -38,7 +54,7 @@ static uint32_t atoms_after(uint32_t bits, unsigned done, size_t *packets)
 {
 	for (*packets = 1;; ++*packets, bits >>= 8) {
 		uint32_t atoms = hwt_etm_atoms[(uint8_t)bits];
-		unsigned count = 31 - (unsigned)__builtin_clz(atoms);
+		unsigned count = hwt_etm_atom_count(atoms);
 
 		if (done < count)
 			return atoms >> done;
@@ -62,15 +78,17 @@ static bool add_atom(struct hwt_path_builder *builder, unsigned done, bool *is_l
 	enum hwt_exit exit = builder->ref.block->last.exit;
 	uint64_t next = *is_last ? builder->path.target : ATOMS_FOLLOW;
 
-	if (taken && hwt_exit_is_indirect(exit))
+	if (taken && hwt_etm_is_near_indirect(exit))
 		return add_indirect(builder, next, has_stack);
-	if (exit > taken * HWT_EXIT_CALL || (has_stack && exit == HWT_EXIT_CALL &&
-					     !hwt_path_push(builder, hwt_block_end(builder->ref))))
+	if (taken ? !hwt_exit_is_direct(exit)
+		  : !hwt_etm_may_fall_through(&builder->ref.block->last))
+		return false;
+	if (taken && has_stack && exit == HWT_EXIT_CALL && !push_return(builder))
 		return false;
 
 	/* With branch broadcast, an address says where a direct branch went. */
 	return hwt_path_add_direct(builder, taken) &&
-	       (!is_address(next) || next == hwt_block_start(builder->ref));
+	       (!is_address(next) || next == (hwt_block_start(builder->ref) | thumb_bit(builder)));
 }
 
 static bool extend_with_stack(struct hwt_path_builder *builder, unsigned done, bool *is_last)
@@ -85,12 +103,13 @@ static bool extend_without_stack(struct hwt_path_builder *builder, unsigned done
 
 /* Masks that decode an address packet as hwt_etm_read_address() does, but without branching. */
 struct form {
-	uint64_t kept;	     /* the bits that come from the history */
-	uint64_t upper;	     /* those above the first 16 that come from the payload */
-	uint32_t lower;	     /* and those of the first 17, once the gaps in them are closed */
-	uint8_t age;	     /* in the history */
-	uint8_t placeholder; /* if the packet is not an address */
+	uint64_t kept;	  /* the bits that come from the history */
+	uint64_t upper;	  /* those above the first 16 that come from the payload */
+	uint32_t lower;	  /* and those of the first 17, once the gaps in them are closed */
+	uint8_t age;	  /* in the history */
+	uint8_t constant; /* the Thumb bit, or what stands for a packet that is no address */
 	bool is_address;
+	bool is_thumb; /* so the lower bits are all one place further down */
 };
 
 enum {
@@ -102,12 +121,18 @@ enum {
 	SHORT_1,
 	SHORT_2,
 	LONG_32,
-	LONG_64
+	LONG_64,
+	THUMB_SHORT_1,
+	THUMB_SHORT_2,
+	THUMB_LONG_32,
+	THUMB_LONG_64
 };
 
+#define THUMB_ADDRESS .constant = HWT_ETM_THUMB, .is_address = true, .is_thumb = true
+
 static const struct form forms[] = {
-	[OTHER] = { .placeholder = SOMETHING_FOLLOWS },
-	[ATOMS] = { .placeholder = ATOMS_FOLLOW },
+	[OTHER] = { .constant = SOMETHING_FOLLOWS },
+	[ATOMS] = { .constant = ATOMS_FOLLOW },
 	[MATCH_0] = { UINT64_MAX, .age = 0, .is_address = true },
 	[MATCH_1] = { UINT64_MAX, .age = 1, .is_address = true },
 	[MATCH_2] = { UINT64_MAX, .age = 2, .is_address = true },
@@ -115,6 +140,10 @@ static const struct form forms[] = {
 	[SHORT_2] = { ~UINT64_C(0x1ffff), 0, 0x1ffff, .is_address = true },
 	[LONG_32] = { ~UINT64_C(0xffffffff), 0xffff0000, 0xffff, .is_address = true },
 	[LONG_64] = { 0, ~UINT64_C(0xffff), 0xffff, .is_address = true },
+	[THUMB_SHORT_1] = { ~UINT64_C(0xff), 0, 0xff, THUMB_ADDRESS },
+	[THUMB_SHORT_2] = { ~UINT64_C(0xffff), 0, 0xffff, THUMB_ADDRESS },
+	[THUMB_LONG_32] = { ~UINT64_C(0xffffffff), 0xffff0000, 0xffff, THUMB_ADDRESS },
+	[THUMB_LONG_64] = { 0, ~UINT64_C(0xffff), 0xffff, THUMB_ADDRESS },
 };
 
 /* By header. A short address has one byte more, and the next form, if its first says so. */
@@ -123,8 +152,11 @@ static const uint8_t form_numbers[256] = {
 	MATCH_1,
 	MATCH_2,
 	[HWT_ETM_OP_ADDRESS_SHORT] = SHORT_1,
+	THUMB_SHORT_1,
 	[HWT_ETM_OP_ADDRESS_32] = LONG_32,
+	THUMB_LONG_32,
 	[HWT_ETM_OP_ADDRESS_64] = LONG_64,
+	THUMB_LONG_64,
 	[HWT_ETM_OP_FIRST_ATOM... 0xff] = ATOMS,
 };
 
@@ -156,12 +188,13 @@ HWT_INLINE uint32_t take_packets(struct hwt_path_cursor *c, struct hwt_cursor *p
 
 		uint8_t header = hwt_cursor_u8(&ahead);
 		uint64_t payload = hwt_cursor_u64(&ahead);
-		unsigned is_longer =
-			(header == HWT_ETM_OP_ADDRESS_SHORT) & (unsigned)(payload >> 7);
+		unsigned is_longer = ((uint8_t)(header - HWT_ETM_OP_ADDRESS_SHORT) < 2) &
+				     (unsigned)(payload >> 7);
 		const struct form *form = &forms[form_numbers[header] + is_longer];
-		uint64_t lower = hwt_field(payload, 0, 7) << 2 | hwt_field(payload, 8, 8) << 9;
+		uint64_t lower = (hwt_field(payload, 0, 7) << 2 | hwt_field(payload, 8, 8) << 9) >>
+				 form->is_thumb;
 		uint64_t next = (*history_slot(history, *newest, form->age) & form->kept) |
-				(payload & form->upper) | (lower & form->lower) | form->placeholder;
+				(payload & form->upper) | (lower & form->lower) | form->constant;
 		struct hwt_path_input input = { next, bytes & ((1u << width) - 1) };
 
 		if (hwt_unlikely(!hwt_path_cursor_take(

@@ -1,13 +1,11 @@
 /*
- * The state of an ETMv4 or ETE decoder between packets: the IP, the context, the return stack and
- * any branch that awaits its target. The fast engine and the OpenCSD engine both update it through
- * the functions here; they differ in who reads the packets and the code.
- *
- * The anchor of a sync point is where both an address and a context have followed it. From there on
- * the state depends on nothing earlier, so decoding can start or change engines.
+ * The state of an ETMv4 or ETE decoder between packets: the IP and its instruction set, the
+ * context, the return stack and any branch that awaits its target. Both engines keep it up to date
+ * through elements.h, and differ only in who follows the atoms through the code.
  */
 #pragma once
 
+#include "decoders/cs-etm/anchor.h"
 #include "decoders/cs-etm/clock.h"
 #include "decoders/return_stack.h"
 #include "decoders/walker.h"
@@ -16,99 +14,99 @@ enum hwt_etm_position {
 	HWT_ETM_UNKNOWN_IP,
 	HWT_ETM_AT_IP,
 	HWT_ETM_AFTER_INDIRECT,	 /* the target is the next address, or else on the return stack */
-	HWT_ETM_AFTER_DIRECT,	 /* in AArch32, where only OpenCSD can work out the target */
 	HWT_ETM_AFTER_EXCEPTION, /* the next address is the handler's */
 };
 
-/* The part of a segment that one engine is to decode. */
-struct hwt_etm_span {
-	const uint8_t *start; /* an A-Sync */
-	const uint8_t *stop;  /* decoding ends at the first anchor whose sync is not before this */
-	const uint8_t *resume_at; /* what comes before this has been reported */
-	bool report_first_anchor; /* false if whoever came before has done that */
-};
-
+/* Functions take addresses as the trace gives them, with HWT_ETM_THUMB, unless they say not. */
 struct hwt_etm_state {
 	struct hwt_walker *walker;
 	const struct hwt_etm_cpu *cpu;
-	struct hwt_etm_span span;
 	struct hwt_etm_clock clock;
 	const uint8_t *at;		 /* the current packet */
 	const uint8_t *next_attribution; /* where the trace's thread next changes */
 
 	enum hwt_etm_position position;
 	uint64_t ip;
+	uint64_t thumb; /* HWT_ETM_THUMB or 0, which `ip` does not include */
 	struct {
 		unsigned flags;
 		uint64_t from, return_address;
 	} branch; /* the one that awaits its target */
+	struct {
+		bool is_open;
+		uint64_t insns;
+	} q; /* a Q element that awaits its address */
 	struct hwt_etm_context context;
-	enum hwt_mode mode;
 	bool has_return_stack;
 	struct hwt_return_stack returns;
 
-	/* The latest sync point, and the latest whose anchor has been reached. */
-	const uint8_t *sync, *anchored_sync;
-	bool awaiting_anchor, has_fresh_address, has_fresh_context;
-	bool done;
+	struct hwt_etm_anchor_search anchor;
+	bool done; /* the next segment's anchor has been reached */
 };
 
+/* For the walker's segment, whose first A-Sync is at `start`. */
 void hwt_etm_state_init(struct hwt_etm_state *state, struct hwt_walker *walker,
-			struct hwt_etm_span span);
+			const uint8_t *start);
 
-/* An engine calls this for each packet, and then whichever of the following applies. */
-void hwt_etm_at_packet(struct hwt_etm_state *state, const uint8_t *at);
+/* Looks up the thread and its code again. */
+void hwt_etm_locate(struct hwt_etm_state *state);
 
-/* `sync` is the A-Sync before the Trace Info. */
-void hwt_etm_trace_info(struct hwt_etm_state *state, const uint8_t *sync);
-void hwt_etm_trace_on(struct hwt_etm_state *state);
+/* The two parts of an address packet. Other packets can imply them. */
 void hwt_etm_address(struct hwt_etm_state *state, uint64_t address, struct hwt_etm_context context);
 void hwt_etm_context(struct hwt_etm_state *state, struct hwt_etm_context context);
-void hwt_etm_end_of_data(struct hwt_etm_state *state);
 
-/* An address that some other packet or element implies. It never counts as an anchor. */
-void hwt_etm_implied_address(struct hwt_etm_state *state, uint64_t address,
-			     struct hwt_etm_context context);
+/* `trace_info` is the packet whose anchor has been reached. */
+void hwt_etm_anchor(struct hwt_etm_state *state, const uint8_t *trace_info);
 
-/* Before an atom or exception. True if execution is known to be at `ip`, or AFTER_DIRECT. */
+/* Before a P0 element. True if execution is known to be at `ip`. */
 bool hwt_etm_resolve_ip(struct hwt_etm_state *state, bool is_atom);
 
-/* A branch was taken, and has been counted. `end` is the address after it. */
+/* A branch was taken, and has been counted. `from` and `end`, which is after it, are plain. */
 void hwt_etm_await_target(struct hwt_etm_state *state, enum hwt_etm_position position,
 			  unsigned flags, uint64_t from, uint64_t end);
 void hwt_etm_reach_target(struct hwt_etm_state *state, uint64_t target);
 
-/* The instructions before `address` have been dealt with. */
-void hwt_etm_exception(struct hwt_etm_state *state, unsigned type, uint64_t address);
+/* Lets an indirect branch reach its target, if that is on the return stack. */
+bool hwt_etm_pop_target(struct hwt_etm_state *state);
 
-/* Marks the open branch as an exception return, which on M-profile any indirect branch can be. */
-void hwt_etm_exception_return(struct hwt_etm_state *state);
+/* The target of a direct branch or BLX that ends at the plain address `end`. */
+uint64_t hwt_etm_direct_target(const struct hwt_etm_state *state, const struct hwt_insn *insn,
+			       uint64_t end);
 
-void hwt_etm_hw_event(struct hwt_etm_state *state, enum hwt_hw_event_kind kind, uint64_t value);
-
-/* Looks up the thread and its code again. */
-void hwt_etm_locate(struct hwt_etm_state *state);
+/* Tracing ends, or will go on at an address that does not follow from this one. */
+void hwt_etm_stop(struct hwt_etm_state *state);
 
 /* After a gap has been reported: waits for the next address. */
 void hwt_etm_lose_position(struct hwt_etm_state *state);
 void hwt_etm_gap(struct hwt_etm_state *state, enum hwt_gap_cause cause, uint64_t bytes);
 
+/* A gap because the trace does not fit the block, or because there is no code there. */
+void hwt_etm_stuck(struct hwt_etm_state *state, struct hwt_block_ref ref);
+
 /*
- * Whether an atom may say "not taken" of this A64 instruction. If it does of any other, the code is
- * not what ran. Neoverse N1 says it even of a branch to the next instruction.
+ * Whether an atom may say "not taken" of this instruction. If it does of any other, the code is not
+ * what ran. Neoverse N1 says it even of a branch to the next instruction.
  */
 static inline bool hwt_etm_may_fall_through(const struct hwt_insn *insn)
 {
 	return insn->exit == HWT_EXIT_CONDITIONAL || insn->exit == HWT_EXIT_WAYPOINT ||
-	       (hwt_exit_is_direct(insn->exit) && !insn->displacement);
+	       insn->can_be_skipped || (hwt_exit_is_direct(insn->exit) && !insn->displacement);
 }
 
-static inline enum hwt_mode hwt_etm_a64_mode(const struct hwt_etm_cpu *cpu)
+/* An indirect branch that is no exception return, and so stays in its context. */
+static inline bool hwt_etm_is_near_indirect(enum hwt_exit exit)
+{
+	return hwt_exit_is_indirect(exit) && exit != HWT_EXIT_FAR;
+}
+
+/* The mode in which this unit traces an instruction set. */
+static inline enum hwt_mode hwt_etm_mode(const struct hwt_etm_cpu *cpu, enum hwt_mode set)
 {
 	bool traces_waits = hwt_field(cpu->idr2, 31, 1) &&
 			    (cpu->kind == HWT_ETM_ETE || hwt_field(cpu->idr1, 4, 4) >= 3);
 
-	return traces_waits ? HWT_MODE_A64_WFX : HWT_MODE_A64;
+	return hwt_mode_with_waits(cpu->profile == HWT_PROFILE_M ? HWT_MODE_T32_M : set,
+				   traces_waits);
 }
 
 /* No trace unit keeps more than 15 returns, and OpenCSD must not be asked for more than 16. */
@@ -131,9 +129,3 @@ static inline void hwt_etm_update_time(struct hwt_etm_state *state, const uint8_
 	if (state->walker->timed && hwt_etm_clock_is_behind(&state->clock, at))
 		hwt_etm_set_time(state, at);
 }
-
-/* ---- The engines. Each decodes `state->span`. ---- */
-
-/* False if it met a packet that only OpenCSD can decode, which is then at `state->at`. */
-bool hwt_etm_follow_fast(struct hwt_etm_state *state);
-enum hwt_status hwt_etm_follow_opencsd(struct hwt_etm_state *state, struct hwt_error *err);

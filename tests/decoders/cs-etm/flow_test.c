@@ -167,7 +167,7 @@ TEST(each_kind_of_loss_is_named)
 	assert_int_equal(fixture.status, 0);
 	assert_contains(fixture.err, "3 bytes: trace with no sync point");
 	assert_contains(fixture.err, "overflow");
-	assert_contains(fixture.err, "damaged trace");
+	assert_contains(fixture.err, "3 bytes: an unknown packet (08 f7 f7");
 	assert_contains(fixture.err, "truncated trace");
 	assert_contains(fixture.err, "is not in the file");
 	fixture_run("report --strict");
@@ -238,7 +238,7 @@ TEST(a_trace_with_no_sync_point_fails)
 
 #define THUMB_AT(a) 0x83, ((a) >> 1) & 0x7f, (a) >> 8, 0, 0, 0xa0, LE32(FIXTURE_PID)
 
-TEST(aarch32_is_handed_to_the_library_and_back)
+TEST(a_thread_may_change_between_aarch64_and_aarch32)
 {
 	begin(0);
 	RAW(START(0x100c), E, IRQ(0x1020), TRACE_ON, THUMB_AT(0x1040), E, 0x9b, 0x20, 0x10, 0, 0,
@@ -248,27 +248,7 @@ TEST(aarch32_is_handed_to_the_library_and_back)
 			     "tr strt 0 => 1040\nreturn 1046 => 1040\ntr end async 1042 => 0\n"
 			     "tr strt 0 => 1020\nreturn 1024 => 1014\ntr end syscall 1018 => 0\n");
 	fixture_expect_counts(9, 4, 0);
-	assert_contains(fixture.out, "{\"fast\": 83, \"reference\": 48}");
-	fixture_run("decode --engine fast");
-	assert_int_equal(fixture.status, 1);
-	assert_contains(fixture.err, "AArch32");
-}
-
-TEST(speculation_goes_to_the_library)
-{
-	enum {
-		COMMIT = 0x2d,
-		CANCEL = 0x2e
-	};
-
-	prepare(0)->idr8 = 16;
-	fixture_begin(code, sizeof(code));
-	RAW(START(0x1000), N, CANCEL, 1, E, E, COMMIT, 2, IRQ(0x1024), COMMIT, 1);
-	fixture_expect(
-		FLOW,
-		"tr strt 0 => 1000\njcc 1004 => 100c\ncall 100c => 1020\ntr end async 1024 => 0\n");
-	fixture_run("decode --engine fast");
-	assert_contains(fixture.err, "speculation");
+	assert_contains(fixture.out, "\"reference\": 0}");
 }
 
 TEST(a_return_may_wait_on_the_stack_at_trace_info)
