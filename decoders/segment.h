@@ -92,6 +92,7 @@ struct hwt_totals {
 	uint64_t pathless_instructions;	 /* that ran, but no one knows where */
 	uint64_t hw_events;
 	uint64_t unsynced_bytes; /* at the start of snapshots, before any sync point */
+	bool has_guest;		 /* a virtual machine ran */
 };
 
 /* Whether the last thing that happened was a gap, and in which thread. */

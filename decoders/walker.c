@@ -159,6 +159,7 @@ void hwt_walker_set_guest(struct hwt_walker *walker, bool in_guest)
 		return;
 	hwt_walker_close_range(walker);
 	walker->in_guest = in_guest;
+	walker->sink.result->totals.has_guest = true;
 	choose_code(walker, walker->graph.mode);
 }
 

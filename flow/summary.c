@@ -36,6 +36,7 @@ enum hwt_status hwt_summary_add(struct hwt_summary *summary, const struct hwt_st
 	summary->totals.unsynced_bytes += result->totals.unsynced_bytes;
 	summary->totals.pathless_instructions += result->totals.pathless_instructions;
 	summary->totals.hw_events += result->totals.hw_events;
+	summary->totals.has_guest |= result->totals.has_guest;
 	summary->totals.branches += result->totals.branches;
 	for (size_t engine = 0; engine < HWT_COUNT(result->totals.bytes); engine++)
 		summary->totals.bytes[engine] += result->totals.bytes[engine];

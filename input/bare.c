@@ -84,6 +84,7 @@ enum hwt_status hwt_bare_read(struct hwt_recording *recording, const struct hwt_
 	struct hwt_file *file = &recording->perf.file;
 
 	recording->metadata.protocol = input->raw;
+	recording->history.given_serves_guests = true;
 	if (input->raw == HWT_PROTOCOL_CS_ETM)
 		HWT_TRY(describe_unit(recording, input, err));
 	if (input->formatted || in->is_stream)

@@ -38,6 +38,10 @@ enum hwt_status hwt_session_judge(struct hwt_session *session, enum hwt_status s
 	const struct hwt_observer *observer = &session->observer;
 	const struct hwt_summary *summary = &session->flow.summary;
 
+	if (summary->totals.has_guest && session->recording.history.given_serves_guests)
+		hwt_note(&session->recording.notes, HWT_NOTE_NOTICE,
+			 "some of the trace is from inside a virtual machine; the images are taken "
+			 "to be its code too");
 	if (observer->notes)
 		observer->notes(observer->context, &session->recording.notes);
 	HWT_TRY(hwt_images_check(&session->recording.history.images, err));

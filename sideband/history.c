@@ -390,5 +390,7 @@ enum hwt_status hwt_history_complete(struct hwt_history *history,
 	HWT_TRY(hwt_guest_complete(&history->guest, &history->images, &history->given, err));
 	if (features->guest_kernel_id.size)
 		history->images.guest_kernel.build_id = features->guest_kernel_id;
+	history->given_serves_guests &=
+		history->given.stamps.count && !hwt_vm_has_kernel(&history->images);
 	return hwt_vm_map_code(&history->vm, &history->images, err);
 }

@@ -74,6 +74,9 @@ struct hwt_history {
 	 * trace.
 	 */
 	bool is_seen_from_container;
+
+	/* A bare buffer has no host to tell from its guests, so `given` is the code of both. */
+	bool given_serves_guests;
 	struct hwt_replacement first_replacement;
 
 	struct hwt_changes changes; /* its list is freed once the tables are built */

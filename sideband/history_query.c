@@ -74,8 +74,9 @@ bool hwt_history_find(const struct hwt_history *history, struct hwt_memory_map m
 	const struct hwt_view layers[] = { { &history->given, history->given.stamps.count },
 					   memory_map.own,
 					   { &history->kernel, memory_map.kernel_mapping_count } };
+	bool is_in_vm = memory_map.own.space == &history->vm;
 
-	if (history->guest.is_present || memory_map.own.space == &history->vm)
+	if (history->guest.is_present || (is_in_vm && !history->given_serves_guests))
 		return hwt_view_find(memory_map.own, address, found);
 	for (size_t layer = 0; layer < HWT_COUNT(layers); layer++) {
 		if (!hwt_view_find(layers[layer], address, found))

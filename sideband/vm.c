@@ -102,7 +102,7 @@ static enum hwt_status map_kernel(struct hwt_space *space, struct hwt_images *im
 	return HWT_OK;
 }
 
-static bool has_kernel(const struct hwt_images *images)
+bool hwt_vm_has_kernel(const struct hwt_images *images)
 {
 	const struct hwt_search_options *options = &images->search.options;
 
@@ -122,7 +122,7 @@ enum hwt_status hwt_vm_map_code(struct hwt_space *space, struct hwt_images *imag
 
 	/* Address 0 is left out, as it stands for a place that is not known. */
 	HWT_TRY(hwt_space_add(space, (struct hwt_mapping){ 1, UINT64_MAX, 1, unknown }, 0, err));
-	if (has_kernel(images))
+	if (hwt_vm_has_kernel(images))
 		HWT_TRY(map_kernel(space, images, err));
 	hwt_space_seal(space);
 	return HWT_OK;

@@ -8,6 +8,9 @@
 
 #include "sideband/space.h"
 
+/* Whether the user or an archive gives the guests' kernel. */
+bool hwt_vm_has_kernel(const struct hwt_images *images);
+
 /*
  * Fills an empty space with the guests' kernel, if there is one, over an image that stands for all
  * their other code. So every address in a guest has an image, and none has the host's.

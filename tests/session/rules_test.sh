@@ -21,7 +21,8 @@ test_counts_files_refuse_what_needs_trace() {
 	record_program x86_64
 	for command in report "export --format "{lcov,llvm,counts}" -o made"; do
 		expect_refusal "$command -i counts" "${selections[@]}" "--buffer a" "--raw intel_pt" --formatted \
-			"--reg TRCCONFIGR=1" "--cpu-model 6/85/4" "--image program" "--kallsyms program"
+			"--reg TRCCONFIGR=1" "--cpu-model 6/85/4" "--image program" "--kallsyms program" \
+			"--guestvmlinux program" "--guestkallsyms program"
 	done
 	expect_refusal "report -i perf.data -i counts" "${selections[@]}"
 	expect_equal "$(calls_of first -i perf.data -i counts --cpu-model 6/85/4)" 200

@@ -175,8 +175,10 @@ void fixture_sample(size_t event, int cpu, uint64_t ip)
 				    fixture.time++, (uint32_t)cpu };
 
 	hwt_buffer_put(&body, fields, sizeof(fields));
-	assert_ok(
-		hwt_perf_write_raw(&writer, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, &body, err));
+	assert_ok(hwt_perf_write_raw(&writer, PERF_RECORD_SAMPLE,
+				     fixture.samples_guest ? PERF_RECORD_MISC_GUEST_KERNEL
+							   : PERF_RECORD_MISC_USER,
+				     &body, err));
 }
 
 void fixture_trace(struct fixture_trace trace)

@@ -17,7 +17,8 @@ enum {
 struct fixture {
 	struct hwt_perf_event events[2];
 	struct hwt_metadata metadata;
-	uint64_t time; /* of the next record; each advances it */
+	uint64_t time;	    /* of the next record; each advances it */
+	bool samples_guest; /* fixture_sample() is in a virtual machine's kernel */
 
 	/* Of the last run: */
 	int status;
