@@ -1,110 +1,76 @@
+/*
+ * A line of unoptimised code ran as often as the busiest of its instructions. An optimiser moves
+ * instructions to where they run although their line does not, as when it turns an `if` into a
+ * conditional move. There only the rows of the line table that mark the start of a statement count.
+ * They stay in the order of the source, though they may have no instruction of their own.
+ */
 #include "analysis/coverage.h"
 
-#include <dwarf.h>
-#include <elfutils/libdwelf.h>
-
-#include "base/read_log.h"
+#include "analysis/execution_counts.h"
 #include "symbols/source.h"
 
-/* From this offset on, up to the next change, each instruction ran so many times. */
-struct count_change {
-	uint64_t offset, times;
+/* What the rows say about one line, in one copy of its function. Each count is the highest seen. */
+struct line {
+	struct hwt_coverage_entry entry;
+	const struct hwt_scope *scope;
+	bool has_code, has_statement, has_branch;
+	uint64_t instruction, statement, branch;
+
+	/*
+	 * A statement with no instruction, just where a jump lands, may be at the end of the code
+	 * before or at the start of the code after. It ran at least and at most so many times.
+	 */
+	uint64_t at_least, at_most;
+};
+
+/* Each scope with a listed line, of its own or of a scope inlined in it, has one of these. */
+struct scope_lines {
+	bool has_run;
 };
 
 struct finder {
 	struct hwt_coverage *coverage;
-	const struct hwt_binary *binary;
-	HWT_VEC(struct count_change) changes;
-	Dwarf *dwarf;
-	const char *folder; /* in which the current unit was compiled */
+	struct hwt_execution_counts counts;
+	struct hwt_debug_info *info;
 	bool out_of_memory;
+
+	/* Of the current unit: */
+	struct hwt_unit *unit;
+	struct hwt_map lines, scopes;
+	struct hwt_arena arena;
+	bool falls_through; /* from the code of the rows so far, into what follows */
+	uint64_t sequence_end;
 };
+
+static void forget_unit(struct finder *f)
+{
+	hwt_map_fini(&f->lines);
+	hwt_map_fini(&f->scopes);
+	hwt_arena_fini(&f->arena);
+}
 
 static void finder_fini(struct finder *f)
 {
-	hwt_vec_fini(&f->changes);
-	dwarf_end(f->dwarf);
+	forget_unit(f);
+	hwt_execution_counts_fini(&f->counts);
+	hwt_debug_info_unlock(&f->info);
 }
 
-static int by_offset(const void *a, const void *b)
+/* Makes the path absolute, and stores each only once. NULL if memory ran out. */
+static const char *keep_path(struct finder *f, const struct hwt_source_line *source)
 {
-	return hwt_compare(((const struct count_change *)a)->offset,
-			   ((const struct count_change *)b)->offset);
-}
-
-static enum hwt_status sum_ranges(struct finder *f, struct hwt_error *err)
-{
-	uint64_t times = 0;
-
-	hwt_vec_each(range, &f->binary->ranges) {
-		HWT_TRY(hwt_vec_add(&f->changes,
-				    ((struct count_change){ range->from, range->times }), err));
-		HWT_TRY(hwt_vec_add(&f->changes,
-				    ((struct count_change){ range->to + 1, -range->times }), err));
-	}
-	hwt_vec_sort(&f->changes, by_offset);
-	hwt_vec_each(change, &f->changes)
-		change->times = times += change->times;
-	return HWT_OK;
-}
-
-static uint64_t times_run(const struct finder *f, uint64_t offset)
-{
-	size_t rank = hwt_vec_rank(&f->changes, offset, offset);
-
-	return rank ? f->changes.items[rank - 1].times : 0;
-}
-
-/*
- * How often a branch that is no call went from the offsets [first, end) to `target`. With
- * HWT_OUTSIDE, any target counts.
- */
-static uint64_t times_jumped(const struct finder *f, uint64_t first, uint64_t end, uint64_t target)
-{
-	const struct hwt_count_list *branches = &f->binary->branches;
-	uint64_t times = 0;
-
-	for (size_t i = first ? hwt_vec_rank(branches, from, first - 1) : 0;
-	     i < branches->count && branches->items[i].from < end; i++) {
-		const struct hwt_count *branch = &branches->items[i];
-
-		if ((target == HWT_OUTSIDE || branch->to == target) &&
-		    !(hwt_binary_flags_at(f->binary, branch->from) & HWT_BRANCH_CALL))
-			times += branch->times;
-	}
-	return times;
-}
-
-/* Makes the path absolute, and stores each only once. NULL if `path` is. */
-static const char *keep_path(struct finder *f, const char *path)
-{
-	if (!path)
-		return NULL;
-
 	struct hwt_coverage *coverage = f->coverage;
-	const char *folder = *path == '/' || !f->folder || *f->folder != '/' ? "" : f->folder;
-	uint64_t a = hwt_hash_bytes(folder, strlen(folder)), b = hwt_hash_bytes(path, strlen(path));
-	char *kept = hwt_map_get(&coverage->paths, a, b);
+	const char *path = source->file;
+	const char *folder =
+		*path == '/' || !source->folder || *source->folder != '/' ? "" : source->folder;
+	char *kept = hwt_map_get(&coverage->paths, (uintptr_t)path, (uintptr_t)folder);
 
 	if (kept)
 		return kept;
 	kept = hwt_arena_printf(&coverage->arena, "%s%s%s", folder, *folder ? "/" : "", path);
-	f->out_of_memory |= !kept || !hwt_map_put(&coverage->paths, a, b, kept);
+	f->out_of_memory |=
+		!kept || !hwt_map_put(&coverage->paths, (uintptr_t)path, (uintptr_t)folder, kept);
 	return kept;
-}
-
-/* Fills in where the entry is. False if no function is there, as for code that was not linked. */
-static bool locate(struct finder *f, uint64_t address, const char *path, int line,
-		   struct hwt_coverage_entry *entry)
-{
-	struct hwt_image *image = f->binary->image;
-
-	if (line <= 0 || !hwt_elf_offset_of(&image->found.elf, address, &entry->offset))
-		return false;
-	entry->line = (unsigned)line;
-	entry->function = hwt_symbolize(image, entry->offset).function;
-	entry->file = keep_path(f, path);
-	return entry->function->symbol && entry->file;
 }
 
 static void add(struct finder *f, struct hwt_coverage_entry entry)
@@ -112,75 +78,228 @@ static void add(struct finder *f, struct hwt_coverage_entry entry)
 	f->out_of_memory |= !hwt_vec_push(&f->coverage->entries, entry);
 }
 
-/* A line ran as often as the busiest of its instructions. */
-static void add_row(struct finder *f, struct hwt_coverage_entry line, uint64_t size)
+/*
+ * The function with a symbol there, if it is wanted. Each unit that uses a C++ inline function may
+ * describe the one copy that the linker kept, and only one of them must count.
+ */
+static const struct hwt_function *wanted_at(const struct finder *f, uint64_t offset)
 {
-	uint64_t end = hwt_min(line.offset + size, line.function->symbol->end);
-	struct hwt_cursor code = hwt_image_code_range(f->binary->image, line.offset,
-						      end - line.offset + HWT_BLOCK_WINDOW);
-	struct hwt_coverage_entry branch = line;
+	const struct hwt_function *found = hwt_symbolize(f->info->image, offset).function;
+	const struct hwt_function *only = f->coverage->only;
+	uint64_t until = UINT64_MAX;
+
+	if (hwt_code_spans_find(&f->info->spans, offset, &until) != f->unit)
+		return NULL;
+	return found->symbol && (!only || found == only || found->parent == only) ? found : NULL;
+}
+
+/* ---- Lines ---- */
+
+/* NULL if memory ran out. */
+static struct line *line_of(struct finder *f, const struct hwt_scope *scope,
+			    const struct hwt_source_line *source, uint64_t offset)
+{
+	const char *path = keep_path(f, source);
+	struct line *line = path ? hwt_map_obtain(&f->lines, (uintptr_t)scope,
+						  hwt_hash_bytes(path, strlen(path)) + source->line,
+						  &f->arena, sizeof(*line))
+				 : NULL;
+
+	f->out_of_memory |= !line;
+	if (line && !line->scope) {
+		line->scope = scope;
+		line->entry = (struct hwt_coverage_entry){ path,	 HWT_COVERAGE_LINE,
+							   source->line, scope->function,
+							   offset,	 .times = 0 };
+	}
+	return line;
+}
+
+/* A statement may be marked at an instruction of a function that it calls, which is inlined. */
+static const struct hwt_scope *scope_of_row(const struct finder *f, uint64_t offset,
+					    const struct hwt_source_line *source)
+{
+	const struct hwt_scope *scope = hwt_scope_at(f->info->image, offset).scope, *best = NULL;
+
+	for (;; scope = scope->caller) {
+		if (hwt_source_follows(source, &scope->declaration) &&
+		    (!best || scope->declaration.line > best->declaration.line))
+			best = scope;
+		if (!scope->caller)
+			return best ? best : scope;
+	}
+}
+
+static void add_branch(struct finder *f, struct line *line, uint64_t offset)
+{
+	struct hwt_coverage_entry branch = line->entry;
 
 	branch.kind = HWT_COVERAGE_BRANCH;
-	line.times = times_run(f, line.offset);
+	branch.offset = offset;
+	branch.times = hwt_times_run(&f->counts, offset);
+	branch.taken = hwt_times_taken(&f->counts, offset);
+	line->has_branch = true;
+	line->branch = hwt_max(line->branch, branch.times);
+	add(f, branch);
+}
+
+static void add_code(struct finder *f, struct line *line, uint64_t offset, uint64_t end)
+{
+	struct hwt_cursor code =
+		hwt_image_code_range(f->info->image, offset, end - offset + HWT_BLOCK_WINDOW);
+
+	line->has_code = f->falls_through = true;
 	for (struct hwt_insn insn;
-	     branch.offset < end && hwt_insn_next(&code, f->binary->mode, &insn);
-	     branch.offset += insn.size) {
-		branch.times = times_run(f, branch.offset);
-		line.times = hwt_max(line.times, branch.times);
-		if (insn.exit != HWT_EXIT_CONDITIONAL)
-			continue;
-		branch.taken =
-			hwt_min(times_jumped(f, branch.offset, branch.offset + 1, HWT_OUTSIDE),
-				branch.times);
-		add(f, branch);
+	     offset < end && hwt_insn_next(&code, f->counts.binary->mode, &insn);
+	     offset += insn.size) {
+		line->instruction = hwt_max(line->instruction, hwt_times_run(&f->counts, offset));
+		if (insn.exit == HWT_EXIT_CONDITIONAL)
+			add_branch(f, line, offset);
+
+		/* What follows one of these in its row is padding. */
+		if (insn.exit == HWT_EXIT_JUMP || insn.exit == HWT_EXIT_INDIRECT_JUMP ||
+		    insn.exit == HWT_EXIT_RETURN)
+			f->falls_through = false;
 	}
-	add(f, line);
 }
 
-static void add_rows(struct finder *f, Dwarf_Die *unit)
+static void add_statement(struct finder *f, struct line *line, uint64_t offset, bool has_code)
 {
-	Dwarf_Lines *rows;
-	size_t count;
+	uint64_t times = hwt_times_run(&f->counts, offset), before = times;
 
-	if (dwarf_getsrclines(unit, &rows, &count) != 0)
+	if (!has_code && f->falls_through)
+		before = offset == f->sequence_end
+				 ? 0
+				 : times - hwt_times_jumped_to(&f->counts, offset);
+	line->has_statement = true;
+	if (before == times) {
+		line->statement = hwt_max(line->statement, times);
+	} else {
+		line->at_least = hwt_max(line->at_least, before);
+		line->at_most = hwt_max(line->at_most, times);
+	}
+}
+
+static void add_row(struct finder *f, const struct hwt_line_row *row)
+{
+	const struct hwt_function *function = row->file ? wanted_at(f, row->offset) : NULL;
+
+	if (row->is_end)
+		f->sequence_end = row->offset;
+	if (!function)
 		return;
-	for (size_t i = 0; i + 1 < count; i++) {
-		Dwarf_Line *row = dwarf_onesrcline(rows, i);
-		struct hwt_coverage_entry entry = { .kind = HWT_COVERAGE_LINE };
-		Dwarf_Addr start = 0, end = 0;
-		bool is_end = true;
-		int line = 0;
 
-		dwarf_lineendsequence(row, &is_end);
-		dwarf_lineaddr(row, &start);
-		dwarf_lineaddr(dwarf_onesrcline(rows, i + 1), &end);
-		dwarf_lineno(row, &line);
-		if (!is_end && locate(f, start, dwarf_linesrc(row, NULL, NULL), line, &entry))
-			add_row(f, entry, end - start);
+	struct hwt_source_line source = hwt_row_source(f->unit, row);
+	struct line *line = line_of(f, scope_of_row(f, row->offset, &source), &source, row->offset);
+	uint64_t end = hwt_min(row[1].offset, function->symbol->end);
+	if (line && row->is_statement)
+		add_statement(f, line, row->offset, end > row->offset);
+	if (line && end > row->offset)
+		add_code(f, line, row->offset, end);
+}
+
+/* False if it cannot be known. An optimiser never moves a branch ahead of its turn. */
+static bool count_line(const struct finder *f, const struct line *line, uint64_t *times)
+{
+	uint64_t doubtful = line->has_code   ? hwt_min(line->at_most, line->instruction)
+			    : line->at_least ? line->at_most
+					     : 0;
+
+	if (!f->unit->is_optimised) {
+		*times = hwt_max(line->instruction, line->statement);
+		return true;
+	}
+	if (!line->has_statement) {
+		*times = line->branch;
+		return line->has_branch;
+	}
+	*times = hwt_max(line->statement, hwt_max(line->at_least, doubtful));
+	return *times || line->has_code || !line->at_most;
+}
+
+static void tell_scopes(struct finder *f, const struct line *line, bool has_run)
+{
+	for (const struct hwt_scope *scope = line->scope; scope; scope = scope->caller) {
+		struct scope_lines *lines =
+			hwt_map_obtain(&f->scopes, (uintptr_t)scope, 0, &f->arena, sizeof(*lines));
+
+		f->out_of_memory |= !lines;
+		if (lines)
+			lines->has_run |= has_run;
 	}
 }
 
-static int add_function(Dwarf_Die *die, void *context)
+/* ---- Functions ---- */
+
+/* An inlined function's entry point may be an instruction that was moved, so its lines decide. */
+static uint64_t count_calls(const struct finder *f, const struct hwt_scope *scope)
 {
-	struct finder *f = context;
-	struct hwt_coverage_entry entry = { .kind = HWT_COVERAGE_FUNCTION };
-	Dwarf_Addr base, start, end;
-	int line = 0;
+	const struct scope_lines *lines = hwt_map_get(&f->scopes, (uintptr_t)scope, 0);
+	uint64_t times = hwt_times_entered(&f->counts, scope);
 
-	dwarf_decl_line(die, &line);
-	if (dwarf_ranges(die, 0, &base, &start, &end) <= 0 ||
-	    !locate(f, start, dwarf_decl_file(die), line, &entry))
-		return DWARF_CB_OK;
+	if (!scope->caller || scope->is_continuation)
+		return times;
+	if (lines)
+		return lines->has_run ? hwt_max(times, 1) : 0;
+	if (!scope->has_code)
+		times -= hwt_min(hwt_times_jumped_to(&f->counts, scope->entry), times);
+	return times;
+}
 
-	/* A loop may jump back to the first instruction, and that is no call. */
-	uint64_t times = times_run(f, entry.offset);
-	entry.times = times - hwt_min(times_jumped(f, entry.offset, entry.function->symbol->end,
-						   entry.offset),
-				      times);
-	add(f, entry);
-	entry.kind = HWT_COVERAGE_LINE; /* as in gcov, the line with its name counts its calls */
-	add(f, entry);
-	return DWARF_CB_OK;
+static void add_function(struct finder *f, const struct hwt_scope *scope)
+{
+	if (!scope->declaration.file || !scope->declaration.line || !wanted_at(f, scope->entry))
+		return;
+
+	struct line *line = line_of(f, scope, &scope->declaration, scope->entry);
+	if (!line)
+		return;
+
+	struct hwt_coverage_entry function = line->entry;
+	function.kind = HWT_COVERAGE_FUNCTION;
+	function.offset = scope->entry;
+	function.times = count_calls(f, scope);
+	add(f, function);
+
+	/* As in gcov, the line with its name counts its calls. */
+	line->has_statement = true;
+	line->statement = hwt_max(line->statement, function.times);
+}
+
+static void add_functions(struct finder *f)
+{
+	uint64_t times;
+
+	hwt_map_each(entry, &f->lines) {
+		if (count_line(f, entry->value, &times))
+			tell_scopes(f, entry->value, times);
+	}
+	hwt_vec_each(subprogram, &f->unit->subprograms) {
+		hwt_vec_each(scope, &(*subprogram)->scopes)
+			add_function(f, *scope);
+	}
+}
+
+/* ---- Units ---- */
+
+static void add_unit(struct finder *f, struct hwt_unit *unit)
+{
+	size_t before = f->coverage->entries.count;
+
+	f->unit = unit;
+	f->falls_through = false;
+	hwt_unit_read_rows(f->info, unit);
+	for (size_t i = 0; i + 1 < unit->rows.count; i++)
+		add_row(f, &unit->rows.items[i]);
+	add_functions(f);
+	hwt_map_each(entry, &f->lines) {
+		struct line *line = entry->value;
+
+		if (count_line(f, line, &line->entry.times))
+			add(f, line->entry);
+	}
+	f->coverage->is_optimised |= unit->is_optimised && f->coverage->entries.count > before;
+	forget_unit(f);
 }
 
 static int by_source_line(const void *a, const void *b)
@@ -194,58 +313,51 @@ static int by_source_line(const void *a, const void *b)
 				  : hwt_compare(x->offset, y->offset);
 }
 
-/* Leaves one entry for each line in each function, and one for each function and branch. */
-static void combine_repeats(struct hwt_coverage *coverage)
+/* Leaves one entry for each function in a file, with the calls of all its copies. */
+static void add_up_functions(struct finder *f)
 {
-	struct hwt_coverage_entry *last = NULL;
+	struct hwt_map firsts HWT_CLEANUP(hwt_map_fini) = { 0 };
+	struct hwt_coverage *coverage = f->coverage;
+	size_t count = 0;
 
-	hwt_vec_sort(&coverage->entries, by_source_line);
-	hwt_vec_each(next, &coverage->entries) {
-		struct hwt_coverage_entry compared = *next;
+	hwt_vec_each(entry, &coverage->entries) {
+		struct hwt_coverage_entry *kept = &coverage->entries.items[count], *first = NULL;
+		bool is_function = entry->kind == HWT_COVERAGE_FUNCTION;
 
-		if (last && last->function == next->function && next->kind != HWT_COVERAGE_BRANCH)
-			compared.offset = last->offset;
-		if (last && by_source_line(last, &compared) == 0)
-			last->times = hwt_max(last->times, next->times);
-		else
-			*(last = last ? last + 1 : next) = *next;
+		if (is_function)
+			first = hwt_map_get(&firsts, entry->function->id, 0);
+		if (first && strcmp(first->file, entry->file) == 0) {
+			first->times += entry->times;
+			continue;
+		}
+		*kept = *entry;
+		count++;
+		f->out_of_memory |=
+			is_function && !hwt_map_put(&firsts, kept->function->id, 0, kept);
 	}
-	coverage->entries.count = last ? (size_t)(last - coverage->entries.items) + 1 : 0;
-}
-
-/* dwz moves shared debug information to a file that libdw opens by itself. */
-static void log_supplementary_file(Dwarf *dwarf)
-{
-	const char *path;
-	const void *build_id;
-
-	if (dwarf && dwelf_dwarf_gnu_debugaltlink(dwarf, &path, &build_id) > 0)
-		hwt_log_read_of(path);
+	coverage->entries.count = count;
 }
 
 enum hwt_status hwt_coverage_find(struct hwt_coverage *coverage, const struct hwt_binary *binary,
 				  struct hwt_error *err)
 {
 	struct finder f HWT_CLEANUP(finder_fini) = { .coverage = coverage,
-						     .binary = binary,
-						     .dwarf = hwt_dwarf_open(binary->image) };
-	Dwarf_Attribute folder;
-	Dwarf_Die root;
+						     .info = hwt_debug_info_lock(binary->image) };
+	const struct hwt_function *only = coverage->only;
+	uint64_t until = UINT64_MAX;
 
-	log_supplementary_file(f.dwarf);
-	HWT_TRY(sum_ranges(&f, err));
-	for (Dwarf_CU *unit = NULL; f.dwarf && hwt_dwarf_next_unit(f.dwarf, &unit, &root);) {
-		if (dwarf_tag(&root) != DW_TAG_compile_unit &&
-		    dwarf_tag(&root) != DW_TAG_skeleton_unit)
-			continue;
-		f.folder = dwarf_formstring(dwarf_attr(&root, DW_AT_comp_dir, &folder));
-		add_rows(&f, &root);
-		dwarf_getfuncs(&root, add_function, &f, 0);
-	}
-	if (f.out_of_memory)
+	if (!f.info)
 		return hwt_no_memory(err);
-	combine_repeats(coverage);
-	return HWT_OK;
+	HWT_TRY(hwt_execution_counts_init(&f.counts, binary, err));
+	hwt_vec_each(unit, &f.info->units) {
+		if (!only ||
+		    (only->symbol &&
+		     *unit == hwt_code_spans_find(&f.info->spans, only->symbol->start, &until)))
+			add_unit(&f, *unit);
+	}
+	hwt_vec_sort(&coverage->entries, by_source_line);
+	add_up_functions(&f);
+	return f.out_of_memory ? hwt_no_memory(err) : HWT_OK;
 }
 
 void hwt_coverage_fini(struct hwt_coverage *coverage)

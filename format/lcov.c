@@ -1,4 +1,5 @@
 /* Coverage as an lcov tracefile, which genhtml reads. */
+#include "base/text.h"
 #include "format/exports.h"
 #include "format/names.h"
 
@@ -16,11 +17,29 @@ static struct entries take_kind(struct entries *file, enum hwt_coverage_kind kin
 	return (struct entries){ first, file->next };
 }
 
-static void put_named(struct hwt_buffer *out, const char *tag, uint64_t number,
-		      const struct hwt_coverage_entry *function)
+/* lcov tells functions apart by name, and GCC gives no linkage name to a local one of C++. */
+static size_t namesakes_before(const struct entries *list,
+			       const struct hwt_coverage_entry *function)
 {
+	const char *name = function->function->symbol->mangled;
+	size_t count = 0;
+
+	if (hwt_starts_with(name, "_Z"))
+		return 0;
+	for (const struct hwt_coverage_entry *other = list->next; other < function; other++)
+		count += strcmp(other->function->symbol->mangled, name) == 0;
+	return count;
+}
+
+static void put_named(struct hwt_buffer *out, const char *tag, uint64_t number,
+		      const struct entries *list, const struct hwt_coverage_entry *function)
+{
+	size_t namesakes = namesakes_before(list, function);
+
 	hwt_buffer_printf(out, "%s:%" PRIu64 ",", tag, number);
 	hwt_put_name_without(out, function->function->symbol->mangled, ",");
+	if (namesakes)
+		hwt_buffer_printf(out, "#%zu", namesakes + 1);
 	hwt_buffer_u8(out, '\n');
 }
 
@@ -29,32 +48,75 @@ static void put_functions(struct entries list, struct hwt_buffer *out)
 	size_t hit = 0;
 
 	for (const struct hwt_coverage_entry *function = list.next; function < list.end; function++)
-		put_named(out, "FN", function->line, function);
+		put_named(out, "FN", function->line, &list, function);
 	for (const struct hwt_coverage_entry *function = list.next; function < list.end;
 	     function++) {
-		put_named(out, "FNDA", function->times, function);
+		put_named(out, "FNDA", function->times, &list, function);
 		hit += function->times > 0;
 	}
 	hwt_buffer_printf(out, "FNF:%td\nFNH:%zu\n", list.end - list.next, hit);
 }
 
-/* To lcov, each conditional instruction is a block. Its branch 0 falls through, and 1 is taken. */
-static void put_branches(struct entries list, struct hwt_buffer *out)
+/* The entries of one line, if there are any. It steps past them, and past those of earlier lines.
+ */
+static struct entries take_line(struct entries *list, unsigned line)
 {
-	size_t hit = 0, block = 0;
+	while (list->next < list->end && list->next->line < line)
+		list->next++;
+
+	const struct hwt_coverage_entry *first = list->next;
+	while (list->next < list->end && list->next->line == line)
+		list->next++;
+	return (struct entries){ first, list->next };
+}
+
+static uint64_t sum(struct entries list)
+{
+	uint64_t times = 0;
+
+	for (; list.next < list.end; list.next++)
+		times += list.next->times;
+	return times;
+}
+
+/*
+ * To lcov, each conditional instruction is a block. Its branch 0 falls through, and 1 is taken.
+ * Returns how many of those were followed.
+ */
+static size_t put_branches_of_line(struct entries list, bool is_reached, struct hwt_buffer *out)
+{
+	size_t hit = 0;
 
 	for (const struct hwt_coverage_entry *branch = list.next; branch < list.end; branch++) {
 		const uint64_t outcomes[] = { branch->times - branch->taken, branch->taken };
 
-		block = branch > list.next && branch[-1].line == branch->line ? block + 1 : 0;
 		for (size_t outcome = 0; outcome < HWT_COUNT(outcomes); outcome++) {
-			hwt_buffer_printf(out, "BRDA:%u,%zu,%zu,", branch->line, block, outcome);
-			hwt_buffer_printf(out, branch->times ? "%" PRIu64 "\n" : "-\n",
+			hwt_buffer_printf(out, "BRDA:%u,%td,%zu,", branch->line, branch - list.next,
+					  outcome);
+			hwt_buffer_printf(out,
+					  branch->times || is_reached ? "%" PRIu64 "\n" : "-\n",
 					  outcomes[outcome]);
 			hit += outcomes[outcome] > 0;
 		}
 	}
-	hwt_buffer_printf(out, "BRF:%td\nBRH:%zu\n", 2 * (list.end - list.next), hit);
+	return hit;
+}
+
+/* genhtml 2 stops unless a line and its branches agree on whether it was reached. */
+static void put_branches(struct entries list, struct entries lines, struct hwt_buffer *out)
+{
+	size_t found = 0, hit = 0;
+
+	while (list.next < list.end) {
+		struct entries line = take_line(&lines, list.next->line);
+		struct entries branches = take_line(&list, list.next->line);
+
+		if (line.next == line.end || (sum(branches) && !sum(line)))
+			continue;
+		found += 2 * (size_t)(branches.end - branches.next);
+		hit += put_branches_of_line(branches, sum(line) && !sum(branches), out);
+	}
+	hwt_buffer_printf(out, "BRF:%zu\nBRH:%zu\n", found, hit);
 }
 
 static void put_lines(struct entries list, struct hwt_buffer *out)
@@ -63,10 +125,8 @@ static void put_lines(struct entries list, struct hwt_buffer *out)
 
 	for (; list.next < list.end; found++) {
 		unsigned line = list.next->line;
-		uint64_t times = 0;
+		uint64_t times = sum(take_line(&list, line));
 
-		for (; list.next < list.end && list.next->line == line; list.next++)
-			times += list.next->times;
 		hwt_buffer_printf(out, "DA:%u,%" PRIu64 "\n", line, times);
 		hit += times > 0;
 	}
@@ -86,7 +146,9 @@ static void put_files(const struct hwt_coverage *coverage, bool is_emulated, str
 		hwt_buffer_name(out, all[first].file);
 		hwt_buffer_u8(out, '\n');
 		put_functions(take_kind(&file, HWT_COVERAGE_FUNCTION), out);
-		put_branches(take_kind(&file, HWT_COVERAGE_BRANCH), out);
+
+		struct entries branches = take_kind(&file, HWT_COVERAGE_BRANCH);
+		put_branches(branches, file, out);
 		put_lines(file, out);
 		hwt_buffer_text(out, "end_of_record\n");
 	}

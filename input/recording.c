@@ -1,6 +1,6 @@
 #include "input/recording.h"
 
-#include "symbols/symbolizer.h"
+#include "symbols/debug_info.h"
 
 void hwt_input_fini(struct hwt_input *input)
 {
@@ -14,6 +14,7 @@ void hwt_recording_close(struct hwt_recording *recording)
 	hwt_vec_fini(&recording->other_sources);
 	hwt_vec_fini(&recording->sideband_events);
 	hwt_idset_fini(&recording->traced_cpus);
+	hwt_debug_info_fini(&recording->history.images);
 	hwt_symbolizer_fini(&recording->history.images);
 	hwt_history_fini(&recording->history);
 	hwt_fragments_fini(&recording->fragments);

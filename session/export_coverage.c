@@ -4,6 +4,7 @@
 
 #include "base/causes.h"
 #include "session/state.h"
+#include "symbols/debug_info.h"
 
 struct coverage_job {
 	struct hwt_session *session;
@@ -82,6 +83,11 @@ static enum hwt_status write_binary(struct coverage_job *job, struct hwt_binary 
 	}
 	if (is_optional && !has_all_sources(&coverage))
 		return leave_out_library(job, binary);
+	if (coverage.is_optimised)
+		hwt_note(&recording->notes, HWT_NOTE_WARNING,
+			 "%s is optimised, so its line counts are inexact, and lines that the "
+			 "compiler removed or merged are left out; build with -O0 for exact counts",
+			 binary->path);
 	job->data->binary = binary;
 	job->data->coverage = &coverage;
 
@@ -120,6 +126,7 @@ enum hwt_status hwt_session_export_coverage(struct hwt_session *session,
 		HWT_TRY(write_binary(&job, *binary, err));
 	if (!data->binary)
 		return explain_emptiness(&job, err);
+	hwt_debug_info_note_problems(&session->recording.history.images, false);
 	warn_if_partial(data->counts, &session->recording.notes);
 	return HWT_OK;
 }

@@ -51,6 +51,7 @@ struct hwt_image {
 	struct hwt_buffer embedded; /* the debug file, if it came from .gnu_debugdata */
 
 	_Atomic(struct hwt_function_table *) functions; /* owned by the symbolizer */
+	_Atomic(struct hwt_debug_info *) debug_info;	/* owned by symbols/debug_info.c */
 };
 
 /* An address in a process, and the code that was there. */

@@ -1,98 +1,106 @@
 #include "symbols/source.h"
 
-/*
- * An address range of a compilation unit. We index these ourselves, because libdw's search by
- * address needs .debug_aranges, which Clang leaves out.
- */
-struct span {
-	uint64_t start, end;
-	Dwarf_Die unit;
-};
+#include <dwarf.h>
 
-struct index {
-	Dwarf *dwarf;
-	uint64_t shift; /* of the kernel */
-	HWT_VEC(struct span) spans;
-};
+#include "symbols/scope.h"
 
-Dwarf *hwt_dwarf_open(struct hwt_image *image)
+struct hwt_source_line hwt_row_source(struct hwt_unit *unit, const struct hwt_line_row *row)
 {
-	const struct hwt_elf *file = hwt_image_debug_file(image);
-
-	if (!file->machine)
-		return NULL;
-	hwt_elf_load_sections(file, ".debug_");
-	hwt_elf_load_sections(file, ".zdebug_");
-	hwt_elf_load_sections(file, ".gnu_debugaltlink");
-	return dwarf_begin_elf(file->handle, DWARF_C_READ, NULL);
+	return (struct hwt_source_line){ row->file, row->line,
+					 hwt_die_string(&unit->die, DW_AT_comp_dir) };
 }
 
-static int by_start(const void *a, const void *b)
+/* Units spell a folder in different ways, and with LTO a declaration is in another unit. */
+bool hwt_source_follows(const struct hwt_source_line *line, const struct hwt_source_line *start)
 {
-	return hwt_compare(((const struct span *)a)->start, ((const struct span *)b)->start);
+	return line->file && start->file && line->line >= start->line &&
+	       strcmp(basename(line->file), basename(start->file)) == 0;
 }
 
-static void build(struct index *index, struct hwt_image *image)
+static bool is_in_discarded_function(struct hwt_unit *unit, const struct hwt_source_line *line,
+				     const struct hwt_source_line *live)
 {
-	struct span span;
-	Dwarf_Addr base;
+	hwt_vec_each(die, &unit->discarded) {
+		struct hwt_source_line start =
+			hwt_die_source_line(die, DW_AT_decl_file, DW_AT_decl_line);
 
-	if (image->kind == HWT_IMAGE_FILE || hwt_image_is_vmlinux(image))
-		index->dwarf = hwt_dwarf_open(image);
-	if (index->dwarf && image->kind == HWT_IMAGE_KERNEL)
-		index->shift = hwt_kernel_shift(hwt_image_kernel(image), &image->found.elf);
-	for (Dwarf_CU *unit = NULL;
-	     index->dwarf && hwt_dwarf_next_unit(index->dwarf, &unit, &span.unit);) {
-		for (ptrdiff_t next = 0;
-		     (next = dwarf_ranges(&span.unit, next, &base, &span.start, &span.end)) > 0;) {
-			/* The linker leaves code that it threw away at 0. */
-			if (span.start && !hwt_vec_push(&index->spans, span))
-				break;
-		}
+		if (start.line > live->line && hwt_source_follows(line, &start))
+			return true;
 	}
-	hwt_vec_sort(&index->spans, by_start);
+	return false;
 }
 
-static const struct index *index_of(struct hwt_sources *sources, struct hwt_image *image)
+/*
+ * The rows of a long function that the linker threw away reach from address 0 over live code, and
+ * libdw mixes them with its rows. There a row is believed only if its line can be in a function
+ * that is at its address.
+ */
+static bool is_live(struct hwt_debug_info *info, struct hwt_unit *unit,
+		    const struct hwt_line_row *row)
 {
-	struct index *index = hwt_map_get(&sources->by_image, (uintptr_t)image, 0);
+	const struct hwt_source_line line = { row->file, row->line, NULL };
 
-	if (!index && (index = hwt_map_obtain(&sources->by_image, (uintptr_t)image, 0,
-					      &sources->arena, sizeof(*index))))
-		build(index, image);
-	return index;
+	for (const struct hwt_scope *scope = hwt_scope_at(info->image, row->offset).scope; scope;
+	     scope = scope->caller) {
+		if (hwt_source_follows(&line, &scope->declaration) &&
+		    !is_in_discarded_function(unit, &line, &scope->declaration))
+			return true;
+	}
+	return false;
 }
 
-struct hwt_source_line hwt_source_at(struct hwt_sources *sources, struct hwt_image *image,
-				     uint64_t offset)
+static bool convert(struct hwt_debug_info *info, struct hwt_unit *unit, Dwarf_Line *line,
+		    struct hwt_line_row *row)
 {
-	const struct hwt_source_line unknown = { NULL, 0 };
-	const struct index *index = image ? index_of(sources, image->whole) : NULL;
-	uint64_t address = index ? offset - index->shift : 0;
+	Dwarf_Addr address = 0;
 	int number = 0;
 
-	if (!index || !index->spans.count ||
-	    (image->whole->kind == HWT_IMAGE_FILE &&
-	     !hwt_elf_address_of(&image->whole->found.elf, offset, &address)))
-		return unknown;
-
-	size_t rank = hwt_vec_rank(&index->spans, start, address);
-	Dwarf_Line *row = rank && address < index->spans.items[rank - 1].end
-				  ? dwarf_getsrc_die(&index->spans.items[rank - 1].unit, address)
-				  : NULL;
-	if (!row || dwarf_lineno(row, &number) != 0 || number <= 0)
-		return unknown;
-	return (struct hwt_source_line){ dwarf_linesrc(row, NULL, NULL), (unsigned)number };
+	dwarf_lineaddr(line, &address);
+	dwarf_lineno(line, &number);
+	dwarf_lineendsequence(line, &row->is_end);
+	dwarf_linebeginstatement(line, &row->is_statement);
+	if (!hwt_debug_info_offset(info, address - row->is_end, &row->offset))
+		return false;
+	row->offset += row->is_end;
+	if (number > 0 && !row->is_end) {
+		row->file = dwarf_linesrc(line, NULL, NULL);
+		row->line = (unsigned)number;
+	}
+	return !unit->discarded.count || address > unit->discarded_until ||
+	       is_live(info, unit, row);
 }
 
-void hwt_sources_fini(struct hwt_sources *sources)
+void hwt_unit_read_rows(struct hwt_debug_info *info, struct hwt_unit *unit)
 {
-	hwt_map_each(entry, &sources->by_image) {
-		struct index *index = entry->value;
+	Dwarf_Lines *lines;
+	size_t count;
 
-		dwarf_end(index->dwarf);
-		hwt_vec_fini(&index->spans);
+	if (unit->has_rows)
+		return;
+	unit->has_rows = true;
+	hwt_unit_read(info, unit);
+	if (dwarf_getsrclines(&unit->die, &lines, &count) != 0 ||
+	    !hwt_debug_info_check(info, hwt_vec_reserve(&unit->rows, count)))
+		return;
+	for (size_t i = 0; i < count; i++) {
+		struct hwt_line_row row = { 0 };
+
+		if (convert(info, unit, dwarf_onesrcline(lines, i), &row))
+			unit->rows.items[unit->rows.count++] = row;
 	}
-	hwt_map_fini(&sources->by_image);
-	hwt_arena_fini(&sources->arena);
+}
+
+struct hwt_source_line hwt_source_at(struct hwt_image *image, uint64_t offset)
+{
+	struct hwt_debug_info *info HWT_CLEANUP(hwt_debug_info_unlock) = hwt_debug_info_lock(image);
+	uint64_t until = UINT64_MAX;
+	struct hwt_unit *unit = info ? hwt_code_spans_find(&info->spans, offset, &until) : NULL;
+
+	if (unit)
+		hwt_unit_read_rows(info, unit);
+
+	size_t rank = unit ? hwt_vec_rank(&unit->rows, offset, offset) : 0;
+	if (!rank || !unit->rows.items[rank - 1].file)
+		return (struct hwt_source_line){ NULL, 0, NULL };
+	return hwt_row_source(unit, &unit->rows.items[rank - 1]);
 }

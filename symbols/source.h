@@ -1,31 +1,18 @@
-/* Finds the source file and line of some code, from DWARF. Missing or broken DWARF gives none. */
+/*
+ * Finds the source file and line of some code, from DWARF. Missing or broken DWARF gives none.
+ * Any thread may call it, but each call takes a lock.
+ */
 #pragma once
 
-#include <elfutils/libdw.h>
+#include "symbols/debug_info.h"
 
-#include "sideband/image.h"
+/* `image` may be NULL. In inlined code, this is the line of the innermost function. */
+struct hwt_source_line hwt_source_at(struct hwt_image *image, uint64_t offset);
 
-struct hwt_source_line {
-	const char *file; /* NULL if it is not known */
-	unsigned line;
-};
+/* Fills in the unit's `rows`, by offset. The debug information must be locked. */
+void hwt_unit_read_rows(struct hwt_debug_info *info, struct hwt_unit *unit);
 
-/* A zeroed one is ready. For one thread. */
-struct hwt_sources {
-	struct hwt_map by_image;
-	struct hwt_arena arena;
-};
+struct hwt_source_line hwt_row_source(struct hwt_unit *unit, const struct hwt_line_row *row);
 
-/* `image` may be NULL. The file's name lasts as long as `sources`. */
-struct hwt_source_line hwt_source_at(struct hwt_sources *sources, struct hwt_image *image,
-				     uint64_t offset);
-void hwt_sources_fini(struct hwt_sources *sources);
-
-/* NULL if the image has none. */
-Dwarf *hwt_dwarf_open(struct hwt_image *image);
-
-/* Steps through the compilation units. `*unit` starts as NULL. */
-static inline bool hwt_dwarf_next_unit(Dwarf *dwarf, Dwarf_CU **unit, Dwarf_Die *root)
-{
-	return dwarf_get_units(dwarf, *unit, unit, NULL, NULL, root, NULL) == 0;
-}
+/* Whether `line` is in the same file as `start`, and not above it. */
+bool hwt_source_follows(const struct hwt_source_line *line, const struct hwt_source_line *start);

@@ -44,8 +44,7 @@ static enum hwt_status print_stack(struct hwt_printer *printer, const struct hwt
 
 	for (size_t i = 0; i < ending->frame_count; i++) {
 		const struct hwt_location *location = &ending->frames[i];
-		struct hwt_source_location frame = { *location, hwt_source_at(&printer->sources,
-									      location->image,
+		struct hwt_source_location frame = { *location, hwt_source_at(location->image,
 									      location->offset) };
 
 		HWT_TRY(hwt_vec_add(&backtrace.frames, frame, err));

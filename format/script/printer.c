@@ -34,7 +34,6 @@ void hwt_printer_fini(struct hwt_printer *printer)
 	hwt_record_walk_fini(&printer->walk);
 	hwt_sample_fini(&printer->sample);
 	hwt_disassembler_fini(&printer->disassembler);
-	hwt_sources_fini(&printer->sources);
 }
 
 static void format_instruction(struct hwt_printer *printer, const struct hwt_location *location,
@@ -48,9 +47,8 @@ static void format_instruction(struct hwt_printer *printer, const struct hwt_loc
 		text = hwt_disassemble(&printer->disassembler, code, mode, location->address);
 	printer->style->instruction(
 		printer->options,
-		&(struct hwt_source_location){
-			*location,
-			hwt_source_at(&printer->sources, location->image, location->offset) },
+		&(struct hwt_source_location){ *location,
+					       hwt_source_at(location->image, location->offset) },
 		text.text, is_unfinished, out);
 }
 

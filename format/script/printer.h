@@ -29,7 +29,6 @@ struct hwt_printer {
 	struct hwt_record_walk walk;
 	struct hwt_sample sample;
 	struct hwt_disassembler disassembler;
-	struct hwt_sources sources;
 };
 
 /* `printer` must be zeroed. The rest is borrowed. */
