@@ -34,12 +34,14 @@ static void add_timing(struct copy *c)
 
 static enum hwt_status copy_trace(struct copy *c, struct hwt_record *record, struct hwt_error *err)
 {
+	struct hwt_pt_parser parser = { 0 };
+
 	c->sparse.size = c->dense.size = 0;
 	HWT_TRY(hwt_file_read(&c->recording.perf.file, record->file_offset + record->size,
 			      record->auxtrace.size, &c->sparse, err));
 	for (struct hwt_cursor rest = hwt_cursor_of(&c->sparse); hwt_cursor_left(&rest);) {
 		const uint8_t *start = rest.at;
-		struct hwt_pt_packet packet = hwt_pt_read_packet(&rest);
+		struct hwt_pt_packet packet = hwt_pt_read_packet(&parser, &rest);
 
 		if (packet.kind == HWT_PT_MTC)
 			c->last_mtc = (uint8_t)packet.value;

@@ -12,9 +12,10 @@
 /* The trace of one CPU, or of one thread's ring, or of one CPU within one thread's ring. */
 struct hwt_stream {
 	size_t index;
-	int cpu, tid, trace_id;	       /* each may be HWT_NONE */
-	const char *buffer;	       /* its name, in an Arm snapshot; otherwise NULL */
-	const struct hwt_etm_cpu *etm; /* the registers to decode with; NULL for Intel PT */
+	int cpu, tid, trace_id;		     /* each may be HWT_NONE */
+	const char *buffer;		     /* its name, in an Arm snapshot; otherwise NULL */
+	const struct hwt_etm_cpu *etm;	     /* the registers to decode with; NULL for Intel PT */
+	const struct hwt_metadata *metadata; /* the recording's */
 };
 
 /* On which CPU, in which thread and at what time an event happened. */

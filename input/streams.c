@@ -257,6 +257,7 @@ enum hwt_status hwt_streams_find(struct hwt_streams *streams, struct hwt_recordi
 	size_t cpus = 0;
 	for (size_t i = 0; i < streams->list.count; i++) {
 		streams->list.items[i]->index = i;
+		streams->list.items[i]->metadata = &recording->metadata;
 		cpus += !i || streams->list.items[i]->cpu != streams->list.items[i - 1]->cpu;
 	}
 	return hwt_check_limit(cpus, HWT_MOST_CPUS, "CPUs", err);

@@ -4,11 +4,6 @@
 #define MTC_PACKET_BITS 8
 #define TMA_CRYSTAL_BITS 16
 
-static bool is_timing(enum hwt_pt_kind kind)
-{
-	return kind >= HWT_PT_TSC && kind <= HWT_PT_CBR;
-}
-
 /*
  * Steps over short TNTs, PADs and TIPs, which are nearly all of a trace. Which of them comes next
  * cannot be predicted, so this finds their sizes without branching.
@@ -33,14 +28,18 @@ static const uint8_t *skip_common_packets(struct hwt_cursor packets)
 	return packets.at;
 }
 
-/* Moves to the next timing packet, or to the end. */
-static void seek_timing(struct hwt_cursor *packets)
+/* Moves to the next timing packet or PIP, or to the end. */
+static void seek_timing(struct hwt_pt_parser *parser, struct hwt_cursor *packets)
 {
 	for (;;) {
-		packets->at = skip_common_packets(*packets);
+		if (!parser->item_size)
+			packets->at = skip_common_packets(*packets);
+		if (!hwt_cursor_left(packets))
+			return;
 
 		struct hwt_cursor next = *packets;
-		if (!hwt_cursor_left(&next) || is_timing(hwt_pt_read_packet(&next).kind))
+		enum hwt_pt_kind kind = hwt_pt_read_packet(parser, &next).kind;
+		if (hwt_pt_is_timing(kind) || kind == HWT_PT_PIP)
 			return;
 		*packets = next;
 	}
@@ -49,9 +48,11 @@ static void seek_timing(struct hwt_cursor *packets)
 void hwt_pt_clock_start(struct hwt_pt_clock *clock, const struct hwt_pt_metadata *pt,
 			uint64_t reference, struct hwt_cursor packets)
 {
-	*clock = (struct hwt_pt_clock){
-		.pt = pt, .reference = reference, .packets = packets, .limit = UINT64_MAX
-	};
+	*clock = (struct hwt_pt_clock){ .pt = pt,
+					.reference = reference,
+					.packets = packets,
+					.parser.errata = pt->errata,
+					.limit = UINT64_MAX };
 }
 
 static void take_tsc(const struct hwt_pt_clock *clock, struct hwt_pt_exact_time *exact,
@@ -100,23 +101,27 @@ static bool take_exact_time(const struct hwt_pt_clock *clock, struct hwt_pt_exac
 			    const struct hwt_pt_packet *packet)
 {
 	uint64_t before = exact->ticks;
+	bool is_host_tsc = packet->kind == HWT_PT_TSC && !exact->in_guest;
 
-	if (packet->kind == HWT_PT_TSC)
-		take_tsc(clock, exact, packet->value);
-	else if (packet->kind == HWT_PT_TMA)
-		take_tma(exact, packet->value);
-	else if (packet->kind == HWT_PT_MTC)
+	if (packet->kind == HWT_PT_MTC)
 		take_mtc(clock->pt, exact, packet->value);
-	return packet->kind == HWT_PT_TSC || exact->ticks != before;
+	else if (is_host_tsc)
+		take_tsc(clock, exact, packet->value);
+	else if (packet->kind == HWT_PT_TMA && !exact->in_guest && !packet->is_corrupt)
+		take_tma(exact, packet->value);
+	else if (packet->kind == HWT_PT_PIP)
+		exact->in_guest = packet->value & HWT_PT_PIP_NON_ROOT;
+	return is_host_tsc || exact->ticks != before;
 }
 
 static uint64_t next_exact_ticks(const struct hwt_pt_clock *clock)
 {
 	struct hwt_cursor ahead = clock->packets;
+	struct hwt_pt_parser parser = clock->parser;
 	struct hwt_pt_exact_time exact = clock->exact;
 
-	for (; hwt_cursor_left(&ahead); seek_timing(&ahead)) {
-		struct hwt_pt_packet packet = hwt_pt_read_packet(&ahead);
+	for (; hwt_cursor_left(&ahead); seek_timing(&parser, &ahead)) {
+		struct hwt_pt_packet packet = hwt_pt_read_packet(&parser, &ahead);
 
 		if (take_exact_time(clock, &exact, &packet))
 			return hwt_max(exact.ticks, clock->exact.ticks);
@@ -124,28 +129,45 @@ static uint64_t next_exact_ticks(const struct hwt_pt_clock *clock)
 	return UINT64_MAX;
 }
 
+static uint64_t ticks_since_exact(const struct hwt_pt_clock *clock)
+{
+	if (!clock->cycles || !clock->core_ratio)
+		return clock->earlier_ticks;
+	return clock->earlier_ticks + clock->cycles * clock->pt->tsc_bus_ratio / clock->core_ratio;
+}
+
+/* Cycles count at the frequency that the core had when they passed. */
+static void take_cbr(struct hwt_pt_clock *clock, unsigned core_ratio)
+{
+	if (clock->core_ratio && clock->core_ratio != core_ratio) {
+		clock->earlier_ticks = ticks_since_exact(clock);
+		clock->cycles = 0;
+	}
+	clock->core_ratio = core_ratio;
+}
+
 static uint64_t estimate(struct hwt_pt_clock *clock, const uint8_t *at)
 {
 	for (; hwt_cursor_left(&clock->packets) && clock->packets.at <= at;
-	     seek_timing(&clock->packets)) {
-		struct hwt_pt_packet packet = hwt_pt_read_packet(&clock->packets);
+	     seek_timing(&clock->parser, &clock->packets)) {
+		struct hwt_pt_packet packet = hwt_pt_read_packet(&clock->parser, &clock->packets);
 
 		clock->latest_exact = hwt_max(clock->latest_exact, clock->exact.ticks);
-		if (take_exact_time(clock, &clock->exact, &packet))
-			clock->cycles = clock->ceiling = 0;
-		else if (packet.kind == HWT_PT_CYC)
+		if (packet.kind == HWT_PT_CYC)
 			clock->cycles += packet.value;
 		else if (packet.kind == HWT_PT_CBR)
-			clock->core_ratio = packet.value & 0xff;
+			take_cbr(clock, packet.value & 0xff);
+		else if (take_exact_time(clock, &clock->exact, &packet))
+			clock->cycles = clock->earlier_ticks = clock->ceiling = 0;
 	}
-	if (!clock->cycles || !clock->core_ratio || !clock->exact.ticks)
+
+	uint64_t elapsed = ticks_since_exact(clock);
+	if (!elapsed || !clock->exact.ticks)
 		return hwt_max(clock->exact.ticks, clock->latest_exact);
 
 	/* An estimate must not overtake the next exact time, or time would step back there. */
 	if (!clock->ceiling)
 		clock->ceiling = next_exact_ticks(clock);
-	uint64_t elapsed = clock->cycles * clock->pt->tsc_bus_ratio / clock->core_ratio;
-
 	return hwt_max(hwt_min(clock->exact.ticks + elapsed, clock->ceiling), clock->latest_exact);
 }
 
@@ -154,15 +176,37 @@ uint64_t hwt_pt_clock_at(struct hwt_pt_clock *clock, const uint8_t *at)
 	return hwt_min(estimate(clock, at), clock->limit);
 }
 
-void hwt_pt_clock_limit(struct hwt_pt_clock *clock, struct hwt_cursor packet)
+/* 0 if the packet is no TSC. */
+static uint64_t ticks_of(const struct hwt_pt_clock *clock, struct hwt_cursor packet)
 {
-	struct hwt_pt_packet next = hwt_pt_read_packet(&packet);
+	struct hwt_pt_packet tsc = hwt_pt_read_packet(&(struct hwt_pt_parser){ 0 }, &packet);
 	struct hwt_pt_exact_time exact = { 0 };
 
-	if (next.kind == HWT_PT_TSC)
-		take_tsc(clock, &exact, next.value);
-	if (exact.ticks >= clock->exact.ticks && exact.ticks)
-		clock->limit = exact.ticks;
+	if (tsc.kind == HWT_PT_TSC)
+		take_tsc(clock, &exact, tsc.value);
+	return exact.ticks;
+}
+
+void hwt_pt_clock_limit(struct hwt_pt_clock *clock, struct hwt_cursor packet)
+{
+	uint64_t ticks = ticks_of(clock, packet);
+
+	if (ticks >= clock->exact.ticks && ticks)
+		clock->limit = ticks;
+}
+
+void hwt_pt_clock_continue_in_guest(struct hwt_pt_clock *clock, const uint8_t *psb)
+{
+	estimate(clock, psb - 1);
+	clock->packets.at = psb;
+	clock->parser.item_size = 0;
+	clock->exact.in_guest = true;
+}
+
+void hwt_pt_clock_start_in_guest(struct hwt_pt_clock *clock, struct hwt_cursor packet)
+{
+	clock->exact.ticks = ticks_of(clock, packet);
+	clock->exact.in_guest = true;
 }
 
 const uint8_t *hwt_pt_clock_find(struct hwt_pt_clock clock, uint64_t ticks, const uint8_t *end)

@@ -1,6 +1,9 @@
 /*
  * The time at any point of a sync period, for both engines. The clock reads the packets itself, and
  * only as far as it is asked, so decoding that needs no times does not pay for them.
+ *
+ * A virtual machine's TSC has an offset and a scale of its own, so its TSC and TMA packets are
+ * ignored. MTC and CYC count on as in the host, and carry the host's time through the guest.
  */
 #pragma once
 
@@ -17,16 +20,19 @@ struct hwt_pt_exact_time {
 		HWT_PT_AWAITING_MTC,
 		HWT_PT_COUNTING
 	} phase;
+	bool in_guest;
 };
 
 struct hwt_pt_clock {
 	const struct hwt_pt_metadata *pt; /* borrowed */
 	uint64_t reference;	   /* a nearby TSC value, for the byte that packets leave out */
-	struct hwt_cursor packets; /* at the next timing packet */
+	struct hwt_cursor packets; /* at the next packet that matters to it */
+	struct hwt_pt_parser parser;
 	struct hwt_pt_exact_time exact;
 
 	/* Between exact times, it is estimated from CYC packets. */
-	uint64_t cycles;
+	uint64_t cycles;	/* since the last exact time, or change of the core's frequency */
+	uint64_t earlier_ticks; /* from that exact time to that change */
 	unsigned core_ratio;
 	uint64_t ceiling; /* the next exact time; 0 until looked up */
 
@@ -38,7 +44,16 @@ struct hwt_pt_clock {
 void hwt_pt_clock_start(struct hwt_pt_clock *clock, const struct hwt_pt_metadata *pt,
 			uint64_t reference, struct hwt_cursor packets);
 
-/* No time will be later than the TSC packet at the cursor, which is the next period's. */
+/* The next period starts at `psb`, inside a guest, so the time goes on from that before it. */
+void hwt_pt_clock_continue_in_guest(struct hwt_pt_clock *clock, const uint8_t *psb);
+
+/*
+ * The trace starts inside a guest, with no earlier time of the host's. So the clock stands at that
+ * of the TSC packet at the cursor, which is the host's first. The cursor may be empty.
+ */
+void hwt_pt_clock_start_in_guest(struct hwt_pt_clock *clock, struct hwt_cursor packet);
+
+/* No time will be later than the TSC packet at the cursor, which is of the host's next PSB. */
 void hwt_pt_clock_limit(struct hwt_pt_clock *clock, struct hwt_cursor packet);
 
 /* The first packet from which on the time is at least `ticks`, or else `end`. */

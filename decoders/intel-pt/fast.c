@@ -3,6 +3,8 @@
  * the packet proves that execution got. So no instruction is reported that an interrupt in the next
  * packet could show not to have run.
  */
+#include "decoders/intel-pt/errata.h"
+#include "decoders/intel-pt/mov_cr3.h"
 #include "decoders/intel-pt/paths.h"
 #include "decoders/walker_step.h"
 
@@ -74,6 +76,34 @@ HWT_INLINE bool take_target(struct engine *e, uint64_t target, const uint8_t *at
 	return true;
 }
 
+/* Goes on at `ip`, in the mode that the packets have given. */
+static void move_to(struct engine *e, uint64_t ip)
+{
+	if (e->period->reader.mode != e->walker->graph.mode) {
+		hwt_walker_close_range(e->walker);
+		hwt_graph_set_mode(&e->walker->graph, e->period->reader.mode);
+	}
+	e->ref = hwt_graph_find(&e->walker->graph, ip);
+}
+
+/* As take_target(), but the branch may be a far one into code of another width. */
+static bool take_any_target(struct engine *e, const struct hwt_pt_step *step)
+{
+	struct hwt_walker *walker = e->walker;
+
+	if (e->period->reader.mode == walker->graph.mode)
+		return take_target(e, step->to, step->at, walker->timed);
+
+	struct hwt_block_ref ref = pass_direct(e, e->ref, walker->timed);
+	if (ref.block->last.exit != HWT_EXIT_FAR)
+		return stuck(e, ref);
+	hwt_pt_locate(e->period, step->at, step->to);
+	hwt_walker_run(walker, hwt_block_start(ref), ref.block->size, ref.block->insns, true);
+	hwt_walker_branch(walker, ref.block->last.flags, hwt_block_last(ref), step->to);
+	move_to(e, step->to);
+	return true;
+}
+
 /*
  * A TNT bit is next, but the block at `e->ref` does not end in a branch that uses one. The hardware
  * may have deferred the TIP of an indirect branch until its TNT packet was full; if so, the TIP
@@ -85,11 +115,11 @@ static HWT_COLD bool take_deferred_target(struct engine *e)
 	struct hwt_pt_step step = hwt_pt_next_step(&ahead);
 	enum hwt_exit exit = e->ref.block->last.exit;
 
-	if (!hwt_exit_is_indirect(exit) || step.kind != HWT_PT_STEP_TARGET ||
-	    ahead.mode != HWT_MODE_X86_64)
+	if (!hwt_exit_is_indirect(exit) || step.kind != HWT_PT_STEP_TARGET)
 		return stuck(e, e->ref);
 	e->period->reader = ahead;
-	return take_target(e, step.to, step.at, e->walker->timed);
+	e->period->reader.defers_tips = true;
+	return take_any_target(e, &step);
 }
 
 static HWT_COLD bool bad_return(struct engine *e, struct hwt_block_ref ref, bool taken)
@@ -221,48 +251,106 @@ static bool run_to(struct engine *e, uint64_t ip)
 	return stuck(e, ref);
 }
 
-/* Whether this block's exit is the one that left the traced code. */
+static bool take_location(struct engine *e, uint64_t ip)
+{
+	if (!run_to(e, ip))
+		return false;
+	move_to(e, ip);
+	return true;
+}
+
+/* Runs up to the next PTWRITE, and that too. */
+static bool take_ptwrite(struct engine *e, const struct hwt_pt_step *step)
+{
+	if (step->has_to && !run_to(e, step->to))
+		return false;
+	for (unsigned left = HWT_PT_MOST_DIRECT_BRANCHES; left && needs_no_packet(e->ref); left--) {
+		bool is_ptwrite = e->ref.block->last.exit == HWT_EXIT_WAYPOINT;
+
+		e->ref = pass_block(e, e->ref, e->walker->timed);
+		if (is_ptwrite)
+			return true;
+	}
+	return stuck(e, e->ref);
+}
+
+static uint64_t taken_target(struct engine *e, struct hwt_block_ref ref)
+{
+	return hwt_pt_wrap(hwt_block_successor(ref, true), e->walker->graph.mode);
+}
+
+/*
+ * Whether this block's exit is the one that left the traced code. A TIP.PGD stands in for the TNT
+ * bit or TIP of the next branch that needs one, unless it names the target of a direct branch.
+ */
 static bool explains_disable(struct engine *e, struct hwt_block_ref ref,
 			     const struct hwt_pt_step *step)
 {
 	enum hwt_exit exit = ref.block->last.exit;
 
+	if (exit == HWT_EXIT_FAR || step->crosses)
+		return exit == HWT_EXIT_FAR;
 	if (exit == HWT_EXIT_JUMP || exit == HWT_EXIT_CALL)
-		return step->has_to
-			       ? hwt_block_successor(ref, true) == step->to
-			       : hwt_pt_leaves_filter(e->period, hwt_block_successor(ref, true));
-	return step->has_to ? exit == HWT_EXIT_CONDITIONAL || hwt_exit_is_indirect(exit)
-			    : exit == HWT_EXIT_FAR;
+		return step->has_to ? step->to == taken_target(e, ref)
+				    : hwt_pt_leaves_filter(e->period, taken_target(e, ref));
+	if (exit == HWT_EXIT_CONDITIONAL)
+		return !step->has_to || step->to == taken_target(e, ref) ||
+		       step->to == hwt_block_end(ref);
+	return hwt_exit_is_indirect(exit);
 }
 
-static bool take_disable(struct engine *e, const struct hwt_pt_step *step)
+static void stop_at_branch(struct engine *e, const struct hwt_pt_step *step, uint64_t to)
 {
-	struct hwt_block_ref ref = e->ref;
-
-	for (unsigned left = HWT_PT_MOST_DIRECT_BRANCHES; !explains_disable(e, ref, step); left--) {
-		if (!left || !needs_no_packet(ref))
-			return stuck(e, ref);
-		ref = pass_block(e, ref, e->walker->timed);
-	}
-
-	const struct hwt_block *block = ref.block;
-	bool taken = block->last.exit != HWT_EXIT_CONDITIONAL || step->to != hwt_block_end(ref);
+	const struct hwt_block *block = e->ref.block;
+	bool taken = block->last.exit != HWT_EXIT_CONDITIONAL || to != hwt_block_end(e->ref);
 
 	hwt_pt_update_time(e->period, step->at);
-	hwt_walker_run(e->walker, hwt_block_start(ref), block->size, block->insns, taken);
-	hwt_walker_stop(e->walker, taken ? block->last.flags : 0, hwt_block_last(ref),
-			step->has_to ? step->to : 0);
+	hwt_walker_run(e->walker, hwt_block_start(e->ref), block->size, block->insns, taken);
+	hwt_walker_stop(e->walker, taken ? block->last.flags : 0, hwt_block_last(e->ref), to);
+}
+
+/* False if the step does not bind to a MOV to CR3 in the next block. */
+static bool stop_at_mov_to_cr3(struct engine *e, struct hwt_pt_step *step, uint64_t to)
+{
+	uint64_t address;
+	unsigned size;
+
+	if (step->crosses || !hwt_pt_may_filter_by_cr3(e->walker->metadata) ||
+	    !hwt_pt_find_mov_to_cr3(&e->walker->graph, e->ref, step, &address, &size))
+		return false;
+	hwt_pt_update_time(e->period, step->at);
+	hwt_walker_run_until(e->walker, e->ref, address + size);
+	hwt_walker_stop(e->walker, 0, address, to);
 	return true;
 }
 
-static bool take_interrupt(struct engine *e, const struct hwt_pt_step *step)
+static bool take_disable(struct engine *e, struct hwt_pt_step step)
 {
-	if (!hwt_pt_is_stray_abort(e->period, step, hwt_block_start(e->ref)) &&
-	    !run_to(e, step->from))
+	uint64_t to = step.has_to ? step.to : 0;
+
+	for (unsigned left = HWT_PT_MOST_DIRECT_BRANCHES; !stop_at_mov_to_cr3(e, &step, to);
+	     left--) {
+		if (explains_disable(e, e->ref, &step)) {
+			stop_at_branch(e, &step, to);
+			break;
+		}
+		if (!left || !needs_no_packet(e->ref))
+			return stuck(e, e->ref);
+		e->ref = pass_block(e, e->ref, e->walker->timed);
+	}
+	return true;
+}
+
+static bool take_interrupt(struct engine *e, struct hwt_pt_step step)
+{
+	uint64_t ip = hwt_block_start(e->ref);
+
+	step.from = hwt_pt_interrupt_source(e->period, &step, ip);
+	if (!hwt_pt_is_stray_abort(e->period, &step, ip) && !run_to(e, step.from))
 		return false;
-	hwt_pt_interrupt(e->period, step);
-	if (!step->stops)
-		e->ref = hwt_graph_find(&e->walker->graph, step->to);
+	hwt_pt_interrupt(e->period, &step);
+	if (!step.stops)
+		move_to(e, step.to);
 	return true;
 }
 
@@ -272,7 +360,7 @@ static bool take_enable(struct engine *e, const struct hwt_pt_step *step)
 		return stuck(e, e->ref);
 	if (!hwt_pt_enter(e->period, step->at, step->to))
 		return false;
-	e->ref = hwt_graph_find(&e->walker->graph, step->to);
+	move_to(e, step->to);
 	return true;
 }
 
@@ -286,20 +374,24 @@ static bool take_step(struct engine *e, const struct hwt_pt_step *step)
 
 	switch (step->kind) {
 	case HWT_PT_STEP_TARGET:
-		return take_target(e, step->to, step->at, e->walker->timed);
+		return take_any_target(e, step);
 	case HWT_PT_STEP_ENABLE:
 		return take_enable(e, step);
 	case HWT_PT_STEP_DISABLE:
-		return take_disable(e, step);
+		return take_disable(e, *step);
 	case HWT_PT_STEP_INTERRUPT:
-		return take_interrupt(e, step);
+		return take_interrupt(e, *step);
 	case HWT_PT_STEP_TX:
-		if (!run_to(e, step->from))
+		if (!take_location(e, step->to))
 			return false;
-		hwt_pt_transaction(period, step->at, step->from);
+		hwt_pt_transaction(period, step->at, step->to);
 		return true;
+	case HWT_PT_STEP_LOCATION:
+		return take_location(e, step->to);
+	case HWT_PT_STEP_PTWRITE:
+		return take_ptwrite(e, step);
 	case HWT_PT_STEP_END:
-		if (period->next.valid && period->next.tracing)
+		if (hwt_pt_flows_into_next(period))
 			run_to(e, period->next.ip);
 		else
 			hwt_pt_end_of_data(period, hwt_block_start(e->ref));
@@ -309,30 +401,28 @@ static bool take_step(struct engine *e, const struct hwt_pt_step *step)
 	}
 }
 
-enum hwt_pt_outcome hwt_pt_follow_fast(struct hwt_pt_period *period, uint64_t ip)
+void hwt_pt_follow_fast(struct hwt_pt_period *period, uint64_t ip)
 {
 	struct hwt_walker *walker = period->walker;
 	struct engine e = { period, walker, hwt_graph_find(&walker->graph, ip), { .count = 0 } };
 
-	if (period->reader.mode != HWT_MODE_X86_64)
-		return HWT_PT_UNSUPPORTED;
 	for (;;) {
-		if (walker->running &&
+		/* The items of a block would pass for short TNTs. */
+		if (walker->running && !period->reader.parser.item_size &&
 		    !(walker->timed ? take_common_packets_timed : take_common_packets_untimed)(&e))
-			return HWT_PT_FOLLOWED;
+			return;
 
 		struct hwt_pt_reader before = period->reader;
 		struct hwt_pt_step step = hwt_pt_next_step(&period->reader);
-		bool is_64_bit = period->reader.mode == HWT_MODE_X86_64;
 
-		if (is_64_bit && walker->running && step.kind == HWT_PT_STEP_TNT) {
+		if (walker->running && step.kind == HWT_PT_STEP_TNT) {
 			if (!take_bits(&e, (step.bits << 1 | 1) << (63 - step.count), step.at,
 				       walker->timed))
-				return HWT_PT_FOLLOWED;
-		} else if (!is_64_bit || (!walker->running && step.kind != HWT_PT_STEP_ENABLE) ||
+				return;
+		} else if ((!walker->running && step.kind != HWT_PT_STEP_ENABLE) ||
 			   !take_step(&e, &step)) {
 			period->reader = before;
-			return is_64_bit ? HWT_PT_FOLLOWED : HWT_PT_UNSUPPORTED;
+			return;
 		}
 	}
 }

@@ -16,12 +16,14 @@ static bool kind_of(enum hwt_pt_kind packet, enum hwt_hw_event_kind *hw_event)
 /* Reads a packet, and tracks the last IP. After a bad packet, skips the rest of the period. */
 static struct hwt_pt_packet take_packet(struct hwt_pt_hw_events *scan)
 {
-	struct hwt_pt_packet packet = hwt_pt_read_packet(&scan->packets);
+	struct hwt_pt_packet packet = hwt_pt_read_packet(&scan->parser, &scan->packets);
 
 	if (packet.kind == HWT_PT_BAD)
 		hwt_cursor_skip(&scan->packets, hwt_cursor_left(&scan->packets));
 	else if (packet.kind == HWT_PT_OVF)
 		scan->last_ip = 0;
+	else if (packet.kind == HWT_PT_PIP)
+		scan->in_guest = packet.value & HWT_PT_PIP_NON_ROOT;
 	else if (packet.ip_form != HWT_PT_IP_NONE)
 		scan->last_ip = hwt_pt_expand_ip(packet.ip_form, packet.value, scan->last_ip);
 	return packet;
@@ -42,7 +44,9 @@ static void seek(struct hwt_pt_hw_events *scan, unsigned wanted)
 void hwt_pt_hw_events_start(struct hwt_pt_hw_events *scan, struct hwt_cursor packets)
 {
 	scan->packets = packets;
+	scan->parser = (struct hwt_pt_parser){ .errata = scan->reader->parser.errata };
 	scan->last_ip = 0;
+	scan->in_guest = scan->reader->vmx != HWT_PT_IN_HOST;
 	if (hwt_walker_wants(scan->walker, HWT_HW_EVENTS_PTWRITE | HWT_HW_EVENTS_POWER))
 		seek(scan, scan->walker->sink.ops->hw_events);
 	else
@@ -82,8 +86,10 @@ static void report_next(struct hwt_pt_hw_events *scan, uint64_t ptwrite_ip)
 		hw_event.where.address = ptwrite_ip;
 	}
 	hwt_walker_set_time(walker, hwt_pt_clock_at(scan->clock, at), at);
-	if (!walker->running)
+	if (!walker->running) {
+		hwt_walker_set_guest(walker, scan->in_guest);
 		hwt_walker_locate(walker, HWT_NONE, scan->reader->mode, hw_event.where.address);
+	}
 	hwt_walker_hw_event(walker, hw_event);
 	seek(scan, walker->sink.ops->hw_events);
 }

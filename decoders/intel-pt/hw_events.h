@@ -15,10 +15,12 @@ struct hwt_pt_hw_events {
 	const struct hwt_pt_reader *reader; /* the engine's, which knows the execution mode */
 
 	struct hwt_cursor packets; /* at the next one that the sink wants; empty if there is none */
+	struct hwt_pt_parser parser;
 	uint64_t last_ip;
+	bool in_guest;
 };
 
-/* `packets` are those of one PSB period, from its PSB on. */
+/* `packets` are those of one PSB period, from its PSB on. The reader must be at its start too. */
 void hwt_pt_hw_events_start(struct hwt_pt_hw_events *scan, struct hwt_cursor packets);
 
 /* Reports the events whose packets lie before `at`. */

@@ -1,8 +1,7 @@
 /* Splits a segment into PSB periods, runs an engine on each, and resynchronises after a gap. */
 #include "decoders/intel-pt/intel_pt.h"
 
-#include "base/causes.h"
-#include "decoders/intel-pt/period.h"
+#include "decoders/intel-pt/errata.h"
 
 bool hwt_intel_pt_has_library(void)
 {
@@ -11,77 +10,66 @@ bool hwt_intel_pt_has_library(void)
 
 struct decoder {
 	struct hwt_pt_period period;
+	struct hwt_cursor ahead;       /* from the PSB after `period.next` on */
+	struct hwt_pt_sync next_hosts; /* the next with the host's time; stale once it is passed */
+	bool has_no_guest;	       /* the rest of the period is known to show none */
 	enum hwt_engine engine;
 	struct hwt_error *err;
 };
 
-static enum hwt_status follow_with_library(struct decoder *d, uint64_t ip, const uint8_t *resume_at)
+/* Follows the flow from `ip`, if hwt_pt_enter() found code there. */
+static enum hwt_status follow(struct decoder *d, uint64_t ip)
 {
-	const uint8_t *from = resume_at ? resume_at : d->period.reader.packets.at;
-	enum hwt_pt_outcome outcome = HWT_PT_UNSUPPORTED;
-
+	if (!d->period.walker->running)
+		return HWT_OK;
 #if HWT_HAVE_LIBIPT
-	outcome = hwt_pt_follow_libipt(&d->period, ip, resume_at);
+	if (d->engine == HWT_ENGINE_REFERENCE)
+		return hwt_pt_follow_libipt(&d->period, ip, d->err);
 #endif
-	d->period.walker->muted = false;
-	if (outcome == HWT_PT_UNSUPPORTED) {
-		struct hwt_cursor *rest = &d->period.reader.packets;
-
-		hwt_walker_gap(d->period.walker, HWT_GAP_UNSUPPORTED, ip,
-			       (uint64_t)(rest->end - from));
-		hwt_cursor_skip(rest, hwt_cursor_left(rest));
-	} else if (d->period.reader.packets.at > from) {
-		d->period.walker->sink.result->totals.bytes[HWT_ENGINE_REFERENCE] +=
-			(uint64_t)(d->period.reader.packets.at - from);
-	}
-	return outcome == HWT_PT_NO_MEMORY ? hwt_no_memory(d->err) : HWT_OK;
+	hwt_pt_follow_fast(&d->period, ip);
+	return HWT_OK;
 }
 
-/* Follows the flow from `ip`, which the packet at `at` names, if there is code. */
-static enum hwt_status follow(struct decoder *d, const uint8_t *at, uint64_t ip)
+/* Passes over the rest of the period. `unknown` is the packet to blame, if it is not just damaged.
+ */
+static void skip_period(struct hwt_pt_period *period, const uint8_t *from, const uint8_t *unknown)
+{
+	struct hwt_cursor *rest = &period->reader.packets;
+	uint64_t lost = (uint64_t)(rest->end - from);
+
+	if (unknown)
+		hwt_walker_unknown_packet(period->walker,
+					  hwt_cursor_over(unknown, (size_t)(rest->end - unknown)),
+					  lost);
+	else
+		hwt_walker_gap(period->walker, HWT_GAP_BAD_PACKET, 0, lost);
+	hwt_cursor_skip(rest, hwt_cursor_left(rest));
+}
+
+/* A VM entry or exit may be among the packets that were lost. */
+static void take_overflow(struct decoder *d, const struct hwt_pt_step *step)
 {
 	struct hwt_pt_period *period = &d->period;
-	struct hwt_pt_period start = *period;
 
-	if (!period->walker->running)
-		return HWT_OK;
-	if (d->engine == HWT_ENGINE_REFERENCE)
-		return follow_with_library(d, ip, NULL);
-	if (hwt_pt_follow_fast(period, ip) == HWT_PT_FOLLOWED)
-		return HWT_OK;
-	if (d->engine == HWT_ENGINE_FAST)
-		return hwt_fail_for(d->err, HWT_ERR_UNSUPPORTED, HWT_CAUSE_NEEDS_REFERENCE_ENGINE,
-				    "the trace runs 32-bit or 16-bit code, which the fast engine "
-				    "cannot follow");
-
-	/* libipt must build its own return stack, so it decodes the same packets again, muted. */
-	const uint8_t *resume_at = period->reader.packets.at;
-	*period = start;
-	period->walker->muted = true;
-	hwt_pt_enter(period, at, ip);
-	return follow_with_library(d, ip, resume_at);
-}
-
-/* Erratum APL12: a FUP may follow an overflow even though tracing is off. */
-static bool is_stray_resumption(const struct hwt_pt_period *period, const struct hwt_pt_step *step)
-{
-	struct hwt_pt_reader ahead = period->reader;
-
-	if (step->kind != HWT_PT_STEP_OVERFLOW || !(ahead.errata & HWT_PT_APL12))
-		return false;
-
-	enum hwt_pt_step_kind next = hwt_pt_next_step(&ahead).kind;
-	return next == HWT_PT_STEP_ENABLE ||
-	       (next == HWT_PT_STEP_END && period->next.valid && !period->next.tracing);
+	hwt_pt_set_time(period, step->at);
+	hwt_walker_gap(period->walker, HWT_GAP_OVERFLOW, 0, 0);
+	if (!d->has_no_guest && hwt_pt_shows_guest(period->reader, &period->next))
+		period->reader.vmx = HWT_PT_IN_EITHER;
+	else
+		d->has_no_guest = true;
+	if (hwt_pt_is_stray_resumption(period, step))
+		period->reader.tracing = false;
 }
 
 /*
- * CPUs that send long TNTs defer TIPs until the TNT is full. Bits that were skipped may then belong
- * after the TIP, and resuming without them would give branches that never ran.
+ * Whether the flow is known again from the step's address on. It is not from a TIP that may have
+ * been deferred: bits that were skipped may belong after it, and going on without them would give
+ * branches that never ran.
  */
-static bool may_be_deferred(const struct hwt_pt_period *period, const struct hwt_pt_step *step)
+static bool can_resume_at(const struct hwt_pt_reader *reader, const struct hwt_pt_step *step)
 {
-	return step->kind == HWT_PT_STEP_TARGET && period->reader.saw_long_tnt;
+	return step->has_to && reader->tracing &&
+	       !(step->kind == HWT_PT_STEP_TARGET && reader->defers_tips);
 }
 
 /*
@@ -92,65 +80,107 @@ static enum hwt_status resync(struct decoder *d, const struct hwt_pt_step *step)
 {
 	struct hwt_pt_period *period = &d->period;
 	struct hwt_walker *walker = period->walker;
-	struct hwt_cursor *rest = &period->reader.packets;
+	bool shows_flow = hwt_pt_shows_flow(&walker->metadata->pt);
 
 	if (step->kind == HWT_PT_STEP_BAD) {
 		hwt_pt_set_time(period, step->at);
-		hwt_walker_gap(walker, HWT_GAP_BAD_PACKET, 0, (uint64_t)(rest->end - step->at));
-		hwt_cursor_skip(rest, hwt_cursor_left(rest));
-		return HWT_OK;
-	}
-	if (step->kind == HWT_PT_STEP_OVERFLOW) {
-		hwt_pt_set_time(period, step->at);
-		hwt_walker_gap(walker, HWT_GAP_OVERFLOW, 0, 0);
-	} else if (step->kind <= HWT_PT_STEP_TARGET && hwt_pt_shows_flow(&walker->metadata->pt) &&
+		skip_period(period, step->at, step->is_unknown ? step->at : NULL);
+	} else if (step->kind == HWT_PT_STEP_OVERFLOW) {
+		take_overflow(d, step);
+	} else if (step->kind <= HWT_PT_STEP_TARGET && shows_flow &&
 		   walker->sink.result->closing.kind != HWT_IN_GAP) {
 		/* There are branches, though tracing is off. */
 		hwt_walker_gap(walker, HWT_GAP_BAD_PACKET, 0, 0);
 	}
-	if (!step->has_to || step->stops || !hwt_pt_shows_flow(&walker->metadata->pt) ||
-	    is_stray_resumption(period, step) || may_be_deferred(period, step))
+	if (!shows_flow || !can_resume_at(&period->reader, step))
 		return HWT_OK;
 	hwt_pt_enter(period, step->at, step->to);
-	return follow(d, step->at, step->to);
+	return follow(d, step->to);
 }
 
-/* `bytes` reach from the period's PSB to the end of the segment. */
-static void begin_period(struct hwt_pt_period *period, const struct hwt_pt_sync *sync,
-			 struct hwt_cursor bytes)
+/* The first PSB+ from `sync` on that has the host's time, or else an invalid one. */
+static struct hwt_pt_sync find_hosts_sync(struct hwt_pt_sync sync, struct hwt_cursor ahead,
+					  const struct hwt_metadata *metadata)
+{
+	while (sync.valid && !hwt_pt_sync_is_hosts(&sync))
+		sync = hwt_pt_take_sync(&ahead, metadata);
+	return sync;
+}
+
+/*
+ * Starts the clock for a fragment's first PSB+, and settles whose code runs there, as far as the
+ * trace tells. `ahead` starts after the `next` one.
+ */
+static void start_fragment(struct hwt_pt_clock *clock, struct hwt_pt_sync *sync,
+			   const struct hwt_pt_sync *next, struct hwt_cursor ahead,
+			   const struct hwt_metadata *metadata)
+{
+	if (sync->reader.vmx == HWT_PT_IN_EITHER && !hwt_pt_shows_guest(sync->reader, next))
+		sync->reader.vmx = HWT_PT_IN_HOST;
+	if (sync->reader.vmx != HWT_PT_IN_HOST) {
+		struct hwt_pt_sync hosts = find_hosts_sync(*next, ahead, metadata);
+
+		hwt_pt_clock_start_in_guest(clock, hwt_pt_sync_time(&hosts));
+	}
+}
+
+static void start_clock(struct hwt_pt_clock *clock, const struct hwt_metadata *metadata,
+			const struct hwt_segment *segment, const uint8_t *psb)
+{
+	hwt_pt_clock_start(clock, &metadata->pt, segment->fragment->reference,
+			   hwt_cursor_over(psb, (size_t)(segment->bytes.end - psb)));
+}
+
+/* Segments are cut only at the host's PSBs, so any other has the period before it to go by. */
+static void carry_state(struct decoder *d, struct hwt_pt_sync *sync, bool is_first)
+{
+	struct hwt_pt_period *period = &d->period;
+	const struct hwt_walker *walker = period->walker;
+
+	if (!is_first && (sync->reader.vmx == HWT_PT_IN_EITHER || !sync->valid))
+		sync->reader.vmx = period->reader.vmx;
+	if (!is_first && sync->reader.vmx != HWT_PT_IN_HOST) {
+		hwt_pt_clock_continue_in_guest(&period->clock, sync->psb);
+		return;
+	}
+	start_clock(&period->clock, walker->metadata, walker->segment, sync->psb);
+	if (is_first)
+		start_fragment(&period->clock, sync, &period->next, d->ahead, walker->metadata);
+}
+
+static void begin_period(struct hwt_pt_period *period, const struct hwt_pt_sync *sync)
 {
 	struct hwt_walker *walker = period->walker;
+	const uint8_t *end = walker->segment->bytes.end;
 
 	period->reader = sync->reader;
-	hwt_pt_clock_start(&period->clock, &walker->metadata->pt,
-			   walker->segment->fragment->reference, bytes);
-	period->hw_events.packets = (struct hwt_cursor){ .at = bytes.end, .end = bytes.end };
-	period->change = (struct hwt_pt_change){ 0, bytes.end };
-	if (sync->valid && sync->tracing && hwt_pt_shows_flow(&walker->metadata->pt))
+	period->hw_events.packets = hwt_cursor_over(end, 0);
+	period->change = (struct hwt_pt_change){ 0, end };
+	if (sync->valid && sync->reader.tracing && hwt_pt_shows_flow(&walker->metadata->pt))
 		hwt_pt_enter(period, sync->time_at, sync->ip);
 	else if (sync->valid)
 		hwt_pt_locate(period, sync->time_at, 0);
 	walker->muted = false;
 }
 
-static enum hwt_status decode_period(struct decoder *d, const struct hwt_pt_sync *sync,
-				     const uint8_t *psb)
+static enum hwt_status decode_period(struct decoder *d, const struct hwt_pt_sync *sync)
 {
 	struct hwt_pt_period *period = &d->period;
+	const struct hwt_metadata *metadata = period->walker->metadata;
 
 	if (!sync->valid) {
-		hwt_walker_gap(period->walker, HWT_GAP_BAD_PACKET, 0,
-			       hwt_cursor_left(&sync->reader.packets));
+		skip_period(period, sync->reader.packets.at, sync->unknown);
 		return HWT_OK;
 	}
-	if (period->next.valid)
-		hwt_pt_clock_limit(&period->clock,
-				   (struct hwt_cursor){ .at = period->next.time_at,
-							.end = period->next.needed });
-	hwt_pt_hw_events_start(&period->hw_events,
-			       (struct hwt_cursor){ .at = psb, .end = period->reader.packets.end });
+	if (!d->next_hosts.psb || d->next_hosts.psb <= sync->psb)
+		d->next_hosts = find_hosts_sync(period->next, d->ahead, metadata);
+	hwt_pt_clock_limit(&period->clock, hwt_pt_sync_time(&d->next_hosts));
+	d->has_no_guest = metadata->user_only;
+	hwt_pt_hw_events_start(
+		&period->hw_events,
+		(struct hwt_cursor){ .at = sync->psb, .end = period->reader.packets.end });
 	hwt_pt_hw_events_report(&period->hw_events, period->reader.packets.at);
-	HWT_TRY(follow(d, sync->time_at, sync->ip));
+	HWT_TRY(follow(d, sync->ip));
 	for (struct hwt_pt_step step;
 	     (step = hwt_pt_next_step(&period->reader)).kind != HWT_PT_STEP_END;)
 		HWT_TRY(resync(d, &step));
@@ -158,21 +188,11 @@ static enum hwt_status decode_period(struct decoder *d, const struct hwt_pt_sync
 	return HWT_OK;
 }
 
-/* Takes the bytes from the PSB at the cursor up to the next. */
-static struct hwt_cursor take_period(struct hwt_cursor *bytes)
-{
-	struct hwt_cursor after = *bytes;
-
-	if (!hwt_cursor_skip(&after, HWT_PT_PSB_SIZE))
-		return hwt_cursor_split(bytes, hwt_cursor_left(bytes));
-	return hwt_cursor_split(bytes, HWT_PT_PSB_SIZE + hwt_pt_find_psb(after));
-}
-
 /* Hardware may send a few timing packets before its first PSB; anything more is lost flow. */
 static void skip_to_first_sync(struct hwt_walker *walker, struct hwt_cursor *bytes)
 {
-	struct hwt_pt_reader reader = { .packets =
-						hwt_cursor_split(bytes, hwt_pt_find_psb(*bytes)) };
+	struct hwt_pt_reader reader = { .packets = hwt_cursor_split(bytes, hwt_pt_find_psb(*bytes)),
+					.parser.errata = walker->metadata->pt.errata };
 	size_t size = hwt_cursor_left(&reader.packets);
 
 	if (hwt_pt_next_step(&reader).kind != HWT_PT_STEP_END)
@@ -182,46 +202,40 @@ static void skip_to_first_sync(struct hwt_walker *walker, struct hwt_cursor *byt
 static enum hwt_status decode(struct hwt_walker *walker, const struct hwt_segment *segment,
 			      enum hwt_engine engine, struct hwt_error *err)
 {
-	struct decoder d = { .period.walker = walker, .engine = engine, .err = err };
+	struct decoder d = {
+		.period.walker = walker, .ahead = segment->bytes, .engine = engine, .err = err
+	};
+	struct hwt_pt_period *period = &d.period;
 	const uint8_t *own_end = segment->bytes.at + segment->own_size;
-	uint64_t *bytes_by = walker->sink.result->totals.bytes;
-	struct hwt_cursor ahead = segment->bytes;
-	unsigned errata = walker->metadata->pt.errata;
 
-	d.period.hw_events = (struct hwt_pt_hw_events){ .walker = walker,
-							.clock = &d.period.clock,
-							.reader = &d.period.reader };
+	period->hw_events = (struct hwt_pt_hw_events){ .walker = walker,
+						       .clock = &period->clock,
+						       .reader = &period->reader };
 	if (segment->is_first)
-		skip_to_first_sync(walker, &ahead);
+		skip_to_first_sync(walker, &d.ahead);
+	period->next = hwt_pt_take_sync(&d.ahead, walker->metadata);
+	for (bool is_first = true; period->next.psb < segment->bytes.end; is_first = false) {
+		struct hwt_pt_sync sync = period->next;
 
-	struct hwt_cursor here = ahead;
-	for (d.period.next = hwt_pt_read_sync(take_period(&ahead), errata);
-	     hwt_cursor_left(&here);) {
-		struct hwt_pt_sync sync = d.period.next;
-		const uint8_t *psb = here.at;
-
-		begin_period(&d.period, &sync, here);
-		if (here.at >= own_end)
+		period->next = hwt_pt_take_sync(&d.ahead, walker->metadata);
+		carry_state(&d, &sync, is_first);
+		begin_period(period, &sync);
+		if (sync.psb >= own_end)
 			break;
-		here = ahead;
-		d.period.next = hwt_pt_read_sync(take_period(&ahead), errata);
-		HWT_TRY(decode_period(&d, &sync, psb));
+		HWT_TRY(decode_period(&d, &sync));
 	}
-	if (engine == HWT_ENGINE_REFERENCE)
-		bytes_by[HWT_ENGINE_REFERENCE] = segment->own_size;
-	bytes_by[HWT_ENGINE_FAST] = segment->own_size - bytes_by[HWT_ENGINE_REFERENCE];
+	walker->sink.result->totals.bytes[engine == HWT_ENGINE_AUTO ? HWT_ENGINE_FAST : engine] =
+		segment->own_size;
 	return HWT_OK;
 }
 
 static size_t overlap(struct hwt_cursor bytes, const struct hwt_stream *stream)
 {
-	struct hwt_cursor period = take_period(&bytes);
-	struct hwt_pt_sync sync =
-		hwt_pt_read_sync(period, HWT_PT_BDM70); /* the only erratum that reads ahead */
+	struct hwt_pt_sync sync = hwt_pt_take_sync(&bytes, stream->metadata);
 	bool read_to_the_edge = sync.needed == bytes.end;
 
-	(void)stream;
-	return sync.valid && !read_to_the_edge ? (size_t)(sync.needed - period.at) : 0;
+	return hwt_pt_sync_is_hosts(&sync) && !read_to_the_edge ? (size_t)(sync.needed - sync.psb)
+								: 0;
 }
 
 static uint64_t first_ticks(const struct hwt_metadata *metadata, const struct hwt_segment *segment)
@@ -230,8 +244,12 @@ static uint64_t first_ticks(const struct hwt_metadata *metadata, const struct hw
 	struct hwt_pt_clock clock;
 
 	hwt_cursor_skip(&bytes, hwt_pt_find_psb(bytes));
-	hwt_pt_clock_start(&clock, &metadata->pt, segment->fragment->reference, bytes);
-	return hwt_pt_clock_at(&clock, hwt_pt_read_sync(bytes, 0).time_at);
+
+	struct hwt_pt_sync sync = hwt_pt_take_sync(&bytes, metadata);
+	struct hwt_pt_sync next = hwt_pt_take_sync(&bytes, metadata);
+	start_clock(&clock, metadata, segment, sync.psb);
+	start_fragment(&clock, &sync, &next, bytes, metadata);
+	return hwt_pt_clock_at(&clock, sync.time_at);
 }
 
 const struct hwt_protocol_ops hwt_intel_pt_ops = {

@@ -1,16 +1,19 @@
 /*
  * The reference engine for Intel PT. libipt decodes the instructions and decides every branch. It
  * does not say which packet it used, so our own reader follows along. That gives each branch its
- * time, and shows where to resume after a gap.
+ * time, and shows where to resume after a gap. Where libipt is known to go wrong, there is a gap
+ * that says so.
  */
 #include <intel-pt.h>
 
-#include "decoders/intel-pt/period.h"
+#include "decoders/intel-pt/errata.h"
+#include "decoders/intel-pt/mov_cr3.h"
+#include "decoders/intel-pt/reencode.h"
+#include "decoders/return_stack.h"
 
 struct engine {
 	struct hwt_pt_period *period;
 	struct hwt_walker *walker;
-	const uint8_t *resume_at;
 	struct hwt_buffer trace;
 	struct pt_insn_decoder *decoder;
 	int status;
@@ -30,7 +33,8 @@ struct engine {
 	 * The target in the trace, where libipt replaces it because of erratum BDM64; otherwise 0.
 	 */
 	uint64_t packet_target;
-	unsigned direct_branches;
+	unsigned direct_branches, movs_to_cr3; /* since the last step */
+	struct hwt_return_stack returns;       /* as the SDM keeps it, to check libipt's */
 };
 
 static void engine_fini(struct engine *e)
@@ -50,7 +54,7 @@ static struct hwt_pt_step take_step(struct engine *e)
 	struct hwt_pt_step step = e->next;
 
 	e->period->reader = e->after_next;
-	e->direct_branches = 0;
+	e->direct_branches = e->movs_to_cr3 = 0;
 	look_ahead(e);
 	return step;
 }
@@ -58,12 +62,6 @@ static struct hwt_pt_step take_step(struct engine *e)
 static bool next_is(const struct engine *e, enum hwt_pt_step_kind kind)
 {
 	return !e->bits.count && e->next.kind == kind;
-}
-
-static void unmute_if_due(struct engine *e)
-{
-	if (!e->bits.count && e->period->reader.packets.at >= e->resume_at)
-		e->walker->muted = false;
 }
 
 /*
@@ -105,44 +103,14 @@ static int read_code(uint8_t *buffer, size_t size, const struct pt_asid *asid, u
 	return size ? (int)size : -pte_nomap;
 }
 
-/*
- * The size of the packets before the next overflow or bad packet. If libipt saw that packet it
- * would report it at once, without saying where the last branch before it went.
- */
-static size_t usable_size(struct hwt_pt_reader reader)
-{
-	const uint8_t *start = reader.packets.at;
-
-	for (;;) {
-		const uint8_t *end = reader.packets.at;
-
-		if (hwt_pt_next_step(&reader).kind >= HWT_PT_STEP_OVERFLOW)
-			return (size_t)(end - start);
-	}
-}
-
-/* libipt starts only at a PSB, so one that names `ip` is put before the rest of the period. */
-static void copy_trace(struct engine *e, uint64_t ip)
-{
-	static const uint8_t exec_modes[] = { [HWT_MODE_X86_64] = HWT_PT_EXEC_64,
-					      [HWT_MODE_X86_32] = HWT_PT_EXEC_32,
-					      [HWT_MODE_X86_16] = 0 };
-	const struct hwt_pt_reader *reader = &e->period->reader;
-
-	hwt_pt_put_psb(&e->trace);
-	hwt_pt_put_pair(&e->trace, HWT_PT_OP_MODE, exec_modes[reader->mode]);
-	hwt_pt_put_ip(&e->trace, HWT_PT_OP_FUP, ip, 0);
-	hwt_pt_put_pair(&e->trace, HWT_PT_OP_EXTENDED, HWT_PT_EXT_PSBEND);
-	hwt_buffer_put(&e->trace, reader->packets.at, usable_size(*reader));
-}
-
 static bool start_library(struct engine *e, uint64_t ip)
 {
 	struct pt_config config;
 
-	copy_trace(e, ip);
+	hwt_pt_reencode(e->period->reader, ip, hwt_pt_may_filter_by_cr3(e->walker->metadata),
+			&e->trace);
 	pt_config_init(&config);
-	config.errata.bdm64 = !!(e->period->reader.errata & HWT_PT_BDM64);
+	config.errata.bdm64 = !!(e->period->reader.parser.errata & HWT_PT_BDM64);
 	config.begin = e->trace.bytes;
 	config.end = e->trace.bytes + e->trace.size;
 	e->decoder = e->trace.failed ? NULL : pt_insn_alloc_decoder(&config);
@@ -167,6 +135,13 @@ static struct hwt_insn decode_insn(const struct pt_insn *insn)
 
 	hwt_insn_next(&raw, mode_of(insn), &ours);
 	return ours;
+}
+
+/* Of a direct branch. */
+static uint64_t target_of(const struct pt_insn *insn)
+{
+	return hwt_pt_wrap(insn->ip + insn->size + (uint64_t)decode_insn(insn).displacement,
+			   mode_of(insn));
 }
 
 static unsigned flags_of(const struct pt_insn *insn)
@@ -205,10 +180,22 @@ static bool report_gap(struct engine *e, enum hwt_gap_cause cause)
 	return false;
 }
 
-static bool take_bit(struct engine *e, bool *taken)
+static bool report_defect(struct engine *e, const char *defect)
+{
+	hwt_walker_library_defect(e->walker, defect, e->run_start + e->run_size, 0);
+	return false;
+}
+
+/* A deferred TIP comes after the TNT with the branches that follow it. */
+static void look_past_bits(struct engine *e)
 {
 	if (next_is(e, HWT_PT_STEP_TNT))
 		e->bits = take_step(e);
+}
+
+static bool take_bit(struct engine *e, bool *taken)
+{
+	look_past_bits(e);
 	if (!e->bits.count)
 		return false;
 	*taken = e->bits.bits >> --e->bits.count & 1;
@@ -217,33 +204,56 @@ static bool take_bit(struct engine *e, bool *taken)
 	return true;
 }
 
-/* Moves our reader past the packet from which libipt got the open branch's outcome. */
-static bool consume_branch_packet(struct engine *e, bool *taken)
+static bool take_target(struct engine *e)
 {
-	enum pt_insn_class class = e->last.iclass;
-
-	*taken = true;
-	e->packet_target = 0;
-	if (class == ptic_cond_jump) {
-		bool has_bit = take_bit(e, taken);
-
-		if (e->next.aborted)
-			e->packet_target = e->last.ip + e->last.size +
-					   (uint64_t)decode_insn(&e->last).displacement;
-		return has_bit;
-	}
-	if (class == ptic_return && take_bit(e, taken))
-		return true;
-	if ((class == ptic_jump || class == ptic_call) &&
-	    hwt_exit_is_direct(decode_insn(&e->last).exit))
-		return e->direct_branches++ < HWT_PT_MOST_DIRECT_BRANCHES;
+	look_past_bits(e);
 	if (e->next.kind != HWT_PT_STEP_TARGET)
-		return false;
+		return report_gap(e, HWT_GAP_DISAGREEMENT);
+	e->after_next.defers_tips |= e->bits.count;
 
 	struct hwt_pt_step step = take_step(e);
 	hwt_pt_update_time(e->period, step.at);
 	e->packet_target = e->next.aborted ? step.to : 0;
 	return true;
+}
+
+static bool take_return(struct engine *e, uint64_t ip)
+{
+	uint64_t expected;
+	bool is_known = hwt_return_stack_pop(&e->returns, &expected), taken;
+
+	if (!take_bit(e, &taken))
+		return take_target(e);
+	if (!is_known)
+		return report_gap(e, HWT_GAP_UNKNOWN_RETURN);
+	return ip == hwt_pt_wrap(expected, e->period->reader.mode) || e->next.aborted ||
+	       report_defect(e, "libipt keeps the address of a return that was not compressed");
+}
+
+/* Moves our reader past the packet by which libipt took the open branch to `ip`. */
+static bool consume_branch_packet(struct engine *e, uint64_t ip, bool *taken)
+{
+	enum pt_insn_class class = e->last.iclass;
+
+	*taken = true;
+	e->packet_target = 0;
+	if (class == ptic_return)
+		return take_return(e, ip);
+	if (class == ptic_cond_jump) {
+		if (!take_bit(e, taken))
+			return report_gap(e, HWT_GAP_DISAGREEMENT);
+		if (e->next.aborted)
+			e->packet_target = target_of(&e->last);
+		return true;
+	}
+
+	struct hwt_insn insn = decode_insn(&e->last);
+	if (insn.exit == HWT_EXIT_INDIRECT_CALL || hwt_pt_pushes_return(&insn))
+		hwt_return_stack_push(&e->returns, e->last.ip + e->last.size);
+	if (!hwt_exit_is_direct(insn.exit))
+		return take_target(e);
+	return e->direct_branches++ < HWT_PT_MOST_DIRECT_BRANCHES ||
+	       report_gap(e, HWT_GAP_DISAGREEMENT);
 }
 
 /* libipt says that execution has reached `ip`. */
@@ -253,14 +263,13 @@ static bool resolve_branch(struct engine *e, uint64_t ip)
 
 	if (!e->last_is_open)
 		return true;
-	if (!consume_branch_packet(e, &taken))
-		return report_gap(e, HWT_GAP_DISAGREEMENT);
+	if (!consume_branch_packet(e, ip, &taken))
+		return false;
 	flush_run(e, taken);
 	if (taken)
 		hwt_walker_branch(e->walker, flags_of(&e->last), e->last.ip,
 				  e->packet_target ? e->packet_target : ip);
 	e->run_start = ip;
-	unmute_if_due(e);
 	return true;
 }
 
@@ -272,49 +281,49 @@ static bool on_enabled(struct engine *e, const struct pt_event *event)
 	return hwt_pt_enter(e->period, take_step(e).at, e->run_start);
 }
 
-static bool on_disabled(struct engine *e, const struct pt_event *event)
+static bool on_disabled(struct engine *e)
 {
-	uint64_t to = event->ip_suppressed ? 0 : event->variant.disabled.ip;
-	unsigned flags = flags_of(&e->last);
+	uint64_t to = e->next.has_to ? e->next.to : 0;
+	bool is_conditional = e->last.iclass == ptic_cond_jump;
+	bool falls_through = is_conditional && to == e->last.ip + e->last.size;
+	unsigned flags = falls_through ? 0 : flags_of(&e->last);
 
-	if (!next_is(e, HWT_PT_STEP_DISABLE))
+	if (!next_is(e, HWT_PT_STEP_DISABLE) ||
+	    (e->next.crosses && e->last.iclass < ptic_far_call) ||
+	    (is_conditional && to && !falls_through && to != target_of(&e->last)))
 		return report_gap(e, HWT_GAP_DISAGREEMENT);
-	if (e->last.iclass == ptic_cond_jump && to == e->last.ip + e->last.size)
-		flags = 0;
 	hwt_pt_update_time(e->period, take_step(e).at);
 	flush_run(e, flags);
 	hwt_walker_stop(e->walker, flags, e->last.ip, to);
 	return true;
 }
 
+/* reencode.c shows libipt every step that names where the flow is as an interrupt. */
 static bool on_interrupt(struct engine *e, uint64_t from, uint64_t to)
 {
 	if (!resolve_branch(e, from))
 		return false;
-	if (!next_is(e, HWT_PT_STEP_INTERRUPT))
+	if (!next_is(e, HWT_PT_STEP_INTERRUPT) && !next_is(e, HWT_PT_STEP_TX) &&
+	    !next_is(e, HWT_PT_STEP_LOCATION))
 		return report_gap(e, HWT_GAP_DISAGREEMENT);
 
 	struct hwt_pt_step step = take_step(e);
 	step.from = from;
 	step.to = to;
 	flush_run(e, false);
-	hwt_pt_interrupt(e->period, &step);
+	if (step.kind == HWT_PT_STEP_INTERRUPT)
+		hwt_pt_interrupt(e->period, &step);
+	else if (step.kind == HWT_PT_STEP_TX)
+		hwt_pt_transaction(e->period, step.at, to);
 	e->run_start = to;
 	return true;
 }
 
-static bool on_transaction(struct engine *e, const struct pt_event *event)
+static bool on_ptwrite(struct engine *e)
 {
-	if (event->ip_suppressed || event->variant.tsx.aborted || !e->walker->running)
-		return true;
-	if (!resolve_branch(e, event->variant.tsx.ip))
-		return false;
-	if (next_is(e, HWT_PT_STEP_TX)) {
-		struct hwt_pt_step step = take_step(e);
-
-		flush_run(e, false);
-		hwt_pt_transaction(e->period, step.at, step.from);
-	}
+	if (!next_is(e, HWT_PT_STEP_PTWRITE))
+		return report_gap(e, HWT_GAP_DISAGREEMENT);
+	take_step(e);
 	return true;
 }
 
@@ -324,15 +333,15 @@ static bool on_event(struct engine *e, const struct pt_event *event)
 	case ptev_enabled:
 		return on_enabled(e, event);
 	case ptev_disabled:
-		return on_disabled(e, event);
+		return on_disabled(e);
 	case ptev_async_disabled:
 		return on_interrupt(e, event->variant.async_disabled.at,
 				    event->variant.async_disabled.ip);
 	case ptev_async_branch:
 		return on_interrupt(e, event->variant.async_branch.from,
 				    event->variant.async_branch.to);
-	case ptev_tsx:
-		return on_transaction(e, event);
+	case ptev_ptwrite:
+		return on_ptwrite(e);
 	default:
 		return true;
 	}
@@ -341,15 +350,13 @@ static bool on_event(struct engine *e, const struct pt_event *event)
 /* Whether the remaining trace still shows that the instruction at `ip` ran. */
 static bool may_run(struct engine *e, uint64_t ip)
 {
-	const struct hwt_pt_sync *anchor = &e->period->next;
-
 	if (next_is(e, HWT_PT_STEP_OVERFLOW) || next_is(e, HWT_PT_STEP_BAD))
 		return false;
 	if (!next_is(e, HWT_PT_STEP_END))
 		return true;
-	if (!anchor->valid || !anchor->tracing)
+	if (!hwt_pt_flows_into_next(e->period))
 		hwt_pt_end_of_data(e->period, ip);
-	else if (ip == anchor->ip)
+	else if (ip == e->period->next.ip)
 		flush_run(e, false);
 	else
 		return true;
@@ -360,14 +367,87 @@ static bool may_run(struct engine *e, uint64_t ip)
  * Whether the open branch takes its target from a TIP. It may lead into another thread's code, and
  * libipt reads that code before it reports the branch.
  */
-static bool awaits_target(const struct engine *e)
+static bool awaits_target(struct engine *e)
 {
 	enum pt_insn_class class = e->last.iclass;
 
-	if (!e->last_is_open || class == ptic_cond_jump || e->next.kind != HWT_PT_STEP_TARGET)
+	if (!e->last_is_open || class == ptic_cond_jump)
 		return false;
-	return class == ptic_return ? !e->bits.count
-				    : !hwt_exit_is_direct(decode_insn(&e->last).exit);
+	if (class == ptic_return)
+		return next_is(e, HWT_PT_STEP_TARGET);
+	if (hwt_exit_is_direct(decode_insn(&e->last).exit))
+		return false;
+	look_past_bits(e);
+	return e->next.kind == HWT_PT_STEP_TARGET;
+}
+
+static bool is_branch(const struct pt_insn *insn)
+{
+	return insn->iclass != ptic_other && insn->iclass != ptic_ptwrite;
+}
+
+/* Whether libipt refuses an instruction that we know, or gives it another size or kind. */
+static bool misreads(struct engine *e, const struct pt_insn *insn)
+{
+	struct hwt_graph *graph = &e->walker->graph;
+	struct hwt_cursor code = hwt_graph_code(graph, insn->ip);
+	bool has_cache = graph->mode == HWT_MODE_X86_64 && graph->insn_cache;
+	struct hwt_insn ours;
+
+	if (has_cache ? !hwt_insn_cache_next(graph->insn_cache, &code, &ours)
+		      : !hwt_insn_next(&code, graph->mode, &ours))
+		return false;
+	if (insn->iclass == ptic_error)
+		return e->status == -pte_bad_insn;
+	return insn->size != ours.size || is_branch(insn) != (ours.exit <= HWT_EXIT_FAR);
+}
+
+/* Whether the next step binds to this instruction, a MOV to CR3, though libipt will pass it. */
+static bool overlooks_mov_to_cr3(struct engine *e, const struct pt_insn *insn)
+{
+	if (!hwt_pt_may_filter_by_cr3(e->walker->metadata) ||
+	    !hwt_pt_is_mov_to_cr3(hwt_cursor_over(insn->raw, insn->size), mode_of(insn)))
+		return false;
+	if (e->next.has_to)
+		return e->next.to == insn->ip + insn->size;
+	return e->next.pips && ++e->movs_to_cr3 > e->next.pips;
+}
+
+/* How libipt goes wrong at this instruction, or NULL if it is not known to. */
+static const char *defect_at(struct engine *e, const struct pt_insn *insn)
+{
+	const struct hwt_pt_step *next = &e->next;
+	bool disables = next_is(e, HWT_PT_STEP_DISABLE) && !next->crosses;
+	bool fails_at_branch = e->status < 0 && insn->iclass != ptic_error && is_branch(insn);
+
+	if (insn->ip != hwt_pt_wrap(insn->ip, e->walker->graph.mode))
+		return "libipt does not wrap addresses around at 32 bits";
+	if (misreads(e, insn))
+		return "this libipt does not know the instruction";
+	if (disables && !next->has_to && fails_at_branch)
+		return "this libipt ends tracing at a near branch only if the trace names its "
+		       "target";
+	if (disables && overlooks_mov_to_cr3(e, insn))
+		return "libipt does not see this MOV to CR3 end tracing";
+	if (fails_at_branch && next_is(e, HWT_PT_STEP_INTERRUPT) &&
+	    hwt_pt_interrupt_source(e->period, next, insn->ip) != next->from)
+		return "libipt does not know that this CPU names the address after an INT";
+	return NULL;
+}
+
+/* Reports why libipt has failed at `ip`. */
+static bool report_error(struct engine *e, uint64_t ip)
+{
+	if (e->status == -pte_nomap || e->status == -pte_bad_insn) {
+		flush_run(e, false);
+		hwt_walker_no_code(e->walker, ip);
+		return false;
+	}
+
+	/* The bit that it could not use must not be offered again. */
+	look_past_bits(e);
+	return report_gap(e, e->status == -pte_retstack_empty ? HWT_GAP_UNKNOWN_RETURN
+							      : HWT_GAP_DISAGREEMENT);
 }
 
 static bool next_instruction(struct engine *e)
@@ -375,25 +455,23 @@ static bool next_instruction(struct engine *e)
 	struct pt_insn insn = { .iclass = ptic_error };
 
 	e->status = pt_insn_next(e->decoder, &insn, sizeof(insn));
-	if (!resolve_branch(e, insn.ip) || !may_run(e, insn.ip))
+
+	uint64_t ip = hwt_pt_wrap(insn.ip, mode_of(&insn));
+	if (!resolve_branch(e, ip) || !may_run(e, ip))
 		return false;
-	if (e->status == -pte_nomap || e->status == -pte_bad_insn) {
+	hwt_graph_set_mode(&e->walker->graph, e->period->reader.mode);
+
+	const char *defect = defect_at(e, &insn);
+	if (defect) {
 		flush_run(e, false);
-		hwt_walker_no_code(e->walker, insn.ip);
-		return false;
+		return report_defect(e, defect);
 	}
-	if (e->status < 0) {
-		/* The bit that it could not use must not be offered again. */
-		if (next_is(e, HWT_PT_STEP_TNT))
-			take_step(e);
-		return report_gap(e, e->status == -pte_retstack_empty ? HWT_GAP_UNKNOWN_RETURN
-								      : HWT_GAP_DISAGREEMENT);
-	}
-	hwt_graph_set_mode(&e->walker->graph, mode_of(&insn));
+	if (e->status < 0)
+		return report_error(e, ip);
 	e->run_size += insn.size;
 	e->run_insns++;
 	e->last = insn;
-	e->last_is_open = insn.iclass != ptic_other && insn.iclass != ptic_ptwrite;
+	e->last_is_open = is_branch(&insn);
 	if (insn.iclass == ptic_ptwrite) {
 		flush_run(e, false);
 		hwt_pt_hw_events_ptwrite(&e->period->hw_events, insn.ip);
@@ -408,7 +486,6 @@ static bool advance(struct engine *e)
 {
 	struct pt_event event;
 
-	unmute_if_due(e);
 	if (e->status < 0)
 		return e->walker->running && report_gap(e, HWT_GAP_DISAGREEMENT);
 	if (!(e->status & pts_event_pending))
@@ -417,20 +494,16 @@ static bool advance(struct engine *e)
 	return e->status < 0 || event.status_update || on_event(e, &event);
 }
 
-enum hwt_pt_outcome hwt_pt_follow_libipt(struct hwt_pt_period *period, uint64_t ip,
-					 const uint8_t *resume_at)
+enum hwt_status hwt_pt_follow_libipt(struct hwt_pt_period *period, uint64_t ip,
+				     struct hwt_error *err)
 {
-	struct engine e HWT_CLEANUP(engine_fini) = {
-		.period = period,
-		.walker = period->walker,
-		.resume_at = resume_at ? resume_at : period->reader.packets.at,
-		.run_start = ip,
-	};
+	struct engine e HWT_CLEANUP(
+		engine_fini) = { .period = period, .walker = period->walker, .run_start = ip };
 
 	if (!start_library(&e, ip))
-		return HWT_PT_NO_MEMORY;
+		return hwt_no_memory(err);
 	look_ahead(&e);
 	while (advance(&e))
 		continue;
-	return HWT_PT_FOLLOWED;
+	return HWT_OK;
 }

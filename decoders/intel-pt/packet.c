@@ -1,6 +1,7 @@
 #include "decoders/intel-pt/packet.h"
 
 #include "decoders/sync_search.h"
+#include "metadata/pt_errata.h"
 
 const uint8_t hwt_pt_tip_sizes[256] = {
 	[HWT_PT_IP_LOW_16 << 5 | HWT_PT_OP_TIP] = 3,
@@ -10,6 +11,7 @@ const uint8_t hwt_pt_tip_sizes[256] = {
 };
 
 #define BAD ((struct hwt_pt_packet){ .kind = HWT_PT_BAD })
+#define UNKNOWN ((struct hwt_pt_packet){ .kind = HWT_PT_BAD, .is_unknown = true })
 
 static struct hwt_pt_packet with_payload(enum hwt_pt_kind kind, struct hwt_cursor *c, size_t size)
 {
@@ -40,11 +42,15 @@ static struct hwt_pt_packet ip(enum hwt_pt_kind kind, uint8_t first, struct hwt_
 	return packet;
 }
 
-static struct hwt_pt_packet cyc(uint8_t first, struct hwt_cursor *c)
+static struct hwt_pt_packet cyc(unsigned errata, uint8_t first, struct hwt_cursor *c)
 {
 	struct hwt_pt_packet packet = { .kind = HWT_PT_CYC, .value = first >> 3 };
+	struct hwt_cursor ahead = *c;
 	bool more = first & 4;
 
+	/* Erratum SKD007: an OVF may take the place of the bytes that should follow. */
+	if (more && (errata & HWT_PT_SKD007) && hwt_cursor_u16(&ahead) == HWT_PT_OVF_BYTES)
+		return packet;
 	for (unsigned shift = 5; more; shift += 7) {
 		uint8_t byte = hwt_cursor_u8(c);
 
@@ -61,36 +67,105 @@ static struct hwt_pt_packet mode(struct hwt_cursor *c)
 	uint8_t payload = hwt_cursor_u8(c);
 
 	if (payload >= 2 * HWT_PT_MODE_IS_TSX)
-		return BAD;
+		return UNKNOWN;
 	return (struct hwt_pt_packet){
 		.kind = payload & HWT_PT_MODE_IS_TSX ? HWT_PT_MODE_TSX : HWT_PT_MODE_EXEC,
 		.value = payload % HWT_PT_MODE_IS_TSX,
 	};
 }
 
-static struct hwt_pt_packet extended(struct hwt_cursor *c)
+/* Erratum SKZ84: in a guest, the payload may be corrupt, and a stray byte then follows it. */
+static struct hwt_pt_packet tma(unsigned errata, struct hwt_cursor *c)
+{
+	const uint64_t reserved = UINT64_C(0xfe00ff0000);
+	struct hwt_pt_packet packet = with_payload(HWT_PT_TMA, c, 5);
+
+	packet.is_corrupt = (errata & HWT_PT_SKZ84) && (packet.value & reserved);
+	hwt_cursor_skip(c, packet.is_corrupt);
+	return packet;
+}
+
+static struct hwt_pt_packet cfe(struct hwt_cursor *c)
+{
+	struct hwt_pt_packet packet = with_payload(HWT_PT_CFE, c, 2);
+
+	packet.type = packet.value & 0x1f;
+	packet.binds_fup = packet.value & HWT_PT_HAS_IP;
+	return packet;
+}
+
+static struct hwt_pt_packet typed(enum hwt_pt_kind kind, unsigned type, struct hwt_cursor *c,
+				  size_t size)
+{
+	struct hwt_pt_packet packet = with_payload(kind, c, size);
+
+	packet.type = (uint8_t)type;
+	return packet;
+}
+
+static struct hwt_pt_packet bbp(struct hwt_cursor *c)
+{
+	const uint8_t has_small_items = 0x80;
+	uint8_t payload = hwt_cursor_u8(c);
+
+	return (struct hwt_pt_packet){ .kind = HWT_PT_BBP,
+				       .type = payload & 0x1f,
+				       .count = payload & has_small_items ? 4 : 8 };
+}
+
+static struct hwt_pt_packet trig(struct hwt_cursor *c)
+{
+	struct hwt_pt_packet packet = typed(HWT_PT_TRIG, hwt_cursor_u8(c), c, 1);
+
+	packet.binds_fup = packet.type & HWT_PT_HAS_IP;
+	if (packet.type & HWT_PT_TRIG_COUNTS)
+		packet.count = hwt_cursor_u16(c);
+	return packet;
+}
+
+/* The extended packets whose second byte says all but the value of their payload. */
+static struct hwt_pt_packet plain(uint8_t second, struct hwt_cursor *c)
 {
 	static const struct {
 		uint8_t kind, size;
-	} plain[256] = {
-		[HWT_PT_EXT_CBR] = { HWT_PT_CBR, 2 }, [HWT_PT_EXT_PSBEND] = { HWT_PT_PSBEND, 0 },
-		[HWT_PT_EXT_TMA] = { HWT_PT_TMA, 5 }, [0xf3] = { HWT_PT_OVF, 0 },
-		[0x43] = { HWT_PT_PIP, 6 },	      [0xc8] = { HWT_PT_VMCS, 5 },
-		[0x83] = { HWT_PT_STOP, 0 },	      [0x12] = { HWT_PT_PTW, 4 },
-		[0x92] = { HWT_PT_PTW, 4 },	      [0x32] = { HWT_PT_PTW, 8 },
-		[0xb2] = { HWT_PT_PTW, 8 },	      [0x62] = { HWT_PT_EXSTOP, 0 },
-		[0xe2] = { HWT_PT_EXSTOP, 0 },	      [0xc2] = { HWT_PT_MWAIT, 8 },
-		[0x22] = { HWT_PT_PWRE, 2 },	      [0xa2] = { HWT_PT_PWRX, 5 },
-		[0x13] = { HWT_PT_CFE, 2 },
+		bool binds_fup;
+	} layouts[256] = {
+		// clang-format off
+		[HWT_PT_EXT_CBR]    = { HWT_PT_CBR, 2, false },
+		[HWT_PT_EXT_PSBEND] = { HWT_PT_PSBEND, 0, false },
+		[HWT_PT_EXT_OVF]    = { HWT_PT_OVF, 0, false },
+		[0x43] = { HWT_PT_PIP, 6, false },
+		[0xc8] = { HWT_PT_VMCS, 5, false },
+		[0x83] = { HWT_PT_STOP, 0, false },
+		[0xc2] = { HWT_PT_MWAIT, 8, false },
+		[0x22] = { HWT_PT_PWRE, 2, false },
+		[0xa2] = { HWT_PT_PWRX, 5, false },
+		[0x12] = { HWT_PT_PTW, 4, false },    [0x92] = { HWT_PT_PTW, 4, true },
+		[0x32] = { HWT_PT_PTW, 8, false },    [0xb2] = { HWT_PT_PTW, 8, true },
+		[0x62] = { HWT_PT_EXSTOP, 0, false }, [0xe2] = { HWT_PT_EXSTOP, 0, true },
+		[0x33] = { HWT_PT_BEP, 0, false },    [0xb3] = { HWT_PT_BEP, 0, true },
+		// clang-format on
 	};
+
+	if (layouts[second].kind == HWT_PT_BAD)
+		return UNKNOWN;
+
+	struct hwt_pt_packet packet = with_payload(layouts[second].kind, c, layouts[second].size);
+	packet.binds_fup = layouts[second].binds_fup;
+	return packet;
+}
+
+static struct hwt_pt_packet extended(unsigned errata, struct hwt_cursor *c)
+{
 	enum {
+		CFE = 0x13,
+		EVD = 0x53,
+		BBP = 0x63,
 		LONG_TNT = 0xa3,
-		MAINTENANCE = 0xc3,
-		EVENT_DATA = 0x53,
-		HAS_IP = 0x80
+		THREE_BYTE_OPCODE = 0xc3,
+		MNT = 0x88,
 	};
 	uint8_t second = hwt_cursor_u8(c);
-	struct hwt_pt_packet packet;
 
 	switch (second) {
 	case HWT_PT_EXT_PSB:
@@ -98,29 +173,32 @@ static struct hwt_pt_packet extended(struct hwt_cursor *c)
 		    hwt_cursor_u64(c) != HWT_PT_PSB_HALF)
 			return BAD;
 		return (struct hwt_pt_packet){ .kind = HWT_PT_PSB };
+	case HWT_PT_EXT_TMA:
+		return tma(errata, c);
 	case LONG_TNT:
 		return tnt(hwt_cursor_uint(c, 6));
-	case MAINTENANCE:
-		return hwt_cursor_u8(c) == 0x88 ? with_payload(HWT_PT_MNT, c, 8) : BAD;
-	case EVENT_DATA:
-		hwt_cursor_skip(c, 1);
-		return with_payload(HWT_PT_EVD, c, 8);
+	case THREE_BYTE_OPCODE:
+		return hwt_cursor_u8(c) == MNT ? with_payload(HWT_PT_MNT, c, 8) : UNKNOWN;
+	case CFE:
+		return cfe(c);
+	case EVD:
+		return typed(HWT_PT_EVD, hwt_cursor_u8(c) & 0x3f, c, 8);
+	case BBP:
+		return bbp(c);
 	default:
-		packet = with_payload(plain[second].kind, c, plain[second].size);
-		if (packet.kind == HWT_PT_PTW || packet.kind == HWT_PT_EXSTOP)
-			packet.binds_fup = second & HAS_IP;
-		if (packet.kind == HWT_PT_CFE)
-			packet.binds_fup = packet.value & HAS_IP;
-		return packet;
+		return plain(second, c);
 	}
 }
 
-static struct hwt_pt_packet parse(uint8_t first, struct hwt_cursor *c)
+static struct hwt_pt_packet parse(const struct hwt_pt_parser *parser, uint8_t first,
+				  struct hwt_cursor *c)
 {
+	if (parser->item_size && (first & 7) == 4)
+		return typed(HWT_PT_BIP, first >> 3, c, parser->item_size);
 	if (hwt_pt_is_short_tnt(first))
 		return tnt(first >> 1);
 	if ((first & 3) == 3)
-		return cyc(first, c);
+		return cyc(parser->errata, first, c);
 
 	switch (first & 0x1f) {
 	case HWT_PT_OP_TIP:
@@ -139,27 +217,44 @@ static struct hwt_pt_packet parse(uint8_t first, struct hwt_cursor *c)
 	case HWT_PT_OP_PAD:
 		return (struct hwt_pt_packet){ .kind = HWT_PT_PAD };
 	case HWT_PT_OP_EXTENDED:
-		return extended(c);
+		return extended(parser->errata, c);
 	case HWT_PT_OP_TSC:
 		return with_payload(HWT_PT_TSC, c, 7);
 	case HWT_PT_OP_MTC:
 		return with_payload(HWT_PT_MTC, c, 1);
 	case HWT_PT_OP_MODE:
 		return mode(c);
+	case HWT_PT_OP_TRIG:
+		return trig(c);
 	default:
-		return BAD;
+		return UNKNOWN;
 	}
 }
 
-struct hwt_pt_packet hwt_pt_read_packet(struct hwt_cursor *c)
+/* A block ends at its BEP, or at any other packet that cannot come between its items. */
+static bool fits_in_block(enum hwt_pt_kind kind)
+{
+	const uint64_t others = HWT_BIT(HWT_PT_BIP) | HWT_BIT(HWT_PT_PAD) | HWT_BIT(HWT_PT_FUP) |
+				HWT_BIT(HWT_PT_MNT) | HWT_BIT(HWT_PT_EXSTOP) |
+				HWT_BIT(HWT_PT_PWRE) | HWT_BIT(HWT_PT_PWRX) | HWT_BIT(HWT_PT_TRIG);
+
+	return hwt_pt_is_timing(kind) || (others & HWT_BIT(kind));
+}
+
+struct hwt_pt_packet hwt_pt_read_packet(struct hwt_pt_parser *parser, struct hwt_cursor *c)
 {
 	uint8_t first = hwt_cursor_u8(c);
 	struct hwt_cursor rest = *c;
-	struct hwt_pt_packet packet = parse(first, &rest);
+	struct hwt_pt_packet packet = parse(parser, first, &rest);
 
-	if (rest.overrun || packet.kind == HWT_PT_BAD)
-		return BAD;
-	*c = rest;
+	if (rest.overrun)
+		packet = BAD;
+	if (packet.kind != HWT_PT_BAD)
+		*c = rest;
+	if (packet.kind == HWT_PT_BBP)
+		parser->item_size = packet.count;
+	else if (parser->item_size && !fits_in_block(packet.kind))
+		parser->item_size = 0;
 	return packet;
 }
 

@@ -1,4 +1,7 @@
-/* Reads and writes Intel PT packets, as the SDM's chapter on Processor Trace defines them. */
+/*
+ * Reads and writes Intel PT packets, as the SDM's chapter on Processor Trace defines them. TRIG is
+ * from the Instruction Set Extensions reference.
+ */
 #pragma once
 
 #include "base/buffer.h"
@@ -33,6 +36,10 @@ enum hwt_pt_kind {
 	HWT_PT_PWRX,
 	HWT_PT_CFE,
 	HWT_PT_EVD,
+	HWT_PT_TRIG,
+	HWT_PT_BBP,
+	HWT_PT_BIP,
+	HWT_PT_BEP,
 	HWT_PT_KINDS,
 };
 
@@ -47,14 +54,17 @@ enum hwt_pt_opcode {
 	HWT_PT_OP_FUP = 0x1d,
 	HWT_PT_OP_MTC = 0x59,
 	HWT_PT_OP_MODE = 0x99,
+	HWT_PT_OP_TRIG = 0xd9,
 };
 
 /* Second bytes, after HWT_PT_OP_EXTENDED. */
 enum hwt_pt_extended_opcode {
 	HWT_PT_EXT_CBR = 0x03,
+	HWT_PT_EXT_PTW = 0x12, /* with a payload of four bytes */
 	HWT_PT_EXT_PSBEND = 0x23,
 	HWT_PT_EXT_TMA = 0x73,
 	HWT_PT_EXT_PSB = 0x82,
+	HWT_PT_EXT_OVF = 0xf3,
 };
 
 enum hwt_pt_ip_form {
@@ -70,24 +80,54 @@ enum hwt_pt_ip_form {
 enum {
 	HWT_PT_EXEC_64 = 1,
 	HWT_PT_EXEC_32 = 2,
+	HWT_PT_EXEC_IF = 4, /* the interrupt flag, under Event Trace */
 	HWT_PT_TSX_INSIDE = 1,
 	HWT_PT_TSX_ABORT = 2,
 	HWT_PT_MODE_IS_TSX = 0x20,
 };
+
+/* Flags in other packets. */
+enum {
+	HWT_PT_HAS_IP = 0x80,	   /* in PTW, EXSTOP, BEP, CFE and TRIG: a FUP follows */
+	HWT_PT_PIP_NON_ROOT = 1,   /* the CPU runs a virtual machine */
+	HWT_PT_TRIG_COUNTS = 0x40, /* the packet has an instruction count */
+	HWT_PT_TRIG_MULTIPLE = 0x20,
+};
+
+/* An OVF packet's two bytes, as a little-endian number. */
+#define HWT_PT_OVF_BYTES (HWT_PT_EXT_OVF << 8 | HWT_PT_OP_EXTENDED)
 
 #define HWT_PT_PSB_SIZE 16
 #define HWT_PT_PSB_HALF UINT64_C(0x8202820282028202)
 
 struct hwt_pt_packet {
 	enum hwt_pt_kind kind;
-	uint64_t value; /* TNT: the bits, oldest highest. TMA: CTC, and the fast counter << 24. */
-	unsigned count; /* TNT: how many bits */
 	enum hwt_pt_ip_form ip_form;
-	bool binds_fup; /* the next FUP only says where this happened */
+	uint64_t value;	 /* TNT: the bits, oldest highest. TMA: CTC, and the fast counter << 24. */
+	unsigned count;	 /* TNT: how many bits. TRIG: instructions. BBP: the size of its items. */
+	uint8_t type;	 /* of a CFE, an EVD or a BBP; the ID of a BIP; the flags of a TRIG */
+	bool binds_fup;	 /* the next FUP only says where this happened */
+	bool is_unknown; /* BAD: no specification that we know has this opcode */
+	bool is_corrupt; /* TMA: erratum SKZ84 has spoilt the value */
+};
+
+/* What it takes, beside the bytes, to tell one packet from the next. */
+struct hwt_pt_parser {
+	unsigned errata;
+	/*
+	 * In a block, such as a PEBS record, the size of each item; otherwise 0. An item's first
+	 * byte would be a short TNT anywhere else.
+	 */
+	unsigned item_size;
 };
 
 /* Reads one packet. After a bad one the cursor has moved by one byte. */
-struct hwt_pt_packet hwt_pt_read_packet(struct hwt_cursor *c);
+struct hwt_pt_packet hwt_pt_read_packet(struct hwt_pt_parser *parser, struct hwt_cursor *c);
+
+static inline bool hwt_pt_is_timing(enum hwt_pt_kind kind)
+{
+	return kind >= HWT_PT_TSC && kind <= HWT_PT_CBR;
+}
 
 /* The offset of the first PSB, or the size of `bytes` if there is none. */
 size_t hwt_pt_find_psb(struct hwt_cursor bytes);

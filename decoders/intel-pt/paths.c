@@ -98,8 +98,10 @@ HWT_INLINE size_t timing_size(uint64_t bytes)
 {
 	uint8_t first = (uint8_t)bytes;
 
-	if (first == HWT_PT_OP_MTC || (bytes & 0x107) == 7) /* or a CYC of two bytes */
+	if (first == HWT_PT_OP_MTC)
 		return 2;
+	if ((bytes & 0x107) == 7) /* a CYC of two bytes, unless erratum SKD007 has cut it short */
+		return (uint16_t)(bytes >> 8) == HWT_PT_OVF_BYTES ? 0 : 2;
 	return (first & 7) == 3;
 }
 

@@ -6,7 +6,7 @@
 
 #include "decoders/intel-pt/clock.h"
 #include "decoders/intel-pt/hw_events.h"
-#include "decoders/intel-pt/step.h"
+#include "decoders/intel-pt/sync.h"
 #include "decoders/walker.h"
 
 /*
@@ -27,7 +27,13 @@ static inline bool hwt_pt_pushes_return(const struct hwt_insn *direct)
 	return direct->exit == HWT_EXIT_CALL && direct->displacement;
 }
 
-/* Return stack, last IP and clock all start afresh at a PSB, so periods are decoded one by one. */
+/* Outside 64-bit mode, a branch's target wraps around at 32 bits. */
+static inline uint64_t hwt_pt_wrap(uint64_t ip, enum hwt_mode mode)
+{
+	return mode == HWT_MODE_X86_64 ? ip : (uint32_t)ip;
+}
+
+/* The return stack and the last IP start afresh at a PSB, so periods are decoded one by one. */
 struct hwt_pt_period {
 	struct hwt_walker *walker;
 	struct hwt_pt_reader reader;
@@ -50,17 +56,9 @@ struct hwt_pt_period {
  * tracing. It returns when it reaches the next PSB's IP, reports a gap, or meets an overflow or a
  * bad packet. The reader is left before the first step that it has not handled.
  */
-enum hwt_pt_outcome {
-	HWT_PT_FOLLOWED,
-	HWT_PT_UNSUPPORTED, /* the engine cannot decode the next step */
-	HWT_PT_NO_MEMORY,
-};
-
-enum hwt_pt_outcome hwt_pt_follow_fast(struct hwt_pt_period *period, uint64_t ip);
-
-/* Steps that complete before `resume_at`, if that is not NULL, are decoded but not reported. */
-enum hwt_pt_outcome hwt_pt_follow_libipt(struct hwt_pt_period *period, uint64_t ip,
-					 const uint8_t *resume_at);
+void hwt_pt_follow_fast(struct hwt_pt_period *period, uint64_t ip);
+enum hwt_status hwt_pt_follow_libipt(struct hwt_pt_period *period, uint64_t ip,
+				     struct hwt_error *err);
 
 /* Sets the walker's time to that of the packet at `at`. */
 static inline void hwt_pt_set_time(struct hwt_pt_period *period, const uint8_t *at)
@@ -78,7 +76,10 @@ static inline void hwt_pt_update_time(struct hwt_pt_period *period, const uint8_
 		hwt_pt_set_time(period, at);
 }
 
-/* The trace names `ip` at `at`, and may be in another thread now. False if there is no code. */
+/*
+ * The trace names `ip` at `at`, and may be in another thread, mode or machine now. False if there
+ * is no code.
+ */
 bool hwt_pt_enter(struct hwt_pt_period *period, const uint8_t *at, uint64_t ip);
 
 /* Looks up the thread and its code again, as the packet at `at` takes the flow to `ip`. */
@@ -96,23 +97,16 @@ static inline void hwt_pt_apply_sideband(struct hwt_pt_period *period, const uin
 		hwt_pt_locate(period, at, ip);
 }
 
-/*
- * Erratum SKL014: whether a direct branch to `ip` leaves the address filters, in which case its
- * TIP.PGD has no address.
- */
-bool hwt_pt_leaves_filter(struct hwt_pt_period *period, uint64_t ip);
-
-/* Erratum BDM64: whether `step` is an abort that the flow at `ip` cannot lead to. */
-bool hwt_pt_is_stray_abort(struct hwt_pt_period *period, const struct hwt_pt_step *step,
-			   uint64_t ip);
-
 /* A transaction began or ended at `ip`. */
 void hwt_pt_transaction(struct hwt_pt_period *period, const uint8_t *at, uint64_t ip);
 
 /* Reports an INTERRUPT step, once the flow has reached its source. */
 void hwt_pt_interrupt(struct hwt_pt_period *period, const struct hwt_pt_step *step);
 
-/* The period has no more steps, and the next PSB gives no IP to run to. */
+/* Once the period has no more steps: whether the flow goes on to the next PSB's IP. */
+bool hwt_pt_flows_into_next(const struct hwt_pt_period *period);
+
+/* It does not, and so ends at `ip`. */
 void hwt_pt_end_of_data(struct hwt_pt_period *period, uint64_t ip);
 
 static inline void hwt_pt_update_tx(struct hwt_pt_period *period)

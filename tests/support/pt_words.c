@@ -52,7 +52,17 @@ static struct pt_packet packet_for(const char *name, const char *value)
 		{ "cbr", { ppt_cbr, 0, .payload.cbr = { (uint8_t)n } } },
 		{ "ptw", { ppt_ptw, 0, .payload.ptw = { .payload = n, .plc = 1 } } },
 		{ "mwait", { ppt_mwait, 0, .payload.mwait = { .hints = (uint32_t)n } } },
-		{ "exstop", { ppt_exstop, 0, .payload.exstop = { .ip = 1 } } },
+		{ "ptw.ip", { ppt_ptw, 0, .payload.ptw = { .payload = n, .ip = 1 } } },
+		{ "exstop", { .type = ppt_exstop } },
+		{ "exstop.ip", { ppt_exstop, 0, .payload.exstop = { .ip = 1 } } },
+		{ "pwre", { ppt_pwre, 0, .payload.pwre = { .state = (uint8_t)n } } },
+		{ "pwrx",
+		  { ppt_pwrx, 0, .payload.pwrx = { .deepest = (uint8_t)n, .interrupt = 1 } } },
+		{ "pip", { ppt_pip, 0, .payload.pip = { .cr3 = 0x1000 } } },
+		{ "pip.nr", { ppt_pip, 0, .payload.pip = { .cr3 = 0x2000, .nr = 1 } } },
+		{ "vmcs", { ppt_vmcs, 0, .payload.vmcs = { 0x7000 } } },
+		{ "mnt", { ppt_mnt, 0, .payload.mnt = { n } } },
+		{ "stop", { .type = ppt_stop } },
 	};
 
 	for (size_t i = 0; i < HWT_COUNT(words); i++) {
@@ -62,23 +72,53 @@ static struct pt_packet packet_for(const char *name, const char *value)
 	return (struct pt_packet){ .type = ppt_invalid };
 }
 
-size_t pt_assemble(const char *text, uint8_t *bytes, size_t room)
+static size_t put_hex(const char *hex, uint8_t *bytes)
 {
+	size_t size = 0;
+
+	for (; hex && *hex; hex += 2)
+		bytes[size++] = (uint8_t)strtoul((char[]){ hex[0], hex[1], 0 }, NULL, 16);
+	return size;
+}
+
+/* Returns the size. */
+static size_t put_word(const char *name, const char *value, uint8_t *bytes, size_t room)
+{
+	static const char *const opcodes[][2] = {
+		{ "raw", "" },	   { "junk", "ad" },  { "if.clear", "9901" }, { "if.set", "9905" },
+		{ "cfe", "0213" }, { "evd", "0253" }, { "trig", "d9" },	      { "bbp", "0263" },
+		{ "bip", "" },	   { "bep", "0233" }, { "bep.ip", "02b3" },
+	};
+
+	assert_true(room >= 16 + (value ? strlen(value) : 0));
+	for (size_t i = 0; i < HWT_COUNT(opcodes); i++) {
+		if (strcmp(opcodes[i][0], name) == 0) {
+			size_t size = put_hex(opcodes[i][1], bytes);
+
+			return size + put_hex(value, bytes + size);
+		}
+	}
+
 	struct pt_config config = { .size = sizeof(config), .begin = bytes, .end = bytes + room };
 	struct pt_encoder *encoder = pt_alloc_encoder(&config);
+	struct pt_packet packet = packet_for(name, value);
+	int size = pt_enc_next(encoder, &packet);
+
+	pt_free_encoder(encoder);
+	assert_true(size > 0);
+	return (size_t)size;
+}
+
+size_t pt_assemble(const char *text, uint8_t *bytes, size_t room)
+{
 	char *copy = strdup(text), *rest = copy;
-	uint64_t size = 0;
+	size_t size = 0;
 
 	for (char *value; (value = strsep(&rest, " "));) {
 		const char *name = strsep(&value, "=");
-		struct pt_packet packet = packet_for(strcmp(name, "junk") ? name : "pad", value);
 
-		assert_true(pt_enc_next(encoder, &packet) > 0);
-		pt_enc_get_offset(encoder, &size);
-		if (strcmp(name, "junk") == 0)
-			bytes[size - 1] = 0xd9;
+		size += put_word(name, value, bytes + size, room - size);
 	}
-	pt_free_encoder(encoder);
 	free(copy);
 	return size;
 }

@@ -1,4 +1,10 @@
-/* Intel PT from libipt's encoder, written as words: "psb psbend mode=64 pge=1000 tnt=TN pgd". */
+/*
+ * Intel PT written as words: "psb psbend mode=64 pge=1000 tnt=TN pgd". libipt's encoder makes the
+ * packets. Addresses are in hex, and other numbers in decimal.
+ *
+ * Those that libipt 2.0 cannot write are laid out from the SDM. Their value is the bytes after the
+ * opcode, in hex: "cfe=010e". "raw" has no opcode, and "junk" is a TIP of a reserved form.
+ */
 #pragma once
 
 #include "tests/support/fixture.h"

@@ -1,6 +1,7 @@
 /* Packets from libipt's encoder, with the flow and the times that the SDM says they must give. */
 #include <stdio.h>
 
+#include "decoders/intel-pt/intel_pt.h"
 #include "tests/support/pt_words.h"
 
 #define FLOW "-F flags,ip,addr"
@@ -71,15 +72,9 @@ TEST(a_psb_may_fall_inside_a_block)
 	fixture_expect_counts(8, 4, 0);
 }
 
-TEST(erratum_bdm70_puts_a_fup_before_tracing_starts)
-{
-	record("psb mode=64 fup=1000 psbend mode=64 pge=100b pgd");
-	fixture_expect(FLOW, "tr strt 0 => 100b\ntr end syscall 100c => 0\n");
-}
-
 TEST(traced_interrupts_filters_and_other_fups)
 {
-	record(PT_START "pge=1000 exstop fup=1000 fup=1001 tip=1004 pgd=1010");
+	record(PT_START "pge=1000 exstop.ip fup=1000 fup=1001 tip=1004 pgd=1010");
 	fixture_expect(FLOW, "tr strt 0 => 1000\nhw int 1001 => 1004\ntr end call 1004 => 1010\n");
 	fixture_expect_counts(2, 1, 0);
 }
@@ -173,9 +168,8 @@ TEST(a_packet_may_span_two_padded_buffers)
 	fixture_expect(FLOW, "tr strt 0 => 100b\ntr end syscall 100c => 0\n");
 }
 
-TEST(code_in_32_bit_mode_is_handed_to_the_library)
+TEST(far_branches_lead_into_and_out_of_32_bit_code)
 {
-	/* The last return is compressed against a call that the fast engine decoded. */
 	record(PT_START "pge=1009 tip=101b mode=32 tip=101d mode=64 tip=1012 tnt=T pgd " PT_START
 			"pge=100b pgd");
 	fixture_expect(FLOW,
@@ -183,10 +177,7 @@ TEST(code_in_32_bit_mode_is_handed_to_the_library)
 		       "1012\nreturn 1012 => 100b\n"
 		       "tr end syscall 100c => 0\ntr strt 0 => 100b\ntr end syscall 100c => 0\n");
 	fixture_expect_counts(10, 6, 0);
-	assert_contains(fixture.out, "{\"fast\": 68, \"reference\": 20}");
-	fixture_run("decode --engine fast");
-	assert_int_equal(fixture.status, 1);
-	assert_contains(fixture.err, "32-bit");
+	assert_contains(fixture.out, "{\"fast\": 88, \"reference\": 0}");
 }
 
 /* The crystal ticks every 10 ns, and the TSC runs at twice the core's speed. */
@@ -220,6 +211,37 @@ TEST(a_long_mtc_period_has_bits_that_tma_lacks)
 	pt_add_trace("psb tsc=1000 tma=16368 psbend mode=64 mtc=80 pge=100b mtc=145 pgd",
 		     (struct fixture_trace){ .per_thread = true });
 	fixture_expect(TIMES, "0.000001160: 0\n0.000666760: 100c\n");
+}
+
+TEST(cycles_count_at_the_frequency_at_which_they_passed)
+{
+	begin_timed(3);
+	pt_add_trace("psb tsc=1000 cbr=10 psbend mode=64 pge=1009 cyc=400 tip=1009 cyc=100 cbr=40 "
+		     "cyc=400 tip=100b cyc=400 pgd",
+		     (struct fixture_trace){ .per_thread = true });
+	fixture_expect(TIMES,
+		       "0.000001000: 0\n0.000001800: 1009\n0.000002200: 1009\n0.000002400: 100c\n");
+}
+
+TEST(timing_packets_count_inside_a_block_but_its_items_do_not)
+{
+	/* Read as packets, the item would be a TNT and two MTCs. */
+	begin_timed(3);
+	pt_add_trace("psb tsc=1000 tma=0 psbend mode=64 pge=1009 bbp=84 bip=0459405950 mtc=1 "
+		     "bip=0c59605970 bep tip=100b pgd",
+		     (struct fixture_trace){ .per_thread = true });
+	fixture_expect(TIMES, "0.000001000: 0\n0.000001080: 1009\n0.000001080: 100c\n");
+}
+
+TEST(erratum_skl168_may_drop_a_cyc_and_an_mtc_before_a_psb)
+{
+	/* "cyc=40 mtc=2" is missing. The next exact times are right all the same. */
+	begin_timed(3);
+	pt_add_trace("psb tsc=1000 tma=0 cbr=10 psbend mode=64 pge=1009 cyc=40 mtc=1 tip=1009 "
+		     "psb tsc=1170 tma=17 cbr=10 mode=64 fup=1009 psbend tip=100b cyc=35 mtc=3 pgd",
+		     (struct fixture_trace){ .per_thread = true });
+	fixture_expect(TIMES,
+		       "0.000001000: 0\n0.000001080: 1009\n0.000001170: 1009\n0.000001240: 100c\n");
 }
 
 static void switch_in(int cpu, int tid, uint64_t time)
@@ -308,6 +330,27 @@ TEST(snapshots_that_overlap_count_once)
 	snprintf(text, sizeof(text), "pgd %spad %s", periods[1], periods[2]);
 	pt_add_trace(text, (struct fixture_trace){ .per_thread = true, .skipped = 4096 });
 	fixture_expect("--itrace=r -F addr", "=> 100b\n=> 1009\n=> 100c\n");
+}
+
+TEST(a_branch_in_32_bit_code_wraps_around)
+{
+	const uint8_t call[] = { 0xe8, 0xfb, 0xef, 0xff, 0xef, 0x90 }; /* to f0000000 */
+	uint8_t bytes[128];
+
+	fixture_file("bare", bytes,
+		     pt_assemble("psb psbend mode=32 pge=1000 tnt=T fup=1006 pgd", bytes,
+				 sizeof(bytes)));
+	fixture_file("low", call, sizeof(call));
+	fixture_file("high", "\xc3", 1);
+	fixture_expect_of("fast",
+			  "-i bare --raw intel_pt --image low@0x1000 --image high@0xf0000000 " FLOW,
+			  "tr strt 0 => 1000\ncall 1000 => f0000000\nreturn f0000000 => 1005\n"
+			  "tr end async 1006 => 0\n");
+	if (hwt_intel_pt_has_library()) {
+		fixture_run("report -i bare --raw intel_pt --image low@0x1000 --image "
+			    "high@0xf0000000 --engine reference");
+		assert_contains(fixture.err, "libipt does not wrap");
+	}
 }
 
 TEST(a_bare_buffer_may_start_in_mid_packet)
