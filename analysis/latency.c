@@ -1,12 +1,28 @@
 #include "analysis/latency.h"
 
+#include "base/causes.h"
+
+enum hwt_status hwt_choose_sort(const struct hwt_recording *recording, enum hwt_sort *sort,
+				struct hwt_error *err)
+{
+	bool has_times = hwt_resolution_of(recording).has_times;
+
+	if (*sort == HWT_SORT_DEFAULT)
+		*sort = has_times && !recording->emulator ? HWT_SORT_TIME : HWT_SORT_INSTRUCTIONS;
+	if (*sort == HWT_SORT_TIME && !has_times)
+		return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_CANNOT_SORT,
+				    "sorting by %s does not apply to %s: %s", "time",
+				    recording->input.path, "its trace has no timestamps");
+	return HWT_OK;
+}
+
 static int by_slowness(const void *a, const void *b)
 {
-	const struct hwt_slow_call *x = a, *y = b;
-	uint64_t x_time = hwt_cost_time(&x->cost), y_time = hwt_cost_time(&y->cost);
+	const struct hwt_slow_call *first = a, *second = b;
+	const struct hwt_measured_call *x = &first->call, *y = &second->call;
 
-	if (x_time != y_time)
-		return hwt_compare(y_time, x_time);
+	if (first->slowness != second->slowness)
+		return hwt_compare(second->slowness, first->slowness);
 	if (x->start != y->start)
 		return hwt_compare(x->start, y->start);
 	if (x->task.tid != y->task.tid)
@@ -27,15 +43,15 @@ static void keep_slowest(struct hwt_latency *latency)
 static enum hwt_status measure(struct hwt_latency *latency, const struct hwt_call_thread *thread,
 			       const struct hwt_ended_call *ended, struct hwt_error *err)
 {
-	struct hwt_slow_call slow = { ended->call.start, ended->call.first_instruction, ended->cost,
-				      thread->origin->task };
-	uint64_t time = hwt_cost_time(&ended->cost);
+	uint64_t slowness = hwt_slowness(&ended->cost, latency->sort);
 
-	latency->shortest = latency->whole++ ? hwt_min(latency->shortest, time) : time;
-	latency->buckets[time ? 64 - __builtin_clzll(time) : 0]++;
+	latency->shortest = latency->whole++ ? hwt_min(latency->shortest, slowness) : slowness;
+	latency->buckets[slowness ? 64 - __builtin_clzll(slowness) : 0]++;
 	latency->total = hwt_cost_plus(latency->total, ended->cost);
 	if (latency->slowest.count > 2 * latency->most_slowest)
 		keep_slowest(latency);
+
+	const struct hwt_slow_call slow = { slowness, hwt_measure_call(thread, ended) };
 	if (latency->has_last_kept && by_slowness(&slow, &latency->last_kept) > 0)
 		return HWT_OK;
 	return hwt_vec_add(&latency->slowest, slow, err);

@@ -2,25 +2,44 @@
 #pragma once
 
 #include "flow/aggregator.h"
+#include "flow/measured_call.h"
 
-struct hwt_slow_call {
-	uint64_t start;
-	uint64_t first_instruction; /* as in struct hwt_call */
-	struct hwt_cost cost;
-	struct hwt_task task;
+/* What makes one call slower than another. */
+enum hwt_sort {
+	HWT_SORT_DEFAULT, /* see hwt_choose_sort() */
+	HWT_SORT_TIME,
+	HWT_SORT_INSTRUCTIONS,
 };
 
-/* Zero it, and set the first two members. */
+/*
+ * Replaces the default by time, or by instructions if the recording has no times or only an
+ * emulator's. Fails if the recording lacks what was asked for.
+ */
+enum hwt_status hwt_choose_sort(const struct hwt_recording *recording, enum hwt_sort *sort,
+				struct hwt_error *err);
+
+static inline uint64_t hwt_slowness(const struct hwt_cost *cost, enum hwt_sort sort)
+{
+	return sort == HWT_SORT_TIME ? hwt_cost_time(cost) : cost->instructions;
+}
+
+struct hwt_slow_call {
+	uint64_t slowness;
+	struct hwt_measured_call call;
+};
+
+/* Zero it, and set the first three members. */
 struct hwt_latency {
 	const char *name; /* borrowed; mangled or not */
 	size_t most_slowest;
+	enum hwt_sort sort; /* not the default */
 
-	bool has_times; /* otherwise instructions stand in for time */
+	bool has_times;
 	uint64_t whole; /* calls that were measured, from entry to exit */
 	uint64_t cut;	/* calls left out, since a part of them is not in the trace or selection */
 	uint64_t shortest;
 	struct hwt_cost total;
-	uint64_t buckets[65];		       /* by the number of bits in the time */
+	uint64_t buckets[65];		       /* by the number of bits in the slowness */
 	HWT_VEC(struct hwt_slow_call) slowest; /* slowest first */
 
 	struct hwt_slow_call last_kept; /* a call must sort before this one to join the slowest */
@@ -30,7 +49,7 @@ struct hwt_latency {
 struct hwt_aggregator hwt_latency_aggregator(struct hwt_latency *latency);
 void hwt_latency_fini(struct hwt_latency *latency);
 
-/* The least time in a bucket. */
+/* The least slowness in a bucket. */
 static inline uint64_t hwt_bucket_start(size_t bucket)
 {
 	return !bucket ? 0 : bucket > 64 ? UINT64_MAX : HWT_BIT(bucket - 1);

@@ -60,6 +60,9 @@ static const char *const advice[HWT_CAUSE_COUNT] = {
 		"the timeline would be empty: every call is shorter than --min-duration",
 	[HWT_CAUSE_NO_SUCH_INSTRUCTIONS] = "$0; give --time nine decimals at most, or a range that `report --function` printed for this recording",
 	[HWT_CAUSE_RANGE_FITS_SEVERAL_THREADS] = "$0; choose one with --tid",
+	[HWT_CAUSE_NO_SUCH_CALL] = "$0; --call takes an ID that `report --function` printed for this recording and its code",
+	[HWT_CAUSE_CALL_WITH_TIME] = "--call does not go with --time: $0",
+	[HWT_CAUSE_CANNOT_SORT] = "--sort $1 does not apply to $2: $3",
 	[HWT_CAUSE_TIMELINE_OUTSIDE_TIME] =
 		"the timeline would be empty: no trace matches the --time given",
 
@@ -121,7 +124,7 @@ static const char *const advice[HWT_CAUSE_COUNT] = {
 	[HWT_CAUSE_CALLS_WITH_OTHER_LINES] = "--calls does not go with --insn or --last",
 	[HWT_CAUSE_FULL_STACK_ALONE] = "--full-stack goes with --last",
 	[HWT_CAUSE_NOTHING_SELECTED] =
-		"no trace matches the --cpu, --pid, --tid or --time given; `hwtrace report` lists what there is",
+		"no trace matches the --cpu, --pid, --tid, --time or --call given; `hwtrace report` lists what there is",
 	[HWT_CAUSE_STRICT] = "failing because of --strict and the $1 above",
 	[HWT_CAUSE_STRICT_COUNTS] = "failing because of --strict: the trace behind $1 had gaps",
 	[HWT_CAUSE_STRICT_MERGE] = "failing at $1 because of --strict",

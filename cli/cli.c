@@ -37,13 +37,14 @@ void cli_say_notes(struct hwt_notes *notes, bool verbose)
 
 void cli_put_shell_word(struct hwt_buffer *out, const char *word)
 {
-	for (const char *c = word; *c; c++)
-		hwt_buffer_printf(out,
-				  isalnum((unsigned char)*c) || strchr("/._+-", *c) ||
-						  (uint8_t)*c >= 0x80
-					  ? "%c"
-					  : "\\%c",
-				  *c);
+	if (!*word)
+		hwt_buffer_text(out, "''");
+	for (const unsigned char *c = (const unsigned char *)word; *c; c++) {
+		bool is_plain = isalnum(*c) || strchr("/._+-:,@", *c) || *c >= 0x80;
+
+		/* A backslash would remove a newline, and a terminal would obey an escape. */
+		hwt_buffer_printf(out, is_plain ? "%c" : iscntrl(*c) ? "$'\\%03o'" : "\\%c", *c);
+	}
 }
 
 enum hwt_status cli_own_path(char path[static PATH_MAX], struct hwt_error *err)

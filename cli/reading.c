@@ -87,6 +87,19 @@ static enum hwt_status take_time_range(void *target, struct cli_argument argumen
 	return HWT_OK;
 }
 
+static enum hwt_status take_call(void *target, struct cli_argument argument, struct hwt_error *err)
+{
+	struct cli_reading *reading = target;
+	struct hwt_call_id id;
+
+	if (!hwt_call_id_parse(argument.text, &id))
+		return hwt_fail(err, HWT_ERR_USAGE,
+				"--call takes an ID that `report --function` printed, such as "
+				"15855:605069:9f3a, not '%s'",
+				argument.text);
+	return hwt_vec_add(&reading->options.calls, id, err);
+}
+
 static enum hwt_status take_input(void *target, struct cli_argument argument, struct hwt_error *err)
 {
 	struct cli_reading *reading = target;
@@ -119,6 +132,18 @@ static enum hwt_status take_image(void *target, struct cli_argument argument, st
 	struct cli_reading *reading = target;
 
 	return hwt_vec_add(&reading->options.input.images, argument.text, err);
+}
+
+/* As in enum hwt_sort, after its default. */
+const char *const cli_sort_choices[] = { "time", "instructions", NULL };
+
+enum hwt_status cli_take_sort(void *target, struct cli_argument argument, struct hwt_error *err)
+{
+	struct cli_reading *reading = target;
+
+	(void)err;
+	reading->sort = (enum hwt_sort)(HWT_SORT_TIME + argument.number);
+	return HWT_OK;
 }
 
 static const char *const protocols[] = { "intel_pt", "cs_etm", NULL };
@@ -167,18 +192,20 @@ const struct cli_option cli_reading_options[] = {
 	{ 0, "tid", "LIST", "only these threads",
 	  .ids = "threads", .to = AT(options.selection.tids) },
 	{ 0, "time", "FROM,UNTIL", "only these times, in seconds; either may be left out",
-	  .take = take_time_range },
+	  .take = take_time_range, .tag = CLI_CHOOSES_CALLS },
+	{ 0, "call", "ID", "only this call and what it calls; `report --function` gives IDs",
+	  .take = take_call, .tag = CLI_CHOOSES_CALLS },
 	{ 'j', "jobs", "N", "worker threads (all cores)",
-	  .least = 1, .most = HWT_MOST_JOBS, .to = AT(options.jobs) },
+	  .least = 1, .most = HWT_MOST_JOBS, .to = AT(options.jobs), .tag = CLI_LEAVES_RESULT },
 	{ 0, "engine", "NAME", "auto, fast or reference (auto)",
 	  .choices = engines, .sets = AT(options.has_engine), .to = AT(options.engine) },
 	{ 0, "segment-size", "N", "bytes of trace for each piece of work; 0 for the most, 4 MiB",
 	  .most = UINT32_MAX, .sets = AT(options.has_segment_size),
-	  .to = AT(options.segment_size) },
+	  .to = AT(options.segment_size), .tag = CLI_LEAVES_RESULT },
 	{ 0, "strict", NULL, "fail on any gap or warning",
-	  .sets = AT(options.strict) },
+	  .sets = AT(options.strict), .tag = CLI_LEAVES_RESULT },
 	{ 'v', "verbose", NULL, "also say what was assumed",
-	  .sets = AT(verbose) },
+	  .sets = AT(verbose), .tag = CLI_LEAVES_RESULT },
 	{ 0 },
 };
 // clang-format on

@@ -11,6 +11,7 @@
 struct cli_reading {
 	const struct cli_command *command;
 	struct hwt_session_options options;
+	enum hwt_sort sort;
 	bool verbose;
 	bool streams_to_stdout; /* so a progress bar would get in its way on a terminal */
 
@@ -22,6 +23,13 @@ struct cli_reading {
 void cli_reading_init(struct cli_reading *reading, const struct cli_command *command);
 
 extern const struct cli_option cli_reading_options[];
+
+/* The tags of options, for a command that suggests another: see cli/next_commands.h. */
+enum {
+	CLI_ALWAYS_REPEATED,
+	CLI_CHOOSES_CALLS, /* repeated unless the new command names its call */
+	CLI_LEAVES_RESULT, /* never repeated: it changes only the speed, or what is printed */
+};
 
 /* Parses the shared options and the command's own. */
 enum hwt_status cli_reading_parse(struct cli_reading *reading, int argc, char **argv,
@@ -41,6 +49,18 @@ enum hwt_status cli_reading_start(struct cli_reading *reading, struct hwt_error 
 	  "G[N] and L[N] give those to the recorded samples;\n" \
 	  "Z ignores timestamps", \
 	  .implied = "be", .to = CLI_MEMBER(structure, member) }
+// clang-format on
+
+/* The row of --sort, for the commands that rank calls. */
+extern const char *const cli_sort_choices[];
+cli_take_fn cli_take_sort;
+
+// clang-format off
+#define CLI_SORT_OPTION \
+	{ 0, "sort", "KEY", \
+	  "what slowest means: time, or instructions, which is the\n" \
+	  "default for emulated trace and trace without timestamps", \
+	  .choices = cli_sort_choices, .take = cli_take_sort, .tag = CLI_CHOOSES_CALLS }
 // clang-format on
 
 /* Flushes the output, says what could not be decoded, frees all, and gives the exit status. */

@@ -1,11 +1,26 @@
 #include "decoders/selection.h"
 
+void hwt_instruction_range_fini(struct hwt_instruction_range *range)
+{
+	hwt_vec_fini(&range->thread_keys);
+	hwt_vec_fini(&range->segments);
+}
+
+static bool has_thread(const struct hwt_instruction_range *range, uint64_t thread_key)
+{
+	hwt_vec_each(key, &range->thread_keys) {
+		if (*key == thread_key)
+			return true;
+	}
+	return false;
+}
+
 bool hwt_selection_admits_thread(const struct hwt_selection *wanted,
 				 const struct hwt_origin *origin)
 {
 	const struct hwt_instruction_range *range = &wanted->instructions;
 
-	if (range->segments.count && range->thread_key != hwt_thread_key(origin))
+	if (range->thread_keys.count && !has_thread(range, hwt_thread_key(origin)))
 		return false;
 	return hwt_idset_admits(&wanted->pids, origin->task.pid) &&
 	       hwt_idset_admits(&wanted->tids, origin->task.tid) &&
@@ -21,22 +36,40 @@ bool hwt_selection_admits(const struct hwt_selection *wanted, const struct hwt_o
 }
 
 bool hwt_selection_admits_flow(const struct hwt_selection *wanted, const struct hwt_origin *origin,
-			       bool is_in_range)
+			       const struct hwt_segment_range *inside)
 {
 	if (!wanted->by_instructions)
 		return hwt_selection_admits(wanted, origin);
 
 	/* The times bring in the gaps of segments where the thread has no instruction to number. */
+	bool is_between = wanted->instructions.is_unbroken && origin->time > wanted->from &&
+			  origin->time < wanted->until;
+
 	return hwt_selection_admits_thread(wanted, origin) &&
 	       hwt_idset_admits(&wanted->cpus, origin->stream->cpu) &&
-	       (is_in_range || (origin->time > wanted->from && origin->time < wanted->until));
+	       (is_between || (inside && inside->thread_key == hwt_thread_key(origin)));
+}
+
+static const struct hwt_segment_range *range_at(const struct hwt_instruction_range *range,
+						size_t index, size_t segment)
+{
+	return index < range->segments.count && range->segments.items[index].segment == segment
+		       ? &range->segments.items[index]
+		       : NULL;
 }
 
 const struct hwt_segment_range *hwt_selection_range_in(const struct hwt_selection *wanted,
 						       size_t segment)
 {
-	const struct hwt_segment_range *ranges = wanted->instructions.segments.items;
-	size_t passed = hwt_vec_rank(&wanted->instructions.segments, segment, segment);
+	const struct hwt_instruction_range *range = &wanted->instructions;
 
-	return passed && ranges[passed - 1].segment == segment ? &ranges[passed - 1] : NULL;
+	return range_at(range, segment ? hwt_vec_rank(&range->segments, segment, segment - 1) : 0,
+			segment);
+}
+
+const struct hwt_segment_range *hwt_selection_range_after(const struct hwt_selection *wanted,
+							  const struct hwt_segment_range *range)
+{
+	return range_at(&wanted->instructions,
+			(size_t)(range - wanted->instructions.segments.items) + 1, range->segment);
 }

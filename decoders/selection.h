@@ -16,16 +16,23 @@
 struct hwt_segment_range {
 	size_t segment;
 	uint64_t start, end; /* `end` may be HWT_NO_BOUNDARY */
+	uint64_t thread_key; /* only that thread's instructions in it are selected */
 };
 
-/* Some of one thread's instructions, numbered as in flow/index.h. */
+/*
+ * Some instructions, numbered as in flow/index.h. They are mostly all those of one thread from
+ * `first` to `last`, but a call that was suspended is in parts, which other threads may have run.
+ */
 struct hwt_instruction_range {
 	uint64_t first, last;
 
-	/* flow/instruction_range.h fills these in, and the flow owns them. */
-	uint64_t thread_key;
-	HWT_VEC(struct hwt_segment_range) segments; /* in the order of the plan */
+	/* flow/instruction_range.h fills these in. */
+	bool is_unbroken; /* its thread did nothing else between its first time and its last */
+	HWT_VEC(uint64_t) thread_keys;
+	HWT_VEC(struct hwt_segment_range) segments; /* in the order of the plan, and of execution */
 };
+
+void hwt_instruction_range_fini(struct hwt_instruction_range *range);
 
 /* A zeroed one selects everything. */
 struct hwt_selection {
@@ -47,13 +54,15 @@ bool hwt_selection_admits_thread(const struct hwt_selection *wanted,
 /* This knows only the origin's time, so it admits all at the ends of a range of instructions. */
 bool hwt_selection_admits(const struct hwt_selection *wanted, const struct hwt_origin *origin);
 
-/* The same for flow. `is_in_range` says whether that lies in its segment's part of the range. */
+/* The same for flow. `inside` is the part of the range that the flow lies in, or NULL. */
 bool hwt_selection_admits_flow(const struct hwt_selection *wanted, const struct hwt_origin *origin,
-			       bool is_in_range);
+			       const struct hwt_segment_range *inside);
 
-/* A segment's part of the range of instructions, or NULL. */
+/* A segment's first part of the range of instructions, and its next. NULL if there is none. */
 const struct hwt_segment_range *hwt_selection_range_in(const struct hwt_selection *wanted,
 						       size_t segment);
+const struct hwt_segment_range *hwt_selection_range_after(const struct hwt_selection *wanted,
+							  const struct hwt_segment_range *range);
 
 /* Whether it may hold only a part of what a thread did. */
 static inline bool hwt_selection_cuts_threads(const struct hwt_selection *selection)

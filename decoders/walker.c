@@ -75,8 +75,8 @@ static void update_selection(struct hwt_walker *walker)
 	struct hwt_worker_sink *sink = &walker->sink;
 	struct hwt_origin next = sink->origin;
 
-	next.is_excluded =
-		!hwt_selection_admits_flow(walker->selection, &next, walker->is_in_range);
+	next.is_excluded = !hwt_selection_admits_flow(walker->selection, &next,
+						      walker->is_in_range ? walker->range : NULL);
 	if (next.is_excluded != sink->origin.is_excluded) {
 		if (walker->counters.range_size && !walker->muted)
 			hwt_counters_close_range(&walker->counters);
@@ -92,25 +92,30 @@ static void update_selection(struct hwt_walker *walker)
 	note_thread(sink);
 }
 
-/* The range ends only when one more instruction comes, so that its last branch is in it. */
-static void set_boundary(struct hwt_walker *walker, bool is_in_range)
+/*
+ * `passed` instructions of the segment have run. A range ends only when one more instruction comes,
+ * so that its last branch is in it.
+ */
+static void set_boundary(struct hwt_walker *walker, uint64_t passed)
 {
 	const struct hwt_segment_range *range = walker->range;
 
-	walker->is_in_range = is_in_range;
-	if (!range || (is_in_range && range->end == HWT_NO_BOUNDARY))
+	walker->is_in_range = range && passed == range->start;
+	if (!range || (walker->is_in_range && range->end == HWT_NO_BOUNDARY))
 		walker->counters.boundary = HWT_NO_BOUNDARY;
 	else
 		walker->counters.boundary =
-			is_in_range ? range->end - range->start + 1 : range->start;
+			(walker->is_in_range ? range->end + 1 : range->start) - passed;
 }
 
 static void cross_boundary(struct hwt_walker *walker)
 {
+	uint64_t passed = walker->is_in_range ? walker->range->end : walker->range->start;
+
 	flush_thread(walker);
 	if (walker->is_in_range)
-		walker->range = NULL;
-	set_boundary(walker, !walker->is_in_range);
+		walker->range = hwt_selection_range_after(walker->selection, walker->range);
+	set_boundary(walker, passed);
 	update_selection(walker);
 }
 
@@ -353,7 +358,7 @@ static void begin_segment(struct hwt_walker *walker, const struct hwt_segment *s
 	walker->muted = !segment->is_first;
 	walker->in_tx = 0;
 	walker->range = hwt_selection_range_in(walker->selection, segment->number);
-	set_boundary(walker, walker->range && !walker->range->start);
+	set_boundary(walker, 0);
 	hwt_walker_set_time(walker, ticks, segment->bytes.at);
 	hwt_walker_locate(walker, HWT_NONE, walker->graph.mode, 0);
 	update_selection(walker);

@@ -245,3 +245,17 @@ enum hwt_status hwt_aggregate(struct hwt_flow *flow, const struct hwt_aggregator
 	}
 	return HWT_OK;
 }
+
+enum hwt_status hwt_aggregate_selection(struct hwt_flow *flow,
+					const struct hwt_selection *selection,
+					struct hwt_aggregator aggregator, struct hwt_error *err)
+{
+	const struct hwt_flow_options own = flow->options;
+
+	flow->options.selection = *selection;
+	flow->options.per_thread = false;
+
+	enum hwt_status status = hwt_aggregate_one(flow, aggregator, err);
+	flow->options = own;
+	return status;
+}

@@ -53,3 +53,8 @@ hwt_aggregate_one(struct hwt_flow *flow, struct hwt_aggregator aggregator, struc
 {
 	return hwt_aggregate(flow, &aggregator, 1, err);
 }
+
+/* The same with another selection than the flow's own, and merged by time. */
+enum hwt_status hwt_aggregate_selection(struct hwt_flow *flow,
+					const struct hwt_selection *selection,
+					struct hwt_aggregator aggregator, struct hwt_error *err);

@@ -49,7 +49,7 @@ void hwt_flow_fini(struct hwt_flow *flow)
 	free(flow->workers);
 	hwt_summary_fini(&flow->summary);
 	hwt_index_fini(&flow->index);
-	hwt_vec_fini(&flow->options.selection.instructions.segments);
+	hwt_instruction_range_fini(&flow->options.selection.instructions);
 	hwt_plan_fini(&flow->plan);
 }
 

@@ -7,5 +7,11 @@
 
 #include "flow/flow.h"
 
+/* Adds `count` instructions from `start` on. Call hwt_instruction_range_finish() after the last. */
+enum hwt_status hwt_instruction_range_add(struct hwt_instruction_range *range,
+					  const struct hwt_index *index, struct hwt_position start,
+					  uint64_t count, struct hwt_error *err);
+void hwt_instruction_range_finish(struct hwt_instruction_range *range);
+
 /* Completes the flow's selection, which has instruction numbers. This builds the index. */
 enum hwt_status hwt_flow_find_instruction_range(struct hwt_flow *flow, struct hwt_error *err);

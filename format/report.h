@@ -10,8 +10,10 @@
 /* The parts of a report that name the caller's options, so the caller must supply them. */
 struct hwt_report_advice {
 	void (*remedy)(struct hwt_buffer *out, const struct hwt_gap *gap);
-	hwt_explain_fn *explain;	/* for warnings */
-	const char *time_range_heading; /* above the ranges that select the slowest calls */
+	hwt_explain_fn *explain; /* for warnings */
+
+	/* Above the IDs and the ranges of time that select the slowest calls. */
+	const char *call_heading, *time_range_heading;
 };
 
 /* All borrowed. */

@@ -11,7 +11,7 @@ struct time_range {
 };
 
 /* The digits after each ninth decimal number an instruction: see flow/instruction_range.h. */
-static struct time_range time_range_of(const struct hwt_slow_call *call)
+static struct time_range time_range_of(const struct hwt_measured_call *call)
 {
 	uint64_t first = call->first_instruction;
 	uint64_t last = first + hwt_max(call->cost.instructions, 1) - 1;
@@ -24,9 +24,9 @@ static struct time_range time_range_of(const struct hwt_slow_call *call)
 	return range;
 }
 
-static struct hwt_grouped spell(const struct hwt_latency *latency, uint64_t time)
+static struct hwt_grouped spell(const struct hwt_latency *latency, uint64_t slowness)
 {
-	return latency->has_times ? hwt_duration(time) : hwt_group_digits(time);
+	return latency->sort == HWT_SORT_TIME ? hwt_duration(slowness) : hwt_group_digits(slowness);
 }
 
 /* The buckets from the first that has calls up to, but not including, `*end`. */
@@ -66,30 +66,51 @@ static void put_histogram(const struct hwt_report *report, struct hwt_buffer *ou
 	}
 }
 
+static struct hwt_call_id_text id_of(const struct hwt_measured_call *call)
+{
+	return hwt_call_id_text(hwt_call_id_of(call));
+}
+
+/* The IDs are padded only if the ranges of time follow them. */
+static int id_width(const struct hwt_latency *latency)
+{
+	size_t width = 0;
+
+	hwt_vec_each(slow, &latency->slowest)
+		width = hwt_max(width, strlen(id_of(&slow->call).text));
+	return latency->has_times ? (int)width + 2 : 0;
+}
+
+static void put_slow_call(const struct hwt_measured_call *call, bool has_times, int id_width,
+			  struct hwt_buffer *out)
+{
+	const struct hwt_cost *cost = &call->cost;
+
+	if (has_times)
+		hwt_buffer_printf(
+			out, "%10s %10s %13s %10s", hwt_duration(hwt_cost_time(cost)).text,
+			hwt_duration(cost->running).text, hwt_duration(cost->switched_out).text,
+			hwt_duration(cost->untraced).text);
+	hwt_buffer_printf(out, "%15s %8d  %-*s%s\n", hwt_group_digits(cost->instructions).text,
+			  call->task.tid, id_width, id_of(call).text,
+			  has_times ? time_range_of(call).text : "");
+}
+
 static void put_slowest(const struct hwt_report *report, struct hwt_buffer *out)
 {
-	bool has_times = report->latency->has_times;
+	const struct hwt_latency *latency = report->latency;
+	int width = id_width(latency);
 
-	hwt_buffer_printf(out, "\n%s%s%15s %8s%s%s%s\n", report->palette->heading,
-			  has_times ? "   slowest    running  switched out   untraced" : "",
-			  "instructions", "tid", has_times ? "  " : "",
-			  has_times ? report->advice.time_range_heading : "",
+	hwt_buffer_printf(out, "\n%s", report->palette->heading);
+	if (latency->has_times)
+		hwt_buffer_printf(out, "%10s    running  switched out   untraced",
+				  latency->sort == HWT_SORT_TIME ? "slowest" : "time");
+	hwt_buffer_printf(out, "%15s %8s  %-*s%s%s\n", "instructions", "tid", width,
+			  report->advice.call_heading,
+			  latency->has_times ? report->advice.time_range_heading : "",
 			  report->palette->plain);
-	hwt_vec_each(call, &report->latency->slowest) {
-		const struct hwt_cost *cost = &call->cost;
-
-		if (has_times)
-			hwt_buffer_printf(out, "%10s %10s %13s %10s",
-					  hwt_duration(hwt_cost_time(cost)).text,
-					  hwt_duration(cost->running).text,
-					  hwt_duration(cost->switched_out).text,
-					  hwt_duration(cost->untraced).text);
-		hwt_buffer_printf(out, "%15s %8d", hwt_group_digits(cost->instructions).text,
-				  call->task.tid);
-		if (has_times)
-			hwt_buffer_printf(out, "  %s", time_range_of(call).text);
-		hwt_buffer_u8(out, '\n');
-	}
+	hwt_vec_each(slow, &latency->slowest)
+		put_slow_call(&slow->call, latency->has_times, width, out);
 }
 
 void hwt_latency_text(const struct hwt_report *report, struct hwt_buffer *out)
@@ -99,9 +120,12 @@ void hwt_latency_text(const struct hwt_report *report, struct hwt_buffer *out)
 	hwt_buffer_printf(out, "%s whole call%s", hwt_group_digits(latency->whole).text,
 			  hwt_plural(latency->whole));
 	if (latency->whole)
-		hwt_buffer_printf(
-			out, ": shortest %s, mean %s", spell(latency, latency->shortest).text,
-			spell(latency, hwt_cost_time(&latency->total) / latency->whole).text);
+		hwt_buffer_printf(out, ": shortest %s, mean %s%s",
+				  spell(latency, latency->shortest).text,
+				  spell(latency, hwt_slowness(&latency->total, latency->sort) /
+							 latency->whole)
+					  .text,
+				  latency->sort == HWT_SORT_INSTRUCTIONS ? " instructions" : "");
 	if (latency->cut)
 		hwt_buffer_printf(out, "\n%s more left out, whose start or end is not in the trace",
 				  hwt_group_digits(latency->cut).text);
@@ -142,9 +166,12 @@ static void put_slowest_json(const struct hwt_latency *latency, struct hwt_json 
 {
 	hwt_json_new_line(json, 4);
 	hwt_json_open_array(json, "slowest");
-	hwt_vec_each(call, &latency->slowest) {
+	hwt_vec_each(slow, &latency->slowest) {
+		const struct hwt_measured_call *call = &slow->call;
+
 		hwt_json_new_line(json, 6);
 		hwt_json_open_object(json, NULL);
+		hwt_json_string(json, "id", id_of(call).text);
 		hwt_json_int(json, "pid", call->task.pid);
 		hwt_json_int(json, "tid", call->task.tid);
 		put_cost(&call->cost, json);
@@ -159,7 +186,7 @@ void hwt_latency_json(const struct hwt_latency *latency, struct hwt_json *json)
 {
 	hwt_json_open_object(json, "latency");
 	hwt_json_new_line(json, 4);
-	hwt_json_string(json, "unit", latency->has_times ? "ns" : "instructions");
+	hwt_json_string(json, "unit", latency->sort == HWT_SORT_TIME ? "ns" : "instructions");
 	hwt_json_uint(json, "calls", latency->whole);
 	hwt_json_uint(json, "cut_calls", latency->cut);
 	hwt_json_new_line(json, 4);

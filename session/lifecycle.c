@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "base/workers.h"
+#include "flow/call_selection.h"
 #include "flow/instruction_range.h"
 #include "input/open.h"
 #include "session/state.h"
@@ -10,6 +11,7 @@
 void hwt_session_options_fini(struct hwt_session_options *options)
 {
 	hwt_vec_fini(&options->names);
+	hwt_vec_fini(&options->calls);
 	hwt_input_fini(&options->input);
 	hwt_idset_fini(&options->selection.cpus);
 	hwt_idset_fini(&options->selection.pids);
@@ -166,9 +168,20 @@ enum hwt_status hwt_session_open_recording(struct hwt_session *session, struct h
 	return HWT_OK;
 }
 
+static enum hwt_status select_call(struct hwt_flow *flow, const struct hwt_call_id *id,
+				   struct hwt_error *err)
+{
+	struct hwt_measured_call call;
+
+	HWT_TRY(hwt_flow_find_call(flow, id, &call, err));
+	return hwt_flow_select_call(flow, &call, &flow->options.selection, err);
+}
+
 enum hwt_status hwt_session_init_flow(struct hwt_session *session, struct hwt_error *err)
 {
 	HWT_TRY(hwt_flow_init(&session->flow, &session->recording, &session->decoding, err));
+	if (session->options->calls.count)
+		return select_call(&session->flow, session->options->calls.items, err);
 	return session->decoding.selection.by_instructions
 		       ? hwt_flow_find_instruction_range(&session->flow, err)
 		       : HWT_OK;

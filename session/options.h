@@ -1,6 +1,7 @@
 /* What a session reads, which part of it, and how. These options are common to all questions. */
 #pragma once
 
+#include "base/call_id.h"
 #include "flow/flow.h"
 
 #define HWT_DEFAULT_INPUT "perf.data"
@@ -16,8 +17,9 @@ struct hwt_session_options {
 	HWT_VEC(struct hwt_input_name) names;
 	struct hwt_input input; /* how to read each of them; the session ignores its `path` */
 	struct hwt_selection selection;
-	bool per_thread; /* thread after thread, and not merged by time */
-	bool strict;	 /* a gap or a warning is a failure */
+	HWT_VEC(struct hwt_call_id) calls; /* one narrows the selection; a diff may compare two */
+	bool per_thread;		   /* thread after thread, and not merged by time */
+	bool strict;			   /* a gap or a warning is a failure */
 
 	/* These affect only speed and memory. */
 	unsigned jobs; /* 0 for all cores */

@@ -112,7 +112,9 @@ static enum hwt_status report_on_trace(struct hwt_session *session,
 
 	data->latency.name = request->function;
 	data->latency.most_slowest = request->most_slowest;
+	data->latency.sort = request->sort;
 	HWT_TRY(hwt_session_open_flow(session, err));
+	HWT_TRY(hwt_choose_sort(&session->recording, &data->latency.sort, err));
 	HWT_TRY(hwt_aggregate(&session->flow, aggregators, count, err));
 	if (hwt_selection_cuts_threads(&session->flow.options.selection))
 		HWT_TRY(hwt_profile_add_outer_frames(&data->profile, &data->call_graph, err));

@@ -32,6 +32,7 @@ static const struct rule {
 	{ HWT_OPTION_PID,        "pid",        SELECTING,      ANY_TRACE,          "processes" },
 	{ HWT_OPTION_TID,        "tid",        SELECTING,      ANY_TRACE,          "threads" },
 	{ HWT_OPTION_TIME,       "time",       SELECTING,      ANY_TRACE,          "times" },
+	{ HWT_OPTION_CALL,       "call",       SELECTING,      ANY_TRACE,          "calls" },
 	{ HWT_OPTION_FORMATTED,  "formatted",  ANY_QUESTION,   BARE_ETM,           "trace" },
 	{ HWT_OPTION_REGISTER,   "reg",        ANY_QUESTION,   BARE_ETM,           "trace" },
 	{ HWT_OPTION_BUFFER,     "buffer",     ANY_QUESTION,   SNAPSHOT,           "trace" },
@@ -56,6 +57,7 @@ unsigned hwt_options_given(const struct hwt_session_options *options)
 	       (selection->pids.ranges.count ? HWT_OPTION_PID : 0) |
 	       (selection->tids.ranges.count ? HWT_OPTION_TID : 0) |
 	       (selection->by_time ? HWT_OPTION_TIME : 0) |
+	       (options->calls.count ? HWT_OPTION_CALL : 0) |
 	       (input->buffer ? HWT_OPTION_BUFFER : 0) | (input->raw ? HWT_OPTION_RAW : 0) |
 	       (input->formatted ? HWT_OPTION_FORMATTED : 0) |
 	       (input->registers.count ? HWT_OPTION_REGISTER : 0) |
@@ -283,6 +285,26 @@ static enum hwt_status check_needs_trace(const struct hwt_paths *paths,
 	return HWT_OK;
 }
 
+static enum hwt_status refuse_call(const char *case_at_hand, const char *reason,
+				   struct hwt_error *err)
+{
+	return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_OPTION_REFUSED,
+			    "the option %s does not apply to %s: %s", "call", case_at_hand, reason);
+}
+
+static enum hwt_status check_calls(const struct hwt_session_options *options,
+				   const struct hwt_paths *paths, struct hwt_error *err)
+{
+	if (options->selection.by_time)
+		return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_CALL_WITH_TIME,
+				    "a call has its own range of time");
+	if (paths->count > 1)
+		return refuse_call("several inputs", "an ID names a call in one recording", err);
+	if (options->calls.count > 1)
+		return refuse_call("several calls at once", "only `hwtrace diff` takes two", err);
+	return HWT_OK;
+}
+
 enum hwt_status hwt_check_options(const struct hwt_session_options *options,
 				  const struct hwt_question *question,
 				  const struct hwt_paths *paths, struct hwt_error *err)
@@ -307,5 +329,5 @@ enum hwt_status hwt_check_options(const struct hwt_session_options *options,
 		if (given & rule->option)
 			HWT_TRY(check_inputs(rule, &inputs, err));
 	}
-	return HWT_OK;
+	return options->calls.count ? check_calls(options, paths, err) : HWT_OK;
 }

@@ -104,6 +104,7 @@ struct hwt_report_request {
 	bool wants_call_graph;
 	const char *function; /* only this one, with its latency and call graph; may be NULL */
 	size_t most_slowest;  /* how many of its slowest calls to keep */
+	enum hwt_sort sort;
 };
 
 /* Sets the data in `report`, which the session owns, and leaves its other members alone. */

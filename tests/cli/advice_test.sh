@@ -26,5 +26,5 @@ test_the_slowest_calls_are_headed_by_the_flag_that_selects_them() {
 	use_arch x86_64
 	record -- "$(guest counted)"
 	run 0 hwtrace report --function leaf
-	expect_in out " tid  --time"
+	expect_in out " tid  --call " "  --time"
 }

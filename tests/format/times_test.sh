@@ -59,7 +59,7 @@ each_arch_broken_debug_information_costs_only_the_lines() {
 each_arch_one_slow_call_among_a_thousand() {
 	local range
 	record -- "$(guest stacks)" requests
-	hwtrace report --function request --format json 2>err | jq .latency >latency
+	hwtrace report --function request --sort time --format json 2>err | jq .latency >latency
 	expect_equal "$(jq -c '[.calls, .cut_calls, ([.histogram[].calls] | add), .histogram[-1].calls]' latency)" '[1000,0,1000,1]'
 	expect_equal "$(jq -c '.slowest[0] | [.instructions > 300000, .switched_out + .untraced >= 3e8, .duration == .running + .switched_out + .untraced]' latency)" '[true,true,true]'
 	range=$(jq -r '.slowest[0].time_range' latency)

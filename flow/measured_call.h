@@ -1,0 +1,36 @@
+/* A call that has ended, with all that it takes to print it, to name it or to select it. */
+#pragma once
+
+#include "base/call_id.h"
+#include "flow/stacks/call.h"
+
+struct hwt_measured_call {
+	const struct hwt_function *function;
+	uint64_t start, first_instruction; /* as in struct hwt_call */
+	struct hwt_cost cost;
+	struct hwt_task task;
+	const struct hwt_stream *stream;
+};
+
+static inline struct hwt_measured_call hwt_measure_call(const struct hwt_call_thread *thread,
+							const struct hwt_ended_call *ended)
+{
+	return (struct hwt_measured_call){ .function = ended->call.function,
+					   .start = ended->call.start,
+					   .first_instruction = ended->call.first_instruction,
+					   .cost = ended->cost,
+					   .task = thread->origin->task,
+					   .stream = thread->origin->stream };
+}
+
+static inline struct hwt_call_id hwt_call_id_of(const struct hwt_measured_call *call)
+{
+	struct hwt_call_id id = { call->task.tid, 0, call->first_instruction,
+				  hwt_call_id_hash(hwt_function_name(call->function)) };
+
+	if (id.tid == HWT_NONE)
+		id.place = (unsigned)call->stream->index;
+	else if (!id.tid)
+		id.place = (unsigned)call->stream->cpu;
+	return id;
+}
