@@ -39,7 +39,6 @@ static const char *const remedies[HWT_GAP_CAUSES] = {
 	[HWT_GAP_UNKNOWN_SOURCE] =
 		"compare it with the trace IDs that `hwtrace info` lists; it may be another kind "
 		"of trace source",
-	[HWT_GAP_UNSUPPORTED] = "32-bit x86 needs hwtrace built with libipt",
 	[HWT_GAP_UNKNOWN_PATH] = "record without Q elements (TRCCONFIGR.QE)",
 	[HWT_GAP_UNKNOWN_PACKET] =
 		"the CPU may be newer than this version of hwtrace, or the trace damaged; "

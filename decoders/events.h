@@ -78,7 +78,6 @@ enum hwt_gap_cause {
 	HWT_GAP_SINK_HALTED,
 	HWT_GAP_PARTIAL,
 	HWT_GAP_UNKNOWN_SOURCE,
-	HWT_GAP_UNSUPPORTED,
 	HWT_GAP_UNKNOWN_PATH, /* an Arm Q element says only how many instructions ran */
 	HWT_GAP_UNKNOWN_PACKET,
 	HWT_GAP_GUEST,		/* a virtual machine ran code that was not given */

@@ -31,7 +31,6 @@ static const struct {
 	[HWT_GAP_PARTIAL] = { "partial", 8,
 			      "the trace before here has holes: it was off while KVM had the CPU" },
 	[HWT_GAP_UNKNOWN_SOURCE] = { "unknown_trace_id", 9, "trace from no known CPU" },
-	[HWT_GAP_UNSUPPORTED] = { "unsupported", 9, "trace whose path this build cannot follow" },
 	[HWT_GAP_UNKNOWN_PATH] = { "unknown_path", 9,
 				   "a Q element, which counts instructions but hides their path" },
 	[HWT_GAP_UNKNOWN_PACKET] = { "unknown_packet", 3, "an unknown packet" },

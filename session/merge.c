@@ -139,15 +139,16 @@ static enum hwt_status add_inputs(struct hwt_session *session, struct hwt_error 
 }
 
 /* Counts name the kernel's file as they do any binary, and it is found by its build ID. */
-static enum hwt_status offer_vmlinux(struct hwt_search_options *search, struct hwt_error *err)
+static enum hwt_status offer_vmlinux(struct hwt_search_options *search, const char *path,
+				     struct hwt_error *err)
 {
 	struct hwt_elf elf HWT_CLEANUP(hwt_elf_close) = { 0 };
 
-	if (!search->vmlinux)
+	if (!path)
 		return HWT_OK;
 	if (!search->binary)
-		search->binary = search->vmlinux;
-	return hwt_elf_open(&elf, search->vmlinux, err);
+		search->binary = path;
+	return hwt_elf_open(&elf, path, err);
 }
 
 enum hwt_status hwt_session_merge(struct hwt_session *session, struct hwt_error *err)
@@ -156,7 +157,8 @@ enum hwt_status hwt_session_merge(struct hwt_session *session, struct hwt_error 
 
 	HWT_TRY(add_inputs(session, err));
 	hwt_counts_complete(&session->counts);
-	HWT_TRY(offer_vmlinux(&session->input.search, err));
+	HWT_TRY(offer_vmlinux(&session->input.search, session->input.search.vmlinux, err));
+	HWT_TRY(offer_vmlinux(&session->input.search, session->input.search.guest_vmlinux, err));
 	session->input.search.bundle = session->merged_code;
 	hwt_history_init(&recording->history, &session->input.search, &recording->notes);
 	if (!session->counts.binaries.count)

@@ -43,8 +43,8 @@ static const struct rule {
 	{ HWT_OPTION_BINARY,     "binary",     HWT_ASK_EXPORT, ANY_TRACE | COUNTS, NULL },
 	{ HWT_OPTION_PER_THREAD, "per-thread", HWT_ASK_FLOW,   ANY_TRACE,          "threads" },
 
-	{ HWT_OPTION_GUEST_VMLINUX,  "guestvmlinux",  ANY_QUESTION, ANY_TRACE, "virtual machines" },
-	{ HWT_OPTION_GUEST_KALLSYMS, "guestkallsyms", ANY_QUESTION, ANY_TRACE, "virtual machines" },
+	{ HWT_OPTION_GUEST_VMLINUX,  "guestvmlinux",  ANY_QUESTION, ANY_TRACE | COUNTS, NULL },
+	{ HWT_OPTION_GUEST_KALLSYMS, "guestkallsyms", ANY_QUESTION, ANY_TRACE, "addresses" },
 };
 // clang-format on
 
@@ -248,6 +248,10 @@ static enum hwt_status check_guest_kernel(const struct hwt_search_options *searc
 				       is_alone, err);
 	if (recording->metadata.protocol != HWT_PROTOCOL_CS_ETM)
 		return HWT_OK;
+	hwt_vec_each(cpu, &recording->metadata.etm.cpus) {
+		if (cpu->kernel_is_at_el2)
+			return HWT_OK;
+	}
 	return refuse_if_alone(
 		name, recording,
 		"CoreSight tells guests apart only in a recording of a kernel at EL2", is_alone,

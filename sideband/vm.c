@@ -50,8 +50,10 @@ static enum hwt_status open_vmlinux(struct hwt_image *image, struct hwt_error *e
 		return hwt_fail(err, HWT_ERR_USAGE,
 				"%s is not the guest's kernel, whose build ID is %s", path,
 				hwt_build_id_hex(&image->build_id).text);
-	found->path = strdup(path);
-	return found->path ? HWT_OK : hwt_no_memory(err);
+
+	/* Counts name the file by this path, and may be read from another folder. */
+	found->path = realpath(path, NULL);
+	return found->path ? HWT_OK : hwt_fail_errno(err, "cannot resolve %s", path);
 }
 
 /* As for the host, a copy of the live code is preferred, since the kernel patches itself. */

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "decoders/disassemble.h"
 #include "decoders/insn_cache.h"
+#include "decoders/intel-pt/packet.h"
 #include "tests/support/fixture.h"
 
 static struct hwt_insn classify(const void *bytes, size_t size, enum hwt_mode mode)
@@ -253,4 +254,24 @@ TEST(a_cached_instruction_is_what_decoding_gives)
 		if (is_valid)
 			assert_memory_equal(&remembered, &decoded, sizeof(decoded));
 	}
+}
+
+TEST(an_unknown_instruction_is_a_gap_with_its_bytes_that_blames_no_file)
+{
+	static const uint8_t code[] = { 0x90, 0x0f, 0x04, 0xc3 };
+	struct hwt_buffer trace HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+
+	hwt_pt_put_psb(&trace);
+	hwt_pt_put_pair(&trace, HWT_PT_OP_MODE, HWT_PT_EXEC_64);
+	hwt_pt_put_pair(&trace, HWT_PT_OP_EXTENDED, HWT_PT_EXT_PSBEND);
+	hwt_pt_put_ip(&trace, HWT_PT_OP_TIP_PGE, FIXTURE_CODE, 0);
+	hwt_pt_put_ip(&trace, HWT_PT_OP_TIP, FIXTURE_CODE, 0);
+	fixture_new(HWT_PROTOCOL_INTEL_PT, 0);
+	fixture_begin(code, sizeof(code));
+	fixture_trace((struct fixture_trace){ .bytes = trace.bytes, .size = trace.size });
+	assert_contains(fixture_run("decode --format jsonl"), "\"cause\":\"unknown_instruction\"");
+	assert_contains(fixture.out, "\"encoding\":\"0f 04 c3\"");
+	assert_contains(fixture.err, "an unknown instruction (0f 04 c3 ...) at 0x1001");
+	assert_null(strstr(fixture.err, "--symfs"));
+	assert_contains(fixture_run("report --format json"), "0f 04 c3");
 }

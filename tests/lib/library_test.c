@@ -72,6 +72,33 @@ TEST(a_walk_gives_branches_and_gaps_and_can_be_ended_and_repeated)
 	hwt_buffer_fini(&seen.text);
 }
 
+static int keep_encoding(void *data, const struct hwtrace_gap *gap)
+{
+	hwt_buffer_printf(data, "%s:", gap->cause);
+	for (size_t i = 0; i < gap->encoding_size; i++)
+		hwt_buffer_printf(data, " %02x", gap->encoding[i]);
+	return 1;
+}
+
+TEST(an_unknown_packet_comes_with_its_bytes)
+{
+	static const uint32_t code[] = { A64_B(0) };
+	struct hwt_buffer text HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	struct hwtrace_visitor visitor = { sizeof(visitor), &text, NULL, keep_encoding, NULL };
+	hwtrace *trace;
+
+	fixture_new(HWT_PROTOCOL_CS_ETM, 0);
+	fixture_add_cpu(0);
+	fixture_begin(code, sizeof(code));
+	fixture_trace((struct fixture_trace){ BYTES(START(0x1000), E, 0x84, E),
+					      .flags = HWT_AUX_FLAG_RAW });
+	fixture_shell("true");
+	assert_int_equal(hwtrace_open(&trace, fixture_path(), NULL), 0);
+	assert_int_equal(hwtrace_walk(trace, &visitor), 1);
+	assert_contains(hwt_buffer_string(&text), "unknown_packet: 84");
+	hwtrace_close(trace);
+}
+
 static void expect_open(const void *options, const char *path, const char *error)
 {
 	hwtrace *trace;

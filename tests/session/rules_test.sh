@@ -22,7 +22,7 @@ test_counts_files_refuse_what_needs_trace() {
 	for command in report "export --format "{lcov,llvm,counts}" -o made"; do
 		expect_refusal "$command -i counts" "${selections[@]}" "--buffer a" "--raw intel_pt" --formatted \
 			"--reg TRCCONFIGR=1" "--cpu-model 6/85/4" "--image program" "--kallsyms program" \
-			"--guestvmlinux program" "--guestkallsyms program"
+			"--guestkallsyms program"
 	done
 	expect_refusal "report -i perf.data -i counts" "${selections[@]}"
 	expect_equal "$(calls_of first -i perf.data -i counts --cpu-model 6/85/4)" 200
