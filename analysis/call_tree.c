@@ -297,6 +297,9 @@ static int by_name(const void *a, const void *b, void *all)
 	int order = strcmp(hwt_function_label(x->function), hwt_function_label(y->function));
 	if (!order)
 		order = strcmp(hwt_function_file(x->function), hwt_function_file(y->function));
+	if (!order)
+		order = strcmp(hwt_function_signature(x->function),
+			       hwt_function_signature(y->function));
 	return order ? order : hwt_compare(x, y);
 }
 

@@ -15,6 +15,7 @@ enum hwt_status hwt_choose_sort(const struct hwt_recording *recording, enum hwt_
 				    recording->input.path, "its trace has no timestamps");
 	return HWT_OK;
 }
+#include "symbols/naming.h"
 
 static int by_slowness(const void *a, const void *b)
 {

@@ -1,5 +1,7 @@
 #include "analysis/profile.h"
 
+#include "symbols/naming.h"
+
 static struct hwt_function_count *function_for(struct hwt_profile_counters *counters,
 					       const struct hwt_function *function)
 {

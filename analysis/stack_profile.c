@@ -1,5 +1,6 @@
 #include "analysis/stack_profile.h"
 
+#include "analysis/labels.h"
 #include "base/numbers.h"
 
 struct thread {
@@ -97,6 +98,7 @@ enum hwt_status hwt_stack_profile_collect(struct hwt_stack_profile *profile, str
 	HWT_TRY(hwt_call_tree_init(&profile->tree, HWT_MOST_STACKS, err));
 	HWT_TRY(hwt_aggregate_one(flow, (struct hwt_aggregator){ profile, .calls = &ops }, err));
 	HWT_TRY(hwt_call_tree_complete(&profile->tree, err));
+	HWT_TRY(hwt_label_call_tree(&profile->tree, err));
 	if (profile->tree.was_too_deep)
 		hwt_note(notes, HWT_NOTE_NOTICE,
 			 "stacks of more than %d frames show only so many, and their innermost",

@@ -1,7 +1,8 @@
 #include "elf/symtab.h"
 
-#include <libiberty/demangle.h>
 #include <stdatomic.h>
+
+#include "elf/demangle.h"
 
 /* Prefers what a programmer would call the function: `read` over `__libc_read`. */
 unsigned hwt_symbol_rank(const char *name, unsigned binding, bool has_size)
@@ -43,8 +44,10 @@ static enum hwt_status add_table(struct hwt_symbols *symbols, const struct hwt_e
 		GElf_Shdr section;
 		uint64_t start;
 
-		if (GELF_ST_TYPE(entry.st_info) == STT_FILE)
-			source_file = ++symbols->source_files;
+		if (GELF_ST_TYPE(entry.st_info) == STT_FILE) {
+			HWT_TRY(hwt_vec_add(&symbols->source_files, name, err));
+			source_file = (uint32_t)symbols->source_files.count;
+		}
 		if (!names_code(&entry, name) ||
 		    !gelf_getshdr(elf_getscn(elf->handle, entry.st_shndx), &section) ||
 		    !(section.sh_flags & SHF_EXECINSTR) ||
@@ -164,10 +167,12 @@ void hwt_symbols_finish(struct hwt_symbols *symbols)
 static void forget_other_names(struct hwt_symbols *symbols, const char *name)
 {
 	hwt_vec_each(symbol, &symbols->list) {
-		bool is_wanted = strcmp(symbol->mangled, name) == 0 ||
-				 strcmp(hwt_symbol_name(symbol), name) == 0;
+		bool is_wanted =
+			strcmp(symbol->mangled, name) == 0 ||
+			strcmp(hwt_symbol_name(symbol), name) == 0 ||
+			(strchr(name, '(') && strcmp(hwt_symbol_signature(symbol), name) == 0);
 
-		free(atomic_exchange(&symbol->name, NULL));
+		hwt_symbol_fini(symbol);
 		if (!is_wanted)
 			symbol->mangled = NULL;
 	}
@@ -186,9 +191,10 @@ enum hwt_status hwt_symbols_load(struct hwt_symbols *symbols, const struct hwt_e
 void hwt_symbols_fini(struct hwt_symbols *symbols)
 {
 	hwt_vec_each(symbol, &symbols->list)
-		free(symbol->name);
+		hwt_symbol_fini(symbol);
 	hwt_vec_fini(&symbols->list);
 	hwt_vec_fini(&symbols->aliases);
+	hwt_vec_fini(&symbols->source_files);
 	hwt_arena_fini(&symbols->names);
 }
 
@@ -207,35 +213,51 @@ struct hwt_symbol *hwt_symbols_find(const struct hwt_symbols *symbols, uint64_t 
 	return found;
 }
 
-/* Demangles what precedes a suffix such as "@plt", and keeps the suffix. NULL if it cannot. */
-static char *demangle(const char *mangled)
+const char *hwt_symbols_source_file(const struct hwt_symbols *symbols,
+				    const struct hwt_symbol *symbol)
 {
-	const char *suffix = strchrnul(mangled, '@');
-	char *stem = strndup(mangled, (size_t)(suffix - mangled));
-	char *plain = stem ? cplus_demangle(stem, DMGL_AUTO) : NULL;
-	char *name = NULL;
+	const char *name =
+		symbol->source_file ? symbols->source_files.items[symbol->source_file - 1] : NULL;
 
-	if (plain && asprintf(&name, "%s%s", plain, suffix) < 0)
-		name = NULL;
-	free(plain);
-	free(stem);
-	return name;
+	return name && *name ? name : NULL;
+}
+
+static const char *spell_once(_Atomic(const char *) *spelling, const char *mangled,
+			      char *(*demangle)(const char *))
+{
+	const char *known = atomic_load(spelling);
+
+	if (known)
+		return known;
+
+	char *demangled = demangle(mangled);
+	if (atomic_compare_exchange_strong(spelling, &known, demangled ? demangled : mangled))
+		return demangled ? demangled : mangled;
+	free(demangled); /* another thread was first */
+	return known;
 }
 
 const char *hwt_symbol_name(struct hwt_symbol *symbol)
 {
-	char *known = atomic_load(&symbol->name);
+	return spell_once(&symbol->name, symbol->mangled, hwt_demangle_name);
+}
 
-	if (known)
-		return known;
-	if (strncmp(symbol->mangled, "_Z", 2) != 0 && strncmp(symbol->mangled, "_R", 2) != 0)
-		return symbol->mangled;
+const char *hwt_symbol_signature(struct hwt_symbol *symbol)
+{
+	return spell_once(&symbol->signature, symbol->mangled, hwt_demangle_signature);
+}
 
-	char *name = demangle(symbol->mangled);
-	if (!name)
-		return symbol->mangled;
-	if (atomic_compare_exchange_strong(&symbol->name, &known, name))
-		return name;
-	free(name); /* another thread was first */
-	return known;
+static void forget_spelling(_Atomic(const char *) *spelling, const char *mangled)
+{
+	const char *known = atomic_load(spelling);
+
+	if (known && known != mangled)
+		free((char *)known);
+	atomic_store_explicit(spelling, NULL, memory_order_relaxed);
+}
+
+void hwt_symbol_fini(struct hwt_symbol *symbol)
+{
+	forget_spelling(&symbol->name, symbol->mangled);
+	forget_spelling(&symbol->signature, symbol->mangled);
 }

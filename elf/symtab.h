@@ -14,10 +14,14 @@
 struct hwt_symbol {
 	uint64_t start, end;
 	const char *mangled;  /* borrowed from the file or the table */
-	_Atomic(char *) name; /* owned; demangled on first use */
 	uint64_t rank;	      /* among aliases, the highest is kept */
-	uint32_t source_file; /* numbers the STT_FILE symbol before a static function; else 0 */
+	uint32_t source_file; /* counts the STT_FILE symbols up to a static function; else 0 */
 	bool is_indirect;     /* an IFUNC resolver, which picks the real function at load time */
+	bool is_stand_in;     /* made up, for a function whose symbol was stripped */
+
+	/* Demangled on first use. Each is owned, unless it is `mangled`. */
+	_Atomic(const char *) name, signature;
+	const char *label; /* borrowed; set by hwt_tell_apart() if the name is not enough */
 };
 
 /* A zeroed one is empty. Safe to read from many threads. */
@@ -25,12 +29,12 @@ struct hwt_symbols {
 	HWT_VEC(struct hwt_symbol) list;    /* sorted, and never overlapping */
 	HWT_VEC(struct hwt_symbol) aliases; /* the other names of those functions; sorted */
 	struct hwt_arena names;
-	uint32_t source_files; /* how many STT_FILE symbols have been numbered */
+	HWT_VEC(const char *) source_files; /* the names of the STT_FILE symbols; borrowed */
 };
 
 /*
  * Adds a file's functions and finishes the table. `elf` must outlive it. Damaged symbols are left
- * out. With `only`, the table gets just the functions with that name or alias, mangled or not.
+ * out. With `only`, the table gets just the functions with that name, signature or symbol.
  */
 enum hwt_status hwt_symbols_load(struct hwt_symbols *symbols, const struct hwt_elf *elf,
 				 const char *only, struct hwt_error *err);
@@ -72,5 +76,13 @@ void hwt_symbols_fini(struct hwt_symbols *symbols);
 struct hwt_symbol *hwt_symbols_find(const struct hwt_symbols *symbols, uint64_t offset,
 				    uint64_t *until);
 
-/* C++ and Rust names are demangled as perf shows them, without parameters. */
+/* The source file of a static function, as the compiler was given it. NULL if it is not known. */
+const char *hwt_symbols_source_file(const struct hwt_symbols *symbols,
+				    const struct hwt_symbol *symbol);
+
+/* See elf/demangle.h. */
 const char *hwt_symbol_name(struct hwt_symbol *symbol);
+const char *hwt_symbol_signature(struct hwt_symbol *symbol);
+
+/* Frees those two. A table does this for its own symbols. */
+void hwt_symbol_fini(struct hwt_symbol *symbol);

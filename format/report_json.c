@@ -60,6 +60,9 @@ static void open_function(const struct hwt_function *function, struct hwt_json *
 	hwt_json_open_object(json, NULL);
 	hwt_json_string(json, "name", hwt_function_name(function));
 	hwt_json_string(json, "dso", hwt_function_file(function));
+	hwt_json_string(json, "signature", hwt_function_signature(function));
+	hwt_json_string(json, "symbol", hwt_function_symbol(function));
+	hwt_json_string(json, "label", hwt_function_label(function));
 }
 
 static void put_edges(const struct hwt_call_edges *edges, bool are_callers, struct hwt_json *json)

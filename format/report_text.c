@@ -92,7 +92,7 @@ static void put_name(const struct hwt_palette *palette, const struct hwt_functio
 		     struct hwt_buffer *out)
 {
 	hwt_buffer_text(out, palette->name);
-	hwt_buffer_name(out, hwt_function_name(function));
+	hwt_buffer_name(out, function->symbol ? hwt_function_label(function) : HWT_UNKNOWN);
 	hwt_buffer_printf(out, "%s %s(", palette->plain, palette->faint);
 	hwt_buffer_name(out, basename(hwt_function_file(function)));
 	hwt_buffer_printf(out, ")%s\n", palette->plain);

@@ -4,6 +4,7 @@
  */
 #include "format/timeline.h"
 
+#include "analysis/labels.h"
 #include "base/causes.h"
 #include "format/gaps.h"
 #include "format/names.h"
@@ -249,6 +250,7 @@ enum hwt_status hwt_write_timeline(struct hwt_flow *flow, const struct hwt_timel
 		.format = format, .out = out, .shortest = shortest, .first_time = UINT64_MAX
 	};
 
+	HWT_TRY(hwt_label_calls(flow, err));
 	if (flow->options.selection.by_time && hwt_resolution_of(flow->recording).has_times)
 		t.from = flow->options.selection.from;
 	format->start(&out->pending);

@@ -136,7 +136,7 @@ static struct hwtrace_context context_of(const struct hwt_origin *origin)
 
 static struct hwtrace_place location_of(const struct hwt_location *location)
 {
-	struct hwt_symbol *symbol = hwt_function_at(location)->symbol;
+	struct hwt_symbol *symbol = hwt_symbol_at(location);
 
 	return (struct hwtrace_place){ sizeof(struct hwtrace_place), location->address,
 				       location->image ? location->image->path : NULL,

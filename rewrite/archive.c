@@ -7,6 +7,7 @@
 #include "base/compress.h"
 #include "flow/aggregator.h"
 #include "input/archive.h"
+#include "sideband/jit.h"
 
 #define STEP HWT_MIB(1)
 
@@ -146,8 +147,14 @@ static void add_elf(struct contents *c, enum hwt_bundle_role role, const char *p
 	c->archiving->files++;
 }
 
-static void put_name(struct hwt_buffer *text, const struct hwt_symbol *symbol)
+static void put_name(struct hwt_buffer *text, const struct hwt_symbols *symbols,
+		     const struct hwt_symbol *symbol)
 {
+	const char *source = hwt_symbols_source_file(symbols, symbol);
+
+	if (source)
+		hwt_buffer_printf(text, HWT_PERF_MAP_SOURCE "%" PRIx32 " %.*s\n",
+				  symbol->source_file, (int)strcspn(source, "\r\n"), source);
 	hwt_buffer_printf(text, "%" PRIx64 " %" PRIx64 " %.*s\n", symbol->start,
 			  symbol->end - symbol->start, (int)strcspn(symbol->mangled, "\r\n"),
 			  symbol->mangled);
@@ -160,9 +167,9 @@ static void add_names(struct contents *c, struct hwt_image *image)
 
 	/* A cold part may be named after an alias. Readers show the last name for an offset. */
 	hwt_vec_each(alias, &symbols->aliases)
-		put_name(&text, alias);
+		put_name(&text, symbols, alias);
 	hwt_vec_each(symbol, &symbols->list)
-		put_name(&text, symbol);
+		put_name(&text, symbols, symbol);
 	hwt_buffer_u8(&text, '\n');
 
 	const void *kept = text.failed ? NULL : hwt_arena_copy(&c->texts, text.bytes, text.size);

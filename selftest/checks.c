@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "format/gaps.h"
+#include "symbols/naming.h"
 
 static enum hwt_status create_session(struct hwt_decoding *decoding, const char *path,
 				      struct hwt_error *err)

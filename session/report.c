@@ -1,6 +1,8 @@
 /* The question of how much each function ran, answered from trace or from counts. */
+#include "analysis/labels.h"
 #include "input/open.h"
 #include "session/state.h"
+#include "symbols/naming.h"
 
 #define MOST_SUGGESTIONS 5
 
@@ -36,6 +38,7 @@ static enum hwt_status report_on_counts(struct hwt_session *session, struct hwt_
 	HWT_TRY(hwt_profile_from_counts(&data->profile, counts, &data->merged.summary.totals, err));
 	if (!data->merged.summary.totals.instructions)
 		return hwt_fail(err, HWT_ERR_CORRUPT, "no file with the code that ran was found");
+	HWT_TRY(hwt_label_profile(&data->profile, err));
 	recording->metadata.protocol = counts->protocol;
 	recording->emulator = counts->is_emulated ? "QEMU" : NULL;
 	recording->pauses = counts->pauses;
@@ -50,12 +53,18 @@ static enum hwt_status explain_absence(const struct hwt_call_graph *graph, const
 				       struct hwt_error *err)
 {
 	struct hwt_buffer similar HWT_CLEANUP(hwt_buffer_fini) = { 0 };
-	size_t count = 0;
+	size_t count = 0, stem = strcspn(name, "(@");
 
 	hwt_vec_each(node, &graph->nodes) {
-		const char *label = hwt_function_label((*node)->function);
+		const struct hwt_function *function = (*node)->function;
+		const char *label = hwt_function_label(function);
 
-		if (strcasestr(label, name) && count++ < MOST_SUGGESTIONS)
+		/* If only its parameters or qualifier are wrong, the label may not show that. */
+		bool is_same_name = function->symbol && stem && !strncmp(label, name, stem) &&
+				    strchr("(@", label[stem]);
+		if (is_same_name && !strchr(label, '@'))
+			label = hwt_function_signature(function);
+		if ((is_same_name || strcasestr(label, name)) && count++ < MOST_SUGGESTIONS)
 			hwt_buffer_item(&similar, label);
 	}
 	return hwt_fail(err, HWT_ERR_CORRUPT, "no function named '%s' ran; %s%s", name,
@@ -64,27 +73,39 @@ static enum hwt_status explain_absence(const struct hwt_call_graph *graph, const
 			hwt_buffer_string(&similar));
 }
 
-/* The histogram has no calls of a cold part, and mixes those of all functions with the name. */
-static void explain_matches(const struct hwt_profile *matches, const char *name,
-			    struct hwt_notes *notes)
+static enum hwt_status explain_mixture(const struct hwt_function_list *timed, const char *name,
+				       struct hwt_notes *notes, struct hwt_error *err)
 {
+	struct hwt_buffer choices HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+
+	if (timed->count < 2)
+		return HWT_OK;
+	hwt_put_choices(&choices, timed->items, timed->count);
+	hwt_note(notes, HWT_NOTE_NOTICE,
+		 "%zu functions named '%s' ran, and the calls of all are timed together; for just "
+		 "one, write %s",
+		 timed->count, name, hwt_buffer_string(&choices));
+	return hwt_buffer_check(&choices, err);
+}
+
+/* The histogram has no calls of a cold part, and mixes those of all functions with the name. */
+static enum hwt_status explain_matches(const struct hwt_profile *matches, const char *name,
+				       struct hwt_notes *notes, struct hwt_error *err)
+{
+	struct hwt_function_list timed HWT_CLEANUP(hwt_function_list_fini) = { 0 };
 	const struct hwt_function *parent = NULL;
-	size_t functions = 0;
 
 	hwt_vec_each(match, &matches->functions) {
 		if (match->function->parent)
 			parent = match->function->parent;
 		else
-			functions++;
+			HWT_TRY(hwt_vec_add(&timed, match->function, err));
 	}
-	if (functions > 1)
-		hwt_note(notes, HWT_NOTE_NOTICE,
-			 "%zu functions named '%s' ran, and the calls of all are timed together",
-			 functions, name);
 	if (parent && !hwt_function_is_named(parent, name))
 		hwt_note(notes, HWT_NOTE_NOTICE,
 			 "'%s' is the cold part of '%s', so its time is in that function's calls",
 			 name, hwt_function_name(parent));
+	return explain_mixture(&timed, name, notes, err);
 }
 
 static enum hwt_status keep_only(struct hwt_session *session, const char *name,
@@ -93,7 +114,7 @@ static enum hwt_status keep_only(struct hwt_session *session, const char *name,
 	struct hwt_report_data *data = &session->report;
 
 	hwt_profile_keep_only(&data->profile, name);
-	explain_matches(&data->profile, name, &session->recording.notes);
+	HWT_TRY(explain_matches(&data->profile, name, &session->recording.notes, err));
 	if (data->profile.functions.count || data->latency.whole || data->latency.cut ||
 	    !session->flow.summary.totals.instructions)
 		return HWT_OK;
@@ -118,6 +139,7 @@ static enum hwt_status report_on_trace(struct hwt_session *session,
 	HWT_TRY(hwt_aggregate(&session->flow, aggregators, count, err));
 	if (hwt_selection_cuts_threads(&session->flow.options.selection))
 		HWT_TRY(hwt_profile_add_outer_frames(&data->profile, &data->call_graph, err));
+	HWT_TRY(hwt_label_profile(&data->profile, err));
 	if (count > 1) {
 		hwt_profile_add_call_graph(&data->profile, &data->call_graph);
 		report->call_graph = &data->call_graph;

@@ -94,21 +94,43 @@ void hwt_jitdump_fini(struct hwt_jitdump *dump)
 	hwt_vec_fini(&dump->functions);
 }
 
+/* Gives the function that was appended last the source file that a comment has, if it has one. */
+static enum hwt_status take_source(struct hwt_symbols *symbols, struct hwt_cursor comment,
+				   struct hwt_error *err)
+{
+	const uint64_t most_files = HWT_BIT(22);
+	uint64_t number;
+
+	if (!hwt_text_take(&comment, HWT_PERF_MAP_SOURCE) ||
+	    !hwt_text_is_number(hwt_text_word(&comment), 16, &number) || number - 1 >= most_files)
+		return HWT_OK;
+
+	struct hwt_cursor text = hwt_text_trim(comment);
+	const char **name = hwt_vec_obtain(&symbols->source_files, number - 1);
+	if (name && !*name)
+		*name = hwt_arena_printf(&symbols->names, "%.*s", HWT_TEXT_ARGUMENTS(text));
+	if (!name || !*name)
+		return hwt_no_memory(err);
+	symbols->list.items[symbols->list.count - 1].source_file = (uint32_t)number;
+	return HWT_OK;
+}
+
 enum hwt_status hwt_perf_map_parse(struct hwt_symbols *symbols, struct hwt_cursor text,
 				   size_t *unread, struct hwt_error *err)
 {
 	hwt_text_take(&text, HWT_BYTE_ORDER_MARK);
-	while (hwt_cursor_left(&text)) {
-		struct hwt_cursor line = hwt_text_trim(hwt_text_line(&text));
+	for (struct hwt_cursor previous = hwt_text_of(""); hwt_cursor_left(&text);) {
+		struct hwt_cursor whole = hwt_text_trim(hwt_text_line(&text)), line = whole;
 		uint64_t start, size;
 
-		if (!hwt_cursor_left(&line) || hwt_text_take(&line, "#"))
-			continue;
 		if (hwt_text_is_number(hwt_text_word(&line), 16, &start) &&
-		    hwt_text_is_number(hwt_text_word(&line), 16, &size) && hwt_cursor_left(&line))
+		    hwt_text_is_number(hwt_text_word(&line), 16, &size) && hwt_cursor_left(&line)) {
 			HWT_TRY(hwt_symbols_append(symbols, start, size, hwt_text_trim(line), err));
-		else
+			HWT_TRY(take_source(symbols, previous, err));
+		} else if (hwt_cursor_left(&whole) && *whole.at != '#') {
 			++*unread;
+		}
+		previous = whole;
 	}
 	return HWT_OK;
 }

@@ -25,6 +25,9 @@ enum hwt_status hwt_jitdump_parse(struct hwt_jitdump *dump, struct hwt_cursor fi
 				  const char *name, struct hwt_error *err);
 void hwt_jitdump_fini(struct hwt_jitdump *dump);
 
+/* In our archives, a comment before a static function gives its source file's number and name. */
+#define HWT_PERF_MAP_SOURCE "# source "
+
 /* Appends a function for each line "START SIZE NAME". `*unread` counts the malformed lines. */
 enum hwt_status hwt_perf_map_parse(struct hwt_symbols *symbols, struct hwt_cursor text,
 				   size_t *unread, struct hwt_error *err);

@@ -127,6 +127,25 @@ static uint64_t address_of(const struct hwt_image *image, const struct hwt_symbo
 	return address;
 }
 
+bool hwt_branches_into(struct hwt_image *image, const struct hwt_symbol *function,
+		       const struct hwt_symbol *part)
+{
+	struct hwt_cursor code =
+		hwt_image_code_range(image, function->start, function->end - function->start);
+	uint64_t target = address_of(image, part) - address_of(image, function);
+	unsigned machine = image->found.elf.machine;
+
+	switch (machine ? machine : image->store->search.machines[0]) {
+	case EM_X86_64:
+	case EM_386:
+		return has_x86_branch(code, target, part->end - part->start);
+	case EM_AARCH64:
+		return has_a64_branch(code, target, part->end - part->start);
+	default:
+		return false;
+	}
+}
+
 /* ---- Evidence ---- */
 
 struct query {
@@ -149,22 +168,7 @@ static bool shares_source_file(const struct query *query, const struct candidate
 
 static bool branches_to_part(const struct query *query, const struct candidate *candidate)
 {
-	struct hwt_image *image = query->image;
-	const struct hwt_symbol *function = candidate->function, *part = query->part;
-	struct hwt_cursor code =
-		hwt_image_code_range(image, function->start, function->end - function->start);
-	uint64_t target = address_of(image, part) - address_of(image, function);
-	unsigned machine = image->found.elf.machine;
-
-	switch (machine ? machine : image->store->search.machines[0]) {
-	case EM_X86_64:
-	case EM_386:
-		return has_x86_branch(code, target, part->end - part->start);
-	case EM_AARCH64:
-		return has_a64_branch(code, target, part->end - part->start);
-	default:
-		return false;
-	}
+	return hwt_branches_into(query->image, candidate->function, query->part);
 }
 
 static bool is_global(const struct query *query, const struct candidate *candidate)

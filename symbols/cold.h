@@ -23,3 +23,7 @@ bool hwt_cold_find_parent(struct hwt_cold_index *index, struct hwt_image *image,
 			  const struct hwt_symbol *part, struct hwt_symbol **parent);
 
 void hwt_cold_index_fini(struct hwt_cold_index *index);
+
+/* Whether the code of `function` has a direct branch to somewhere in `part`. */
+bool hwt_branches_into(struct hwt_image *image, const struct hwt_symbol *function,
+		       const struct hwt_symbol *part);

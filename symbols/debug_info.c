@@ -243,7 +243,7 @@ static void destroy(struct hwt_debug_info *info)
 	hwt_vec_each(unit, &info->units)
 		unit_fini(*unit);
 	hwt_vec_each(symbol, &info->own_symbols)
-		free((*symbol)->name);
+		hwt_symbol_fini(*symbol);
 	hwt_vec_fini(&info->own_symbols);
 	hwt_vec_fini(&info->sections);
 	hwt_vec_fini(&info->units);

@@ -175,7 +175,7 @@ static bool has_name(const struct hwt_function *function, const char *mangled)
 	struct hwt_symbol declared = { .mangled = mangled };
 	bool is_same = strcmp(hwt_symbol_name(&declared), hwt_function_name(function)) == 0;
 
-	free(declared.name);
+	hwt_symbol_fini(&declared);
 	return is_same;
 }
 
@@ -192,6 +192,7 @@ static const struct hwt_function *make_function(struct hwt_debug_info *info,
 	function->id = HWT_BIT(63) | hwt_hash_pair(declaration->key, info->image->index);
 	function->image = info->image;
 	function->symbol = symbol;
+	function->source_file = declaration->where.file;
 	return function;
 }
 

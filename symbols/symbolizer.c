@@ -2,8 +2,14 @@
 
 #include <stdio.h>
 
-#include "base/text.h"
 #include "symbols/cold.h"
+#include "symbols/stripped.h"
+
+/* The functions of an image's stripped code. They are looked for once some code has no symbol. */
+struct stripped_table {
+	struct hwt_stripped stripped;
+	_Atomic(struct hwt_function *) by_symbol[];
+};
 
 /*
  * The functions of one image. Each is made when it is first looked up, because few of a large
@@ -12,7 +18,8 @@
 struct hwt_function_table {
 	const struct hwt_symbols *symbols;
 	struct hwt_cold_index cold_index;
-	pthread_mutex_t cold_lock;
+	_Atomic(struct stripped_table *) stripped;
+	pthread_mutex_t lock; /* for making those two */
 	struct hwt_function nameless;
 	char label[NAME_MAX + sizeof("[]")];
 	_Atomic(struct hwt_function *) by_symbol[];
@@ -62,7 +69,7 @@ static bool starts_threads(const char *name)
 	return false;
 }
 
-/* `number` is 0 for the image's nameless code, and counts its symbols from 1. */
+/* `number` is 0 for the image's nameless code, and counts its symbols, then its stand-ins. */
 static uint64_t make_id(const struct hwt_image *image, size_t number)
 {
 	return (uint64_t)(image->index + 1) << 32 | number;
@@ -82,7 +89,7 @@ static struct hwt_function_table *create_table(struct hwt_image *image)
 	snprintf(table->label, sizeof(table->label), *name == '[' ? "%.*s" : "[%.*s]", NAME_MAX,
 		 name);
 	table->symbols = symbols;
-	table->cold_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	table->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	table->nameless = (struct hwt_function){ .id = make_id(image, 0),
 						 .image = image,
 						 .label = table->label };
@@ -100,24 +107,71 @@ static struct hwt_function_table *table_of(struct hwt_image *image)
 	return table ? table : create_table(image);
 }
 
+static struct stripped_table *create_stripped_table(struct hwt_image *image)
+{
+	struct hwt_stripped stripped = { .hot_parts.count = 0 };
+	struct stripped_table *table = NULL;
+	struct hwt_error ignored;
+
+	if (hwt_stripped_load(&stripped, image, &ignored) == HWT_OK)
+		table = calloc(1, sizeof(*table) +
+					  stripped.symbols.list.count * sizeof(*table->by_symbol));
+	if (table)
+		table->stripped = stripped;
+	else
+		hwt_stripped_fini(&stripped);
+	return table;
+}
+
+/* `image` has its table already. NULL if memory ran out. */
+static struct stripped_table *stripped_table_of(struct hwt_image *image)
+{
+	struct hwt_function_table *table = image->functions;
+
+	if (!table->stripped) {
+		pthread_mutex_lock(&table->lock);
+		if (!table->stripped)
+			table->stripped = create_stripped_table(image);
+		pthread_mutex_unlock(&table->lock);
+	}
+	return table->stripped;
+}
+
 /* False if memory ran out. */
 static bool find_parent(struct hwt_image *image, const struct hwt_symbol *symbol,
 			struct hwt_symbol **parent)
 {
 	struct hwt_function_table *table = image->functions;
 
-	pthread_mutex_lock(&table->cold_lock);
+	if (symbol->is_stand_in) {
+		*parent = hwt_stripped_parent(&table->stripped->stripped, image, symbol);
+		return true;
+	}
+	pthread_mutex_lock(&table->lock);
 	bool fits = hwt_cold_find_parent(&table->cold_index, image, symbol, parent);
-	pthread_mutex_unlock(&table->cold_lock);
+	pthread_mutex_unlock(&table->lock);
 	return fits;
+}
+
+/* Where the table keeps a symbol's function. `*number` is for its ID. */
+static _Atomic(struct hwt_function *) *slot_of(struct hwt_function_table *table,
+					       const struct hwt_symbol *symbol, size_t *number)
+{
+	struct stripped_table *stripped = symbol->is_stand_in ? table->stripped : NULL;
+	const struct hwt_symbols *symbols = stripped ? &stripped->stripped.symbols : table->symbols;
+	size_t index = (size_t)(symbol - symbols->list.items);
+
+	*number = 1 + (stripped ? table->symbols->list.count : 0) + index;
+	return stripped ? &stripped->by_symbol[index] : &table->by_symbol[index];
 }
 
 /* `image` has its table already. NULL if memory ran out. */
 static const struct hwt_function *function_of(struct hwt_image *image, struct hwt_symbol *symbol)
 {
 	struct hwt_function_table *table = image->functions;
-	size_t index = (size_t)(symbol - table->symbols->list.items);
-	struct hwt_function *first = table->by_symbol[index];
+	size_t number;
+	_Atomic(struct hwt_function *) *slot = slot_of(table, symbol, &number);
+	struct hwt_function *first = *slot;
 
 	if (first)
 		return first;
@@ -131,13 +185,15 @@ static const struct hwt_function *function_of(struct hwt_image *image, struct hw
 	struct hwt_function *function = parent || !parent_symbol ? malloc(sizeof(*function)) : NULL;
 	if (!function)
 		return NULL;
-	*function = (struct hwt_function){ .id = make_id(image, index + 1),
+	*function = (struct hwt_function){ .id = make_id(image, number),
 					   .image = image->whole,
 					   .symbol = symbol,
+					   .source_file =
+						   hwt_symbols_source_file(table->symbols, symbol),
 					   .parent = parent,
 					   .role = role_of(symbol->mangled),
 					   .starts_threads = starts_threads(symbol->mangled) };
-	if (atomic_compare_exchange_strong(&table->by_symbol[index], &first, function))
+	if (atomic_compare_exchange_strong(slot, &first, function))
 		return function;
 	free(function);
 	return first;
@@ -152,6 +208,22 @@ static struct hwt_symbolized out_of_memory(struct hwt_image *image, uint64_t off
 		 image->path);
 	pthread_mutex_unlock(&images->lock);
 	return (struct hwt_symbolized){ &unmapped, offset + 1, false };
+}
+
+/* For an offset that has no symbol, nor any up to `until`. No function if memory ran out. */
+static struct hwt_symbolized symbolize_stripped(struct hwt_image *image, uint64_t offset,
+						uint64_t until)
+{
+	struct hwt_function_table *table = table_of(image);
+	const struct stripped_table *stripped = table ? stripped_table_of(image) : NULL;
+	uint64_t end;
+
+	if (!stripped)
+		return (struct hwt_symbolized){ NULL };
+
+	struct hwt_symbol *symbol = hwt_symbols_find(&stripped->stripped.symbols, offset, &end);
+	return (struct hwt_symbolized){ symbol ? function_of(image, symbol) : &table->nameless,
+					hwt_min(end, until), symbol && symbol->start == offset };
 }
 
 struct hwt_symbolized hwt_symbolize(struct hwt_image *image, uint64_t offset)
@@ -172,24 +244,9 @@ struct hwt_symbolized hwt_symbolize(struct hwt_image *image, uint64_t offset)
 		found.function = function_of(image, symbol);
 		found.is_entry = symbol->start == offset;
 	} else {
-		table = table_of(image->whole);
-		found.function = table ? &table->nameless : NULL;
+		found = symbolize_stripped(image->whole, offset, found.until);
 	}
 	return found.function ? found : out_of_memory(image, offset);
-}
-
-bool hwt_function_is_named(const struct hwt_function *function, const char *name)
-{
-	if (!function->symbol)
-		return false;
-
-	const char *mangled = function->symbol->mangled, *plain = hwt_symbol_name(function->symbol);
-	if (strcmp(mangled, name) == 0 || strcmp(plain, name) == 0)
-		return true;
-
-	/* Demangling drops the suffix of a cold part, but a user may well write it. */
-	const char *suffix = hwt_cold_suffix(mangled);
-	return suffix && hwt_starts_with(name, plain) && strcmp(name + strlen(plain), suffix) == 0;
 }
 
 const struct hwt_function *hwt_function_by_symbol(struct hwt_image *image, const char *mangled)
@@ -205,6 +262,16 @@ const struct hwt_function *hwt_function_by_symbol(struct hwt_image *image, const
 	return NULL;
 }
 
+static void destroy_stripped_table(struct stripped_table *table)
+{
+	if (!table)
+		return;
+	for (size_t i = 0; i < table->stripped.symbols.list.count; i++)
+		free(table->by_symbol[i]);
+	hwt_stripped_fini(&table->stripped);
+	free(table);
+}
+
 void hwt_symbolizer_fini(struct hwt_images *images)
 {
 	hwt_vec_each(image, &images->all) {
@@ -215,6 +282,7 @@ void hwt_symbolizer_fini(struct hwt_images *images)
 		for (size_t i = 0; i < table->symbols->list.count; i++)
 			free(table->by_symbol[i]);
 		hwt_cold_index_fini(&table->cold_index);
+		destroy_stripped_table(table->stripped);
 		free(table);
 	}
 }

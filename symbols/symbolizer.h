@@ -24,14 +24,16 @@ enum hwt_role {
 };
 
 /*
- * All of an image's code that has no symbol is one function. So is all code that is not known to be
- * mapped, which has no image either.
+ * A function whose symbol was stripped has a stand-in (symbols/stripped.h). The rest of an image's
+ * code is one function, with no symbol. So is all code that is not known to be mapped, which has no
+ * image either.
  */
 struct hwt_function {
 	/* Depends only on the recording and its files. IDs are sparse; unmapped code has 0. */
 	uint64_t id;
 	struct hwt_image *image;
 	struct hwt_symbol *symbol;
+	const char *source_file; /* if it is static or inlined, and that is known; else NULL */
 
 	/*
 	 * Compilers move a function's unlikely code into a cold part, "name.cold". That has its own
@@ -74,10 +76,38 @@ static inline const char *hwt_function_name(const struct hwt_function *function)
 	return function->symbol ? hwt_symbol_name(function->symbol) : HWT_UNKNOWN;
 }
 
-/* The same, but code without a symbol is called by its file's name, in brackets. */
+/* The same with its parameters, where its symbol has them. */
+static inline const char *hwt_function_signature(const struct hwt_function *function)
+{
+	return function->symbol ? hwt_symbol_signature(function->symbol) : HWT_UNKNOWN;
+}
+
+/* Its symbol, unless that is a stand-in or it has none. */
+static inline struct hwt_symbol *hwt_function_real_symbol(const struct hwt_function *function)
+{
+	return function->symbol && !function->symbol->is_stand_in ? function->symbol : NULL;
+}
+
+static inline struct hwt_symbol *hwt_symbol_at(const struct hwt_location *location)
+{
+	return hwt_function_real_symbol(hwt_function_at(location));
+}
+
+/* That symbol as the file spells it, or NULL. */
+static inline const char *hwt_function_symbol(const struct hwt_function *function)
+{
+	return hwt_function_real_symbol(function) ? function->symbol->mangled : NULL;
+}
+
+/*
+ * What an output calls it: its name, or more if hwt_tell_apart() found a namesake. Code without a
+ * symbol is called by its file's name, in brackets.
+ */
 static inline const char *hwt_function_label(const struct hwt_function *function)
 {
-	return function->symbol ? hwt_symbol_name(function->symbol) : function->label;
+	struct hwt_symbol *symbol = function->symbol;
+
+	return !symbol ? function->label : symbol->label ? symbol->label : hwt_symbol_name(symbol);
 }
 
 /* The path of its image, or HWT_UNKNOWN. */
@@ -85,9 +115,6 @@ static inline const char *hwt_function_file(const struct hwt_function *function)
 {
 	return function->image ? function->image->path : HWT_UNKNOWN;
 }
-
-/* Whether a user who writes `name`, mangled or not, means this function. Several may match. */
-bool hwt_function_is_named(const struct hwt_function *function, const char *name);
 
 /* The image's first function with exactly this symbol, or NULL. It searches them all. */
 const struct hwt_function *hwt_function_by_symbol(struct hwt_image *image, const char *mangled);

@@ -1,5 +1,6 @@
 #include "format/script/call_lines.h"
 
+#include "analysis/labels.h"
 #include "flow/aggregator.h"
 
 static enum hwt_status print_call(void *context, void *state, const struct hwt_call_thread *thread,
@@ -10,8 +11,8 @@ static enum hwt_status print_call(void *context, void *state, const struct hwt_c
 
 	(void)state;
 	printer->style->head(printer->options, thread->origin, &printer->out->pending);
-	printer->style->call(hwt_function_label(call->function), thread->depth - 1,
-			     call->entry != HWT_SEEN, &printer->out->pending);
+	printer->style->call(call->function, thread->depth - 1, call->entry != HWT_SEEN,
+			     &printer->out->pending);
 	return hwt_output_spill(printer->out, err);
 }
 
@@ -32,5 +33,6 @@ enum hwt_status hwt_print_calls(struct hwt_printer *printer, struct hwt_flow *fl
 						 .gap = print_gap,
 						 .wants_every_call = true };
 
+	HWT_TRY(hwt_label_calls(flow, err));
 	return hwt_aggregate_one(flow, (struct hwt_aggregator){ printer, .calls = &ops }, err);
 }

@@ -61,7 +61,7 @@ static void put_if_true(struct hwt_json *json, const char *key, bool value)
 static void put_location(struct hwt_json *json, const struct location_keys *keys,
 			 const struct hwt_location *location)
 {
-	struct hwt_symbol *symbol = hwt_function_at(location)->symbol;
+	struct hwt_symbol *symbol = hwt_symbol_at(location);
 
 	hwt_json_hex(json, keys->address, location->address);
 	hwt_json_string(json, keys->symbol, symbol ? hwt_symbol_name(symbol) : NULL);
@@ -194,11 +194,16 @@ static void instruction(const struct hwt_line_options *options,
 	end_line(&json);
 }
 
-static void call(const char *name, size_t depth, bool is_under_way, struct hwt_buffer *out)
+static void call(const struct hwt_function *function, size_t depth, bool is_under_way,
+		 struct hwt_buffer *out)
 {
 	struct hwt_json json = start_tail("call", out);
+	const char *label = hwt_function_label(function);
+	const char *name = function->symbol ? hwt_function_name(function) : label;
 
 	hwt_json_string(&json, "sym", name);
+	if (strcmp(label, name) != 0)
+		hwt_json_string(&json, "label", label);
 	hwt_json_uint(&json, "depth", depth);
 	put_if_true(&json, "under_way", is_under_way);
 	end_line(&json);

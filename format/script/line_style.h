@@ -27,7 +27,8 @@ struct hwt_line_style {
 	void (*instruction)(const struct hwt_line_options *options,
 			    const struct hwt_source_location *location, const char *text,
 			    bool is_unfinished, struct hwt_buffer *out);
-	void (*call)(const char *name, size_t depth, bool is_under_way, struct hwt_buffer *out);
+	void (*call)(const struct hwt_function *function, size_t depth, bool is_under_way,
+		     struct hwt_buffer *out);
 
 	/* Whole lines. */
 	void (*backtrace)(const struct hwt_line_options *options, const struct hwt_origin *origin,

@@ -56,7 +56,7 @@ static void put_location(struct hwt_buffer *out, unsigned fields,
 {
 	hwt_buffer_printf(out, "%16" PRIx64, location->address);
 	if (fields & HWT_FIELD_SYM) {
-		struct hwt_symbol *symbol = hwt_function_at(location)->symbol;
+		struct hwt_symbol *symbol = hwt_symbol_at(location);
 
 		hwt_buffer_u8(out, ' ');
 		hwt_buffer_name(out, symbol ? hwt_symbol_name(symbol) : HWT_UNKNOWN);
@@ -146,8 +146,7 @@ static void put_registers(struct hwt_buffer *out, const struct hwt_sample *sampl
 static void put_branch_end(struct hwt_buffer *out, unsigned fields,
 			   const struct hwt_location *location)
 {
-	struct hwt_symbol *symbol =
-		fields & HWT_FIELD_BRSTACK ? NULL : hwt_function_at(location)->symbol;
+	struct hwt_symbol *symbol = fields & HWT_FIELD_BRSTACK ? NULL : hwt_symbol_at(location);
 
 	if (fields & HWT_FIELD_BRSTACK)
 		hwt_buffer_printf(out, "0x%" PRIx64, location->address);
@@ -242,14 +241,15 @@ static void instruction(const struct hwt_line_options *options,
 	hwt_buffer_text(out, is_unfinished ? "  <- stopped here, before it completed\n" : "\n");
 }
 
-static void call(const char *name, size_t depth, bool is_under_way, struct hwt_buffer *out)
+static void call(const struct hwt_function *function, size_t depth, bool is_under_way,
+		 struct hwt_buffer *out)
 {
 	const size_t deepest_indent = 100;
 
 	hwt_buffer_printf(out, "%*s", (int)(2 * hwt_min(depth, deepest_indent)), "");
 	if (depth > deepest_indent)
 		hwt_buffer_printf(out, "[%zu] ", depth);
-	hwt_buffer_name(out, name);
+	hwt_buffer_name(out, hwt_function_label(function));
 	hwt_buffer_text(out, is_under_way ? " (under way)\n" : "\n");
 }
 

@@ -14,5 +14,6 @@ void unit_add(struct CMUnitTest test)
 
 int unit_run_all(CMFixtureFunction tear_down)
 {
+	unsetenv("DEBUGINFOD_URLS"); /* no test may ask a server that it did not start */
 	return !count || _cmocka_run_group_tests("tests", tests, count, NULL, tear_down);
 }

@@ -113,14 +113,14 @@ test_a_part_that_is_named_after_an_alias() {
 	assemble _ZN1AC2Ei second _ZN1AC2Ei.cold ".globl _ZN1AC1Ei; .set _ZN1AC1Ei, _ZN1AC2Ei; .size _ZN1AC1Ei, 9"
 	assemble _ZN1AC2Ed third _ZN1AC2Ed.cold
 	link_three
-	expect_equal "$(stacks_of rare)" "first;open;rare second;A::A;rare third;A::A;rare"
+	expect_equal "$(stacks_of rare)" "first;open;rare second;A::A(int);rare third;A::A(double);rare"
 	expect_equal "$(reported '[.functions[] | select(.name == "A::A") | .inclusive_instructions] | sort' --children)" "[2,2,5,5]" \
 		"the totals of two cold parts and their overloads"
 
 	x86_64-linux-gnu-objcopy --only-keep-debug program names.debug
 	x86_64-linux-gnu-objcopy --strip-all --add-gnu-debuglink names.debug program
 	run 0 hwtrace archive
-	expect_equal "$(stacks_of rare -i hwtrace.tar.zst)" "first;open;rare second;A::A;rare third;A::A;rare"
+	expect_equal "$(stacks_of rare -i hwtrace.tar.zst)" "first;open;rare second;A::A(int);rare third;A::A(double);rare"
 }
 
 test_a_part_that_two_functions_share_belongs_to_neither() {
