@@ -34,8 +34,8 @@ struct hwt_sample {
 };
 
 enum hwt_status hwt_sample_resolve(struct hwt_sample *sample, const struct hwt_recording *recording,
-				   const struct hwt_record *record,
-				   struct hwt_memory_map memory_map, struct hwt_error *err);
+				   const struct hwt_record *record, struct hwt_memory_map host,
+				   struct hwt_error *err);
 void hwt_sample_fini(struct hwt_sample *sample);
 
 /* These append a field of a sample record, with its count. */
