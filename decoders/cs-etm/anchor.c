@@ -48,8 +48,10 @@ static const uint8_t *find_anchor(struct hwt_etm_resolver *resolver)
 /* The end of the period's first timestamp after `at`; NULL if there is none. */
 static const uint8_t *find_timestamp(struct hwt_etm_reader reader, const uint8_t *at)
 {
-	for (;;) {
-		struct hwt_etm_packet packet = hwt_etm_read_packet(&reader);
+	struct hwt_cursor periods = reader.packets;
+
+	for (reader.packets = hwt_etm_take_period(&periods);;) {
+		struct hwt_etm_packet packet = hwt_etm_read_rare_packet(&reader);
 
 		if (hwt_etm_is_error(packet.kind))
 			return NULL;
@@ -62,14 +64,14 @@ static const uint8_t *find_timestamp(struct hwt_etm_reader reader, const uint8_t
  * A worker takes the user code that it starts in for the host's. This looks for a sign that it is
  * not: an exception from there into a guest's kernel.
  */
-static bool starts_in_guest_program(struct hwt_etm_resolver *resolver)
+static bool starts_in_guest_program(struct hwt_etm_reader reader)
 {
-	bool is_in_program = false;
+	for (bool is_in_program = false; hwt_cursor_left(&reader.packets);) {
+		struct hwt_etm_context context = hwt_etm_read_rare_packet(&reader).context;
 
-	for (const struct hwt_etm_packet *packet; (packet = hwt_etm_resolver_next(resolver));) {
-		if (packet->context.present && packet->context.level)
-			return is_in_program && packet->context.level == 1;
-		is_in_program |= packet->context.present;
+		if (context.present && context.level)
+			return is_in_program && context.level == 1;
+		is_in_program |= context.present;
 	}
 	return false;
 }
@@ -77,20 +79,16 @@ static bool starts_in_guest_program(struct hwt_etm_resolver *resolver)
 /* The previous worker needs the anchor, resolved, and the timestamp after its last branches. */
 size_t hwt_etm_overlap(struct hwt_cursor bytes, const struct hwt_etm_cpu *cpu)
 {
+	struct hwt_etm_reader reader = { .packets = bytes, .cpu = cpu };
 	struct hwt_etm_resolver resolver;
-	struct hwt_cursor periods = bytes;
 
-	hwt_etm_resolver_init(&resolver, cpu, bytes);
-	if (cpu->kernel_is_at_el2 && starts_in_guest_program(&resolver))
+	if (cpu->kernel_is_at_el2 && starts_in_guest_program(reader))
 		return 0;
 	hwt_etm_resolver_init(&resolver, cpu, bytes);
 
-	const uint8_t *anchor = find_anchor(&resolver), *dated = anchor;
-	if (anchor && hwt_etm_has_timestamps(cpu))
-		dated = find_timestamp(
-			(struct hwt_etm_reader){ .packets = hwt_etm_take_period(&periods),
-						 .cpu = cpu },
-			anchor);
+	const uint8_t *anchor = find_anchor(&resolver);
+	const uint8_t *dated =
+		anchor && hwt_etm_has_timestamps(cpu) ? find_timestamp(reader, anchor) : anchor;
 	if (!dated)
 		return 0;
 	return hwt_max((size_t)(dated - bytes.at), (size_t)(resolver.reader.packets.at - bytes.at));

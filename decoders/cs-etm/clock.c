@@ -21,41 +21,6 @@ void hwt_etm_clock_skip_to(struct hwt_etm_clock *clock, const uint8_t *at)
 		move_to(clock, at);
 }
 
-/*
- * Steps over atoms and plain addresses, which are nearly all of a trace. Which of them comes next
- * cannot be predicted, so this finds their sizes without branching.
- */
-static const uint8_t *skip_common_packets(struct hwt_cursor packets)
-{
-	const uint64_t top_bits = UINT64_C(0x808080808080), limit = HWT_BIT(55);
-
-	for (size_t size = 1; size && hwt_cursor_left(&packets) >= 2 * sizeof(uint64_t);) {
-		struct hwt_cursor ahead = packets;
-		uint64_t bytes = hwt_cursor_u64(&ahead);
-		unsigned atoms =
-			(unsigned)__builtin_ctzll((~(bytes & bytes << 1) & top_bits) | limit) / 8;
-		uint64_t next = bytes >> 8 * atoms;
-		size_t address = hwt_etm_address_sizes[(uint8_t)next];
-
-		size = atoms + address + ((address == 2) & (next >> 15));
-		packets.at += size;
-	}
-	return packets.at;
-}
-
-/* The next packet that may bear on the time; at the end, one that is cut short. */
-static struct hwt_etm_packet next_packet(struct hwt_etm_reader *reader)
-{
-	struct hwt_cursor *packets = &reader->packets;
-
-	packets->at = skip_common_packets(*packets);
-
-	struct hwt_etm_packet packet = hwt_etm_read_packet(reader);
-	if (hwt_etm_is_error(packet.kind))
-		*packets = (struct hwt_cursor){ .at = packets->end, .end = packets->end };
-	return packet;
-}
-
 static uint64_t add_cycles(uint64_t a, uint64_t b)
 {
 	return a == HWT_ETM_UNKNOWN_CYCLES || b == HWT_ETM_UNKNOWN_CYCLES ? HWT_ETM_UNKNOWN_CYCLES
@@ -75,7 +40,7 @@ static bool read_timestamp(struct hwt_etm_clock *clock)
 	clock->ticks_cycles = HWT_ETM_UNKNOWN_CYCLES;
 
 	while (hwt_cursor_left(&clock->reader.packets)) {
-		struct hwt_etm_packet packet = next_packet(&clock->reader);
+		struct hwt_etm_packet packet = hwt_etm_read_rare_packet(&clock->reader);
 
 		if (packet.kind >= HWT_ETM_TRACE_ON)
 			cycles = HWT_ETM_UNKNOWN_CYCLES;
@@ -99,7 +64,7 @@ static uint64_t interpolate(struct hwt_etm_clock *clock, const uint8_t *at)
 	typeof(clock->interval) *interval = &clock->interval;
 
 	for (bool is_count = true; interval->reader.packets.at <= at || !is_count;) {
-		struct hwt_etm_packet packet = next_packet(&interval->reader);
+		struct hwt_etm_packet packet = hwt_etm_read_rare_packet(&interval->reader);
 
 		is_count = packet.kind == HWT_ETM_CYCLES || packet.kind == HWT_ETM_TIMESTAMP;
 		interval->now += is_count ? packet.cycles : 0;

@@ -30,11 +30,6 @@ static enum hwt_status decode_etm4(struct hwt_walker *walker, const struct hwt_s
 	struct hwt_etm_resolver resolver;
 	struct hwt_etm_state state;
 
-	if (cpu->config & HWT_TRCCONFIGR_LOADS_AND_STORES)
-		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
-				"the trace of CPU %d has atoms for loads and stores "
-				"(TRCCONFIGR.INSTP0), which hwtrace cannot follow",
-				cpu->cpu);
 	if (segment->is_first)
 		bytes.at = skip_to_first_sync(walker, bytes);
 	hwt_etm_resolver_init(&resolver, cpu, bytes);

@@ -3,6 +3,7 @@
  * loops that take runs of them: straight from the bytes, or for a speculating unit, from the
  * resolver's queue. Each loop stays in one instruction set and context.
  */
+#include "decoders/cs-etm/data_atoms.h"
 #include "decoders/cs-etm/engines.h"
 #include "decoders/cs-etm/paths.h"
 #include "decoders/walker_step.h"
@@ -224,13 +225,13 @@ HWT_INLINE struct input take_common_packets(struct engine *e, uint32_t atoms, st
 	return in;
 }
 
-/* An anchor, or the first packet of another thread, must not be taken by a loop. */
+/* A loop must not take an anchor, another thread's packets, or atoms that may be for data. */
 static struct input input_of(const struct hwt_etm_state *state,
 			     const struct hwt_etm_resolver *resolver)
 {
 	struct input in = { resolver->reader.packets, resolver->next, resolver->resolved };
 
-	if (state->anchor.trace_info) {
+	if (state->anchor.trace_info || hwt_etm_has_data_atoms(state->cpu)) {
 		in.bytes.end = in.bytes.at;
 		in.end = in.next;
 	} else if (state->next_attribution < in.bytes.end) {
@@ -260,12 +261,26 @@ static void on_atoms(struct engine *e, struct hwt_etm_resolver *resolver, uint32
 	}
 }
 
+static void on_atoms_with_data(struct engine *e, struct hwt_etm_resolver *resolver, uint32_t atoms)
+{
+	for (; atoms > 1 && hwt_etm_resolve_ip(e->state, true); atoms >>= 1) {
+		if (!hwt_etm_take_data_atom(e->state, atoms & 1))
+			on_atoms(e, resolver, 2 | (atoms & 1));
+	}
+}
+
 void hwt_etm_follow_fast(struct hwt_etm_state *state, struct hwt_etm_resolver *resolver)
 {
 	struct engine e = { state, state->walker, resolver->reader.addresses,
 			    hwt_etm_highest_address(state->cpu), 0 };
 
 	for (const struct hwt_etm_packet *packet;
-	     !state->done && (packet = hwt_etm_resolver_next(resolver));)
-		on_atoms(&e, resolver, hwt_etm_take_packet(state, packet));
+	     !state->done && (packet = hwt_etm_resolver_next(resolver));) {
+		uint32_t atoms = hwt_etm_take_packet(state, packet);
+
+		if (hwt_etm_has_data_atoms(state->cpu))
+			on_atoms_with_data(&e, resolver, atoms);
+		else
+			on_atoms(&e, resolver, atoms);
+	}
 }

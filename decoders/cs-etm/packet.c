@@ -352,7 +352,7 @@ static enum hwt_etm_packet_kind parse(struct hwt_etm_reader *reader, uint8_t hea
 		return exception(reader, packet);
 	case HWT_ETM_OP_EXCEPTION_RETURN: /* elsewhere, the instruction says as much */
 		return is_m_profile ? HWT_ETM_EXCEPTION_RETURN : HWT_ETM_IRRELEVANT;
-	case 0x09:
+	case HWT_ETM_OP_INSTRUMENTATION:
 		hwt_cursor_skip(c, 1); /* the exception level */
 		packet->value = hwt_cursor_u64(c);
 		return HWT_ETM_INSTRUMENTATION;
@@ -421,5 +421,39 @@ struct hwt_etm_packet hwt_etm_read_packet(struct hwt_etm_reader *reader)
 		packet.kind = parse(reader, header, &packet);
 	if (reader->packets.overrun)
 		packet = (struct hwt_etm_packet){ .at = packet.at, .kind = HWT_ETM_CUT_SHORT };
+	return packet;
+}
+
+/*
+ * Steps over atoms and plain addresses, which are nearly all of a trace. Which of them comes next
+ * cannot be predicted, so this finds their sizes without branching.
+ */
+static const uint8_t *skip_common_packets(struct hwt_cursor packets)
+{
+	const uint64_t top_bits = UINT64_C(0x808080808080), limit = HWT_BIT(55);
+
+	for (size_t size = 1; size && hwt_cursor_left(&packets) >= 2 * sizeof(uint64_t);) {
+		struct hwt_cursor ahead = packets;
+		uint64_t bytes = hwt_cursor_u64(&ahead);
+		unsigned atoms =
+			(unsigned)__builtin_ctzll((~(bytes & bytes << 1) & top_bits) | limit) / 8;
+		uint64_t next = bytes >> 8 * atoms;
+		size_t address = hwt_etm_address_sizes[(uint8_t)next];
+
+		size = atoms + address + ((address == 2) & (next >> 15));
+		packets.at += size;
+	}
+	return packets.at;
+}
+
+struct hwt_etm_packet hwt_etm_read_rare_packet(struct hwt_etm_reader *reader)
+{
+	struct hwt_cursor *packets = &reader->packets;
+
+	packets->at = skip_common_packets(*packets);
+
+	struct hwt_etm_packet packet = hwt_etm_read_packet(reader);
+	if (hwt_etm_is_error(packet.kind))
+		*packets = (struct hwt_cursor){ .at = packets->end, .end = packets->end };
 	return packet;
 }

@@ -12,6 +12,7 @@ enum hwt_etm_header {
 	HWT_ETM_OP_TRACE_ON = 0x04,
 	HWT_ETM_OP_EXCEPTION = 0x06,
 	HWT_ETM_OP_EXCEPTION_RETURN = 0x07,
+	HWT_ETM_OP_INSTRUMENTATION = 0x09,
 	HWT_ETM_OP_COMMIT = 0x2d,
 	HWT_ETM_OP_IGNORE = 0x70,
 	HWT_ETM_OP_CONTEXT = 0x81,
@@ -128,6 +129,12 @@ struct hwt_etm_reader {
 };
 
 struct hwt_etm_packet hwt_etm_read_packet(struct hwt_etm_reader *reader);
+
+/*
+ * The same, but much faster as it may first pass over atoms and plain addresses. That leaves later
+ * addresses wrong. After an error there is nothing left to read.
+ */
+struct hwt_etm_packet hwt_etm_read_rare_packet(struct hwt_etm_reader *reader);
 
 /* The offset of the first A-Sync, or the size of `bytes` if there is none. */
 size_t hwt_etm_find_sync(struct hwt_cursor bytes);

@@ -7,6 +7,7 @@
  * crash on damage. It is given the resolved atoms, and an address whenever something else has moved
  * the flow.
  */
+#include "decoders/cs-etm/data_atoms.h"
 #include "decoders/cs-etm/engines.h"
 #include "decoders/cs-etm/equivalents.h"
 #include "decoders/cs-etm/opencsd.h"
@@ -46,7 +47,9 @@ static void take_branch(struct engine *e, const ocsd_generic_trace_elem *range,
 			const struct hwt_insn *insn)
 {
 	struct hwt_etm_state *state = e->state;
-	unsigned flags = hwt_opencsd_flags(range);
+
+	/* The library takes AArch32's exception returns for plain jumps. */
+	unsigned flags = insn->exit == HWT_EXIT_FAR ? insn->flags : hwt_opencsd_flags(range);
 
 	hwt_etm_await_target(state, HWT_ETM_AFTER_INDIRECT, flags,
 			     range->en_addr - range->last_instr_sz, range->en_addr);
@@ -157,24 +160,36 @@ static void catch_up(struct engine *e, bool has_popped)
 		e->returns = 0;
 }
 
-static void feed_atoms(struct engine *e, uint32_t atoms)
+static void feed_atom(struct engine *e, bool taken)
 {
 	static const uint8_t single_atoms[] = { 0xf6, 0xf7 };
 
-	for (; atoms > 1; atoms >>= 1) {
-		bool pops = e->state->position == HWT_ETM_AFTER_INDIRECT;
+	e->has_answered = false;
+	feed(e, &single_atoms[taken], 1);
+	if (e->has_answered)
+		return;
+	hwt_walker_library_defect(e->walker, "OpenCSD gave up on an atom", e->state->ip, 0);
+	hwt_etm_lose_position(e->state);
+	e->generation = NULL;
+}
 
-		if (!hwt_etm_resolve_ip(e->state, true))
+static void on_atoms(struct engine *e, uint32_t atoms)
+{
+	struct hwt_etm_state *state = e->state;
+
+	for (; atoms > 1; atoms >>= 1) {
+		bool pops = state->position == HWT_ETM_AFTER_INDIRECT;
+
+		if (!hwt_etm_resolve_ip(state, true))
 			return;
-		hwt_etm_update_time(e->state, e->state->at);
-		catch_up(e, pops);
-		e->has_answered = false;
-		feed(e, &single_atoms[atoms & 1], 1);
-		if (!e->has_answered) {
-			hwt_walker_library_defect(e->walker, "OpenCSD gave up on an atom",
-						  e->state->ip, 0);
-			hwt_etm_lose_position(e->state);
-			e->generation = NULL;
+		hwt_etm_update_time(state, state->at);
+		if (hwt_etm_has_data_atoms(state->cpu) &&
+		    hwt_etm_take_data_atom(state, atoms & 1)) {
+			e->knows_ip = false;
+			e->returns = 0;
+		} else {
+			catch_up(e, pops);
+			feed_atom(e, atoms & 1);
 		}
 	}
 }
@@ -206,7 +221,7 @@ enum hwt_status hwt_etm_follow_opencsd(struct hwt_etm_state *state,
 	     !state->done && (packet = hwt_etm_resolver_next(resolver));) {
 		if (packet->kind != HWT_ETM_ATOMS)
 			withhold(&e, packet);
-		feed_atoms(&e, hwt_etm_take_packet(state, packet));
+		on_atoms(&e, hwt_etm_take_packet(state, packet));
 	}
 	return HWT_OK;
 }

@@ -148,15 +148,24 @@ static void fuzz_intel_pt(struct hwt_cursor bytes)
 	fuzz_engine(bytes, &input);
 }
 
+/* The size chooses the common settings, and the last byte the rest, as in a test's etm_feature. */
 static void fuzz_cs_etm(struct hwt_cursor bytes)
 {
 	struct hwt_input input HWT_CLEANUP(hwt_input_fini) = { .raw = HWT_PROTOCOL_CS_ETM };
-	size_t choice = hwt_cursor_left(&bytes);
+	struct hwt_cursor all = bytes, last = hwt_cursor_split_tail(&all, 1);
+	size_t size = hwt_cursor_left(&bytes);
+	uint8_t features = hwt_cursor_u8(&last);
+	char config[32];
 
-	require(hwt_vec_push(&input.registers,
-			     choice & 1 ? "TRCCONFIGR=0x1851" : "TRCCONFIGR=0x841"));
-	if (choice & 2)
+	snprintf(config, sizeof(config), "TRCCONFIGR=%#x",
+		 (size & 1 ? 0x1851 : 0x841) | (features & 8 ? 0x16700 | (size & 2 ? 6 : 0) : 0));
+	require(hwt_vec_push(&input.registers, config));
+	if (features & 1)
 		require(hwt_vec_push(&input.registers, "TRCDEVARCH=0x47705a13"));
+	if (features & 2)
+		require(hwt_vec_push(&input.registers, "TRCIDR8=8") &&
+			hwt_vec_push(&input.registers, "TRCIDR0=0x08000ea1"));
+	input.cpu_model = features & 4 ? "Cortex-M55" : NULL;
 	fuzz_engine(bytes, &input);
 }
 

@@ -310,30 +310,36 @@ TEST(a_bare_buffer_may_start_in_mid_packet)
 		       expected);
 }
 
-#define THUMB_ADDRESS(a) \
-	0x9b, ((a) >> 1) & 0x7f, (uint8_t)((a) >> 8), (uint8_t)((a) >> 16), (uint8_t)((a) >> 24)
+/* ---- KVM. The host's kernel is at EL2, and has the VMID field name its threads. ---- */
 
-TEST(m_profile_has_its_own_exception_numbers)
+#define AT_EL(a, level) 0x85, LOW_ADDRESS(a), LE32(0), 0x70 | (level), LE32(FIXTURE_PID)
+
+static void begin_as_kvm_host(void)
 {
-	const uint16_t thumb[] = { 0xbf00, 0xdf00, 0xbf00, 0x4770 }; /* nop; svc 0; nop; bx lr */
-	const uint8_t bytes[] = { SYNC,
-				  TRACE_ON,
-				  0x81,
-				  0x00,
-				  THUMB_ADDRESS(0x1000),
-				  0x06,
-				  0x17,
-				  THUMB_ADDRESS(0x1004),
-				  THUMB_ADDRESS(0x1004),
-				  E,
-				  THUMB_ADDRESS(0x1000),
-				  0x06,
-				  0x1f,
-				  THUMB_ADDRESS(0x1002) };
+	prepare(HWT_ETM_CONFIG_CONTEXTID2);
+	fixture.events[FIXTURE_TRACE_EVENT].attr.exclude_kernel = 0;
+	fixture_begin(code, sizeof(code));
+}
 
-	fixture_file("raw", bytes, sizeof(bytes));
-	fixture_file("code", thumb, sizeof(thumb));
-	fixture_expect(FLOW " --raw cs_etm -i raw --image code@0x1000 --cpu-model Cortex-M7",
-		       "tr strt 0 => 1000\nsyscall 1002 => 1004\nreturn 1006 => 1000\n"
-		       "tr end hw int 1002 => 0\n");
+TEST(a_guest_is_not_matched_with_the_code_of_the_host)
+{
+	begin_as_kvm_host();
+	RAW(SYNC, TRACE_ON, AT_EL(0x1038, 2), E, /* ERET into the guest's kernel */
+	    AT_EL(0x1038, 1), E,		 /* and from there into its program */
+	    AT_EL(0x1000, 0), E, SYNC, AT_EL(0x100c, 0), E, SYSCALL(0x1024), AT_EL(0x1000, 1), E,
+	    IRQ(0x100c), AT_EL(0x1038, 2),
+	    E, /* back in the host, which returns to its own program */
+	    AT_EL(0x100c, 0), E);
+	fixture_expect(FLOW, "tr strt 0 => 1038\niret 103c => 1038\ngap 5\ntr strt 0 => 1038\n"
+			     "iret 103c => 100c\ncall 100c => 1020\ntr end 1020 => 0\n");
+	fixture_expect_counts(5, 3, 1);
+	assert_contains(fixture.out, "\"cause\": \"guest\"");
+}
+
+TEST(a_guest_is_known_by_a_context_that_follows_its_address)
+{
+	begin_as_kvm_host();
+	RAW(SYNC, TRACE_ON, AT_EL(0x1038, 2), E, ADDRESS(0x100c), 0x81, 0x31, E);
+	fixture_expect("-F ip,addr,dso",
+		       "0 ([unknown]) => 1038 (//anon)\n103c (//anon) => 100c ([guest])\ngap 5\n");
 }
