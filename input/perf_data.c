@@ -305,9 +305,11 @@ static void date_recording(struct hwt_recording *recording, const char *path)
 /* Linux has thread IDs traced from CONTEXTIDR_EL2 only if it runs at EL2. The emulator does not. */
 static void find_kernel_level(struct hwt_recording *recording)
 {
-	hwt_vec_each(cpu, &recording->metadata.etm.cpus)
+	hwt_vec_each(cpu, &recording->metadata.etm.cpus) {
 		cpu->kernel_is_at_el2 =
 			(cpu->config & HWT_TRCCONFIGR_VMID_IS_CONTEXT) && !recording->emulator;
+		cpu->traces_kernel = !recording->metadata.user_only;
+	}
 }
 
 enum hwt_status hwt_perf_data_read(struct hwt_recording *recording, const struct hwt_input *input,

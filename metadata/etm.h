@@ -48,6 +48,7 @@ struct hwt_etm_cpu {
 	bool unused;	       /* the recorder did not expect this CPU to trace */
 	int timestamp_source;  /* 1 is the virtual counter, which perf's clock uses; -1 unknown */
 	bool kernel_is_at_el2; /* so whatever runs at EL1 is a KVM guest */
+	bool traces_kernel;
 
 	/* The rest are set only if the trace did not come through Linux. */
 	enum hwt_arm_profile profile;

@@ -61,17 +61,22 @@ static const uint8_t *find_timestamp(struct hwt_etm_reader reader, const uint8_t
 }
 
 /*
- * A worker takes the user code that it starts in for the host's. This looks for a sign that it is
- * not: an exception from there into a guest's kernel.
+ * A worker takes the user code that it starts in for the host's, since only the kernel that
+ * returned to it says otherwise. If kernels are traced, the cut can wait for one. If not, the only
+ * sign of a guest is the level of the next exception's vector.
  */
-static bool starts_in_guest_program(struct hwt_etm_reader reader)
+static bool may_start_in_guest_program(struct hwt_etm_reader reader)
 {
 	for (bool is_in_program = false; hwt_cursor_left(&reader.packets);) {
 		struct hwt_etm_context context = hwt_etm_read_rare_packet(&reader).context;
 
-		if (context.present && context.level)
+		if (!context.present)
+			continue;
+		if (context.level)
 			return is_in_program && context.level == 1;
-		is_in_program |= context.present;
+		if (reader.cpu->traces_kernel)
+			return true;
+		is_in_program = true;
 	}
 	return false;
 }
@@ -82,7 +87,7 @@ size_t hwt_etm_overlap(struct hwt_cursor bytes, const struct hwt_etm_cpu *cpu)
 	struct hwt_etm_reader reader = { .packets = bytes, .cpu = cpu };
 	struct hwt_etm_resolver resolver;
 
-	if (cpu->kernel_is_at_el2 && starts_in_guest_program(reader))
+	if (cpu->kernel_is_at_el2 && may_start_in_guest_program(reader))
 		return 0;
 	hwt_etm_resolver_init(&resolver, cpu, bytes);
 

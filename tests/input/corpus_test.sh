@@ -185,6 +185,7 @@ expect_snapshot() {
 		hwtrace decode "${input[@]}" -F "cpu,$flow" --engine $engine 2>&1 | cksum >"$engine"
 	done
 	cmp auto reference
+	[[ $1 == tc2 ]] || expect_equal "$(reported .engine_bytes.reference "${input[@]}")" 0 "what OpenCSD decoded of $1"
 }
 
 test_snapshots_of_etm() {

@@ -336,6 +336,14 @@ TEST(a_guest_is_not_matched_with_the_code_of_the_host)
 	assert_contains(fixture.out, "\"cause\": \"guest\"");
 }
 
+TEST(a_guests_program_is_not_cut_off_from_its_kernel)
+{
+	begin_as_kvm_host();
+	RAW(SYNC, TRACE_ON, AT_EL(0x1038, 1), E, AT_EL(0x1000, 0), E, SYNC, AT_EL(0x100c, 0), E,
+	    IRQ(0x1020), AT_EL(0x1038, 2), IRQ(0x103c));
+	fixture_expect(FLOW, "gap 5\ntr strt 0 => 1038\ntr end hw int 103c => 0\n");
+}
+
 TEST(a_guest_is_known_by_a_context_that_follows_its_address)
 {
 	begin_as_kvm_host();
