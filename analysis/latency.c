@@ -53,6 +53,8 @@ static enum hwt_status measure(struct hwt_latency *latency, const struct hwt_cal
 		keep_slowest(latency);
 
 	const struct hwt_slow_call slow = { slowness, hwt_measure_call(thread, ended) };
+	if (latency->wants_median)
+		HWT_TRY(hwt_median_add(&latency->all, &slow, err));
 	if (latency->has_last_kept && by_slowness(&slow, &latency->last_kept) > 0)
 		return HWT_OK;
 	return hwt_vec_add(&latency->slowest, slow, err);
@@ -78,10 +80,9 @@ static enum hwt_status finish(void *context, struct hwt_flow *flow, struct hwt_e
 {
 	struct hwt_latency *latency = context;
 
-	(void)err;
 	latency->has_times = flow->summary.resolution.has_times;
 	keep_slowest(latency);
-	return HWT_OK;
+	return hwt_median_find(&latency->all, &latency->median, err);
 }
 
 struct hwt_aggregator hwt_latency_aggregator(struct hwt_latency *latency)
@@ -94,4 +95,5 @@ struct hwt_aggregator hwt_latency_aggregator(struct hwt_latency *latency)
 void hwt_latency_fini(struct hwt_latency *latency)
 {
 	hwt_vec_fini(&latency->slowest);
+	hwt_median_fini(&latency->all);
 }

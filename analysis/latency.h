@@ -1,8 +1,8 @@
 /* How long each call of one function took: a histogram, and the slowest calls. */
 #pragma once
 
+#include "analysis/median.h"
 #include "flow/aggregator.h"
-#include "flow/measured_call.h"
 
 /* What makes one call slower than another. */
 enum hwt_sort {
@@ -23,16 +23,12 @@ static inline uint64_t hwt_slowness(const struct hwt_cost *cost, enum hwt_sort s
 	return sort == HWT_SORT_TIME ? hwt_cost_time(cost) : cost->instructions;
 }
 
-struct hwt_slow_call {
-	uint64_t slowness;
-	struct hwt_measured_call call;
-};
-
-/* Zero it, and set the first three members. */
+/* Zero it, and set the first four members. */
 struct hwt_latency {
 	const char *name; /* borrowed; mangled or not */
 	size_t most_slowest;
 	enum hwt_sort sort; /* not the default */
+	bool wants_median;
 
 	bool has_times;
 	uint64_t whole; /* calls that were measured, from entry to exit */
@@ -41,9 +37,11 @@ struct hwt_latency {
 	struct hwt_cost total;
 	uint64_t buckets[65];		       /* by the number of bits in the slowness */
 	HWT_VEC(struct hwt_slow_call) slowest; /* slowest first */
+	struct hwt_slow_call median;
 
 	struct hwt_slow_call last_kept; /* a call must sort before this one to join the slowest */
 	bool has_last_kept;
+	struct hwt_median all; /* for the median */
 };
 
 struct hwt_aggregator hwt_latency_aggregator(struct hwt_latency *latency);

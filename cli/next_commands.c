@@ -27,6 +27,11 @@ void cli_put_next_commands(struct cli_next_commands *next, const struct hwt_late
 	if (!latency->slowest.count)
 		return;
 	hwt_buffer_u8(out, '\n');
+	if (latency->whole > 1)
+		hwt_buffer_printf(out,
+				  "To see where the slowest call parted from the median one:\n  "
+				  "hwtrace diff%s\n",
+				  hwt_buffer_string(&next->for_function));
 	hwt_buffer_printf(
 		out, "To see what the slowest call did:\n  hwtrace report --children%s --call %s\n",
 		hwt_buffer_string(&next->for_call),

@@ -51,6 +51,7 @@ void hwt_session_destroy(struct hwt_session **handle)
 		return;
 	hwt_outputs_fini(&session->outputs);
 	hwt_report_data_fini(&session->report);
+	hwt_diff_data_destroy(session->diff);
 	hwt_counts_fini(&session->counts);
 	hwt_session_close_recording(session);
 	hwt_bundle_destroy(&session->merged_code);

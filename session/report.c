@@ -134,6 +134,7 @@ static enum hwt_status report_on_trace(struct hwt_session *session,
 	data->latency.name = request->function;
 	data->latency.most_slowest = request->most_slowest;
 	data->latency.sort = request->sort;
+	data->latency.wants_median = request->wants_median;
 	HWT_TRY(hwt_session_open_flow(session, err));
 	HWT_TRY(hwt_choose_sort(&session->recording, &data->latency.sort, err));
 	HWT_TRY(hwt_aggregate(&session->flow, aggregators, count, err));

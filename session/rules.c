@@ -70,6 +70,15 @@ unsigned hwt_options_given(const struct hwt_session_options *options)
 	       (options->per_thread ? HWT_OPTION_PER_THREAD : 0);
 }
 
+const char *hwt_option_name(unsigned set)
+{
+	const struct rule *rule = rules;
+
+	while (!(rule->option & set))
+		rule++;
+	return rule->name;
+}
+
 /* ---- Options and questions ---- */
 
 static enum hwt_status refuse_for_question(const struct rule *rule, enum hwt_question_kind question,

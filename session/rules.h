@@ -37,6 +37,9 @@ enum hwt_option {
 /* The set of those that differ from their defaults. */
 unsigned hwt_options_given(const struct hwt_session_options *options);
 
+/* The name of the first in a set, which must not be empty. */
+const char *hwt_option_name(unsigned set);
+
 /* What the caller wants of a session. These are bits, so that a rule can name several. */
 enum hwt_question_kind {
 	HWT_ASK_INFO = 1 << 0,

@@ -10,6 +10,7 @@
 #pragma once
 
 #include "flow/cursor.h"
+#include "format/diff.h"
 #include "format/exports.h"
 #include "format/report.h"
 #include "format/script/lines.h"
@@ -105,12 +106,25 @@ struct hwt_report_request {
 	const char *function; /* only this one, with its latency and call graph; may be NULL */
 	size_t most_slowest;  /* how many of its slowest calls to keep */
 	enum hwt_sort sort;
+	bool wants_median;
 };
 
 /* Sets the data in `report`, which the session owns, and leaves its other members alone. */
 enum hwt_status hwt_session_report(struct hwt_session *session,
 				   const struct hwt_report_request *request,
 				   struct hwt_report *report, struct hwt_error *err);
+
+/* ---- What differs between two inputs, or between two calls ---- */
+
+struct hwt_diff_request {
+	const char *function; /* its median and slowest calls; NULL for what the options name */
+	enum hwt_sort sort;
+};
+
+/* The session owns `*diff`. */
+enum hwt_status hwt_session_diff(struct hwt_session *session,
+				 const struct hwt_diff_request *request,
+				 const struct hwt_diff **diff, struct hwt_error *err);
 
 /* ---- Files. A path may be "-". No output replaces a file that the session reads. ---- */
 

@@ -33,6 +33,7 @@ struct hwt_session {
 	struct hwt_bundle *merged_code; /* owned; from the archives whose counts were merged */
 
 	struct hwt_report_data report;
+	struct hwt_diff_data *diff; /* owned; may be NULL */
 	struct hwt_outputs outputs;
 };
 
@@ -67,3 +68,4 @@ enum hwt_status hwt_session_export_coverage(struct hwt_session *session,
 void hwt_session_mark_partial(const struct hwt_session *session, struct hwt_counts *counts);
 
 void hwt_report_data_fini(struct hwt_report_data *data);
+void hwt_diff_data_destroy(struct hwt_diff_data *data);

@@ -141,6 +141,7 @@ function(hwt_unit_test name)
 endfunction()
 
 hwt_unit_test(base/base)
+hwt_unit_test(base/dominators)
 hwt_unit_test(metadata/metadata)
 hwt_unit_test(analysis/call_tree)
 hwt_unit_test(aux/frames)
