@@ -131,12 +131,14 @@ static void start_clock(struct hwt_pt_clock *clock, const struct hwt_metadata *m
 			   hwt_cursor_over(psb, (size_t)(segment->bytes.end - psb)));
 }
 
-/* Segments are cut only at the host's PSBs, so any other has the period before it to go by. */
+/* Segments are cut only at a whole PSB+ of the host's. Any other has the period before to go by. */
 static void carry_state(struct decoder *d, struct hwt_pt_sync *sync, bool is_first)
 {
 	struct hwt_pt_period *period = &d->period;
 	const struct hwt_walker *walker = period->walker;
 
+	if (!is_first && sync->overflows && !sync->has_mode)
+		sync->reader.mode = period->reader.mode;
 	if (!is_first && (sync->reader.vmx == HWT_PT_IN_EITHER || !sync->valid))
 		sync->reader.vmx = period->reader.vmx;
 	if (!is_first && sync->reader.vmx != HWT_PT_IN_HOST) {
@@ -234,8 +236,9 @@ static size_t overlap(struct hwt_cursor bytes, const struct hwt_stream *stream)
 	struct hwt_pt_sync sync = hwt_pt_take_sync(&bytes, stream->metadata);
 	bool read_to_the_edge = sync.needed == bytes.end;
 
-	return hwt_pt_sync_is_hosts(&sync) && !read_to_the_edge ? (size_t)(sync.needed - sync.psb)
-								: 0;
+	if (!hwt_pt_sync_is_hosts(&sync) || sync.overflows || read_to_the_edge)
+		return 0;
+	return (size_t)(sync.needed - sync.psb);
 }
 
 static uint64_t first_ticks(const struct hwt_metadata *metadata, const struct hwt_segment *segment)

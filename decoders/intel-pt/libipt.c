@@ -123,9 +123,9 @@ static bool start_library(struct engine *e, uint64_t ip)
 
 static enum hwt_mode mode_of(const struct pt_insn *insn)
 {
-	return insn->mode == ptem_64bit	  ? HWT_MODE_X86_64
-	       : insn->mode == ptem_32bit ? HWT_MODE_X86_32
-					  : HWT_MODE_X86_16;
+	if (insn->mode == ptem_16bit)
+		return HWT_MODE_X86_16;
+	return insn->mode == ptem_32bit ? HWT_MODE_X86_32 : HWT_MODE_X86_64;
 }
 
 static struct hwt_insn decode_insn(const struct pt_insn *insn)

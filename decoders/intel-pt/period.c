@@ -104,9 +104,9 @@ void hwt_pt_interrupt(struct hwt_pt_period *period, const struct hwt_pt_step *st
 bool hwt_pt_flows_into_next(const struct hwt_pt_period *period)
 {
 	const struct hwt_pt_reader *now = &period->reader, *next = &period->next.reader;
+	bool agrees = next->mode == now->mode && next->vmx == now->vmx;
 
-	return period->next.valid && next->tracing && next->mode == now->mode &&
-	       next->vmx == now->vmx;
+	return period->next.valid && next->tracing && (agrees || period->next.overflows);
 }
 
 void hwt_pt_end_of_data(struct hwt_pt_period *period, uint64_t ip)

@@ -78,6 +78,7 @@ struct hwt_pt_sync hwt_pt_take_sync(struct hwt_cursor *bytes, const struct hwt_m
 
 	uint64_t kinds = read_status(&sync);
 	sync.valid = kinds;
+	sync.has_mode = kinds & HWT_BIT(HWT_PT_MODE_EXEC);
 	if (!sync.valid)
 		return sync;
 	if (!metadata->user_only && leaves_vmx_open(&sync, kinds))

@@ -10,6 +10,7 @@
 struct hwt_pt_sync {
 	const uint8_t *psb;
 	bool valid;
+	bool has_mode;
 	bool overflows;		     /* an OVF ends it early, so it may lack any of its packets */
 	uint64_t ip;		     /* where execution is, if the reader is `tracing` */
 	const uint8_t *time_at;	     /* the clock is read here */

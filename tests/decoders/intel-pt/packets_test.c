@@ -288,6 +288,15 @@ TEST(an_overflow_may_cut_a_psb_short_of_its_fup)
 		.flow = "load dec jnz [overflow] last" });
 }
 
+TEST(the_mode_outlasts_a_psb_that_an_overflow_cuts_short)
+{
+	pt_expect((struct pt_case){
+		.code = "first: 40  second: 40  third: 40  end: f4",
+		.packets = "psb psbend mode=32 pge=first psb fup=second ovf fup=third fup=end pgd",
+		.flow = "first [overflow] third",
+		.traces_kernel = true });
+}
+
 TEST(an_interrupt_that_lacks_its_tip_is_damage)
 {
 	pt_expect((struct pt_case){
