@@ -36,25 +36,6 @@ static void record(struct program *program, struct world *w, bool is_damaged)
 	hwt_encoder_destroy(encoder);
 }
 
-/*
- * How much of two decodes of damaged trace must agree. After a return that was not compressed,
- * libipt keeps the return address that Intel's manual drops, so from a later one on they may part.
- */
-static size_t comparable_length(const struct program *program, const struct hwt_buffer *a,
-				const struct hwt_buffer *b)
-{
-	size_t length = hwt_min(a->size, b->size), line = 0;
-
-	for (size_t i = 0; i < length && a->bytes[i] == b->bytes[i]; i++)
-		line = a->bytes[i] == '\n' ? i + 1 : line;
-	for (size_t i = 0; line < length && i < program->count; i++) {
-		if (program->blocks[i].kind == RETURN &&
-		    program->blocks[i].last == strtoull((char *)a->bytes + line, NULL, 16))
-			return line + 16;
-	}
-	return length;
-}
-
 static void try_whole(struct world *w)
 {
 	struct program program = { .set = &x86 };
@@ -78,7 +59,7 @@ static void try_damaged(struct world *w)
 	decode_branches("--segment-size 0", true, &ours);
 	decode_branches("--engine reference -j2", true, &theirs);
 	expect_same_branches(w, "the engines", hwt_buffer_string(&ours), hwt_buffer_string(&theirs),
-			     comparable_length(&program, &ours, &theirs));
+			     hwt_min(ours.size, theirs.size));
 }
 
 TEST(every_way_of_decoding_finds_the_walk)
