@@ -259,6 +259,8 @@ static void add_function(struct finder *f, const struct hwt_scope *scope)
 	function.kind = HWT_COVERAGE_FUNCTION;
 	function.offset = scope->entry;
 	function.times = count_calls(f, scope);
+	if (scope->is_continuation && !scope->caller)
+		function.continued = hwt_times_run(&f->counts, scope->entry);
 	add(f, function);
 
 	/* As in gcov, the line with its name counts its calls. */
@@ -328,6 +330,7 @@ static void add_up_functions(struct finder *f)
 			first = hwt_map_get(&firsts, entry->function->id, 0);
 		if (first && strcmp(first->file, entry->file) == 0) {
 			first->times += entry->times;
+			first->continued = hwt_max(first->continued, entry->continued);
 			continue;
 		}
 		*kept = *entry;
@@ -336,6 +339,10 @@ static void add_up_functions(struct finder *f)
 			is_function && !hwt_map_put(&firsts, kept->function->id, 0, kept);
 	}
 	coverage->entries.count = count;
+
+	/* Nothing may be left of the part that was to be inlined. */
+	hwt_vec_each(entry, &coverage->entries)
+		entry->times = hwt_max(entry->times, entry->continued);
 }
 
 enum hwt_status hwt_coverage_find(struct hwt_coverage *coverage, const struct hwt_binary *binary,

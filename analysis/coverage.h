@@ -20,7 +20,8 @@ struct hwt_coverage_entry {
 	const struct hwt_function *function; /* of the source, so perhaps an inlined one */
 	uint64_t offset;		     /* in the binary's file */
 	uint64_t times;
-	uint64_t taken; /* how many of those times a branch was taken */
+	uint64_t taken;	    /* how many of those times a branch was taken */
+	uint64_t continued; /* how often a function's split-off part was entered */
 };
 
 /* A zeroed one is empty. */

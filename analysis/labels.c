@@ -79,7 +79,8 @@ enum hwt_status hwt_label_call_tree(const struct hwt_call_tree *tree, struct hwt
 
 enum hwt_status hwt_label_calls(struct hwt_flow *flow, struct hwt_error *err)
 {
-	struct hwt_profile profile HWT_CLEANUP(hwt_profile_fini) = { 0 };
+	struct hwt_profile profile HWT_CLEANUP(
+		hwt_profile_fini) = { .has_inline = flow->options.has_inline };
 
 	HWT_TRY(hwt_aggregate_one(flow, hwt_profile_aggregator(&profile), err));
 	return label_rows(&profile, false, err);

@@ -1,6 +1,7 @@
 #include "analysis/profile.h"
 
 #include "symbols/naming.h"
+#include "symbols/scope.h"
 
 static struct hwt_function_count *function_for(struct hwt_profile_counters *counters,
 					       const struct hwt_function *function)
@@ -31,14 +32,19 @@ static bool add_to_thread(struct hwt_profile_counters *counters,
 
 static bool count_run(void *state, const struct hwt_run *whole, uint64_t times)
 {
+	struct hwt_profile_counters *counters = state;
+
 	/* One function may fall through into the next. */
 	for (struct hwt_run run = *whole; run.insns;) {
 		struct hwt_symbolized found = hwt_symbolize(run.start.image, run.start.offset);
-		struct hwt_function_count *function = function_for(state, found.function);
+		struct hwt_function_count *function = function_for(counters, found.function);
+		struct hwt_run part = run;
 
-		if (!function)
+		part.insns = hwt_run_advance_to(&run, found.until);
+		part.size -= run.size;
+		if (!function || !hwt_run_counts_add(&counters->runs, found.function, &part, times))
 			return false;
-		function->instructions += hwt_run_advance_to(&run, found.until) * times;
+		function->instructions += part.insns * times;
 	}
 	return true;
 }
@@ -50,23 +56,77 @@ static bool count_thread(void *state, const struct hwt_origin *origin, uint64_t 
 }
 
 /* A call is an entry at the first instruction: by any call, or by a jump from outside. */
-static bool count_branch(void *state, const struct hwt_branch *branch, uint64_t times)
+static bool is_call(const struct hwt_branch *branch, struct hwt_symbolized to)
 {
-	struct hwt_symbolized to = hwt_symbolize(branch->to.image, branch->to.offset);
 	const struct hwt_symbol *symbol = to.function->symbol;
 
-	if (!to.is_entry)
-		return true;
-	if (!(branch->flags & HWT_BRANCH_CALL) &&
-	    hwt_whole_image(branch->from.image) == hwt_whole_image(branch->to.image) &&
-	    branch->from.offset >= symbol->start && branch->from.offset < symbol->end)
-		return true;
+	return to.is_entry &&
+	       (branch->flags & HWT_BRANCH_CALL ||
+		hwt_whole_image(branch->from.image) != hwt_whole_image(branch->to.image) ||
+		branch->from.offset < symbol->start || branch->from.offset >= symbol->end);
+}
 
-	struct hwt_function_count *function = function_for(state, to.function);
+static bool add_calls(struct hwt_profile_counters *counters, const struct hwt_function *called,
+		      uint64_t times)
+{
+	struct hwt_function_count *function = function_for(counters, called);
+
 	if (function)
 		function->calls += times;
 	return function;
 }
+
+static bool count_branch(void *state, const struct hwt_branch *branch, uint64_t times)
+{
+	struct hwt_symbolized to = hwt_symbolize(branch->to.image, branch->to.offset);
+
+	return !is_call(branch, to) || add_calls(state, to.function, times);
+}
+
+/* ---- The same for the source's functions ---- */
+
+/* An inlined copy is called as often as its entry point runs, less the jumps there from inside. */
+static bool count_source_run(void *state, const struct hwt_run *whole, uint64_t times)
+{
+	for (struct hwt_run run = *whole; run.insns;) {
+		struct hwt_scoped found = hwt_scope_at(run.start.image, run.start.offset);
+		uint64_t start = run.start.offset, insns = hwt_run_advance_to(&run, found.until);
+
+		for (const struct hwt_scope *scope = found.scope; scope; scope = scope->caller) {
+			struct hwt_function_count *function = function_for(state, scope->function);
+
+			if (!function)
+				return false;
+			function->instructions += scope == found.scope ? insns * times : 0;
+			function->is_inlined |= !!scope->caller;
+			if (scope->caller && !scope->is_continuation && scope->entry >= start &&
+			    scope->entry < run.start.offset)
+				function->calls += times;
+		}
+	}
+	return true;
+}
+
+static bool count_source_branch(void *state, const struct hwt_branch *branch, uint64_t times)
+{
+	const struct hwt_scope *from = hwt_scope_at(branch->from.image, branch->from.offset).scope;
+	const struct hwt_scope *to = hwt_scope_at(branch->to.image, branch->to.offset).scope;
+	bool is_jump = !(branch->flags & (HWT_BRANCH_CALL | HWT_BRANCH_RETURN));
+
+	for (; to->caller; to = to->caller) {
+		if (is_jump && hwt_scope_starts_at(to, branch->to.offset) &&
+		    hwt_scope_holds(to, from) && !add_calls(state, to->function, -times))
+			return false;
+	}
+
+	bool continues = (to->is_continuation && from->function == to->function) ||
+			 (is_jump && hwt_scope_holds(to, from));
+	return continues ||
+	       !is_call(branch, hwt_symbolize_frame(branch->to.image, branch->to.offset)) ||
+	       add_calls(state, to->function, times);
+}
+
+/* ---- The profile ---- */
 
 static enum hwt_status merge(void *context, const void *state, struct hwt_error *err)
 {
@@ -81,7 +141,10 @@ static enum hwt_status merge(void *context, const void *state, struct hwt_error 
 			return hwt_no_memory(err);
 		function->instructions += more->instructions;
 		function->calls += more->calls;
+		function->is_inlined |= more->is_inlined;
 	}
+	if (!hwt_run_counts_merge(&sum->runs, &part->runs))
+		return hwt_no_memory(err);
 	hwt_map_each(entry, &part->threads) {
 		if (!add_to_thread(sum, entry->value))
 			return hwt_no_memory(err);
@@ -119,9 +182,14 @@ static enum hwt_status list(struct hwt_profile *profile, struct hwt_error *err)
 {
 	const struct hwt_profile_counters *sum = &profile->sum;
 
-	hwt_map_each(entry, &sum->functions)
-		HWT_TRY(hwt_vec_add(&profile->functions, *(struct hwt_function_count *)entry->value,
-				    err));
+	hwt_map_each(entry, &sum->functions) {
+		struct hwt_function_count function = *(struct hwt_function_count *)entry->value;
+
+		/* The trace may end between a jump to an inlined entry point and its running. */
+		if (function.is_inlined && (int64_t)function.calls < 0)
+			function.calls = 0;
+		HWT_TRY(hwt_vec_add(&profile->functions, function, err));
+	}
 	hwt_map_each(entry, &sum->threads)
 		HWT_TRY(hwt_vec_add(&profile->threads, *(struct hwt_thread_count *)entry->value,
 				    err));
@@ -142,24 +210,31 @@ static void counters_fini(void *state)
 
 	hwt_map_fini(&counters->functions);
 	hwt_map_fini(&counters->threads);
+	hwt_run_counts_fini(&counters->runs);
 	hwt_arena_fini(&counters->arena);
+}
+
+static const struct hwt_count_ops *ops_of(const struct hwt_profile *profile)
+{
+	static const struct hwt_count_ops ops[] = {
+		{ sizeof(struct hwt_profile_counters), merge, counters_fini, count_thread,
+		  .run = count_run, .branch = count_branch },
+		{ sizeof(struct hwt_profile_counters), merge, counters_fini, count_thread,
+		  .run = count_source_run, .branch = count_source_branch },
+	};
+
+	return &ops[profile->has_inline];
 }
 
 struct hwt_aggregator hwt_profile_aggregator(struct hwt_profile *profile)
 {
-	static const struct hwt_count_ops ops = { .state_size = sizeof(struct hwt_profile_counters),
-						  .merge = merge,
-						  .state_fini = counters_fini,
-						  .thread = count_thread,
-						  .run = count_run,
-						  .branch = count_branch };
-
-	return (struct hwt_aggregator){ profile, .counts = &ops, .finish = finish };
+	return (struct hwt_aggregator){ profile, .counts = ops_of(profile), .finish = finish };
 }
 
-static bool add_binary(struct hwt_profile_counters *counters, const struct hwt_binary *binary,
+static bool add_binary(struct hwt_profile *profile, const struct hwt_binary *binary,
 		       struct hwt_totals *totals)
 {
+	const struct hwt_count_ops *ops = ops_of(profile);
 	struct hwt_image *image = binary->image;
 
 	hwt_vec_each(range, &binary->ranges) {
@@ -172,7 +247,7 @@ static bool add_binary(struct hwt_profile_counters *counters, const struct hwt_b
 		     run.insns++)
 			run.size += insn.size;
 		totals->instructions += run.insns * range->times;
-		if (!count_run(counters, &run, range->times))
+		if (!ops->run(&profile->sum, &run, range->times))
 			return false;
 	}
 	hwt_vec_each(edge, &binary->branches) {
@@ -182,7 +257,7 @@ static bool add_binary(struct hwt_profile_counters *counters, const struct hwt_b
 					     { 0, image, edge->to } };
 
 		totals->branches += edge->from == HWT_OUTSIDE ? 0 : edge->times;
-		if (edge->to != HWT_OUTSIDE && !count_branch(counters, &branch, edge->times))
+		if (edge->to != HWT_OUTSIDE && !ops->branch(&profile->sum, &branch, edge->times))
 			return false;
 	}
 	return true;
@@ -193,7 +268,7 @@ enum hwt_status hwt_profile_from_counts(struct hwt_profile *profile,
 					struct hwt_error *err)
 {
 	hwt_vec_each(binary, &counts->binaries) {
-		if ((*binary)->image && !add_binary(&profile->sum, *binary, totals))
+		if ((*binary)->image && !add_binary(profile, *binary, totals))
 			return hwt_no_memory(err);
 	}
 	return list(profile, err);
@@ -225,6 +300,24 @@ void hwt_profile_add_call_graph(struct hwt_profile *profile, const struct hwt_ca
 	hwt_vec_each(function, &profile->functions)
 		function->node = hwt_call_graph_node_of(graph, function->function);
 	hwt_vec_sort(&profile->functions, by_inclusive_weight);
+}
+
+const struct hwt_function *hwt_profile_find_inlined(const struct hwt_profile *profile,
+						    uint64_t total, unsigned *percent)
+{
+	const unsigned least_share = 10, least_inlined = 30;
+
+	hwt_vec_each(busy, &profile->functions) {
+		if (!busy->instructions || busy->instructions < total / 100 * least_share)
+			continue;
+
+		uint64_t inlined =
+			hwt_inlined_instructions(&profile->sum.runs, busy->function, total);
+		*percent = (unsigned)(100 * (double)inlined / (double)busy->instructions);
+		if (*percent >= least_inlined)
+			return busy->function;
+	}
+	return NULL;
 }
 
 void hwt_profile_keep_only(struct hwt_profile *profile, const char *name)

@@ -29,6 +29,7 @@ static const struct cli_option options[] = {
 	  .least = 1, .most = MOST_LAST_LINES, .to = AT(request.lines.last) },
 	{ 0, "full-stack", NULL, "decode all of the trace for that stack",
 	  .sets = AT(request.lines.full_stack) },
+	CLI_INLINE_OPTION(struct decode),
 	{ 0, "per-thread", NULL, "each thread's whole flow, thread after thread",
 	  .sets = AT(reading.options.per_thread) },
 	{ 'F', "fields", "LIST",

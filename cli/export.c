@@ -76,6 +76,7 @@ static const struct cli_option options[] = {
 	  .take = take_min_duration },
 	{ 0, "weight", "WEIGHT", NULL,
 	  .describe = describe_weight, .choices = weights, .take = take_weight },
+	CLI_INLINE_OPTION(struct export_command),
 	{ 0 },
 };
 // clang-format on

@@ -51,6 +51,15 @@ enum hwt_status cli_reading_start(struct cli_reading *reading, struct hwt_error 
 	  .implied = "be", .to = CLI_MEMBER(structure, member) }
 // clang-format on
 
+/* The row of --inline, for the commands that show functions or stacks. */
+// clang-format off
+#define CLI_INLINE_OPTION(structure) \
+	{ 0, "inline", NULL, \
+	  "frames as the source has them: inlined functions are shown,\n" \
+	  "and one that ends in a tail call keeps its frame", \
+	  .sets = CLI_MEMBER(structure, reading.options.has_inline) }
+// clang-format on
+
 /* The row of --sort, for the commands that rank calls. */
 extern const char *const cli_sort_choices[];
 cli_take_fn cli_take_sort;

@@ -31,6 +31,7 @@ static const struct cli_option options[] = {
 	{ 0, "function", "NAME", "only that one, with a histogram of its calls and the slowest",
 	  .to = AT(function), .tag = CLI_CHOOSES_CALLS },
 	CLI_SORT_OPTION,
+	CLI_INLINE_OPTION(struct report),
 	{ 0, "format", "FORMAT", "text or json (text)",
 	  .choices = formats, .to = AT(is_json), .tag = CLI_LEAVES_RESULT },
 	{ 0, "top", "N", "list only the N busiest functions, or slowest calls",

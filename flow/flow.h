@@ -22,6 +22,7 @@ struct hwt_flow_options {
 	bool wants_samples;	   /* so a recording with no trace will do */
 	bool wants_only_hw_events; /* and so will one that does not show the flow */
 	bool per_thread;	   /* thread after thread, and not merged by time */
+	bool has_inline;	   /* call stacks are the source's: flow/stacks/source_stack.h */
 
 	/* Called with how many bytes of trace are done, of how many. May be NULL. */
 	void (*progress)(uint64_t done, uint64_t total);

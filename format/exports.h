@@ -24,6 +24,7 @@ enum hwt_export_need {
 enum hwt_export_option {
 	HWT_TAKES_WEIGHT = 1 << 0,
 	HWT_TAKES_MIN_DURATION = 1 << 1,
+	HWT_TAKES_INLINE = 1 << 2,
 };
 
 enum hwt_weight {

@@ -103,6 +103,7 @@ static void put_functions(const struct hwt_report *report, struct hwt_json *json
 		const struct hwt_function_count *function = &profile->functions.items[i];
 
 		open_function(function->function, element(json));
+		hwt_json_bool(json, "inlined", function->is_inlined);
 		hwt_json_uint(json, "instructions", function->instructions);
 		hwt_json_uint(json, "calls", function->calls);
 		if (report->call_graph)

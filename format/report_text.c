@@ -1,3 +1,5 @@
+#include <stdio.h>
+
 #include "base/numbers.h"
 #include "format/gaps.h"
 #include "format/names.h"
@@ -89,13 +91,13 @@ static void put_threads(const struct hwt_report *report, struct hwt_buffer *out)
 }
 
 static void put_name(const struct hwt_palette *palette, const struct hwt_function *function,
-		     struct hwt_buffer *out)
+		     bool is_inlined, struct hwt_buffer *out)
 {
 	hwt_buffer_text(out, palette->name);
 	hwt_buffer_name(out, function->symbol ? hwt_function_label(function) : HWT_UNKNOWN);
 	hwt_buffer_printf(out, "%s %s(", palette->plain, palette->faint);
 	hwt_buffer_name(out, basename(hwt_function_file(function)));
-	hwt_buffer_printf(out, ")%s\n", palette->plain);
+	hwt_buffer_printf(out, ")%s%s\n", is_inlined ? " [inlined]" : "", palette->plain);
 }
 
 static bool has_times(const struct hwt_report *report)
@@ -123,8 +125,17 @@ static void put_edges(const struct hwt_report *report, const struct hwt_call_edg
 		put_time(report, NULL, out);
 		hwt_buffer_printf(out, "%12s    %s ", hwt_group_digits((*edge)->calls).text,
 				  are_callers ? "called by" : "calls");
-		put_name(report->palette, other, out);
+		put_name(report->palette, other, false, out);
 	}
+}
+
+static void put_calls(const struct hwt_function_count *function, struct hwt_buffer *out)
+{
+	char text[sizeof(hwt_group_digits(0).text) + 1];
+
+	snprintf(text, sizeof(text), "%s%s", function->is_inlined ? "~" : "",
+		 hwt_group_digits(function->calls).text);
+	hwt_buffer_printf(out, "%12s  ", text);
 }
 
 static void put_function(const struct hwt_report *report, const struct hwt_function_count *function,
@@ -138,8 +149,8 @@ static void put_function(const struct hwt_report *report, const struct hwt_funct
 		put_time(report, node ? &node->inclusive : NULL, out);
 		put_time(report, node ? &node->self : NULL, out);
 	}
-	hwt_buffer_printf(out, "%12s  ", hwt_group_digits(function->calls).text);
-	put_name(report->palette, function->function, out);
+	put_calls(function, out);
+	put_name(report->palette, function->function, function->is_inlined, out);
 	if (node && report->lists_callers) {
 		put_edges(report, &node->callers, true, out);
 		put_edges(report, &node->callees, false, out);

@@ -7,6 +7,7 @@
 #include "flow/instruction_range.h"
 #include "input/open.h"
 #include "session/state.h"
+#include "symbols/debug_info.h"
 
 void hwt_session_options_fini(struct hwt_session_options *options)
 {
@@ -39,6 +40,7 @@ struct hwt_session *hwt_session_create(const struct hwt_session_options *options
 					  HWT_MOST_JOBS),
 		.selection = options->selection,
 		.per_thread = options->per_thread,
+		.has_inline = options->has_inline,
 	};
 	return session;
 }
@@ -223,6 +225,8 @@ enum hwt_status hwt_session_finish(struct hwt_session *session, enum hwt_status 
 		status = hwt_output_flush(&session->outputs.current, err);
 	else
 		hwt_output_flush(&session->outputs.current, &ignored);
+	if (session->options->has_inline)
+		hwt_debug_info_note_problems(&session->recording.history.images, true);
 	HWT_TRY(hwt_session_judge(session, status, err));
 	return hwt_outputs_publish(&session->outputs, err);
 }

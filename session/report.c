@@ -1,5 +1,6 @@
 /* The question of how much each function ran, answered from trace or from counts. */
 #include "analysis/labels.h"
+#include "base/causes.h"
 #include "input/open.h"
 #include "session/state.h"
 #include "symbols/naming.h"
@@ -26,6 +27,18 @@ static enum hwt_status open_binaries(struct hwt_session *session, struct hwt_err
 	return HWT_OK;
 }
 
+static void point_to_inlined(const struct hwt_report *report, struct hwt_notes *notes)
+{
+	unsigned percent;
+	const struct hwt_function *function = hwt_profile_find_inlined(
+		report->profile, report->flow->summary.totals.instructions, &percent);
+
+	if (function)
+		hwt_note_for(notes, HWT_NOTE_NOTICE, HWT_CAUSE_MUCH_IS_INLINED,
+			     "%u%% of the instructions of %s are in inlined functions", percent,
+			     hwt_function_label(function));
+}
+
 static enum hwt_status report_on_counts(struct hwt_session *session, struct hwt_report *report,
 					struct hwt_error *err)
 {
@@ -50,7 +63,7 @@ static enum hwt_status report_on_counts(struct hwt_session *session, struct hwt_
 }
 
 static enum hwt_status explain_absence(const struct hwt_call_graph *graph, const char *name,
-				       struct hwt_error *err)
+				       bool has_inline, struct hwt_error *err)
 {
 	struct hwt_buffer similar HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 	size_t count = 0, stem = strcspn(name, "(@");
@@ -67,10 +80,11 @@ static enum hwt_status explain_absence(const struct hwt_call_graph *graph, const
 		if ((is_same_name || strcasestr(label, name)) && count++ < MOST_SUGGESTIONS)
 			hwt_buffer_item(&similar, label);
 	}
-	return hwt_fail(err, HWT_ERR_CORRUPT, "no function named '%s' ran; %s%s", name,
-			count ? "these did: "
-			      : "it may have been inlined. `hwtrace report` lists those that did",
-			hwt_buffer_string(&similar));
+	return hwt_fail_for(err, HWT_ERR_CORRUPT,
+			    has_inline ? HWT_CAUSE_NONE : HWT_CAUSE_PERHAPS_INLINED,
+			    "no function named '%s' ran; %s%s", name,
+			    count ? "these did: " : "`hwtrace report` lists those that did",
+			    hwt_buffer_string(&similar));
 }
 
 static enum hwt_status explain_mixture(const struct hwt_function_list *timed, const char *name,
@@ -96,6 +110,11 @@ static enum hwt_status explain_matches(const struct hwt_profile *matches, const 
 	const struct hwt_function *parent = NULL;
 
 	hwt_vec_each(match, &matches->functions) {
+		if (match->is_inlined)
+			hwt_note(notes, HWT_NOTE_NOTICE,
+				 "'%s' is inlined, so a call is taken to start each time that its "
+				 "entry point runs; an optimiser may have merged or unrolled some",
+				 name);
 		if (match->function->parent)
 			parent = match->function->parent;
 		else
@@ -118,7 +137,7 @@ static enum hwt_status keep_only(struct hwt_session *session, const char *name,
 	if (data->profile.functions.count || data->latency.whole || data->latency.cut ||
 	    !session->flow.summary.totals.instructions)
 		return HWT_OK;
-	return explain_absence(&data->call_graph, name, err);
+	return explain_absence(&data->call_graph, name, data->profile.has_inline, err);
 }
 
 static enum hwt_status report_on_trace(struct hwt_session *session,
@@ -166,7 +185,12 @@ enum hwt_status hwt_session_report(struct hwt_session *session,
 	};
 
 	HWT_TRY(hwt_session_begin(session, &question, err));
+	session->report.profile.has_inline = session->options->has_inline;
 	if (session->paths.count > 1 || hwt_is_counts_file(session->input.path))
-		return report_on_counts(session, report, err);
-	return report_on_trace(session, request, report, err);
+		HWT_TRY(report_on_counts(session, report, err));
+	else
+		HWT_TRY(report_on_trace(session, request, report, err));
+	if (!session->options->has_inline)
+		point_to_inlined(report, &session->recording.notes);
+	return HWT_OK;
 }

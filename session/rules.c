@@ -128,7 +128,7 @@ static enum hwt_status refuse_for_format(const char *name, enum hwt_export_optio
 }
 
 enum hwt_status hwt_check_export_options(const struct hwt_export *format,
-					 const struct hwt_export_options *options,
+					 const struct hwt_export_options *options, bool has_inline,
 					 struct hwt_error *err)
 {
 	/* Counts are of instructions anyway, so to ask for that weight is harmless. */
@@ -137,6 +137,8 @@ enum hwt_status hwt_check_export_options(const struct hwt_export *format,
 
 	if (options->min_duration && !(format->options & HWT_TAKES_MIN_DURATION))
 		return refuse_for_format("min-duration", HWT_TAKES_MIN_DURATION, err);
+	if (has_inline && !(format->options & HWT_TAKES_INLINE))
+		return refuse_for_format("inline", HWT_TAKES_INLINE, err);
 	if (has_weight && !(format->options & HWT_TAKES_WEIGHT))
 		return refuse_for_format("weight", HWT_TAKES_WEIGHT, err);
 	return HWT_OK;

@@ -75,7 +75,7 @@ enum hwt_status hwt_check_options_for_recording(const struct hwt_session_options
 enum hwt_status hwt_check_line_options(const struct hwt_line_options *lines, bool has_itrace,
 				       bool has_fields, struct hwt_error *err);
 enum hwt_status hwt_check_export_options(const struct hwt_export *format,
-					 const struct hwt_export_options *options,
+					 const struct hwt_export_options *options, bool has_inline,
 					 struct hwt_error *err);
 
 /* Whether the lines are instructions or calls or the trace's end, and not perf's samples. */

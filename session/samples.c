@@ -63,6 +63,10 @@ enum hwt_status hwt_session_decode(struct hwt_session *session,
 	HWT_TRY(open_for_samples(session, &lines.itrace, request->itrace || has_own_form, err));
 	hwt_default_fields(&session->flow, &lines);
 	HWT_TRY(apply_field_lists(request, &lines, err));
+	if (session->options->has_inline) {
+		lines.fields |= HWT_FIELD_INLINED;
+		lines.sample_fields |= HWT_FIELD_INLINED;
+	}
 	return hwt_print_lines(&session->flow, lines, out, err);
 }
 

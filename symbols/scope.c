@@ -45,7 +45,7 @@ static bool find_entry(const struct reader *r, struct hwt_scope *scope, Dwarf_Di
 	return true;
 }
 
-static bool is_split_off(const struct hwt_function *function)
+bool hwt_is_split_off(const struct hwt_function *function)
 {
 	return function->symbol && strstr(function->symbol->mangled, ".part.");
 }
@@ -54,7 +54,7 @@ static bool is_split_off(const struct hwt_function *function)
 static bool is_continuation(const struct reader *r, const struct hwt_scope *scope)
 {
 	if (!scope->caller)
-		return is_split_off(hwt_symbolize(r->info->image, scope->entry).function);
+		return hwt_is_split_off(hwt_symbolize(r->info->image, scope->entry).function);
 	return scope->function == scope->caller->function &&
 	       scope->call_site.line == scope->declaration.line;
 }

@@ -40,6 +40,9 @@ struct hwt_scoped hwt_scope_at(struct hwt_image *image, uint64_t offset);
 /* The function of the source that a function of the symbolizer is a copy of; often itself. */
 const struct hwt_function *hwt_source_function(const struct hwt_function *function);
 
+/* Whether a function of the symbolizer is such a continuation. */
+bool hwt_is_split_off(const struct hwt_function *function);
+
 /* Fills in the subprogram's `scopes`, callers first. The debug information must be locked. */
 void hwt_subprogram_read(struct hwt_debug_info *info, struct hwt_subprogram *subprogram);
 

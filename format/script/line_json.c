@@ -6,11 +6,12 @@
 #include "format/script/line_style.h"
 
 struct location_keys {
-	const char *address, *symbol, *offset, *file;
+	const char *address, *symbol, *offset, *file, *inlined;
 };
 
-static const struct location_keys ip_keys = { "ip", "sym", "symoff", "dso" };
-static const struct location_keys target_keys = { "addr", "addr_sym", "addr_symoff", "addr_dso" };
+static const struct location_keys ip_keys = { "ip", "sym", "symoff", "dso", "inlined" };
+static const struct location_keys target_keys = { "addr", "addr_sym", "addr_symoff", "addr_dso",
+						  "addr_inlined" };
 
 static void head(const struct hwt_line_options *options, const struct hwt_origin *origin,
 		 struct hwt_buffer *out)
@@ -72,16 +73,39 @@ static void put_location(struct hwt_json *json, const struct location_keys *keys
 	hwt_json_string(json, keys->file, location->image ? location->image->path : NULL);
 }
 
+/* Innermost first, each with the line from which it is called. */
+static void put_inlined(struct hwt_json *json, const struct location_keys *keys,
+			const struct hwt_scope *scope)
+{
+	if (!scope)
+		return;
+	hwt_json_open_array(json, keys->inlined);
+	for (; scope->caller; scope = scope->caller) {
+		hwt_json_open_object(json, NULL);
+		hwt_json_string(json, "sym", hwt_function_name(scope->function));
+		hwt_json_string(json, "call_file", scope->call_site.file);
+		hwt_json_uint(json, "call_line", scope->call_site.line);
+		hwt_json_close_object(json);
+	}
+	hwt_json_close_array(json);
+}
+
+static void put_code(struct hwt_json *json, const struct hwt_line_options *options,
+		     const struct location_keys *keys, const struct hwt_location *location)
+{
+	put_location(json, keys, location);
+	put_inlined(json, keys, hwt_inlined_at(options->fields, location));
+}
+
 static void tail(const struct hwt_line_options *options, const struct hwt_branch *branch,
 		 struct hwt_buffer *out)
 {
 	struct hwt_json json = start_tail("branch", out);
 
-	(void)options;
 	hwt_json_string(&json, "flags", hwt_branch_kind(branch->flags).text);
 	put_if_true(&json, "in_tx", branch->flags & HWT_BRANCH_IN_TX);
-	put_location(&json, &ip_keys, &branch->from);
-	put_location(&json, &target_keys, &branch->to);
+	put_code(&json, options, &ip_keys, &branch->from);
+	put_code(&json, options, &target_keys, &branch->to);
 	end_line(&json);
 }
 
@@ -130,12 +154,15 @@ static void put_registers(struct hwt_json *json, const struct hwt_sample *sample
 	hwt_json_close_object(json);
 }
 
-static void put_stack(struct hwt_json *json, const struct hwt_sample *sample)
+static void put_stack(struct hwt_json *json, unsigned fields, const struct hwt_sample *sample)
 {
 	hwt_json_open_array(json, "stack");
 	hwt_vec_each(frame, &sample->frames) {
 		hwt_json_open_object(json, NULL);
 		put_location(json, &ip_keys, frame);
+		put_inlined(json, &ip_keys,
+			    hwt_inlined_in_frame(fields, sample,
+						 (size_t)(frame - sample->frames.items)));
 		hwt_json_close_object(json);
 	}
 	hwt_json_close_array(json);
@@ -163,12 +190,12 @@ static void sample(const struct hwt_line_options *options, const struct hwt_orig
 	if (*details.text)
 		hwt_json_string(&json, "details", details.text);
 	hwt_json_uint(&json, "period", sample->period);
-	put_location(&json, &ip_keys, &sample->ip);
+	put_code(&json, options, &ip_keys, &sample->ip);
 	if (sample->user.known)
 		put_registers(&json, sample);
 	put_if_true(&json, "unplaced", sample->is_unplaced);
 	if (sample->frames.count)
-		put_stack(&json, sample);
+		put_stack(&json, options->fields, sample);
 	if (sample->last_branches.count)
 		put_last_branches(&json, sample);
 	end_line(&json);
@@ -186,8 +213,7 @@ static void instruction(const struct hwt_line_options *options,
 {
 	struct hwt_json json = start_tail("instruction", out);
 
-	(void)options;
-	put_location(&json, &ip_keys, &location->location);
+	put_code(&json, options, &ip_keys, &location->location);
 	hwt_json_string(&json, "disassembly", text);
 	put_source(&json, &location->source);
 	put_if_true(&json, "unfinished", is_unfinished);
@@ -218,7 +244,7 @@ static void backtrace(const struct hwt_line_options *options, const struct hwt_o
 	hwt_json_open_array(&json, "stack");
 	hwt_vec_each(frame, &backtrace->frames) {
 		hwt_json_open_object(&json, NULL);
-		put_location(&json, &ip_keys, &frame->location);
+		put_code(&json, options, &ip_keys, &frame->location);
 		put_source(&json, &frame->source);
 		hwt_json_close_object(&json);
 	}

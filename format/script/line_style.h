@@ -4,6 +4,7 @@
 #include "analysis/samples/sample.h"
 #include "format/perf_names.h"
 #include "format/script/line_options.h"
+#include "symbols/scope.h"
 #include "symbols/source.h"
 
 struct hwt_source_location {
@@ -42,6 +43,27 @@ struct hwt_line_style {
 	void (*sample)(const struct hwt_line_options *options, const struct hwt_origin *origin,
 		       const struct hwt_sample *sample, struct hwt_buffer *out);
 };
+
+/* The innermost inlined function there, if there is one and `fields` want it. Otherwise NULL. */
+static inline const struct hwt_scope *hwt_inlined_at(unsigned fields,
+						     const struct hwt_location *location)
+{
+	const struct hwt_scope *scope =
+		fields & HWT_FIELD_INLINED ? hwt_scope_at(location->image, location->offset).scope
+					   : NULL;
+
+	return scope && scope->caller ? scope : NULL;
+}
+
+/* The same for a frame of a sample's stack. All but the first are addresses after a call. */
+static inline const struct hwt_scope *
+hwt_inlined_in_frame(unsigned fields, const struct hwt_sample *sample, size_t frame)
+{
+	struct hwt_location location = sample->frames.items[frame];
+
+	location.offset -= frame > 0;
+	return hwt_inlined_at(fields, &location);
+}
 
 /* The name of a sample's event, or NULL. */
 static inline const char *hwt_sample_name(const struct hwt_sample *sample)

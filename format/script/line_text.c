@@ -51,6 +51,23 @@ static void head(const struct hwt_line_options *options, const struct hwt_origin
 		hwt_buffer_text(out, options->user_only ? "branches:u: " : "branches: ");
 }
 
+static void put_inlined(struct hwt_buffer *out, const struct hwt_scope *scope)
+{
+	for (unsigned depth = 1; scope && depth <= scope->depth; depth++) {
+		hwt_buffer_text(out, depth == 1 ? " [inlined: " : " > ");
+		hwt_buffer_name(out, hwt_function_name(hwt_scope_at_depth(scope, depth)->function));
+		hwt_buffer_text(out, depth == scope->depth ? "]" : "");
+	}
+}
+
+static void put_inlined_frame(struct hwt_buffer *out, uint64_t address,
+			      const struct hwt_scope *scope)
+{
+	hwt_buffer_printf(out, "%16" PRIx64 " ", address);
+	hwt_buffer_name(out, hwt_function_name(scope->function));
+	hwt_buffer_text(out, " (inlined)");
+}
+
 static void put_location(struct hwt_buffer *out, unsigned fields,
 			 const struct hwt_location *location)
 {
@@ -63,6 +80,7 @@ static void put_location(struct hwt_buffer *out, unsigned fields,
 		if (symbol && (fields & HWT_FIELD_SYMOFF))
 			hwt_buffer_printf(out, "+0x%" PRIx64, location->offset - symbol->start);
 	}
+	put_inlined(out, hwt_inlined_at(fields, location));
 	if (fields & HWT_FIELD_DSO) {
 		hwt_buffer_text(out, " (");
 		hwt_buffer_name(out, location->image ? location->image->path : HWT_UNKNOWN);
@@ -173,6 +191,20 @@ static void put_last_branch(struct hwt_buffer *out, unsigned fields,
 			  flags & HWT_LAST_BRANCH_ABORT ? 'A' : '-', entry->cycles);
 }
 
+static void put_sample_frame(struct hwt_buffer *out, unsigned fields,
+			     const struct hwt_sample *sample, size_t index)
+{
+	const struct hwt_location *frame = &sample->frames.items[index];
+
+	for (const struct hwt_scope *scope = hwt_inlined_in_frame(fields, sample, index);
+	     scope && scope->caller; scope = scope->caller) {
+		put_inlined_frame(out, frame->address, scope);
+		hwt_buffer_text(out, "\n\t");
+	}
+	put_location(out, fields & ~(unsigned)HWT_FIELD_INLINED, frame);
+	hwt_buffer_u8(out, '\n');
+}
+
 static void sample(const struct hwt_line_options *options, const struct hwt_origin *origin,
 		   const struct hwt_sample *sample, struct hwt_buffer *out)
 {
@@ -197,8 +229,7 @@ static void sample(const struct hwt_line_options *options, const struct hwt_orig
 	}
 	for (size_t i = 0; (fields & HWT_FIELD_IP) && i < sample->frames.count; i++) {
 		hwt_buffer_text(out, i ? "\t" : "\n\t");
-		put_location(out, fields, &sample->frames.items[i]);
-		hwt_buffer_u8(out, '\n');
+		put_sample_frame(out, fields, sample, i);
 	}
 	if ((fields & HWT_FIELD_UREGS) && sample->user.known)
 		put_registers(out, sample);
@@ -256,17 +287,28 @@ static void call(const struct hwt_function *function, size_t depth, bool is_unde
 static void backtrace(const struct hwt_line_options *options, const struct hwt_origin *origin,
 		      const struct hwt_backtrace *backtrace, struct hwt_buffer *out)
 {
-	(void)options;
+	size_t number = 0;
+
 	hwt_buffer_printf(out, "\ncall stack of thread %d", origin->task.tid);
 	hwt_buffer_printf(out, backtrace->why_partial ? " (partial: %s):\n" : ":\n",
 			  backtrace->why_partial);
 	hwt_vec_each(frame, &backtrace->frames) {
-		hwt_buffer_printf(out, "  #%-3td", frame - backtrace->frames.items);
+		const struct hwt_source_line *source = &frame->source;
+
+		for (const struct hwt_scope *scope =
+			     hwt_inlined_at(options->fields, &frame->location);
+		     scope && scope->caller; source = &scope->call_site, scope = scope->caller) {
+			hwt_buffer_printf(out, "  #%-3zu", number++);
+			put_inlined_frame(out, frame->location.address, scope);
+			put_source(out, source);
+			hwt_buffer_u8(out, '\n');
+		}
+		hwt_buffer_printf(out, "  #%-3zu", number++);
 		put_location(out,
 			     HWT_FIELD_SYM | HWT_FIELD_SYMOFF |
 				     (frame->source.file ? 0 : HWT_FIELD_DSO),
 			     &frame->location);
-		put_source(out, &frame->source);
+		put_source(out, source);
 		hwt_buffer_u8(out, '\n');
 	}
 }

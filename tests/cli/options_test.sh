@@ -90,9 +90,10 @@ test_a_unique_start_of_a_name_is_enough() {
 	expect_equal "$(verdict decode --per)" whole
 	expect_equal "$(verdict report --incl)" whole
 	expect_equal "$(verdict record --trigger)" needs-argument "a name that starts another"
-	expect_equal "$(verdict report --in)" unknown "the start of two names"
+	expect_equal "$(verdict report --c)" unknown "the start of two names"
 	expect_equal "$(verdict record --o)" needs-argument "--output, which is older than --only-in"
 	expect_equal "$(verdict record --v)" whole "--verbose, which is older than --vmlinux"
+	expect_equal "$(verdict export --in)" needs-argument "--input, which is older than --inline"
 }
 
 test_the_manual_pages_list_what_help_does() {
