@@ -70,7 +70,7 @@ function(hwt_label_if_slow test function arch)
 endfunction()
 
 # These also run under ThreadSanitizer.
-set(threaded_tests "^(flow|lib)/|^decoders/.*/random")
+set(threaded_tests "^(flow|lib)/|^decoders/.*/(random|model)")
 
 # Each *_test.sh drives the program as a user would. See support/lib.sh.
 set(kinds "(test|each_arch|each_vm|x86_64_vm|aarch64_vm)")
@@ -112,7 +112,7 @@ endforeach()
 
 if(TARGET dep::cmocka)
   add_library(hwt-fixture STATIC support/fixture.c support/random_flow.c support/random_program.c
-              support/unit.c)
+              support/arm_program.c support/etm_unit.c support/unit.c)
   target_link_libraries(hwt-fixture PUBLIC hwt-core dep::cmocka)
   target_compile_definitions(hwt-fixture PRIVATE HWTRACE_BUILD="${PROJECT_BINARY_DIR}")
   if(TARGET dep::ipt)
@@ -149,6 +149,7 @@ hwt_unit_test(aux/ring)
 hwt_unit_test(sideband/space)
 hwt_unit_test(decoders/insn)
 hwt_unit_test(decoders/insn_arm capstone)
+hwt_unit_test(decoders/cs-etm/model)
 hwt_unit_test(decoders/cs-etm/random)
 hwt_unit_test(decoders/intel-pt/random)
 hwt_unit_test(decoders/intel-pt/random_features)
