@@ -40,7 +40,7 @@ endforeach()
 set(SKIPPED 77)
 
 # Only `scripts/test --slow` runs the tests labelled "slow". docs/testing.md explains the choice.
-set(always_slow "perf_peer/attrs")
+set(always_slow "perf_peer/attrs|_in_redis")
 set(slow_when_sanitized "programs/(python|gzip|.*_settings)|file/perf_script_reads|is_dense_and_awkward|two_million|parser_takes_what_help")
 set(sanitized_in_vm "exact/(pt|etr)_full|snapshots_keep")
 set(on_both_arches "^(perfdata/damage|install)/")
@@ -109,6 +109,9 @@ foreach(script ${shell_tests})
     endforeach()
   endforeach()
 endforeach()
+
+# Its first run may build redis.
+set_tests_properties(cli/recipes/one_slow_request_among_ten_thousand_in_redis PROPERTIES TIMEOUT 900)
 
 if(TARGET dep::cmocka)
   add_library(hwt-fixture STATIC support/fixture.c support/random_flow.c support/random_program.c

@@ -114,8 +114,6 @@ static int by_place_in_source(const struct hwt_call_path *a, const struct hwt_ca
 
 static enum hwt_status compare(struct comparison *c, struct hwt_error *err);
 
-// NOLINTBEGIN(misc-no-recursion): MOST_NESTED bounds it
-
 static enum hwt_status compare_callees(struct comparison *c, struct hwt_error *err)
 {
 	size_t floors[HWT_SIDES];
@@ -192,8 +190,6 @@ static enum hwt_status compare(struct comparison *c, struct hwt_error *err)
 	}
 	return HWT_OK;
 }
-
-// NOLINTEND(misc-no-recursion)
 
 static enum hwt_status add_to_joins(struct hwt_joins *joins, const struct hwt_selected_call *call,
 				    struct hwt_error *err)

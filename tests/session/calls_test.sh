@@ -101,8 +101,8 @@ test_the_report_ends_with_a_command_that_works() {
 	for name in 'a b' "it's \"\$(x)\" \`y\` *;#~" $'line\nbreak\e' -dash; do
 		cp -- perf.data "$name"
 		run 0 hwtrace report --function request -i "$name" --symfs "my root" --time 0, -j2
-		tail -n 1 out >paste
-		expect_equal "$(bash -c "$(<paste) --format json" 2>err | jq .instructions)" "$total" "the result of $(<paste)"
+		tail -n 1 out >last-line
+		expect_equal "$(bash -c "$(<last-line) --format json" 2>err | jq .instructions)" "$total" "the result of $(<last-line)"
 	done
 }
 

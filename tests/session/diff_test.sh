@@ -18,6 +18,7 @@ ids_of() {
 
 # The functions' changes, and the partings', each add up to the whole difference.
 expect_all_accounted_for() {
+	# shellcheck disable=SC2016 # the variable is jq's
 	expect_equal "$(differs '(.after.instructions - .before.instructions) as $whole |
 		[([.functions[] | .after - .before] | add), ([.partings[] | .after.instructions - .before.instructions] | add // 0)] |
 		map(. == $whole)' "$@")" '[true,true]' "what diff $* accounts for"
@@ -121,18 +122,18 @@ build() {
 }
 
 each_arch_two_builds_pair_by_signature() {
-	local rows='[.functions[] | select(.dso | test("prog-"))]'
+	local own='[.functions[] | select(.dso | test("prog-"))]'
 	need "$arch-linux-gnu-g++"
 	build prog-1 -DNEW=0 one.cc two.cc
 	build prog-2 -DNEW=1 two.cc one.cc
-	differs "$rows" -i prog-1.data -i prog-2.data >rows
+	differs "$own" -i prog-1.data -i prog-2.data >rows
 	expect_equal "$(jq -c '[.[0:2][] | .signature, .file]' rows)" '["parse(double)",null,"helper()","two.cc"]'
 	expect_equal "$(jq -c '[.[] | select(.signature == "parse(int)" or .file == "one.cc") | .before == .after]' rows)" '[true,true]'
 	expect_equal "$(jq -c '[.[] | select(.before == 0 or .after == 0) | .name]' rows)" '["added"]'
 	expect_equal "$(differs '[.diverges, ([.functions[].before] | add)]' -i prog-1.data -i prog-2.data)" \
 		"[null,$(reported .instructions -i prog-1.data)]"
-	cmp rows <(differs "$rows" -i prog-1.counts -i prog-2.counts)
-	cmp rows <(differs "$rows" -i prog-1.counts -i prog-2.data)
+	cmp rows <(differs "$own" -i prog-1.counts -i prog-2.counts)
+	cmp rows <(differs "$own" -i prog-1.counts -i prog-2.data)
 	run 0 hwtrace diff -i prog-1.data -i prog-1.data
 	expect_in out "Each function ran the same number of instructions."
 }
