@@ -1,6 +1,6 @@
 #include "analysis/last.h"
 
-#include "flow/stacks/stack.h"
+#include "flow/stacks/lookahead.h"
 
 #define FEWEST_TO_COMPACT 1024
 
@@ -21,14 +21,16 @@ struct stop {
 };
 
 struct thread {
-	struct hwt_stack stack;
-	bool was_away; /* it has run out of sight of the trace since its last run */
 	struct hwt_run last_run;
+	struct hwt_saved_event interrupt; /* that ended the trace after that run; as in `stop` */
+
 	/*
-	 * The branches and gaps after that run. The stack gets them only once more code runs, since
-	 * a return through a smashed stack leads nowhere, and would take the frames with it.
+	 * The stack during that run was the outermost `kept` frames and those in `left`. A return
+	 * through a smashed stack leads nowhere, and must not take the frames with it.
 	 */
-	HWT_VEC(struct hwt_saved_event) held;
+	size_t kept;
+	struct hwt_frames left; /* innermost first */
+
 	struct recent recent; /* if going thread after thread */
 	struct stop stop;
 	bool has_moved; /* selected code has run since `stop` was saved */
@@ -38,7 +40,8 @@ struct hwt_last {
 	struct hwt_last_options options;
 	bool per_thread, has_ended;
 	struct hwt_flow_cursor *cursor;
-	struct hwt_stack_tracker tracker;
+	struct hwt_lookahead *lookahead;
+	bool out_of_memory;
 	struct recent recent;
 	HWT_VEC(struct thread) threads;
 	size_t latest;		   /* the thread that ran last, or HWT_NO_THREAD */
@@ -77,6 +80,19 @@ static enum hwt_status step_back(struct hwt_last *last, struct hwt_error *err)
 	return HWT_OK;
 }
 
+static void on_leave(void *context, struct hwt_stack *stack, enum hwt_visibility how)
+{
+	struct hwt_last *last = context;
+	struct thread *thread =
+		stack->thread < last->threads.count ? &last->threads.items[stack->thread] : NULL;
+
+	(void)how;
+	if (!thread || stack->frames.count > thread->kept)
+		return;
+	thread->kept--;
+	last->out_of_memory |= !hwt_vec_push(&thread->left, stack->frames.items[thread->kept]);
+}
+
 enum hwt_status hwt_last_create(struct hwt_flow *flow, const struct hwt_last_options *options,
 				struct hwt_last **handle, struct hwt_error *err)
 {
@@ -95,6 +111,10 @@ enum hwt_status hwt_last_create(struct hwt_flow *flow, const struct hwt_last_opt
 				   .per_thread = flow->options.per_thread,
 				   .latest = HWT_NO_THREAD,
 				   .current = HWT_NO_THREAD };
+	last->lookahead =
+		hwt_lookahead_create(flow, (struct hwt_stack_observer){ last, .leave = on_leave });
+	if (!last->lookahead)
+		return hwt_no_memory(err);
 	HWT_TRY(hwt_flow_cursor_create(flow, &wanted, &last->cursor, err));
 	return wanted.is_seekable ? step_back(last, err) : HWT_OK;
 }
@@ -107,13 +127,12 @@ void hwt_last_destroy(struct hwt_last **handle)
 		return;
 	hwt_flow_cursor_destroy(&last->cursor);
 	hwt_vec_each(thread, &last->threads) {
-		hwt_stack_fini(&thread->stack);
-		hwt_vec_fini(&thread->held);
+		hwt_vec_fini(&thread->left);
 		hwt_vec_fini(&thread->stop.frames);
 		hwt_vec_fini(&thread->recent.events);
 	}
 	hwt_vec_fini(&last->threads);
-	hwt_stack_tracker_fini(&last->tracker);
+	hwt_lookahead_destroy(&last->lookahead);
 	hwt_vec_fini(&last->recent.events);
 	hwt_vec_fini(&last->counts);
 	free(last);
@@ -165,65 +184,50 @@ static bool ends_in_pause(const struct recent *recent)
 
 /* ---- Following the flow ---- */
 
-static void apply_held(struct hwt_last *last, struct thread *thread)
+static enum hwt_status add_caller(struct stop *stop, const struct hwt_frame *frame,
+				  struct hwt_error *err)
 {
-	hwt_vec_each(event, &thread->held) {
-		if (event->kind == HWT_FLOW_BRANCH)
-			hwt_stack_branch(&last->tracker, &thread->stack, &event->origin,
-					 &event->branch);
-		else
-			hwt_stack_gap(&last->tracker, &thread->stack, &event->gap);
-	}
-	thread->held.count = 0;
+	stop->is_whole = frame->function->starts_threads || frame->has_no_caller;
+	return frame->caller.address ? hwt_vec_add(&stop->frames, frame->caller, err) : HWT_OK;
 }
 
-/* The interrupt or fault that ended the thread's trace, if one did. */
-static const struct hwt_saved_event *final_interrupt(const struct thread *thread)
+static enum hwt_status save_stop(struct hwt_last *last, size_t number, struct hwt_error *err)
 {
-	const struct hwt_saved_event *event = hwt_vec_last(&thread->held);
-	unsigned wanted = HWT_BRANCH_ASYNC | HWT_BRANCH_END;
-
-	return event && event->kind == HWT_FLOW_BRANCH && (event->branch.flags & wanted) == wanted
-		       ? event
-		       : NULL;
-}
-
-static enum hwt_status save_stop(struct hwt_last *last, struct thread *thread,
-				 struct hwt_error *err)
-{
+	struct thread *thread = &last->threads.items[number];
 	struct stop *stop = &thread->stop;
-	const struct hwt_frames *frames = &thread->stack.frames;
-	const struct hwt_saved_event *interrupt = final_interrupt(thread);
 	struct hwt_run here = thread->last_run;
 
 	if (!thread->has_moved)
 		return HWT_OK;
-	thread->has_moved = false;
+
+	const struct hwt_frames *frames = &hwt_lookahead_stack(last->lookahead, number)->frames;
+	thread->has_moved = stop->is_whole = false;
 	stop->mode = here.mode;
-	stop->interrupt = interrupt ? *interrupt : (struct hwt_saved_event){ .kind = HWT_FLOW_END };
+	stop->interrupt = thread->interrupt;
 	hwt_run_advance(&here, here.insns - 1);
-	if (interrupt && interrupt->branch.from.image) {
-		here.start = interrupt->branch.from;
-		apply_held(last, thread);
-	}
+	if (stop->interrupt.kind != HWT_FLOW_END && stop->interrupt.branch.from.image)
+		here.start = stop->interrupt.branch.from;
 	stop->frames.count = 0;
 	HWT_TRY(hwt_vec_add(&stop->frames, here.start, err));
-	for (size_t i = frames->count; i--;) {
-		if (frames->items[i].caller.address)
-			HWT_TRY(hwt_vec_add(&stop->frames, frames->items[i].caller, err));
-	}
-	stop->is_whole = frames->count && frames->items->function->starts_threads;
-	return hwt_stack_tracker_check(&last->tracker, err);
+	hwt_vec_each(frame, &thread->left)
+		HWT_TRY(add_caller(stop, frame, err));
+	for (size_t i = thread->kept; i--;)
+		HWT_TRY(add_caller(stop, &frames->items[i], err));
+	return HWT_OK;
+}
+
+/* The thread has come this far, so its stack is the one to show. */
+static void keep_stack(const struct hwt_last *last, struct thread *thread, size_t number)
+{
+	thread->kept = hwt_lookahead_stack(last->lookahead, number)->frames.count;
+	thread->left.count = 0;
 }
 
 static enum hwt_status take_run(struct hwt_last *last, struct thread *thread,
 				const struct hwt_flow_event *event, struct hwt_error *err)
 {
-	apply_held(last, thread);
-	if (thread->was_away || (last->has_skipped && !thread->last_run.insns))
-		hwt_stack_drop(&last->tracker, &thread->stack);
-	thread->was_away = false;
-	hwt_stack_run(&last->tracker, &thread->stack, event->origin, &event->run);
+	keep_stack(last, thread, event->thread);
+	thread->interrupt.kind = HWT_FLOW_END;
 	thread->last_run = event->run;
 	if (event->origin->is_excluded)
 		return HWT_OK;
@@ -239,13 +243,19 @@ static enum hwt_status take_run(struct hwt_last *last, struct thread *thread,
 static enum hwt_status take_branch_or_gap(struct hwt_last *last, struct thread *thread,
 					  const struct hwt_flow_event *event, struct hwt_error *err)
 {
+	const unsigned ending = HWT_BRANCH_ASYNC | HWT_BRANCH_END;
 	struct hwt_saved_event saved = { .origin = *event->origin, .kind = event->kind };
 
 	if (event->kind == HWT_FLOW_BRANCH)
 		saved.branch = event->branch;
 	else
 		saved.gap = event->gap;
-	HWT_TRY(hwt_vec_add(&thread->held, saved, err));
+	thread->interrupt.kind = HWT_FLOW_END;
+	if (event->kind == HWT_FLOW_BRANCH && (event->branch.flags & ending) == ending) {
+		thread->interrupt = saved;
+		if (event->branch.from.image)
+			keep_stack(last, thread, event->thread);
+	}
 	if (event->origin->is_excluded ||
 	    (event->kind == HWT_FLOW_BRANCH && last->options.of_instructions))
 		return HWT_OK;
@@ -264,9 +274,7 @@ static enum hwt_status take_sideband_event(struct hwt_last *last,
 {
 	struct hwt_saved_event saved = { *event->origin, event->kind, .pause = event->sideband };
 
-	if (hwt_flow_event_is_absence(event) && event->thread < last->threads.count)
-		last->threads.items[event->thread].was_away =
-			last->threads.items[event->thread].last_run.insns > 0;
+	HWT_TRY(hwt_lookahead_apply(last->lookahead, err));
 	if (!is_pause(event->sideband) || event->origin->is_excluded ||
 	    last->current == HWT_NO_THREAD)
 		return HWT_OK;
@@ -283,11 +291,11 @@ static enum hwt_status advance(struct hwt_last *last, struct hwt_error *err)
 {
 	struct hwt_flow_event event;
 
-	HWT_TRY(hwt_flow_cursor_next(last->cursor, &event, err));
+	HWT_TRY(hwt_lookahead_pull(last->lookahead, last->cursor, &event, err));
 	if (event.kind == HWT_FLOW_END) {
 		last->has_ended = true;
 		last->complete = last->threads.count;
-		return hwt_stack_tracker_check(&last->tracker, err);
+		return HWT_OK;
 	}
 	if (event.kind == HWT_FLOW_SIDEBAND)
 		return take_sideband_event(last, &event, err);
@@ -300,11 +308,12 @@ static enum hwt_status advance(struct hwt_last *last, struct hwt_error *err)
 	if (!thread)
 		return hwt_no_memory(err);
 	if (event.origin->is_excluded) {
-		HWT_TRY(save_stop(last, thread, err));
+		HWT_TRY(save_stop(last, event.thread, err));
 	} else {
 		last->current = event.thread;
 		thread->stop.origin = *event.origin;
 	}
+	HWT_TRY(hwt_lookahead_apply(last->lookahead, err));
 	return event.kind == HWT_FLOW_RUN ? take_run(last, thread, &event, err)
 					  : take_branch_or_gap(last, thread, &event, err);
 }
@@ -356,7 +365,7 @@ enum hwt_status hwt_last_next(struct hwt_last *last, const struct hwt_ending **e
 
 		size_t number = last->returned++;
 		struct thread *thread = &last->threads.items[number];
-		HWT_TRY(save_stop(last, thread, err));
+		HWT_TRY(last->out_of_memory ? hwt_no_memory(err) : save_stop(last, number, err));
 		if (last->per_thread ? thread->stop.frames.count > 0 : number == last->latest) {
 			list_events(last, thread);
 			list_frames(last, &thread->stop);

@@ -150,7 +150,7 @@ static enum hwt_status prepare(struct aggregation *a, struct hwt_error *err)
 	const struct hwt_flow *flow = a->flow;
 
 	a->selection = flow->options.selection;
-	a->calls = (struct hwt_call_follower_options){ flow->recording, .last_time = UINT64_MAX };
+	a->calls = (struct hwt_call_follower_options){ flow, .last_time = UINT64_MAX };
 	a->summaries = (struct hwt_summarizer_options){
 		.recording = flow->recording,
 		.observers = &a->calls.observers,

@@ -96,6 +96,19 @@ static void write_hw_event(void *writer, const struct hwt_origin *origin,
 	write_whole(writer, origin, HWT_TAG_HW_EVENT, hw_event, sizeof(*hw_event), out);
 }
 
+void hwt_event_write(struct hwt_event_writer *writer, const struct hwt_flow_event *event,
+		     struct hwt_buffer *out)
+{
+	if (event->kind == HWT_FLOW_RUN)
+		write_run(writer, event->origin, &event->run, out);
+	else if (event->kind == HWT_FLOW_BRANCH)
+		write_branch(writer, event->origin, &event->branch, out);
+	else if (event->kind == HWT_FLOW_GAP)
+		write_gap(writer, event->origin, &event->gap, out);
+	else
+		write_hw_event(writer, event->origin, &event->hw_event, out);
+}
+
 struct hwt_sink_ops hwt_event_writer_ops(bool writes_runs, unsigned hw_events)
 {
 	return (struct hwt_sink_ops){ .branch = write_branch,

@@ -43,6 +43,10 @@ struct hwt_sink_ops hwt_event_writer_ops(bool writes_runs, unsigned hw_events);
 /* The operations of a sink that makes the same spans as that one, but leaves them empty. */
 struct hwt_sink_ops hwt_event_dropper_ops(const struct hwt_sink_ops *writer);
 
+/* Writes a run, a branch, a gap or a hardware event. */
+void hwt_event_write(struct hwt_event_writer *writer, const struct hwt_flow_event *event,
+		     struct hwt_buffer *out);
+
 /* Writes a tag and a structure, after the origin if that has changed. */
 void hwt_event_write_record(struct hwt_event_writer *writer, const struct hwt_origin *origin,
 			    enum hwt_record_tag tag, const void *body, size_t size,

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "symbols/cold.h"
+#include "symbols/stack_pointer.h"
 #include "symbols/stripped.h"
 
 /* The functions of an image's stripped code. They are looked for once some code has no symbol. */
@@ -27,7 +28,7 @@ struct hwt_function_table {
 
 static const struct hwt_function unmapped = { .label = HWT_UNKNOWN };
 
-static enum hwt_role role_of(const char *name)
+static enum hwt_role role_by_name(const char *name)
 {
 	static const struct {
 		const char *name; /* without leading underscores */
@@ -44,8 +45,6 @@ static enum hwt_role role_of(const char *name)
 		{ "Unwind_ForcedUnwind", HWT_ROLE_UNWIND },
 		{ "Unwind_Resume_or_Rethrow", HWT_ROLE_UNWIND },
 		{ "Unwind_Resume", HWT_ROLE_UNWIND_RESUME },
-		{ "swapcontext", HWT_ROLE_SWAPCONTEXT },
-		{ "setcontext", HWT_ROLE_SETCONTEXT },
 		{ "ret_from_fork", HWT_ROLE_RET_FROM_FORK },
 	};
 	const char *plain = name + strspn(name, "_");
@@ -55,6 +54,18 @@ static enum hwt_role role_of(const char *name)
 			return known[i].role;
 	}
 	return HWT_ROLE_NONE;
+}
+
+static enum hwt_role role_of(struct hwt_image *image, const struct hwt_symbol *symbol)
+{
+	const uint64_t longest_switch = HWT_KIB(2);
+	enum hwt_role role = role_by_name(symbol->mangled);
+	uint64_t offset;
+
+	if (!role && symbol->end - symbol->start <= longest_switch &&
+	    hwt_find_stack_load(image, symbol->start, symbol->end, &offset))
+		return HWT_ROLE_LOADS_STACK;
+	return role;
 }
 
 static bool starts_threads(const char *name)
@@ -191,7 +202,7 @@ static const struct hwt_function *function_of(struct hwt_image *image, struct hw
 					   .source_file =
 						   hwt_symbols_source_file(table->symbols, symbol),
 					   .parent = parent,
-					   .role = role_of(symbol->mangled),
+					   .role = role_of(image, symbol),
 					   .starts_threads = starts_threads(symbol->mangled) };
 	if (atomic_compare_exchange_strong(slot, &first, function))
 		return function;

@@ -18,8 +18,7 @@ enum hwt_role {
 	HWT_ROLE_SETJMP,	/* and getcontext: it may return a second time */
 	HWT_ROLE_UNWIND,	/* longjmp, and the throwing of an exception */
 	HWT_ROLE_UNWIND_RESUME, /* continues an exception after a frame's cleanup code has run */
-	HWT_ROLE_SWAPCONTEXT,
-	HWT_ROLE_SETCONTEXT,
+	HWT_ROLE_LOADS_STACK, /* known by its code, and not by name: see symbols/stack_pointer.h */
 	HWT_ROLE_RET_FROM_FORK, /* where Linux starts a new thread, which has no callers */
 };
 

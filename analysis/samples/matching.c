@@ -110,9 +110,9 @@ static enum hwt_status take_from_stack(struct matcher *m, const struct thread *t
 				       const struct hwt_matched_sample *sample, bool *has_stack,
 				       struct hwt_error *err)
 {
-	const struct hwt_frames *frames = &thread->stack.calls.frames;
+	const struct hwt_frames *frames = &thread->stack.calls->frames;
 	const struct hwt_function *function =
-		hwt_function_cache_find(&m->stacks.tracker.functions, &sample->ip)->function;
+		hwt_symbolize_frame(sample->ip.image, sample->ip.offset).function;
 	size_t found = 0, matches = 0;
 
 	for (size_t i = 0; function->symbol && i < frames->count; i++) {
@@ -160,7 +160,7 @@ static enum hwt_status place_next(struct matcher *m, struct thread *thread, stru
 		return HWT_OK; /* by another process's thread of the same ID */
 	HWT_TRY(start_draft(m, sample->ip, err));
 	HWT_TRY(take_from_exceptions(m, thread, sample, &has_stack, &branches, err));
-	if (!has_stack && m->stacks.stack_depth)
+	if (!has_stack && thread->stack.calls)
 		HWT_TRY(take_from_stack(m, thread, sample, &has_stack, err));
 	sample->is_placed = (has_stack || !(sample->wanted & PERF_SAMPLE_CALLCHAIN)) &&
 			    (branches || !(sample->wanted & PERF_SAMPLE_BRANCH_STACK));
@@ -193,7 +193,7 @@ static void set_time(struct matcher *m, struct thread *thread, const struct hwt_
 	if (origin->time <= thread->now)
 		return;
 	if ((m->clock_leads ? thread->now : origin->time) <= next_time(m, thread))
-		thread->old_frames = thread->stack.calls.serial;
+		thread->old_frames = thread->stack.calls ? thread->stack.calls->serial : 0;
 	hwt_exceptions_set_time(&thread->exceptions, origin->time);
 	thread->before = thread->now;
 	thread->now = origin->time;
@@ -268,9 +268,10 @@ static enum hwt_status follow(struct matcher *m, struct hwt_flow *flow, struct h
 							 .selection = &threads };
 	struct hwt_flow_cursor *cursor HWT_CLEANUP(hwt_flow_cursor_destroy) = NULL;
 
+	HWT_TRY(hwt_thread_stacks_init(&m->stacks, flow, err));
 	HWT_TRY(hwt_flow_cursor_create(flow, &options, &cursor, err));
 	for (struct hwt_flow_event event;;) {
-		HWT_TRY(hwt_flow_cursor_next(cursor, &event, err));
+		HWT_TRY(hwt_thread_stacks_next(&m->stacks, cursor, &event, err));
 		if (event.kind == HWT_FLOW_END)
 			return HWT_OK;
 		if (event.kind != HWT_FLOW_SIDEBAND ||
@@ -294,7 +295,7 @@ static enum hwt_status place_remaining(struct matcher *m, struct hwt_error *err)
 		HWT_TRY(start_draft(m, sample->ip, err));
 		HWT_TRY(keep(m, sample, NULL, err));
 	}
-	return hwt_stack_tracker_check(&m->stacks.tracker, err);
+	return HWT_OK;
 }
 
 static int by_stamp(const void *a, const void *b)

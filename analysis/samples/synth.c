@@ -26,6 +26,7 @@ enum hwt_status hwt_synth_init(struct hwt_synth *synth, struct hwt_flow *flow,
 	synth->stacks.branch_count = itrace->branch_count;
 	synth->to_skip = itrace->skip;
 	synth->sample.user_only = flow->recording->metadata.user_only;
+	HWT_TRY(hwt_thread_stacks_init(&synth->stacks, flow, err));
 	return hwt_flow_cursor_create(flow, &options, &synth->cursor, err);
 }
 
@@ -118,7 +119,7 @@ static enum hwt_status advance(struct hwt_synth *synth, bool *is_wanted, struct 
 {
 	const struct hwt_flow_event *event = &synth->event;
 
-	HWT_TRY(hwt_flow_cursor_next(synth->cursor, &synth->event, err));
+	HWT_TRY(hwt_thread_stacks_next(&synth->stacks, synth->cursor, &synth->event, err));
 	if (event->thread != HWT_NO_THREAD) {
 		struct hwt_synth_thread *thread = hwt_vec_obtain(&synth->threads, event->thread);
 
@@ -153,7 +154,7 @@ static enum hwt_status add_stack(struct hwt_synth *synth, struct hwt_error *err)
 					&synth->sample, err);
 }
 
-static enum hwt_status finish(struct hwt_synth *synth, struct hwt_error *err)
+static void finish(struct hwt_synth *synth)
 {
 	const struct hwt_itrace *itrace = synth->itrace;
 	const struct hwt_totals *totals = &synth->flow->summary.totals;
@@ -166,7 +167,6 @@ static enum hwt_status finish(struct hwt_synth *synth, struct hwt_error *err)
 			hwt_group_digits(totals->instructions).text,
 			itrace->unit || itrace->skip ? "its period is too long, or it skips all"
 						     : "the trace has no such event");
-	return hwt_stack_tracker_check(&synth->stacks.tracker, err);
 }
 
 enum hwt_status hwt_synth_next(struct hwt_synth *synth, struct hwt_error *err)
@@ -179,5 +179,7 @@ enum hwt_status hwt_synth_next(struct hwt_synth *synth, struct hwt_error *err)
 	if (event->kind == HWT_FLOW_RUN ||
 	    (event->kind == HWT_FLOW_HW_EVENT && (HWT_HW_EVENTS_TX & 1u << event->hw_event.kind)))
 		return add_stack(synth, err);
-	return event->kind == HWT_FLOW_END ? finish(synth, err) : HWT_OK;
+	if (event->kind == HWT_FLOW_END)
+		finish(synth);
+	return HWT_OK;
 }

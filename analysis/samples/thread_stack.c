@@ -1,13 +1,21 @@
 #include "analysis/samples/thread_stack.h"
 
+enum hwt_status hwt_thread_stacks_init(struct hwt_thread_stacks *stacks,
+				       const struct hwt_flow *flow, struct hwt_error *err)
+{
+	if (!stacks->stack_depth)
+		return HWT_OK;
+	stacks->lookahead = hwt_lookahead_create(flow, (struct hwt_stack_observer){ 0 });
+	return stacks->lookahead ? HWT_OK : hwt_no_memory(err);
+}
+
 void hwt_thread_stacks_fini(struct hwt_thread_stacks *stacks)
 {
-	hwt_stack_tracker_fini(&stacks->tracker);
+	hwt_lookahead_destroy(&stacks->lookahead);
 }
 
 void hwt_thread_stack_fini(struct hwt_thread_stack *stack)
 {
-	hwt_stack_fini(&stack->calls);
 	hwt_vec_fini(&stack->last_branches);
 }
 
@@ -45,25 +53,14 @@ static enum hwt_status add_branch(const struct hwt_thread_stacks *stacks,
 	return HWT_OK;
 }
 
-static void update_calls(struct hwt_stack_tracker *tracker, struct hwt_stack *calls,
-			 const struct hwt_flow_event *event)
-{
-	if (event->kind == HWT_FLOW_RUN)
-		hwt_stack_run(tracker, calls, event->origin, &event->run);
-	else if (event->kind == HWT_FLOW_BRANCH)
-		hwt_stack_branch(tracker, calls, event->origin, &event->branch);
-	else if (event->kind == HWT_FLOW_GAP)
-		hwt_stack_gap(tracker, calls, &event->gap);
-	else if (hwt_flow_event_is_absence(event))
-		hwt_stack_drop(tracker, calls);
-}
-
 enum hwt_status hwt_thread_stack_update(struct hwt_thread_stacks *stacks,
 					struct hwt_thread_stack *stack,
 					const struct hwt_flow_event *event, struct hwt_error *err)
 {
-	if (stacks->stack_depth)
-		update_calls(&stacks->tracker, &stack->calls, event);
+	if (stacks->lookahead) {
+		stack->calls = hwt_lookahead_stack(stacks->lookahead, event->thread);
+		HWT_TRY(hwt_lookahead_apply(stacks->lookahead, err));
+	}
 	if (event->origin->is_excluded)
 		return HWT_OK;
 	if (event->kind == HWT_FLOW_RUN)
@@ -81,7 +78,7 @@ enum hwt_status hwt_thread_stack_add_callers(const struct hwt_thread_stacks *sta
 					     struct hwt_sample *sample, struct hwt_error *err)
 {
 	while (frames-- && sample->frames.count < stacks->stack_depth) {
-		const struct hwt_frame *frame = &stack->calls.frames.items[frames];
+		const struct hwt_frame *frame = &stack->calls->frames.items[frames];
 		struct hwt_location caller = frame->caller;
 
 		caller.offset += frame->return_address - caller.address;
@@ -96,8 +93,8 @@ enum hwt_status hwt_thread_stack_add_all(const struct hwt_thread_stacks *stacks,
 					 const struct hwt_thread_stack *stack,
 					 struct hwt_sample *sample, struct hwt_error *err)
 {
-	HWT_TRY(hwt_thread_stack_add_callers(stacks, stack, stack->calls.frames.count, sample,
-					     err));
+	HWT_TRY(hwt_thread_stack_add_callers(
+		stacks, stack, stack->calls ? stack->calls->frames.count : 0, sample, err));
 	for (size_t i = 1; i <= stack->last_branches.count; i++)
 		HWT_TRY(hwt_vec_add(&sample->last_branches,
 				    stack->last_branches.items[(stack->branch_total - i) %

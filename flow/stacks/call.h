@@ -4,9 +4,13 @@
  *
  * Stacks are followed through the whole trace, but only what is selected is reported. So a window
  * of time knows its outer frames: they are entered, as HWT_UNSEEN, when its first code runs.
+ *
+ * A coroutine's calls are left as HWT_SUSPENDED and entered again as HWT_RESUMED, so they come in
+ * parts. Only `watched` gets such a call whole.
  */
 #pragma once
 
+#include "base/map.h"
 #include "flow/stacks/call_summary.h"
 #include "flow/stacks/stack.h"
 
@@ -38,11 +42,13 @@ static inline uint64_t hwt_cost_time(const struct hwt_cost *cost)
 	return cost->running + cost->switched_out + cost->untraced;
 }
 
+/* The parts of a watched call all have the `first_instruction` and `origin` of the first. */
 struct hwt_call {
 	const struct hwt_function *function;
 	enum hwt_visibility entry;
-	uint64_t start;		    /* its time */
-	uint64_t first_instruction; /* numbered within its thread, as in flow/index.h */
+	uint64_t start;			 /* its time */
+	uint64_t first_instruction;	 /* numbered within its thread, as in flow/index.h */
+	const struct hwt_origin *origin; /* the latest of that thread */
 };
 
 /* Its costs count only what is selected. */
@@ -51,6 +57,7 @@ struct hwt_ended_call {
 	enum hwt_visibility exit;
 	struct hwt_cost cost;
 	bool is_whole; /* all of it is selected, from an entry to an exit that the trace shows */
+	bool was_suspended; /* the time between its parts counts as switched out */
 
 	/* The part of `cost` that no summary has reported, and of that, the function's own. */
 	struct hwt_cost unreported, unreported_self;
@@ -60,6 +67,7 @@ struct hwt_ended_call {
 struct hwt_call_thread {
 	const struct hwt_origin *origin;
 	uint64_t now;
+	uint64_t instructions;	      /* so far, selected or not */
 	const struct hwt_call *calls; /* those that have been entered, outermost first */
 	size_t depth;
 };

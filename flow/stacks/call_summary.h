@@ -42,7 +42,7 @@ struct hwt_summary_frame {
 struct hwt_call_summary {
 	struct hwt_work total;
 	uint64_t end_time;
-	uint64_t next_address; /* these two as in struct hwt_stack */
+	uint64_t next_address; /* these two as in struct hwt_tracked_thread */
 	bool changed_function;
 	uint32_t node_count, call_count, frame_count;
 };

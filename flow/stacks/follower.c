@@ -1,6 +1,8 @@
 #include "flow/stacks/follower.h"
 
 #include "flow/encoding.h"
+#include "flow/stacks/call_parts.h"
+#include "flow/stacks/lookahead.h"
 #include "flow/threads.h"
 
 /* What is needed to work out a call's cost when it ends. */
@@ -8,10 +10,11 @@ struct account {
 	struct hwt_cost before;	    /* the thread's cost when the call began */
 	struct hwt_work summarized; /* the call's own, in the summary that it began in */
 	struct hwt_cost inner;	    /* that its callees have reported since */
+	uint64_t instructions;	    /* the thread's, selected or not, when the call began */
 };
 
 struct thread {
-	struct hwt_stack stack; /* first, so that the stack's callbacks can find the rest */
+	struct hwt_stack *stack; /* the look-ahead's; NULL before the first event */
 	struct hwt_call_thread view;
 	struct hwt_origin origin;
 
@@ -19,8 +22,10 @@ struct thread {
 	HWT_VEC(struct hwt_call) calls;
 	HWT_VEC(struct account) accounts;
 
+	/* Of watched calls: those that were resumed, and those that are being suspended. */
+	struct hwt_calls_so_far resumed, leaving;
+
 	struct hwt_cost spent; /* on what is selected */
-	uint64_t instructions; /* selected or not */
 	bool is_away;	       /* it may have run since its last event, but not in the selection */
 	size_t next_off_cpu, end_of_off_cpu;
 
@@ -35,18 +40,20 @@ struct thread {
 struct hwt_call_follower {
 	const struct hwt_call_follower_options *options;
 	struct hwt_resolution *resolution;
-	struct hwt_stack_tracker tracker;
-	struct hwt_map watchers; /* for hwt_watchers_of() */
+	struct hwt_lookahead *lookahead;
+	struct hwt_calls_so_far *resuming; /* while those are entered again */
+	struct hwt_map watchers;	   /* for hwt_watchers_of() */
 	struct hwt_threads numbers;
 	HWT_VEC(struct thread *) threads; /* by number */
 	struct hwt_event_reader reader;
-	struct thread *current; /* of the events being read */
+	struct hwt_origin origin;    /* of the events being read */
+	struct hwt_stack_event item; /* its thread is HWT_NO_THREAD while they are ignored */
 	uint64_t serial;
 	struct hwt_arena arena;
 
 	/* The stack's callbacks cannot fail, so the first failure is kept here. */
 	enum hwt_status status;
-	struct hwt_error *err;
+	struct hwt_error *err; /* NULL while the follower is being destroyed */
 };
 
 /* Calls each observer that has the callback. The arguments may use `i`, its index. */
@@ -65,7 +72,8 @@ static void enter(struct hwt_call_follower *f, struct thread *t, struct hwt_call
 {
 	if (!t->has_base) {
 		t->base = call;
-		t->base_account = (struct account){ .before = account.before };
+		t->base_account = (struct account){ .before = account.before,
+						    .instructions = account.instructions };
 		t->has_base = true;
 	}
 	if (!hwt_vec_push(&t->accounts, account) || !hwt_vec_push(&t->calls, call)) {
@@ -79,10 +87,14 @@ static void enter(struct hwt_call_follower *f, struct thread *t, struct hwt_call
 
 static void enter_now(struct hwt_call_follower *f, struct thread *t, enum hwt_visibility how)
 {
-	enter(f, t,
-	      (struct hwt_call){ t->stack.frames.items[t->calls.count].function, how, t->view.now,
-				 t->instructions },
-	      (struct account){ .before = t->spent });
+	struct hwt_call call = { t->stack->frames.items[t->calls.count].function, how, t->view.now,
+				 t->view.instructions, &t->origin };
+
+	if (hwt_unlikely(f->resuming) &&
+	    !hwt_call_resume(f->resuming, &t->resumed, &t->view, &call, f->resolution->has_times))
+		f->status = hwt_no_memory(f->err);
+	enter(f, t, call,
+	      (struct account){ .before = t->spent, .instructions = t->view.instructions });
 }
 
 /* Enters the calls that began outside the selection, up to a depth. */
@@ -95,7 +107,7 @@ HWT_INLINE void enter_outer(struct hwt_call_follower *f, struct thread *t, size_
 static void on_enter(void *context, struct hwt_stack *stack, enum hwt_visibility how)
 {
 	struct hwt_call_follower *f = context;
-	struct thread *t = (struct thread *)stack;
+	struct thread *t = f->threads.items[stack->thread];
 
 	if (how == HWT_REVEALED && t->has_base) {
 		struct account account = t->base_account;
@@ -110,21 +122,45 @@ static void on_enter(void *context, struct hwt_stack *stack, enum hwt_visibility
 	}
 }
 
-static void report_watched(struct hwt_call_follower *f, const struct thread *t,
+static void report_watched(struct hwt_call_follower *f, const struct hwt_call_thread *thread,
 			   const struct hwt_ended_call *ended, unsigned watchers)
 {
 	for (; watchers && f->status == HWT_OK; watchers &= watchers - 1) {
 		const struct hwt_call_observer *observer =
 			&f->options->observers.items[__builtin_ctz(watchers)];
 
-		f->status = observer->ops->watched(observer->context, &t->view, ended, f->err);
+		f->status = observer->ops->watched(observer->context, thread, ended, f->err);
 	}
+}
+
+static unsigned watchers_of(struct hwt_call_follower *f, const struct hwt_call *call)
+{
+	return hwt_watchers_of(&f->options->observers, &f->watchers, call->function);
+}
+
+/* `is_unbroken` if none of this part of the call lies outside the selection. */
+static void leave_watched(struct hwt_call_follower *f, struct thread *t,
+			  const struct hwt_ended_call *ended, bool is_unbroken)
+{
+	unsigned watchers = watchers_of(f, &ended->call);
+
+	if (!watchers)
+		return;
+
+	struct hwt_call_so_far all = hwt_call_join_parts(&t->resumed, &t->view, ended, is_unbroken);
+	struct hwt_call_thread first = t->view;
+
+	first.origin = all.ended.call.origin;
+	if (ended->exit != HWT_SUSPENDED)
+		report_watched(f, &first, &all.ended, watchers);
+	else if (!hwt_vec_push(&t->leaving.list, all))
+		f->status = hwt_no_memory(f->err);
 }
 
 static void on_leave(void *context, struct hwt_stack *stack, enum hwt_visibility how)
 {
 	struct hwt_call_follower *f = context;
-	struct thread *t = (struct thread *)stack;
+	struct thread *t = f->threads.items[stack->thread];
 
 	if (f->status != HWT_OK || t->calls.count < stack->frames.count)
 		return;
@@ -135,27 +171,70 @@ static void on_leave(void *context, struct hwt_stack *stack, enum hwt_visibility
 
 	ended.exit = t->origin.is_excluded ? HWT_UNSEEN : how;
 	ended.cost = hwt_cost_minus(t->spent, account->before);
-	ended.is_whole = ended.call.entry == HWT_SEEN && ended.exit == HWT_SEEN &&
-			 ended.cost.instructions == t->instructions - ended.call.first_instruction;
+
+	bool is_unbroken = ended.cost.instructions == t->view.instructions - account->instructions;
+	ended.is_whole = ended.call.entry == HWT_SEEN && ended.exit == HWT_SEEN && is_unbroken;
 	ended.unreported = hwt_cost_minus(ended.cost, hwt_cost_of(account->summarized));
 	ended.unreported_self = hwt_cost_minus(ended.unreported, account->inner);
 	caller->inner = hwt_cost_plus(caller->inner, ended.unreported);
 	NOTIFY(f, leave, t->states[i], &t->view, &ended)
 	if (f->options->observers.has_watchers)
-		report_watched(
-			f, t, &ended,
-			hwt_watchers_of(&f->options->observers, &f->watchers, ended.call.function));
+		leave_watched(f, t, &ended, is_unbroken);
 	t->view.depth = --t->calls.count;
 }
 
 static void on_drop(void *context, struct hwt_stack *stack)
 {
 	struct hwt_call_follower *f = context;
-	struct thread *t = (struct thread *)stack;
+	struct thread *t = f->threads.items[stack->thread];
 
 	if (t->has_base)
 		NOTIFY(f, drop, t->states[i])
 	t->has_base = false;
+}
+
+/* ---- Coroutines ---- */
+
+static void *on_suspend(void *context, struct hwt_stack *stack)
+{
+	struct hwt_call_follower *f = context;
+	struct hwt_calls_so_far *leaving = &f->threads.items[stack->thread]->leaving;
+
+	if (!leaving->list.count)
+		return NULL;
+
+	struct hwt_calls_so_far *suspended = malloc(sizeof(*suspended));
+	if (!suspended) {
+		f->status = hwt_no_memory(f->err);
+		return NULL;
+	}
+	*suspended = *leaving;
+	*leaving = (struct hwt_calls_so_far){ 0 };
+	return suspended;
+}
+
+static void on_resume(void *context, struct hwt_stack *stack, void *suspended)
+{
+	(void)stack;
+	((struct hwt_call_follower *)context)->resuming = suspended;
+}
+
+/* The calls that did not go on, or not so that it could be told, are cut short. */
+static void on_release(void *context, void *state)
+{
+	struct hwt_call_follower *f = context;
+	struct hwt_calls_so_far *suspended = state;
+
+	hwt_vec_each(call, &suspended->list) {
+		const struct hwt_call_thread thread = { call->ended.call.origin,
+							.now = call->suspended_at };
+
+		call->ended.is_whole = false;
+		if (!call->is_resumed && f->err)
+			report_watched(f, &thread, &call->ended, watchers_of(f, &call->ended.call));
+	}
+	hwt_vec_fini(&suspended->list);
+	free(suspended);
 }
 
 /* ---- Time ---- */
@@ -171,7 +250,7 @@ static void pass_time(struct hwt_call_follower *f, struct thread *t, uint64_t un
 		NOTIFY(f, absence, t->states[i], &t->view, until, is_switched_out)
 		*(is_switched_out ? &t->spent.switched_out : &t->spent.untraced) += span;
 	} else {
-		enter_outer(f, t, t->stack.frames.count);
+		enter_outer(f, t, t->stack->frames.count);
 		t->spent.running += span;
 		hwt_resolution_add_step(f->resolution, span);
 	}
@@ -180,7 +259,8 @@ static void pass_time(struct hwt_call_follower *f, struct thread *t, uint64_t un
 
 static HWT_COLD void advance_clock(struct hwt_call_follower *f, struct thread *t, uint64_t time)
 {
-	const struct hwt_off_cpu_span *spans = f->options->recording->history.off_cpu.list.items;
+	const struct hwt_off_cpu_span *spans =
+		f->options->flow->recording->history.off_cpu.list.items;
 
 	if (!t->view.now)
 		t->view.now = time;
@@ -208,12 +288,21 @@ HWT_INLINE void catch_up(struct hwt_call_follower *f, struct thread *t)
 HWT_INLINE void add_instructions(struct hwt_call_follower *f, struct thread *t, uint64_t count)
 {
 	if (!t->origin.is_excluded) {
-		enter_outer(f, t, t->stack.frames.count);
+		enter_outer(f, t, t->stack->frames.count);
 		t->spent.instructions += count;
 	}
-	t->instructions += count;
+	t->view.instructions += count;
 	if (!f->resolution->has_times)
 		t->view.now = t->spent.running = t->spent.instructions;
+}
+
+/* Makes the current event's changes to the stacks, which calls the functions above. */
+HWT_INLINE void move_stacks(struct hwt_call_follower *f)
+{
+	enum hwt_status status = hwt_lookahead_apply(f->lookahead, f->err);
+
+	if (hwt_unlikely(status != HWT_OK))
+		f->status = status;
 }
 
 static void take_event(struct hwt_call_follower *f, struct thread *t,
@@ -222,14 +311,12 @@ static void take_event(struct hwt_call_follower *f, struct thread *t,
 	bool leaves_trace = false;
 
 	catch_up(f, t);
+	move_stacks(f);
 	if (event->kind == HWT_FLOW_RUN) {
-		hwt_stack_run(&f->tracker, &t->stack, &t->origin, &event->run);
 		add_instructions(f, t, event->run.insns);
 	} else if (event->kind == HWT_FLOW_BRANCH) {
-		hwt_stack_branch(&f->tracker, &t->stack, &t->origin, &event->branch);
 		leaves_trace = event->branch.flags & HWT_BRANCH_END;
 	} else {
-		hwt_stack_gap(&f->tracker, &t->stack, &event->gap);
 		if (!t->origin.is_excluded)
 			NOTIFY(f, gap, t->states[i], &t->view, &event->gap)
 		leaves_trace = true;
@@ -242,7 +329,7 @@ static struct hwt_call call_in_summary(const struct thread *t, const struct hwt_
 				       struct hwt_work start)
 {
 	return (struct hwt_call){ function, HWT_SEEN, t->view.now + start.running,
-				  t->instructions + start.instructions };
+				  t->view.instructions + start.instructions, &t->origin };
 }
 
 static void report_ended(struct hwt_call_follower *f, struct thread *t,
@@ -259,7 +346,7 @@ static void report_ended(struct hwt_call_follower *f, struct thread *t,
 			.is_whole = true,
 		};
 
-		report_watched(f, t, &call, node->watchers);
+		report_watched(f, &t->view, &call, node->watchers);
 	}
 }
 
@@ -281,7 +368,9 @@ static void report_summary(struct hwt_call_follower *f, struct thread *t,
 		enter(f, t, call_in_summary(t, nodes[frame->node].function, frame->start),
 		      (struct account){ .before = hwt_cost_plus(t->spent, start),
 					.summarized = { total.instructions - start.instructions,
-							total.running - start.running } });
+							total.running - start.running },
+					.instructions =
+						t->view.instructions + start.instructions });
 	}
 	t->spent = hwt_cost_plus(t->spent, total);
 	t->view.now = f->resolution->has_times ? hwt_max(t->view.now, summary->end_time)
@@ -291,15 +380,46 @@ static void report_summary(struct hwt_call_follower *f, struct thread *t,
 static void take_summary(struct hwt_call_follower *f, struct thread *t,
 			 const struct hwt_call_summary *summary)
 {
-	/* A thread's clocks on two CPUs may disagree so far that its stack was dropped meanwhile.
-	 */
-	hwt_stack_ensure_top(&f->tracker, &t->stack, hwt_summary_nodes(summary)->function);
+	move_stacks(f);
 	if (!t->origin.is_excluded)
-		enter_outer(f, t, t->stack.frames.count);
+		enter_outer(f, t, t->stack->frames.count);
 	if (!t->origin.is_excluded && t->calls.count && f->status == HWT_OK)
 		report_summary(f, t, summary);
-	hwt_stack_apply_summary(&f->tracker, &t->stack, summary);
-	t->instructions += summary->total.instructions;
+	if (!hwt_stack_push_summary(t->stack, summary))
+		f->status = hwt_no_memory(f->err);
+	t->view.instructions += summary->total.instructions;
+}
+
+/* The look-ahead has given the item back. */
+HWT_INLINE void take_item(struct hwt_call_follower *f, const struct hwt_stack_event *item)
+{
+	const struct hwt_flow_event *event = &item->event;
+
+	if (hwt_unlikely(event->thread == HWT_NO_THREAD))
+		return;
+
+	struct thread *t = f->threads.items[event->thread];
+	if (hwt_unlikely(!item->summary && event->kind == HWT_FLOW_SIDEBAND)) {
+		move_stacks(f);
+		t->is_away = true;
+		return;
+	}
+	if (hwt_unlikely(event->origin->serial != t->origin.serial)) {
+		t->origin = *event->origin;
+		t->stack = hwt_lookahead_stack(f->lookahead, event->thread);
+	}
+	if (item->summary)
+		take_summary(f, t, item->summary);
+	else
+		take_event(f, t, event);
+}
+
+HWT_INLINE enum hwt_status put_item(struct hwt_call_follower *f, const struct hwt_stack_event *item)
+{
+	HWT_TRY(hwt_lookahead_put(f->lookahead, item, f->err));
+	while (f->status == HWT_OK && (item = hwt_lookahead_next(f->lookahead)))
+		take_item(f, item);
+	return f->status;
 }
 
 /* ---- Threads ---- */
@@ -314,7 +434,7 @@ static enum hwt_status add_thread(struct hwt_call_follower *f, int tid, struct h
 		return hwt_no_memory(err);
 	t->view.origin = &t->origin;
 	if (f->resolution->knows_switches)
-		hwt_off_cpu_of(&options->recording->history.off_cpu, tid, &t->next_off_cpu,
+		hwt_off_cpu_of(&options->flow->recording->history.off_cpu, tid, &t->next_off_cpu,
 			       &t->end_of_off_cpu);
 	for (size_t i = 0; i < options->observers.count; i++) {
 		t->states[i] = hwt_arena_alloc(
@@ -331,16 +451,16 @@ static void thread_fini(const struct hwt_call_follower_options *options, struct 
 		if (t->states[i] && options->observers.items[i].ops->state_fini)
 			options->observers.items[i].ops->state_fini(t->states[i]);
 	}
-	hwt_stack_fini(&t->stack);
+	hwt_vec_fini(&t->resumed.list);
+	hwt_vec_fini(&t->leaving.list);
 	hwt_vec_fini(&t->calls);
 	hwt_vec_fini(&t->accounts);
 }
 
-/* Leaves no current thread if the events with this origin are to be ignored. */
 static enum hwt_status take_origin(struct hwt_call_follower *f, const struct hwt_origin *origin,
 				   struct hwt_error *err)
 {
-	f->current = NULL;
+	f->item.event.thread = HWT_NO_THREAD;
 	if (origin->time > f->options->last_time && origin->is_excluded)
 		return HWT_OK;
 
@@ -349,9 +469,9 @@ static enum hwt_status take_origin(struct hwt_call_follower *f, const struct hwt
 		return hwt_no_memory(err);
 	if (known->number == f->threads.count)
 		HWT_TRY(add_thread(f, origin->task.tid, err));
-	f->current = f->threads.items[known->number];
-	f->current->origin = *origin;
-	f->current->origin.serial = ++f->serial; /* each worker kept its own count */
+	f->origin = *origin;
+	f->origin.serial = ++f->serial; /* each worker kept its own count */
+	f->item.event.thread = known->number;
 	return HWT_OK;
 }
 
@@ -359,39 +479,45 @@ static enum hwt_status take_output(struct hwt_call_follower *f, struct hwt_curso
 				   struct hwt_error *err)
 {
 	struct hwt_event_reader *reader = &f->reader;
+	struct hwt_stack_event *item = &f->item;
 
-	for (hwt_event_reader_start(reader, output);
-	     reader->next < reader->end && f->status == HWT_OK;) {
-		const struct hwt_origin *origin;
-		struct hwt_flow_event event;
+	for (hwt_event_reader_start(reader, output); reader->next < reader->end;) {
+		const struct hwt_origin *origin = NULL;
 
+		item->summary = NULL;
 		if ((uint8_t)*reader->next == HWT_TAG_CALL_SUMMARY) {
-			const struct hwt_call_summary *summary = (const void *)(reader->next + 1);
-
-			reader->next = hwt_summary_end(summary);
-			if (f->current)
-				take_summary(f, f->current, summary);
-		} else if ((origin = hwt_event_read(reader, &event))) {
-			HWT_TRY(take_origin(f, origin, err));
-		} else if (f->current) {
-			take_event(f, f->current, &event);
+			item->summary = (const void *)(reader->next + 1);
+			reader->next = hwt_summary_end(item->summary);
+		} else {
+			origin = hwt_event_read(reader, &item->event);
 		}
+		if (origin)
+			HWT_TRY(take_origin(f, origin, err));
+		else if (item->event.thread != HWT_NO_THREAD)
+			HWT_TRY(put_item(f, item));
 	}
+	return HWT_OK;
+}
+
+static enum hwt_status take_sideband_event(struct hwt_call_follower *f,
+					   const struct hwt_pass_item *item)
+{
+	struct hwt_origin origin = item->origin;
+	const struct hwt_flow_event event = { HWT_FLOW_SIDEBAND, &origin,
+					      hwt_threads_find_sideband(&f->numbers, &origin),
+					      .sideband = item->sideband_event };
+
+	origin.serial = ++f->serial;
+	if (!hwt_flow_event_is_absence(&event) || event.thread == HWT_NO_THREAD)
+		return HWT_OK;
+	return put_item(f, &(struct hwt_stack_event){ event, NULL });
+}
+
+static enum hwt_status take_end(struct hwt_call_follower *f)
+{
+	HWT_TRY(put_item(f, &(struct hwt_stack_event){ .event.thread = HWT_NO_THREAD }));
+	hwt_lookahead_drop_all(f->lookahead);
 	return f->status;
-}
-
-static void drop_stack(struct hwt_call_follower *f, struct thread *t)
-{
-	hwt_stack_drop(&f->tracker, &t->stack);
-	t->is_away = true;
-}
-
-static void take_sideband_event(struct hwt_call_follower *f, const struct hwt_pass_item *item)
-{
-	size_t number = hwt_threads_find_sideband(&f->numbers, &item->origin);
-
-	if (item->sideband_event->kind == HWT_SIDEBAND_UNTRACED && number != HWT_NO_THREAD)
-		drop_stack(f, f->threads.items[number]);
 }
 
 struct hwt_call_follower *hwt_call_follower_create(const struct hwt_call_follower_options *options,
@@ -403,8 +529,14 @@ struct hwt_call_follower *hwt_call_follower_create(const struct hwt_call_followe
 		return NULL;
 	f->options = options;
 	f->resolution = resolution;
-	f->tracker.observer = (struct hwt_stack_observer){ f, on_enter, on_leave, on_drop };
-	return f;
+	f->item.event.origin = &f->origin;
+	f->lookahead = hwt_lookahead_create(
+		options->flow, (struct hwt_stack_observer){ f, on_enter, on_leave, on_drop,
+							    on_suspend, on_resume, on_release });
+	if (f->lookahead)
+		return f;
+	free(f);
+	return NULL;
 }
 
 void hwt_call_follower_destroy(struct hwt_call_follower **handle)
@@ -413,12 +545,13 @@ void hwt_call_follower_destroy(struct hwt_call_follower **handle)
 
 	if (!f)
 		return;
+	f->err = NULL;
+	hwt_lookahead_destroy(&f->lookahead);
 	hwt_vec_each(t, &f->threads)
 		thread_fini(f->options, *t);
 	hwt_vec_fini(&f->threads);
 	hwt_map_fini(&f->watchers);
 	hwt_threads_fini(&f->numbers);
-	hwt_stack_tracker_fini(&f->tracker);
 	hwt_arena_fini(&f->arena);
 	free(f);
 }
@@ -427,13 +560,7 @@ enum hwt_status hwt_call_follower_take(struct hwt_call_follower *f,
 				       const struct hwt_pass_item *item, struct hwt_error *err)
 {
 	f->err = err;
-	if (item->kind == HWT_PASS_OUTPUT) {
-		HWT_TRY(take_output(f, item->output, err));
-	} else if (item->kind == HWT_PASS_SIDEBAND_EVENT) {
-		take_sideband_event(f, item);
-	} else {
-		hwt_vec_each(t, &f->threads)
-			drop_stack(f, *t);
-	}
-	return f->status == HWT_OK ? hwt_stack_tracker_check(&f->tracker, err) : f->status;
+	if (item->kind == HWT_PASS_OUTPUT)
+		return take_output(f, item->output, err);
+	return item->kind == HWT_PASS_SIDEBAND_EVENT ? take_sideband_event(f, item) : take_end(f);
 }

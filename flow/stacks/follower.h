@@ -10,7 +10,7 @@
 #include "flow/stacks/resolution.h"
 
 struct hwt_call_follower_options {
-	const struct hwt_recording *recording;
+	const struct hwt_flow *flow;
 	struct hwt_call_observers observers;
 	uint64_t last_time; /* events after it are ignored */
 };

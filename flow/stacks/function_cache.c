@@ -1,5 +1,7 @@
 #include "flow/stacks/function_cache.h"
 
+#include "flow/stacks/code.h"
+
 void hwt_function_cache_fini(struct hwt_function_cache *cache)
 {
 	free(cache->table);
@@ -16,6 +18,18 @@ const struct hwt_cached_function *hwt_function_cache_fill(struct hwt_function_ca
 
 	struct hwt_cached_function *entry = hwt_function_cache_slot(cache, location->offset);
 	*entry = (struct hwt_cached_function){ location->image, location->offset, found.function,
-					       found.is_entry };
+					       found.is_entry, .is_examined = false };
 	return entry;
+}
+
+bool hwt_function_cache_switches(struct hwt_function_cache *cache,
+				 const struct hwt_location *branch)
+{
+	hwt_function_cache_find(cache, branch);
+
+	struct hwt_cached_function *entry = hwt_function_cache_slot(cache, branch->offset);
+	if (!entry->is_examined)
+		entry->switches_stack = hwt_code_switches_stack(branch);
+	entry->is_examined = true;
+	return entry->switches_stack;
 }

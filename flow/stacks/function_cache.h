@@ -10,6 +10,7 @@ struct hwt_cached_function {
 	uint64_t offset;
 	const struct hwt_function *function;
 	bool is_entry;
+	bool is_examined, switches_stack; /* for hwt_function_cache_switches() */
 };
 
 /* A zeroed one is ready. If there is no memory for its table, it holds a single entry. */
@@ -40,3 +41,7 @@ hwt_function_cache_find(struct hwt_function_cache *cache, const struct hwt_locat
 		return entry;
 	return hwt_function_cache_fill(cache, location);
 }
+
+/* Caches hwt_code_switches_stack(). */
+bool hwt_function_cache_switches(struct hwt_function_cache *cache,
+				 const struct hwt_location *branch);

@@ -1,12 +1,19 @@
 /*
- * Rebuilds a thread's call stack from its flow. Trace has no stack pointer, so a return is matched
- * by its address, and all else by the function that it leads into. The function that is running is
- * always on top: a tail call or a PLT stub's jump replaces the frame, as it does in memory.
+ * A thread's call stack, and the callbacks that tell of each change to it. The function that is
+ * running is always on top: a tail call or a PLT stub's jump replaces the frame, as it does in
+ * memory. flow/stacks/lookahead.h keeps one for each thread.
  */
 #pragma once
 
+#include "flow/event.h"
 #include "flow/stacks/call_summary.h"
-#include "flow/stacks/function_cache.h"
+
+/* What moves a stack: an event of the flow, or a summary of many. */
+struct hwt_stack_event {
+	struct hwt_flow_event event;
+	const struct hwt_call_summary
+		*summary; /* if set, the event has only an origin and thread */
+};
 
 enum hwt_frame_kind {
 	HWT_FRAME_CALL,
@@ -14,42 +21,19 @@ enum hwt_frame_kind {
 	HWT_FRAME_EXCEPTION, /* a system call or interrupt, in a trace of both user and kernel */
 	HWT_FRAME_HANDLER,   /* entered from outside the trace: a signal handler, or a callback */
 	HWT_FRAME_SIGRETURN, /* the code that a handler returned to, on its way out of the trace */
+	HWT_FRAME_UNKNOWN,   /* all the outer frames of a resumed stack that no return has shown */
 };
 
 struct hwt_frame {
 	const struct hwt_function *function;
 	enum hwt_frame_kind kind;
-	bool has_no_caller; /* a thread began with it */
+	bool has_no_caller; /* a thread or a coroutine began with it */
+	bool has_called;    /* known only of a function that loads the stack pointer */
+	bool was_setjmp;    /* before a tail call */
 	uint64_t return_address;
 	struct hwt_location caller; /* the instruction that it was entered from; 0 if unknown */
+	uint64_t setjmp_address;    /* where its latest call of setjmp returned to; else 0 */
 	uint64_t serial;	    /* differs from that of every other frame of the stack */
-};
-
-/* Whether the trace shows a call's entry or its exit. */
-enum hwt_visibility {
-	HWT_SEEN,
-	HWT_UNSEEN,
-	HWT_REVEALED, /* an unseen entry: all since the stack was last dropped ran in this call */
-};
-
-struct hwt_stack;
-
-/* The frame is on top while it is entered and while it is left. Any function may be NULL. */
-struct hwt_stack_observer {
-	void *context;
-	void (*enter)(void *context, struct hwt_stack *stack, enum hwt_visibility how);
-	void (*leave)(void *context, struct hwt_stack *stack, enum hwt_visibility how);
-
-	/* All frames have been left, and what comes next has nothing to do with them. */
-	void (*drop)(void *context, struct hwt_stack *stack);
-};
-
-/* What the stacks of all traced threads share. A zeroed one is ready. */
-struct hwt_stack_tracker {
-	struct hwt_function_cache functions;
-	struct hwt_stack_observer observer;
-	struct hwt_arena arena;
-	bool out_of_memory;
 };
 
 struct hwt_frames {
@@ -60,49 +44,51 @@ struct hwt_frames {
 /* A zeroed one is empty. */
 struct hwt_stack {
 	struct hwt_frames frames;
-	const struct hwt_space *space;
-	uint64_t at; /* the next instruction, as far as is known */
-	uint64_t serial;
-
-	/* Why the thread is not in the trace at present, and where it should come back. */
-	enum hwt_absence {
-		HWT_PRESENT,
-		HWT_IN_KERNEL,
-		HWT_IN_UNSEEN_CODE, /* that was filtered out, or is missing */
-		HWT_JUST_STOPPED,
-	} absence;
-	struct hwt_location left_at;
-	bool changed_function; /* with the last branch, and nothing has run since */
-
-	/* A thread that runs a virtual machine has a stack on each side, and one of them waits. */
-	bool is_in_guest;
-	struct hwt_frames other_side;
-
-	struct hwt_map setjmps; /* the frames that called setjmp, by the address it returned to */
-	HWT_VEC(struct hwt_frames) suspended; /* by swapcontext, oldest first */
+	uint64_t serial; /* of the latest frame */
+	size_t thread;	 /* its number */
 };
 
-/* These follow one event each. Call hwt_stack_tracker_check() before trusting the stack. */
-void hwt_stack_run(struct hwt_stack_tracker *tracker, struct hwt_stack *stack,
-		   const struct hwt_origin *origin, const struct hwt_run *run);
-void hwt_stack_branch(struct hwt_stack_tracker *tracker, struct hwt_stack *stack,
-		      const struct hwt_origin *origin, const struct hwt_branch *branch);
-void hwt_stack_gap(struct hwt_stack_tracker *tracker, struct hwt_stack *stack,
-		   const struct hwt_gap *gap);
+/* Whether the trace shows a call's entry or its exit. */
+enum hwt_visibility {
+	HWT_SEEN,
+	HWT_UNSEEN,
+	HWT_REVEALED,  /* an unseen entry: all since the stack was last dropped ran in this call */
+	HWT_SUSPENDED, /* no exit, but a switch to another stack */
+	HWT_RESUMED,   /* no entry, but a switch back, perhaps on another thread */
+};
 
-/* The function is known to be running. */
-void hwt_stack_ensure_top(struct hwt_stack_tracker *tracker, struct hwt_stack *stack,
-			  const struct hwt_function *function);
+/* The frame is on top while it is entered and while it is left. Any function may be NULL. */
+struct hwt_stack_observer {
+	void *context;
+	void (*enter)(void *context, struct hwt_stack *stack, enum hwt_visibility how);
+	void (*leave)(void *context, struct hwt_stack *stack, enum hwt_visibility how);
 
-/* Pushes the frames that the summary left open. The observer is not called for them. */
-void hwt_stack_apply_summary(struct hwt_stack_tracker *tracker, struct hwt_stack *stack,
-			     const struct hwt_call_summary *summary);
+	/* All frames have been left, and what comes next has nothing to do with them. */
+	void (*drop)(void *context, struct hwt_stack *stack);
 
-/* Forgets all frames: the thread ran on outside the trace, or its trace is over. */
-void hwt_stack_drop(struct hwt_stack_tracker *tracker, struct hwt_stack *stack);
+	/*
+	 * Once a stack's frames have been left as HWT_SUSPENDED, `suspend` may return state to be
+	 * kept with them. `resume` borrows that just before they are entered again, if it is known
+	 * that they are the very same calls, and is called with NULL just after. In any case
+	 * `release` gets it in the end.
+	 */
+	void *(*suspend)(void *context, struct hwt_stack *stack);
+	void (*resume)(void *context, struct hwt_stack *stack, void *state);
+	void (*release)(void *context, void *state);
+};
 
-void hwt_stack_fini(struct hwt_stack *stack);
-void hwt_stack_tracker_fini(struct hwt_stack_tracker *tracker);
+/*
+ * Whether a frame that was called from `caller` returns by going to an address in `function`. A
+ * signal's handler may go back to another instruction than the one that was interrupted.
+ */
+static inline bool hwt_frame_returns_to(const struct hwt_frame *frame,
+					const struct hwt_frame *caller, uint64_t address,
+					const struct hwt_function *function)
+{
+	return frame->return_address == address ||
+	       (frame->kind == HWT_FRAME_HANDLER && caller->function == function &&
+		function->symbol);
+}
 
 /* NULL if the stack is empty. */
 static inline struct hwt_frame *hwt_stack_top(const struct hwt_stack *stack)
@@ -110,8 +96,12 @@ static inline struct hwt_frame *hwt_stack_top(const struct hwt_stack *stack)
 	return hwt_vec_last(&stack->frames);
 }
 
-static inline enum hwt_status hwt_stack_tracker_check(const struct hwt_stack_tracker *tracker,
-						      struct hwt_error *err)
+/* Gives the frame its serial number. False if memory ran out. */
+static inline bool hwt_stack_push(struct hwt_stack *stack, struct hwt_frame frame)
 {
-	return tracker->out_of_memory ? hwt_no_memory(err) : HWT_OK;
+	frame.serial = ++stack->serial;
+	return hwt_vec_push(&stack->frames, frame);
 }
+
+/* Pushes the frames that the summary left open. False if memory ran out. */
+bool hwt_stack_push_summary(struct hwt_stack *stack, const struct hwt_call_summary *summary);

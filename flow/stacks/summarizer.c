@@ -132,7 +132,7 @@ HWT_INLINE void end_call(struct hwt_summarizer *s, const struct hwt_summary_fram
 	s->node = node->parent;
 }
 
-/* Each of these gives false if the effect depends on the stack, as flow/stacks/stack.c shows. */
+/* Each of these gives false if the effect depends on the stack, as flow/stacks/tracker.c shows. */
 
 HWT_INLINE bool follow_call(struct hwt_summarizer *s, const struct hwt_transfer *t)
 {
@@ -141,7 +141,8 @@ HWT_INLINE bool follow_call(struct hwt_summarizer *s, const struct hwt_transfer 
 
 	if (hwt_unlikely(t->branch.to.address == t->next || stays_inside))
 		return t->function == running;
-	if (hwt_unlikely(t->function->role || s->summary.frame_count == HWT_SUMMARY_FRAMES))
+	if (hwt_unlikely(t->function->role || running->role ||
+			 s->summary.frame_count == HWT_SUMMARY_FRAMES))
 		return false;
 
 	struct hwt_summary_frame *frame = &s->frames[s->summary.frame_count++];
@@ -151,6 +152,13 @@ HWT_INLINE bool follow_call(struct hwt_summarizer *s, const struct hwt_transfer 
 	return true;
 }
 
+/* A function with a name has a role if it may switch stacks, and is then not summarized. */
+HWT_INLINE bool switches_stack(struct hwt_summarizer *s, const struct hwt_transfer *t)
+{
+	return hwt_unlikely(!s->nodes[s->node].function->symbol) &&
+	       hwt_function_cache_switches(&s->functions, &t->branch.from);
+}
+
 HWT_INLINE bool follow_return(struct hwt_summarizer *s, const struct hwt_transfer *t)
 {
 	if (hwt_unlikely(!s->summary.frame_count))
@@ -158,7 +166,8 @@ HWT_INLINE bool follow_return(struct hwt_summarizer *s, const struct hwt_transfe
 
 	const struct hwt_summary_frame *frame = &s->frames[s->summary.frame_count - 1];
 	if (hwt_unlikely(frame->return_address != t->branch.to.address ||
-			 s->nodes[s->nodes[s->node].parent].function != t->function))
+			 s->nodes[s->nodes[s->node].parent].function != t->function ||
+			 switches_stack(s, t)))
 		return false;
 	end_call(s, frame);
 	s->summary.frame_count--;
@@ -179,7 +188,7 @@ HWT_INLINE bool follow_jump(struct hwt_summarizer *s, const struct hwt_transfer 
 	if (t->function == running)
 		return true;
 	if (!s->summary.frame_count || t->function->role ||
-	    !(t->is_entry || enters_stripped_code(running, t->function)))
+	    !(t->is_entry || enters_stripped_code(running, t->function)) || switches_stack(s, t))
 		return false;
 
 	struct hwt_summary_frame *frame = &s->frames[s->summary.frame_count - 1];
@@ -255,6 +264,17 @@ static void write_branch(struct hwt_summarizer *s, const struct hwt_origin *orig
 	s->phase = branch->flags & HWT_BRANCH_END ? HWT_AWAITING_BRANCH : HWT_AWAITING_RUN;
 }
 
+/* The path cache leaves these out, and where summaries begin must not depend on what it holds. */
+static bool is_within_function(struct hwt_summarizer *s, const struct hwt_branch *branch)
+{
+	if (branch->flags & ~(unsigned)(HWT_BRANCH | HWT_BRANCH_CONDITIONAL))
+		return false;
+
+	const struct hwt_function *from =
+		hwt_function_cache_find(&s->functions, &branch->from)->function;
+	return hwt_function_cache_find(&s->functions, &branch->to)->function == from;
+}
+
 static void take_branch(void *sink, const struct hwt_origin *origin,
 			const struct hwt_branch *branch, struct hwt_buffer *out)
 {
@@ -268,6 +288,9 @@ static void take_branch(void *sink, const struct hwt_origin *origin,
 		if (follow(s, &(struct hwt_transfer){ target->function, target->is_entry, 0,
 						      s->summary.next_address, *branch }))
 			return;
+	} else if (is_within_function(s, branch)) {
+		s->write.branch(&s->writer, origin, branch, out);
+		return;
 	}
 	write_branch(s, origin, branch, out);
 }

@@ -7,6 +7,7 @@
 
 #include "flow/encoding.h"
 #include "flow/stacks/call.h"
+#include "flow/stacks/function_cache.h"
 #include "flow/stacks/resolution.h"
 
 /* What all workers share. It is read-only while they run. */

@@ -1,0 +1,158 @@
+/*
+ * The suspended stacks of a process, and the search for the one that a switch has resumed.
+ *
+ * A switch shows only where it lands, and many stacks may wait there. So all of those become the
+ * candidates of a resumption, and each return that follows rules out the ones that would have
+ * returned elsewhere. If the coroutine is suspended again first, it waits as each stack that it may
+ * be, and a return after its next resumption decides both.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "flow/stacks/stack.h"
+
+/* A frame of a suspended stack. Equal stacks share theirs, and none ever changes. */
+struct hwt_saved_frame {
+	struct hwt_frame frame;
+	const struct hwt_saved_frame *outer;
+	bool is_whole; /* no outer frame is unknown */
+};
+
+/* What all processes share. Set `observer`, and zero the rest. */
+struct hwt_suspended_store {
+	const struct hwt_stack_observer *observer; /* borrowed */
+	struct hwt_map frames, points, queues;
+	struct hwt_arena arena;
+	bool out_of_memory;
+};
+
+/* One process's. Its address is its key in the store. */
+struct hwt_suspended {
+	struct hwt_suspended_store *store;
+
+	/*
+	 * Every suspension has been seen. Otherwise any switch may lead to a stack that is not
+	 * known, so there are no candidates, and frames are known only as returns reach them.
+	 */
+	bool is_complete;
+};
+
+/* A place at which stacks wait: an address in the innermost function of these frames. */
+struct hwt_resume_point {
+	const struct hwt_saved_frame *frame;
+	uint64_t address;
+	const struct hwt_function *callee; /* that they called there; NULL if it is setjmp */
+	bool callee_switched;		   /* and not some function further in */
+
+	uint64_t waiting; /* at most so many */
+	uint64_t epoch;	  /* changes when that falls to 0 */
+	bool is_queued;
+
+	/* If just one has come in this epoch: it, and the candidate that it was made from. */
+	struct hwt_suspension *only;
+	const struct hwt_saved_frame *base;
+};
+
+/* One stack being put aside. It is counted by reference. */
+struct hwt_suspension {
+	size_t references;
+	void *state;			     /* the observer's */
+	const struct hwt_saved_frame *frame; /* its innermost, if it can be only one stack */
+	struct hwt_resumption *base;	     /* its undecided outer frames, or NULL */
+	bool is_resumed;
+	HWT_VEC(struct hwt_visit {
+		struct hwt_resume_point *point;
+		uint64_t epoch;
+	}) visits;
+};
+
+/* One switch to a stack, and what is known of that so far. It is counted by reference. */
+struct hwt_resumption {
+	size_t references;
+
+	/*
+	 * Innermost first, as they were at the switch. Until it is decided, these are the frames
+	 * that have returned, and the one that they returned to.
+	 */
+	HWT_VEC(struct hwt_frame) frames;
+	HWT_VEC(struct hwt_candidate {
+		const struct hwt_saved_frame *frame; /* for the last of those; NULL if unknown */
+		struct hwt_visit visit;
+		struct hwt_suspension *only; /* these two as the point had them */
+		const struct hwt_saved_frame *base;
+	}) candidates;
+
+	/* The stack that was left for one that nothing waited on. It may be that one after all. */
+	struct hwt_suspension *previous;
+
+	enum hwt_visibility entry;
+	bool is_new;	   /* the switch started a coroutine, unless a return shows otherwise */
+	bool is_late;	   /* it takes over from one that was decided too soon */
+	bool is_suspended; /* again */
+	bool is_decided;   /* `frames` is final */
+
+	const struct hwt_saved_frame *known; /* the running frame, once only one is possible */
+	struct hwt_suspension *suspension;   /* whose calls go on, if that is known too */
+	uint64_t position;		     /* for flow/stacks/lookahead.c */
+};
+
+/* Where a branch leads, and from which function. */
+struct hwt_landing {
+	struct hwt_location location;
+	const struct hwt_function *function, *from;
+	enum hwt_mode mode;
+};
+
+/* A stack of which nothing can be resumed at the landing, for hwt_suspend(). */
+#define HWT_NO_FRAME SIZE_MAX
+
+/*
+ * Puts a stack aside. `base` is NULL, or stands for the frames outside `frames`. If `landing`
+ * might be in the stack itself, `own` is the index of that frame. NULL if memory ran out.
+ */
+struct hwt_suspension *hwt_suspend(struct hwt_suspended *suspended, const struct hwt_frames *frames,
+				   struct hwt_resumption *base, const struct hwt_landing *landing,
+				   size_t own);
+
+/*
+ * A point at which some stack waits for the landing, or NULL. Unless `is_exact`, a stack that
+ * called the same switch from that function will do, as some resume at a label of their own.
+ */
+const struct hwt_resume_point *hwt_find_waiting(const struct hwt_suspended *suspended,
+						const struct hwt_landing *landing, bool is_exact);
+
+/* These give NULL if memory ran out. `suspended` has no candidates for the first. */
+struct hwt_resumption *hwt_resume_unknown(struct hwt_suspended *suspended,
+					  const struct hwt_function *function);
+struct hwt_resumption *hwt_resume(struct hwt_suspended *suspended,
+				  const struct hwt_landing *landing);
+
+/* Carries on the search of one that was decided while it ran. `function` is its running frame's. */
+struct hwt_resumption *hwt_resume_late(struct hwt_suspended *suspended, struct hwt_resumption *old,
+				       const struct hwt_function *function);
+
+/* The outermost running frame has returned. */
+void hwt_resumption_return(struct hwt_suspended_store *store, struct hwt_resumption *resumption,
+			   const struct hwt_landing *landing);
+
+/* Whether some candidate's running frame may return to the landing. */
+bool hwt_resumption_expects(const struct hwt_resumption *resumption,
+			    const struct hwt_landing *landing);
+
+/* How many frames are left by a jump to the landing, if just one candidate has it; else 0. */
+size_t hwt_resumption_distance(const struct hwt_resumption *resumption,
+			       const struct hwt_landing *landing);
+
+/* Makes that jump. */
+void hwt_resumption_unwind(struct hwt_suspended_store *store, struct hwt_resumption *resumption,
+			   const struct hwt_landing *landing);
+
+/* Stops waiting. The frames are those that all candidates have, under one of HWT_FRAME_UNKNOWN. */
+void hwt_resumption_decide(struct hwt_suspended_store *store, struct hwt_resumption *resumption);
+
+/* These drop a reference, and clear the pointer, which may be NULL. */
+void hwt_suspension_release(struct hwt_suspended_store *store, struct hwt_suspension **handle);
+void hwt_resumption_release(struct hwt_suspended_store *store, struct hwt_resumption **handle);
+
+/* Releases all that still wait. */
+void hwt_suspended_store_fini(struct hwt_suspended_store *store);
