@@ -28,16 +28,38 @@ static const uint8_t *skip_common_packets(struct hwt_cursor packets)
 	return packets.at;
 }
 
+/* Most timing packets show in their opcode, which saves parsing them twice. */
+static bool starts_timing(uint16_t opcode)
+{
+	uint8_t first = (uint8_t)opcode;
+
+	return first == HWT_PT_OP_TSC || first == HWT_PT_OP_MTC || hwt_pt_is_cyc(first) ||
+	       opcode == (HWT_PT_EXT_TMA << 8 | HWT_PT_OP_EXTENDED);
+}
+
+/* Steps over a TIP.PGD or TIP.PGE, of which each system call has a pair. */
+static bool skip_toggle(uint8_t first, struct hwt_cursor *packets)
+{
+	size_t size = 1 + hwt_pt_ip_size(first >> 5);
+
+	return ((first & 0x1f) == HWT_PT_OP_TIP_PGD || (first & 0x1f) == HWT_PT_OP_TIP_PGE) &&
+	       size <= hwt_min(hwt_cursor_left(packets), 9) && hwt_cursor_skip(packets, size);
+}
+
 /* Moves to the next timing packet or PIP, or to the end. */
 static void seek_timing(struct hwt_pt_parser *parser, struct hwt_cursor *packets)
 {
 	for (;;) {
 		if (!parser->item_size)
 			packets->at = skip_common_packets(*packets);
-		if (!hwt_cursor_left(packets))
-			return;
 
-		struct hwt_cursor next = *packets;
+		struct hwt_cursor next = *packets, ahead = next;
+		uint16_t opcode = hwt_cursor_u16(&ahead);
+		if (!hwt_cursor_left(&next) || starts_timing(opcode))
+			return;
+		if (!parser->item_size && skip_toggle((uint8_t)opcode, packets))
+			continue;
+
 		enum hwt_pt_kind kind = hwt_pt_read_packet(parser, &next).kind;
 		if (hwt_pt_is_timing(kind) || kind == HWT_PT_PIP)
 			return;

@@ -30,7 +30,7 @@ static struct hwt_pt_packet tnt(uint64_t marked)
 				       .count = count };
 }
 
-static struct hwt_pt_packet ip(enum hwt_pt_kind kind, uint8_t first, struct hwt_cursor *c)
+HWT_INLINE struct hwt_pt_packet ip(enum hwt_pt_kind kind, uint8_t first, struct hwt_cursor *c)
 {
 	enum hwt_pt_ip_form form = first >> 5;
 
@@ -197,7 +197,7 @@ static struct hwt_pt_packet parse(const struct hwt_pt_parser *parser, uint8_t fi
 		return typed(HWT_PT_BIP, first >> 3, c, parser->item_size);
 	if (hwt_pt_is_short_tnt(first))
 		return tnt(first >> 1);
-	if ((first & 3) == 3)
+	if (hwt_pt_is_cyc(first))
 		return cyc(parser->errata, first, c);
 
 	switch (first & 0x1f) {

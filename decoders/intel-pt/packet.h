@@ -140,6 +140,11 @@ static inline bool hwt_pt_is_short_tnt(uint8_t first_byte)
 	return !(first_byte & 1) && first_byte > HWT_PT_OP_EXTENDED;
 }
 
+static inline bool hwt_pt_is_cyc(uint8_t first_byte)
+{
+	return (first_byte & 3) == 3;
+}
+
 /* The payload size of an IP packet; more than 8 for a reserved form. */
 static inline size_t hwt_pt_ip_size(enum hwt_pt_ip_form form)
 {
