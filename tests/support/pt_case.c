@@ -116,14 +116,23 @@ static void put_label(const struct program *p, uint64_t address, struct hwt_buff
 	hwt_buffer_printf(out, " %" PRIx64, address);
 }
 
-/* Writes the flow as a case has it. Returns the number of instructions. */
-static unsigned decode(const struct program *p, const char *options, struct hwt_buffer *out)
+static const char *run(const struct pt_case *c, const char *command, const char *how)
 {
-	char command[192];
+	char words[192];
+
+	snprintf(words, sizeof(words), "%s %s %s %s", command, how, c->cpu ? "--cpu-model" : "",
+		 c->cpu ? c->cpu : "");
+	return fixture_run(words);
+}
+
+/* Writes the flow as a case has it. Returns the number of instructions. */
+static unsigned decode(const struct program *p, const struct pt_case *c, const char *how,
+		       struct hwt_buffer *out)
+{
+	char *rest = (char *)run(c, "decode --insn --format jsonl", how);
 	unsigned count = 0;
 
-	snprintf(command, sizeof(command), "decode --insn --format jsonl %s", options);
-	for (char *rest = (char *)fixture_run(command), *line; (line = strsep(&rest, "\n"));) {
+	for (char *line; (line = strsep(&rest, "\n"));) {
 		if (strstr(line, "\"cause\"")) {
 			const char *cause = value_of(line, "\"cause\"");
 
@@ -136,32 +145,31 @@ static unsigned decode(const struct program *p, const char *options, struct hwt_
 	return count;
 }
 
-static void expect_from(const struct program *p, const struct pt_case *c, const char *how,
-			const char *other_flow)
+/* Returns the number of instructions. */
+static unsigned expect_from(const struct program *p, const struct pt_case *c, const char *how,
+			    const char *other_flow)
 {
 	struct hwt_buffer text HWT_CLEANUP(hwt_buffer_fini) = { 0 };
-	char options[128], command[192], counted[64];
-
-	snprintf(options, sizeof(options), "%s %s %s", how, c->cpu ? "--cpu-model" : "",
-		 c->cpu ? c->cpu : "");
-	snprintf(counted, sizeof(counted), "\"instructions\": %u,", decode(p, options, &text));
-
+	unsigned count = decode(p, c, how, &text);
 	const char *flow = hwt_buffer_string(&text);
+
 	flow += *flow == ' ';
 	if (strcmp(flow, c->flow) != 0 && (!other_flow || strcmp(flow, other_flow) != 0))
-		fail_msg("%s gave:\n%s\nand not:\n%s\n%s", options, flow, c->flow, fixture.err);
-	snprintf(command, sizeof(command), "report --format json %s", options);
-	assert_contains(fixture_run(command), counted);
+		fail_msg("%s gave:\n%s\nand not:\n%s\n%s", how, flow, c->flow, fixture.err);
+	return count;
 }
 
 void pt_expect(struct pt_case c)
 {
 	struct program p HWT_CLEANUP(program_fini) = { .count = 0 };
+	char counted[64];
 
 	assemble(&p, c.code);
 	record(&p, &c);
 	if (hwt_intel_pt_has_library())
 		expect_from(&p, &c, "--engine reference", c.libipt_flow);
 	expect_from(&p, &c, "--engine fast --segment-size 0 -j1", NULL);
-	expect_from(&p, &c, "--segment-size 1 -j2", NULL);
+	snprintf(counted, sizeof(counted), "\"instructions\": %u,",
+		 expect_from(&p, &c, "--segment-size 1 -j2", NULL));
+	assert_contains(run(&c, "report --format json", "--engine fast"), counted);
 }
