@@ -217,6 +217,21 @@ static void cancel_wrong_path(struct core *c)
 	settle_debts(c);
 }
 
+/* What came before is committed by a packet, or by a path as long as the unit can hold. */
+static void discard_wrong_path(struct core *c)
+{
+	bool is_longest = by_chance(c, 2);
+
+	if (!is_longest)
+		unit_commit_all(&c->unit);
+	unit_doubt(&c->unit);
+	for (unsigned count = take_wrong_path(c, c->unit.most_uncommitted);
+	     is_longest && count < c->unit.most_uncommitted; count++)
+		unit_atom(&c->unit, by_chance(c, 2));
+	unit_discard(&c->unit);
+	synchronize(c);
+}
+
 static void send_atom(struct core *c, const struct arm_block *block, bool taken)
 {
 	if (block->is_conditional && draws(c, SPECULATION, 8)) {
@@ -300,15 +315,10 @@ static void end_transaction(struct core *c)
 static void restart(struct core *c)
 {
 	c->unit.is_in_transaction = false;
-	if (draws(c, SPECULATION, 2)) {
-		unit_commit_all(&c->unit);
-		unit_doubt(&c->unit);
-		take_wrong_path(c, c->unit.most_uncommitted);
-		unit_discard(&c->unit);
-		synchronize(c);
-	} else if (!(c->features & SPECULATION) && draws(c, ETE, 2)) {
+	if (draws(c, SPECULATION, 2))
+		discard_wrong_path(c);
+	else if (!(c->features & SPECULATION) && draws(c, ETE, 2))
 		unit_exception_without_address(&c->unit, PE_RESET);
-	}
 	unit_packet(&c->unit, TRACE_ON, 1);
 	c->at = anywhere(c, c->program.sets);
 	change_context(c);
