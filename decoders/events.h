@@ -123,12 +123,20 @@ enum hwt_hw_event_kind {
 	HWT_HW_EVENT_PWRE,
 	HWT_HW_EVENT_EXSTOP,
 	HWT_HW_EVENT_PWRX,
+
+	/*
+	 * A cycle count, just after the run that ends with its instruction and before that one's
+	 * branch. The value is 0 if it is not known. Without `trace_has_address`, it came between
+	 * two instructions and belongs to neither.
+	 */
+	HWT_HW_EVENT_CYCLES,
 };
 
 /* Bit sets of those kinds. */
 #define HWT_HW_EVENTS_PTWRITE (1u << HWT_HW_EVENT_PTWRITE)
 #define HWT_HW_EVENTS_TX (7u << HWT_HW_EVENT_TX_BEGIN)
 #define HWT_HW_EVENTS_POWER (63u << HWT_HW_EVENT_PSB)
+#define HWT_HW_EVENTS_CYCLES (1u << HWT_HW_EVENT_CYCLES)
 
 /* A packet that is not about the flow: a PTWRITE, a transaction's state, or a power event. */
 struct hwt_hw_event {
@@ -136,4 +144,10 @@ struct hwt_hw_event {
 	bool trace_has_address; /* `where` is from the packet, and not worked out from the code */
 	struct hwt_location where; /* 0 if it is not known */
 	uint64_t value;		   /* the packet's payload; of a PSB, its offset */
+};
+
+/* The cycles and the instructions since the trace's previous cycle count. */
+struct hwt_cycle_count {
+	struct hwt_location where; /* the instruction that it came with */
+	uint64_t cycles, instructions;
 };

@@ -44,7 +44,10 @@ void hwt_walker_set_sink(struct hwt_walker *walker, const struct hwt_selection *
 	walker->sink.state = sink;
 	flush_all(walker);
 	walker->selection = selection;
-	walker->timed = ops->branch || ops->counts_threads_by_time || selection->by_time;
+	walker->counts_cycles = (ops->count_cycles || (ops->hw_events & HWT_HW_EVENTS_CYCLES)) &&
+				hwt_metadata_has_cycles(walker->metadata);
+	walker->timed = walker->counts_cycles || ops->branch || ops->counts_threads_by_time ||
+			selection->by_time;
 	walker->counters.counts_ranges = ops->count_range;
 	hwt_event_queue_configure(&walker->queue);
 	hwt_path_cache_configure(&walker->paths, ops);
@@ -245,6 +248,8 @@ void hwt_walker_run(struct hwt_walker *walker, uint64_t address, uint64_t size, 
 		insns = after.insns;
 	}
 	add_run(walker, address, size, insns, taken);
+	if (walker->due_cycles && insns)
+		hwt_walker_charge_run(walker, address, size, insns);
 	if (taken && !insns)
 		hwt_walker_count_taken(walker);
 }
@@ -274,6 +279,7 @@ void hwt_walker_branch_across(struct hwt_walker *walker, unsigned flags, uint64_
 	struct hwt_branch branch = { .flags = flags };
 	bool just_stops = (flags & ~(unsigned)HWT_BRANCH) == HWT_BRANCH_END && !to;
 
+	hwt_walker_charge_cycles(walker, from, true);
 	if (!hwt_walker_is_reported(walker)) {
 		hwt_walker_set_guest(walker, to_guest);
 		return;
@@ -357,6 +363,7 @@ static void begin_segment(struct hwt_walker *walker, const struct hwt_segment *s
 	walker->running = walker->in_guest = false;
 	walker->muted = !segment->is_first;
 	walker->in_tx = 0;
+	hwt_walker_forget_cycles(walker);
 	walker->range = hwt_selection_range_in(walker->selection, segment->number);
 	set_boundary(walker, 0);
 	hwt_walker_set_time(walker, ticks, segment->bytes.at);

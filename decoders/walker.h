@@ -29,10 +29,15 @@ struct hwt_walker {
 
 	size_t graph_limit; /* at that size, the graph is cleared before the next segment */
 	bool timed;	    /* every branch needs its time */
+	bool counts_cycles; /* the trace has cycle counts, and the sink wants them. It is then timed
+			     */
 	bool is_in_range;
 	bool running;  /* between a start of tracing and an end or a gap */
 	bool in_guest; /* a virtual machine has the CPU, so the host's mappings do not apply */
 	struct hwt_memory_map host_map; /* what hwt_walker_locate() last found */
+
+	uint64_t due_cycles;	       /* that await their instruction; may be HWT_UNKNOWN_CYCLES */
+	uint64_t counted_instructions; /* of the segment, up to the last cycle count */
 
 	/* The protocol sets these. */
 	uint32_t generation; /* of a whole machine's code */
@@ -143,7 +148,29 @@ void hwt_walker_no_code(struct hwt_walker *walker, uint64_t address);
 /* A gap because the trace does not fit the block, or because there is no code there at all. */
 void hwt_walker_stuck(struct hwt_walker *walker, struct hwt_block_ref ref);
 
+#define HWT_UNKNOWN_CYCLES UINT64_MAX
+
+/*
+ * A cycle count, which goes to the last instruction of the next run or block, or to the next branch
+ * if that comes first. Cycles that pass with tracing off or in a gap are dropped.
+ */
+static inline void hwt_walker_add_cycles(struct hwt_walker *walker, uint64_t cycles)
+{
+	if (walker->counts_cycles && walker->running)
+		walker->due_cycles += hwt_min(cycles, HWT_UNKNOWN_CYCLES - walker->due_cycles);
+}
+
+/* Gives them to `address` instead. `ends_there` is false if that instruction has yet to run. */
+void hwt_walker_charge_cycles(struct hwt_walker *walker, uint64_t address, bool ends_there);
+
+/* The next count covers only what runs from now on. */
+void hwt_walker_forget_cycles(struct hwt_walker *walker);
+
 /* ---- For the walker's own files ---- */
+
+/* Gives the cycles that are due to the last instruction of a run. */
+void hwt_walker_charge_run(struct hwt_walker *walker, uint64_t address, uint64_t size,
+			   uint64_t insns);
 
 static inline bool hwt_walker_is_counted(const struct hwt_walker *walker)
 {

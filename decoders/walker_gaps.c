@@ -59,6 +59,7 @@ static void report(struct hwt_walker *walker, struct hwt_gap gap, uint64_t addre
 	gap.touches = hwt_gap_state_is_in_gap(before, sink->origin.task.tid);
 	hwt_event_queue_flush(&walker->queue);
 	hwt_walker_close_range(walker);
+	hwt_walker_forget_cycles(walker);
 	walker->running = false;
 	if (sink->origin.is_excluded) {
 		set_gap_state(walker, (struct hwt_gap_state){ .kind = HWT_FLOWING });

@@ -12,6 +12,7 @@
 struct hwt_block_ref hwt_walker_step_unlinked(struct hwt_walker *walker, struct hwt_block_ref from,
 					      bool taken);
 void hwt_walker_count_at_boundary(struct hwt_walker *walker, struct hwt_block_ref ref, bool taken);
+void hwt_walker_charge_block(struct hwt_walker *walker, struct hwt_block_ref ref);
 void hwt_walker_report_now(struct hwt_walker *walker, struct hwt_block_ref from,
 			   struct hwt_block_ref to);
 
@@ -27,6 +28,8 @@ HWT_INLINE void hwt_walker_count(struct hwt_walker *walker, struct hwt_block_ref
 	hwt_count_block(&walker->counters, ref, taken);
 	if (timed)
 		hwt_event_queue_add_block(&walker->queue, ref);
+	if (timed && hwt_unlikely(walker->due_cycles))
+		hwt_walker_charge_block(walker, ref);
 }
 
 /* Reports the taken branch that ends `from`. */

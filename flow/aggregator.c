@@ -86,6 +86,15 @@ static bool count_branch(void *sink, const struct hwt_branch *branch, uint64_t t
 	return true;
 }
 
+static bool count_cycles(void *sink, const struct hwt_cycle_count *count)
+{
+	hwt_each_counter(c, (struct worker *)sink) {
+		if (c->ops->cycles && !c->ops->cycles(c->state, count))
+			return false;
+	}
+	return true;
+}
+
 static void want_counts(struct hwt_sink_ops *sink, const struct hwt_count_ops *ops)
 {
 	if (ops->thread)
@@ -96,6 +105,8 @@ static void want_counts(struct hwt_sink_ops *sink, const struct hwt_count_ops *o
 		sink->count_range = count_range;
 	if (ops->branch)
 		sink->count_branch = count_branch;
+	if (ops->cycles)
+		sink->count_cycles = count_cycles;
 }
 
 /* ---- Calls ---- */

@@ -6,6 +6,7 @@
 #include "aux/port.h"
 #include "base/causes.h"
 #include "base/text.h"
+#include "decoders/intel-pt/packet.h"
 #include "input/sources.h"
 #include "input/units.h"
 
@@ -78,6 +79,24 @@ static enum hwt_status keep_frames(struct hwt_file *file, struct hwt_reader *in,
 	return hwt_spool_finish(&spool, file, in->name, err);
 }
 
+/* A CPU that counts cycles sends a CYC with nearly every other packet, so the start tells. */
+static enum hwt_status detect_cycles(struct hwt_recording *recording, struct hwt_error *err)
+{
+	const struct hwt_file *file = &recording->perf.file;
+	struct hwt_buffer start HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	struct hwt_pt_parser parser = { 0 };
+
+	HWT_TRY(hwt_file_read(file, 0, hwt_min(file->size, HWT_KIB(128)), &start, err));
+
+	struct hwt_cursor packets = hwt_cursor_of(&start);
+	hwt_cursor_skip(&packets, hwt_pt_find_psb(packets));
+	for (unsigned left = 1024; left && hwt_cursor_left(&packets); left--) {
+		if (hwt_pt_read_packet(&parser, &packets).kind == HWT_PT_CYC)
+			recording->metadata.pt.config |= HWT_PT_CONFIG_CYC;
+	}
+	return HWT_OK;
+}
+
 enum hwt_status hwt_bare_read(struct hwt_recording *recording, const struct hwt_input *input,
 			      struct hwt_reader *in, struct hwt_error *err)
 {
@@ -89,6 +108,8 @@ enum hwt_status hwt_bare_read(struct hwt_recording *recording, const struct hwt_
 		HWT_TRY(describe_unit(recording, input, err));
 	if (input->formatted || in->is_stream)
 		HWT_TRY((input->formatted ? keep_frames : hwt_spool_stream)(file, in, err));
+	if (input->raw == HWT_PROTOCOL_INTEL_PT)
+		HWT_TRY(detect_cycles(recording, err));
 	if (hwt_input_has_kernel(input))
 		HWT_TRY(map_kernel(recording, err));
 	return hwt_fragments_add_bare(&recording->fragments, (struct hwt_section){ 0, file->size },

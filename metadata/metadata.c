@@ -175,3 +175,13 @@ void hwt_metadata_fini(struct hwt_metadata *metadata)
 	hwt_trace_ids_fini(&metadata->trace_ids);
 	hwt_id_index_fini(&metadata->id_index);
 }
+
+bool hwt_metadata_has_cycles(const struct hwt_metadata *metadata)
+{
+	hwt_vec_each(cpu, &metadata->etm.cpus) {
+		if (cpu->kind != HWT_ETM_V3 && (cpu->config & HWT_TRCCONFIGR_CYCLE_COUNTS))
+			return true;
+	}
+	return metadata->protocol == HWT_PROTOCOL_INTEL_PT &&
+	       (metadata->pt.config & HWT_PT_CONFIG_CYC);
+}

@@ -66,3 +66,6 @@ enum hwt_status hwt_metadata_save_trace_ids(struct hwt_metadata *metadata,
 					    struct hwt_perf_writer *writer, struct hwt_error *err);
 
 void hwt_metadata_fini(struct hwt_metadata *metadata);
+
+/* Whether the trace was recorded with cycle counts that the decoders follow. */
+bool hwt_metadata_has_cycles(const struct hwt_metadata *metadata);

@@ -356,6 +356,9 @@ static uint32_t apply(struct hwt_etm_state *state, const struct hwt_etm_packet *
 uint32_t hwt_etm_take_packet(struct hwt_etm_state *state, const struct hwt_etm_packet *packet)
 {
 	state->at = packet->at;
+
+	/* The engines give a packet of atoms its count, since that belongs to the last of them. */
+	hwt_etm_add_cycles(state, packet->at + (packet->kind != HWT_ETM_ATOMS));
 	if (hwt_unlikely(packet->at >= state->next_attribution)) {
 		state->next_attribution = hwt_next_attribution(state->walker->segment, packet->at);
 		hwt_etm_locate(state);

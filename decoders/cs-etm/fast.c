@@ -225,7 +225,16 @@ HWT_INLINE struct input take_common_packets(struct engine *e, uint32_t atoms, st
 	return in;
 }
 
-/* A loop must not take an anchor, another thread's packets, or atoms that may be for data. */
+static void end_before(struct input *in, const uint8_t *at)
+{
+	if (at < in->bytes.end)
+		in->bytes.end = at > in->bytes.at ? at : in->bytes.at;
+}
+
+/*
+ * A loop must not take an anchor, another thread's packets, atoms that may be for data, or those
+ * that have a cycle count.
+ */
 static struct input input_of(const struct hwt_etm_state *state,
 			     const struct hwt_etm_resolver *resolver)
 {
@@ -234,9 +243,15 @@ static struct input input_of(const struct hwt_etm_state *state,
 	if (state->anchor.trace_info || hwt_etm_has_data_atoms(state->cpu)) {
 		in.bytes.end = in.bytes.at;
 		in.end = in.next;
-	} else if (state->next_attribution < in.bytes.end) {
-		in.bytes.end = state->next_attribution > in.bytes.at ? state->next_attribution
-								     : in.bytes.at;
+	}
+	end_before(&in, state->next_attribution);
+	if (state->walker->counts_cycles) {
+		struct hwt_etm_packet *end = in.next;
+
+		while (end < in.end && end->at < state->cycles.at)
+			end++;
+		in.end = end;
+		end_before(&in, state->cycles.at);
 	}
 	return in;
 }
@@ -261,10 +276,13 @@ static void on_atoms(struct engine *e, struct hwt_etm_resolver *resolver, uint32
 	}
 }
 
-static void on_atoms_with_data(struct engine *e, struct hwt_etm_resolver *resolver, uint32_t atoms)
+static void on_each_atom(struct engine *e, struct hwt_etm_resolver *resolver, uint32_t atoms)
 {
 	for (; atoms > 1 && hwt_etm_resolve_ip(e->state, true); atoms >>= 1) {
-		if (!hwt_etm_take_data_atom(e->state, atoms & 1))
+		if (hwt_etm_atom_count(atoms) == 1)
+			hwt_etm_add_cycles(e->state, e->state->at + 1);
+		if (!hwt_etm_has_data_atoms(e->state->cpu) ||
+		    !hwt_etm_take_data_atom(e->state, atoms & 1))
 			on_atoms(e, resolver, 2 | (atoms & 1));
 	}
 }
@@ -278,8 +296,8 @@ void hwt_etm_follow_fast(struct hwt_etm_state *state, struct hwt_etm_resolver *r
 	     !state->done && (packet = hwt_etm_resolver_next(resolver));) {
 		uint32_t atoms = hwt_etm_take_packet(state, packet);
 
-		if (hwt_etm_has_data_atoms(state->cpu))
-			on_atoms_with_data(&e, resolver, atoms);
+		if (hwt_etm_has_data_atoms(state->cpu) || state->cycles.at == state->at)
+			on_each_atom(&e, resolver, atoms);
 		else
 			on_atoms(&e, resolver, atoms);
 	}

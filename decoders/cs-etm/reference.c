@@ -183,6 +183,8 @@ static void on_atoms(struct engine *e, uint32_t atoms)
 		if (!hwt_etm_resolve_ip(state, true))
 			return;
 		hwt_etm_update_time(state, state->at);
+		if (hwt_etm_atom_count(atoms) == 1)
+			hwt_etm_add_cycles(state, state->at + 1);
 		if (hwt_etm_has_data_atoms(state->cpu) &&
 		    hwt_etm_take_data_atom(state, atoms & 1)) {
 			e->knows_ip = false;

@@ -1,9 +1,12 @@
 #include "decoders/cs-etm/state.h"
 
+_Static_assert(HWT_ETM_UNKNOWN_CYCLES == HWT_UNKNOWN_CYCLES, "counts go to the walker as they are");
+
 void hwt_etm_state_init(struct hwt_etm_state *state, struct hwt_walker *walker,
 			const uint8_t *start)
 {
 	const struct hwt_etm_cpu *cpu = walker->segment->stream->etm;
+	struct hwt_cursor packets = { .at = start, .end = walker->segment->bytes.end };
 
 	*state = (struct hwt_etm_state){
 		.walker = walker,
@@ -13,8 +16,10 @@ void hwt_etm_state_init(struct hwt_etm_state *state, struct hwt_walker *walker,
 		.context = { .present = !hwt_etm_needs_context(cpu), .tid = HWT_NONE },
 		.has_return_stack = cpu->config & HWT_TRCCONFIGR_RETURN_STACK,
 	};
-	hwt_etm_clock_start(&state->clock, cpu,
-			    (struct hwt_cursor){ .at = start, .end = walker->segment->bytes.end });
+	hwt_etm_clock_start(&state->clock, cpu, packets);
+	state->cycles.at = packets.end;
+	if (walker->counts_cycles)
+		hwt_etm_cycles_start(&state->cycles, cpu, packets, walker->segment->is_first);
 }
 
 /* ---- Losing the flow ---- */

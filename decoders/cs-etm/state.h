@@ -7,6 +7,7 @@
 
 #include "decoders/cs-etm/anchor.h"
 #include "decoders/cs-etm/clock.h"
+#include "decoders/cs-etm/cycles.h"
 #include "decoders/return_stack.h"
 #include "decoders/walker.h"
 
@@ -22,6 +23,7 @@ struct hwt_etm_state {
 	struct hwt_walker *walker;
 	const struct hwt_etm_cpu *cpu;
 	struct hwt_etm_clock clock;
+	struct hwt_etm_cycles cycles;
 	const uint8_t *at;		 /* the current packet */
 	const uint8_t *next_attribution; /* where the trace's thread next changes */
 
@@ -116,6 +118,13 @@ static inline void hwt_etm_push_return(struct hwt_etm_state *state, uint64_t add
 {
 	hwt_return_stack_push(&state->returns, address);
 	state->returns.count = (unsigned)hwt_min(state->returns.count, HWT_ETM_RETURN_STACK_DEPTH);
+}
+
+/* Gives the walker the cycle counts that belong to packets before `end`. */
+static inline void hwt_etm_add_cycles(struct hwt_etm_state *state, const uint8_t *end)
+{
+	for (; hwt_unlikely(state->cycles.at < end); hwt_etm_cycles_next(&state->cycles))
+		hwt_walker_add_cycles(state->walker, state->cycles.count);
 }
 
 static inline void hwt_etm_set_time(struct hwt_etm_state *state, const uint8_t *at)

@@ -175,12 +175,14 @@ static uint64_t estimate(struct hwt_pt_clock *clock, const uint8_t *at)
 		struct hwt_pt_packet packet = hwt_pt_read_packet(&clock->parser, &clock->packets);
 
 		clock->latest_exact = hwt_max(clock->latest_exact, clock->exact.ticks);
-		if (packet.kind == HWT_PT_CYC)
+		if (packet.kind == HWT_PT_CYC) {
 			clock->cycles += packet.value;
-		else if (packet.kind == HWT_PT_CBR)
+			clock->new_cycles += packet.value;
+		} else if (packet.kind == HWT_PT_CBR) {
 			take_cbr(clock, packet.value & 0xff);
-		else if (take_exact_time(clock, &clock->exact, &packet))
+		} else if (take_exact_time(clock, &clock->exact, &packet)) {
 			clock->cycles = clock->earlier_ticks = clock->ceiling = 0;
+		}
 	}
 
 	uint64_t elapsed = ticks_since_exact(clock);

@@ -162,7 +162,21 @@ static void begin_period(struct hwt_pt_period *period, const struct hwt_pt_sync 
 		hwt_pt_enter(period, sync->time_at, sync->ip);
 	else if (sync->valid)
 		hwt_pt_locate(period, sync->time_at, 0);
+	hwt_walker_forget_cycles(walker); /* the period before has counted them */
 	walker->muted = false;
+}
+
+/* The last cycles of a period go to the next PSB's address, as no later packet need be in the
+ * segment. */
+static void charge_last_cycles(struct hwt_pt_period *period)
+{
+	struct hwt_pt_clock ahead = period->clock;
+
+	if (!period->walker->counts_cycles || !period->next.valid)
+		return;
+	hwt_pt_clock_at(&ahead, period->next.time_at);
+	hwt_walker_add_cycles(period->walker, ahead.new_cycles);
+	hwt_walker_charge_cycles(period->walker, period->next.ip, false);
 }
 
 static enum hwt_status decode_period(struct decoder *d, const struct hwt_pt_sync *sync)
@@ -187,6 +201,7 @@ static enum hwt_status decode_period(struct decoder *d, const struct hwt_pt_sync
 	     (step = hwt_pt_next_step(&period->reader)).kind != HWT_PT_STEP_END;)
 		HWT_TRY(resync(d, &step));
 	hwt_pt_hw_events_report(&period->hw_events, period->reader.packets.end);
+	charge_last_cycles(period);
 	return HWT_OK;
 }
 

@@ -58,6 +58,7 @@ void hwt_pt_transaction(struct hwt_pt_period *period, const uint8_t *at, uint64_
 	bool was_inside = period->walker->in_tx;
 
 	hwt_pt_update_time(period, at);
+	hwt_walker_charge_cycles(period->walker, ip, false);
 	hwt_pt_update_tx(period);
 	if (period->reader.in_tx != was_inside)
 		report_transaction(period,

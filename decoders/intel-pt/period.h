@@ -60,19 +60,22 @@ void hwt_pt_follow_fast(struct hwt_pt_period *period, uint64_t ip);
 enum hwt_status hwt_pt_follow_libipt(struct hwt_pt_period *period, uint64_t ip,
 				     struct hwt_error *err);
 
-/* Sets the walker's time to that of the packet at `at`. */
+/* Sets the walker's time to that of the packet at `at`, and gives it the cycles up to there. */
 static inline void hwt_pt_set_time(struct hwt_pt_period *period, const uint8_t *at)
 {
 	if (hwt_unlikely(period->hw_events.packets.at < at))
 		hwt_pt_hw_events_report(&period->hw_events, at);
 	hwt_walker_set_time(period->walker, hwt_pt_clock_at(&period->clock, at), at);
+	hwt_walker_add_cycles(period->walker, period->clock.new_cycles);
+	period->clock.new_cycles = 0;
 }
 
 /* Like hwt_pt_set_time(), but does nothing unless times are wanted and may have changed. */
 static inline void hwt_pt_update_time(struct hwt_pt_period *period, const uint8_t *at)
 {
 	if (period->walker->timed &&
-	    (hwt_pt_clock_is_behind(&period->clock, at) || period->hw_events.packets.at < at))
+	    (hwt_pt_clock_is_behind(&period->clock, at) || period->hw_events.packets.at < at ||
+	     period->clock.new_cycles))
 		hwt_pt_set_time(period, at);
 }
 

@@ -15,6 +15,8 @@ struct etm_encoder {
 	struct hwt_return_stack returns;
 	bool has_just_popped;
 
+	uint64_t cycles; /* since the last count; unknown if tracing has been off since */
+
 	size_t sync_due_at; /* the output size at which the next sync is due */
 	unsigned sync_count;
 	bool needs_anchor;
@@ -84,6 +86,8 @@ static void start(struct hwt_encoder *encoder, uint64_t address, int tid)
 
 	if (!etm->sync_due_at)
 		hwt_etm_writer_init(&etm->writer, &encoder->out, false);
+	etm->writer.counts_cycles = encoder->config & HWT_ETM_CONFIG_CYCACC;
+	etm->cycles = HWT_ETM_UNKNOWN_CYCLES;
 	if (!encoder->out.size || encoder->out.size >= etm->sync_due_at)
 		put_sync(etm);
 	encoder->tid = tid;
@@ -136,6 +140,22 @@ static void put_new_context(struct etm_encoder *etm, const struct hwt_emu_block 
 	tick(&etm->base);
 }
 
+/*
+ * QEMU has no cycles, so these are the emulator's own: one for each instruction, and two more for a
+ * taken branch. That makes every run count the same.
+ */
+static void count_cycles(struct etm_encoder *etm, const struct hwt_emu_block *block, bool taken)
+{
+	if (etm->cycles != HWT_ETM_UNKNOWN_CYCLES)
+		etm->cycles += (hwt_emu_block_end(block) - etm->range_start) / 4 + (taken ? 2 : 0);
+
+	/* A count between a sync and its anchor could not be placed. */
+	if (etm->cycles < HWT_ETM_CYCLE_THRESHOLD || etm->needs_anchor)
+		return;
+	hwt_etm_put_cycles(&etm->writer, etm->cycles);
+	etm->cycles = 0;
+}
+
 static void branch(struct hwt_encoder *encoder, const struct hwt_emu_block *block, bool taken,
 		   uint64_t next)
 {
@@ -146,6 +166,8 @@ static void branch(struct hwt_encoder *encoder, const struct hwt_emu_block *bloc
 		sync_while_running(etm);
 
 	hwt_etm_put_atom(&etm->writer, taken || block->last.exit == HWT_EXIT_WAYPOINT);
+	if (hwt_unlikely(etm->writer.counts_cycles))
+		count_cycles(etm, block, taken);
 	etm->range_start = next;
 	etm->has_just_popped = false;
 	if (hwt_unlikely(has_new_context(etm))) {

@@ -158,12 +158,32 @@ void hwt_etm_put_timestamp(struct hwt_etm_writer *writer, uint64_t ticks)
 	writer->timestamp = ticks;
 }
 
+void hwt_etm_put_cycles(struct hwt_etm_writer *writer, uint64_t cycles)
+{
+	const unsigned format_1 = 0x0e, counter_bits = 20;
+	uint64_t excess = cycles - HWT_ETM_CYCLE_THRESHOLD;
+	bool is_unknown = cycles >= HWT_BIT(counter_bits);
+
+	hwt_etm_put_header(writer, format_1 | is_unknown);
+	for (bool more = !is_unknown; more; excess >>= 7) {
+		more = excess > 0x7f;
+		hwt_buffer_u8(writer->out, (excess & 0x7f) | more << 7);
+	}
+}
+
 void hwt_etm_put_sync(struct hwt_etm_writer *writer)
 {
 	hwt_etm_put_header(writer, hwt_etm_sync[0]);
 	hwt_buffer_put(writer->out, hwt_etm_sync + 1, HWT_ETM_SYNC_SIZE - 1);
 	hwt_etm_put_header(writer, HWT_ETM_OP_TRACE_INFO);
-	hwt_buffer_uint(writer->out, 0x0001, 2); /* one section: nothing optional is on */
+	if (writer->counts_cycles) {
+		hwt_buffer_uint(writer->out, 0x0109,
+				2); /* two sections: counting is on, and the threshold */
+		hwt_buffer_u8(writer->out, 0x80 | (HWT_ETM_CYCLE_THRESHOLD & 0x7f));
+		hwt_buffer_u8(writer->out, HWT_ETM_CYCLE_THRESHOLD >> 7);
+	} else {
+		hwt_buffer_uint(writer->out, 0x0001, 2); /* one section: nothing optional is on */
+	}
 	writer->address_count = 0;
 	writer->timestamp = 0;
 }

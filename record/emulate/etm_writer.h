@@ -8,8 +8,9 @@
 #include "decoders/cs-etm/packet.h"
 
 #define HWT_ETM_SYNC_PERIOD HWT_KIB(4)
-#define HWT_ETM_LONGEST_PATTERN 5 /* of atoms, in formats 1 to 5 */
-#define HWT_ETM_LONGEST_RUN 24	  /* in format 6 */
+#define HWT_ETM_CYCLE_THRESHOLD 256 /* the least count, as Linux sets it */
+#define HWT_ETM_LONGEST_PATTERN 5   /* of atoms, in formats 1 to 5 */
+#define HWT_ETM_LONGEST_RUN 24	    /* in format 6 */
 
 struct hwt_etm_writer {
 	struct hwt_buffer *out; /* borrowed */
@@ -20,6 +21,7 @@ struct hwt_etm_writer {
 	uint64_t addresses[HWT_ETM_HISTORY];
 	unsigned address_count;
 	uint64_t timestamp;
+	bool counts_cycles; /* the caller sets it, if it will send cycle counts */
 };
 
 /* `info` is the exception level and HWT_ETM_CONTEXT_ bits, which say whether each ID is sent. */
@@ -51,6 +53,9 @@ void hwt_etm_put_address_and_context(struct hwt_etm_writer *writer, uint64_t add
 /* `address` is that of the first instruction that has not run. */
 void hwt_etm_put_exception(struct hwt_etm_writer *writer, unsigned type, uint64_t address);
 void hwt_etm_put_timestamp(struct hwt_etm_writer *writer, uint64_t ticks);
+
+/* For a unit whose counts commit nothing. Too many cycles are sent as unknown, as hardware does. */
+void hwt_etm_put_cycles(struct hwt_etm_writer *writer, uint64_t cycles);
 
 /* A-Sync and Trace Info. */
 void hwt_etm_put_sync(struct hwt_etm_writer *writer);

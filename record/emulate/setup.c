@@ -30,6 +30,7 @@ static const struct term etm_terms[] = {
 	{ "contextid", HWT_ETM_CONFIG_CONTEXTID1, 1 },
 	{ "contextid1", HWT_ETM_CONFIG_CONTEXTID1, 1 },
 	{ "contextid2", HWT_ETM_CONFIG_CONTEXTID2, 0 },
+	{ "cycacc", HWT_ETM_CONFIG_CYCACC, 0 },
 	{ "retstack", HWT_ETM_CONFIG_RETSTACK, 0 },
 	{ "branch_broadcast", HWT_ETM_CONFIG_BRANCH_BROADCAST, 0 },
 	{ 0 },
