@@ -57,6 +57,13 @@ enum hwt_status hwt_counts_collect(struct hwt_counts *counts, struct hwt_flow *f
 enum hwt_status hwt_counts_merge(struct hwt_counts *counts, const struct hwt_counts *more,
 				 struct hwt_error *err);
 
+/*
+ * The same for use while the recording is open: all its code is kept, with a file or without, at
+ * the offsets of its image. The binaries are opened, and an image's A32 code is one of its own.
+ */
+enum hwt_status hwt_counts_collect_by_image(struct hwt_counts *counts, struct hwt_flow *flow,
+					    struct hwt_error *err);
+
 /* The part of a merge that does not concern the binaries. */
 void hwt_counts_merge_totals(struct hwt_counts *counts, const struct hwt_counts *more);
 

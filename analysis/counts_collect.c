@@ -146,6 +146,20 @@ static uint64_t last_instruction(struct hwt_image *image, uint64_t start, uint64
 	return start + last;
 }
 
+static struct hwt_count range_of(struct hwt_image *image, const struct hwt_map_entry *entry)
+{
+	return (struct hwt_count){ entry->key[0],
+				   last_instruction(image, entry->key[0],
+						    entry->key[1] >> MODE_BITS,
+						    hwt_field(entry->key[1], 0, MODE_BITS)),
+				   *(uint64_t *)entry->value };
+}
+
+static struct hwt_count branch_of(const struct hwt_map_entry *entry)
+{
+	return (struct hwt_count){ entry->key[0], entry->key[1], *(uint64_t *)entry->value };
+}
+
 static enum hwt_status add_image(struct hwt_counts *counts, const struct image_counts *counted,
 				 struct hwt_error *err)
 {
@@ -157,19 +171,12 @@ static enum hwt_status add_image(struct hwt_counts *counts, const struct image_c
 		return HWT_OK;
 	hwt_map_each(entry, &counted->ranges) {
 		enum hwt_mode mode = hwt_field(entry->key[1], 0, MODE_BITS);
-		struct hwt_count range = { entry->key[0],
-					   last_instruction(image, entry->key[0],
-							    entry->key[1] >> MODE_BITS, mode),
-					   *(uint64_t *)entry->value };
 
 		target.binary->mode = hwt_max(target.binary->mode, mode);
-		HWT_TRY(keep(&target, &target.binary->ranges, range, err));
+		HWT_TRY(keep(&target, &target.binary->ranges, range_of(image, entry), err));
 	}
 	hwt_map_each(entry, &counted->branches)
-		HWT_TRY(keep(&target, &target.binary->branches,
-			     (struct hwt_count){ entry->key[0], entry->key[1],
-						 *(uint64_t *)entry->value },
-			     err));
+		HWT_TRY(keep(&target, &target.binary->branches, branch_of(entry), err));
 	return HWT_OK;
 }
 
@@ -177,6 +184,50 @@ static enum hwt_status merge(void *context, const void *state, struct hwt_error 
 {
 	hwt_map_each(entry, &((const struct worker *)state)->images)
 		HWT_TRY(add_image(context, entry->value, err));
+	return HWT_OK;
+}
+
+/* A patch to the kernel belongs to the code around it. Generated code exists only in pieces. */
+static struct hwt_binary *binary_of_image(struct hwt_counts *counts, struct hwt_image *piece,
+					  bool is_a32)
+{
+	struct hwt_image *image = piece->whole->kind == HWT_IMAGE_ANONYMOUS ? piece : piece->whole;
+	struct hwt_binary *binary = hwt_map_obtain(&counts->by_key, image->index, is_a32,
+						   &counts->arena, sizeof(*binary));
+
+	if (!binary || binary->image)
+		return binary;
+	*binary = (struct hwt_binary){ .path = image->path, .image = image };
+	return hwt_vec_push(&counts->binaries, binary) ? binary : NULL;
+}
+
+/* A branch comes without its mode, so both of an image's binaries get it. */
+static enum hwt_status add_by_image(struct hwt_counts *counts, const struct image_counts *counted,
+				    bool is_a32, struct hwt_error *err)
+{
+	struct hwt_binary *binary = binary_of_image(counts, counted->image, is_a32);
+
+	if (!binary)
+		return hwt_no_memory(err);
+	hwt_map_each(entry, &counted->ranges) {
+		enum hwt_mode mode = hwt_field(entry->key[1], 0, MODE_BITS);
+
+		if (hwt_mode_is_a32(mode) != is_a32)
+			continue;
+		binary->mode = hwt_max(binary->mode, mode);
+		HWT_TRY(hwt_vec_add(&binary->ranges, range_of(counted->image, entry), err));
+	}
+	hwt_map_each(entry, &counted->branches)
+		HWT_TRY(hwt_vec_add(&binary->branches, branch_of(entry), err));
+	return HWT_OK;
+}
+
+static enum hwt_status merge_by_image(void *context, const void *state, struct hwt_error *err)
+{
+	hwt_map_each(entry, &((const struct worker *)state)->images) {
+		HWT_TRY(add_by_image(context, entry->value, false, err));
+		HWT_TRY(add_by_image(context, entry->value, true, err));
+	}
 	return HWT_OK;
 }
 
@@ -192,14 +243,14 @@ static void worker_fini(void *state)
 	hwt_arena_fini(&worker->arena);
 }
 
-enum hwt_status hwt_counts_collect(struct hwt_counts *counts, struct hwt_flow *flow,
-				   struct hwt_error *err)
+static enum hwt_status collect(struct hwt_counts *counts, struct hwt_flow *flow, bool is_by_image,
+			       struct hwt_error *err)
 {
-	static const struct hwt_count_ops ops = { .state_size = sizeof(struct worker),
-						  .merge = merge,
-						  .state_fini = worker_fini,
-						  .range = count_range,
-						  .branch = count_branch };
+	const struct hwt_count_ops ops = { .state_size = sizeof(struct worker),
+					   .merge = is_by_image ? merge_by_image : merge,
+					   .state_fini = worker_fini,
+					   .range = count_range,
+					   .branch = count_branch };
 	const struct hwt_recording *recording = flow->recording;
 
 	HWT_TRY(hwt_aggregate_one(flow, (struct hwt_aggregator){ counts, .counts = &ops }, err));
@@ -207,5 +258,19 @@ enum hwt_status hwt_counts_collect(struct hwt_counts *counts, struct hwt_flow *f
 	counts->gaps += flow->summary.gaps;
 	counts->is_emulated |= !!recording->emulator;
 	counts->is_partial |= recording->pauses || flow->summary.totals.unsynced_bytes;
+	return HWT_OK;
+}
+
+enum hwt_status hwt_counts_collect(struct hwt_counts *counts, struct hwt_flow *flow,
+				   struct hwt_error *err)
+{
+	return collect(counts, flow, false, err);
+}
+
+enum hwt_status hwt_counts_collect_by_image(struct hwt_counts *counts, struct hwt_flow *flow,
+					    struct hwt_error *err)
+{
+	HWT_TRY(collect(counts, flow, true, err));
+	hwt_counts_complete(counts);
 	return HWT_OK;
 }

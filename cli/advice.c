@@ -138,6 +138,7 @@ static const char *const advice[HWT_CAUSE_COUNT] = {
 		"$0: name one with --binary FILE, or a folder with -o",
 	[HWT_CAUSE_SYSTEM_LIBRARY_LEFT_OUT] = "$1 is left out, as it is not named with --binary",
 	[HWT_CAUSE_COUNTED_FILE_MISSING] = "$0; pass --binary FILE or --symfs DIR",
+	[HWT_CAUSE_NO_SOURCE_FILE] = "$0; name the folder that has it with --prefix",
 	[HWT_CAUSE_NO_LINE_TABLES] =
 		"$0. Build with -g, or pass the unstripped file with --binary",
 

@@ -129,5 +129,5 @@ static inline bool cli_argument_is_optional(const struct cli_option *option)
 	return option->argument && (*option->argument == '=' || *option->argument == '[');
 }
 
-extern const struct cli_command cli_record, cli_decode, cli_report, cli_diff, cli_info, cli_dump,
-	cli_export, cli_inject, cli_archive, cli_doctor, cli_test;
+extern const struct cli_command cli_record, cli_decode, cli_report, cli_annotate, cli_diff,
+	cli_info, cli_dump, cli_export, cli_inject, cli_archive, cli_doctor, cli_test;

@@ -166,3 +166,22 @@ enum hwt_status hwt_session_merge(struct hwt_session *session, struct hwt_error 
 				"there are no counts: no code ran that is in a program or library");
 	return HWT_OK;
 }
+
+bool hwt_session_reads_counts(const struct hwt_session *session)
+{
+	return session->paths.count > 1 || hwt_is_counts_file(session->input.path);
+}
+
+enum hwt_status hwt_session_open_counts(struct hwt_session *session, struct hwt_error *err)
+{
+	HWT_TRY(hwt_session_merge(session, err));
+	hwt_vec_each(binary, &session->counts.binaries) {
+		if ((*binary)->mode >= HWT_MODE_A32)
+			return hwt_fail(err, HWT_ERR_UNSUPPORTED,
+					"counts do not say which parts of %s are Thumb code; "
+					"report on its recordings",
+					(*binary)->path);
+		hwt_binary_open(*binary, &session->recording.history.images);
+	}
+	return HWT_OK;
+}

@@ -1,7 +1,6 @@
 /* The question of how much each function ran, answered from trace or from counts. */
 #include "analysis/labels.h"
 #include "base/causes.h"
-#include "input/open.h"
 #include "session/state.h"
 #include "symbols/naming.h"
 
@@ -12,19 +11,6 @@ void hwt_report_data_fini(struct hwt_report_data *data)
 	hwt_latency_fini(&data->latency);
 	hwt_call_graph_fini(&data->call_graph);
 	hwt_profile_fini(&data->profile);
-}
-
-static enum hwt_status open_binaries(struct hwt_session *session, struct hwt_error *err)
-{
-	hwt_vec_each(binary, &session->counts.binaries) {
-		if ((*binary)->mode >= HWT_MODE_A32)
-			return hwt_fail(err, HWT_ERR_UNSUPPORTED,
-					"counts do not say which parts of %s are Thumb code; "
-					"report on its recordings",
-					(*binary)->path);
-		hwt_binary_open(*binary, &session->recording.history.images);
-	}
-	return HWT_OK;
 }
 
 static void point_to_inlined(const struct hwt_report *report, struct hwt_notes *notes)
@@ -46,8 +32,7 @@ static enum hwt_status report_on_counts(struct hwt_session *session, struct hwt_
 	struct hwt_recording *recording = &session->recording;
 	struct hwt_report_data *data = &session->report;
 
-	HWT_TRY(hwt_session_merge(session, err));
-	HWT_TRY(open_binaries(session, err));
+	HWT_TRY(hwt_session_open_counts(session, err));
 	HWT_TRY(hwt_profile_from_counts(&data->profile, counts, &data->merged.summary.totals, err));
 	if (!data->merged.summary.totals.instructions)
 		return hwt_fail(err, HWT_ERR_CORRUPT, "no file with the code that ran was found");
@@ -186,7 +171,7 @@ enum hwt_status hwt_session_report(struct hwt_session *session,
 
 	HWT_TRY(hwt_session_begin(session, &question, err));
 	session->report.profile.has_inline = session->options->has_inline;
-	if (session->paths.count > 1 || hwt_is_counts_file(session->input.path))
+	if (hwt_session_reads_counts(session))
 		HWT_TRY(report_on_counts(session, report, err));
 	else
 		HWT_TRY(report_on_trace(session, request, report, err));

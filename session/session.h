@@ -126,6 +126,19 @@ enum hwt_status hwt_session_diff(struct hwt_session *session,
 				 const struct hwt_diff_request *request,
 				 const struct hwt_diff **diff, struct hwt_error *err);
 
+/* ---- Counts for each line and instruction of one function ---- */
+
+struct hwt_annotate_request {
+	const char *function;
+	const char *source_folder; /* searched first; may be NULL */
+	bool is_json;
+	const struct hwt_palette *palette;
+};
+
+enum hwt_status hwt_session_annotate(struct hwt_session *session,
+				     const struct hwt_annotate_request *request,
+				     struct hwt_output *out, struct hwt_error *err);
+
 /* ---- Files. A path may be "-". No output replaces a file that the session reads. ---- */
 
 struct hwt_export_request {

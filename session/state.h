@@ -54,6 +54,12 @@ enum hwt_status hwt_session_judge(struct hwt_session *session, enum hwt_status s
 /* Reads all inputs into `session->counts`. */
 enum hwt_status hwt_session_merge(struct hwt_session *session, struct hwt_error *err);
 
+/* Whether the input is a counts file, or there are several, so that only counts can be had. */
+bool hwt_session_reads_counts(const struct hwt_session *session);
+
+/* Merges, and opens the binaries that are found, so that their instructions can be counted. */
+enum hwt_status hwt_session_open_counts(struct hwt_session *session, struct hwt_error *err);
+
 /* The part of hwt_session_export() for formats that are made from counts. */
 enum hwt_status hwt_session_export_counts(struct hwt_session *session,
 					  const struct hwt_export_request *request,

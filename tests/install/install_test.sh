@@ -44,7 +44,7 @@ test_the_example_links_by_pkg_config_and_by_cmake() {
 }
 
 commands() {
-	echo record decode report diff info dump export inject archive doctor test
+	echo record decode report annotate diff info dump export inject archive doctor test
 }
 
 test_each_command_has_examples_and_a_manual_page() {
