@@ -12,10 +12,13 @@
 #define INSTRUCTIONS_PER_COST 8
 #define LARGEST_DWARF HWT_MIB(48)
 
+#define SIZE_BITS 20
+
+/* The map's key has the rest: its function, and its offset there with its size. */
 struct counted_run {
-	const struct hwt_function *function;
-	struct hwt_run run;
 	uint64_t times;
+	uint32_t insns;
+	enum hwt_mode mode;
 };
 
 static struct hwt_dwarf_size dwarf_size(struct hwt_image *image)
@@ -43,29 +46,33 @@ static bool is_kept(struct hwt_run_counts *counts, struct hwt_image *image)
 	return answer;
 }
 
-static bool add(struct hwt_run_counts *counts, const struct counted_run *more)
+static bool add(struct hwt_run_counts *counts, const uint64_t key[2], struct counted_run more)
 {
-	struct counted_run *counted = hwt_map_obtain(&counts->runs, more->function->id,
-						     more->run.start.offset << 24 ^ more->run.size,
-						     &counts->arena, sizeof(*counted));
+	struct counted_run *counted =
+		hwt_map_obtain(&counts->runs, key[0], key[1], &counts->arena, sizeof(*counted));
 
 	if (counted)
-		*counted = (struct counted_run){ more->function, more->run,
-						 counted->times + more->times };
+		*counted =
+			(struct counted_run){ counted->times + more.times, more.insns, more.mode };
 	return counted;
 }
 
 bool hwt_run_counts_add(struct hwt_run_counts *counts, const struct hwt_function *function,
 			const struct hwt_run *run, uint64_t times)
 {
-	return !function->symbol || !is_kept(counts, function->image) ||
-	       add(counts, &(struct counted_run){ function, *run, times });
+	if (!function->symbol || run->size >> SIZE_BITS || !is_kept(counts, function->image))
+		return true;
+
+	const uint64_t key[] = {
+		function->id, (run->start.offset - function->symbol->start) << SIZE_BITS | run->size
+	};
+	return add(counts, key, (struct counted_run){ times, (uint32_t)run->insns, run->mode });
 }
 
 bool hwt_run_counts_merge(struct hwt_run_counts *counts, const struct hwt_run_counts *more)
 {
 	hwt_map_each(entry, &more->runs) {
-		if (!add(counts, entry->value))
+		if (!add(counts, entry->key, *(struct counted_run *)entry->value))
 			return false;
 	}
 	return true;
@@ -110,9 +117,15 @@ uint64_t hwt_inlined_instructions(const struct hwt_run_counts *counts,
 		return 0;
 	hwt_map_each(entry, &counts->runs) {
 		const struct counted_run *counted = entry->value;
+		const struct hwt_run run = { { 0, function->image,
+					       function->symbol->start +
+						       (entry->key[1] >> SIZE_BITS) },
+					     hwt_field(entry->key[1], 0, SIZE_BITS),
+					     counted->insns,
+					     counted->mode };
 
-		if (counted->function == function)
-			inlined += inlined_in(counted->run) * counted->times;
+		if (entry->key[0] == function->id)
+			inlined += inlined_in(run) * counted->times;
 	}
 	return inlined;
 }
