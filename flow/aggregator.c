@@ -120,7 +120,7 @@ static enum hwt_status want_calls(struct aggregation *a, const struct hwt_aggreg
 
 	if (ops->wants_every_call && a->count > 1)
 		return hwt_fail(err, HWT_ERR_USAGE, "a pass for every call cannot be shared");
-	hwt_summarizer_attach(&a->ops);
+	hwt_summarizer_attach(&a->ops, a->flow->options.has_inline);
 	a->calls.observers.items[a->calls.observers.count++] =
 		(struct hwt_call_observer){ ops, aggregator->context };
 	a->calls.observers.has_watchers |= !!ops->watches;
@@ -166,6 +166,7 @@ static enum hwt_status prepare(struct aggregation *a, struct hwt_error *err)
 		.recording = flow->recording,
 		.observers = &a->calls.observers,
 		.has_one_stream = flow->plan.streams.list.count == 1,
+		.has_inline = flow->options.has_inline,
 		.every_call_from = UINT64_MAX,
 	};
 	for (size_t i = 0; i < a->count; i++) {

@@ -6,13 +6,15 @@
  * of time knows its outer frames: they are entered, as HWT_UNSEEN, when its first code runs.
  *
  * A coroutine's calls are left as HWT_SUSPENDED and entered again as HWT_RESUMED, so they come in
- * parts. Only `watched` gets such a call whole.
+ * parts. So may those of an inlined function. Only `watched` gets such a call whole, and a watched
+ * function keeps its frame if it ends in a tail call.
  */
 #pragma once
 
 #include "base/map.h"
 #include "flow/stacks/call_summary.h"
 #include "flow/stacks/stack.h"
+#include "symbols/scope.h"
 
 /* If the trace has no timestamps, `running` counts instructions too, and the other times are 0. */
 struct hwt_cost {
@@ -49,6 +51,9 @@ struct hwt_call {
 	uint64_t start;			 /* its time */
 	uint64_t first_instruction;	 /* numbered within its thread, as in flow/index.h */
 	const struct hwt_origin *origin; /* the latest of that thread */
+
+	const struct hwt_scope *inlined; /* the copy of its function, if that is inlined */
+	bool is_continued;		 /* a later part of an inlined or split function's call */
 };
 
 /* Its costs count only what is selected. */

@@ -52,6 +52,12 @@ static void replace(struct hwt_stacks *stacks, struct hwt_stack *stack,
 
 	struct hwt_frame frame = stack->frames.items[stack->frames.count - 1];
 	frame.function = function;
+	if (stacks->observer.replace) {
+		stack->frames.count--;
+		stacks->out_of_memory |= !hwt_stack_push(stack, frame);
+		stacks->observer.replace(stacks->observer.context, stack, how);
+		return;
+	}
 	leave(stacks, stack, HWT_SEEN);
 	enter(stacks, stack, frame, how);
 }

@@ -2,7 +2,9 @@
 
 #include "flow/encoding.h"
 #include "flow/stacks/call_parts.h"
+#include "flow/stacks/inlined_calls.h"
 #include "flow/stacks/lookahead.h"
+#include "flow/stacks/source_stack.h"
 #include "flow/threads.h"
 
 /* What is needed to work out a call's cost when it ends. */
@@ -14,7 +16,8 @@ struct account {
 };
 
 struct thread {
-	struct hwt_stack *stack; /* the look-ahead's; NULL before the first event */
+	/* The look-ahead's, and the one that the observers see. NULL before the first event. */
+	struct hwt_stack *in_memory, *stack;
 	struct hwt_call_thread view;
 	struct hwt_origin origin;
 
@@ -24,6 +27,7 @@ struct thread {
 
 	/* Of watched calls: those that were resumed, and those that are being suspended. */
 	struct hwt_calls_so_far resumed, leaving;
+	struct hwt_inlined_calls inlined;
 
 	struct hwt_cost spent; /* on what is selected */
 	bool is_away;	       /* it may have run since its last event, but not in the selection */
@@ -41,6 +45,8 @@ struct hwt_call_follower {
 	const struct hwt_call_follower_options *options;
 	struct hwt_resolution *resolution;
 	struct hwt_lookahead *lookahead;
+	struct hwt_source_stacks source;
+	bool has_source; /* those stacks stand between the look-ahead's and the observers */
 	struct hwt_calls_so_far *resuming; /* while those are entered again */
 	struct hwt_map watchers;	   /* for hwt_watchers_of() */
 	struct hwt_threads numbers;
@@ -85,11 +91,28 @@ static void enter(struct hwt_call_follower *f, struct thread *t, struct hwt_call
 	NOTIFY(f, enter, t->states[i], &t->view)
 }
 
+static void describe_source_frame(struct thread *t, struct hwt_call *call)
+{
+	const struct hwt_source_frame *frame = hwt_source_frame_of(t->stack, t->calls.count);
+
+	call->inlined = frame->inlined;
+	call->is_continued = frame->is_continued;
+
+	const struct hwt_ended_call *earlier =
+		call->inlined && call->is_continued
+			? hwt_inlined_call_find(&t->inlined, call, t->calls.count + 1)
+			: NULL;
+	if (earlier)
+		call->first_instruction = earlier->call.first_instruction;
+}
+
 static void enter_now(struct hwt_call_follower *f, struct thread *t, enum hwt_visibility how)
 {
 	struct hwt_call call = { t->stack->frames.items[t->calls.count].function, how, t->view.now,
-				 t->view.instructions, &t->origin };
+				 t->view.instructions, .origin = &t->origin };
 
+	if (f->source.has_inline)
+		describe_source_frame(t, &call);
 	if (hwt_unlikely(f->resuming) &&
 	    !hwt_call_resume(f->resuming, &t->resumed, &t->view, &call, f->resolution->has_times))
 		f->status = hwt_no_memory(f->err);
@@ -114,6 +137,8 @@ static void on_enter(void *context, struct hwt_stack *stack, enum hwt_visibility
 
 		t->base.function = hwt_stack_top(stack)->function;
 		t->base.entry = how;
+		if (f->source.has_inline)
+			describe_source_frame(t, &t->base);
 		t->base_account.inner = (struct hwt_cost){ 0 };
 		enter(f, t, t->base, account);
 	} else if (!t->origin.is_excluded) {
@@ -138,12 +163,49 @@ static unsigned watchers_of(struct hwt_call_follower *f, const struct hwt_call *
 	return hwt_watchers_of(&f->options->observers, &f->watchers, call->function);
 }
 
+static bool is_watched(void *context, const struct hwt_function *function)
+{
+	return watchers_of(context, &(struct hwt_call){ .function = function });
+}
+
+static void report_inlined(struct hwt_call_follower *f, const struct thread *t,
+			   const struct hwt_ended_call *ended)
+{
+	struct hwt_call_thread first = t->view;
+
+	first.origin = ended->call.origin;
+	report_watched(f, &first, ended, watchers_of(f, &ended->call));
+}
+
+/* A part that comes before any call of its copy has started was moved there, and is no call. */
+static void leave_inlined(struct hwt_call_follower *f, struct thread *t,
+			  const struct hwt_ended_call *part, bool is_unbroken)
+{
+	struct hwt_ended_call *call =
+		hwt_inlined_call_find(&t->inlined, &part->call, t->view.depth);
+
+	if (call && part->call.is_continued) {
+		call->cost = hwt_cost_plus(call->cost, part->cost);
+		call->is_whole &= is_unbroken && part->exit == HWT_SEEN;
+		call->was_suspended = true;
+	} else if (call) {
+		report_inlined(f, t, call);
+		*call = *part;
+	} else if (!part->call.is_continued &&
+		   !hwt_inlined_call_add(&t->inlined, part, t->view.depth)) {
+		f->status = hwt_no_memory(f->err);
+	}
+}
+
 /* `is_unbroken` if none of this part of the call lies outside the selection. */
 static void leave_watched(struct hwt_call_follower *f, struct thread *t,
 			  const struct hwt_ended_call *ended, bool is_unbroken)
 {
 	unsigned watchers = watchers_of(f, &ended->call);
 
+	for (struct hwt_ended_call inlined;
+	     hwt_inlined_call_take(&t->inlined, t->view.depth, &inlined);)
+		report_inlined(f, t, &inlined);
 	if (!watchers)
 		return;
 
@@ -151,10 +213,14 @@ static void leave_watched(struct hwt_call_follower *f, struct thread *t,
 	struct hwt_call_thread first = t->view;
 
 	first.origin = all.ended.call.origin;
-	if (ended->exit != HWT_SUSPENDED)
+	if (ended->exit == HWT_SUSPENDED) {
+		if (!hwt_vec_push(&t->leaving.list, all))
+			f->status = hwt_no_memory(f->err);
+	} else if (all.ended.call.inlined) {
+		leave_inlined(f, t, &all.ended, is_unbroken);
+	} else if (!all.ended.call.is_continued) {
 		report_watched(f, &first, &all.ended, watchers);
-	else if (!hwt_vec_push(&t->leaving.list, all))
-		f->status = hwt_no_memory(f->err);
+	}
 }
 
 static void on_leave(void *context, struct hwt_stack *stack, enum hwt_visibility how)
@@ -311,8 +377,12 @@ static void take_event(struct hwt_call_follower *f, struct thread *t,
 	bool leaves_trace = false;
 
 	catch_up(f, t);
+	if (f->has_source)
+		hwt_source_stacks_expect(&f->source, event);
 	move_stacks(f);
 	if (event->kind == HWT_FLOW_RUN) {
+		if (f->source.has_inline)
+			hwt_source_stack_move(&f->source, event->thread, &event->run.start);
 		add_instructions(f, t, event->run.insns);
 	} else if (event->kind == HWT_FLOW_BRANCH) {
 		leaves_trace = event->branch.flags & HWT_BRANCH_END;
@@ -329,7 +399,7 @@ static struct hwt_call call_in_summary(const struct thread *t, const struct hwt_
 				       struct hwt_work start)
 {
 	return (struct hwt_call){ function, HWT_SEEN, t->view.now + start.running,
-				  t->view.instructions + start.instructions, &t->origin };
+				  t->view.instructions + start.instructions, .origin = &t->origin };
 }
 
 static void report_ended(struct hwt_call_follower *f, struct thread *t,
@@ -385,8 +455,11 @@ static void take_summary(struct hwt_call_follower *f, struct thread *t,
 		enter_outer(f, t, t->stack->frames.count);
 	if (!t->origin.is_excluded && t->calls.count && f->status == HWT_OK)
 		report_summary(f, t, summary);
-	if (!hwt_stack_push_summary(t->stack, summary))
+	if (!hwt_stack_push_summary(t->in_memory, summary))
 		f->status = hwt_no_memory(f->err);
+	else if (f->has_source && summary->frame_count)
+		hwt_source_stack_catch_up(&f->source, t->in_memory,
+					  t->in_memory->frames.count - summary->frame_count);
 	t->view.instructions += summary->total.instructions;
 }
 
@@ -406,7 +479,13 @@ HWT_INLINE void take_item(struct hwt_call_follower *f, const struct hwt_stack_ev
 	}
 	if (hwt_unlikely(event->origin->serial != t->origin.serial)) {
 		t->origin = *event->origin;
-		t->stack = hwt_lookahead_stack(f->lookahead, event->thread);
+		t->in_memory = hwt_lookahead_stack(f->lookahead, event->thread);
+		t->stack = f->has_source ? hwt_source_stack_of(&f->source, event->thread)
+					 : t->in_memory;
+	}
+	if (hwt_unlikely(f->source.out_of_memory)) {
+		f->status = hwt_no_memory(f->err);
+		return;
 	}
 	if (item->summary)
 		take_summary(f, t, item->summary);
@@ -453,6 +532,7 @@ static void thread_fini(const struct hwt_call_follower_options *options, struct 
 	}
 	hwt_vec_fini(&t->resumed.list);
 	hwt_vec_fini(&t->leaving.list);
+	hwt_vec_fini(&t->inlined.list);
 	hwt_vec_fini(&t->calls);
 	hwt_vec_fini(&t->accounts);
 }
@@ -517,7 +597,7 @@ static enum hwt_status take_end(struct hwt_call_follower *f)
 {
 	HWT_TRY(put_item(f, &(struct hwt_stack_event){ .event.thread = HWT_NO_THREAD }));
 	hwt_lookahead_drop_all(f->lookahead);
-	return f->status;
+	return f->source.out_of_memory ? hwt_no_memory(f->err) : f->status;
 }
 
 struct hwt_call_follower *hwt_call_follower_create(const struct hwt_call_follower_options *options,
@@ -530,9 +610,15 @@ struct hwt_call_follower *hwt_call_follower_create(const struct hwt_call_followe
 	f->options = options;
 	f->resolution = resolution;
 	f->item.event.origin = &f->origin;
-	f->lookahead = hwt_lookahead_create(
-		options->flow, (struct hwt_stack_observer){ f, on_enter, on_leave, on_drop,
-							    on_suspend, on_resume, on_release });
+	f->source = (struct hwt_source_stacks){
+		{ f, on_enter, on_leave, on_drop, on_suspend, on_resume, on_release, NULL },
+		options->flow->options.has_inline,
+		.keeps_frame = is_watched,
+	};
+	f->has_source = f->source.has_inline || options->observers.has_watchers;
+	f->lookahead = hwt_lookahead_create(options->flow,
+					    f->has_source ? hwt_source_stacks_observer(&f->source)
+							  : f->source.observer);
 	if (f->lookahead)
 		return f;
 	free(f);
@@ -547,6 +633,7 @@ void hwt_call_follower_destroy(struct hwt_call_follower **handle)
 		return;
 	f->err = NULL;
 	hwt_lookahead_destroy(&f->lookahead);
+	hwt_source_stacks_fini(&f->source);
 	hwt_vec_each(t, &f->threads)
 		thread_fini(f->options, *t);
 	hwt_vec_fini(&f->threads);

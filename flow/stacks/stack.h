@@ -75,6 +75,9 @@ struct hwt_stack_observer {
 	void *(*suspend)(void *context, struct hwt_stack *stack);
 	void (*resume)(void *context, struct hwt_stack *stack, void *state);
 	void (*release)(void *context, void *state);
+
+	/* If set, it gets a frame that has taken the place of another, as in a tail call. */
+	void (*replace)(void *context, struct hwt_stack *stack, enum hwt_visibility how);
 };
 
 /*

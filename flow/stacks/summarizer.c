@@ -1,5 +1,7 @@
 #include "flow/stacks/summarizer.h"
 
+#include "flow/stacks/source_stack.h"
+
 struct hwt_summarizer *hwt_summarizer_create(const struct hwt_summarizer_options *options)
 {
 	struct hwt_summarizer *s = aligned_alloc(_Alignof(struct hwt_summarizer), sizeof(*s));
@@ -18,6 +20,7 @@ void hwt_summarizer_destroy(struct hwt_summarizer *s)
 	if (!s)
 		return;
 	hwt_function_cache_fini(&s->functions);
+	hwt_scope_cache_fini(&s->scopes);
 	hwt_map_fini(&s->watchers);
 	free(s);
 }
@@ -31,7 +34,8 @@ static struct hwt_summarizer *summarizer_of(void *sink)
 
 static bool may_summarize(const struct hwt_summarizer *s, const struct hwt_origin *origin)
 {
-	return origin->is_excluded || origin->time < s->options->every_call_from;
+	return origin->is_excluded ||
+	       (origin->time < s->options->every_call_from && !s->options->has_inline);
 }
 
 static void begin(struct hwt_summarizer *s, const struct hwt_origin *origin,
@@ -181,6 +185,15 @@ static bool enters_stripped_code(const struct hwt_function *from, const struct h
 			       (from->symbol && strstr(from->symbol->mangled, "@plt")));
 }
 
+/* Whether the running function keeps its frame over a tail call, which a summary cannot show. */
+HWT_INLINE bool outlives_tail_call(const struct hwt_summarizer *s)
+{
+	const struct hwt_summary_node *node = &s->nodes[s->node];
+
+	return hwt_unlikely(node->watchers || s->options->has_inline) &&
+	       !hwt_is_trampoline(node->function);
+}
+
 HWT_INLINE bool follow_jump(struct hwt_summarizer *s, const struct hwt_transfer *t)
 {
 	const struct hwt_function *running = s->nodes[s->node].function;
@@ -188,7 +201,8 @@ HWT_INLINE bool follow_jump(struct hwt_summarizer *s, const struct hwt_transfer 
 	if (t->function == running)
 		return true;
 	if (!s->summary.frame_count || t->function->role ||
-	    !(t->is_entry || enters_stripped_code(running, t->function)) || switches_stack(s, t))
+	    !(t->is_entry || enters_stripped_code(running, t->function)) || switches_stack(s, t) ||
+	    outlives_tail_call(s))
 		return false;
 
 	struct hwt_summary_frame *frame = &s->frames[s->summary.frame_count - 1];
@@ -254,6 +268,15 @@ static void take_run(void *sink, const struct hwt_origin *origin, const struct h
 	s->write.run(&s->writer, origin, run, out);
 	if (s->phase == HWT_AWAITING_RUN && may_summarize(s, origin))
 		begin(s, origin, run);
+}
+
+static void take_run_by_scope(void *sink, const struct hwt_origin *origin,
+			      const struct hwt_run *run, struct hwt_buffer *out)
+{
+	for (struct hwt_run rest = *run, part; rest.insns;) {
+		hwt_scope_cache_split(&summarizer_of(sink)->scopes, &rest, &part);
+		take_run(sink, origin, &part, out);
+	}
 }
 
 static void write_branch(struct hwt_summarizer *s, const struct hwt_origin *origin,
@@ -376,12 +399,13 @@ static void end_origin(void *sink, const struct hwt_origin *origin, const struct
 	s->on_cpu_until = 0;
 }
 
-void hwt_summarizer_attach(struct hwt_sink_ops *ops)
+void hwt_summarizer_attach(struct hwt_sink_ops *ops, bool has_inline)
 {
-	ops->run = take_run;
+	ops->run = has_inline ? take_run_by_scope : take_run;
 	ops->branch = take_branch;
-	ops->transfers = take_transfers;
+	ops->transfers = has_inline ? NULL : take_transfers;
 	ops->gap = take_gap;
 	ops->origin_ends = end_origin;
-	ops->by_function = ops->wants_context = true;
+	ops->by_function = !has_inline;
+	ops->wants_context = true;
 }

@@ -9,12 +9,14 @@
 #include "flow/stacks/call.h"
 #include "flow/stacks/function_cache.h"
 #include "flow/stacks/resolution.h"
+#include "flow/stacks/scope_cache.h"
 
 /* What all workers share. It is read-only while they run. */
 struct hwt_summarizer_options {
 	const struct hwt_recording *recording;
 	const struct hwt_call_observers *observers;
 	bool has_one_stream;
+	bool has_inline; /* selected flow is then sent event by event, with a run for each scope */
 
 	/* Selected flow from this time on is sent event by event. UINT64_MAX for none. */
 	uint64_t every_call_from;
@@ -31,6 +33,7 @@ struct hwt_summarizer {
 	const struct hwt_summarizer_options *options;
 	struct hwt_sink_ops write;
 	struct hwt_function_cache functions;
+	struct hwt_scope_cache scopes;
 	struct hwt_map watchers; /* for hwt_watchers_of() */
 	struct hwt_resolution resolution;
 
@@ -61,4 +64,4 @@ struct hwt_summarizer *hwt_summarizer_create(const struct hwt_summarizer_options
 void hwt_summarizer_destroy(struct hwt_summarizer *s);
 
 /* Sets the ordered callbacks of a sink whose state starts with a pointer to a summarizer. */
-void hwt_summarizer_attach(struct hwt_sink_ops *ops);
+void hwt_summarizer_attach(struct hwt_sink_ops *ops, bool has_inline);

@@ -11,8 +11,7 @@ static enum hwt_status print_call(void *context, void *state, const struct hwt_c
 
 	(void)state;
 	printer->style->head(printer->options, thread->origin, &printer->out->pending);
-	printer->style->call(call->function, thread->depth - 1, call->entry != HWT_SEEN,
-			     &printer->out->pending);
+	printer->style->call(call, thread->depth - 1, &printer->out->pending);
 	return hwt_output_spill(printer->out, err);
 }
 

@@ -220,10 +220,10 @@ static void instruction(const struct hwt_line_options *options,
 	end_line(&json);
 }
 
-static void call(const struct hwt_function *function, size_t depth, bool is_under_way,
-		 struct hwt_buffer *out)
+static void call(const struct hwt_call *call, size_t depth, struct hwt_buffer *out)
 {
 	struct hwt_json json = start_tail("call", out);
+	const struct hwt_function *function = call->function;
 	const char *label = hwt_function_label(function);
 	const char *name = function->symbol ? hwt_function_name(function) : label;
 
@@ -231,7 +231,9 @@ static void call(const struct hwt_function *function, size_t depth, bool is_unde
 	if (strcmp(label, name) != 0)
 		hwt_json_string(&json, "label", label);
 	hwt_json_uint(&json, "depth", depth);
-	put_if_true(&json, "under_way", is_under_way);
+	put_if_true(&json, "under_way", call->entry != HWT_SEEN);
+	put_if_true(&json, "inlined", call->inlined);
+	put_if_true(&json, "continued", call->is_continued);
 	end_line(&json);
 }
 

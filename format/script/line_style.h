@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/samples/sample.h"
+#include "flow/stacks/call.h"
 #include "format/perf_names.h"
 #include "format/script/line_options.h"
 #include "symbols/scope.h"
@@ -28,8 +29,7 @@ struct hwt_line_style {
 	void (*instruction)(const struct hwt_line_options *options,
 			    const struct hwt_source_location *location, const char *text,
 			    bool is_unfinished, struct hwt_buffer *out);
-	void (*call)(const struct hwt_function *function, size_t depth, bool is_under_way,
-		     struct hwt_buffer *out);
+	void (*call)(const struct hwt_call *call, size_t depth, struct hwt_buffer *out);
 
 	/* Whole lines. */
 	void (*backtrace)(const struct hwt_line_options *options, const struct hwt_origin *origin,

@@ -272,16 +272,18 @@ static void instruction(const struct hwt_line_options *options,
 	hwt_buffer_text(out, is_unfinished ? "  <- stopped here, before it completed\n" : "\n");
 }
 
-static void call(const struct hwt_function *function, size_t depth, bool is_under_way,
-		 struct hwt_buffer *out)
+static void call(const struct hwt_call *call, size_t depth, struct hwt_buffer *out)
 {
 	const size_t deepest_indent = 100;
 
 	hwt_buffer_printf(out, "%*s", (int)(2 * hwt_min(depth, deepest_indent)), "");
 	if (depth > deepest_indent)
 		hwt_buffer_printf(out, "[%zu] ", depth);
-	hwt_buffer_name(out, hwt_function_label(function));
-	hwt_buffer_text(out, is_under_way ? " (under way)\n" : "\n");
+	hwt_buffer_name(out, hwt_function_label(call->function));
+	hwt_buffer_text(out, call->inlined ? " [inlined]" : "");
+	hwt_buffer_text(out, call->entry == HWT_SEEN ? "\n"
+			     : call->is_continued    ? " (continued)\n"
+						     : " (under way)\n");
 }
 
 static void backtrace(const struct hwt_line_options *options, const struct hwt_origin *origin,

@@ -1,0 +1,66 @@
+/* A direct-mapped cache in front of hwt_scope_at(), for use by one thread. */
+#pragma once
+
+#include "decoders/events.h"
+#include "symbols/scope.h"
+
+#define HWT_SCOPE_CACHE_SIZE 16384
+
+struct hwt_cached_scope {
+	const struct hwt_image *image;
+	uint64_t offset;
+	const struct hwt_scope *scope;
+	uint64_t until;
+	uint32_t size, insns; /* of the straight code up to there; 0 until a run has gone past it */
+};
+
+/* A zeroed one is ready. If there is no memory for its table, it holds a single entry. */
+struct hwt_scope_cache {
+	struct hwt_cached_scope *table, only;
+};
+
+void hwt_scope_cache_fini(struct hwt_scope_cache *cache);
+
+struct hwt_cached_scope *hwt_scope_cache_fill(struct hwt_scope_cache *cache,
+					      const struct hwt_location *location);
+
+static inline struct hwt_cached_scope *hwt_scope_cache_slot(struct hwt_scope_cache *cache,
+							    uint64_t offset)
+{
+	return cache->table ? &cache->table[(offset ^ offset >> 14) % HWT_SCOPE_CACHE_SIZE]
+			    : &cache->only;
+}
+
+/* The answer is valid until the next call. */
+static inline struct hwt_cached_scope *hwt_scope_cache_find(struct hwt_scope_cache *cache,
+							    const struct hwt_location *location)
+{
+	struct hwt_cached_scope *entry = hwt_scope_cache_slot(cache, location->offset);
+
+	if (hwt_likely(entry->image == location->image && entry->offset == location->offset &&
+		       entry->scope))
+		return entry;
+	return hwt_scope_cache_fill(cache, location);
+}
+
+/* Moves the start of `run` that lies in one scope to `*part`. */
+static inline void hwt_scope_cache_split(struct hwt_scope_cache *cache, struct hwt_run *run,
+					 struct hwt_run *part)
+{
+	struct hwt_cached_scope *entry = hwt_scope_cache_find(cache, &run->start);
+
+	*part = *run;
+	if (entry->until - entry->offset >= run->size) {
+		run->insns = 0;
+	} else if (entry->insns && entry->insns < run->insns) {
+		run->start.address += part->size = entry->size;
+		run->start.offset += entry->size;
+		run->size -= entry->size;
+		run->insns -= part->insns = entry->insns;
+	} else {
+		part->insns = hwt_run_advance_to(run, entry->until);
+		part->size -= run->size;
+		entry->size = (uint32_t)part->size;
+		entry->insns = run->insns ? (uint32_t)part->insns : 0;
+	}
+}
