@@ -6,7 +6,7 @@
 #include "base/text.h"
 
 /* These stand in place of a thread ID, and come before the number of a CPU or a stream. */
-#define IDLE "idle"
+#define IDLE "cpu"
 #define UNKNOWN "stream"
 
 /* Users keep IDs, so this is FNV-1a and not the hash of our tables, which is free to change. */

@@ -11,7 +11,7 @@
 
 struct hwt_call_id {
 	int tid;
-	unsigned place; /* the CPU of an idle task, or the stream of an unknown thread; else 0 */
+	unsigned place; /* for thread 0 its CPU, and for an unknown thread its stream; else 0 */
 	uint64_t first_instruction;
 	uint16_t function_hash;
 };

@@ -19,6 +19,7 @@ static const struct cli_option options[] = {
 	{ 0, "function", "NAME", "compare its median call (before) with its slowest (after)",
 	  .to = AT(function) },
 	CLI_SORT_OPTION,
+	CLI_INLINE_OPTION(struct diff),
 	{ 0, "format", "FORMAT", "text or json (text)",
 	  .choices = formats, .to = AT(is_json) },
 	{ 0, "top", "N", "list only the N largest changes (20 in text, all in JSON)",

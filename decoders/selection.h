@@ -19,12 +19,9 @@ struct hwt_segment_range {
 	uint64_t thread_key; /* only that thread's instructions in it are selected */
 };
 
-/*
- * Some instructions, numbered as in flow/index.h. They are mostly all those of one thread from
- * `first` to `last`, but a call that was suspended is in parts, which other threads may have run.
- */
+/* Some instructions: all of one thread's between two, or the parts of a call that was suspended. */
 struct hwt_instruction_range {
-	uint64_t first, last;
+	uint64_t first, last; /* as a range of time gave them, numbered as in flow/index.h */
 
 	/* flow/instruction_range.h fills these in. */
 	bool is_unbroken; /* its thread did nothing else between its first time and its last */

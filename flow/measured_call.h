@@ -10,6 +10,8 @@ struct hwt_measured_call {
 	struct hwt_cost cost;
 	struct hwt_task task;
 	const struct hwt_stream *stream;
+	bool has_parts;	 /* other instructions of its thread ran among its own */
+	bool has_inline; /* the flow's option when it was found; its finder sets this */
 };
 
 static inline struct hwt_measured_call hwt_measure_call(const struct hwt_call_thread *thread,
@@ -20,7 +22,8 @@ static inline struct hwt_measured_call hwt_measure_call(const struct hwt_call_th
 					   .first_instruction = ended->call.first_instruction,
 					   .cost = ended->cost,
 					   .task = thread->origin->task,
-					   .stream = thread->origin->stream };
+					   .stream = thread->origin->stream,
+					   .has_parts = ended->was_suspended };
 }
 
 static inline struct hwt_call_id hwt_call_id_of(const struct hwt_measured_call *call)

@@ -3,6 +3,7 @@
 #include "base/causes.h"
 #include "flow/call_selection.h"
 #include "session/state.h"
+#include "symbols/source.h"
 
 /* One of the two things that are compared. */
 struct side {
@@ -124,7 +125,7 @@ static enum hwt_status measure_run(struct hwt_session *session, struct hwt_diff_
 	enum hwt_status status =
 		hwt_session_report(session, &(struct hwt_report_request){ 0 }, &report, err);
 
-	HWT_TRY(hwt_session_judge(session, status, err));
+	HWT_TRY(hwt_session_finish(session, status, err));
 	describe(session, &report.flow->summary, subject);
 	*profile = report.profile;
 
@@ -200,6 +201,8 @@ static enum hwt_status choose_calls(struct hwt_session *session,
 	}
 	diff->subjects[HWT_BEFORE].call = latency->median.call;
 	diff->subjects[HWT_AFTER].call = latency->slowest.items->call;
+	hwt_each_side(i)
+		diff->subjects[i].call.has_inline = diff->has_inline;
 	diff->sort = latency->sort;
 	diff->chosen_from = latency->whole;
 	return HWT_OK;
@@ -210,6 +213,7 @@ static enum hwt_status count_call(struct side *side, struct hwt_diff_subject *su
 {
 	struct hwt_flow *flow = &side->session->flow;
 
+	side->profile.has_inline = flow->options.has_inline;
 	HWT_TRY(hwt_flow_select_call(flow, &subject->call, &side->selection, err));
 	HWT_TRY(hwt_aggregate_selection(flow, &side->selection,
 					hwt_profile_aggregator(&side->profile), err));
@@ -226,8 +230,8 @@ static enum hwt_status compare_calls(struct hwt_diff_data *data, struct hwt_erro
 	hwt_each_side(i) {
 		struct side *side = &data->sides[i];
 
-		HWT_TRY(hwt_session_judge(side->session, count_call(side, &diff->subjects[i], err),
-					  err));
+		HWT_TRY(hwt_session_finish(side->session, count_call(side, &diff->subjects[i], err),
+					   err));
 		profiles[i] = &side->profile;
 		calls[i] = (struct hwt_selected_call){ &side->session->flow,
 						       &diff->subjects[i].call, &side->selection };
@@ -263,6 +267,18 @@ static void note_gaps(const struct hwt_diff *diff, struct hwt_notes *notes)
 	}
 }
 
+static void note_missing_lines(const struct hwt_partings *partings, struct hwt_notes *notes)
+{
+	const struct hwt_location *branch =
+		partings->list.count ? &partings->list.items[0]->branch : NULL;
+
+	if (branch && !hwt_source_at(branch->image, branch->offset).file)
+		hwt_note(notes, HWT_NOTE_NOTICE,
+			 "%s has no source line where the calls part; that needs its debug "
+			 "information",
+			 hwt_function_file(hwt_function_at(branch)));
+}
+
 enum hwt_status hwt_session_diff(struct hwt_session *session,
 				 const struct hwt_diff_request *request,
 				 const struct hwt_diff **diff, struct hwt_error *err)
@@ -274,9 +290,11 @@ enum hwt_status hwt_session_diff(struct hwt_session *session,
 	session->diff = calloc(1, sizeof(*session->diff));
 	if (!session->diff)
 		return hwt_no_memory(err);
+	session->diff->diff.has_inline = session->options->has_inline;
 	HWT_TRY(create_sessions(session, request, err));
 	HWT_TRY(compare(session, request, err));
 	*diff = &session->diff->diff;
 	note_gaps(*diff, &session->recording.notes);
+	note_missing_lines(&(*diff)->partings, &session->recording.notes);
 	return HWT_OK;
 }

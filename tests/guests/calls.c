@@ -154,12 +154,18 @@ static inline __attribute__((always_inline)) void inlined(int number)
 	sink++;
 }
 
+FUNCTION void inliner(int number)
+{
+	CALL(odd_bucket());
+	inlined(number);
+	CALL(odd_bucket());
+}
+
 FUNCTION void optimized(void)
 {
 	for (int i = 70; i < 80; i++) {
 		CALL(tail_caller(i));
-		inlined(sink * 0 + i);
-		CALL(odd_bucket());
+		CALL(inliner(i));
 	}
 }
 

@@ -130,3 +130,14 @@ test_a_call_is_refused_where_it_cannot_apply() {
 	run 1 hwtrace report --call "$id" --tid 1
 	expect_in err "no trace matches"
 }
+
+# The scheduler calls odd_bucket() between the parts.
+each_arch_a_suspended_call_is_selected_in_its_parts() {
+	local id
+	record --switch-every 500 -C 0,1 -- "$(guest calls)" coroutines
+	expect_calls_are_exact in_parts
+	id=$(slowest in_parts)
+	expect_equal "$(calls_of spin --call "$id") $(calls_of odd_bucket --call "$id" --segment-size 1)" "3 null"
+	expect_equal "$(folded --call "$id" | sed '/run_task;in_parts/d')" "" "the list of stacks that are not the call's"
+	expect_equal "$(hwtrace diff --function in_parts --format json 2>err | jq -c '[.partings[] | .function, .times]')" '["spin",3]'
+}

@@ -176,3 +176,21 @@ test_what_cannot_be_compared_is_refused() {
 	run 1 hwtrace diff -i all.counts --function request
 	expect_in err "has only counts"
 }
+
+test_without_lines_a_parting_has_its_offset() {
+	use_arch x86_64
+	"$arch-linux-gnu-strip" --strip-debug -o program "$(guest calls)"
+	record -- ./program requests
+	run 0 hwtrace diff --function store
+	expect_in out "They first part at program+0x" "after calls rebuild at program+0x"
+	expect_in err "program has no source line where the calls part"
+	expect_equal "$(differs '.diverges | [.function, .file, .line]' --function store)" '["store",null,null]'
+}
+
+each_arch_inlined_code_parts_in_its_own_function() {
+	local filter='[.diverges | .function, .line] + [.functions[] | select(.name == "inlined") | .after > 0]' line
+	record -- "$(guest calls)" optimized
+	line=$(line_of 'the inlined parting')
+	expect_equal "$(differs "$filter" --function inliner)" "[\"inliner\",$line]"
+	expect_equal "$(differs "$filter" --function inliner --inline)" "[\"inlined\",$line,true]"
+}
