@@ -12,16 +12,12 @@ static bool has_thread(const struct hwt_instruction_range *range, uint64_t threa
 		if (*key == thread_key)
 			return true;
 	}
-	return false;
+	return !range->thread_keys.count;
 }
 
 bool hwt_selection_admits_thread(const struct hwt_selection *wanted,
 				 const struct hwt_origin *origin)
 {
-	const struct hwt_instruction_range *range = &wanted->instructions;
-
-	if (range->thread_keys.count && !has_thread(range, hwt_thread_key(origin)))
-		return false;
 	return hwt_idset_admits(&wanted->pids, origin->task.pid) &&
 	       hwt_idset_admits(&wanted->tids, origin->task.tid) &&
 	       (!wanted->by_thread || wanted->thread_key == hwt_thread_key(origin));
@@ -30,6 +26,7 @@ bool hwt_selection_admits_thread(const struct hwt_selection *wanted,
 bool hwt_selection_admits(const struct hwt_selection *wanted, const struct hwt_origin *origin)
 {
 	return hwt_selection_admits_thread(wanted, origin) &&
+	       has_thread(&wanted->instructions, hwt_thread_key(origin)) &&
 	       hwt_idset_admits(&wanted->cpus, origin->stream->cpu) &&
 	       (!wanted->by_time ||
 		(origin->time >= wanted->from && origin->time <= wanted->until));
@@ -43,7 +40,8 @@ bool hwt_selection_admits_flow(const struct hwt_selection *wanted, const struct 
 
 	/* The times bring in the gaps of segments where the thread has no instruction to number. */
 	bool is_between = wanted->instructions.is_unbroken && origin->time > wanted->from &&
-			  origin->time < wanted->until;
+			  origin->time < wanted->until &&
+			  has_thread(&wanted->instructions, hwt_thread_key(origin));
 
 	return hwt_selection_admits_thread(wanted, origin) &&
 	       hwt_idset_admits(&wanted->cpus, origin->stream->cpu) &&

@@ -44,7 +44,10 @@ struct hwt_selection {
 	struct hwt_instruction_range instructions;
 };
 
-/* Whether the origin's thread is selected, at whatever time and on whatever CPU. */
+/*
+ * Whether the origin's thread is selected, at whatever time and on whatever CPU. A range of
+ * instructions rules none out, since its callers may be a coroutine's that another thread started.
+ */
 bool hwt_selection_admits_thread(const struct hwt_selection *wanted,
 				 const struct hwt_origin *origin);
 

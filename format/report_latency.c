@@ -10,7 +10,10 @@ struct time_range {
 	char text[128];
 };
 
-/* The digits after each ninth decimal number an instruction: see flow/instruction_range.h. */
+/*
+ * The digits after each ninth decimal number an instruction: see flow/instruction_range.h. No range
+ * can select a call that ran in parts.
+ */
 static struct time_range time_range_of(const struct hwt_measured_call *call)
 {
 	uint64_t first = call->first_instruction;
@@ -93,7 +96,9 @@ static void put_slow_call(const struct hwt_measured_call *call, bool has_times, 
 			hwt_duration(cost->untraced).text);
 	hwt_buffer_printf(out, "%15s %8d  %-*s%s\n", hwt_group_digits(cost->instructions).text,
 			  call->task.tid, id_width, id_of(call).text,
-			  has_times ? time_range_of(call).text : "");
+			  !has_times	    ? ""
+			  : call->has_parts ? "-"
+					    : time_range_of(call).text);
 }
 
 static void put_slowest(const struct hwt_report *report, struct hwt_buffer *out)
@@ -176,7 +181,8 @@ static void put_slowest_json(const struct hwt_latency *latency, struct hwt_json 
 		hwt_json_int(json, "tid", call->task.tid);
 		put_cost(&call->cost, json);
 		if (latency->has_times)
-			hwt_json_string(json, "time_range", time_range_of(call).text);
+			hwt_json_string(json, "time_range",
+					call->has_parts ? NULL : time_range_of(call).text);
 		hwt_json_close_object(json);
 	}
 	hwt_json_close_array(json);

@@ -16,7 +16,7 @@ hwt_guest(throws throws.cc -lstdc++)
 hwt_guest(throws-static throws.cc -static -lstdc++)
 hwt_guest(smash smash.c -O0 -fno-stack-protector)
 hwt_guest(paced paced.c -static)
-hwt_guest(calls calls.c -Wl,-z,now)
+hwt_guest(calls calls.c -pthread -Wl,-z,now)
 
 # The first two have different code at the same addresses.
 hwt_guest(relay-first relay.c -static -DNAME=first)

@@ -1,4 +1,5 @@
 /* Calls that differ in known ways, for --call and diff. The argument chooses which. */
+#include <pthread.h>
 #include <signal.h>
 #include <string.h>
 #include <time.h>
@@ -126,6 +127,14 @@ FUNCTION void run_task(void)
 	CALL(in_parts(100));
 }
 
+FUNCTION void *schedule(void *unused)
+{
+	CALL(swapcontext(&scheduler, &task));
+	CALL(odd_bucket());
+	return unused;
+}
+
+/* Each part of the task runs on a new thread. */
 FUNCTION void coroutines(void)
 {
 	static char stack[65536];
@@ -135,8 +144,10 @@ FUNCTION void coroutines(void)
 	task.uc_link = &scheduler;
 	makecontext(&task, run_task, 0);
 	for (int i = 0; i < 7; i++) {
-		CALL(swapcontext(&scheduler, &task));
-		CALL(odd_bucket());
+		pthread_t thread;
+
+		if (pthread_create(&thread, NULL, schedule, NULL) == 0)
+			pthread_join(thread, NULL);
 	}
 }
 

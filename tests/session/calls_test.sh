@@ -138,6 +138,7 @@ each_arch_a_suspended_call_is_selected_in_its_parts() {
 	expect_calls_are_exact in_parts
 	id=$(slowest in_parts)
 	expect_equal "$(calls_of spin --call "$id") $(calls_of odd_bucket --call "$id" --segment-size 1)" "3 null"
+	expect_equal "$(reported '[(.threads | length), (.latency | .calls, .slowest[0].time_range)]' --function in_parts --call "$id")" '[4,1,null]'
 	expect_equal "$(folded --call "$id" | sed '/run_task;in_parts/d')" "" "the list of stacks that are not the call's"
 	expect_equal "$(hwtrace diff --function in_parts --format json 2>err | jq -c '[.partings[] | .function, .times]')" '["spin",3]'
 }
