@@ -85,11 +85,12 @@ static bool may_start_in_guest_program(struct hwt_etm_reader reader)
 size_t hwt_etm_overlap(struct hwt_cursor bytes, const struct hwt_etm_cpu *cpu)
 {
 	struct hwt_etm_reader reader = { .packets = bytes, .cpu = cpu };
-	struct hwt_etm_resolver resolver;
+	struct hwt_etm_resolver resolver HWT_CLEANUP(hwt_etm_resolver_fini) = { 0 };
 
 	if (cpu->kernel_is_at_el2 && may_start_in_guest_program(reader))
 		return 0;
-	hwt_etm_resolver_init(&resolver, cpu, bytes);
+	if (!hwt_etm_resolver_init(&resolver, cpu, bytes))
+		return 0;
 
 	const uint8_t *anchor = find_anchor(&resolver);
 	const uint8_t *dated =

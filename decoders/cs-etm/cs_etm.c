@@ -27,12 +27,13 @@ static enum hwt_status decode_etm4(struct hwt_walker *walker, const struct hwt_s
 {
 	const struct hwt_etm_cpu *cpu = segment->stream->etm;
 	struct hwt_cursor bytes = segment->bytes;
-	struct hwt_etm_resolver resolver;
+	struct hwt_etm_resolver resolver HWT_CLEANUP(hwt_etm_resolver_fini) = { 0 };
 	struct hwt_etm_state state;
 
 	if (segment->is_first)
 		bytes.at = skip_to_first_sync(walker, bytes);
-	hwt_etm_resolver_init(&resolver, cpu, bytes);
+	if (!hwt_etm_resolver_init(&resolver, cpu, bytes))
+		return hwt_no_memory(err);
 	hwt_etm_state_init(&state, walker, bytes.at);
 	if (engine == HWT_ENGINE_FAST)
 		hwt_etm_follow_fast(&state, &resolver);

@@ -189,7 +189,8 @@ HWT_INLINE uint32_t next_atoms(struct engine *e, struct input *in, struct varian
 	uint32_t atoms;
 
 	if (v.is_queued)
-		atoms = in->next < in->end && in->next->kind == HWT_ETM_ATOMS ? in->next->atoms : 0;
+		atoms = in->next != in->end && in->next->kind == HWT_ETM_ATOMS ? in->next->atoms
+									       : 0;
 	else
 		atoms = hwt_etm_atoms[hwt_cursor_u8(&after)];
 	if (hwt_unlikely(!atoms))
@@ -265,7 +266,7 @@ static void on_atoms(struct engine *e, struct hwt_etm_resolver *resolver, uint32
 
 		e->unused_atoms = 0;
 		hwt_etm_update_time(e->state, e->state->at);
-		if (hwt_etm_speculates(e->state->cpu))
+		if (resolver->queue)
 			in = take_common_packets(e, atoms, in, (struct variant){ timed, true });
 		else if (timed)
 			in = take_common_packets(e, atoms, in, (struct variant){ true, false });

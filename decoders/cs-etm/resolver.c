@@ -1,19 +1,30 @@
 #include "decoders/cs-etm/resolver.h"
 
+/* Far more packets than can be open at once: no unit speculates more than a few hundred deep. */
+#define QUEUE_SIZE 4096
+
 /* How many packets are queued at a time. Few enough to stay in the CPU's first cache. */
 #define BATCH 256
 
 /* One packet adds at most so many to the queue. */
 #define MOST_ADDED 2
 
-void hwt_etm_resolver_init(struct hwt_etm_resolver *r, const struct hwt_etm_cpu *cpu,
+bool hwt_etm_resolver_init(struct hwt_etm_resolver *r, const struct hwt_etm_cpu *cpu,
 			   struct hwt_cursor bytes)
 {
-	r->reader = (struct hwt_etm_reader){ .packets = hwt_cursor_over(bytes.at, 0), .cpu = cpu };
-	r->later_periods = bytes;
-	r->next = r->resolved = r->end = r->queue;
-	r->depth = 0;
-	r->knows_depth = false;
+	*r = (struct hwt_etm_resolver){
+		.reader = { .packets = hwt_cursor_over(bytes.at, 0), .cpu = cpu },
+		.later_periods = bytes,
+	};
+	if (!hwt_etm_speculates(cpu))
+		return true;
+	r->queue = r->next = r->resolved = r->end = malloc(QUEUE_SIZE * sizeof(*r->queue));
+	return r->queue;
+}
+
+void hwt_etm_resolver_fini(struct hwt_etm_resolver *r)
+{
+	free(r->queue);
 }
 
 static void give_up_period(struct hwt_etm_resolver *r, struct hwt_etm_packet *packet,
@@ -174,16 +185,23 @@ static bool apply(struct hwt_etm_resolver *r, const struct hwt_etm_packet *packe
 	}
 }
 
+static uint8_t peek(struct hwt_cursor c)
+{
+	return hwt_cursor_u8(&c);
+}
+
 /* Atoms, their targets and short commits are most of the trace, and need none of the above. */
 static void add_common_packets(struct hwt_etm_resolver *r, const struct hwt_etm_packet *limit)
 {
 	const uint64_t deepest = r->reader.cpu->idr8,
 		       highest = hwt_etm_highest_address(r->reader.cpu);
+	const size_t longest = hwt_etm_address_sizes[HWT_ETM_OP_ADDRESS_64];
 	struct hwt_cursor packets = r->reader.packets;
 	struct hwt_etm_packet *end = r->end;
 	uint64_t depth = r->depth, address;
 
-	for (struct hwt_cursor c = packets; end < limit && hwt_cursor_left(&c) > 9; packets = c) {
+	for (struct hwt_cursor c = packets; end < limit && hwt_cursor_left(&c) > longest;
+	     packets = c) {
 		uint8_t header = hwt_cursor_u8(&c);
 		uint32_t atoms = hwt_etm_atoms[header];
 
@@ -192,10 +210,10 @@ static void add_common_packets(struct hwt_etm_resolver *r, const struct hwt_etm_
 							  .kind = HWT_ETM_ATOMS,
 							  .atoms = atoms };
 			depth = hwt_min(depth + hwt_etm_atom_count(atoms), deepest);
-		} else if (header == HWT_ETM_OP_COMMIT && *c.at <= hwt_min(depth, 0x7f)) {
+		} else if (header == HWT_ETM_OP_COMMIT && peek(c) <= hwt_min(depth, 0x7f)) {
 			depth -= hwt_cursor_u8(&c);
 		} else if (hwt_etm_read_address(&c, header, r->reader.addresses, &address) &&
-			   address <= highest && *c.at != HWT_ETM_OP_CONTEXT) {
+			   address <= highest && peek(c) != HWT_ETM_OP_CONTEXT) {
 			hwt_etm_push_address(r->reader.addresses, address);
 			*end++ = (struct hwt_etm_packet){ packets.at, HWT_ETM_ADDRESS,
 							  .address = address, .has_address = true };
@@ -221,7 +239,7 @@ static void find_resolved(struct hwt_etm_resolver *r)
 /* Call it when all resolved packets have been given out. False at the end of the trace. */
 static bool add_batch(struct hwt_etm_resolver *r)
 {
-	const size_t room = HWT_ETM_QUEUE_SIZE - MOST_ADDED, open = (size_t)(r->end - r->resolved);
+	const size_t room = QUEUE_SIZE - MOST_ADDED, open = (size_t)(r->end - r->resolved);
 	const struct hwt_etm_packet *limit = r->queue + hwt_min(open + BATCH, room);
 	struct hwt_etm_packet packet;
 
@@ -245,8 +263,8 @@ static bool add_batch(struct hwt_etm_resolver *r)
 
 static const struct hwt_etm_packet *next_of_any_kind(struct hwt_etm_resolver *r)
 {
-	if (!hwt_etm_speculates(r->reader.cpu))
-		return read_packet(r, r->queue) ? r->queue : NULL;
+	if (!r->queue)
+		return read_packet(r, &r->packet) ? &r->packet : NULL;
 	while (r->next == r->resolved) {
 		if (!add_batch(r))
 			return NULL;

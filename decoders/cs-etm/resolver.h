@@ -13,24 +13,24 @@
 
 #include "decoders/cs-etm/packet.h"
 
-/* Far more packets than can be open at once: a unit speculates some hundred elements deep. */
-#define HWT_ETM_QUEUE_SIZE 4096
-
 struct hwt_etm_resolver {
 	struct hwt_etm_reader reader;
 	struct hwt_cursor later_periods;
+	struct hwt_etm_packet packet; /* the last one given out, if there is no queue */
 
-	/* The queue has packets given out, then from `next` resolved ones, then up to `end` others.
+	/*
+	 * The queue is owned, and NULL unless the unit speculates. Its packets from `next` up to
+	 * `resolved` are ready to be given out, and those from there up to `end` may still change.
 	 */
-	struct hwt_etm_packet *next, *resolved, *end;
+	struct hwt_etm_packet *queue, *next, *resolved, *end;
 	uint64_t depth;	  /* how many of the newest P0 elements are not committed */
 	bool knows_depth; /* a Trace Info has come since the start, or the last loss */
-	struct hwt_etm_packet queue[HWT_ETM_QUEUE_SIZE];
 };
 
-/* `bytes` start at an A-Sync. The resolver must not be moved afterwards. */
-void hwt_etm_resolver_init(struct hwt_etm_resolver *resolver, const struct hwt_etm_cpu *cpu,
+/* `bytes` start at an A-Sync. False if memory ran out. */
+bool hwt_etm_resolver_init(struct hwt_etm_resolver *resolver, const struct hwt_etm_cpu *cpu,
 			   struct hwt_cursor bytes);
+void hwt_etm_resolver_fini(struct hwt_etm_resolver *resolver);
 
 /* Valid until the next call. NULL at the end. */
 const struct hwt_etm_packet *hwt_etm_resolver_next(struct hwt_etm_resolver *resolver);
