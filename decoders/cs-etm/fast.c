@@ -22,9 +22,10 @@ struct input {
 	struct hwt_etm_packet *next, *end;
 };
 
-/* Constants, for each combination of which the loops are compiled. */
+/* The loop is compiled several times, with as many of these constant as pays. */
 struct variant {
 	bool timed, is_queued;
+	bool is_a64; /* false if that is not known */
 };
 
 /*
@@ -63,48 +64,56 @@ static HWT_COLD bool take_rare_atom(struct engine *e, struct hwt_block_ref *ref,
 	return true;
 }
 
-HWT_INLINE bool stays_in_loop(const struct engine *e, uint64_t target)
+HWT_INLINE uint64_t thumb_bit(const struct engine *e, struct variant v)
 {
-	return (target & HWT_ETM_THUMB) == e->state->thumb && target <= e->highest_address;
+	return v.is_a64 ? 0 : e->state->thumb;
 }
 
-HWT_INLINE bool pop_target(struct engine *e, uint64_t *target)
+HWT_INLINE bool stays_in_loop(const struct engine *e, uint64_t target, struct variant v)
+{
+	return (target & HWT_ETM_THUMB) == thumb_bit(e, v) &&
+	       (v.is_a64 || target <= e->highest_address);
+}
+
+HWT_INLINE bool pop_target(struct engine *e, struct variant v, uint64_t *target)
 {
 	struct hwt_return_stack *returns = &e->state->returns;
 
 	if (!hwt_return_stack_pop(returns, target))
 		return false;
-	if (hwt_likely(stays_in_loop(e, *target)))
+	if (hwt_likely(stays_in_loop(e, *target, v)))
 		return true;
 	hwt_return_stack_push(returns, *target);
 	return false;
 }
 
-HWT_INLINE bool find_target_in_bytes(struct engine *e, struct hwt_cursor *bytes, uint64_t *target)
+HWT_INLINE bool find_target_in_bytes(struct engine *e, struct hwt_cursor *bytes, struct variant v,
+				     uint64_t *target)
 {
 	struct hwt_cursor c = *bytes;
 	uint8_t header = hwt_cursor_u8(&c);
 
 	if (header >= HWT_ETM_OP_FIRST_ATOM)
-		return pop_target(e, target);
+		return pop_target(e, v, target);
 	if (!hwt_etm_read_address(&c, header, e->history, target) || c.overrun ||
-	    !stays_in_loop(e, *target))
+	    !stays_in_loop(e, *target, v))
 		return false;
 	hwt_etm_push_address(e->history, *target);
 	bytes->at = c.at;
 	return true;
 }
 
-HWT_INLINE bool find_target_in_queue(struct engine *e, struct input *in, uint64_t *target)
+HWT_INLINE bool find_target_in_queue(struct engine *e, struct input *in, struct variant v,
+				     uint64_t *target)
 {
 	const struct hwt_etm_packet *packet = in->next;
 
 	if (packet == in->end)
 		return false;
 	if (packet->kind == HWT_ETM_ATOMS)
-		return pop_target(e, target);
+		return pop_target(e, v, target);
 	if (packet->kind != HWT_ETM_ADDRESS || packet->context.present ||
-	    !stays_in_loop(e, packet->address))
+	    !stays_in_loop(e, packet->address, v))
 		return false;
 	*target = in->next++->address;
 	return true;
@@ -115,9 +124,9 @@ HWT_INLINE bool find_target(struct engine *e, struct input *in, bool more_atoms,
 			    uint64_t *target)
 {
 	if (more_atoms)
-		return pop_target(e, target);
-	return v.is_queued ? find_target_in_queue(e, in, target)
-			   : find_target_in_bytes(e, &in->bytes, target);
+		return pop_target(e, v, target);
+	return v.is_queued ? find_target_in_queue(e, in, v, target)
+			   : find_target_in_bytes(e, &in->bytes, v, target);
 }
 
 HWT_INLINE bool take_atoms(struct engine *e, struct hwt_block_ref *ref, uint32_t atoms,
@@ -133,7 +142,7 @@ HWT_INLINE bool take_atoms(struct engine *e, struct hwt_block_ref *ref, uint32_t
 		if (hwt_likely(exit <= taken * HWT_EXIT_CALL)) {
 			if (has_stack && exit == HWT_EXIT_CALL)
 				hwt_etm_push_return(e->state,
-						    hwt_block_end(*ref) | e->state->thumb);
+						    hwt_block_end(*ref) | thumb_bit(e, v));
 			*ref = hwt_walker_step(e->walker, *ref, taken, v.timed);
 		} else if (hwt_likely(taken && hwt_etm_is_near_indirect(exit))) {
 			hwt_walker_count(e->walker, *ref, true, v.timed);
@@ -141,7 +150,7 @@ HWT_INLINE bool take_atoms(struct engine *e, struct hwt_block_ref *ref, uint32_t
 				return await_target(e, *ref, atoms);
 			if (has_stack && exit == HWT_EXIT_INDIRECT_CALL)
 				hwt_etm_push_return(e->state,
-						    hwt_block_end(*ref) | e->state->thumb);
+						    hwt_block_end(*ref) | thumb_bit(e, v));
 			*ref = hwt_walker_step_indirect(e->walker, *ref, target & ~HWT_ETM_THUMB,
 							v.timed);
 		} else {
@@ -195,10 +204,8 @@ HWT_INLINE uint32_t next_atoms(struct engine *e, struct input *in, struct varian
 		atoms = hwt_etm_atoms[hwt_cursor_u8(&after)];
 	if (hwt_unlikely(!atoms))
 		return 0;
-	if (v.timed) {
-		e->state->at = v.is_queued ? in->next->at : in->bytes.at;
-		hwt_etm_update_time(e->state, e->state->at);
-	}
+	if (v.timed)
+		hwt_etm_update_time(e->state, v.is_queued ? in->next->at : in->bytes.at);
 	if (v.is_queued)
 		in->next++;
 	else
@@ -224,6 +231,22 @@ HWT_INLINE struct input take_common_packets(struct engine *e, uint32_t atoms, st
 		}
 	}
 	return in;
+}
+
+static struct input take_with_best_loop(struct engine *e, uint32_t atoms, struct input in,
+					bool is_queued)
+{
+	bool timed = e->walker->timed;
+
+	if (is_queued)
+		return take_common_packets(e, atoms, in,
+					   (struct variant){ timed, .is_queued = true });
+	if (!hwt_mode_is_a64(e->walker->graph.mode))
+		return take_common_packets(e, atoms, in, (struct variant){ .timed = timed });
+	if (timed)
+		return take_common_packets(e, atoms, in,
+					   (struct variant){ .timed = true, .is_a64 = true });
+	return take_common_packets(e, atoms, in, (struct variant){ .is_a64 = true });
 }
 
 static void end_before(struct input *in, const uint8_t *at)
@@ -259,19 +282,12 @@ static struct input input_of(const struct hwt_etm_state *state,
 
 static void on_atoms(struct engine *e, struct hwt_etm_resolver *resolver, uint32_t atoms)
 {
-	bool timed = e->walker->timed;
-
 	for (; atoms > 1 && hwt_etm_resolve_ip(e->state, true); atoms = e->unused_atoms) {
 		struct input in = input_of(e->state, resolver);
 
 		e->unused_atoms = 0;
 		hwt_etm_update_time(e->state, e->state->at);
-		if (resolver->queue)
-			in = take_common_packets(e, atoms, in, (struct variant){ timed, true });
-		else if (timed)
-			in = take_common_packets(e, atoms, in, (struct variant){ true, false });
-		else
-			in = take_common_packets(e, atoms, in, (struct variant){ false, false });
+		in = take_with_best_loop(e, atoms, in, resolver->queue);
 		resolver->reader.packets.at = in.bytes.at;
 		resolver->next = in.next;
 	}

@@ -109,7 +109,6 @@ struct form {
 	uint8_t age;	  /* in the history */
 	uint8_t constant; /* the Thumb bit, or what stands for a packet that is no address */
 	bool is_address;
-	bool is_thumb; /* so the lower bits are all one place further down */
 };
 
 enum {
@@ -128,8 +127,6 @@ enum {
 	THUMB_LONG_64
 };
 
-#define THUMB_ADDRESS .constant = HWT_ETM_THUMB, .is_address = true, .is_thumb = true
-
 static const struct form forms[] = {
 	[OTHER] = { .constant = SOMETHING_FOLLOWS },
 	[ATOMS] = { .constant = ATOMS_FOLLOW },
@@ -140,25 +137,37 @@ static const struct form forms[] = {
 	[SHORT_2] = { ~UINT64_C(0x1ffff), 0, 0x1ffff, .is_address = true },
 	[LONG_32] = { ~UINT64_C(0xffffffff), 0xffff0000, 0xffff, .is_address = true },
 	[LONG_64] = { 0, ~UINT64_C(0xffff), 0xffff, .is_address = true },
-	[THUMB_SHORT_1] = { ~UINT64_C(0xff), 0, 0xff, THUMB_ADDRESS },
-	[THUMB_SHORT_2] = { ~UINT64_C(0xffff), 0, 0xffff, THUMB_ADDRESS },
-	[THUMB_LONG_32] = { ~UINT64_C(0xffffffff), 0xffff0000, 0xffff, THUMB_ADDRESS },
-	[THUMB_LONG_64] = { 0, ~UINT64_C(0xffff), 0xffff, THUMB_ADDRESS },
+	[THUMB_SHORT_1] = { ~UINT64_C(0xff), 0, 0xff, .constant = HWT_ETM_THUMB, true },
+	[THUMB_SHORT_2] = { ~UINT64_C(0xffff), 0, 0xffff, .constant = HWT_ETM_THUMB, true },
+	[THUMB_LONG_32] = { ~UINT64_C(0xffffffff), 0xffff0000, 0xffff, .constant = HWT_ETM_THUMB,
+			    true },
+	[THUMB_LONG_64] = { 0, ~UINT64_C(0xffff), 0xffff, .constant = HWT_ETM_THUMB, true },
 };
 
-/* By header. A short address has one byte more, and the next form, if its first says so. */
-static const uint8_t form_numbers[256] = {
-	[HWT_ETM_OP_ADDRESS_MATCH] = MATCH_0,
-	MATCH_1,
-	MATCH_2,
-	[HWT_ETM_OP_ADDRESS_SHORT] = SHORT_1,
-	THUMB_SHORT_1,
-	[HWT_ETM_OP_ADDRESS_32] = LONG_32,
-	THUMB_LONG_32,
-	[HWT_ETM_OP_ADDRESS_64] = LONG_64,
-	THUMB_LONG_64,
-	[HWT_ETM_OP_FIRST_ATOM... 0xff] = ATOMS,
+/* A short address has one byte more, and the next form, if its first says so. */
+struct header {
+	uint8_t form, size;
 };
+
+// clang-format off
+#define COMMON_HEADERS \
+	[HWT_ETM_OP_ADDRESS_MATCH] = { MATCH_0, 1 }, { MATCH_1, 1 }, { MATCH_2, 1 }, \
+	[HWT_ETM_OP_FIRST_ATOM ... 0xff] = { ATOMS, 0 }
+
+static const struct header arm_headers[256] = {
+	COMMON_HEADERS,
+	[HWT_ETM_OP_ADDRESS_SHORT] = { SHORT_1, 2 },
+	[HWT_ETM_OP_ADDRESS_32] = { LONG_32, 5 },
+	[HWT_ETM_OP_ADDRESS_64] = { LONG_64, 9 },
+};
+
+static const struct header thumb_headers[256] = {
+	COMMON_HEADERS,
+	[HWT_ETM_OP_ADDRESS_SHORT + 1] = { THUMB_SHORT_1, 2 },
+	[HWT_ETM_OP_ADDRESS_32 + 1] = { THUMB_LONG_32, 5 },
+	[HWT_ETM_OP_ADDRESS_64 + 1] = { THUMB_LONG_64, 9 },
+};
+// clang-format on
 
 /* The address history, as a ring. Its spare slot absorbs the write after any other packet. */
 struct history {
@@ -171,9 +180,11 @@ HWT_INLINE uint64_t *history_slot(struct history *history, unsigned newest, unsi
 }
 
 HWT_INLINE uint32_t take_packets(struct hwt_path_cursor *c, struct hwt_cursor *packets,
-				 struct history *history, unsigned *newest, bool has_stack,
-				 bool has_transfers)
+				 struct history *history, unsigned *newest, bool is_thumb,
+				 bool has_stack, bool has_transfers)
 {
+	const struct header *headers = is_thumb ? thumb_headers : arm_headers;
+
 	while (hwt_cursor_left(packets) >= LONGEST_INPUT) {
 		struct hwt_cursor ahead = *packets;
 		uint32_t bytes = hwt_cursor_u32(&ahead);
@@ -188,11 +199,11 @@ HWT_INLINE uint32_t take_packets(struct hwt_path_cursor *c, struct hwt_cursor *p
 
 		uint8_t header = hwt_cursor_u8(&ahead);
 		uint64_t payload = hwt_cursor_u64(&ahead);
-		unsigned is_longer = ((uint8_t)(header - HWT_ETM_OP_ADDRESS_SHORT) < 2) &
-				     (unsigned)(payload >> 7);
-		const struct form *form = &forms[form_numbers[header] + is_longer];
-		uint64_t lower = (hwt_field(payload, 0, 7) << 2 | hwt_field(payload, 8, 8) << 9) >>
-				 form->is_thumb;
+		unsigned is_longer =
+			(header == HWT_ETM_OP_ADDRESS_SHORT + is_thumb) & (unsigned)(payload >> 7);
+		const struct form *form = &forms[headers[header].form + is_longer];
+		uint64_t lower =
+			(hwt_field(payload, 0, 7) << 2 | hwt_field(payload, 8, 8) << 9) >> is_thumb;
 		uint64_t next = (*history_slot(history, *newest, form->age) & form->kept) |
 				(payload & form->upper) | (lower & form->lower) | form->constant;
 		struct hwt_path_input input = { next, bytes & ((1u << width) - 1) };
@@ -208,9 +219,21 @@ HWT_INLINE uint32_t take_packets(struct hwt_path_cursor *c, struct hwt_cursor *p
 		}
 		*history_slot(history, *newest + 1, 0) = next;
 		*newest += form->is_address;
-		packets->at += width / 8 + hwt_etm_address_sizes[header] + is_longer;
+		packets->at += width / 8 + headers[header].size + is_longer;
 	}
 	return 0;
+}
+
+/* Chooses among the copies of the loop, in each of which these are constants. */
+HWT_INLINE uint32_t take_packets_for_sink(struct hwt_path_cursor *c, struct hwt_cursor *packets,
+					  struct history *history, unsigned *newest, bool is_thumb,
+					  bool has_stack)
+{
+	if (c->cache->has_transfers)
+		return take_packets(c, packets, history, newest, is_thumb, has_stack, true);
+	if (has_stack)
+		return take_packets(c, packets, history, newest, is_thumb, true, false);
+	return take_packets(c, packets, history, newest, is_thumb, false, false);
 }
 
 uint32_t hwt_etm_take_paths(struct hwt_etm_state *state, struct hwt_cursor *all,
@@ -228,15 +251,11 @@ uint32_t hwt_etm_take_paths(struct hwt_etm_state *state, struct hwt_cursor *all,
 
 	/* A copy that does not escape, so it stays in registers. */
 	struct hwt_path_cursor c = start;
-	uint32_t atoms;
-
-	if (c.cache->has_transfers)
-		atoms = take_packets(&c, &packets, &history, &newest, state->has_return_stack,
-				     true);
-	else if (state->has_return_stack)
-		atoms = take_packets(&c, &packets, &history, &newest, true, false);
-	else
-		atoms = take_packets(&c, &packets, &history, &newest, false, false);
+	bool has_stack = state->has_return_stack;
+	uint32_t atoms =
+		state->thumb
+			? take_packets_for_sink(&c, &packets, &history, &newest, true, has_stack)
+			: take_packets_for_sink(&c, &packets, &history, &newest, false, has_stack);
 
 	for (unsigned age = 0; age < HWT_ETM_HISTORY; age++)
 		addresses[age] = *history_slot(&history, newest, age);
