@@ -238,9 +238,11 @@ static struct input take_with_best_loop(struct engine *e, uint32_t atoms, struct
 {
 	bool timed = e->walker->timed;
 
-	if (is_queued)
+	if (is_queued && timed)
 		return take_common_packets(e, atoms, in,
-					   (struct variant){ timed, .is_queued = true });
+					   (struct variant){ .timed = true, .is_queued = true });
+	if (is_queued)
+		return take_common_packets(e, atoms, in, (struct variant){ .is_queued = true });
 	if (!hwt_mode_is_a64(e->walker->graph.mode))
 		return take_common_packets(e, atoms, in, (struct variant){ .timed = timed });
 	if (timed)
