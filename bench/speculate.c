@@ -61,7 +61,7 @@ static void put_atoms(struct copy *c, uint8_t header)
 	if (c->uncommitted > 8 + pick(c, 16))
 		commit_all_but(c, pick(c, 8));
 	hwt_buffer_u8(&c->speculative, header ^ is_mispredicted);
-	c->uncommitted += 31 - (unsigned)__builtin_clz(hwt_etm_atoms[header]);
+	c->uncommitted += hwt_etm_atom_count(hwt_etm_atoms[header]);
 	if (has_wrong_path) {
 		hwt_buffer_u8(&c->speculative, THREE_ATOMS + pick(c, 8));
 		put_pair(c, is_mispredicted ? CANCEL_AND_MISPREDICT : CANCEL, 3);

@@ -115,7 +115,7 @@ set_tests_properties(cli/recipes/one_slow_request_among_ten_thousand_in_redis PR
 
 if(TARGET dep::cmocka)
   add_library(hwt-fixture STATIC support/fixture.c support/random_flow.c support/random_program.c
-              support/arm_program.c support/etm_unit.c support/unit.c)
+              support/arm_core.c support/arm_program.c support/etm_unit.c support/unit.c)
   target_link_libraries(hwt-fixture PUBLIC hwt-core dep::cmocka)
   target_compile_definitions(hwt-fixture PRIVATE HWTRACE_BUILD="${PROJECT_BINARY_DIR}")
   if(TARGET dep::ipt)
