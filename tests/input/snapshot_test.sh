@@ -19,6 +19,14 @@ make_snapshot() {
 		'[source_buffers]' etm_0=etb itm_0=other '[core_trace_sources]' cpu_0=etm_0 >plain/trace.ini
 }
 
+# keep_as_seed FOLDER NAME: for tests/fuzz.
+keep_as_seed() {
+	local file
+	for file in "$1"/{snapshot,cpu,etm,itm,trace}.ini "$1"/{code,trace}.bin; do
+		cat "$file" && printf '\f'
+	done >"$build/tests/seeds/ini/$2"
+}
+
 # expect_same_through COMMAND...: the command rewrites each .ini file.
 expect_same_through() {
 	local file
@@ -31,11 +39,8 @@ expect_same_through() {
 }
 
 test_ini_files_as_people_save_them() {
-	local file
 	make_snapshot
-	for file in plain/{snapshot,cpu,etm,itm,trace}.ini plain/{code,trace}.bin; do
-		cat "$file" && printf '\f'
-	done >"$build/tests/seeds/ini/snapshot"
+	keep_as_seed plain snapshot
 	expect_same_through cat
 	expect_in report.err "itm_0 (ITM) is no instruction trace"
 	expect_same_through sed 's/$/\r/'
@@ -68,6 +73,7 @@ expect_edit() {
 	cp -r plain changed
 	sed -i -E "$3" "changed/$2"
 	! cmp -s "plain/$2" "changed/$2" || fail "$3 changes nothing"
+	keep_as_seed changed "$(cksum <<<"$3" | tr ' ' -)"
 	run "$1" hwtrace report -i changed --strict --format json
 	(($1)) || expect_equal "$(jq -c '[.instructions, .gaps]' out)" '[3,0]' "after $3, the result"
 	[[ -z ${4:-} ]] || expect_in err "$4"
