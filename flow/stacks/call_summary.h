@@ -10,6 +10,11 @@
 
 #include "decoders/events.h"
 
+/* A summary is sent when it reaches any of these sizes. */
+#define HWT_SUMMARY_NODES 8192
+#define HWT_SUMMARY_CALLS 2048
+#define HWT_SUMMARY_FRAMES 512
+
 /* An amount of execution. If the trace has no timestamps, `running` counts instructions too. */
 struct hwt_work {
 	uint64_t instructions, running;
@@ -38,12 +43,21 @@ struct hwt_summary_frame {
 	size_t node;
 };
 
+/* What a frame of the source has beside its function: see flow/stacks/source_stack.h. */
+struct hwt_source_frame {
+	const struct hwt_scope *inlined; /* the copy of its function, if that is inlined */
+	size_t first;			 /* of the frames that lie in the same one in memory */
+	bool is_continued;		 /* its call started earlier, and has been left since */
+	bool outlives_tail_call;
+};
+
 /* The three arrays follow it in memory, in the order of their counts. */
 struct hwt_call_summary {
 	struct hwt_work total;
 	uint64_t end_time;
 	uint64_t next_address; /* these two as in struct hwt_tracked_thread */
 	bool changed_function;
+	bool has_source; /* the same stretch follows, with the frames of the source */
 	uint32_t node_count, call_count, frame_count;
 };
 
@@ -62,7 +76,28 @@ static inline const struct hwt_summary_frame *hwt_summary_frames(const struct hw
 	return (const void *)(hwt_summary_calls(s) + s->call_count);
 }
 
+/* The one for the observers. Its open frames have no addresses if it is not `s` itself. */
+static inline const struct hwt_call_summary *hwt_summary_of_source(const struct hwt_call_summary *s)
+{
+	return s->has_source ? (const void *)(hwt_summary_frames(s) + s->frame_count) : s;
+}
+
+/* What follows a summary of the source. */
+struct hwt_summary_scopes {
+	struct hwt_location start;
+	struct hwt_source_frame frames[]; /* `first` counts them from 1; 0 is the one it began in */
+};
+
+static inline const struct hwt_summary_scopes *hwt_summary_scopes(const struct hwt_call_summary *s)
+{
+	const struct hwt_call_summary *source = hwt_summary_of_source(s);
+
+	return (const void *)(hwt_summary_frames(source) + source->frame_count);
+}
+
 static inline const void *hwt_summary_end(const struct hwt_call_summary *s)
 {
+	if (hwt_unlikely(s->has_source))
+		return hwt_summary_scopes(s)->frames + hwt_summary_of_source(s)->frame_count;
 	return hwt_summary_frames(s) + s->frame_count;
 }

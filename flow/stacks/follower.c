@@ -434,8 +434,14 @@ static void report_summary(struct hwt_call_follower *f, struct thread *t,
 	for (size_t i = 0; i < summary->frame_count && f->status == HWT_OK; i++) {
 		const struct hwt_summary_frame *frame = &hwt_summary_frames(summary)[i];
 		struct hwt_cost start = hwt_cost_of(frame->start);
+		struct hwt_call call =
+			call_in_summary(t, nodes[frame->node].function, frame->start);
 
-		enter(f, t, call_in_summary(t, nodes[frame->node].function, frame->start),
+		if (f->source.has_inline)
+			describe_source_frame(t, &call);
+		if (call.is_continued)
+			call.entry = HWT_UNSEEN;
+		enter(f, t, call,
 		      (struct account){ .before = hwt_cost_plus(t->spent, start),
 					.summarized = { total.instructions - start.instructions,
 							total.running - start.running },
@@ -451,15 +457,16 @@ static void take_summary(struct hwt_call_follower *f, struct thread *t,
 			 const struct hwt_call_summary *summary)
 {
 	move_stacks(f);
+	if (f->has_source)
+		hwt_source_stack_begin_summary(&f->source, t->stack->thread, summary);
 	if (!t->origin.is_excluded)
 		enter_outer(f, t, t->stack->frames.count);
-	if (!t->origin.is_excluded && t->calls.count && f->status == HWT_OK)
-		report_summary(f, t, summary);
-	if (!hwt_stack_push_summary(t->in_memory, summary))
+	if (f->has_source)
+		hwt_source_stack_push_summary(&f->source, t->stack->thread, summary);
+	if (!hwt_stack_push_summary(t->in_memory, summary) || f->source.out_of_memory)
 		f->status = hwt_no_memory(f->err);
-	else if (f->has_source && summary->frame_count)
-		hwt_source_stack_catch_up(&f->source, t->in_memory,
-					  t->in_memory->frames.count - summary->frame_count);
+	if (!t->origin.is_excluded && t->calls.count && f->status == HWT_OK)
+		report_summary(f, t, hwt_summary_of_source(summary));
 	t->view.instructions += summary->total.instructions;
 }
 

@@ -43,9 +43,9 @@ static inline struct hwt_cached_scope *hwt_scope_cache_find(struct hwt_scope_cac
 	return hwt_scope_cache_fill(cache, location);
 }
 
-/* Moves the start of `run` that lies in one scope to `*part`. */
-static inline void hwt_scope_cache_split(struct hwt_scope_cache *cache, struct hwt_run *run,
-					 struct hwt_run *part)
+/* Moves the start of `run` that lies in one scope to `*part`, and returns that scope. */
+static inline const struct hwt_scope *
+hwt_scope_cache_split(struct hwt_scope_cache *cache, struct hwt_run *run, struct hwt_run *part)
 {
 	struct hwt_cached_scope *entry = hwt_scope_cache_find(cache, &run->start);
 
@@ -63,4 +63,5 @@ static inline void hwt_scope_cache_split(struct hwt_scope_cache *cache, struct h
 		entry->size = (uint32_t)part->size;
 		entry->insns = run->insns ? (uint32_t)part->insns : 0;
 	}
+	return entry->scope;
 }

@@ -95,17 +95,27 @@ static size_t running_frame(const struct hwt_source_stack *s)
 	return s->frames.count - 1 - (top(s)->inlined ? top(s)->inlined->depth : 0);
 }
 
-static void push(struct hwt_source_stacks *stacks, struct hwt_source_stack *s,
-		 const struct hwt_function *function, struct hwt_source_frame frame,
-		 enum hwt_visibility how)
+HWT_INLINE bool push_quietly(struct hwt_source_stacks *stacks, struct hwt_source_stack *s,
+			     const struct hwt_function *function, struct hwt_source_frame frame)
 {
-	if (!hwt_vec_reserve(&s->frames, s->frames.count + 1) ||
-	    !hwt_stack_push(&s->stack, (struct hwt_frame){ .function = function })) {
+	size_t count = s->frames.count;
+
+	if (!hwt_vec_reserve(&s->frames, count + 1) ||
+	    !hwt_vec_reserve(&s->stack.frames, count + 1)) {
 		stacks->out_of_memory = true;
-		return;
+		return false;
 	}
-	s->frames.items[s->frames.count++] = frame;
-	if (stacks->observer.enter)
+	s->frames.items[count] = frame;
+	s->stack.frames.items[count].function = function;
+	s->frames.count = s->stack.frames.count = count + 1;
+	return true;
+}
+
+HWT_INLINE void push(struct hwt_source_stacks *stacks, struct hwt_source_stack *s,
+		     const struct hwt_function *function, struct hwt_source_frame frame,
+		     enum hwt_visibility how)
+{
+	if (push_quietly(stacks, s, function, frame))
 		stacks->observer.enter(stacks->observer.context, &s->stack,
 				       frame.is_continued && how == HWT_SEEN ? HWT_UNSEEN : how);
 }
@@ -305,7 +315,7 @@ static void on_enter(void *context, struct hwt_stack *memory, enum hwt_visibilit
 		reveal(stacks, s, known);
 		return;
 	}
-	if (how != HWT_SEEN || hwt_stack_top(memory)->kind == HWT_FRAME_CALL)
+	if (how != HWT_SEEN)
 		move(stacks, s, &hwt_stack_top(memory)->caller, false);
 	push_function(stacks, s, known, s->frames.count, how);
 }
@@ -330,21 +340,36 @@ static void on_drop(void *context, struct hwt_stack *memory)
 		stacks->observer.drop(stacks->observer.context, &s->stack);
 }
 
-void hwt_source_stack_catch_up(struct hwt_source_stacks *stacks, const struct hwt_stack *memory,
-			       size_t first)
+/* ---- Summaries ---- */
+
+void hwt_source_stack_begin_summary(struct hwt_source_stacks *stacks, size_t thread,
+				    const struct hwt_call_summary *summary)
 {
-	struct hwt_source_stack *s = stacks->threads.items[memory->thread];
-	const struct hwt_stack_observer observer = stacks->observer;
+	if (summary->has_source)
+		move(stacks, stacks->threads.items[thread], &hwt_summary_scopes(summary)->start,
+		     false);
+}
 
-	stacks->observer.enter = NULL;
-	for (size_t i = first; i < memory->frames.count && !stacks->out_of_memory; i++) {
-		const struct hwt_frame *frame = &memory->frames.items[i];
+void hwt_source_stack_push_summary(struct hwt_source_stacks *stacks, size_t thread,
+				   const struct hwt_call_summary *summary)
+{
+	const struct hwt_call_summary *shown = hwt_summary_of_source(summary);
+	struct hwt_source_stack *s = stacks->threads.items[thread];
+	size_t base = s->frames.count - 1;
 
-		move(stacks, s, &frame->caller, false);
-		push_function(stacks, s, know(stacks, frame->function), s->frames.count,
-			      HWT_UNSEEN);
+	for (size_t i = 0; i < shown->frame_count && !stacks->out_of_memory; i++) {
+		const struct hwt_summary_node *node =
+			&hwt_summary_nodes(shown)[hwt_summary_frames(shown)[i].node];
+		struct hwt_source_frame frame = {
+			.first = i + 1,
+			.outlives_tail_call = node->watchers && !hwt_is_trampoline(node->function),
+		};
+
+		if (summary->has_source)
+			frame = hwt_summary_scopes(summary)->frames[i];
+		frame.first = frame.first ? base + frame.first : s->frames.items[base].first;
+		push_quietly(stacks, s, node->function, frame);
 	}
-	stacks->observer = observer;
 }
 
 /* ---- The stacks ---- */
@@ -360,6 +385,14 @@ struct hwt_stack *hwt_source_stack_of(struct hwt_source_stacks *stacks, size_t t
 	struct hwt_source_stack *s = stack_of(stacks, thread);
 
 	return s ? &s->stack : NULL;
+}
+
+void hwt_source_stack_clear(struct hwt_source_stacks *stacks, size_t thread)
+{
+	struct hwt_source_stack *s = stack_of(stacks, thread);
+
+	if (s)
+		s->frames.count = s->stack.frames.count = 0;
 }
 
 const struct hwt_source_frame *hwt_source_frame_of(const struct hwt_stack *stack, size_t index)

@@ -49,20 +49,16 @@ static inline void hwt_source_stacks_expect(struct hwt_source_stacks *stacks,
 void hwt_source_stack_move(struct hwt_source_stacks *stacks, size_t thread,
 			   const struct hwt_location *location);
 
-/*
- * Follows frames that were pushed on `memory` without a word to its observer, from `first` on. Its
- * own observer is not told that they are entered either.
- */
-void hwt_source_stack_catch_up(struct hwt_source_stacks *stacks, const struct hwt_stack *memory,
-			       size_t first);
+/* Forgets the thread's frames, and tells nobody. */
+void hwt_source_stack_clear(struct hwt_source_stacks *stacks, size_t thread);
 
-/* What a frame of one of these stacks has beside its `struct hwt_frame`. */
-struct hwt_source_frame {
-	const struct hwt_scope *inlined; /* the copy of its function, if that is inlined */
-	size_t first;			 /* of the frames that lie in the same one in memory */
-	bool is_continued;		 /* its call started earlier, and has been left since */
-	bool outlives_tail_call;
-};
+/* Puts the thread in the frame in which the summary began. Do that before it is reported. */
+void hwt_source_stack_begin_summary(struct hwt_source_stacks *stacks, size_t thread,
+				    const struct hwt_call_summary *summary);
+
+/* Pushes the frames that it left open. The observer is not told. */
+void hwt_source_stack_push_summary(struct hwt_source_stacks *stacks, size_t thread,
+				   const struct hwt_call_summary *summary);
 
 const struct hwt_source_frame *hwt_source_frame_of(const struct hwt_stack *stack, size_t index);
 

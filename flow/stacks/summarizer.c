@@ -1,7 +1,5 @@
 #include "flow/stacks/summarizer.h"
 
-#include "flow/stacks/source_stack.h"
-
 struct hwt_summarizer *hwt_summarizer_create(const struct hwt_summarizer_options *options)
 {
 	struct hwt_summarizer *s = aligned_alloc(_Alignof(struct hwt_summarizer), sizeof(*s));
@@ -12,7 +10,12 @@ struct hwt_summarizer *hwt_summarizer_create(const struct hwt_summarizer_options
 	s->options = options;
 	s->write = hwt_event_writer_ops(true, 0);
 	s->resolution = hwt_resolution_of(options->recording);
-	return s;
+	if (!options->has_inline ||
+	    (s->source = hwt_source_summarizer_create(options->observers, &s->summary.total,
+						      s->resolution.has_times)))
+		return s;
+	free(s);
+	return NULL;
 }
 
 void hwt_summarizer_destroy(struct hwt_summarizer *s)
@@ -20,7 +23,7 @@ void hwt_summarizer_destroy(struct hwt_summarizer *s)
 	if (!s)
 		return;
 	hwt_function_cache_fini(&s->functions);
-	hwt_scope_cache_fini(&s->scopes);
+	hwt_source_summarizer_destroy(s->source);
 	hwt_map_fini(&s->watchers);
 	free(s);
 }
@@ -34,8 +37,7 @@ static struct hwt_summarizer *summarizer_of(void *sink)
 
 static bool may_summarize(const struct hwt_summarizer *s, const struct hwt_origin *origin)
 {
-	return origin->is_excluded ||
-	       (origin->time < s->options->every_call_from && !s->options->has_inline);
+	return origin->is_excluded || origin->time < s->options->every_call_from;
 }
 
 static void begin(struct hwt_summarizer *s, const struct hwt_origin *origin,
@@ -45,6 +47,7 @@ static void begin(struct hwt_summarizer *s, const struct hwt_origin *origin,
 	s->summary = (struct hwt_call_summary){
 		.end_time = s->resolution.has_times ? origin->time : 0,
 		.next_address = run->start.address + run->size,
+		.has_source = s->source,
 		.node_count = 1,
 	};
 	s->nodes[0] = (struct hwt_summary_node){
@@ -52,6 +55,8 @@ static void begin(struct hwt_summarizer *s, const struct hwt_origin *origin,
 	};
 	s->node = 0;
 	s->first_address = s->summary.next_address;
+	if (s->source)
+		hwt_source_summary_begin(s->source, s->nodes->function, &run->start);
 }
 
 static void count_instructions_as_time(struct hwt_summarizer *s)
@@ -87,6 +92,8 @@ static void send(struct hwt_summarizer *s, const struct hwt_origin *origin, stru
 	hwt_buffer_put(out, s->nodes, summary->node_count * sizeof(*s->nodes));
 	hwt_buffer_put(out, s->calls, summary->call_count * sizeof(*s->calls));
 	hwt_buffer_put(out, s->frames, summary->frame_count * sizeof(*s->frames));
+	if (s->source)
+		hwt_source_summary_write(s->source, summary->end_time, out);
 }
 
 /* ---- Calls and returns ---- */
@@ -185,13 +192,12 @@ static bool enters_stripped_code(const struct hwt_function *from, const struct h
 			       (from->symbol && strstr(from->symbol->mangled, "@plt")));
 }
 
-/* Whether the running function keeps its frame over a tail call, which a summary cannot show. */
+/* Whether the running function keeps its frame, which only a summary of the source can show. */
 HWT_INLINE bool outlives_tail_call(const struct hwt_summarizer *s)
 {
 	const struct hwt_summary_node *node = &s->nodes[s->node];
 
-	return hwt_unlikely(node->watchers || s->options->has_inline) &&
-	       !hwt_is_trampoline(node->function);
+	return hwt_unlikely(node->watchers) && !s->source && !hwt_is_trampoline(node->function);
 }
 
 HWT_INLINE bool follow_jump(struct hwt_summarizer *s, const struct hwt_transfer *t)
@@ -252,14 +258,19 @@ static void catch_up(struct hwt_summarizer *s, const struct hwt_origin *origin)
 		hwt_resolution_add_step(&s->resolution, span);
 }
 
+HWT_INLINE bool goes_on_with(struct hwt_summarizer *s, const struct hwt_run *run)
+{
+	return run->start.address == s->summary.next_address &&
+	       hwt_function_cache_find(&s->functions, &run->start)->function ==
+		       s->nodes[s->node].function;
+}
+
 static void take_run(void *sink, const struct hwt_origin *origin, const struct hwt_run *run,
 		     struct hwt_buffer *out)
 {
 	struct hwt_summarizer *s = summarizer_of(sink);
 
-	if (s->phase == HWT_SUMMARIZING && run->start.address == s->summary.next_address &&
-	    hwt_function_cache_find(&s->functions, &run->start)->function ==
-		    s->nodes[s->node].function) {
+	if (s->phase == HWT_SUMMARIZING && goes_on_with(s, run)) {
 		catch_up(s, origin);
 		add_instructions(s, run->insns, run->start.address + run->size);
 		return;
@@ -268,15 +279,6 @@ static void take_run(void *sink, const struct hwt_origin *origin, const struct h
 	s->write.run(&s->writer, origin, run, out);
 	if (s->phase == HWT_AWAITING_RUN && may_summarize(s, origin))
 		begin(s, origin, run);
-}
-
-static void take_run_by_scope(void *sink, const struct hwt_origin *origin,
-			      const struct hwt_run *run, struct hwt_buffer *out)
-{
-	for (struct hwt_run rest = *run, part; rest.insns;) {
-		hwt_scope_cache_split(&summarizer_of(sink)->scopes, &rest, &part);
-		take_run(sink, origin, &part, out);
-	}
 }
 
 static void write_branch(struct hwt_summarizer *s, const struct hwt_origin *origin,
@@ -354,6 +356,50 @@ static void take_gap(void *sink, const struct hwt_origin *origin, const struct h
 	s->phase = HWT_AWAITING_BRANCH;
 }
 
+/* ---- Runs and branches, with the frames of the source ---- */
+
+static void take_source_run(void *sink, const struct hwt_origin *origin, const struct hwt_run *run,
+			    struct hwt_buffer *out)
+{
+	struct hwt_summarizer *s = summarizer_of(sink);
+
+	for (struct hwt_run rest = *run, part; rest.insns;) {
+		const struct hwt_scope *scope =
+			hwt_scope_cache_split(&s->source->stacks.scopes, &rest, &part);
+
+		if (s->phase != HWT_SUMMARIZING || !goes_on_with(s, &part)) {
+			take_run(sink, origin, &part, out);
+			continue;
+		}
+		catch_up(s, origin);
+		if (hwt_source_summary_move(s->source, scope, &part.start)) {
+			add_instructions(s, part.insns, part.start.address + part.size);
+			continue;
+		}
+		send(s, origin, out);
+		s->phase = HWT_AWAITING_RUN; /* the frame in memory is still known */
+		take_run(sink, origin, &part, out);
+	}
+}
+
+static void take_source_branch(void *sink, const struct hwt_origin *origin,
+			       const struct hwt_branch *branch, struct hwt_buffer *out)
+{
+	struct hwt_summarizer *s = summarizer_of(sink);
+
+	if (s->phase != HWT_SUMMARIZING || hwt_source_summary_is_full(s->source)) {
+		write_branch(s, origin, branch, out);
+		return;
+	}
+
+	int frames = (int)s->summary.frame_count;
+	take_branch(sink, origin, branch, out);
+
+	int growth = (int)s->summary.frame_count - frames;
+	if (s->phase == HWT_SUMMARIZING && (growth || s->summary.changed_function))
+		hwt_source_summary_branch(s->source, growth, s->nodes[s->node].function);
+}
+
 /* ---- Time ---- */
 
 /*
@@ -401,8 +447,8 @@ static void end_origin(void *sink, const struct hwt_origin *origin, const struct
 
 void hwt_summarizer_attach(struct hwt_sink_ops *ops, bool has_inline)
 {
-	ops->run = has_inline ? take_run_by_scope : take_run;
-	ops->branch = take_branch;
+	ops->run = has_inline ? take_source_run : take_run;
+	ops->branch = has_inline ? take_source_branch : take_branch;
 	ops->transfers = has_inline ? NULL : take_transfers;
 	ops->gap = take_gap;
 	ops->origin_ends = end_origin;

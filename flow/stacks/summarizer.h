@@ -9,23 +9,19 @@
 #include "flow/stacks/call.h"
 #include "flow/stacks/function_cache.h"
 #include "flow/stacks/resolution.h"
-#include "flow/stacks/scope_cache.h"
+#include "flow/stacks/source_summarizer.h"
 
 /* What all workers share. It is read-only while they run. */
 struct hwt_summarizer_options {
 	const struct hwt_recording *recording;
 	const struct hwt_call_observers *observers;
 	bool has_one_stream;
-	bool has_inline; /* selected flow is then sent event by event, with a run for each scope */
+	bool has_inline; /* each run then lies in one scope, and each summary has the source's too
+			  */
 
 	/* Selected flow from this time on is sent event by event. UINT64_MAX for none. */
 	uint64_t every_call_from;
 };
-
-/* A summary is sent when it reaches any of these sizes. */
-#define HWT_SUMMARY_NODES 8192
-#define HWT_SUMMARY_CALLS 2048
-#define HWT_SUMMARY_FRAMES 512
 
 /* One worker's. */
 struct hwt_summarizer {
@@ -33,8 +29,8 @@ struct hwt_summarizer {
 	const struct hwt_summarizer_options *options;
 	struct hwt_sink_ops write;
 	struct hwt_function_cache functions;
-	struct hwt_scope_cache scopes;
-	struct hwt_map watchers; /* for hwt_watchers_of() */
+	struct hwt_source_summarizer *source; /* owned; NULL without `has_inline` */
+	struct hwt_map watchers;	      /* for hwt_watchers_of() */
 	struct hwt_resolution resolution;
 
 	/*
