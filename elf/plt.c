@@ -4,8 +4,8 @@
  */
 #include "elf/plt.h"
 
-#include "base/cursor.h"
 #include "base/map.h"
+#include "base/text.h"
 
 #define A64_BTI_C 0xd503245f
 
@@ -63,18 +63,23 @@ static enum hwt_status name_slots(struct hwt_map *slots, const struct hwt_elf *e
 	return HWT_OK;
 }
 
-/* The slot that a stub at `address` would use: [endbr64] [bnd] jmp *slot(%rip). 0 if none. */
+/*
+ * The slot that a stub at `address` would use, or 0. It may start with endbr64, and then has one
+ * of:
+ *
+ *     [bnd] jmp *slot(%rip)
+ *     mov $index, %r11d; jmp *slot(%rip)      by mold
+ *     mov slot(%rip), %r11                    by lld, before a retpoline
+ */
 static uint64_t x86_slot(struct hwt_cursor code, uint64_t address)
 {
 	const uint8_t *start = code.at;
-	struct hwt_cursor ahead = code;
 
-	if (hwt_cursor_u32(&ahead) == 0xfa1e0ff3)
-		code = ahead;
-	ahead = code;
-	if (hwt_cursor_u8(&ahead) == 0xf2)
-		code = ahead;
-	if (hwt_cursor_u16(&code) != 0x25ff)
+	hwt_text_take(&code, "\xf3\x0f\x1e\xfa");
+	if (hwt_text_take(&code, "\x41\xbb"))
+		hwt_cursor_skip(&code, sizeof(uint32_t));
+	hwt_text_take(&code, "\xf2");
+	if (!hwt_text_take(&code, "\xff\x25") && !hwt_text_take(&code, "\x4c\x8b\x1d"))
 		return 0;
 
 	int64_t displacement = hwt_cursor_i32(&code);
