@@ -1,8 +1,17 @@
-/* Each frame is a nested <svg>, which clips its own label, placed in percent of the width. */
+/*
+ * Each frame is a nested <svg>, placed in percent of the width. As an image, the graph is laid out
+ * for WIDTH and scales as a whole. Where its script runs, the text keeps its size, and each label
+ * is fitted to its frame again after a zoom or a change of the window.
+ */
 #include "base/numbers.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "format/exports.h"
 
+#define WIDTH 1200
+#define LETTER 7.25 /* the width of one, in the font of the labels */
+#define PADDING 4
+#define ELLIPSIS "\u2026"
 #define ROW 18
 #define TOP 52
 #define BOTTOM 28
@@ -16,12 +25,21 @@ static const char style[] =
 	".outer{opacity:.5}.hidden{display:none}</style>\n";
 
 static const char script[] =
-	"<script><![CDATA[\n"
 	"const byId = id => document.getElementById(id);\n"
+	"const root = document.documentElement, height = root.viewBox.baseVal.height;\n"
 	"const frames = [...byId('frames').children].map(node => ({node,\n"
-	"  name: node.lastChild.textContent, y: +node.getAttribute('y'),\n"
+	"  name: node.firstChild.textContent.replace(/ \\([^(]*$/, ''), y: +node.getAttribute('y'),\n"
 	"  start: +node.dataset.start, end: +node.dataset.start + +node.dataset.weight}));\n"
+	"let zoomed = frames[0];\n"
+	"function fit(name, width) {\n"
+	"  const letters = [...name], room = Math.floor((width - 2 * padding) / letter);\n"
+	"  if (letters.length <= room) return name;\n"
+	"  return room < 3 ? '' : letters.slice(0, room - 1).join('') + '" ELLIPSIS "';\n"
+	"}\n"
 	"function zoom(to) {\n"
+	"  const width = root.getBoundingClientRect().width;\n"
+	"  root.setAttribute('viewBox', `0 0 ${width} ${height}`);\n"
+	"  zoomed = to;\n"
 	"  const percent = n => 100 * n / (to.end - to.start) + '%';\n"
 	"  for (const f of frames) {\n"
 	"    const start = Math.max(f.start, to.start), end = Math.min(f.end, to.end);\n"
@@ -29,6 +47,7 @@ static const char script[] =
 	"    f.node.classList.toggle('outer', f.y > to.y);\n"
 	"    f.node.setAttribute('x', percent(start - to.start));\n"
 	"    f.node.setAttribute('width', percent(Math.max(end - start, 0)));\n"
+	"    f.node.lastChild.textContent = fit(f.name, width * (end - start) / (to.end - to.start));\n"
 	"  }\n"
 	"  byId('reset').classList.toggle('hidden', to === frames[0]);\n"
 	"}\n"
@@ -53,7 +72,9 @@ static const char script[] =
 	"  if (e.key === '/') { e.preventDefault(); ask(); }\n"
 	"  if (e.key === 'Escape') { search(''); zoom(frames[0]); }\n"
 	"};\n"
-	"]]></script>\n";
+	"onresize = () => zoom(zoomed);\n"
+	"root.setAttribute('height', height);\n"
+	"zoom(zoomed);\n";
 // clang-format on
 
 struct painter {
@@ -81,6 +102,26 @@ static void put_xml(struct hwt_buffer *out, const char *name)
 			hwt_buffer_u8(out, c);
 	}
 	out->failed |= safe.failed;
+}
+
+/* The same rule as the script's fit(). */
+static void put_label(struct hwt_buffer *out, const char *name, double width)
+{
+	struct hwt_buffer label HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	size_t room = width > 2 * PADDING ? (size_t)((width - 2 * PADDING) / LETTER) : 0;
+	size_t letters = 0, kept = 0;
+
+	hwt_buffer_name(&label, name);
+	for (size_t at = 0; at < label.size; at += hwt_utf8_length(label.bytes + at)) {
+		if (++letters == room)
+			kept = at;
+	}
+	if (letters > room) {
+		label.size = room < 3 ? 0 : kept;
+		hwt_buffer_text(&label, label.size ? ELLIPSIS : "");
+	}
+	put_xml(out, hwt_buffer_string(&label));
+	out->failed |= label.failed;
 }
 
 static bool is_shown(const struct painter *p, const struct hwt_node *node)
@@ -122,8 +163,8 @@ static enum hwt_status paint(const struct painter *p, const struct hwt_node *nod
 			  (p->by_time ? hwt_duration : hwt_group_digits)(weight).text,
 			  p->by_time ? "" : " instructions", (double)weight * scale);
 	put_colour(out, node->function, name);
-	hwt_buffer_text(out, "\"/><text x=\"4\" y=\"13\">");
-	put_xml(out, name);
+	hwt_buffer_printf(out, "\"/><text x=\"%d\" y=\"13\">", PADDING);
+	put_label(out, name, (double)weight * scale / 100 * WIDTH);
 	hwt_buffer_text(out, "</text></svg>\n");
 	HWT_TRY(hwt_output_spill(p->out, err));
 	hwt_tree_each_child(child, p->tree, node) {
@@ -148,13 +189,13 @@ enum hwt_status hwt_export_flame_graph(const struct hwt_export_data *data, struc
 	}
 
 	unsigned height = TOP + ROW * p.rows + BOTTOM;
-	hwt_buffer_printf(
-		&out->pending,
-		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"100%%\" height=\"%u\">\n%s"
-		"<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
-		"<text id=\"heading\" x=\"50%%\" y=\"22\" text-anchor=\"middle\">",
-		height, style);
+	hwt_buffer_printf(&out->pending,
+			  "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+			  "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"100%%\" viewBox=\"0 0 "
+			  "%d %u\">\n%s"
+			  "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
+			  "<text id=\"heading\" x=\"50%%\" y=\"22\" text-anchor=\"middle\">",
+			  WIDTH, height, style);
 	hwt_buffer_printf(&out->pending, "%s by call stack%s",
 			  by_time ? "Running time" : "Instructions",
 			  data->is_emulated ? " (emulated trace)" : "");
@@ -167,6 +208,9 @@ enum hwt_status hwt_export_flame_graph(const struct hwt_export_data *data, struc
 		"id=\"frames\">\n",
 		height - 9);
 	HWT_TRY(paint(&p, root, 0, err));
-	hwt_buffer_printf(&out->pending, "</g>\n%s</svg>\n", script);
+	hwt_buffer_printf(&out->pending,
+			  "</g>\n<script><![CDATA[\nconst padding = %d, letter = "
+			  "%g;\n%s]]></script>\n</svg>\n",
+			  PADDING, LETTER, script);
 	return HWT_OK;
 }

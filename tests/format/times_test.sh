@@ -131,9 +131,9 @@ each_arch_names_stay_text_in_every_format() {
 	expect_equal "$(jq --arg odd "$odd" -c '[.traceEvents[].name] | [index($odd) != null, (map(length) | max)]' chrome)" '[true,65536]'
 	protoc -I "$source_dir/tests/format" --decode=Trace timeline.proto <perfetto | grep -c "xxxx\"$" >count
 	expect_equal "$(awk -F';' '{ print NF }' folded | sort | xargs)" "1 1 1 2 2" "the depths in folded"
-	python3 -c 'import sys, xml.dom.minidom as d; print(*(t.firstChild.data for t in d.parse("flamegraph").getElementsByTagName("text")))' >labels
+	python3 -c 'import sys, xml.dom.minidom as d; print(*(t.firstChild.data for t in d.parse("flamegraph").getElementsByTagName("title")))' >labels
 	expect_in labels "a\"b'<c>&;d,\\x0a\\x1b[31m\\]]>"
-	expect_equal "$(tr -cs x '\n' <labels | wc -L)" ${#long} "the length of the longest label"
+	expect_equal "$(tr -cs x '\n' <labels | wc -L)" ${#long} "the length of the longest name"
 	{
 		hwtrace report --callers
 		hwtrace decode --calls
