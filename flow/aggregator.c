@@ -123,6 +123,7 @@ static enum hwt_status want_calls(struct aggregation *a, const struct hwt_aggreg
 	hwt_summarizer_attach(&a->ops, a->flow->options.has_inline);
 	a->calls.observers.items[a->calls.observers.count++] =
 		(struct hwt_call_observer){ ops, aggregator->context };
+	a->ops.hw_events |= ops->hw_events;
 	a->calls.observers.has_watchers |= !!ops->watches;
 	if (ops->wants_every_call) {
 		a->summaries.every_call_from = has_range ? a->selection.from : 0;

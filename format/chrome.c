@@ -134,10 +134,17 @@ static struct hwt_json open_instant(const struct hwt_track *track, uint64_t time
 	return json;
 }
 
+/* The payload is a string, because a viewer's numbers have only 53 bits. */
 static void mark(const struct hwt_track *track, uint64_t time, const char *text,
-		 struct hwt_buffer *out)
+		 const uint64_t *payload, struct hwt_buffer *out)
 {
-	open_instant(track, time, text, "t", out);
+	struct hwt_json json = open_instant(track, time, text, "t", out);
+
+	if (payload) {
+		hwt_json_open_object(&json, "args");
+		hwt_json_hex(&json, "payload", *payload);
+		hwt_json_close_object(&json);
+	}
 	close_event(out);
 }
 

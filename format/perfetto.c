@@ -232,11 +232,13 @@ static void slice(struct hwt_timeline_state *state, const struct hwt_slice *slic
 }
 
 static void mark(const struct hwt_track *track, uint64_t time, const char *text,
-		 struct hwt_buffer *out)
+		 const uint64_t *payload, struct hwt_buffer *out)
 {
 	struct open_event instant = open_event(out, INSTANT, track->number, time);
 
 	put_text(out, EVENT_NAME, text);
+	if (payload)
+		annotate(out, "payload", *payload);
 	close_event(out, instant);
 }
 
@@ -245,7 +247,7 @@ static void finish(const char *remark, uint64_t first_time, struct hwt_buffer *o
 	const struct hwt_track remarks = { .number = REMARK_TRACK, .name = "hwtrace" };
 
 	track(&remarks, out);
-	mark(&remarks, first_time, remark, out);
+	mark(&remarks, first_time, remark, NULL, out);
 }
 
 const struct hwt_timeline_format hwt_perfetto_format = { start, name, track, slice, mark, finish };

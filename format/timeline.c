@@ -208,7 +208,22 @@ static enum hwt_status put_gap(void *context, void *state, const struct hwt_call
 	hwt_buffer_text(&t->text, "gap: ");
 	hwt_describe_gap(&t->text, gap, traced->origin->stream);
 	t->format->mark(&thread->track, give_time(thread, traced->now), hwt_buffer_string(&t->text),
-			&t->out->pending);
+			NULL, &t->out->pending);
+	return hwt_output_spill(t->out, err);
+}
+
+static enum hwt_status put_ptwrite(void *context, void *state, const struct hwt_call_thread *traced,
+				   const struct hwt_hw_event *event, struct hwt_error *err)
+{
+	struct timeline *t = context;
+	struct thread *thread = state;
+
+	if (!is_shown(t, thread, traced, traced->now))
+		return HWT_OK;
+	t->text.size = 0;
+	hwt_buffer_printf(&t->text, "ptwrite: 0x%" PRIx64, event->value);
+	t->format->mark(&thread->track, give_time(thread, traced->now), hwt_buffer_string(&t->text),
+			&event->value, &t->out->pending);
 	return hwt_output_spill(t->out, err);
 }
 
@@ -244,6 +259,8 @@ enum hwt_status hwt_write_timeline(struct hwt_flow *flow, const struct hwt_timel
 						 .drop = drop,
 						 .absence = put_absence,
 						 .gap = put_gap,
+						 .hw_event = put_ptwrite,
+						 .hw_events = HWT_HW_EVENTS_PTWRITE,
 						 .wants_every_call = true,
 						 .wants_lead_in = true };
 	struct timeline t HWT_CLEANUP(timeline_fini) = {

@@ -38,8 +38,9 @@ struct hwt_timeline_format {
 	void (*track)(const struct hwt_track *track, struct hwt_buffer *out);
 	void (*slice)(struct hwt_timeline_state *state, const struct hwt_slice *slice,
 		      struct hwt_buffer *out);
+	/* An instant event. `payload` may be NULL. */
 	void (*mark)(const struct hwt_track *track, uint64_t time, const char *text,
-		     struct hwt_buffer *out);
+		     const uint64_t *payload, struct hwt_buffer *out);
 	void (*finish)(const char *remark, uint64_t first_time, struct hwt_buffer *out);
 };
 

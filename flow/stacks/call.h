@@ -118,6 +118,12 @@ struct hwt_call_ops {
 	enum hwt_status (*gap)(void *context, void *state, const struct hwt_call_thread *thread,
 			       const struct hwt_gap *gap, struct hwt_error *err);
 
+	/* `hw_events` is the set of kinds that are wanted. */
+	enum hwt_status (*hw_event)(void *context, void *state,
+				    const struct hwt_call_thread *thread,
+				    const struct hwt_hw_event *event, struct hwt_error *err);
+	unsigned hw_events;
+
 	/* No selected call is summarized, and nothing after a selected time range is reported. */
 	bool wants_every_call;
 

@@ -386,6 +386,9 @@ static void take_event(struct hwt_call_follower *f, struct thread *t,
 		add_instructions(f, t, event->run.insns);
 	} else if (event->kind == HWT_FLOW_BRANCH) {
 		leaves_trace = event->branch.flags & HWT_BRANCH_END;
+	} else if (event->kind == HWT_FLOW_HW_EVENT) {
+		NOTIFY(f, hw_event, t->states[i], &t->view, &event->hw_event)
+		leaves_trace = t->is_away;
 	} else {
 		if (!t->origin.is_excluded)
 			NOTIFY(f, gap, t->states[i], &t->view, &event->gap)

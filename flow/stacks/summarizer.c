@@ -400,6 +400,15 @@ static void take_source_branch(void *sink, const struct hwt_origin *origin,
 		hwt_source_summary_branch(s->source, growth, s->nodes[s->node].function);
 }
 
+static void take_hw_event(void *sink, const struct hwt_origin *origin,
+			  const struct hwt_hw_event *event, struct hwt_buffer *out)
+{
+	struct hwt_summarizer *s = summarizer_of(sink);
+
+	send(s, origin, out);
+	s->write.hw_event(&s->writer, origin, event, out);
+}
+
 /* ---- Time ---- */
 
 /*
@@ -451,6 +460,7 @@ void hwt_summarizer_attach(struct hwt_sink_ops *ops, bool has_inline)
 	ops->branch = has_inline ? take_source_branch : take_branch;
 	ops->transfers = has_inline ? NULL : take_transfers;
 	ops->gap = take_gap;
+	ops->hw_event = take_hw_event;
 	ops->origin_ends = end_origin;
 	ops->by_function = !has_inline;
 	ops->wants_context = true;

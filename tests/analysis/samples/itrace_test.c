@@ -1,4 +1,6 @@
 /* The letters of --itrace, on one small program that is traced with both protocols. */
+#include <stdio.h>
+
 #include "tests/support/etm_bytes.h"
 #include "tests/support/pt_words.h"
 
@@ -67,17 +69,52 @@ TEST(call_stacks_and_last_branches)
 		       "0x1018/0x100d/-/-/-/0 0x1008/0x1014/-/-/-/0\n");
 }
 
-TEST(ptwrite_on_both_protocols)
+static void record_ete_with_instrumentation(void)
 {
-	record_pt(PT_START "pge=1019 ptw=255 pgd");
-	fixture_expect("--itrace=w -F event,synth,ip", "ptwrite:u: IP: 0 payload: 0xff 1019\n");
-
 	fixture_new(HWT_PROTOCOL_CS_ETM, 0);
 	fixture_add_cpu(0)->kind = HWT_ETM_ETE;
 	fixture_begin(a64, sizeof(a64));
 	fixture_trace((struct fixture_trace){ BYTES(START(0x1000), E, 0x09, 0, LE32(255), LE32(0)),
 					      .flags = HWT_AUX_FLAG_RAW });
+}
+
+TEST(ptwrite_on_both_protocols)
+{
+	record_pt(PT_START "pge=1019 ptw=255 pgd");
+	fixture_expect("--itrace=w -F event,synth,ip", "ptwrite:u: IP: 0 payload: 0xff 1019\n");
+
+	record_ete_with_instrumentation();
 	fixture_expect("--itrace=w -F event,synth", "ptwrite:u: IP: 0 payload: 0xff\n");
+}
+
+/* `payloads` are bytes of the Perfetto file, in hex. */
+static void expect_timelines(const char *chrome, const char *payloads)
+{
+	const char *engines[] = { "fast", "reference" };
+	char command[512];
+
+	for (size_t i = 0; i < HWT_COUNT(engines); i++) {
+		snprintf(command, sizeof(command), "export --format chrome -o - --engine %s",
+			 engines[i]);
+		assert_contains(fixture_run(command), chrome);
+	}
+	fixture_run("export --format perfetto -o timeline");
+	snprintf(command, sizeof(command), "od -An -v -tx1 timeline | tr -d '\\n' | grep -q '%s'",
+		 payloads);
+	assert_int_equal(fixture_shell(command), 0);
+}
+
+TEST(ptwrite_on_timelines)
+{
+	const char *event =
+		"\"name\":\"ptwrite: 0xff\",\"s\":\"t\",\"args\":{\"payload\":\"0xff\"}}";
+	const char *annotation =
+		"52 07 70 61 79 6c 6f 61 64 18 ff 01"; /* name "payload", uint 255 */
+
+	record_pt(PT_START "pge=1019 ptw=255 pgd");
+	expect_timelines(event, annotation);
+	record_ete_with_instrumentation();
+	expect_timelines(event, annotation);
 }
 
 TEST(transactions)
