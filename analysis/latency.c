@@ -1,6 +1,7 @@
 #include "analysis/latency.h"
 
 #include "base/causes.h"
+#include "symbols/naming.h"
 
 enum hwt_status hwt_choose_sort(const struct hwt_recording *recording, enum hwt_sort *sort,
 				struct hwt_error *err)
@@ -15,7 +16,6 @@ enum hwt_status hwt_choose_sort(const struct hwt_recording *recording, enum hwt_
 				    recording->input.path, "its trace has no timestamps");
 	return HWT_OK;
 }
-#include "symbols/naming.h"
 
 static int by_slowness(const void *a, const void *b)
 {

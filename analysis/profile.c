@@ -42,7 +42,9 @@ static bool count_run(void *state, const struct hwt_run *whole, uint64_t times)
 
 		part.insns = hwt_run_advance_to(&run, found.until);
 		part.size -= run.size;
-		if (!function || !hwt_run_counts_add(&counters->runs, found.function, &part, times))
+		if (!function ||
+		    !hwt_run_counts_add(&counters->runs, found.function, &part, times) ||
+		    !hwt_entries_add_run(&counters->entries, &part, found, times))
 			return false;
 		function->instructions += part.insns * times;
 	}
@@ -78,9 +80,11 @@ static bool add_calls(struct hwt_profile_counters *counters, const struct hwt_fu
 
 static bool count_branch(void *state, const struct hwt_branch *branch, uint64_t times)
 {
+	struct hwt_profile_counters *counters = state;
 	struct hwt_symbolized to = hwt_symbolize(branch->to.image, branch->to.offset);
 
-	return !is_call(branch, to) || add_calls(state, to.function, times);
+	return hwt_entries_add_branch(&counters->entries, &branch->to, to, times) &&
+	       (!is_call(branch, to) || add_calls(counters, to.function, times));
 }
 
 /* ---- The same for the source's functions ---- */
@@ -88,6 +92,16 @@ static bool count_branch(void *state, const struct hwt_branch *branch, uint64_t 
 /* An inlined copy is called as often as its entry point runs, less the jumps there from inside. */
 static bool count_source_run(void *state, const struct hwt_run *whole, uint64_t times)
 {
+	struct hwt_profile_counters *counters = state;
+
+	for (struct hwt_run run = *whole; run.insns;) {
+		struct hwt_symbolized found =
+			hwt_symbolize_frame(run.start.image, run.start.offset);
+
+		if (!hwt_entries_add_run(&counters->entries, &run, found, times))
+			return false;
+		hwt_run_advance_to(&run, found.until);
+	}
 	for (struct hwt_run run = *whole; run.insns;) {
 		struct hwt_scoped found = hwt_scope_at(run.start.image, run.start.offset);
 		uint64_t start = run.start.offset, insns = hwt_run_advance_to(&run, found.until);
@@ -111,8 +125,12 @@ static bool count_source_branch(void *state, const struct hwt_branch *branch, ui
 {
 	const struct hwt_scope *from = hwt_scope_at(branch->from.image, branch->from.offset).scope;
 	const struct hwt_scope *to = hwt_scope_at(branch->to.image, branch->to.offset).scope;
+	struct hwt_symbolized frame = hwt_symbolize_frame(branch->to.image, branch->to.offset);
 	bool is_jump = !(branch->flags & (HWT_BRANCH_CALL | HWT_BRANCH_RETURN));
+	struct hwt_profile_counters *counters = state;
 
+	if (!hwt_entries_add_branch(&counters->entries, &branch->to, frame, times))
+		return false;
 	for (; to->caller; to = to->caller) {
 		if (is_jump && hwt_scope_starts_at(to, branch->to.offset) &&
 		    hwt_scope_holds(to, from) && !add_calls(state, to->function, -times))
@@ -121,9 +139,7 @@ static bool count_source_branch(void *state, const struct hwt_branch *branch, ui
 
 	bool continues = (to->is_continuation && from->function == to->function) ||
 			 (is_jump && hwt_scope_holds(to, from));
-	return continues ||
-	       !is_call(branch, hwt_symbolize_frame(branch->to.image, branch->to.offset)) ||
-	       add_calls(state, to->function, times);
+	return continues || !is_call(branch, frame) || add_calls(state, to->function, times);
 }
 
 /* ---- The profile ---- */
@@ -143,7 +159,8 @@ static enum hwt_status merge(void *context, const void *state, struct hwt_error 
 		function->calls += more->calls;
 		function->is_inlined |= more->is_inlined;
 	}
-	if (!hwt_run_counts_merge(&sum->runs, &part->runs))
+	if (!hwt_run_counts_merge(&sum->runs, &part->runs) ||
+	    !hwt_entries_merge(&sum->entries, &part->entries))
 		return hwt_no_memory(err);
 	hwt_map_each(entry, &part->threads) {
 		if (!add_to_thread(sum, entry->value))
@@ -178,10 +195,34 @@ static int by_thread_weight(const void *a, const void *b)
 				: hwt_compare(x->task.pid, y->task.pid);
 }
 
+static enum hwt_status add_calls_without_branch(struct hwt_profile *profile, struct hwt_error *err)
+{
+	hwt_map_each(item, &profile->sum.entries.by_function) {
+		const struct hwt_entry *entry = item->value;
+		const struct hwt_function *function = entry->function;
+		uint64_t calls = hwt_calls_without_branch(&profile->sum.entries, entry);
+
+		if (!calls)
+			continue;
+		if (profile->has_inline) {
+			const struct hwt_scope *scope =
+				hwt_scope_at(entry->image, function->symbol->start).scope;
+
+			while (scope->caller)
+				scope = scope->caller;
+			function = scope->function;
+		}
+		if (!add_calls(&profile->sum, function, calls))
+			return hwt_no_memory(err);
+	}
+	return HWT_OK;
+}
+
 static enum hwt_status list(struct hwt_profile *profile, struct hwt_error *err)
 {
 	const struct hwt_profile_counters *sum = &profile->sum;
 
+	HWT_TRY(add_calls_without_branch(profile, err));
 	hwt_map_each(entry, &sum->functions) {
 		struct hwt_function_count function = *(struct hwt_function_count *)entry->value;
 
@@ -211,6 +252,7 @@ static void counters_fini(void *state)
 	hwt_map_fini(&counters->functions);
 	hwt_map_fini(&counters->threads);
 	hwt_run_counts_fini(&counters->runs);
+	hwt_entries_fini(&counters->entries);
 	hwt_arena_fini(&counters->arena);
 }
 

@@ -3,6 +3,7 @@
 
 #include "analysis/call_graph.h"
 #include "analysis/counts.h"
+#include "analysis/entries.h"
 #include "analysis/inlined_share.h"
 
 struct hwt_function_count {
@@ -22,6 +23,7 @@ struct hwt_thread_count {
 struct hwt_profile_counters {
 	struct hwt_map functions, threads;
 	struct hwt_run_counts runs; /* only without `has_inline` */
+	struct hwt_entries entries;
 	struct hwt_arena arena;
 };
 
