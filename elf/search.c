@@ -181,21 +181,37 @@ static bool try_cache(const struct query *query)
 	       try_by_id(query, cache, "", "");
 }
 
-/* Our own vdso serves if the recording was made under the same kernel. */
+static bool try_servers(const struct query *query, enum hwt_debuginfod_file kind)
+{
+	struct hwt_search *search = query->search;
+	char *path = hwt_debuginfod_fetch(&search->debuginfod, kind, query->id, search->notes);
+	bool is_found = path && try_path(query, "%s", path);
+
+	free(path);
+	return is_found;
+}
+
+/*
+ * Our own vdso serves if the recording was made under the same kernel. A build ID shows that, but
+ * `perf record --buildid-mmap` saves none for the vdso.
+ */
 static bool try_own_vdso(const struct query *query)
 {
 	struct hwt_elf elf HWT_CLEANUP(hwt_elf_close) = { 0 };
 	Elf64_Ehdr *own = (void *)getauxval(AT_SYSINFO_EHDR); // NOLINT(performance-no-int-to-ptr)
 	struct hwt_error ignored;
 
-	if (!own || own->e_ident[EI_CLASS] != ELFCLASS64 || !query->id->size)
+	if (!own || own->e_ident[EI_CLASS] != ELFCLASS64 ||
+	    !(query->id->size || query->search->has_same_kernel))
 		return false;
 
 	size_t size = own->e_shoff + (size_t)own->e_shnum * own->e_shentsize;
 	void *copy = hwt_arena_copy(&query->search->paths, own, size);
 
 	return copy && hwt_elf_open_memory(&elf, copy, size, "", &ignored) == HWT_OK &&
-	       hwt_build_id_equal(query->id, &elf.build_id) && consider(query, &elf, "[vdso]");
+	       hwt_search_admits_machine(query->search, elf.machine) &&
+	       (!query->id->size || hwt_build_id_equal(query->id, &elf.build_id)) &&
+	       consider(query, &elf, "[vdso]");
 }
 
 /* An archive may hold several builds of one path, which only their fingerprints tell apart. */
@@ -283,10 +299,10 @@ void hwt_search_find(struct hwt_search *search, const char *path, const struct h
 		return;
 	if (try_index(&query, basename(path)) || try_cache(&query))
 		return;
-	if (is_absolute)
-		try_host(&query, path, "", "");
-	else if (strcmp(path, "[vdso]") == 0)
-		try_own_vdso(&query);
+	if (is_absolute ? try_host(&query, path, "", "")
+			: strcmp(path, "[vdso]") == 0 && try_own_vdso(&query))
+		return;
+	try_servers(&query, HWT_DEBUGINFOD_CODE);
 }
 
 void hwt_search_find_vmlinux(struct hwt_search *search, const char *release,
@@ -320,6 +336,7 @@ void hwt_search_find_vmlinux(struct hwt_search *search, const char *release,
 		if (try_host(&query, usual[i][0], release, usual[i][1]))
 			return;
 	}
+	try_servers(&query, HWT_DEBUGINFOD_DEBUG); /* a kernel's debug file has its code too */
 }
 
 /*
@@ -349,6 +366,17 @@ static bool try_debug_link(struct query *query, const char *path, const struct h
 	       try_path(query, DEBUG_ROOT "%.*s%s", there, path, name);
 }
 
+static bool try_local_debug_files(struct query *query, const char *path,
+				  const struct hwt_found_file *code)
+{
+	const struct hwt_search_options *options = &query->search->options;
+
+	return try_by_id(query, options->symfs, DEBUG_ROOT, ".debug") ||
+	       try_by_id(query, "", DEBUG_ROOT, ".debug") ||
+	       try_by_id(query, options->buildid_dir, "", "/debug") ||
+	       try_debug_link(query, path, code) || (query->id->size && try_index(query, ""));
+}
+
 void hwt_search_find_debug(struct hwt_search *search, const char *path,
 			   const struct hwt_found_file *code, struct hwt_found_file *found)
 {
@@ -357,14 +385,21 @@ void hwt_search_find_debug(struct hwt_search *search, const char *path,
 
 	if (hwt_elf_find_section(&code->elf, ".debug_info", &ignored) ||
 	    hwt_search_find_bundled(search, HWT_BUNDLED_DEBUG, path, query.id, found) ||
-	    distrusts_names(search) ||
-	    try_by_id(&query, search->options.symfs, DEBUG_ROOT, ".debug") ||
-	    try_by_id(&query, "", DEBUG_ROOT, ".debug") ||
-	    try_by_id(&query, search->options.buildid_dir, "", "/debug") ||
-	    try_debug_link(&query, path, code))
+	    (!distrusts_names(search) && try_local_debug_files(&query, path, code)))
 		return;
-	if (query.id->size)
-		try_index(&query, "");
+	try_servers(&query, HWT_DEBUGINFOD_DEBUG);
+}
+
+void hwt_search_fetch_debug(struct hwt_search *search, const struct hwt_build_id *id,
+			    struct hwt_found_file *found)
+{
+	struct hwt_error ignored;
+
+	/* A supplementary file may have only strings, so holds_symbols() would refuse it. */
+	found->path =
+		hwt_debuginfod_fetch(&search->debuginfod, HWT_DEBUGINFOD_DEBUG, id, search->notes);
+	if (found->path && hwt_elf_open_any(&found->elf, found->path, &ignored) == HWT_OK)
+		found->build_id = found->elf.build_id;
 }
 
 static bool exists(char path[static PATH_MAX], const char *format, ...) HWT_PRINTF(2);
@@ -413,6 +448,7 @@ void hwt_found_file_fini(struct hwt_found_file *found)
 
 void hwt_search_fini(struct hwt_search *search)
 {
+	hwt_debuginfod_fini(&search->debuginfod);
 	hwt_vec_fini(&search->index);
 	hwt_arena_fini(&search->paths);
 }

@@ -9,6 +9,7 @@
 #include "base/arena.h"
 #include "base/vec.h"
 #include "elf/bundle.h"
+#include "elf/debuginfod.h"
 #include "elf/fingerprint.h"
 
 /* Strings are borrowed, and may be NULL. */
@@ -37,8 +38,11 @@ struct hwt_indexed_file {
 /* Not thread-safe. */
 struct hwt_search {
 	struct hwt_search_options options;
-	unsigned machines[2]; /* the EM_ values that the traced CPU can run; 0 admits any */
-	uint64_t recorded_at; /* in ns of real time; 0 unless it was recorded on this machine */
+	unsigned machines[2];	 /* the EM_ values that the traced CPU can run; 0 admits any */
+	uint64_t recorded_at;	 /* in ns of real time; 0 unless it was recorded on this machine */
+	bool has_same_kernel;	 /* this machine has not been restarted since then */
+	struct hwt_notes *notes; /* borrowed */
+	struct hwt_debuginfod debuginfod;
 	bool indexed;
 	HWT_VEC(struct hwt_indexed_file) index; /* the ELF files under symfs */
 	struct hwt_arena paths;
@@ -78,6 +82,10 @@ void hwt_search_find_vmlinux(struct hwt_search *search, const char *release,
 /* Finds the symbols and debug information that were stripped from `code`, recorded at `path`. */
 void hwt_search_find_debug(struct hwt_search *search, const char *path,
 			   const struct hwt_found_file *code, struct hwt_found_file *found);
+
+/* Asks debuginfod for a debug file that only its build ID identifies. */
+void hwt_search_fetch_debug(struct hwt_search *search, const struct hwt_build_id *id,
+			    struct hwt_found_file *found);
 
 /* For a file that is not ELF: at `path`, under symfs, or beside the recording. False if nowhere. */
 bool hwt_search_find_plain(const struct hwt_search *search, const char *path,

@@ -11,6 +11,13 @@
 /* The bit of a rank which says that the symbol has a size, and so is no mere label. */
 #define HWT_RANK_SIZED (1u << 10)
 
+/* Whether a JIT compiler gave some of a function's addresses to another name too. */
+enum hwt_reuse {
+	HWT_REUSE_NONE,
+	HWT_REUSE_SAME_EXTENT, /* which may also be two names of the same code */
+	HWT_REUSE_OVERLAP,
+};
+
 struct hwt_symbol {
 	uint64_t start, end;
 	const char *mangled;  /* borrowed from the file or the table */
@@ -18,6 +25,7 @@ struct hwt_symbol {
 	uint32_t source_file; /* counts the STT_FILE symbols up to a static function; else 0 */
 	bool is_indirect;     /* an IFUNC resolver, which picks the real function at load time */
 	bool is_stand_in;     /* made up, for a function whose symbol was stripped */
+	uint8_t reuse;	      /* enum hwt_reuse */
 
 	/* Demangled on first use. Each is owned, unless it is `mangled`. */
 	_Atomic(const char *) name, signature;

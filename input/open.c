@@ -1,5 +1,8 @@
 #include "input/open.h"
 
+#include <sys/utsname.h>
+
+#include "base/clock.h"
 #include <sys/stat.h>
 
 #include "base/causes.h"
@@ -109,6 +112,21 @@ static enum hwt_status check_kernel_files(struct hwt_recording *recording, struc
 	return HWT_OK;
 }
 
+/* A release may have several builds, so the recording must also be newer than the last boot. */
+static bool was_made_under_this_kernel(const struct hwt_recording *recording)
+{
+	uint64_t recorded_at = recording->history.images.search.recorded_at;
+	const char *release = recording->features.os_release;
+	struct timespec now, uptime;
+	struct utsname host;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	clock_gettime(CLOCK_BOOTTIME, &uptime);
+	return !recording->emulator && release && uname(&host) == 0 &&
+	       strcmp(release, host.release) == 0 &&
+	       recorded_at > hwt_nanoseconds(now) - hwt_nanoseconds(uptime);
+}
+
 enum hwt_status hwt_recording_open(struct hwt_recording *recording, const struct hwt_input *input,
 				   struct hwt_error *err)
 {
@@ -123,6 +141,7 @@ enum hwt_status hwt_recording_open(struct hwt_recording *recording, const struct
 						  input->path, folder ? "" : ".");
 	HWT_TRY(copy_input(&recording->input, input, err));
 	HWT_TRY(read_source(recording, err));
+	search->has_same_kernel = was_made_under_this_kernel(recording);
 	if (metadata->protocol != HWT_PROTOCOL_NONE) {
 		search->machines[0] =
 			metadata->protocol == HWT_PROTOCOL_INTEL_PT ? EM_X86_64 : EM_AARCH64;

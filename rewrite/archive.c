@@ -152,6 +152,12 @@ static void put_name(struct hwt_buffer *text, const struct hwt_symbols *symbols,
 {
 	const char *source = hwt_symbols_source_file(symbols, symbol);
 
+	/* So that the archive's reader also finds that this is not the only name of its addresses.
+	 */
+	if (symbol->reuse)
+		hwt_buffer_printf(text, "%" PRIx64 " %" PRIx64 " " HWT_UNKNOWN "\n", symbol->start,
+				  symbol->end - symbol->start +
+					  (symbol->reuse == HWT_REUSE_OVERLAP));
 	if (source)
 		hwt_buffer_printf(text, HWT_PERF_MAP_SOURCE "%" PRIx32 " %.*s\n",
 				  symbol->source_file, (int)strcspn(source, "\r\n"), source);

@@ -22,7 +22,7 @@ static const struct hwt_file *bundled(const struct hwt_images *images, enum hwt_
 void hwt_images_init(struct hwt_images *images, const struct hwt_search_options *options,
 		     struct hwt_notes *notes)
 {
-	*images = (struct hwt_images){ .search.options = *options,
+	*images = (struct hwt_images){ .search = { .options = *options, .notes = notes },
 				       .notes = notes,
 				       .lock = PTHREAD_MUTEX_INITIALIZER };
 }
@@ -341,6 +341,8 @@ static enum hwt_status load_perf_map(struct hwt_image *image, const struct hwt_f
 			 "%s has %zu line%s not of the form START SIZE NAME, with the numbers in "
 			 "hex",
 			 names ? names->path : image->found.path, unread, hwt_plural(unread));
+	if (image->kind == HWT_IMAGE_ANONYMOUS)
+		hwt_perf_map_mark_reuse(&image->symbols);
 	hwt_symbols_finish(&image->symbols);
 	return HWT_OK;
 }

@@ -134,3 +134,39 @@ enum hwt_status hwt_perf_map_parse(struct hwt_symbols *symbols, struct hwt_curso
 	}
 	return HWT_OK;
 }
+
+static int by_start(const void *a, const void *b)
+{
+	const struct hwt_symbol *x = a, *y = b;
+
+	return x->start != y->start ? hwt_compare(x->start, y->start)
+				    : hwt_compare(x->rank, y->rank);
+}
+
+static void mark_if_reused(struct hwt_symbol *first, struct hwt_symbol *second)
+{
+	bool is_same_extent = first->start == second->start && first->end == second->end;
+	enum hwt_reuse reuse = is_same_extent ? HWT_REUSE_SAME_EXTENT : HWT_REUSE_OVERLAP;
+
+	if (second->start >= hwt_min(first->end, second->end))
+		return;
+	if (strcmp(first->mangled, second->mangled) == 0)
+		reuse = first->reuse;
+	first->reuse = (uint8_t)hwt_max(first->reuse, reuse);
+	second->reuse = (uint8_t)hwt_max(second->reuse, reuse);
+}
+
+void hwt_perf_map_mark_reuse(struct hwt_symbols *symbols)
+{
+	struct hwt_symbol *furthest = NULL;
+
+	hwt_vec_sort(&symbols->list, by_start);
+	hwt_vec_each(symbol, &symbols->list) {
+		if (furthest) {
+			mark_if_reused(furthest, symbol);
+			mark_if_reused(symbol - 1, symbol);
+		}
+		if (!furthest || symbol->end > furthest->end)
+			furthest = symbol;
+	}
+}

@@ -31,3 +31,6 @@ void hwt_jitdump_fini(struct hwt_jitdump *dump);
 /* Appends a function for each line "START SIZE NAME". `*unread` counts the malformed lines. */
 enum hwt_status hwt_perf_map_parse(struct hwt_symbols *symbols, struct hwt_cursor text,
 				   size_t *unread, struct hwt_error *err);
+
+/* Sets each function's `reuse`. Call it before the table is finished, which keeps only one name. */
+void hwt_perf_map_mark_reuse(struct hwt_symbols *symbols);

@@ -152,6 +152,22 @@ static void list_units(struct hwt_debug_info *info)
 	hwt_vec_sort(&info->spans, by_start_then_last);
 }
 
+static bool fetch_supplement(struct hwt_debug_info *info, const void *id_bytes, size_t id_size)
+{
+	struct hwt_images *images = info->image->store;
+	struct hwt_build_id id = { .size = (uint8_t)hwt_min(id_size, HWT_BUILD_ID_MAX) };
+
+	memcpy(id.bytes, id_bytes, id.size);
+	pthread_mutex_lock(&images->lock);
+	hwt_search_fetch_debug(&images->search, &id, &info->fetched_file);
+	pthread_mutex_unlock(&images->lock);
+	if (hwt_build_id_equal(&info->fetched_file.elf.build_id, &id))
+		hwt_dwarf_open(&info->fetched, &info->fetched_file.elf);
+	if (info->fetched.handle)
+		dwarf_setalt(info->dwarf.handle, info->fetched.handle);
+	return info->fetched.handle;
+}
+
 /* dwz moves shared debug information to a file that libdw opens by itself, and does not check. */
 static bool has_right_supplement(struct hwt_debug_info *info)
 {
@@ -164,6 +180,8 @@ static bool has_right_supplement(struct hwt_debug_info *info)
 	hwt_log_read_of(path);
 
 	Dwarf *supplement = dwarf_getalt(info->dwarf.handle);
+	if (!supplement && fetch_supplement(info, wanted, (size_t)size))
+		return true;
 	if (supplement && dwelf_elf_gnu_build_id(dwarf_getelf(supplement), &found) == size &&
 	    memcmp(found, wanted, (size_t)size) == 0)
 		return true;
@@ -254,6 +272,8 @@ static void destroy(struct hwt_debug_info *info)
 	hwt_map_fini(&info->plain_scopes);
 	hwt_arena_fini(&info->arena);
 	hwt_dwarf_close(&info->dwarf);
+	hwt_dwarf_close(&info->fetched);
+	hwt_found_file_fini(&info->fetched_file);
 	free(info);
 }
 

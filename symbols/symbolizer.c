@@ -176,6 +176,20 @@ static _Atomic(struct hwt_function *) *slot_of(struct hwt_function_table *table,
 	return stripped ? &stripped->by_symbol[index] : &table->by_symbol[index];
 }
 
+/* A perf map has no times, so nothing says which of an address's functions was there when. */
+static void note_reuse(struct hwt_image *image, const struct hwt_symbol *symbol)
+{
+	struct hwt_images *images = image->store;
+	bool is_certain = symbol->reuse == HWT_REUSE_OVERLAP;
+
+	pthread_mutex_lock(&images->lock);
+	hwt_note(images->notes, is_certain ? HWT_NOTE_WARNING : HWT_NOTE_NOTICE,
+		 "%s %s and has no times, so some code may have another function's name; a jitdump "
+		 "would tell",
+		 image->path, is_certain ? "reuses addresses" : "names some functions twice");
+	pthread_mutex_unlock(&images->lock);
+}
+
 /* `image` has its table already. NULL if memory ran out. */
 static const struct hwt_function *function_of(struct hwt_image *image, struct hwt_symbol *symbol)
 {
@@ -186,6 +200,8 @@ static const struct hwt_function *function_of(struct hwt_image *image, struct hw
 
 	if (first)
 		return first;
+	if (symbol->reuse)
+		note_reuse(image, symbol);
 
 	struct hwt_symbol *parent_symbol = NULL;
 	if (!find_parent(image, symbol, &parent_symbol))
@@ -230,7 +246,7 @@ static struct hwt_symbolized symbolize_stripped(struct hwt_image *image, uint64_
 	uint64_t end;
 
 	if (!stripped)
-		return (struct hwt_symbolized){ NULL };
+		return (struct hwt_symbolized){ 0 };
 
 	struct hwt_symbol *symbol = hwt_symbols_find(&stripped->stripped.symbols, offset, &end);
 	return (struct hwt_symbolized){ symbol ? function_of(image, symbol) : &table->nameless,

@@ -149,3 +149,21 @@ test_symfs_does_not_hide_the_perf_map_of_a_local_process() {
 	rm "/tmp/perf-$pid.map"
 	expect_equal "$calls" 1
 }
+
+# perf saves no build ID for the vdso with --buildid-mmap.
+test_the_vdso_of_the_running_kernel() {
+	local named='map(select(.dso == "[vdso]" and .sym)) | length'
+	need jq cc
+	need_perf
+	need_sampling
+	echo '#include <time.h>
+		int main(void) { while (clock() < CLOCKS_PER_SEC / 5) for (int i = 0; i < 9999; i++) time(0), clock_getres(1, 0); }' >program.c
+	cc program.c -o program
+	perf record -q -e cpu-clock:u --buildid-mmap ./program 2>err || skip "this perf or kernel lacks --buildid-mmap"
+	perf script -F ip,sym,dso | grep -F '[vdso]' | grep -cvF '[unknown]' >by_perf || skip "perf names nothing in this vdso"
+	expect_equal "$(hwtrace decode --format jsonl 2>err | jq -s "$named")" "$(cat by_perf)"
+
+	# The kernel may have been another one before the last boot.
+	touch -d 2000-01-01 perf.data
+	expect_equal "$(hwtrace decode --format jsonl 2>err | jq -s "$named")" 0
+}

@@ -103,16 +103,52 @@ TEST(a_missing_jitdump_is_named)
 	assert_contains(fixture.err, "/elsewhere/jit-100.dump is missing");
 }
 
+static void record_with_map(const char *text)
+{
+	begin(sizeof(jumps));
+	fixture_trace((struct fixture_trace){ BYTES(SYNC, RUN(FIXTURE_CODE, 1000)),
+					      .flags = HWT_AUX_FLAG_RAW });
+	fixture_file("perf-100.map", text, strlen(text));
+}
+
+TEST(a_perf_map_that_reuses_addresses_is_a_warning)
+{
+	static const char *const maps[] = { "1000 4 old\n1000 10 new\n",
+					    "1000 10 new\n1006 4 old\n",
+					    "f00 200 old\nf10 4 other\n1000 10 new\n" };
+
+	for (size_t i = 0; i < HWT_COUNT(maps); i++) {
+		record_with_map(maps[i]);
+		fixture_run("report --symfs . --strict");
+		assert_int_equal(fixture.status, 1);
+		assert_contains(fixture.err, "perf-100.map reuses addresses");
+	}
+	fixture_run("archive --symfs . -o reused.tar.zst");
+	assert_int_equal(
+		fixture_shell("hwtrace report -i reused.tar.zst 2>&1 | grep -q 'reuses addresses'"),
+		0);
+}
+
+TEST(only_code_that_ran_makes_that_warning)
+{
+	record_with_map("1000 10 f\n1000 10 f\n2000 8 old\n2004 8 new\n");
+	fixture_run("report --symfs . --strict");
+	assert_int_equal(fixture.status, 0);
+	assert_null(strstr(fixture.err, "perf-100.map"));
+
+	record_with_map("1000 10 f\n1000 10 g\n");
+	fixture_run("report --symfs . --strict");
+	assert_int_equal(fixture.status, 0);
+	assert_contains(fixture.err, "perf-100.map names some functions twice");
+}
+
 TEST(a_perf_map_gives_names)
 {
 	const char text[] =
 		"\xef\xbb\xbf"
 		"1000 8 LazyCompile:*old name\r\n\r\n0x1000\t0X8  JS:*f a.js:1 \r\n1008 4 g";
 
-	begin(sizeof(jumps));
-	fixture_trace((struct fixture_trace){ BYTES(SYNC, RUN(FIXTURE_CODE, 1000)),
-					      .flags = HWT_AUX_FLAG_RAW });
-	fixture_file("perf-100.map", text, strlen(text));
+	record_with_map(text);
 	fixture_expect_archived(
 		"--symfs .", NAMES "--strict",
 		"tr strt 0 [unknown]\njmp 1000 JS:*f a.js:1+0x0\ntr end syscall 1008 g+0x0\n");

@@ -6,7 +6,7 @@
 # each_vm_*, x86_64_vm_* and aarch64_vm_* have a virtual machine too: see vm.sh.
 set -Eeuo pipefail
 export LC_ALL=C
-unset DEBUGINFOD_URLS # no test may ask a server that it did not start
+unset "${!DEBUGINFOD_@}" XDG_CACHE_HOME # no test may use a server or a cache that is not its own
 
 build=$1
 arch=${4:-}
