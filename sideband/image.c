@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "elf/debug_data.h"
+#include "elf/pclntab.h"
 #include "elf/plt.h"
 #include "sideband/jit.h"
 #include "sideband/module.h"
@@ -365,6 +366,8 @@ static enum hwt_status load_names(struct hwt_image *image, struct hwt_error *err
 	if (image->debug.elf.handle)
 		HWT_TRY(hwt_symbols_add(&image->symbols, &image->debug.elf, hwt_locate_by_address,
 					code, err));
+	else
+		HWT_TRY(hwt_pclntab_add_symbols(&image->symbols, code, err));
 	HWT_TRY(hwt_symbols_load(&image->symbols, code, NULL, err));
 	return hwt_plt_add_symbols(&image->symbols, code, err);
 }

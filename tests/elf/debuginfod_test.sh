@@ -76,7 +76,7 @@ test_a_library_that_cannot_be_loaded() {
 }
 
 # debuginfod listens on every interface, so it gets a network of its own, with only 127.0.0.1.
-test_a_real_server() {
+test_slow_a_real_server() {
 	use_arch x86_64
 	need debuginfod debuginfod-find ip unshare
 	unshare -rn ip link set lo up 2>err || skip "this user cannot make a network namespace"

@@ -10,7 +10,9 @@
 #include "base/compress.h"
 #include "decoders/disassemble.h"
 #include "decoders/insn_cache.h"
+#include "elf/eh_frame.h"
 #include "elf/linux_image.h"
+#include "elf/pclntab.h"
 #include "format/counts_file.h"
 #include "format/dump.h"
 #include "format/exports.h"
@@ -272,6 +274,29 @@ static void fuzz_linux_image(struct hwt_cursor bytes)
 	require(hwt_linux_image_symbols(bytes, &kallsyms) || !kallsyms.size);
 }
 
+/* A whole ELF file, which libelf wants aligned and writable. */
+static void fuzz_eh_frame(struct hwt_cursor bytes)
+{
+	struct hwt_buffer file HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	struct hwt_elf elf HWT_CLEANUP(hwt_elf_close) = { 0 };
+	struct hwt_fdes fdes HWT_CLEANUP(hwt_fdes_fini) = { 0 };
+
+	hwt_buffer_put(&file, bytes.at, hwt_cursor_left(&bytes));
+	if (hwt_elf_open_memory(&elf, file.bytes, file.size, "file", &error) == HWT_OK)
+		require(hwt_eh_frame_list(&elf, &fdes, &error) == HWT_OK);
+}
+
+/* The names are also spelled, as they would be for a report. */
+static void fuzz_pclntab(struct hwt_cursor bytes)
+{
+	const GElf_Shdr text = { .sh_addr = 0x401000, .sh_offset = 0x1000, .sh_size = 0x100 };
+	struct hwt_symbols symbols HWT_CLEANUP(hwt_symbols_fini) = { 0 };
+
+	require(hwt_pclntab_parse(&symbols, bytes, &text, &error) == HWT_OK);
+	hwt_vec_each(symbol, &symbols.list)
+		require(symbol->end <= 0x1100 && hwt_symbol_name(symbol));
+}
+
 static void fuzz_qemu_log(struct hwt_cursor bytes)
 {
 	for (bool follows_reset = false; hwt_cursor_left(&bytes);)
@@ -326,6 +351,8 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 		{ "events", fuzz_events },
 		{ "counts", fuzz_counts },
 		{ "linux_image", fuzz_linux_image },
+		{ "eh_frame", fuzz_eh_frame },
+		{ "pclntab", fuzz_pclntab },
 		{ "qemu_log", fuzz_qemu_log },
 		{ "x86", fuzz_x86 },
 		{ "guest", fuzz_perf_data }, /* with the seeds of whole machines */

@@ -94,7 +94,7 @@ test_one_name_in_a_program_and_its_library() {
 	expect_in report.err "'helper@program' or 'helper@libfirst.so'"
 }
 
-# The symbols are real ones of rustc and Go, given to a C program. languages_test.sh has the compilers.
+# The symbols are real ones of rustc and Go, given to a C program. The slow tests have the compilers.
 each_arch_names_of_rust_and_go() {
 	local symbol count=0 renames=() calls=''
 	# shellcheck disable=SC2016 # Rust's symbols have dollar signs
@@ -126,4 +126,37 @@ each_arch_names_of_rust_and_go() {
 	END
 	expect_equal "$(timed r::twice) $(timed r::Parser::peek) $(timed main.Twice)" "$((101 + 102 + 104)) $((103 + 105)) $((108 + 109))"
 	expect_equal "$(timed r::twice::hb6d5b1b98868644d) $(timed '<r::Parser<u8>>::peek') $(timed runtime.args.abi0)" "102 105 110"
+}
+
+# expect_instances NAME: of two that were called 3 and 5 times, each can be selected by its label.
+expect_instances() {
+	reported '[.functions[].label][]' --function "$1" >labels
+	expect_in report.err "2 functions named '$1' ran"
+	expect_equal "$(while read -r label; do timed "$label"; done <labels | sort | xargs)" "3 5"
+}
+
+test_slow_rust() {
+	local flags
+	use_arch "$(uname -m)"
+	need rustc
+	for flags in -g -Csymbol-mangling-version=v0; do
+		rustc $flags "$source_dir/tests/guests/instances.rs" -o program
+		record -- ./program
+		expect_instances instances::twice
+		expect_equal "$(calls_of instances::Token::weight)" 7
+	done
+	expect_in labels "instances::twice::<i32>" "instances::twice::<f64>"
+}
+
+each_arch_slow_go() {
+	local flags goarch=amd64
+	need go
+	[[ $arch == x86_64 ]] || goarch=arm64
+	for flags in -ldflags= -ldflags=-s; do
+		GOARCH=$goarch go build $flags -o program "$source_dir/tests/guests/instances.go"
+		GODEBUG=asyncpreemptoff=1 record -- ./program
+		expect_instances main.Twice
+		expect_equal "$(calls_of 'main.(*Parser).Next') $(calls_of 'main.Twice[...]') $(calls_of runtime.mmap | tr -s 0-9 n)" "7 8 n"
+		expect_equal "$(reported '[.functions[].name | select(test("abi0|shape|unknown"))]')" "[]"
+	done
 }

@@ -71,3 +71,27 @@ test_a_damaged_unwind_table() {
 		expect_equal "$(reported '[.functions[].instructions] | add' --children)" "$total"
 	done
 }
+
+# Debian's C library is stripped, and libc6-dbg has its symbols. A new build ID parts the two.
+test_slow_the_c_library_against_its_debug_file() {
+	local libc id note rows
+	use_arch "$(uname -m)"
+	libc=$(realpath "$(cc -print-file-name=libc.so.6)")
+	id=$(readelf -n "$libc" | awk '/Build ID/ { print $3 }')
+	[[ -e /usr/lib/debug/.build-id/${id:0:2}/${id:2}.debug ]] || skip "libc6-dbg is not installed"
+	mkdir symbolic stripped
+	cp "$libc" symbolic
+	"$arch-linux-gnu-objcopy" -R .gnu_debuglink "$libc" stripped/libc.so.6
+	note=$(readelf -SW stripped/libc.so.6 | sed -n 's/.*\.note\.gnu\.build-id  *NOTE  *[0-9a-f]* \([0-9a-f]*\) .*/0x\1/p')
+	printf stripped | dd of=stripped/libc.so.6 bs=1 seek=$((note + 16)) conv=notrunc status=none
+	rows='[.functions[] | select(.dso | endswith("/libc.so.6")) | [.instructions, .calls]] | sort[]'
+
+	# The two paths are equally long, so that the C library does the same work.
+	for libc in symbolic stripped; do
+		LD_LIBRARY_PATH=$PWD/$libc record -o $libc.data -- "$(command -v sort)" -V "$source_dir/README.md"
+		reported "$rows" -i $libc.data >$libc.rows
+	done
+	(($(reported '[.functions[].name | select(startswith("libc.so.6+0x"))] | length' -i stripped.data) > 15)) ||
+		fail "few functions are named by their offsets"
+	diff symbolic.rows stripped.rows
+}
