@@ -138,9 +138,9 @@ expect_instances() {
 test_slow_rust() {
 	local flags
 	use_arch "$(uname -m)"
-	need rustc
+	need /usr/bin/rustc # one from rustup would need the real $HOME
 	for flags in -g -Csymbol-mangling-version=v0; do
-		rustc $flags "$source_dir/tests/guests/instances.rs" -o program
+		/usr/bin/rustc $flags "$source_dir/tests/guests/instances.rs" -o program
 		record -- ./program
 		expect_instances instances::twice
 		expect_equal "$(calls_of instances::Token::weight)" 7
