@@ -74,17 +74,11 @@ static void suspend(const struct hwt_stacks *stacks, struct hwt_stack *stack,
 		    struct hwt_suspension *suspension)
 {
 	const struct hwt_stack_observer *observer = &stacks->observer;
-	bool is_whole = stack->frames.count && stack->frames.items->kind != HWT_FRAME_UNKNOWN;
 
+	suspension->shown_depth = stack->frames.count;
 	drop(stacks, stack, HWT_SUSPENDED);
 	if (observer->suspend)
 		suspension->state = observer->suspend(observer->context, stack);
-
-	/* If it turns out to have more frames than were shown, their calls are not these. */
-	if (suspension->state && !is_whole) {
-		observer->release(observer->context, suspension->state);
-		suspension->state = NULL;
-	}
 	hwt_suspension_release(stacks->store, &suspension);
 }
 
@@ -92,7 +86,13 @@ static void resume(struct hwt_stacks *stacks, struct hwt_stack *stack,
 		   struct hwt_resumption *resumption)
 {
 	const struct hwt_stack_observer *observer = &stacks->observer;
-	void *state = resumption->suspension ? resumption->suspension->state : NULL;
+	const struct hwt_suspension *suspension = resumption->suspension;
+
+	/* If returns have since shown more frames, the calls are no longer at their depths. */
+	void *state = suspension && suspension->shown_depth ==
+					      resumption->frames.count + resumption->inner_frames
+			      ? suspension->state
+			      : NULL;
 
 	if (state)
 		observer->resume(observer->context, stack, state);
@@ -103,10 +103,10 @@ static void resume(struct hwt_stacks *stacks, struct hwt_stack *stack,
 	hwt_resumption_release(stacks->store, &resumption);
 }
 
-void hwt_changes_replay(struct hwt_stacks *stacks, struct hwt_cursor log)
+void hwt_changes_replay(struct hwt_stacks *stacks, struct hwt_cursor *log)
 {
-	while (hwt_cursor_left(&log)) {
-		const struct hwt_stack_change *change = take_change(&log);
+	while (hwt_cursor_left(log)) {
+		const struct hwt_stack_change *change = take_change(log);
 		const struct hwt_logged_frame *frame = (const void *)(change + 1);
 		struct hwt_stack *stack = stacks->by_thread.items[change->thread];
 

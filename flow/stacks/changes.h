@@ -50,8 +50,8 @@ struct hwt_stacks {
 /* The next resumption in the log, or NULL. It moves the cursor past that. */
 struct hwt_resumption *hwt_changes_next_resumption(struct hwt_cursor *log);
 
-/* All of its resumptions must be decided. It drops the log's references, so call it just once. */
-void hwt_changes_replay(struct hwt_stacks *stacks, struct hwt_cursor log);
+/* All of its resumptions must be decided. It consumes the log, and drops its references. */
+void hwt_changes_replay(struct hwt_stacks *stacks, struct hwt_cursor *log);
 
 /* Only drops its references. */
 void hwt_changes_discard(struct hwt_suspended_store *store, struct hwt_cursor log);

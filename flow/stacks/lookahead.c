@@ -93,13 +93,17 @@ static HWT_COLD enum hwt_status add_threads(struct hwt_lookahead *l, size_t last
 	return HWT_OK;
 }
 
-HWT_INLINE void track(struct hwt_lookahead *l, const struct hwt_stack_event *item)
+HWT_INLINE void track(struct hwt_lookahead *l, const struct hwt_flow_event *event,
+		      const struct hwt_call_summary *summary)
 {
-	const struct hwt_flow_event *event = &item->event;
 	struct hwt_tracked_thread *thread = &l->threads.items[event->thread]->tracked;
 
-	if (item->summary)
-		hwt_tracker_summary(&l->tracker, thread, item->summary);
+	if (hwt_unlikely(event->origin->time > thread->time)) {
+		thread->time_before = thread->time;
+		thread->time = event->origin->time;
+	}
+	if (summary)
+		hwt_tracker_summary(&l->tracker, thread, summary);
 	else if (event->kind == HWT_FLOW_RUN)
 		hwt_tracker_run(&l->tracker, thread, event->origin, &event->run);
 	else if (event->kind == HWT_FLOW_BRANCH)
@@ -140,25 +144,37 @@ static enum hwt_status hold_back(struct hwt_lookahead *l, const struct hwt_stack
 	return hwt_backlog_put(&l->backlog, item, log) ? HWT_OK : hwt_no_memory(err);
 }
 
-enum hwt_status hwt_lookahead_put(struct hwt_lookahead *l, const struct hwt_stack_event *item,
-				  struct hwt_error *err)
+/* If the event need not wait, its changes become the ones to apply. */
+HWT_INLINE enum hwt_status put(struct hwt_lookahead *l, const struct hwt_flow_event *event,
+			       const struct hwt_call_summary *summary, bool *is_ready,
+			       struct hwt_error *err)
 {
 	l->tracker.log.size = 0;
-	if (hwt_likely(item->event.thread != HWT_NO_THREAD)) {
-		if (hwt_unlikely(item->event.thread >= l->threads.count))
-			HWT_TRY(add_threads(l, item->event.thread, err));
-		track(l, item);
+	if (hwt_likely(event->thread != HWT_NO_THREAD)) {
+		if (hwt_unlikely(event->thread >= l->threads.count))
+			HWT_TRY(add_threads(l, event->thread, err));
+		track(l, event, summary);
 		HWT_TRY(hwt_tracker_check(&l->tracker, err));
-	} else if (item->event.kind == HWT_FLOW_END) {
+	} else if (event->kind == HWT_FLOW_END) {
 		l->has_ended = true;
 	}
 
 	struct hwt_cursor log = hwt_cursor_of(&l->tracker.log);
-	if (hwt_unlikely((l->tracker.has_resumption && place_resumptions(l, log)) ||
-			 l->backlog.first))
-		return hold_back(l, item, log, err);
-	l->passing = item;
-	l->changes = log;
+	*is_ready = !(l->tracker.has_resumption && place_resumptions(l, log)) && !l->backlog.first;
+	if (hwt_unlikely(!*is_ready))
+		return hold_back(l, &(struct hwt_stack_event){ *event, summary }, log, err);
+	l->changes.at = log.at;
+	l->changes.end = log.end;
+	return HWT_OK;
+}
+
+enum hwt_status hwt_lookahead_put(struct hwt_lookahead *l, const struct hwt_stack_event *item,
+				  struct hwt_error *err)
+{
+	bool is_ready;
+
+	HWT_TRY(put(l, &item->event, item->summary, &is_ready, err));
+	l->passing = is_ready ? item : NULL;
 	return HWT_OK;
 }
 
@@ -202,27 +218,24 @@ const struct hwt_stack_event *hwt_lookahead_next(struct hwt_lookahead *l)
 
 enum hwt_status hwt_lookahead_apply(struct hwt_lookahead *l, struct hwt_error *err)
 {
-	struct hwt_cursor changes = l->changes;
-
-	if (!hwt_cursor_left(&changes))
+	if (!hwt_cursor_left(&l->changes))
 		return HWT_OK;
-	l->changes.at = changes.end;
-	hwt_changes_replay(&l->stacks, changes);
+	hwt_changes_replay(&l->stacks, &l->changes);
 	return l->stacks.out_of_memory ? hwt_no_memory(err) : hwt_tracker_check(&l->tracker, err);
 }
 
 enum hwt_status hwt_lookahead_pull(struct hwt_lookahead *l, struct hwt_flow_cursor *cursor,
 				   struct hwt_flow_event *event, struct hwt_error *err)
 {
-	const struct hwt_stack_event *item;
-
 	l->has_all_branches = true;
-	while (!(item = hwt_lookahead_next(l))) {
-		l->item.summary = NULL;
-		HWT_TRY(hwt_flow_cursor_next(cursor, &l->item.event, err));
-		HWT_TRY(hwt_lookahead_put(l, &l->item, err));
+	for (bool is_ready = false; !is_ready;) {
+		if (hwt_unlikely(l->backlog.first) && next_held(l)) {
+			*event = l->item.event;
+			break;
+		}
+		HWT_TRY(hwt_flow_cursor_next(cursor, event, err));
+		HWT_TRY(put(l, event, NULL, &is_ready, err));
 	}
-	*event = item->event;
 	return HWT_OK;
 }
 
@@ -231,6 +244,7 @@ void hwt_lookahead_drop_all(struct hwt_lookahead *l)
 	l->tracker.log.size = 0;
 	hwt_vec_each(thread, &l->threads)
 		hwt_tracker_lose(&l->tracker, &(*thread)->tracked);
-	hwt_changes_replay(&l->stacks, hwt_cursor_of(&l->tracker.log));
+	l->changes = hwt_cursor_of(&l->tracker.log);
+	hwt_changes_replay(&l->stacks, &l->changes);
 	hwt_suspended_store_fini(&l->tracker.store);
 }

@@ -49,9 +49,9 @@ void hwt_move_drop(const struct hwt_move *m)
 
 size_t hwt_move_find_return(const struct hwt_move *m)
 {
-	size_t index = m->to.address ? m->frames->count : 0;
+	size_t index = m->to->address ? m->frames->count : 0;
 
-	while (index-- && m->frames->items[index].return_address != m->to.address)
+	while (index-- && m->frames->items[index].return_address != m->to->address)
 		continue;
 	return index;
 }
@@ -67,7 +67,7 @@ size_t hwt_move_find_function(const struct hwt_move *m, size_t skipped)
 
 size_t hwt_move_find_setjmp(const struct hwt_move *m)
 {
-	const struct setjmp_frame *saved = hwt_map_get(&m->thread->setjmps, m->to.address, 0);
+	const struct setjmp_frame *saved = hwt_map_get(&m->thread->setjmps, m->to->address, 0);
 
 	if (!saved || saved->index >= m->frames->count ||
 	    m->frames->items[saved->index].serial != saved->serial)
@@ -77,10 +77,10 @@ size_t hwt_move_find_setjmp(const struct hwt_move *m)
 
 void hwt_move_note_setjmp(const struct hwt_move *m)
 {
-	struct setjmp_frame *saved = hwt_map_obtain(&m->thread->setjmps, m->to.address, 0,
+	struct setjmp_frame *saved = hwt_map_obtain(&m->thread->setjmps, m->to->address, 0,
 						    &m->tracker->arena, sizeof(*saved));
 
-	hwt_move_top(m)->setjmp_address = m->to.address;
+	hwt_move_top(m)->setjmp_address = m->to->address;
 	if (saved)
 		*saved = (struct setjmp_frame){ m->frames->count - 1, hwt_move_top(m)->serial };
 }

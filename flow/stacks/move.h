@@ -24,6 +24,7 @@ struct hwt_tracked_thread {
 	const struct hwt_space *space;
 	struct hwt_tracked_process *process; /* NULL if it is not known to have its own memory */
 	uint64_t at;			     /* the next instruction, as far as is known */
+	uint64_t time, time_before;	     /* its last two */
 	enum hwt_mode mode;		     /* of the last run */
 
 	/* Why the thread is not in the trace at present, and where it should come back. */
@@ -63,15 +64,17 @@ struct hwt_move {
 	struct hwt_tracker *tracker;
 	struct hwt_tracked_thread *thread;
 	struct hwt_frames *frames; /* the thread's */
-	struct hwt_location to;
+	const struct hwt_location *to;
 	const struct hwt_function *function;
 	bool is_entry;
 };
 
+/* One that leads to no new code. */
 static inline struct hwt_move hwt_move_in_place(struct hwt_tracker *tracker,
 						struct hwt_tracked_thread *thread)
 {
-	return (struct hwt_move){ tracker, thread, &thread->stack.frames, .function = NULL };
+	return (struct hwt_move){ tracker, thread, &thread->stack.frames, &thread->left_at,
+				  .function = NULL };
 }
 
 static inline struct hwt_frame *hwt_move_top(const struct hwt_move *m)

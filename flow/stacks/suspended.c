@@ -45,6 +45,8 @@ static bool have_same_callers(const struct hwt_saved_frame *a, const struct hwt_
 			  a->frame.return_address == b->frame.return_address);
 }
 
+static void settle(struct hwt_suspended_store *store, struct hwt_resumption *resumption);
+
 /* ---- References ---- */
 
 static struct hwt_suspension *hold(struct hwt_suspension *suspension)
@@ -162,7 +164,7 @@ static bool waits_for(const struct hwt_resume_point *point, const struct hwt_lan
 {
 	return point->waiting &&
 	       (is_exact ? point->address == landing->location.address
-			 : point->callee_switched && point->callee == landing->from);
+			 : point->inner_frames == 1 && point->callee == landing->from);
 }
 
 const struct hwt_resume_point *hwt_find_waiting(const struct hwt_suspended *suspended,
@@ -225,13 +227,14 @@ static void add_points(const struct request *r, size_t index, const struct hwt_s
 {
 	const struct hwt_frame *frame = &saved->frame;
 	size_t above = r->frames->count - 1 - index;
-	struct hwt_resume_point in_frame = { saved, frame->setjmp_address, .base = base };
+	struct hwt_resume_point in_frame = { saved, frame->setjmp_address, NULL, above,
+					     .base = base };
 
 	if (saved->outer && frame->return_address &&
 	    (!above || frame->function->role == HWT_ROLE_LOADS_STACK))
 		wait_at(r->suspended, r->suspension,
 			(struct hwt_resume_point){ saved->outer, frame->return_address,
-						   frame->function, !above, .base = base });
+						   frame->function, above + 1, .base = base });
 	if (frame->setjmp_address && above <= LONGJMP_FRAMES)
 		wait_at(r->suspended, r->suspension, in_frame);
 	in_frame.address = r->address;
@@ -302,6 +305,8 @@ struct hwt_suspension *hwt_suspend(struct hwt_suspended *suspended, const struct
 		return NULL;
 	}
 	suspension->references = 1;
+	if (base)
+		settle(store, base);
 	if (store->frames.count + store->points.count + frames->count > MOST_SAVED)
 		suspended->is_complete = false;
 	if (suspended->is_complete && base)
@@ -373,8 +378,9 @@ static void add_common_frames(struct hwt_suspended_store *store, struct hwt_resu
 
 void hwt_resumption_decide(struct hwt_suspended_store *store, struct hwt_resumption *resumption)
 {
-	const struct hwt_saved_frame *known = resumption->known;
+	settle(store, resumption);
 
+	const struct hwt_saved_frame *known = resumption->known;
 	if (!resumption->is_decided && known) {
 		take_call(running_frame(resumption), &known->frame);
 		while ((known = known->outer))
@@ -384,7 +390,7 @@ void hwt_resumption_decide(struct hwt_suspended_store *store, struct hwt_resumpt
 		add_frame(store, resumption, unknown_frame());
 	}
 	resumption->is_decided = true;
-	if (resumption->is_suspended || resumption->known)
+	if (resumption->is_suspended)
 		end_search(store, resumption);
 }
 
@@ -417,8 +423,8 @@ static struct hwt_resumption *choose(struct hwt_suspended_store *store,
 			leave_point(store, *visit);
 		suspension->is_resumed = true;
 		suspension->base = NULL;
-		if (!resumption->is_late && chosen->frame && chosen->frame->is_whole)
-			resumption->suspension = hold(suspension);
+		resumption->suspension = resumption->is_late ? NULL : hold(suspension);
+		resumption->inner_frames = chosen->inner_frames;
 	} else if (!suspension) {
 		leave_point(store, chosen->visit);
 	}
@@ -449,10 +455,16 @@ static const struct hwt_saved_frame *find_known(const struct hwt_resumption *res
 /* Draws the conclusions from fewer candidates, for this resumption and those before it. */
 static void narrow(struct hwt_suspended_store *store, struct hwt_resumption *resumption)
 {
+	if (resumption->is_tentative) {
+		remove_ruled_out(store, resumption);
+		return;
+	}
 	for (resumption->references++; resumption;) {
 		struct hwt_resumption *earlier = NULL;
 
 		remove_ruled_out(store, resumption);
+		if (!resumption->candidates.count)
+			hwt_suspension_release(store, &resumption->suspension);
 		if (resumption->candidates.count == 1)
 			earlier = choose(store, resumption, resumption->candidates.items);
 		resumption->known = find_known(resumption);
@@ -465,14 +477,16 @@ static void narrow(struct hwt_suspended_store *store, struct hwt_resumption *res
 
 /* ---- Resuming ---- */
 
-struct hwt_resumption *hwt_resume_unknown(struct hwt_suspended *suspended,
-					  const struct hwt_function *function)
+static struct hwt_resumption *create_resumption(struct hwt_suspended *suspended,
+						const struct hwt_function *function)
 {
 	struct hwt_resumption *resumption = malloc(sizeof(*resumption));
 	const struct hwt_frame frame = { function, HWT_FRAME_INFERRED, .serial = 0 };
 
 	if (resumption)
-		*resumption = (struct hwt_resumption){ .references = 1, .entry = HWT_RESUMED };
+		*resumption = (struct hwt_resumption){ .references = 1,
+						       .suspended = suspended,
+						       .entry = HWT_RESUMED };
 	if (resumption && hwt_vec_push(&resumption->frames, frame))
 		return resumption;
 	free(resumption);
@@ -503,40 +517,77 @@ static void tidy_queue(struct hwt_suspended_store *store, struct queue *queue)
 	queue->points.count = kept;
 }
 
+/* Ends the time in which it is tentative. One stack fewer waits, whichever that is. */
+static void settle(struct hwt_suspended_store *store, struct hwt_resumption *resumption)
+{
+	if (!resumption->is_tentative)
+		return;
+	resumption->is_tentative = false;
+
+	struct queue *queue =
+		resumption->has_had_candidates
+			? find_queue(resumption->suspended, resumption->landing.function)
+			: NULL;
+	bool was_waiting =
+		resumption->candidates.count || (queue && queue->points.count > MOST_CANDIDATES);
+
+	narrow(store, resumption);
+	if (!queue || !queue->waiting)
+		return;
+	queue->waiting--;
+	if (was_waiting && (queue->points.count <= MOST_CANDIDATES || !queue->waiting))
+		tidy_queue(store, queue);
+}
+
+static struct hwt_candidate candidate_at(struct hwt_resume_point *point)
+{
+	return (struct hwt_candidate){
+		point->frame, { point, point->epoch }, point->only, point->base, point->inner_frames
+	};
+}
+
+struct hwt_resumption *hwt_resume_unknown(struct hwt_suspended *suspended,
+					  const struct hwt_landing *landing)
+{
+	struct hwt_resumption *resumption = create_resumption(suspended, landing->function);
+
+	if (resumption) {
+		resumption->landing = *landing;
+		resumption->is_exact = true;
+		resumption->is_tentative = suspended->has_threads;
+	}
+	return resumption;
+}
+
 struct hwt_resumption *hwt_resume(struct hwt_suspended *suspended,
 				  const struct hwt_landing *landing)
 {
-	struct hwt_suspended_store *store = suspended->store;
-	struct hwt_resumption *resumption = hwt_resume_unknown(suspended, landing->function);
-	struct queue *queue = find_queue(suspended, landing->function);
+	struct hwt_resumption *resumption = hwt_resume_unknown(suspended, landing);
+	const struct queue *queue = find_queue(suspended, landing->function);
 	bool is_exact = hwt_find_waiting(suspended, landing, true);
 
 	if (!resumption || (!is_exact && !hwt_find_waiting(suspended, landing, false)))
 		return resumption;
-	for (size_t i = 0; queue->points.count <= MOST_CANDIDATES && i < queue->points.count; i++) {
-		struct hwt_resume_point *point = queue->points.items[i];
-
-		if (waits_for(point, landing, is_exact))
-			add_candidate(store, resumption,
-				      (struct hwt_candidate){ point->frame,
-							      { point, point->epoch },
-							      point->only,
-							      point->base });
+	resumption->is_exact = is_exact;
+	resumption->is_tentative = resumption->has_had_candidates = true;
+	hwt_vec_each(point, &queue->points) {
+		if (queue->points.count > MOST_CANDIDATES)
+			break;
+		if (waits_for(*point, landing, is_exact))
+			add_candidate(suspended->store, resumption, candidate_at(*point));
 	}
-	queue->waiting--;
-	narrow(store, resumption);
-	if (queue->points.count <= MOST_CANDIDATES || !queue->waiting)
-		tidy_queue(store, queue);
+	if (!suspended->has_threads)
+		settle(suspended->store, resumption);
 	return resumption;
 }
 
 struct hwt_resumption *hwt_resume_late(struct hwt_suspended *suspended, struct hwt_resumption *old,
 				       const struct hwt_function *function)
 {
-	struct hwt_resumption *resumption = hwt_resume_unknown(suspended, function);
+	struct hwt_resumption *resumption = create_resumption(suspended, function);
 
-	if (!resumption)
-		return NULL;
+	if (!resumption || !old)
+		return resumption;
 	resumption->is_late = true;
 	resumption->previous = hold(old->previous);
 	hwt_vec_each(candidate, &old->candidates)
@@ -554,6 +605,42 @@ static bool returns_to(const struct hwt_saved_frame *saved, const struct hwt_lan
 				    landing->function);
 }
 
+/* The frame that it returns to, or NULL if that is not known, or else &ruled_out. */
+static const struct hwt_saved_frame *after_return(const struct hwt_saved_frame *saved,
+						  const struct hwt_landing *landing)
+{
+	if (returns_to(saved, landing))
+		return saved->outer;
+	return saved && (saved->frame.return_address || saved->frame.has_no_caller) ? &ruled_out
+										    : NULL;
+}
+
+void hwt_resumption_offer(struct hwt_resumption *resumption,
+			  const struct hwt_suspension *suspension)
+{
+	const struct hwt_frame *frames = resumption->frames.items;
+
+	hwt_vec_each(visit, &suspension->visits) {
+		struct hwt_candidate candidate = candidate_at(visit->point);
+
+		if (candidate.frame->frame.function != resumption->landing.function ||
+		    !waits_for(visit->point, &resumption->landing, resumption->is_exact) ||
+		    resumption->candidates.count >= MOST_CANDIDATES)
+			continue;
+		for (size_t i = 1; i < resumption->frames.count && candidate.frame != &ruled_out;
+		     i++)
+			candidate.frame = after_return(
+				candidate.frame,
+				&(struct hwt_landing){ { .address = frames[i - 1].return_address },
+						       frames[i].function,
+						       .from = NULL });
+		if (candidate.frame == &ruled_out)
+			continue;
+		add_candidate(resumption->suspended->store, resumption, candidate);
+		resumption->has_had_candidates = true;
+	}
+}
+
 static bool was_taken_by_another(const struct hwt_resumption *resumption,
 				 const struct hwt_candidate *candidate)
 {
@@ -564,13 +651,12 @@ static bool was_taken_by_another(const struct hwt_resumption *resumption,
 static void try_previous(struct hwt_suspended_store *store, struct hwt_resumption *resumption)
 {
 	struct hwt_suspension *previous = resumption->previous;
+	const struct hwt_saved_frame *frame = previous->is_resumed ? NULL : previous->frame;
 
-	for (const struct hwt_saved_frame *frame = previous->is_resumed ? NULL : previous->frame;
-	     frame; frame = frame_outside(frame, 1)) {
-		if (frame->frame.return_address)
-			add_candidate(store, resumption,
-				      (struct hwt_candidate){ frame, .only = previous });
-	}
+	for (size_t inner = 0; frame_outside(frame, 1); frame = frame->outer)
+		add_candidate(
+			store, resumption,
+			(struct hwt_candidate){ frame, .only = previous, .inner_frames = inner++ });
 	hwt_suspension_release(store, &resumption->previous);
 }
 
@@ -583,18 +669,11 @@ void hwt_resumption_return(struct hwt_suspended_store *store, struct hwt_resumpt
 	if (resumption->previous)
 		try_previous(store, resumption);
 	hwt_vec_each(candidate, &resumption->candidates) {
-		const struct hwt_frame *frame = candidate->frame ? &candidate->frame->frame : NULL;
-
-		if (was_taken_by_another(resumption, candidate)) {
-			candidate->frame = &ruled_out;
-		} else if (returns_to(candidate->frame, landing)) {
-			call = *frame;
-			candidate->frame = candidate->frame->outer;
-		} else {
-			bool is_known = frame && (frame->return_address || frame->has_no_caller);
-
-			candidate->frame = is_known ? &ruled_out : NULL;
-		}
+		if (returns_to(candidate->frame, landing))
+			call = candidate->frame->frame;
+		candidate->frame = was_taken_by_another(resumption, candidate)
+					   ? &ruled_out
+					   : after_return(candidate->frame, landing);
 	}
 	if (!call.caller.address &&
 	    !hwt_code_follows_call(&landing->location, landing->mode, &call.caller))

@@ -35,6 +35,15 @@ struct hwt_suspended {
 	 * known, so there are no candidates, and frames are known only as returns reach them.
 	 */
 	bool is_complete;
+	bool has_threads; /* more than one */
+};
+
+/* Where a branch leads, and from which function. */
+struct hwt_landing {
+	struct hwt_location location;
+	const struct hwt_function *function, *from;
+	enum hwt_mode mode;
+	uint64_t time;
 };
 
 /* A place at which stacks wait: an address in the innermost function of these frames. */
@@ -42,7 +51,7 @@ struct hwt_resume_point {
 	const struct hwt_saved_frame *frame;
 	uint64_t address;
 	const struct hwt_function *callee; /* that they called there; NULL if it is setjmp */
-	bool callee_switched;		   /* and not some function further in */
+	size_t inner_frames; /* that they have above this one; 1 if the callee is the switch */
 
 	uint64_t waiting; /* at most so many */
 	uint64_t epoch;	  /* changes when that falls to 0 */
@@ -59,6 +68,7 @@ struct hwt_suspension {
 	void *state;			     /* the observer's */
 	const struct hwt_saved_frame *frame; /* its innermost, if it can be only one stack */
 	struct hwt_resumption *base;	     /* its undecided outer frames, or NULL */
+	size_t shown_depth;		     /* of the stack that the observer saw */
 	bool is_resumed;
 	HWT_VEC(struct hwt_visit {
 		struct hwt_resume_point *point;
@@ -78,12 +88,22 @@ struct hwt_resumption {
 	HWT_VEC(struct hwt_candidate {
 		const struct hwt_saved_frame *frame; /* for the last of those; NULL if unknown */
 		struct hwt_visit visit;
-		struct hwt_suspension *only; /* these two as the point had them */
+		struct hwt_suspension *only; /* these three as the point had them */
 		const struct hwt_saved_frame *base;
+		size_t inner_frames;
 	}) candidates;
 
 	/* The stack that was left for one that nothing waited on. It may be that one after all. */
 	struct hwt_suspension *previous;
+
+	/*
+	 * Timestamps are coarse, so a suspension on one thread can come after its resumption on
+	 * another. With several threads, no candidate is therefore chosen while the stack runs.
+	 */
+	bool is_tentative;
+	bool is_exact, has_had_candidates;
+	struct hwt_landing landing;
+	struct hwt_suspended *suspended;
 
 	enum hwt_visibility entry;
 	bool is_new;	   /* the switch started a coroutine, unless a return shows otherwise */
@@ -93,14 +113,8 @@ struct hwt_resumption {
 
 	const struct hwt_saved_frame *known; /* the running frame, once only one is possible */
 	struct hwt_suspension *suspension;   /* whose calls go on, if that is known too */
+	size_t inner_frames;		     /* of that, which are not resumed */
 	uint64_t position;		     /* for flow/stacks/lookahead.c */
-};
-
-/* Where a branch leads, and from which function. */
-struct hwt_landing {
-	struct hwt_location location;
-	const struct hwt_function *function, *from;
-	enum hwt_mode mode;
 };
 
 /* A stack of which nothing can be resumed at the landing, for hwt_suspend(). */
@@ -121,15 +135,20 @@ struct hwt_suspension *hwt_suspend(struct hwt_suspended *suspended, const struct
 const struct hwt_resume_point *hwt_find_waiting(const struct hwt_suspended *suspended,
 						const struct hwt_landing *landing, bool is_exact);
 
-/* These give NULL if memory ran out. `suspended` has no candidates for the first. */
+/* These give NULL if memory ran out. The first starts with no candidates. */
 struct hwt_resumption *hwt_resume_unknown(struct hwt_suspended *suspended,
-					  const struct hwt_function *function);
+					  const struct hwt_landing *landing);
 struct hwt_resumption *hwt_resume(struct hwt_suspended *suspended,
 				  const struct hwt_landing *landing);
 
-/* Carries on the search of one that was decided while it ran. `function` is its running frame's. */
+/* Carries on the search of one that was decided while it ran, which may be NULL. `function` is its
+ * running frame's. */
 struct hwt_resumption *hwt_resume_late(struct hwt_suspended *suspended, struct hwt_resumption *old,
 				       const struct hwt_function *function);
+
+/* A suspension that came after the tentative resumption may yet be the one that it took up. */
+void hwt_resumption_offer(struct hwt_resumption *resumption,
+			  const struct hwt_suspension *suspension);
 
 /* The outermost running frame has returned. */
 void hwt_resumption_return(struct hwt_suspended_store *store, struct hwt_resumption *resumption,

@@ -2,6 +2,9 @@
 
 #include "flow/stacks/code.h"
 
+/* How long Intel PT is taken to go without a timestamp while it runs, in nanoseconds. */
+#define LONGEST_STEP 100000
+
 static struct hwt_suspended *suspended_of(const struct hwt_move *m)
 {
 	return &m->thread->process->suspended;
@@ -9,12 +12,32 @@ static struct hwt_suspended *suspended_of(const struct hwt_move *m)
 
 static struct hwt_landing landing_of(const struct hwt_move *m)
 {
-	return (struct hwt_landing){ m->to, m->function,
+	return (struct hwt_landing){ *m->to, m->function,
 				     m->frames->count ? hwt_move_top(m)->function : NULL,
-				     m->thread->mode };
+				     m->thread->mode, m->thread->time };
 }
 
 /* ---- Putting a stack aside, and taking one up ---- */
+
+/* Whether the thread's present may in truth lie before a time that came earlier in the merge. */
+static bool may_precede(const struct hwt_move *m, uint64_t time)
+{
+	/* CoreSight's flow has the time of the next timestamp. PT's has that of the last. */
+	if (m->tracker->flow->recording->metadata.protocol == HWT_PROTOCOL_CS_ETM)
+		return m->thread->time_before <= time;
+	return m->thread->time <= time + LONGEST_STEP;
+}
+
+static void offer_to_others(const struct hwt_move *m, const struct hwt_suspension *suspension)
+{
+	hwt_vec_each(thread, &m->thread->process->threads) {
+		struct hwt_resumption *base = (*thread)->base;
+
+		if (base && base->is_tentative && base->suspended == suspended_of(m) &&
+		    may_precede(m, base->landing.time))
+			hwt_resumption_offer(base, suspension);
+	}
+}
 
 /* Leaves the stack empty. The log holds the result's reference. NULL if memory ran out. */
 static struct hwt_suspension *suspend(const struct hwt_move *m, size_t own)
@@ -24,10 +47,12 @@ static struct hwt_suspension *suspend(const struct hwt_move *m, size_t own)
 		hwt_suspend(suspended_of(m), m->frames, m->thread->base, &landing, own);
 
 	hwt_resumption_release(&m->tracker->store, &m->thread->base);
-	if (suspension)
+	if (suspension) {
 		hwt_move_log(m,
 			     (struct hwt_stack_change){ HWT_STACK_SUSPEND, .size = sizeof(void *) },
 			     &suspension);
+		offer_to_others(m, suspension);
+	}
 	m->frames->count = 0;
 	m->thread->has_switched = true;
 	return suspension;
@@ -99,8 +124,9 @@ bool hwt_switch_to_waiting(const struct hwt_move *m)
 
 void hwt_switch_to_unknown(const struct hwt_move *m)
 {
+	const struct hwt_landing landing = landing_of(m);
 	struct hwt_suspension *previous = suspend(m, HWT_NO_FRAME);
-	struct hwt_resumption *resumption = hwt_resume_unknown(suspended_of(m), m->function);
+	struct hwt_resumption *resumption = hwt_resume_unknown(suspended_of(m), &landing);
 	struct hwt_location call;
 
 	if (!previous || !resumption)
@@ -109,8 +135,8 @@ void hwt_switch_to_unknown(const struct hwt_move *m)
 	previous->references++;
 
 	/* A coroutine starts at a function, or at a stub that leads to one. */
-	if (m->is_entry || (!hwt_code_follows_call(&m->to, m->thread->mode, &call) &&
-			    hwt_code_is_stub(&m->to, m->thread->mode))) {
+	if (m->is_entry || (!hwt_code_follows_call(m->to, m->thread->mode, &call) &&
+			    hwt_code_is_stub(m->to, m->thread->mode))) {
 		resumption->is_new = resumption->frames.items->has_no_caller = true;
 		resumption->entry = m->is_entry ? HWT_SEEN : HWT_UNSEEN;
 	}
@@ -168,10 +194,10 @@ static void find_leavers(const struct hwt_move *m)
 	const struct hwt_landing landing = landing_of(m);
 
 	split_at_landing(m);
-	if (hwt_map_get(&m->tracker->landings, (uintptr_t)process, m->to.address))
+	if (hwt_map_get(&m->tracker->landings, (uintptr_t)process, m->to->address))
 		return;
 	m->tracker->out_of_memory |=
-		!hwt_map_put(&m->tracker->landings, (uintptr_t)process, m->to.address, process);
+		!hwt_map_put(&m->tracker->landings, (uintptr_t)process, m->to->address, process);
 	hwt_vec_each(thread, &process->threads) {
 		struct hwt_move other = hwt_move_in_place(m->tracker, *thread);
 
@@ -181,7 +207,7 @@ static void find_leavers(const struct hwt_move *m)
 	}
 
 	const struct hwt_resume_point *point = hwt_find_waiting(suspended_of(m), &landing, true);
-	if (point && point->callee && !point->callee_switched)
+	if (point && point->callee && point->inner_frames > 1)
 		note_leaver(m, point->callee);
 }
 
@@ -241,16 +267,15 @@ bool hwt_switch_after_load(const struct hwt_move *m)
 /* ---- Going back into frames from before the switch ---- */
 
 /* If the frames have been shown already, what a return reveals can only hold from now on. */
-static void reopen_base(const struct hwt_move *m)
+static void reopen_base(const struct hwt_move *m, bool is_expected)
 {
 	struct hwt_resumption *old = m->thread->base;
-	const struct hwt_function *function = m->frames->items->function;
 
-	if (old && !old->is_decided)
+	if (old && (!old->is_decided || (old->known && is_expected)))
 		return;
 
-	struct hwt_resumption *late = old ? hwt_resume_late(suspended_of(m), old, function)
-					  : hwt_resume_unknown(suspended_of(m), function);
+	struct hwt_resumption *late =
+		hwt_resume_late(suspended_of(m), old, m->frames->items->function);
 	hwt_move_drop(m);
 	resume(m, late);
 }
@@ -275,16 +300,16 @@ bool hwt_switch_is_expected(const struct hwt_move *m)
 void hwt_switch_return_to_base(const struct hwt_move *m)
 {
 	const struct hwt_landing landing = landing_of(m);
+	bool is_expected = hwt_switch_is_expected(m);
 	struct hwt_location call;
 
 	/* A coroutine's first function, or a signal handler, returns to code that never called it.
 	 */
-	if (!hwt_switch_is_expected(m) &&
-	    (m->is_entry || !hwt_code_follows_call(&m->to, landing.mode, &call))) {
+	if (!is_expected && (m->is_entry || !hwt_code_follows_call(m->to, landing.mode, &call))) {
 		hwt_move_sync_top(m);
 		return;
 	}
-	reopen_base(m);
+	reopen_base(m, is_expected);
 	if (!m->thread->base)
 		return;
 	hwt_resumption_return(&m->tracker->store, m->thread->base, &landing);
@@ -299,7 +324,7 @@ bool hwt_switch_unwind_to_base(const struct hwt_move *m)
 	if (!distance)
 		return false;
 	hwt_move_pop_to(m, 1);
-	reopen_base(m);
+	reopen_base(m, true);
 	if (m->thread->base) {
 		hwt_resumption_unwind(&m->tracker->store, m->thread->base, &landing);
 		leave_base(m, distance);

@@ -12,8 +12,8 @@
 /* The kernel's stacks belong to its threads, which the side-band tells apart. */
 static inline bool hwt_may_switch(const struct hwt_move *m)
 {
-	return m->thread->process && !m->thread->is_in_guest && m->to.address < HWT_BIT(63) &&
-	       !(m->to.image && m->to.image->whole->kind == HWT_IMAGE_KERNEL);
+	return m->thread->process && !m->thread->is_in_guest && m->to->address < HWT_BIT(63) &&
+	       !(m->to->image && m->to->image->whole->kind == HWT_IMAGE_KERNEL);
 }
 
 /* A branch that follows a load of the stack pointer. It may yet be a longjmp, or an exception. */

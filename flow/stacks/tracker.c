@@ -1,5 +1,6 @@
 #include "flow/stacks/tracker.h"
 
+#include "flow/stacks/resolution.h"
 #include "flow/stacks/switch.h"
 
 /* An 8 MiB stack has room for half as many. One that outgrows this starts afresh. */
@@ -116,9 +117,9 @@ static void on_return(const struct hwt_move *m)
 	struct hwt_frame *frame = hwt_move_top(m);
 	const struct hwt_function *from = frame->function;
 
-	if (hwt_likely(frame->return_address == m->to.address) ||
+	if (hwt_likely(frame->return_address == m->to->address) ||
 	    (m->frames->count > 1 &&
-	     hwt_frame_returns_to(frame, frame - 1, m->to.address, m->function))) {
+	     hwt_frame_returns_to(frame, frame - 1, m->to->address, m->function))) {
 		bool is_setjmp = from->role == HWT_ROLE_SETJMP || frame->was_setjmp;
 
 		hwt_move_pop_to(m, m->frames->count - 1);
@@ -162,7 +163,7 @@ static void on_call(const struct hwt_move *m, const struct hwt_branch *branch,
 	const struct hwt_function *from = hwt_move_top(m)->function;
 
 	/* Code calls into itself to fetch its own address, or as a retpoline. */
-	if (m->to.address == return_address ||
+	if (m->to->address == return_address ||
 	    (m->function == from && from->symbol && !m->is_entry))
 		return;
 	if (hwt_unlikely(from->role == HWT_ROLE_LOADS_STACK) && hwt_may_switch(m))
@@ -176,15 +177,15 @@ static void reenter_trace(const struct hwt_move *m, enum hwt_absence absence,
 {
 	const uint64_t longest_system_call = 4; /* which the kernel may run again */
 	bool handler_ended = m->frames->count && hwt_move_top(m)->kind == HWT_FRAME_SIGRETURN &&
-			     m->to.address != left_at.address;
+			     m->to->address != left_at.address;
 
 	if (handler_ended) {
 		left_at = hwt_move_top(m)->caller;
 		left_at.address = hwt_move_top(m)->return_address;
 		hwt_move_pop_to(m, m->frames->count - 1);
 	}
-	if (!m->frames->count ||
-	    left_at.address - m->to.address <= (absence == HWT_IN_KERNEL ? longest_system_call : 0))
+	if (!m->frames->count || left_at.address - m->to->address <=
+					 (absence == HWT_IN_KERNEL ? longest_system_call : 0))
 		hwt_move_sync_top(m);
 	else if (absence != HWT_JUST_STOPPED && return_through(m))
 		return;
@@ -211,7 +212,7 @@ static void leave_kernel(const struct hwt_move *m)
 
 	while (index-- && frames->items[index].kind != HWT_FRAME_EXCEPTION)
 		continue;
-	if (index == HWT_NO_FRAME && m->to.address == HWT_TAIL_CHAIN) {
+	if (index == HWT_NO_FRAME && m->to->address == HWT_TAIL_CHAIN) {
 		hwt_move_drop(m);
 		return;
 	}
@@ -226,7 +227,7 @@ static void leave_kernel(const struct hwt_move *m)
 	struct hwt_location left_at = frames->items[index].caller;
 	left_at.address = frames->items[index].return_address;
 	hwt_move_pop_to(m, index);
-	if (m->to.address == HWT_TAIL_CHAIN)
+	if (m->to->address == HWT_TAIL_CHAIN)
 		m->thread->left_at = left_at;
 	else if (!resumes_interrupted_function(m))
 		reenter_trace(m, HWT_IN_KERNEL, left_at);
@@ -275,14 +276,16 @@ static struct hwt_tracked_process *obtain_process(struct hwt_tracker *tracker,
 static void find_unseen_threads(struct hwt_tracker *tracker, const struct hwt_stream *stream)
 {
 	const struct hwt_flow *flow = tracker->flow;
+	bool has_no_order =
+		flow->options.per_thread || (!hwt_resolution_of(flow->recording).has_times &&
+					     flow->plan.streams.list.count > 1);
 
 	hwt_map_each(entry, &flow->recording->history.timelines) {
 		hwt_vec_each(task, &((const struct hwt_timeline *)entry->value)->tasks) {
 			const struct hwt_origin origin = { stream, .task = *task };
-			bool is_unseen = flow->options.per_thread
-						 ? task->tid != task->pid
-						 : !hwt_selection_admits_thread(
-							   &flow->options.selection, &origin);
+			bool is_unseen =
+				(has_no_order && task->tid != task->pid) ||
+				!hwt_selection_admits_thread(&flow->options.selection, &origin);
 			struct hwt_tracked_process *process =
 				is_unseen ? obtain_process(tracker, task->space) : NULL;
 
@@ -307,6 +310,7 @@ static void join_process(struct hwt_tracker *tracker, struct hwt_tracked_thread 
 		return;
 	if (process && hwt_vec_push(&process->threads, thread)) {
 		process->suspended.store = &tracker->store;
+		process->suspended.has_threads = process->threads.count > 1;
 		thread->process = process;
 	} else {
 		tracker->out_of_memory = true;
@@ -328,7 +332,7 @@ static HWT_COLD void arrive(const struct hwt_move *m, const struct hwt_origin *o
 	if (hwt_may_switch(m) && !thread->process->has_run) {
 		thread->process->has_run = true;
 		thread->process->suspended.is_complete =
-			starts_program(&m->to) && !thread->process->has_unseen_threads;
+			starts_program(m->to) && !thread->process->has_unseen_threads;
 	}
 }
 
@@ -340,8 +344,8 @@ HWT_INLINE struct hwt_move move_to(struct hwt_tracker *tracker, struct hwt_track
 {
 	const struct hwt_cached_function *found =
 		hwt_function_cache_find(&tracker->functions, location);
-	struct hwt_move m = { tracker,	 thread,	  &thread->stack.frames,
-			      *location, found->function, found->is_entry };
+	struct hwt_move m = { tracker,	thread,		 &thread->stack.frames,
+			      location, found->function, found->is_entry };
 
 	if (hwt_unlikely(origin->task.space != thread->space ||
 			 (thread->process && !thread->process->has_run)))
@@ -349,7 +353,7 @@ HWT_INLINE struct hwt_move move_to(struct hwt_tracker *tracker, struct hwt_track
 	return m;
 }
 
-void hwt_tracker_branch(struct hwt_tracker *tracker, struct hwt_tracked_thread *thread,
+static void take_branch(struct hwt_tracker *tracker, struct hwt_tracked_thread *thread,
 			const struct hwt_origin *origin, const struct hwt_branch *branch)
 {
 	unsigned flags = branch->flags,
@@ -373,7 +377,7 @@ void hwt_tracker_branch(struct hwt_tracker *tracker, struct hwt_tracked_thread *
 			hwt_move_sync_top(&m);
 		thread->changed_function = m.function != before && !(flags & HWT_BRANCH_BEGIN);
 		thread->absence = HWT_PRESENT;
-		thread->at = next = m.to.address;
+		thread->at = next = m.to->address;
 	}
 	if (hwt_likely(!(flags & HWT_BRANCH_END)))
 		return;
@@ -388,6 +392,23 @@ void hwt_tracker_branch(struct hwt_tracker *tracker, struct hwt_tracked_thread *
 				    ? HWT_IN_UNSEEN_CODE
 				    : HWT_JUST_STOPPED,
 			    branch->from, next);
+}
+
+void hwt_tracker_branch(struct hwt_tracker *tracker, struct hwt_tracked_thread *thread,
+			const struct hwt_origin *origin, const struct hwt_branch *branch)
+{
+	const struct hwt_frame *top = hwt_stack_top(&thread->stack);
+
+	/* Most of a cursor's branches are jumps within a function. */
+	if (!(branch->flags & ~(unsigned)(HWT_BRANCH | HWT_BRANCH_CONDITIONAL)) && top &&
+	    origin->task.space == thread->space &&
+	    hwt_function_cache_find(&tracker->functions, &branch->to)->function == top->function) {
+		thread->changed_function = false;
+		thread->absence = HWT_PRESENT;
+		thread->at = branch->to.address;
+	} else {
+		take_branch(tracker, thread, origin, branch);
+	}
 }
 
 void hwt_tracker_run(struct hwt_tracker *tracker, struct hwt_tracked_thread *thread,

@@ -7,6 +7,7 @@
  *	threads    to one of two threads, which take turns as the scheduler
  *	nested     to main's, and heavy() does so again in the middle of its work
  *	endless    to main's, from a helper that yields many times before it returns
+ *	wandering  to main's, from random depths of a shared recursion. Each calls its own probe
  */
 #include <pthread.h>
 #include <setjmp.h>
@@ -57,7 +58,7 @@ static struct context {
 } scheduler, tasks[2], *running;
 
 static const char *how, *whom;
-static bool is_direct, is_nested, is_endless;
+static bool is_direct, is_nested, is_endless, is_wandering;
 
 FUNCTION void transfer(struct context *from, struct context *to)
 {
@@ -97,16 +98,36 @@ FUNCTION void helper(int units)
 		CALL(yield());
 }
 
+FUNCTION void probe_heavy(void)
+{
+	CALL((void)0);
+}
+
+FUNCTION void probe_light(void)
+{
+	CALL((void)0);
+}
+
+FUNCTION void wander(void (*probe)(void), int depth)
+{
+	for (int step; (step = rand() % 5);) { // NOLINT(cert-msc30-c,cert-msc50-cpp)
+		if (step == 1 && depth)
+			CALL(wander(probe, depth - 1));
+		else
+			CALL(step == 2 ? yield() : probe());
+	}
+}
+
 FUNCTION void heavy(void)
 {
 	for (int i = 0; i < ROUNDS; i++)
-		CALL(helper(9));
+		CALL(is_wandering ? wander(probe_heavy, 4) : helper(9));
 }
 
 FUNCTION void light(void)
 {
 	for (int i = 0; i < ROUNDS; i++)
-		CALL(helper(1));
+		CALL(is_wandering ? wander(probe_light, 4) : helper(1));
 }
 
 FUNCTION void task(void)
@@ -172,6 +193,7 @@ int main(int argc, char **argv)
 	is_direct = strcmp(whom, "direct") == 0;
 	is_nested = strcmp(whom, "nested") == 0;
 	is_endless = strcmp(whom, "endless") == 0;
+	is_wandering = strcmp(whom, "wandering") == 0;
 	prepare(&tasks[0]);
 	prepare(&tasks[1]);
 	if (strcmp(whom, "threads") == 0) {
