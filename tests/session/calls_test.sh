@@ -142,3 +142,17 @@ each_arch_a_suspended_call_is_selected_in_its_parts() {
 	expect_equal "$(folded --call "$id" | sed '/run_task;in_parts/d')" "" "the list of stacks that are not the call's"
 	expect_equal "$(hwtrace diff --function in_parts --format json 2>err | jq -c '[.partings[] | .function, .times]')" '["spin",3]'
 }
+
+each_arch_tail_callers_and_inlined_functions_are_calls() {
+	local id
+	record -- "$(guest calls)" optimized
+	expect_calls_are_exact tail_caller --top 2
+	id=$(slowest tail_caller)
+	expect_equal "$(calls_of rebuild --call "$id") $(slowest tail_caller --inline)" "1 $id"
+
+	expect_calls_are_exact inlined --inline --top 2
+	id=$(slowest inlined --inline)
+	expect_equal "$(reported '[.functions[] | select(.instructions > 0) | .name] | sort | join(" ")' --call "$id" --inline)" "inlined rebuild spin"
+	expect_equal "$(folded --call "$id" --inline | sed '/;main;optimized;inliner;inlined[; ]/d')" "" "the list of stacks that are not the call's"
+	expect_equal "$(hwtrace diff --function inlined --inline --format json 2>err | jq -c '[.after.id, .diverges.function]')" "[\"$id\",\"inlined\"]"
+}
