@@ -116,6 +116,37 @@ static void describe(const struct hwt_session *session, const struct hwt_summary
 	subject->gaps = summary->gaps;
 }
 
+static bool ran_file_named(const struct hwt_profile *profile, const char *name)
+{
+	hwt_vec_each(count, &profile->functions) {
+		if (count->instructions &&
+		    strcmp(basename(hwt_function_file(count->function)), name) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* If a rebuild has replaced one side's program, all of it would seem to be new in the other. */
+static enum hwt_status compare_profiles(struct hwt_diff_data *data,
+					const struct hwt_profile *const profiles[HWT_SIDES],
+					struct hwt_error *err)
+{
+	hwt_each_side(i) {
+		hwt_vec_each(image, &data->sides[i].session->recording.history.images.all) {
+			const char *name = basename((*image)->path);
+
+			if ((*image)->state == HWT_IMAGE_MISMATCHED &&
+			    ran_file_named(profiles[!i], name) &&
+			    !ran_file_named(profiles[i], name))
+				return hwt_fail_for(err, HWT_ERR_CORRUPT, HWT_CAUSE_BUILD_REPLACED,
+						    "%s cannot be compared: the build of %s that "
+						    "it ran was not found",
+						    data->diff.subjects[i].input, (*image)->path);
+		}
+	}
+	return hwt_compare_profiles(profiles, &data->diff.changes, err);
+}
+
 /* ---- Two runs ---- */
 
 static enum hwt_status measure_run(struct hwt_session *session, struct hwt_diff_subject *subject,
@@ -142,7 +173,7 @@ static enum hwt_status compare_runs(struct hwt_diff_data *data, struct hwt_error
 	hwt_each_side(i)
 		HWT_TRY(measure_run(data->sides[i].session, &data->diff.subjects[i], &profiles[i],
 				    err));
-	return hwt_compare_profiles(profiles, &data->diff.changes, err);
+	return compare_profiles(data, profiles, err);
 }
 
 /* ---- Two calls ---- */
@@ -236,7 +267,7 @@ static enum hwt_status compare_calls(struct hwt_diff_data *data, struct hwt_erro
 		calls[i] = (struct hwt_selected_call){ &side->session->flow,
 						       &diff->subjects[i].call, &side->selection };
 	}
-	HWT_TRY(hwt_compare_profiles(profiles, &diff->changes, err));
+	HWT_TRY(compare_profiles(data, profiles, err));
 	return hwt_find_partings(&diff->partings, calls, diff->sort, err);
 }
 

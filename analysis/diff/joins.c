@@ -43,10 +43,10 @@ static enum hwt_status add_run(struct hwt_joins *joins, struct frames *frames,
 			       const struct hwt_path_run *run, struct hwt_error *err)
 {
 	HWT_TRY(leave_frames(joins, frames, run->depth + 1, err));
+	while (frames->count <= run->depth)
+		HWT_TRY(hwt_vec_add(frames, 0, err));
 
-	uint64_t *end = hwt_vec_obtain(frames, run->depth);
-	if (!end)
-		return hwt_no_memory(err);
+	uint64_t *end = &frames->items[run->depth];
 	if (*end)
 		HWT_TRY(add_pair(&joins->transfers, *end, run->start, err));
 	*end = hwt_path_run_end(run);

@@ -138,6 +138,26 @@ each_arch_two_builds_pair_by_signature() {
 	expect_in out "Each function ran the same number of instructions."
 }
 
+test_a_build_that_was_replaced_is_asked_for() {
+	local old
+	use_arch x86_64
+	need "$arch-linux-gnu-g++"
+	mkdir builds
+	build prog -DNEW=0 one.cc two.cc
+	run 0 hwtrace archive -i prog.data -o old.tar.zst
+	mv prog builds/old
+	mv prog.data old.data
+	mv prog.counts old.counts
+	build prog -DNEW=1 one.cc two.cc
+	cp prog builds/new
+	for old in old.data old.counts; do
+		run 1 hwtrace diff -i $old -i prog.data
+		expect_in err "$old cannot be compared: the build of $PWD/prog that it ran was not found"
+		expect_equal "$(differs '.functions[0] | [.signature, .before > 0]' -i $old -i prog.data --symfs builds)" '["parse(double)",true]'
+	done
+	expect_equal "$(differs '.functions[0] | [.signature, .before > 0]' -i old.tar.zst -i prog.data)" '["parse(double)",true]'
+}
+
 test_calls_of_two_recordings() {
 	use_arch x86_64
 	record -o old.data -- "$(guest calls)" requests
