@@ -13,12 +13,6 @@ struct hwt_etm_anchor_search {
 	bool has_address, has_context;
 };
 
-/* M-profile has one instruction set and no threads, so only a guest's VMID needs a context. */
-static inline bool hwt_etm_needs_context(const struct hwt_etm_cpu *cpu)
-{
-	return cpu->profile != HWT_PROFILE_M || cpu->is_guest;
-}
-
 /* Give it each resolved packet. At an anchor it returns where the Trace Info is, and else NULL. */
 const uint8_t *hwt_etm_seek_anchor(struct hwt_etm_anchor_search *search,
 				   const struct hwt_etm_cpu *cpu,

@@ -82,12 +82,13 @@ bool hwt_etm_take_data_atom(struct hwt_etm_state *state, bool taken)
 			return false;
 	}
 
+	hwt_etm_update_time(state, state->at);
+
 	/* The atom is E even if the instruction fails its condition. */
 	if (!taken) {
 		hwt_etm_gap(state, HWT_GAP_DISAGREEMENT, 0);
 		return true;
 	}
-	hwt_etm_update_time(state, state->at);
 	hwt_walker_run(state->walker, state->ip, (uint64_t)(code.at - start.at), insns, false);
 	state->ip += (uint64_t)(code.at - start.at);
 	return true;

@@ -108,7 +108,8 @@ HWT_INLINE bool find_target_in_queue(struct engine *e, struct input *in, struct 
 {
 	const struct hwt_etm_packet *packet = in->next;
 
-	if (packet == in->end)
+	/* The queue has no timestamps, but one may have come before the target. */
+	if (packet == in->end || (v.timed && hwt_etm_clock_is_behind(&e->state->clock, packet->at)))
 		return false;
 	if (packet->kind == HWT_ETM_ATOMS)
 		return pop_target(e, v, target);

@@ -161,6 +161,8 @@ static struct hwt_etm_context take_context(struct hwt_etm_reader *reader)
 	uint32_t vmid = (uint32_t)hwt_cursor_uint(&reader->packets, vmid_size);
 	uint32_t id = (uint32_t)hwt_cursor_uint(&reader->packets, id_size);
 
+	if (!hwt_etm_needs_context(cpu))
+		return *context;
 	if (hwt_etm_tid_is_in_vmid(cpu) ? vmid_size : id_size)
 		context->tid = (int)(hwt_etm_tid_is_in_vmid(cpu) ? vmid : id);
 	else if (!context->present)
@@ -176,6 +178,12 @@ static struct hwt_etm_context take_context(struct hwt_etm_reader *reader)
 	if (!context->is_64_bit)
 		reader->addresses[0] &= UINT32_MAX;
 	return *context;
+}
+
+/* The kind of a packet that has nothing to say but, perhaps, a context. */
+static enum hwt_etm_packet_kind context_kind(const struct hwt_etm_packet *packet)
+{
+	return packet->context.present ? HWT_ETM_CONTEXT : HWT_ETM_IRRELEVANT;
 }
 
 /* `form` is the header of the plain address packet that has the same payload. */
@@ -226,7 +234,7 @@ static enum hwt_etm_packet_kind target_address(struct hwt_etm_reader *reader, ui
 	if (!take_target(reader, header, packet))
 		return HWT_ETM_UNKNOWN;
 	if (packet->address > hwt_etm_highest_address(reader->cpu))
-		return packet->context.present ? HWT_ETM_CONTEXT : HWT_ETM_IRRELEVANT;
+		return context_kind(packet);
 	if (!packet->context.present)
 		take_new_level(reader, packet);
 	return HWT_ETM_ADDRESS;
@@ -375,10 +383,10 @@ static enum hwt_etm_packet_kind parse(struct hwt_etm_reader *reader, uint8_t hea
 		return conditional(c, header);
 	case 0x80: /* the same context as in the last packet, which may have been cancelled */
 		packet->context = reader->context;
-		return packet->context.present ? HWT_ETM_CONTEXT : HWT_ETM_IRRELEVANT;
+		return context_kind(packet);
 	case HWT_ETM_OP_CONTEXT:
 		packet->context = take_context(reader);
-		return HWT_ETM_CONTEXT;
+		return context_kind(packet);
 	case 0xa0 ... 0xaf:
 		return q_element(reader, header & 15, packet);
 	case 0xb0 ... 0xbf:

@@ -172,6 +172,13 @@ static inline uint64_t hwt_etm_highest_address(const struct hwt_etm_cpu *cpu)
 	return cpu->profile == HWT_PROFILE_M ? 0xefffffff : UINT64_MAX;
 }
 
+/* M-profile has one instruction set, so its contexts say nothing unless they have IDs. */
+static inline bool hwt_etm_needs_context(const struct hwt_etm_cpu *cpu)
+{
+	return cpu->profile != HWT_PROFILE_M || cpu->is_guest ||
+	       (cpu->config & (HWT_TRCCONFIGR_CONTEXT_ID | HWT_TRCCONFIGR_VMID));
+}
+
 /* Linux puts the thread ID in the context ID, or in the VMID if it runs at EL2. */
 static inline bool hwt_etm_tid_is_in_vmid(const struct hwt_etm_cpu *cpu)
 {

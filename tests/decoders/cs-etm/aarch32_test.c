@@ -292,6 +292,17 @@ CASE(armv8_1_m_loops_and_bxaut_have_atoms_and_the_rest_none,
 		"tr end 1014 => 0\n",
 	.insns = 8)
 
+CASE(a_unit_that_has_context_ids_is_cut_only_after_one,
+	.unit = M_PROFILE, .flags = "-F tid,ip,addr --reg TRCCONFIGR=0x41",
+	.code = HALVES(/* 1000 */ T32_B(0)),
+	.packets = PACKETS(SYNC, TRACE_ON, 0x81, 0x80, LE32(7), THUMB_ADDRESS(0x1000), E,
+		SYNC, THUMB_ADDRESS(0x1000), E),
+	.flow = "7 0 => 1000\n"
+		"7 1000 => 1000\n"
+		"7 1000 => 1000\n"
+		"7 1000 => 0\n",
+	.insns = 2)
+
 CASE(both_kinds_of_return_count_as_p0_elements,
 	.unit = M_PROFILE | SPECULATION,
 	.code = HALVES(/* 1000 */ T32_BX_LR),

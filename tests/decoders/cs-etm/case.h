@@ -54,12 +54,12 @@ static inline void keep_case_as_seed(const struct etm_case *c)
 	fixture_keep_seed("cs_etm", NULL, seed.bytes, seed.size);
 }
 
-/* TRCCONFIGR, which always asks for context IDs. */
+/* TRCCONFIGR, which asks for context IDs unless the unit is M-profile's. */
 static inline unsigned config_of(unsigned unit)
 {
-	return 0x41 | (unit & RARE_PACKETS ? 0x16700 : 0) | (unit & RETURN_STACK ? 0x1000 : 0) |
-	       (unit & TIMESTAMPS ? 0x800 : 0) | (unit & LOAD_ATOMS ? 2 : 0) |
-	       (unit & STORE_ATOMS ? 4 : 0);
+	return (unit & M_PROFILE ? 0x1 : 0x41) | (unit & RARE_PACKETS ? 0x16700 : 0) |
+	       (unit & RETURN_STACK ? 0x1000 : 0) | (unit & TIMESTAMPS ? 0x800 : 0) |
+	       (unit & LOAD_ATOMS ? 2 : 0) | (unit & STORE_ATOMS ? 4 : 0);
 }
 
 static inline void check_case(const struct etm_case *c)

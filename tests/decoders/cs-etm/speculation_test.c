@@ -216,6 +216,14 @@ CASE(a_timestamp_is_never_cancelled,
 		"0.000003000: 1000\n",
 	.insns = 2)
 
+CASE(an_indirect_branch_has_the_time_of_its_target,
+	.unit = SPECULATION | TIMESTAMPS, .code = CODE, .flags = "--ns -F time,ip",
+	.packets = PACKETS(START_64(0x100c), E, TIMESTAMP(1000), ADDRESS(0x1000), TIMESTAMP(2000), COMMIT(1)),
+	.flow = "0.000001000: 0\n"
+		"0.000002000: 100c\n"
+		"0.000002000: 1000\n",
+	.insns = 1)
+
 CASE(the_start_of_a_transaction_is_a_p0_element_and_its_end_is_not,
 	.unit = SPECULATION | ETE, .code = CODE,
 	.packets = PACKETS(START_64(0x1000), 0x0a, CANCEL(1), E, 0x0a, E, 0x0b, E, COMMIT(4)),
