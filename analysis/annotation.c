@@ -177,6 +177,8 @@ static enum hwt_status add_binary(struct hwt_annotation *annotation,
 		struct hwt_annotated_insn *insn = entry->value;
 
 		insn->taken = hwt_times_taken(&counts, insn->location.offset);
+		if (annotation->cycles)
+			insn->cycles = hwt_cycles_at(annotation->cycles, &insn->location);
 		HWT_TRY(hwt_vec_add(&annotation->insns, *insn, err));
 	}
 	return HWT_OK;

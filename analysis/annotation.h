@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/counts.h"
+#include "analysis/cycles.h"
 #include "base/string_map.h"
 #include "symbols/scope.h"
 
@@ -11,9 +12,10 @@ struct hwt_annotated_line {
 	const char *text;	 /* NULL unless hwt_annotation_read_sources() found it */
 	struct hwt_image *image; /* one that was compiled from it */
 
-	bool is_counted;       /* an optimiser may leave no sign of whether a line ran */
-	uint64_t executions;   /* as in coverage */
-	uint64_t instructions; /* that ran for it, with those of the calls inlined on it */
+	bool is_counted;	     /* an optimiser may leave no sign of whether a line ran */
+	uint64_t executions;	     /* as in coverage */
+	uint64_t instructions;	     /* that ran for it, with those of the calls inlined on it */
+	struct hwt_cycle_sum cycles; /* of those instructions */
 };
 
 struct hwt_annotated_insn {
@@ -21,6 +23,7 @@ struct hwt_annotated_insn {
 	const struct hwt_binary *binary;
 	struct hwt_insn insn;
 	uint64_t executions, taken;
+	struct hwt_cycle_sum cycles;
 
 	const struct hwt_function *symbol; /* the function or cold part whose bytes hold it */
 	const struct hwt_scope *copy;	   /* of the function, which may be inlined in `symbol` */
@@ -30,9 +33,10 @@ struct hwt_annotated_insn {
 	struct hwt_annotated_line *line;
 };
 
-/* Set the name, and zero the rest. */
+/* Set the first two members, and zero the rest. */
 struct hwt_annotation {
-	const char *name; /* borrowed; as hwt_function_is_named() takes it */
+	const char *name;		 /* borrowed; as hwt_function_is_named() takes it */
+	const struct hwt_cycles *cycles; /* borrowed; NULL unless the trace counts them */
 
 	HWT_VEC(struct hwt_annotated_insn) insns;   /* by symbol and address; empty if none ran */
 	HWT_VEC(struct hwt_annotated_line *) lines; /* by file and number */

@@ -47,6 +47,7 @@ static enum hwt_status add_insn(struct hwt_annotation *annotation, struct hwt_an
 	if (!line)
 		return hwt_no_memory(err);
 	line->instructions += insn->executions;
+	hwt_cycle_sum_add(&line->cycles, insn->cycles);
 	insn->line = line;
 	return HWT_OK;
 }

@@ -1,5 +1,12 @@
 #include "analysis/cycles.h"
 
+#include "symbols/scope.h"
+
+struct place {
+	struct hwt_location where;
+	struct hwt_cycle_sum sum;
+};
+
 /* A patch to the kernel belongs to the code around it. Generated code exists only in pieces. */
 static uintptr_t key_of(const struct hwt_image *image)
 {
@@ -7,33 +14,27 @@ static uintptr_t key_of(const struct hwt_image *image)
 									      : image);
 }
 
-static bool add(struct hwt_cycles *cycles, const struct hwt_cycle_count *more)
+static bool add(struct hwt_cycles *cycles, const struct place *more)
 {
-	struct hwt_cycle_count *sum =
-		hwt_map_obtain(&cycles->places, key_of(more->where.image), more->where.offset,
-			       &cycles->arena, sizeof(*sum));
+	struct place *place = hwt_map_obtain(&cycles->places, key_of(more->where.image),
+					     more->where.offset, &cycles->arena, sizeof(*place));
 
-	if (!sum)
+	if (!place)
 		return false;
-	sum->where = more->where;
-	sum->cycles += more->cycles;
-	sum->instructions += more->instructions;
-	cycles->total += more->cycles;
+	place->where = more->where;
+	hwt_cycle_sum_add(&place->sum, more->sum);
+	hwt_cycle_sum_add(&cycles->total, more->sum);
 	return true;
 }
 
-static bool count(void *state, const struct hwt_cycle_count *more)
+static bool count(void *state, const struct hwt_cycle_count *one)
 {
-	((struct hwt_cycles *)state)->counts++;
-	return add(state, more);
+	return add(state, &(struct place){ one->where, { 1, one->cycles, one->instructions } });
 }
 
 static enum hwt_status merge(void *context, const void *state, struct hwt_error *err)
 {
-	const struct hwt_cycles *part = state;
-
-	((struct hwt_cycles *)context)->counts += part->counts;
-	hwt_map_each(entry, &part->places) {
+	hwt_map_each(entry, &((const struct hwt_cycles *)state)->places) {
 		if (!add(context, entry->value))
 			return hwt_no_memory(err);
 	}
@@ -53,14 +54,44 @@ struct hwt_aggregator hwt_cycles_aggregator(struct hwt_cycles *cycles)
 	return (struct hwt_aggregator){ cycles, .counts = &ops };
 }
 
-const struct hwt_cycle_count *hwt_cycles_at(const struct hwt_cycles *cycles,
-					    const struct hwt_location *location)
+struct hwt_cycle_sum hwt_cycles_at(const struct hwt_cycles *cycles,
+				   const struct hwt_location *location)
 {
-	return hwt_map_get(&cycles->places, key_of(location->image), location->offset);
+	const struct place *place =
+		hwt_map_get(&cycles->places, key_of(location->image), location->offset);
+
+	return place ? place->sum : (struct hwt_cycle_sum){ 0 };
+}
+
+enum hwt_status hwt_cycles_sum_functions(struct hwt_cycles *cycles, bool has_inline,
+					 struct hwt_error *err)
+{
+	hwt_map_each(entry, &cycles->places) {
+		const struct place *place = entry->value;
+		const struct hwt_location *at = &place->where;
+		const struct hwt_function *function =
+			has_inline ? hwt_scope_at(at->image, at->offset).scope->function
+				   : hwt_function_at(at);
+		uint64_t *sum = hwt_map_obtain(&cycles->functions, function->id, 0, &cycles->arena,
+					       sizeof(*sum));
+
+		if (!sum)
+			return hwt_no_memory(err);
+		*sum += place->sum.cycles;
+	}
+	return HWT_OK;
+}
+
+uint64_t hwt_cycles_of(const struct hwt_cycles *cycles, const struct hwt_function *function)
+{
+	const uint64_t *sum = hwt_map_get(&cycles->functions, function->id, 0);
+
+	return sum ? *sum : 0;
 }
 
 void hwt_cycles_fini(struct hwt_cycles *cycles)
 {
+	hwt_map_fini(&cycles->functions);
 	hwt_map_fini(&cycles->places);
 	hwt_arena_fini(&cycles->arena);
 }

@@ -7,23 +7,36 @@
 
 #include "flow/aggregator.h"
 
+/* Some cycle counts. Their instructions are all that ran in those cycles, wherever they are. */
+struct hwt_cycle_sum {
+	uint64_t counts, cycles, instructions;
+};
+
+static inline void hwt_cycle_sum_add(struct hwt_cycle_sum *sum, struct hwt_cycle_sum more)
+{
+	sum->counts += more.counts;
+	sum->cycles += more.cycles;
+	sum->instructions += more.instructions;
+}
+
 /* A zeroed one is empty. */
 struct hwt_cycles {
-	struct hwt_map places; /* struct hwt_cycle_count, by image and offset */
+	struct hwt_map places;	  /* their sums by image and offset */
+	struct hwt_map functions; /* their sums by function ID, once those are made */
 	struct hwt_arena arena;
-	uint64_t total, counts;
+	struct hwt_cycle_sum total;
 };
 
 struct hwt_aggregator hwt_cycles_aggregator(struct hwt_cycles *cycles);
 
-/* NULL if no count came with that instruction. */
-const struct hwt_cycle_count *hwt_cycles_at(const struct hwt_cycles *cycles,
-					    const struct hwt_location *location);
+/* The counts that came with that instruction. */
+struct hwt_cycle_sum hwt_cycles_at(const struct hwt_cycles *cycles,
+				   const struct hwt_location *location);
+
+/* After the pass. With `has_inline`, an inlined function's cycles are its own. */
+enum hwt_status hwt_cycles_sum_functions(struct hwt_cycles *cycles, bool has_inline,
+					 struct hwt_error *err);
+
+uint64_t hwt_cycles_of(const struct hwt_cycles *cycles, const struct hwt_function *function);
 
 void hwt_cycles_fini(struct hwt_cycles *cycles);
-
-/* Instructions per cycle, in hundredths and rounded down, as perf prints it. `cycles` is not 0. */
-static inline uint64_t hwt_ipc_hundredths(uint64_t instructions, uint64_t cycles)
-{
-	return (uint64_t)((unsigned __int128)instructions * 100 / cycles);
-}

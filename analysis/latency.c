@@ -14,6 +14,10 @@ enum hwt_status hwt_choose_sort(const struct hwt_recording *recording, enum hwt_
 		return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_CANNOT_SORT,
 				    "sorting by %s does not apply to %s: %s", "time",
 				    recording->input.path, "its trace has no timestamps");
+	if (*sort == HWT_SORT_CYCLES && !hwt_metadata_has_cycles(&recording->metadata))
+		return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_CANNOT_SORT,
+				    "sorting by %s does not apply to %s: %s", "cycles",
+				    recording->input.path, HWT_NO_CYCLES);
 	return HWT_OK;
 }
 
@@ -87,7 +91,9 @@ static enum hwt_status finish(void *context, struct hwt_flow *flow, struct hwt_e
 
 struct hwt_aggregator hwt_latency_aggregator(struct hwt_latency *latency)
 {
-	static const struct hwt_call_ops ops = { .watches = watches, .watched = take_call };
+	static const struct hwt_call_ops ops = { .watches = watches,
+						 .watched = take_call,
+						 .hw_events = HWT_HW_EVENTS_CYCLES };
 
 	return (struct hwt_aggregator){ latency, .calls = &ops, .finish = finish };
 }

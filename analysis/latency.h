@@ -9,6 +9,7 @@ enum hwt_sort {
 	HWT_SORT_DEFAULT, /* see hwt_choose_sort() */
 	HWT_SORT_TIME,
 	HWT_SORT_INSTRUCTIONS,
+	HWT_SORT_CYCLES,
 };
 
 /*
@@ -20,6 +21,8 @@ enum hwt_status hwt_choose_sort(const struct hwt_recording *recording, enum hwt_
 
 static inline uint64_t hwt_slowness(const struct hwt_cost *cost, enum hwt_sort sort)
 {
+	if (sort == HWT_SORT_CYCLES)
+		return cost->cycles;
 	return sort == HWT_SORT_TIME ? hwt_cost_time(cost) : cost->instructions;
 }
 

@@ -77,10 +77,10 @@ static const char *const advice[HWT_CAUSE_COUNT] = {
 	[HWT_CAUSE_LETTER_NUMBER] = "--itrace's $1 takes a number from 1 to $2",
 	[HWT_CAUSE_SKIP_WITHOUT_NUMBER] = "--itrace's s needs the number of samples to skip",
 	[HWT_CAUSE_NO_SUCH_LETTER] =
-		"--itrace has no letter '$1' here. It takes i (instructions), b (branches), c "
-		"(calls), r (returns), x (transactions), w (ptwrite), p (power), e (gaps), g "
-		"(call stacks), l (last branches), G and L (the same for recorded samples), s "
-		"(skip) and Z (timeless)",
+		"--itrace has no letter '$1' here. It takes i (instructions), y (cycles), b "
+		"(branches), c (calls), r (returns), x (transactions), w (ptwrite), p (power), e "
+		"(gaps), g (call stacks), l (last branches), G and L (the same for recorded "
+		"samples), s (skip) and Z (timeless)",
 	[HWT_CAUSE_LISTS_WITHOUT_SAMPLES] =
 		"--itrace's g and l add to the samples of i or x, as in i1000ig",
 	[HWT_CAUSE_NO_LETTERS] =

@@ -35,7 +35,7 @@ static const struct cli_option options[] = {
 	{ 'F', "fields", "LIST",
 	  "as in perf script; +FIELD and -FIELD change the default:\n"
 	  "comm,pid,tid,cpu,time,period,event,flags,ip,sym,symoff,\n"
-	  "dso,addr,uregs,synth,brstack,brstacksym",
+	  "dso,addr,uregs,synth,brstack,brstacksym,srcline,ipc",
 	  .take = take_fields },
 	{ 0, "format", "FORMAT", "text or jsonl (text)",
 	  .choices = formats, .to = AT(request.lines.json) },

@@ -135,7 +135,7 @@ static enum hwt_status take_image(void *target, struct cli_argument argument, st
 }
 
 /* As in enum hwt_sort, after its default. */
-const char *const cli_sort_choices[] = { "time", "instructions", NULL };
+const char *const cli_sort_choices[] = { "time", "instructions", "cycles", NULL };
 
 enum hwt_status cli_take_sort(void *target, struct cli_argument argument, struct hwt_error *err)
 {

@@ -44,8 +44,8 @@ enum hwt_status cli_reading_start(struct cli_reading *reading, struct hwt_error 
 	{ 0, "itrace", "=LETTERS", \
 	  "which samples to make, as in perf (be):\n" \
 	  "b branches, c calls, r returns, e gaps, x transactions,\n" \
-	  "w ptwrite, p power; iN[i|t|ms|us|ns] instructions, with\n" \
-	  "g[N] call stacks and l[N] last branches; sN skips N;\n" \
+	  "w ptwrite, p power; iN[i|t|ms|us|ns] instructions and yN cycles,\n" \
+	  "with g[N] call stacks and l[N] last branches; sN skips N;\n" \
 	  "G[N] and L[N] give those to the recorded samples;\n" \
 	  "Z ignores timestamps", \
 	  .implied = "be", .to = CLI_MEMBER(structure, member) }
@@ -67,8 +67,8 @@ cli_take_fn cli_take_sort;
 // clang-format off
 #define CLI_SORT_OPTION \
 	{ 0, "sort", "KEY", \
-	  "what slowest means: time, or instructions, which is the\n" \
-	  "default for emulated trace and trace without timestamps", \
+	  "what slowest means: time, cycles, or instructions, which is\n" \
+	  "the default for emulated trace and trace without timestamps", \
 	  .choices = cli_sort_choices, .take = cli_take_sort, .tag = CLI_CHOOSES_CALLS }
 // clang-format on
 

@@ -2,6 +2,7 @@
 #include "base/json.h"
 #include "decoders/disassemble.h"
 #include "format/annotation.h"
+#include "format/ipc.h"
 
 static void put_count(struct hwt_json *json, const char *key, bool is_known, uint64_t count)
 {
@@ -17,18 +18,20 @@ static void put_source(struct hwt_json *json, const struct hwt_annotated_line *l
 	put_count(json, "line", line, line ? line->number : 0);
 }
 
-static void put_line(struct hwt_json *json, const struct hwt_annotated_line *line)
+static void put_line(struct hwt_json *json, const struct hwt_annotated_line *line, bool has_cycles)
 {
 	hwt_json_new_line(json, 4);
 	hwt_json_open_object(json, NULL);
 	put_source(json, line);
 	put_count(json, "executions", line->is_counted, line->executions);
 	hwt_json_uint(json, "instructions", line->instructions);
+	if (has_cycles)
+		hwt_json_cycles(json, line->cycles.instructions, line->cycles.cycles);
 	hwt_json_string(json, "text", line->text);
 	hwt_json_close_object(json);
 }
 
-static void put_insn(struct hwt_json *json, const struct hwt_annotated_insn *insn,
+static void put_insn(struct hwt_json *json, const struct hwt_annotated_insn *insn, bool has_cycles,
 		     struct hwt_disassembler *disassembler)
 {
 	const struct hwt_location *at = &insn->location;
@@ -43,6 +46,8 @@ static void put_insn(struct hwt_json *json, const struct hwt_annotated_insn *ins
 	put_source(json, insn->line);
 	hwt_json_uint(json, "executions", insn->executions);
 	put_count(json, "taken", hwt_annotated_insn_is_conditional(insn), insn->taken);
+	if (has_cycles)
+		hwt_json_cycles(json, insn->cycles.instructions, insn->cycles.cycles);
 	hwt_json_string(json, "function", hwt_function_signature(insn->symbol));
 	hwt_json_string(json, "dso", hwt_function_file(insn->symbol));
 	hwt_json_string(json, "inlined",
@@ -68,11 +73,11 @@ void hwt_annotation_json(const struct hwt_annotation *annotation, const struct h
 	hwt_json_uint(member(&json), "gaps", counts->gaps);
 	hwt_json_open_array(member(&json), "lines");
 	hwt_vec_each(line, &annotation->lines)
-		put_line(&json, *line);
+		put_line(&json, *line, annotation->cycles);
 	hwt_json_close_array(member(&json));
 	hwt_json_open_array(member(&json), "instructions");
 	hwt_vec_each(insn, &annotation->insns)
-		put_insn(&json, insn, &disassembler);
+		put_insn(&json, insn, annotation->cycles, &disassembler);
 	hwt_json_close_array(member(&json));
 	hwt_json_new_line(&json, 0);
 	hwt_json_close_object(&json);

@@ -2,6 +2,7 @@
 #include "base/numbers.h"
 #include "decoders/disassemble.h"
 #include "format/annotation.h"
+#include "format/ipc.h"
 
 #define TAB_WIDTH 8
 #define INSTRUCTION_WIDTH 36
@@ -31,15 +32,34 @@ static const char *colour_for(const struct listing *listing, uint64_t count)
 	return count ? "" : listing->palette->faint;
 }
 
+static const char *cycles_heading(const struct listing *listing)
+{
+	return listing->annotation->cycles ? "         cycles     IPC " : "";
+}
+
+static void put_cycles(const struct listing *listing, struct hwt_cycle_sum sum)
+{
+	if (listing->annotation->cycles)
+		hwt_buffer_printf(listing->out, "%15s %7s ",
+				  sum.counts ? hwt_group_digits(sum.cycles).text : "",
+				  hwt_ipc_text(sum.instructions, sum.cycles).text);
+}
+
 static void put_overview(const struct listing *listing, const struct hwt_counts *counts)
 {
+	struct hwt_cycle_sum cycles = { 0 };
 	uint64_t sum = 0;
 
-	hwt_vec_each(insn, &listing->annotation->insns)
+	hwt_vec_each(insn, &listing->annotation->insns) {
 		sum += insn->executions;
+		hwt_cycle_sum_add(&cycles, insn->cycles);
+	}
 	hwt_buffer_printf(listing->out, "source        %s\n",
 			  counts->is_emulated ? "emulated" : "hardware");
 	hwt_buffer_printf(listing->out, "instructions  %s\n", hwt_group_digits(sum).text);
+	if (listing->annotation->cycles)
+		hwt_put_cycles_overview(listing->out, sum, cycles.cycles, cycles.counts,
+					counts->is_emulated);
 	hwt_buffer_printf(listing->out, "gaps          %s\n", hwt_group_digits(counts->gaps).text);
 }
 
@@ -52,16 +72,18 @@ static void put_lines(const struct listing *listing)
 		const struct hwt_annotated_line *line = *item;
 
 		if (item == listing->annotation->lines.items || line->file != item[-1]->file) {
-			hwt_buffer_printf(out, "\n%s%15s %15s %6s  ", palette->heading,
-					  "executions", "instructions", "line");
+			hwt_buffer_printf(out, "\n%s%15s %15s %s%6s  ", palette->heading,
+					  "executions", "instructions", cycles_heading(listing),
+					  "line");
 			hwt_buffer_name(out, line->file);
 			hwt_buffer_printf(out, "%s\n", palette->plain);
 		}
-		hwt_buffer_printf(out, "%s%15s %15s %6u%s",
+		hwt_buffer_printf(out, "%s%15s %15s ",
 				  colour_for(listing, line->executions + line->instructions),
 				  line->is_counted ? hwt_group_digits(line->executions).text : "?",
-				  hwt_group_digits(line->instructions).text, line->number,
-				  line->text ? "  " : "");
+				  hwt_group_digits(line->instructions).text);
+		put_cycles(listing, line->cycles);
+		hwt_buffer_printf(out, "%6u%s", line->number, line->text ? "  " : "");
 		put_source_text(out, line->text);
 		hwt_buffer_printf(out, "%s\n", palette->plain);
 	}
@@ -71,8 +93,8 @@ static void put_code_heading(const struct listing *listing, const struct hwt_ann
 {
 	struct hwt_buffer *out = listing->out;
 
-	hwt_buffer_printf(out, "\n%s%15s %7s %8s  ", listing->palette->heading, "executions",
-			  "taken", "address");
+	hwt_buffer_printf(out, "\n%s%15s %s%7s %8s  ", listing->palette->heading, "executions",
+			  cycles_heading(listing), "taken", "address");
 	if (insn->copy->caller) {
 		hwt_buffer_name(out, hwt_function_signature(insn->copy->function));
 		hwt_buffer_text(out, ", inlined in ");
@@ -87,7 +109,8 @@ static void put_line_heading(const struct listing *listing, const struct hwt_ann
 {
 	struct hwt_buffer *out = listing->out;
 
-	hwt_buffer_printf(out, "%34s%s", "", listing->palette->name);
+	hwt_buffer_printf(out, "%*s%s", 34 + (int)strlen(cycles_heading(listing)), "",
+			  listing->palette->name);
 	hwt_buffer_name(out, line ? basename(line->file) : "(no line)");
 	if (line)
 		hwt_buffer_printf(out, ":%u%s", line->number, line->text ? "  " : "");
@@ -119,6 +142,7 @@ static void put_insn(struct listing *listing, const struct hwt_annotated_insn *i
 
 	hwt_buffer_printf(out, "%s%15s ", colour_for(listing, insn->executions),
 			  hwt_group_digits(insn->executions).text);
+	put_cycles(listing, insn->cycles);
 	put_taken(out, insn);
 	hwt_buffer_printf(
 		out, " %8" PRIx64 "      %-*s", at->address, is_inlined ? INSTRUCTION_WIDTH : 0,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/call_graph.h"
+#include "analysis/cycles.h"
 #include "analysis/latency.h"
 #include "analysis/profile.h"
 #include "base/json.h"
@@ -22,6 +23,7 @@ struct hwt_report {
 	const struct hwt_flow *flow;
 	const struct hwt_call_graph *call_graph; /* NULL without inclusive counts */
 	const struct hwt_latency *latency;	 /* NULL unless the report is of one function */
+	const struct hwt_cycles *cycles;	 /* NULL unless the trace counts them */
 	const struct hwt_palette *palette;
 	struct hwt_report_advice advice;
 	size_t top;	    /* limits the functions listed */
@@ -33,4 +35,4 @@ void hwt_report_json(const struct hwt_report *report, struct hwt_buffer *out);
 
 /* Parts of those. */
 void hwt_latency_text(const struct hwt_report *report, struct hwt_buffer *out);
-void hwt_latency_json(const struct hwt_latency *latency, struct hwt_json *json);
+void hwt_latency_json(const struct hwt_report *report, struct hwt_json *json);

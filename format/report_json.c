@@ -1,5 +1,6 @@
 /* The report as JSON. Each of its members, and each element of its lists, has a line of its own. */
 #include "format/gaps.h"
+#include "format/ipc.h"
 #include "format/names.h"
 #include "format/report.h"
 
@@ -106,6 +107,9 @@ static void put_functions(const struct hwt_report *report, struct hwt_json *json
 		hwt_json_bool(json, "inlined", function->is_inlined);
 		hwt_json_uint(json, "instructions", function->instructions);
 		hwt_json_uint(json, "calls", function->calls);
+		if (report->cycles)
+			hwt_json_cycles(json, function->instructions,
+					hwt_cycles_of(report->cycles, function->function));
 		if (report->call_graph)
 			put_call_graph(function, report->flow->summary.resolution.has_times, json);
 		hwt_json_close_object(json);
@@ -184,6 +188,11 @@ void hwt_report_json(const struct hwt_report *report, struct hwt_buffer *out)
 
 	hwt_json_open_object(&json, NULL);
 	put_totals(flow, &json);
+	if (report->cycles) {
+		hwt_json_cycles(member(&json), flow->summary.totals.instructions,
+				report->cycles->total.cycles);
+		hwt_json_uint(&json, "cycle_counts", report->cycles->total.counts);
+	}
 	put_problems(report, &json);
 	put_warnings(report, &json);
 	put_streams(flow, &json);
@@ -193,7 +202,7 @@ void hwt_report_json(const struct hwt_report *report, struct hwt_buffer *out)
 		hwt_json_uint(member(&json), "time_resolution",
 			      hwt_resolution_step(&flow->summary.resolution));
 	if (report->latency)
-		hwt_latency_json(report->latency, member(&json));
+		hwt_latency_json(report, member(&json));
 	hwt_json_new_line(&json, 0);
 	hwt_json_close_object(&json);
 	hwt_buffer_u8(out, '\n');

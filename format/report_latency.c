@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/numbers.h"
+#include "format/ipc.h"
 #include "format/report.h"
 
 #define LONGEST_BAR 40
@@ -25,6 +26,13 @@ static struct time_range time_range_of(const struct hwt_measured_call *call)
 		 HWT_SECONDS "%0*" PRIu64 "," HWT_SECONDS "%" PRIu64, HWT_SECONDS_OF(call->start),
 		 width, first, HWT_SECONDS_OF(call->start + hwt_cost_time(&call->cost)), last);
 	return range;
+}
+
+static const char *unit_of(const struct hwt_latency *latency)
+{
+	return latency->sort == HWT_SORT_TIME	  ? "ns"
+	       : latency->sort == HWT_SORT_CYCLES ? "cycles"
+						  : "instructions";
 }
 
 static struct hwt_grouped spell(const struct hwt_latency *latency, uint64_t slowness)
@@ -84,16 +92,20 @@ static int id_width(const struct hwt_latency *latency)
 	return latency->has_times ? (int)width + 2 : 0;
 }
 
-static void put_slow_call(const struct hwt_measured_call *call, bool has_times, int id_width,
-			  struct hwt_buffer *out)
+static void put_slow_call(const struct hwt_measured_call *call, const struct hwt_report *report,
+			  int id_width, struct hwt_buffer *out)
 {
 	const struct hwt_cost *cost = &call->cost;
+	bool has_times = report->latency->has_times;
 
 	if (has_times)
 		hwt_buffer_printf(
 			out, "%10s %10s %13s %10s", hwt_duration(hwt_cost_time(cost)).text,
 			hwt_duration(cost->running).text, hwt_duration(cost->switched_out).text,
 			hwt_duration(cost->untraced).text);
+	if (report->cycles)
+		hwt_buffer_printf(out, "%15s %7s", hwt_group_digits(cost->cycles).text,
+				  hwt_ipc_text(cost->instructions, cost->cycles).text);
 	hwt_buffer_printf(out, "%15s %8d  %-*s%s\n", hwt_group_digits(cost->instructions).text,
 			  call->task.tid, id_width, id_of(call).text,
 			  !has_times	    ? ""
@@ -110,12 +122,14 @@ static void put_slowest(const struct hwt_report *report, struct hwt_buffer *out)
 	if (latency->has_times)
 		hwt_buffer_printf(out, "%10s    running  switched out   untraced",
 				  latency->sort == HWT_SORT_TIME ? "slowest" : "time");
+	if (report->cycles)
+		hwt_buffer_printf(out, "%15s %7s", "cycles", "IPC");
 	hwt_buffer_printf(out, "%15s %8s  %-*s%s%s\n", "instructions", "tid", width,
 			  report->advice.call_heading,
 			  latency->has_times ? report->advice.time_range_heading : "",
 			  report->palette->plain);
 	hwt_vec_each(slow, &latency->slowest)
-		put_slow_call(&slow->call, latency->has_times, width, out);
+		put_slow_call(&slow->call, report, width, out);
 }
 
 void hwt_latency_text(const struct hwt_report *report, struct hwt_buffer *out)
@@ -125,12 +139,13 @@ void hwt_latency_text(const struct hwt_report *report, struct hwt_buffer *out)
 	hwt_buffer_printf(out, "%s whole call%s", hwt_group_digits(latency->whole).text,
 			  hwt_plural(latency->whole));
 	if (latency->whole)
-		hwt_buffer_printf(out, ": shortest %s, mean %s%s",
+		hwt_buffer_printf(out, ": shortest %s, mean %s%s%s",
 				  spell(latency, latency->shortest).text,
 				  spell(latency, hwt_slowness(&latency->total, latency->sort) /
 							 latency->whole)
 					  .text,
-				  latency->sort == HWT_SORT_INSTRUCTIONS ? " instructions" : "");
+				  latency->sort == HWT_SORT_TIME ? "" : " ",
+				  latency->sort == HWT_SORT_TIME ? "" : unit_of(latency));
 	if (latency->cut)
 		hwt_buffer_printf(out, "\n%s more left out, whose start or end is not in the trace",
 				  hwt_group_digits(latency->cut).text);
@@ -141,13 +156,16 @@ void hwt_latency_text(const struct hwt_report *report, struct hwt_buffer *out)
 	}
 }
 
-static void put_cost(const struct hwt_cost *cost, struct hwt_json *json)
+static void put_cost(const struct hwt_report *report, const struct hwt_cost *cost,
+		     struct hwt_json *json)
 {
 	hwt_json_uint(json, "duration", hwt_cost_time(cost));
 	hwt_json_uint(json, "running", cost->running);
 	hwt_json_uint(json, "switched_out", cost->switched_out);
 	hwt_json_uint(json, "untraced", cost->untraced);
 	hwt_json_uint(json, "instructions", cost->instructions);
+	if (report->cycles)
+		hwt_json_cycles(json, cost->instructions, cost->cycles);
 }
 
 static void put_histogram_json(const struct hwt_latency *latency, struct hwt_json *json)
@@ -167,8 +185,10 @@ static void put_histogram_json(const struct hwt_latency *latency, struct hwt_jso
 	hwt_json_close_array(json);
 }
 
-static void put_slowest_json(const struct hwt_latency *latency, struct hwt_json *json)
+static void put_slowest_json(const struct hwt_report *report, struct hwt_json *json)
 {
+	const struct hwt_latency *latency = report->latency;
+
 	hwt_json_new_line(json, 4);
 	hwt_json_open_array(json, "slowest");
 	hwt_vec_each(slow, &latency->slowest) {
@@ -179,7 +199,7 @@ static void put_slowest_json(const struct hwt_latency *latency, struct hwt_json 
 		hwt_json_string(json, "id", id_of(call).text);
 		hwt_json_int(json, "pid", call->task.pid);
 		hwt_json_int(json, "tid", call->task.tid);
-		put_cost(&call->cost, json);
+		put_cost(report, &call->cost, json);
 		if (latency->has_times)
 			hwt_json_string(json, "time_range",
 					call->has_parts ? NULL : time_range_of(call).text);
@@ -188,19 +208,21 @@ static void put_slowest_json(const struct hwt_latency *latency, struct hwt_json 
 	hwt_json_close_array(json);
 }
 
-void hwt_latency_json(const struct hwt_latency *latency, struct hwt_json *json)
+void hwt_latency_json(const struct hwt_report *report, struct hwt_json *json)
 {
+	const struct hwt_latency *latency = report->latency;
+
 	hwt_json_open_object(json, "latency");
 	hwt_json_new_line(json, 4);
-	hwt_json_string(json, "unit", latency->sort == HWT_SORT_TIME ? "ns" : "instructions");
+	hwt_json_string(json, "unit", unit_of(latency));
 	hwt_json_uint(json, "calls", latency->whole);
 	hwt_json_uint(json, "cut_calls", latency->cut);
 	hwt_json_new_line(json, 4);
 	hwt_json_open_object(json, "total");
-	put_cost(&latency->total, json);
+	put_cost(report, &latency->total, json);
 	hwt_json_close_object(json);
 	put_histogram_json(latency, json);
-	put_slowest_json(latency, json);
+	put_slowest_json(report, json);
 	hwt_json_new_line(json, 2);
 	hwt_json_close_object(json);
 }

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "format/gaps.h"
+#include "format/ipc.h"
 #include "format/names.h"
 #include "format/palette.h"
 #include "format/report.h"
@@ -22,8 +23,9 @@ static void put_heading(const struct hwt_report *report, const char *first, cons
 			  columns, report->palette->plain);
 }
 
-static void put_overview(const struct hwt_flow *flow, struct hwt_buffer *out)
+static void put_overview(const struct hwt_report *report, struct hwt_buffer *out)
 {
+	const struct hwt_flow *flow = report->flow;
 	const struct hwt_recording *recording = flow->recording;
 	const struct hwt_totals *totals = &flow->summary.totals;
 
@@ -37,6 +39,9 @@ static void put_overview(const struct hwt_flow *flow, struct hwt_buffer *out)
 		hwt_buffer_printf(out, "              and %s more of unknown path\n",
 				  hwt_group_digits(totals->pathless_instructions).text);
 	hwt_buffer_printf(out, "branches      %s\n", hwt_group_digits(totals->branches).text);
+	if (report->cycles)
+		hwt_put_cycles_overview(out, totals->instructions, report->cycles->total.cycles,
+					report->cycles->total.counts, recording->emulator);
 	hwt_buffer_printf(out, "gaps          %s\n", hwt_group_digits(flow->summary.gaps).text);
 	if (recording->pauses)
 		hwt_buffer_printf(out, "pauses        %s\n",
@@ -112,6 +117,18 @@ static void put_time(const struct hwt_report *report, const struct hwt_cost *cos
 		hwt_buffer_printf(out, "%9s  ", cost ? hwt_duration(cost->running).text : "");
 }
 
+/* A function's own cycles and IPC, or for NULL, as many blanks. */
+static void put_cycles(const struct hwt_report *report, const struct hwt_function_count *function,
+		       struct hwt_buffer *out)
+{
+	if (!report->cycles)
+		return;
+
+	uint64_t cycles = function ? hwt_cycles_of(report->cycles, function->function) : 0;
+	hwt_buffer_printf(out, "%15s %7s  ", function ? hwt_group_digits(cycles).text : "",
+			  function ? hwt_ipc_text(function->instructions, cycles).text : "");
+}
+
 static void put_edges(const struct hwt_report *report, const struct hwt_call_edges *edges,
 		      bool are_callers, struct hwt_buffer *out)
 {
@@ -123,6 +140,7 @@ static void put_edges(const struct hwt_report *report, const struct hwt_call_edg
 		hwt_buffer_printf(out, "%15s  ", "");
 		put_time(report, &(*edge)->inclusive, out);
 		put_time(report, NULL, out);
+		put_cycles(report, NULL, out);
 		hwt_buffer_printf(out, "%12s    %s ", hwt_group_digits((*edge)->calls).text,
 				  are_callers ? "called by" : "calls");
 		put_name(report->palette, other, false, out);
@@ -149,6 +167,7 @@ static void put_function(const struct hwt_report *report, const struct hwt_funct
 		put_time(report, node ? &node->inclusive : NULL, out);
 		put_time(report, node ? &node->self : NULL, out);
 	}
+	put_cycles(report, function, out);
 	put_calls(function, out);
 	put_name(report->palette, function->function, function->is_inlined, out);
 	if (node && report->lists_callers) {
@@ -161,14 +180,14 @@ static void put_function(const struct hwt_report *report, const struct hwt_funct
 static void put_functions(const struct hwt_report *report, struct hwt_buffer *out)
 {
 	size_t count = report->profile->functions.count;
+	const char *cycles =
+		report->call_graph ? "    self cycles     IPC  " : "         cycles     IPC  ";
+	char columns[128];
 
-	if (!report->call_graph)
-		put_heading(report, "instructions", "       calls  function", out);
-	else if (has_times(report))
-		put_heading(report, "inclusive",
-			    "           self       time  self time         calls  function", out);
-	else
-		put_heading(report, "inclusive", "           self         calls  function", out);
+	snprintf(columns, sizeof(columns), "%s%s%s       calls  function",
+		 report->call_graph ? "           self  " : "",
+		 has_times(report) ? "     time  self time  " : "", report->cycles ? cycles : "");
+	put_heading(report, report->call_graph ? "inclusive" : "instructions", columns, out);
 	for (size_t i = 0; i < hwt_min(report->top, count); i++)
 		put_function(report, &report->profile->functions.items[i], out);
 	if (report->top < count)
@@ -177,7 +196,7 @@ static void put_functions(const struct hwt_report *report, struct hwt_buffer *ou
 
 void hwt_report_text(const struct hwt_report *report, struct hwt_buffer *out)
 {
-	put_overview(report->flow, out);
+	put_overview(report, out);
 	put_problems(report, out);
 	if (report->call_graph) {
 		hwt_buffer_text(out, "times         ");

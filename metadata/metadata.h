@@ -69,3 +69,6 @@ void hwt_metadata_fini(struct hwt_metadata *metadata);
 
 /* Whether the trace was recorded with cycle counts that the decoders follow. */
 bool hwt_metadata_has_cycles(const struct hwt_metadata *metadata);
+
+/* The reason to give if it was not. */
+#define HWT_NO_CYCLES "its trace has no cycle counts; record with intel_pt/cyc/ or cs_etm/cycacc/"

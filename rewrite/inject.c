@@ -15,6 +15,7 @@
 enum {
 	BRANCHES,
 	INSTRUCTIONS,
+	CYCLES,
 	FIRST_HW_EVENT,
 	KINDS = FIRST_HW_EVENT + HWT_HW_EVENT_PWRX + 1
 };
@@ -101,7 +102,10 @@ static enum hwt_status add_events(struct injector *in, struct hwt_error *err)
 		HWT_TRY(add_event(in, BRANCHES, user_only ? "branches:u" : "branches",
 				  PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_INSTRUCTIONS,
 				  PERF_SAMPLE_ADDR, err));
-	if (itrace->unit)
+	if (itrace->samples_cycles)
+		HWT_TRY(add_event(in, CYCLES, user_only ? "cycles:u" : "cycles", PERF_TYPE_HARDWARE,
+				  PERF_COUNT_HW_CPU_CYCLES, history, err));
+	if (itrace->samples_instructions)
 		HWT_TRY(add_event(in, INSTRUCTIONS, user_only ? "instructions:u" : "instructions",
 				  PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS, history, err));
 	for (enum hwt_hw_event_kind kind = 0; kind <= HWT_HW_EVENT_PWRX; kind++) {
@@ -190,7 +194,9 @@ static enum hwt_status write_sample(struct injector *in, const struct hwt_origin
 				    const struct hwt_sample *sample, struct hwt_error *err)
 {
 	const struct hwt_hw_event *hw_event = sample->hw_event;
-	size_t kind = hw_event ? FIRST_HW_EVENT + hw_event->kind : INSTRUCTIONS;
+	size_t kind = hw_event		     ? FIRST_HW_EVENT + hw_event->kind
+		      : sample->is_of_cycles ? CYCLES
+					     : INSTRUCTIONS;
 	uint64_t fields = in->events.items[in->event_of[kind]].attr.sample_type;
 
 	HWT_TRY(begin_sample(in, kind, origin, sample->ip.address, 0, sample->period, err));

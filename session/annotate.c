@@ -61,11 +61,16 @@ enum hwt_status hwt_session_annotate(struct hwt_session *session,
 {
 	struct hwt_annotation annotation HWT_CLEANUP(
 		hwt_annotation_fini) = { .name = request->function };
+	struct hwt_cycles cycles HWT_CLEANUP(hwt_cycles_fini) = { 0 };
 	struct hwt_notes *notes = &session->recording.notes;
 
 	HWT_TRY(count(session, err));
 	if (session->flow.recording && !session->flow.summary.totals.instructions)
 		return HWT_OK; /* hwt_session_finish() fails, and says why */
+	if (session->flow.recording && hwt_metadata_has_cycles(&session->recording.metadata)) {
+		HWT_TRY(hwt_aggregate_one(&session->flow, hwt_cycles_aggregator(&cycles), err));
+		annotation.cycles = &cycles;
+	}
 	HWT_TRY(hwt_annotate_code(&annotation, &session->counts, err));
 	if (!annotation.insns.count)
 		return hwt_fail(err, HWT_ERR_CORRUPT,

@@ -197,6 +197,9 @@ static enum hwt_status find_given_calls(struct hwt_diff_data *data, const struct
 {
 	enum hwt_sort sorts[HWT_SIDES] = { wanted, wanted };
 
+	if (wanted == HWT_SORT_CYCLES)
+		return refuse("sort", "given calls", "cycles only choose among a function's calls",
+			      err);
 	hwt_each_side(i) {
 		struct hwt_session *session = data->sides[i].session;
 
@@ -234,7 +237,11 @@ static enum hwt_status choose_calls(struct hwt_session *session,
 	diff->subjects[HWT_AFTER].call = latency->slowest.items->call;
 	hwt_each_side(i)
 		diff->subjects[i].call.has_inline = diff->has_inline;
-	diff->sort = latency->sort;
+	diff->sort = latency->sort == HWT_SORT_CYCLES ? HWT_SORT_INSTRUCTIONS : latency->sort;
+	if (diff->sort != latency->sort)
+		hwt_note(&session->recording.notes, HWT_NOTE_NOTICE,
+			 "the two calls are chosen by their cycles, and compared by their "
+			 "instructions");
 	diff->chosen_from = latency->whole;
 	return HWT_OK;
 }

@@ -8,6 +8,7 @@
 
 void hwt_report_data_fini(struct hwt_report_data *data)
 {
+	hwt_cycles_fini(&data->cycles);
 	hwt_latency_fini(&data->latency);
 	hwt_call_graph_fini(&data->call_graph);
 	hwt_profile_fini(&data->profile);
@@ -130,10 +131,11 @@ static enum hwt_status report_on_trace(struct hwt_session *session,
 				       struct hwt_report *report, struct hwt_error *err)
 {
 	struct hwt_report_data *data = &session->report;
-	const struct hwt_aggregator aggregators[] = { hwt_profile_aggregator(&data->profile),
+	const struct hwt_aggregator aggregators[] = { hwt_cycles_aggregator(&data->cycles),
+						      hwt_profile_aggregator(&data->profile),
 						      hwt_call_graph_aggregator(&data->call_graph),
 						      hwt_latency_aggregator(&data->latency) };
-	size_t count = request->function ? 3 : request->wants_call_graph ? 2 : 1;
+	size_t count = request->function ? 4 : request->wants_call_graph ? 3 : 2;
 
 	data->latency.name = request->function;
 	data->latency.most_slowest = request->most_slowest;
@@ -145,9 +147,13 @@ static enum hwt_status report_on_trace(struct hwt_session *session,
 	if (hwt_selection_cuts_threads(&session->flow.options.selection))
 		HWT_TRY(hwt_profile_add_outer_frames(&data->profile, &data->call_graph, err));
 	HWT_TRY(hwt_label_profile(&data->profile, err));
-	if (count > 1) {
+	if (count > 2) {
 		hwt_profile_add_call_graph(&data->profile, &data->call_graph);
 		report->call_graph = &data->call_graph;
+	}
+	if (hwt_metadata_has_cycles(&session->recording.metadata)) {
+		HWT_TRY(hwt_cycles_sum_functions(&data->cycles, data->profile.has_inline, err));
+		report->cycles = &data->cycles;
 	}
 	if (request->function) {
 		HWT_TRY(keep_only(session, request->function, err));

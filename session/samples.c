@@ -44,6 +44,25 @@ static enum hwt_status apply_field_lists(const struct hwt_decode_request *reques
 	return HWT_OK;
 }
 
+/* IPC needs every event in order, so single instructions are then made as samples. */
+static enum hwt_status prepare_ipc(struct hwt_recording *recording, struct hwt_line_options *lines,
+				   struct hwt_error *err)
+{
+	if (lines->calls || lines->last)
+		return hwt_fail(err, HWT_ERR_USAGE,
+				"the field ipc goes with branches, instructions and samples, and "
+				"not with calls or the last lines");
+	if (!lines->itrace.samples_cycles)
+		HWT_TRY(hwt_itrace_check_cycles(recording, "the field ipc", err));
+	if (lines->instructions)
+		lines->itrace = (struct hwt_itrace){ .gaps = true,
+						     .unit = HWT_PERIOD_INSTRUCTIONS,
+						     .period = 1,
+						     .samples_instructions = true };
+	lines->itrace.wants_ipc = true;
+	return HWT_OK;
+}
+
 enum hwt_status hwt_session_decode(struct hwt_session *session,
 				   const struct hwt_decode_request *request, struct hwt_output *out,
 				   struct hwt_error *err)
@@ -63,6 +82,10 @@ enum hwt_status hwt_session_decode(struct hwt_session *session,
 	HWT_TRY(open_for_samples(session, &lines.itrace, request->itrace || has_own_form, err));
 	hwt_default_fields(&session->flow, &lines);
 	HWT_TRY(apply_field_lists(request, &lines, err));
+	if (lines.fields & HWT_FIELD_IPC)
+		HWT_TRY(prepare_ipc(&session->recording, &lines, err));
+	if ((lines.fields & HWT_FIELD_SRCLINE) && lines.calls)
+		return hwt_fail(err, HWT_ERR_USAGE, "the field srcline does not go with calls");
 	if (session->options->has_inline) {
 		lines.fields |= HWT_FIELD_INLINED;
 		lines.sample_fields |= HWT_FIELD_INLINED;

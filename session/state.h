@@ -10,6 +10,7 @@ struct hwt_report_data {
 	struct hwt_profile profile;
 	struct hwt_call_graph call_graph;
 	struct hwt_latency latency;
+	struct hwt_cycles cycles;
 	struct hwt_flow merged; /* holds only the totals of merged counts */
 };
 

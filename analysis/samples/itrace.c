@@ -23,8 +23,10 @@ static enum hwt_status take_period(struct hwt_itrace *itrace, struct hwt_cursor 
 	};
 	size_t i = 0;
 
-	itrace->period = DEFAULT_PERIOD;
-	itrace->unit = HWT_PERIOD_DEFAULT;
+	if (!itrace->unit) {
+		itrace->period = DEFAULT_PERIOD;
+		itrace->unit = HWT_PERIOD_DEFAULT;
+	}
 	if (!hwt_text_take_number(text, 10, &itrace->period))
 		return HWT_OK;
 	while (!hwt_text_take(text, units[i].name))
@@ -57,6 +59,8 @@ static enum hwt_status take_letter(struct hwt_itrace *itrace, struct hwt_cursor 
 
 	switch (letter) {
 	case 'i':
+	case 'y':
+		*(letter == 'i' ? &itrace->samples_instructions : &itrace->samples_cycles) = true;
 		return take_period(itrace, text, err);
 	case 'g':
 		return take_length(letter, text, DEFAULT_STACK_DEPTH, &itrace->stack_depth, err);
@@ -101,7 +105,8 @@ static enum hwt_status take_letter(struct hwt_itrace *itrace, struct hwt_cursor 
 	default:
 		return hwt_fail_for(
 			err, HWT_ERR_USAGE, HWT_CAUSE_NO_SUCH_LETTER,
-			"no kind of sample has the letter '%c'. There are i (instructions), b "
+			"no kind of sample has the letter '%c'. There are i (instructions), y "
+			"(cycles), b "
 			"(branches), c (calls), r (returns), x (transactions), w (ptwrite), p "
 			"(power), e (gaps), g (call stacks), l (last branches), G and L (the same "
 			"for recorded samples), s (skip) and Z (timeless)",
@@ -192,9 +197,23 @@ static enum hwt_status check_samples(const struct hwt_recording *recording, stru
 	return HWT_OK;
 }
 
+enum hwt_status hwt_itrace_check_cycles(struct hwt_recording *recording, const char *what,
+					struct hwt_error *err)
+{
+	if (!hwt_metadata_has_cycles(&recording->metadata))
+		return hwt_fail(err, HWT_ERR_USAGE, "%s cannot be made from %s: " HWT_NO_CYCLES,
+				what, recording->input.path);
+	if (recording->emulator)
+		hwt_note(&recording->notes, HWT_NOTE_NOTICE,
+			 "these cycles are the emulator's own, and not those of any CPU");
+	return HWT_OK;
+}
+
 enum hwt_status hwt_itrace_fit(struct hwt_itrace *itrace, struct hwt_recording *recording,
 			       struct hwt_error *err)
 {
+	if (itrace->samples_cycles)
+		HWT_TRY(hwt_itrace_check_cycles(recording, "a sample of cycles", err));
 	if (hwt_itrace_adds_to_samples(itrace))
 		HWT_TRY(check_samples(recording, err));
 	if (recording->metadata.protocol == HWT_PROTOCOL_CS_ETM &&

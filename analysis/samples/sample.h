@@ -1,6 +1,7 @@
 /* A sample, recorded or synthesized, ready to print: its addresses are resolved to images. */
 #pragma once
 
+#include "analysis/samples/ipc.h"
 #include "decoders/events.h"
 #include "input/recording.h"
 #include "sideband/unwind.h"
@@ -25,7 +26,9 @@ struct hwt_sample {
 	bool has_addr;
 	bool is_unplaced;		     /* --itrace's G or L did not find it in the trace */
 	const struct hwt_hw_event *hw_event; /* that it was made of, which then names it; or NULL */
+	bool is_of_cycles;		     /* it was made of a cycle count */
 	uint64_t period, registers_abi;
+	struct hwt_ipc ipc;
 	struct hwt_location ip, addr;
 	struct hwt_user_state user;	     /* `set` is NULL if the architecture is unknown */
 	HWT_VEC(struct hwt_location) frames; /* innermost first; none without a call graph */

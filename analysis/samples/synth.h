@@ -18,6 +18,13 @@ struct hwt_synth {
 	/* What hwt_synth_next() found. Of a run, `event` holds what is left after the sample. */
 	struct hwt_flow_event event;
 	struct hwt_sample sample;
+	struct hwt_ipc branch_ipc; /* if `event` is a branch */
+
+	/* An instruction's cycle count comes after it, so the next event may have been read
+	 * already. */
+	bool has_next;
+	struct hwt_flow_event next;
+	struct hwt_origin origin; /* of `event`, while that is so */
 };
 
 enum hwt_status hwt_synth_init(struct hwt_synth *synth, struct hwt_flow *flow,

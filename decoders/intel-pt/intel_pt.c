@@ -53,6 +53,7 @@ static void take_overflow(struct decoder *d, const struct hwt_pt_step *step)
 
 	hwt_pt_set_time(period, step->at);
 	hwt_walker_gap(period->walker, HWT_GAP_OVERFLOW, 0, 0);
+	period->clock.lost_until = period->reader.packets.at;
 	if (!d->has_no_guest && hwt_pt_shows_guest(period->reader, &period->next))
 		period->reader.vmx = HWT_PT_IN_EITHER;
 	else

@@ -20,23 +20,26 @@
 struct hwt_cost {
 	uint64_t instructions;
 	uint64_t running, switched_out, untraced;
+	uint64_t cycles; /* only in the cost of a whole call, and with HWT_HW_EVENTS_CYCLES */
 };
 
 static inline struct hwt_cost hwt_cost_of(struct hwt_work work)
 {
-	return (struct hwt_cost){ work.instructions, work.running, 0, 0 };
+	return (struct hwt_cost){ work.instructions, work.running, 0, 0, work.cycles };
 }
 
 static inline struct hwt_cost hwt_cost_plus(struct hwt_cost a, struct hwt_cost b)
 {
 	return (struct hwt_cost){ a.instructions + b.instructions, a.running + b.running,
-				  a.switched_out + b.switched_out, a.untraced + b.untraced };
+				  a.switched_out + b.switched_out, a.untraced + b.untraced,
+				  a.cycles + b.cycles };
 }
 
 static inline struct hwt_cost hwt_cost_minus(struct hwt_cost a, struct hwt_cost b)
 {
 	return (struct hwt_cost){ a.instructions - b.instructions, a.running - b.running,
-				  a.switched_out - b.switched_out, a.untraced - b.untraced };
+				  a.switched_out - b.switched_out, a.untraced - b.untraced,
+				  a.cycles - b.cycles };
 }
 
 static inline uint64_t hwt_cost_time(const struct hwt_cost *cost)

@@ -18,6 +18,7 @@
 /* An amount of execution. If the trace has no timestamps, `running` counts instructions too. */
 struct hwt_work {
 	uint64_t instructions, running;
+	uint64_t cycles; /* as in struct hwt_cost */
 };
 
 /* One distinct stack. Node 0 is the frame that the stretch began in, and parents come first. */

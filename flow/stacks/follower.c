@@ -387,7 +387,10 @@ static void take_event(struct hwt_call_follower *f, struct thread *t,
 	} else if (event->kind == HWT_FLOW_BRANCH) {
 		leaves_trace = event->branch.flags & HWT_BRANCH_END;
 	} else if (event->kind == HWT_FLOW_HW_EVENT) {
-		NOTIFY(f, hw_event, t->states[i], &t->view, &event->hw_event)
+		if (event->hw_event.kind == HWT_HW_EVENT_CYCLES)
+			t->spent.cycles += event->hw_event.value;
+		else
+			NOTIFY(f, hw_event, t->states[i], &t->view, &event->hw_event)
 		leaves_trace = t->is_away;
 	} else {
 		if (!t->origin.is_excluded)
@@ -447,7 +450,8 @@ static void report_summary(struct hwt_call_follower *f, struct thread *t,
 		enter(f, t, call,
 		      (struct account){ .before = hwt_cost_plus(t->spent, start),
 					.summarized = { total.instructions - start.instructions,
-							total.running - start.running },
+							total.running - start.running,
+							total.cycles - start.cycles },
 					.instructions =
 						t->view.instructions + start.instructions });
 	}

@@ -82,8 +82,8 @@ static void send(struct hwt_summarizer *s, const struct hwt_origin *origin, stru
 	if (s->phase != HWT_SUMMARIZING)
 		return;
 	s->phase = HWT_AWAITING_BRANCH;
-	if (!summary->total.instructions && !summary->total.running && summary->node_count == 1 &&
-	    summary->next_address == s->first_address)
+	if (!summary->total.instructions && !summary->total.running && !summary->total.cycles &&
+	    summary->node_count == 1 && summary->next_address == s->first_address)
 		return;
 	if (!s->resolution.has_times)
 		count_instructions_as_time(s);
@@ -405,6 +405,12 @@ static void take_hw_event(void *sink, const struct hwt_origin *origin,
 {
 	struct hwt_summarizer *s = summarizer_of(sink);
 
+	/* A cycle count precedes its branch, so a call's is the caller's, and a return's the
+	 * callee's. */
+	if (event->kind == HWT_HW_EVENT_CYCLES && s->phase == HWT_SUMMARIZING) {
+		s->summary.total.cycles += event->value;
+		return;
+	}
 	send(s, origin, out);
 	s->write.hw_event(&s->writer, origin, event, out);
 }

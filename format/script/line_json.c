@@ -1,6 +1,7 @@
 /* The lines of `hwtrace decode` as JSON, one object to a line. */
 #include "base/json.h"
 #include "format/gaps.h"
+#include "format/ipc.h"
 #include "format/names.h"
 #include "format/perf_names.h"
 #include "format/script/line_style.h"
@@ -190,6 +191,10 @@ static void sample(const struct hwt_line_options *options, const struct hwt_orig
 	if (*details.text)
 		hwt_json_string(&json, "details", details.text);
 	hwt_json_uint(&json, "period", sample->period);
+	if (sample->ipc.cycles) {
+		hwt_json_uint(&json, "instructions", sample->ipc.instructions);
+		hwt_json_cycles(&json, sample->ipc.instructions, sample->ipc.cycles);
+	}
 	put_code(&json, options, &ip_keys, &sample->ip);
 	if (sample->user.known)
 		put_registers(&json, sample);

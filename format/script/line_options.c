@@ -1,10 +1,10 @@
 #include "format/script/line_options.h"
 #include "base/causes.h"
 
-static const char *const field_names[] = { "comm",    "pid",	   "tid",   "cpu",   "time",
-					   "period",  "event",	   "flags", "ip",    "sym",
-					   "symoff",  "dso",	   "addr",  "uregs", "synth",
-					   "brstack", "brstacksym" };
+static const char *const field_names[] = { "comm",    "pid",	    "tid",     "cpu",	"time",
+					   "period",  "event",	    "flags",   "ip",	"sym",
+					   "symoff",  "dso",	    "addr",    "uregs", "synth",
+					   "brstack", "brstacksym", "srcline", "ipc" };
 
 static enum hwt_status find_field(const char *name, size_t length, unsigned *field,
 				  struct hwt_error *err)

@@ -23,6 +23,8 @@ enum hwt_field {
 	HWT_FIELD_SYNTH = 1 << 14,
 	HWT_FIELD_BRSTACK = 1 << 15,
 	HWT_FIELD_BRSTACKSYM = 1 << 16,
+	HWT_FIELD_SRCLINE = 1 << 17,
+	HWT_FIELD_IPC = 1 << 18,
 
 	HWT_FIELD_INLINED = 1 << 30, /* no field of perf's: each address's inlined functions */
 };

@@ -1,6 +1,7 @@
 /* The text of perf script, column for column, so that its parsers work. */
 #include "base/clock.h"
 #include "format/gaps.h"
+#include "format/ipc.h"
 #include "format/names.h"
 #include "format/perf_names.h"
 #include "format/script/line_style.h"
@@ -88,6 +89,21 @@ static void put_location(struct hwt_buffer *out, unsigned fields,
 	}
 }
 
+/* perf gives it a line of its own, with the file's last name only. */
+static void put_srcline(struct hwt_buffer *out, unsigned fields,
+			const struct hwt_location *location)
+{
+	if (!(fields & HWT_FIELD_SRCLINE))
+		return;
+
+	struct hwt_source_line source = hwt_source_at(location->image, location->offset);
+	if (!source.file)
+		return;
+	hwt_buffer_text(out, "\n  ");
+	hwt_buffer_name(out, basename(source.file));
+	hwt_buffer_printf(out, ":%u", source.line);
+}
+
 static void tail(const struct hwt_line_options *options, const struct hwt_branch *branch,
 		 struct hwt_buffer *out)
 {
@@ -105,6 +121,7 @@ static void tail(const struct hwt_line_options *options, const struct hwt_branch
 		hwt_buffer_text(out, " => ");
 		put_location(out, fields, &branch->to);
 	}
+	put_srcline(out, fields, &branch->from);
 	hwt_buffer_u8(out, '\n');
 }
 
@@ -202,6 +219,7 @@ static void put_sample_frame(struct hwt_buffer *out, unsigned fields,
 		hwt_buffer_text(out, "\n\t");
 	}
 	put_location(out, fields & ~(unsigned)HWT_FIELD_INLINED, frame);
+	put_srcline(out, fields, frame);
 	hwt_buffer_u8(out, '\n');
 }
 
@@ -227,6 +245,8 @@ static void sample(const struct hwt_line_options *options, const struct hwt_orig
 		hwt_buffer_u8(out, ' ');
 		put_location(out, fields, &sample->ip);
 	}
+	if (!(fields & HWT_FIELD_IP) || !sample->frames.count)
+		put_srcline(out, fields, &sample->ip);
 	for (size_t i = 0; (fields & HWT_FIELD_IP) && i < sample->frames.count; i++) {
 		hwt_buffer_text(out, i ? "\t" : "\n\t");
 		put_sample_frame(out, fields, sample, i);
@@ -237,6 +257,8 @@ static void sample(const struct hwt_line_options *options, const struct hwt_orig
 			   i < sample->last_branches.count;
 	     i++)
 		put_last_branch(out, fields, &sample->last_branches.items[i]);
+	if (fields & HWT_FIELD_IPC)
+		hwt_put_ipc_field(out, sample->ipc);
 	hwt_buffer_u8(out, '\n');
 }
 

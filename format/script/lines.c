@@ -21,6 +21,21 @@ static enum hwt_status print_events(struct hwt_printer *printer, struct hwt_flow
 	}
 }
 
+static enum hwt_status print_synthesized(struct hwt_printer *printer, const struct hwt_synth *synth,
+					 struct hwt_error *err)
+{
+	struct hwt_flow_event event = synth->event;
+
+	if (event.kind == HWT_FLOW_BRANCH)
+		return hwt_print_with_ipc(printer, &event, synth->branch_ipc, err);
+	if (event.kind != HWT_FLOW_RUN && event.kind != HWT_FLOW_HW_EVENT)
+		return hwt_print_event(printer, &event, err);
+	if (!printer->options->instructions)
+		return hwt_print_sample(printer, event.origin, &synth->sample, err);
+	event.run = (struct hwt_run){ synth->sample.ip, .insns = 1, .mode = event.run.mode };
+	return hwt_print_with_ipc(printer, &event, synth->sample.ipc, err);
+}
+
 static enum hwt_status print_samples(struct hwt_printer *printer, struct hwt_flow *flow,
 				     struct hwt_error *err)
 {
@@ -32,10 +47,7 @@ static enum hwt_status print_samples(struct hwt_printer *printer, struct hwt_flo
 		HWT_TRY(hwt_synth_next(&synth, err));
 		if (event->kind == HWT_FLOW_END)
 			return HWT_OK;
-		if (event->kind == HWT_FLOW_RUN || event->kind == HWT_FLOW_HW_EVENT)
-			HWT_TRY(hwt_print_sample(printer, event->origin, &synth.sample, err));
-		else
-			HWT_TRY(hwt_print_event(printer, event, err));
+		HWT_TRY(print_synthesized(printer, &synth, err));
 	}
 }
 

@@ -1,6 +1,8 @@
 #include "format/script/printer.h"
 
+#include "base/text.h"
 #include "format/gaps.h"
+#include "format/ipc.h"
 
 #define CHUNK 64
 #define IS_INSTRUCTION (1u << 31) /* in a tail's flags, above its mode */
@@ -254,13 +256,13 @@ static enum hwt_status print_sideband_event(struct hwt_printer *printer,
 }
 
 static void print_run(struct hwt_printer *printer, const struct hwt_origin *origin,
-		      struct hwt_run run)
+		      struct hwt_run run, struct hwt_buffer *out)
 {
 	for (; run.insns; hwt_run_advance(&run, 1))
 		print_lines(printer, origin,
 			    &(struct hwt_branch){ .flags = IS_INSTRUCTION | run.mode,
 						  .from = run.start },
-			    1, IS_INSTRUCTION, &printer->out->pending);
+			    1, IS_INSTRUCTION, out);
 }
 
 enum hwt_status hwt_print_event(struct hwt_printer *printer, const struct hwt_flow_event *event,
@@ -271,7 +273,7 @@ enum hwt_status hwt_print_event(struct hwt_printer *printer, const struct hwt_fl
 	if (event->kind == HWT_FLOW_TEXT)
 		return hwt_output_write(out, event->text.at, hwt_cursor_left(&event->text), err);
 	if (event->kind == HWT_FLOW_RUN)
-		print_run(printer, event->origin, event->run);
+		print_run(printer, event->origin, event->run, &out->pending);
 	else if (event->kind == HWT_FLOW_BRANCH)
 		hwt_print_branches(printer, event->origin, &event->branch, 1, &out->pending);
 	else if (event->kind == HWT_FLOW_GAP)
@@ -279,6 +281,29 @@ enum hwt_status hwt_print_event(struct hwt_printer *printer, const struct hwt_fl
 	else if (event->kind == HWT_FLOW_SIDEBAND)
 		HWT_TRY(print_sideband_event(printer, event->sideband, event->origin, err));
 	return hwt_output_spill(out, err);
+}
+
+enum hwt_status hwt_print_with_ipc(struct hwt_printer *printer, const struct hwt_flow_event *event,
+				   struct hwt_ipc ipc, struct hwt_error *err)
+{
+	struct hwt_buffer *lines = &printer->scratch, *out = &printer->out->pending;
+
+	if (!ipc.cycles || !printer->options->itrace.wants_ipc)
+		return hwt_print_event(printer, event, err);
+	lines->size = 0;
+	if (event->kind == HWT_FLOW_RUN)
+		print_run(printer, event->origin, event->run, lines);
+	else
+		hwt_print_branches(printer, event->origin, &event->branch, 1, lines);
+	HWT_TRY(hwt_buffer_check(lines, err));
+
+	/* The cached text may end in a second line, with the source. */
+	struct hwt_cursor rest = hwt_cursor_of(lines), first = hwt_text_until(&rest, '\n');
+	hwt_buffer_put(out, first.at, hwt_cursor_left(&first));
+	hwt_put_ipc_field(out, ipc);
+	hwt_buffer_u8(out, '\n');
+	hwt_buffer_put(out, rest.at, hwt_cursor_left(&rest));
+	return hwt_output_spill(printer->out, err);
 }
 
 enum hwt_status hwt_print_sample(struct hwt_printer *printer, const struct hwt_origin *origin,

@@ -45,6 +45,10 @@ void hwt_print_gap(void *state, const struct hwt_origin *origin, const struct hw
 /* These print to the printer's own output. A run gives a line for each instruction. */
 enum hwt_status hwt_print_event(struct hwt_printer *printer, const struct hwt_flow_event *event,
 				struct hwt_error *err);
+
+/* The event is a branch, or a run of one instruction. */
+enum hwt_status hwt_print_with_ipc(struct hwt_printer *printer, const struct hwt_flow_event *event,
+				   struct hwt_ipc ipc, struct hwt_error *err);
 enum hwt_status hwt_print_sample(struct hwt_printer *printer, const struct hwt_origin *origin,
 				 const struct hwt_sample *sample, struct hwt_error *err);
 

@@ -60,6 +60,23 @@ test_hello_static() {
 		awk '$1 - $2 > 1e-6 || $2 - $1 > 1e-6 { print "times differ:", $0; exit 1 }'
 }
 
+# Reduces lines to "ADDRESS IPC (INSTRUCTIONS/CYCLES)".
+with_ipc() {
+	sed -nE 's/^(.* )?([0-9a-f]+) [^ ]+ \([^ ]+\)\s+IPC:/\2/p'
+}
+
+test_hello_static_has_perfs_ipc() {
+	local letters
+	use_recording pt/hello-static/wrapped.perf.data
+	use_code hello-static
+	make_symfs_for_perf
+	for letters in b cr i1i; do
+		perf script --symfs root --itrace=$letters -F +ipc 2>err | with_ipc >theirs
+		(($(wc -l <theirs) > 300)) || fail "perf gave no IPC for $letters"
+		hwtrace decode --symfs "$code" --itrace=$letters -F ip,sym,dso,ipc | with_ipc | cmp - theirs
+	done
+}
+
 test_hello_dynamic() {
 	use_recording pt/hello-dynamic/wrapped.perf.data
 	use_code hello-dynamic
