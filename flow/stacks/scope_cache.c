@@ -16,6 +16,6 @@ struct hwt_cached_scope *hwt_scope_cache_fill(struct hwt_scope_cache *cache,
 
 	struct hwt_cached_scope *entry = hwt_scope_cache_slot(cache, location->offset);
 	*entry = (struct hwt_cached_scope){ location->image, location->offset, found.scope,
-					    found.until, .insns = 0 };
+					    (uint32_t)hwt_min(found.until - location->offset, UINT32_MAX), .insns = 0 };
 	return entry;
 }

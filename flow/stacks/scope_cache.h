@@ -4,14 +4,14 @@
 #include "decoders/events.h"
 #include "symbols/scope.h"
 
-#define HWT_SCOPE_CACHE_SIZE 16384
+#define HWT_SCOPE_CACHE_SIZE 65536
 
 struct hwt_cached_scope {
 	const struct hwt_image *image;
 	uint64_t offset;
 	const struct hwt_scope *scope;
-	uint64_t until;
-	uint32_t size, insns; /* of the straight code up to there; 0 until a run has gone past it */
+	uint32_t length;      /* so many bytes from there on have that scope too */
+	uint16_t size, insns; /* of the straight code in them; 0 until a run has gone past it */
 };
 
 /* A zeroed one is ready. If there is no memory for its table, it holds a single entry. */
@@ -27,7 +27,7 @@ struct hwt_cached_scope *hwt_scope_cache_fill(struct hwt_scope_cache *cache,
 static inline struct hwt_cached_scope *hwt_scope_cache_slot(struct hwt_scope_cache *cache,
 							    uint64_t offset)
 {
-	return cache->table ? &cache->table[(offset ^ offset >> 14) % HWT_SCOPE_CACHE_SIZE]
+	return cache->table ? &cache->table[(offset ^ offset >> 16) % HWT_SCOPE_CACHE_SIZE]
 			    : &cache->only;
 }
 
@@ -50,7 +50,7 @@ hwt_scope_cache_split(struct hwt_scope_cache *cache, struct hwt_run *run, struct
 	struct hwt_cached_scope *entry = hwt_scope_cache_find(cache, &run->start);
 
 	*part = *run;
-	if (entry->until - entry->offset >= run->size) {
+	if (entry->length >= run->size) {
 		run->insns = 0;
 	} else if (entry->insns && entry->insns < run->insns) {
 		run->start.address += part->size = entry->size;
@@ -58,10 +58,10 @@ hwt_scope_cache_split(struct hwt_scope_cache *cache, struct hwt_run *run, struct
 		run->size -= entry->size;
 		run->insns -= part->insns = entry->insns;
 	} else {
-		part->insns = hwt_run_advance_to(run, entry->until);
+		part->insns = hwt_run_advance_to(run, entry->offset + entry->length);
 		part->size -= run->size;
-		entry->size = (uint32_t)part->size;
-		entry->insns = run->insns ? (uint32_t)part->insns : 0;
+		entry->size = (uint16_t)part->size;
+		entry->insns = run->insns && entry->size == part->size ? (uint16_t)part->insns : 0;
 	}
 	return entry->scope;
 }
