@@ -15,7 +15,13 @@ struct hwt_cached_scope *hwt_scope_cache_fill(struct hwt_scope_cache *cache,
 		cache->table = calloc(HWT_SCOPE_CACHE_SIZE, sizeof(*cache->table));
 
 	struct hwt_cached_scope *entry = hwt_scope_cache_slot(cache, location->offset);
-	*entry = (struct hwt_cached_scope){ location->image, location->offset, found.scope,
-					    (uint32_t)hwt_min(found.until - location->offset, UINT32_MAX), .insns = 0 };
+	*entry = (struct hwt_cached_scope){
+		location->image,
+		location->offset,
+		found.scope,
+		hwt_symbolize_frame(location->image, location->offset).function,
+		(uint32_t)hwt_min(found.until - location->offset, UINT32_MAX),
+		.insns = 0
+	};
 	return entry;
 }

@@ -10,7 +10,8 @@ struct hwt_cached_scope {
 	const struct hwt_image *image;
 	uint64_t offset;
 	const struct hwt_scope *scope;
-	uint32_t length;      /* so many bytes from there on have that scope too */
+	const struct hwt_function *function; /* as hwt_symbolize_frame() gives it */
+	uint32_t length;		     /* so many bytes from there on have that scope too */
 	uint16_t size, insns; /* of the straight code in them; 0 until a run has gone past it */
 };
 
@@ -43,8 +44,8 @@ static inline struct hwt_cached_scope *hwt_scope_cache_find(struct hwt_scope_cac
 	return hwt_scope_cache_fill(cache, location);
 }
 
-/* Moves the start of `run` that lies in one scope to `*part`, and returns that scope. */
-static inline const struct hwt_scope *
+/* Moves the start of `run` that lies in one scope to `*part`, and returns its entry. */
+static inline const struct hwt_cached_scope *
 hwt_scope_cache_split(struct hwt_scope_cache *cache, struct hwt_run *run, struct hwt_run *part)
 {
 	struct hwt_cached_scope *entry = hwt_scope_cache_find(cache, &run->start);
@@ -63,5 +64,5 @@ hwt_scope_cache_split(struct hwt_scope_cache *cache, struct hwt_run *run, struct
 		entry->size = (uint16_t)part->size;
 		entry->insns = run->insns && entry->size == part->size ? (uint16_t)part->insns : 0;
 	}
-	return entry->scope;
+	return entry;
 }

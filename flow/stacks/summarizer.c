@@ -258,11 +258,11 @@ static void catch_up(struct hwt_summarizer *s, const struct hwt_origin *origin)
 		hwt_resolution_add_step(&s->resolution, span);
 }
 
-HWT_INLINE bool goes_on_with(struct hwt_summarizer *s, const struct hwt_run *run)
+HWT_INLINE bool goes_on_with(const struct hwt_summarizer *s, const struct hwt_run *run,
+			     const struct hwt_function *function)
 {
 	return run->start.address == s->summary.next_address &&
-	       hwt_function_cache_find(&s->functions, &run->start)->function ==
-		       s->nodes[s->node].function;
+	       function == s->nodes[s->node].function;
 }
 
 static void take_run(void *sink, const struct hwt_origin *origin, const struct hwt_run *run,
@@ -270,7 +270,8 @@ static void take_run(void *sink, const struct hwt_origin *origin, const struct h
 {
 	struct hwt_summarizer *s = summarizer_of(sink);
 
-	if (s->phase == HWT_SUMMARIZING && goes_on_with(s, run)) {
+	if (s->phase == HWT_SUMMARIZING &&
+	    goes_on_with(s, run, hwt_function_cache_find(&s->functions, &run->start)->function)) {
 		catch_up(s, origin);
 		add_instructions(s, run->insns, run->start.address + run->size);
 		return;
@@ -364,15 +365,15 @@ static void take_source_run(void *sink, const struct hwt_origin *origin, const s
 	struct hwt_summarizer *s = summarizer_of(sink);
 
 	for (struct hwt_run rest = *run, part; rest.insns;) {
-		const struct hwt_scope *scope =
+		const struct hwt_cached_scope *found =
 			hwt_scope_cache_split(&s->source->stacks.scopes, &rest, &part);
 
-		if (s->phase != HWT_SUMMARIZING || !goes_on_with(s, &part)) {
+		if (s->phase != HWT_SUMMARIZING || !goes_on_with(s, &part, found->function)) {
 			take_run(sink, origin, &part, out);
 			continue;
 		}
 		catch_up(s, origin);
-		if (hwt_source_summary_move(s->source, scope, &part.start)) {
+		if (hwt_source_summary_move(s->source, found->scope, &part.start)) {
 			add_instructions(s, part.insns, part.start.address + part.size);
 			continue;
 		}
@@ -389,6 +390,16 @@ static void take_source_branch(void *sink, const struct hwt_origin *origin,
 
 	if (s->phase != HWT_SUMMARIZING || hwt_source_summary_is_full(s->source)) {
 		write_branch(s, origin, branch, out);
+		return;
+	}
+
+	/* Most branches are jumps within a function, and the next run will need this lookup anyway.
+	 */
+	if (!(branch->flags & ~(unsigned)(HWT_BRANCH | HWT_BRANCH_CONDITIONAL)) &&
+	    hwt_scope_cache_find(&s->source->stacks.scopes, &branch->to)->function ==
+		    s->nodes[s->node].function) {
+		catch_up(s, origin);
+		add_instructions(s, 0, branch->to.address);
 		return;
 	}
 
