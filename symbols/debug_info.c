@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
+#include <elfutils/version.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -360,7 +361,7 @@ static void explain_missing_split_unit(struct hwt_debug_info *info, Dwarf_Die *s
 	const char *package = code ? hwt_arena_printf(&info->arena, "%s.dwp", code) : NULL;
 
 	name = name ? name : hwt_die_string(skeleton, DW_AT_GNU_dwo_name);
-	if (package && access(package, F_OK) == 0)
+	if (!_ELFUTILS_PREREQ(0, 191) && package && access(package, F_OK) == 0)
 		name = hwt_arena_printf(&info->arena,
 					"this libdw cannot read %s; packages need elfutils 0.191",
 					package);

@@ -97,6 +97,8 @@ test_the_parts_of_an_inlined_call_are_one_call() {
 	record -- ./program
 	expect_equal "$(latency split --inline)" "10 26"
 	expect_equal "$(calls_of split --inline)" 10
+	expect_equal "$(reported '[.functions[] | select(.instructions > 0) | .name, .instructions]' --inline \
+		--call "$(reported '.latency.slowest[0].id' --function split --inline)")" '["split",26]'
 	run 0 hwtrace decode --calls --inline
 	expect_equal "$(grep -c 'split .inlined. (continued)' out)" 10
 }

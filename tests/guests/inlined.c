@@ -6,7 +6,11 @@
 #define FUNCTION __attribute__((noinline))
 #define WORK(n) __asm__ volatile(".rept " #n "\nnop\n.endr" ::: "memory")
 
-volatile int rounds = 100, zero, sink;
+#ifndef ROUNDS
+#define ROUNDS 100
+#endif
+
+volatile int rounds = ROUNDS, zero, sink;
 
 FUNCTION void leaf(void)
 {

@@ -111,7 +111,7 @@ each_arch_a_report_has_a_row_for_each_function_of_the_source() {
 
 test_a_plain_report_says_where_much_is_inlined() {
 	use_arch x86_64
-	record_inlined
+	record_inlined -DROUNDS=5000 # so that the start-up is a small part
 	run 0 hwtrace report
 	expect_equal "$(grep -c -- --inline err)" 1 "the number of hints"
 	expect_in err "% of the instructions of outer"
