@@ -128,22 +128,35 @@ static bool changes_first_row(uint8_t opcode)
 	return opcode > DW_CFA_advance_loc4 && (opcode & 0xc0) != DW_CFA_advance_loc;
 }
 
-static bool parse_fde(const struct table *table, const Dwarf_FDE *entry, struct hwt_fde *fde)
+/* What an FDE needs from its common information entry (CIE), which most share with the last. */
+struct common {
+	Dwarf_Off offset;
+	uint8_t encoding;
+	bool has_augmentation_size;
+};
+
+static struct common read_common(const struct table *table, Dwarf_Off offset)
+{
+	Dwarf_CFI_Entry entry;
+	Dwarf_Off ignored;
+
+	if (!read_entry(table, offset, &ignored, &entry) || !dwarf_cfi_cie_p(&entry))
+		return (struct common){ offset, DW_EH_PE_omit, false };
+	return (struct common){ offset, encoding_of(table, &entry.cie),
+				*entry.cie.augmentation == 'z' };
+}
+
+static bool parse_fde(const struct table *table, const struct common *common,
+		      const Dwarf_FDE *entry, struct hwt_fde *fde)
 {
 	struct hwt_cursor field =
 		hwt_cursor_over(entry->start, (size_t)(entry->end - entry->start));
-	Dwarf_CFI_Entry common;
-	Dwarf_Off ignored;
+	uint64_t address = read_address(table, &field, common->encoding);
+	uint64_t size = read_number(table, &field, common->encoding);
 
-	if (!read_entry(table, entry->CIE_pointer, &ignored, &common) || !dwarf_cfi_cie_p(&common))
-		return false;
-
-	uint8_t encoding = encoding_of(table, &common.cie);
-	uint64_t address = read_address(table, &field, encoding);
-	uint64_t size = read_number(table, &field, encoding);
-	if (*common.cie.augmentation == 'z')
+	if (common->has_augmentation_size)
 		hwt_cursor_skip(&field, read_uleb128(&field));
-	if (field.overrun || !hwt_elf_offset_of(table->elf, address, &fde->start) ||
+	if (field.overrun || !hwt_elf_offset_of(table->elf, address, &fde->start) || !size ||
 	    size > table->elf->size)
 		return false;
 	fde->end = fde->start + size;
@@ -155,12 +168,22 @@ enum hwt_status hwt_eh_frame_list(const struct hwt_elf *elf, struct hwt_fdes *fd
 				  struct hwt_error *err)
 {
 	const struct table table = find_table(elf);
+	const uint64_t most_padding = 64;
+	struct common common = read_common(&table, 0);
+	struct hwt_fde previous = { 0 }, fde;
 	Dwarf_CFI_Entry entry;
-	struct hwt_fde fde;
 
 	for (Dwarf_Off offset = 0; read_entry(&table, offset, &offset, &entry);) {
-		if (!dwarf_cfi_cie_p(&entry) && parse_fde(&table, &entry.fde, &fde))
-			HWT_TRY(hwt_vec_add(fdes, fde, err));
+		if (dwarf_cfi_cie_p(&entry))
+			continue;
+		if (entry.fde.CIE_pointer != common.offset)
+			common = read_common(&table, entry.fde.CIE_pointer);
+		if (!parse_fde(&table, &common, &entry.fde, &fde))
+			continue;
+		fde.previous_start = previous.start;
+		fde.follows_previous = fde.start - previous.end < most_padding;
+		HWT_TRY(hwt_vec_add(fdes, fde, err));
+		previous = fde;
 	}
 	return HWT_OK;
 }

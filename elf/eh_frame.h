@@ -7,8 +7,10 @@
 
 /* A frame description entry (FDE): one function, or one part of it. */
 struct hwt_fde {
-	uint64_t start, end;  /* file offsets */
-	bool starts_in_frame; /* its first instruction already has a stack frame */
+	uint64_t start, end;	 /* file offsets */
+	uint64_t previous_start; /* of the entry before it in the table; 0 for the first */
+	bool follows_previous;	 /* so does its code, but for padding */
+	bool starts_in_frame;	 /* its first instruction already has a stack frame */
 };
 
 /* A zeroed one is empty. */

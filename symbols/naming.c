@@ -10,12 +10,18 @@
 
 /* ---- From a text to functions ---- */
 
+static void skip_blanks(struct hwt_cursor *text)
+{
+	while (hwt_cursor_left(text) && *text->at == ' ')
+		text->at++;
+}
+
 /* Users put blanks into a signature where they like, and the demangler has its own habits. */
 static bool is_but_for_blanks(struct hwt_cursor text, struct hwt_cursor signature)
 {
 	for (;;) {
-		while (hwt_text_take(&text, " ") || hwt_text_take(&signature, " "))
-			continue;
+		skip_blanks(&text);
+		skip_blanks(&signature);
 		if (!hwt_cursor_left(&text) || !hwt_cursor_left(&signature))
 			return !hwt_cursor_left(&text) && !hwt_cursor_left(&signature);
 		if (hwt_cursor_u8(&text) != hwt_cursor_u8(&signature))
@@ -76,7 +82,7 @@ static bool is_spelled(const struct hwt_function *function, struct hwt_cursor te
 	return hwt_text_is(text, mangled) || hwt_text_is(text, name) ||
 	       is_but_for_blanks(text, hwt_text_of(hwt_function_signature(function))) ||
 	       is_name_of_cold_part(function, text) || is_original_of_clone(function, text) ||
-	       (is_but_for_generics(text, name) && hwt_symbol_infers_generics(mangled));
+	       (hwt_symbol_infers_generics(mangled) && is_but_for_generics(text, name));
 }
 
 /* Those that mean the most to a reader come first. Any may be NULL. */
@@ -119,11 +125,23 @@ bool hwt_function_is_named(const struct hwt_function *function, const char *text
 
 /* ---- From a function to a text ---- */
 
+static bool is_clone_of(const struct hwt_function *clone, const struct hwt_function *function)
+{
+	struct hwt_cursor rest = hwt_text_of(clone->symbol ? clone->symbol->mangled : "");
+
+	return function->symbol && clone->image == function->image &&
+	       hwt_text_take(&rest, function->symbol->mangled) && hwt_text_take(&rest, ".");
+}
+
+/* A function's clones share only its name. To leave them out spares a search of all symbols. */
 static bool means_another(const char *text, const struct hwt_function *function,
 			  const struct hwt_function *const *others, size_t count)
 {
+	bool is_name = strcmp(text, hwt_function_name(function)) == 0;
+
 	for (size_t i = 0; i < count; i++) {
-		if (others[i] != function && hwt_function_is_named(others[i], text))
+		if (others[i] != function && (is_name || !is_clone_of(others[i], function)) &&
+		    hwt_function_is_named(others[i], text))
 			return true;
 	}
 	return false;

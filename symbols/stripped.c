@@ -1,98 +1,124 @@
 #include "symbols/stripped.h"
 
-#include "elf/eh_frame.h"
+#include <stdio.h>
+
 #include "symbols/cold.h"
 
-static enum hwt_status add_function(struct hwt_stripped *stripped, const char *file,
-				    const struct hwt_fde *fde, struct hwt_error *err)
+static int by_extent(const void *a, const void *b)
 {
-	struct hwt_symbols *symbols = &stripped->symbols;
-	struct hwt_symbol symbol = {
-		.start = fde->start,
-		.end = fde->end,
-		.mangled = hwt_arena_printf(&symbols->names, "%s+%#" PRIx64, file, fde->start),
-		.rank = HWT_RANK_SIZED,
-		.is_stand_in = true,
-	};
+	const struct hwt_fde *x = a, *y = b;
 
-	return symbol.mangled ? hwt_vec_add(&symbols->list, symbol, err) : hwt_no_memory(err);
-}
-
-/* The function whose entry in the unwind table comes just before that of a possible cold part. */
-struct hot_part {
-	uint64_t start;
-	bool lends_frame; /* the cold part starts with a frame that it has not built */
-};
-
-/* Compilers put a cold part's entry right after its function's, and its code somewhere else. */
-static enum hwt_status note_hot_part(struct hwt_stripped *stripped, const struct hwt_fde *previous,
-				     const struct hwt_fde *fde, struct hwt_error *err)
-{
-	const uint64_t most_padding = 64;
-
-	if (!fde->starts_in_frame && fde->start - previous->end < most_padding)
-		return HWT_OK;
-
-	struct hot_part *hot =
-		hwt_map_obtain(&stripped->hot_parts, fde->start, 0, &stripped->arena, sizeof(*hot));
-	if (!hot)
-		return hwt_no_memory(err);
-	*hot = (struct hot_part){ previous->start, fde->starts_in_frame };
-	return HWT_OK;
+	return x->start != y->start ? hwt_compare(x->start, y->start) : hwt_compare(x->end, y->end);
 }
 
 enum hwt_status hwt_stripped_load(struct hwt_stripped *stripped, struct hwt_image *image,
 				  struct hwt_error *err)
 {
-	struct hwt_fdes fdes HWT_CLEANUP(hwt_fdes_fini) = { 0 };
-	const struct hwt_symbols *named = hwt_image_symbols(image);
-
+	stripped->image = image;
 	if (image->kind == HWT_IMAGE_FILE && image->found.elf.machine)
-		HWT_TRY(hwt_eh_frame_list(&image->found.elf, &fdes, err));
-	hwt_vec_each(fde, &fdes) {
-		if (hwt_symbols_find(named, fde->start, NULL))
-			continue;
-		HWT_TRY(add_function(stripped, basename(image->path), fde, err));
-		if (fde > fdes.items)
-			HWT_TRY(note_hot_part(stripped, fde - 1, fde, err));
-	}
-	hwt_symbols_finish(&stripped->symbols);
-	return HWT_OK;
-}
-
-/* A part that has no frame of its function's, and never goes back there, looks like a tail call. */
-static struct hwt_symbol *find_hot_part(const struct hwt_stripped *stripped,
-					struct hwt_image *image, const struct hwt_symbol *part)
-{
-	const struct hot_part *hot = hwt_map_get(&stripped->hot_parts, part->start, 0);
-
-	if (!hot)
-		return NULL;
-
-	struct hwt_symbol *function = hwt_symbols_find(hwt_image_symbols(image), hot->start, NULL);
-	if (!function)
-		function = hwt_symbols_find(&stripped->symbols, hot->start, NULL);
-	if (!function || !hwt_branches_into(image, function, part))
-		return NULL;
-
-	const struct hwt_symbol body = { .start = function->start + 1, .end = function->end };
-	return hot->lends_frame || hwt_branches_into(image, part, &body) ? function : NULL;
-}
-
-struct hwt_symbol *hwt_stripped_parent(const struct hwt_stripped *stripped, struct hwt_image *image,
-				       const struct hwt_symbol *part)
-{
-	struct hwt_symbol *parent = find_hot_part(stripped, image, part);
-
-	/* Only a damaged table makes a part of a part, which could lead round in a circle. */
-	if (parent && (find_hot_part(stripped, image, parent) || hwt_cold_suffix(parent->mangled)))
-		return NULL;
-	return parent;
+		HWT_TRY(hwt_eh_frame_list(&image->found.elf, &stripped->fdes, err));
+	hwt_vec_sort(&stripped->fdes, by_extent);
+	stripped->stand_ins = calloc(stripped->fdes.count + 1, sizeof(*stripped->stand_ins));
+	return stripped->stand_ins ? HWT_OK : hwt_no_memory(err);
 }
 
 void hwt_stripped_fini(struct hwt_stripped *stripped)
 {
-	hwt_symbols_fini(&stripped->symbols);
-	hwt_map_fini(&stripped->hot_parts);
-	hwt_arena_fini(&stripped->arena);
+	for (size_t i = 0; stripped->stand_ins && i < stripped->fdes.count; i++) {
+		struct hwt_stand_in *stand_in = stripped->stand_ins[i];
+
+		if (stand_in)
+			hwt_symbol_fini(&stand_in->symbol);
+		free(stand_in);
+	}
+	free(stripped->stand_ins);
+	hwt_fdes_fini(&stripped->fdes);
+}
+
+/* Threads may race to make it, and the first is kept. NULL if memory ran out. */
+static struct hwt_stand_in *stand_in_for(const struct hwt_stripped *stripped, size_t index,
+					 uint64_t end)
+{
+	struct hwt_stand_in *first = stripped->stand_ins[index];
+
+	if (first)
+		return first;
+
+	const char *file = basename(stripped->image->path);
+	size_t size = strlen(file) + sizeof("+0x") + 16;
+	struct hwt_stand_in *made = malloc(sizeof(*made) + size);
+	if (!made)
+		return NULL;
+	made->symbol = (struct hwt_symbol){ .start = stripped->fdes.items[index].start,
+					    .end = end,
+					    .mangled = made->name,
+					    .is_stand_in = true };
+	made->index = index;
+	snprintf(made->name, size, "%s+0x%" PRIx64, file, made->symbol.start);
+	if (atomic_compare_exchange_strong(&stripped->stand_ins[index], &first, made))
+		return made;
+	free(made);
+	return first;
+}
+
+bool hwt_stripped_find(const struct hwt_stripped *stripped, uint64_t offset, uint64_t *until,
+		       struct hwt_symbol **symbol)
+{
+	const struct hwt_fdes *fdes = &stripped->fdes;
+	size_t rank = hwt_vec_rank(fdes, start, offset);
+	const struct hwt_fde *fde = rank ? &fdes->items[rank - 1] : NULL;
+
+	*symbol = NULL;
+	*until = rank < fdes->count ? fdes->items[rank].start : UINT64_MAX;
+	if (!fde || offset >= fde->end ||
+	    hwt_symbols_find(hwt_image_symbols(stripped->image), fde->start, NULL))
+		return true;
+	*until = hwt_min(*until, fde->end);
+
+	struct hwt_stand_in *stand_in = stand_in_for(stripped, rank - 1, *until);
+	*symbol = stand_in ? &stand_in->symbol : NULL;
+	return stand_in;
+}
+
+/*
+ * Compilers put a cold part's FDE right after its function's, and its code somewhere else. One that
+ * starts in no frame of its function's, and never goes back there, looks like a tail call.
+ */
+static bool find_hot_part(const struct hwt_stripped *stripped, const struct hwt_symbol *part,
+			  struct hwt_symbol **hot)
+{
+	struct hwt_image *image = stripped->image;
+	const struct hwt_fde *fde = &stripped->fdes.items[hwt_stand_in_index(part)];
+	uint64_t until;
+
+	*hot = NULL;
+	if (fde->follows_previous && !fde->starts_in_frame)
+		return true;
+
+	struct hwt_symbol *function =
+		hwt_symbols_find(hwt_image_symbols(image), fde->previous_start, NULL);
+	if (!function && !hwt_stripped_find(stripped, fde->previous_start, &until, &function))
+		return false;
+	if (!function || function == part || !hwt_branches_into(image, function, part))
+		return true;
+
+	const struct hwt_symbol body = { .start = function->start + 1, .end = function->end };
+	if (fde->starts_in_frame || hwt_branches_into(image, part, &body))
+		*hot = function;
+	return true;
+}
+
+bool hwt_stripped_find_parent(const struct hwt_stripped *stripped, const struct hwt_symbol *part,
+			      struct hwt_symbol **parent)
+{
+	struct hwt_symbol *grandparent = NULL;
+
+	if (!find_hot_part(stripped, part, parent) ||
+	    (*parent && (*parent)->is_stand_in && !find_hot_part(stripped, *parent, &grandparent)))
+		return false;
+
+	/* Only a damaged table makes a part of a part, which could lead round in a circle. */
+	if (grandparent || (*parent && hwt_cold_suffix((*parent)->mangled)))
+		*parent = NULL;
+	return true;
 }

@@ -4,21 +4,38 @@
  */
 #pragma once
 
+#include "elf/eh_frame.h"
 #include "sideband/image.h"
 
-/* A zeroed one is empty. */
-struct hwt_stripped {
-	struct hwt_symbols symbols; /* only for functions that start outside the image's own */
-	struct hwt_map hot_parts;   /* by the start of what may be a cold part */
-	struct hwt_arena arena;
+/* It is made when first asked for, because few of a large library's functions ever run. */
+struct hwt_stand_in {
+	struct hwt_symbol symbol; /* first, so that a symbol leads back here */
+	size_t index;		  /* of its FDE */
+	char name[];
 };
 
-/* Only an ELF file gives any. */
+/* A zeroed one is empty. Once it is loaded, any thread may use it. */
+struct hwt_stripped {
+	struct hwt_image *image;
+	struct hwt_fdes fdes;			   /* sorted */
+	_Atomic(struct hwt_stand_in *) *stand_ins; /* one for each */
+};
+
+/* Only an ELF file has any. It needs hwt_stripped_fini() even if this fails. */
 enum hwt_status hwt_stripped_load(struct hwt_stripped *stripped, struct hwt_image *image,
 				  struct hwt_error *err);
-
-/* If `part` is a cold part, its function, which may have a real symbol. Otherwise NULL. */
-struct hwt_symbol *hwt_stripped_parent(const struct hwt_stripped *stripped, struct hwt_image *image,
-				       const struct hwt_symbol *part);
-
 void hwt_stripped_fini(struct hwt_stripped *stripped);
+
+/* As hwt_symbols_find(), for an offset that has no real symbol. These are false if memory ran out.
+ */
+bool hwt_stripped_find(const struct hwt_stripped *stripped, uint64_t offset, uint64_t *until,
+		       struct hwt_symbol **symbol);
+
+/* If `part` is a cold part, gives its function, which may have a real symbol. Otherwise NULL. */
+bool hwt_stripped_find_parent(const struct hwt_stripped *stripped, const struct hwt_symbol *part,
+			      struct hwt_symbol **parent);
+
+static inline size_t hwt_stand_in_index(const struct hwt_symbol *symbol)
+{
+	return ((const struct hwt_stand_in *)symbol)->index;
+}

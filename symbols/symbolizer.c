@@ -120,13 +120,12 @@ static struct hwt_function_table *table_of(struct hwt_image *image)
 
 static struct stripped_table *create_stripped_table(struct hwt_image *image)
 {
-	struct hwt_stripped stripped = { .hot_parts.count = 0 };
+	struct hwt_stripped stripped = { 0 };
 	struct stripped_table *table = NULL;
 	struct hwt_error ignored;
 
 	if (hwt_stripped_load(&stripped, image, &ignored) == HWT_OK)
-		table = calloc(1, sizeof(*table) +
-					  stripped.symbols.list.count * sizeof(*table->by_symbol));
+		table = calloc(1, sizeof(*table) + stripped.fdes.count * sizeof(*table->by_symbol));
 	if (table)
 		table->stripped = stripped;
 	else
@@ -154,10 +153,8 @@ static bool find_parent(struct hwt_image *image, const struct hwt_symbol *symbol
 {
 	struct hwt_function_table *table = image->functions;
 
-	if (symbol->is_stand_in) {
-		*parent = hwt_stripped_parent(&table->stripped->stripped, image, symbol);
-		return true;
-	}
+	if (symbol->is_stand_in)
+		return hwt_stripped_find_parent(&table->stripped->stripped, symbol, parent);
 	pthread_mutex_lock(&table->lock);
 	bool fits = hwt_cold_find_parent(&table->cold_index, image, symbol, parent);
 	pthread_mutex_unlock(&table->lock);
@@ -169,8 +166,8 @@ static _Atomic(struct hwt_function *) *slot_of(struct hwt_function_table *table,
 					       const struct hwt_symbol *symbol, size_t *number)
 {
 	struct stripped_table *stripped = symbol->is_stand_in ? table->stripped : NULL;
-	const struct hwt_symbols *symbols = stripped ? &stripped->stripped.symbols : table->symbols;
-	size_t index = (size_t)(symbol - symbols->list.items);
+	size_t index = stripped ? hwt_stand_in_index(symbol)
+				: (size_t)(symbol - table->symbols->list.items);
 
 	*number = 1 + (stripped ? table->symbols->list.count : 0) + index;
 	return stripped ? &stripped->by_symbol[index] : &table->by_symbol[index];
@@ -243,12 +240,11 @@ static struct hwt_symbolized symbolize_stripped(struct hwt_image *image, uint64_
 {
 	struct hwt_function_table *table = table_of(image);
 	const struct stripped_table *stripped = table ? stripped_table_of(image) : NULL;
+	struct hwt_symbol *symbol;
 	uint64_t end;
 
-	if (!stripped)
+	if (!stripped || !hwt_stripped_find(&stripped->stripped, offset, &end, &symbol))
 		return (struct hwt_symbolized){ 0 };
-
-	struct hwt_symbol *symbol = hwt_symbols_find(&stripped->stripped.symbols, offset, &end);
 	return (struct hwt_symbolized){ symbol ? function_of(image, symbol) : &table->nameless,
 					hwt_min(end, until), symbol && symbol->start == offset };
 }
@@ -293,7 +289,7 @@ static void destroy_stripped_table(struct stripped_table *table)
 {
 	if (!table)
 		return;
-	for (size_t i = 0; i < table->stripped.symbols.list.count; i++)
+	for (size_t i = 0; i < table->stripped.fdes.count; i++)
 		free(table->by_symbol[i]);
 	hwt_stripped_fini(&table->stripped);
 	free(table);
