@@ -68,8 +68,8 @@ struct cli_option {
 	const char *alias;   /* a second name, which `help` should mention */
 	bool letter_is_bare; /* only the long form takes the argument */
 
-	/* A start of `name` that a newer option shares. It keeps its meaning, for old scripts. */
-	const char *abbreviation;
+	/* Starts of `name` that a newer option shares. They keep their meaning, for old scripts. */
+	const char *abbreviations[2];
 
 	/* What the argument may be. The lists end with NULL. */
 	const char *const *choices;

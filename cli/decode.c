@@ -24,7 +24,7 @@ static const struct cli_option options[] = {
 	{ 0, "insn", NULL, "each instruction instead, with its disassembly and source line",
 	  .sets = AT(request.lines.instructions) },
 	{ 0, "calls", NULL, "each call instead, indented by its depth",
-	  .abbreviation = "cal", .sets = AT(request.lines.calls) },
+	  .abbreviations = { "ca", "cal" }, .sets = AT(request.lines.calls) },
 	{ 0, "last", "N", "only the last N branches or instructions, and the stack there",
 	  .least = 1, .most = MOST_LAST_LINES, .to = AT(request.lines.last) },
 	{ 0, "full-stack", NULL, "decode all of the trace for that stack",

@@ -120,7 +120,7 @@ static enum hwt_status take(const struct cli_option *option, const char *text, v
 /* A command's table in the two forms that getopt_long() reads. */
 struct syntax {
 	char letters[sizeof("+:h") + sizeof("x::") * MOST_OPTIONS];
-	struct option names[3 * MOST_OPTIONS + 1];
+	struct option names[4 * MOST_OPTIONS + 1];
 };
 
 static struct syntax syntax_of(const struct cli_command *command)
@@ -134,7 +134,8 @@ static struct syntax syntax_of(const struct cli_command *command)
 		int has_argument = !option->argument		      ? no_argument
 				   : cli_argument_is_optional(option) ? optional_argument
 								      : required_argument;
-		const char *spellings[] = { option->name, option->alias, option->abbreviation };
+		const char *spellings[] = { option->name, option->alias, option->abbreviations[0],
+					    option->abbreviations[1] };
 
 		assert(i < MOST_OPTIONS);
 		for (size_t j = 0; j < HWT_COUNT(spellings); j++) {

@@ -157,7 +157,7 @@ const struct cli_option cli_reading_options[] = {
 	{ 'i', "input", "INPUT",
 	  "a perf.data file or folder, an archive, an Arm snapshot, or -\n"
 	  "(perf.data). Counts are merged from several, or from @LIST",
-	  .abbreviation = "in", .path = CLI_FILE, .take = take_input,
+	  .abbreviations = { "in" }, .path = CLI_FILE, .take = take_input,
 	  .heading = "For every command that reads a recording" },
 	{ 0, "buffer", "NAME", "only this buffer of an Arm snapshot",
 	  .to = AT(options.input.buffer) },

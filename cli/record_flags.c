@@ -180,9 +180,9 @@ const struct cli_option cli_record_options[] = {
 	  "the default is the machine's trace PMU, or else --emulate",
 	  .hints = events, .take = take_event },
 	{ 'o', "output", "FILE", "(perf.data); an existing one becomes FILE.old",
-	  .abbreviation = "o", .path = CLI_FILE, .to = AT(options.output) },
+	  .abbreviations = { "o" }, .path = CLI_FILE, .to = AT(options.output) },
 	{ 'v', "verbose", NULL, "print each attr and each open",
-	  .abbreviation = "v", .sets = AT(verbose) },
+	  .abbreviations = { "v" }, .sets = AT(verbose) },
 
 	{ 'a', "all-cpus", NULL, "every CPU",
 	  .sets = AT(options.all_cpus), .tag = KERNEL_OR_GUEST,

@@ -27,7 +27,7 @@ static const struct cli_option options[] = {
 	{ 0, "children", NULL, "add inclusive counts, and times; also spelled --inclusive",
 	  .alias = "inclusive", .sets = AT(has_children), .tag = CLI_LEAVES_RESULT },
 	{ 0, "callers", NULL, "the same, with each function's callers and callees",
-	  .abbreviation = "cal", .sets = AT(has_callers), .tag = CLI_LEAVES_RESULT },
+	  .abbreviations = { "ca", "cal" }, .sets = AT(has_callers), .tag = CLI_LEAVES_RESULT },
 	{ 0, "function", "NAME", "only that one, with a histogram of its calls and the slowest",
 	  .to = AT(function), .tag = CLI_CHOOSES_CALLS },
 	CLI_SORT_OPTION,

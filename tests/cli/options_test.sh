@@ -151,3 +151,17 @@ test_each_completed_value_is_accepted() {
 	done
 	((count >= 25)) || fail "only $count values were offered"
 }
+
+# expect_same_meaning COMMAND SHORT LONG [ARGUMENT...]
+expect_same_meaning() {
+	cmp <(hwtrace "$1" "$2" "${@:4}" 2>err) <(hwtrace "$1" "$3" "${@:4}" 2>err)
+}
+
+test_abbreviations_keep_their_meaning_beside_newer_options() {
+	use_arch x86_64
+	record -- "$(guest counted)"
+	expect_same_meaning decode --ca --calls
+	expect_same_meaning decode --cal --calls
+	expect_same_meaning report --ca --callers
+	expect_same_meaning export --in --input perf.data --format folded -o -
+}
