@@ -44,9 +44,9 @@ static enum hwt_status read_main_file(struct hwt_snapshot *s, struct hwt_error *
 
 	const char *version = hwt_ini_get(&s->main, "snapshot", "version");
 	if (version && strtol(version, NULL, 10) != 1)
-		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
-				"%s has the version '%s', and only 1.0 is known", s->main.path,
-				version);
+		hwt_note(&s->recording->notes, HWT_NOTE_WARNING,
+			 "%s has the version '%s', but is read as 1.0, the only one known",
+			 s->main.path, version);
 	return HWT_OK;
 }
 
