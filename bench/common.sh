@@ -2,6 +2,7 @@
 # What the benchmarks share. They work in an empty folder, and take the build's as their argument.
 set -euo pipefail
 export LC_ALL=C
+unset DEBUGINFOD_URLS
 
 build=$(realpath "${1:-$(dirname "$0")/../build}")
 hwtrace=$build/hwtrace

@@ -248,21 +248,31 @@ static enum hwt_status finish(void *context, struct hwt_flow *flow, struct hwt_e
 	return HWT_OK;
 }
 
+/* Intel PT is read twice to find those packets, which is spared if it is known to have none. */
+static bool may_have_ptwrite(const struct hwt_flow *flow)
+{
+	uint64_t config = flow->recording->metadata.pt.config;
+
+	return !(config & HWT_PT_CONFIG_PT) || (config & HWT_PT_CONFIG_PTW);
+}
+
 enum hwt_status hwt_write_timeline(struct hwt_flow *flow, const struct hwt_timeline_format *format,
 				   uint64_t shortest, struct hwt_output *out, struct hwt_error *err)
 {
 	/* With the lead-in, a call that is under way at the start shows its whole cost. */
-	static const struct hwt_call_ops ops = { .state_size = sizeof(struct thread),
-						 .state_fini = thread_fini,
-						 .enter = enter,
-						 .leave = leave,
-						 .drop = drop,
-						 .absence = put_absence,
-						 .gap = put_gap,
-						 .hw_event = put_ptwrite,
-						 .hw_events = HWT_HW_EVENTS_PTWRITE,
-						 .wants_every_call = true,
-						 .wants_lead_in = true };
+	const struct hwt_call_ops ops = { .state_size = sizeof(struct thread),
+					  .state_fini = thread_fini,
+					  .enter = enter,
+					  .leave = leave,
+					  .drop = drop,
+					  .absence = put_absence,
+					  .gap = put_gap,
+					  .hw_event = put_ptwrite,
+					  .hw_events = may_have_ptwrite(flow)
+							       ? HWT_HW_EVENTS_PTWRITE
+							       : 0,
+					  .wants_every_call = true,
+					  .wants_lead_in = true };
 	struct timeline t HWT_CLEANUP(timeline_fini) = {
 		.format = format, .out = out, .shortest = shortest, .first_time = UINT64_MAX
 	};

@@ -49,8 +49,8 @@ each_arch_ten_threads() {
 
 each_arch_signals() {
 	record_exactly 0 -- "$(guest awkward)" signals
-	# The handler ran ten times. Only the five calls through a pointer are calls.
-	expect_equal "$(calls_of handler)" 5 "the calls of the handler"
+	# The handler ran five times through a pointer, and five times for a signal.
+	expect_equal "$(calls_of handler)" 10 "the calls of the handler"
 	expect_equal "$(hwtrace decode -F flags,addr,sym 2>err | grep -c 'tr strt.* handler$')" 5
 }
 

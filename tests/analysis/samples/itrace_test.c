@@ -113,6 +113,13 @@ TEST(ptwrite_on_timelines)
 
 	record_pt(PT_START "pge=1019 ptw=255 pgd");
 	expect_timelines(event, annotation);
+
+	fixture_new(HWT_PROTOCOL_INTEL_PT,
+		    HWT_PT_CONFIG_PT | HWT_PT_CONFIG_BRANCH | HWT_PT_CONFIG_PTW);
+	fixture_begin(x86, sizeof(x86));
+	pt_add_trace(PT_START "pge=1019 ptw=255 pgd", (struct fixture_trace){ .per_thread = true });
+	expect_timelines(event, annotation);
+
 	record_ete_with_instrumentation();
 	expect_timelines(event, annotation);
 }
