@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "flow/stacks/suspended.h"
+#include "flow/stacks/resumption.h"
 
 enum hwt_stack_change_kind {
 	HWT_STACK_LEAVE,

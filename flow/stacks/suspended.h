@@ -1,10 +1,6 @@
 /*
- * The suspended stacks of a process, and the search for the one that a switch has resumed.
- *
- * A switch shows only where it lands, and many stacks may wait there. So all of those become the
- * candidates of a resumption, and each return that follows rules out the ones that would have
- * returned elsewhere. If the coroutine is suspended again first, it waits as each stack that it may
- * be, and a return after its next resumption decides both.
+ * The suspended stacks of each process, by the places at which they wait. flow/stacks/resumption.h
+ * finds the one that a switch has resumed.
  */
 #pragma once
 
@@ -103,6 +99,7 @@ struct hwt_resumption {
 	bool is_tentative;
 	bool is_exact, has_had_candidates;
 	struct hwt_landing landing;
+	size_t landed; /* the index of its frame */
 	struct hwt_suspended *suspended;
 
 	enum hwt_visibility entry;
@@ -117,12 +114,47 @@ struct hwt_resumption {
 	uint64_t position;		     /* for flow/stacks/lookahead.c */
 };
 
+/* The points in one function of a process. */
+struct hwt_wait_queue {
+	HWT_VEC(struct hwt_resume_point *) points; /* some may have none waiting */
+
+	/*
+	 * A stack that may be any of several counts at each of their points, but once here. So when
+	 * this falls to 0, all doubt about the points is over.
+	 */
+	uint64_t waiting;
+	bool is_counted; /* for the suspension that is being made */
+};
+
+static inline struct hwt_frame hwt_unknown_frame(void)
+{
+	return (struct hwt_frame){ hwt_symbolize(NULL, 0).function, HWT_FRAME_UNKNOWN,
+				   .serial = 0 };
+}
+
+/* Copies how a frame was called. Its function may since have changed by a tail call. */
+static inline void hwt_frame_take_call(struct hwt_frame *frame, const struct hwt_frame *from)
+{
+	frame->kind = from->kind;
+	frame->has_no_caller = from->has_no_caller;
+	frame->return_address = from->return_address;
+	frame->caller = from->caller;
+}
+
+/* Adds a reference. It may be NULL. */
+static inline struct hwt_suspension *hwt_suspension_hold(struct hwt_suspension *suspension)
+{
+	if (suspension)
+		suspension->references++;
+	return suspension;
+}
+
 /* A stack of which nothing can be resumed at the landing, for hwt_suspend(). */
 #define HWT_NO_FRAME SIZE_MAX
 
 /*
- * Puts a stack aside. `base` is NULL, or stands for the frames outside `frames`. If `landing`
- * might be in the stack itself, `own` is the index of that frame. NULL if memory ran out.
+ * Puts a stack aside. `base` is NULL, or is settled and stands for the frames outside `frames`. If
+ * `landing` might be in the stack itself, `own` is the index of that frame. NULL if memory ran out.
  */
 struct hwt_suspension *hwt_suspend(struct hwt_suspended *suspended, const struct hwt_frames *frames,
 				   struct hwt_resumption *base, const struct hwt_landing *landing,
@@ -135,39 +167,23 @@ struct hwt_suspension *hwt_suspend(struct hwt_suspended *suspended, const struct
 const struct hwt_resume_point *hwt_find_waiting(const struct hwt_suspended *suspended,
 						const struct hwt_landing *landing, bool is_exact);
 
-/* These give NULL if memory ran out. The first starts with no candidates. */
-struct hwt_resumption *hwt_resume_unknown(struct hwt_suspended *suspended,
-					  const struct hwt_landing *landing);
-struct hwt_resumption *hwt_resume(struct hwt_suspended *suspended,
-				  const struct hwt_landing *landing);
+/* Whether some stack waits at the point for the landing. `is_exact` is as above. */
+bool hwt_resume_point_awaits(const struct hwt_resume_point *point,
+			     const struct hwt_landing *landing, bool is_exact);
 
-/* Carries on the search of one that was decided while it ran, which may be NULL. `function` is its
- * running frame's. */
-struct hwt_resumption *hwt_resume_late(struct hwt_suspended *suspended, struct hwt_resumption *old,
-				       const struct hwt_function *function);
+/* NULL if no stack has ever waited in the function. */
+struct hwt_wait_queue *hwt_find_wait_queue(const struct hwt_suspended *suspended,
+					   const struct hwt_function *function);
 
-/* A suspension that came after the tentative resumption may yet be the one that it took up. */
-void hwt_resumption_offer(struct hwt_resumption *resumption,
-			  const struct hwt_suspension *suspension);
+/* One stack fewer waits at the point, unless it has been emptied since the visit. */
+void hwt_resume_point_leave(struct hwt_suspended_store *store, struct hwt_visit visit);
 
-/* The outermost running frame has returned. */
-void hwt_resumption_return(struct hwt_suspended_store *store, struct hwt_resumption *resumption,
-			   const struct hwt_landing *landing);
+/* Removes the points at which none waits. */
+void hwt_wait_queue_tidy(struct hwt_suspended_store *store, struct hwt_wait_queue *queue);
 
-/* Whether some candidate's running frame may return to the landing. */
-bool hwt_resumption_expects(const struct hwt_resumption *resumption,
-			    const struct hwt_landing *landing);
-
-/* How many frames are left by a jump to the landing, if just one candidate has it; else 0. */
-size_t hwt_resumption_distance(const struct hwt_resumption *resumption,
-			       const struct hwt_landing *landing);
-
-/* Makes that jump. */
-void hwt_resumption_unwind(struct hwt_suspended_store *store, struct hwt_resumption *resumption,
-			   const struct hwt_landing *landing);
-
-/* Stops waiting. The frames are those that all candidates have, under one of HWT_FRAME_UNKNOWN. */
-void hwt_resumption_decide(struct hwt_suspended_store *store, struct hwt_resumption *resumption);
+/* Drops a resumption's references to suspensions. */
+void hwt_resumption_end_search(struct hwt_suspended_store *store,
+			       struct hwt_resumption *resumption);
 
 /* These drop a reference, and clear the pointer, which may be NULL. */
 void hwt_suspension_release(struct hwt_suspended_store *store, struct hwt_suspension **handle);

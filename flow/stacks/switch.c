@@ -43,9 +43,17 @@ static void offer_to_others(const struct hwt_move *m, const struct hwt_suspensio
 static struct hwt_suspension *suspend(const struct hwt_move *m, size_t own)
 {
 	const struct hwt_landing landing = landing_of(m);
-	struct hwt_suspension *suspension =
-		hwt_suspend(suspended_of(m), m->frames, m->thread->base, &landing, own);
+	struct hwt_resumption *base = m->thread->base;
 
+	if (base)
+		hwt_resumption_settle(&m->tracker->store, base);
+
+	struct hwt_suspension *suspension =
+		hwt_suspend(suspended_of(m), m->frames, base, &landing, own);
+	if (base)
+		base->is_suspended = true;
+	if (base && !(suspension && suspension->base))
+		hwt_resumption_decide(&m->tracker->store, base);
 	hwt_resumption_release(&m->tracker->store, &m->thread->base);
 	if (suspension) {
 		hwt_move_log(m,

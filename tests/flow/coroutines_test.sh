@@ -23,7 +23,7 @@ deepest() {
 
 each_arch_every_way_to_switch() {
 	local way
-	for way in "swapcontext scheduler" "swapcontext nested" {swapcontext,ret,jump,longjmp}" direct" "jump threads"; do
+	for way in "ontop scheduler" "swapcontext nested" {swapcontext,ret,jump,longjmp}" direct" "jump threads"; do
 		# shellcheck disable=SC2086
 		record -- "$(guest coroutines)" $way
 		expect_nine_to_one "$way"

@@ -1,6 +1,7 @@
 /*
  * Two coroutines yield inside one helper, and heavy() has it do nine times the work of light().
- * The first argument is how they switch: swapcontext, ret, jump or longjmp. The second is to what:
+ * The first argument is how they switch: swapcontext, ret, jump, ontop or longjmp. The second is
+ * to what:
  *
  *	scheduler  to main's, which picks the next at random
  *	direct     to each other, so that each switch looks like an ordinary return
@@ -23,6 +24,7 @@
 /* Each saves the callee-saved registers on the old stack, and that stack's pointer in `*from`. */
 void switch_by_ret(void **from, void *to);
 void switch_by_jump(void **from, void *to);
+void switch_and_call(void **from, void *to, void (*function)(void));
 
 #ifdef __x86_64__
 #define SAVED_WORDS 8 /* with the address to go on at, and one for alignment */
@@ -32,6 +34,7 @@ void switch_by_jump(void **from, void *to);
 	"mov %rsp, (%rdi); mov %rsi, %rsp\n"                                 \
 	"pop %r15; pop %r14; pop %r13; pop %r12; pop %rbp; pop %rbx\n"
 #define JUMP "pop %r8; jmp *%r8"
+#define TAIL_CALL "jmp *%rdx"
 #else
 #define SAVED_WORDS 12
 #define RETURN_SLOT 11
@@ -39,9 +42,10 @@ void switch_by_jump(void **from, void *to);
 	op " x19, x20, [sp]; " op " x21, x22, [sp, 16]; " op " x23, x24, [sp, 32]; " op " x25," \
 	   "x26, [sp, 48]; " op " x27, x28, [sp, 64]; " op " x29, x30, [sp, 80]\n"
 #define SWITCH                                                                          \
-	"sub sp, sp, 96\n" PAIRS("stp") "mov x2, sp; str x2, [x0]; mov sp, x1\n" PAIRS( \
+	"sub sp, sp, 96\n" PAIRS("stp") "mov x9, sp; str x9, [x0]; mov sp, x1\n" PAIRS( \
 		"ldp") "add sp, sp, 96\n"
 #define JUMP "br x30"
+#define TAIL_CALL "br x2"
 #endif
 #define DEFINE(name, code)                                                                  \
 	__asm__(".text; .type " name ", %function\n" name ":\n" code "\n.size " name ", . " \
@@ -49,6 +53,7 @@ void switch_by_jump(void **from, void *to);
 
 DEFINE("switch_by_ret", SWITCH "ret");
 DEFINE("switch_by_jump", SWITCH JUMP);
+DEFINE("switch_and_call", SWITCH TAIL_CALL);
 
 static struct context {
 	ucontext_t saved;
@@ -60,6 +65,11 @@ static struct context {
 static const char *how, *whom;
 static bool is_direct, is_nested, is_endless, is_wandering;
 
+FUNCTION void on_top(void)
+{
+	CALL((void)0);
+}
+
 FUNCTION void transfer(struct context *from, struct context *to)
 {
 	running = to;
@@ -70,6 +80,8 @@ FUNCTION void transfer(struct context *from, struct context *to)
 		_longjmp(to->landing, 1);
 	else if (*how == 's' || *how == 'l')
 		CALL(swapcontext(&from->saved, &to->saved));
+	else if (*how == 'o')
+		CALL(switch_and_call(&from->stack_pointer, to->stack_pointer, on_top));
 	else
 		CALL((*how == 'r' ? switch_by_ret : switch_by_jump)(&from->stack_pointer,
 								    to->stack_pointer));
