@@ -35,6 +35,7 @@ struct hwt_tracked_thread {
 		HWT_JUST_STOPPED,
 	} absence;
 	struct hwt_location left_at;
+	const struct hwt_function *last_handler; /* that it came back in at the start of */
 	bool changed_function; /* with the last branch, and nothing has run since */
 
 	/* A thread that runs a virtual machine has a stack on each side, and one of them waits. */

@@ -237,7 +237,7 @@ static void return_or_switch(const struct hwt_move *m, size_t index)
 static bool switch_to_label(const struct hwt_move *m)
 {
 	const struct hwt_landing landing = landing_of(m);
-	enum hwt_role role = landing.from->role;
+	enum hwt_role role = hwt_move_top(m)->function->role;
 	bool unwinds = role == HWT_ROLE_UNWIND || role == HWT_ROLE_UNWIND_RESUME;
 	size_t own = hwt_move_find_function(m, 1);
 	bool is_in_caller = own != HWT_NO_FRAME && own == m->frames->count - 2;

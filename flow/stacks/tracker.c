@@ -141,13 +141,19 @@ static void on_return(const struct hwt_move *m)
 	}
 }
 
+/* False unless the branch at `from` loads another stack. */
+HWT_INLINE bool follow_switch(const struct hwt_move *m, const struct hwt_location *from)
+{
+	const struct hwt_function *running = hwt_move_top(m)->function;
+
+	return hwt_unlikely(running->role || !running->symbol) && hwt_may_switch(m) &&
+	       hwt_function_cache_switches(&m->tracker->functions, from) &&
+	       hwt_switch_after_load(m);
+}
+
 static void on_return_or_jump(const struct hwt_move *m, const struct hwt_branch *branch)
 {
-	const struct hwt_function *from = hwt_move_top(m)->function;
-
-	if (hwt_unlikely(from->role || !from->symbol) && hwt_may_switch(m) &&
-	    hwt_function_cache_switches(&m->tracker->functions, &branch->from) &&
-	    hwt_switch_after_load(m))
+	if (follow_switch(m, &branch->from))
 		return;
 	if (branch->flags & HWT_BRANCH_RETURN)
 		on_return(m);
@@ -183,6 +189,13 @@ static void reenter_trace(const struct hwt_move *m, enum hwt_absence absence,
 		left_at = hwt_move_top(m)->caller;
 		left_at.address = hwt_move_top(m)->return_address;
 		hwt_move_pop_to(m, m->frames->count - 1);
+
+		/* An emulator cannot tell where a branch led if a signal came straight after. */
+		if (m->frames->count && m->to->address != left_at.address &&
+		    m->function != m->thread->last_handler && follow_switch(m, &left_at))
+			return;
+	} else if (m->is_entry) {
+		m->thread->last_handler = m->function;
 	}
 	if (!m->frames->count || left_at.address - m->to->address <=
 					 (absence == HWT_IN_KERNEL ? longest_system_call : 0))
