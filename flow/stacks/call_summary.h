@@ -26,7 +26,8 @@ struct hwt_summary_node {
 	const struct hwt_function *function;
 	uint16_t parent;
 	uint8_t watchers; /* the aggregators that want each call of the function, as a bit set */
-	uint32_t calls;	  /* that ended within the stretch */
+	bool outlives_tail_call; /* it is watched, and its frame then stays under its callee's */
+	uint32_t calls;		 /* that ended within the stretch */
 	struct hwt_work self;
 };
 
@@ -38,7 +39,7 @@ struct hwt_summary_call {
 
 /* A call that had not ended when the stretch did. Its work so far is in its node. */
 struct hwt_summary_frame {
-	uint64_t return_address;
+	uint64_t return_address; /* 0 if in memory it has replaced the frame before it */
 	struct hwt_location caller;
 	struct hwt_work start;
 	size_t node;

@@ -358,12 +358,10 @@ void hwt_source_stack_push_summary(struct hwt_source_stacks *stacks, size_t thre
 	size_t base = s->frames.count - 1;
 
 	for (size_t i = 0; i < shown->frame_count && !stacks->out_of_memory; i++) {
-		const struct hwt_summary_node *node =
-			&hwt_summary_nodes(shown)[hwt_summary_frames(shown)[i].node];
-		struct hwt_source_frame frame = {
-			.first = i + 1,
-			.outlives_tail_call = node->watchers && !hwt_is_trampoline(node->function),
-		};
+		const struct hwt_summary_frame *open = &hwt_summary_frames(shown)[i];
+		const struct hwt_summary_node *node = &hwt_summary_nodes(shown)[open->node];
+		struct hwt_source_frame frame = { .first = open->return_address ? i + 1 : i,
+						  .outlives_tail_call = node->outlives_tail_call };
 
 		if (summary->has_source)
 			frame = hwt_summary_scopes(summary)->frames[i];

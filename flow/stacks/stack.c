@@ -8,6 +8,11 @@ bool hwt_stack_push_summary(struct hwt_stack *stack, const struct hwt_call_summa
 					   HWT_FRAME_CALL, .return_address = open->return_address,
 					   .caller = open->caller };
 
+		if (!open->return_address) {
+			frame.return_address = open[-1].return_address;
+			frame.caller = open[-1].caller;
+			stack->frames.count--;
+		}
 		if (!hwt_stack_push(stack, frame))
 			return false;
 	}

@@ -108,6 +108,7 @@ static size_t add_node(struct hwt_summarizer *s, size_t parent, const struct hwt
 		.function = function,
 		.parent = (uint16_t)parent,
 		.watchers = (uint8_t)watchers,
+		.outlives_tail_call = watchers && !s->source && !hwt_is_trampoline(function),
 	};
 	return s->summary.node_count++;
 }
@@ -170,12 +171,29 @@ HWT_INLINE bool switches_stack(struct hwt_summarizer *s, const struct hwt_transf
 	       hwt_function_cache_switches(&s->functions, &t->branch.from);
 }
 
+/* The return ends both a tail call and the watched call that made it. */
+static bool follow_return_of_tail_call(struct hwt_summarizer *s, const struct hwt_transfer *t)
+{
+	const struct hwt_summary_frame *watched = &s->frames[s->summary.frame_count - 2];
+
+	if (watched->return_address != t->branch.to.address ||
+	    s->nodes[s->nodes[watched->node].parent].function != t->function ||
+	    switches_stack(s, t) || s->summary.call_count + 2 > HWT_SUMMARY_CALLS)
+		return false;
+	end_call(s, watched + 1);
+	end_call(s, watched);
+	s->summary.frame_count -= 2;
+	return true;
+}
+
 HWT_INLINE bool follow_return(struct hwt_summarizer *s, const struct hwt_transfer *t)
 {
 	if (hwt_unlikely(!s->summary.frame_count))
 		return false;
 
 	const struct hwt_summary_frame *frame = &s->frames[s->summary.frame_count - 1];
+	if (hwt_unlikely(!frame->return_address))
+		return follow_return_of_tail_call(s, t);
 	if (hwt_unlikely(frame->return_address != t->branch.to.address ||
 			 s->nodes[s->nodes[s->node].parent].function != t->function ||
 			 switches_stack(s, t)))
@@ -192,12 +210,17 @@ static bool enters_stripped_code(const struct hwt_function *from, const struct h
 			       (from->symbol && strstr(from->symbol->mangled, "@plt")));
 }
 
-/* Whether the running function keeps its frame, which only a summary of the source can show. */
-HWT_INLINE bool outlives_tail_call(const struct hwt_summarizer *s)
+/* Only the simplest chain is summed up: one watched function, and then others that are not. */
+static bool follow_tail_call_of_watched(struct hwt_summarizer *s, const struct hwt_transfer *t)
 {
-	const struct hwt_summary_node *node = &s->nodes[s->node];
+	struct hwt_summary_frame *frame = &s->frames[s->summary.frame_count - 1];
 
-	return hwt_unlikely(node->watchers) && !s->source && !hwt_is_trampoline(node->function);
+	if (!frame->return_address || s->summary.frame_count == HWT_SUMMARY_FRAMES)
+		return false;
+	s->summary.frame_count++;
+	frame[1].return_address = 0;
+	start_call(s, &frame[1], s->node, t->function);
+	return true;
 }
 
 HWT_INLINE bool follow_jump(struct hwt_summarizer *s, const struct hwt_transfer *t)
@@ -207,11 +230,15 @@ HWT_INLINE bool follow_jump(struct hwt_summarizer *s, const struct hwt_transfer 
 	if (t->function == running)
 		return true;
 	if (!s->summary.frame_count || t->function->role ||
-	    !(t->is_entry || enters_stripped_code(running, t->function)) || switches_stack(s, t) ||
-	    outlives_tail_call(s))
+	    !(t->is_entry || enters_stripped_code(running, t->function)) || switches_stack(s, t))
 		return false;
+	if (hwt_unlikely(s->nodes[s->node].outlives_tail_call))
+		return follow_tail_call_of_watched(s, t);
 
 	struct hwt_summary_frame *frame = &s->frames[s->summary.frame_count - 1];
+	if (hwt_unlikely(!frame->return_address) &&
+	    s->nodes[frame[-1].node].function == t->function)
+		return false;
 	end_call(s, frame);
 	start_call(s, frame, s->node, t->function);
 	return true;

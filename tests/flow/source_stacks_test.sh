@@ -56,6 +56,7 @@ each_arch_a_handler_that_ends_in_a_tail_call_lasts_until_its_caller_goes_on() {
 
 each_arch_a_loop_of_tail_calls_stays_shallow() {
 	record_inlined
+	expect_equal "$(latency pong | cut -d' ' -f1) $(latency ping | cut -d' ' -f1)" "1000 1001"
 	expect_equal "$(folded | grep p.ng | cut -d' ' -f1 | xargs)" "main;ping main;ping;pong"
 	expect_equal "$(hwtrace export --format folded --inline -o - 2>err | grep -cE '(@plt|_dl_runtime_resolve[a-z_]*);(__libc_start|__cxa_fin)')" 0 \
 		"the number of stacks with a stub that has jumped on"
