@@ -27,9 +27,9 @@ static bool add(struct hwt_cycles *cycles, const struct place *more)
 	return true;
 }
 
-static bool count(void *state, const struct hwt_cycle_count *one)
+static bool count(void *state, const struct hwt_location *where, const struct hwt_cycle_sum *sum)
 {
-	return add(state, &(struct place){ one->where, { 1, one->cycles, one->instructions } });
+	return add(state, &(struct place){ *where, *sum });
 }
 
 static enum hwt_status merge(void *context, const void *state, struct hwt_error *err)

@@ -7,18 +7,6 @@
 
 #include "flow/aggregator.h"
 
-/* Some cycle counts. Their instructions are all that ran in those cycles, wherever they are. */
-struct hwt_cycle_sum {
-	uint64_t counts, cycles, instructions;
-};
-
-static inline void hwt_cycle_sum_add(struct hwt_cycle_sum *sum, struct hwt_cycle_sum more)
-{
-	sum->counts += more.counts;
-	sum->cycles += more.cycles;
-	sum->instructions += more.instructions;
-}
-
 /* A zeroed one is empty. */
 struct hwt_cycles {
 	struct hwt_map places;	  /* their sums by image and offset */

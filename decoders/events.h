@@ -146,8 +146,14 @@ struct hwt_hw_event {
 	uint64_t value;		   /* the packet's payload; of a PSB, its offset */
 };
 
-/* The cycles and the instructions since the trace's previous cycle count. */
-struct hwt_cycle_count {
-	struct hwt_location where; /* the instruction that it came with */
-	uint64_t cycles, instructions;
+/* Some cycle counts. Their instructions are all that ran in those cycles, wherever they are. */
+struct hwt_cycle_sum {
+	uint64_t counts, cycles, instructions;
 };
+
+static inline void hwt_cycle_sum_add(struct hwt_cycle_sum *sum, struct hwt_cycle_sum more)
+{
+	sum->counts += more.counts;
+	sum->cycles += more.cycles;
+	sum->instructions += more.instructions;
+}

@@ -85,7 +85,8 @@ struct hwt_sink_ops {
 	/* Taken calls and jumps. With `count_range`, also returns, and branches to unknown code. */
 	bool (*count_branch)(void *sink, const struct hwt_branch *branch, uint64_t times);
 	bool (*count_range)(void *sink, const struct hwt_range *range, uint64_t times);
-	bool (*count_cycles)(void *sink, const struct hwt_cycle_count *count);
+	bool (*count_cycles)(void *sink, const struct hwt_location *where,
+			     const struct hwt_cycle_sum *sum);
 };
 
 /* A sink as one worker uses it. The walker and its parts share one. The pointers are borrowed. */

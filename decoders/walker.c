@@ -46,8 +46,8 @@ void hwt_walker_set_sink(struct hwt_walker *walker, const struct hwt_selection *
 	walker->selection = selection;
 	walker->counts_cycles = (ops->count_cycles || (ops->hw_events & HWT_HW_EVENTS_CYCLES)) &&
 				hwt_metadata_has_cycles(walker->metadata);
-	walker->timed = walker->counts_cycles || ops->branch || ops->counts_threads_by_time ||
-			selection->by_time;
+	walker->wants_times = ops->branch || ops->counts_threads_by_time || selection->by_time;
+	walker->timed = walker->wants_times || walker->counts_cycles;
 	walker->counters.counts_ranges = ops->count_range;
 	hwt_event_queue_configure(&walker->queue);
 	hwt_path_cache_configure(&walker->paths, ops);

@@ -28,9 +28,9 @@ struct hwt_walker {
 	const struct hwt_segment_range *range; /* of selected instructions in it; may be NULL */
 
 	size_t graph_limit; /* at that size, the graph is cleared before the next segment */
-	bool timed;	    /* every branch needs its time */
-	bool counts_cycles; /* the trace has cycle counts, and the sink wants them. It is then timed
-			     */
+	bool wants_times;   /* every branch needs its time */
+	bool counts_cycles; /* the trace has cycle counts, and the sink wants them */
+	bool timed; /* either of those, so the engines must know where each block is in the trace */
 	bool is_in_range;
 	bool running;  /* between a start of tracing and an end or a gap */
 	bool in_guest; /* a virtual machine has the CPU, so the host's mappings do not apply */
@@ -162,6 +162,13 @@ static inline void hwt_walker_add_cycles(struct hwt_walker *walker, uint64_t cyc
 
 /* Gives them to `address` instead. `ends_there` is false if that instruction has yet to run. */
 void hwt_walker_charge_cycles(struct hwt_walker *walker, uint64_t address, bool ends_there);
+
+/* In the segment so far, selected or not. */
+static inline uint64_t hwt_walker_instructions_passed(const struct hwt_walker *walker)
+{
+	return walker->sink.result->totals.instructions + walker->counters.excluded_instructions +
+	       walker->counters.thread_instructions;
+}
 
 /* The next count covers only what runs from now on. */
 void hwt_walker_forget_cycles(struct hwt_walker *walker);

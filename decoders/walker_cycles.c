@@ -1,16 +1,10 @@
 /* Where the walker puts the trace's cycle counts: each on the instruction that ends its stretch. */
 #include "decoders/walker_step.h"
 
-static uint64_t instructions_passed(const struct hwt_walker *walker)
-{
-	return walker->sink.result->totals.instructions + walker->counters.excluded_instructions +
-	       walker->counters.thread_instructions;
-}
-
 void hwt_walker_forget_cycles(struct hwt_walker *walker)
 {
 	walker->due_cycles = 0;
-	walker->counted_instructions = instructions_passed(walker);
+	walker->counted_instructions = hwt_walker_instructions_passed(walker);
 }
 
 static void send_event(struct hwt_walker *walker, const struct hwt_hw_event *event)
@@ -27,17 +21,18 @@ static void send_event(struct hwt_walker *walker, const struct hwt_hw_event *eve
 static void charge(struct hwt_walker *walker, struct hwt_location where, bool ends_there)
 {
 	struct hwt_worker_sink *sink = &walker->sink;
-	struct hwt_cycle_count count = {
-		.where = where,
+	struct hwt_cycle_sum count = {
+		.counts = 1,
 		.cycles = walker->due_cycles == HWT_UNKNOWN_CYCLES ? 0 : walker->due_cycles,
-		.instructions = instructions_passed(walker) - walker->counted_instructions,
+		.instructions =
+			hwt_walker_instructions_passed(walker) - walker->counted_instructions,
 	};
 
 	hwt_walker_forget_cycles(walker);
 	if (!hwt_walker_is_counted(walker))
 		return;
 	if (count.cycles && sink->ops->count_cycles)
-		sink->out_of_memory |= !sink->ops->count_cycles(sink->state, &count);
+		sink->out_of_memory |= !sink->ops->count_cycles(sink->state, &where, &count);
 	if (hwt_walker_wants(walker, HWT_HW_EVENTS_CYCLES))
 		send_event(walker, &(struct hwt_hw_event){ HWT_HW_EVENT_CYCLES, ends_there, where,
 							   count.cycles });

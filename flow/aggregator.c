@@ -86,10 +86,11 @@ static bool count_branch(void *sink, const struct hwt_branch *branch, uint64_t t
 	return true;
 }
 
-static bool count_cycles(void *sink, const struct hwt_cycle_count *count)
+static bool count_cycles(void *sink, const struct hwt_location *where,
+			 const struct hwt_cycle_sum *sum)
 {
 	hwt_each_counter(c, (struct worker *)sink) {
-		if (c->ops->cycles && !c->ops->cycles(c->state, count))
+		if (c->ops->cycles && !c->ops->cycles(c->state, where, sum))
 			return false;
 	}
 	return true;

@@ -26,7 +26,8 @@ struct hwt_count_ops {
 	bool (*range)(void *state, const struct hwt_range *range, uint64_t times);
 	/* Taken calls and jumps. With `range`, also returns, and branches to unknown code. */
 	bool (*branch)(void *state, const struct hwt_branch *branch, uint64_t times);
-	bool (*cycles)(void *state, const struct hwt_cycle_count *count);
+	bool (*cycles)(void *state, const struct hwt_location *where,
+		       const struct hwt_cycle_sum *sum);
 };
 
 /* Any member may be NULL. */

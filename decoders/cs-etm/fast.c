@@ -176,7 +176,7 @@ HWT_INLINE bool can_take_paths(const struct engine *e, const uint8_t *at, bool t
 	const ptrdiff_t shortest = 16; /* on fewer bytes, starting costs more than it saves */
 
 	return hwt_path_cache_is_worthwhile(&e->walker->paths) &&
-	       (!timed || e->state->clock.valid_until - at >= shortest);
+	       (!timed || !e->walker->wants_times || e->state->clock.valid_until - at >= shortest);
 }
 
 /* Returns the atoms of a packet that no path could finish. */

@@ -135,6 +135,6 @@ static inline void hwt_etm_set_time(struct hwt_etm_state *state, const uint8_t *
 /* Like hwt_etm_set_time(), but does nothing unless times are wanted and may have changed. */
 static inline void hwt_etm_update_time(struct hwt_etm_state *state, const uint8_t *at)
 {
-	if (state->walker->timed && hwt_etm_clock_is_behind(&state->clock, at))
+	if (state->walker->wants_times && hwt_etm_clock_is_behind(&state->clock, at))
 		hwt_etm_set_time(state, at);
 }

@@ -73,7 +73,6 @@ void hwt_pt_clock_start(struct hwt_pt_clock *clock, const struct hwt_pt_metadata
 	*clock = (struct hwt_pt_clock){ .pt = pt,
 					.reference = reference,
 					.packets = packets,
-					.lost_until = packets.at,
 					.parser.errata = pt->errata,
 					.limit = UINT64_MAX };
 }
@@ -176,15 +175,12 @@ static uint64_t estimate(struct hwt_pt_clock *clock, const uint8_t *at)
 		struct hwt_pt_packet packet = hwt_pt_read_packet(&clock->parser, &clock->packets);
 
 		clock->latest_exact = hwt_max(clock->latest_exact, clock->exact.ticks);
-		if (packet.kind == HWT_PT_CYC) {
+		if (packet.kind == HWT_PT_CYC)
 			clock->cycles += packet.value;
-			clock->new_cycles +=
-				clock->packets.at > clock->lost_until ? packet.value : 0;
-		} else if (packet.kind == HWT_PT_CBR) {
+		else if (packet.kind == HWT_PT_CBR)
 			take_cbr(clock, packet.value & 0xff);
-		} else if (take_exact_time(clock, &clock->exact, &packet)) {
+		else if (take_exact_time(clock, &clock->exact, &packet))
 			clock->cycles = clock->earlier_ticks = clock->ceiling = 0;
-		}
 	}
 
 	uint64_t elapsed = ticks_since_exact(clock);

@@ -36,9 +36,6 @@ struct hwt_pt_clock {
 	unsigned core_ratio;
 	uint64_t ceiling; /* the next exact time; 0 until looked up */
 
-	uint64_t new_cycles;	   /* of all the CYC packets read since the caller last zeroed it */
-	const uint8_t *lost_until; /* CYC packets before this count the time of an overflow */
-
 	/* With inexact ratios, time worked out from MTC could step back at the next TSC. */
 	uint64_t latest_exact, limit;
 };

@@ -171,7 +171,8 @@ HWT_INLINE bool can_take_paths(const struct engine *e, bool timed)
 	const struct hwt_pt_period *period = e->period;
 
 	return hwt_path_cache_is_worthwhile(&e->walker->paths) &&
-	       (!timed || period->clock.packets.at - period->reader.packets.at >= shortest);
+	       (!timed || !e->walker->wants_times ||
+		period->clock.packets.at - period->reader.packets.at >= shortest);
 }
 
 HWT_INLINE bool take_paths(struct engine *e, bool timed)

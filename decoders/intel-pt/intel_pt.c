@@ -53,7 +53,7 @@ static void take_overflow(struct decoder *d, const struct hwt_pt_step *step)
 
 	hwt_pt_set_time(period, step->at);
 	hwt_walker_gap(period->walker, HWT_GAP_OVERFLOW, 0, 0);
-	period->clock.lost_until = period->reader.packets.at;
+	hwt_pt_cycles_restart(&period->cycles, period->reader.packets.at);
 	if (!d->has_no_guest && hwt_pt_shows_guest(period->reader, &period->next))
 		period->reader.vmx = HWT_PT_IN_EITHER;
 	else
@@ -157,13 +157,14 @@ static void begin_period(struct hwt_pt_period *period, const struct hwt_pt_sync 
 	const uint8_t *end = walker->segment->bytes.end;
 
 	period->reader = sync->reader;
+	hwt_pt_cycles_restart(&period->cycles, sync->time_at);
+	hwt_walker_forget_cycles(walker);
 	period->hw_events.packets = hwt_cursor_over(end, 0);
 	period->change = (struct hwt_pt_change){ 0, end };
 	if (sync->valid && sync->reader.tracing && hwt_pt_shows_flow(&walker->metadata->pt))
 		hwt_pt_enter(period, sync->time_at, sync->ip);
 	else if (sync->valid)
 		hwt_pt_locate(period, sync->time_at, 0);
-	hwt_walker_forget_cycles(walker); /* the period before has counted them */
 	walker->muted = false;
 }
 
@@ -171,12 +172,9 @@ static void begin_period(struct hwt_pt_period *period, const struct hwt_pt_sync 
  * segment. */
 static void charge_last_cycles(struct hwt_pt_period *period)
 {
-	struct hwt_pt_clock ahead = period->clock;
-
-	if (!period->walker->counts_cycles || !period->next.valid)
+	if (!period->next.valid)
 		return;
-	hwt_pt_clock_at(&ahead, period->next.time_at);
-	hwt_walker_add_cycles(period->walker, ahead.new_cycles);
+	hwt_pt_cycles_catch_up(&period->cycles, period->next.time_at);
 	hwt_walker_charge_cycles(period->walker, period->next.ip, false);
 }
 
@@ -217,12 +215,19 @@ static void skip_to_first_sync(struct hwt_walker *walker, struct hwt_cursor *byt
 		hwt_walker_unsynced(walker, size);
 }
 
+static void decoder_fini(struct decoder *d)
+{
+	hwt_pt_cycles_finish(&d->period.cycles);
+}
+
 static enum hwt_status decode(struct hwt_walker *walker, const struct hwt_segment *segment,
 			      enum hwt_engine engine, struct hwt_error *err)
 {
-	struct decoder d = {
-		.period.walker = walker, .ahead = segment->bytes, .engine = engine, .err = err
-	};
+	struct decoder d HWT_CLEANUP(decoder_fini) = { .period.walker = walker,
+						       .period.cycles.walker = walker,
+						       .ahead = segment->bytes,
+						       .engine = engine,
+						       .err = err };
 	struct hwt_pt_period *period = &d.period;
 	const uint8_t *own_end = segment->bytes.at + segment->own_size;
 

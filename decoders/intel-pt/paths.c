@@ -105,12 +105,44 @@ HWT_INLINE size_t timing_size(uint64_t bytes)
 	return (first & 7) == 3;
 }
 
+/* The value of a packet that timing_size() knows, if it is a CYC. */
+HWT_INLINE uint64_t cycles_in(uint64_t bytes)
+{
+	uint64_t high = bytes & 4 ? hwt_field(bytes, 9, 7) << 5 : 0;
+
+	return hwt_pt_is_cyc((uint8_t)bytes) ? hwt_field(bytes, 3, 5) | high : 0;
+}
+
+/* What the loop keeps of the walker's cycles. `counted` is in the cursor's instructions. */
+struct counter {
+	struct hwt_pt_cycles *cycles;
+	uint64_t due, counted;
+};
+
+/* Gives the cycles that are due to the packet's first branch. False if the code has no such branch.
+ */
+HWT_INLINE bool charge(struct counter *counter, const struct hwt_path_cursor *c, uint8_t first)
+{
+	struct hwt_pt_cycle_site *site =
+		hwt_pt_cycles_site(counter->cycles, hwt_path_address(c->ip));
+	uint64_t now = (uint32_t)c->totals + (uint64_t)site->insns;
+
+	if (hwt_unlikely(!site->takes_packet[first & 1] || first == HWT_PT_OP_EXTENDED))
+		return false;
+	hwt_cycle_sum_add(&site->sum,
+			  (struct hwt_cycle_sum){ 1, counter->due, now - counter->counted });
+	counter->counted = now;
+	counter->due = 0;
+	return true;
+}
+
 /*
  * Which packet comes next is as hard to predict as the traced program, so this uses masks in place
  * of conditional branches.
  */
 HWT_INLINE uint32_t take_packets(struct hwt_path_cursor *c, struct hwt_cursor *packets,
-				 uint64_t *last_ip, bool timed, bool has_transfers)
+				 uint64_t *last_ip, bool timed, bool has_transfers,
+				 struct counter *counter)
 {
 	while (hwt_cursor_left(packets) >= LONGEST_INPUT) {
 		struct hwt_cursor ahead = *packets;
@@ -125,8 +157,16 @@ HWT_INLINE uint32_t take_packets(struct hwt_path_cursor *c, struct hwt_cursor *p
 			if (timed || !timing_size(bytes))
 				break;
 			packets->at += timing_size(bytes);
+			if (counter)
+				counter->due += cycles_in(bytes);
 			continue;
 		}
+		if (counter && counter->due && hwt_unlikely(!(uint8_t)bytes)) {
+			packets->at++; /* a PAD, which says nothing of the branch to come */
+			continue;
+		}
+		if (counter && counter->due && !charge(counter, c, (uint8_t)bytes))
+			break;
 		ahead = hwt_cursor_over(packets->at + width / 8, sizeof(uint64_t));
 
 		uint64_t given = tip_masks[header], has_target = given & HAS_TARGET;
@@ -148,6 +188,29 @@ HWT_INLINE uint32_t take_packets(struct hwt_path_cursor *c, struct hwt_cursor *p
 	return 1;
 }
 
+HWT_INLINE uint32_t take_counted_packets(struct hwt_pt_period *period, struct hwt_path_cursor *c,
+					 struct hwt_cursor *packets, uint64_t *last_ip)
+{
+	struct hwt_walker *walker = period->walker;
+	uint64_t passed = hwt_walker_instructions_passed(walker);
+	struct counter counter = { &period->cycles, period->cycles.held,
+				   walker->counted_instructions - passed };
+	uint32_t bits = take_packets(c, packets, last_ip, false, false, &counter);
+
+	period->cycles.held = counter.due;
+	walker->counted_instructions = counter.counted + passed;
+	return bits;
+}
+
+/* Whether the loop is to count cycles. If it is not, and the walker is timed, it stops at a CYC. */
+static bool counts_in_loop(struct hwt_pt_period *period)
+{
+	const struct hwt_walker *walker = period->walker;
+
+	return walker->counts_cycles && !walker->wants_times && hwt_walker_is_counted(walker) &&
+	       hwt_pt_cycles_prepare_sites(&period->cycles);
+}
+
 uint32_t hwt_pt_take_paths(struct hwt_pt_period *period, uint64_t *ip,
 			   struct hwt_return_stack *returns)
 {
@@ -155,7 +218,12 @@ uint32_t hwt_pt_take_paths(struct hwt_pt_period *period, uint64_t *ip,
 	uint64_t last_ip = period->reader.last_ip;
 	struct hwt_path_cursor start;
 
-	if (packets.at >= period->change.at || !hwt_path_fits(last_ip) ||
+	if (period->walker->counts_cycles)
+		hwt_pt_cycles_read(&period->cycles, packets.at);
+
+	bool counts = counts_in_loop(period);
+	if (period->walker->due_cycles || (period->cycles.held && !counts) ||
+	    packets.at >= period->change.at || !hwt_path_fits(last_ip) ||
 	    !hwt_path_cursor_start(&start, &period->walker->paths, *ip, returns,
 				   HWT_RETURN_STACK_DEPTH))
 		return 1;
@@ -166,11 +234,16 @@ uint32_t hwt_pt_take_paths(struct hwt_pt_period *period, uint64_t *ip,
 
 	/* A copy that does not escape, so it stays in registers. */
 	struct hwt_path_cursor c = start;
-	uint32_t bits = c.cache->has_transfers ? take_packets(&c, &packets, &last_ip, true, true)
-					       : take_packets(&c, &packets, &last_ip,
-							      period->walker->timed, false);
+	uint32_t bits;
 
+	if (counts)
+		bits = take_counted_packets(period, &c, &packets, &last_ip);
+	else if (c.cache->has_transfers)
+		bits = take_packets(&c, &packets, &last_ip, true, true, NULL);
+	else
+		bits = take_packets(&c, &packets, &last_ip, period->walker->timed, false, NULL);
 	*ip = hwt_path_cursor_stop(c, returns, (size_t)(packets.at - period->reader.packets.at));
+	period->cycles.packets.at = packets.at;
 	period->reader.packets.at = packets.at;
 	period->reader.last_ip = last_ip;
 	return bits;

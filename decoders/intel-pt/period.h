@@ -5,21 +5,10 @@
 #pragma once
 
 #include "decoders/intel-pt/clock.h"
+#include "decoders/intel-pt/cycles.h"
 #include "decoders/intel-pt/hw_events.h"
 #include "decoders/intel-pt/sync.h"
 #include "decoders/walker.h"
-
-/*
- * Code that differs from what ran can form an endless loop of direct branches, which consumes no
- * trace. Real chains are far shorter than this.
- */
-#define HWT_PT_MOST_DIRECT_BRANCHES 4096
-
-static inline bool hwt_pt_needs_no_packet(enum hwt_exit exit)
-{
-	return exit == HWT_EXIT_JUMP || exit == HWT_EXIT_CALL || exit == HWT_EXIT_WAYPOINT ||
-	       exit == HWT_EXIT_NONE;
-}
 
 /* A call to the next instruction only fetches its address, and the hardware ignores it. */
 static inline bool hwt_pt_pushes_return(const struct hwt_insn *direct)
@@ -38,6 +27,7 @@ struct hwt_pt_period {
 	struct hwt_walker *walker;
 	struct hwt_pt_reader reader;
 	struct hwt_pt_clock clock;
+	struct hwt_pt_cycles cycles;
 	struct hwt_pt_hw_events hw_events;
 
 	/*
@@ -66,17 +56,17 @@ static inline void hwt_pt_set_time(struct hwt_pt_period *period, const uint8_t *
 	if (hwt_unlikely(period->hw_events.packets.at < at))
 		hwt_pt_hw_events_report(&period->hw_events, at);
 	hwt_walker_set_time(period->walker, hwt_pt_clock_at(&period->clock, at), at);
-	hwt_walker_add_cycles(period->walker, period->clock.new_cycles);
-	period->clock.new_cycles = 0;
+	hwt_pt_cycles_catch_up(&period->cycles, at);
 }
 
-/* Like hwt_pt_set_time(), but does nothing unless times are wanted and may have changed. */
+/* Like hwt_pt_set_time(), but leaves the time unless it is wanted and may have changed. */
 static inline void hwt_pt_update_time(struct hwt_pt_period *period, const uint8_t *at)
 {
-	if (period->walker->timed &&
-	    (hwt_pt_clock_is_behind(&period->clock, at) || period->hw_events.packets.at < at ||
-	     period->clock.new_cycles))
+	if (period->walker->wants_times &&
+	    (hwt_pt_clock_is_behind(&period->clock, at) || period->hw_events.packets.at < at))
 		hwt_pt_set_time(period, at);
+	else
+		hwt_pt_cycles_catch_up(&period->cycles, at);
 }
 
 /*

@@ -10,6 +10,18 @@
 #include "decoders/insn.h"
 #include "decoders/intel-pt/packet.h"
 
+/*
+ * Code that differs from what ran can form an endless loop of direct branches, which consumes no
+ * trace. Real chains are far shorter than this.
+ */
+#define HWT_PT_MOST_DIRECT_BRANCHES 4096
+
+static inline bool hwt_pt_needs_no_packet(enum hwt_exit exit)
+{
+	return exit == HWT_EXIT_JUMP || exit == HWT_EXIT_CALL || exit == HWT_EXIT_WAYPOINT ||
+	       exit == HWT_EXIT_NONE;
+}
+
 enum hwt_pt_step_kind {
 	HWT_PT_STEP_TNT,       /* conditional branches and compressed returns */
 	HWT_PT_STEP_TARGET,    /* an indirect branch went `to` */

@@ -78,6 +78,25 @@ TEST(functions_and_calls_get_their_cycles)
 	assert_contains(fixture.out, "\"instructions\": 2, \"cycles\": 40,");
 }
 
+/* So many rounds that the path cache takes over, with counts of one, two and three bytes. */
+TEST(cached_paths_count_the_same)
+{
+	struct hwt_buffer words HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+
+	hwt_buffer_text(&words, PT_START "pge=1000");
+	for (int round = 0; round < 40; round++)
+		hwt_buffer_text(&words, " cyc=10 pad tnt=T cyc=100 mtc=1 cyc=1 tnt=TT tnt=T "
+					"cyc=5000 tip=1006 cyc=3 tnt=T");
+	hwt_buffer_text(&words, " tnt=TN pgd");
+	record_pt(HWT_PT_CONFIG_CYC, hwt_buffer_string(&words));
+	expect_in_report("", "\"calls\": 121, \"cycles\": 200400,");
+	expect_in_report("", "\"cycles\": 4160, \"ipc\": 0.08");
+	assert_contains(fixture_run("annotate callee --format json"),
+			"\"cycles\": 200400, \"ipc\": 0.00");
+	assert_contains(fixture_run("annotate caller --format json"),
+			"\"cycles\": 4160, \"ipc\": 0.01");
+}
+
 TEST(cycles_before_a_psb_are_kept_and_those_in_a_gap_are_not)
 {
 	record_pt(HWT_PT_CONFIG_CYC,

@@ -1,0 +1,71 @@
+/*
+ * Sums up CYC packets, for both engines. A CYC belongs to the first branch in the next packet.
+ *
+ * As a rule each count goes through the walker. But at its finest, hardware sends a CYC with every
+ * other packet, so where only totals are wanted, the path cache's loop counts for itself. The
+ * branch then follows from the address that a path starts at, and the counts are kept by that
+ * address.
+ */
+#pragma once
+
+#include "decoders/intel-pt/packet.h"
+#include "decoders/walker.h"
+
+#define HWT_PT_CYCLE_SITES 8192
+
+/* An address, and the first branch from there on that needs a packet. */
+struct hwt_pt_cycle_site {
+	uint64_t address;
+	const uint64_t *generation;
+	const struct hwt_block *block; /* that the branch ends */
+	uint32_t insns;		       /* up to and with it */
+	bool takes_packet[2];	       /* a TNT; a TIP */
+	struct hwt_cycle_sum sum;
+};
+
+/* Zero it, and set `walker`. */
+struct hwt_pt_cycles {
+	struct hwt_walker *walker;
+	struct hwt_cursor packets; /* those that have not been counted */
+	struct hwt_pt_parser parser;
+	uint64_t held;			 /* read, but their branch is not yet the walker's next */
+	struct hwt_pt_cycle_site *sites; /* owned; NULL until the first is needed */
+};
+
+/* Gives the sink what the sites hold, and frees them. The walker's blocks must still be valid. */
+void hwt_pt_cycles_finish(struct hwt_pt_cycles *cycles);
+
+/* Counts from the packet at `at` on. */
+void hwt_pt_cycles_restart(struct hwt_pt_cycles *cycles, const uint8_t *at);
+
+/* Adds the cycles before the packet at `at` to those held. */
+void hwt_pt_cycles_read(struct hwt_pt_cycles *cycles, const uint8_t *at);
+
+/* Gives the walker the cycles before the packet at `at`. */
+static inline void hwt_pt_cycles_catch_up(struct hwt_pt_cycles *cycles, const uint8_t *at)
+{
+	if (!cycles->walker->counts_cycles)
+		return;
+	if (cycles->packets.at < at)
+		hwt_pt_cycles_read(cycles, at);
+	hwt_walker_add_cycles(cycles->walker, cycles->held);
+	cycles->held = 0;
+}
+
+/* False if there is no memory for the sites. */
+bool hwt_pt_cycles_prepare_sites(struct hwt_pt_cycles *cycles);
+
+void hwt_pt_cycles_replace_site(struct hwt_pt_cycles *cycles, struct hwt_pt_cycle_site *site,
+				uint64_t address);
+
+HWT_INLINE struct hwt_pt_cycle_site *hwt_pt_cycles_site(struct hwt_pt_cycles *cycles,
+							uint64_t address)
+{
+	struct hwt_pt_cycle_site *site =
+		&cycles->sites[(address ^ address >> 13) % HWT_PT_CYCLE_SITES];
+
+	if (hwt_unlikely(site->address != address ||
+			 site->generation != cycles->walker->graph.generation))
+		hwt_pt_cycles_replace_site(cycles, site, address);
+	return site;
+}
