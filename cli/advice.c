@@ -42,6 +42,7 @@ static const char *const advice[HWT_CAUSE_COUNT] = {
 
 	/* Decoding and analysis */
 	[HWT_CAUSE_TOO_MANY_STACKS] = "$0; choose a part with --time or --tid",
+	[HWT_CAUSE_LONG_STACKS_FOLDED] = "$0; --no-size-limit writes them all",
 	[HWT_CAUSE_MUCH_IS_INLINED] = "$0; --inline shows those functions",
 	[HWT_CAUSE_PERHAPS_INLINED] = "$0. If it may have been inlined, --inline finds it",
 	[HWT_CAUSE_NEEDS_REFERENCE_ENGINE] = "$0; use --engine auto",

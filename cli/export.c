@@ -76,6 +76,8 @@ static const struct cli_option options[] = {
 	  .take = take_min_duration },
 	{ 0, "weight", "WEIGHT", NULL,
 	  .describe = describe_weight, .choices = weights, .take = take_weight },
+	{ 0, "no-size-limit", NULL, "write every line of folded stacks, however large the file",
+	  .sets = AT(request.options.has_no_size_limit) },
 	CLI_INLINE_OPTION(struct export_command),
 	{ 0 },
 };

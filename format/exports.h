@@ -25,6 +25,7 @@ enum hwt_export_option {
 	HWT_TAKES_WEIGHT = 1 << 0,
 	HWT_TAKES_MIN_DURATION = 1 << 1,
 	HWT_TAKES_INLINE = 1 << 2,
+	HWT_TAKES_NO_SIZE_LIMIT = 1 << 3,
 };
 
 enum hwt_weight {
@@ -35,7 +36,8 @@ enum hwt_weight {
 
 struct hwt_export_options {
 	enum hwt_weight weight;
-	uint64_t min_duration; /* of the calls to keep, in nanoseconds */
+	uint64_t min_duration;	/* of the calls to keep, in nanoseconds */
+	bool has_no_size_limit; /* no line is left out to keep the file small */
 };
 
 /* All borrowed. */

@@ -5,6 +5,7 @@
  * functions with long names, makes a gigabyte of lines that are far too light to be drawn. Past a
  * limit, the lightest of the long lines are counted in their callers.
  */
+#include "base/causes.h"
 #include "base/numbers.h"
 #include "format/exports.h"
 #include "format/names.h"
@@ -93,12 +94,16 @@ static enum hwt_status write_children(struct writer *w, const struct hwt_node *p
 enum hwt_status hwt_export_folded(const struct hwt_export_data *data, struct hwt_output *out,
 				  struct hwt_error *err)
 {
-	struct writer w = { data->tree, out, .least_weight = find_least_weight(data->tree) };
+	struct writer w = { data->tree, out,
+			    .least_weight = data->options.has_no_size_limit
+						    ? 0
+						    : find_least_weight(data->tree) };
 	enum hwt_status status = write_children(&w, data->tree->nodes.items, err);
 
 	if (w.least_weight)
-		hwt_note(
+		hwt_note_for(
 			&data->flow->recording->notes, HWT_NOTE_NOTICE,
+			HWT_CAUSE_LONG_STACKS_FOLDED,
 			"long stacks would take over %zu MiB, so those that weigh less than %s are "
 			"counted in their callers",
 			MOST_IN_LONG_LINES >> 20, hwt_group_digits(w.least_weight).text);

@@ -137,6 +137,8 @@ enum hwt_status hwt_check_export_options(const struct hwt_export *format,
 
 	if (options->min_duration && !(format->options & HWT_TAKES_MIN_DURATION))
 		return refuse_for_format("min-duration", HWT_TAKES_MIN_DURATION, err);
+	if (options->has_no_size_limit && !(format->options & HWT_TAKES_NO_SIZE_LIMIT))
+		return refuse_for_format("no-size-limit", HWT_TAKES_NO_SIZE_LIMIT, err);
 	if (has_inline && !(format->options & HWT_TAKES_INLINE))
 		return refuse_for_format("inline", HWT_TAKES_INLINE, err);
 	if (has_weight && !(format->options & HWT_TAKES_WEIGHT))
