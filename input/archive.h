@@ -6,7 +6,7 @@
 
 #include "elf/bundle.h"
 
-#define HWT_ARCHIVE_VERSION 1
+#define HWT_ARCHIVE_VERSION 2 /* only for one with a guest's kernel, which version 1 cannot hold */
 #define HWT_ARCHIVE_MANIFEST "hwtrace-archive"
 #define HWT_ARCHIVE_RECORDING "recording"
 
