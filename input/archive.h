@@ -6,7 +6,8 @@
 
 #include "elf/bundle.h"
 
-#define HWT_ARCHIVE_VERSION 2 /* only for one with a guest's kernel, which version 1 cannot hold */
+/* Only an archive with a guest's kernel needs version 2. Others are still written as 1. */
+#define HWT_ARCHIVE_VERSION 2
 #define HWT_ARCHIVE_MANIFEST "hwtrace-archive"
 #define HWT_ARCHIVE_RECORDING "recording"
 

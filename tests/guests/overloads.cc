@@ -47,7 +47,7 @@ struct Token {
 		sink = 4;
 	}
 };
-}
+} // namespace app
 
 int main()
 {
