@@ -167,7 +167,8 @@ HWT_INLINE uint32_t take_packets(struct hwt_path_cursor *c, struct hwt_cursor *p
 		}
 		if (counter && counter->due && !charge(counter, c, (uint8_t)bytes))
 			break;
-		ahead = hwt_cursor_over(packets->at + width / 8, sizeof(uint64_t));
+		ahead.at = packets->at + width / 8;
+		ahead.end = ahead.at + sizeof(uint64_t);
 
 		uint64_t given = tip_masks[header], has_target = given & HAS_TARGET;
 		uint64_t target =
