@@ -68,8 +68,9 @@ each_arch_a_range_is_one_of_many_calls_at_the_same_time() {
 		expect_equal "$(reported '.latency | [.calls, .cut_calls, .slowest[].time_range]' --function leaf --time "$range")" "[1,0,\"$range\"]"
 	done
 	[[ $arch == aarch64 ]] && return
-	range=$(reported '.latency.slowest[0].time_range' --function across) # it ends without a branch
-	expect_equal "$(folded --time "$range")" "across 2"
+
+	# It runs on into finish(), which is like a tail call, and that exits.
+	expect_equal "$(reported '.latency | [.calls, .cut_calls]' --function across)" "[0,1]"
 }
 
 each_arch_a_range_follows_its_call_across_cpus_and_segments() {

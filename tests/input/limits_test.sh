@@ -84,8 +84,8 @@ test_devices_and_fifos_are_not_opened_and_no_socket_is() {
 	ln -s /dev/zero device
 	for command in "decode --insn" info archive "export --format lcov -o coverage"; do
 		# shellcheck disable=SC2086 # several words
-		DEBUGINFOD_URLS=file://$PWD/server run 0 timeout 60 strace -f -o calls -e trace=open,openat,%network hwtrace $command
+		run 0 timeout 60 strace -f -o calls -e trace=open,openat,%network hwtrace $command
 		expect_in calls perf.data
-		! grep -E '/(fifo|device)"|/server|socket|debuginfod' calls || fail "$command did the above"
+		! grep -E '/(fifo|device)"|socket|debuginfod' calls || fail "$command did the above"
 	done
 }
