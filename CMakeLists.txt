@@ -57,8 +57,10 @@ endif()
 add_library(hwt-core STATIC ${core_sources})
 set_target_properties(hwt-core PROPERTIES POSITION_INDEPENDENT_CODE ON) # for libhwtrace
 target_link_libraries(hwt-core PUBLIC dep::elf dep::dw dep::iberty dep::zydis dep::opencsd
-                      dep::capstone dep::zstd dep::lzma dep::archive dep::inih
+                      ${CMAKE_DL_LIBS} dep::zstd dep::lzma dep::archive dep::inih
                       $<TARGET_NAME_IF_EXISTS:dep::ipt> Threads::Threads)
+target_include_directories(hwt-core PRIVATE ${capstone_INCLUDE_DIR})
+target_compile_definitions(hwt-core PRIVATE HWT_CAPSTONE_SONAME="libcapstone.so.${HWT_CAPSTONE_MAJOR}")
 # GCC copies small structures in wide loads, which stall on the narrow stores just before them.
 target_compile_options(hwt-core PRIVATE $<$<C_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>)
 if(HWTRACE_SANITIZE)

@@ -25,6 +25,10 @@ hwt_find(capstone capstone/capstone.h capstone)
 hwt_find(zydis Zydis/Zydis.h Zydis)
 hwt_find(opencsd opencsd/c_api/opencsd_c_api.h opencsd_c_api)
 
+# capstone is loaded on first use, so the program and the package have to name its version.
+file(STRINGS ${capstone_INCLUDE_DIR}/capstone/capstone.h capstone_major REGEX "^#define CS_API_MAJOR ")
+string(REGEX MATCH "[0-9]+" HWT_CAPSTONE_MAJOR "${capstone_major}")
+
 # Debian has no arm64 build of libipt. Without it, the fast engine still decodes Intel PT.
 if(HWTRACE_LIBIPT)
   hwt_find(ipt intel-pt.h ipt OPTIONAL)
