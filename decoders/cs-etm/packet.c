@@ -446,9 +446,9 @@ static const uint8_t *skip_common_packets(struct hwt_cursor packets)
 		unsigned atoms =
 			(unsigned)__builtin_ctzll((~(bytes & bytes << 1) & top_bits) | limit) / 8;
 		uint64_t next = bytes >> 8 * atoms;
-		size_t address = hwt_etm_address_sizes[(uint8_t)next];
+		bool is_longer = ((uint8_t)(next - HWT_ETM_OP_ADDRESS_SHORT) < 2) & (next >> 15);
 
-		size = atoms + address + ((address == 2) & (next >> 15));
+		size = atoms + is_longer + hwt_etm_address_sizes[(uint8_t)next];
 		packets.at += size;
 	}
 	return packets.at;
