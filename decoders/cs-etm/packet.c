@@ -1,5 +1,6 @@
 #include "decoders/cs-etm/packet.h"
 
+#include "decoders/cs-etm/skip.h"
 #include "decoders/sync_search.h"
 
 const uint8_t hwt_etm_sync[HWT_ETM_SYNC_SIZE] = { [HWT_ETM_SYNC_SIZE - 1] = 0x80 };
@@ -432,33 +433,11 @@ struct hwt_etm_packet hwt_etm_read_packet(struct hwt_etm_reader *reader)
 	return packet;
 }
 
-/*
- * Steps over atoms and plain addresses, which are nearly all of a trace. Which of them comes next
- * cannot be predicted, so this finds their sizes without branching.
- */
-static const uint8_t *skip_common_packets(struct hwt_cursor packets)
-{
-	const uint64_t top_bits = UINT64_C(0x808080808080), limit = HWT_BIT(55);
-
-	for (size_t size = 1; size && hwt_cursor_left(&packets) >= 2 * sizeof(uint64_t);) {
-		struct hwt_cursor ahead = packets;
-		uint64_t bytes = hwt_cursor_u64(&ahead);
-		unsigned atoms =
-			(unsigned)__builtin_ctzll((~(bytes & bytes << 1) & top_bits) | limit) / 8;
-		uint64_t next = bytes >> 8 * atoms;
-		bool is_longer = ((uint8_t)(next - HWT_ETM_OP_ADDRESS_SHORT) < 2) & (next >> 15);
-
-		size = atoms + is_longer + hwt_etm_address_sizes[(uint8_t)next];
-		packets.at += size;
-	}
-	return packets.at;
-}
-
 struct hwt_etm_packet hwt_etm_read_rare_packet(struct hwt_etm_reader *reader)
 {
 	struct hwt_cursor *packets = &reader->packets;
 
-	packets->at = skip_common_packets(*packets);
+	packets->at = hwt_etm_skip_common_packets(*packets);
 
 	struct hwt_etm_packet packet = hwt_etm_read_packet(reader);
 	if (hwt_etm_is_error(packet.kind))
