@@ -12,14 +12,9 @@
 #define INSTRUCTIONS_PER_COST 8
 #define LARGEST_DWARF HWT_MIB(48)
 
-#define SIZE_BITS 20
-
-/* The map's key has the rest: its function, and its offset there with its size. */
-struct counted_run {
-	uint64_t times;
-	uint32_t insns;
-	enum hwt_mode mode;
-};
+/* A run is counted again whenever a worker clears its graph, so repeats are added up now and then.
+ */
+#define MOST_REPEATS HWT_BIT(18)
 
 static struct hwt_dwarf_size dwarf_size(struct hwt_image *image)
 {
@@ -46,33 +41,52 @@ static bool is_kept(struct hwt_run_counts *counts, struct hwt_image *image)
 	return answer;
 }
 
-static bool add(struct hwt_run_counts *counts, const uint64_t key[2], struct counted_run more)
+static int by_code(const void *a, const void *b)
 {
-	struct counted_run *counted =
-		hwt_map_obtain(&counts->runs, key[0], key[1], &counts->arena, sizeof(*counted));
+	const struct hwt_counted_run *x = a, *y = b;
 
-	if (counted)
-		*counted =
-			(struct counted_run){ counted->times + more.times, more.insns, more.mode };
-	return counted;
+	if (x->function != y->function)
+		return hwt_compare(x->function->id, y->function->id);
+	return x->offset != y->offset ? hwt_compare(x->offset, y->offset)
+				      : hwt_compare(x->insns, y->insns);
+}
+
+static void add_up_repeats(struct hwt_run_counts *counts)
+{
+	struct hwt_counted_run *last = NULL;
+
+	hwt_vec_sort(&counts->runs, by_code);
+	counts->distinct = 0;
+	hwt_vec_each(run, &counts->runs) {
+		if (last && by_code(last, run) == 0)
+			last->times += run->times;
+		else
+			*(last = &counts->runs.items[counts->distinct++]) = *run;
+	}
+	counts->runs.count = counts->distinct;
+}
+
+static bool add(struct hwt_run_counts *counts, struct hwt_counted_run run)
+{
+	if (counts->runs.count >= 2 * counts->distinct + MOST_REPEATS)
+		add_up_repeats(counts);
+	return hwt_vec_push(&counts->runs, run);
 }
 
 bool hwt_run_counts_add(struct hwt_run_counts *counts, const struct hwt_function *function,
 			const struct hwt_run *run, uint64_t times)
 {
-	if (!function->symbol || run->size >> SIZE_BITS || !is_kept(counts, function->image))
+	if (!function->symbol || run->size > UINT16_MAX || !is_kept(counts, function->image))
 		return true;
-
-	const uint64_t key[] = {
-		function->id, (run->start.offset - function->symbol->start) << SIZE_BITS | run->size
-	};
-	return add(counts, key, (struct counted_run){ times, (uint32_t)run->insns, run->mode });
+	return add(counts, (struct hwt_counted_run){ function, times, run->start.offset,
+						     (uint16_t)run->size, (uint16_t)run->insns,
+						     run->mode });
 }
 
 bool hwt_run_counts_merge(struct hwt_run_counts *counts, const struct hwt_run_counts *more)
 {
-	hwt_map_each(entry, &more->runs) {
-		if (!add(counts, entry->key, *(struct counted_run *)entry->value))
+	hwt_vec_each(run, &more->runs) {
+		if (!add(counts, *run))
 			return false;
 	}
 	return true;
@@ -80,9 +94,8 @@ bool hwt_run_counts_merge(struct hwt_run_counts *counts, const struct hwt_run_co
 
 void hwt_run_counts_fini(struct hwt_run_counts *counts)
 {
-	hwt_map_fini(&counts->runs);
+	hwt_vec_fini(&counts->runs);
 	hwt_map_fini(&counts->images);
-	hwt_arena_fini(&counts->arena);
 }
 
 static bool is_affordable(struct hwt_image *image, uint64_t instructions)
@@ -115,16 +128,13 @@ uint64_t hwt_inlined_instructions(const struct hwt_run_counts *counts,
 
 	if (!function->symbol || !is_affordable(function->image, total))
 		return 0;
-	hwt_map_each(entry, &counts->runs) {
-		const struct counted_run *counted = entry->value;
-		const struct hwt_run run = { { 0, function->image,
-					       function->symbol->start +
-						       (entry->key[1] >> SIZE_BITS) },
-					     hwt_field(entry->key[1], 0, SIZE_BITS),
+	hwt_vec_each(counted, &counts->runs) {
+		const struct hwt_run run = { { 0, function->image, counted->offset },
+					     counted->size,
 					     counted->insns,
 					     counted->mode };
 
-		if (entry->key[0] == function->id)
+		if (counted->function == function)
 			inlined += inlined_in(run) * counted->times;
 	}
 	return inlined;

@@ -8,10 +8,18 @@
 #include "decoders/events.h"
 #include "symbols/symbolizer.h"
 
+struct hwt_counted_run {
+	const struct hwt_function *function;
+	uint64_t times, offset;
+	uint16_t size, insns;
+	enum hwt_mode mode;
+};
+
 /* How often each run of instructions ran, in the images that are kept. A zeroed one is empty. */
 struct hwt_run_counts {
-	struct hwt_map runs, images;
-	struct hwt_arena arena;
+	HWT_VEC(struct hwt_counted_run) runs; /* in no order, and with repeats */
+	size_t distinct;		      /* how many were left when those were last added up */
+	struct hwt_map images;
 };
 
 /* These return false if memory ran out. The run must lie within the function. */
