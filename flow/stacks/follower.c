@@ -231,10 +231,12 @@ static void on_leave(void *context, struct hwt_stack *stack, enum hwt_visibility
 	if (f->status != HWT_OK || t->calls.count < stack->frames.count)
 		return;
 
-	struct hwt_ended_call ended = { t->calls.items[t->calls.count - 1], .is_whole = false };
+	struct hwt_ended_call ended; /* zeroing it first would take longer than all the rest */
 	const struct account *account = &t->accounts.items[--t->accounts.count];
 	struct account *caller = t->accounts.count ? hwt_vec_last(&t->accounts) : &t->base_account;
 
+	ended.call = t->calls.items[t->calls.count - 1];
+	ended.was_suspended = false;
 	ended.exit = t->origin.is_excluded ? HWT_UNSEEN : how;
 	ended.cost = hwt_cost_minus(t->spent, account->before);
 

@@ -351,19 +351,19 @@ static HWT_COLD void arrive(const struct hwt_move *m, const struct hwt_origin *o
 
 /* ---- Events ---- */
 
-HWT_INLINE struct hwt_move move_to(struct hwt_tracker *tracker, struct hwt_tracked_thread *thread,
-				   const struct hwt_origin *origin,
-				   const struct hwt_location *location)
+/* Returning the move would copy it in wide loads, which stall on the narrow stores before them. */
+HWT_INLINE void start_move(struct hwt_move *m, struct hwt_tracker *tracker,
+			   struct hwt_tracked_thread *thread, const struct hwt_origin *origin,
+			   const struct hwt_location *location)
 {
 	const struct hwt_cached_function *found =
 		hwt_function_cache_find(&tracker->functions, location);
-	struct hwt_move m = { tracker,	thread,		 &thread->stack.frames,
-			      location, found->function, found->is_entry };
 
+	*m = (struct hwt_move){ tracker,  thread,	   &thread->stack.frames,
+				location, found->function, found->is_entry };
 	if (hwt_unlikely(origin->task.space != thread->space ||
 			 (thread->process && !thread->process->has_run)))
-		arrive(&m, origin);
-	return m;
+		arrive(m, origin);
 }
 
 static void take_branch(struct hwt_tracker *tracker, struct hwt_tracked_thread *thread,
@@ -374,7 +374,10 @@ static void take_branch(struct hwt_tracker *tracker, struct hwt_tracked_thread *
 	uint64_t next = flags & HWT_BRANCH_ASYNC || !kind ? branch->from.address : thread->at;
 
 	if (!(flags & HWT_BRANCH_END) || branch->to.address) {
-		struct hwt_move m = move_to(tracker, thread, origin, &branch->to);
+		struct hwt_move m;
+
+		start_move(&m, tracker, thread, origin, &branch->to);
+
 		const struct hwt_function *before =
 			thread->stack.frames.count ? hwt_move_top(&m)->function : NULL;
 		bool crosses = hwt_location_is_in_guest(&branch->to) != thread->is_in_guest;
@@ -432,8 +435,9 @@ void hwt_tracker_run(struct hwt_tracker *tracker, struct hwt_tracked_thread *thr
 	if (hwt_unlikely(run->start.address != thread->at || !thread->stack.frames.count ||
 			 hwt_function_cache_find(&tracker->functions, &run->start)->function !=
 				 hwt_stack_top(&thread->stack)->function)) {
-		struct hwt_move m = move_to(tracker, thread, origin, &run->start);
+		struct hwt_move m;
 
+		start_move(&m, tracker, thread, origin, &run->start);
 		if (hwt_location_is_in_guest(&run->start) != thread->is_in_guest)
 			switch_sides(&m);
 		if (run->start.address == thread->at || !unwind(&m, 0))
