@@ -52,6 +52,15 @@ static enum hwt_status add_insn(struct hwt_annotation *annotation, struct hwt_an
 	return HWT_OK;
 }
 
+/* A function that was inlined and then optimised away leaves its lines in its caller's code. */
+static bool is_own_line(struct hwt_annotation *annotation, const struct hwt_source_line *source,
+			const struct hwt_scope *copy)
+{
+	return hwt_source_follows(source, &copy->declaration) ||
+	       hwt_map_get(&annotation->lines_by_number, (uintptr_t)keep_file(annotation, source),
+			   source->line);
+}
+
 /* Adds the lines of the function that `insn` is in, from the code of `symbol` and its cold part. */
 static enum hwt_status add_coverage(struct hwt_annotation *annotation,
 				    const struct hwt_annotated_insn *insn,
@@ -63,7 +72,8 @@ static enum hwt_status add_coverage(struct hwt_annotation *annotation,
 	hwt_vec_each(entry, &coverage.entries) {
 		const struct hwt_source_line source = { entry->file, entry->line, NULL };
 
-		if (entry->kind != HWT_COVERAGE_LINE || entry->function != insn->copy->function)
+		if (entry->kind != HWT_COVERAGE_LINE || entry->function != insn->copy->function ||
+		    !is_own_line(annotation, &source, insn->copy))
 			continue;
 
 		struct hwt_annotated_line *line =
@@ -105,10 +115,11 @@ enum hwt_status hwt_annotate_lines(struct hwt_annotation *annotation, struct hwt
 {
 	struct hwt_map covered HWT_CLEANUP(hwt_map_fini) = { 0 };
 
+	hwt_vec_each(insn, &annotation->insns)
+		HWT_TRY(add_insn(annotation, insn, err));
 	hwt_vec_each(insn, &annotation->insns) {
 		const struct hwt_function *symbol = insn->symbol->parent ?: insn->symbol;
 
-		HWT_TRY(add_insn(annotation, insn, err));
 		if (!insn->line || hwt_map_get(&covered, symbol->id, insn->copy->function->id))
 			continue;
 		if (!hwt_map_put(&covered, symbol->id, insn->copy->function->id, insn))

@@ -87,6 +87,20 @@ static const struct hwt_function *function_of_inlined(const struct reader *r,
 	return NULL;
 }
 
+/*
+ * With dwz or LTO, a declaration's unit may name no folder, or a relative one where the code's unit
+ * names an absolute one. Its file would then seem to be another than that of the code's lines.
+ */
+static const char *folder_of(const struct hwt_source_line *declaration, Dwarf_Die *code)
+{
+	Dwarf_Die unit;
+
+	if ((declaration->folder && *declaration->folder == '/') ||
+	    !dwarf_diecu(code, &unit, NULL, NULL))
+		return declaration->folder;
+	return hwt_die_string(&unit, DW_AT_comp_dir) ?: declaration->folder;
+}
+
 /* NULL if nothing is left of it, or if it cannot be read. */
 static const struct hwt_scope *add_scope(struct reader *r, Dwarf_Die *die,
 					 const struct hwt_scope *caller)
@@ -109,6 +123,7 @@ static const struct hwt_scope *add_scope(struct reader *r, Dwarf_Die *die,
 	scope->call_site = hwt_die_source_line(die, DW_AT_call_file, DW_AT_call_line);
 	if (declaration)
 		scope->declaration = declaration->where;
+	scope->declaration.folder = folder_of(&scope->declaration, die);
 	scope->is_continuation = is_continuation(r, scope);
 	if (scope->function &&
 	    hwt_debug_info_check(r->info, hwt_vec_push(&r->subprogram->scopes, scope)))
