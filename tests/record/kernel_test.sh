@@ -202,7 +202,7 @@ each_vm_filters_reach_the_driver() {
 
 each_vm_the_kernel_is_filtered_sampled_and_named() {
 	in_vm "$direct" <<-'END'
-		hwtrace record -e $pmu//k --filter 'filter note_switch' -e cpu-clock:k -F 200 -- steps rest 5 loop 20
+		hwtrace record -e $pmu//k --filter 'filter note_switch' -e cpu-clock:k -F 1000 -- steps rest 5 loop 20
 		few_kernel_symbols
 		hwtrace record -e $pmu//k --no-kcore -o without -- steps
 		perf script -i perf.data --itrace=e -F ip,dso >perf.out
