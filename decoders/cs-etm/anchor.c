@@ -1,6 +1,7 @@
 #include "decoders/cs-etm/anchor.h"
 
 #include "decoders/cs-etm/resolver.h"
+#include "decoders/cs-etm/skip.h"
 
 const uint8_t *hwt_etm_seek_anchor(struct hwt_etm_anchor_search *search,
 				   const struct hwt_etm_cpu *cpu,

@@ -1,5 +1,7 @@
 #include "decoders/cs-etm/clock.h"
 
+#include "decoders/cs-etm/skip.h"
+
 static void move_to(struct hwt_etm_clock *clock, const uint8_t *at)
 {
 	clock->reader.packets = (struct hwt_cursor){ .at = at, .end = at };

@@ -1,6 +1,5 @@
 #include "decoders/cs-etm/packet.h"
 
-#include "decoders/cs-etm/skip.h"
 #include "decoders/sync_search.h"
 
 const uint8_t hwt_etm_sync[HWT_ETM_SYNC_SIZE] = { [HWT_ETM_SYNC_SIZE - 1] = 0x80 };
@@ -430,17 +429,5 @@ struct hwt_etm_packet hwt_etm_read_packet(struct hwt_etm_reader *reader)
 		packet.kind = parse(reader, header, &packet);
 	if (reader->packets.overrun)
 		packet = (struct hwt_etm_packet){ .at = packet.at, .kind = HWT_ETM_CUT_SHORT };
-	return packet;
-}
-
-struct hwt_etm_packet hwt_etm_read_rare_packet(struct hwt_etm_reader *reader)
-{
-	struct hwt_cursor *packets = &reader->packets;
-
-	packets->at = hwt_etm_skip_common_packets(*packets);
-
-	struct hwt_etm_packet packet = hwt_etm_read_packet(reader);
-	if (hwt_etm_is_error(packet.kind))
-		*packets = (struct hwt_cursor){ .at = packets->end, .end = packets->end };
 	return packet;
 }

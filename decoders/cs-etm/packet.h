@@ -130,12 +130,6 @@ struct hwt_etm_reader {
 
 struct hwt_etm_packet hwt_etm_read_packet(struct hwt_etm_reader *reader);
 
-/*
- * The same, but much faster as it may first pass over atoms and plain addresses. That leaves later
- * addresses wrong. After an error there is nothing left to read.
- */
-struct hwt_etm_packet hwt_etm_read_rare_packet(struct hwt_etm_reader *reader);
-
 /* The offset of the first A-Sync, or the size of `bytes` if there is none. */
 size_t hwt_etm_find_sync(struct hwt_cursor bytes);
 

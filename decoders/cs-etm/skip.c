@@ -1,7 +1,5 @@
 #include "decoders/cs-etm/skip.h"
 
-#include "decoders/cs-etm/packet.h"
-
 /* Which packet comes next cannot be predicted, so this finds their sizes without branching. */
 const uint8_t *hwt_etm_skip_common_packets_slowly(struct hwt_cursor packets)
 {
@@ -80,4 +78,16 @@ const uint8_t *hwt_etm_skip_common_packets(struct hwt_cursor packets)
 		return skip_blocks(packets);
 #endif
 	return hwt_etm_skip_common_packets_slowly(packets);
+}
+
+struct hwt_etm_packet hwt_etm_read_rare_packet(struct hwt_etm_reader *reader)
+{
+	struct hwt_cursor *packets = &reader->packets;
+
+	packets->at = hwt_etm_skip_common_packets(*packets);
+
+	struct hwt_etm_packet packet = hwt_etm_read_packet(reader);
+	if (hwt_etm_is_error(packet.kind))
+		*packets = (struct hwt_cursor){ .at = packets->end, .end = packets->end };
+	return packet;
 }

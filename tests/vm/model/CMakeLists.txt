@@ -2,7 +2,7 @@
 set(from_product
     base/arena.c base/buffer.c base/error.c base/pages.c base/vec.c
     decoders/insn.c decoders/insn_arm.c decoders/insn_x86.c decoders/insn_x86_encoding.c
-    decoders/cs-etm/packet.c decoders/cs-etm/skip.c decoders/intel-pt/packet.c decoders/sync_search.c
+    decoders/cs-etm/packet.c decoders/intel-pt/packet.c decoders/sync_search.c
     record/emulate/block.c record/emulate/etm_encoder.c record/emulate/etm_writer.c
     record/emulate/pt_encoder.c)
 list(TRANSFORM from_product PREPEND ${PROJECT_SOURCE_DIR}/)
