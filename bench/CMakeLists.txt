@@ -1,6 +1,6 @@
 hwt_guest(workload workload.c -static -pthread)
 
-add_executable(densify densify.c)
+add_executable(densify densify.c densify_etm.c densify_pt.c)
 target_link_libraries(densify PRIVATE hwt-core)
 add_executable(peer-opencsd peer.c peer_opencsd.c)
 target_link_libraries(peer-opencsd PRIVATE hwt-core)

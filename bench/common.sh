@@ -32,6 +32,27 @@ best_seconds() {
 	awk "BEGIN { printf \"%.4f\", $best / 1e6 }"
 }
 
+quotient() {
+	awk "BEGIN { print $1 / $2 }"
+}
+
+# median_pair PAIRS COMMAND... -- COMMAND...: the two times of the pair with the median ratio. The
+# commands take turns, so that they meet the same load. On a shared machine one core is quiet far more
+# often than both, so their shortest times would not be comparable.
+median_pair() {
+	local pairs=$1 first=() pair one other
+	for ((pair = 2; pair <= $#; pair++)); do
+		[[ ${!pair} != -- ]] || break
+		first+=("${!pair}")
+	done
+	shift "$pair"
+	for ((pair = 0; pair < pairs; pair++)); do
+		one=$(best_seconds 1 "${first[@]}")
+		other=$(best_seconds 1 "$@")
+		echo "$(quotient "$one" "$other") $one $other"
+	done | sort -g | sed -n "$(((pairs + 1) / 2))s/^[^ ]* //p"
+}
+
 peak_mib() {
 	/usr/bin/time -o peak -f %M "$@" >/dev/null 2>errors || die "$* failed: $(cat errors)"
 	echo $((($(cat peak) + 1023) / 1024))
@@ -41,6 +62,11 @@ peak_mib() {
 judge() {
 	verdict=ok
 	awk "BEGIN { exit !($1) }" || verdict=MISSED missed=1
+}
+
+# record OUTPUT ARGUMENT...
+record() {
+	"$hwtrace" record --emulate -o "$@" >/dev/null 2>errors || die "recording failed: $(cat errors)"
 }
 
 count() {

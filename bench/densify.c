@@ -1,59 +1,94 @@
 /*
  * densify IN OUT
  *
- * Copies a recording of Intel PT on one CPU, adding as many timing packets as real hardware sends
- * at its finest: for every two TNTs or TIPs, three CYCs and an MTC. The flow stays the same.
+ * Copies an emulated recording, adding as many timing packets as real hardware sends with the same
+ * settings. CoreSight trace must be formatted, and neither kind may be a snapshot.
  */
+#include "bench/densify.h"
+
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "decoders/intel-pt/packet.h"
+#include "aux/frames.h"
 #include "input/open.h"
 #include "perfdata/walk.h"
+
+#define MOST_RINGS 64
+
+/* What a ring's AUX records have announced since its last AUXTRACE record. */
+struct ring {
+	struct hwt_buffer unsaved;
+	uint64_t saved;
+};
 
 struct copy {
 	struct hwt_recording recording;
 	struct hwt_record_walk walk;
 	struct hwt_perf_writer writer;
-	struct hwt_buffer sparse, dense;
-	uint64_t offset, seed;
-	uint8_t last_mtc;
+	struct hwt_buffer stored, sparse, dense;
+	struct ring rings[MOST_RINGS];
+	uint64_t seed;
 };
 
-static void add_timing(struct copy *c)
+/* The AUXTRACE record that has the trace of an AUX record. */
+static const struct hwt_aux_entry *buffer_of(const struct copy *c, const struct hwt_record *aux)
 {
-	c->seed = c->seed * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+	hwt_vec_each(buffer, &c->recording.fragments.buffers) {
+		bool is_its_ring = buffer->sample.cpu == HWT_NONE
+					   ? buffer->sample.tid == aux->sample.tid
+					   : buffer->sample.cpu == aux->sample.cpu;
 
-	uint8_t cycles = (uint8_t)(c->seed >> 56 << 3);
-	if (c->seed >> 40 & 1) {
-		hwt_buffer_uint(&c->dense, 7u | cycles | 2 << 8, 2);
-		hwt_pt_put_pair(&c->dense, HWT_PT_OP_MTC, c->last_mtc);
+		if (is_its_ring && buffer->idx < MOST_RINGS &&
+		    buffer->file_offset > aux->file_offset)
+			return buffer;
 	}
-	hwt_buffer_u8(&c->dense, 3u | cycles);
+	return NULL;
 }
 
-static enum hwt_status copy_trace(struct copy *c, struct hwt_record *record, struct hwt_error *err)
+static void densify_frames(struct copy *c, int cpu, struct hwt_buffer *out)
 {
-	struct hwt_pt_parser parser = { 0 };
+	uint8_t id = hwt_legacy_trace_id(cpu), current = 0;
 
 	c->sparse.size = c->dense.size = 0;
-	HWT_TRY(hwt_file_read(&c->recording.perf.file, record->file_offset + record->size,
-			      record->auxtrace.size, &c->sparse, err));
-	for (struct hwt_cursor rest = hwt_cursor_of(&c->sparse); hwt_cursor_left(&rest);) {
-		const uint8_t *start = rest.at;
-		struct hwt_pt_packet packet = hwt_pt_read_packet(&parser, &rest);
+	hwt_frames_unpack(hwt_cursor_of(&c->stored), id, &current, &c->sparse);
+	densify_etm(hwt_cursor_of(&c->sparse), c->recording.metadata.etm.cpus.items, &c->seed,
+		    &c->dense);
+	hwt_frames_pack(hwt_cursor_of(&c->dense), id, out);
+}
 
-		if (packet.kind == HWT_PT_MTC)
-			c->last_mtc = (uint8_t)packet.value;
-		if (packet.kind == HWT_PT_TNT || packet.kind == HWT_PT_TIP)
-			add_timing(c);
-		hwt_buffer_put(&c->dense, start, (size_t)(rest.at - start));
-	}
-	record->auxtrace.offset = c->offset;
-	c->offset += c->dense.size;
-	return hwt_perf_write_trace(
-		&c->writer, record->auxtrace, record->tid,
-		(struct hwt_cursor[2]){ hwt_cursor_of(&c->dense), hwt_cursor_over(NULL, 0) }, err);
+static enum hwt_status copy_aux(struct copy *c, struct hwt_record *record, struct hwt_error *err)
+{
+	const struct hwt_metadata *metadata = &c->recording.metadata;
+	const struct hwt_aux_entry *buffer = buffer_of(c, record);
+
+	if (!buffer || record->aux.flags)
+		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
+				"the trace is raw, a snapshot, or in too many buffers");
+	c->stored.size = 0;
+	HWT_TRY(hwt_file_read(&c->recording.perf.file,
+			      buffer->file_offset + record->aux.offset - buffer->offset,
+			      record->aux.size, &c->stored, err));
+
+	struct ring *ring = &c->rings[buffer->idx];
+	record->aux.offset = ring->saved + ring->unsaved.size;
+	if (metadata->protocol == HWT_PROTOCOL_INTEL_PT)
+		densify_pt(hwt_cursor_of(&c->stored), &metadata->pt, &c->seed, &ring->unsaved);
+	else
+		densify_frames(c, record->sample.cpu, &ring->unsaved);
+	record->aux.size = ring->saved + ring->unsaved.size - record->aux.offset;
+	return hwt_perf_write_record(&c->writer, 0, record, err);
+}
+
+static enum hwt_status save_ring(struct copy *c, struct hwt_record *record, struct hwt_error *err)
+{
+	struct ring *ring = &c->rings[record->auxtrace.idx % MOST_RINGS];
+	const struct hwt_cursor trace[2] = { hwt_cursor_of(&ring->unsaved),
+					     hwt_cursor_over(NULL, 0) };
+
+	record->auxtrace.offset = ring->saved;
+	ring->saved += ring->unsaved.size;
+	ring->unsaved.size = 0;
+	return hwt_perf_write_trace(&c->writer, record->auxtrace, record->tid, trace, err);
 }
 
 static enum hwt_status densify(struct copy *c, const char *from, const char *to,
@@ -68,9 +103,11 @@ static enum hwt_status densify(struct copy *c, const char *from, const char *to,
 		struct hwt_record record;
 
 		HWT_TRY(hwt_record_walk_next(&c->walk, &record, err));
-		if (record.type == HWT_RECORD_AUXTRACE)
-			HWT_TRY(copy_trace(c, &record, err));
-		else if (record.type != PERF_RECORD_AUX)
+		if (record.type == PERF_RECORD_AUX)
+			HWT_TRY(copy_aux(c, &record, err));
+		else if (record.type == HWT_RECORD_AUXTRACE)
+			HWT_TRY(save_ring(c, &record, err));
+		else
 			HWT_TRY(hwt_perf_write_verbatim(&c->writer, c->walk.bytes, err));
 	}
 	c->writer.has_trace = true;

@@ -4,7 +4,10 @@
 
 #include "input/open.h"
 
-/* The libraries are given one address space: a guest's files, or the fullest that there is. */
+/*
+ * The libraries are given one address space: a guest's files, or the fullest that there is. A guest
+ * without files has none, and its code is read from the recording.
+ */
 static enum hwt_status find_code(const struct hwt_history *history, struct hwt_space *guest_files,
 				 struct peer_input *input, struct hwt_error *err)
 {
@@ -15,7 +18,7 @@ static enum hwt_status find_code(const struct hwt_history *history, struct hwt_s
 		if ((*space)->mappings.count > input->code->mappings.count)
 			input->code = *space;
 	}
-	return input->code->mappings.count
+	return input->code->mappings.count || history->guest.is_present
 		       ? HWT_OK
 		       : hwt_fail(err, HWT_ERR_UNSUPPORTED, "the recording has no code");
 }

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "aux/frames.h"
+#include "bench/random.h"
 #include "decoders/cs-etm/packet.h"
 #include "input/open.h"
 
@@ -32,12 +33,6 @@ struct copy {
 	unsigned uncommitted;
 };
 
-static unsigned pick(struct copy *c, unsigned limit)
-{
-	c->seed = c->seed * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-	return (unsigned)(c->seed >> 33) % limit;
-}
-
 static void put_pair(struct copy *c, unsigned header, unsigned operand)
 {
 	hwt_buffer_u8(&c->speculative, header);
@@ -55,15 +50,15 @@ static void commit_all_but(struct copy *c, unsigned kept)
 /* One packet in 16 holds a wrong guess, or is followed by a wrong path. */
 static void put_atoms(struct copy *c, uint8_t header)
 {
-	bool is_wrong = !pick(c, 16), has_wrong_path = is_wrong && pick(c, 2);
+	bool is_wrong = !pick(&c->seed, 16), has_wrong_path = is_wrong && pick(&c->seed, 2);
 	bool is_mispredicted = is_wrong && (header & ~1) == ONE_ATOM;
 
-	if (c->uncommitted > 8 + pick(c, 16))
-		commit_all_but(c, pick(c, 8));
+	if (c->uncommitted > 8 + pick(&c->seed, 16))
+		commit_all_but(c, pick(&c->seed, 8));
 	hwt_buffer_u8(&c->speculative, header ^ is_mispredicted);
 	c->uncommitted += hwt_etm_atom_count(hwt_etm_atoms[header]);
 	if (has_wrong_path) {
-		hwt_buffer_u8(&c->speculative, THREE_ATOMS + pick(c, 8));
+		hwt_buffer_u8(&c->speculative, THREE_ATOMS + pick(&c->seed, 8));
 		put_pair(c, is_mispredicted ? CANCEL_AND_MISPREDICT : CANCEL, 3);
 	} else if (is_mispredicted) {
 		hwt_buffer_u8(&c->speculative, MISPREDICT);
