@@ -78,12 +78,7 @@ enum hwt_status hwt_export_bolt(const struct hwt_export_data *data, struct hwt_o
 {
 	const struct hwt_binary *binary = data->binary;
 	struct hwt_buffer *out = &output->pending;
-	const struct hwt_elf *elf = &binary->image->found.elf;
-	GElf_Ehdr header;
-	bool is_position_independent =
-		gelf_getehdr(elf->handle, &header) && header.e_type == ET_DYN;
-	const struct addressing how = { elf, is_position_independent ? first_segment(elf, 0) : 0,
-					0 };
+	const struct addressing how = { .elf = &binary->image->found.elf };
 
 	hwt_vec_each(range, &binary->ranges)
 		hwt_buffer_printf(out, "F %" PRIx64 " %" PRIx64 " %" PRIu64 "\n",
