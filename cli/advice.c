@@ -138,6 +138,8 @@ static const char *const advice[HWT_CAUSE_COUNT] = {
 	[HWT_CAUSE_NO_TIMES_TO_WEIGH] = "$0; leave out --weight time",
 	[HWT_CAUSE_PROFILES_NEED_FOLDER] =
 		"$0: name one with --binary FILE, or a folder with -o",
+	[HWT_CAUSE_PROFILE_IS_PERF_SCRIPT] =
+		"$0: give it to llvm-profgen with --perfscript, not --unsymbolized-profile",
 	[HWT_CAUSE_SYSTEM_LIBRARY_LEFT_OUT] = "$1 is left out, as it is not named with --binary",
 	[HWT_CAUSE_COUNTED_FILE_MISSING] = "$0; pass --binary FILE or --symfs DIR",
 	[HWT_CAUSE_NO_SOURCE_FILE] = "$0; name the folder that has it with --prefix",

@@ -4,6 +4,8 @@
  */
 #include "elf/eh_frame.h"
 
+#include "base/leb128.h"
+
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
@@ -15,20 +17,6 @@ struct table {
 	struct hwt_cursor bytes;
 	uint64_t address; /* of the first of those */
 };
-
-static uint64_t read_uleb128(struct hwt_cursor *field)
-{
-	uint64_t value = 0;
-
-	for (unsigned shift = 0; shift < 64; shift += 7) {
-		uint8_t byte = hwt_cursor_u8(field);
-
-		value |= (uint64_t)(byte & 0x7f) << shift;
-		if (!(byte & 0x80))
-			break;
-	}
-	return value;
-}
 
 /* A format that linkers do not use for addresses counts as an overrun. */
 static uint64_t read_number(const struct table *table, struct hwt_cursor *field, uint8_t encoding)
@@ -155,7 +143,7 @@ static bool parse_fde(const struct table *table, const struct common *common,
 	uint64_t size = read_number(table, &field, common->encoding);
 
 	if (common->has_augmentation_size)
-		hwt_cursor_skip(&field, read_uleb128(&field));
+		hwt_cursor_skip(&field, hwt_cursor_uleb128(&field));
 	if (field.overrun || !hwt_elf_offset_of(table->elf, address, &fde->start) || !size ||
 	    size > table->elf->size)
 		return false;

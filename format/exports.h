@@ -12,11 +12,13 @@
 enum hwt_export_need {
 	HWT_NEEDS_FLOW,	     /* `flow`, for the writer to decode itself */
 	HWT_NEEDS_CALL_TREE, /* `tree` */
+	HWT_NEEDS_CONTEXTS, /* `binary` and its `contexts`; one call and one output file for each */
 
 	/* These also get `counts`, and can be made from counts files and from several inputs. */
 	HWT_NEEDS_COUNTS,
 	HWT_NEEDS_BINARY_COUNTS, /* `binary`; one call and one output file for each */
 	HWT_NEEDS_BINARY_FILE,	 /* the same, with the binary's ELF file open */
+	HWT_NEEDS_LAYOUT,	 /* the same, with its `layout` */
 	HWT_NEEDS_COVERAGE,	 /* `binary` and its `coverage`; one call for each, to one file */
 };
 
@@ -48,6 +50,8 @@ struct hwt_export_data {
 	const struct hwt_call_tree *tree;
 	const struct hwt_counts *counts;
 	const struct hwt_binary *binary;
+	const struct hwt_contexts *contexts;
+	const struct hwt_layout *layout;
 	const struct hwt_coverage *coverage;
 };
 

@@ -71,7 +71,8 @@ enum hwt_status hwt_session_export(struct hwt_session *session,
 	const struct hwt_question question = {
 		.kind = HWT_ASK_EXPORT,
 		.needs_only_counts = is_from_counts,
-		.segment_size = request->format->needs == HWT_NEEDS_FLOW
+		.segment_size = request->format->needs == HWT_NEEDS_FLOW ||
+						request->format->needs == HWT_NEEDS_CONTEXTS
 					? HWT_SEGMENT_SIZE_FOR_CALLS
 					: HWT_SEGMENT_SIZE_FOR_COUNTS,
 	};
@@ -81,7 +82,7 @@ enum hwt_status hwt_session_export(struct hwt_session *session,
 					 session->options->has_inline, err));
 	HWT_TRY(check_binary(session->input.search.binary, err));
 	HWT_TRY(hwt_session_begin(session, &question, err));
-	if (is_from_counts)
+	if (is_from_counts || request->format->needs == HWT_NEEDS_CONTEXTS)
 		return hwt_session_export_counts(session, request, files_in_folder, err);
 	HWT_TRY(export_trace(session, request, err));
 	if (session->input.search.binary)

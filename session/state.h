@@ -66,6 +66,12 @@ enum hwt_status hwt_session_export_counts(struct hwt_session *session,
 					  const struct hwt_export_request *request,
 					  size_t *files_in_folder, struct hwt_error *err);
 
+/* The part of that for compilers' profiles, which are a file for each binary. */
+enum hwt_status hwt_session_export_profiles(struct hwt_session *session,
+					    const struct hwt_export_request *request,
+					    struct hwt_export_data *data, size_t *files_in_folder,
+					    struct hwt_error *err);
+
 /* The part of that for coverage. `data` has the counts. */
 enum hwt_status hwt_session_export_coverage(struct hwt_session *session,
 					    const struct hwt_export *format,

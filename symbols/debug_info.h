@@ -22,8 +22,9 @@ struct hwt_line_row {
 	uint64_t offset;
 	const char *file; /* NULL where the code has no line, or ends */
 	unsigned line;
-	bool is_statement; /* a statement starts here */
-	bool is_end;	   /* of a sequence of code */
+	uint16_t discriminator; /* its low bits, which tell apart the blocks of one line */
+	bool is_statement;	/* a statement starts here */
+	bool is_end;		/* of a sequence of code */
 };
 
 /* Some code of a unit or of a function, by image offset. */

@@ -98,6 +98,7 @@ static void describe(struct hwt_debug_info *info, struct hwt_declaration *declar
 
 	linkage_name = linkage_name ? linkage_name : hwt_die_string(die, DW_AT_MIPS_linkage_name);
 	declaration->name = linkage_name ? linkage_name : hwt_die_string(die, DW_AT_name);
+	declaration->plain_name = declaration->name;
 	declaration->where = hwt_die_source_line(die, DW_AT_decl_file, DW_AT_decl_line);
 	if (declaration->name && !linkage_name)
 		qualify(info, declaration, *die);

@@ -8,6 +8,7 @@
 
 struct hwt_declaration {
 	const char *name; /* the linkage name, or else the name with those of its namespaces */
+	const char *plain_name; /* the same, but never with those */
 	struct hwt_source_line where;
 	uint64_t key; /* the same for all copies of the function */
 

@@ -4,7 +4,8 @@
 
 #include "symbols/declaration.h"
 
-#define DEEPEST_ENTRY 512 /* bounds the recursion in a damaged file */
+#define DEEPEST_ENTRY 512	    /* bounds the recursion in a damaged file */
+#define AT_GNU_DISCRIMINATOR 0x2136 /* an attribute that elfutils has no name for */
 
 /* The work on one subprogram. */
 struct reader {
@@ -121,8 +122,12 @@ static const struct hwt_scope *add_scope(struct reader *r, Dwarf_Die *die,
 	scope->caller = caller;
 	scope->depth = caller ? caller->depth + 1 : 0;
 	scope->call_site = hwt_die_source_line(die, DW_AT_call_file, DW_AT_call_line);
-	if (declaration)
+	if (dwarf_hasattr(die, AT_GNU_DISCRIMINATOR))
+		scope->discriminator = (unsigned)hwt_die_number(die, AT_GNU_DISCRIMINATOR);
+	if (declaration) {
 		scope->declaration = declaration->where;
+		scope->name = declaration->plain_name;
+	}
 	scope->declaration.folder = folder_of(&scope->declaration, die);
 	scope->is_continuation = is_continuation(r, scope);
 	if (scope->function &&

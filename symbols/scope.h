@@ -15,7 +15,9 @@ struct hwt_scope {
 	const struct hwt_function *function;
 	const struct hwt_scope *caller; /* that it is inlined in; NULL if it is not inlined */
 	unsigned depth;			/* how many callers it has */
+	unsigned discriminator;		/* tells apart the calls on the line of `call_site` */
 	struct hwt_source_line call_site, declaration;
+	const char *name; /* as the DWARF has it, mangled if it can be; NULL without DWARF */
 
 	/*
 	 * The compiler mixes the instructions of an inlined function with its caller's, so the flow

@@ -53,10 +53,13 @@ static bool convert(struct hwt_debug_info *info, struct hwt_unit *unit, Dwarf_Li
 		    struct hwt_line_row *row)
 {
 	Dwarf_Addr address = 0;
+	unsigned discriminator = 0;
 	int number = 0;
 
 	dwarf_lineaddr(line, &address);
 	dwarf_lineno(line, &number);
+	dwarf_linediscriminator(line, &discriminator);
+	row->discriminator = (uint16_t)discriminator;
 	dwarf_lineendsequence(line, &row->is_end);
 	dwarf_linebeginstatement(line, &row->is_statement);
 	if (!hwt_debug_info_offset(info, address - row->is_end, &row->offset))
@@ -90,17 +93,36 @@ void hwt_unit_read_rows(struct hwt_debug_info *info, struct hwt_unit *unit)
 	}
 }
 
+/* NULL if the code has none. Otherwise `*unit` gets the row's. */
+static const struct hwt_line_row *find_row(struct hwt_debug_info *info, uint64_t offset,
+					   struct hwt_unit **unit)
+{
+	uint64_t until = UINT64_MAX;
+
+	*unit = info ? hwt_code_spans_find(&info->spans, offset, &until) : NULL;
+	if (!*unit)
+		return NULL;
+	hwt_unit_read_rows(info, *unit);
+
+	size_t rank = hwt_vec_rank(&(*unit)->rows, offset, offset);
+	return rank ? &(*unit)->rows.items[rank - 1] : NULL;
+}
+
+struct hwt_line_row hwt_line_row_at(struct hwt_image *image, uint64_t offset)
+{
+	struct hwt_debug_info *info HWT_CLEANUP(hwt_debug_info_unlock) = hwt_debug_info_lock(image);
+	struct hwt_unit *unit;
+	const struct hwt_line_row *row = find_row(info, offset, &unit);
+
+	return row ? *row : (struct hwt_line_row){ 0 };
+}
+
 struct hwt_source_line hwt_source_at(struct hwt_image *image, uint64_t offset)
 {
 	struct hwt_debug_info *info HWT_CLEANUP(hwt_debug_info_unlock) = hwt_debug_info_lock(image);
-	uint64_t until = UINT64_MAX;
-	struct hwt_unit *unit = info ? hwt_code_spans_find(&info->spans, offset, &until) : NULL;
+	struct hwt_unit *unit;
+	const struct hwt_line_row *row = find_row(info, offset, &unit);
 
-	if (unit)
-		hwt_unit_read_rows(info, unit);
-
-	size_t rank = unit ? hwt_vec_rank(&unit->rows, offset, offset) : 0;
-	if (!rank || !unit->rows.items[rank - 1].file)
-		return (struct hwt_source_line){ NULL, 0, NULL };
-	return hwt_row_source(unit, &unit->rows.items[rank - 1]);
+	return row && row->file ? hwt_row_source(unit, row)
+				: (struct hwt_source_line){ NULL, 0, NULL };
 }

@@ -54,6 +54,63 @@ each_arch_create_gcov() {
 	for_both_layouts check_autofdo -O1 -gdwarf-4
 }
 
+# check_placements LINKER_FLAGS...: for each, links the program with lld, records it, and checks every format.
+# lld puts no code at an address that equals its offset.
+check_placements() {
+	local placement
+	need clang-19 ld.lld-19 perf2bolt llvm-profgen
+	clang-19 --target="$arch-linux-gnu" -O1 -g -fPIC -fbasic-block-address-map -c "$skewed" -o program.o
+	for placement; do
+		# shellcheck disable=SC2086 # several words
+		clang-19 --target="$arch-linux-gnu" -fuse-ld=lld -Wl,--emit-relocs $placement program.o -o program
+		cp program launcher
+		[[ $placement != -shared* ]] || "$arch-linux-gnu-gcc" "$PWD/program" -o launcher
+		record -- ./launcher
+		check_addresses
+	done
+}
+
+check_addresses() {
+	local format
+	check_bolt
+	expect_equal "$(awk '$2 == "choose" && $5 == "often" && $6 == 0 { print $8 }' fdata)" 600 "BOLT's count of calls ($placement)"
+	for format in llvm llvm-context; do
+		run 0 hwtrace export --format $format --binary program -o raw
+		run 0 llvm-profgen --binary=program --unsymbolized-profile=raw --format=text --output=profile --csspgo-preinliner=0 --gen-cs-nested-profile=0
+		expect_equal "$(grep -oE ' (often|seldom|choose):[0-9]+$' profile | sort | xargs)" "choose:700 often:600 seldom:100" "$format ($placement)"
+	done
+	run 0 hwtrace export --format propeller --binary program -o raw
+	expect_equal "$(grep -A1 '^f often$' raw | xargs)" "f often # entered 600" "propeller ($placement)"
+
+	# Later versions of AutoFDO take file offsets from any layout.
+	run 0 hwtrace export --format autofdo --binary program -o raw
+	expect_in err "AutoFDO 0.19 will misread"
+	expect_in raw "->$("$arch-linux-gnu-objdump" -dF program | sed -n 's/.* <often> (File Offset: 0x\(.*\)):$/\1/p'):600"
+}
+
+each_arch_addresses_hold_in_a_pie_with_an_image_base() {
+	check_placements "-pie -Wl,--image-base=0x200000"
+}
+
+# The last has two executable segments.
+each_arch_slow_addresses_hold_wherever_the_code_is_placed() {
+	check_placements -pie -no-pie "-no-pie -Wl,--image-base=0x7654000" "-shared -Wl,-Bsymbolic" \
+		"-shared -Wl,-Bsymbolic,--image-base=0x30000000" "-pie -Wl,--section-start=.text=0x500000"
+}
+
+each_arch_old_autofdo_reads_the_layouts_that_the_notice_names() {
+	local flags
+	need create_gcov dump_gcov ld.lld-19
+	for flags in "-B/usr/lib/llvm-19/bin -fuse-ld=lld -Wl,-z,separate-code" -Wl,-Ttext-segment=0x200000; do
+		# shellcheck disable=SC2086 # several words
+		"$arch-linux-gnu-gcc" -O1 -gdwarf-4 $flags "$skewed" -o program
+		record -- ./program
+		run 0 hwtrace export --format autofdo --binary program -o raw
+		! grep misread err || fail "the notice is needless with $flags"
+		check_autofdo
+	done
+}
+
 check_lcov() {
 	run 0 hwtrace export --format lcov --binary program -o info
 	expect_equal "$(sed -n 's/^DA://p' info | grep -cxFf gcov.lines)" "$(wc -l <gcov.lines)" "the number of lines with gcov's count"

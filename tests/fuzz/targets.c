@@ -10,6 +10,7 @@
 #include "base/compress.h"
 #include "decoders/disassemble.h"
 #include "decoders/insn_cache.h"
+#include "elf/bb_addr_map.h"
 #include "elf/eh_frame.h"
 #include "elf/linux_image.h"
 #include "elf/pclntab.h"
@@ -297,6 +298,18 @@ static void fuzz_pclntab(struct hwt_cursor bytes)
 		require(symbol->end <= 0x1100 && hwt_symbol_name(symbol));
 }
 
+/* A block takes at least four bytes, so no count in the map can ask for much memory. */
+static void fuzz_bb_addr_map(struct hwt_cursor bytes)
+{
+	struct hwt_mapped_blocks blocks = { 0 };
+	size_t size = hwt_cursor_left(&bytes);
+
+	while (hwt_cursor_left(&bytes) &&
+	       hwt_bb_addr_map_next(&bytes, 8, &blocks, &error) == HWT_OK)
+		require(blocks.count && blocks.count <= size / 4);
+	hwt_vec_fini(&blocks);
+}
+
 static void fuzz_qemu_log(struct hwt_cursor bytes)
 {
 	for (bool follows_reset = false; hwt_cursor_left(&bytes);)
@@ -340,21 +353,14 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 		const char *name;
 		void (*fuzz)(struct hwt_cursor bytes);
 	} targets[] = {
-		{ "perf_data", fuzz_perf_data },
-		{ "metadata", fuzz_metadata },
-		{ "frames", fuzz_frames },
-		{ "intel_pt", fuzz_intel_pt },
-		{ "cs_etm", fuzz_cs_etm },
-		{ "ini", fuzz_ini },
-		{ "jitdump", fuzz_jitdump },
-		{ "archive", fuzz_archive },
-		{ "events", fuzz_events },
-		{ "counts", fuzz_counts },
-		{ "linux_image", fuzz_linux_image },
-		{ "eh_frame", fuzz_eh_frame },
-		{ "pclntab", fuzz_pclntab },
-		{ "qemu_log", fuzz_qemu_log },
-		{ "x86", fuzz_x86 },
+		{ "perf_data", fuzz_perf_data },     { "metadata", fuzz_metadata },
+		{ "frames", fuzz_frames },	     { "intel_pt", fuzz_intel_pt },
+		{ "cs_etm", fuzz_cs_etm },	     { "ini", fuzz_ini },
+		{ "jitdump", fuzz_jitdump },	     { "archive", fuzz_archive },
+		{ "events", fuzz_events },	     { "counts", fuzz_counts },
+		{ "linux_image", fuzz_linux_image }, { "eh_frame", fuzz_eh_frame },
+		{ "pclntab", fuzz_pclntab },	     { "bb_addr_map", fuzz_bb_addr_map },
+		{ "qemu_log", fuzz_qemu_log },	     { "x86", fuzz_x86 },
 		{ "guest", fuzz_perf_data }, /* with the seeds of whole machines */
 	};
 	const char *name = getenv("HWTRACE_FUZZ");

@@ -6,7 +6,11 @@ source "$source_dir/tests/session/lib.sh"
 
 test_every_format_is_written_and_those_from_counts_come_last() {
 	local format formats from_counts=0 numbers=(zero one two three four five six seven eight nine)
-	record_program x86_64
+	use_arch x86_64
+	need clang-19
+	compiler=clang-19 build_program program -fbasic-block-address-map
+	record -- ./program
+	run 0 hwtrace export --format counts -o counts
 	formats=$(sed -n 's/^HWT_EXPORT("\([^"]*\)".*/\1/p' "$source_dir/format/exports.def")
 	hwtrace export --help >usage
 	for format in $formats; do

@@ -18,7 +18,7 @@ build_program() {
 		#endif
 		}
 	END
-	"$arch-linux-gnu-gcc" -g -static -nostdlib "${@:2}" program.c -o "$1"
+	"${compiler:-$arch-linux-gnu-gcc}" -g -static -nostdlib "${@:2}" program.c -o "$1"
 }
 
 # Makes `program`, its recording `perf.data`, and its counts file `counts`.
