@@ -30,7 +30,7 @@ set(shared_with_plugin
     base/lazy_file.c elf/elf.c
     decoders/insn.c decoders/insn_arm.c decoders/insn_x86.c decoders/insn_x86_encoding.c
     record/maps.c record/path.c record/emulate/block.c record/emulate/channel.c record/emulate/program.c
-    record/emulate/known_code.c)
+    record/emulate/known_code.c record/emulate/mapped_files.c record/emulate/range_map.c)
 file(GLOB plugin_sources CONFIGURE_DEPENDS record/emulate/plugin/*.c)
 add_library(hwtrace-qemu MODULE ${plugin_sources} ${shared_with_plugin})
 set_target_properties(hwtrace-qemu PROPERTIES PREFIX "")
@@ -39,7 +39,8 @@ target_link_libraries(hwtrace-qemu PRIVATE dep::elf dep::dw dep::zydis Threads::
 # This one is also preloaded, perhaps into a wrapper script's shell, which has none of QEMU's symbols.
 file(GLOB system_plugin_sources CONFIGURE_DEPENDS record/emulate/system/plugin/*.c)
 add_library(hwtrace-qemu-system MODULE ${system_plugin_sources} base/buffer.c base/error.c base/text.c
-            decoders/insn_arm.c record/emulate/channel.c record/emulate/system/log_line.c)
+            decoders/insn_arm.c record/emulate/channel.c record/emulate/plugin/qemu.c
+            record/emulate/system/log_line.c)
 set_target_properties(hwtrace-qemu-system PROPERTIES PREFIX "")
 target_link_libraries(hwtrace-qemu-system PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(hwtrace-qemu-system PRIVATE LINKER:-z,lazy)
@@ -78,6 +79,7 @@ target_link_libraries(hwt-cli PUBLIC hwt-core)
 add_executable(hwtrace)
 target_link_libraries(hwtrace PRIVATE hwt-cli)
 add_dependencies(hwtrace hwtrace-qemu hwtrace-qemu-system)
+configure_file(scripts/build-qemu build-qemu COPYONLY)
 
 include(GNUInstallDirs)
 enable_testing()

@@ -108,7 +108,7 @@ static bool check_emulator(const struct cli_record_flags *flags, bool is_needed)
 	const struct hwt_record_options *options = &flags->options;
 	static const enum hwt_protocol protocols[] = { HWT_PROTOCOL_INTEL_PT, HWT_PROTOCOL_CS_ETM };
 	struct hwt_arena strings HWT_CLEANUP(hwt_arena_fini) = { 0 };
-	bool has_any = false;
+	bool has_any = false, has_slow = false;
 
 	for (size_t i = 0; i < HWT_COUNT(protocols); i++) {
 		const struct hwt_emu_arch *arch = hwt_emu_arch_for(protocols[i]);
@@ -129,7 +129,11 @@ static bool check_emulator(const struct cli_record_flags *flags, bool is_needed)
 			report(name, true, "%s%s", path,
 			       takes_plugin ? "" : "; it loads no plugins, so it is slow");
 		has_any |= works;
+		has_slow |= path && !takes_plugin;
 	}
+	if (has_slow)
+		report("fast QEMU", false, "to build one that also follows fork and exec, run: %s",
+		       options->qemu_builder);
 	return has_any;
 }
 

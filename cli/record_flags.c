@@ -303,6 +303,24 @@ static enum hwt_status check_together(const struct hwt_record_options *options,
 	return HWT_OK;
 }
 
+static enum hwt_status find_own_files(struct cli_record_flags *flags, struct hwt_error *err)
+{
+	struct hwt_buffer folder HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	struct hwt_record_options *options = &flags->options;
+	struct hwt_arena *strings = &options->events.strings;
+
+	HWT_TRY(cli_own_folder(flags->own_folder, err));
+	cli_put_shell_word(&folder, flags->own_folder);
+	options->qemu_builder =
+		hwt_arena_printf(strings, "%sbuild-qemu", hwt_buffer_string(&folder));
+	options->plugin = hwt_arena_printf(strings, "%shwtrace-qemu.so", flags->own_folder);
+	options->system_plugin =
+		hwt_arena_printf(strings, "%shwtrace-qemu-system.so", flags->own_folder);
+	return options->qemu_builder && options->plugin && options->system_plugin
+		       ? hwt_buffer_check(&folder, err)
+		       : hwt_no_memory(err);
+}
+
 enum hwt_status cli_record_flags_parse(struct cli_record_flags *flags,
 				       const struct cli_command *command, int argc, char **argv,
 				       struct hwt_error *err)
@@ -321,13 +339,8 @@ enum hwt_status cli_record_flags_parse(struct cli_record_flags *flags,
 	if (hwt_is_system_command(options) && flags->kernel_only &&
 	    flags->kernel_only->tag == KERNEL_OR_GUEST)
 		flags->kernel_only = NULL;
-	HWT_TRY(cli_own_folder(flags->own_folder, err));
-	options->plugin =
-		hwt_arena_printf(&options->events.strings, "%shwtrace-qemu.so", flags->own_folder);
-	options->system_plugin = hwt_arena_printf(&options->events.strings,
-						  "%shwtrace-qemu-system.so", flags->own_folder);
-	return options->plugin && options->system_plugin ? check_together(options, err)
-							 : hwt_no_memory(err);
+	HWT_TRY(find_own_files(flags, err));
+	return check_together(options, err);
 }
 
 void cli_record_flags_fini(struct cli_record_flags *flags)

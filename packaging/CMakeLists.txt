@@ -2,6 +2,7 @@
 set(own_folder lib/hwtrace)
 install(TARGETS hwtrace RUNTIME DESTINATION bin)
 install(TARGETS hwtrace-qemu hwtrace-qemu-system LIBRARY DESTINATION ${own_folder})
+install(PROGRAMS ../scripts/build-qemu DESTINATION ${own_folder})
 foreach(arch ${HWT_GUEST_ARCHES})
   install(PROGRAMS ${PROJECT_BINARY_DIR}/selftest/exercise-${arch} DESTINATION ${own_folder}/selftest)
   install(PROGRAMS ${PROJECT_BINARY_DIR}/examples/sort-static-${arch} DESTINATION ${own_folder}/examples

@@ -50,7 +50,8 @@ struct hwt_record_options {
 
 	/* Only for emulation: */
 	const char *plugin;
-	uint64_t switch_every; /* instructions */
+	const char *qemu_builder; /* the command that gets a QEMU which can load it */
+	uint64_t switch_every;	  /* instructions */
 	const char *answer_folder;
 
 	/* Only for a whole machine: */

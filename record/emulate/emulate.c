@@ -47,8 +47,9 @@ static enum hwt_status use_log(struct emulation *e, struct hwt_error *err)
 	if (!e->options->uses_qemu_log)
 		hwt_note(&e->recorder->notes, HWT_NOTE_NOTICE,
 			 "%s loads no plugins, so its execution log is read instead. That is far "
-			 "slower, and follows neither fork nor exec",
-			 e->channel->qemu);
+			 "slower, and follows neither fork nor exec. To build one that loads them, "
+			 "run: %s",
+			 e->channel->qemu, e->options->qemu_builder);
 	e->program.log = e->log.path;
 	return hwt_emu_log_open(&e->log, err);
 }

@@ -1,79 +1,55 @@
 #include "record/emulate/known_code.h"
 
-#include <sys/mman.h>
+#include <stdlib.h>
 
-#include "record/maps.h"
+#include "elf/elf.h"
 
-static void range_fini(struct hwt_known_code_range *range)
+/* The code of one message. */
+struct report {
+	struct hwt_range_value base;
+	uint64_t start;
+	struct hwt_cursor code; /* from `start` on */
+	struct hwt_elf file;	/* holds the code, unless `copy` does */
+	uint8_t copy[];
+};
+
+static void report_destroy(void *report)
 {
-	hwt_elf_close(&range->file);
-	free(range->copy);
+	hwt_elf_close(&((struct report *)report)->file);
+	free(report);
 }
 
-static const struct hwt_known_code_range *newest_at(const struct hwt_known_code *known,
-						    uint64_t address)
+static struct report *report_create(size_t copy_size)
 {
-	for (size_t i = known->ranges.count; i--;) {
-		if (address >= known->ranges.items[i].start && address < known->ranges.items[i].end)
-			return &known->ranges.items[i];
-	}
-	return NULL;
+	struct report *report = calloc(1, sizeof(*report) + copy_size);
+
+	if (report)
+		report->base.destroy = report_destroy;
+	return report;
 }
 
-static bool has_bytes(const struct hwt_known_code_range *range, uint64_t address,
-		      struct hwt_cursor seen)
+static const struct report *report_of(const struct hwt_range *range)
 {
-	struct hwt_cursor code = range->code;
+	return (const struct report *)range->value;
+}
+
+static bool has_bytes(const struct report *report, uint64_t address, struct hwt_cursor seen)
+{
+	struct hwt_cursor code = report->code;
 	size_t size = hwt_cursor_left(&seen);
 
-	return hwt_cursor_skip(&code, address - range->start) && hwt_cursor_left(&code) >= size &&
-	       memcmp(code.at, seen.at, size) == 0;
+	return hwt_cursor_skip(&code, address - report->start) && hwt_cursor_left(&code) >= size &&
+	       (!size || memcmp(code.at, seen.at, size) == 0);
 }
 
-/* Takes ownership of the range. If there is no memory to keep it, it is just reported again. */
-static void report_range(struct hwt_known_code *known, struct hwt_known_code_range *range,
-			 struct hwt_emu_message message, const void *payload)
+/* Takes ownership of the report. If there is no memory to keep it, it is just sent again. */
+static void remember(struct hwt_known_code *known, struct report *report, uint64_t size)
 {
-	size_t kept = 0;
-
-	known->send(known->context, message, payload);
-	hwt_vec_each(old, &known->ranges) {
-		if (old->start >= range->start && old->end <= range->end)
-			range_fini(old);
-		else
-			known->ranges.items[kept++] = *old;
-	}
-	known->ranges.count = kept;
-	if (!hwt_vec_push(&known->ranges, *range))
-		range_fini(range);
+	hwt_range_map_put(&known->reported,
+			  (struct hwt_range){ report->start, report->start + size, &report->base });
 }
 
-/* Fills in `map` if a file is mapped privately at `address`. */
-static bool find_host_mapping(const struct hwt_known_code *known, uint64_t address,
-			      struct hwt_emu_mapping *map)
-{
-	struct hwt_buffer maps HWT_CLEANUP(hwt_buffer_fini) = { 0 };
-	struct hwt_mmap_record host;
-	struct hwt_error ignored;
-
-	if (hwt_read_whole(known->maps, &maps, &ignored) != HWT_OK)
-		return false;
-	for (struct hwt_cursor text = hwt_cursor_of(&maps);
-	     hwt_maps_next(&text, &host, map->path);) {
-		map->start = host.start - known->guest_base;
-		if (address - map->start >= host.size)
-			continue;
-		map->size = host.size;
-		map->offset = host.file_offset;
-		map->major = host.major;
-		map->minor = host.minor;
-		map->inode = host.inode;
-		return host.inode && host.flags == MAP_PRIVATE;
-	}
-	return false;
-}
-
-/* QEMU maps guest code without PROT_EXEC, so the host merges it with its neighbours. */
+/* A mapping may hold more than code, and the host merges it with its neighbours. */
 static bool narrow_to_segment(struct hwt_emu_mapping *map, const struct hwt_elf *file,
 			      uint64_t address)
 {
@@ -121,63 +97,80 @@ static bool map_file(struct hwt_elf *elf, const char *path)
 	       hwt_elf_open_part(elf, &file, &ignored) == HWT_OK;
 }
 
+/* Opens the file of `map`, and narrows that to the segment which has the code. */
+static bool load_segment(struct report *report, struct hwt_emu_mapping *map, uint64_t address,
+			 struct hwt_cursor code)
+{
+	if (!map_file(&report->file, map->path) || !narrow_to_segment(map, &report->file, address))
+		return false;
+	map->build_id = report->file.build_id;
+	report->start = map->start;
+	report->code = hwt_cursor_over(report->file.bytes, report->file.size);
+	return hwt_cursor_skip(&report->code, map->offset) && has_bytes(report, address, code);
+}
+
 bool hwt_known_code_add_file(struct hwt_known_code *known, uint64_t address, struct hwt_cursor code)
 {
 	struct hwt_emu_mapping map = { 0 };
-	struct hwt_known_code_range range = { 0 };
+	bool has_file = hwt_mapped_files_find(&known->files, address, &map) ||
+			assume_program(known, address, &map);
+	struct report *report = has_file ? report_create(0) : NULL;
 
-	if ((!find_host_mapping(known, address, &map) && !assume_program(known, address, &map)) ||
-	    !map_file(&range.file, map.path))
+	if (!report)
 		return false;
-	if (narrow_to_segment(&map, &range.file, address)) {
-		range.start = map.start;
-		range.end = map.start + map.size;
-		range.code = hwt_cursor_over(range.file.bytes, range.file.size);
-	}
-	if (!range.end || !hwt_cursor_skip(&range.code, map.offset) ||
-	    !has_bytes(&range, address, code)) {
-		range_fini(&range);
+	if (!load_segment(report, &map, address, code)) {
+		report_destroy(report);
 		return false;
 	}
-	map.build_id = range.file.build_id;
 
 	size_t length = offsetof(struct hwt_emu_mapping, path) + strlen(map.path) + 1;
-	report_range(known, &range,
-		     (struct hwt_emu_message){ .kind = HWT_EMU_MAPPING, .size = (uint32_t)length },
-		     &map);
+	known->send(known->context,
+		    (struct hwt_emu_message){ .kind = HWT_EMU_MAPPING, .size = (uint32_t)length },
+		    &map);
+	remember(known, report, map.size);
 	return true;
 }
 
+/* A newer report may cover only the end of the code. */
 bool hwt_known_code_matches(const struct hwt_known_code *known, uint64_t address,
 			    struct hwt_cursor code)
 {
-	const struct hwt_known_code_range *range = newest_at(known, address);
+	for (;;) {
+		const struct hwt_range *range = hwt_range_map_find(&known->reported, address);
 
-	return range && has_bytes(range, address, code);
+		if (!range || !has_bytes(report_of(range), address, code))
+			return false;
+		if (range->end - address >= hwt_cursor_left(&code))
+			return true;
+		hwt_cursor_skip(&code, range->end - address);
+		address = range->end;
+	}
 }
 
 bool hwt_known_code_try_file(struct hwt_known_code *known, uint64_t address, struct hwt_cursor code)
 {
-	const struct hwt_known_code_range *range = newest_at(known, address);
+	const struct hwt_range *range = hwt_range_map_find(&known->reported, address);
 
-	return !(range && range->copy) && hwt_known_code_add_file(known, address, code);
+	return (!range || report_of(range)->file.bytes) &&
+	       hwt_known_code_add_file(known, address, code);
 }
 
 void hwt_known_code_add_bytes(struct hwt_known_code *known, uint64_t address,
 			      struct hwt_cursor code)
 {
 	size_t size = hwt_cursor_left(&code);
-	struct hwt_known_code_range range = { .start = address,
-					      .end = address + size,
-					      .copy = malloc(size) };
+	struct report *report = report_create(size);
 	struct hwt_emu_message message = { .kind = HWT_EMU_CODE,
 					   .size = (uint32_t)size,
 					   .address = address };
 
-	/* Other threads may be writing to the code, so what is sent is what is remembered. */
-	if (!range.copy)
+	if (!report)
 		return;
-	hwt_cursor_read(&code, range.copy, size);
-	range.code = hwt_cursor_over(range.copy, size);
-	report_range(known, &range, message, range.copy);
-} // NOLINT(clang-analyzer-unix.Malloc): report_range() owns the copy
+
+	/* Other threads may be writing to the code, so what is sent is what is remembered. */
+	hwt_cursor_read(&code, report->copy, size);
+	report->start = address;
+	report->code = hwt_cursor_over(report->copy, size);
+	known->send(known->context, message, report->copy);
+	remember(known, report, size);
+}

@@ -6,25 +6,16 @@
  */
 #pragma once
 
-#include "base/vec.h"
-#include "elf/elf.h"
-#include "record/emulate/channel.h"
+#include "base/cursor.h"
+#include "record/emulate/mapped_files.h"
 
-struct hwt_known_code_range {
-	uint64_t start, end;
-	struct hwt_cursor code; /* from `start` on */
-	struct hwt_elf file;	/* holds the code, unless `copy` does */
-	void *copy;
-};
-
-/* Set all but `ranges`. Not thread-safe. */
+/* Set all but `reported`. Not thread-safe. */
 struct hwt_known_code {
-	const char *maps;     /* the path of QEMU's /proc/PID/maps */
-	const char *program;  /* tried at its own addresses if that is gone; may be NULL */
-	uintptr_t guest_base; /* QEMU's address of the guest's address 0 */
+	struct hwt_mapped_files files;
+	const char *program; /* tried at its own addresses if QEMU is gone; may be NULL */
 	void (*send)(void *context, struct hwt_emu_message message, const void *payload);
 	void *context;
-	HWT_VEC(struct hwt_known_code_range) ranges; /* oldest first */
+	struct hwt_range_map reported;
 };
 
 bool hwt_known_code_matches(const struct hwt_known_code *known, uint64_t address,

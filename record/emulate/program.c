@@ -25,16 +25,24 @@ const struct hwt_emu_arch *hwt_emu_arch_for(enum hwt_protocol protocol)
 	return NULL;
 }
 
-const char *hwt_emu_find_qemu(const struct hwt_emu_arch *arch, struct hwt_arena *strings)
+static const char *find_variant(const struct hwt_emu_arch *arch, const char *suffix,
+				struct hwt_arena *strings)
 {
-	const char *path = NULL;
 	char name[32];
 
-	for (int is_static = 0; !path && is_static < 2; is_static++) {
-		snprintf(name, sizeof(name), "qemu-%s%s", arch->name, is_static ? "-static" : "");
-		path = hwt_find_in_path(name, strings);
-	}
-	return path;
+	snprintf(name, sizeof(name), "qemu-%s%s", arch->name, suffix);
+	return hwt_find_in_path(name, strings);
+}
+
+const char *hwt_emu_find_qemu(const struct hwt_emu_arch *arch, struct hwt_arena *strings)
+{
+	const char *usual = find_variant(arch, "", strings);
+
+	if (usual && hwt_emu_loads_plugins(usual))
+		return usual;
+
+	const char *built = find_variant(arch, "-plugins", strings);
+	return built ? built : usual ? usual : find_variant(arch, "-static", strings);
 }
 
 bool hwt_emu_loads_plugins(const char *qemu)
@@ -159,30 +167,41 @@ enum hwt_status hwt_emu_program_init(struct hwt_emu_program *program, const char
 }
 
 /* Commas separate QEMU's sub-options, so a real one is doubled. */
-static void put_sub_option(struct hwt_buffer *out, const char *name, const char *value)
+static void put_sub_option(struct hwt_buffer *out, const char *prefix, const char *value)
 {
-	hwt_buffer_printf(out, "%s=", name);
+	hwt_buffer_printf(out, "%s", prefix);
 	for (const char *c = value; *c; c++)
 		hwt_buffer_printf(out, *c == ',' ? "%c," : "%c", *c);
-	hwt_buffer_u8(out, ',');
-}
-
-static const char *plugin_option(struct hwt_emu_program *program, const char *plugin,
-				 int channel_id)
-{
-	struct hwt_buffer text HWT_CLEANUP(hwt_buffer_fini) = { 0 };
-
-	put_sub_option(&text, "file", plugin);
-	put_sub_option(&text, "comm", program->comm);
-	put_sub_option(&text, "executable", program->path);
-	hwt_buffer_printf(&text, "channel=%d", channel_id);
-	return text.failed ? NULL : hwt_arena_string(&program->strings, hwt_buffer_string(&text));
 }
 
 static bool add_option(struct hwt_emu_program *program, const char *flag, const char *value)
 {
 	return value && hwt_vec_push(&program->qemu_arguments, flag) &&
 	       hwt_vec_push(&program->qemu_arguments, value);
+}
+
+/* Empties `text`, which holds sub-options. */
+static bool add_plugin_option(struct hwt_emu_program *program, struct hwt_buffer *text)
+{
+	const char *value = hwt_arena_string(&program->strings, hwt_buffer_string(text));
+
+	text->size = 0;
+	return !text->failed && add_option(program, "-plugin", value);
+}
+
+/* The plugin needs two IDs (see plugin/plugin.h), and QEMU gives one to each spelling of a path. */
+static bool add_plugin(struct hwt_emu_program *program, const char *plugin, int channel_id)
+{
+	struct hwt_buffer text HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+
+	put_sub_option(&text, "file=/.", plugin);
+	if (!add_plugin_option(program, &text))
+		return false;
+	put_sub_option(&text, "file=", plugin);
+	put_sub_option(&text, ",comm=", program->comm);
+	put_sub_option(&text, ",executable=", program->path);
+	hwt_buffer_printf(&text, ",channel=%d", channel_id);
+	return add_plugin_option(program, &text);
 }
 
 enum hwt_status hwt_emu_program_wrap(struct hwt_emu_program *program,
@@ -193,8 +212,7 @@ enum hwt_status hwt_emu_program_wrap(struct hwt_emu_program *program,
 		hwt_vec_push(&program->qemu_arguments, channel->qemu) &&
 		(program->log ? add_option(program, "-d", "in_asm,exec,nochain,strace,cpu_reset") &&
 					add_option(program, "-D", program->log)
-			      : add_option(program, "-plugin",
-					   plugin_option(program, channel->plugin, channel_id))) &&
+			      : add_plugin(program, channel->plugin, channel_id)) &&
 		add_option(program, "-0", program->arguments.items[0]) &&
 		(!program->sysroot || add_option(program, "-L", program->sysroot));
 

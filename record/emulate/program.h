@@ -15,7 +15,10 @@ struct hwt_emu_arch {
 /* NULL if there is no emulated architecture of that protocol. */
 const struct hwt_emu_arch *hwt_emu_arch_for(enum hwt_protocol protocol);
 
-/* qemu-ARCH or qemu-ARCH-static, from PATH; NULL if there is neither. */
+/*
+ * From PATH: qemu-ARCH if it loads plugins, else the qemu-ARCH-plugins of scripts/build-qemu, else
+ * qemu-ARCH or qemu-ARCH-static. NULL if there is none.
+ */
 const char *hwt_emu_find_qemu(const struct hwt_emu_arch *arch, struct hwt_arena *strings);
 
 /* Whether this QEMU was built with plugin support. A wrapper script is assumed to have it. */

@@ -1,5 +1,6 @@
 hwt_guest(awkward awkward.c -pthread -ldl)
 hwt_guest(threads threads.c -pthread)
+hwt_guest(mappings mappings.c -pthread -D_GNU_SOURCE)
 hwt_guest(names names.c)
 hwt_guest(counted counted-@ARCH@.S -nostdlib -static)
 

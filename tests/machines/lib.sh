@@ -1,7 +1,6 @@
 # shellcheck shell=bash disable=SC2154,SC2034
-# Helpers for the tests of whole machines. HWTRACE_QEMU names a folder with another QEMU to test.
+# Helpers for the tests of whole machines.
 
-PATH=${HWTRACE_QEMU:+$HWTRACE_QEMU:}$PATH
 need qemu-system-arm qemu-system-aarch64 jq
 guests=$build/tests/machines
 [[ -e $guests/firmware.elf ]] || skip "the guests need clang and aarch64-linux-gnu-ld"

@@ -11,7 +11,7 @@ use_static_qemu() {
 # by_log STATUS COMMAND...: the program's environment is the same here and in by_plugin.
 by_log() {
 	run "$1" env -i "PATH=$PWD/static" "$build/hwtrace" record --emulate -- "${@:2}"
-	expect_in err "loads no plugins"
+	expect_in err "loads no plugins" "run: $build/build-qemu"
 }
 
 by_plugin() {
@@ -56,6 +56,18 @@ each_arch_threads_are_told_apart() {
 	rm "static/qemu-$arch"
 	run 0 env "PATH=$PWD/static" "$build/hwtrace" test "$([[ $arch == x86_64 ]] && echo intel-pt || echo coresight)" 'Thread Loop 10'
 	expect_in out "Ok (emulated)"
+}
+
+each_arch_a_qemu_that_was_built_is_preferred_to_a_static_one() {
+	use_static_qemu
+	run 0 env "PATH=$PWD/static" "$build/hwtrace" doctor
+	expect_in out "run: $build/build-qemu"
+	run 1 "$build/build-qemu" no/such/folder
+	ln -s "$(command -v "qemu-$arch")" "static/qemu-$arch-plugins"
+	run 0 env "PATH=$PWD/static" "$build/hwtrace" record --emulate -- "$(guest awkward)" fork
+	expect_equal "$(calls_of in_child)" 3
+	run 0 env "PATH=$PWD/static" "$build/hwtrace" doctor
+	! grep build-qemu out || fail "doctor still asks for a build"
 }
 
 each_arch_what_the_log_cannot_show_is_said() {

@@ -13,7 +13,7 @@ arch=${4:-}
 # shellcheck disable=SC2034 # for the tests
 source_dir=$(realpath "$(dirname "$0")/../..")
 flow=tid,flags,ip,addr
-PATH=$build:$build/tests:$PATH
+PATH=$build:$build/tests:${HWTRACE_QEMU:+$HWTRACE_QEMU:}$PATH # that folder has another QEMU to test
 
 # In a subshell, exit does not end the test. So the message goes to a file, which finish() reads.
 fail() {

@@ -108,11 +108,22 @@ static bool is_own_task(const struct reader *r, uint64_t task)
 	return task == (uint64_t)r->threads.pid || access(path, F_OK) == 0;
 }
 
+static bool mentions(struct hwt_cursor call, const char *flag)
+{
+	return memmem(call.at, hwt_cursor_left(&call), flag, strlen(flag));
+}
+
+static bool may_map_file(struct hwt_cursor call)
+{
+	return hwt_text_take(&call, "mremap(") ||
+	       (hwt_text_take(&call, "mmap(") && !mentions(call, "MAP_ANONYMOUS") &&
+		!mentions(call, "MAP_SHARED"));
+}
+
 static bool forks(struct hwt_cursor call)
 {
 	return hwt_text_take(&call, "fork(") || hwt_text_take(&call, "vfork(") ||
-	       (hwt_text_take(&call, "clone(") &&
-		!memmem(call.at, hwt_cursor_left(&call), "CLONE_THREAD", strlen("CLONE_THREAD")));
+	       (hwt_text_take(&call, "clone(") && !mentions(call, "CLONE_THREAD"));
 }
 
 static void on_syscall(struct reader *r, const struct hwt_log_item *item)
@@ -120,6 +131,8 @@ static void on_syscall(struct reader *r, const struct hwt_log_item *item)
 	struct hwt_cursor call = item->text;
 	bool was_mixed = hwt_log_is_mixed(&r->children);
 
+	if (may_map_file(call))
+		r->threads.known.files.is_current = false;
 	if (was_mixed && !is_own_task(r, item->task))
 		hwt_log_note_child(&r->children, (int)item->task,
 				   hwt_text_take(&call, "exit_group("));
@@ -288,7 +301,7 @@ enum hwt_status hwt_emu_log_follow(struct hwt_emu_log *log, struct hwt_emu_chann
 	r.threads.channel = channel;
 	r.threads.pid = r.threads.tids.pid = pid;
 	r.threads.comm = program->comm;
-	r.threads.known = (struct hwt_known_code){ .maps = maps, .program = program->path };
+	r.threads.known = (struct hwt_known_code){ .files.maps = maps, .program = program->path };
 	read_log(&r, log->pipe);
 	_exit(0);
 }

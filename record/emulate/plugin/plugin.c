@@ -2,17 +2,12 @@
 #include "record/emulate/plugin/plugin.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "record/emulate/block.h"
 
-int qemu_plugin_version;
 struct plugin plugin;
-
-__attribute__((constructor)) static void choose_version(void)
-{
-	qemu_plugin_version = qemu_accepted_version();
-}
 
 static void watch_instructions(struct qemu_block *translated, const struct hwt_emu_block *block)
 {
@@ -32,7 +27,7 @@ static void watch_instructions(struct qemu_block *translated, const struct hwt_e
 	}
 }
 
-static void on_translation(uint64_t id, struct qemu_block *translated)
+static void on_translation(struct qemu_block *translated)
 {
 	union hwt_emu_largest_block made;
 	struct hwt_cursor insns[HWT_EMU_MOST_INSNS];
@@ -41,7 +36,6 @@ static void on_translation(uint64_t id, struct qemu_block *translated)
 	const void *memory =
 		count ? qemu_plugin_insn_haddr(qemu_plugin_tb_get_insn(translated, 0)) : NULL;
 
-	(void)id;
 	if (!memory || plugin.channel->closed)
 		return;
 	plugin.guest_base = (uintptr_t)memory - start;
@@ -80,14 +74,34 @@ static void take_argument(const char *argument)
 		plugin.executable[0] = '\0';
 }
 
+/*
+ * QEMU maps its buffer for translated code next. The channel is large, and must not come between
+ * that and this plugin: the callbacks would be out of reach of a direct call, and an indirect one
+ * in every block is mostly mispredicted.
+ */
+static struct hwt_emu_channel *attach_out_of_the_way(int id)
+{
+	const size_t gap_size = HWT_MIB(512);
+	void *gap = mmap(NULL, gap_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct hwt_emu_channel *channel = hwt_emu_channel_attach(id);
+
+	if (gap != MAP_FAILED)
+		munmap(gap, gap_size);
+	return channel;
+}
+
 int qemu_plugin_install(uint64_t id, const struct qemu_info *info, int argc, char **argv)
 {
+	if (!argc) {
+		plugin.spare_id = id;
+		return 0;
+	}
 	plugin.channel_id = -1;
 	for (int i = 0; i < argc; i++)
 		take_argument(argv[i]);
 	plugin.pid = getpid();
 	plugin.mode = strcmp(info->target_name, "aarch64") == 0 ? HWT_MODE_A64 : HWT_MODE_X86_64;
-	plugin.channel = hwt_emu_channel_attach(plugin.channel_id);
+	plugin.channel = attach_out_of_the_way(plugin.channel_id);
 
 	/* If the recorder has gone, the program should still run. */
 	if (!plugin.channel || plugin.channel->closed)
@@ -95,8 +109,8 @@ int qemu_plugin_install(uint64_t id, const struct qemu_info *info, int argc, cha
 	if (!thread_init())
 		return -1;
 	code_init();
-	qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation);
-	qemu_plugin_register_vcpu_syscall_cb(id, on_syscall);
-	qemu_plugin_register_vcpu_syscall_ret_cb(id, on_syscall_return);
+	qemu_register(id, (struct qemu_callbacks){ .translation = on_translation,
+						   .syscall = on_syscall,
+						   .syscall_return = on_syscall_return });
 	return 0;
 }

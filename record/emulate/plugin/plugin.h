@@ -11,6 +11,13 @@
 struct plugin {
 	struct hwt_emu_channel *channel;
 	int channel_id, pid;
+
+	/*
+	 * The plugin is loaded a second time, without arguments, for this ID. Resetting that one
+	 * drops QEMU's translations and leaves our callbacks in place.
+	 */
+	uint64_t spare_id;
+
 	enum hwt_mode mode;
 	char comm[HWT_EMU_COMM_SIZE], executable[PATH_MAX];
 	bool has_started;
@@ -40,8 +47,11 @@ void thread_end(void);
 /* Both sides of a fork call this, with what fork returned. */
 void thread_forked(int child);
 
-/* From now on another thread may appear without QEMU translating its code again. */
+/* Before a system call that starts a thread. */
 void thread_expect_others(void);
+
+/* Before any system call. Waits until no block is left that was translated for one thread. */
+void thread_await_new_translations(void);
 
 /*
  * These add callbacks to a block, to the instruction after a fault point (see block.h), and to an
@@ -70,13 +80,14 @@ void code_init(void);
 /* Before a block runs for the first time. */
 void code_check(uint64_t address, size_t size);
 
-/* After the guest has mapped a file for execution. */
-void code_mapped(uint64_t address);
+/* After mmap has returned `address`, and after mremap. */
+void code_mapped(uint64_t address, const uint64_t arguments[static QEMU_SYSCALL_ARGUMENTS]);
+void code_remapped(uint64_t old_address);
 
 /* ---- syscalls.c and exec.c ---- */
 
-qemu_syscall_fn on_syscall;
-qemu_syscall_return_fn on_syscall_return;
+void on_syscall(int64_t number, const uint64_t given[static QEMU_SYSCALL_ARGUMENTS]);
+void on_syscall_return(int64_t number, int64_t result);
 
 /* Replaces QEMU with a new one that runs the program. Returns only if that cannot be done. */
 void exec_follow(uint64_t path, uint64_t arguments, uint64_t environment);

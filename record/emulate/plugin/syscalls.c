@@ -1,6 +1,5 @@
 /* Watches the system calls that change threads, processes, code and signal handlers. */
 #include <sched.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 
 #include "record/emulate/plugin/plugin.h"
@@ -8,7 +7,7 @@
 enum call {
 	OTHER,
 	MMAP,
-	SHMAT,
+	MREMAP,
 	SIGACTION,
 	CLONE,
 	FORK,
@@ -20,15 +19,15 @@ enum call {
 
 /* The guest's numbers, which need not be the host's. */
 static const uint8_t x86_calls[] = {
-	[9] = MMAP,    [13] = SIGACTION, [30] = SHMAT,	[56] = CLONE, [57] = FORK,	[58] = FORK,
+	[9] = MMAP,    [13] = SIGACTION, [25] = MREMAP, [56] = CLONE, [57] = FORK,	[58] = FORK,
 	[59] = EXECVE, [60] = EXIT,	 [157] = PRCTL, [231] = EXIT, [322] = EXECVEAT,
 };
 static const uint8_t a64_calls[] = {
-	[93] = EXIT,   [94] = EXIT,    [134] = SIGACTION, [167] = PRCTL,    [196] = SHMAT,
+	[93] = EXIT,   [94] = EXIT,    [134] = SIGACTION, [167] = PRCTL,    [216] = MREMAP,
 	[220] = CLONE, [221] = EXECVE, [222] = MMAP,	  [281] = EXECVEAT,
 };
 
-static __thread uint64_t arguments[4];
+static __thread uint64_t arguments[QEMU_SYSCALL_ARGUMENTS];
 
 static enum call identify(int64_t number)
 {
@@ -43,23 +42,19 @@ static bool clones_a_thread(void)
 	return (arguments[0] & CLONE_VM) && !(arguments[0] & CLONE_VFORK);
 }
 
-void on_syscall(uint64_t id, unsigned vcpu, int64_t number, uint64_t a1, uint64_t a2, uint64_t a3,
-		uint64_t a4, uint64_t a5, uint64_t a6, uint64_t a7, uint64_t a8)
+void on_syscall(int64_t number, const uint64_t given[static QEMU_SYSCALL_ARGUMENTS])
 {
 	enum call call = identify(number);
 
-	(void)id, (void)vcpu, (void)a5, (void)a6, (void)a7, (void)a8;
-	memcpy(arguments, (uint64_t[]){ a1, a2, a3, a4 }, sizeof(arguments));
+	memcpy(arguments, given, sizeof(arguments));
 	thread_send((struct hwt_emu_message){ .kind = HWT_EMU_SYSCALL }, NULL);
-
-	/* QEMU drops its translations once, at the first thread or shared mapping. */
-	if ((call == CLONE && clones_a_thread()) || (call == MMAP && (a4 & MAP_SHARED)) ||
-	    call == SHMAT)
+	thread_await_new_translations();
+	if (call == CLONE && clones_a_thread())
 		thread_expect_others();
 	else if (call == EXIT)
 		thread_end();
 	else if (call == EXECVE)
-		exec_follow(a1, a2, a3);
+		exec_follow(arguments[0], arguments[1], arguments[2]);
 	else if (call == EXECVEAT)
 		exec_announce_lost("a program", "it was started with execveat");
 }
@@ -84,18 +79,18 @@ static void note_name(void)
 			name);
 }
 
-void on_syscall_return(uint64_t id, unsigned vcpu, int64_t number, int64_t result)
+void on_syscall_return(int64_t number, int64_t result)
 {
 	enum call call = identify(number);
 
-	(void)id, (void)vcpu;
 	if (call == EXECVE || call == EXECVEAT)
 		exec_announce_lost(NULL, NULL);
 	else if (result >= 0 && (call == FORK || (call == CLONE && !clones_a_thread())))
 		thread_forked((int)result);
-	else if (result >= 0 && call == MMAP && (arguments[2] & PROT_EXEC) &&
-		 !(arguments[3] & MAP_ANONYMOUS))
-		code_mapped((uint64_t)result);
+	else if (result >= 0 && call == MMAP)
+		code_mapped((uint64_t)result, arguments);
+	else if (result >= 0 && call == MREMAP)
+		code_remapped(arguments[0]);
 	else if (result == 0 && call == SIGACTION)
 		note_handler();
 	else if (result == 0 && call == PRCTL)

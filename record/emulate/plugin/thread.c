@@ -1,4 +1,5 @@
 /* Each thread's ring, and the callbacks that fill it. These run for every block executed. */
+#include <sched.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -12,6 +13,13 @@
 
 struct self {
 	struct hwt_emu_ring *ring; /* NULL until the thread's first callback */
+
+	/*
+	 * The ring's first page, at the address where blocks count into it. AMD's CPUs miss their
+	 * cache each time that one line is reached through another address.
+	 */
+	struct hwt_emu_ring *counters;
+
 	uint64_t head, report_at;
 	int tid;
 	uint64_t last_answer;
@@ -30,12 +38,23 @@ static struct hwt_emu_ring *dummy_ring;
 static struct hwt_emu_ring *sole_ring;
 static atomic_bool may_have_other_threads;
 
+/*
+ * At the first new thread those blocks must go. The old thread drops them before it runs on, but
+ * the new one may run some meanwhile, so it takes over `sole_ring`.
+ */
+static atomic_bool has_stale_blocks;
+
 bool thread_init(void)
 {
 	dummy_ring = mmap(NULL, 2 * sizeof(*dummy_ring), PROT_READ | PROT_WRITE,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	sole_ring = dummy_ring + 1;
 	return dummy_ring != MAP_FAILED;
+}
+
+static void use_ring(struct hwt_emu_ring *ring)
+{
+	self.ring = self.counters = ring;
 }
 
 static bool is_traced(void)
@@ -52,17 +71,24 @@ static void send(struct hwt_emu_message message, const void *payload)
 	hwt_emu_send(plugin.channel, message, payload);
 }
 
-static void alias_sole_ring(void)
+static void alias_ring_at(void *place)
 {
 	size_t page = (size_t)getpagesize();
 
 	if (is_traced() &&
-	    mremap(self.ring, 0, page, MREMAP_MAYMOVE | MREMAP_FIXED, sole_ring) != MAP_FAILED)
+	    mremap(self.ring, 0, page, MREMAP_MAYMOVE | MREMAP_FIXED, place) != MAP_FAILED)
 		return;
 	/* At least do not count into the parent's ring. */
-	(void)!mmap(sole_ring, page, PROT_READ | PROT_WRITE,
-		    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+	(void)!mmap(place, page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
+		    -1, 0);
 	may_have_other_threads = true;
+}
+
+/* The first new thread is CPU 1 to QEMU, which may count for it on the next page. */
+static void alias_sole_ring(void)
+{
+	alias_ring_at(sole_ring);
+	alias_ring_at((char *)sole_ring + getpagesize());
 }
 
 /*
@@ -73,10 +99,13 @@ static HWT_COLD void register_thread(void)
 	struct hwt_emu_message message = { .kind = HWT_EMU_THREAD };
 	struct hwt_emu_ring *ring = hwt_emu_claim_ring(plugin.channel, plugin.pid);
 
-	self = (struct self){ .ring = ring ? ring : dummy_ring, .tid = gettid() };
+	self = (struct self){ .tid = gettid() };
+	use_ring(ring ? ring : dummy_ring);
 	self.ring->tid = self.tid;
-	if (self.tid == plugin.pid)
+	if (self.tid == plugin.pid || has_stale_blocks)
 		alias_sole_ring();
+	if (!may_have_other_threads)
+		self.counters = sole_ring;
 	if (!plugin.has_started)
 		message = (struct hwt_emu_message){ .kind = HWT_EMU_PROGRAM,
 						    .size = sizeof(plugin.comm) };
@@ -111,7 +140,7 @@ void thread_send_others_progress(void)
 void thread_end(void)
 {
 	thread_send((struct hwt_emu_message){ .kind = HWT_EMU_THREAD_END }, NULL);
-	self.ring = dummy_ring;
+	use_ring(dummy_ring);
 }
 
 void thread_forked(int child)
@@ -126,9 +155,24 @@ void thread_forked(int child)
 	register_thread();
 }
 
+static void on_translations_dropped(void)
+{
+	has_stale_blocks = false;
+}
+
 void thread_expect_others(void)
 {
-	may_have_other_threads = true;
+	if (atomic_exchange(&may_have_other_threads, true))
+		return;
+	use_ring(self.ring);
+	has_stale_blocks = true;
+	qemu_reset(plugin.spare_id, on_translations_dropped);
+}
+
+void thread_await_new_translations(void)
+{
+	while (has_stale_blocks)
+		sched_yield();
 }
 
 /* Reports, and waits until the ring has room for another report's worth of words. */
@@ -141,26 +185,34 @@ static HWT_COLD void report(void)
 
 	self.report_at = self.head + WORDS_PER_REPORT;
 	if (is_traced() && !hwt_emu_await_room(plugin.channel, self.ring, self.report_at))
-		self.ring = dummy_ring;
+		use_ring(dummy_ring);
 }
 
 HWT_INLINE void append(uint64_t word)
 {
 	self.ring->words[self.head++ % HWT_EMU_RING_WORDS] = word;
 	/* Release: after a crash the recorder has only this to say how far the words go. */
-	atomic_store_explicit(&self.ring->head, self.head, memory_order_release);
+	atomic_store_explicit(&self.counters->head, self.head, memory_order_release);
+}
+
+HWT_INLINE uint64_t take_passed(void)
+{
+	uint64_t passed = (uint16_t)self.counters->passed;
+
+	self.counters->passed = 0;
+	return passed << HWT_EMU_WORD_PASSED_AT;
+}
+
+HWT_INLINE bool may_be_handler(uint32_t address)
+{
+	return atomic_load_explicit(&handler_filter[address / 4 % HANDLER_FILTER_SIZE],
+				    memory_order_relaxed);
 }
 
 /* What a ring word says about the entry to the block at `address`. */
-HWT_INLINE uint64_t take_entry_bits(uint32_t address)
+static uint64_t take_entry_bits(uint32_t address)
 {
-	uint64_t bits = (uint64_t)(uint16_t)self.ring->passed << HWT_EMU_WORD_PASSED_AT;
-
-	self.ring->passed = 0;
-	if (hwt_unlikely(atomic_load_explicit(&handler_filter[address / 4 % HANDLER_FILTER_SIZE],
-					      memory_order_relaxed)))
-		bits |= signals_classify(address);
-	return bits;
+	return take_passed() | (may_be_handler(address) ? signals_classify(address) : 0);
 }
 
 void thread_send_new_code(uint64_t address)
@@ -173,13 +225,24 @@ void thread_send_new_code(uint64_t address)
 	     NULL);
 }
 
+/* Out of line, so that the fast path need not save registers. */
+static HWT_COLD void enter_block_slowly(uint32_t number, uint32_t address)
+{
+	if (self.head == self.report_at)
+		report();
+	append(number | take_entry_bits(address));
+}
+
 /* `data` is the block's number, with the low half of its address above. */
 static void on_block(unsigned vcpu, void *data)
 {
+	uint32_t number = (uint32_t)(uintptr_t)data, address = (uint32_t)((uintptr_t)data >> 32);
+
 	(void)vcpu;
-	if (hwt_unlikely(self.head == self.report_at))
-		report();
-	append((uint32_t)(uintptr_t)data | take_entry_bits((uint32_t)((uintptr_t)data >> 32)));
+	if (hwt_unlikely(self.head == self.report_at || may_be_handler(address)))
+		enter_block_slowly(number, address);
+	else
+		append(number | take_passed());
 }
 
 void thread_watch_block(struct qemu_block *block, uint32_t number, uint64_t start)
@@ -197,12 +260,11 @@ static void on_fault_point_passed(unsigned vcpu, void *data)
 
 void thread_watch_fault_point(struct qemu_insn *next)
 {
-	if (may_have_other_threads || !qemu_plugin_register_vcpu_insn_exec_inline)
+	if (may_have_other_threads)
 		qemu_plugin_register_vcpu_insn_exec_cb(next, on_fault_point_passed,
 						       QEMU_NEEDS_NO_REGISTERS, NULL);
 	else
-		qemu_plugin_register_vcpu_insn_exec_inline(next, QEMU_INLINE_ADD_U64,
-							   &sole_ring->passed, 1);
+		qemu_count_inline(next, &sole_ring->passed);
 }
 
 /* ---- Known answers. These must not depend on our own instruction decoder. ---- */

@@ -4,7 +4,7 @@ set(from_product
     decoders/insn.c decoders/insn_arm.c decoders/insn_x86.c decoders/insn_x86_encoding.c
     decoders/cs-etm/packet.c decoders/intel-pt/packet.c decoders/sync_search.c
     record/emulate/block.c record/emulate/etm_encoder.c record/emulate/etm_writer.c
-    record/emulate/pt_encoder.c)
+    record/emulate/plugin/qemu.c record/emulate/pt_encoder.c)
 list(TRANSFORM from_product PREPEND ${PROJECT_SOURCE_DIR}/)
 add_library(trace-model MODULE
             coresight.c cpu.c etm.c memory.c plugin.c pt.c tmc.c trbe.c ${from_product})

@@ -13,14 +13,13 @@ typedef void qemu_access_fn(unsigned vcpu, uint32_t info, uint64_t address, void
 void qemu_plugin_register_vcpu_mem_cb(struct qemu_insn *insn, qemu_access_fn *callback, int flags,
 				      int accesses, void *data);
 bool qemu_plugin_mem_is_store(uint32_t info);
-void qemu_plugin_reset(uint64_t plugin, void (*when_done)(uint64_t plugin));
 
 #define LONGEST_INSN 16
 #define A64_WRITE_CONTEXT_ID 0xd518d020 /* msr contextidr_el1, xN */
 #define A64_SAVE_ELR 0xa9105ff6		/* stp x22, x23, [sp, #256], in Linux's entry code */
 #define X86_VECTORS_WITH_ERROR_CODE 0x60227d00
 
-int qemu_plugin_version;
+static uint64_t plugin_id;
 
 /* The guest runs at full speed until it first asks for the hardware. */
 static bool is_watching;
@@ -29,11 +28,6 @@ static struct hwt_arena blocks;
 /* The instructions started since the last block began, and the CPU that began it. */
 static uint64_t started;
 static unsigned running_cpu;
-
-__attribute__((constructor)) static void choose_version(void)
-{
-	qemu_plugin_version = qemu_accepted_version();
-}
 
 /* ---- As the guest runs ---- */
 
@@ -100,13 +94,11 @@ static void on_handler_access(unsigned cpu, uint32_t info, uint64_t address, voi
 
 /* ---- As QEMU translates ---- */
 
-/* Before QEMU 9.1 this function takes one argument and returns a pointer; later it copies. */
 static struct hwt_cursor code_of(const struct qemu_insn *insn, uint8_t copy[static LONGEST_INSN])
 {
-	uintptr_t result = qemu_plugin_insn_data(insn, copy, LONGEST_INSN);
+	size_t size = hwt_min(qemu_plugin_insn_size(insn), LONGEST_INSN);
 
-	return hwt_cursor_over(result > LONGEST_INSN ? (const void *)result : copy,
-			       qemu_plugin_insn_size(insn));
+	return hwt_cursor_over(copy, qemu_copy_insn(insn, copy, size) ? size : 0);
 }
 
 static int vector_at(uint64_t address)
@@ -134,8 +126,8 @@ static void watch_instruction(struct qemu_insn *insn, struct hwt_cursor code, st
 		qemu_plugin_register_vcpu_mem_cb(
 			insn, is_in_handler ? on_handler_access : on_module_access,
 			QEMU_NEEDS_NO_REGISTERS, QEMU_READS_AND_WRITES, NULL);
-	if (qemu_plugin_register_vcpu_insn_exec_inline)
-		qemu_plugin_register_vcpu_insn_exec_inline(insn, QEMU_INLINE_ADD_U64, &started, 1);
+	if (qemu_plugin_version == 1) /* later, CPUs cannot share an inline counter */
+		qemu_count_inline(insn, &started);
 	else
 		qemu_plugin_register_vcpu_insn_exec_cb(insn, on_instruction,
 						       QEMU_NEEDS_NO_REGISTERS, NULL);
@@ -178,7 +170,7 @@ static void watch_block(struct qemu_block *translated)
 
 /* ---- Resets ---- */
 
-static void on_translation(uint64_t plugin, struct qemu_block *translated);
+static void on_translation(struct qemu_block *translated);
 
 static void reset_hardware(void)
 {
@@ -190,20 +182,20 @@ static void reset_hardware(void)
 		coresight_reset();
 }
 
-static void on_translations_dropped(uint64_t plugin)
+static void on_translations_dropped(void)
 {
 	is_watching = true;
-	qemu_plugin_register_vcpu_tb_trans_cb(plugin, on_translation);
+	qemu_register(plugin_id, (struct qemu_callbacks){ .translation = on_translation });
 	board->state = BOARD_READY;
 }
 
 /* QEMU 7.2 can crash if it drops blocks that have memory callbacks, so that is done only once. */
-static void serve_reset(uint64_t plugin)
+static void serve_reset(void)
 {
 	reset_hardware();
 	board->state = is_watching ? BOARD_READY : BOARD_OFF;
 	if (!is_watching)
-		qemu_plugin_reset(plugin, on_translations_dropped);
+		qemu_reset(plugin_id, on_translations_dropped);
 }
 
 /* The kernel reads the components' ID registers as it boots, before any module asks for them. */
@@ -215,7 +207,7 @@ static void find_board(const struct qemu_block *translated)
 }
 
 /* The request comes from a module that has just been loaded, so a translation follows at once. */
-static void on_translation(uint64_t plugin, struct qemu_block *translated)
+static void on_translation(struct qemu_block *translated)
 {
 	if (!board) {
 		find_board(translated);
@@ -224,7 +216,7 @@ static void on_translation(uint64_t plugin, struct qemu_block *translated)
 	if (is_watching)
 		watch_block(translated);
 	if (board->state == BOARD_RESET_WANTED)
-		serve_reset(plugin);
+		serve_reset();
 }
 
 int qemu_plugin_install(uint64_t plugin, const struct qemu_info *info, int argc, char **argv)
@@ -235,6 +227,7 @@ int qemu_plugin_install(uint64_t plugin, const struct qemu_info *info, int argc,
 	if (!answers)
 		return -1;
 	is_arm = strcmp(info->target_name, "aarch64") == 0;
-	qemu_plugin_register_vcpu_tb_trans_cb(plugin, on_translation);
+	plugin_id = plugin;
+	qemu_register(plugin_id, (struct qemu_callbacks){ .translation = on_translation });
 	return 0;
 }

@@ -8,13 +8,7 @@
 
 #define LONGEST_INSN 4
 
-int qemu_plugin_version;
 struct plugin plugin;
-
-__attribute__((constructor)) static void choose_version(void)
-{
-	qemu_plugin_version = qemu_accepted_version();
-}
 
 void refuse(const char *reason)
 {
@@ -41,15 +35,8 @@ static bool append_instruction(struct hwt_system_translation *block, const struc
 	uint8_t *room = block->code + block->size;
 	struct hwt_cursor code = hwt_cursor_over(room, size);
 
-	if (!size || size > LONGEST_INSN)
+	if (!size || size > LONGEST_INSN || !qemu_copy_insn(insn, room, size))
 		return false;
-
-	uintptr_t result = qemu_plugin_insn_data(insn, room, size);
-	if (!plugin.copies_instructions)
-		memcpy(room, (const void *)result, size); // NOLINT(performance-no-int-to-ptr)
-	else if (result != size)
-		return false;
-
 	if (!hwt_arm_next(&code, is_m_profile() ? HWT_MODE_T32 : HWT_MODE_A64, &block->last))
 		return false;
 	block->size += block->last.size;
@@ -95,7 +82,7 @@ static void watch_last(const struct hwt_system_translation *block, struct qemu_i
 						       (void *)(uintptr_t)(opcode & source));
 }
 
-static void on_translation(uint64_t id, struct qemu_block *translated)
+static void on_translation(struct qemu_block *translated)
 {
 	union {
 		struct hwt_system_translation block;
@@ -105,7 +92,6 @@ static void on_translation(uint64_t id, struct qemu_block *translated)
 	struct hwt_system_translation *block = &made.block;
 	size_t count = hwt_min(qemu_plugin_tb_n_insns(translated), HWT_EMU_MOST_INSNS);
 
-	(void)id;
 	if (!count || plugin.channel->closed)
 		return;
 
@@ -123,9 +109,8 @@ static void on_translation(uint64_t id, struct qemu_block *translated)
 }
 
 /* A CPU that ends QEMU itself, as by semihosting, leaves the others running. */
-static void on_exit_of_qemu(uint64_t id, void *data)
+static void on_exit_of_qemu(void)
 {
-	(void)id, (void)data;
 	for (unsigned i = 0; !cpu_of_thread() && i < plugin.cpu_count; i++)
 		cpu_send(&plugin.cpus[i], HWT_SYSTEM_STOPPED, 0, 0);
 }
@@ -168,9 +153,8 @@ int qemu_plugin_install(uint64_t id, const struct qemu_info *info, int argc, cha
 	if (!channel || !info->is_system ||
 	    !make_cpus(channel, (unsigned)hwt_min((unsigned)info->most_cpus, HWT_EMU_RINGS)))
 		return -1;
-	plugin.copies_instructions = info->newest_version >= 3;
 	plugin.channel = channel;
-	qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation);
-	qemu_plugin_register_atexit_cb(id, on_exit_of_qemu, NULL);
+	qemu_register(id, (struct qemu_callbacks){ .translation = on_translation,
+						   .exit = on_exit_of_qemu });
 	return 0;
 }

@@ -45,7 +45,6 @@ struct plugin {
 	struct hwt_emu_channel *channel; /* NULL if nothing is to be traced */
 	struct cpu *cpus;
 	unsigned cpu_count;
-	bool copies_instructions;	     /* how qemu_plugin_insn_data() works */
 	bool shows_exceptions, shows_resets; /* the user asked for those items of -d too */
 };
 
