@@ -229,6 +229,13 @@ struct hwt_block_ref hwt_graph_link(struct hwt_graph *graph, struct hwt_block_re
 	return to;
 }
 
+/* The call may never return, so no other mapping's file is opened for it. */
+void hwt_graph_link_return(struct hwt_graph *graph, struct hwt_block_ref call)
+{
+	if (call.block->offset + call.block->size < call.block->region->end)
+		hwt_graph_link(graph, call, false);
+}
+
 void hwt_block_mark(struct hwt_block *block)
 {
 	const struct hwt_region *region = block->region;

@@ -140,6 +140,9 @@ struct hwt_block_ref hwt_graph_find_uncached(struct hwt_graph *graph, uint64_t a
 /* The block at hwt_block_successor(), which becomes a link if it is in the same region. */
 struct hwt_block_ref hwt_graph_link(struct hwt_graph *graph, struct hwt_block_ref from, bool taken);
 
+/* For hwt_graph_expect_return(). */
+void hwt_graph_link_return(struct hwt_graph *graph, struct hwt_block_ref call);
+
 HWT_INLINE struct hwt_graph_cache_entry *hwt_graph_cache_slot(struct hwt_graph *graph,
 							      uint64_t address)
 {
@@ -154,4 +157,21 @@ HWT_INLINE struct hwt_block_ref hwt_graph_find(struct hwt_graph *graph, uint64_t
 	if (hwt_likely(entry->address == address && entry->generation == graph->generation))
 		return entry->ref;
 	return hwt_graph_find_uncached(graph, address);
+}
+
+/*
+ * The call that ends `ref` is taken, so its return address will be looked up. A large program has
+ * more of those than the cache holds, but the call's block links to the one that follows it.
+ */
+HWT_INLINE void hwt_graph_expect_return(struct hwt_graph *graph, struct hwt_block_ref ref)
+{
+	struct hwt_block_ref next = { ref.block->next[false], ref.bias };
+
+	if (hwt_unlikely(!next.block)) {
+		hwt_graph_link_return(graph, ref);
+		return;
+	}
+	*hwt_graph_cache_slot(graph, hwt_block_end(ref)) =
+		(struct hwt_graph_cache_entry){ hwt_block_end(ref), graph->generation, next };
+	__builtin_prefetch(next.block);
 }

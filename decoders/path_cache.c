@@ -7,7 +7,7 @@
 
 #define FIRST_CREDIT HWT_KIB(256) /* so that even a short trace gives the cache a trial */
 #define MOST_CREDIT HWT_MIB(4)
-#define BYTES_PER_FREE_CREDIT 4
+#define BYTES_PER_FREE_CREDIT 16
 
 _Static_assert(sizeof(struct hwt_path) == 64, "a path is one cache line");
 

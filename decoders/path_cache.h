@@ -9,7 +9,7 @@
  *
  * It serves sinks that want counts or transfers, but not those that want each branch. With it,
  * counting the benchmark's workload is 2.6 times as fast for Intel PT and 1.3 times for ETMv4.
- * Python gains 1.7 times, and GCC, which seldom repeats a path, loses a tenth.
+ * Python gains 1.7 times, and GCC, which seldom repeats a path, gains nothing.
  */
 #pragma once
 

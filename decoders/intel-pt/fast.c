@@ -3,6 +3,7 @@
  * the packet proves that execution got. So no instruction is reported that an interrupt in the next
  * packet could show not to have run.
  */
+#include "decoders/intel-pt/counting.h"
 #include "decoders/intel-pt/errata.h"
 #include "decoders/intel-pt/mov_cr3.h"
 #include "decoders/intel-pt/paths.h"
@@ -33,7 +34,7 @@ HWT_INLINE struct hwt_block_ref pass_block(struct engine *e, struct hwt_block_re
 	const struct hwt_insn *last = &ref.block->last;
 
 	if (hwt_pt_pushes_return(last))
-		hwt_return_stack_push(&e->returns, hwt_block_end(ref));
+		hwt_pt_push_return(&e->returns, &e->walker->graph, ref);
 
 	struct hwt_block_ref next =
 		hwt_walker_step(e->walker, ref, last->exit <= HWT_EXIT_CALL, timed);
@@ -56,7 +57,7 @@ HWT_INLINE struct hwt_block_ref pass_indirect(struct engine *e, struct hwt_block
 	uint64_t expected;
 
 	if (ref.block->last.exit == HWT_EXIT_INDIRECT_CALL)
-		hwt_return_stack_push(&e->returns, hwt_block_end(ref));
+		hwt_pt_push_return(&e->returns, &e->walker->graph, ref);
 	else if (ref.block->last.exit == HWT_EXIT_RETURN)
 		hwt_return_stack_pop(&e->returns, &expected);
 	hwt_walker_count(e->walker, ref, true, timed);
@@ -185,13 +186,23 @@ HWT_INLINE bool take_paths(struct engine *e, bool timed)
 			 e->period->reader.packets.at - 1, timed);
 }
 
+/* Takes as many packets as one of the faster loops can. */
+HWT_INLINE bool take_packets_in_bulk(struct engine *e, bool timed)
+{
+	if (can_take_paths(e, timed))
+		return take_paths(e, timed);
+	if (timed || !hwt_pt_only_counts(e->walker))
+		return true;
+	return take_bits(e, hwt_pt_count_packets(e->period, &e->ref, &e->returns), NULL, false);
+}
+
 /* Takes short TNTs and TIPs, nearly all of any trace, and returns at the first other packet. */
 HWT_INLINE bool take_common_packets(struct engine *e, bool timed)
 {
 	struct hwt_pt_reader *reader = &e->period->reader;
 
 	for (;;) {
-		if (can_take_paths(e, timed) && !take_paths(e, timed))
+		if (!take_packets_in_bulk(e, timed))
 			return false;
 
 		struct hwt_cursor c = reader->packets;
@@ -199,11 +210,8 @@ HWT_INLINE bool take_common_packets(struct engine *e, bool timed)
 		uint8_t first = hwt_cursor_u8(&c);
 
 		if (hwt_likely(hwt_pt_is_short_tnt(first))) {
-			/* Shift the stop bit out at the top, and use bit 0 as the end marker. */
-			uint64_t bits = (uint64_t)(first | 1) << __builtin_clzll(first) << 1;
-
 			reader->packets.at = c.at;
-			if (!take_bits(e, bits, at, timed))
+			if (!take_bits(e, hwt_pt_align_bits(first), at, timed))
 				return false;
 			continue;
 		}

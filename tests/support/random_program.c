@@ -14,7 +14,7 @@ void program_write(struct program *program, struct world *w)
 {
 	static const unsigned biases[] = { 2, 50, 90, 99 };
 
-	program->count = 2 + pick(w, MOST_BLOCKS - 1);
+	program->count = program->is_erratic ? MOST_BLOCKS : 2 + pick(w, MOST_BLOCKS - 1);
 	program->blocks[0].start = FIXTURE_CODE;
 	for (size_t i = 0; i < program->count; i++) {
 		struct block *block = &program->blocks[i];
@@ -23,7 +23,8 @@ void program_write(struct program *program, struct world *w)
 			      : pick(w, 2)	      ? CONDITIONAL
 						      : pick(w, KINDS);
 		block->nops = pick(w, 4);
-		block->percent_taken = biases[pick(w, HWT_COUNT(biases))];
+		block->percent_taken =
+			program->is_erratic ? 50 : biases[pick(w, HWT_COUNT(biases))];
 		block->target = pick(w, program->count);
 		if (block->kind == JUMP || block->kind == CALL)
 			block->target = i + 1 + pick(w, program->count - i - 1);
@@ -62,7 +63,8 @@ static void leave_and_return(struct hwt_encoder *encoder, enum hwt_emu_exception
 
 void program_walk(const struct program *program, struct world *w, struct hwt_encoder *encoder)
 {
-	size_t stack[DEEPEST], depth = 0, at = 0, steps = 100 + pick(w, 20000);
+	size_t stack[DEEPEST], depth = 0, at = 0,
+			       steps = program->is_erratic ? 60000 : 100 + pick(w, 20000);
 
 	encoder->ticks = 1000;
 	encoder->ops->start(encoder, FIXTURE_CODE, FIXTURE_PID);

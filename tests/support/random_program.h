@@ -37,6 +37,7 @@ struct program {
 	const struct instruction_set *set;
 	struct block blocks[MOST_BLOCKS + 1]; /* the one past `count` has only a start */
 	size_t count;
+	bool is_erratic; /* its walk is long, and seldom takes the same path twice */
 };
 
 /* Fills in the blocks, and the world's code. */

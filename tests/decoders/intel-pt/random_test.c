@@ -1,4 +1,6 @@
 /* Random x86 programs, traced by the emulator's encoder. */
+#include <stdio.h>
+
 #include "decoders/intel-pt/intel_pt.h"
 #include "tests/support/random_program.h"
 
@@ -62,9 +64,24 @@ static void try_damaged(struct world *w)
 			     hwt_min(ours.size, theirs.size));
 }
 
+static void try_erratic(struct world *w)
+{
+	struct program program = { .set = &x86, .is_erratic = true };
+	char wanted[64];
+
+	record(&program, w, false);
+	snprintf(wanted, sizeof(wanted), "\"instructions\": %u,", w->instructions);
+	assert_contains(fixture_run("report --format json -j1"), wanted);
+}
+
 TEST(every_way_of_decoding_finds_the_walk)
 {
 	try_worlds(try_whole, ROUNDS);
+}
+
+TEST(counts_hold_once_the_path_cache_is_given_up)
+{
+	try_worlds(try_erratic, 8);
 }
 
 TEST(damage_changes_them_all_alike)
