@@ -22,7 +22,6 @@ enum {
 	CANCEL = 0x2e,
 	CANCEL_AND_MISPREDICT = 0x2f,
 	MISPREDICT = 0x30,
-	ONE_ATOM = 0xf6,
 	THREE_ATOMS = 0xf8,
 };
 
@@ -51,7 +50,7 @@ static void commit_all_but(struct copy *c, unsigned kept)
 static void put_atoms(struct copy *c, uint8_t header)
 {
 	bool is_wrong = !pick(&c->seed, 16), has_wrong_path = is_wrong && pick(&c->seed, 2);
-	bool is_mispredicted = is_wrong && (header & ~1) == ONE_ATOM;
+	bool is_mispredicted = is_wrong && (header & ~1) == HWT_ETM_OP_ONE_ATOM;
 
 	if (c->uncommitted > 8 + pick(&c->seed, 16))
 		commit_all_but(c, pick(&c->seed, 8));

@@ -58,3 +58,13 @@ void hwt_walker_charge_block(struct hwt_walker *walker, struct hwt_block_ref ref
 {
 	charge(walker, hwt_block_last_location(ref), true);
 }
+
+/* The cursor adds its instructions to the counters only when it stops. */
+void hwt_walker_charge_path(struct hwt_walker *walker, struct hwt_block_ref ref, uint64_t replayed)
+{
+	if (!walker->due_cycles)
+		return;
+	walker->counters.thread_instructions += replayed;
+	hwt_walker_charge_block(walker, ref);
+	walker->counters.thread_instructions -= replayed;
+}

@@ -1,5 +1,7 @@
 #include "decoders/cs-etm/cycles.h"
 
+#include "decoders/cs-etm/skip.h"
+
 void hwt_etm_cycles_start(struct hwt_etm_cycles *cycles, const struct hwt_etm_cpu *cpu,
 			  struct hwt_cursor packets, bool starts_trace)
 {
@@ -31,10 +33,8 @@ static bool find_in_period(struct hwt_etm_cycles *cycles)
 	struct hwt_cursor *packets = &cycles->reader.packets;
 
 	while (hwt_cursor_left(packets)) {
-		if (hwt_etm_atoms[*packets->at]) {
-			cycles->element = packets->at++;
-			continue;
-		}
+		if (cycles->has_anchor)
+			packets->at = hwt_etm_skip_to_count(*packets, &cycles->element);
 
 		struct hwt_etm_packet packet = hwt_etm_read_packet(&cycles->reader);
 		if (hwt_etm_is_error(packet.kind))

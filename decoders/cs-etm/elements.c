@@ -278,7 +278,7 @@ static void on_trace_info(struct hwt_etm_state *state, const struct hwt_etm_pack
 	state->returns.count =
 		(unsigned)hwt_min(state->returns.count, state->position == HWT_ETM_AFTER_INDIRECT);
 	state->walker->in_tx = packet->in_transaction ? HWT_BRANCH_IN_TX : 0;
-	if (!state->walker->timed)
+	if (!state->walker->wants_times)
 		hwt_etm_clock_skip_to(&state->clock, state->at);
 }
 

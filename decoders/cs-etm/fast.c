@@ -192,7 +192,15 @@ HWT_INLINE uint32_t take_paths(struct engine *e, struct hwt_block_ref *ref, stru
 	return rest;
 }
 
-/* Takes the next packet if it is atoms, and returns them; else 0. */
+/* A path has stopped short of the cycle count at the end of these atoms. */
+static HWT_COLD uint32_t put_off_counted_atoms(struct engine *e, uint32_t atoms)
+{
+	e->state->at = e->state->cycles.at;
+	e->unused_atoms = atoms;
+	return 0;
+}
+
+/* Takes the next packet if it is atoms without a cycle count, and returns them; else 0. */
 HWT_INLINE uint32_t next_atoms(struct engine *e, struct input *in, struct variant v)
 {
 	struct hwt_cursor after = in->bytes;
@@ -203,7 +211,8 @@ HWT_INLINE uint32_t next_atoms(struct engine *e, struct input *in, struct varian
 									       : 0;
 	else
 		atoms = hwt_etm_atoms[hwt_cursor_u8(&after)];
-	if (hwt_unlikely(!atoms))
+	if (hwt_unlikely(!atoms) ||
+	    (v.timed && !v.is_queued && in->bytes.at == e->state->cycles.at))
 		return 0;
 	if (v.timed)
 		hwt_etm_update_time(e->state, v.is_queued ? in->next->at : in->bytes.at);
@@ -224,7 +233,9 @@ HWT_INLINE struct input take_common_packets(struct engine *e, uint32_t atoms, st
 		atoms = 0;
 		if (!v.is_queued && can_take_paths(e, in.bytes.at, v.timed))
 			atoms = take_paths(e, &ref, &in);
-		if (!atoms)
+		if (v.timed && atoms && hwt_unlikely(in.bytes.at > e->state->cycles.at))
+			atoms = put_off_counted_atoms(e, atoms);
+		else if (!atoms)
 			atoms = next_atoms(e, &in, v);
 		if (hwt_unlikely(!atoms)) {
 			e->state->ip = hwt_block_start(ref);
@@ -259,8 +270,8 @@ static void end_before(struct input *in, const uint8_t *at)
 }
 
 /*
- * A loop must not take an anchor, another thread's packets, atoms that may be for data, or those
- * that have a cycle count.
+ * A loop must not take an anchor, another thread's packets, or atoms that may be for data. Nor may
+ * it pass a cycle count: in bytes it looks out for that itself.
  */
 static struct input input_of(const struct hwt_etm_state *state,
 			     const struct hwt_etm_resolver *resolver)
@@ -278,33 +289,38 @@ static struct input input_of(const struct hwt_etm_state *state,
 		while (end < in.end && end->at < state->cycles.at)
 			end++;
 		in.end = end;
-		end_before(&in, state->cycles.at);
+		if (state->cycles.at < in.bytes.at)
+			in.bytes.end = in.bytes.at;
 	}
 	return in;
 }
 
-static void on_atoms(struct engine *e, struct hwt_etm_resolver *resolver, uint32_t atoms)
+/* Takes `atoms`, and all that a loop can after them. Returns the rest of the packet that it left.
+ */
+static uint32_t enter_loop(struct engine *e, struct hwt_etm_resolver *resolver, uint32_t atoms)
 {
-	for (; atoms > 1 && hwt_etm_resolve_ip(e->state, true); atoms = e->unused_atoms) {
-		struct input in = input_of(e->state, resolver);
+	struct input in = input_of(e->state, resolver);
 
-		e->unused_atoms = 0;
-		hwt_etm_update_time(e->state, e->state->at);
-		in = take_with_best_loop(e, atoms, in, resolver->queue);
-		resolver->reader.packets.at = in.bytes.at;
-		resolver->next = in.next;
-	}
+	e->unused_atoms = 0;
+	hwt_etm_update_time(e->state, e->state->at);
+	in = take_with_best_loop(e, atoms, in, resolver->queue);
+	resolver->reader.packets.at = in.bytes.at;
+	resolver->next = in.next;
+	return e->unused_atoms;
 }
 
-static void on_each_atom(struct engine *e, struct hwt_etm_resolver *resolver, uint32_t atoms)
+/* The same for the oldest atom, where they must be taken one by one. */
+static uint32_t take_oldest(struct engine *e, struct hwt_etm_resolver *resolver, uint32_t atoms)
 {
-	for (; atoms > 1 && hwt_etm_resolve_ip(e->state, true); atoms >>= 1) {
-		if (hwt_etm_atom_count(atoms) == 1)
-			hwt_etm_add_cycles(e->state, e->state->at + 1);
-		if (!hwt_etm_has_data_atoms(e->state->cpu) ||
-		    !hwt_etm_take_data_atom(e->state, atoms & 1))
-			on_atoms(e, resolver, 2 | (atoms & 1));
-	}
+	bool is_last = hwt_etm_atom_count(atoms) == 1;
+
+	if (is_last)
+		hwt_etm_add_cycles(e->state, e->state->at + 1);
+	if (hwt_etm_has_data_atoms(e->state->cpu) && hwt_etm_take_data_atom(e->state, atoms & 1))
+		return atoms >> 1;
+
+	uint32_t rest = enter_loop(e, resolver, 2 | (atoms & 1));
+	return is_last ? rest : atoms >> 1;
 }
 
 void hwt_etm_follow_fast(struct hwt_etm_state *state, struct hwt_etm_resolver *resolver)
@@ -316,9 +332,11 @@ void hwt_etm_follow_fast(struct hwt_etm_state *state, struct hwt_etm_resolver *r
 	     !state->done && (packet = hwt_etm_resolver_next(resolver));) {
 		uint32_t atoms = hwt_etm_take_packet(state, packet);
 
-		if (hwt_etm_has_data_atoms(state->cpu) || state->cycles.at == state->at)
-			on_each_atom(&e, resolver, atoms);
-		else
-			on_atoms(&e, resolver, atoms);
+		while (atoms > 1 && hwt_etm_resolve_ip(state, true)) {
+			if (hwt_etm_has_data_atoms(state->cpu) || state->cycles.at == state->at)
+				atoms = take_oldest(&e, resolver, atoms);
+			else
+				atoms = enter_loop(&e, resolver, atoms);
+		}
 	}
 }

@@ -127,16 +127,16 @@ static enum hwt_etm_packet_kind timestamp(struct hwt_etm_reader *reader, bool ha
 static enum hwt_etm_packet_kind cycle_count(struct hwt_etm_reader *reader, uint8_t header,
 					    struct hwt_etm_packet *packet)
 {
-	bool commits = !hwt_field(reader->cpu->idr0, 29, 1), flag = header & 1;
+	bool commits = hwt_etm_cycles_commit(reader->cpu), flag = header & 1;
 	uint64_t committed;
 
-	if (header < 0x0e) {
+	if (header < HWT_ETM_OP_CYCLES_1) {
 		uint8_t payload = hwt_cursor_u8(&reader->packets);
 
 		committed = (payload >> 4) + (flag ? reader->cpu->idr8 : UINT64_C(16));
 		committed -= hwt_min(committed, 15);
 		packet->cycles = reader->cycle_threshold + (payload & 15);
-	} else if (header < 0x10) {
+	} else if (header < HWT_ETM_OP_CYCLES_3) {
 		committed = commits ? take_field(&reader->packets, 5) : 0;
 		packet->cycles = flag ? HWT_ETM_UNKNOWN_CYCLES
 				      : reader->cycle_threshold + take_field(&reader->packets, 3);
@@ -368,7 +368,7 @@ static enum hwt_etm_packet_kind parse(struct hwt_etm_reader *reader, uint8_t hea
 		return HWT_ETM_TRANSACTION_START;
 	case 0x0b:
 		return HWT_ETM_TRANSACTION_COMMIT;
-	case 0x0c ... 0x1f:
+	case HWT_ETM_OP_CYCLES_2 ... HWT_ETM_OP_LAST_CYCLES:
 		return cycle_count(reader, header, packet);
 	case 0x20 ... 0x2c: /* markers, which tie the data trace to this one */
 	case 0x70 ... 0x7f: /* padding and events */

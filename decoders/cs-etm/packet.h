@@ -13,6 +13,10 @@ enum hwt_etm_header {
 	HWT_ETM_OP_EXCEPTION = 0x06,
 	HWT_ETM_OP_EXCEPTION_RETURN = 0x07,
 	HWT_ETM_OP_INSTRUMENTATION = 0x09,
+	HWT_ETM_OP_CYCLES_2 = 0x0c, /* by format. Each has the headers up to the next */
+	HWT_ETM_OP_CYCLES_1 = 0x0e,
+	HWT_ETM_OP_CYCLES_3 = 0x10,
+	HWT_ETM_OP_LAST_CYCLES = 0x1f,
 	HWT_ETM_OP_COMMIT = 0x2d,
 	HWT_ETM_OP_IGNORE = 0x70,
 	HWT_ETM_OP_CONTEXT = 0x81,
@@ -25,6 +29,7 @@ enum hwt_etm_header {
 	HWT_ETM_OP_ADDRESS_64 = 0x9d,
 
 	HWT_ETM_OP_FIRST_ATOM = 0xc0,
+	HWT_ETM_OP_ONE_ATOM = 0xf6, /* plus 1 if it is taken */
 };
 
 enum hwt_etm_exception_type {
@@ -142,6 +147,12 @@ struct hwt_cursor hwt_etm_take_period(struct hwt_cursor *bytes);
 static inline unsigned hwt_etm_atom_count(uint64_t atoms)
 {
 	return 63 - (unsigned)__builtin_clzll(atoms);
+}
+
+/* Whether a cycle count also says how many P0 elements it commits. */
+static inline bool hwt_etm_cycles_commit(const struct hwt_etm_cpu *cpu)
+{
+	return !hwt_field(cpu->idr0, 29, 1); /* COMMOPT */
 }
 
 /* Whether an exception of this type is one that an instruction such as SVC asks for. */

@@ -4,13 +4,16 @@
  */
 #include "decoders/cs-etm/paths.h"
 
+#include "decoders/cs-etm/skip.h"
 #include "decoders/path_cursor.h"
 
 /* What follows the atoms, if not an address. Real ones are multiples of 4, or odd for Thumb. */
 #define ATOMS_FOLLOW 2
 #define SOMETHING_FOLLOWS 6
+#define LAST_ATOM_WAITS 10 /* it is no part of the path */
 
-#define LONGEST_INPUT (HWT_PATH_PACKETS + 9)
+/* The atoms, a timing packet and an address. */
+#define LONGEST_INPUT (HWT_PATH_PACKETS + 8 + 9)
 
 static bool is_address(uint64_t next)
 {
@@ -70,6 +73,8 @@ static bool add_atom(struct hwt_path_builder *builder, unsigned done, bool *is_l
 
 	*is_last = atoms < 4 &&
 		   (packets == HWT_PATH_PACKETS || !hwt_field(builder->path.bits, 8 * packets, 8));
+	if (*is_last && builder->path.target == LAST_ATOM_WAITS)
+		return true;
 	while (builder->ref.block->last.exit == HWT_EXIT_NONE) {
 		if (!hwt_path_add_direct(builder, false))
 			return false;
@@ -179,87 +184,180 @@ HWT_INLINE uint64_t *history_slot(struct history *history, unsigned newest, unsi
 	return &history->ring[(newest - age) % HWT_COUNT(history->ring)];
 }
 
-HWT_INLINE uint32_t take_packets(struct hwt_path_cursor *c, struct hwt_cursor *packets,
-				 struct history *history, unsigned *newest, bool is_thumb,
-				 bool has_stack, bool has_transfers)
-{
-	const struct header *headers = is_thumb ? thumb_headers : arm_headers;
+/* What the loop works on. It is inlined, so that all but the history stays in registers. */
+struct loop {
+	struct hwt_etm_state *state;
+	struct hwt_path_cursor *cursor;
+	struct hwt_cursor packets;
+	struct history *history;
+	unsigned newest;
+};
 
-	while (hwt_cursor_left(packets) >= LONGEST_INPUT) {
-		struct hwt_cursor ahead = *packets;
-		uint32_t bytes = hwt_cursor_u32(&ahead);
+/* The loop is compiled several times, with as many of these constant as pays. */
+struct variant {
+	bool is_thumb, has_stack, has_transfers, counts_cycles;
+};
+
+HWT_INLINE uint64_t bytes_at(const struct loop *l, size_t offset)
+{
+	struct hwt_cursor bytes = hwt_cursor_over(l->packets.at + offset, sizeof(uint64_t));
+
+	return hwt_cursor_u64(&bytes);
+}
+
+/* The size of the timing packet there, if it is one and no times are needed. Otherwise 0. */
+HWT_INLINE size_t timing_at(const struct loop *l, size_t offset)
+{
+	return l->state->walker->wants_times
+		       ? 0
+		       : hwt_etm_timing_size(bytes_at(l, offset), l->state->cpu);
+}
+
+/*
+ * The functions below return 0 if they take all their atoms. If not, they move past the packet at
+ * which they stop, and return the rest of that.
+ */
+
+HWT_INLINE uint32_t replay(struct loop *l, struct hwt_path_input input, struct variant v)
+{
+	size_t begun;
+
+	if (hwt_likely(hwt_path_cursor_take(l->cursor, &input,
+					    v.has_stack ? extend_with_stack : extend_without_stack,
+					    v.has_stack, v.has_transfers)))
+		return 0;
+
+	uint32_t atoms = atoms_after(input.bits, hwt_path_done(input.bits), &begun);
+	l->packets.at += begun;
+	return atoms;
+}
+
+/* Takes `size` bytes of atoms, for which `bits` stand, and the address after them if there is one.
+ */
+HWT_INLINE uint32_t take_atoms(struct loop *l, uint32_t bits, size_t size, struct variant v)
+{
+	const struct header *headers = v.is_thumb ? thumb_headers : arm_headers;
+	uint8_t header = (uint8_t)bytes_at(l, size);
+
+	if (hwt_unlikely(header <= HWT_ETM_OP_LAST_CYCLES)) {
+		size += timing_at(l, size);
+		header = (uint8_t)bytes_at(l, size);
+	}
+
+	uint64_t payload = bytes_at(l, size + 1);
+	unsigned is_longer =
+		(header == HWT_ETM_OP_ADDRESS_SHORT + v.is_thumb) & (unsigned)(payload >> 7);
+	const struct form *form = &forms[headers[header].form + is_longer];
+	uint64_t lower =
+		(hwt_field(payload, 0, 7) << 2 | hwt_field(payload, 8, 8) << 9) >> v.is_thumb;
+	uint64_t next = (*history_slot(l->history, l->newest, form->age) & form->kept) |
+			(payload & form->upper) | (lower & form->lower) | form->constant;
+	uint32_t rest = replay(l, (struct hwt_path_input){ next, bits }, v);
+
+	if (hwt_unlikely(rest))
+		return rest;
+	*history_slot(l->history, l->newest + 1, 0) = next;
+	l->newest += form->is_address;
+	l->packets.at += size + headers[header].size + is_longer;
+	return 0;
+}
+
+/*
+ * Takes the atoms up to the one that has the next cycle count. A path does not know its last
+ * branch, so that atom is replayed alone, from the block that it ends.
+ */
+HWT_INLINE uint32_t take_counted_atoms(struct loop *l, struct variant v)
+{
+	struct hwt_etm_state *state = l->state;
+	size_t before = (size_t)(state->cycles.at - l->packets.at);
+	uint32_t bits = (uint32_t)hwt_field(bytes_at(l, 0), 0, 8 * (before + 1));
+	uint32_t atoms = hwt_etm_atoms[bits >> 8 * before];
+	uint32_t last = atoms >> (hwt_etm_atom_count(atoms) - 1);
+	uint32_t rest = replay(l, (struct hwt_path_input){ LAST_ATOM_WAITS, bits }, v);
+
+	if (hwt_unlikely(rest))
+		return rest;
+	l->packets.at += before;
+	hwt_etm_add_cycles(state, l->packets.at + 1);
+
+	struct hwt_block_ref ref =
+		hwt_graph_find(&state->walker->graph, hwt_path_address(l->cursor->ip));
+	if (hwt_unlikely(ref.block->last.exit == HWT_EXIT_NONE)) {
+		l->packets.at++;
+		return last;
+	}
+	rest = take_atoms(l, HWT_ETM_OP_ONE_ATOM + (last & 1), 1, v);
+	if (hwt_likely(!rest))
+		hwt_walker_charge_path(state->walker, ref, (uint32_t)l->cursor->totals);
+	return rest;
+}
+
+HWT_INLINE uint32_t take_packets(struct loop *l, struct variant v)
+{
+	uint32_t rest = 0;
+
+	while (!rest && hwt_cursor_left(&l->packets) >= LONGEST_INPUT) {
+		uint32_t bytes = (uint32_t)bytes_at(l, 0);
 		uint32_t ends =
 			(~(bytes & bytes << 1) >> 7 & 0x01010101) | 1u << 8 * HWT_PATH_PACKETS;
 		unsigned width =
 			(unsigned)__builtin_ctz(ends); /* of the bytes with both top bits set */
 
-		if (hwt_unlikely(!width))
-			break;
-		ahead = hwt_cursor_over(packets->at + width / 8, 1 + sizeof(uint64_t));
+		if (hwt_unlikely(!width)) {
+			size_t size = timing_at(l, 0);
 
-		uint8_t header = hwt_cursor_u8(&ahead);
-		uint64_t payload = hwt_cursor_u64(&ahead);
-		unsigned is_longer =
-			(header == HWT_ETM_OP_ADDRESS_SHORT + is_thumb) & (unsigned)(payload >> 7);
-		const struct form *form = &forms[headers[header].form + is_longer];
-		uint64_t lower =
-			(hwt_field(payload, 0, 7) << 2 | hwt_field(payload, 8, 8) << 9) >> is_thumb;
-		uint64_t next = (*history_slot(history, *newest, form->age) & form->kept) |
-				(payload & form->upper) | (lower & form->lower) | form->constant;
-		struct hwt_path_input input = { next, bytes & ((1u << width) - 1) };
-
-		if (hwt_unlikely(!hwt_path_cursor_take(
-			    c, &input, has_stack ? extend_with_stack : extend_without_stack,
-			    has_stack, has_transfers))) {
-			size_t begun;
-			uint32_t atoms = atoms_after(input.bits, hwt_path_done(input.bits), &begun);
-
-			packets->at += begun;
-			return atoms;
+			if (!size)
+				break;
+			l->packets.at += size;
+		} else if (v.counts_cycles && l->packets.at + width / 8 > l->state->cycles.at) {
+			rest = take_counted_atoms(l, v);
+		} else {
+			rest = take_atoms(l, bytes & ((1u << width) - 1), width / 8, v);
 		}
-		*history_slot(history, *newest + 1, 0) = next;
-		*newest += form->is_address;
-		packets->at += width / 8 + headers[header].size + is_longer;
 	}
-	return 0;
+	return rest;
 }
 
-/* Chooses among the copies of the loop, in each of which these are constants. */
-HWT_INLINE uint32_t take_packets_for_sink(struct hwt_path_cursor *c, struct hwt_cursor *packets,
-					  struct history *history, unsigned *newest, bool is_thumb,
-					  bool has_stack)
+/* Chooses among the copies of the loop. */
+HWT_INLINE uint32_t take_packets_for_sink(struct loop *l, bool is_thumb)
 {
-	if (c->cache->has_transfers)
-		return take_packets(c, packets, history, newest, is_thumb, has_stack, true);
+	const struct hwt_walker *walker = l->state->walker;
+	bool has_stack = l->state->has_return_stack;
+
+	if (walker->paths.has_transfers)
+		return take_packets(l, (struct variant){ is_thumb, has_stack, true, false });
+	if (walker->counts_cycles && !walker->wants_times)
+		return take_packets(l, (struct variant){ is_thumb, has_stack, false, true });
 	if (has_stack)
-		return take_packets(c, packets, history, newest, is_thumb, true, false);
-	return take_packets(c, packets, history, newest, is_thumb, false, false);
+		return take_packets(l, (struct variant){ is_thumb, true, false, false });
+	return take_packets(l, (struct variant){ is_thumb, false, false, false });
 }
 
 uint32_t hwt_etm_take_paths(struct hwt_etm_state *state, struct hwt_cursor *all,
 			    uint64_t addresses[HWT_ETM_HISTORY])
 {
-	struct hwt_cursor packets =
-		hwt_cursor_over(all->at, hwt_min(hwt_cursor_left(all), HWT_PATH_MOST_BYTES));
+	size_t size = hwt_min(hwt_cursor_left(all), HWT_PATH_MOST_BYTES);
 	struct history history = { { addresses[2], addresses[1], addresses[0] } };
-	unsigned newest = HWT_ETM_HISTORY - 1;
 	struct hwt_path_cursor start;
 
-	if (!hwt_path_cursor_start(&start, &state->walker->paths, state->ip, &state->returns,
+	/* Where there are events, a cycle count is one too, and so left to the engine. */
+	if (state->walker->wants_times)
+		size = hwt_min(size, (size_t)(state->cycles.at - all->at));
+	if (size < LONGEST_INPUT ||
+	    !hwt_path_cursor_start(&start, &state->walker->paths, state->ip, &state->returns,
 				   HWT_ETM_RETURN_STACK_DEPTH))
 		return 0;
 
 	/* A copy that does not escape, so it stays in registers. */
 	struct hwt_path_cursor c = start;
-	bool has_stack = state->has_return_stack;
+	struct loop l = { state, &c, hwt_cursor_over(all->at, size), &history,
+			  HWT_ETM_HISTORY - 1 };
 	uint32_t atoms =
-		state->thumb
-			? take_packets_for_sink(&c, &packets, &history, &newest, true, has_stack)
-			: take_packets_for_sink(&c, &packets, &history, &newest, false, has_stack);
+		state->thumb ? take_packets_for_sink(&l, true) : take_packets_for_sink(&l, false);
 
 	for (unsigned age = 0; age < HWT_ETM_HISTORY; age++)
-		addresses[age] = *history_slot(&history, newest, age);
-	state->ip = hwt_path_cursor_stop(c, &state->returns, (size_t)(packets.at - all->at));
-	all->at = packets.at;
+		addresses[age] = *history_slot(&history, l.newest, age);
+	state->ip = hwt_path_cursor_stop(c, &state->returns, (size_t)(l.packets.at - all->at));
+	all->at = l.packets.at;
 	return atoms;
 }

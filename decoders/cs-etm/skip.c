@@ -1,21 +1,46 @@
 #include "decoders/cs-etm/skip.h"
 
+/* A few atom packets, and the plain address after them if there is one. */
+struct run {
+	size_t atom_packets, size;
+};
+
 /* Which packet comes next cannot be predicted, so this finds their sizes without branching. */
-const uint8_t *hwt_etm_skip_common_packets_slowly(struct hwt_cursor packets)
+HWT_INLINE struct run run_in(uint64_t bytes)
 {
 	const uint64_t top_bits = UINT64_C(0x808080808080), limit = HWT_BIT(55);
+	unsigned atoms = (unsigned)__builtin_ctzll((~(bytes & bytes << 1) & top_bits) | limit) / 8;
+	uint64_t next = bytes >> 8 * atoms;
+	bool is_longer = ((uint8_t)(next - HWT_ETM_OP_ADDRESS_SHORT) < 2) & (next >> 15);
 
+	return (struct run){ atoms, atoms + is_longer + hwt_etm_address_sizes[(uint8_t)next] };
+}
+
+const uint8_t *hwt_etm_skip_common_packets_slowly(struct hwt_cursor packets)
+{
 	for (size_t size = 1; size && hwt_cursor_left(&packets) >= 2 * sizeof(uint64_t);) {
 		struct hwt_cursor ahead = packets;
-		uint64_t bytes = hwt_cursor_u64(&ahead);
-		unsigned atoms =
-			(unsigned)__builtin_ctzll((~(bytes & bytes << 1) & top_bits) | limit) / 8;
-		uint64_t next = bytes >> 8 * atoms;
-		bool is_longer = ((uint8_t)(next - HWT_ETM_OP_ADDRESS_SHORT) < 2) & (next >> 15);
 
-		size = atoms + is_longer + hwt_etm_address_sizes[(uint8_t)next];
+		size = run_in(hwt_cursor_u64(&ahead)).size;
 		packets.at += size;
 	}
+	return packets.at;
+}
+
+const uint8_t *hwt_etm_skip_to_count(struct hwt_cursor packets, const uint8_t **last_atoms)
+{
+	const uint8_t *last = *last_atoms;
+
+	for (size_t size = 1; size && hwt_cursor_left(&packets) >= 3 * sizeof(uint64_t);) {
+		struct hwt_cursor ahead = packets;
+		struct run run = run_in(hwt_cursor_u64(&ahead));
+
+		last = run.atom_packets ? packets.at + run.atom_packets - 1 : last;
+		ahead.at = packets.at + run.size;
+		size = run.size + hwt_etm_timestamp_size(hwt_cursor_u64(&ahead));
+		packets.at += size;
+	}
+	*last_atoms = last;
 	return packets.at;
 }
 
