@@ -19,9 +19,9 @@ void program_write(struct program *program, struct world *w)
 	for (size_t i = 0; i < program->count; i++) {
 		struct block *block = &program->blocks[i];
 
-		block->kind = i + 1 == program->count ? RETURN
-			      : pick(w, 2)	      ? CONDITIONAL
-						      : pick(w, KINDS);
+		block->kind = i + 1 == program->count		     ? RETURN
+			      : pick(w, program->is_erratic ? 4 : 2) ? CONDITIONAL
+								     : pick(w, KINDS);
 		block->nops = pick(w, 4);
 		block->percent_taken =
 			program->is_erratic ? 50 : biases[pick(w, HWT_COUNT(biases))];
@@ -73,7 +73,8 @@ void program_walk(const struct program *program, struct world *w, struct hwt_enc
 		bool taken = block->kind != CONDITIONAL || pick(w, 100) < block->percent_taken;
 		size_t next = taken ? block->target : at + 1;
 
-		if (block->kind >= RETURN && (block->kind == RETURN || !pick(w, 4)))
+		if (block->kind >= RETURN &&
+		    (block->kind == RETURN || program->is_erratic || !pick(w, 4)))
 			next = pick(w, program->count);
 		if (block->kind == RETURN && depth && pick(w, 50))
 			next = stack[--depth];

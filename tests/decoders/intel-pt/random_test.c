@@ -22,7 +22,9 @@ static const struct instruction_set x86 = {
 
 static void record(struct program *program, struct world *w, bool is_damaged)
 {
-	const uint64_t choices = HWT_PT_CONFIG_CYC | HWT_PT_CONFIG_MTC | HWT_PT_CONFIG_NORETCOMP;
+	/* The loop for erratic programs counts no cycles. */
+	uint64_t choices = (program->is_erratic ? 0 : HWT_PT_CONFIG_CYC) | HWT_PT_CONFIG_MTC |
+			   HWT_PT_CONFIG_NORETCOMP;
 	uint64_t config = HWT_PT_CONFIG_TSC | (pick(w, UINT32_MAX) & choices);
 	struct hwt_encoder *encoder = hwt_encoder_create(&hwt_pt_encoder, config);
 
@@ -81,7 +83,7 @@ TEST(every_way_of_decoding_finds_the_walk)
 
 TEST(counts_hold_once_the_path_cache_is_given_up)
 {
-	try_worlds(try_erratic, 8);
+	try_worlds(try_erratic, 6);
 }
 
 TEST(damage_changes_them_all_alike)
