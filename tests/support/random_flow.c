@@ -89,16 +89,26 @@ static void expect_walk_with(const struct world *w, const char *how)
 			     decode_branches(how, false, &found), SIZE_MAX);
 }
 
+/* Totals and functions are counted apart, so each is checked. */
+void expect_counts(const struct world *w, const char *how)
+{
+	unsigned counted = instructions_reported(how), in_functions = 0;
+	const char *key = "\"instructions\": ", *row = strstr(fixture.out, "\"functions\"");
+
+	while (row && (row = strstr(row + 1, key)))
+		in_functions += (unsigned)strtoul(row + strlen(key), NULL, 10);
+	if (counted != w->instructions || in_functions != w->instructions)
+		fail_msg("%u instructions ran in round %" PRIu64
+			 ", but %u were counted, and %u in functions",
+			 w->instructions, w->round, counted, in_functions);
+}
+
 void expect_walk(const struct world *w)
 {
 	expect_walk_with(w, "--engine fast --segment-size 0");
 	expect_walk_with(w, "-j1 --segment-size 1");
 	expect_walk_with(w, "-j3 --segment-size 1");
-
-	unsigned counted = instructions_reported("-j2 --segment-size 1 --engine fast");
-	if (counted != w->instructions)
-		fail_msg("%u instructions ran in round %" PRIu64 ", but %u were counted",
-			 w->instructions, w->round, counted);
+	expect_counts(w, "-j2 --segment-size 1 --engine fast");
 }
 
 void expect_walk_from_reference(const struct world *w)

@@ -41,6 +41,9 @@ const char *decode_branches(const char *how, bool until_gap, struct hwt_buffer *
 void expect_same_branches(const struct world *w, const char *what, const char *a, const char *b,
 			  size_t length);
 
+/* `report` counts the walk's instructions. */
+void expect_counts(const struct world *w, const char *how);
+
 /* The fast engine finds the walk: whole or in segments, on one thread or several. */
 void expect_walk(const struct world *w);
 void expect_walk_from_reference(const struct world *w);

@@ -493,14 +493,10 @@ static void expect_walk_around_gaps(struct world *w, const char *how)
 	snprintf(words, sizeof(words), "--itrace=b %s", how);
 	expect_same_branches(w, how, hwt_buffer_string(&w->branches),
 			     decode_branches(words, false, &found), SIZE_MAX);
-	snprintf(words, sizeof(words), "report --format json %s", how);
-
-	const char *report = fixture_run(words);
-	for (const char *cause = report; (cause = strstr(cause, key)); cause++)
+	expect_counts(w, how);
+	for (const char *cause = fixture.out; (cause = strstr(cause, key)); cause++)
 		assert_true(!strncmp(cause + strlen(key), "guest", 5) ||
 			    !strncmp(cause + strlen(key), "overflow", 8));
-	snprintf(words, sizeof(words), "\"instructions\": %u,", w->instructions);
-	assert_contains(report, words);
 }
 
 static void try_whole(struct world *w)

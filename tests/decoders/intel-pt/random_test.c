@@ -1,6 +1,4 @@
 /* Random x86 programs, traced by the emulator's encoder. */
-#include <stdio.h>
-
 #include "decoders/intel-pt/intel_pt.h"
 #include "tests/support/random_program.h"
 
@@ -69,11 +67,9 @@ static void try_damaged(struct world *w)
 static void try_erratic(struct world *w)
 {
 	struct program program = { .set = &x86, .is_erratic = true };
-	char wanted[64];
 
 	record(&program, w, false);
-	snprintf(wanted, sizeof(wanted), "\"instructions\": %u,", w->instructions);
-	assert_contains(fixture_run("report --format json -j1"), wanted);
+	expect_counts(w, "-j1");
 }
 
 TEST(every_way_of_decoding_finds_the_walk)
