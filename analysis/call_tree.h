@@ -12,6 +12,7 @@
 
 /* A deeper stack keeps this many of its outermost frames, and its innermost. */
 #define HWT_TREE_DEEPEST 4096
+#define HWT_TOO_DEEP "stacks of more than %d frames show only so many, and their innermost"
 
 /* Node 0 is the root, which has no function. As a child or a sibling, 0 means none. */
 struct hwt_node {

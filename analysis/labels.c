@@ -77,11 +77,18 @@ enum hwt_status hwt_label_call_tree(const struct hwt_call_tree *tree, struct hwt
 	return drop_needless_qualifiers(tree, &shown, err);
 }
 
-enum hwt_status hwt_label_calls(struct hwt_flow *flow, struct hwt_error *err)
+enum hwt_status hwt_label_calls_beside(struct hwt_flow *flow, struct hwt_aggregator other,
+				       struct hwt_error *err)
 {
 	struct hwt_profile profile HWT_CLEANUP(
 		hwt_profile_fini) = { .has_inline = flow->options.has_inline };
+	const struct hwt_aggregator both[] = { hwt_profile_aggregator(&profile), other };
 
-	HWT_TRY(hwt_aggregate_one(flow, hwt_profile_aggregator(&profile), err));
+	HWT_TRY(hwt_aggregate(flow, both, HWT_COUNT(both), err));
 	return label_rows(&profile, false, err);
+}
+
+enum hwt_status hwt_label_calls(struct hwt_flow *flow, struct hwt_error *err)
+{
+	return hwt_label_calls_beside(flow, (struct hwt_aggregator){ 0 }, err);
 }

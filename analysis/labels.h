@@ -14,3 +14,7 @@ enum hwt_status hwt_label_call_tree(const struct hwt_call_tree *tree, struct hwt
  * a namesake will follow, and one that just counts takes a small part of the time.
  */
 enum hwt_status hwt_label_calls(struct hwt_flow *flow, struct hwt_error *err);
+
+/* The same, in one pass with another aggregator. */
+enum hwt_status hwt_label_calls_beside(struct hwt_flow *flow, struct hwt_aggregator other,
+				       struct hwt_error *err);

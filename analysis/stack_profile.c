@@ -100,9 +100,7 @@ enum hwt_status hwt_stack_profile_collect(struct hwt_stack_profile *profile, str
 	HWT_TRY(hwt_call_tree_complete(&profile->tree, err));
 	HWT_TRY(hwt_label_call_tree(&profile->tree, err));
 	if (profile->tree.was_too_deep)
-		hwt_note(notes, HWT_NOTE_NOTICE,
-			 "stacks of more than %d frames show only so many, and their innermost",
-			 HWT_TREE_DEEPEST);
+		hwt_note(notes, HWT_NOTE_NOTICE, HWT_TOO_DEEP, HWT_TREE_DEEPEST);
 	if (profile->tree.was_too_large)
 		hwt_note(notes, HWT_NOTE_NOTICE,
 			 "there are more than %s distinct stacks, so the lightest are counted in "

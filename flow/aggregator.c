@@ -122,13 +122,19 @@ static enum hwt_status want_calls(struct aggregation *a, const struct hwt_aggreg
 	if (ops->wants_every_call && a->count > 1)
 		return hwt_fail(err, HWT_ERR_USAGE, "a pass for every call cannot be shared");
 	hwt_summarizer_attach(&a->ops, a->flow->options.has_inline);
+	if (ops->run) {
+		a->ops.by_function = false;
+		a->ops.transfers = NULL;
+	}
 	a->calls.observers.items[a->calls.observers.count++] =
 		(struct hwt_call_observer){ ops, aggregator->context };
 	a->ops.hw_events |= ops->hw_events;
 	a->calls.observers.has_watchers |= !!ops->watches;
+	a->calls.observers.want_unselected_calls |= ops->wants_unselected_calls;
 	if (ops->wants_every_call) {
 		a->summaries.every_call_from = has_range ? a->selection.from : 0;
-		a->calls.last_time = has_range ? a->selection.until : UINT64_MAX;
+		a->calls.last_time =
+			has_range && !ops->wants_unselected_calls ? a->selection.until : UINT64_MAX;
 	}
 	if (ops->wants_lead_in && has_range)
 		a->selection.from = 0;

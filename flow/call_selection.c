@@ -37,7 +37,6 @@ static bool watches(const void *context, const struct hwt_function *function)
 	return hwt_call_id_hash(hwt_function_name(function)) == search->id->function_hash;
 }
 
-/* Of a function that starts with an inlined copy of itself, the outer call ends last and wins. */
 static enum hwt_status look_at_call(void *context, const struct hwt_call_thread *thread,
 				    const struct hwt_ended_call *ended, struct hwt_error *err)
 {
@@ -46,7 +45,8 @@ static enum hwt_status look_at_call(void *context, const struct hwt_call_thread 
 
 	(void)err;
 	if (call.first_instruction == search->id->first_instruction &&
-	    call.task.tid == search->id->tid && hwt_call_id_of(&call).place == search->id->place)
+	    call.repeat == search->id->repeat && call.task.tid == search->id->tid &&
+	    hwt_call_id_of(&call).place == search->id->place)
 		search->found = call;
 	return HWT_OK;
 }
@@ -54,7 +54,9 @@ static enum hwt_status look_at_call(void *context, const struct hwt_call_thread 
 enum hwt_status hwt_flow_find_call(struct hwt_flow *flow, const struct hwt_call_id *id,
 				   struct hwt_measured_call *call, struct hwt_error *err)
 {
-	static const struct hwt_call_ops ops = { .watches = watches, .watched = look_at_call };
+	static const struct hwt_call_ops ops = { .watches = watches,
+						 .watched = look_at_call,
+						 .wants_continuations = true };
 	struct search search = { .id = id };
 	bool has_inline = flow->options.has_inline;
 
@@ -126,6 +128,7 @@ static enum hwt_status look_at_part(void *context, void *state,
 	(void)state;
 	if (!count || ended->call.function != parts->call->function ||
 	    ended->call.first_instruction != parts->call->first_instruction ||
+	    ended->call.repeat != parts->call->repeat ||
 	    hwt_threads_find(threads, ended->call.origin) !=
 		    hwt_call_position(parts->flow, parts->call).thread)
 		return HWT_OK;

@@ -7,6 +7,7 @@
 struct hwt_measured_call {
 	const struct hwt_function *function;
 	uint64_t start, first_instruction; /* as in struct hwt_call */
+	uint32_t repeat;
 	struct hwt_cost cost;
 	struct hwt_task task;
 	const struct hwt_stream *stream;
@@ -20,20 +21,27 @@ static inline struct hwt_measured_call hwt_measure_call(const struct hwt_call_th
 	return (struct hwt_measured_call){ .function = ended->call.function,
 					   .start = ended->call.start,
 					   .first_instruction = ended->call.first_instruction,
+					   .repeat = ended->call.repeat,
 					   .cost = ended->cost,
 					   .task = thread->origin->task,
 					   .stream = thread->origin->stream,
 					   .has_parts = ended->was_suspended };
 }
 
-static inline struct hwt_call_id hwt_call_id_of(const struct hwt_measured_call *call)
+/* For a caller that keeps the hash of each function's name. */
+static inline struct hwt_call_id hwt_call_id_with_hash(const struct hwt_measured_call *call,
+						       uint16_t hash)
 {
-	struct hwt_call_id id = { call->task.tid, 0, call->first_instruction,
-				  hwt_call_id_hash(hwt_function_name(call->function)) };
+	struct hwt_call_id id = { call->task.tid, 0, call->first_instruction, hash, call->repeat };
 
 	if (id.tid == HWT_NONE)
 		id.place = (unsigned)call->stream->index;
 	else if (!id.tid)
 		id.place = (unsigned)call->stream->cpu;
 	return id;
+}
+
+static inline struct hwt_call_id hwt_call_id_of(const struct hwt_measured_call *call)
+{
+	return hwt_call_id_with_hash(call, hwt_call_id_hash(hwt_function_name(call->function)));
 }

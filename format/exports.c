@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "flow/flow.h"
+
 const struct hwt_export hwt_exports[] = {
 #define HWT_EXPORT(name, help, needs, options, writer) { name, help, needs, options, writer },
 #include "format/exports.def"
@@ -16,6 +18,13 @@ const char *const hwt_export_names[] = {
 };
 
 #define FORMATS HWT_COUNT(hwt_exports)
+
+enum hwt_time_unit hwt_export_time_unit(const struct hwt_export_data *data)
+{
+	const struct hwt_timebase *timebase = &data->flow->recording->metadata.timebase;
+
+	return timebase->trace_has_ticks ? hwt_time_unit(timebase) : HWT_TIME_NONE;
+}
 
 /* The names of some formats. */
 struct format_names {

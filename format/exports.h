@@ -10,8 +10,9 @@
 
 /* Which members of hwt_export_data a writer gets, and how often it is called. */
 enum hwt_export_need {
-	HWT_NEEDS_FLOW,	     /* `flow`, for the writer to decode itself */
-	HWT_NEEDS_CALL_TREE, /* `tree` */
+	HWT_NEEDS_FLOW,	       /* `flow`, for the writer to decode itself */
+	HWT_NEEDS_SOURCE_FLOW, /* the same, and its stacks always have inlined frames */
+	HWT_NEEDS_CALL_TREE,   /* `tree` */
 	HWT_NEEDS_CONTEXTS, /* `binary` and its `contexts`; one call and one output file for each */
 
 	/* These also get `counts`, and can be made from counts files and from several inputs. */
@@ -54,6 +55,12 @@ struct hwt_export_data {
 	const struct hwt_layout *layout;
 	const struct hwt_coverage *coverage;
 };
+
+/* For the formats that have a place for a remark. */
+#define HWT_EMULATED_REMARK "Trace: emulated, so its times are not those of hardware"
+
+/* That of the costs of calls. A format must have a `flow` to ask. */
+enum hwt_time_unit hwt_export_time_unit(const struct hwt_export_data *data);
 
 typedef enum hwt_status hwt_export_writer(const struct hwt_export_data *data,
 					  struct hwt_output *out, struct hwt_error *err);

@@ -1,5 +1,6 @@
 /* Perfetto's own format: a Trace message, whose few fields are simple enough to write directly. */
 #include "format/exports.h"
+#include "format/protobuf.h"
 #include "format/timeline.h"
 
 /* Field numbers, from Perfetto's perfetto_trace.proto. */
@@ -17,81 +18,14 @@ enum { STATE_CLEARED = 1, NEEDS_STATE = 2 };
 enum { SLICE_BEGIN = 1, SLICE_END = 2, INSTANT = 3 };
 // clang-format on
 
-#define HAS_LENGTH 2 /* a wire type */
 #define PROCESS_TRACKS HWT_BIT(40)
 #define REMARK_TRACK HWT_BIT(41)
 
-HWT_INLINE uint8_t *spell_varint(uint8_t *to, uint64_t value)
-{
-	for (; value >= 0x80; value >>= 7)
-		*to++ = (uint8_t)(value | 0x80);
-	*to++ = (uint8_t)value;
-	return to;
-}
-
-HWT_INLINE uint8_t *spell_number(uint8_t *to, unsigned field, uint64_t value)
-{
-	return spell_varint(spell_varint(to, field << 3), value);
-}
-
-static void put_varint(struct hwt_buffer *out, uint64_t value)
-{
-	uint8_t *to = hwt_buffer_room(out, 10);
-
-	if (to)
-		out->size = (size_t)(spell_varint(to, value) - out->bytes);
-}
-
-static void put_number(struct hwt_buffer *out, unsigned field, uint64_t value)
-{
-	put_varint(out, field << 3);
-	put_varint(out, value);
-}
-
-/* Returns where its contents start. Most are short, so one byte is left for the length. */
-static size_t open_message(struct hwt_buffer *out, unsigned field)
-{
-	put_varint(out, field << 3 | HAS_LENGTH);
-	put_varint(out, 0);
-	return out->size;
-}
-
-static void widen_length(struct hwt_buffer *out, size_t start)
-{
-	size_t end = out->size;
-	uint8_t length[10];
-
-	put_varint(out, end - start);
-	if (out->failed)
-		return;
-
-	size_t width = out->size-- - end;
-	memcpy(length, out->bytes + end, width);
-	memmove(out->bytes + start - 1 + width, out->bytes + start, end - start);
-	memcpy(out->bytes + start - 1, length, width);
-}
-
-static void close_message(struct hwt_buffer *out, size_t start)
-{
-	if (hwt_unlikely(out->size - start >= 0x80))
-		widen_length(out, start);
-	else if (!out->failed)
-		out->bytes[start - 1] = (uint8_t)(out->size - start);
-}
-
-static void put_text(struct hwt_buffer *out, unsigned field, const char *text)
-{
-	size_t start = open_message(out, field);
-
-	hwt_buffer_name(out, text);
-	close_message(out, start);
-}
-
 static size_t open_packet(struct hwt_buffer *out)
 {
-	size_t packet = open_message(out, TRACE_PACKET);
+	size_t packet = hwt_pb_open(out, TRACE_PACKET);
 
-	put_number(out, PACKET_SEQUENCE, 1);
+	hwt_pb_number(out, PACKET_SEQUENCE, 1);
 	return packet;
 }
 
@@ -99,42 +33,44 @@ static void start(struct hwt_buffer *out)
 {
 	size_t packet = open_packet(out);
 
-	put_number(out, PACKET_FLAGS, STATE_CLEARED);
-	close_message(out, packet);
+	hwt_pb_number(out, PACKET_FLAGS, STATE_CLEARED);
+	hwt_pb_close(out, packet);
 }
 
 static void name(struct hwt_timeline_state *state, uint64_t number, const char *text,
 		 struct hwt_buffer *out)
 {
-	size_t packet = open_packet(out), interned = open_message(out, PACKET_INTERNED);
-	size_t entry = open_message(out, INTERNED_EVENT_NAME);
+	size_t packet = open_packet(out), interned = hwt_pb_open(out, PACKET_INTERNED);
+	size_t entry = hwt_pb_open(out, INTERNED_EVENT_NAME);
 
 	(void)state;
-	put_number(out, NAME_NUMBER, number);
-	put_text(out, NAME_TEXT, text);
-	close_message(out, entry);
-	close_message(out, interned);
-	close_message(out, packet);
+	hwt_pb_number(out, NAME_NUMBER, number);
+	hwt_pb_text(out, NAME_TEXT, text);
+	hwt_pb_close(out, entry);
+	hwt_pb_close(out, interned);
+	hwt_pb_close(out, packet);
 }
 
 static void describe(const struct hwt_track *track, unsigned kind, struct hwt_buffer *out)
 {
-	size_t packet = open_packet(out), descriptor = open_message(out, PACKET_TRACK);
+	size_t packet = open_packet(out), descriptor = hwt_pb_open(out, PACKET_TRACK);
 
-	put_number(out, TRACK_UUID, track->number + (kind == TRACK_PROCESS ? PROCESS_TRACKS : 0));
+	hwt_pb_number(out, TRACK_UUID,
+		      track->number + (kind == TRACK_PROCESS ? PROCESS_TRACKS : 0));
 	if (kind == TRACK_NAME) {
-		put_text(out, TRACK_NAME, track->name);
+		hwt_pb_text(out, TRACK_NAME, track->name);
 	} else {
-		size_t task = open_message(out, kind);
+		size_t task = hwt_pb_open(out, kind);
 
-		put_number(out, PROCESS_PID, (uint64_t)(track->pid > 0 ? track->pid : track->tid));
+		hwt_pb_number(out, PROCESS_PID,
+			      (uint64_t)(track->pid > 0 ? track->pid : track->tid));
 		if (kind == TRACK_THREAD)
-			put_number(out, THREAD_TID, (uint64_t)track->tid);
-		put_text(out, kind == TRACK_THREAD ? THREAD_NAME : PROCESS_NAME, track->name);
-		close_message(out, task);
+			hwt_pb_number(out, THREAD_TID, (uint64_t)track->tid);
+		hwt_pb_text(out, kind == TRACK_THREAD ? THREAD_NAME : PROCESS_NAME, track->name);
+		hwt_pb_close(out, task);
 	}
-	close_message(out, descriptor);
-	close_message(out, packet);
+	hwt_pb_close(out, descriptor);
+	hwt_pb_close(out, packet);
 }
 
 static void track(const struct hwt_track *track, struct hwt_buffer *out)
@@ -153,46 +89,48 @@ static struct open_event open_event(struct hwt_buffer *out, unsigned type, uint6
 {
 	struct open_event open = { .packet = open_packet(out) };
 
-	put_number(out, PACKET_TIME, time);
+	hwt_pb_number(out, PACKET_TIME, time);
 	if (type == SLICE_BEGIN)
-		put_number(out, PACKET_FLAGS, NEEDS_STATE);
-	open.event = open_message(out, PACKET_EVENT);
-	put_number(out, EVENT_TYPE, type);
-	put_number(out, EVENT_TRACK, track);
+		hwt_pb_number(out, PACKET_FLAGS, NEEDS_STATE);
+	open.event = hwt_pb_open(out, PACKET_EVENT);
+	hwt_pb_number(out, EVENT_TYPE, type);
+	hwt_pb_number(out, EVENT_TRACK, track);
 	return open;
 }
 
 static void close_event(struct hwt_buffer *out, struct open_event open)
 {
-	close_message(out, open.event);
-	close_message(out, open.packet);
+	hwt_pb_close(out, open.event);
+	hwt_pb_close(out, open.packet);
 }
 
 static void annotate(struct hwt_buffer *out, const char *key, uint64_t value)
 {
-	size_t annotation = open_message(out, EVENT_ANNOTATION);
+	size_t annotation = hwt_pb_open(out, EVENT_ANNOTATION);
 
-	put_text(out, ANNOTATION_NAME, key);
-	put_number(out, ANNOTATION_UINT, value);
-	close_message(out, annotation);
+	hwt_pb_text(out, ANNOTATION_NAME, key);
+	hwt_pb_number(out, ANNOTATION_UINT, value);
+	hwt_pb_close(out, annotation);
 }
 
 /* For the two commonest packets, which are short enough for their lengths to be one byte each. */
 HWT_INLINE uint8_t *spell_event(uint8_t *packet, unsigned type, uint64_t track, uint64_t time,
 				uint64_t name)
 {
-	uint8_t *to = spell_number(spell_number(packet + 2, PACKET_SEQUENCE, 1), PACKET_TIME, time);
+	uint8_t *to = hwt_pb_spell_number(hwt_pb_spell_number(packet + 2, PACKET_SEQUENCE, 1),
+					  PACKET_TIME, time);
 
 	if (name)
-		to = spell_number(to, PACKET_FLAGS, NEEDS_STATE);
+		to = hwt_pb_spell_number(to, PACKET_FLAGS, NEEDS_STATE);
 
 	uint8_t *event = to;
-	to = spell_number(spell_number(event + 2, EVENT_TYPE, type), EVENT_TRACK, track);
+	to = hwt_pb_spell_number(hwt_pb_spell_number(event + 2, EVENT_TYPE, type), EVENT_TRACK,
+				 track);
 	if (name)
-		to = spell_number(to, EVENT_NAME_NUMBER, name);
-	event[0] = PACKET_EVENT << 3 | HAS_LENGTH;
+		to = hwt_pb_spell_number(to, EVENT_NAME_NUMBER, name);
+	event[0] = PACKET_EVENT << 3 | HWT_PB_HAS_LENGTH;
 	event[1] = (uint8_t)(to - event - 2);
-	packet[0] = TRACE_PACKET << 3 | HAS_LENGTH;
+	packet[0] = TRACE_PACKET << 3 | HWT_PB_HAS_LENGTH;
 	packet[1] = (uint8_t)(to - packet - 2);
 	return to;
 }
@@ -201,7 +139,7 @@ static void begin_with_details(const struct hwt_slice *slice, struct hwt_buffer 
 {
 	struct open_event begin = open_event(out, SLICE_BEGIN, slice->track->number, slice->start);
 
-	put_number(out, EVENT_NAME_NUMBER, slice->name);
+	hwt_pb_number(out, EVENT_NAME_NUMBER, slice->name);
 	if (slice->cost) {
 		annotate(out, "running_ns", slice->cost->running);
 		annotate(out, "switched_out_ns", slice->cost->switched_out);
@@ -236,7 +174,7 @@ static void mark(const struct hwt_track *track, uint64_t time, const char *text,
 {
 	struct open_event instant = open_event(out, INSTANT, track->number, time);
 
-	put_text(out, EVENT_NAME, text);
+	hwt_pb_text(out, EVENT_NAME, text);
 	if (payload)
 		annotate(out, "payload", *payload);
 	close_event(out, instant);

@@ -45,6 +45,7 @@ static enum hwt_status export_trace(struct hwt_session *session,
 	const struct hwt_export *format = request->format;
 
 	HWT_TRY(hwt_outputs_add(&session->outputs, request->path, 0666, err));
+	session->decoding.has_inline |= format->needs == HWT_NEEDS_SOURCE_FLOW;
 	HWT_TRY(hwt_session_open_flow(session, err));
 
 	struct hwt_export_data data = { .options = request->options,
@@ -71,8 +72,7 @@ enum hwt_status hwt_session_export(struct hwt_session *session,
 	const struct hwt_question question = {
 		.kind = HWT_ASK_EXPORT,
 		.needs_only_counts = is_from_counts,
-		.segment_size = request->format->needs == HWT_NEEDS_FLOW ||
-						request->format->needs == HWT_NEEDS_CONTEXTS
+		.segment_size = !is_from_counts && request->format->needs != HWT_NEEDS_CALL_TREE
 					? HWT_SEGMENT_SIZE_FOR_CALLS
 					: HWT_SEGMENT_SIZE_FOR_COUNTS,
 	};

@@ -225,7 +225,7 @@ enum hwt_status hwt_session_finish(struct hwt_session *session, enum hwt_status 
 		status = hwt_output_flush(&session->outputs.current, err);
 	else
 		hwt_output_flush(&session->outputs.current, &ignored);
-	if (session->options->has_inline)
+	if (session->decoding.has_inline)
 		hwt_debug_info_note_problems(&session->recording.history.images, true);
 	HWT_TRY(hwt_session_judge(session, status, err));
 	return hwt_outputs_publish(&session->outputs, err);

@@ -95,16 +95,16 @@ void hwt_unit_read_rows(struct hwt_debug_info *info, struct hwt_unit *unit)
 
 /* NULL if the code has none. Otherwise `*unit` gets the row's. */
 static const struct hwt_line_row *find_row(struct hwt_debug_info *info, uint64_t offset,
-					   struct hwt_unit **unit)
+					   struct hwt_unit **unit, uint64_t *until)
 {
-	uint64_t until = UINT64_MAX;
-
-	*unit = info ? hwt_code_spans_find(&info->spans, offset, &until) : NULL;
+	*unit = info ? hwt_code_spans_find(&info->spans, offset, until) : NULL;
 	if (!*unit)
 		return NULL;
 	hwt_unit_read_rows(info, *unit);
 
 	size_t rank = hwt_vec_rank(&(*unit)->rows, offset, offset);
+	if (rank < (*unit)->rows.count)
+		*until = hwt_min(*until, (*unit)->rows.items[rank].offset);
 	return rank ? &(*unit)->rows.items[rank - 1] : NULL;
 }
 
@@ -112,17 +112,22 @@ struct hwt_line_row hwt_line_row_at(struct hwt_image *image, uint64_t offset)
 {
 	struct hwt_debug_info *info HWT_CLEANUP(hwt_debug_info_unlock) = hwt_debug_info_lock(image);
 	struct hwt_unit *unit;
-	const struct hwt_line_row *row = find_row(info, offset, &unit);
+	const struct hwt_line_row *row = find_row(info, offset, &unit, &(uint64_t){ UINT64_MAX });
 
 	return row ? *row : (struct hwt_line_row){ 0 };
 }
 
-struct hwt_source_line hwt_source_at(struct hwt_image *image, uint64_t offset)
+struct hwt_source_line hwt_source_until(struct hwt_image *image, uint64_t offset, uint64_t *until)
 {
 	struct hwt_debug_info *info HWT_CLEANUP(hwt_debug_info_unlock) = hwt_debug_info_lock(image);
 	struct hwt_unit *unit;
-	const struct hwt_line_row *row = find_row(info, offset, &unit);
+	const struct hwt_line_row *row = find_row(info, offset, &unit, until);
 
 	return row && row->file ? hwt_row_source(unit, row)
 				: (struct hwt_source_line){ NULL, 0, NULL };
+}
+
+struct hwt_source_line hwt_source_at(struct hwt_image *image, uint64_t offset)
+{
+	return hwt_source_until(image, offset, &(uint64_t){ UINT64_MAX });
 }

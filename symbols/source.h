@@ -9,6 +9,9 @@
 /* `image` may be NULL. In inlined code, this is the line of the innermost function. */
 struct hwt_source_line hwt_source_at(struct hwt_image *image, uint64_t offset);
 
+/* The same, and it lowers `*until` to where the answer may change. */
+struct hwt_source_line hwt_source_until(struct hwt_image *image, uint64_t offset, uint64_t *until);
+
 /* The row of the line table that gives that line. It is zeroed if there is none. */
 struct hwt_line_row hwt_line_row_at(struct hwt_image *image, uint64_t offset);
 

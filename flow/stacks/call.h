@@ -57,6 +57,8 @@ struct hwt_call {
 
 	const struct hwt_scope *inlined; /* the copy of its function, if that is inlined */
 	bool is_continued;		 /* a later part of an inlined or split function's call */
+	bool shares_frame; /* with its caller, in memory: it is inlined, or that made a tail call */
+	uint32_t repeat;   /* see flow/stacks/repeats.h; 0 unless some calls are watched */
 };
 
 /* Its costs count only what is selected. */
@@ -69,6 +71,11 @@ struct hwt_ended_call {
 
 	/* The part of `cost` that no summary has reported, and of that, the function's own. */
 	struct hwt_cost unreported, unreported_self;
+
+	/* Only of a watched call that no summary has. Its parts' `unreported_self` are added up
+	 * too. */
+	size_t depth;		/* how many callers it had */
+	struct hwt_call caller; /* the innermost */
 };
 
 /* The thread that a callback is about. */
@@ -78,6 +85,10 @@ struct hwt_call_thread {
 	uint64_t instructions;	      /* so far, selected or not */
 	const struct hwt_call *calls; /* those that have been entered, outermost first */
 	size_t depth;
+
+	const struct hwt_cost *spent;	    /* so far, on what is selected */
+	const struct hwt_stack *in_memory;  /* it has a frame for each call that shares none */
+	const struct hwt_flow_event *event; /* that is being followed; NULL if none of its own is */
 };
 
 static inline const struct hwt_call *hwt_current_call(const struct hwt_call_thread *thread)
@@ -106,6 +117,10 @@ struct hwt_call_ops {
 	enum hwt_status (*summary)(void *context, void *state,
 				   const struct hwt_call_summary *summary, struct hwt_error *err);
 
+	/* With `wants_every_call`: the current call is about to run these selected instructions. */
+	enum hwt_status (*run)(void *context, void *state, const struct hwt_call_thread *thread,
+			       const struct hwt_run *run, struct hwt_error *err);
+
 	/* Each call of a watched function, as it ends, in a summary or not. Workers call `watches`.
 	 */
 	bool (*watches)(const void *context, const struct hwt_function *function);
@@ -132,6 +147,15 @@ struct hwt_call_ops {
 
 	/* The flow before a selected time range is reported too, though in summaries. */
 	bool wants_lead_in;
+
+	/*
+	 * Calls are entered and left outside the selection too, at no cost, so that each has its
+	 * true first instruction. The start of such a call is 0 until some of it is selected.
+	 */
+	bool wants_unselected_calls;
+
+	/* `watched` also gets the continued parts that cannot be joined to a call's start. */
+	bool wants_continuations;
 };
 
 struct hwt_call_observer {
@@ -144,7 +168,7 @@ struct hwt_call_observer {
 struct hwt_call_observers {
 	struct hwt_call_observer items[HWT_MOST_CALL_OBSERVERS];
 	size_t count;
-	bool has_watchers;
+	bool has_watchers, want_unselected_calls;
 };
 
 /* The observers that watch a function, as a bit set. `cache` is the calling thread's own. */

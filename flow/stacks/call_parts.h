@@ -26,6 +26,9 @@ struct hwt_calls_so_far {
 bool hwt_call_resume(struct hwt_calls_so_far *suspended, struct hwt_calls_so_far *running,
 		     const struct hwt_call_thread *thread, struct hwt_call *call, bool has_times);
 
+/* Makes `call` start with the earlier part, and adds that one's costs. It leaves `is_whole`. */
+void hwt_call_add_earlier_part(struct hwt_ended_call *call, const struct hwt_ended_call *earlier);
+
 /* The current call with its earlier parts, which are taken from `running`. */
 struct hwt_call_so_far hwt_call_join_parts(struct hwt_calls_so_far *running,
 					   const struct hwt_call_thread *thread,

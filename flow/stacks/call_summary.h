@@ -33,7 +33,8 @@ struct hwt_summary_node {
 
 /* A call of a watched function. Its start and end are counted from the start of the stretch. */
 struct hwt_summary_call {
-	size_t node;
+	uint32_t node;
+	bool is_continued; /* as in struct hwt_source_frame */
 	struct hwt_work start, end;
 };
 

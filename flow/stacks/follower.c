@@ -4,6 +4,7 @@
 #include "flow/stacks/call_parts.h"
 #include "flow/stacks/inlined_calls.h"
 #include "flow/stacks/lookahead.h"
+#include "flow/stacks/repeats.h"
 #include "flow/stacks/source_stack.h"
 #include "flow/threads.h"
 
@@ -28,6 +29,8 @@ struct thread {
 	/* Of watched calls: those that were resumed, and those that are being suspended. */
 	struct hwt_calls_so_far resumed, leaving;
 	struct hwt_inlined_calls inlined;
+	struct hwt_repeats latest_repeats, base_repeats;
+	bool has_unstarted_calls; /* the innermost ones, which began outside the selection */
 
 	struct hwt_cost spent; /* on what is selected */
 	bool is_away;	       /* it may have run since its last event, but not in the selection */
@@ -46,7 +49,8 @@ struct hwt_call_follower {
 	struct hwt_resolution *resolution;
 	struct hwt_lookahead *lookahead;
 	struct hwt_source_stacks source;
-	bool has_source; /* those stacks stand between the look-ahead's and the observers */
+	bool has_source;      /* those stacks stand between the look-ahead's and the observers */
+	bool numbers_repeats; /* which only the IDs of calls need */
 	struct hwt_calls_so_far *resuming; /* while those are entered again */
 	struct hwt_map watchers;	   /* for hwt_watchers_of() */
 	struct hwt_threads numbers;
@@ -73,15 +77,36 @@ struct hwt_call_follower {
 
 /* ---- Calls ---- */
 
+static bool is_followed(const struct hwt_call_follower *f, const struct thread *t)
+{
+	return !t->origin.is_excluded || f->options->observers.want_unselected_calls;
+}
+
+/* Revealed calls start where the base does, but long after, so those are counted apart. */
+static void complete_id(struct hwt_call_follower *f, struct thread *t, struct hwt_call *call,
+			const struct account *account)
+{
+	bool is_new =
+		call->first_instruction == account->instructions && call->origin == &t->origin;
+	bool is_at_base = call->first_instruction == t->base.first_instruction;
+
+	if (is_new && !hwt_repeats_number(is_at_base ? &t->base_repeats : &t->latest_repeats, call))
+		f->status = hwt_no_memory(f->err);
+}
+
 static void enter(struct hwt_call_follower *f, struct thread *t, struct hwt_call call,
 		  struct account account)
 {
 	if (!t->has_base) {
-		t->base = call;
+		t->base = (struct hwt_call){ .start = call.start,
+					     .first_instruction = account.instructions,
+					     .origin = &t->origin };
 		t->base_account = (struct account){ .before = account.before,
 						    .instructions = account.instructions };
 		t->has_base = true;
 	}
+	if (f->numbers_repeats)
+		complete_id(f, t, &call, &account);
 	if (!hwt_vec_push(&t->accounts, account) || !hwt_vec_push(&t->calls, call)) {
 		f->status = hwt_no_memory(f->err);
 		return;
@@ -97,13 +122,17 @@ static void describe_source_frame(struct thread *t, struct hwt_call *call)
 
 	call->inlined = frame->inlined;
 	call->is_continued = frame->is_continued;
+	call->shares_frame = frame->first != t->calls.count;
 
 	const struct hwt_ended_call *earlier =
 		call->inlined && call->is_continued
 			? hwt_inlined_call_find(&t->inlined, call, t->calls.count + 1)
 			: NULL;
-	if (earlier)
+	if (earlier) {
 		call->first_instruction = earlier->call.first_instruction;
+		call->repeat = earlier->call.repeat;
+		call->origin = earlier->call.origin;
+	}
 }
 
 static void enter_now(struct hwt_call_follower *f, struct thread *t, enum hwt_visibility how)
@@ -111,6 +140,10 @@ static void enter_now(struct hwt_call_follower *f, struct thread *t, enum hwt_vi
 	struct hwt_call call = { t->stack->frames.items[t->calls.count].function, how, t->view.now,
 				 t->view.instructions, .origin = &t->origin };
 
+	if (hwt_unlikely(t->origin.is_excluded || !call.start)) {
+		call.start = 0;
+		t->has_unstarted_calls = f->options->observers.want_unselected_calls;
+	}
 	if (f->source.has_inline)
 		describe_source_frame(t, &call);
 	if (hwt_unlikely(f->resuming) &&
@@ -141,7 +174,7 @@ static void on_enter(void *context, struct hwt_stack *stack, enum hwt_visibility
 			describe_source_frame(t, &t->base);
 		t->base_account.inner = (struct hwt_cost){ 0 };
 		enter(f, t, t->base, account);
-	} else if (!t->origin.is_excluded) {
+	} else if (is_followed(f, t)) {
 		enter_outer(f, t, stack->frames.count - 1);
 		enter_now(f, t, how == HWT_REVEALED ? HWT_UNSEEN : how);
 	}
@@ -154,7 +187,9 @@ static void report_watched(struct hwt_call_follower *f, const struct hwt_call_th
 		const struct hwt_call_observer *observer =
 			&f->options->observers.items[__builtin_ctz(watchers)];
 
-		f->status = observer->ops->watched(observer->context, thread, ended, f->err);
+		if (!ended->call.is_continued || observer->ops->wants_continuations)
+			f->status =
+				observer->ops->watched(observer->context, thread, ended, f->err);
 	}
 }
 
@@ -177,29 +212,28 @@ static void report_inlined(struct hwt_call_follower *f, const struct thread *t,
 	report_watched(f, &first, ended, watchers_of(f, &ended->call));
 }
 
-/* A part that comes before any call of its copy has started was moved there, and is no call. */
-static void leave_inlined(struct hwt_call_follower *f, struct thread *t,
-			  const struct hwt_ended_call *part, bool is_unbroken)
+/* Joins a later part of an inlined call with the earlier ones, or reports the call before it. */
+static void take_earlier_inlined(struct hwt_call_follower *f, struct thread *t,
+				 struct hwt_ended_call *part, bool is_unbroken)
 {
-	struct hwt_ended_call *call =
+	struct hwt_ended_call *earlier =
 		hwt_inlined_call_find(&t->inlined, &part->call, t->view.depth);
 
-	if (call && part->call.is_continued) {
-		call->cost = hwt_cost_plus(call->cost, part->cost);
-		call->is_whole &= is_unbroken && part->exit == HWT_SEEN;
-		call->was_suspended = true;
-	} else if (call) {
-		report_inlined(f, t, call);
-		*call = *part;
-	} else if (!part->call.is_continued &&
-		   !hwt_inlined_call_add(&t->inlined, part, t->view.depth)) {
-		f->status = hwt_no_memory(f->err);
+	if (!earlier)
+		return;
+	if (part->call.is_continued) {
+		hwt_call_add_earlier_part(part, earlier);
+		part->caller = earlier->caller;
+		part->is_whole = earlier->is_whole && is_unbroken && part->exit != HWT_UNSEEN;
+	} else {
+		report_inlined(f, t, earlier);
 	}
+	hwt_inlined_call_remove(&t->inlined, earlier);
 }
 
 /* `is_unbroken` if none of this part of the call lies outside the selection. */
 static void leave_watched(struct hwt_call_follower *f, struct thread *t,
-			  const struct hwt_ended_call *ended, bool is_unbroken)
+			  struct hwt_ended_call *ended, bool is_unbroken)
 {
 	unsigned watchers = watchers_of(f, &ended->call);
 
@@ -208,18 +242,22 @@ static void leave_watched(struct hwt_call_follower *f, struct thread *t,
 		report_inlined(f, t, &inlined);
 	if (!watchers)
 		return;
+	ended->depth = t->view.depth - 1;
+	ended->caller = ended->depth ? t->calls.items[ended->depth - 1] : (struct hwt_call){ 0 };
 
 	struct hwt_call_so_far all = hwt_call_join_parts(&t->resumed, &t->view, ended, is_unbroken);
 	struct hwt_call_thread first = t->view;
 
 	first.origin = all.ended.call.origin;
+	if (all.ended.call.inlined)
+		take_earlier_inlined(f, t, &all.ended, is_unbroken);
 	if (ended->exit == HWT_SUSPENDED) {
 		if (!hwt_vec_push(&t->leaving.list, all))
 			f->status = hwt_no_memory(f->err);
-	} else if (all.ended.call.inlined) {
-		leave_inlined(f, t, &all.ended, is_unbroken);
-	} else if (!all.ended.call.is_continued) {
+	} else if (!all.ended.call.inlined) {
 		report_watched(f, &first, &all.ended, watchers);
+	} else if (!hwt_inlined_call_add(&t->inlined, &all.ended, t->view.depth)) {
+		f->status = hwt_no_memory(f->err);
 	}
 }
 
@@ -237,7 +275,7 @@ static void on_leave(void *context, struct hwt_stack *stack, enum hwt_visibility
 
 	ended.call = t->calls.items[t->calls.count - 1];
 	ended.was_suspended = false;
-	ended.exit = t->origin.is_excluded ? HWT_UNSEEN : how;
+	ended.exit = is_followed(f, t) ? how : HWT_UNSEEN;
 	ended.cost = hwt_cost_minus(t->spent, account->before);
 
 	bool is_unbroken = ended.cost.instructions == t->view.instructions - account->instructions;
@@ -343,6 +381,24 @@ static HWT_COLD void advance_clock(struct hwt_call_follower *f, struct thread *t
 	pass_time(f, t, time, false);
 }
 
+static void start_call(const struct thread *t, struct hwt_call *call, struct account *account)
+{
+	uint64_t instructions = account->before.instructions;
+
+	call->start = t->view.now;
+	account->before = t->spent;
+	account->before.instructions = instructions;
+}
+
+static HWT_COLD void start_unstarted_calls(struct thread *t)
+{
+	for (size_t i = t->calls.count; i-- && !t->calls.items[i].start;)
+		start_call(t, &t->calls.items[i], &t->accounts.items[i]);
+	if (!t->base.start)
+		start_call(t, &t->base, &t->base_account);
+	t->has_unstarted_calls = false;
+}
+
 /* Brings the thread's clock up to that of the event. It stands still outside the selection. */
 HWT_INLINE void catch_up(struct hwt_call_follower *f, struct thread *t)
 {
@@ -353,13 +409,14 @@ HWT_INLINE void catch_up(struct hwt_call_follower *f, struct thread *t)
 
 /* ---- Events ---- */
 
-HWT_INLINE void add_instructions(struct hwt_call_follower *f, struct thread *t, uint64_t count)
+HWT_INLINE void add_run(struct hwt_call_follower *f, struct thread *t, const struct hwt_run *run)
 {
 	if (!t->origin.is_excluded) {
 		enter_outer(f, t, t->stack->frames.count);
-		t->spent.instructions += count;
+		NOTIFY(f, run, t->states[i], &t->view, run)
+		t->spent.instructions += run->insns;
 	}
-	t->view.instructions += count;
+	t->view.instructions += run->insns;
 	if (!f->resolution->has_times)
 		t->view.now = t->spent.running = t->spent.instructions;
 }
@@ -379,13 +436,17 @@ static void take_event(struct hwt_call_follower *f, struct thread *t,
 	bool leaves_trace = false;
 
 	catch_up(f, t);
+	if (hwt_unlikely(t->has_unstarted_calls) && !t->origin.is_excluded && t->view.now)
+		start_unstarted_calls(t);
 	if (f->has_source)
 		hwt_source_stacks_expect(&f->source, event);
+	t->view.event = event;
 	move_stacks(f);
+	t->view.event = NULL;
 	if (event->kind == HWT_FLOW_RUN) {
 		if (f->source.has_inline)
 			hwt_source_stack_move(&f->source, event->thread, &event->run.start);
-		add_instructions(f, t, event->run.insns);
+		add_run(f, t, &event->run);
 	} else if (event->kind == HWT_FLOW_BRANCH) {
 		leaves_trace = event->branch.flags & HWT_BRANCH_END;
 	} else if (event->kind == HWT_FLOW_HW_EVENT) {
@@ -424,6 +485,7 @@ static void report_ended(struct hwt_call_follower *f, struct thread *t,
 			.is_whole = true,
 		};
 
+		call.call.is_continued = ended->is_continued;
 		report_watched(f, &t->view, &call, node->watchers);
 	}
 }
@@ -462,20 +524,34 @@ static void report_summary(struct hwt_call_follower *f, struct thread *t,
 					       : t->spent.running;
 }
 
+/* For a summary outside the selection. */
+static HWT_COLD void enter_open_calls(struct hwt_call_follower *f, struct thread *t,
+				      const struct hwt_call_summary *summary)
+{
+	uint64_t before = t->view.instructions;
+
+	for (size_t i = 0; i < summary->frame_count && f->status == HWT_OK; i++) {
+		t->view.instructions = before + hwt_summary_frames(summary)[i].start.instructions;
+		enter_now(f, t, HWT_UNSEEN);
+	}
+	t->view.instructions = before;
+}
+
 static void take_summary(struct hwt_call_follower *f, struct thread *t,
 			 const struct hwt_call_summary *summary)
 {
 	move_stacks(f);
 	if (f->has_source)
 		hwt_source_stack_begin_summary(&f->source, t->stack->thread, summary);
-	if (!t->origin.is_excluded)
+	if (is_followed(f, t))
 		enter_outer(f, t, t->stack->frames.count);
 	if (f->has_source)
 		hwt_source_stack_push_summary(&f->source, t->stack->thread, summary);
 	if (!hwt_stack_push_summary(t->in_memory, summary) || f->source.out_of_memory)
 		f->status = hwt_no_memory(f->err);
-	if (!t->origin.is_excluded && t->calls.count && f->status == HWT_OK)
-		report_summary(f, t, hwt_summary_of_source(summary));
+	if (is_followed(f, t) && t->calls.count && f->status == HWT_OK)
+		(t->origin.is_excluded ? enter_open_calls
+				       : report_summary)(f, t, hwt_summary_of_source(summary));
 	t->view.instructions += summary->total.instructions;
 }
 
@@ -495,7 +571,7 @@ HWT_INLINE void take_item(struct hwt_call_follower *f, const struct hwt_stack_ev
 	}
 	if (hwt_unlikely(event->origin->serial != t->origin.serial)) {
 		t->origin = *event->origin;
-		t->in_memory = hwt_lookahead_stack(f->lookahead, event->thread);
+		t->view.in_memory = t->in_memory = hwt_lookahead_stack(f->lookahead, event->thread);
 		t->stack = f->has_source ? hwt_source_stack_of(&f->source, event->thread)
 					 : t->in_memory;
 	}
@@ -528,6 +604,7 @@ static enum hwt_status add_thread(struct hwt_call_follower *f, int tid, struct h
 	if (!t || !hwt_vec_push(&f->threads, t))
 		return hwt_no_memory(err);
 	t->view.origin = &t->origin;
+	t->view.spent = &t->spent;
 	if (f->resolution->knows_switches)
 		hwt_off_cpu_of(&options->flow->recording->history.off_cpu, tid, &t->next_off_cpu,
 			       &t->end_of_off_cpu);
@@ -549,6 +626,8 @@ static void thread_fini(const struct hwt_call_follower_options *options, struct 
 	hwt_vec_fini(&t->resumed.list);
 	hwt_vec_fini(&t->leaving.list);
 	hwt_vec_fini(&t->inlined.list);
+	hwt_vec_fini(&t->latest_repeats.names);
+	hwt_vec_fini(&t->base_repeats.names);
 	hwt_vec_fini(&t->calls);
 	hwt_vec_fini(&t->accounts);
 }
@@ -632,6 +711,8 @@ struct hwt_call_follower *hwt_call_follower_create(const struct hwt_call_followe
 		.keeps_frame = is_watched,
 	};
 	f->has_source = f->source.has_inline || options->observers.has_watchers;
+	f->numbers_repeats =
+		options->observers.has_watchers || options->observers.want_unselected_calls;
 	f->lookahead = hwt_lookahead_create(options->flow,
 					    f->has_source ? hwt_source_stacks_observer(&f->source)
 							  : f->source.observer);

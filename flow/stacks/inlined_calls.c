@@ -20,6 +20,12 @@ bool hwt_inlined_call_add(struct hwt_inlined_calls *calls, const struct hwt_ende
 						  *first, depth - first->call.inlined->depth });
 }
 
+/* The last one has the same host, or it would not have been found. */
+void hwt_inlined_call_remove(struct hwt_inlined_calls *calls, struct hwt_ended_call *call)
+{
+	*call = calls->list.items[--calls->list.count].so_far;
+}
+
 bool hwt_inlined_call_take(struct hwt_inlined_calls *calls, size_t depth,
 			   struct hwt_ended_call *ended)
 {

@@ -25,6 +25,9 @@ struct hwt_ended_call *hwt_inlined_call_find(struct hwt_inlined_calls *calls,
 bool hwt_inlined_call_add(struct hwt_inlined_calls *calls, const struct hwt_ended_call *first,
 			  size_t depth);
 
+/* `call` is what hwt_inlined_call_find() gave. */
+void hwt_inlined_call_remove(struct hwt_inlined_calls *calls, struct hwt_ended_call *call);
+
 /* Removes one of the calls that are inlined in the frame at `depth`. False if none is left. */
 bool hwt_inlined_call_take(struct hwt_inlined_calls *calls, size_t depth,
 			   struct hwt_ended_call *ended);

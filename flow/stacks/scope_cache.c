@@ -20,8 +20,7 @@ struct hwt_cached_scope *hwt_scope_cache_fill(struct hwt_scope_cache *cache,
 		location->offset,
 		found.scope,
 		hwt_symbolize_frame(location->image, location->offset).function,
-		(uint32_t)hwt_min(found.until - location->offset, UINT32_MAX),
-		.insns = 0
+		hwt_code_extent(location->offset, found.until),
 	};
 	return entry;
 }

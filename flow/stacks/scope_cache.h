@@ -6,13 +6,44 @@
 
 #define HWT_SCOPE_CACHE_SIZE 65536
 
+/* Some code from an offset on, at whose end runs are split. */
+struct hwt_code_extent {
+	uint32_t length;
+	uint16_t size, insns; /* of the straight code in it; 0 until a run has gone past it */
+};
+
+static inline struct hwt_code_extent hwt_code_extent(uint64_t start, uint64_t until)
+{
+	return (struct hwt_code_extent){ (uint32_t)hwt_min(until - start, UINT32_MAX), 0, 0 };
+}
+
+/* Moves the start of `run`, which is that of the extent, to `*part`. */
+static inline void hwt_code_extent_split(struct hwt_code_extent *extent, struct hwt_run *run,
+					 struct hwt_run *part)
+{
+	*part = *run;
+	if (extent->length >= run->size) {
+		run->insns = 0;
+	} else if (extent->insns && extent->insns < run->insns) {
+		run->start.address += part->size = extent->size;
+		run->start.offset += extent->size;
+		run->size -= extent->size;
+		run->insns -= part->insns = extent->insns;
+	} else {
+		part->insns = hwt_run_advance_to(run, run->start.offset + extent->length);
+		part->size -= run->size;
+		extent->size = (uint16_t)part->size;
+		extent->insns =
+			run->insns && extent->size == part->size ? (uint16_t)part->insns : 0;
+	}
+}
+
 struct hwt_cached_scope {
 	const struct hwt_image *image;
 	uint64_t offset;
 	const struct hwt_scope *scope;
 	const struct hwt_function *function; /* as hwt_symbolize_frame() gives it */
-	uint32_t length;		     /* so many bytes from there on have that scope too */
-	uint16_t size, insns; /* of the straight code in them; 0 until a run has gone past it */
+	struct hwt_code_extent extent;	     /* that has the same scope */
 };
 
 /* A zeroed one is ready. If there is no memory for its table, it holds a single entry. */
@@ -50,19 +81,6 @@ hwt_scope_cache_split(struct hwt_scope_cache *cache, struct hwt_run *run, struct
 {
 	struct hwt_cached_scope *entry = hwt_scope_cache_find(cache, &run->start);
 
-	*part = *run;
-	if (entry->length >= run->size) {
-		run->insns = 0;
-	} else if (entry->insns && entry->insns < run->insns) {
-		run->start.address += part->size = entry->size;
-		run->start.offset += entry->size;
-		run->size -= entry->size;
-		run->insns -= part->insns = entry->insns;
-	} else {
-		part->insns = hwt_run_advance_to(run, entry->offset + entry->length);
-		part->size -= run->size;
-		entry->size = (uint16_t)part->size;
-		entry->insns = run->insns && entry->size == part->size ? (uint16_t)part->insns : 0;
-	}
+	hwt_code_extent_split(&entry->extent, run, part);
 	return entry;
 }

@@ -66,9 +66,10 @@ static void on_leave(void *context, struct hwt_stack *stack, enum hwt_visibility
 	(void)how;
 	charge(s);
 	node->calls += is_call;
-	if (node->watchers && is_call)
+	if (node->watchers)
 		s->calls[s->summary.call_count++] =
-			(struct hwt_summary_call){ s->node, frame->start, s->summary.total };
+			(struct hwt_summary_call){ (uint32_t)s->node, !is_call, frame->start,
+						   s->summary.total };
 	s->node = node->parent;
 }
 

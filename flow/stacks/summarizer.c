@@ -140,7 +140,8 @@ HWT_INLINE void end_call(struct hwt_summarizer *s, const struct hwt_summary_fram
 	node->calls++;
 	if (hwt_unlikely(node->watchers))
 		s->calls[s->summary.call_count++] =
-			(struct hwt_summary_call){ s->node, frame->start, s->summary.total };
+			(struct hwt_summary_call){ (uint32_t)s->node, false, frame->start,
+						   s->summary.total };
 	s->node = node->parent;
 }
 
