@@ -96,6 +96,24 @@ void hwt_event_queue_begin_transfers(struct hwt_event_queue *queue, struct hwt_l
 	queue->transfers.start_insns = 0;
 }
 
+static void batch_transfers(struct hwt_event_queue *queue)
+{
+	const struct hwt_transfer_batch *batch = &queue->transfers;
+
+	for (size_t done = 0; done < batch->count;) {
+		if (queue->branch_count == HWT_COUNT(queue->branches))
+			hwt_event_queue_flush_branches(queue);
+
+		struct hwt_branch *to = &queue->branches[queue->branch_count];
+		size_t count = hwt_min(batch->count - done,
+				       HWT_COUNT(queue->branches) - queue->branch_count);
+
+		queue->branch_count += count;
+		while (count--)
+			*to++ = batch->items[done++].transfer->branch;
+	}
+}
+
 void hwt_event_queue_flush_transfers(struct hwt_event_queue *queue)
 {
 	struct hwt_transfer_batch *batch = &queue->transfers;
@@ -103,7 +121,9 @@ void hwt_event_queue_flush_transfers(struct hwt_event_queue *queue)
 
 	if (!batch->count)
 		return;
-	if (sink->gets_events) {
+	if (queue->has_batches) {
+		batch_transfers(queue);
+	} else if (sink->gets_events) {
 		sink->ops->transfers(sink->state, &sink->origin, batch, hwt_sink_output(sink));
 		hwt_sink_after_event(sink);
 	}
@@ -119,6 +139,7 @@ void hwt_event_queue_end_transfers(struct hwt_event_queue *queue, uint64_t end, 
 	const struct hwt_transfer_batch *batch = &queue->transfers;
 
 	hwt_event_queue_flush_transfers(queue);
-	queue->run = (struct hwt_run){ batch->start, end - batch->start.address,
-				       insns - batch->start_insns, batch->mode };
+	if (queue->has_runs)
+		queue->run = (struct hwt_run){ batch->start, end - batch->start.address,
+					       insns - batch->start_insns, batch->mode };
 }

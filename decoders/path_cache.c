@@ -37,8 +37,9 @@ void hwt_path_cache_fini(struct hwt_path_cache *cache)
 void hwt_path_cache_configure(struct hwt_path_cache *cache, const struct hwt_sink_ops *ops)
 {
 	hwt_path_cache_clear(cache);
-	cache->is_enabled = !ops->branch || ops->transfers;
-	cache->has_transfers = ops->transfers;
+	cache->has_every_branch = ops->branches;
+	cache->has_transfers = ops->transfers || cache->has_every_branch;
+	cache->is_enabled = !ops->branch || cache->has_transfers;
 }
 
 static void earn(struct hwt_path_cache *cache, size_t credit)
@@ -125,37 +126,57 @@ bool hwt_path_cache_make_room(struct hwt_path_cache *cache)
 
 /* ---- Building ---- */
 
-/* Notes the branch from one block to another, if a call stack could care about it. */
-static bool add_transfer(struct hwt_path_builder *builder, struct hwt_block_ref from,
-			 struct hwt_block_ref to)
+static struct hwt_branch branch_to(const struct hwt_path_builder *builder, struct hwt_block_ref to)
 {
-	struct hwt_branch branch = { from.block->last.flags, hwt_block_last_location(from),
-				     hwt_block_location(to) };
+	return (struct hwt_branch){ builder->ref.block->last.flags,
+				    hwt_block_last_location(builder->ref), hwt_block_location(to) };
+}
+
+static bool add_transfer(struct hwt_path_builder *builder, struct hwt_branch branch,
+			 struct hwt_symbolized target)
+{
+	if (builder->path.transfer_count == HWT_PATH_TRANSFERS)
+		return false;
+	builder->transfers[builder->path.transfer_count++] =
+		(struct hwt_transfer){ target.function, target.is_entry, builder->path.insns,
+				       hwt_block_end(builder->ref), branch };
+	return true;
+}
+
+/* Notes the branch if a call stack could care about it. */
+static bool add_change_of_frame(struct hwt_path_builder *builder, struct hwt_branch branch)
+{
 	struct hwt_symbolized target = hwt_symbolize_frame(branch.to.image, branch.to.offset);
 
 	if (!(branch.flags & ~(unsigned)(HWT_BRANCH | HWT_BRANCH_CONDITIONAL)) &&
 	    target.function == hwt_symbolize_frame(branch.from.image, branch.from.offset).function)
 		return true;
-	if (builder->path.transfer_count == HWT_PATH_TRANSFERS)
-		return false;
-	builder->transfers[builder->path.transfer_count++] =
-		(struct hwt_transfer){ target.function, target.is_entry, builder->path.insns,
-				       hwt_block_end(from), branch };
-	return true;
+	return add_transfer(builder, branch, target);
 }
 
-/* Code that changes function without a branch, or that is missing, is left to the walker. */
+/* Code that changes function without a branch is left to the walker. */
 static bool follow_functions(struct hwt_path_builder *builder, struct hwt_block_ref to, bool taken)
 {
 	struct hwt_block *block = builder->ref.block;
 
 	hwt_block_mark(block);
-	if ((block->last.marks & HWT_BLOCK_FALLS_OUT) || !to.block->region)
+	if (block->last.marks & HWT_BLOCK_FALLS_OUT)
 		return false;
 	if (!taken)
 		return to.block->region == block->region;
 	return (block->last.marks & HWT_BLOCK_JUMPS_WITHIN) ||
-	       add_transfer(builder, builder->ref, to);
+	       add_change_of_frame(builder, branch_to(builder, to));
+}
+
+/* So is code that is missing. */
+static bool follow_transfers(struct hwt_path_builder *builder, struct hwt_block_ref to, bool taken)
+{
+	if (!to.block->region)
+		return false;
+	if (!builder->cache->has_every_branch)
+		return follow_functions(builder, to, taken);
+	return !taken ||
+	       add_transfer(builder, branch_to(builder, to), (struct hwt_symbolized){ 0 });
 }
 
 static bool add_step(struct hwt_path_builder *builder, struct hwt_block_ref to, bool taken)
@@ -171,7 +192,7 @@ static bool add_step(struct hwt_path_builder *builder, struct hwt_block_ref to, 
 				      : builder->range_size + block->size;
 	path->insns += block->insns;
 	path->branches += taken;
-	if (builder->cache->has_transfers && !follow_functions(builder, to, taken))
+	if (builder->cache->has_transfers && !follow_transfers(builder, to, taken))
 		return false;
 	builder->ref = to;
 	return builder->range_size <= hwt_mask(HWT_PATH_TAG_BITS);

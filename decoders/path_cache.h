@@ -7,7 +7,7 @@
  * own, so the host's branch predictor does not pay for that program's mispredictions. The newest
  * return address is part of the key, so a compressed return fits in a path like any other branch.
  *
- * It serves sinks that want counts or transfers, but not those that want each branch. With it,
+ * It serves sinks that want counts, transfers or batches of branches, but not each run. With it,
  * counting the benchmark's workload is 2.6 times as fast for Intel PT and 1.3 times for ETMv4.
  * Python gains 1.7 times, and GCC, which seldom repeats a path, gains nothing.
  */
@@ -21,7 +21,7 @@
 /* The most that one path holds. */
 #define HWT_PATH_PUSHES 2
 #define HWT_PATH_BLOCKS 48
-#define HWT_PATH_TRANSFERS 4
+#define HWT_PATH_TRANSFERS 8
 
 /*
  * How many one-byte packets a key holds. More means fewer lookups, but fewer hits. Three are 1.4 to
@@ -85,6 +85,7 @@ struct hwt_path_cache {
 	struct hwt_event_queue *queue; /* borrowed */
 	size_t most_slots;
 	bool is_enabled, has_transfers;
+	bool has_every_branch; /* as a transfer without a function, for a sink that takes batches */
 
 	struct hwt_pages table; /* open addressing; a free slot has no top */
 	HWT_VEC(struct hwt_path_entry) entries;

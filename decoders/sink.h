@@ -37,7 +37,7 @@ struct hwt_sink_ops {
 	void (*gap)(void *sink, const struct hwt_origin *origin, const struct hwt_gap *gap,
 		    struct hwt_buffer *out);
 
-	/* If this is set too, and `run` is not, most branches come here instead, many at a time. */
+	/* If this is set too, and neither of the next two, most branches come here in batches. */
 	void (*branches)(void *sink, const struct hwt_origin *origin,
 			 const struct hwt_branch *branches, size_t count, struct hwt_buffer *out);
 

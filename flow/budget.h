@@ -1,7 +1,7 @@
 /*
  * How decoding divides its memory, so that a command stays under 256 MiB whatever the number of
  * workers and streams, and however far apart the trace's sync points are. No command uses all
- * these parts in full: one that only counts has no output, and one that prints has no path cache.
+ * these parts in full: one that only counts has no output.
  */
 #pragma once
 

@@ -165,13 +165,14 @@ HWT_INLINE bool take_bits(struct engine *e, uint64_t bits, const uint8_t *at, bo
 	return true;
 }
 
-/* All branches of a cached path get the same time, so no timing packet may be near. */
+/* All branches of a cached path get the same time, so no timing packet may be near. None
+ * is marked as being in a transaction. */
 HWT_INLINE bool can_take_paths(const struct engine *e, bool timed)
 {
 	const ptrdiff_t shortest = 16; /* on fewer bytes, starting costs more than it saves */
 	const struct hwt_pt_period *period = e->period;
 
-	return hwt_path_cache_is_worthwhile(&e->walker->paths) &&
+	return hwt_path_cache_is_worthwhile(&e->walker->paths) && (!timed || !e->walker->in_tx) &&
 	       (!timed || !e->walker->wants_times ||
 		period->clock.packets.at - period->reader.packets.at >= shortest);
 }
