@@ -74,7 +74,7 @@ TEST(saved_code_is_used_though_an_earlier_recorder_wrote_no_map)
 	saved.data = hwt_cursor_of(&packed);
 	fixture_record(saved, 0, 0);
 	RAW(SYNC, TRACE_ON, IN_KERNEL(TEXT), E, E);
-	fixture_expect_counts(2, 2, 0);
+	fixture_expect_instructions(2, 2, 0);
 }
 
 TEST(another_kernels_vmlinux_is_not_used)

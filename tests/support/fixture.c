@@ -339,7 +339,7 @@ void fixture_expect_archived(const char *code, const char *arguments, const char
 		0);
 }
 
-void fixture_expect_counts(unsigned instructions, unsigned branches, unsigned gaps)
+void fixture_expect_instructions(unsigned instructions, unsigned branches, unsigned gaps)
 {
 	char expected[128];
 

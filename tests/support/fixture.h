@@ -82,7 +82,7 @@ void fixture_expect_of(const char *engine, const char *arguments, const char *ex
 void fixture_expect_archived(const char *code, const char *arguments, const char *expected);
 
 /* Checks the totals of `report` on both engines. */
-void fixture_expect_counts(unsigned instructions, unsigned branches, unsigned gaps);
+void fixture_expect_instructions(unsigned instructions, unsigned branches, unsigned gaps);
 
 /* Every input that a test makes is also a seed for tests/fuzz. `start` may be NULL. */
 void fixture_keep_seed(const char *kind, const struct hwt_buffer *start, const void *bytes,

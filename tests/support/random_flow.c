@@ -90,7 +90,7 @@ static void expect_walk_with(const struct world *w, const char *how)
 }
 
 /* Totals and functions are counted apart, so each is checked. */
-void expect_counts(const struct world *w, const char *how)
+void expect_instructions(const struct world *w, const char *how)
 {
 	unsigned counted = instructions_reported(how), in_functions = 0;
 	const char *key = "\"instructions\": ", *row = strstr(fixture.out, "\"functions\"");
@@ -108,7 +108,7 @@ void expect_walk(const struct world *w)
 	expect_walk_with(w, "--engine fast --segment-size 0");
 	expect_walk_with(w, "-j1 --segment-size 1");
 	expect_walk_with(w, "-j3 --segment-size 1");
-	expect_counts(w, "-j2 --segment-size 1 --engine fast");
+	expect_instructions(w, "-j2 --segment-size 1 --engine fast");
 }
 
 void expect_walk_from_reference(const struct world *w)

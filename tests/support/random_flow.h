@@ -42,7 +42,7 @@ void expect_same_branches(const struct world *w, const char *what, const char *a
 			  size_t length);
 
 /* `report` counts the walk's instructions. */
-void expect_counts(const struct world *w, const char *how);
+void expect_instructions(const struct world *w, const char *how);
 
 /* The fast engine finds the walk: whole or in segments, on one thread or several. */
 void expect_walk(const struct world *w);

@@ -38,7 +38,7 @@ TEST(kinds_follow_the_instruction)
 		FLOW,
 		"tr strt 0 => 1000\njcc 1004 => 100c\ncall 100c => 1020\nreturn 1024 => 1010\n"
 		"call 1010 => 1034\njmp 1034 => 1014\ntr end syscall 1018 => 0\n");
-	fixture_expect_counts(9, 6, 0);
+	fixture_expect_instructions(9, 6, 0);
 }
 
 TEST(an_interrupt_is_at_the_first_instruction_not_run)
@@ -48,7 +48,7 @@ TEST(an_interrupt_is_at_the_first_instruction_not_run)
 	    E, IRQ(0x1024));
 	fixture_expect(FLOW, "tr strt 0 => 1000\njcc 1004 => 100c\ntr end async 100c => 0\n"
 			     "tr strt 0 => 100c\ncall 100c => 1020\ntr end async 1024 => 0\n");
-	fixture_expect_counts(4, 2, 0);
+	fixture_expect_instructions(4, 2, 0);
 }
 
 TEST(an_exception_may_also_give_a_branch_target)
@@ -74,14 +74,14 @@ TEST(waypoints_take_an_atom_but_are_no_branches)
 	/* The first atom is what Neoverse N1 says of a branch to the next instruction. */
 	begin(0);
 	RAW(START(0x1028), N, E, E, ADDRESS(0x1000), IRQ(0x1000));
-	fixture_expect_counts(4, 1, 0);
+	fixture_expect_instructions(4, 1, 0);
 
 	struct hwt_etm_cpu *cpu = prepare(0);
 	cpu->idr1 = 0x4100f431;
 	cpu->idr2 |= 1u << 31; /* WFI has an atom too */
 	fixture_begin(code, sizeof(code));
 	RAW(START(0x1028), E, E, E, E, ADDRESS(0x1000), IRQ(0x1000));
-	fixture_expect_counts(4, 2, 0);
+	fixture_expect_instructions(4, 2, 0);
 }
 
 TEST(a_return_may_wait_on_the_stack_at_an_exception)
@@ -101,7 +101,7 @@ TEST(atoms_between_trace_info_and_its_address_are_kept)
 		FLOW,
 		"tr strt 0 => 1000\ncall 100c => 1020\nreturn 1024 => 1010\ncall 1010 => 1018\n"
 		"tr end syscall 1018 => 0\n");
-	fixture_expect_counts(8, 4, 0);
+	fixture_expect_instructions(8, 4, 0);
 }
 
 TEST(a_branch_takes_the_next_timestamp_or_else_the_last)
@@ -136,7 +136,7 @@ TEST(missing_code_is_one_gap_up_to_the_next_known_address)
 	    ADDRESS(0x1014), SYSCALL(0x101c));
 	fixture_expect(FLOW, "tr strt 0 => 1010\ncall 1010 => 8000\ngap 5\ntr strt 0 => 1014\ntr "
 			     "end syscall 1018 => 0\n");
-	fixture_expect_counts(3, 2, 1);
+	fixture_expect_instructions(3, 2, 1);
 	assert_contains(fixture.err, "no code is known to be mapped at 0x8000");
 }
 
@@ -247,7 +247,7 @@ TEST(a_thread_may_change_between_aarch64_and_aarch32)
 	fixture_expect(FLOW, "tr strt 0 => 100c\ncall 100c => 1020\ntr end async 1020 => 0\n"
 			     "tr strt 0 => 1040\nreturn 1046 => 1040\ntr end async 1042 => 0\n"
 			     "tr strt 0 => 1020\nreturn 1024 => 1014\ntr end syscall 1018 => 0\n");
-	fixture_expect_counts(9, 4, 0);
+	fixture_expect_instructions(9, 4, 0);
 	assert_contains(fixture.out, "\"reference\": 0}");
 }
 
@@ -332,7 +332,7 @@ TEST(a_guest_is_not_matched_with_the_code_of_the_host)
 	    AT_EL(0x100c, 0), E);
 	fixture_expect(FLOW, "tr strt 0 => 1038\niret 103c => 1038\ngap 5\ntr strt 0 => 1038\n"
 			     "iret 103c => 100c\ncall 100c => 1020\ntr end 1020 => 0\n");
-	fixture_expect_counts(5, 3, 1);
+	fixture_expect_instructions(5, 3, 1);
 	assert_contains(fixture.out, "\"cause\": \"guest\"");
 }
 

@@ -39,13 +39,13 @@ TEST(branches_and_compressed_returns)
 		FLOW,
 		"tr strt 0 => 1000\njcc 1001 => 1004\ncall 1004 => 1010\nreturn 1012 => 1009\n"
 		"call 1009 => 1010\nreturn 1012 => 100b\ntr end syscall 100c => 0\n");
-	fixture_expect_counts(12, 6, 0);
+	fixture_expect_instructions(12, 6, 0);
 }
 
 TEST(a_tip_may_be_deferred_behind_a_long_tnt)
 {
 	record(PT_START "pge=1000 tnt=NTNTNTTT tip=1000 tip=1000 tip=1000 tip=100b pgd");
-	fixture_expect_counts(33, 14, 0);
+	fixture_expect_instructions(33, 14, 0);
 }
 
 TEST(a_call_to_the_next_instruction_is_not_on_the_return_stack)
@@ -60,7 +60,7 @@ TEST(the_return_stack_outlasts_an_interrupt)
 	record(PT_START "pge=1004 fup=1011 pgd pge=1011 tnt=T fup=1009 pgd");
 	fixture_expect(FLOW, "tr strt 0 => 1004\ncall 1004 => 1010\ntr end async 1011 => 0\n"
 			     "tr strt 0 => 1011\nreturn 1012 => 1009\ntr end async 1009 => 0\n");
-	fixture_expect_counts(4, 2, 0);
+	fixture_expect_instructions(4, 2, 0);
 }
 
 TEST(a_psb_may_fall_inside_a_block)
@@ -69,14 +69,14 @@ TEST(a_psb_may_fall_inside_a_block)
 			"psbend pgd");
 	fixture_expect(FLOW, "tr strt 0 => 1000\njcc 1001 => 1004\ncall 1004 => 1010\nreturn 1012 "
 			     "=> 100b\ntr end syscall 100c => 0\n");
-	fixture_expect_counts(8, 4, 0);
+	fixture_expect_instructions(8, 4, 0);
 }
 
 TEST(traced_interrupts_filters_and_other_fups)
 {
 	record(PT_START "pge=1000 exstop.ip fup=1000 fup=1001 tip=1004 pgd=1010");
 	fixture_expect(FLOW, "tr strt 0 => 1000\nhw int 1001 => 1004\ntr end call 1004 => 1010\n");
-	fixture_expect_counts(2, 1, 0);
+	fixture_expect_instructions(2, 1, 0);
 }
 
 TEST(transactions_are_marked)
@@ -103,7 +103,7 @@ TEST(missing_code_is_one_gap_even_across_a_cut)
 	       "fup=8200 psbend tip=100b pgd");
 	fixture_expect(FLOW, "tr strt 0 => 1009\ncall 1009 => 8000\ngap 5\ntr strt 0 => 100b\ntr "
 			     "end syscall 100c => 0\n");
-	fixture_expect_counts(3, 2, 1);
+	fixture_expect_instructions(3, 2, 1);
 }
 
 TEST(a_return_to_a_call_in_a_gap_is_not_guessed)
@@ -176,7 +176,7 @@ TEST(far_branches_lead_into_and_out_of_32_bit_code)
 		       "tr strt 0 => 1009\ncall 1009 => 101b\njmp 101b => 101d\nreturn 101f => "
 		       "1012\nreturn 1012 => 100b\n"
 		       "tr end syscall 100c => 0\ntr strt 0 => 100b\ntr end syscall 100c => 0\n");
-	fixture_expect_counts(10, 6, 0);
+	fixture_expect_instructions(10, 6, 0);
 	assert_contains(fixture.out, "{\"fast\": 88, \"reference\": 0}");
 }
 
@@ -288,7 +288,7 @@ TEST(a_return_stack_and_a_last_ip_outlast_a_cut_between_aux_records)
 		fixture_trace((struct fixture_trace){ bytes, cut, .per_thread = true });
 		fixture_trace(
 			(struct fixture_trace){ bytes + cut, size - cut, .per_thread = true });
-		fixture_expect_counts(10, 5, 0);
+		fixture_expect_instructions(10, 5, 0);
 	}
 }
 

@@ -493,7 +493,7 @@ static void expect_walk_around_gaps(struct world *w, const char *how)
 	snprintf(words, sizeof(words), "--itrace=b %s", how);
 	expect_same_branches(w, how, hwt_buffer_string(&w->branches),
 			     decode_branches(words, false, &found), SIZE_MAX);
-	expect_counts(w, how);
+	expect_instructions(w, how);
 	for (const char *cause = fixture.out; (cause = strstr(cause, key)); cause++)
 		assert_true(!strncmp(cause + strlen(key), "guest", 5) ||
 			    !strncmp(cause + strlen(key), "overflow", 8));

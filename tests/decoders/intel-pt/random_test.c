@@ -69,7 +69,7 @@ static void try_erratic(struct world *w)
 	struct program program = { .set = &x86, .is_erratic = true };
 
 	record(&program, w, false);
-	expect_counts(w, "-j1");
+	expect_instructions(w, "-j1");
 }
 
 TEST(every_way_of_decoding_finds_the_walk)
