@@ -87,6 +87,23 @@ test_a_guest_that_hangs() {
 	(($(stat -c %s perf.data) < 100000)) || fail "the snapshot has more than was asked for"
 }
 
+has_run_twice() {
+	(($(grep -c "done" console) == 2))
+}
+
+test_a_reset_from_outside_stops_a_running_guest() {
+	use_firmware spins
+	mkfifo monitor.in monitor.out
+	machine+=(-monitor pipe:monitor)
+	start_recording
+	echo system_reset >monitor.in
+	await has_run_twice
+	end_recording
+	expect_in err "the guest was reset 1 time"
+	run 0 hwtrace report --strict
+	expect_equal "$(branches '^tr strt .* => reset$')" 2 "starts"
+}
+
 has_reached_the_end() {
 	[[ $(last_function) == the_end ]]
 }

@@ -7,10 +7,11 @@ branches() {
 
 each_arch_a_snapshot_is_the_end_of_the_full_trace() {
 	local options
-	record -o full -- "$build/examples/sort-$arch"
+	local same_addresses=(setarch -R hwtrace record --emulate) # newer QEMU passes on the host's randomization
+	run 0 "${same_addresses[@]}" -o full -- "$build/examples/sort-$arch"
 	branches -i full >all
 	for options in "" --per-thread; do
-		record -Se40K $options -- "$build/examples/sort-$arch"
+		run 0 "${same_addresses[@]}" -Se40K $options -- "$build/examples/sort-$arch"
 		branches >newest
 		(($(wc -l <newest) > 1000 && $(wc -l <newest) < $(wc -l <all))) || fail "$(wc -l newest all)"
 		tail -n "$(wc -l <newest)" all | cmp - newest || fail "the snapshot is not the end"

@@ -374,7 +374,10 @@ static void follow_message(struct hwt_system_cpus *cpus, struct hwt_system_cpu *
 	case HWT_SYSTEM_RESET:
 		cpus->resets += cpu->task.cpu == cpus->machine.cpus;
 		cpu->is_in_handler = false;
-		hwt_system_unit_reach(unit, state, false);
+		if (message->value)
+			hwt_system_unit_reach_exit(unit);
+		else
+			hwt_system_unit_reach(unit, state, false);
 		hwt_system_unit_reset(unit);
 		break;
 	default:

@@ -35,7 +35,7 @@ enum hwt_system_event {
 	HWT_SYSTEM_TRAPPED,	/* by an instruction of the block */
 	HWT_SYSTEM_ENTRY,  /* to the handler at `address`, for the ETM exception type `value` */
 	HWT_SYSTEM_RETURN, /* from an exception; on M-profile, `value` is EXC_RETURN */
-	HWT_SYSTEM_RESET,
+	HWT_SYSTEM_RESET,  /* if `value` is not 0, the state is already that after the reset */
 };
 
 struct hwt_system_state {

@@ -246,6 +246,19 @@ void hwt_system_unit_reach(struct hwt_system_unit *unit, const struct hwt_system
 	resolve_exit(unit, state, is_trap, NULL);
 }
 
+void hwt_system_unit_reach_exit(struct hwt_system_unit *unit)
+{
+	const struct hwt_system_block *block = unit->current;
+
+	if (!block)
+		return;
+
+	bool branches = block->last.exit < HWT_EXIT_WAYPOINT;
+	struct hwt_system_state state = { .pc = end_of(block) - (branches ? block->last.size : 0) };
+	unit->is_returning = false;
+	resolve_exit(unit, &state, true, NULL);
+}
+
 /* ---- Exceptions ---- */
 
 void hwt_system_unit_take_exception(struct hwt_system_unit *unit, unsigned type, uint64_t handler,

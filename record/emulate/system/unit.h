@@ -77,6 +77,9 @@ HWT_INLINE void hwt_system_unit_enter(struct hwt_system_unit *unit, struct hwt_s
 void hwt_system_unit_reach(struct hwt_system_unit *unit, const struct hwt_system_state *state,
 			   bool is_trap);
 
+/* The current block has run, but where it led is not known. So a branch at its end is left out. */
+void hwt_system_unit_reach_exit(struct hwt_system_unit *unit);
+
 /* An exception is taken: after hwt_system_unit_reach(), or on M-profile in place of a return. */
 void hwt_system_unit_take_exception(struct hwt_system_unit *unit, unsigned type, uint64_t handler,
 				    unsigned level);

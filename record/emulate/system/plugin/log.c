@@ -19,7 +19,7 @@ static __thread struct {
 	struct cpu *cpu;
 	unsigned type;
 	uint64_t magic;
-	bool follows_reset;
+	bool follows_reset, is_reset_complete;
 } pending;
 
 static void begin_exception(struct cpu *cpu, struct hwt_system_line line)
@@ -58,7 +58,7 @@ static void run_secure_gateway(struct cpu *cpu)
 
 static void reset(struct cpu *cpu)
 {
-	cpu_send(cpu, HWT_SYSTEM_RESET, 0, 0);
+	cpu_send(cpu, HWT_SYSTEM_RESET, pending.is_reset_complete, 0);
 	cpu->is_running = cpu->is_in_aarch32 = false;
 	cpu->context_id = NULL;
 	cpu->reset_at = plugin.channel->head;
@@ -129,23 +129,35 @@ static bool user_wants(enum hwt_system_line_kind kind)
 	return kind >= HWT_LINE_RESET ? plugin.shows_resets : plugin.shows_exceptions;
 }
 
-static ssize_t on_write(void *cookie, const char *text, size_t size)
+static void take_text(struct hwt_cursor text)
 {
-	struct hwt_system_line line =
-		hwt_system_parse_line(hwt_cursor_over(text, size), pending.follows_reset);
+	struct hwt_system_line line = hwt_system_parse_line(text, pending.follows_reset);
 	struct cpu *cpu = plugin.channel && !plugin.channel->closed ? cpu_of_line(line) : NULL;
 
-	(void)cookie;
 	pending.follows_reset = line.kind == HWT_LINE_RESET;
 	if (cpu)
 		follow_line(cpu, line);
-	for (size_t done = 0; done < size && user_wants(line.kind);) {
-		ssize_t written = write(user_log, text + done, size - done);
+	while (hwt_cursor_left(&text) && user_wants(line.kind)) {
+		ssize_t written = write(user_log, text.at, hwt_cursor_left(&text));
 
 		if (written <= 0)
 			break;
-		done += (size_t)written;
+		hwt_cursor_skip(&text, (size_t)written);
 	}
+}
+
+/* Since 10.2, QEMU logs a reset only once it is complete, and in one flush with the registers. */
+static ssize_t on_write(void *cookie, const char *bytes, size_t size)
+{
+	struct hwt_cursor text = hwt_cursor_over(bytes, size), rest = text;
+
+	(void)cookie;
+	hwt_text_until(&rest, '\n');
+	pending.is_reset_complete =
+		hwt_cursor_left(&rest) && hwt_system_parse_line(text, false).kind == HWT_LINE_RESET;
+	if (pending.is_reset_complete)
+		take_text(hwt_cursor_split(&text, size - hwt_cursor_left(&rest)));
+	take_text(text);
 	return (ssize_t)size;
 }
 
