@@ -95,25 +95,9 @@ TEST(another_kernels_vmlinux_is_not_used)
 
 static void write_kcore(const char *name)
 {
-	const struct {
-		Elf64_Ehdr header;
-		Elf64_Phdr load;
-		uint32_t code[6];
-	} core = {
-		{ { 0x7f, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT },
-		  ET_CORE,
-		  EM_AARCH64,
-		  EV_CURRENT,
-		  .e_phoff = sizeof(Elf64_Ehdr),
-		  .e_ehsize = sizeof(Elf64_Ehdr),
-		  .e_phentsize = sizeof(Elf64_Phdr),
-		  .e_phnum = 1 },
-		{ PT_LOAD, PF_R | PF_X, sizeof(Elf64_Ehdr) + sizeof(Elf64_Phdr), TEXT, 0, 24, 24,
-		  1 },
-		{ A64_BL(16), A64_BLR, A64_NOP, A64_ERET, A64_RET },
-	};
+	const uint32_t code[6] = { A64_BL(16), A64_BLR, A64_NOP, A64_ERET, A64_RET };
 
-	fixture_file(name, &core, sizeof(core));
+	fixture_kcore(name, EM_AARCH64, TEXT, code, sizeof(code));
 }
 
 static const char kallsyms[] = "ffffffff9d200000 T _text\nffffffff9d200000 T entry\n"

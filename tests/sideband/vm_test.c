@@ -41,26 +41,7 @@ static const char guest_names[] = "ffffffff9d200000 T _text\nffffffff9d200000 T 
 
 static void write_kcore(const char *name, const uint8_t code[static 0x20])
 {
-	struct {
-		Elf64_Ehdr header;
-		Elf64_Phdr load;
-		uint8_t code[0x20];
-	} core = {
-		{ { 0x7f, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT },
-		  ET_CORE,
-		  EM_X86_64,
-		  EV_CURRENT,
-		  .e_phoff = sizeof(Elf64_Ehdr),
-		  .e_ehsize = sizeof(Elf64_Ehdr),
-		  .e_phentsize = sizeof(Elf64_Phdr),
-		  .e_phnum = 1 },
-		{ PT_LOAD, PF_R | PF_X, sizeof(Elf64_Ehdr) + sizeof(Elf64_Phdr), TEXT, 0, 0x20,
-		  0x20, 1 },
-		{ 0 },
-	};
-
-	memcpy(core.code, code, sizeof(core.code));
-	fixture_file(name, &core, sizeof(core));
+	fixture_kcore(name, EM_X86_64, TEXT, code, 0x20);
 }
 
 static void map_kernel(uint16_t cpu_mode, const char *name)

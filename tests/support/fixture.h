@@ -63,6 +63,10 @@ const char *fixture_path(void);
 /* Writes a file beside the recording. */
 void fixture_file(const char *name, const void *bytes, size_t size);
 
+/* Writes one like /proc/kcore, with that code at `address`. */
+void fixture_kcore(const char *name, uint16_t machine, uint64_t address, const void *code,
+		   size_t size);
+
 /* Runs a command there, with the test programs' folder in $guests. Returns its status. */
 int fixture_shell(const char *command);
 

@@ -126,3 +126,14 @@ void expect_one_answer(const struct world *w)
 	assert_int_equal(instructions_reported("-j2 --segment-size 1"),
 			 instructions_reported("-j1 --segment-size 1 --children"));
 }
+
+void expect_engines_agree(const struct world *w)
+{
+	struct hwt_buffer ours HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	struct hwt_buffer theirs HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+
+	decode_branches("--segment-size 0", true, &ours);
+	decode_branches("--engine reference -j2", true, &theirs);
+	expect_same_branches(w, "the engines", hwt_buffer_string(&ours), hwt_buffer_string(&theirs),
+			     hwt_min(ours.size, theirs.size));
+}

@@ -50,3 +50,6 @@ void expect_walk_from_reference(const struct world *w);
 
 /* For damaged trace: threads and ways of counting make no difference. */
 void expect_one_answer(const struct world *w);
+
+/* And both engines find the same branches, as far as the first gap of either. */
+void expect_engines_agree(const struct world *w);

@@ -57,15 +57,9 @@ static void try_whole(struct world *w)
 
 static void try_damaged(struct world *w)
 {
-	struct hwt_buffer ours HWT_CLEANUP(hwt_buffer_fini) = { 0 };
-	struct hwt_buffer theirs HWT_CLEANUP(hwt_buffer_fini) = { 0 };
-
 	record(w, true);
 	expect_one_answer(w);
-	decode_branches("--segment-size 0", true, &ours);
-	decode_branches("--engine reference -j2", true, &theirs);
-	expect_same_branches(w, "the engines", hwt_buffer_string(&ours), hwt_buffer_string(&theirs),
-			     hwt_min(ours.size, theirs.size));
+	expect_engines_agree(w);
 }
 
 TEST(every_way_of_decoding_finds_the_walk)

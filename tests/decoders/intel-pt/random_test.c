@@ -50,18 +50,12 @@ static void try_whole(struct world *w)
 
 static void try_damaged(struct world *w)
 {
-	struct hwt_buffer ours HWT_CLEANUP(hwt_buffer_fini) = { 0 };
-	struct hwt_buffer theirs HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 	struct program program = { .set = &x86 };
 
 	record(&program, w, true);
 	expect_one_answer(w);
-	if (!hwt_intel_pt_has_library())
-		return;
-	decode_branches("--segment-size 0", true, &ours);
-	decode_branches("--engine reference -j2", true, &theirs);
-	expect_same_branches(w, "the engines", hwt_buffer_string(&ours), hwt_buffer_string(&theirs),
-			     hwt_min(ours.size, theirs.size));
+	if (hwt_intel_pt_has_library())
+		expect_engines_agree(w);
 }
 
 static void try_erratic(struct world *w)
