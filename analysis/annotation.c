@@ -101,8 +101,7 @@ static void add_range(struct finder *f, const struct hwt_count *range)
 						      range->to - range->from + HWT_BLOCK_WINDOW);
 	uint64_t offset = range->from;
 
-	for (struct hwt_insn insn;
-	     offset <= range->to && hwt_insn_next(&code, f->binary->mode, &insn);
+	for (struct hwt_insn insn; offset <= range->to && hwt_insn_next(&code, range->mode, &insn);
 	     offset += insn.size)
 		add_insn(f, offset, insn, range->times);
 }
@@ -118,17 +117,15 @@ static uint64_t next_start(const struct finder *f, uint64_t offset, uint64_t end
 /* Data among the code can lead the disassembly astray. The next instruction that ran ends that. */
 static void add_idle_insns(struct finder *f, const struct hwt_symbol *symbol)
 {
-	enum hwt_mode mode = f->binary->mode;
-	unsigned alignment = mode < HWT_MODE_A64 ? 1 : hwt_mode_is_t32(mode) ? 2 : 4;
-
 	for (uint64_t offset = symbol->start; offset < symbol->end;) {
 		struct hwt_cursor code = hwt_image_code(f->binary->image, offset);
+		enum hwt_mode mode = hwt_binary_mode_at(f->binary, offset);
 		struct hwt_insn insn;
 
 		if (!hwt_cursor_left(&code))
 			return;
 		if (!hwt_insn_next(&code, mode, &insn)) {
-			offset += alignment;
+			offset += mode < HWT_MODE_A64 ? 1 : hwt_mode_is_t32(mode) ? 2 : 4;
 			continue;
 		}
 

@@ -1,6 +1,8 @@
 #include "analysis/counts.h"
 
 #include "base/causes.h"
+#include "base/combine.h"
+#include "symbols/symbolizer.h"
 
 #define MOST_NAMED 8
 
@@ -35,6 +37,20 @@ struct hwt_binary *hwt_counts_binary(struct hwt_counts *counts, const struct hwt
 	return binary->path && hwt_vec_push(&counts->binaries, binary) ? binary : NULL;
 }
 
+struct hwt_binary *hwt_counts_binary_of_recording(struct hwt_counts *counts,
+						  const struct hwt_binary *like)
+{
+	struct hwt_binary *binary = hwt_counts_binary(counts, like);
+
+	if (!binary || strcmp(binary->path, like->path) <= 0)
+		return binary;
+
+	const char *path = hwt_arena_string(&counts->arena, like->path);
+	if (path)
+		binary->path = path;
+	return path ? binary : NULL;
+}
+
 static int by_offsets(const void *a, const void *b)
 {
 	const struct hwt_count *x = a, *y = b;
@@ -42,21 +58,17 @@ static int by_offsets(const void *a, const void *b)
 	return x->from != y->from ? hwt_compare(x->from, y->from) : hwt_compare(x->to, y->to);
 }
 
+static void add_repeat(struct hwt_count *count, const struct hwt_count *repeat)
+{
+	count->times += hwt_min(repeat->times, ~count->times);
+	count->mode = hwt_max(count->mode, repeat->mode);
+}
+
 static void sort_and_combine(struct hwt_count_list *list)
 {
-	struct hwt_count *last = NULL;
-
-	if (list->sorted == list->count)
-		return;
-	hwt_vec_sort(list, by_offsets);
-	list->sorted = 0;
-	hwt_vec_each(count, list) {
-		if (last && by_offsets(last, count) == 0)
-			last->times += hwt_min(count->times, ~last->times);
-		else
-			*(last = &list->items[list->sorted++]) = *count;
-	}
-	list->count = list->sorted;
+	if (list->sorted < list->count)
+		hwt_vec_sort_and_combine(list, by_offsets, add_repeat);
+	list->sorted = list->count;
 }
 
 /* Sorting only once a list has doubled keeps the merge of many inputs both quick and small. */
@@ -84,11 +96,19 @@ void hwt_counts_merge_totals(struct hwt_counts *counts, const struct hwt_counts 
 enum hwt_status hwt_counts_merge(struct hwt_counts *counts, const struct hwt_counts *more,
 				 struct hwt_error *err)
 {
+	bool joins_shards = counts->sources.incomplete && more->sources.incomplete;
+
+	hwt_vec_each(source, &more->sources.list)
+		HWT_TRY(hwt_counts_sources_add(&counts->sources, source, err));
 	hwt_vec_each(from, &more->binaries) {
-		struct hwt_binary *binary = hwt_counts_binary(counts, *from);
+		struct hwt_binary *binary = joins_shards
+						    ? hwt_counts_binary_of_recording(counts, *from)
+						    : hwt_counts_binary(counts, *from);
 
 		if (!binary)
 			return hwt_no_memory(err);
+		binary->mode = hwt_max(binary->mode, (*from)->mode);
+		binary->lacks_modes |= (*from)->lacks_modes;
 		HWT_TRY(append(&binary->ranges, &(*from)->ranges, err));
 		HWT_TRY(append(&binary->branches, &(*from)->branches, err));
 	}
@@ -108,6 +128,7 @@ static int by_path(const void *a, const void *b)
 
 void hwt_counts_complete(struct hwt_counts *counts)
 {
+	hwt_counts_sources_complete(&counts->sources);
 	hwt_vec_sort(&counts->binaries, by_path);
 	hwt_vec_each(binary, &counts->binaries) {
 		sort_and_combine(&(*binary)->ranges);
@@ -190,15 +211,14 @@ enum hwt_status hwt_counts_keep_only(struct hwt_counts *counts, const char *path
 				       hwt_fingerprint_matches(&(*binary)->fingerprint, &elf)))
 			chosen = *binary;
 	}
-	if (!chosen)
+	if (!chosen && !counts->sources.incomplete)
 		return explain_absence(counts, path, &elf.build_id, err);
 	hwt_vec_each(binary, &counts->binaries) {
 		if (*binary != chosen)
 			binary_fini(*binary);
 	}
-	counts->binaries.items[0] = chosen;
-	counts->binaries.count = 1;
-	return HWT_OK;
+	counts->binaries.count = 0;
+	return chosen ? hwt_vec_add(&counts->binaries, chosen, err) : HWT_OK;
 }
 
 void hwt_counts_fini(struct hwt_counts *counts)
@@ -206,8 +226,42 @@ void hwt_counts_fini(struct hwt_counts *counts)
 	hwt_vec_each(binary, &counts->binaries)
 		binary_fini(*binary);
 	hwt_vec_fini(&counts->binaries);
+	hwt_counts_sources_fini(&counts->sources);
 	hwt_map_fini(&counts->by_key);
 	hwt_arena_fini(&counts->arena);
+}
+
+/* The last range to start at or before `offset`, unless only the next is in the same function. */
+static const struct hwt_count *nearest_range(const struct hwt_count_list *ranges, size_t rank,
+					     const struct hwt_symbol *function)
+{
+	const struct hwt_count *after = &ranges->items[rank];
+
+	if (!rank)
+		return after;
+	return function && rank < ranges->count && after[-1].to < function->start &&
+			       after->from < function->end
+		       ? after
+		       : after - 1;
+}
+
+enum hwt_mode hwt_binary_mode_at(const struct hwt_binary *binary, uint64_t offset)
+{
+	const struct hwt_count_list *ranges = &binary->ranges;
+	size_t rank = hwt_vec_rank(ranges, from, offset);
+
+	if (!ranges->count)
+		return binary->mode;
+	if (rank && offset <= ranges->items[rank - 1].to && !binary->lacks_modes)
+		return ranges->items[rank - 1].mode;
+
+	const struct hwt_symbol *function = hwt_symbolize(binary->image, offset).function->symbol;
+	enum hwt_mode nearby = nearest_range(ranges, rank, function)->mode;
+	bool is_other =
+		function && (hwt_mode_is_a32(nearby) ? function->is_t32
+						     : hwt_mode_is_t32(nearby) && function->is_a32);
+
+	return is_other ? hwt_mode_exchanged(nearby) : nearby;
 }
 
 unsigned hwt_binary_flags_at(const struct hwt_binary *binary, uint64_t offset)
@@ -215,5 +269,7 @@ unsigned hwt_binary_flags_at(const struct hwt_binary *binary, uint64_t offset)
 	struct hwt_cursor code = hwt_image_code(binary->image, offset);
 	struct hwt_insn insn;
 
-	return hwt_insn_next(&code, binary->mode, &insn) ? insn.flags : 0;
+	if (!hwt_cursor_left(&code))
+		return 0;
+	return hwt_insn_next(&code, hwt_binary_mode_at(binary, offset), &insn) ? insn.flags : 0;
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "flow/flow.h"
+#include "analysis/counts_sources.h"
 
 /* In place of an offset: the branch came from, or went to, some other code. */
 #define HWT_OUTSIDE UINT64_MAX
@@ -12,6 +12,7 @@
 /* A branch, or a range from its first instruction to its last. `from` and `to` are file offsets. */
 struct hwt_count {
 	uint64_t from, to, times;
+	enum hwt_mode mode; /* only of a range */
 };
 
 struct hwt_count_list {
@@ -23,7 +24,9 @@ struct hwt_count_list {
 struct hwt_binary {
 	const char *path;
 	struct hwt_build_id build_id; /* identifies it; without one, the path does */
-	enum hwt_mode mode;
+	enum hwt_mode mode;	      /* the highest of its ranges' */
+	bool lacks_modes; /* an old counts file called all its ranges Thumb, though some may be A32
+			   */
 
 	/* What shows a rebuild of a file without a build ID. As in struct hwt_image. */
 	struct hwt_fingerprint fingerprint;
@@ -36,6 +39,7 @@ struct hwt_binary {
 /* A zeroed one is empty. Its lists are sorted after hwt_counts_complete(). */
 struct hwt_counts {
 	HWT_VEC(struct hwt_binary *) binaries;
+	struct hwt_counts_sources sources;
 	enum hwt_protocol protocol;
 	uint64_t gaps;
 	uint64_t pauses; /* by the recorder */
@@ -51,7 +55,7 @@ struct hwt_counts {
 	struct hwt_arena arena;
 };
 
-/* Each of these adds to `counts`. */
+/* Each of these adds to `counts`. The first counts only the flow's shard, and adds no source. */
 enum hwt_status hwt_counts_collect(struct hwt_counts *counts, struct hwt_flow *flow,
 				   struct hwt_error *err);
 enum hwt_status hwt_counts_merge(struct hwt_counts *counts, const struct hwt_counts *more,
@@ -59,7 +63,7 @@ enum hwt_status hwt_counts_merge(struct hwt_counts *counts, const struct hwt_cou
 
 /*
  * The same for use while the recording is open: all its code is kept, with a file or without, at
- * the offsets of its image. The binaries are opened, and an image's A32 code is one of its own.
+ * the offsets of its image. The binaries are opened.
  */
 enum hwt_status hwt_counts_collect_by_image(struct hwt_counts *counts, struct hwt_flow *flow,
 					    struct hwt_error *err);
@@ -70,6 +74,13 @@ void hwt_counts_merge_totals(struct hwt_counts *counts, const struct hwt_counts 
 /* The entry that is the same binary as `like`, made if need be. NULL if memory ran out. */
 struct hwt_binary *hwt_counts_binary(struct hwt_counts *counts, const struct hwt_binary *like);
 
+/*
+ * The same within one recording, where a build may have run under several paths. It is known by
+ * the first in the alphabet, so that its name does not depend on which worker or shard met it.
+ */
+struct hwt_binary *hwt_counts_binary_of_recording(struct hwt_counts *counts,
+						  const struct hwt_binary *like);
+
 /* Sorts the binaries by path, and their lists by offset. */
 void hwt_counts_complete(struct hwt_counts *counts);
 
@@ -77,11 +88,17 @@ void hwt_counts_complete(struct hwt_counts *counts);
 bool hwt_binary_find(struct hwt_binary *binary, struct hwt_images *images);
 bool hwt_binary_open(struct hwt_binary *binary, struct hwt_images *images);
 
-/* Drops all binaries but the one that `path` is a build of. The error says why there is none. */
+/*
+ * Drops all binaries but the one that `path` is a build of. The error says why there is none. Where
+ * shards are missing it may have run in those, so none is no error.
+ */
 enum hwt_status hwt_counts_keep_only(struct hwt_counts *counts, const char *path,
 				     struct hwt_error *err);
 
 void hwt_counts_fini(struct hwt_counts *counts);
+
+/* The instruction set at an offset in an opened binary, whether or not the code there ran. */
+enum hwt_mode hwt_binary_mode_at(const struct hwt_binary *binary, uint64_t offset);
 
 /* The branch flags of an instruction in an opened binary; 0 if there is none. */
 unsigned hwt_binary_flags_at(const struct hwt_binary *binary, uint64_t offset);

@@ -115,7 +115,7 @@ static enum hwt_status find_target(struct hwt_counts *counts, struct hwt_image *
 	if (elf->build_id.size)
 		like.build_id = elf->build_id;
 	like.fingerprint = image->fingerprint;
-	target->binary = hwt_counts_binary(counts, &like);
+	target->binary = hwt_counts_binary_of_recording(counts, &like);
 	return target->binary ? HWT_OK : hwt_no_memory(err);
 }
 
@@ -148,36 +148,42 @@ static uint64_t last_instruction(struct hwt_image *image, uint64_t start, uint64
 
 static struct hwt_count range_of(struct hwt_image *image, const struct hwt_map_entry *entry)
 {
-	return (struct hwt_count){ entry->key[0],
-				   last_instruction(image, entry->key[0],
-						    entry->key[1] >> MODE_BITS,
-						    hwt_field(entry->key[1], 0, MODE_BITS)),
-				   *(uint64_t *)entry->value };
+	uint64_t start = entry->key[0], size = entry->key[1] >> MODE_BITS;
+	enum hwt_mode mode = hwt_field(entry->key[1], 0, MODE_BITS);
+
+	return (struct hwt_count){ start, last_instruction(image, start, size, mode),
+				   *(uint64_t *)entry->value, mode };
 }
 
 static struct hwt_count branch_of(const struct hwt_map_entry *entry)
 {
-	return (struct hwt_count){ entry->key[0], entry->key[1], *(uint64_t *)entry->value };
+	return (struct hwt_count){ entry->key[0], entry->key[1],
+				   .times = *(uint64_t *)entry->value };
+}
+
+static enum hwt_status add_to_target(const struct target *target,
+				     const struct image_counts *counted, struct hwt_error *err)
+{
+	struct hwt_binary *binary = target->binary;
+
+	hwt_map_each(entry, &counted->ranges) {
+		struct hwt_count range = range_of(counted->image, entry);
+
+		binary->mode = hwt_max(binary->mode, range.mode);
+		HWT_TRY(keep(target, &binary->ranges, range, err));
+	}
+	hwt_map_each(entry, &counted->branches)
+		HWT_TRY(keep(target, &binary->branches, branch_of(entry), err));
+	return HWT_OK;
 }
 
 static enum hwt_status add_image(struct hwt_counts *counts, const struct image_counts *counted,
 				 struct hwt_error *err)
 {
-	struct hwt_image *image = counted->image;
 	struct target target HWT_CLEANUP(target_fini) = { 0 };
 
-	HWT_TRY(find_target(counts, image->whole, &target, err));
-	if (!target.binary)
-		return HWT_OK;
-	hwt_map_each(entry, &counted->ranges) {
-		enum hwt_mode mode = hwt_field(entry->key[1], 0, MODE_BITS);
-
-		target.binary->mode = hwt_max(target.binary->mode, mode);
-		HWT_TRY(keep(&target, &target.binary->ranges, range_of(image, entry), err));
-	}
-	hwt_map_each(entry, &counted->branches)
-		HWT_TRY(keep(&target, &target.binary->branches, branch_of(entry), err));
-	return HWT_OK;
+	HWT_TRY(find_target(counts, counted->image->whole, &target, err));
+	return target.binary ? add_to_target(&target, counted, err) : HWT_OK;
 }
 
 static enum hwt_status merge(void *context, const void *state, struct hwt_error *err)
@@ -188,12 +194,11 @@ static enum hwt_status merge(void *context, const void *state, struct hwt_error 
 }
 
 /* A patch to the kernel belongs to the code around it. Generated code exists only in pieces. */
-static struct hwt_binary *binary_of_image(struct hwt_counts *counts, struct hwt_image *piece,
-					  bool is_a32)
+static struct hwt_binary *binary_of_image(struct hwt_counts *counts, struct hwt_image *piece)
 {
 	struct hwt_image *image = piece->whole->kind == HWT_IMAGE_ANONYMOUS ? piece : piece->whole;
-	struct hwt_binary *binary = hwt_map_obtain(&counts->by_key, image->index, is_a32,
-						   &counts->arena, sizeof(*binary));
+	struct hwt_binary *binary =
+		hwt_map_obtain(&counts->by_key, image->index, 0, &counts->arena, sizeof(*binary));
 
 	if (!binary || binary->image)
 		return binary;
@@ -201,32 +206,13 @@ static struct hwt_binary *binary_of_image(struct hwt_counts *counts, struct hwt_
 	return hwt_vec_push(&counts->binaries, binary) ? binary : NULL;
 }
 
-/* A branch comes without its mode, so both of an image's binaries get it. */
-static enum hwt_status add_by_image(struct hwt_counts *counts, const struct image_counts *counted,
-				    bool is_a32, struct hwt_error *err)
-{
-	struct hwt_binary *binary = binary_of_image(counts, counted->image, is_a32);
-
-	if (!binary)
-		return hwt_no_memory(err);
-	hwt_map_each(entry, &counted->ranges) {
-		enum hwt_mode mode = hwt_field(entry->key[1], 0, MODE_BITS);
-
-		if (hwt_mode_is_a32(mode) != is_a32)
-			continue;
-		binary->mode = hwt_max(binary->mode, mode);
-		HWT_TRY(hwt_vec_add(&binary->ranges, range_of(counted->image, entry), err));
-	}
-	hwt_map_each(entry, &counted->branches)
-		HWT_TRY(hwt_vec_add(&binary->branches, branch_of(entry), err));
-	return HWT_OK;
-}
-
 static enum hwt_status merge_by_image(void *context, const void *state, struct hwt_error *err)
 {
 	hwt_map_each(entry, &((const struct worker *)state)->images) {
-		HWT_TRY(add_by_image(context, entry->value, false, err));
-		HWT_TRY(add_by_image(context, entry->value, true, err));
+		const struct image_counts *counted = entry->value;
+		const struct target target = { .binary = binary_of_image(context, counted->image) };
+
+		HWT_TRY(target.binary ? add_to_target(&target, counted, err) : hwt_no_memory(err));
 	}
 	return HWT_OK;
 }
@@ -253,7 +239,8 @@ static enum hwt_status collect(struct hwt_counts *counts, struct hwt_flow *flow,
 					   .branch = count_branch };
 	const struct hwt_recording *recording = flow->recording;
 
-	HWT_TRY(hwt_aggregate_one(flow, (struct hwt_aggregator){ counts, .counts = &ops }, err));
+	HWT_TRY(hwt_aggregate_one(
+		flow, (struct hwt_aggregator){ counts, .counts = &ops, .is_of_shard = true }, err));
 	counts->protocol = recording->metadata.protocol;
 	counts->gaps += flow->summary.gaps;
 	counts->is_emulated |= !!recording->emulator;

@@ -150,7 +150,8 @@ static void add_code(struct finder *f, struct line *line, uint64_t offset, uint6
 
 	line->has_code = f->falls_through = true;
 	for (struct hwt_insn insn;
-	     offset < end && hwt_insn_next(&code, f->counts.binary->mode, &insn);
+	     offset < end &&
+	     hwt_insn_next(&code, hwt_binary_mode_at(f->counts.binary, offset), &insn);
 	     offset += insn.size) {
 		line->instruction = hwt_max(line->instruction, hwt_times_run(&f->counts, offset));
 		if (insn.exit == HWT_EXIT_CONDITIONAL)

@@ -1,5 +1,6 @@
 #include "analysis/inlined_share.h"
 
+#include "base/combine.h"
 #include "symbols/scope.h"
 
 /*
@@ -51,25 +52,17 @@ static int by_code(const void *a, const void *b)
 				      : hwt_compare(x->insns, y->insns);
 }
 
-static void add_up_repeats(struct hwt_run_counts *counts)
+static void add_repeat(struct hwt_counted_run *run, const struct hwt_counted_run *repeat)
 {
-	struct hwt_counted_run *last = NULL;
-
-	hwt_vec_sort(&counts->runs, by_code);
-	counts->distinct = 0;
-	hwt_vec_each(run, &counts->runs) {
-		if (last && by_code(last, run) == 0)
-			last->times += run->times;
-		else
-			*(last = &counts->runs.items[counts->distinct++]) = *run;
-	}
-	counts->runs.count = counts->distinct;
+	run->times += repeat->times;
 }
 
 static bool add(struct hwt_run_counts *counts, struct hwt_counted_run run)
 {
-	if (counts->runs.count >= 2 * counts->distinct + MOST_REPEATS)
-		add_up_repeats(counts);
+	if (counts->runs.count >= 2 * counts->distinct + MOST_REPEATS) {
+		hwt_vec_sort_and_combine(&counts->runs, by_code, add_repeat);
+		counts->distinct = counts->runs.count;
+	}
 	return hwt_vec_push(&counts->runs, run);
 }
 

@@ -280,7 +280,7 @@ static bool add_binary(struct hwt_profile *profile, const struct hwt_binary *bin
 	struct hwt_image *image = binary->image;
 
 	hwt_vec_each(range, &binary->ranges) {
-		struct hwt_run run = { { 0, image, range->from }, .mode = binary->mode };
+		struct hwt_run run = { { 0, image, range->from }, .mode = range->mode };
 		struct hwt_cursor code = hwt_image_code_range(
 			image, range->from, range->to - range->from + HWT_BLOCK_WINDOW);
 

@@ -43,6 +43,29 @@ bool hwt_decompress(struct hwt_cursor frame, size_t most, struct hwt_buffer *out
 	return true;
 }
 
+struct hwt_cursor hwt_take_frame(struct hwt_cursor *frames)
+{
+	size_t size = ZSTD_findFrameCompressedSize(frames->at, hwt_cursor_left(frames));
+
+	return hwt_cursor_split(frames, ZSTD_isError(size) ? 0 : size);
+}
+
+void hwt_put_skippable_frame(struct hwt_cursor contents, struct hwt_buffer *out)
+{
+	hwt_buffer_u32(out, ZSTD_MAGIC_SKIPPABLE_START);
+	hwt_buffer_u32(out, (int64_t)hwt_cursor_left(&contents));
+	hwt_buffer_put(out, contents.at, hwt_cursor_left(&contents));
+}
+
+struct hwt_cursor hwt_take_skippable_frame(struct hwt_cursor *frames)
+{
+	bool is_skippable = hwt_cursor_u32(frames) == ZSTD_MAGIC_SKIPPABLE_START;
+	struct hwt_cursor contents = hwt_cursor_split(frames, hwt_cursor_u32(frames));
+
+	frames->overrun |= !is_skippable;
+	return contents;
+}
+
 bool hwt_is_compressed(struct hwt_cursor start)
 {
 	return hwt_cursor_u32(&start) == ZSTD_MAGICNUMBER;

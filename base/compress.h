@@ -16,6 +16,15 @@ enum hwt_status hwt_compress(struct hwt_cursor contents, int level, struct hwt_b
  */
 bool hwt_decompress(struct hwt_cursor frame, size_t most, struct hwt_buffer *out);
 
+/* The next frame; empty if it is damaged or cut short. */
+struct hwt_cursor hwt_take_frame(struct hwt_cursor *frames);
+
+/* Appends a skippable frame, which decompressors pass over. */
+void hwt_put_skippable_frame(struct hwt_cursor contents, struct hwt_buffer *out);
+
+/* The contents of such a frame. Sets `overrun` if the next frame is none. */
+struct hwt_cursor hwt_take_skippable_frame(struct hwt_cursor *frames);
+
 bool hwt_is_compressed(struct hwt_cursor start);
 
 /* Set `out`, and zero the rest. */

@@ -28,6 +28,22 @@ static enum hwt_status take_min_duration(void *target, struct cli_argument argum
 			text);
 }
 
+static enum hwt_status take_shard(void *target, struct cli_argument argument, struct hwt_error *err)
+{
+	struct export_command *export = target;
+	struct hwt_cursor text = hwt_text_of(argument.text);
+	uint64_t index, count;
+
+	if (!hwt_text_take_number(&text, 10, &index) || !hwt_text_take(&text, "/") ||
+	    !hwt_text_is_number(text, 10, &count) || index >= count || count > HWT_MOST_SHARDS)
+		return hwt_fail(err, HWT_ERR_USAGE,
+				"--shard takes K/N, with K from 0 to N-1 and N up to %d, such as "
+				"0/8, not '%s'",
+				HWT_MOST_SHARDS, argument.text);
+	export->reading.options.shard = (struct hwt_shard){ (uint32_t)index, (uint32_t)count };
+	return HWT_OK;
+}
+
 #define AT(member) CLI_MEMBER(struct export_command, member)
 
 static enum hwt_status take_format(void *target, struct cli_argument argument,
@@ -78,6 +94,8 @@ static const struct cli_option options[] = {
 	  .describe = describe_weight, .choices = weights, .take = take_weight },
 	{ 0, "no-size-limit", NULL, "write every line of folded stacks, however large the file",
 	  .sets = AT(request.options.has_no_size_limit) },
+	{ 0, "shard", "K/N", "count only part K of N, from 0; the parts, merged, equal the whole",
+	  .take = take_shard },
 	CLI_INLINE_OPTION(struct export_command),
 	{ 0 },
 };

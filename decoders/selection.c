@@ -71,3 +71,24 @@ const struct hwt_segment_range *hwt_selection_range_after(const struct hwt_selec
 	return range_at(&wanted->instructions,
 			(size_t)(range - wanted->instructions.segments.items) + 1, range->segment);
 }
+
+static uint64_t hash_ids(uint64_t hash, const struct hwt_idset *ids)
+{
+	hash = hwt_hash_pair(hash, ids->ranges.count + 1);
+	hwt_vec_each(range, &ids->ranges)
+		hash = hwt_hash_pair(hash, (uint64_t)range->first << 32 | (uint32_t)range->last);
+	return hash;
+}
+
+uint64_t hwt_selection_hash(const struct hwt_selection *selection)
+{
+	uint64_t hash = hash_ids(0, &selection->cpus);
+
+	hash = hash_ids(hash_ids(hash, &selection->pids), &selection->tids);
+	if (selection->by_time)
+		hash = hwt_hash_pair(hwt_hash_pair(hash, selection->from), selection->until);
+	if (selection->by_instructions)
+		hash = hwt_hash_pair(hwt_hash_pair(hash, selection->instructions.first),
+				     selection->instructions.last);
+	return hash;
+}

@@ -64,6 +64,9 @@ const struct hwt_segment_range *hwt_selection_range_in(const struct hwt_selectio
 const struct hwt_segment_range *hwt_selection_range_after(const struct hwt_selection *wanted,
 							  const struct hwt_segment_range *range);
 
+/* Equal for equal selections. It leaves out the segments, which depend on the plan. */
+uint64_t hwt_selection_hash(const struct hwt_selection *selection);
+
 /* Whether it may hold only a part of what a thread did. */
 static inline bool hwt_selection_cuts_threads(const struct hwt_selection *selection)
 {

@@ -278,20 +278,29 @@ static bool distrusts_names(const struct hwt_search *search)
 	return search->options.is_archive && !search->options.symfs;
 }
 
+/* A file that the user gave may well be another of the files, so a mismatch is not kept. */
+static bool try_given(const struct query *query, const char *given, const char *path)
+{
+	if (given && (query->id->size || strcmp(basename(given), basename(path)) == 0) &&
+	    try_path(query, "%s", given))
+		return true;
+	hwt_found_file_fini(query->found);
+	return false;
+}
+
 void hwt_search_find(struct hwt_search *search, const char *path, const struct hwt_build_id *id,
 		     const struct hwt_fingerprint *fingerprint, struct hwt_found_file *found)
 {
 	struct query query = {
 		.search = search, .id = id, .found = found, .fingerprint = *fingerprint
 	};
+	const struct hwt_search_options *options = &search->options;
 	bool is_absolute = *path == '/';
 
-	const char *binary = search->options.binary;
-
-	if (binary && (id->size || strcmp(basename(binary), basename(path)) == 0) &&
-	    try_path(&query, "%s", binary))
+	if (try_given(&query, options->binary, path) ||
+	    (options->is_for_counts && (try_given(&query, options->vmlinux, path) ||
+					try_given(&query, options->guest_vmlinux, path))))
 		return;
-	hwt_found_file_fini(found); /* `binary` may well be another of the files */
 	if (try_bundle(&query, path) || (!id->size && distrusts_names(search)))
 		return;
 	if ((is_absolute || search->options.symfs) &&

@@ -27,6 +27,10 @@ struct hwt_search_options {
 	 * build ID, or if an option above leads to them.
 	 */
 	bool is_archive;
+
+	/* Counts name a kernel's file as they do any binary, so the vmlinux files are tried for
+	 * all. */
+	bool is_for_counts;
 };
 
 struct hwt_indexed_file {

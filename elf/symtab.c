@@ -61,6 +61,10 @@ static enum hwt_status add_table(struct hwt_symbols *symbols, const struct hwt_e
 			.rank = hwt_symbol_rank(name, GELF_ST_BIND(entry.st_info), entry.st_size),
 			.source_file = is_static(&entry) ? source_file : 0,
 			.is_indirect = GELF_ST_TYPE(entry.st_info) == STT_GNU_IFUNC,
+			.is_a32 = elf->machine == EM_ARM &&
+				  GELF_ST_TYPE(entry.st_info) == STT_FUNC &&
+				  address == entry.st_value,
+			.is_t32 = address != entry.st_value,
 		};
 		symbol.end = entry.st_size ? symbol.start + entry.st_size : start + section.sh_size;
 		HWT_TRY(hwt_vec_add(&symbols->list, symbol, err));

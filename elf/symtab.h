@@ -25,6 +25,7 @@ struct hwt_symbol {
 	uint32_t source_file; /* counts the STT_FILE symbols up to a static function; else 0 */
 	bool is_indirect;     /* an IFUNC resolver, which picks the real function at load time */
 	bool is_stand_in;     /* made up, for a function whose symbol was stripped */
+	bool is_a32, is_t32;  /* as a function's symbol in 32-bit Arm code says; a label does not */
 	uint8_t reuse;	      /* enum hwt_reuse */
 
 	/* Demangled on first use. Each is owned, unless it is `mangled`. */

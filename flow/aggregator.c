@@ -217,6 +217,7 @@ static enum hwt_status run_pass(struct aggregation *a, struct hwt_resolution *re
 		.selection = &a->selection,
 		.wants_sideband_events = has_calls || a->wants_sideband_events,
 		.wants_absences = has_calls,
+		.is_of_shard = a->aggregators->is_of_shard,
 	};
 
 	if (has_calls && !(follower = hwt_call_follower_create(&a->calls, resolution)))

@@ -1,11 +1,10 @@
 #include "flow/collector.h"
 
-struct hwt_stream_state {
-	/* How the stream's last finished segment ended. */
-	struct hwt_gap_state gap;
-	struct hwt_range range;
+#include "flow/lead_in.h"
 
-	uint64_t rank; /* of its current segment, among all that have begun */
+struct hwt_stream_state {
+	struct hwt_open_flow open; /* after the stream's last finished segment */
+	uint64_t rank;		   /* of its current segment, among all that have begun */
 };
 
 enum hwt_status hwt_collector_start(struct hwt_collector *collector, const size_t *segments,
@@ -33,6 +32,21 @@ static struct hwt_stream_state *state_of(const struct hwt_collector *collector, 
 	return &collector->streams.items[hwt_plan_stream(&collector->flow->plan, segment)->index];
 }
 
+enum hwt_status hwt_collector_start_shard(struct hwt_collector *collector,
+					  const struct hwt_selection *selection,
+					  struct hwt_error *err)
+{
+	const struct hwt_plan *plan = &collector->flow->plan;
+
+	hwt_trigger_hits_keep_shard(&collector->hits, plan, collector->flow->options.shard);
+	if (plan->shard_start == plan->shard_end)
+		return HWT_OK;
+	if (plan->shard_end < plan->segments.count)
+		collector->unfinished = hwt_plan_stream(plan, plan->shard_end);
+	return hwt_decode_lead_in(collector->flow, selection, plan->shard_start,
+				  &state_of(collector, plan->shard_start)->open, err);
+}
+
 void hwt_collector_begin(struct hwt_collector *collector, size_t segment)
 {
 	state_of(collector, segment)->rank =
@@ -41,7 +55,7 @@ void hwt_collector_begin(struct hwt_collector *collector, size_t segment)
 
 bool hwt_collector_continues_gap(const struct hwt_collector *collector, size_t segment, int tid)
 {
-	return hwt_gap_state_is_in_gap(state_of(collector, segment)->gap, tid);
+	return hwt_gap_state_is_in_gap(state_of(collector, segment)->open.gap, tid);
 }
 
 static bool count_range(const struct hwt_collector *collector, struct hwt_range *range)
@@ -59,8 +73,7 @@ static bool join_ranges(const struct hwt_collector *collector, struct hwt_range 
 	const struct hwt_range *next =
 		result->has_first_range ? &result->first_range : &result->last_range;
 
-	if (next->size && open->size && next->start.image == open->start.image &&
-	    next->start.address == open->start.address + open->size) {
+	if (next->size && open->size && hwt_range_goes_on_in(open, next)) {
 		open->size += next->size;
 	} else if (next->size) {
 		if (!count_range(collector, open))
@@ -82,11 +95,11 @@ enum hwt_status hwt_collector_add(struct hwt_collector *collector, size_t segmen
 	const struct hwt_planned_segment *planned = &flow->plan.segments.items[segment];
 	struct hwt_stream_state *state = state_of(collector, segment);
 	bool continues_gap = result->opening.kind == HWT_IN_GAP &&
-			     hwt_gap_state_is_in_gap(state->gap, result->opening.tid);
+			     hwt_gap_state_is_in_gap(state->open.gap, result->opening.tid);
 
 	if (result->closing.kind != HWT_NOTHING_YET)
-		state->gap = result->closing;
-	if (collector->count_range && !join_ranges(collector, &state->range, result))
+		state->open.gap = result->closing;
+	if (collector->count_range && !join_ranges(collector, &state->open.range, result))
 		return hwt_no_memory(err);
 	if (collector->index)
 		HWT_TRY(hwt_index_add_result(collector->index, segment, result, continues_gap,
@@ -101,8 +114,12 @@ enum hwt_status hwt_collector_add(struct hwt_collector *collector, size_t segmen
 
 enum hwt_status hwt_collector_finish(struct hwt_collector *collector, struct hwt_error *err)
 {
+	/* A range belongs to the shard in which it ends. */
+	if (collector->unfinished)
+		collector->streams.items[collector->unfinished->index].open =
+			(struct hwt_open_flow){ 0 };
 	hwt_vec_each(state, &collector->streams) {
-		if (!count_range(collector, &state->range))
+		if (!count_range(collector, &state->open.range))
 			return hwt_no_memory(err);
 	}
 	hwt_summary_sort(collector->summary);

@@ -21,12 +21,18 @@ struct hwt_collector {
 
 	HWT_VEC(struct hwt_stream_state) streams;
 	struct hwt_trigger_hits hits;
+	const struct hwt_stream *unfinished; /* it goes on in the next shard; may be NULL */
 	uint64_t segments_begun, bytes_done, bytes_in_all;
 };
 
 /* Empties the summary. */
 enum hwt_status hwt_collector_start(struct hwt_collector *collector, const size_t *segments,
 				    size_t segment_count, struct hwt_error *err);
+
+/* Then, for a pass over the plan's shard: takes up what the shards before it left open. */
+enum hwt_status hwt_collector_start_shard(struct hwt_collector *collector,
+					  const struct hwt_selection *selection,
+					  struct hwt_error *err);
 void hwt_collector_fini(struct hwt_collector *collector);
 
 /* The merge has come to a segment. */

@@ -35,7 +35,7 @@ enum hwt_status hwt_flow_init(struct hwt_flow *flow, struct hwt_recording *recor
 	flow->options.jobs = (unsigned)hwt_min(options->jobs, HWT_MOST_WORKERS);
 	if (!options->segment_size || options->segment_size > HWT_LARGEST_SEGMENT_SIZE)
 		flow->options.segment_size = HWT_LARGEST_SEGMENT_SIZE;
-	HWT_TRY(hwt_plan_make(&flow->plan, recording, flow->options.segment_size,
+	HWT_TRY(hwt_plan_make(&flow->plan, recording, flow->options.segment_size, options->shard,
 			      flow->options.jobs, err));
 	return make_workers(flow, err);
 }

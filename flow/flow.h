@@ -19,6 +19,7 @@ struct hwt_flow_options {
 	unsigned jobs;	       /* the flow lowers it to what its memory allows */
 	uint64_t segment_size; /* see hwt_plan_make(); 0 for the largest */
 	struct hwt_selection selection;
+	struct hwt_shard shard;	   /* only for the aggregators that ask for it */
 	bool wants_samples;	   /* so a recording with no trace will do */
 	bool wants_only_hw_events; /* and so will one that does not show the flow */
 	bool per_thread;	   /* thread after thread, and not merged by time */

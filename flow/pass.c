@@ -54,9 +54,12 @@ static enum hwt_status start_by_time(struct hwt_pass *pass, struct hwt_error *er
 	if (options->states)
 		pass->collector.sink =
 			(char *)options->states + pass->flow->options.jobs * options->state_size;
-	HWT_TRY(hwt_plan_list(&pass->flow->plan, &pass->segments, err));
+	HWT_TRY((options->is_of_shard ? hwt_plan_list_shard : hwt_plan_list)(&pass->flow->plan,
+									     &pass->segments, err));
 	HWT_TRY(hwt_collector_start(&pass->collector, pass->segments.items, pass->segments.count,
 				    err));
+	if (options->is_of_shard)
+		HWT_TRY(hwt_collector_start_shard(&pass->collector, &pass->selection, err));
 	pass->is_collecting = true;
 	hwt_sideband_queue_start(&pass->sideband_events, 0);
 	return start_merge(pass, &pass->collector, err);

@@ -22,6 +22,7 @@ struct hwt_pass_options {
 	bool wants_absences;	   /* every HWT_SIDEBAND_UNTRACED, even when threads are merged */
 	bool has_large_output;	   /* many times the size of the trace */
 	bool is_summary_by_stream; /* list its problems stream by stream, and not by time */
+	bool is_of_shard;	   /* only the flow's shard is decoded; not with `per_thread` */
 };
 
 /* It stays valid until the next call. */

@@ -14,6 +14,7 @@ struct planning {
 	const struct hwt_file *file;
 	uint64_t segment_size;
 	pthread_mutex_t lock; /* for the plan's segments */
+	struct hwt_shard_cuts cuts;
 };
 
 struct splitter {
@@ -96,7 +97,10 @@ static enum hwt_status split_chunk(void *shared, size_t index, struct hwt_error 
 	hwt_window_seek(&splitter.window, planning->file, chunk->fragment, chunk->stream->trace_id,
 			planned.bookmark);
 	for (;;) {
-		HWT_TRY(find_end(&splitter, &planned, planned.position + least_size, err));
+		uint64_t cut = hwt_shard_next_cut(&planning->cuts, chunk, planned.position);
+
+		HWT_TRY(find_end(&splitter, &planned, hwt_min(planned.position + least_size, cut),
+				 err));
 		if (!add_segment(planning, &planned))
 			return hwt_no_memory(err);
 		if (!planned.overlap)
@@ -120,19 +124,36 @@ static int by_stream(const void *a, const void *b)
 				    : hwt_compare(x->position, y->position);
 }
 
+static size_t segments_before(const struct hwt_plan *plan, struct hwt_cut cut)
+{
+	const struct hwt_planned_segment at_cut = { cut.chunk, .position = cut.position };
+	size_t count = 0;
+
+	while (count < plan->segments.count &&
+	       (!cut.chunk || by_stream(&plan->segments.items[count], &at_cut) < 0))
+		count++;
+	return count;
+}
+
 enum hwt_status hwt_plan_make(struct hwt_plan *plan, struct hwt_recording *recording,
-			      uint64_t segment_size, unsigned jobs, struct hwt_error *err)
+			      uint64_t segment_size, struct hwt_shard shard, unsigned jobs,
+			      struct hwt_error *err)
 {
 	struct planning planning = { plan, &recording->perf.file, segment_size,
-				     PTHREAD_MUTEX_INITIALIZER };
+				     .lock = PTHREAD_MUTEX_INITIALIZER };
 
 	plan->protocol = recording->metadata.protocol == HWT_PROTOCOL_INTEL_PT ? &hwt_intel_pt_ops
 									       : &hwt_cs_etm_ops;
 	HWT_TRY(hwt_streams_find(&plan->streams, recording, jobs, err));
+	HWT_TRY(hwt_shard_find_cuts(shard, &plan->streams, &planning.cuts, err));
 
 	/* Formatted trace must be read to be split. On two cores, sharing that out gains 3%. */
 	HWT_TRY(hwt_parallel_for(plan->streams.chunks.count, jobs, split_chunk, &planning, err));
 	hwt_vec_sort(&plan->segments, by_stream);
+
+	/* Chunks that were lost have no bytes, and so may lie before the first shard's cut. */
+	plan->shard_start = shard.index ? segments_before(plan, planning.cuts.start) : 0;
+	plan->shard_end = segments_before(plan, planning.cuts.end);
 	hwt_vec_each(planned, &plan->segments)
 		plan->longest_segment = hwt_max(plan->longest_segment, planned->own_size);
 	return hwt_attribute_segments(plan->segments.items, plan->segments.count, &plan->streams,
@@ -148,12 +169,24 @@ void hwt_plan_fini(struct hwt_plan *plan)
 	hwt_vec_fini(&plan->segments);
 }
 
+static enum hwt_status list_segments(size_t start, size_t end, struct hwt_segment_list *list,
+				     struct hwt_error *err)
+{
+	for (size_t i = start; i < end; i++)
+		HWT_TRY(hwt_vec_add(list, i, err));
+	return HWT_OK;
+}
+
 enum hwt_status hwt_plan_list(const struct hwt_plan *plan, struct hwt_segment_list *list,
 			      struct hwt_error *err)
 {
-	for (size_t i = 0; i < plan->segments.count; i++)
-		HWT_TRY(hwt_vec_add(list, i, err));
-	return HWT_OK;
+	return list_segments(0, plan->segments.count, list, err);
+}
+
+enum hwt_status hwt_plan_list_shard(const struct hwt_plan *plan, struct hwt_segment_list *list,
+				    struct hwt_error *err)
+{
+	return list_segments(plan->shard_start, plan->shard_end, list, err);
 }
 
 void hwt_segment_list_fini(struct hwt_segment_list *list)

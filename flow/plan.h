@@ -5,6 +5,7 @@
 #pragma once
 
 #include "flow/planned_segment.h"
+#include "flow/shard.h"
 
 /* A zeroed one is empty. */
 struct hwt_plan {
@@ -13,14 +14,17 @@ struct hwt_plan {
 	HWT_VEC(struct hwt_planned_segment) segments; /* by stream, and in order within each */
 	uint64_t longest_segment;		      /* in bytes */
 	struct hwt_attributions *attributions;	      /* owned; one for each chunk, or NULL */
+	size_t shard_start, shard_end; /* its first segment, and the one after its last */
 };
 
 /*
  * Starts a segment at the first sync point after each `segment_size` bytes. A chunk of less than
- * twice that size stays whole.
+ * twice that size stays whole. The plan has all shards' trace, but is also cut where `shard` starts
+ * and ends.
  */
 enum hwt_status hwt_plan_make(struct hwt_plan *plan, struct hwt_recording *recording,
-			      uint64_t segment_size, unsigned jobs, struct hwt_error *err);
+			      uint64_t segment_size, struct hwt_shard shard, unsigned jobs,
+			      struct hwt_error *err);
 void hwt_plan_fini(struct hwt_plan *plan);
 
 static inline const struct hwt_stream *hwt_plan_stream(const struct hwt_plan *plan, size_t segment)
@@ -40,7 +44,9 @@ struct hwt_segment_list {
 	size_t count, capacity;
 };
 
-/* Lists all of them. */
+/* These list all of them, and those of the shard. */
 enum hwt_status hwt_plan_list(const struct hwt_plan *plan, struct hwt_segment_list *list,
 			      struct hwt_error *err);
+enum hwt_status hwt_plan_list_shard(const struct hwt_plan *plan, struct hwt_segment_list *list,
+				    struct hwt_error *err);
 void hwt_segment_list_fini(struct hwt_segment_list *list);

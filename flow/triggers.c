@@ -32,6 +32,28 @@ static bool could_show(const struct hwt_chunk *chunk, const struct hwt_sideband_
 	       (stream->tid == HWT_NONE || stream->tid == hit->tid);
 }
 
+static bool is_in_shard(const struct hwt_trigger_hit *hit, const struct hwt_plan *plan,
+			struct hwt_shard shard)
+{
+	for (size_t i = 0; i < plan->segments.count; i++) {
+		if (could_show(plan->segments.items[i].chunk, hit->sideband_event))
+			return i >= plan->shard_start && i < plan->shard_end;
+	}
+	return shard.index == 0;
+}
+
+void hwt_trigger_hits_keep_shard(struct hwt_trigger_hits *hits, const struct hwt_plan *plan,
+				 struct hwt_shard shard)
+{
+	size_t kept = 0;
+
+	hwt_vec_each(hit, &hits->list) {
+		if (is_in_shard(hit, plan, shard))
+			hits->list.items[kept++] = *hit;
+	}
+	hits->list.count = kept;
+}
+
 void hwt_trigger_hits_observe(struct hwt_trigger_hits *hits,
 			      const struct hwt_planned_segment *planned,
 			      const struct hwt_segment_result *result)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "flow/planned_segment.h"
+#include "flow/plan.h"
 #include "input/recording.h"
 
 struct hwt_trigger_hit {
@@ -21,6 +21,11 @@ struct hwt_trigger_hits {
 enum hwt_status hwt_trigger_hits_init(struct hwt_trigger_hits *hits,
 				      const struct hwt_recording *recording, struct hwt_error *err);
 void hwt_trigger_hits_fini(struct hwt_trigger_hits *hits);
+
+/* Keeps the hits whose snapshots start in the plan's shard. The first shard gets those without one.
+ */
+void hwt_trigger_hits_keep_shard(struct hwt_trigger_hits *hits, const struct hwt_plan *plan,
+				 struct hwt_shard shard);
 
 /* For every segment, in its stream's order. */
 void hwt_trigger_hits_observe(struct hwt_trigger_hits *hits,

@@ -41,7 +41,7 @@ static void put_insn(struct hwt_json *json, const struct hwt_annotated_insn *ins
 	hwt_json_hex(json, "address", at->address);
 	hwt_json_string(json, "text",
 			hwt_disassemble(disassembler, hwt_image_code(at->image, at->offset),
-					insn->binary->mode, at->address)
+					hwt_binary_mode_at(insn->binary, at->offset), at->address)
 				.text);
 	put_source(json, insn->line);
 	hwt_json_uint(json, "executions", insn->executions);

@@ -147,7 +147,7 @@ static void put_insn(struct listing *listing, const struct hwt_annotated_insn *i
 	hwt_buffer_printf(
 		out, " %8" PRIx64 "      %-*s", at->address, is_inlined ? INSTRUCTION_WIDTH : 0,
 		hwt_disassemble(&listing->disassembler, hwt_image_code(at->image, at->offset),
-				insn->binary->mode, at->address)
+				hwt_binary_mode_at(insn->binary, at->offset), at->address)
 			.text);
 	if (is_inlined) {
 		hwt_buffer_printf(out, "  %sin ", listing->palette->faint);

@@ -29,6 +29,7 @@ enum hwt_export_option {
 	HWT_TAKES_MIN_DURATION = 1 << 1,
 	HWT_TAKES_INLINE = 1 << 2,
 	HWT_TAKES_NO_SIZE_LIMIT = 1 << 3,
+	HWT_TAKES_SHARD = 1 << 4,
 };
 
 enum hwt_weight {

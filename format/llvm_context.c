@@ -158,7 +158,7 @@ static const struct hwt_scope *add_range(struct writer *w, const struct hwt_cont
 	struct hwt_cursor code = hwt_image_code_range(
 		w->image, range->first, range->last - range->first + HWT_BLOCK_WINDOW);
 	struct hwt_scoped found = described_scope_at(w, range->first);
-	struct hwt_count part = { range->first, range->first, range->times };
+	struct hwt_count part = { range->first, range->first, .times = range->times };
 
 	for (struct hwt_insn insn; found.until <= range->last && part.to < range->last &&
 				   hwt_insn_next(&code, range->mode, &insn);) {
@@ -182,7 +182,7 @@ static void add_pieces(struct writer *w, const struct hwt_context_count *count)
 
 	if (count->target != HWT_NO_BRANCH)
 		add_piece(w, scope, true,
-			  (struct hwt_count){ count->last, count->target, count->times });
+			  (struct hwt_count){ count->last, count->target, .times = count->times });
 }
 
 static int by_piece(const void *a, const void *b)

@@ -78,8 +78,8 @@ enum hwt_status hwt_session_export(struct hwt_session *session,
 	};
 
 	*files_in_folder = 0;
-	HWT_TRY(hwt_check_export_options(request->format, &request->options,
-					 session->options->has_inline, err));
+	HWT_TRY(hwt_check_export_options(request->format, &request->options, session->options,
+					 err));
 	HWT_TRY(check_binary(session->input.search.binary, err));
 	HWT_TRY(hwt_session_begin(session, &question, err));
 	if (is_from_counts || request->format->needs == HWT_NEEDS_CONTEXTS)

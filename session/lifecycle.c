@@ -39,6 +39,7 @@ struct hwt_session *hwt_session_create(const struct hwt_session_options *options
 		.jobs = (unsigned)hwt_min(options->jobs ? options->jobs : hwt_core_count(),
 					  HWT_MOST_JOBS),
 		.selection = options->selection,
+		.shard = options->shard,
 		.per_thread = options->per_thread,
 		.has_inline = options->has_inline,
 	};

@@ -18,6 +18,7 @@ struct hwt_session_options {
 	struct hwt_input input; /* how to read each of them; the session ignores its `path` */
 	struct hwt_selection selection;
 	HWT_VEC(struct hwt_call_id) calls; /* one narrows the selection; a diff may compare two */
+	struct hwt_shard shard;		   /* only this part is counted */
 	bool per_thread;		   /* thread after thread, and not merged by time */
 	bool has_inline;		   /* functions and frames are those of the source */
 	bool strict;			   /* a gap or a warning is a failure */

@@ -42,6 +42,7 @@ static const struct rule {
 	{ HWT_OPTION_KALLSYMS,   "kallsyms",   ANY_QUESTION,   ANY_TRACE,          "addresses" },
 	{ HWT_OPTION_BINARY,     "binary",     HWT_ASK_EXPORT, ANY_TRACE | COUNTS, NULL },
 	{ HWT_OPTION_PER_THREAD, "per-thread", HWT_ASK_FLOW,   ANY_TRACE,          "threads" },
+	{ HWT_OPTION_SHARD,      "shard",      HWT_ASK_EXPORT, ANY_TRACE,          "trace" },
 
 	{ HWT_OPTION_GUEST_VMLINUX,  "guestvmlinux",  ANY_QUESTION, ANY_TRACE | COUNTS, NULL },
 	{ HWT_OPTION_GUEST_KALLSYMS, "guestkallsyms", ANY_QUESTION, ANY_TRACE, "addresses" },
@@ -67,6 +68,7 @@ unsigned hwt_options_given(const struct hwt_session_options *options)
 	       (input->search.guest_vmlinux ? HWT_OPTION_GUEST_VMLINUX : 0) |
 	       (input->search.guest_kallsyms ? HWT_OPTION_GUEST_KALLSYMS : 0) |
 	       (input->search.binary ? HWT_OPTION_BINARY : 0) |
+	       (options->shard.count ? HWT_OPTION_SHARD : 0) |
 	       (options->per_thread ? HWT_OPTION_PER_THREAD : 0);
 }
 
@@ -128,7 +130,8 @@ static enum hwt_status refuse_for_format(const char *name, enum hwt_export_optio
 }
 
 enum hwt_status hwt_check_export_options(const struct hwt_export *format,
-					 const struct hwt_export_options *options, bool has_inline,
+					 const struct hwt_export_options *options,
+					 const struct hwt_session_options *common,
 					 struct hwt_error *err)
 {
 	/* Counts are of instructions anyway, so to ask for that weight is harmless. */
@@ -139,7 +142,9 @@ enum hwt_status hwt_check_export_options(const struct hwt_export *format,
 		return refuse_for_format("min-duration", HWT_TAKES_MIN_DURATION, err);
 	if (options->has_no_size_limit && !(format->options & HWT_TAKES_NO_SIZE_LIMIT))
 		return refuse_for_format("no-size-limit", HWT_TAKES_NO_SIZE_LIMIT, err);
-	if (has_inline && !(format->options & HWT_TAKES_INLINE))
+	if (common->shard.count && !(format->options & HWT_TAKES_SHARD))
+		return refuse_for_format("shard", HWT_TAKES_SHARD, err);
+	if (common->has_inline && !(format->options & HWT_TAKES_INLINE))
 		return refuse_for_format("inline", HWT_TAKES_INLINE, err);
 	if (has_weight && !(format->options & HWT_TAKES_WEIGHT))
 		return refuse_for_format("weight", HWT_TAKES_WEIGHT, err);
@@ -175,7 +180,7 @@ struct input_kinds {
 
 /*
  * An option that says how to read trace does no harm to counts files that are merged with some.
- * A selection must hold for every input, or the sum would be wrong.
+ * A selection or a shard must hold for every input, or the sum would be wrong.
  */
 static enum hwt_status check_inputs(const struct rule *rule, const struct input_kinds *inputs,
 				    struct hwt_error *err)
@@ -184,7 +189,8 @@ static enum hwt_status check_inputs(const struct rule *rule, const struct input_
 
 	if (unfit & ANY_TRACE)
 		return refuse_for_trace(rule, err);
-	if (unfit && (inputs->set == COUNTS || rule->option & HWT_OPTIONS_OF_SELECTION))
+	if (unfit &&
+	    (inputs->set == COUNTS || rule->option & (HWT_OPTIONS_OF_SELECTION | HWT_OPTION_SHARD)))
 		return hwt_fail_for(err, HWT_ERR_USAGE, HWT_CAUSE_OPTION_NOT_FOR_COUNTS,
 				    "the option %s does not apply to %s: a counts file has no %s",
 				    rule->name, inputs->counts_file, rule->counts_lack);

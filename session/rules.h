@@ -29,6 +29,7 @@ enum hwt_option {
 	HWT_OPTION_CALL = 1 << 20,
 	HWT_OPTION_GUEST_VMLINUX = 1 << 13,
 	HWT_OPTION_GUEST_KALLSYMS = 1 << 14,
+	HWT_OPTION_SHARD = 1 << 15,
 
 	HWT_OPTIONS_OF_SELECTION = HWT_OPTION_CPU | HWT_OPTION_PID | HWT_OPTION_TID |
 				   HWT_OPTION_TIME | HWT_OPTION_CALL,
@@ -75,7 +76,8 @@ enum hwt_status hwt_check_options_for_recording(const struct hwt_session_options
 enum hwt_status hwt_check_line_options(const struct hwt_line_options *lines, bool has_itrace,
 				       bool has_fields, struct hwt_error *err);
 enum hwt_status hwt_check_export_options(const struct hwt_export *format,
-					 const struct hwt_export_options *options, bool has_inline,
+					 const struct hwt_export_options *options,
+					 const struct hwt_session_options *common,
 					 struct hwt_error *err);
 
 /* Whether the lines are instructions or calls or the trace's end, and not perf's samples. */

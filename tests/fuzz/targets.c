@@ -8,6 +8,7 @@
 #include "aux/frames.h"
 #include "aux/port.h"
 #include "base/compress.h"
+#include "base/text.h"
 #include "decoders/disassemble.h"
 #include "decoders/insn_cache.h"
 #include "elf/bb_addr_map.h"
@@ -255,17 +256,34 @@ static void fuzz_events(struct hwt_cursor bytes)
 	free(text);
 }
 
-/* What follows the file's magic number and version, before it is compressed. */
-static void fuzz_counts(struct hwt_cursor bytes)
+static void read_counts(struct hwt_cursor body, struct hwt_cursor sources)
 {
 	struct hwt_counts counts HWT_CLEANUP(hwt_counts_fini) = { 0 };
 	struct hwt_buffer file HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	struct hwt_buffer frame HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 
 	hwt_buffer_text(&file, HWT_COUNTS_MAGIC);
 	hwt_buffer_u32(&file, 1);
-	require(hwt_compress(bytes, -5, &file, &error) == HWT_OK);
-	if (hwt_counts_decode(&counts, hwt_cursor_of(&file), "counts", &error) == HWT_OK)
-		hwt_counts_complete(&counts);
+	require(hwt_compress(body, -5, &file, &error) == HWT_OK);
+	require(hwt_compress(sources, -5, &frame, &error) == HWT_OK);
+	hwt_put_skippable_frame(hwt_cursor_of(&frame), &file);
+	if (hwt_counts_decode(&counts, hwt_cursor_of(&file), "counts", &error) != HWT_OK)
+		return;
+	hwt_counts_complete(&counts);
+
+	size_t incomplete = 0;
+	for (size_t next = 0; hwt_counts_sources_next_missing(&counts.sources, &next, &error);)
+		incomplete++;
+	require(incomplete == counts.sources.incomplete);
+}
+
+/* Each of a counts file's two frames, before it is compressed. */
+static void fuzz_counts(struct hwt_cursor bytes)
+{
+	static const uint8_t no_binaries[16];
+
+	read_counts(bytes, hwt_text_of(""));
+	read_counts(hwt_cursor_over(no_binaries, sizeof(no_binaries)), bytes);
 }
 
 static void fuzz_linux_image(struct hwt_cursor bytes)

@@ -2,6 +2,10 @@
 
 #include <stdio.h>
 
+#include "analysis/counts.h"
+#include "format/counts_file.h"
+#include "input/open.h"
+
 void world_fini(struct world *w)
 {
 	hwt_buffer_fini(&w->code);
@@ -103,12 +107,52 @@ void expect_instructions(const struct world *w, const char *how)
 			 w->instructions, w->round, counted, in_functions);
 }
 
+static void count_shard(struct hwt_recording *recording, struct hwt_shard shard,
+			struct hwt_counts *sum)
+{
+	const struct hwt_flow_options options = { HWT_ENGINE_AUTO, .jobs = 1, .segment_size = 1,
+						  .shard = shard };
+	struct hwt_flow flow HWT_CLEANUP(hwt_flow_fini) = { 0 };
+	struct hwt_error err;
+
+	assert_int_equal(hwt_flow_init(&flow, recording, &options, &err), HWT_OK);
+	assert_int_equal(hwt_counts_collect_by_image(sum, &flow, &err), HWT_OK);
+}
+
+static void count_in_shards(struct hwt_recording *recording, uint32_t shards,
+			    struct hwt_buffer *file)
+{
+	struct hwt_counts sum HWT_CLEANUP(hwt_counts_fini) = { 0 };
+	struct hwt_error err;
+
+	for (uint32_t index = 0; index < shards; index++)
+		count_shard(recording, (struct hwt_shard){ index, shards }, &sum);
+	assert_int_equal(hwt_counts_encode(&sum, file, &err), HWT_OK);
+}
+
+static void expect_shards_to_add_up(const struct world *w)
+{
+	struct hwt_recording recording HWT_CLEANUP(hwt_recording_close) = { 0 };
+	struct hwt_buffer whole HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	struct hwt_buffer sum HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	const struct hwt_input input = { .path = fixture_path() };
+	uint32_t shards = 2 + w->round % 11;
+	struct hwt_error err;
+
+	assert_int_equal(hwt_recording_open(&recording, &input, &err), HWT_OK);
+	count_in_shards(&recording, 1, &whole);
+	count_in_shards(&recording, shards, &sum);
+	if (whole.size != sum.size || memcmp(whole.bytes, sum.bytes, sum.size) != 0)
+		fail_msg("in round %" PRIu64 ", %u shards differ from the whole", w->round, shards);
+}
+
 void expect_walk(const struct world *w)
 {
 	expect_walk_with(w, "--engine fast --segment-size 0");
 	expect_walk_with(w, "-j1 --segment-size 1");
 	expect_walk_with(w, "-j3 --segment-size 1");
 	expect_instructions(w, "-j2 --segment-size 1 --engine fast");
+	expect_shards_to_add_up(w);
 }
 
 void expect_walk_from_reference(const struct world *w)
@@ -125,6 +169,7 @@ void expect_one_answer(const struct world *w)
 			     decode_branches("-j3 --segment-size 1", false, &three), SIZE_MAX);
 	assert_int_equal(instructions_reported("-j2 --segment-size 1"),
 			 instructions_reported("-j1 --segment-size 1 --children"));
+	expect_shards_to_add_up(w);
 }
 
 void expect_engines_agree(const struct world *w)

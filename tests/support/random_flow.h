@@ -44,11 +44,11 @@ void expect_same_branches(const struct world *w, const char *what, const char *a
 /* `report` counts the walk's instructions. */
 void expect_instructions(const struct world *w, const char *how);
 
-/* The fast engine finds the walk: whole or in segments, on one thread or several. */
+/* The fast engine finds the walk: whole, in segments or in shards, on one thread or several. */
 void expect_walk(const struct world *w);
 void expect_walk_from_reference(const struct world *w);
 
-/* For damaged trace: threads and ways of counting make no difference. */
+/* For damaged trace: threads, shards and ways of counting make no difference. */
 void expect_one_answer(const struct world *w);
 
 /* And both engines find the same branches, as far as the first gap of either. */
