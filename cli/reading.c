@@ -1,6 +1,5 @@
 #include "cli/reading.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
@@ -32,58 +31,15 @@ void cli_reading_init(struct cli_reading *reading, const struct cli_command *com
 	};
 }
 
-/* Seconds with up to nine decimals. `*time` is left alone if there are no digits. */
-static const char *take_seconds(const char *text, uint64_t *time)
-{
-	uint64_t unit = 1000000000;
-	char *end;
-
-	if (!isdigit((unsigned char)*text))
-		return text;
-	*time = hwt_min(strtoull(text, &end, 10), UINT64_MAX / unit - 1) * unit;
-	if (*end != '.')
-		return end;
-	for (end++; isdigit((unsigned char)*end) && unit > 1; end++)
-		*time += (uint64_t)(*end - '0') * (unit /= 10);
-	return end;
-}
-
-/* Any digits after a time's ninth decimal are the number of an instruction. */
-static const char *take_instruction(const char *text, uint64_t *number, unsigned *count)
-{
-	char *end;
-
-	if (!isdigit((unsigned char)*text))
-		return text;
-	*number = strtoull(text, &end, 10);
-	++*count;
-	return end;
-}
-
 static enum hwt_status take_time_range(void *target, struct cli_argument argument,
 				       struct hwt_error *err)
 {
 	struct cli_reading *reading = target;
-	struct hwt_selection *selection = &reading->options.selection;
-	struct hwt_instruction_range *range = &selection->instructions;
-	const char *text = argument.text;
-	unsigned numbers = 0;
 
-	selection->by_time = true;
-	selection->from = 0;
-	selection->until = UINT64_MAX;
-
-	const char *rest =
-		take_instruction(take_seconds(text, &selection->from), &range->first, &numbers);
-	if (*rest == ',')
-		rest = take_instruction(take_seconds(rest + 1, &selection->until), &range->last,
-					&numbers);
-	selection->by_instructions = numbers;
-	if (*rest || !*text || selection->from > selection->until || numbers == 1 ||
-	    (numbers && range->first > range->last))
+	if (!hwt_parse_time_range(&reading->options.selection, argument.text))
 		return hwt_fail(err, HWT_ERR_USAGE,
 				"--time takes FROM,UNTIL in seconds, such as 12.5,12.75, not '%s'",
-				text);
+				argument.text);
 	return HWT_OK;
 }
 
@@ -115,7 +71,7 @@ static enum hwt_status take_protocol(void *target, struct cli_argument argument,
 	struct cli_reading *reading = target;
 
 	(void)err;
-	reading->options.input.raw = argument.number ? HWT_PROTOCOL_CS_ETM : HWT_PROTOCOL_INTEL_PT;
+	reading->options.input.raw = hwt_raw_protocol(argument.number);
 	return HWT_OK;
 }
 
@@ -134,9 +90,6 @@ static enum hwt_status take_image(void *target, struct cli_argument argument, st
 	return hwt_vec_add(&reading->options.input.images, argument.text, err);
 }
 
-/* As in enum hwt_sort, after its default. */
-const char *const cli_sort_choices[] = { "time", "instructions", "cycles", NULL };
-
 enum hwt_status cli_take_sort(void *target, struct cli_argument argument, struct hwt_error *err)
 {
 	struct cli_reading *reading = target;
@@ -146,9 +99,7 @@ enum hwt_status cli_take_sort(void *target, struct cli_argument argument, struct
 	return HWT_OK;
 }
 
-static const char *const protocols[] = { "intel_pt", "cs_etm", NULL };
 static const char *const cpu_models[] = { "Cortex-M", "Cortex-R", NULL };
-static const char *const engines[] = { "fast", "reference", "auto", NULL }; /* as in hwt_engine */
 
 #define AT(member) CLI_MEMBER(struct cli_reading, member)
 
@@ -162,7 +113,7 @@ const struct cli_option cli_reading_options[] = {
 	{ 0, "buffer", "NAME", "only this buffer of an Arm snapshot",
 	  .to = AT(options.input.buffer) },
 	{ 0, "raw", "PROTOCOL", "INPUT is a bare buffer of intel_pt or cs_etm",
-	  .choices = protocols, .take = take_protocol },
+	  .choices = hwt_raw_choices, .take = take_protocol },
 	{ 0, "formatted", NULL, "that buffer has CoreSight formatter frames",
 	  .sets = AT(options.input.formatted) },
 	{ 0, "reg", "NAME=VALUE", "a register of its trace unit, such as TRCCONFIGR=0x1041",
@@ -198,7 +149,7 @@ const struct cli_option cli_reading_options[] = {
 	{ 'j', "jobs", "N", "worker threads (all cores)",
 	  .least = 1, .most = HWT_MOST_JOBS, .to = AT(options.jobs), .tag = CLI_LEAVES_RESULT },
 	{ 0, "engine", "NAME", "auto, fast or reference (auto)",
-	  .choices = engines, .sets = AT(options.has_engine), .to = AT(options.engine) },
+	  .choices = hwt_engine_choices, .sets = AT(options.has_engine), .to = AT(options.engine) },
 	{ 0, "segment-size", "N", "bytes of trace for each piece of work; 0 for the most, 4 MiB",
 	  .most = UINT32_MAX, .sets = AT(options.has_segment_size),
 	  .to = AT(options.segment_size), .tag = CLI_LEAVES_RESULT },

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/cli.h"
+#include "session/option_text.h"
 #include "session/session.h"
 
 /*
@@ -61,7 +62,6 @@ enum hwt_status cli_reading_start(struct cli_reading *reading, struct hwt_error 
 // clang-format on
 
 /* The row of --sort, for the commands that rank calls. */
-extern const char *const cli_sort_choices[];
 cli_take_fn cli_take_sort;
 
 // clang-format off
@@ -69,7 +69,7 @@ cli_take_fn cli_take_sort;
 	{ 0, "sort", "KEY", \
 	  "what slowest means: time, cycles, or instructions, which is\n" \
 	  "the default for emulated trace and trace without timestamps", \
-	  .choices = cli_sort_choices, .take = cli_take_sort, .tag = CLI_CHOOSES_CALLS }
+	  .choices = hwt_sort_choices, .take = cli_take_sort, .tag = CLI_CHOOSES_CALLS }
 // clang-format on
 
 /* Flushes the output, says what could not be decoded, frees all, and gives the exit status. */

@@ -100,7 +100,11 @@ enum hwt_status hwt_flow_cursor_seek_time(struct hwt_flow_cursor *cursor, uint64
  */
 void hwt_flow_cursor_seek_end(struct hwt_flow_cursor *cursor);
 
-/* The position of the first instruction of the run just returned. Its thread is the index's. */
+/*
+ * The position of the first instruction of the run just returned, or of a branch's instruction.
+ * Another event of the trace has its thread's last instruction in that stream, and a start of the
+ * trace the next. The thread's number is the index's.
+ */
 enum hwt_status hwt_flow_cursor_position(struct hwt_flow_cursor *cursor,
 					 struct hwt_position *position, struct hwt_error *err);
 

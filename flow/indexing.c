@@ -98,6 +98,32 @@ enum hwt_status hwt_flow_index(struct hwt_flow *flow, struct hwt_index **index,
 	return HWT_OK;
 }
 
+struct hwt_position hwt_flow_position_near(const struct hwt_flow *flow,
+					   const struct hwt_origin *origin, size_t segment,
+					   uint64_t offset, bool looks_ahead)
+{
+	const struct hwt_index *index = &flow->index;
+	const struct hwt_planned_segment *segments = flow->plan.segments.items;
+	size_t thread = hwt_threads_find(&index->numbers, origin);
+	struct hwt_position adjacent = hwt_index_position(index, segment, offset - !looks_ahead);
+	struct hwt_position behind = { .thread = HWT_NO_THREAD };
+
+	if (adjacent.thread == thread)
+		return adjacent;
+	if (thread >= index->threads.count)
+		return behind;
+	hwt_vec_each(slice, &index->threads.items[thread].slices) {
+		if (segments[slice->segment].chunk->stream != segments[segment].chunk->stream)
+			continue;
+		if (slice->segment > segment ||
+		    (slice->segment == segment && slice->segment_offset >= offset))
+			return looks_ahead || behind.thread != thread ? slice->start : behind;
+		behind = (struct hwt_position){ thread,
+						slice->start.instruction + slice->count - 1 };
+	}
+	return behind;
+}
+
 /* ---- The time at a position ---- */
 
 struct search {

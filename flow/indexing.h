@@ -22,5 +22,14 @@ enum hwt_status hwt_index_selection(struct hwt_collector *collector,
 				    const struct hwt_selection *selection, bool wants_context,
 				    struct hwt_error *err);
 
+/*
+ * The origin's thread's nearest instruction in a stream, from the point after `offset` instructions
+ * of a segment. It looks the other way if there is none. Failing that, the thread is HWT_NO_THREAD.
+ * The flow must have its index.
+ */
+struct hwt_position hwt_flow_position_near(const struct hwt_flow *flow,
+					   const struct hwt_origin *origin, size_t segment,
+					   uint64_t offset, bool looks_ahead);
+
 /* Fails, since the recording has no such position. */
 enum hwt_status hwt_no_such_position(struct hwt_position position, struct hwt_error *err);

@@ -28,17 +28,20 @@ static inline struct hwt_measured_call hwt_measure_call(const struct hwt_call_th
 					   .has_parts = ended->was_suspended };
 }
 
+/* What tells apart the threads that have no ID of their own: see struct hwt_call_id. */
+static inline unsigned hwt_thread_place(int tid, const struct hwt_stream *stream)
+{
+	if (tid == HWT_NONE)
+		return (unsigned)stream->index;
+	return tid ? 0 : (unsigned)stream->cpu;
+}
+
 /* For a caller that keeps the hash of each function's name. */
 static inline struct hwt_call_id hwt_call_id_with_hash(const struct hwt_measured_call *call,
 						       uint16_t hash)
 {
-	struct hwt_call_id id = { call->task.tid, 0, call->first_instruction, hash, call->repeat };
-
-	if (id.tid == HWT_NONE)
-		id.place = (unsigned)call->stream->index;
-	else if (!id.tid)
-		id.place = (unsigned)call->stream->cpu;
-	return id;
+	return (struct hwt_call_id){ call->task.tid, hwt_thread_place(call->task.tid, call->stream),
+				     call->first_instruction, hash, call->repeat };
 }
 
 static inline struct hwt_call_id hwt_call_id_of(const struct hwt_measured_call *call)

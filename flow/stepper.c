@@ -226,11 +226,21 @@ enum hwt_status hwt_stepper_position(struct hwt_stepper *stepper, struct hwt_pos
 	struct hwt_index *index;
 	uint64_t offset;
 
-	if (!stepper->returned || stepper->returned->event.kind != HWT_FLOW_RUN)
-		return hwt_fail(err, HWT_ERR_USAGE, "only a run of instructions has a position");
+	if (!stepper->returned || !stepper->merge.cache.ops.run)
+		return hwt_fail(err, HWT_ERR_USAGE,
+				"only an event of the trace has a position, and only among runs");
 	HWT_TRY(hwt_flow_index(stepper->merge.cache.flow, &index, err));
 	HWT_TRY(offset_of(stepper, stepper->returned, &offset, err));
-	*position = hwt_index_position(index, stepper->span.segment, offset);
+
+	const struct hwt_flow_event *event = &stepper->returned->event;
+	bool looks_ahead = event->kind == HWT_FLOW_RUN || (event->kind == HWT_FLOW_BRANCH &&
+							   event->branch.flags & HWT_BRANCH_BEGIN);
+	*position = hwt_flow_position_near(stepper->merge.cache.flow, event->origin,
+					   stepper->span.segment, offset, looks_ahead);
+	if (position->thread == HWT_NO_THREAD)
+		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
+				"the event has no position: none of its thread's instructions "
+				"there could be decoded");
 	return HWT_OK;
 }
 

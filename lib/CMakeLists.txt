@@ -1,7 +1,8 @@
 include(CMakePackageConfigHelpers)
 
 set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/hwtrace.map)
-add_library(libhwtrace SHARED hwtrace.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(libhwtrace SHARED ${sources})
 target_link_libraries(libhwtrace PRIVATE hwt-core)
 target_link_options(libhwtrace PRIVATE -Wl,--version-script=${version_script} -Wl,--as-needed)
 target_include_directories(libhwtrace INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>
@@ -18,3 +19,5 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/hwtrace-config-version.cmake DESTINATI
 file(RELATIVE_PATH prefix_from_pc ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
 configure_file(hwtrace.pc.in hwtrace.pc @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/hwtrace.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+add_subdirectory(python)

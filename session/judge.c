@@ -1,5 +1,6 @@
 /* Decides whether a question succeeded, so that no empty result has exit status 0. */
 #include "base/causes.h"
+#include "format/gaps.h"
 #include "session/state.h"
 
 static bool has_result(const struct hwt_session *session)
@@ -10,10 +11,22 @@ static bool has_result(const struct hwt_session *session)
 	       (summary->samples && !session->recording.metadata.protocol);
 }
 
+/* For a caller that is not told of the gaps. */
+static enum hwt_status blame_problem(const struct hwt_problem *problem, struct hwt_error *err)
+{
+	struct hwt_buffer text HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+
+	hwt_describe_gap(&text, &problem->first, problem->stream);
+	return hwt_fail(err, HWT_ERR_CORRUPT, "nothing could be decoded: %s",
+			hwt_buffer_string(&text));
+}
+
 static enum hwt_status explain_no_result(const struct hwt_session *session, struct hwt_error *err)
 {
 	const struct hwt_summary *summary = &session->flow.summary;
 
+	if (summary->problems.count && !session->observer.gaps)
+		return blame_problem(summary->problems.items[0], err);
 	if (summary->gaps)
 		return hwt_fail(err, HWT_ERR_CORRUPT,
 				"nothing could be decoded, for the reasons above");
@@ -55,15 +68,4 @@ enum hwt_status hwt_session_judge(struct hwt_session *session, enum hwt_status s
 				    "failing in strict mode because of the %s",
 				    summary->gaps ? "gaps" : "warning");
 	return HWT_OK;
-}
-
-enum hwt_status hwt_session_judge_walk(const struct hwt_session *session, struct hwt_error *err)
-{
-	const struct hwt_summary *summary = &session->flow.summary;
-
-	if (summary->totals.instructions)
-		return HWT_OK;
-	return hwt_fail(err, HWT_ERR_CORRUPT, "nothing could be decoded: %s",
-			summary->gaps ? "the gaps say why"
-				      : "the trace shows no instruction running");
 }

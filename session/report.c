@@ -33,7 +33,6 @@ static enum hwt_status report_on_counts(struct hwt_session *session, struct hwt_
 	struct hwt_recording *recording = &session->recording;
 	struct hwt_report_data *data = &session->report;
 
-	HWT_TRY(hwt_session_open_counts(session, err));
 	HWT_TRY(hwt_profile_from_counts(&data->profile, counts, &data->merged.summary.totals, err));
 	if (!data->merged.summary.totals.instructions)
 		return hwt_fail(err, HWT_ERR_CORRUPT, "no file with the code that ran was found");
@@ -141,7 +140,6 @@ static enum hwt_status report_on_trace(struct hwt_session *session,
 	data->latency.most_slowest = request->most_slowest;
 	data->latency.sort = request->sort;
 	data->latency.wants_median = request->wants_median;
-	HWT_TRY(hwt_session_open_flow(session, err));
 	HWT_TRY(hwt_choose_sort(&session->recording, &data->latency.sort, err));
 	HWT_TRY(hwt_aggregate(&session->flow, aggregators, count, err));
 	if (hwt_selection_cuts_threads(&session->flow.options.selection))
@@ -164,6 +162,20 @@ static enum hwt_status report_on_trace(struct hwt_session *session,
 	return HWT_OK;
 }
 
+enum hwt_status hwt_session_make_report(struct hwt_session *session,
+					const struct hwt_report_request *request,
+					struct hwt_report *report, struct hwt_error *err)
+{
+	session->report.profile.has_inline = session->options->has_inline;
+	if (session->flow.recording)
+		HWT_TRY(report_on_trace(session, request, report, err));
+	else
+		HWT_TRY(report_on_counts(session, report, err));
+	if (!session->options->has_inline)
+		point_to_inlined(report, &session->recording.notes);
+	return HWT_OK;
+}
+
 enum hwt_status hwt_session_report(struct hwt_session *session,
 				   const struct hwt_report_request *request,
 				   struct hwt_report *report, struct hwt_error *err)
@@ -176,12 +188,9 @@ enum hwt_status hwt_session_report(struct hwt_session *session,
 	};
 
 	HWT_TRY(hwt_session_begin(session, &question, err));
-	session->report.profile.has_inline = session->options->has_inline;
 	if (hwt_session_reads_counts(session))
-		HWT_TRY(report_on_counts(session, report, err));
+		HWT_TRY(hwt_session_open_counts(session, err));
 	else
-		HWT_TRY(report_on_trace(session, request, report, err));
-	if (!session->options->has_inline)
-		point_to_inlined(report, &session->recording.notes);
-	return HWT_OK;
+		HWT_TRY(hwt_session_open_flow(session, err));
+	return hwt_session_make_report(session, request, report, err);
 }

@@ -91,9 +91,6 @@ enum hwt_status hwt_session_next(struct hwt_session *session, struct hwt_flow_ev
 /* Stops the workers. Starting another walk or destroying the session does that too. */
 void hwt_session_stop_walk(struct hwt_session *session);
 
-/* After a whole walk: fails if nothing could be decoded. */
-enum hwt_status hwt_session_judge_walk(const struct hwt_session *session, struct hwt_error *err);
-
 const struct hwt_recording *hwt_session_recording(const struct hwt_session *session);
 
 /* The totals and gaps of the latest decoding. */

@@ -1,6 +1,7 @@
 /* The inside of a session, and the steps that its questions share. Only session/ includes this. */
 #pragma once
 
+#include "analysis/stack_history.h"
 #include "session/outputs.h"
 #include "session/rules.h"
 #include "session/session.h"
@@ -36,6 +37,11 @@ struct hwt_session {
 	struct hwt_report_data report;
 	struct hwt_diff_data *diff; /* owned; may be NULL */
 	struct hwt_outputs outputs;
+
+	/* Only for session/prepared.h. */
+	struct hwt_stack_history *stacks; /* owned; may be NULL */
+	struct hwt_error why_no_trace;	  /* if it has only counts */
+	bool has_passed;		  /* the judgement of all the selected trace */
 };
 
 /* Every question starts here: it lists the inputs, and refuses options that cannot apply. */
@@ -60,6 +66,11 @@ bool hwt_session_reads_counts(const struct hwt_session *session);
 
 /* Merges, and opens the binaries that are found, so that their instructions can be counted. */
 enum hwt_status hwt_session_open_counts(struct hwt_session *session, struct hwt_error *err);
+
+/* The part of hwt_session_report() that comes after opening the flow or the counts. */
+enum hwt_status hwt_session_make_report(struct hwt_session *session,
+					const struct hwt_report_request *request,
+					struct hwt_report *report, struct hwt_error *err);
 
 /* The part of hwt_session_export() for formats that are made from counts. */
 enum hwt_status hwt_session_export_counts(struct hwt_session *session,

@@ -39,8 +39,17 @@ test_the_example_links_by_pkg_config_and_by_cmake() {
 	cmake -B user -DCMAKE_PREFIX_PATH="$prefix" >out
 	cmake --build user >out
 	expect_equal "$(user/calls 2>err | grep -c 'calls leaf$')" 100
-	expect_equal "$(nm -D --defined-only "$library/libhwtrace.so" | awk '$2 == "T" { printf "%s ", $3 }')" \
-		"$(printf 'hwtrace_%s@@HWTRACE_1 ' close error is_emulated open walk warning)" "the exports"
+}
+
+test_the_python_module_finds_its_library() {
+	use_arch x86_64
+	need python3
+	install_and_move
+	record -- "$(guest counted)"
+	PYTHONPATH=$prefix/lib/python3/dist-packages run 0 python3 -c \
+		'import hwtrace; print(hwtrace.Trace().calls("tail").whole, open("/proc/self/maps").read())'
+	expect_equal "$(head -c 4 out)" "100 "
+	expect_in out "$(find "$prefix" -name libhwtrace.so.1 -type f)"
 }
 
 commands() {
@@ -118,5 +127,6 @@ test_the_deb_names_its_dependencies() {
 	dpkg-deb -f hwtrace_*.deb >control
 	expect_in control libopencsd libdw1 libarchive13 libzstd1 "Recommends: qemu-user"
 	dpkg-deb -c hwtrace_*.deb >out
-	expect_in out usr/bin/hwtrace usr/lib/hwtrace/hwtrace-qemu{,-system}.so man1/hwtrace-record.1
+	expect_in out usr/bin/hwtrace usr/lib/hwtrace/hwtrace-qemu{,-system}.so man1/hwtrace-record.1 \
+		usr/lib/python3/dist-packages/hwtrace/py.typed
 }

@@ -273,3 +273,130 @@ TEST(a_walk_leaves_its_caller_alone)
 	assert_string_equal(hwt_buffer_string(&after), hwt_buffer_string(&before));
 	hwtrace_close(caller.trace);
 }
+
+/* ---- Cursors and answers. python_test.sh checks their contents on real programs. ---- */
+
+static hwtrace *open_fixture(void)
+{
+	hwtrace *trace;
+
+	assert_int_equal(hwtrace_open(&trace, fixture_path(), NULL), 0);
+	return trace;
+}
+
+static void expect_failure(hwtrace *trace, int result, const char *error)
+{
+	assert_int_equal(result, -1);
+	assert_contains(hwtrace_error(trace), error);
+}
+
+TEST(a_cursor_meets_a_pause_from_both_sides)
+{
+	const struct hwtrace_cursor_options options = {
+		sizeof(options), .kinds = HWTRACE_EVENT_PAUSE | HWTRACE_EVENT_INSTRUCTION
+	};
+	const struct hwtrace_position *position;
+	const struct hwtrace_event *event;
+	hwtrace_cursor *cursor, *left_open;
+
+	record_a_pause(false);
+
+	hwtrace *trace = open_fixture();
+	assert_string_equal(hwtrace_time_unit(trace), "ns");
+	assert_int_equal(hwtrace_cursor_open(&left_open, trace, NULL), 0);
+	assert_int_equal(hwtrace_cursor_open(&cursor, trace, &options), 0);
+	assert_int_equal(hwtrace_cursor_seek_time(cursor, 150), 0);
+	assert_int_equal(hwtrace_cursor_next(cursor, &event), 1);
+	assert_string_equal(event->pause->cause, "paused");
+	expect_failure(trace, hwtrace_cursor_position(cursor, &position), "position only");
+	assert_int_equal(hwtrace_walk(trace, NULL), 0);
+
+	assert_int_equal(hwtrace_cursor_next(cursor, &event), 1);
+	assert_int_equal(event->instruction->context->time, 300);
+	assert_int_equal(hwtrace_cursor_position(cursor, &position), 0);
+	assert_int_equal(position->instruction, 1);
+	assert_int_equal(hwtrace_cursor_next(cursor, &event), 0);
+	assert_int_equal(hwtrace_cursor_prev(cursor, &event), 1);
+	assert_int_equal(hwtrace_cursor_prev(cursor, &event), 1);
+	assert_int_equal(event->kind, HWTRACE_EVENT_PAUSE);
+	assert_int_equal(event->pause->context->time, 200);
+	hwtrace_cursor_close(cursor);
+	hwtrace_close(trace);
+}
+
+TEST(answers_are_separate_and_can_be_freed_after_the_close)
+{
+	const struct hwtrace_report *first, *second;
+	const struct hwtrace_calls *calls;
+	const struct hwtrace_stack *stack;
+
+	record_a_call_and_a_gap();
+
+	hwtrace *trace = open_fixture();
+	assert_int_equal(hwtrace_get_report(trace, NULL, &first), 0);
+	assert_int_equal(hwtrace_get_calls(trace, "callee", NULL, &calls), 0);
+	assert_int_equal(hwtrace_get_stack(trace, calls->calls[0]->position, &stack), 0);
+	assert_int_equal(hwtrace_get_report(trace, NULL, &second), 0);
+	hwtrace_free(second);
+
+	assert_int_equal(first->instructions, 3);
+	assert_string_equal(first->problems[0]->cause, "no_mapping");
+	assert_int_equal(calls->call_count, 1);
+	assert_int_equal(stack->frame_count, 2);
+	assert_false(stack->is_whole);
+	assert_string_equal(stack->frames[1]->function->name, "caller");
+	assert_ptr_equal(stack->frames[1]->function, first->functions[0]->function);
+	assert_ptr_equal(stack->frames[0]->function, calls->calls[0]->function);
+	hwtrace_close(trace);
+	hwtrace_free(first);
+	hwtrace_free(calls);
+	hwtrace_free(stack);
+}
+
+static int ask_within_walk(void *data, const struct hwtrace_branch *branch)
+{
+	hwtrace **traces = data;
+	const struct hwtrace_report *report;
+	const struct hwtrace_stack *frames;
+
+	expect_failure(traces[0], hwtrace_get_report(traces[0], NULL, &report), "a visitor cannot");
+	expect_failure(traces[1], hwtrace_get_frames(traces[1], branch->to, &frames),
+		       "this handle");
+	assert_int_equal(hwtrace_get_frames(traces[0], branch->to, &frames), 0);
+	assert_string_equal(frames->frames[0]->function->name, "caller");
+	assert_null(hwtrace_warning(traces[0], 0));
+	hwtrace_free(frames);
+	return 1;
+}
+
+TEST(a_visitor_can_ask_for_frames_but_not_decode)
+{
+	record_a_call_and_a_gap();
+
+	hwtrace *traces[] = { open_fixture(), open_fixture() };
+	struct hwtrace_visitor visitor = { sizeof(visitor), traces, .branch = ask_within_walk };
+	assert_int_equal(hwtrace_walk(traces[0], &visitor), 1);
+	hwtrace_close(traces[0]);
+	hwtrace_close(traces[1]);
+}
+
+TEST(no_option_is_ignored)
+{
+	struct hwtrace_options options = { sizeof(options), .flags = 1 << 20 };
+	const struct hwtrace_report *report;
+	hwtrace_cursor *cursor;
+	hwtrace *trace;
+
+	record_a_call_and_a_gap();
+	expect_open(&options, fixture_path(), "flags has the bits 0x100000");
+	options = (struct hwtrace_options){ sizeof(options), .raw = "etm" };
+	expect_open(&options, fixture_path(), "raw takes one of intel_pt, cs_etm");
+
+	options = (struct hwtrace_options){ sizeof(options), .per_thread = 1,
+					    .flags = HWTRACE_STRICT };
+	assert_int_equal(hwtrace_open(&trace, fixture_path(), &options), 0);
+	expect_failure(trace, hwtrace_walk(trace, NULL), "strict mode");
+	expect_failure(trace, hwtrace_get_report(trace, NULL, &report), "only to a walk");
+	expect_failure(trace, hwtrace_cursor_open(&cursor, trace, NULL), "only to a walk");
+	hwtrace_close(trace);
+}
