@@ -7,7 +7,6 @@
 #include "decoders/intel-pt/packet.h"
 
 #define ALIGNMENT 8
-#define MTC_SIZE 2
 
 struct densifier {
 	uint64_t *seed;
@@ -49,7 +48,7 @@ void densify_pt(struct hwt_cursor sparse, const struct hwt_pt_metadata *pt, uint
 
 		/* An MTC that repeats the last takes no time, so later times stay right. */
 		if (last_mtc && !pick(seed, between_mtcs))
-			put_packet(&d, last_mtc, MTC_SIZE, true);
+			put_packet(&d, last_mtc, HWT_PT_MTC_SIZE, true);
 		put_packet(&d, start, size, !pick(seed, 6));
 	}
 }

@@ -200,7 +200,8 @@ struct variant {
 
 HWT_INLINE uint64_t bytes_at(const struct loop *l, size_t offset)
 {
-	struct hwt_cursor bytes = hwt_cursor_over(l->packets.at + offset, sizeof(uint64_t));
+	const uint8_t *at = l->packets.at + offset;
+	struct hwt_cursor bytes = { .at = at, .end = at + sizeof(uint64_t) };
 
 	return hwt_cursor_u64(&bytes);
 }

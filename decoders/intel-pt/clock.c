@@ -5,24 +5,28 @@
 #define TMA_CRYSTAL_BITS 16
 
 /*
- * Steps over short TNTs, PADs and TIPs, which are nearly all of a trace. Which of them comes next
- * cannot be predicted, so this finds their sizes without branching.
+ * The size of the short TNTs and PADs that `bytes` start with, and of the TIP after them. Those are
+ * nearly all of a trace. Which of them comes next cannot be predicted, so this does not branch.
  */
-static const uint8_t *skip_common_packets(struct hwt_cursor packets)
+HWT_INLINE size_t common_size(uint64_t bytes, unsigned most_bytes)
 {
-	const uint64_t ones = UINT64_C(0x01010101010101), limit = HWT_BIT(56);
+	const uint64_t ones = UINT64_C(0x01010101010101), limit = HWT_BIT(8 * most_bytes);
 
-	for (size_t size = 1; size && hwt_cursor_left(&packets) >= 2 * sizeof(uint64_t);) {
+	/* Every even byte is a packet by itself, but for the one that starts longer ones. */
+	uint64_t others = bytes ^ ones * HWT_PT_OP_EXTENDED;
+	uint64_t extended = ((others - ones) & ~others) >> 7;
+	unsigned even = (unsigned)__builtin_ctzll(((bytes | extended) & ones) | limit) / 8;
+
+	return even + hwt_pt_tip_sizes[(uint8_t)(bytes >> 8 * even)];
+}
+
+static const uint8_t *skip_common_packets(struct hwt_cursor packets, const uint8_t *until)
+{
+	for (size_t size = 1;
+	     size && packets.at <= until && hwt_cursor_left(&packets) >= 2 * sizeof(uint64_t);) {
 		struct hwt_cursor ahead = packets;
-		uint64_t bytes = hwt_cursor_u64(&ahead);
 
-		/* Every even byte is a packet by itself, but for the one that starts longer ones.
-		 */
-		uint64_t others = bytes ^ ones * HWT_PT_OP_EXTENDED;
-		uint64_t extended = ((others - ones) & ~others) >> 7;
-		unsigned even = (unsigned)__builtin_ctzll(((bytes | extended) & ones) | limit) / 8;
-
-		size = even + hwt_pt_tip_sizes[(uint8_t)(bytes >> 8 * even)];
+		size = common_size(hwt_cursor_u64(&ahead), 7);
 		packets.at += size;
 	}
 	return packets.at;
@@ -46,12 +50,14 @@ static bool skip_toggle(uint8_t first, struct hwt_cursor *packets)
 	       size <= hwt_min(hwt_cursor_left(packets), 9) && hwt_cursor_skip(packets, size);
 }
 
-/* Moves to the next timing packet or PIP, or to the end. */
-static void seek_timing(struct hwt_pt_parser *parser, struct hwt_cursor *packets)
+/* Moves to the next timing packet or PIP, or to the end. It may stop at any packet after `until`.
+ */
+static void seek_timing(struct hwt_pt_parser *parser, struct hwt_cursor *packets,
+			const uint8_t *until)
 {
-	for (;;) {
+	while (packets->at <= until) {
 		if (!parser->item_size)
-			packets->at = skip_common_packets(*packets);
+			packets->at = skip_common_packets(*packets, until);
 
 		struct hwt_cursor next = *packets, ahead = next;
 		uint16_t opcode = hwt_cursor_u16(&ahead);
@@ -142,7 +148,7 @@ static uint64_t next_exact_ticks(const struct hwt_pt_clock *clock)
 	struct hwt_pt_parser parser = clock->parser;
 	struct hwt_pt_exact_time exact = clock->exact;
 
-	for (; hwt_cursor_left(&ahead); seek_timing(&parser, &ahead)) {
+	for (; hwt_cursor_left(&ahead); seek_timing(&parser, &ahead, ahead.end)) {
 		struct hwt_pt_packet packet = hwt_pt_read_packet(&parser, &ahead);
 
 		if (take_exact_time(clock, &exact, &packet))
@@ -168,10 +174,34 @@ static void take_cbr(struct hwt_pt_clock *clock, unsigned core_ratio)
 	clock->core_ratio = core_ratio;
 }
 
+/* Sums up the CYCs among common packets, as far as it can before `end`. */
+static void take_cycs(struct hwt_pt_clock *clock, const uint8_t *end)
+{
+	struct hwt_cursor packets = { .at = clock->packets.at, .end = end };
+	uint64_t cycles = 0;
+
+	for (size_t size = 1; size && hwt_cursor_left(&packets) >= 2 * sizeof(uint64_t);) {
+		struct hwt_cursor ahead = packets;
+		uint64_t bytes = hwt_cursor_u64(&ahead);
+		struct hwt_pt_cyc cyc = hwt_pt_short_cyc(bytes);
+
+		cycles += cyc.cycles;
+		size = cyc.size + common_size(bytes >> 8 * cyc.size, 5);
+		packets.at += size;
+	}
+	clock->cycles += cycles;
+	clock->packets.at = packets.at;
+}
+
 static uint64_t estimate(struct hwt_pt_clock *clock, const uint8_t *at)
 {
+	const uint8_t *until = clock->looks_ahead ? clock->packets.end : at;
+
 	for (; hwt_cursor_left(&clock->packets) && clock->packets.at <= at;
-	     seek_timing(&clock->parser, &clock->packets)) {
+	     seek_timing(&clock->parser, &clock->packets, until)) {
+		if (!clock->parser.item_size && hwt_pt_is_cyc(*clock->packets.at))
+			take_cycs(clock, at);
+
 		struct hwt_pt_packet packet = hwt_pt_read_packet(&clock->parser, &clock->packets);
 
 		clock->latest_exact = hwt_max(clock->latest_exact, clock->exact.ticks);
@@ -233,6 +263,7 @@ void hwt_pt_clock_start_in_guest(struct hwt_pt_clock *clock, struct hwt_cursor p
 
 const uint8_t *hwt_pt_clock_find(struct hwt_pt_clock clock, uint64_t ticks, const uint8_t *end)
 {
+	clock.looks_ahead = true;
 	for (const uint8_t *at; clock.limit >= ticks && (at = clock.packets.at) < end;) {
 		if (hwt_pt_clock_at(&clock, at) >= ticks)
 			return at;

@@ -26,7 +26,13 @@ struct hwt_pt_exact_time {
 struct hwt_pt_clock {
 	const struct hwt_pt_metadata *pt; /* borrowed */
 	uint64_t reference;	   /* a nearby TSC value, for the byte that packets leave out */
-	struct hwt_cursor packets; /* at the next packet that matters to it */
+	struct hwt_cursor packets; /* those that it has yet to read */
+
+	/*
+	 * The caller sets this to know how long a time holds: `packets` is then at the next that
+	 * matters to the clock. That may be far off, so it is not worth finding otherwise.
+	 */
+	bool looks_ahead;
 	struct hwt_pt_parser parser;
 	struct hwt_pt_exact_time exact;
 

@@ -51,16 +51,7 @@ void hwt_pt_cycles_replace_site(struct hwt_pt_cycles *cycles, struct hwt_pt_cycl
 		ref = hwt_graph_find(graph, hwt_block_successor(ref, true));
 		insns += ref.block->insns;
 	}
-
-	enum hwt_exit exit = ref.block->last.exit;
-	*site = (struct hwt_pt_cycle_site){
-		address,
-		graph->generation,
-		ref.block,
-		insns,
-		.takes_packet = { exit == HWT_EXIT_CONDITIONAL || exit == HWT_EXIT_RETURN,
-				  hwt_exit_is_indirect(exit) && exit != HWT_EXIT_FAR },
-	};
+	*site = (struct hwt_pt_cycle_site){ address, graph->generation, ref.block, .insns = insns };
 }
 
 void hwt_pt_cycles_finish(struct hwt_pt_cycles *cycles)

@@ -18,8 +18,7 @@ struct hwt_pt_cycle_site {
 	uint64_t address;
 	const uint64_t *generation;
 	const struct hwt_block *block; /* that the branch ends */
-	uint32_t insns;		       /* up to and with it */
-	bool takes_packet[2];	       /* a TNT; a TIP */
+	uint64_t insns;		       /* up to and with it */
 	struct hwt_cycle_sum sum;
 };
 

@@ -147,6 +147,7 @@ static void carry_state(struct decoder *d, struct hwt_pt_sync *sync, bool is_fir
 		return;
 	}
 	start_clock(&period->clock, walker->metadata, walker->segment, sync->psb);
+	period->clock.looks_ahead = walker->wants_times;
 	if (is_first)
 		start_fragment(&period->clock, sync, &period->next, d->ahead, walker->metadata);
 }

@@ -97,6 +97,7 @@ enum {
 /* An OVF packet's two bytes, as a little-endian number. */
 #define HWT_PT_OVF_BYTES (HWT_PT_EXT_OVF << 8 | HWT_PT_OP_EXTENDED)
 
+#define HWT_PT_MTC_SIZE 2
 #define HWT_PT_PSB_SIZE 16
 #define HWT_PT_PSB_HALF UINT64_C(0x8202820282028202)
 
@@ -137,12 +138,33 @@ extern const uint8_t hwt_pt_tip_sizes[256];
 
 static inline bool hwt_pt_is_short_tnt(uint8_t first_byte)
 {
-	return !(first_byte & 1) && first_byte > HWT_PT_OP_EXTENDED;
+	return !(first_byte & 1) & (first_byte > HWT_PT_OP_EXTENDED);
 }
 
 static inline bool hwt_pt_is_cyc(uint8_t first_byte)
 {
 	return (first_byte & 3) == 3;
+}
+
+struct hwt_pt_cyc {
+	unsigned size; /* 0 if there is none */
+	uint64_t cycles;
+};
+
+/*
+ * The CYC of one or two bytes that `bytes` start with. One that erratum
+ * SKD007 may have cut short with an OVF is left to hwt_pt_read_packet().
+ */
+HWT_INLINE struct hwt_pt_cyc hwt_pt_short_cyc(uint64_t bytes)
+{
+	uint64_t is_longer = bytes >> 2 & 1;
+
+	if (hwt_unlikely(!hwt_pt_is_cyc((uint8_t)bytes) || (bytes & 0x104) == 0x104 ||
+			 (uint16_t)(bytes >> 8) == HWT_PT_OVF_BYTES))
+		return (struct hwt_pt_cyc){ 0, 0 };
+	return (struct hwt_pt_cyc){ 1 + (unsigned)is_longer,
+				    hwt_field(bytes, 3, 5) |
+					    (hwt_field(bytes, 9, 7) << 5 & -is_longer) };
 }
 
 /* The payload size of an IP packet; more than 8 for a reserved form. */

@@ -1,13 +1,16 @@
 /*
  * The key of a cached path is a few short TNT or PAD packets, and the TIP after them if there is
- * one.
+ * one. Where no times are needed, timing packets are stepped over.
  */
 #include "decoders/intel-pt/paths.h"
 
+#include "decoders/intel-pt/split.h"
 #include "decoders/path_cursor.h"
 
 #define HAS_TARGET 1 /* a tag in the bits below the address */
-#define LONGEST_INPUT (HWT_PATH_PACKETS + 9)
+
+/* The most that a step reads: seven TNTs or PADs, a CYC, and the word in which a TIP starts. */
+#define LONGEST_INPUT (7 + 2 + 8)
 
 static bool pass_direct(struct hwt_path_builder *builder)
 {
@@ -93,110 +96,215 @@ static const uint64_t tip_masks[256] = {
 	[HWT_PT_IP_LOW_48 << 5 | HWT_PT_OP_TIP] = 0xffffffffffff,
 };
 
-/* Where no times are needed, the commonest timing packets are simply stepped over. */
-HWT_INLINE size_t timing_size(uint64_t bytes)
-{
-	uint8_t first = (uint8_t)bytes;
+/* What the loops work on. They are inlined, so that this stays in registers. */
+struct loop {
+	struct hwt_path_cursor *cursor;
+	struct hwt_cursor packets;
+	uint64_t last_ip;
+	unsigned errata;
+};
 
-	if (first == HWT_PT_OP_MTC)
-		return 2;
-	if ((bytes & 0x107) == 7) /* a CYC of two bytes, unless erratum SKD007 has cut it short */
-		return (uint16_t)(bytes >> 8) == HWT_PT_OVF_BYTES ? 0 : 2;
-	return (first & 7) == 3;
-}
-
-/* The value of a packet that timing_size() knows, if it is a CYC. */
-HWT_INLINE uint64_t cycles_in(uint64_t bytes)
-{
-	uint64_t high = bytes & 4 ? hwt_field(bytes, 9, 7) << 5 : 0;
-
-	return hwt_pt_is_cyc((uint8_t)bytes) ? hwt_field(bytes, 3, 5) | high : 0;
-}
-
-/* What the loop keeps of the walker's cycles. `counted` is in the cursor's instructions. */
+/* What a loop keeps of the walker's cycles. `counted` is in the cursor's instructions. */
 struct counter {
 	struct hwt_pt_cycles *cycles;
 	uint64_t due, counted;
 };
 
-/* Gives the cycles that are due to the packet's first branch. False if the code has no such branch.
- */
-HWT_INLINE bool charge(struct counter *counter, const struct hwt_path_cursor *c, uint8_t first)
+HWT_INLINE void add_cycles(struct counter *counter, uint64_t cycles)
 {
-	struct hwt_pt_cycle_site *site =
-		hwt_pt_cycles_site(counter->cycles, hwt_path_address(c->ip));
-	uint64_t now = (uint32_t)c->totals + (uint64_t)site->insns;
+	if (counter)
+		counter->due += cycles;
+}
 
-	if (hwt_unlikely(!site->takes_packet[first & 1] || first == HWT_PT_OP_EXTENDED))
+HWT_INLINE uint64_t bytes_at(const struct loop *l, size_t offset)
+{
+	const uint8_t *at = l->packets.at + offset;
+	struct hwt_cursor bytes = { .at = at, .end = at + sizeof(uint64_t) };
+
+	return hwt_cursor_u64(&bytes);
+}
+
+/*
+ * Replays the TNTs in `*bits`, and the TIP at `offset` if its `header` says that it is one. If it
+ * cannot, `*bits` says how much is done. Which packet comes next is as hard to predict as the
+ * traced program, so this and the loops use masks in place of conditional branches.
+ */
+HWT_INLINE bool replay(struct loop *l, uint32_t *bits, size_t offset, uint8_t header,
+		       bool has_transfers)
+{
+	uint64_t given = tip_masks[header], has_target = given & HAS_TARGET;
+	uint64_t target = (l->last_ip & ~given) |
+			  ((uint64_t)hwt_sign_extend(bytes_at(l, offset) >> 8, 48) & given);
+	struct hwt_path_input input = { hwt_path_word(target, HAS_TARGET) & -has_target, *bits };
+
+	if (hwt_unlikely(!hwt_path_cursor_take(l->cursor, &input, extend, true, has_transfers))) {
+		*bits = input.bits;
 		return false;
-	hwt_cycle_sum_add(&site->sum,
-			  (struct hwt_cycle_sum){ 1, counter->due, now - counter->counted });
-	counter->counted = now;
-	counter->due = 0;
+	}
+	l->last_ip = target;
+	return true;
+}
+
+/* Moves past the last of `size` bytes of TNTs that is begun, and returns its unused bits. */
+HWT_INLINE uint32_t give_up(struct loop *l, uint32_t bits, size_t size)
+{
+	struct progress next = progress_of(bits, hwt_path_done(bits));
+
+	l->packets.at += hwt_min(next.packets, size);
+	return next.bits;
+}
+
+/* Takes an MTC, or a CYC of any length. */
+HWT_INLINE bool take_timing(struct loop *l, uint8_t header, struct counter *counter)
+{
+	if (hwt_likely(header == HWT_PT_OP_MTC))
+		return hwt_cursor_skip(&l->packets, HWT_PT_MTC_SIZE);
+
+	struct hwt_cursor after = l->packets;
+	struct hwt_pt_packet packet =
+		hwt_pt_read_packet(&(struct hwt_pt_parser){ l->errata, 0 }, &after);
+
+	if (packet.kind != HWT_PT_CYC)
+		return false;
+	add_cycles(counter, packet.value);
+	l->packets.at = after.at;
 	return true;
 }
 
 /*
- * Which packet comes next is as hard to predict as the traced program, so this uses masks in place
- * of conditional branches.
+ * How many bits of `bytes` are short TNTs that fit in a key, or PADs. Hardware pads before many
+ * TIPs, and a short key ends in zeros anyway, so those cost nothing.
  */
-HWT_INLINE uint32_t take_packets(struct hwt_path_cursor *c, struct hwt_cursor *packets,
-				 uint64_t *last_ip, bool timed, bool has_transfers,
-				 struct counter *counter)
+HWT_INLINE unsigned tnt_width(uint64_t bytes)
 {
-	while (hwt_cursor_left(packets) >= LONGEST_INPUT) {
-		struct hwt_cursor ahead = *packets;
-		uint64_t bytes = hwt_cursor_u64(&ahead);
-		uint32_t ends =
-			((uint32_t)bytes & 0x01010101) | 1u << 8 * HWT_PATH_PACKETS; /* odd bytes */
-		unsigned width = (unsigned)__builtin_ctz(ends);
+	const uint64_t odd = 0x010101, beyond_key = ~hwt_mask(8 * HWT_PATH_PACKETS);
+
+	return (unsigned)__builtin_ctzll((bytes & (odd | beyond_key)) | HWT_BIT(56)) & ~7u;
+}
+
+HWT_INLINE uint32_t take_packets(struct loop *l, bool skips_timing, bool has_transfers)
+{
+	while (hwt_cursor_left(&l->packets) >= LONGEST_INPUT) {
+		uint64_t bytes = bytes_at(l, 0);
+		unsigned width = tnt_width(bytes);
 		uint8_t header = (uint8_t)(bytes >> width);
 		size_t size = width / 8 + hwt_pt_tip_sizes[header];
+		uint32_t bits = (uint32_t)(bytes & (HWT_BIT(width) - 1));
 
 		if (hwt_unlikely(!size)) {
-			if (timed || !timing_size(bytes))
+			if (!skips_timing || !take_timing(l, header, NULL))
 				break;
-			packets->at += timing_size(bytes);
-			if (counter)
-				counter->due += cycles_in(bytes);
-			continue;
+		} else if (replay(l, &bits, width / 8, header, has_transfers)) {
+			l->packets.at += size;
+		} else {
+			return give_up(l, bits, width / 8);
 		}
-		if (counter && counter->due && hwt_unlikely(!(uint8_t)bytes)) {
-			packets->at++; /* a PAD, which says nothing of the branch to come */
-			continue;
-		}
-		if (counter && counter->due && !charge(counter, c, (uint8_t)bytes))
-			break;
-		ahead.at = packets->at + width / 8;
-		ahead.end = ahead.at + sizeof(uint64_t);
-
-		uint64_t given = tip_masks[header], has_target = given & HAS_TARGET;
-		uint64_t target =
-			(*last_ip & ~given) |
-			((uint64_t)hwt_sign_extend(hwt_cursor_u64(&ahead) >> 8, 48) & given);
-		struct hwt_path_input input = { hwt_path_word(target, HAS_TARGET) & -has_target,
-						(uint32_t)bytes & ((1u << width) - 1) };
-
-		if (hwt_unlikely(!hwt_path_cursor_take(c, &input, extend, true, has_transfers))) {
-			struct progress next = progress_of(input.bits, hwt_path_done(input.bits));
-
-			packets->at += hwt_min(next.packets, width / 8);
-			return next.bits;
-		}
-		*last_ip = target;
-		packets->at += size;
 	}
 	return 1;
 }
 
-HWT_INLINE uint32_t take_counted_packets(struct hwt_pt_period *period, struct hwt_path_cursor *c,
-					 struct hwt_cursor *packets, uint64_t *last_ip)
+/*
+ * Gives the cycles that are due to the first branch of a path, which was replayed from `ip` when
+ * the cursor had `totals`.
+ */
+HWT_INLINE void charge(struct counter *counter, uint64_t ip, uint64_t totals)
+{
+	if (!counter || hwt_unlikely(!counter->due))
+		return;
+
+	struct hwt_pt_cycle_site *site = hwt_pt_cycles_site(counter->cycles, hwt_path_address(ip));
+	uint64_t now = (uint32_t)totals + site->insns;
+
+	hwt_cycle_sum_add(&site->sum,
+			  (struct hwt_cycle_sum){ 1, counter->due, now - counter->counted });
+	counter->counted = now;
+	counter->due = 0;
+}
+
+/*
+ * Replays the TNT or TIP that is next, without moving past it. Returns 0 if that succeeds, and
+ * otherwise as give_up().
+ */
+HWT_INLINE uint32_t replay_one(struct loop *l, uint8_t header, struct counter *counter)
+{
+	uint64_t ip = l->cursor->ip, totals = l->cursor->totals;
+	uint32_t bits = header & ~(uint32_t)tip_masks[header];
+
+	if (replay(l, &bits, 0, header, false)) {
+		charge(counter, ip, totals);
+		return 0;
+	}
+	if (!hwt_path_done(bits))
+		return 1;
+	charge(counter, ip, totals);
+	return give_up(l, bits, 1);
+}
+
+/* Returns as replay_one(). */
+HWT_INLINE uint32_t take_split(struct loop *l, const struct hwt_pt_split *split,
+			       struct counter *counter)
+{
+	const uint8_t *start = l->packets.at;
+	uint64_t cycles = 0;
+
+	for (size_t i = 0; i < split->count; i++) {
+		l->packets.at = start + split->offsets[i];
+		add_cycles(counter, split->cycles_before[i] - cycles);
+		cycles = split->cycles_before[i];
+
+		uint32_t rest = replay_one(l, (uint8_t)bytes_at(l, 0), counter);
+		if (hwt_unlikely(rest))
+			return rest;
+	}
+	l->packets.at = start + split->size;
+	add_cycles(counter, split->cycles - cycles);
+	return 0;
+}
+
+/* Takes some PADs, a CYC and one more packet. Returns as replay_one(). */
+HWT_INLINE uint32_t take_step(struct loop *l, struct counter *counter)
+{
+	l->packets.at += (unsigned)__builtin_ctzll(bytes_at(l, 0) | HWT_BIT(56)) / 8;
+
+	uint64_t bytes = bytes_at(l, 0);
+	struct hwt_pt_cyc cyc = hwt_pt_short_cyc(bytes);
+	uint8_t header = (uint8_t)(bytes >> 8 * cyc.size);
+	size_t size = hwt_pt_is_short_tnt(header) + hwt_pt_tip_sizes[header];
+
+	l->packets.at += cyc.size;
+	add_cycles(counter, cyc.cycles);
+	if (hwt_unlikely(!size))
+		return header == HWT_PT_OP_PAD || take_timing(l, header, counter) ? 0 : 1;
+
+	uint32_t rest = replay_one(l, header, counter);
+	if (hwt_likely(!rest))
+		l->packets.at += size;
+	return rest;
+}
+
+/* Where nearly every packet has a CYC, a key is one packet. `counter` may be NULL. */
+HWT_INLINE uint32_t take_packets_with_cycs(struct loop *l, struct counter *counter)
+{
+	uint32_t rest = 0;
+
+	for (struct hwt_pt_split split; !rest && hwt_pt_split(l->packets, &split);) {
+		if (split.size)
+			rest = take_split(l, &split, counter);
+		else if (!take_timing(l, (uint8_t)bytes_at(l, 0), counter))
+			return 1;
+	}
+	while (!rest && hwt_cursor_left(&l->packets) >= LONGEST_INPUT)
+		rest = take_step(l, counter);
+	return rest ? rest : 1;
+}
+
+HWT_INLINE uint32_t take_counted_packets(struct loop *l, struct hwt_pt_period *period)
 {
 	struct hwt_walker *walker = period->walker;
 	uint64_t passed = hwt_walker_instructions_passed(walker);
 	struct counter counter = { &period->cycles, period->cycles.held,
 				   walker->counted_instructions - passed };
-	uint32_t bits = take_packets(c, packets, last_ip, false, false, &counter);
+	uint32_t bits = take_packets_with_cycs(l, &counter);
 
 	period->cycles.held = counter.due;
 	walker->counted_instructions = counter.counted + passed;
@@ -212,40 +320,47 @@ static bool counts_in_loop(struct hwt_pt_period *period)
 	       hwt_pt_cycles_prepare_sites(&period->cycles);
 }
 
+/* Chooses among the copies of the loops. */
+HWT_INLINE uint32_t take_packets_for_sink(struct loop *l, struct hwt_pt_period *period, bool counts)
+{
+	const struct hwt_walker *walker = period->walker;
+
+	if (counts)
+		return take_counted_packets(l, period);
+	if (walker->paths.has_transfers)
+		return take_packets(l, false, true);
+	if (!walker->timed && (walker->metadata->pt.config & HWT_PT_CONFIG_CYC))
+		return take_packets_with_cycs(l, NULL);
+	return take_packets(l, !walker->timed, false);
+}
+
 uint32_t hwt_pt_take_paths(struct hwt_pt_period *period, uint64_t *ip,
 			   struct hwt_return_stack *returns)
 {
-	struct hwt_cursor packets = period->reader.packets;
-	uint64_t last_ip = period->reader.last_ip;
+	struct hwt_pt_reader *reader = &period->reader;
+	const uint8_t *at = reader->packets.at;
 	struct hwt_path_cursor start;
 
 	if (period->walker->counts_cycles)
-		hwt_pt_cycles_read(&period->cycles, packets.at);
+		hwt_pt_cycles_read(&period->cycles, at);
 
 	bool counts = counts_in_loop(period);
 	if (period->walker->due_cycles || (period->cycles.held && !counts) ||
-	    packets.at >= period->change.at || !hwt_path_fits(last_ip) ||
+	    at >= period->change.at || hwt_cursor_left(&reader->packets) < LONGEST_INPUT ||
+	    !hwt_path_fits(reader->last_ip) ||
 	    !hwt_path_cursor_start(&start, &period->walker->paths, *ip, returns,
 				   HWT_RETURN_STACK_DEPTH))
 		return 1;
-	packets = hwt_cursor_split(&packets,
-				   hwt_min(hwt_min(hwt_cursor_left(&packets),
-						   (size_t)(period->change.at - packets.at)),
-					   HWT_PATH_MOST_BYTES));
 
-	/* A copy that does not escape, so it stays in registers. */
-	struct hwt_path_cursor c = start;
-	uint32_t bits;
+	size_t size = hwt_min(hwt_cursor_left(&reader->packets), (size_t)(period->change.at - at));
+	struct hwt_path_cursor c =
+		start; /* a copy that does not escape, so it stays in registers */
+	struct loop l = { &c, hwt_cursor_over(at, hwt_min(size, HWT_PATH_MOST_BYTES)),
+			  reader->last_ip, reader->parser.errata };
+	uint32_t bits = take_packets_for_sink(&l, period, counts);
 
-	if (counts)
-		bits = take_counted_packets(period, &c, &packets, &last_ip);
-	else if (c.cache->has_transfers)
-		bits = take_packets(&c, &packets, &last_ip, true, true, NULL);
-	else
-		bits = take_packets(&c, &packets, &last_ip, period->walker->timed, false, NULL);
-	*ip = hwt_path_cursor_stop(c, returns, (size_t)(packets.at - period->reader.packets.at));
-	period->cycles.packets.at = packets.at;
-	period->reader.packets.at = packets.at;
-	period->reader.last_ip = last_ip;
+	*ip = hwt_path_cursor_stop(c, returns, (size_t)(l.packets.at - at));
+	period->cycles.packets.at = reader->packets.at = l.packets.at;
+	reader->last_ip = l.last_ip;
 	return bits;
 }
