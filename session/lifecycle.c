@@ -200,6 +200,7 @@ enum hwt_status hwt_session_open_flow(struct hwt_session *session, struct hwt_er
 void hwt_session_close_recording(struct hwt_session *session)
 {
 	hwt_session_stop_walk(session);
+	hwt_stack_history_destroy(&session->stacks);
 	hwt_flow_fini(&session->flow);
 	hwt_recording_close(&session->recording);
 	memset(&session->flow, 0, sizeof(session->flow));

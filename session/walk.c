@@ -35,5 +35,4 @@ enum hwt_status hwt_session_next(struct hwt_session *session, struct hwt_flow_ev
 void hwt_session_stop_walk(struct hwt_session *session)
 {
 	hwt_flow_cursor_destroy(&session->cursor);
-	hwt_stack_history_destroy(&session->stacks);
 }

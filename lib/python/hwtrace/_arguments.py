@@ -67,10 +67,9 @@ def id_list(ids: Ids | None) -> str | None:
     if ids is None or isinstance(ids, str):
         return ids
     if isinstance(ids, bytes):
-        return os.fsdecode(ids)
-    if isinstance(ids, Iterable):
-        return ",".join(str(operator.index(one)) for one in ids)
-    return str(operator.index(ids))
+        raise TypeError(f"expected numbers or a str, not {ids!r}")
+    numbers: Iterable[Any] = ids if isinstance(ids, Iterable) else [ids]
+    return ",".join(str(operator.index(one)) for one in numbers)
 
 
 def time_range(times: Times | None) -> str | None:
