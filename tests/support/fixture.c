@@ -1,5 +1,6 @@
 #include "tests/support/fixture.h"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -237,6 +238,30 @@ void fixture_file(const char *name, const void *bytes, size_t size)
 	assert_int_equal(fclose(file), 0);
 	fixture_keep_seed(strcmp(name, "perf.data") == 0 ? "perf_data" : "jitdump", NULL, bytes,
 			  size);
+}
+
+void fixture_kcore(const char *name, uint16_t machine, uint64_t address, const void *code,
+		   size_t size)
+{
+	struct hwt_buffer core HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	const Elf64_Ehdr header = {
+		.e_ident = { 0x7f, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT },
+		.e_type = ET_CORE,
+		.e_machine = machine,
+		.e_version = EV_CURRENT,
+		.e_phoff = sizeof(Elf64_Ehdr),
+		.e_ehsize = sizeof(Elf64_Ehdr),
+		.e_phentsize = sizeof(Elf64_Phdr),
+		.e_phnum = 1,
+	};
+	const Elf64_Phdr load = {
+		PT_LOAD, PF_R | PF_X, sizeof(header) + sizeof(load), address, 0, size, size, 1
+	};
+
+	hwt_buffer_put(&core, &header, sizeof(header));
+	hwt_buffer_put(&core, &load, sizeof(load));
+	hwt_buffer_put(&core, code, size);
+	fixture_file(name, core.bytes, core.size);
 }
 
 int fixture_shell(const char *command)
