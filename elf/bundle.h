@@ -11,8 +11,9 @@
 
 enum hwt_bundle_role {
 	HWT_BUNDLED_CODE,  /* a program, library, kernel, module, jitdump or --image */
-	HWT_BUNDLED_DEBUG, /* its separate debug file */
+	HWT_BUNDLED_DEBUG, /* its separate debug file, or a file that debug information links to */
 	HWT_BUNDLED_NAMES, /* all its functions, in the form of a perf map */
+	HWT_BUNDLED_SNAPSHOT, /* an Arm snapshot's .ini file or buffer */
 	HWT_BUNDLE_ROLES,
 };
 

@@ -1,5 +1,7 @@
 #include "elf/dwarf.h"
 
+#include <dwarf.h>
+
 #include "base/compress.h"
 #include "base/text.h"
 
@@ -79,14 +81,9 @@ static bool is_unchanged(const struct hwt_file *again, const struct stat *before
 }
 
 /* Only from a descriptor does libdw learn the folder in which to look for .dwo and dwz files. */
-static bool open_by_path(struct hwt_dwarf *dwarf, const struct hwt_elf *file)
+static bool open_by_descriptor(struct hwt_dwarf *dwarf, const struct hwt_elf *file, int fd)
 {
-	struct hwt_file again HWT_CLEANUP(hwt_file_close) = { 0 };
-	struct hwt_error ignored;
-
-	if (!file->lazy || hwt_file_open(&again, file->lazy->path, &ignored) != HWT_OK ||
-	    !is_unchanged(&again, &file->lazy->status) ||
-	    !(dwarf->elf = elf_begin(again.fd, ELF_C_READ, NULL)))
+	if (!(dwarf->elf = elf_begin(fd, ELF_C_READ, NULL)))
 		return false;
 	prepare_sections(dwarf, file);
 	dwarf->handle = dwarf_begin_elf(dwarf->elf, DWARF_C_READ, NULL);
@@ -94,9 +91,42 @@ static bool open_by_path(struct hwt_dwarf *dwarf, const struct hwt_elf *file)
 	return true;
 }
 
+static bool open_by_path(struct hwt_dwarf *dwarf, const struct hwt_elf *file)
+{
+	struct hwt_file again HWT_CLEANUP(hwt_file_close) = { 0 };
+	struct hwt_error ignored;
+
+	return hwt_file_open(&again, file->lazy->path, &ignored) == HWT_OK &&
+	       is_unchanged(&again, &file->lazy->status) &&
+	       open_by_descriptor(dwarf, file, again.fd);
+}
+
+enum hwt_status hwt_dwarf_open_copy(struct hwt_dwarf *dwarf, const struct hwt_elf *file, int fd,
+				    struct hwt_error *err)
+{
+	struct hwt_output out HWT_CLEANUP(hwt_output_fini) = { "a temporary file", .fd = fd };
+	struct hwt_cursor bytes = hwt_elf_bytes(file, 0, file->size);
+
+	HWT_TRY(hwt_output_write(&out, bytes.at, hwt_cursor_left(&bytes), err));
+	HWT_TRY(hwt_output_flush(&out, err));
+	hwt_dwarf_close(dwarf);
+	return open_by_descriptor(dwarf, file, fd) ? HWT_OK : hwt_no_memory(err);
+}
+
+/* Decompressing changes the section headers, so it needs a copy of a file that is only in memory.
+ */
+static bool open_if_compressed(struct hwt_dwarf *dwarf, const struct hwt_elf *file)
+{
+	int fd HWT_CLEANUP(hwt_close) = -1;
+	struct hwt_error ignored;
+
+	return hwt_dwarf_size(file).decompressed && hwt_temporary_file(&fd, &ignored) == HWT_OK &&
+	       hwt_dwarf_open_copy(dwarf, file, fd, &ignored) == HWT_OK;
+}
+
 void hwt_dwarf_open(struct hwt_dwarf *dwarf, const struct hwt_elf *file)
 {
-	if (!file->machine || open_by_path(dwarf, file))
+	if (!file->machine || (file->lazy ? open_by_path : open_if_compressed)(dwarf, file))
 		return;
 	hwt_elf_load_sections(file, ".debug_");
 	hwt_elf_load_sections(file, ".zdebug_");
@@ -140,6 +170,13 @@ const char *hwt_die_string(Dwarf_Die *die, unsigned name)
 	Dwarf_Attribute attribute;
 
 	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+const char *hwt_die_dwo_name(Dwarf_Die *skeleton)
+{
+	const char *name = hwt_die_string(skeleton, DW_AT_dwo_name);
+
+	return name ? name : hwt_die_string(skeleton, DW_AT_GNU_dwo_name);
 }
 
 uint64_t hwt_die_number(Dwarf_Die *die, unsigned name)

@@ -10,8 +10,6 @@
 #include "base/read_log.h"
 #include "perfdata/format.h"
 
-#define DEBUG_ROOT "/usr/lib/debug"
-
 struct query {
 	struct hwt_search *search;
 	const struct hwt_build_id *id;
@@ -318,8 +316,8 @@ void hwt_search_find_vmlinux(struct hwt_search *search, const char *release,
 			     const struct hwt_build_id *id, struct hwt_found_file *found)
 {
 	static const char *const usual[][2] = {
-		{ DEBUG_ROOT "/boot/vmlinux-", "" },
-		{ DEBUG_ROOT "/lib/modules/", "/vmlinux" },
+		{ HWT_DEBUG_ROOT "/boot/vmlinux-", "" },
+		{ HWT_DEBUG_ROOT "/lib/modules/", "/vmlinux" },
 		{ "/boot/vmlinux-", "" },
 		{ "/lib/modules/", "/build/vmlinux" },
 	};
@@ -368,11 +366,11 @@ static bool try_debug_link(struct query *query, const char *path, const struct h
 	query->checksum = hwt_cursor_u32(&checksum);
 	return try_path(query, "%.*s%s", here, code->path, name) ||
 	       try_path(query, "%.*s.debug/%s", here, code->path, name) ||
-	       try_path(query, "%s" DEBUG_ROOT "%.*s%s", root_of(query->search), there, path,
+	       try_path(query, "%s" HWT_DEBUG_ROOT "%.*s%s", root_of(query->search), there, path,
 			name) ||
 	       try_path(query, "%.*s%s", there, path, name) ||
 	       try_path(query, "%.*s.debug/%s", there, path, name) ||
-	       try_path(query, DEBUG_ROOT "%.*s%s", there, path, name);
+	       try_path(query, HWT_DEBUG_ROOT "%.*s%s", there, path, name);
 }
 
 static bool try_local_debug_files(struct query *query, const char *path,
@@ -380,8 +378,8 @@ static bool try_local_debug_files(struct query *query, const char *path,
 {
 	const struct hwt_search_options *options = &query->search->options;
 
-	return try_by_id(query, options->symfs, DEBUG_ROOT, ".debug") ||
-	       try_by_id(query, "", DEBUG_ROOT, ".debug") ||
+	return try_by_id(query, options->symfs, HWT_DEBUG_ROOT, ".debug") ||
+	       try_by_id(query, "", HWT_DEBUG_ROOT, ".debug") ||
 	       try_by_id(query, options->buildid_dir, "", "/debug") ||
 	       try_debug_link(query, path, code) || (query->id->size && try_index(query, ""));
 }

@@ -12,6 +12,8 @@
 #include "elf/debuginfod.h"
 #include "elf/fingerprint.h"
 
+#define HWT_DEBUG_ROOT "/usr/lib/debug"
+
 /* Strings are borrowed, and may be NULL. */
 struct hwt_search_options {
 	const char *symfs;	 /* a copy of the traced machine's files */

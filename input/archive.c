@@ -15,7 +15,8 @@
 #define LARGEST_MANIFEST HWT_MIB(64)
 #define LARGEST_KERNEL HWT_MIB(1024)
 
-const char *const hwt_archive_roles[HWT_BUNDLE_ROLES] = { "code", "debug", "names" };
+const char *const hwt_archive_roles[HWT_BUNDLE_ROLES] = { "code", "debug", "names",
+							  "snapshot-file" };
 
 struct unpacking {
 	struct hwt_recording *recording;
@@ -191,20 +192,39 @@ static enum hwt_status take_live_code(struct unpacking *u, struct hwt_kernel *ke
 static enum hwt_status take_mapping(struct unpacking *u, struct hwt_cursor line,
 				    struct hwt_error *err)
 {
-	struct hwt_history *history = &u->recording->history;
 	struct hwt_mapping mapping = { .start = take_hex(u, hwt_text_word(&line)) };
 
 	mapping.end = take_hex(u, hwt_text_word(&line));
 	mapping.offset = take_hex(u, hwt_text_word(&line));
 
-	const char *path = take_string(u, &line);
-	if (!path || !(mapping.image = hwt_images_add_file(&history->images, path,
-							   &(struct hwt_build_id){ .size = 0 })))
-		return hwt_no_memory(err);
-	return hwt_history_add_fixed_mapping(history, HWT_NONE, mapping, err);
+	struct hwt_archived_mapping archived = { take_string(u, &line), mapping };
+	return archived.path ? hwt_vec_add(&u->recording->archived_mappings, archived, err)
+			     : hwt_no_memory(err);
 }
 
-/* What the flags said of a bare buffer, or of the CPU. */
+static enum hwt_status take_part(struct unpacking *u, struct hwt_cursor line, struct hwt_error *err)
+{
+	struct hwt_perf_file *perf = &u->recording->perf;
+	struct hwt_file member = take_member(u, &line);
+
+	if (u->is_malformed)
+		return HWT_OK;
+
+	struct hwt_file *part = hwt_vec_obtain(&perf->parts, perf->parts.count);
+	return part ? hwt_file_share(part, &member, err) : hwt_no_memory(err);
+}
+
+static enum hwt_status take_snapshot_name(struct unpacking *u, struct hwt_cursor line,
+					  struct hwt_error *err)
+{
+	struct hwt_snapshot_file file = { .name = take_string(u, &line) };
+
+	file.path = take_string(u, &line);
+	return file.name && file.path ? hwt_vec_add(&u->recording->snapshot_files, file, err)
+				      : hwt_no_memory(err);
+}
+
+/* What the flags said of a bare buffer, a snapshot or the CPU. */
 static enum hwt_status take_setting(struct unpacking *u, struct hwt_cursor kind,
 				    struct hwt_cursor line, struct hwt_error *err)
 {
@@ -222,6 +242,10 @@ static enum hwt_status take_setting(struct unpacking *u, struct hwt_cursor kind,
 		input->shows_kernel = true;
 	else if (hwt_text_is(kind, "cpu-model"))
 		input->cpu_model = input->cpu_model ? input->cpu_model : value;
+	else if (hwt_text_is(kind, "snapshot"))
+		u->recording->snapshot_folder = value;
+	else if (hwt_text_is(kind, "buffer"))
+		input->buffer = input->buffer ? input->buffer : value;
 	else if (!hwt_text_is(kind, "reg"))
 		u->is_malformed = true;
 	else if (hwt_vec_insert(&input->registers, u->registers, value))
@@ -250,6 +274,10 @@ static enum hwt_status take_line(struct unpacking *u, struct hwt_cursor line, st
 		return take_live_code(u, kernel, line, err);
 	if (hwt_text_is(kind, "map"))
 		return take_mapping(u, line, err);
+	if (hwt_text_is(kind, "part"))
+		return take_part(u, line, err);
+	if (hwt_text_is(kind, "snapshot-name"))
+		return take_snapshot_name(u, line, err);
 	return hwt_cursor_left(&kind) ? take_setting(u, kind, line, err) : HWT_OK;
 }
 
@@ -268,11 +296,11 @@ static enum hwt_status read_manifest(struct unpacking *u, struct hwt_error *err)
 	if (!hwt_text_take(&line, "version ") || !hwt_text_is_number(line, 10, &version))
 		return hwt_fail(err, HWT_ERR_CORRUPT,
 				"%s was not made by `hwtrace archive`: it has no manifest", name);
-	if (version > HWT_ARCHIVE_VERSION)
+	if (version > HWT_ARCHIVE_LATEST_VERSION)
 		return hwt_fail(err, HWT_ERR_UNSUPPORTED,
 				"%s is an archive in format %" PRIu64
 				"; this hwtrace reads up to %d",
-				name, version, HWT_ARCHIVE_VERSION);
+				name, version, HWT_ARCHIVE_LATEST_VERSION);
 	for (size_t number = 2; hwt_cursor_left(&text); number++) {
 		HWT_TRY(take_line(u, hwt_text_line(&text), err));
 		if (u->is_malformed)
@@ -317,6 +345,8 @@ enum hwt_status hwt_archive_unpack(struct hwt_recording *recording, struct hwt_r
 				"%s is cut short before its recording. Was it copied whole?",
 				in->name);
 	HWT_TRY(read_manifest(&u, err));
+	if (recording->snapshot_folder)
+		return HWT_OK;
 	if (!trace)
 		return hwt_fail(err, HWT_ERR_CORRUPT, "%s is damaged: it has no recording",
 				in->name);

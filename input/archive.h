@@ -6,8 +6,14 @@
 
 #include "elf/bundle.h"
 
-/* Only an archive with a guest's kernel needs version 2. Others are still written as 1. */
-#define HWT_ARCHIVE_VERSION 2
+/* An archive has the lowest version that will do, so that older releases read all that they can. */
+enum {
+	HWT_ARCHIVE_FIRST_VERSION = 1,
+	HWT_ARCHIVE_WITH_GUEST_KERNEL,
+	HWT_ARCHIVE_WITH_FOLDER, /* an Arm snapshot, or a perf.data in parts */
+	HWT_ARCHIVE_LATEST_VERSION = HWT_ARCHIVE_WITH_FOLDER,
+};
+
 #define HWT_ARCHIVE_MANIFEST "hwtrace-archive"
 #define HWT_ARCHIVE_RECORDING "recording"
 

@@ -9,8 +9,6 @@
 #include <ini.h>
 #include <stdio.h>
 
-#include "base/file.h"
-
 #define LARGEST_FILE HWT_MIB(16)
 #define HIDDEN_COLON '\n' /* which no line can hold */
 
@@ -153,15 +151,16 @@ enum hwt_status hwt_ini_parse(struct hwt_ini *ini, struct hwt_cursor text, struc
 	return HWT_OK;
 }
 
-enum hwt_status hwt_ini_read(struct hwt_ini *ini, const char *path, struct hwt_arena *arena,
-			     struct hwt_error *err)
+enum hwt_status hwt_ini_read(struct hwt_ini *ini, const struct hwt_file *file,
+			     struct hwt_arena *arena, struct hwt_error *err)
 {
 	struct hwt_buffer text HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 
-	ini->path = path;
-	HWT_TRY(hwt_read_start(path, LARGEST_FILE, &text, err));
-	if (text.size == LARGEST_FILE)
-		return hwt_fail(err, HWT_ERR_UNSUPPORTED, "%s is too large for an .ini file", path);
+	ini->path = file->path;
+	if (file->size >= LARGEST_FILE)
+		return hwt_fail(err, HWT_ERR_UNSUPPORTED, "%s is too large for an .ini file",
+				file->path);
+	HWT_TRY(hwt_file_read(file, 0, file->size, &text, err));
 	return hwt_ini_parse(ini, hwt_cursor_of(&text), arena, err);
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "base/vec.h"
 
@@ -19,9 +20,9 @@ struct hwt_ini {
 	HWT_VEC(struct hwt_ini_entry) entries; /* in the file's order */
 };
 
-/* The strings go to `arena`. `path` is borrowed. */
-enum hwt_status hwt_ini_read(struct hwt_ini *ini, const char *path, struct hwt_arena *arena,
-			     struct hwt_error *err);
+/* The strings go to `arena`. The file's path is borrowed. */
+enum hwt_status hwt_ini_read(struct hwt_ini *ini, const struct hwt_file *file,
+			     struct hwt_arena *arena, struct hwt_error *err);
 enum hwt_status hwt_ini_parse(struct hwt_ini *ini, struct hwt_cursor text, struct hwt_arena *arena,
 			      struct hwt_error *err);
 void hwt_ini_fini(struct hwt_ini *ini);

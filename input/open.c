@@ -2,28 +2,34 @@
 
 #include <sys/utsname.h>
 
-#include "base/clock.h"
-#include <sys/stat.h>
-
 #include "base/causes.h"
+#include "base/clock.h"
 #include "base/compress.h"
 #include "base/text.h"
 #include "input/sources.h"
 #include "perfdata/reader.h"
-#include "perfdata/rewrite.h"
+
+/* Only a regular file is tried: even opening a FIFO would unblock its writer. */
+static struct hwt_cursor start_of(const char *path, size_t size, struct hwt_buffer *bytes)
+{
+	struct hwt_error ignored;
+
+	hwt_read_start(path, size, bytes, &ignored);
+	return hwt_cursor_of(bytes);
+}
 
 bool hwt_is_counts_file(const char *path)
 {
-	struct hwt_file file HWT_CLEANUP(hwt_file_close) = { 0 };
-	struct hwt_buffer start HWT_CLEANUP(hwt_buffer_fini) = { 0 };
-	struct hwt_error ignored;
-	struct stat status;
+	struct hwt_buffer bytes HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 
-	/* Only a regular file is tried: even opening a FIFO would unblock its writer. */
-	return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-	       hwt_file_open(&file, path, &ignored) == HWT_OK &&
-	       hwt_file_read(&file, 0, strlen(HWT_COUNTS_MAGIC), &start, &ignored) == HWT_OK &&
-	       hwt_text_is(hwt_cursor_of(&start), HWT_COUNTS_MAGIC);
+	return hwt_text_is(start_of(path, strlen(HWT_COUNTS_MAGIC), &bytes), HWT_COUNTS_MAGIC);
+}
+
+bool hwt_is_archive(const char *path)
+{
+	struct hwt_buffer bytes HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+
+	return hwt_is_compressed(start_of(path, sizeof(uint32_t), &bytes));
 }
 
 /* Opens the one file that holds the trace, which may be in an archive. */
@@ -41,7 +47,7 @@ static enum hwt_status open_file(struct hwt_recording *recording, struct hwt_rea
 	HWT_TRY(hwt_reader_peek(in, sizeof(uint32_t), &start, err));
 	if (hwt_is_compressed(start))
 		HWT_TRY(hwt_archive_unpack(recording, in, err));
-	if (!input->keeps_original || hwt_perf_has_parts(&recording->perf))
+	if (!input->keeps_original || recording->snapshot_folder)
 		return HWT_OK;
 	if (in->is_stream)
 		HWT_TRY(hwt_spool_stream(file, in, err));
@@ -54,8 +60,11 @@ static enum hwt_status read_source(struct hwt_recording *recording, struct hwt_e
 	const struct hwt_input *input = &recording->input;
 
 	if (!input->raw && hwt_is_snapshot(input->path))
-		return hwt_snapshot_read(recording, input, err);
-	HWT_TRY(open_file(recording, &in, err));
+		recording->snapshot_folder = recording->history.images.search.options.beside;
+	else
+		HWT_TRY(open_file(recording, &in, err));
+	if (recording->snapshot_folder)
+		return hwt_snapshot_read(recording, err);
 	return (input->raw ? hwt_bare_read : hwt_perf_data_read)(recording, input, &in, err);
 }
 
@@ -139,6 +148,8 @@ enum hwt_status hwt_recording_open(struct hwt_recording *recording, const struct
 	hwt_history_init(&recording->history, &input->search, &recording->notes);
 	search->options.beside = hwt_arena_printf(&recording->features.strings, "%.*s%s", folder,
 						  input->path, folder ? "" : ".");
+	if (!search->options.beside)
+		return hwt_no_memory(err);
 	HWT_TRY(copy_input(&recording->input, input, err));
 	HWT_TRY(read_source(recording, err));
 	search->has_same_kernel = was_made_under_this_kernel(recording);
@@ -151,7 +162,7 @@ enum hwt_status hwt_recording_open(struct hwt_recording *recording, const struct
 		HWT_TRY(choose_errata(recording, recording->input.cpu_model, err));
 	if (input->timeless)
 		metadata->timebase.trace_has_ticks = metadata->timebase.conv.valid = false;
-	HWT_TRY(hwt_map_user_images(&recording->history, input, err));
+	HWT_TRY(hwt_map_user_images(recording, input, err));
 	HWT_TRY(hwt_history_complete(&recording->history, &recording->features, metadata, err));
 	return check_kernel_files(recording, err);
 }

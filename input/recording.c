@@ -11,6 +11,8 @@ void hwt_input_fini(struct hwt_input *input)
 void hwt_recording_close(struct hwt_recording *recording)
 {
 	hwt_notes_fini(&recording->notes);
+	hwt_vec_fini(&recording->archived_mappings);
+	hwt_vec_fini(&recording->snapshot_files);
 	hwt_vec_fini(&recording->other_sources);
 	hwt_vec_fini(&recording->sideband_events);
 	hwt_idset_fini(&recording->traced_cpus);

@@ -65,6 +65,19 @@ struct hwt_other_source {
 	int trace_id; /* HWT_NONE if the snapshot does not say */
 };
 
+/* A file of an Arm snapshot. */
+struct hwt_snapshot_file {
+	const char *name; /* as the snapshot spells it */
+	const char *path; /* where that led when the folder was read */
+	bool is_dump;	  /* so it is one of the images */
+};
+
+/* Where --image had put a file when the archive was made. */
+struct hwt_archived_mapping {
+	const char *path;
+	struct hwt_mapping mapping; /* without its image */
+};
+
 /*
  * Must not be moved once opened. If the input is not a perf.data, only `perf.file` is
  * set in `perf`.
@@ -72,7 +85,10 @@ struct hwt_other_source {
 struct hwt_recording {
 	struct hwt_input input;	   /* the user's options and an archive's, without `images` */
 	struct hwt_bundle *bundle; /* owned; NULL unless it came in an archive */
-	struct hwt_file original;  /* the unconverted input, if asked for and it is one file */
+	HWT_VEC(struct hwt_archived_mapping) archived_mappings;
+	struct hwt_file original;    /* the unconverted file, if asked for; a snapshot has none */
+	const char *snapshot_folder; /* NULL for other input. An archive's is not on this machine */
+	HWT_VEC(struct hwt_snapshot_file) snapshot_files;
 	struct hwt_perf_file perf;
 	struct hwt_features features;
 	struct hwt_metadata metadata;

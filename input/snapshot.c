@@ -30,12 +30,21 @@ bool hwt_is_snapshot(const char *path)
 	return inside ? access(inside, F_OK) == 0 : hwt_same_name(basename(path), MAIN_FILE);
 }
 
+static enum hwt_status open_file(struct hwt_snapshot *s, struct hwt_cursor name,
+				 struct hwt_file *file, struct hwt_error *err)
+{
+	const char *path = hwt_snapshot_locate(s, name, false);
+
+	return path ? hwt_snapshot_open_file(s->recording, path, file, err) : hwt_no_memory(err);
+}
+
 static enum hwt_status read_ini(struct hwt_snapshot *s, const char *name, struct hwt_ini *ini,
 				struct hwt_error *err)
 {
-	const char *path = hwt_snapshot_path(s->strings, s->folder, hwt_text_of(name));
+	struct hwt_file file HWT_CLEANUP(hwt_file_close) = { 0 };
 
-	return path ? hwt_ini_read(ini, path, s->strings, err) : hwt_no_memory(err);
+	HWT_TRY(open_file(s, hwt_text_of(name), &file, err));
+	return hwt_ini_read(ini, &file, s->strings, err);
 }
 
 static enum hwt_status read_main_file(struct hwt_snapshot *s, struct hwt_error *err)
@@ -107,9 +116,8 @@ static enum hwt_status join_files(struct hwt_snapshot *s, const char *files, str
 	     hwt_snapshot_next_item(&rest, &name);) {
 		struct hwt_file file HWT_CLEANUP(hwt_file_close) = { 0 };
 		struct hwt_reader in HWT_CLEANUP(hwt_reader_fini) = { 0 };
-		const char *path = hwt_snapshot_path(s->strings, s->folder, name);
 
-		HWT_TRY(path ? hwt_file_open(&file, path, err) : hwt_no_memory(err));
+		HWT_TRY(open_file(s, name, &file, err));
 		HWT_TRY(hwt_reader_seek(&in, &file, 0, file.size, err));
 		HWT_TRY(hwt_output_copy(out, &in, file.size, err));
 	}
@@ -121,10 +129,9 @@ static enum hwt_status open_as_one(struct hwt_snapshot *s, const char *files, st
 				   struct hwt_error *err)
 {
 	struct hwt_output joined HWT_CLEANUP(hwt_spool_fini) = { 0 };
-	const char *path = hwt_snapshot_path(s->strings, s->folder, hwt_text_of(files));
 
 	if (!strchr(files, ','))
-		return path ? hwt_file_open(file, path, err) : hwt_no_memory(err);
+		return open_file(s, hwt_text_of(files), file, err);
 	HWT_TRY(hwt_spool_start(&joined, err));
 	HWT_TRY(join_files(s, files, &joined, err));
 	return hwt_spool_finish(&joined, file, files, err);
@@ -167,14 +174,14 @@ static enum hwt_status add_buffer(struct hwt_snapshot *s, const char *section, c
 	return hwt_fragments_add_bare(&s->recording->fragments, bytes, name, is_formatted, err);
 }
 
-/* No output may replace a buffer's file, even if that buffer is not wanted. */
-static void log_files_of_buffer(struct hwt_snapshot *s, const char *section)
+/* Even if a buffer is not wanted, an archive takes its files, and no output may replace them. */
+static void list_files_of_buffer(struct hwt_snapshot *s, const char *section)
 {
 	const char *files = hwt_ini_get(&s->trace, section, "file");
 
 	for (struct hwt_cursor rest = hwt_text_of(files ? files : ""), name;
 	     hwt_snapshot_next_item(&rest, &name);) {
-		const char *path = hwt_snapshot_path(s->strings, s->folder, name);
+		const char *path = hwt_snapshot_locate(s, name, false);
 
 		if (path)
 			hwt_log_read_of(path);
@@ -196,7 +203,7 @@ static enum hwt_status list_buffer(struct hwt_snapshot *s, struct hwt_cursor id,
 			return hwt_fail(err, HWT_ERR_CORRUPT, "%s lists two buffers named %s",
 					s->trace.path, buffer.name);
 	}
-	log_files_of_buffer(s, buffer.section);
+	list_files_of_buffer(s, buffer.section);
 	return hwt_vec_add(&s->buffers, buffer, err);
 }
 
@@ -242,20 +249,17 @@ static enum hwt_status read_frequency(struct hwt_snapshot *s, struct hwt_error *
 	return HWT_OK;
 }
 
-enum hwt_status hwt_snapshot_read(struct hwt_recording *recording, const struct hwt_input *input,
-				  struct hwt_error *err)
+enum hwt_status hwt_snapshot_read(struct hwt_recording *recording, struct hwt_error *err)
 {
 	struct hwt_snapshot s HWT_CLEANUP(snapshot_fini) = {
 		.recording = recording,
 		.strings = &recording->features.strings,
-		.folder = recording->history.images.search.options.beside,
-		.only_buffer = input->buffer,
+		.folder = recording->snapshot_folder,
+		.only_buffer = recording->input.buffer,
 	};
 	struct hwt_output spool HWT_CLEANUP(hwt_spool_fini) = { 0 }; /* all the buffers in a row */
 	const char *metadata;
 
-	if (!s.folder)
-		return hwt_no_memory(err);
 	recording->metadata.protocol = HWT_PROTOCOL_CS_ETM;
 	HWT_TRY(read_main_file(&s, err));
 	if (!hwt_ini_get(&s.main, "trace", "metadata"))
@@ -269,5 +273,5 @@ enum hwt_status hwt_snapshot_read(struct hwt_recording *recording, const struct 
 	HWT_TRY(hwt_spool_start(&spool, err));
 	HWT_TRY(add_buffers(&s, &spool, err));
 	HWT_TRY(read_frequency(&s, err));
-	return hwt_spool_finish(&spool, &recording->perf.file, input->path, err);
+	return hwt_spool_finish(&spool, &recording->perf.file, recording->input.path, err);
 }

@@ -33,6 +33,17 @@ struct hwt_snapshot {
 const char *hwt_snapshot_path(struct hwt_arena *strings, const char *folder,
 			      struct hwt_cursor name);
 
+/* The same for this snapshot, which may be in an archive. It lists the file in the recording. */
+const char *hwt_snapshot_locate(struct hwt_snapshot *s, struct hwt_cursor name, bool is_dump);
+
+/* Opens a file at such a path. */
+enum hwt_status hwt_snapshot_open_file(const struct hwt_recording *recording, const char *path,
+				       struct hwt_file *file, struct hwt_error *err);
+
+/* `*image` is set even if the file is missing, unless memory ran out. */
+enum hwt_status hwt_snapshot_open_dump(struct hwt_snapshot *s, const char *name,
+				       struct hwt_image **image, struct hwt_error *err);
+
 /* Maps the dumps that each core can see. */
 enum hwt_status hwt_snapshot_add_memory(struct hwt_snapshot *s, struct hwt_error *err);
 

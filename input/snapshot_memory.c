@@ -59,13 +59,7 @@ static enum hwt_status read_dump(struct memory *m, int cpu, const struct hwt_ini
 	HWT_TRY(hwt_ini_need(ini, section, "file", &dump.name, err));
 	HWT_TRY(read_place(ini, section, &dump, err));
 	HWT_TRY(number_if_given(ini, section, "length", &length, err));
-
-	const char *path = hwt_snapshot_path(m->snapshot->strings, m->snapshot->folder,
-					     hwt_text_of(dump.name));
-	if (!path)
-		return hwt_no_memory(err);
-	if (hwt_images_add_given(&recording->history.images, path, &mapping->image, err) !=
-	    HWT_OK) {
+	if (hwt_snapshot_open_dump(m->snapshot, dump.name, &mapping->image, err) != HWT_OK) {
 		hwt_note_error(&recording->notes, err);
 		if (!mapping->image)
 			return hwt_no_memory(err);

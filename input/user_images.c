@@ -93,9 +93,25 @@ static enum hwt_status map_image(struct hwt_history *history, const char *text,
 		(struct hwt_mapping){ spec.address, spec.address + size, spec.offset, image }, err);
 }
 
-enum hwt_status hwt_map_user_images(struct hwt_history *history, const struct hwt_input *input,
+static enum hwt_status map_archived_image(struct hwt_history *history,
+					  const struct hwt_archived_mapping *archived,
+					  struct hwt_error *err)
+{
+	struct hwt_mapping mapping = archived->mapping;
+
+	mapping.image = hwt_images_add_file(&history->images, archived->path,
+					    &(struct hwt_build_id){ .size = 0 });
+	return mapping.image ? hwt_history_add_fixed_mapping(history, HWT_NONE, mapping, err)
+			     : hwt_no_memory(err);
+}
+
+enum hwt_status hwt_map_user_images(struct hwt_recording *recording, const struct hwt_input *input,
 				    struct hwt_error *err)
 {
+	struct hwt_history *history = &recording->history;
+
+	hwt_vec_each(archived, &recording->archived_mappings)
+		HWT_TRY(map_archived_image(history, archived, err));
 	hwt_vec_each(text, &input->images)
 		HWT_TRY(map_image(history, *text, err));
 	return HWT_OK;

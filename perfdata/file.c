@@ -7,6 +7,10 @@ void hwt_perf_close(struct hwt_perf_file *perf)
 	hwt_vec_fini(&perf->events);
 	hwt_map_fini(&perf->event_by_id);
 	hwt_file_close(&perf->file);
+	hwt_vec_each(part, &perf->parts)
+		hwt_file_close(part);
+	hwt_vec_fini(&perf->parts);
+	hwt_arena_fini(&perf->part_paths);
 	free(perf->main_path);
 	perf->main_path = NULL;
 }

@@ -15,7 +15,9 @@ struct hwt_perf_file {
 	struct hwt_map event_by_id;
 	struct hwt_section features[HWT_FEATURE_BITS]; /* size 0 if absent */
 
-	char *main_path;    /* owned; if the perf.data is a folder, the path of its file "data" */
+	char *main_path; /* owned; if the perf.data is a folder, the path of its file "data" */
+	HWT_VEC(struct hwt_file) parts; /* owned; "data.0" and so on, from the recorder's threads */
+	struct hwt_arena part_paths;
 	bool is_big_endian; /* the features are; records have been converted */
 	bool is_simpleperf;
 	bool is_unfinished; /* its recorder never completed the header */

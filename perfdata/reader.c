@@ -151,7 +151,7 @@ static enum hwt_status read_seekable(struct hwt_perf_file *perf, struct hwt_erro
 		HWT_TRY(read_feature_table(perf, &bits, err));
 	}
 	if (perf->is_big_endian || perf->is_simpleperf ||
-	    has_feature(&bits, HWT_FEATURE_COMPRESSED) || hwt_perf_has_parts(perf))
+	    has_feature(&bits, HWT_FEATURE_COMPRESSED) || perf->parts.count)
 		return hwt_perf_rewrite_file(perf, err);
 	return HWT_OK;
 }
@@ -177,6 +177,20 @@ static enum hwt_status identify(struct hwt_perf_file *perf, const char *name,
 	return HWT_OK;
 }
 
+static enum hwt_status open_parts(struct hwt_perf_file *perf, struct hwt_error *err)
+{
+	for (size_t number = 0;; number++) {
+		const char *path =
+			hwt_arena_printf(&perf->part_paths, "%s.%zu", perf->main_path, number);
+
+		if (path && access(path, F_OK) != 0)
+			return HWT_OK;
+
+		struct hwt_file *part = path ? hwt_vec_obtain(&perf->parts, number) : NULL;
+		HWT_TRY(part ? hwt_file_open(part, path, err) : hwt_no_memory(err));
+	}
+}
+
 enum hwt_status hwt_perf_enter_folder(struct hwt_perf_file *perf, const char **path,
 				      struct hwt_error *err)
 {
@@ -190,7 +204,7 @@ enum hwt_status hwt_perf_enter_folder(struct hwt_perf_file *perf, const char **p
 			"%s is a folder with neither perf's `data` nor a `snapshot.ini` in it",
 			*path);
 	*path = perf->main_path;
-	return HWT_OK;
+	return open_parts(perf, err);
 }
 
 enum hwt_status hwt_perf_open(struct hwt_perf_file *perf, struct hwt_reader *in,

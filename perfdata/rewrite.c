@@ -1,7 +1,5 @@
 #include "perfdata/rewrite.h"
 
-#include <limits.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/compress.h"
@@ -241,33 +239,6 @@ static enum hwt_status rewrite_section(struct rewriter *r, const struct hwt_file
 	return rewrite_records(r, &in, err);
 }
 
-static bool find_part(const struct hwt_perf_file *perf, unsigned number, char path[static PATH_MAX])
-{
-	return perf->main_path &&
-	       snprintf(path, PATH_MAX, "%s.%u", perf->main_path, number) < PATH_MAX &&
-	       access(path, F_OK) == 0;
-}
-
-bool hwt_perf_has_parts(const struct hwt_perf_file *perf)
-{
-	char path[PATH_MAX];
-
-	return find_part(perf, 0, path);
-}
-
-static enum hwt_status rewrite_parts(struct rewriter *r, struct hwt_error *err)
-{
-	char path[PATH_MAX];
-
-	for (unsigned number = 0; find_part(r->perf, number, path); number++) {
-		struct hwt_file part HWT_CLEANUP(hwt_file_close) = { 0 };
-
-		HWT_TRY(hwt_file_open(&part, path, err));
-		HWT_TRY(rewrite_section(r, &part, (struct hwt_section){ 0, part.size }, err));
-	}
-	return HWT_OK;
-}
-
 /* Moves a section to the end of the spool. */
 static enum hwt_status copy_section(struct rewriter *r, struct hwt_section *section,
 				    struct hwt_error *err)
@@ -293,7 +264,8 @@ enum hwt_status hwt_perf_rewrite_file(struct hwt_perf_file *perf, struct hwt_err
 	HWT_TRY(rewrite_section(&r, &perf->file, perf->data, err));
 	HWT_TRY(rewrite_section(&r, &perf->file, perf->features[HWT_FEATURE_SIMPLEPERF_FIRST_MAPS],
 				err));
-	HWT_TRY(rewrite_parts(&r, err));
+	hwt_vec_each(part, &perf->parts)
+		HWT_TRY(rewrite_section(&r, part, (struct hwt_section){ 0, part->size }, err));
 	perf->data.size = hwt_output_position(&r.spool) - perf->data.offset;
 	for (unsigned feature = 0; feature < HWT_FEATURE_BITS; feature++) {
 		if (feature < HWT_FEATURE_AUXTRACE)

@@ -6,9 +6,6 @@
 
 #include "perfdata/file.h"
 
-/* Whether it is a folder in which each of the recorder's threads wrote a file of its own. */
-bool hwt_perf_has_parts(const struct hwt_perf_file *perf);
-
 /* For a file whose header has been read. */
 enum hwt_status hwt_perf_rewrite_file(struct hwt_perf_file *perf, struct hwt_error *err);
 

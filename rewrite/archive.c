@@ -3,8 +3,10 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/compress.h"
+#include "elf/dwarf_links.h"
 #include "flow/aggregator.h"
 #include "input/archive.h"
 #include "sideband/jit.h"
@@ -85,16 +87,22 @@ static enum hwt_status load_wanted_code(struct hwt_flow *flow, struct hwt_error 
 
 struct member {
 	char name[100]; /* the most that a tar header holds */
+
+	/* Its contents are the first of these that is set. */
+	const struct hwt_lazy_file *source;
+	const struct hwt_file *file; /* borrowed */
+	const char *path;
 	struct hwt_cursor bytes;
-	const struct hwt_lazy_file *source; /* if set, the bytes are still to be read from it */
 };
 
 struct contents {
 	struct hwt_archiving *archiving;
+	struct hwt_images *images;
 	struct hwt_buffer manifest;
 	HWT_VEC(struct member) members;
 	struct hwt_arena texts;
 	struct hwt_found_file vmlinux;
+	struct hwt_string_map links; /* the files that debug information links to, by ID and name */
 };
 
 static void contents_fini(struct contents *c)
@@ -103,25 +111,29 @@ static void contents_fini(struct contents *c)
 	hwt_vec_fini(&c->members);
 	hwt_arena_fini(&c->texts);
 	hwt_found_file_fini(&c->vmlinux);
+	hwt_string_map_fini(&c->links);
 }
 
-static void end_line_with(struct contents *c, const char *string)
+static void put_word(struct contents *c, const char *string)
 {
 	hwt_buffer_u8(&c->manifest, ' ');
 	for (const uint8_t *next = (const uint8_t *)string; *next; next++)
 		hwt_buffer_printf(&c->manifest,
 				  *next <= ' ' || *next == '%' || *next > '~' ? "%%%02x" : "%c",
 				  *next);
+}
+
+static void end_line_with(struct contents *c, const char *string)
+{
+	put_word(c, string);
 	hwt_buffer_u8(&c->manifest, '\n');
 }
 
 /* Starts its line. Its name is only for people who list the archive. */
-static void add_member(struct contents *c, const char *kind, const char *path,
-		       struct hwt_cursor bytes)
+static void add_member(struct contents *c, const char *kind, const char *path, struct member member)
 {
 	static const char plain[] =
 		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._+-";
-	struct member member = { .bytes = bytes };
 	const char *name = basename(path) + (*path == '[');
 
 	snprintf(member.name, sizeof(member.name), "%s/%zu-%.*s", kind, c->members.count,
@@ -131,20 +143,59 @@ static void add_member(struct contents *c, const char *kind, const char *path,
 }
 
 static void add_file(struct contents *c, enum hwt_bundle_role role, const char *path,
-		     const struct hwt_build_id *id, struct hwt_cursor bytes)
+		     const struct hwt_build_id *id, struct member member)
 {
-	add_member(c, hwt_archive_roles[role], path, bytes);
+	add_member(c, hwt_archive_roles[role], path, member);
 	hwt_buffer_printf(&c->manifest, " %s", id->size ? hwt_build_id_hex(id).text : "-");
 	end_line_with(c, path);
+}
+
+static void add_linked_file(struct contents *c, const struct hwt_elf *elf,
+			    const struct hwt_dwarf_link *link)
+{
+	struct hwt_search *search = &c->images->search;
+	const char *key =
+		hwt_arena_printf(&c->texts, "%s %s", hwt_build_id_hex(&link->id).text, link->name);
+	struct member member = { .file = hwt_bundle_find(search->options.bundle, HWT_BUNDLED_DEBUG,
+							 link->name, &link->id) };
+	char path[PATH_MAX];
+
+	if (key && hwt_string_map_get(&c->links, hwt_text_of(key)))
+		return;
+	if (!member.file && !hwt_dwarf_find_linked(search, elf, link, path)) {
+		hwt_note(search->notes, HWT_NOTE_NOTICE,
+			 "the debug file %s is not found, so the archive lacks it", link->name);
+		return;
+	}
+	c->manifest.failed |= !key || !hwt_string_map_put(&c->links, hwt_text_of(key), c) ||
+			      (!member.file && !(member.path = hwt_arena_string(&c->texts, path)));
+	add_file(c, HWT_BUNDLED_DEBUG, link->name, &link->id, member);
+	c->archiving->files++;
+}
+
+static void add_linked_files(struct contents *c, const struct hwt_elf *elf)
+{
+	struct hwt_dwarf dwarf HWT_CLEANUP(hwt_dwarf_close) = { 0 };
+	struct hwt_dwarf_link link = { .name = NULL };
+
+	if (hwt_dwarf_may_have_links(elf))
+		hwt_dwarf_open(&dwarf, elf);
+	if (!dwarf.handle)
+		return;
+	if (hwt_dwarf_supplement_link(dwarf.handle, &link))
+		add_linked_file(c, elf, &link);
+	while (hwt_dwarf_next_split_link(dwarf.handle, &link))
+		add_linked_file(c, elf, &link);
 }
 
 static void add_elf(struct contents *c, enum hwt_bundle_role role, const char *path,
 		    const struct hwt_elf *elf)
 {
-	add_file(c, role, path, &elf->build_id, hwt_cursor_over(elf->bytes, elf->size));
-	if (hwt_elf_file(elf) && !c->manifest.failed)
-		c->members.items[c->members.count - 1].source = elf->lazy;
+	add_file(c, role, path, &elf->build_id,
+		 (struct member){ .source = hwt_elf_file(elf) ? elf->lazy : NULL,
+				  .bytes = hwt_cursor_over(elf->bytes, elf->size) });
 	c->archiving->files++;
+	add_linked_files(c, elf);
 }
 
 static void put_name(struct hwt_buffer *text, const struct hwt_symbols *symbols,
@@ -182,7 +233,7 @@ static void add_names(struct contents *c, struct hwt_image *image)
 	c->manifest.failed |= !kept;
 	if (kept)
 		add_file(c, HWT_BUNDLED_NAMES, image->path, &image->found.elf.build_id,
-			 hwt_cursor_over(kept, text.size));
+			 (struct member){ .bytes = hwt_cursor_over(kept, text.size) });
 }
 
 static void add_image(struct contents *c, struct hwt_image *image)
@@ -211,11 +262,13 @@ static void add_copies(struct contents *c, const struct hwt_kernel *kernel, cons
 		       const char *code_kind)
 {
 	if (kernel->has_copied_names) {
-		add_member(c, names_kind, "kernel", hwt_cursor_of(&kernel->kallsyms));
+		add_member(c, names_kind, "kernel",
+			   (struct member){ .bytes = hwt_cursor_of(&kernel->kallsyms) });
 		hwt_buffer_u8(&c->manifest, '\n');
 	}
 	for (size_t i = 0; kernel->has_copied_code && i < kernel->live.regions.count; i++) {
-		add_member(c, code_kind, "kernel", kernel->live.regions.items[i].code);
+		add_member(c, code_kind, "kernel",
+			   (struct member){ .bytes = kernel->live.regions.items[i].code });
 		hwt_buffer_printf(&c->manifest, " %" PRIx64 "\n",
 				  kernel->live.regions.items[i].start);
 	}
@@ -255,6 +308,8 @@ static void add_settings(struct contents *c, const struct hwt_recording *recordi
 		add_setting(c, "formatted", "yes");
 	if (input->raw && hwt_input_has_kernel(input))
 		add_setting(c, "kernel", "yes");
+	if (input->buffer)
+		add_setting(c, "buffer", input->buffer);
 	if (input->cpu_model)
 		add_setting(c, "cpu-model", input->cpu_model);
 	hwt_vec_each(setting, &input->registers)
@@ -272,6 +327,45 @@ static void add_settings(struct contents *c, const struct hwt_recording *recordi
 			end_line_with(c, map->image->path);
 		}
 	}
+}
+
+/* A file that is missing must be of a buffer that was not read, so it is left out. */
+static void add_snapshot_file(struct contents *c, const struct hwt_recording *recording,
+			      const char *path)
+{
+	static const struct hwt_build_id none;
+	struct member member = { .file = hwt_bundle_find(recording->bundle, HWT_BUNDLED_SNAPSHOT,
+							 path, &none),
+				 .path = path };
+
+	if (member.file || (!recording->bundle && access(path, F_OK) == 0))
+		add_file(c, HWT_BUNDLED_SNAPSHOT, path, &none, member);
+}
+
+/* What a folder has beside the one file of a perf.data. A snapshot's dumps are among the images. */
+static void add_folder(struct contents *c, const struct hwt_recording *recording)
+{
+	hwt_vec_each(part, &recording->perf.parts) {
+		add_member(c, "part", "data", (struct member){ .file = part });
+		hwt_buffer_u8(&c->manifest, '\n');
+	}
+	if (recording->snapshot_folder)
+		add_setting(c, "snapshot", recording->snapshot_folder);
+	hwt_vec_each(file, &recording->snapshot_files) {
+		hwt_buffer_text(&c->manifest, "snapshot-name");
+		put_word(c, file->name);
+		end_line_with(c, file->path);
+		if (!file->is_dump)
+			add_snapshot_file(c, recording, file->path);
+	}
+}
+
+static int version_for(const struct hwt_recording *recording)
+{
+	if (recording->snapshot_folder || recording->perf.parts.count)
+		return HWT_ARCHIVE_WITH_FOLDER;
+	return recording->history.images.guest_kernel.is_loaded ? HWT_ARCHIVE_WITH_GUEST_KERNEL
+								: HWT_ARCHIVE_FIRST_VERSION;
 }
 
 /* ---- Writing ---- */
@@ -365,10 +459,18 @@ static enum hwt_status put_file(struct writer *w, const char *name, const struct
 
 static enum hwt_status put_member(struct writer *w, const struct member *member)
 {
-	if (!member->source)
+	struct hwt_file opened HWT_CLEANUP(hwt_file_close) = { 0 };
+
+	if (member->source) {
+		HWT_TRY(put_file(w, member->name, &member->source->file));
+		return hwt_lazy_file_check(member->source, w->err);
+	}
+	if (member->file)
+		return put_file(w, member->name, member->file);
+	if (!member->path)
 		return put_buffer(w, member->name, member->bytes);
-	HWT_TRY(put_file(w, member->name, &member->source->file));
-	return hwt_lazy_file_check(member->source, w->err);
+	HWT_TRY(hwt_file_open(&opened, member->path, w->err));
+	return put_file(w, member->name, &opened);
 }
 
 /* The recording comes last, so that an archive that is cut short in it still has all the code. */
@@ -381,7 +483,8 @@ static enum hwt_status put_all(const struct contents *c, const struct hwt_file *
 	HWT_TRY(put_buffer(&w, HWT_ARCHIVE_MANIFEST, hwt_cursor_of(&c->manifest)));
 	hwt_vec_each(member, &c->members)
 		HWT_TRY(put_member(&w, member));
-	HWT_TRY(put_file(&w, HWT_ARCHIVE_RECORDING, recording));
+	if (recording->path)
+		HWT_TRY(put_file(&w, HWT_ARCHIVE_RECORDING, recording));
 	HWT_TRY(check(&w, archive_write_close(w.tar)));
 	return hwt_compressor_end(&w.compressor, err);
 }
@@ -389,23 +492,17 @@ static enum hwt_status put_all(const struct contents *c, const struct hwt_file *
 enum hwt_status hwt_archive_write(struct hwt_flow *flow, struct hwt_archiving *archiving,
 				  struct hwt_output *out, struct hwt_error *err)
 {
-	struct contents c HWT_CLEANUP(contents_fini) = { .archiving = archiving };
 	struct hwt_recording *recording = flow->recording;
+	struct contents c HWT_CLEANUP(contents_fini) = { archiving,
+							 .images = &recording->history.images };
 
-	if (!recording->original.path)
-		return hwt_fail(err, HWT_ERR_UNSUPPORTED, "%s is %s", recording->input.path,
-				recording->perf.events.count
-					? "in several parts; join them with `perf inject` first"
-					: "an Arm snapshot, which holds its code already; pack the "
-					  "folder with tar");
 	HWT_TRY(load_wanted_code(flow, err));
-	hwt_buffer_printf(&c.manifest, "version %d\n",
-			  recording->history.images.guest_kernel.is_loaded ? HWT_ARCHIVE_VERSION
-									   : 1);
+	hwt_buffer_printf(&c.manifest, "version %d\n", version_for(recording));
 	hwt_vec_each(image, &recording->history.images.all)
 		add_image(&c, *image);
 	add_kernels(&c, &recording->history.images);
 	add_settings(&c, recording);
+	add_folder(&c, recording);
 	HWT_TRY(hwt_buffer_check(&c.manifest, err));
 	HWT_TRY(hwt_images_check(&recording->history.images, err));
 	return put_all(&c, &recording->original, out, err);

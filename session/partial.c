@@ -50,8 +50,8 @@ void hwt_session_mark_partial(const struct hwt_session *session, struct hwt_coun
 	/* Only the first shard has the pauses, so that the shards add up to the whole. */
 	counts->pauses = session->decoding.shard.index ? 0 : recording->pauses;
 	counts->has_aux_action = recording->has_aux_action;
-	counts->is_selection = hwt_options_given(session->options) &
-			       (HWT_OPTIONS_OF_SELECTION | HWT_OPTION_BUFFER);
+	counts->is_selection = recording->input.buffer ||
+			       (hwt_options_given(session->options) & HWT_OPTIONS_OF_SELECTION);
 	counts->is_partial |= recording->pauses || counts->has_aux_action || counts->is_selection ||
 			      session->flow.summary.totals.unsynced_bytes ||
 			      recording->perf.is_cut_short || ran_on_untraced_cpu(recording) ||

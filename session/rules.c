@@ -7,8 +7,8 @@
 #include "input/sources.h"
 
 enum input_kind {
-	PERF_DATA = 1 << 0, /* a file, a folder, a stream or an archive */
-	SNAPSHOT = 1 << 1,
+	PERF_DATA = 1 << 0, /* a file, a folder or a stream */
+	SNAPSHOT = 1 << 1,  /* or an archive, which may hold one */
 	BARE_PT = 1 << 2,
 	BARE_ETM = 1 << 3,
 	COUNTS = 1 << 4,
@@ -159,7 +159,7 @@ static enum input_kind kind_of(const char *path, const struct hwt_input *input)
 		return COUNTS;
 	if (input->raw)
 		return input->raw == HWT_PROTOCOL_CS_ETM ? BARE_ETM : BARE_PT;
-	return hwt_is_snapshot(path) ? SNAPSHOT : PERF_DATA;
+	return hwt_is_snapshot(path) || hwt_is_archive(path) ? SNAPSHOT : PERF_DATA;
 }
 
 static enum hwt_status refuse_for_trace(const struct rule *rule, struct hwt_error *err)
@@ -281,6 +281,8 @@ enum hwt_status hwt_check_options_for_recording(const struct hwt_session_options
 						struct hwt_recording *recording, bool is_alone,
 						struct hwt_error *err)
 {
+	if (options->input.buffer && !recording->snapshot_folder)
+		return refuse_for_recording("buffer", recording, "it holds no Arm snapshot", err);
 	if (options->selection.by_time)
 		HWT_TRY(check_time_range(recording, err));
 	if (options->input.search.guest_vmlinux || options->input.search.guest_kallsyms)

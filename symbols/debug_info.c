@@ -8,6 +8,7 @@
 
 #include "base/read_log.h"
 #include "base/text.h"
+#include "elf/dwarf_links.h"
 
 #define DEEPEST_ENTRY 512 /* bounds the recursion in a damaged file */
 #define MOST_NAMED 4
@@ -153,16 +154,17 @@ static void list_units(struct hwt_debug_info *info)
 	hwt_vec_sort(&info->spans, by_start_then_last);
 }
 
-static bool fetch_supplement(struct hwt_debug_info *info, const void *id_bytes, size_t id_size)
+/* Takes it from the archive, or else from debuginfod. */
+static bool fetch_supplement(struct hwt_debug_info *info, const struct hwt_dwarf_link *link)
 {
 	struct hwt_images *images = info->image->store;
-	struct hwt_build_id id = { .size = (uint8_t)hwt_min(id_size, HWT_BUILD_ID_MAX) };
 
-	memcpy(id.bytes, id_bytes, id.size);
 	pthread_mutex_lock(&images->lock);
-	hwt_search_fetch_debug(&images->search, &id, &info->fetched_file);
+	if (!hwt_search_find_bundled(&images->search, HWT_BUNDLED_DEBUG, link->name, &link->id,
+				     &info->fetched_file))
+		hwt_search_fetch_debug(&images->search, &link->id, &info->fetched_file);
 	pthread_mutex_unlock(&images->lock);
-	if (hwt_build_id_equal(&info->fetched_file.elf.build_id, &id))
+	if (hwt_build_id_equal(&info->fetched_file.elf.build_id, &link->id))
 		hwt_dwarf_open(&info->fetched, &info->fetched_file.elf);
 	if (info->fetched.handle)
 		dwarf_setalt(info->dwarf.handle, info->fetched.handle);
@@ -172,23 +174,24 @@ static bool fetch_supplement(struct hwt_debug_info *info, const void *id_bytes, 
 /* dwz moves shared debug information to a file that libdw opens by itself, and does not check. */
 static bool has_right_supplement(struct hwt_debug_info *info)
 {
-	const void *wanted, *found;
-	const char *path;
-	ssize_t size = dwelf_dwarf_gnu_debugaltlink(info->dwarf.handle, &path, &wanted);
+	struct hwt_dwarf_link link;
+	const void *id;
 
-	if (size <= 0)
+	if (!hwt_dwarf_supplement_link(info->dwarf.handle, &link))
 		return true;
-	hwt_log_read_of(path);
+	hwt_log_read_of(link.name);
 
-	Dwarf *supplement = dwarf_getalt(info->dwarf.handle);
-	if (!supplement && fetch_supplement(info, wanted, (size_t)size))
+	bool is_bundled = hwt_bundle_find(info->image->store->search.options.bundle,
+					  HWT_BUNDLED_DEBUG, link.name, &link.id);
+	Dwarf *supplement = is_bundled ? NULL : dwarf_getalt(info->dwarf.handle);
+	if (!supplement && fetch_supplement(info, &link))
 		return true;
-	if (supplement && dwelf_elf_gnu_build_id(dwarf_getelf(supplement), &found) == size &&
-	    memcmp(found, wanted, (size_t)size) == 0)
+	if (supplement && dwelf_elf_gnu_build_id(dwarf_getelf(supplement), &id) >= link.id.size &&
+	    memcmp(id, link.id.bytes, link.id.size) == 0)
 		return true;
 	hwt_debug_info_set_problem(
-		info, hwt_arena_printf(&info->arena, "its supplementary debug file %s is %s", path,
-				       supplement ? "of another build" : "not found"));
+		info, hwt_arena_printf(&info->arena, "its supplementary debug file %s is %s",
+				       link.name, supplement ? "of another build" : "not found"));
 	return !supplement;
 }
 
@@ -204,7 +207,11 @@ static void open_dwarf(struct hwt_debug_info *info)
 	struct hwt_dwarf_size size = hwt_dwarf_size(file);
 	if (!size.plain && !size.decompressed)
 		return;
-	hwt_dwarf_open(&info->dwarf, file);
+
+	struct hwt_error err;
+	if (hwt_dwarf_open_with_bundle(&info->dwarf, file, image->store->search.options.bundle,
+				       &err) != HWT_OK)
+		hwt_debug_info_set_problem(info, hwt_arena_string(&info->arena, err.message));
 	if (info->dwarf.handle && has_right_supplement(info)) {
 		list_sections(info, file);
 		list_units(info);
@@ -356,11 +363,10 @@ static bool says_optimised(const struct hwt_unit *unit, Dwarf_Die *root)
 
 static void explain_missing_split_unit(struct hwt_debug_info *info, Dwarf_Die *skeleton)
 {
-	const char *name = hwt_die_string(skeleton, DW_AT_dwo_name);
+	const char *name = hwt_die_dwo_name(skeleton);
 	const char *code = info->image->found.path;
 	const char *package = code ? hwt_arena_printf(&info->arena, "%s.dwp", code) : NULL;
 
-	name = name ? name : hwt_die_string(skeleton, DW_AT_GNU_dwo_name);
 	if (!_ELFUTILS_PREREQ(0, 191) && package && access(package, F_OK) == 0)
 		name = hwt_arena_printf(&info->arena,
 					"this libdw cannot read %s; packages need elfutils 0.191",

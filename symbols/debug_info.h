@@ -69,7 +69,8 @@ struct hwt_debug_info {
 	struct hwt_image *image;
 	bool is_open;
 	struct hwt_dwarf dwarf;
-	struct hwt_found_file fetched_file; /* the supplementary one, if it came from debuginfod */
+	struct hwt_found_file
+		fetched_file; /* the supplementary one, from an archive or debuginfod */
 	struct hwt_dwarf fetched;
 	HWT_VEC(struct hwt_code_section) sections;
 	HWT_VEC(struct hwt_unit *) units;

@@ -124,10 +124,10 @@ test_foreign_and_damaged_archives() {
 	repack .
 	run 1 hwtrace report -i changed
 	expect_in err "changed is damaged, at line 3 of its manifest"
-	sed -i '1s/1/3/' unpacked/hwtrace-archive
+	sed -i '1s/1/4/' unpacked/hwtrace-archive
 	repack .
 	run 1 hwtrace report -i changed
-	expect_in err "format 3; this hwtrace reads up to 2"
+	expect_in err "format 4; this hwtrace reads up to 3"
 	repack recording
 	run 1 hwtrace report -i changed
 	expect_in err "was not made by"

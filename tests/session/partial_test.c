@@ -71,6 +71,32 @@ TEST(the_recorders_pauses_are_counted_and_summed)
 	assert_contains(fixture_run("report -i sum"), "pauses        6\n");
 }
 
+/* The second PSB falls between the two instructions of the one range. */
+TEST(shards_count_a_pause_and_a_range_across_a_cut_once)
+{
+	begin(NULL, 0);
+	for (int i = 0; i < 2; i++) {
+		pt_add_trace(PT_START "pge=401000 psb mode=64 fup=401001 psbend pgd",
+			     (struct fixture_trace){ .per_thread = true });
+		fixture_record((struct hwt_record){ .type = HWT_RECORD_PAUSE }, 0, FIXTURE_PID);
+	}
+	fixture_run("export --format counts -o whole");
+	assert_int_equal(fixture_shell("for k in 0 1 2 3 4 5 6 7; do echo shard.$k; done >list"),
+			 0);
+	for (int k = 0; k < 8; k++) {
+		char command[64];
+
+		snprintf(command, sizeof(command),
+			 "export --format counts --shard %d/8 -o shard.%d", k, k);
+		fixture_run(command);
+	}
+	fixture_run("export --format counts -i @list -o sum");
+	assert_int_equal(fixture_shell("cmp sum whole"), 0);
+	assert_contains(
+		fixture_run("export --format autofdo --binary perf.data.program -o - -i sum"),
+		"1\n1000-1001:2\n");
+}
+
 TEST(pauses_by_events_are_remembered)
 {
 	begin(NULL, HWT_AUX_START_PAUSED);
