@@ -38,6 +38,20 @@ static bool links_ends(struct hwt_chain_node *nodes, const struct hwt_chain_edge
 	       nodes[first_of(nodes, edge->from)].last == edge->from;
 }
 
+/* To take the heaviest edge first may rule out two that are heavier together. */
+static bool was_better_before(const struct hwt_chains *chains)
+{
+	uint64_t before = 0, now = 0;
+
+	hwt_vec_each(edge, &chains->edges) {
+		if (!edge->can_fall_through || !edge->to)
+			continue;
+		before += edge->to == edge->from + 1 ? edge->weight : 0;
+		now += edge->to == chains->nodes.items[edge->from].next ? edge->weight : 0;
+	}
+	return before > now;
+}
+
 enum hwt_status hwt_chains_order(struct hwt_chains *chains, size_t count, struct hwt_error *err)
 {
 	chains->nodes.count = 0;
@@ -56,6 +70,10 @@ enum hwt_status hwt_chains_order(struct hwt_chains *chains, size_t count, struct
 		join(nodes, edge->from, edge->to);
 	for (size_t i = 1; i < count; i++)
 		join(nodes, 0, i);
+	if (was_better_before(chains)) {
+		for (size_t i = 0; i < count; i++)
+			nodes[i].next = i + 1;
+	}
 	chains->edges.count = 0;
 	return HWT_OK;
 }

@@ -24,7 +24,10 @@ struct hwt_chains {
 	HWT_VEC(struct hwt_chain_node) nodes;
 };
 
-/* Orders so many nodes, and uses up the edges. Node 0 comes first, and `next` leads on from it. */
+/*
+ * Orders so many nodes, and uses up the edges. Node 0 comes first, and `next` leads on from it.
+ * They stay in the order of their numbers if more weight falls through that way.
+ */
 enum hwt_status hwt_chains_order(struct hwt_chains *chains, size_t count, struct hwt_error *err);
 
 void hwt_chains_fini(struct hwt_chains *chains);
