@@ -123,21 +123,26 @@ static void push_site(struct writer *w, const struct hwt_binary *binary, uint64_
 	}
 }
 
-/* An empty heading serves only to count the entries of the functions that its branches lead to. */
+/*
+ * Other files, and code without DWARF, go under a name that no function has. Their branches still
+ * count as entries. llvm-profgen itself leaves that heading empty, on which version 14 crashes.
+ */
 static void put_heading(struct writer *w, const struct hwt_scope *scope)
 {
-	hwt_buffer_text(w->out, "[");
-	if (scope) {
-		w->callers.count = 0;
-		hwt_vec_each(frame, &w->real_callers)
-			w->out->failed |= !hwt_vec_push(&w->callers, *frame);
-		push_inlined_calls(w, scope);
-		for (size_t i = 0; i < w->callers.count && !w->out->failed; i++) {
-			hwt_buffer_name(w->out, w->frame_texts.items[w->callers.items[i]]);
-			hwt_buffer_text(w->out, " @ ");
-		}
-		hwt_buffer_name(w->out, scope->name);
+	if (!scope) {
+		hwt_buffer_text(w->out, "[<unknown>]\n");
+		return;
 	}
+	w->callers.count = 0;
+	hwt_vec_each(frame, &w->real_callers)
+		w->out->failed |= !hwt_vec_push(&w->callers, *frame);
+	push_inlined_calls(w, scope);
+	hwt_buffer_text(w->out, "[");
+	for (size_t i = 0; i < w->callers.count && !w->out->failed; i++) {
+		hwt_buffer_name(w->out, w->frame_texts.items[w->callers.items[i]]);
+		hwt_buffer_text(w->out, " @ ");
+	}
+	hwt_buffer_name(w->out, scope->name);
 	hwt_buffer_text(w->out, "]\n");
 }
 

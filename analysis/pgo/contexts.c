@@ -171,7 +171,7 @@ static HWT_COLD void shorten_contexts(struct collector *c)
 	struct hwt_contexts old HWT_CLEANUP(hwt_contexts_fini) = *c->contexts;
 
 	maps_fini(c);
-	start_table(c, old.depth_limit * 3 / 4);
+	start_table(c, old.depth_limit - hwt_max(old.depth_limit / 4, 1));
 	c->contexts->is_cut = old.is_cut;
 	hwt_vec_each(count, &old.counts) {
 		move_context(c, &(*count)->context);

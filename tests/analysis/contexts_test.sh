@@ -38,6 +38,12 @@ expect_reported() {
 		awk -v field="$2" '{ sum[$1] += $field } END { for (name in sum) print name, sum[name] }' | sort | diff - expected
 }
 
+# expect_entries_in_clang FLAG...: those of the two functions that only the C library and the kernel call.
+expect_entries_in_clang() {
+	compile "$@" -fprofile-sample-use=profile -S -emit-llvm "$contexts" -o ir
+	expect_in ir 'function_entry_count", i64 13}' 'function_entry_count", i64 17}'
+}
+
 each_arch_each_call_has_its_own_context() {
 	compile "$contexts" -o program
 	"$arch-linux-gnu-strip" program -o stripped
@@ -47,6 +53,19 @@ each_arch_each_call_has_its_own_context() {
 	expect_equal "$(calls_of_work)" "$expected_calls"
 	cp program stripped # for the report's names
 	expect_reported instructions 2
+	run 0 llvm-profgen --binary=program --unsymbolized-profile=raw --output=profile
+	expect_entries_in_clang
+}
+
+test_llvm_profgen_14_reads_the_contexts_of_a_gcc_build() {
+	use_arch x86_64
+	need llvm-profgen-14
+	"$arch-linux-gnu-gcc" -O2 -g "$contexts" -o program
+	record -- ./program
+	run 0 hwtrace export --format llvm-context --binary program -o raw
+	run 0 llvm-profgen-14 --binary=program --unsymbolized-profile=raw --format=text --output=profile \
+		--csspgo-preinliner=0 --csprof-merge-cold-context=0
+	expect_equal "$(calls_of_work)" "$expected_calls"
 }
 
 each_arch_pseudo_probes_and_then_clang() {
@@ -67,13 +86,12 @@ each_arch_pseudo_probes_and_then_clang() {
 	fi
 
 	run 0 llvm-profgen --binary=program --perfscript=raw --output=profile
-	compile -fpseudo-probe-for-profiling -fprofile-sample-use=profile -S -emit-llvm "$contexts" -o ir
-	expect_in ir 'function_entry_count", i64 13}' 'function_entry_count", i64 17}'
+	expect_entries_in_clang -fpseudo-probe-for-profiling
 }
 
 # sections FILE: each range of an unsymbolized profile, after its heading, with its whole count.
 sections() {
-	awk -F: '/^\[/ { heading = $0 } /^ *[0-9a-f]+-[0-9a-f]+:/ && heading != "[]" { sub(/^ */, ""); sum[heading " " tolower($1)] += $2 }
+	awk -F: '/^\[/ { heading = $0 } /^ *[0-9a-f]+-[0-9a-f]+:/ && heading !~ /^\[(<unknown>)?\]/ { sub(/^ */, ""); sum[heading " " tolower($1)] += $2 }
 		END { for (key in sum) print key, sum[key] }' "$1" | sort
 }
 
@@ -107,7 +125,7 @@ expect_plain_totals() {
 instructions() {
 	local range times sum=0
 	while read -r range times; do
-		sum=$((sum + (0x${range#*-} - 0x${range%-*} + 4) / 4 * times))
+		sum=$((sum + (0x${range#*-} - 0x${range%-*} + 4) * times / 4))
 	done < <(totals "$1" | grep -ve '->')
 	echo $sum
 }
