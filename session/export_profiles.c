@@ -49,7 +49,7 @@ static enum hwt_status add_to_folder(const struct profile_job *job, size_t index
 	return hwt_outputs_add(&job->session->outputs, path, 0666, err);
 }
 
-/* A stream or a device has no place beside it. */
+/* It goes beside the clusters, so those must be in a plain file. */
 static enum hwt_status write_symbol_order(const struct profile_job *job, struct hwt_error *err)
 {
 	struct hwt_outputs *outputs = &job->session->outputs;
@@ -79,8 +79,7 @@ static void note_probes(const struct profile_job *job, const struct hwt_binary *
 	if (machine != EM_X86_64 && machine != EM_386)
 		hwt_note(job->notes, HWT_NOTE_NOTICE,
 			 "clang 19 gives calls their probes only on x86, and without those "
-			 "llvm-profgen "
-			 "merges all contexts; to keep them, build without pseudo-probes");
+			 "llvm-profgen merges all contexts; to keep them, build without probes");
 }
 
 static enum hwt_status collect_contexts(const struct profile_job *job,
@@ -98,8 +97,7 @@ static enum hwt_status collect_contexts(const struct profile_job *job,
 	if (contexts->is_cut)
 		hwt_note(job->notes, HWT_NOTE_NOTICE,
 			 "the contexts of %s are too %s to keep whole, so each has only its "
-			 "innermost "
-			 "%zu call%s",
+			 "innermost %zu call%s",
 			 binary->path,
 			 contexts->depth_limit < HWT_DEEPEST_CONTEXT ? "many" : "deep",
 			 contexts->depth_limit, hwt_plural(contexts->depth_limit));
@@ -132,10 +130,9 @@ static void note_if_old_autofdo_fails(const struct profile_job *job,
 	if (hwt_elf_open(&elf, job->wanted ?: binary->path, &ignored) == HWT_OK &&
 	    hwt_build_id_equal(&elf.build_id, &binary->build_id) && !hwt_suits_old_autofdo(&elf))
 		hwt_note(job->notes, HWT_NOTE_NOTICE,
-			 "AutoFDO 0.19 will misread this profile of %s, as it takes code to be as "
-			 "far "
-			 "apart in the file as in memory. Use a later AutoFDO, or link with lld's "
-			 "-z separate-code or with GNU ld",
+			 "AutoFDO 0.19 will misread this profile of %s, as it takes code to be "
+			 "as far apart in the file as in memory. Use a later AutoFDO, or link "
+			 "with GNU ld or with lld's -z separate-code",
 			 binary->path);
 }
 

@@ -50,7 +50,7 @@ test_each_feature_of_the_map_is_read() {
 	llvm-objcopy --dump-section ".llvm_bb_addr_map=$build/tests/seeds/bb_addr_map/features" program copy
 }
 
-test_constructors_exceptions_and_namesakes() {
+test_slow_constructors_exceptions_and_namesakes() {
 	use_arch x86_64
 	cat >first.cc <<-'END'
 		struct Thing { Thing(int); int value; };

@@ -18,6 +18,24 @@ each_arch_every_recipe_works() {
 	done
 }
 
+# The numbers of the blocks are those for x86-64.
+test_the_compilers_recipes_print_what_the_page_shows() {
+	local line pmus=/sys/bus/event_source/devices
+	use_arch x86_64
+	need clang-19 ld.lld-19 llvm-profgen-19
+	[[ $(uname -m) == x86_64 && ! -e $pmus/intel_pt ]] || skip "this machine would not emulate x86-64"
+	cp "$source_dir/examples/sort.c" prog.c
+	# shellcheck disable=SC2016 # the backquotes are Markdown's
+	sed -n '/^## Feed the compiler/,/^## /{/^```console/,/^```/{/^```/!p}}' "$source_dir/docs/recipes.md" >page
+	expect_in page llvm-context propeller
+	while read -r line; do
+		run 0 bash -c "$line" </dev/null
+		echo "\$ $line"
+		[[ $line == "hwtrace record"* ]] || cat out
+	done < <(sed -n 's/^\$ //p' page) >printed
+	diff page printed
+}
+
 # Puts a redis-server that has line tables on the PATH.
 find_redis() {
 	local id status=0
