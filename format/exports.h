@@ -6,7 +6,7 @@
 #pragma once
 
 #include "analysis/call_tree.h"
-#include "analysis/coverage.h"
+#include "analysis/covered_files.h"
 
 /* Which members of hwt_export_data a writer gets, and how often it is called. */
 enum hwt_export_need {
@@ -20,7 +20,7 @@ enum hwt_export_need {
 	HWT_NEEDS_BINARY_COUNTS, /* `binary`; one call and one output file for each */
 	HWT_NEEDS_BINARY_FILE,	 /* the same, with the binary's ELF file open */
 	HWT_NEEDS_LAYOUT,	 /* the same, with its `layout` */
-	HWT_NEEDS_COVERAGE,	 /* `binary` and its `coverage`; one call for each, to one file */
+	HWT_NEEDS_COVERAGE,	 /* the `coverage` of all the binaries that are wanted */
 };
 
 /* Which members of hwt_export_options a format uses. The others are refused. */
@@ -54,7 +54,7 @@ struct hwt_export_data {
 	const struct hwt_binary *binary;
 	const struct hwt_contexts *contexts;
 	const struct hwt_layout *layout;
-	const struct hwt_coverage *coverage;
+	const struct hwt_covered_files *coverage;
 };
 
 /* For the formats that have a place for a remark. */

@@ -1,4 +1,7 @@
-/* Coverage as an lcov tracefile, which genhtml reads. */
+/*
+ * Coverage as an lcov tracefile. genhtml 2 refuses one in which a function or a branch disagrees
+ * with its lines on whether they ran. Those are left out; the lines never are.
+ */
 #include "base/text.h"
 #include "format/exports.h"
 #include "format/names.h"
@@ -43,22 +46,7 @@ static void put_named(struct hwt_buffer *out, const char *tag, uint64_t number,
 	hwt_buffer_u8(out, '\n');
 }
 
-static void put_functions(struct entries list, struct hwt_buffer *out)
-{
-	size_t hit = 0;
-
-	for (const struct hwt_coverage_entry *function = list.next; function < list.end; function++)
-		put_named(out, "FN", function->line, &list, function);
-	for (const struct hwt_coverage_entry *function = list.next; function < list.end;
-	     function++) {
-		put_named(out, "FNDA", function->times, &list, function);
-		hit += function->times > 0;
-	}
-	hwt_buffer_printf(out, "FNF:%td\nFNH:%zu\n", list.end - list.next, hit);
-}
-
-/* The entries of one line, if there are any. It steps past them, and past those of earlier lines.
- */
+/* The entries of one line, if any. It steps past them, and past those of earlier lines. */
 static struct entries take_line(struct entries *list, unsigned line)
 {
 	while (list->next < list->end && list->next->line < line)
@@ -79,11 +67,65 @@ static uint64_t sum(struct entries list)
 	return times;
 }
 
+/* Removes the entries from that line on, and returns them. */
+static struct entries take_tail(struct entries *list, unsigned line)
+{
+	const struct hwt_coverage_entry *end = list->end;
+
+	while (list->end > list->next && list->end[-1].line >= line)
+		list->end--;
+	return (struct entries){ list->end, end };
+}
+
+/*
+ * The format that lcov 1 reads has no last line for a function. So lcov 2 takes it to reach up to
+ * the next, which makes the rest of a function part of a lambda in it. Those that start on one line
+ * count as one. This copies the ones that pass to the end of `room`.
+ */
+static struct entries choose_functions(struct entries all, struct entries lines,
+				       struct hwt_coverage_entry *room)
+{
+	struct hwt_coverage_entry *end = room + (all.end - all.next), *kept = end;
+
+	for (bool has_line_that_ran = false; all.next < all.end;) {
+		struct entries group = take_tail(&all, all.end[-1].line);
+
+		has_line_that_ran |= sum(take_tail(&lines, group.next->line)) > 0;
+		if (has_line_that_ran != (sum(group) > 0))
+			continue;
+		while (group.end > group.next)
+			*--kept = *--group.end;
+		has_line_that_ran = false;
+	}
+	return (struct entries){ kept, end };
+}
+
+static void put_functions(struct entries all, struct entries lines, struct hwt_buffer *out)
+{
+	struct hwt_coverage_entry *room = calloc((size_t)(all.end - all.next) + 1, sizeof(*room));
+	size_t hit = 0;
+
+	out->failed |= !room;
+	if (!room)
+		return;
+
+	struct entries list = choose_functions(all, lines, room);
+	for (const struct hwt_coverage_entry *function = list.next; function < list.end; function++)
+		put_named(out, "FN", function->line, &list, function);
+	for (const struct hwt_coverage_entry *function = list.next; function < list.end;
+	     function++) {
+		put_named(out, "FNDA", function->times, &list, function);
+		hit += function->times > 0;
+	}
+	hwt_buffer_printf(out, "FNF:%td\nFNH:%zu\n", list.end - list.next, hit);
+	free(room);
+}
+
 /*
  * To lcov, each conditional instruction is a block. Its branch 0 falls through, and 1 is taken.
  * Returns how many of those were followed.
  */
-static size_t put_branches_of_line(struct entries list, bool is_reached, struct hwt_buffer *out)
+static size_t put_branches_of_line(struct entries list, struct hwt_buffer *out)
 {
 	size_t hit = 0;
 
@@ -93,8 +135,7 @@ static size_t put_branches_of_line(struct entries list, bool is_reached, struct 
 		for (size_t outcome = 0; outcome < HWT_COUNT(outcomes); outcome++) {
 			hwt_buffer_printf(out, "BRDA:%u,%td,%zu,", branch->line, branch - list.next,
 					  outcome);
-			hwt_buffer_printf(out,
-					  branch->times || is_reached ? "%" PRIu64 "\n" : "-\n",
+			hwt_buffer_printf(out, branch->times ? "%" PRIu64 "\n" : "-\n",
 					  outcomes[outcome]);
 			hit += outcomes[outcome] > 0;
 		}
@@ -102,7 +143,6 @@ static size_t put_branches_of_line(struct entries list, bool is_reached, struct 
 	return hit;
 }
 
-/* genhtml 2 stops unless a line and its branches agree on whether it was reached. */
 static void put_branches(struct entries list, struct entries lines, struct hwt_buffer *out)
 {
 	size_t found = 0, hit = 0;
@@ -111,10 +151,10 @@ static void put_branches(struct entries list, struct entries lines, struct hwt_b
 		struct entries line = take_line(&lines, list.next->line);
 		struct entries branches = take_line(&list, list.next->line);
 
-		if (line.next == line.end || (sum(branches) && !sum(line)))
+		if (line.next == line.end || !sum(branches) != !sum(line))
 			continue;
 		found += 2 * (size_t)(branches.end - branches.next);
-		hit += put_branches_of_line(branches, sum(line) && !sum(branches), out);
+		hit += put_branches_of_line(branches, out);
 	}
 	hwt_buffer_printf(out, "BRF:%zu\nBRH:%zu\n", found, hit);
 }
@@ -133,30 +173,27 @@ static void put_lines(struct entries list, struct hwt_buffer *out)
 	hwt_buffer_printf(out, "LF:%zu\nLH:%zu\n", found, hit);
 }
 
-static void put_files(const struct hwt_coverage *coverage, bool is_emulated, struct hwt_buffer *out)
+static void put_file(const struct hwt_covered_file *file, bool is_emulated, struct hwt_buffer *out)
 {
-	const struct hwt_coverage_entry *all = coverage->entries.items;
+	struct entries lines = { file->entries.items, file->entries.items + file->entries.count };
+	struct entries functions = take_kind(&lines, HWT_COVERAGE_FUNCTION);
+	struct entries branches = take_kind(&lines, HWT_COVERAGE_BRANCH);
 
-	for (size_t first = 0, end = 0; first < coverage->entries.count; first = end) {
-		while (end < coverage->entries.count && strcmp(all[end].file, all[first].file) == 0)
-			end++;
-
-		struct entries file = { &all[first], &all[end] };
-		hwt_buffer_printf(out, "TN:%s\nSF:", is_emulated ? "emulated" : "");
-		hwt_buffer_name(out, all[first].file);
-		hwt_buffer_u8(out, '\n');
-		put_functions(take_kind(&file, HWT_COVERAGE_FUNCTION), out);
-
-		struct entries branches = take_kind(&file, HWT_COVERAGE_BRANCH);
-		put_branches(branches, file, out);
-		put_lines(file, out);
-		hwt_buffer_text(out, "end_of_record\n");
-	}
+	hwt_buffer_printf(out, "TN:%s\nSF:", is_emulated ? "emulated" : "");
+	hwt_buffer_name(out, file->path);
+	hwt_buffer_u8(out, '\n');
+	put_functions(functions, lines, out);
+	put_branches(branches, lines, out);
+	put_lines(lines, out);
+	hwt_buffer_text(out, "end_of_record\n");
 }
 
 enum hwt_status hwt_export_lcov(const struct hwt_export_data *data, struct hwt_output *out,
 				struct hwt_error *err)
 {
-	put_files(data->coverage, data->is_emulated, &out->pending);
-	return hwt_output_spill(out, err);
+	hwt_vec_each(file, &data->coverage->list) {
+		put_file(*file, data->is_emulated, &out->pending);
+		HWT_TRY(hwt_output_spill(out, err));
+	}
+	return HWT_OK;
 }

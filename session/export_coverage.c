@@ -8,8 +8,7 @@
 
 struct coverage_job {
 	struct hwt_session *session;
-	const struct hwt_export *format;
-	struct hwt_export_data *data;
+	struct hwt_covered_files *files;
 	bool lacked_line_table; /* some binary did */
 };
 
@@ -62,8 +61,8 @@ static enum hwt_status leave_out_library(const struct coverage_job *job,
 	return HWT_OK;
 }
 
-static enum hwt_status write_binary(struct coverage_job *job, struct hwt_binary *binary,
-				    struct hwt_error *err)
+static enum hwt_status add_binary(struct coverage_job *job, struct hwt_binary *binary,
+				  struct hwt_error *err)
 {
 	struct hwt_coverage coverage HWT_CLEANUP(hwt_coverage_fini) = { 0 };
 	struct hwt_recording *recording = &job->session->recording;
@@ -88,12 +87,7 @@ static enum hwt_status write_binary(struct coverage_job *job, struct hwt_binary 
 			 "%s is optimised, so its line counts are inexact, and lines that the "
 			 "compiler removed or merged are left out; build with -O0 for exact counts",
 			 binary->path);
-	job->data->binary = binary;
-	job->data->coverage = &coverage;
-
-	enum hwt_status status = job->format->write(job->data, &job->session->outputs.current, err);
-	job->data->coverage = NULL;
-	return status;
+	return hwt_covered_files_add(job->files, &coverage, err);
 }
 
 static enum hwt_status explain_emptiness(const struct coverage_job *job, struct hwt_error *err)
@@ -120,13 +114,17 @@ enum hwt_status hwt_session_export_coverage(struct hwt_session *session,
 					    const struct hwt_export *format,
 					    struct hwt_export_data *data, struct hwt_error *err)
 {
-	struct coverage_job job = { .session = session, .format = format, .data = data };
+	struct hwt_covered_files files HWT_CLEANUP(hwt_covered_files_fini) = { 0 };
+	struct coverage_job job = { .session = session, .files = &files };
 
 	hwt_vec_each(binary, &data->counts->binaries)
-		HWT_TRY(write_binary(&job, *binary, err));
-	if (!data->binary)
+		HWT_TRY(add_binary(&job, *binary, err));
+	if (!files.list.count)
 		return explain_emptiness(&job, err);
 	hwt_debug_info_note_problems(&session->recording.history.images, false);
 	warn_if_partial(data->counts, &session->recording.notes);
-	return HWT_OK;
+
+	struct hwt_export_data covered = *data;
+	covered.coverage = &files;
+	return format->write(&covered, &session->outputs.current, err);
 }
