@@ -114,7 +114,7 @@ static int by_place(const void *a, const void *b)
 
 static enum hwt_status add_record(struct writer *w, struct record record, struct hwt_error *err)
 {
-	return record.calls || record.cost.instructions || record.cost.running
+	return record.calls || hwt_has_line_cost(record.cost)
 		       ? hwt_vec_add(&w->records, record, err)
 		       : HWT_OK;
 }

@@ -40,18 +40,18 @@ static bool looks_like_formula(const char *text)
 	return first && strchr("=+-@", first);
 }
 
-/* Some spreadsheets split at semicolons too. */
+/* Every name is quoted, since DuckDB expects no quotes if the first rows have none. */
 static void put_cell(struct hwt_buffer *out, const char *name)
 {
 	struct hwt_buffer safe HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 
 	hwt_buffer_name(&safe, name);
 
-	const char *text = hwt_buffer_string(&safe), *quote = strpbrk(text, ",;\"") ? "\"" : "";
-	hwt_buffer_printf(out, "%s%s", quote, looks_like_formula(text) ? "'" : "");
+	const char *text = hwt_buffer_string(&safe);
+	hwt_buffer_text(out, looks_like_formula(text) ? "\"'" : "\"");
 	for (; *text; text++)
 		hwt_buffer_put(out, *text == '"' ? "\"\"" : text, *text == '"' ? 2 : 1);
-	hwt_buffer_printf(out, "%s,", quote);
+	hwt_buffer_text(out, "\",");
 	out->failed |= safe.failed;
 }
 

@@ -19,13 +19,11 @@ enum { LOCATION_ID = 1, LOCATION_MAPPING = 2, LOCATION_LINE = 4, LINE_FUNCTION =
 enum { FUNCTION_ID = 1, FUNCTION_NAME = 2, FUNCTION_SYMBOL = 3, FUNCTION_FILE = 4, FUNCTION_LINE = 5 };
 // clang-format on
 
-/* The first function and location stand for frames that are left out. */
-#define ELIDED_ID 1
+#define THINNED_REMARK "The lightest stacks are sampled: flat is exact, and cum an estimate"
 
 struct writer {
 	struct hwt_gzip gzip;
 	struct hwt_buffer *out;
-	struct hwt_buffer location; /* apart, since it may first need functions to be written */
 	uint64_t string_count;
 	struct hwt_map mappings, functions, files; /* each value is an ID, or a string's index */
 	struct hwt_arena arena;
@@ -34,7 +32,6 @@ struct writer {
 static void writer_fini(struct writer *w)
 {
 	hwt_gzip_fini(&w->gzip);
-	hwt_buffer_fini(&w->location);
 	hwt_map_fini(&w->mappings);
 	hwt_map_fini(&w->functions);
 	hwt_map_fini(&w->files);
@@ -100,22 +97,6 @@ static uint64_t file_index(struct writer *w, const struct hwt_site_file *file)
 	return *index;
 }
 
-/* pprof shortens a name that equals its symbol, so that one is left out. `symbol` may be NULL. */
-static void put_function(struct writer *w, uint64_t id, const char *name, const char *symbol,
-			 uint64_t file, unsigned line)
-{
-	uint64_t name_index = put_string(w, name);
-	uint64_t symbol_index = symbol && strcmp(symbol, name) != 0 ? put_string(w, symbol) : 0;
-	size_t function = hwt_pb_open(w->out, PROFILE_FUNCTION);
-
-	hwt_pb_number(w->out, FUNCTION_ID, id);
-	hwt_pb_number(w->out, FUNCTION_NAME, name_index);
-	hwt_pb_number(w->out, FUNCTION_SYMBOL, symbol_index);
-	hwt_pb_number(w->out, FUNCTION_FILE, file);
-	hwt_pb_number(w->out, FUNCTION_LINE, line);
-	hwt_pb_close(w->out, function);
-}
-
 /* A line has no file of its own there, so a function with lines in two files is written twice. */
 static uint64_t function_id(struct writer *w, const struct hwt_site *site)
 {
@@ -123,48 +104,50 @@ static uint64_t function_id(struct writer *w, const struct hwt_site *site)
 	const struct hwt_site_file *file = site->file ? site->file : owner->file;
 	uint64_t *id = number_for(w, &w->functions, owner, file);
 
-	if (!*id)
-		put_function(w, *id = ELIDED_ID + w->functions.count,
-			     hwt_function_label(owner->function),
-			     hwt_function_symbol(owner->function), file_index(w, file),
-			     file == owner->file ? owner->line : 0);
+	if (*id)
+		return *id;
+
+	/* pprof shortens a name that equals its symbol, so such a symbol is left out. */
+	const char *name = hwt_function_label(owner->function);
+	const char *symbol = hwt_function_symbol(owner->function);
+	uint64_t name_index = put_string(w, name), path_index = file_index(w, file);
+	uint64_t symbol_index = symbol && strcmp(symbol, name) != 0 ? put_string(w, symbol) : 0;
+
+	size_t function = hwt_pb_open(w->out, PROFILE_FUNCTION);
+	hwt_pb_number(w->out, FUNCTION_ID, *id = w->functions.count);
+	hwt_pb_number(w->out, FUNCTION_NAME, name_index);
+	hwt_pb_number(w->out, FUNCTION_SYMBOL, symbol_index);
+	hwt_pb_number(w->out, FUNCTION_FILE, path_index);
+	hwt_pb_number(w->out, FUNCTION_LINE, file == owner->file ? owner->line : 0);
+	hwt_pb_close(w->out, function);
 	return *id;
 }
 
 static uint64_t location_id(uint32_t site)
 {
-	return site == HWT_ELIDED ? ELIDED_ID : (uint64_t)site + ELIDED_ID + 1;
+	return (uint64_t)site + 1;
 }
 
-static void add_line(struct writer *w, uint64_t function, unsigned number)
-{
-	size_t line = hwt_pb_open(&w->location, LOCATION_LINE);
-
-	hwt_pb_number(&w->location, LINE_FUNCTION, function);
-	hwt_pb_number(&w->location, LINE_NUMBER, number);
-	hwt_pb_close(&w->location, line);
-}
-
-/* With the lines that have been added. */
-static void put_location(struct writer *w, uint64_t id, uint64_t mapping)
-{
-	size_t location = hwt_pb_open(w->out, PROFILE_LOCATION);
-
-	hwt_pb_number(w->out, LOCATION_ID, id);
-	hwt_pb_number(w->out, LOCATION_MAPPING, mapping);
-	hwt_buffer_put(w->out, w->location.bytes, w->location.size);
-	hwt_pb_close(w->out, location);
-	w->out->failed |= w->location.failed;
-	w->location.size = 0;
-}
-
-static void put_site(struct writer *w, const struct hwt_site *site)
+/* What it refers to is written first, since that cannot go inside its message. */
+static void put_location(struct writer *w, const struct hwt_site *site)
 {
 	const struct hwt_image *image = site->owner->function->image;
+	uint64_t mapping = image ? mapping_id(w, image) : 0;
 
-	for (const struct hwt_site *line = site; line; line = line->inlined_at)
-		add_line(w, function_id(w, line), line->line);
-	put_location(w, location_id(site->number), image ? mapping_id(w, image) : 0);
+	for (const struct hwt_site *frame = site; frame; frame = frame->inlined_at)
+		function_id(w, frame);
+
+	size_t location = hwt_pb_open(w->out, PROFILE_LOCATION);
+	hwt_pb_number(w->out, LOCATION_ID, location_id(site->number));
+	hwt_pb_number(w->out, LOCATION_MAPPING, mapping);
+	for (const struct hwt_site *frame = site; frame; frame = frame->inlined_at) {
+		size_t line = hwt_pb_open(w->out, LOCATION_LINE);
+
+		hwt_pb_number(w->out, LINE_FUNCTION, function_id(w, frame));
+		hwt_pb_number(w->out, LINE_NUMBER, frame->line);
+		hwt_pb_close(w->out, line);
+	}
+	hwt_pb_close(w->out, location);
 }
 
 /* ---- The profile ---- */
@@ -193,21 +176,14 @@ static void put_header(struct writer *w, const struct hwt_export_data *data,
 		put_sample_type(w, "time", unit == HWT_TIME_TICKS ? "ticks" : "nanoseconds");
 	if (data->is_emulated)
 		hwt_pb_number(w->out, PROFILE_COMMENT, put_string(w, HWT_EMULATED_REMARK));
-	if (tree->nodes.was_too_large)
-		hwt_pb_number(
-			w->out, PROFILE_COMMENT,
-			put_string(w,
-				   "Light stacks have [...] for some callers, so cum may be low"));
-	put_function(w, ELIDED_ID, "[...]", NULL, 0, 0);
-	add_line(w, ELIDED_ID, 0);
-	put_location(w, ELIDED_ID, 0);
+	if (tree->was_thinned)
+		hwt_pb_number(w->out, PROFILE_COMMENT, put_string(w, THINNED_REMARK));
 }
 
 enum hwt_status hwt_export_pprof(const struct hwt_export_data *data, struct hwt_output *out,
 				 struct hwt_error *err)
 {
-	struct hwt_line_tree tree HWT_CLEANUP(
-		hwt_line_tree_fini) = { .most_stacks = HWT_MOST_LINE_STACKS };
+	struct hwt_line_tree tree HWT_CLEANUP(hwt_line_tree_fini) = { 0 };
 	struct writer w HWT_CLEANUP(writer_fini) = { .out = &w.gzip.pending };
 	enum hwt_time_unit unit = hwt_export_time_unit(data);
 
@@ -215,11 +191,11 @@ enum hwt_status hwt_export_pprof(const struct hwt_export_data *data, struct hwt_
 	HWT_TRY(hwt_gzip_start(&w.gzip, out, err));
 	put_header(&w, data, &tree, unit);
 	hwt_vec_each(site, &tree.sites.list) {
-		put_site(&w, *site);
+		put_location(&w, *site);
 		HWT_TRY(hwt_gzip_spill(&w.gzip, err));
 	}
 	hwt_vec_each(node, &tree.nodes.list) {
-		if (node->self.instructions || node->self.running)
+		if (hwt_has_line_cost(node->self))
 			put_sample(&w, tree.nodes.list.items, node, unit != HWT_TIME_NONE);
 		HWT_TRY(hwt_gzip_spill(&w.gzip, err));
 	}

@@ -18,6 +18,11 @@ static inline void hwt_line_cost_add(struct hwt_line_cost *sum, struct hwt_line_
 	sum->running += more.running;
 }
 
+static inline bool hwt_has_line_cost(struct hwt_line_cost cost)
+{
+	return cost.instructions || cost.running;
+}
+
 struct hwt_line_call {
 	const struct hwt_site_function *function;
 	enum hwt_visibility entry;

@@ -1,14 +1,14 @@
 #include "analysis/lines/tree.h"
 
-#include <math.h>
-
 #include "analysis/call_tree.h"
 
 #define FEWEST_SLOTS 1024
-#define FIRST_LEAST_SHARE 1e-8F
+#define COARSEST 1e-3 /* a `least_share` past which thinning gains little */
+#define NOT_COPIED UINT32_MAX
 
-/* Each stack is written in full, so deep ones count for more. */
-#define USUAL_DEPTH 48
+/* A viewer gets each stack in full, and pprof needs about a gigabyte for so many frames. */
+#define MOST_NODES 400000
+#define MOST_FRAMES 16000000
 
 /* ---- Nodes ---- */
 
@@ -72,142 +72,151 @@ static uint32_t child_of(struct hwt_line_nodes *nodes, uint32_t parent, uint32_t
 	return *slot;
 }
 
-/* ---- Compacting: the nodes are copied, which merges equal stacks and shortens light ones ---- */
+/* ---- Thinning ---- */
 
-struct compaction {
-	struct old_node {
-		float share; /* of all instructions plus that of all time, with its callees */
-		union {
-			uint32_t children; /* that are not in `order` yet */
-			uint32_t copy;	   /* of it, or if it is light, of its last heavy caller */
-		};
-	} * old;
-	uint32_t *order; /* children before their parents */
-	struct hwt_line_nodes copies;
-};
-
-static void compaction_fini(struct compaction *c)
+static double share_of(struct hwt_line_cost part, struct hwt_line_cost total)
 {
-	free(c->old);
-	free(c->order);
-	nodes_fini(&c->copies);
+	return (double)part.instructions / (double)hwt_max(total.instructions, 1) +
+	       (double)part.running / (double)hwt_max(total.running, 1);
 }
 
-static float share_of(uint64_t part, uint64_t whole)
+/* From 0 to 1. It is the same in every run. */
+static double next_random(struct hwt_line_tree *tree)
 {
-	return whole ? (float)part / (float)whole : 0;
+	tree->draws++;
+	return (double)hwt_hash_pair(hwt_hash_pair(tree->draws, 0), tree->draws) * 0x1p-64;
 }
 
-/* The calls that are still open must be kept, so they weigh more than any limit. */
-static void weigh(const struct hwt_line_tree *tree, struct compaction *c)
+/*
+ * Pairs off the light stacks of each site, until they are heavy. One of a pair takes the cost of
+ * both, with a chance in proportion to its own, so that no caller gains or loses on average.
+ */
+static enum hwt_status thin(struct hwt_line_tree *tree, struct hwt_error *err)
 {
-	const struct hwt_line_node *nodes = tree->nodes.list.items;
+	struct hwt_line_node **waiting = calloc(tree->sites.list.count + 1, sizeof(void *));
 	struct hwt_line_cost total = { 0 };
-	size_t count = tree->nodes.list.count, ordered = 0;
 
-	for (size_t i = 1; i < count; i++) {
-		hwt_line_cost_add(&total, nodes[i].self);
-		c->old[nodes[i].parent].children++;
+	if (!waiting)
+		return hwt_no_memory(err);
+	hwt_vec_each(node, &tree->nodes.list)
+		hwt_line_cost_add(&total, node->self);
+	hwt_vec_each(node, &tree->nodes.list) {
+		double share = share_of(node->self, total);
+
+		if (!hwt_has_line_cost(node->self) || share >= tree->least_share)
+			continue;
+
+		struct hwt_line_node *other = waiting[node->site], *kept = node;
+		if (other) {
+			struct hwt_line_cost both = node->self;
+
+			hwt_line_cost_add(&both, other->self);
+			kept = next_random(tree) * share_of(both, total) < share ? node : other;
+			node->self = other->self = (struct hwt_line_cost){ 0 };
+			kept->self = both;
+			tree->was_thinned = true;
+		}
+		waiting[node->site] = share_of(kept->self, total) < tree->least_share ? kept : NULL;
 	}
-	hwt_vec_each(path, &tree->paths) {
-		hwt_vec_each(index, &(*path)->nodes)
-			c->old[*index].share = INFINITY;
-	}
-	for (uint32_t i = 1; i < count; i++) {
-		if (!c->old[i].children)
-			c->order[ordered++] = i;
-	}
-	for (const uint32_t *i = c->order; i < c->order + ordered; i++) {
-		struct old_node *parent = &c->old[nodes[*i].parent];
-
-		c->old[*i].share += share_of(nodes[*i].self.instructions, total.instructions) +
-				    share_of(nodes[*i].self.running, total.running);
-		parent->share += c->old[*i].share;
-		if (!--parent->children && nodes[*i].parent)
-			c->order[ordered++] = nodes[*i].parent;
-	}
-}
-
-/* Its parent has been copied. */
-static void copy_node(const struct hwt_line_tree *tree, struct compaction *c, uint32_t index)
-{
-	const struct hwt_line_node *node = &tree->nodes.list.items[index];
-	struct old_node *old = &c->old[index];
-	uint32_t parent = old->copy = c->old[node->parent].copy;
-	bool is_heavy = old->share >= tree->least_share;
-
-	if (node->site == HWT_NO_SITE) {
-		old->copy = isinf(old->share) ? add_node(&c->copies, 0, HWT_NO_SITE) : 0;
-		return;
-	}
-	if (!is_heavy && !node->self.instructions && !node->self.running)
-		return;
-	if (c->old[node->parent].share < tree->least_share &&
-	    tree->nodes.list.items[node->parent].site != HWT_NO_SITE &&
-	    c->copies.list.items[parent].site != HWT_ELIDED) {
-		parent = child_of(&c->copies, parent, HWT_ELIDED);
-		c->copies.was_too_large = true;
-	}
-
-	uint32_t copy = child_of(&c->copies, parent, node->site);
-	hwt_line_cost_add(&c->copies.list.items[copy].self, node->self);
-	if (is_heavy)
-		old->copy = copy;
-}
-
-static size_t frames_of(const struct hwt_line_nodes *nodes)
-{
-	size_t frames = 0;
-
-	hwt_vec_each(node, &nodes->list)
-		frames += node->self.instructions || node->self.running ? node->depth : 0;
-	return frames;
-}
-
-/* It gives up if there are more than `most` copies, unless no more frames could be left out. */
-static enum hwt_status copy_nodes(const struct hwt_line_tree *tree, struct compaction *c,
-				  size_t most, bool *fits, struct hwt_error *err)
-{
-	bool is_last_try = tree->least_share > 2;
-	size_t left = tree->nodes.list.count - 1;
-
-	nodes_fini(&c->copies);
-	c->copies.was_too_deep = tree->nodes.was_too_deep;
-	c->copies.was_too_large = tree->nodes.was_too_large;
-	HWT_TRY(hwt_vec_add(&c->copies.list, tree->nodes.list.items[0], err));
-	while (left && (is_last_try || c->copies.list.count <= most)) {
-		if (!make_room(&c->copies))
-			return hwt_no_memory(err);
-		copy_node(tree, c, c->order[--left]);
-	}
-	*fits = is_last_try || (!left && frames_of(&c->copies) <= tree->most_stacks * USUAL_DEPTH);
+	free(waiting);
 	return HWT_OK;
 }
 
-static enum hwt_status compact(struct hwt_line_tree *tree, size_t most, struct hwt_error *err)
+/* ---- Compacting: the nodes that are still needed are copied, which merges equal stacks ---- */
+
+struct copier {
+	const struct hwt_line_node *old;
+	uint32_t *copies; /* the number of each old node's */
+	HWT_VEC(uint32_t) callers;
+	struct hwt_line_nodes nodes;
+};
+
+static void copier_fini(struct copier *c)
+{
+	free(c->copies);
+	hwt_vec_fini(&c->callers);
+	nodes_fini(&c->nodes);
+}
+
+/* With its callers. Bases become the root, unless they have a copy already. False without memory.
+ */
+static bool copy_node(struct copier *c, uint32_t index)
+{
+	for (; c->copies[index] == NOT_COPIED; index = c->old[index].parent) {
+		if (!hwt_vec_push(&c->callers, index))
+			return false;
+	}
+	for (uint32_t copy = c->copies[index]; c->callers.count; c->copies[index] = copy) {
+		index = c->callers.items[--c->callers.count];
+		if (!make_room(&c->nodes))
+			return false;
+		if (c->old[index].site != HWT_NO_SITE)
+			copy = child_of(&c->nodes, copy, c->old[index].site);
+	}
+	return true;
+}
+
+static bool copy_path(struct copier *c, struct hwt_tree_path *path)
+{
+	if (!make_room(&c->nodes))
+		return false;
+	if (path->nodes.count)
+		c->copies[path->nodes.items[0]] = add_node(&c->nodes, 0, HWT_NO_SITE);
+	hwt_vec_each(index, &path->nodes) {
+		if (!copy_node(c, *index))
+			return false;
+		*index = c->copies[*index];
+	}
+	return true;
+}
+
+/* `*frames` gets the number in all stacks that have a cost. */
+static enum hwt_status copy_tree(struct hwt_line_tree *tree, size_t *frames, struct hwt_error *err)
 {
 	size_t count = tree->nodes.list.count;
-	struct compaction c HWT_CLEANUP(compaction_fini) = { calloc(count, sizeof(*c.old)),
-							     calloc(count, sizeof(*c.order)),
-							     .copies.slot_count = 0 };
-	if (!c.old || !c.order)
+	struct copier c HWT_CLEANUP(
+		copier_fini) = { tree->nodes.list.items, calloc(count, sizeof(*c.copies)),
+				 .nodes.was_too_deep = tree->nodes.was_too_deep };
+
+	free(tree->nodes.slots);
+	tree->nodes.slots = NULL;
+	if (!c.copies || !hwt_vec_push(&c.nodes.list, c.old[0]))
 		return hwt_no_memory(err);
-	weigh(tree, &c);
-	for (bool fits;; tree->least_share = 2 * tree->least_share + FIRST_LEAST_SHARE) {
-		HWT_TRY(copy_nodes(tree, &c, most, &fits, err));
-		if (fits)
-			break;
-	}
+	for (size_t i = 1; i < count; i++)
+		c.copies[i] = NOT_COPIED;
 	hwt_vec_each(path, &tree->paths) {
-		hwt_vec_each(index, &(*path)->nodes)
-			*index = c.old[*index].copy;
+		if (!copy_path(&c, *path))
+			return hwt_no_memory(err);
+	}
+	*frames = 0;
+	for (uint32_t i = 1; i < count; i++) {
+		if (!hwt_has_line_cost(c.old[i].self))
+			continue;
+		if (!copy_node(&c, i))
+			return hwt_no_memory(err);
+
+		struct hwt_line_node *copy = &c.nodes.list.items[c.copies[i]];
+		*frames += hwt_has_line_cost(copy->self) ? 0 : copy->depth;
+		hwt_line_cost_add(&copy->self, c.old[i].self);
 	}
 	nodes_fini(&tree->nodes);
-	tree->nodes = c.copies;
-	c.copies = (struct hwt_line_nodes){ 0 };
+	tree->nodes = c.nodes;
+	c.nodes = (struct hwt_line_nodes){ 0 };
+	return HWT_OK;
+}
 
-	/* Open calls cannot be removed, so the next time must not come too soon. */
-	tree->compact_at = hwt_max(tree->most_stacks, tree->nodes.list.count) / 2 * 3;
+/* One stack for each site must be left, and so must open calls. So it may stay too large. */
+static enum hwt_status compact(struct hwt_line_tree *tree, struct hwt_error *err)
+{
+	for (size_t frames;; tree->least_share = 2 * tree->least_share + 1.0 / MOST_NODES) {
+		if (tree->least_share > 0)
+			HWT_TRY(thin(tree, err));
+		HWT_TRY(copy_tree(tree, &frames, err));
+		if (tree->least_share > COARSEST ||
+		    (tree->nodes.list.count <= MOST_NODES && frames <= MOST_FRAMES))
+			break;
+	}
+	tree->compact_at = 2 * hwt_max(MOST_NODES, tree->nodes.list.count);
 	return HWT_OK;
 }
 
@@ -232,7 +241,7 @@ static uint32_t innermost(const struct thread *t)
 static enum hwt_status prepare_step(struct hwt_line_tree *tree, struct hwt_error *err)
 {
 	if (hwt_unlikely(tree->nodes.list.count > tree->compact_at))
-		HWT_TRY(compact(tree, tree->most_stacks, err));
+		HWT_TRY(compact(tree, err));
 	return make_room(&tree->nodes) ? HWT_OK : hwt_no_memory(err);
 }
 
@@ -305,19 +314,17 @@ enum hwt_status hwt_line_tree_collect(struct hwt_line_tree *tree, struct hwt_flo
 	};
 	struct hwt_notes *notes = &flow->recording->notes;
 
-	tree->compact_at = tree->most_stacks / 2 * 3;
+	tree->compact_at = 2 * (size_t)MOST_NODES;
 	HWT_TRY(hwt_vec_add(&tree->nodes.list, (struct hwt_line_node){ .site = HWT_NO_SITE }, err));
 	HWT_TRY(hwt_follow_lines(flow, &tree->sites, &ops, tree, err));
 	hwt_vec_fini(&tree->paths);
-	HWT_TRY(compact(tree, tree->most_stacks, err));
+	HWT_TRY(compact(tree, err));
 	if (tree->nodes.was_too_deep)
 		hwt_note(notes, HWT_NOTE_NOTICE, HWT_TOO_DEEP, HWT_TREE_DEEPEST);
-	if (tree->nodes.was_too_large)
+	if (tree->was_thinned)
 		hwt_note(notes, HWT_NOTE_NOTICE,
-			 "there are too many distinct stacks, so the lightest have [...] in place "
-			 "of "
-			 "some callers; each line's own cost is exact, but inclusive costs may be "
-			 "low");
+			 "there are too many distinct stacks, so the lightest are sampled: the own "
+			 "cost of each line is exact, but inclusive costs are estimates");
 	return HWT_OK;
 }
 

@@ -2,19 +2,16 @@
  * The call tree by lines: a node for each distinct stack of sites. Inlined calls have no nodes of
  * their own, since a site knows where it is inlined.
  *
- * A large program has more such stacks than fit in memory, or in a viewer. The lightest then lose
- * the frames between their last heavy caller and their innermost. So each site's own cost stays
- * exact, which it would not if they were counted in their callers, as a flame graph's are.
+ * A large program has more such stacks than fit in memory, or in a viewer. A sample of the lightest
+ * then stands for them all. Cost moves only between stacks that end in the same site, so a site's
+ * own stays exact, which it would not if they were counted in their callers as in a flame graph.
  */
 #pragma once
 
 #include "analysis/lines/follow.h"
 
-#define HWT_MOST_LINE_STACKS 1000000
-
-/* In place of the number of a site. */
-#define HWT_NO_SITE UINT32_MAX	    /* the root; see also the bases in analysis/call_tree.h */
-#define HWT_ELIDED (UINT32_MAX - 1) /* some frames that are left out */
+/* That of the root, and of a thread's base as in analysis/call_tree.h. */
+#define HWT_NO_SITE UINT32_MAX
 
 /* Node 0 is the root. Once the tree is complete, no other lacks a site. */
 struct hwt_line_node {
@@ -26,21 +23,22 @@ struct hwt_line_nodes {
 	HWT_VEC(struct hwt_line_node) list;
 	uint32_t *slots; /* the nodes by parent and site; open addressing */
 	size_t slot_count;
-	bool was_too_deep, was_too_large;
+	bool was_too_deep;
 };
 
-/* Set `most_stacks`, and zero the rest. */
+/* A zeroed one is ready. */
 struct hwt_line_tree {
-	size_t most_stacks;
 	struct hwt_sites sites;
 	struct hwt_line_nodes nodes;
 
-	size_t compact_at; /* a number of nodes */
-	float least_share; /* of the cost, that a stack must have to keep all its frames */
+	size_t compact_at;  /* a number of nodes */
+	double least_share; /* of all instructions plus of all time, below which a stack is light */
+	uint64_t draws;
+	bool was_thinned;
 	HWT_VEC(struct hwt_tree_path *) paths; /* the threads' */
 };
 
-/* It adds a note if it had to leave frames out. */
+/* It adds a note if the tree is not exact. */
 enum hwt_status hwt_line_tree_collect(struct hwt_line_tree *tree, struct hwt_flow *flow,
 				      struct hwt_error *err);
 void hwt_line_tree_fini(struct hwt_line_tree *tree);

@@ -171,3 +171,13 @@ record_unwinding() {
 	record -Se -m ,16K -- ./unwinding
 	expect_equal "$(calls_of down)" 0 "the number of calls of down that the snapshot shows"
 }
+
+record_inlined() {
+	"$arch-linux-gnu-gcc" -O2 -g -static "$source_dir/tests/guests/inlined.c" -o program
+	record -- ./program
+}
+
+# line_of TEXT: its first in guests/inlined.c.
+line_of() {
+	grep -nFm1 -- "$1" "$source_dir/tests/guests/inlined.c" | cut -d: -f1
+}
