@@ -88,6 +88,20 @@ static uint64_t mapping_id(struct writer *w, const struct hwt_image *image)
 	return *id;
 }
 
+/* pprof takes the first mapping for the program's, though the dynamic loader runs before it. */
+static void put_program(struct writer *w, const struct hwt_sites *sites)
+{
+	hwt_vec_each(known, &sites->functions) {
+		const struct hwt_image *image = (*known)->function->image;
+
+		if (image && image->kind == HWT_IMAGE_FILE &&
+		    !strstr(basename(image->path), ".so")) {
+			mapping_id(w, image);
+			return;
+		}
+	}
+}
+
 static uint64_t file_index(struct writer *w, const struct hwt_site_file *file)
 {
 	uint64_t *index = number_for(w, &w->files, file, NULL);
@@ -178,6 +192,7 @@ static void put_header(struct writer *w, const struct hwt_export_data *data,
 		hwt_pb_number(w->out, PROFILE_COMMENT, put_string(w, HWT_EMULATED_REMARK));
 	if (tree->was_thinned)
 		hwt_pb_number(w->out, PROFILE_COMMENT, put_string(w, THINNED_REMARK));
+	put_program(w, &tree->sites);
 }
 
 enum hwt_status hwt_export_pprof(const struct hwt_export_data *data, struct hwt_output *out,

@@ -155,7 +155,7 @@ expect_genhtml_accepts() {
 test_slow_genhtml_2_accepts_real_programs() {
 	local compiler python=/usr/bin/python3
 	use_arch x86_64
-	need clang++ rustc python3-dbg
+	need clang++ /usr/bin/rustc python3-dbg
 	find_genhtml_2
 	cover_shared_header
 	expect_genhtml_accepts
@@ -163,7 +163,7 @@ test_slow_genhtml_2_accepts_real_programs() {
 		cover "$compiler" "$source_dir/tests/guests/shapes.cc"
 		expect_genhtml_accepts
 	done
-	cover rustc "$source_dir/tests/guests/instances.rs" -O
+	cover /usr/bin/rustc "$source_dir/tests/guests/instances.rs" -O
 	expect_genhtml_accepts --no-sourceview
 	record -- $python -IS -c 'import re'
 	run 0 hwtrace export --format lcov --binary $python -o info

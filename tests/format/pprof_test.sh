@@ -77,6 +77,11 @@ each_arch_slow_pprof_lists_the_source() {
 		"2000 2000 WORK(20); . $(reported '.functions[] | select(.name == "inner") | .inclusive_instructions' --inline --children) inner();"
 	run 0 go tool pprof -top profile.pb.gz
 	expect_in out "Trace: emulated" "Type: instructions" "inner (inline)"
+
+	record -- "$(guest stacks)"
+	run 0 hwtrace export --format pprof -o profile.pb.gz
+	run 0 go tool pprof -top profile.pb.gz
+	expect_in out "File: stacks-$arch"
 }
 
 test_slow_too_many_stacks_are_sampled() {
