@@ -123,6 +123,7 @@ static enum hwt_status want_calls(struct aggregation *a, const struct hwt_aggreg
 		return hwt_fail(err, HWT_ERR_USAGE, "a pass for every call cannot be shared");
 	hwt_summarizer_attach(&a->ops, a->flow->options.has_inline);
 	if (ops->run) {
+		a->calls.observers.want_runs = true;
 		a->ops.by_function = false;
 		a->ops.transfers = NULL;
 	}

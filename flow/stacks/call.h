@@ -86,9 +86,10 @@ struct hwt_call_thread {
 	const struct hwt_call *calls; /* those that have been entered, outermost first */
 	size_t depth;
 
-	const struct hwt_cost *spent;	    /* so far, on what is selected */
-	const struct hwt_stack *in_memory;  /* it has a frame for each call that shares none */
-	const struct hwt_flow_event *event; /* that is being followed; NULL if none of its own is */
+	const struct hwt_cost *spent;	   /* so far, on what is selected */
+	const struct hwt_stack *in_memory; /* it has a frame for each call that shares none */
+	const struct hwt_flow_event
+		*event; /* that revealed a call, as it is entered; may be NULL */
 };
 
 static inline const struct hwt_call *hwt_current_call(const struct hwt_call_thread *thread)
@@ -168,7 +169,7 @@ struct hwt_call_observer {
 struct hwt_call_observers {
 	struct hwt_call_observer items[HWT_MOST_CALL_OBSERVERS];
 	size_t count;
-	bool has_watchers, want_unselected_calls;
+	bool has_watchers, want_unselected_calls, want_runs;
 };
 
 /* The observers that watch a function, as a bit set. `cache` is the calling thread's own. */

@@ -7,7 +7,8 @@ bool hwt_call_resume(struct hwt_calls_so_far *suspended, struct hwt_calls_so_far
 		if (saved->depth != thread->depth + 1 ||
 		    saved->ended.call.function != call->function)
 			continue;
-		if (has_times && saved->ended.call.start && thread->now > saved->suspended_at)
+		if (has_times && saved->ended.cost.instructions && saved->suspended_at &&
+		    thread->now > saved->suspended_at)
 			saved->ended.cost.switched_out += thread->now - saved->suspended_at;
 		call->first_instruction = saved->ended.call.first_instruction;
 		call->repeat = saved->ended.call.repeat;

@@ -6,14 +6,8 @@
 #pragma once
 
 #include "flow/pass.h"
-#include "flow/stacks/call.h"
+#include "flow/stacks/follower_options.h"
 #include "flow/stacks/resolution.h"
-
-struct hwt_call_follower_options {
-	const struct hwt_flow *flow;
-	struct hwt_call_observers observers;
-	uint64_t last_time; /* events after it are ignored */
-};
 
 struct hwt_call_follower;
 
