@@ -106,3 +106,17 @@ test_slow_a_deep_stack_keeps_its_innermost_frame() {
 	expect_in err "stacks of more than 4096 frames"
 	diff <(in_report instructions --inline | cut -f1,2) <(in_pprof instructions | cut -f1,2)
 }
+
+# The counts differ between compilers, so those on the page are not checked.
+test_slow_the_recipe_works() {
+	local line
+	use_arch "$(uname -m)"
+	need go callgrind_annotate sqlite3
+	cp "$source_dir/examples/sort.c" .
+	gcc -O2 -g sort.c -o prog
+	while read -r line; do
+		run 0 bash -c "${line/hwtrace record/hwtrace record --emulate}" </dev/null
+		cat out >>shown
+	done < <(sed -n '/^## Which lines do the work/,/^## What/s/^\$ //p' "$source_dir/docs/recipes.md")
+	expect_in shown "%  insertion_sort" "numbers[at] = numbers[at - 1];" "=> sort.c:insertion_sort (1x)" "|$(calls_of compare)|"
+}
