@@ -6,6 +6,7 @@
 #include "decoders/cs-etm/data_atoms.h"
 #include "decoders/cs-etm/engines.h"
 #include "decoders/cs-etm/paths.h"
+#include "decoders/cs-etm/skip.h"
 #include "decoders/walker_step.h"
 
 struct engine {
@@ -87,9 +88,29 @@ HWT_INLINE bool pop_target(struct engine *e, struct variant v, uint64_t *target)
 	return false;
 }
 
+/* The clock and the search for cycle counts read timing packets for themselves. */
+HWT_INLINE void skip_timing(const struct engine *e, struct hwt_cursor *bytes)
+{
+	for (size_t size = 1; size && hwt_cursor_left(bytes) >= sizeof(uint64_t);
+	     bytes->at += size) {
+		struct hwt_cursor ahead = *bytes;
+
+		size = hwt_etm_timing_size(hwt_cursor_u64(&ahead), e->state->cpu);
+	}
+}
+
+HWT_INLINE bool may_be_timing(struct hwt_cursor bytes)
+{
+	return hwt_unlikely(hwt_cursor_u8(&bytes) <= HWT_ETM_OP_LAST_CYCLES);
+}
+
 HWT_INLINE bool find_target_in_bytes(struct engine *e, struct hwt_cursor *bytes, struct variant v,
 				     uint64_t *target)
 {
+	/* A timestamp here would give the branch a later time. */
+	if (may_be_timing(*bytes) && !(v.timed && e->walker->wants_times))
+		skip_timing(e, bytes);
+
 	struct hwt_cursor c = *bytes;
 	uint8_t header = hwt_cursor_u8(&c);
 
@@ -203,6 +224,9 @@ static HWT_COLD uint32_t put_off_counted_atoms(struct engine *e, uint32_t atoms)
 /* Takes the next packet if it is atoms without a cycle count, and returns them; else 0. */
 HWT_INLINE uint32_t next_atoms(struct engine *e, struct input *in, struct variant v)
 {
+	if (!v.is_queued && may_be_timing(in->bytes))
+		skip_timing(e, &in->bytes);
+
 	struct hwt_cursor after = in->bytes;
 	uint32_t atoms;
 

@@ -183,7 +183,7 @@ static void take_cycs(struct hwt_pt_clock *clock, const uint8_t *end)
 	for (size_t size = 1; size && hwt_cursor_left(&packets) >= 2 * sizeof(uint64_t);) {
 		struct hwt_cursor ahead = packets;
 		uint64_t bytes = hwt_cursor_u64(&ahead);
-		struct hwt_pt_cyc cyc = hwt_pt_short_cyc(bytes);
+		struct hwt_pt_filler cyc = hwt_pt_short_cyc(bytes);
 
 		cycles += cyc.cycles;
 		size = cyc.size + common_size(bytes >> 8 * cyc.size, 5);

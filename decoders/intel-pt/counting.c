@@ -115,16 +115,18 @@ HWT_INLINE bool take_target(struct loop *l, uint64_t target)
 	return true;
 }
 
-/* Takes a TIP, or steps over a PAD or an MTC. */
+/* Takes a TIP, or steps over a PAD or a timing packet. */
 HWT_INLINE bool take_other_packet(struct loop *l, struct hwt_cursor *packets, uint64_t *last_ip)
 {
 	struct hwt_cursor c = *packets;
 	uint8_t first = hwt_cursor_u8(&c);
 	size_t size = hwt_pt_tip_sizes[first];
 
-	if (!size)
-		return (first == HWT_PT_OP_PAD || first == HWT_PT_OP_MTC) &&
-		       hwt_cursor_skip(packets, first == HWT_PT_OP_MTC ? 2 : 1);
+	if (!size) {
+		size = hwt_pt_peek_filler(*packets).size;
+		packets->at += size;
+		return size;
+	}
 
 	uint64_t target = hwt_pt_expand_ip(first >> 5, hwt_cursor_uint(&c, size - 1), *last_ip);
 	if (c.overrun || !take_target(l, target))

@@ -40,6 +40,16 @@ void hwt_pt_cycles_restart(struct hwt_pt_cycles *cycles, const uint8_t *at);
 /* Adds the cycles before the packet at `at` to those held. */
 void hwt_pt_cycles_read(struct hwt_pt_cycles *cycles, const uint8_t *at);
 
+/* Saves reading a packet that the engine has read, and that has `count` cycles. */
+static inline void hwt_pt_cycles_pass(struct hwt_pt_cycles *cycles, const uint8_t *at,
+				      const uint8_t *end, uint64_t count)
+{
+	if (cycles->packets.at != at || !cycles->walker->counts_cycles)
+		return;
+	cycles->packets.at = end;
+	cycles->held += count;
+}
+
 /* Gives the walker the cycles before the packet at `at`. */
 static inline void hwt_pt_cycles_catch_up(struct hwt_pt_cycles *cycles, const uint8_t *at)
 {

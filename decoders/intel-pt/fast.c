@@ -197,7 +197,22 @@ HWT_INLINE bool take_packets_in_bulk(struct engine *e, bool timed)
 	return take_bits(e, hwt_pt_count_packets(e->period, &e->ref, &e->returns), NULL, false);
 }
 
-/* Takes short TNTs and TIPs, nearly all of any trace, and returns at the first other packet. */
+HWT_INLINE bool skip_filler(struct hwt_pt_period *period, bool timed)
+{
+	struct hwt_cursor *packets = &period->reader.packets;
+	struct hwt_pt_filler filler = hwt_pt_peek_filler(*packets);
+
+	if (timed)
+		hwt_pt_cycles_pass(&period->cycles, packets->at, packets->at + filler.size,
+				   filler.cycles);
+	packets->at += filler.size;
+	return filler.size;
+}
+
+/*
+ * Takes short TNTs and TIPs and what lies between them, which is nearly all of any trace. Returns
+ * at the first other packet.
+ */
 HWT_INLINE bool take_common_packets(struct engine *e, bool timed)
 {
 	struct hwt_pt_reader *reader = &e->period->reader;
@@ -214,8 +229,12 @@ HWT_INLINE bool take_common_packets(struct engine *e, bool timed)
 			reader->packets.at = c.at;
 			if (!take_bits(e, hwt_pt_align_bits(first), at, timed))
 				return false;
+			if (timed)
+				hwt_pt_cycles_pass(&e->period->cycles, at, c.at, 0);
 			continue;
 		}
+		if (skip_filler(e->period, timed))
+			continue;
 
 		enum hwt_pt_ip_form form = first >> 5;
 		size_t size = hwt_pt_ip_size(form);
@@ -226,6 +245,8 @@ HWT_INLINE bool take_common_packets(struct engine *e, bool timed)
 			hwt_pt_expand_ip(form, hwt_cursor_uint(&c, size), reader->last_ip);
 		if (!take_target(e, target, at, timed))
 			return false;
+		if (timed)
+			hwt_pt_cycles_pass(&e->period->cycles, at, c.at, 0);
 		reader->packets.at = c.at;
 		reader->last_ip = target;
 	}

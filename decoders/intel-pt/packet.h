@@ -146,7 +146,8 @@ static inline bool hwt_pt_is_cyc(uint8_t first_byte)
 	return (first_byte & 3) == 3;
 }
 
-struct hwt_pt_cyc {
+/* A common packet that says nothing of the flow: a PAD, an MTC or a CYC. */
+struct hwt_pt_filler {
 	unsigned size; /* 0 if there is none */
 	uint64_t cycles;
 };
@@ -155,16 +156,30 @@ struct hwt_pt_cyc {
  * The CYC of one or two bytes that `bytes` start with. One that erratum
  * SKD007 may have cut short with an OVF is left to hwt_pt_read_packet().
  */
-HWT_INLINE struct hwt_pt_cyc hwt_pt_short_cyc(uint64_t bytes)
+HWT_INLINE struct hwt_pt_filler hwt_pt_short_cyc(uint64_t bytes)
 {
 	uint64_t is_longer = bytes >> 2 & 1;
 
 	if (hwt_unlikely(!hwt_pt_is_cyc((uint8_t)bytes) || (bytes & 0x104) == 0x104 ||
 			 (uint16_t)(bytes >> 8) == HWT_PT_OVF_BYTES))
-		return (struct hwt_pt_cyc){ 0, 0 };
-	return (struct hwt_pt_cyc){ 1 + (unsigned)is_longer,
-				    hwt_field(bytes, 3, 5) |
-					    (hwt_field(bytes, 9, 7) << 5 & -is_longer) };
+		return (struct hwt_pt_filler){ 0, 0 };
+	return (struct hwt_pt_filler){ 1 + (unsigned)is_longer,
+				       hwt_field(bytes, 3, 5) |
+					       (hwt_field(bytes, 9, 7) << 5 & -is_longer) };
+}
+
+/* The next packet, if it is one of those. */
+HWT_INLINE struct hwt_pt_filler hwt_pt_peek_filler(struct hwt_cursor packets)
+{
+	uint64_t bytes = hwt_cursor_u32(&packets);
+
+	if (packets.overrun)
+		return (struct hwt_pt_filler){ 0, 0 };
+	if ((uint8_t)bytes == HWT_PT_OP_PAD)
+		return (struct hwt_pt_filler){ 1, 0 };
+	if ((uint8_t)bytes == HWT_PT_OP_MTC)
+		return (struct hwt_pt_filler){ HWT_PT_MTC_SIZE, 0 };
+	return hwt_pt_short_cyc(bytes);
 }
 
 /* The payload size of an IP packet; more than 8 for a reserved form. */

@@ -267,7 +267,7 @@ HWT_INLINE uint32_t take_step(struct loop *l, struct counter *counter)
 	l->packets.at += (unsigned)__builtin_ctzll(bytes_at(l, 0) | HWT_BIT(56)) / 8;
 
 	uint64_t bytes = bytes_at(l, 0);
-	struct hwt_pt_cyc cyc = hwt_pt_short_cyc(bytes);
+	struct hwt_pt_filler cyc = hwt_pt_short_cyc(bytes);
 	uint8_t header = (uint8_t)(bytes >> 8 * cyc.size);
 	size_t size = hwt_pt_is_short_tnt(header) + hwt_pt_tip_sizes[header];
 

@@ -98,7 +98,7 @@ TEST(a_short_cyc_is_what_reading_the_packet_finds)
 		struct hwt_cursor c = hwt_cursor_over(&bytes, sizeof(bytes));
 		struct hwt_pt_packet packet =
 			hwt_pt_read_packet(&(struct hwt_pt_parser){ .errata = HWT_PT_SKD007 }, &c);
-		struct hwt_pt_cyc cyc = hwt_pt_short_cyc(bytes);
+		struct hwt_pt_filler cyc = hwt_pt_short_cyc(bytes);
 		size_t size = sizeof(bytes) - hwt_cursor_left(&c);
 		bool is_short =
 			packet.kind == HWT_PT_CYC && size <= 2 && bytes >> 8 != HWT_PT_OVF_BYTES;
