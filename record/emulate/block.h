@@ -64,6 +64,7 @@ static inline bool hwt_emu_block_enters_kernel(const struct hwt_emu_block *block
 /*
  * Describes the `count` instructions that QEMU lists from `start`. `block` must have room for as
  * many fault points. It may come out shorter: QEMU also lists an instruction that it gave up on.
+ * Not thread-safe: QEMU translates a program on one thread at a time.
  */
 void hwt_emu_describe_block(struct hwt_emu_block *block, uint64_t start,
 			    const struct hwt_cursor *insns, size_t count, enum hwt_mode mode);

@@ -166,7 +166,7 @@ bool hwt_emu_receive(struct hwt_emu_channel *channel, struct hwt_emu_message *me
 
 void hwt_emu_back_off(long *ns)
 {
-	const uint64_t step = 10000, longest = 1000000;
+	const uint64_t step = 50000, longest = 1000000;
 
 	*ns = (long)hwt_min((uint64_t)*ns + step, longest);
 	nanosleep(&(struct timespec){ .tv_nsec = *ns }, NULL);

@@ -10,17 +10,23 @@
  * time and scheduling.
  */
 #define WORDS_PER_REPORT 1024
+_Static_assert(HWT_EMU_RING_WORDS % WORDS_PER_REPORT == 0, "a ring wraps only at a report");
 
-struct self {
-	struct hwt_emu_ring *ring; /* NULL until the thread's first callback */
+/* Where a thread's next words go. */
+struct writer {
+	uint64_t *next, *report_at;
 
 	/*
 	 * The ring's first page, at the address where blocks count into it. AMD's CPUs miss their
 	 * cache each time that one line is reached through another address.
 	 */
 	struct hwt_emu_ring *counters;
+};
 
-	uint64_t head, report_at;
+struct self {
+	struct hwt_emu_ring *ring; /* NULL until the thread's first callback */
+	struct writer own_writer;
+	bool uses_sole_writer;
 	int tid;
 	uint64_t last_answer;
 };
@@ -38,6 +44,9 @@ static struct hwt_emu_ring *dummy_ring;
 static struct hwt_emu_ring *sole_ring;
 static atomic_bool may_have_other_threads;
 
+/* That thread's writer is global too, which saves a load from every block. */
+static struct writer sole_writer;
+
 /*
  * At the first new thread those blocks must go. The old thread drops them before it runs on, but
  * the new one may run some meanwhile, so it takes over `sole_ring`.
@@ -52,9 +61,9 @@ bool thread_init(void)
 	return dummy_ring != MAP_FAILED;
 }
 
-static void use_ring(struct hwt_emu_ring *ring)
+static struct writer *writer_of_thread(void)
 {
-	self.ring = self.counters = ring;
+	return self.uses_sole_writer ? &sole_writer : &self.own_writer;
 }
 
 static bool is_traced(void)
@@ -62,12 +71,24 @@ static bool is_traced(void)
 	return self.ring != dummy_ring;
 }
 
+/* The writer is left without room, so the next word takes the slow path. */
+static void use_ring(struct hwt_emu_ring *ring)
+{
+	bool was_sole = self.uses_sole_writer;
+
+	self.ring = ring;
+	self.uses_sole_writer = !may_have_other_threads;
+	self.own_writer = (struct writer){ .counters = ring };
+	if (was_sole || self.uses_sole_writer)
+		sole_writer = (struct writer){ .counters = is_traced() ? sole_ring : ring };
+}
+
 static void send(struct hwt_emu_message message, const void *payload)
 {
 	message.ring = is_traced() ? (uint16_t)(self.ring - plugin.channel->rings) : UINT16_MAX;
 	message.pid = plugin.pid;
 	message.tid = self.tid;
-	message.position = self.head;
+	message.position = self.ring->head;
 	hwt_emu_send(plugin.channel, message, payload);
 }
 
@@ -99,13 +120,13 @@ static HWT_COLD void register_thread(void)
 	struct hwt_emu_message message = { .kind = HWT_EMU_THREAD };
 	struct hwt_emu_ring *ring = hwt_emu_claim_ring(plugin.channel, plugin.pid);
 
-	self = (struct self){ .tid = gettid() };
-	use_ring(ring ? ring : dummy_ring);
+	self.ring = ring ? ring : dummy_ring;
+	self.tid = gettid();
+	self.last_answer = 0;
 	self.ring->tid = self.tid;
 	if (self.tid == plugin.pid || has_stale_blocks)
 		alias_sole_ring();
-	if (!may_have_other_threads)
-		self.counters = sole_ring;
+	use_ring(self.ring);
 	if (!plugin.has_started)
 		message = (struct hwt_emu_message){ .kind = HWT_EMU_PROGRAM,
 						    .size = sizeof(plugin.comm) };
@@ -175,7 +196,7 @@ void thread_await_new_translations(void)
 		sched_yield();
 }
 
-/* Reports, and waits until the ring has room for another report's worth of words. */
+/* Reports, and waits until the ring has room up to the next report. */
 static HWT_COLD void report(void)
 {
 	if (!self.ring)
@@ -183,23 +204,37 @@ static HWT_COLD void report(void)
 	else if (is_traced())
 		send((struct hwt_emu_message){ .kind = HWT_EMU_PROGRESS }, NULL);
 
-	self.report_at = self.head + WORDS_PER_REPORT;
-	if (is_traced() && !hwt_emu_await_room(plugin.channel, self.ring, self.report_at))
+	uint64_t head = self.ring->head, room = WORDS_PER_REPORT - head % WORDS_PER_REPORT;
+	if (is_traced() && !hwt_emu_await_room(plugin.channel, self.ring, head + room))
 		use_ring(dummy_ring);
+
+	struct writer *writer = writer_of_thread();
+	writer->next = &self.ring->words[head % HWT_EMU_RING_WORDS];
+	writer->report_at = writer->next + room;
 }
 
-HWT_INLINE void append(uint64_t word)
+static struct writer *writer_with_room(void)
 {
-	self.ring->words[self.head++ % HWT_EMU_RING_WORDS] = word;
+	if (writer_of_thread()->next == writer_of_thread()->report_at)
+		report();
+	return writer_of_thread();
+}
+
+HWT_INLINE void append(struct writer *writer, uint64_t word)
+{
+	_Atomic uint64_t *head = &writer->counters->head;
+
+	*writer->next++ = word;
 	/* Release: after a crash the recorder has only this to say how far the words go. */
-	atomic_store_explicit(&self.counters->head, self.head, memory_order_release);
+	atomic_store_explicit(head, atomic_load_explicit(head, memory_order_relaxed) + 1,
+			      memory_order_release);
 }
 
-HWT_INLINE uint64_t take_passed(void)
+HWT_INLINE uint64_t take_passed(const struct writer *writer)
 {
-	uint64_t passed = (uint16_t)self.counters->passed;
+	uint64_t passed = (uint16_t)writer->counters->passed;
 
-	self.counters->passed = 0;
+	writer->counters->passed = 0;
 	return passed << HWT_EMU_WORD_PASSED_AT;
 }
 
@@ -212,7 +247,8 @@ HWT_INLINE bool may_be_handler(uint32_t address)
 /* What a ring word says about the entry to the block at `address`. */
 static uint64_t take_entry_bits(uint32_t address)
 {
-	return take_passed() | (may_be_handler(address) ? signals_classify(address) : 0);
+	return take_passed(writer_of_thread()) |
+	       (may_be_handler(address) ? signals_classify(address) : 0);
 }
 
 void thread_send_new_code(uint64_t address)
@@ -228,27 +264,39 @@ void thread_send_new_code(uint64_t address)
 /* Out of line, so that the fast path need not save registers. */
 static HWT_COLD void enter_block_slowly(uint32_t number, uint32_t address)
 {
-	if (self.head == self.report_at)
-		report();
-	append(number | take_entry_bits(address));
+	struct writer *writer = writer_with_room();
+
+	append(writer, number | take_entry_bits(address));
 }
 
 /* `data` is the block's number, with the low half of its address above. */
-static void on_block(unsigned vcpu, void *data)
+HWT_INLINE void enter_block(struct writer *writer, uintptr_t data)
 {
-	uint32_t number = (uint32_t)(uintptr_t)data, address = (uint32_t)((uintptr_t)data >> 32);
+	uint32_t number = (uint32_t)data, address = (uint32_t)(data >> 32);
 
-	(void)vcpu;
-	if (hwt_unlikely(self.head == self.report_at || may_be_handler(address)))
+	if (hwt_unlikely(writer->next == writer->report_at || may_be_handler(address)))
 		enter_block_slowly(number, address);
 	else
-		append(number | take_passed());
+		append(writer, number | take_passed(writer));
+}
+
+static void on_block(unsigned vcpu, void *data)
+{
+	(void)vcpu;
+	enter_block(&self.own_writer, (uintptr_t)data);
+}
+
+static void on_sole_block(unsigned vcpu, void *data)
+{
+	(void)vcpu;
+	enter_block(&sole_writer, (uintptr_t)data);
 }
 
 void thread_watch_block(struct qemu_block *block, uint32_t number, uint64_t start)
 {
-	qemu_plugin_register_vcpu_tb_exec_cb(block, on_block, QEMU_NEEDS_NO_REGISTERS,
-					     (void *)(uintptr_t)(start << 32 | number));
+	qemu_plugin_register_vcpu_tb_exec_cb(
+		block, may_have_other_threads ? on_block : on_sole_block, QEMU_NEEDS_NO_REGISTERS,
+		(void *)(uintptr_t)(start << 32 | number));
 }
 
 static void on_fault_point_passed(unsigned vcpu, void *data)
@@ -272,9 +320,8 @@ void thread_watch_fault_point(struct qemu_insn *next)
 static void on_answer(unsigned vcpu, void *word)
 {
 	(void)vcpu;
-	if (self.head == self.report_at)
-		report();
-	append(self.last_answer = (uintptr_t)word);
+	append(writer_with_room(), (uintptr_t)word);
+	self.last_answer = (uintptr_t)word;
 }
 
 static void on_repeatable_answer(unsigned vcpu, void *word)
