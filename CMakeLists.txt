@@ -34,9 +34,10 @@ set(shared_with_plugin
 file(GLOB plugin_sources CONFIGURE_DEPENDS record/emulate/plugin/*.c)
 add_library(hwtrace-qemu MODULE ${plugin_sources} ${shared_with_plugin})
 set_target_properties(hwtrace-qemu PROPERTIES PREFIX "")
-target_link_libraries(hwtrace-qemu PRIVATE dep::elf dep::dw dep::zydis Threads::Threads)
+target_link_libraries(hwtrace-qemu PRIVATE dep::elf dep::dw dep::zydis Threads::Threads ${CMAKE_DL_LIBS})
+# Both plugins are also preloaded, perhaps into a wrapper script's shell, which has none of QEMU's symbols.
+target_link_options(hwtrace-qemu PRIVATE LINKER:-z,lazy)
 
-# This one is also preloaded, perhaps into a wrapper script's shell, which has none of QEMU's symbols.
 file(GLOB system_plugin_sources CONFIGURE_DEPENDS record/emulate/system/plugin/*.c)
 add_library(hwtrace-qemu-system MODULE ${system_plugin_sources} base/buffer.c base/error.c base/text.c
             decoders/insn_arm.c record/emulate/channel.c record/emulate/plugin/qemu.c

@@ -61,12 +61,14 @@ enum hwt_record_type {
 	HWT_RECORD_GUEST_CODE,
 	HWT_RECORD_GUEST_PAGE,
 	HWT_RECORD_GUEST_FILE,
+
+	HWT_RECORD_TERMINATION,
 };
 
 static inline bool hwt_record_is_ours(uint64_t type)
 {
 	return (type >= HWT_RECORD_FORMAT && type <= HWT_RECORD_FINGERPRINT) ||
-	       (type >= HWT_RECORD_GUEST && type <= HWT_RECORD_GUEST_FILE);
+	       (type >= HWT_RECORD_GUEST && type <= HWT_RECORD_TERMINATION);
 }
 
 /* The version of our own records: docs/file-format.md. */

@@ -87,6 +87,18 @@ bool hwt_child_poll(struct hwt_child *child, bool wait)
 	return child->has_ended;
 }
 
+struct hwt_termination hwt_child_termination(const struct hwt_child *child)
+{
+	struct hwt_termination end = { child->pid, HWT_NONE, .flags = HWT_TERMINATION_OF_COMMAND };
+	int status = child->wait_status;
+
+	if (child->has_ended) {
+		end.state = WIFSIGNALED(status) ? HWT_PROCESS_SIGNALLED : HWT_PROCESS_EXITED;
+		end.code = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
+	}
+	return end;
+}
+
 void hwt_child_fini(struct hwt_child *child)
 {
 	close_gate(child);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "perfdata/termination.h"
 
 /* In a zeroed struct, there is no child. */
 struct hwt_child {
@@ -26,6 +27,8 @@ bool hwt_child_poll(struct hwt_child *child, bool wait);
 
 /* Stores the exit status, for a caller that did the waitpid() itself. */
 void hwt_child_note_end(struct hwt_child *child, int wait_status);
+
+struct hwt_termination hwt_child_termination(const struct hwt_child *child);
 
 /* Waits for it, if it exists. One that is still held ends without running. */
 void hwt_child_fini(struct hwt_child *child);

@@ -70,10 +70,36 @@ static enum hwt_status finish_fingerprints(struct hwt_recorder *recorder, struct
 	return HWT_OK;
 }
 
+static bool is_end_traced(const struct hwt_recorder *recorder)
+{
+	const struct hwt_record_options *options = recorder->options;
+
+	return !recorder->disabled_at && (recorder->was_enabled || !options->delay_ms) &&
+	       (!options->snapshot || options->snapshot_at_exit) &&
+	       !hwt_recorder_has_all_hits(recorder);
+}
+
+enum hwt_status hwt_recorder_note_termination(struct hwt_recorder *recorder,
+					      struct hwt_termination termination,
+					      struct hwt_error *err)
+{
+	struct hwt_buffer data HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+
+	termination.flags |= is_end_traced(recorder) ? 0 : HWT_TERMINATION_UNTRACED;
+
+	struct hwt_record record = hwt_termination_encode(&termination, &data);
+	HWT_TRY(hwt_buffer_check(&data, err));
+	return hwt_perf_write_record(&recorder->writer, 0, &record, err);
+}
+
 enum hwt_status hwt_recorder_finish_file(struct hwt_recorder *recorder, struct hwt_error *err)
 {
 	struct hwt_features *features = &recorder->features;
 
+	/* With other tasks to record, the command only says for how long. */
+	if (recorder->child.pid && !hwt_attaches(recorder->options))
+		HWT_TRY(hwt_recorder_note_termination(
+			recorder, hwt_child_termination(&recorder->child), err));
 	HWT_TRY(finish_fingerprints(recorder, err));
 	if (uname(&recorder->host) == 0) {
 		features->hostname = recorder->host.nodename;

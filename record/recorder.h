@@ -93,6 +93,11 @@ enum hwt_status hwt_recorder_commit(struct hwt_recorder *recorder, struct hwt_er
 /* Ends a pass over the buffers, so that all so far is on disk. */
 enum hwt_status hwt_recorder_end_round(struct hwt_recorder *recorder, struct hwt_error *err);
 
+/* Saves how a process ended. Completing the file does that for the command. */
+enum hwt_status hwt_recorder_note_termination(struct hwt_recorder *recorder,
+					      struct hwt_termination termination,
+					      struct hwt_error *err);
+
 /* Completes the file. A back end first sets any `features` that it knows better than uname. */
 enum hwt_status hwt_recorder_finish_file(struct hwt_recorder *recorder, struct hwt_error *err);
 

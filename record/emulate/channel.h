@@ -64,8 +64,10 @@ enum hwt_emu_message_kind {
 	HWT_EMU_CODE,	 /* the bytes at `address` follow */
 	/* An exec that cannot be followed. The reason follows, or nothing if the exec failed. */
 	HWT_EMU_EXEC,
-	HWT_EMU_WARNING,  /* a warning about `pid` follows */
-	HWT_EMU_UNTRACED, /* the thread runs untraced for a while */
+	HWT_EMU_WARNING,     /* a warning about `pid` follows */
+	HWT_EMU_UNTRACED,    /* the thread runs untraced for a while */
+	HWT_EMU_FAULT,	     /* a handler is about to start for a fault at `address` */
+	HWT_EMU_TERMINATION, /* an hwt_termination follows */
 };
 
 struct hwt_emu_message {

@@ -213,6 +213,27 @@ static void on_exec(struct hwt_emu_guests *guests, int pid, const char *explanat
 		hwt_machine_run_out_of_memory(machine_of(guests));
 }
 
+static void on_termination(struct hwt_emu_guests *guests, struct hwt_emu_thread *thread,
+			   const struct hwt_buffer *payload)
+{
+	struct hwt_emu_machine *machine = machine_of(guests);
+	struct hwt_termination end = { 0 };
+	struct hwt_emu_thread *other;
+
+	memcpy(&end, payload->bytes, hwt_min(payload->size, sizeof(end)));
+
+	bool is_fault = end.source == HWT_SIGNAL_FROM_FAULT;
+	if (is_fault && (end.flags & HWT_TERMINATION_HAS_PC))
+		hwt_replay_fault(&guests->replay, thread, end.pc);
+	for (size_t ring = 0; (other = next_thread(guests, end.pid, &ring));)
+		other->is_bystander =
+			!is_fault || (end.tid != HWT_NONE && end.tid != other->task.tid);
+	end.time = machine->now;
+	if (machine->status == HWT_OK)
+		machine->status =
+			hwt_recorder_note_termination(recorder_of(guests), end, &machine->error);
+}
+
 void hwt_guests_find_dead(struct hwt_emu_guests *guests)
 {
 	hwt_vec_each(process, &guests->processes)
@@ -369,6 +390,12 @@ static void handle_for_thread(struct hwt_emu_guests *guests, struct hwt_emu_thre
 		break;
 	case HWT_EMU_UNTRACED:
 		hwt_replay_untraced(&guests->replay, thread);
+		break;
+	case HWT_EMU_FAULT:
+		hwt_replay_fault(&guests->replay, thread, message->address);
+		break;
+	case HWT_EMU_TERMINATION:
+		on_termination(guests, thread, payload);
 		break;
 	case HWT_EMU_RENAME:
 		record(guests, &thread->task,

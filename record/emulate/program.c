@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "elf/elf.h"
 #include "record/path.h"
 
@@ -204,6 +205,24 @@ static bool add_plugin(struct hwt_emu_program *program, const char *plugin, int 
 	return add_plugin_option(program, &text);
 }
 
+/*
+ * The plugin sees a crash only if it is preloaded too. LD_PRELOAD cannot hold a path with a space
+ * or a colon, and QEMU cannot give the program a value of its own that has a comma.
+ */
+static bool preload(struct hwt_emu_program *program, const char *plugin, char *const *environment)
+{
+	for (char *const *variable = environment; *variable; variable++) {
+		if (hwt_starts_with(*variable, "LD_PRELOAD=") && strchr(*variable, ','))
+			return true;
+	}
+	if (program->log || strpbrk(plugin, " :"))
+		return true;
+
+	const char *setting = hwt_arena_printf(&program->strings, "LD_PRELOAD=%s", plugin);
+	return setting && hwt_vec_push(&program->qemu_environment, setting) &&
+	       add_option(program, "-U", "LD_PRELOAD");
+}
+
 enum hwt_status hwt_emu_program_wrap(struct hwt_emu_program *program,
 				     const struct hwt_emu_channel *channel, int channel_id,
 				     char *const *environment, struct hwt_error *err)
@@ -214,7 +233,8 @@ enum hwt_status hwt_emu_program_wrap(struct hwt_emu_program *program,
 					add_option(program, "-D", program->log)
 			      : add_plugin(program, channel->plugin, channel_id)) &&
 		add_option(program, "-0", program->arguments.items[0]) &&
-		(!program->sysroot || add_option(program, "-L", program->sysroot));
+		(!program->sysroot || add_option(program, "-L", program->sysroot)) &&
+		preload(program, channel->plugin, environment);
 
 	/* Settings such as LD_PRELOAD are meant for the program's loader, not for QEMU's. */
 	for (char *const *variable = environment; fits && *variable; variable++) {

@@ -129,7 +129,9 @@ static HWT_COLD void handle_early_exit(struct hwt_emu_replay *replay, struct hwt
 			    hwt_emu_block_target(block));
 		leave_user(replay, thread, HWT_EMU_BY_INTERRUPT, hwt_emu_block_target(block));
 	} else {
-		leave_user(replay, thread, may_be_fault ? HWT_EMU_BY_FAULT : HWT_EMU_BY_INTERRUPT,
+		leave_user(replay, thread,
+			   may_be_fault && !thread->is_bystander ? HWT_EMU_BY_FAULT
+								 : HWT_EMU_BY_INTERRUPT,
 			   unfinished);
 	}
 }
@@ -299,6 +301,18 @@ void hwt_replay_new_code(struct hwt_emu_replay *replay, struct hwt_emu_thread *t
 {
 	resolve_exit(replay, thread, word, address);
 	leave_user(replay, thread, HWT_EMU_BY_FAULT, address);
+}
+
+void hwt_replay_fault(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread, uint64_t pc)
+{
+	const uint64_t all_passed = (uint64_t)UINT16_MAX << HWT_EMU_WORD_PASSED_AT;
+	const struct hwt_emu_block *block = thread->current;
+
+	if (!block || !resume(replay, thread))
+		return;
+	if (pc - block->start < block->size ||
+	    (!hwt_emu_block_enters_kernel(block) && encode_exit_to(thread, all_passed, pc)))
+		leave_user(replay, thread, HWT_EMU_BY_FAULT, pc);
 }
 
 void hwt_replay_death(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread)

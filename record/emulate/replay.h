@@ -13,6 +13,7 @@ struct hwt_emu_thread {
 	const struct hwt_emu_block *current; /* never NULL while in user space */
 	int64_t quantum;		     /* instructions until the next forced switch */
 	bool must_migrate;
+	bool is_bystander;	   /* it dies only because its process does */
 	struct hwt_output answers; /* its fd is owned; unused if its name is NULL */
 };
 
@@ -44,6 +45,12 @@ void hwt_replay_new_code(struct hwt_emu_replay *replay, struct hwt_emu_thread *t
 
 /* Takes the thread out of user space. It will resume where it was. */
 void hwt_replay_interrupt(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread);
+
+/*
+ * The thread faulted at `pc`. If the current block ran to its end, that is where it led, which the
+ * ring cannot show since no block starts there.
+ */
+void hwt_replay_fault(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread, uint64_t pc);
 
 /* The thread was killed: replays the rest, up to the instruction that did not finish. */
 void hwt_replay_death(struct hwt_emu_replay *replay, struct hwt_emu_thread *thread);

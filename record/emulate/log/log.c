@@ -98,7 +98,7 @@ static void on_execution(struct reader *r, const struct hwt_log_item *item)
 		give_up(r, "QEMU's log does not list a block that it ran");
 }
 
-/* ---- System calls and signals ---- */
+/* ---- System calls ---- */
 
 static bool is_own_task(const struct reader *r, uint64_t task)
 {
@@ -152,18 +152,6 @@ static void on_syscall(struct reader *r, const struct hwt_log_item *item)
 		     "traced, nor the parent until the child ends or calls exec");
 }
 
-static bool is_fault(struct hwt_cursor signal)
-{
-	static const char *const faults[] = { "SEGV", "BUS", "ILL", "FPE", "TRAP", "SYS" };
-	struct hwt_cursor name = hwt_text_word(&signal);
-
-	for (size_t i = 0; i < HWT_COUNT(faults); i++) {
-		if (hwt_text_is(name, faults[i]))
-			return true;
-	}
-	return false;
-}
-
 /* ---- The text ---- */
 
 static void take_item(struct reader *r, const struct hwt_log_item *item)
@@ -184,7 +172,7 @@ static void take_item(struct reader *r, const struct hwt_log_item *item)
 	else if (item->kind == HWT_LOG_CANCEL && is_own)
 		hwt_log_cancel(&r->threads, item->handle);
 	else if (item->kind == HWT_LOG_SIGNAL && is_own)
-		hwt_log_signal(&r->threads, is_fault(item->text));
+		hwt_log_signal(&r->threads, hwt_log_parse_signal(item->text, r->threads.pid));
 	else if (item->kind == HWT_LOG_NEW_VCPU && is_own)
 		hwt_log_new_vcpu(&r->threads, item->vcpu);
 }

@@ -158,6 +158,7 @@ void hwt_log_enter(struct hwt_log_threads *threads, uint64_t vcpu, struct hwt_lo
 		block->is_handler = true;
 		threads->signal = 0;
 	}
+	from.thread->has_outlived_signal = true;
 	from.thread->held = block;
 	from.thread->held_handle = handle;
 	from.thread->held_flags = flags;
@@ -175,8 +176,12 @@ void hwt_log_cancel(struct hwt_log_threads *threads, uint64_t handle)
 	}
 }
 
-void hwt_log_signal(struct hwt_log_threads *threads, bool is_fault)
+void hwt_log_signal(struct hwt_log_threads *threads, struct hwt_termination signal)
 {
+	bool is_fault = hwt_signal_is_fault(signal.code);
+
+	threads->last_signal = signal;
+	each_thread(thread, threads) thread->has_outlived_signal = false;
 	threads->signal |= HWT_EMU_WORD_HANDLER | (is_fault ? HWT_EMU_WORD_FAULT : 0);
 }
 
@@ -221,8 +226,41 @@ void hwt_log_new_vcpu(struct hwt_log_threads *threads, uint64_t vcpu)
 	threads->has_other_threads = true;
 }
 
+/* The log does not say which thread got the signal, but often only one can have caused it. */
+static void send_termination(struct hwt_log_threads *threads)
+{
+	struct hwt_termination end = threads->last_signal;
+	struct hwt_log_thread *stopped = NULL;
+	bool is_fault = end.source == HWT_SIGNAL_FROM_FAULT;
+	size_t count = 0;
+
+	each_thread(thread, threads)
+	{
+		if (!thread->has_outlived_signal && thread->last &&
+		    (!is_fault || threads->alive == 1 ||
+		     hwt_log_may_have_faulted(&end, thread->last->described))) {
+			stopped = thread;
+			count++;
+		}
+	}
+	if (!end.code || !stopped)
+		return;
+	if (is_fault && count == 1) {
+		end.tid = stopped->tid;
+		hwt_log_place_fault(&end, stopped->last->described);
+	} else if (is_fault) {
+		end.flags |= HWT_TERMINATION_INEXACT;
+	}
+	if (end.flags & HWT_TERMINATION_HAS_PC)
+		threads->signal = 0;
+	send((struct sender){ threads, stopped },
+	     (struct hwt_emu_message){ .kind = HWT_EMU_TERMINATION, .size = sizeof(end) }, &end);
+}
+
 void hwt_log_end_all(struct hwt_log_threads *threads)
 {
+	hwt_log_release_all(threads);
+	send_termination(threads);
 	for (size_t vcpu = 0; vcpu < threads->vcpus; vcpu++)
 		end_thread(threads, vcpu);
 }

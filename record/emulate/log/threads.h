@@ -3,6 +3,7 @@
 
 #include "record/emulate/block.h"
 #include "record/emulate/known_code.h"
+#include "record/emulate/log/termination.h"
 #include "record/emulate/log/tids.h"
 
 /* A block as QEMU translated it. It is sent to the recorder when it first runs. */
@@ -23,6 +24,8 @@ struct hwt_log_thread {
 	/* QEMU may still cancel the block that it entered last, so that one is held back. */
 	struct hwt_log_block *held;
 	uint64_t held_handle, held_flags;
+
+	bool has_outlived_signal; /* it has entered a block since the last one came */
 };
 
 /* Set `channel`, `pid`, `comm`, `tids` and the paths in `known`, and zero the rest. */
@@ -36,12 +39,13 @@ struct hwt_log_threads {
 	struct hwt_log_thread by_vcpu[HWT_EMU_RINGS];
 	size_t vcpus, alive;
 	uint64_t signal; /* ring word flags of a signal whose handler has yet to start */
+	struct hwt_termination last_signal; /* in case it turns out to be fatal */
 };
 
 void hwt_log_enter(struct hwt_log_threads *threads, uint64_t vcpu, struct hwt_log_block *block,
 		   uint64_t handle);
 void hwt_log_cancel(struct hwt_log_threads *threads, uint64_t handle);
-void hwt_log_signal(struct hwt_log_threads *threads, bool is_fault);
+void hwt_log_signal(struct hwt_log_threads *threads, struct hwt_termination signal);
 
 /* Sends all the blocks that are held back, once QEMU can no longer cancel them. */
 void hwt_log_release_all(struct hwt_log_threads *threads);

@@ -4,7 +4,6 @@
  */
 #include <stdio.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include "record/emulate/plugin/plugin.h"
@@ -21,14 +20,6 @@ static void request_fini(struct request *request)
 	hwt_emu_program_fini(&request->program);
 	hwt_vec_fini(&request->words);
 	hwt_arena_fini(&request->strings);
-}
-
-/* Goes through the kernel, because a bad pointer from the guest must not crash QEMU. */
-static bool read_guest(uint64_t address, void *out, size_t size)
-{
-	struct iovec local = { out, size }, remote = { (void *)guest_memory(address), size };
-
-	return process_vm_readv(gettid(), &local, 1, &remote, 1, 0) == (ssize_t)size;
 }
 
 static char *read_string(struct request *request, uint64_t address)

@@ -56,6 +56,7 @@ static void on_translation(struct qemu_block *translated)
 		.value = plugin.channel->block_count++,
 	};
 	thread_send(message, &made.block);
+	registers_watch_block(translated, start);
 	thread_watch_block(translated, (uint32_t)message.value, start);
 	watch_instructions(translated, &made.block);
 }

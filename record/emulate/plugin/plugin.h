@@ -4,6 +4,9 @@
  */
 #pragma once
 
+#include <sys/uio.h>
+#include <unistd.h>
+
 #include "decoders/insn.h"
 #include "record/emulate/channel.h"
 #include "record/emulate/plugin/qemu.h"
@@ -31,6 +34,14 @@ static inline const void *guest_memory(uint64_t address)
 	return (const void *)(plugin.guest_base + address);
 }
 
+/* Goes through the kernel, because a bad pointer from the guest must not crash QEMU. */
+static inline bool read_guest(uint64_t address, void *out, size_t size)
+{
+	struct iovec local = { out, size }, remote = { (void *)guest_memory(address), size };
+
+	return process_vm_readv(gettid(), &local, 1, &remote, 1, 0) == (ssize_t)size;
+}
+
 /* ---- thread.c: the calling thread's ring ---- */
 
 bool thread_init(void);
@@ -40,6 +51,9 @@ void thread_send(struct hwt_emu_message message, const void *payload);
 
 /* Reports how far every other thread of the process has got. */
 void thread_send_others_progress(void);
+
+/* It changes with each block that the thread enters. */
+uint64_t thread_position(void);
 
 void thread_send_new_code(uint64_t address);
 void thread_end(void);
@@ -63,6 +77,7 @@ void thread_watch_answer(struct qemu_insn *insn);
 
 /* ---- signals.c: which blocks start signal handlers ---- */
 
+#define LAST_SIGNAL 64
 #define HANDLER_FILTER_SIZE 4096
 
 /* Nonzero where an address, divided by 4, may belong to a handler. */
@@ -72,6 +87,23 @@ void signals_set_handler(int signal, uint64_t address, uint64_t flags);
 
 /* The flags of the ring word for a block. The low half of its address is enough. */
 uint64_t signals_classify(uint32_t address);
+
+/* ---- registers.c: the calling thread's registers. The last two fail if they are not known. ----
+ */
+
+void registers_watch_block(struct qemu_block *block, uint64_t start);
+
+/* It is right during a system call, and once QEMU has left a block for a signal. */
+bool registers_pc(uint64_t *pc);
+
+/* At the start of a signal handler: where the signal came. */
+bool registers_interrupted_pc(uint64_t *pc);
+
+/* ---- termination.c: which signal ends the process ---- */
+
+/* The thread is about to send that signal to its own process; or a handler starts for it. */
+void termination_note_raise(uint64_t signal);
+void termination_note_handler(int signal);
 
 /* ---- code.c: reports new and changed code ---- */
 
@@ -88,6 +120,8 @@ void code_remapped(uint64_t old_address);
 
 void on_syscall(int64_t number, const uint64_t given[static QEMU_SYSCALL_ARGUMENTS]);
 void on_syscall_return(int64_t number, int64_t result);
+
+bool syscalls_last_was_sigreturn(void);
 
 /* Replaces QEMU with a new one that runs the program. Returns only if that cannot be done. */
 void exec_follow(uint64_t path, uint64_t arguments, uint64_t environment);

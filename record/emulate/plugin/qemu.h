@@ -73,3 +73,19 @@ void qemu_plugin_register_vcpu_insn_exec_cb(struct qemu_insn *insn, qemu_executi
  * of the interface, CPU number N increments the counter that is N of the host's pages further on.
  */
 void qemu_count_inline(struct qemu_insn *insn, uint64_t *counter);
+
+/*
+ * QEMU 7.2 shows a plugin no registers. But the code that calls us keeps a pointer to them in a
+ * fixed register of the host. This defines a callback that passes it on as a third argument of
+ * `function`.
+ */
+#define QEMU_CALLBACK_IN_ASSEMBLY(name, code)                                                 \
+	__asm__(".pushsection .text; .p2align 4; .globl " #name "; .hidden " #name "\n" #name \
+		": " code "\n.popsection")
+#if defined(__x86_64__)
+#define QEMU_PASS_CPU_STATE(name, function) \
+	QEMU_CALLBACK_IN_ASSEMBLY(name, "endbr64; mov %rbp, %rdx; jmp " #function)
+#elif defined(__aarch64__)
+#define QEMU_PASS_CPU_STATE(name, function) \
+	QEMU_CALLBACK_IN_ASSEMBLY(name, "hint 34; mov x2, x19; b " #function)
+#endif

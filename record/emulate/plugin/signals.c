@@ -1,11 +1,9 @@
 /*
  * QEMU has no callback for a signal, so one is inferred when a block starts a registered handler.
  */
-#include <signal.h>
-
+#include "perfdata/termination.h"
 #include "record/emulate/plugin/plugin.h"
 
-#define LAST_SIGNAL 64
 #define FIRST_REALTIME_SIGNAL 32
 
 atomic_uchar handler_filter[HANDLER_FILTER_SIZE];
@@ -15,12 +13,6 @@ static struct {
 	atomic_uint address;
 	atomic_bool is_blocked_inside;
 } handlers[LAST_SIGNAL + 1];
-
-static bool is_fault(int signal)
-{
-	return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
-	       signal == SIGTRAP || signal == SIGSYS;
-}
 
 void signals_set_handler(int signal, uint64_t address, uint64_t flags)
 {
@@ -49,11 +41,17 @@ static bool may_be_delivering(int signal)
 
 uint64_t signals_classify(uint32_t address)
 {
+	struct hwt_emu_message fault = { .kind = HWT_EMU_FAULT };
 	uint64_t flags = 0;
 
 	for (int signal = 1; signal <= LAST_SIGNAL; signal++) {
-		if (handlers[signal].address == address && may_be_delivering(signal))
-			flags |= HWT_EMU_WORD_HANDLER | (is_fault(signal) ? HWT_EMU_WORD_FAULT : 0);
+		if (handlers[signal].address != address || !may_be_delivering(signal))
+			continue;
+		flags |= HWT_EMU_WORD_HANDLER |
+			 (hwt_signal_is_fault(signal) ? HWT_EMU_WORD_FAULT : 0);
+		termination_note_handler(signal);
 	}
+	if ((flags & HWT_EMU_WORD_FAULT) && registers_interrupted_pc(&fault.address))
+		thread_send(fault, NULL);
 	return flags;
 }

@@ -14,20 +14,25 @@ enum call {
 	EXECVE,
 	EXECVEAT,
 	EXIT,
-	PRCTL
+	PRCTL,
+	KILL,	/* its arguments are a process and a signal */
+	TKILL,	/* a thread and a signal */
+	TGKILL, /* all three */
+	SIGRETURN,
 };
 
 /* The guest's numbers, which need not be the host's. */
 static const uint8_t x86_calls[] = {
 	[9] = MMAP,    [13] = SIGACTION, [25] = MREMAP, [56] = CLONE, [57] = FORK,	[58] = FORK,
-	[59] = EXECVE, [60] = EXIT,	 [157] = PRCTL, [231] = EXIT, [322] = EXECVEAT,
+	[59] = EXECVE, [60] = EXIT,	 [157] = PRCTL, [231] = EXIT, [322] = EXECVEAT, [15] = SIGRETURN, [62] = KILL, [129] = KILL, [200] = TKILL, [234] = TGKILL, [297] = TGKILL,
 };
 static const uint8_t a64_calls[] = {
 	[93] = EXIT,   [94] = EXIT,    [134] = SIGACTION, [167] = PRCTL,    [216] = MREMAP,
-	[220] = CLONE, [221] = EXECVE, [222] = MMAP,	  [281] = EXECVEAT,
+	[220] = CLONE, [221] = EXECVE, [222] = MMAP,	  [281] = EXECVEAT, [129] = KILL, [130] = TKILL, [131] = TGKILL, [138] = KILL, [139] = SIGRETURN, [240] = TGKILL,
 };
 
 static __thread uint64_t arguments[QEMU_SYSCALL_ARGUMENTS];
+static __thread enum call last_call;
 
 static enum call identify(int64_t number)
 {
@@ -42,10 +47,24 @@ static bool clones_a_thread(void)
 	return (arguments[0] & CLONE_VM) && !(arguments[0] & CLONE_VFORK);
 }
 
+static void note_signal(enum call call)
+{
+	int target = (int)arguments[0];
+
+	if (call == TKILL || target == plugin.pid || (call == KILL && !target))
+		termination_note_raise(arguments[call == TGKILL ? 2 : 1]);
+}
+
+bool syscalls_last_was_sigreturn(void)
+{
+	return last_call == SIGRETURN;
+}
+
 void on_syscall(int64_t number, const uint64_t given[static QEMU_SYSCALL_ARGUMENTS])
 {
 	enum call call = identify(number);
 
+	last_call = call;
 	memcpy(arguments, given, sizeof(arguments));
 	thread_send((struct hwt_emu_message){ .kind = HWT_EMU_SYSCALL }, NULL);
 	thread_await_new_translations();
@@ -57,6 +76,8 @@ void on_syscall(int64_t number, const uint64_t given[static QEMU_SYSCALL_ARGUMEN
 		exec_follow(arguments[0], arguments[1], arguments[2]);
 	else if (call == EXECVEAT)
 		exec_announce_lost("a program", "it was started with execveat");
+	else if (call == KILL || call == TKILL || call == TGKILL)
+		note_signal(call);
 }
 
 static void note_handler(void)

@@ -158,6 +158,11 @@ void thread_send_others_progress(void)
 	}
 }
 
+uint64_t thread_position(void)
+{
+	return self.head;
+}
+
 void thread_end(void)
 {
 	thread_send((struct hwt_emu_message){ .kind = HWT_EMU_THREAD_END }, NULL);

@@ -156,19 +156,9 @@ void cpu_enter_block(unsigned vcpu, uintptr_t translation, const struct register
 		report_and_append(vcpu, translation, registers);
 }
 
-/*
- * QEMU 7.2 shows a plugin no registers, not even the address that a block runs at. But the code
- * that calls us keeps a pointer to them in a fixed register, which this passes on.
- */
-#if defined(__x86_64__)
-#define PASS_REGISTERS "endbr64; mov %rbp, %rdx; jmp cpu_enter_block"
-#elif defined(__aarch64__)
-#define PASS_REGISTERS "hint 34; mov x2, x19; b cpu_enter_block"
-#endif
-
-#ifdef PASS_REGISTERS
-__asm__(".pushsection .text; .p2align 4; .globl on_block; .hidden on_block\n"
-	"on_block: " PASS_REGISTERS "\n.popsection");
+/* Only the registers say at which address a block runs. */
+#ifdef QEMU_PASS_CPU_STATE
+QEMU_PASS_CPU_STATE(on_block, cpu_enter_block);
 #else
 void on_block(unsigned vcpu, void *data)
 {
