@@ -39,6 +39,7 @@ struct thread {
 struct hwt_last {
 	struct hwt_last_options options;
 	bool per_thread, has_ended;
+	struct hwt_selection selection; /* it borrows from the flow's */
 	struct hwt_flow_cursor *cursor;
 	struct hwt_lookahead *lookahead;
 	bool out_of_memory;
@@ -53,7 +54,15 @@ struct hwt_last {
 	HWT_VEC(uint64_t) counts; /* by stream: the branches or instructions stepped back over */
 
 	struct hwt_ending ending;
+	bool has_reached_until;
 };
+
+static bool is_until(const struct hwt_last *last, const struct hwt_flow_event *event)
+{
+	return last->options.until && event->kind == HWT_FLOW_BRANCH &&
+	       hwt_branch_equal(&event->branch, last->options.until) &&
+	       event->origin->time == last->options.origin->time;
+}
 
 /*
  * Steps back from the end, over whole segments of one stream that have enough branches or
@@ -61,6 +70,8 @@ struct hwt_last {
  */
 static enum hwt_status step_back(struct hwt_last *last, struct hwt_error *err)
 {
+	bool is_before_until = !last->options.until;
+
 	hwt_flow_cursor_seek_end(last->cursor);
 	for (struct hwt_flow_event event; !last->has_skipped;) {
 		HWT_TRY(hwt_flow_cursor_prev(last->cursor, &event, err));
@@ -68,7 +79,8 @@ static enum hwt_status step_back(struct hwt_last *last, struct hwt_error *err)
 			break;
 
 		const struct hwt_totals *totals = hwt_flow_cursor_segment_start(last->cursor);
-		if (!totals)
+		is_before_until |= is_until(last, &event);
+		if (!totals || !is_before_until)
 			continue;
 
 		uint64_t *count = hwt_vec_obtain(&last->counts, event.origin->stream->index);
@@ -97,12 +109,12 @@ enum hwt_status hwt_last_create(struct hwt_flow *flow, const struct hwt_last_opt
 				struct hwt_last **handle, struct hwt_error *err)
 {
 	bool has_context = hwt_selection_cuts_threads(&flow->options.selection);
-	const struct hwt_flow_cursor_options wanted = { .wants_runs = true,
-							.wants_absences = true,
-							.wants_context = has_context,
-							.is_seekable = !options->full_stack &&
-								       !has_context &&
-								       !flow->options.per_thread };
+	struct hwt_flow_cursor_options wanted = { .wants_runs = true,
+						  .wants_absences = true,
+						  .wants_context = has_context,
+						  .is_seekable = !options->full_stack &&
+								 !has_context &&
+								 !flow->options.per_thread };
 	struct hwt_last *last = *handle = malloc(sizeof(*last));
 
 	if (!last)
@@ -111,6 +123,12 @@ enum hwt_status hwt_last_create(struct hwt_flow *flow, const struct hwt_last_opt
 				   .per_thread = flow->options.per_thread,
 				   .latest = HWT_NO_THREAD,
 				   .current = HWT_NO_THREAD };
+	last->selection = flow->options.selection;
+	wanted.selection = &last->selection;
+	if (options->origin) {
+		last->selection.by_thread = true;
+		last->selection.thread_key = hwt_thread_key(options->origin);
+	}
 	last->lookahead =
 		hwt_lookahead_create(flow, (struct hwt_stack_observer){ last, .leave = on_leave });
 	if (!last->lookahead)
@@ -187,7 +205,7 @@ static bool ends_in_pause(const struct recent *recent)
 static enum hwt_status add_caller(struct stop *stop, const struct hwt_frame *frame,
 				  struct hwt_error *err)
 {
-	stop->is_whole = frame->function->starts_threads || frame->has_no_caller;
+	stop->is_whole = hwt_frame_is_outermost(frame);
 	return frame->caller.address ? hwt_vec_add(&stop->frames, frame->caller, err) : HWT_OK;
 }
 
@@ -243,7 +261,7 @@ static enum hwt_status take_run(struct hwt_last *last, struct thread *thread,
 static enum hwt_status take_branch_or_gap(struct hwt_last *last, struct thread *thread,
 					  const struct hwt_flow_event *event, struct hwt_error *err)
 {
-	const unsigned ending = HWT_BRANCH_ASYNC | HWT_BRANCH_END;
+	unsigned ending = HWT_BRANCH_ASYNC | (last->has_reached_until ? 0 : HWT_BRANCH_END);
 	struct hwt_saved_event saved = { .origin = *event->origin, .kind = event->kind };
 
 	if (event->kind == HWT_FLOW_BRANCH)
@@ -260,6 +278,16 @@ static enum hwt_status take_branch_or_gap(struct hwt_last *last, struct thread *
 	    (event->kind == HWT_FLOW_BRANCH && last->options.of_instructions))
 		return HWT_OK;
 	return remember(last, thread, &saved, err);
+}
+
+/* The stack is the one from before the branch, which may lead into a handler. */
+static enum hwt_status take_until(struct hwt_last *last, struct thread *thread,
+				  const struct hwt_flow_event *event, struct hwt_error *err)
+{
+	last->has_reached_until = true;
+	HWT_TRY(take_branch_or_gap(last, thread, event, err));
+	HWT_TRY(save_stop(last, event->thread, err));
+	return hwt_lookahead_apply(last->lookahead, err);
 }
 
 static bool is_pause(const struct hwt_sideband_event *event)
@@ -297,6 +325,8 @@ static enum hwt_status advance(struct hwt_last *last, struct hwt_error *err)
 		last->complete = last->threads.count;
 		return HWT_OK;
 	}
+	if (last->has_reached_until)
+		return hwt_lookahead_apply(last->lookahead, err);
 	if (event.kind == HWT_FLOW_SIDEBAND)
 		return take_sideband_event(last, &event, err);
 	if (last->per_thread && hwt_thread_key(event.origin) != last->thread_key) {
@@ -313,6 +343,8 @@ static enum hwt_status advance(struct hwt_last *last, struct hwt_error *err)
 		last->current = event.thread;
 		thread->stop.origin = *event.origin;
 	}
+	if (is_until(last, &event))
+		return take_until(last, thread, &event, err);
 	HWT_TRY(hwt_lookahead_apply(last->lookahead, err));
 	return event.kind == HWT_FLOW_RUN ? take_run(last, thread, &event, err)
 					  : take_branch_or_gap(last, thread, &event, err);

@@ -8,6 +8,14 @@ struct hwt_last_options {
 	bool of_instructions; /* and not of branches */
 	/* Decode all of the trace for the stack. Selecting times or CPUs implies this. */
 	bool full_stack;
+
+	/*
+	 * If set: only the thread of `origin`; and with `until`, only up to that branch at the
+	 * origin's time, which leaves out a crash's handler and the kernel's work. Both are
+	 * borrowed.
+	 */
+	const struct hwt_origin *origin;
+	const struct hwt_branch *until;
 };
 
 /* A run, branch, gap or pause that has been kept. */

@@ -42,6 +42,19 @@ struct hwt_branch {
 	struct hwt_location from, to;
 };
 
+static inline bool hwt_branch_equal(const struct hwt_branch *a, const struct hwt_branch *b)
+{
+	return a->flags == b->flags && a->from.address == b->from.address &&
+	       a->to.address == b->to.address;
+}
+
+/* The branch by which a thread left its own code, or the trace. */
+struct hwt_departure {
+	struct hwt_origin origin;
+	struct hwt_branch branch;
+	enum hwt_mode mode;
+};
+
 /* Instructions that ran one after another. */
 struct hwt_run {
 	struct hwt_location start;
@@ -130,6 +143,25 @@ enum hwt_hw_event_kind {
 	 * two instructions and belongs to neither.
 	 */
 	HWT_HW_EVENT_CYCLES,
+
+	/* Arm's exception that comes next is a fault, and no interrupt. The value is an hwt_fault.
+	 */
+	HWT_HW_EVENT_FAULT,
+};
+
+enum hwt_fault {
+	HWT_FAULT_NONE,
+
+	/* A- and R-profile's */
+	HWT_FAULT_EXECUTION,
+	HWT_FAULT_FETCH,
+
+	/* M-profile's */
+	HWT_FAULT_HARD,
+	HWT_FAULT_MEM_MANAGE,
+	HWT_FAULT_BUS,
+	HWT_FAULT_USAGE,
+	HWT_FAULT_SECURE,
 };
 
 /* Bit sets of those kinds. */
@@ -137,6 +169,7 @@ enum hwt_hw_event_kind {
 #define HWT_HW_EVENTS_TX (7u << HWT_HW_EVENT_TX_BEGIN)
 #define HWT_HW_EVENTS_POWER (63u << HWT_HW_EVENT_PSB)
 #define HWT_HW_EVENTS_CYCLES (1u << HWT_HW_EVENT_CYCLES)
+#define HWT_HW_EVENTS_FAULT (1u << HWT_HW_EVENT_FAULT)
 
 /* A packet that is not about the flow: a PTWRITE, a transaction's state, or a power event. */
 struct hwt_hw_event {

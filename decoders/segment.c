@@ -48,7 +48,7 @@ bool hwt_segment_output_copy(struct hwt_segment_output *copy,
 void hwt_segment_result_clear(struct hwt_segment_result *result)
 {
 	hwt_segment_output_clear(&result->output);
-	result->gaps.count = result->threads.count = 0;
+	result->gaps.count = result->threads.count = result->departures.count = 0;
 	result->totals = (struct hwt_totals){ 0 };
 	result->opening = result->closing = (struct hwt_gap_state){ .kind = HWT_NOTHING_YET };
 	result->has_first_range = false;
@@ -60,6 +60,7 @@ void hwt_segment_result_fini(struct hwt_segment_result *result)
 	hwt_segment_output_fini(&result->output);
 	hwt_vec_fini(&result->gaps);
 	hwt_vec_fini(&result->threads);
+	hwt_vec_fini(&result->departures);
 }
 
 bool hwt_segment_result_add_gap(struct hwt_segment_result *result, const struct hwt_gap *gap)

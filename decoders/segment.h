@@ -93,6 +93,7 @@ struct hwt_totals {
 	uint64_t hw_events;
 	uint64_t unsynced_bytes; /* at the start of snapshots, before any sync point */
 	bool has_guest;		 /* a virtual machine ran */
+	bool has_fault;		 /* an ETM named one */
 };
 
 /* Whether the last thing that happened was a gap, and in which thread. */
@@ -126,6 +127,7 @@ struct hwt_segment_result {
 
 	HWT_VEC(struct hwt_gap_total) gaps; /* in the order met */
 	HWT_VEC(uint64_t) threads;	    /* the keys of those that ran, possibly repeated */
+	HWT_VEC(struct hwt_departure) departures; /* the last end of trace in each thread's turn */
 	struct hwt_totals totals;
 	uint64_t first_time; /* of the first code that ran; UINT64_MAX if none did */
 	struct hwt_gap_state opening, closing;

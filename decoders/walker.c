@@ -304,11 +304,39 @@ void hwt_walker_branch(struct hwt_walker *walker, unsigned flags, uint64_t from,
 	hwt_walker_branch_across(walker, flags, from, to, walker->in_guest);
 }
 
+/* The search for a crash starts from these, and so needs no pass of its own. */
+static void note_departure(struct hwt_walker *walker, unsigned flags, uint64_t from)
+{
+	struct hwt_worker_sink *sink = &walker->sink;
+	struct hwt_segment_result *result = sink->result;
+	const struct hwt_departure *last = hwt_vec_last(&result->departures);
+	struct hwt_departure departure = { sink->origin,
+					   { flags,
+					     .from = hwt_graph_location(&walker->graph, from) },
+					   walker->graph.mode };
+
+	result->departures.count -= last && last->origin.task.tid == sink->origin.task.tid;
+	sink->out_of_memory |= !hwt_vec_push(&result->departures, departure);
+}
+
 void hwt_walker_stop(struct hwt_walker *walker, unsigned flags, uint64_t from, uint64_t to)
 {
+	flags |= HWT_BRANCH | HWT_BRANCH_END;
 	if (walker->running)
-		hwt_walker_branch(walker, flags | HWT_BRANCH | HWT_BRANCH_END, from, to);
+		hwt_walker_branch(walker, flags, from, to);
+	if (walker->running && !walker->muted && walker->metadata->user_only)
+		note_departure(walker, flags, from);
 	walker->running = false;
+}
+
+void hwt_walker_fault(struct hwt_walker *walker, enum hwt_fault fault, uint64_t address)
+{
+	if (!fault)
+		return;
+	walker->sink.result->totals.has_fault = true;
+	hwt_walker_hw_event(
+		walker,
+		(struct hwt_hw_event){ HWT_HW_EVENT_FAULT, true, { .address = address }, fault });
 }
 
 void hwt_walker_hw_event(struct hwt_walker *walker, struct hwt_hw_event hw_event)

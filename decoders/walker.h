@@ -109,6 +109,9 @@ void hwt_walker_branch_across(struct hwt_walker *walker, unsigned flags, uint64_
 /* Tracing ends. `flags` describe the branch or interrupt that ended it; `to` may be 0. */
 void hwt_walker_stop(struct hwt_walker *walker, unsigned flags, uint64_t from, uint64_t to);
 
+/* Before the branch of an exception. It does nothing for HWT_FAULT_NONE. */
+void hwt_walker_fault(struct hwt_walker *walker, enum hwt_fault fault, uint64_t address);
+
 void hwt_walker_gap(struct hwt_walker *walker, enum hwt_gap_cause cause, uint64_t address,
 		    uint64_t bytes);
 

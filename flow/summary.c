@@ -25,6 +25,23 @@ static enum hwt_status add_problem(struct hwt_summary *summary, struct hwt_probl
 	return HWT_OK;
 }
 
+static enum hwt_status add_departure(struct hwt_summary *summary,
+				     const struct hwt_departure *departure, uint64_t rank,
+				     struct hwt_error *err)
+{
+	const struct hwt_origin *origin = &departure->origin;
+	struct hwt_last_departure *last = hwt_map_obtain(
+		&summary->departures, hwt_thread_key(origin), 0, &summary->arena, sizeof(*last));
+
+	if (!last)
+		return hwt_no_memory(err);
+	if (origin->stamp != last->departure.origin.stamp
+		    ? origin->stamp > last->departure.origin.stamp
+		    : rank >= last->rank)
+		*last = (struct hwt_last_departure){ *departure, rank };
+	return HWT_OK;
+}
+
 enum hwt_status hwt_summary_add(struct hwt_summary *summary, const struct hwt_stream *stream,
 				const struct hwt_segment_result *result, bool continues_gap,
 				uint64_t rank, struct hwt_error *err)
@@ -37,10 +54,13 @@ enum hwt_status hwt_summary_add(struct hwt_summary *summary, const struct hwt_st
 	summary->totals.pathless_instructions += result->totals.pathless_instructions;
 	summary->totals.hw_events += result->totals.hw_events;
 	summary->totals.has_guest |= result->totals.has_guest;
+	summary->totals.has_fault |= result->totals.has_fault;
 	summary->totals.branches += result->totals.branches;
 	for (size_t engine = 0; engine < HWT_COUNT(result->totals.bytes); engine++)
 		summary->totals.bytes[engine] += result->totals.bytes[engine];
 
+	hwt_vec_each(departure, &result->departures)
+		HWT_TRY(add_departure(summary, departure, rank, err));
 	for (size_t i = 0; i < result->gaps.count; i++) {
 		const struct hwt_gap_total *total = &result->gaps.items[i];
 		uint64_t opened = total->opened - (continues_gap && i == 0);
@@ -71,5 +91,6 @@ void hwt_summary_fini(struct hwt_summary *summary)
 	hwt_vec_fini(&summary->stream_instructions);
 	hwt_vec_fini(&summary->problems);
 	hwt_map_fini(&summary->problem_by_cause);
+	hwt_map_fini(&summary->departures);
 	hwt_arena_fini(&summary->arena);
 }

@@ -13,6 +13,11 @@ struct hwt_problem {
 	size_t gap_number; /* of that gap, among the segment's */
 };
 
+struct hwt_last_departure {
+	struct hwt_departure departure;
+	uint64_t rank; /* of its segment */
+};
+
 /* A zeroed one is empty. */
 struct hwt_summary {
 	struct hwt_totals totals;
@@ -21,8 +26,14 @@ struct hwt_summary {
 	HWT_VEC(uint64_t) stream_instructions;	/* by stream index */
 	HWT_VEC(struct hwt_problem *) problems; /* in the order met */
 	struct hwt_map problem_by_cause;
+	struct hwt_map departures; /* each thread's last, in a trace of user space only */
 	struct hwt_arena arena;
 };
+
+static inline bool hwt_summary_is_empty(const struct hwt_summary *summary)
+{
+	return !summary->stream_instructions.count;
+}
 
 /*
  * With `continues_gap`, the segment's first gap has been counted already. Segments may finish in

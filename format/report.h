@@ -6,6 +6,7 @@
 #include "analysis/latency.h"
 #include "analysis/profile.h"
 #include "base/json.h"
+#include "format/crash.h"
 #include "format/palette.h"
 
 /* The parts of a report that name the caller's options, so the caller must supply them. */
@@ -24,6 +25,8 @@ struct hwt_report {
 	const struct hwt_call_graph *call_graph; /* NULL without inclusive counts */
 	const struct hwt_latency *latency;	 /* NULL unless the report is of one function */
 	const struct hwt_cycles *cycles;	 /* NULL unless the trace counts them */
+	const struct hwt_crash *crash;		 /* NULL if there was none */
+	const struct hwt_backtrace *crash_stack;
 	const struct hwt_palette *palette;
 	struct hwt_report_advice advice;
 	size_t top;	    /* limits the functions listed */

@@ -181,12 +181,24 @@ static void put_totals(const struct hwt_flow *flow, struct hwt_json *json)
 	hwt_json_close_object(json);
 }
 
+static void put_crash(const struct hwt_report *report, struct hwt_json *json)
+{
+	if (!report->crash) {
+		hwt_json_null(member(json), "crash");
+		return;
+	}
+	hwt_json_open_object(member(json), "crash");
+	hwt_crash_json(report->crash, report->crash_stack, json);
+	hwt_json_close_object(json);
+}
+
 void hwt_report_json(const struct hwt_report *report, struct hwt_buffer *out)
 {
 	const struct hwt_flow *flow = report->flow;
 	struct hwt_json json = { .out = out, .is_spaced = true };
 
 	hwt_json_open_object(&json, NULL);
+	put_crash(report, &json);
 	put_totals(flow, &json);
 	if (report->cycles) {
 		hwt_json_cycles(member(&json), flow->summary.totals.instructions,

@@ -196,6 +196,8 @@ static void put_functions(const struct hwt_report *report, struct hwt_buffer *ou
 
 void hwt_report_text(const struct hwt_report *report, struct hwt_buffer *out)
 {
+	if (report->crash)
+		hwt_crash_text(report->crash, report->crash_stack, report->palette, out);
 	put_overview(report, out);
 	put_problems(report, out);
 	if (report->call_graph) {

@@ -1,8 +1,6 @@
 /* The TERMINATION record: how a process ended, as far as the recorder could tell. */
 #pragma once
 
-#include <signal.h>
-
 #include "perfdata/record.h"
 
 /* Files store the values of these three enums. */
@@ -44,16 +42,3 @@ struct hwt_record hwt_termination_encode(const struct hwt_termination *terminati
 
 /* False if the record is too short. */
 bool hwt_termination_parse(struct hwt_termination *termination, const struct hwt_record *record);
-
-/* Whether an instruction can cause the signal. */
-static inline bool hwt_signal_is_fault(int signal)
-{
-	return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
-	       signal == SIGTRAP || signal == SIGSYS;
-}
-
-/* Whether the signal means that the program went wrong, and not that it was told to stop. */
-static inline bool hwt_signal_is_crash(int signal)
-{
-	return hwt_signal_is_fault(signal) || signal == SIGABRT;
-}

@@ -8,6 +8,7 @@
 
 void hwt_report_data_fini(struct hwt_report_data *data)
 {
+	hwt_backtrace_fini(&data->crash_stack);
 	hwt_cycles_fini(&data->cycles);
 	hwt_latency_fini(&data->latency);
 	hwt_call_graph_fini(&data->call_graph);
@@ -125,6 +126,22 @@ static enum hwt_status keep_only(struct hwt_session *session, const char *name,
 	return explain_absence(&data->call_graph, name, data->profile.has_inline, err);
 }
 
+static enum hwt_status add_crash(struct hwt_session *session, struct hwt_report *report,
+				 struct hwt_error *err)
+{
+	struct hwt_call_sites sites HWT_CLEANUP(hwt_call_sites_fini) = { 0 };
+	struct hwt_report_data *data = &session->report;
+
+	HWT_TRY(hwt_crash_find(&session->flow, &data->crash, err));
+	HWT_TRY(hwt_crash_backtrace(&session->flow, &data->crash, &sites, err));
+	if (!hwt_backtrace_fill(&data->crash_stack, sites.list.items, sites.list.count, true))
+		return hwt_no_memory(err);
+	data->crash_stack.why_partial = sites.is_whole ? NULL : HWT_CALLS_NOT_TRACED;
+	report->crash = data->crash.kind ? &data->crash : NULL;
+	report->crash_stack = &data->crash_stack;
+	return HWT_OK;
+}
+
 static enum hwt_status report_on_trace(struct hwt_session *session,
 				       const struct hwt_report_request *request,
 				       struct hwt_report *report, struct hwt_error *err)
@@ -159,7 +176,7 @@ static enum hwt_status report_on_trace(struct hwt_session *session,
 	}
 	report->profile = &data->profile;
 	report->flow = &session->flow;
-	return HWT_OK;
+	return add_crash(session, report, err);
 }
 
 enum hwt_status hwt_session_make_report(struct hwt_session *session,

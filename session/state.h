@@ -12,6 +12,8 @@ struct hwt_report_data {
 	struct hwt_call_graph call_graph;
 	struct hwt_latency latency;
 	struct hwt_cycles cycles;
+	struct hwt_crash crash;
+	struct hwt_backtrace crash_stack;
 	struct hwt_flow merged; /* holds only the totals of merged counts */
 };
 

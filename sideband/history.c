@@ -27,6 +27,7 @@ void hwt_history_fini(struct hwt_history *history)
 	hwt_vec_fini(&history->switches);
 	hwt_vec_fini(&history->execs);
 	hwt_off_cpu_fini(&history->off_cpu);
+	hwt_exits_fini(&history->exits);
 	hwt_changes_fini(&history->changes);
 	hwt_vec_fini(&history->spaces);
 	hwt_map_fini(&history->timelines);
@@ -43,6 +44,7 @@ enum hwt_status hwt_history_add_record(struct hwt_history *history, const struct
 	history->is_seen_from_container |=
 		record->type == PERF_RECORD_SWITCH_CPU_WIDE && !record->tid && !record->sample.tid;
 	HWT_TRY(hwt_off_cpu_add_record(&history->off_cpu, record, err));
+	HWT_TRY(hwt_exits_add_record(&history->exits, record, err));
 	return hwt_changes_add_record(&history->changes, &history->images, record, err);
 }
 
@@ -383,6 +385,7 @@ enum hwt_status hwt_history_complete(struct hwt_history *history,
 	hwt_vec_each(space, &history->spaces)
 		hwt_space_seal(*space);
 	hwt_off_cpu_complete(&history->off_cpu);
+	hwt_exits_complete(&history->exits);
 	hwt_space_seal(&history->kernel);
 	hwt_space_seal(&history->given);
 	hwt_history_find_replacement(history, metadata);

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "sideband/changes.h"
+#include "sideband/exits.h"
 #include "sideband/guest.h"
 #include "sideband/off_cpu.h"
 #include "sideband/space.h"
@@ -68,6 +69,7 @@ struct hwt_history {
 	HWT_VEC(struct hwt_switch) switches; /* in order of time */
 	HWT_VEC(struct hwt_stamp) execs;     /* those that replaced a known program; sorted */
 	struct hwt_off_cpu off_cpu;
+	struct hwt_exits exits;
 
 	/*
 	 * The recorder ran in a PID namespace, so its thread IDs differ from those in CoreSight's
@@ -118,6 +120,9 @@ struct hwt_task hwt_history_task(const struct hwt_history *history, int tid, uin
  * The last stamp at which hwt_history_task() gives the same answer; UINT64_MAX if it always will.
  */
 uint64_t hwt_history_task_end(const struct hwt_history *history, int tid, uint64_t stamp);
+
+/* How many threads the records give a process. It searches them all. */
+size_t hwt_history_thread_count(const struct hwt_history *history, int pid);
 
 /* Whether any thread executed a program after `from`, and by `until`. */
 bool hwt_history_has_exec(const struct hwt_history *history, uint64_t from, uint64_t until);

@@ -29,6 +29,19 @@ uint64_t hwt_history_task_end(const struct hwt_history *history, int tid, uint64
 							: UINT64_MAX;
 }
 
+size_t hwt_history_thread_count(const struct hwt_history *history, int pid)
+{
+	size_t count = 0;
+
+	hwt_map_each(entry, &history->timelines) {
+		const struct hwt_task *last =
+			hwt_vec_last(&((const struct hwt_timeline *)entry->value)->tasks);
+
+		count += last && last->pid == pid;
+	}
+	return count;
+}
+
 bool hwt_history_has_exec(const struct hwt_history *history, uint64_t from, uint64_t until)
 {
 	return hwt_vec_rank(&history->execs, value, from) <

@@ -1,5 +1,6 @@
 #include "decoders/cs-etm/elements.h"
 
+#include "decoders/cs-etm/faults.h"
 #include "decoders/walker_step.h"
 
 static const struct hwt_etm_context no_context;
@@ -66,6 +67,7 @@ static void enter_handler(struct hwt_etm_state *state, unsigned type)
 	if (is_m_profile && type == lazy_fp_push)
 		return; /* the PE saves registers by itself, and goes on where it was */
 	hwt_etm_update_time(state, state->at);
+	hwt_walker_fault(walker, hwt_etm_fault(state->cpu, type), from);
 	if (flags)
 		hwt_walker_count_taken(walker);
 	if (state->cpu->is_guest && type == hwt_etm_halt_type(is_m_profile)) {

@@ -1,5 +1,6 @@
 #include "decoders/cs-etm/etm3.h"
 
+#include "decoders/cs-etm/faults.h"
 #include "decoders/cs-etm/opencsd.h"
 #include "decoders/cs-etm/packet.h"
 
@@ -115,6 +116,9 @@ static void on_exception(struct engine *e, const ocsd_generic_trace_elem *except
 		hwt_walker_count_taken(e->walker);
 	if (e->open_flags) /* that branch's target is never traced, so merge the two */
 		e->ip = e->open_from;
+	hwt_walker_fault(
+		e->walker,
+		hwt_etm_fault(e->walker->segment->stream->etm, exception->exception_number), e->ip);
 	e->open_from = is_call ? e->last_insn : e->ip;
 	e->open_flags = is_call ? HWT_BRANCH | HWT_BRANCH_CALL | HWT_BRANCH_SYSCALL
 			: e->walker->metadata->user_only ? HWT_BRANCH_ASYNC

@@ -93,6 +93,12 @@ static inline bool hwt_frame_returns_to(const struct hwt_frame *frame,
 		function->symbol);
 }
 
+/* Whether a stack that has this frame is whole. */
+static inline bool hwt_frame_is_outermost(const struct hwt_frame *frame)
+{
+	return frame->function->starts_threads || frame->has_no_caller;
+}
+
 /* NULL if the stack is empty. */
 static inline struct hwt_frame *hwt_stack_top(const struct hwt_stack *stack)
 {

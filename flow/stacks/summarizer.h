@@ -59,5 +59,17 @@ struct hwt_summarizer {
 struct hwt_summarizer *hwt_summarizer_create(const struct hwt_summarizer_options *options);
 void hwt_summarizer_destroy(struct hwt_summarizer *s);
 
+/* Reads what a summarizer wrote, as hwt_event_read() does. */
+HWT_INLINE const struct hwt_origin *hwt_stack_event_read(struct hwt_event_reader *reader,
+							 struct hwt_stack_event *item)
+{
+	item->summary = NULL;
+	if ((uint8_t)*reader->next != HWT_TAG_CALL_SUMMARY)
+		return hwt_event_read(reader, &item->event);
+	item->summary = (const void *)(reader->next + 1);
+	reader->next = hwt_summary_end(item->summary);
+	return NULL;
+}
+
 /* Sets the ordered callbacks of a sink whose state starts with a pointer to a summarizer. */
 void hwt_summarizer_attach(struct hwt_sink_ops *ops, bool has_inline);

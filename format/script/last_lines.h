@@ -1,8 +1,9 @@
-/* Prints how a trace ends: its last branches or instructions, and the call stack there. */
+/* Prints how a trace ends: any crash, the last branches or instructions, and the call stack there.
+ */
 #pragma once
 
-#include "analysis/last.h"
+#include "flow/flow.h"
 #include "format/script/printer.h"
 
-enum hwt_status hwt_print_ending(struct hwt_printer *printer, const struct hwt_ending *ending,
-				 struct hwt_error *err);
+enum hwt_status hwt_print_last(struct hwt_printer *printer, struct hwt_flow *flow,
+			       struct hwt_error *err);

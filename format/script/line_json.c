@@ -242,20 +242,34 @@ static void call(const struct hwt_call *call, size_t depth, struct hwt_buffer *o
 	end_line(&json);
 }
 
+void hwt_json_frame(struct hwt_json *json, unsigned fields, const struct hwt_source_location *frame)
+{
+	put_location(json, &ip_keys, &frame->location);
+	put_inlined(json, &ip_keys, hwt_inlined_at(fields, &frame->location));
+	put_source(json, &frame->source);
+}
+
+void hwt_json_backtrace(struct hwt_json *json, unsigned fields,
+			const struct hwt_backtrace *backtrace)
+{
+	hwt_json_bool(json, "partial", backtrace->why_partial);
+	hwt_json_open_array(json, "stack");
+	hwt_vec_each(frame, &backtrace->frames) {
+		hwt_json_open_object(json, NULL);
+		hwt_json_frame(json, fields, frame);
+		if (backtrace->omitted && frame == &backtrace->frames.items[backtrace->omitted_at])
+			hwt_json_uint(json, "omitted_before", backtrace->omitted);
+		hwt_json_close_object(json);
+	}
+	hwt_json_close_array(json);
+}
+
 static void backtrace(const struct hwt_line_options *options, const struct hwt_origin *origin,
 		      const struct hwt_backtrace *backtrace, struct hwt_buffer *out)
 {
 	struct hwt_json json = start_line(options, origin, "stack", out);
 
-	hwt_json_bool(&json, "partial", backtrace->why_partial);
-	hwt_json_open_array(&json, "stack");
-	hwt_vec_each(frame, &backtrace->frames) {
-		hwt_json_open_object(&json, NULL);
-		put_code(&json, options, &ip_keys, &frame->location);
-		put_source(&json, &frame->source);
-		hwt_json_close_object(&json);
-	}
-	hwt_json_close_array(&json);
+	hwt_json_backtrace(&json, options->fields, backtrace);
 	end_line(&json);
 }
 

@@ -2,21 +2,12 @@
 #pragma once
 
 #include "analysis/samples/sample.h"
+#include "base/json.h"
 #include "flow/stacks/call.h"
 #include "format/perf_names.h"
+#include "format/script/backtrace.h"
 #include "format/script/line_options.h"
 #include "symbols/scope.h"
-#include "symbols/source.h"
-
-struct hwt_source_location {
-	struct hwt_location location;
-	struct hwt_source_line source;
-};
-
-struct hwt_backtrace {
-	HWT_VEC(struct hwt_source_location) frames; /* innermost first; a caller's is its call */
-	const char *why_partial;		    /* NULL if it reaches the thread's start */
-};
 
 /* A branch's line is its head, which depends only on its origin, and then its tail. */
 struct hwt_line_style {
@@ -86,3 +77,9 @@ static inline struct hwt_sample_details hwt_sample_details(const struct hwt_samp
 }
 
 extern const struct hwt_line_style hwt_perf_script_style, hwt_json_lines_style;
+
+/* Two parts of the JSON style, which add members to an open object. */
+void hwt_json_frame(struct hwt_json *json, unsigned fields,
+		    const struct hwt_source_location *frame);
+void hwt_json_backtrace(struct hwt_json *json, unsigned fields,
+			const struct hwt_backtrace *backtrace);

@@ -1,5 +1,6 @@
 /* The text of perf script, column for column, so that its parsers work. */
 #include "base/clock.h"
+#include "base/numbers.h"
 #include "format/gaps.h"
 #include "format/ipc.h"
 #include "format/names.h"
@@ -319,6 +320,14 @@ static void backtrace(const struct hwt_line_options *options, const struct hwt_o
 	hwt_vec_each(frame, &backtrace->frames) {
 		const struct hwt_source_line *source = &frame->source;
 
+		if (backtrace->omitted &&
+		    frame == &backtrace->frames.items[backtrace->omitted_at]) {
+			size_t omitted = backtrace->omitted + backtrace->omitted_inlined;
+
+			hwt_buffer_printf(out, "  ... %s more frames\n",
+					  hwt_group_digits(omitted).text);
+			number += omitted;
+		}
 		for (const struct hwt_scope *scope =
 			     hwt_inlined_at(options->fields, &frame->location);
 		     scope && scope->caller; source = &scope->call_site, scope = scope->caller) {

@@ -51,23 +51,6 @@ static enum hwt_status print_samples(struct hwt_printer *printer, struct hwt_flo
 	}
 }
 
-static enum hwt_status print_last(struct hwt_printer *printer, struct hwt_flow *flow,
-				  struct hwt_error *err)
-{
-	const struct hwt_line_options *lines = printer->options;
-	const struct hwt_last_options options = { lines->last, lines->instructions,
-						  lines->full_stack };
-	struct hwt_last *last HWT_CLEANUP(hwt_last_destroy) = NULL;
-
-	HWT_TRY(hwt_last_create(flow, &options, &last, err));
-	for (const struct hwt_ending *ending;;) {
-		HWT_TRY(hwt_last_next(last, &ending, err));
-		if (!ending)
-			return HWT_OK;
-		HWT_TRY(hwt_print_ending(printer, ending, err));
-	}
-}
-
 /* The first printer is this thread's, and the others are the workers'. */
 static enum hwt_status print_with(struct hwt_printer *printers, struct hwt_flow *flow,
 				  struct hwt_error *err)
@@ -81,7 +64,7 @@ static enum hwt_status print_with(struct hwt_printer *printers, struct hwt_flow 
 	};
 
 	if (options->last)
-		return print_last(printers, flow, err);
+		return hwt_print_last(printers, flow, err);
 	if (options->calls)
 		return hwt_print_calls(printers, flow, err);
 	if (hwt_itrace_needs_order(&options->itrace))

@@ -1,5 +1,6 @@
 #include "record/emulate/log/termination.h"
 
+#include "base/signals.h"
 #include "base/text.h"
 
 /* 0 for a signal that has no name. */

@@ -1,5 +1,7 @@
 #include "record/emulate/log/threads.h"
 
+#include "base/signals.h"
+
 #define WORDS_PER_REPORT 256
 
 /*

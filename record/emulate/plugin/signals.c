@@ -1,7 +1,7 @@
 /*
  * QEMU has no callback for a signal, so one is inferred when a block starts a registered handler.
  */
-#include "perfdata/termination.h"
+#include "base/signals.h"
 #include "record/emulate/plugin/plugin.h"
 
 #define FIRST_REALTIME_SIGNAL 32

@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/signals.h"
 #include "perfdata/termination.h"
 #include "record/emulate/plugin/plugin.h"
 

@@ -1,0 +1,15 @@
+/* Prints a crash, for the head of a report or of a trace's last lines. */
+#pragma once
+
+#include "analysis/crash/crash.h"
+#include "base/json.h"
+#include "format/palette.h"
+#include "format/script/backtrace.h"
+
+/* `stack` may be NULL. The text ends with an empty line. */
+void hwt_crash_text(const struct hwt_crash *crash, const struct hwt_backtrace *stack,
+		    const struct hwt_palette *palette, struct hwt_buffer *out);
+
+/* Adds its members to an open object. */
+void hwt_crash_json(const struct hwt_crash *crash, const struct hwt_backtrace *stack,
+		    struct hwt_json *json);
