@@ -42,7 +42,7 @@ each_arch_a_faulting_instruction_is_shown() {
 	last --full-stack
 	expect_equal "$(jq -r 'select(.unfinished) | "\(.sym):\(.line) \(.disassembly[:3])"' last.json | sed s/str$/mov/)" "store:$(line_of 'the fault') mov"
 	expect_equal "$(stack)" "false store:$(line_of 'the fault') main:$(line_of 'call of store')"
-	cmp <(hwtrace decode --last 7 2>err | head -n 7) <(hwtrace decode 2>err | tail -n 7)
+	cmp <(hwtrace decode --last 7 2>err | tail -n 7) <(hwtrace decode 2>err | tail -n 7)
 }
 
 each_arch_broken_debug_information_costs_only_the_lines() {

@@ -23,12 +23,15 @@ enum call {
 
 /* The guest's numbers, which need not be the host's. */
 static const uint8_t x86_calls[] = {
-	[9] = MMAP,    [13] = SIGACTION, [25] = MREMAP, [56] = CLONE, [57] = FORK,	[58] = FORK,
-	[59] = EXECVE, [60] = EXIT,	 [157] = PRCTL, [231] = EXIT, [322] = EXECVEAT, [15] = SIGRETURN, [62] = KILL, [129] = KILL, [200] = TKILL, [234] = TGKILL, [297] = TGKILL,
+	[9] = MMAP,	  [13] = SIGACTION, [25] = MREMAP, [56] = CLONE,  [57] = FORK,
+	[58] = FORK,	  [59] = EXECVE,    [60] = EXIT,   [157] = PRCTL, [231] = EXIT,
+	[322] = EXECVEAT, [15] = SIGRETURN, [62] = KILL,   [129] = KILL,  [200] = TKILL,
+	[234] = TGKILL,	  [297] = TGKILL,
 };
 static const uint8_t a64_calls[] = {
-	[93] = EXIT,   [94] = EXIT,    [134] = SIGACTION, [167] = PRCTL,    [216] = MREMAP,
-	[220] = CLONE, [221] = EXECVE, [222] = MMAP,	  [281] = EXECVEAT, [129] = KILL, [130] = TKILL, [131] = TGKILL, [138] = KILL, [139] = SIGRETURN, [240] = TGKILL,
+	[93] = EXIT,   [94] = EXIT,    [134] = SIGACTION, [167] = PRCTL,     [216] = MREMAP,
+	[220] = CLONE, [221] = EXECVE, [222] = MMAP,	  [281] = EXECVEAT,  [129] = KILL,
+	[130] = TKILL, [131] = TGKILL, [138] = KILL,	  [139] = SIGRETURN, [240] = TGKILL,
 };
 
 static __thread uint64_t arguments[QEMU_SYSCALL_ARGUMENTS];
