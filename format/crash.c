@@ -80,14 +80,18 @@ static void put_task(const struct hwt_crash *crash, struct hwt_buffer *out)
 		hwt_buffer_printf(out, " of process %d", crash->pid);
 }
 
+static const char *verb_for(const struct hwt_crash *crash)
+{
+	if (crash->is_from_outside || (crash->signal && !hwt_signal_is_crash(crash->signal)))
+		return "killed by";
+	return crash->may_be_from_outside && !crash->signal ? "died of" : "crash";
+}
+
 static void put_heading(const struct hwt_crash *crash, const struct hwt_palette *palette,
 			struct hwt_buffer *out)
 {
-	bool is_stop = crash->kind == HWT_CRASH_KILLED && crash->signal &&
-		       !hwt_signal_is_crash(crash->signal);
-
 	hwt_buffer_text(out, palette->warning);
-	put_label(out, is_stop || crash->is_from_outside ? "killed by" : "crash");
+	put_label(out, verb_for(crash));
 	if (crash->exception)
 		hwt_buffer_text(out, name_exception(crash->exception));
 	else
@@ -112,7 +116,8 @@ static void put_instruction(const struct hwt_crash *crash, struct hwt_buffer *ou
 	struct hwt_insn_text insn = disassemble(crash);
 
 	put_label(out, "instruction");
-	hwt_buffer_printf(out, "0x%" PRIx64 " in ", ip->address);
+	hwt_buffer_printf(out, "%s0x%" PRIx64 " in ", crash->is_inexact ? "at or after " : "",
+			  ip->address);
 	hwt_buffer_name(out, symbol	 ? hwt_symbol_name(symbol)
 			     : ip->image ? ip->image->path
 					 : HWT_UNKNOWN);
@@ -149,13 +154,13 @@ static void put_caveats(const struct hwt_crash *crash, struct hwt_buffer *out)
 				: "from the trace: the recording does not say how the process "
 				  "ended");
 	if (crash->may_be_from_outside)
-		put_line(out, "", "a signal from outside would look the same");
+		put_line(out, "", "it may be no fault: a signal from outside would look the same");
 	if (crash->suspects.count)
 		put_suspects(crash, out);
 	if (crash->was_handled)
 		put_line(out, "note",
 			 "a signal handler ran, and the signal came again when it returned");
-	if (crash->is_inexact && crash->is_traced)
+	if (crash->is_inexact)
 		put_line(out, "note",
 			 "QEMU's log shows only the block: a later instruction, or its branch's "
 			 "target, may have faulted");

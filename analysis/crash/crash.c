@@ -127,7 +127,6 @@ static struct hwt_crash crash_of(const struct hwt_history *history,
 		.address = end->address,
 		.has_address = end->flags & HWT_TERMINATION_HAS_ADDRESS,
 		.is_from_outside = end->source == HWT_SIGNAL_FROM_OUTSIDE,
-		.is_inexact = end->flags & HWT_TERMINATION_INEXACT,
 	};
 }
 
@@ -190,13 +189,14 @@ static enum hwt_status explain(struct hwt_flow *flow, const struct hwt_terminati
 
 	*crash = crash_of(&flow->recording->history, recorded);
 	if (recorded->tid != HWT_NONE)
-		return find_in_thread(flow, recorded, crash, err);
-	if (!is_crash(recorded) || crash->is_from_outside ||
-	    (recorded->flags & HWT_TERMINATION_UNTRACED))
-		return HWT_OK;
-	HWT_TRY(hwt_infer_thread(flow, recorded->pid, recorded->code, &verdict, err));
+		HWT_TRY(find_in_thread(flow, recorded, crash, err));
+	else if (is_crash(recorded) && !crash->is_from_outside &&
+		 !(recorded->flags & HWT_TERMINATION_UNTRACED))
+		HWT_TRY(hwt_infer_thread(flow, recorded->pid, recorded->code, &verdict, err));
 	take_verdict(crash, &verdict);
 	crash->may_be_from_outside &= !recorded->source;
+	crash->is_inexact = (recorded->flags & HWT_TERMINATION_INEXACT) && crash->is_traced &&
+			    crash->kind == HWT_CRASH_FAULT;
 	return HWT_OK;
 }
 

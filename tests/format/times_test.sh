@@ -26,7 +26,8 @@ each_arch_the_end_of_a_smashed_stack() {
 	address=$("$arch-linux-gnu-objdump" -d --disassemble=$function "$(guest smash)" | awk '/\tret/ { print substr($1, length($1) - 3, 3) }')
 	jq -c 'select(.type == "instruction")' last.json >lines
 	expect_equal "$(wc -l <lines)" 50 "the number of instructions"
-	expect_equal "$(tail -n 1 lines | jq -r '"\(.ip[-3:]) \(.sym) \(.disassembly) \(.line)"')" \
+	expect_equal "$(tail -n 1 lines | jq -r '"\(.ip) \(.unfinished)"')" "0x40404040 true"
+	expect_equal "$(sed -n 49p lines | jq -r '"\(.ip[-3:]) \(.sym) \(.disassembly) \(.line)"')" \
 		"$address $function ret $(line_of "return of $function")"
 	expect_equal "$(stack | cut -d' ' -f1)" true "partial"
 	last --full-stack

@@ -250,9 +250,11 @@ static void send_termination(struct hwt_log_threads *threads)
 	if (is_fault && count == 1) {
 		end.tid = stopped->tid;
 		hwt_log_place_fault(&end, stopped->last->described);
-	} else if (is_fault) {
-		end.flags |= HWT_TERMINATION_INEXACT;
+	} else if (hwt_signal_is_fault(end.code)) {
+		end.flags |= HWT_TERMINATION_INEXACT; /* also if a handler has raised it again */
 	}
+	if (end.source == HWT_SIGNAL_FROM_ITSELF && threads->alive == 1)
+		end.tid = stopped->tid;
 	if (end.flags & HWT_TERMINATION_HAS_PC)
 		threads->signal = 0;
 	send((struct sender){ threads, stopped },
