@@ -20,7 +20,8 @@ struct thread {
 struct walk {
 	const struct hwt_thread_end_search *search;
 	bool user_only;
-	struct hwt_selection selection;
+	struct hwt_idset pids, tids;
+	struct hwt_selection selection; /* it borrows those */
 	struct hwt_flow_cursor *cursor;
 	HWT_VEC(struct thread) threads;
 	size_t known;
@@ -31,8 +32,8 @@ struct walk {
 static void walk_fini(struct walk *w)
 {
 	hwt_flow_cursor_destroy(&w->cursor);
-	hwt_idset_fini(&w->selection.pids);
-	hwt_idset_fini(&w->selection.tids);
+	hwt_idset_fini(&w->pids);
+	hwt_idset_fini(&w->tids);
 	hwt_idset_fini(&w->absent);
 	hwt_vec_fini(&w->threads);
 }
@@ -220,9 +221,10 @@ enum hwt_status hwt_thread_ends_find(struct hwt_flow *flow,
 						 .user_only = flow->recording->metadata.user_only };
 
 	if (search->tid != HWT_NONE)
-		HWT_TRY(hwt_idset_add(&w.selection.tids, search->tid, err));
+		HWT_TRY(hwt_idset_add(&w.tids, search->tid, err));
 	else if (search->pid != HWT_NONE)
-		HWT_TRY(hwt_idset_add(&w.selection.pids, search->pid, err));
+		HWT_TRY(hwt_idset_add(&w.pids, search->pid, err));
+	w.selection = (struct hwt_selection){ .pids = w.pids, .tids = w.tids };
 	HWT_TRY(hwt_thread_ends_open(flow, &w.selection, &w.cursor, err));
 	HWT_TRY(step_back(&w, err));
 	hwt_vec_each(thread, &w.threads) {
