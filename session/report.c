@@ -129,7 +129,7 @@ static enum hwt_status keep_only(struct hwt_session *session, const char *name,
 static enum hwt_status add_crash(struct hwt_session *session, struct hwt_report *report,
 				 struct hwt_error *err)
 {
-	struct hwt_call_sites sites HWT_CLEANUP(hwt_call_sites_fini) = { 0 };
+	struct hwt_callers sites HWT_CLEANUP(hwt_callers_fini) = { 0 };
 	struct hwt_report_data *data = &session->report;
 
 	HWT_TRY(hwt_crash_find(&session->flow, &data->crash, err));

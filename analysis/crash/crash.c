@@ -271,7 +271,7 @@ enum hwt_status hwt_crash_find(struct hwt_flow *flow, struct hwt_crash *crash,
 /* A return through a smashed stack takes the frames with it, and a call has added one of its own.
  */
 enum hwt_status hwt_crash_backtrace(struct hwt_flow *flow, const struct hwt_crash *crash,
-				    struct hwt_call_sites *stack, struct hwt_error *err)
+				    struct hwt_callers *stack, struct hwt_error *err)
 {
 	if (!crash->is_traced)
 		return HWT_OK;

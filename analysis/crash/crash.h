@@ -57,4 +57,4 @@ enum hwt_status hwt_crash_find(struct hwt_flow *flow, struct hwt_crash *crash,
 
 /* The instruction and its callers, by a pass over the whole trace; nothing without `is_traced`. */
 enum hwt_status hwt_crash_backtrace(struct hwt_flow *flow, const struct hwt_crash *crash,
-				    struct hwt_call_sites *stack, struct hwt_error *err);
+				    struct hwt_callers *stack, struct hwt_error *err);

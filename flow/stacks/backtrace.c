@@ -8,7 +8,7 @@
 struct search {
 	const struct hwt_branch *wanted;
 	uint64_t until;
-	struct hwt_call_sites *sites;
+	struct hwt_callers *sites;
 
 	struct hwt_summarizer_options options;
 	HWT_VEC(struct hwt_summarizer *) summarizers; /* one for each worker */
@@ -30,7 +30,7 @@ static void search_fini(struct search *s)
 	hwt_threads_fini(&s->threads);
 }
 
-void hwt_call_sites_fini(struct hwt_call_sites *sites)
+void hwt_callers_fini(struct hwt_callers *sites)
 {
 	hwt_vec_fini(&sites->list);
 }
@@ -124,7 +124,7 @@ static enum hwt_status follow(struct search *s, struct hwt_error *err)
 }
 
 enum hwt_status hwt_backtrace_at(struct hwt_flow *flow, const struct hwt_origin *origin,
-				 const struct hwt_branch *branch, struct hwt_call_sites *sites,
+				 const struct hwt_branch *branch, struct hwt_callers *sites,
 				 struct hwt_error *err)
 {
 	static const struct hwt_call_observers nobody;

@@ -7,12 +7,12 @@
 #include "flow/flow.h"
 
 /* A zeroed one is empty. */
-struct hwt_call_sites {
+struct hwt_callers {
 	HWT_VEC(struct hwt_location) list; /* innermost first */
 	bool is_whole;			   /* it reaches the thread's start */
 };
 
-void hwt_call_sites_fini(struct hwt_call_sites *sites);
+void hwt_callers_fini(struct hwt_callers *sites);
 
 /*
  * Lists the calls that were open just before the last such branch, up to `origin`'s time. It must
@@ -20,5 +20,5 @@ void hwt_call_sites_fini(struct hwt_call_sites *sites);
  * flow must select that thread alone.
  */
 enum hwt_status hwt_backtrace_at(struct hwt_flow *flow, const struct hwt_origin *origin,
-				 const struct hwt_branch *branch, struct hwt_call_sites *sites,
+				 const struct hwt_branch *branch, struct hwt_callers *sites,
 				 struct hwt_error *err);
