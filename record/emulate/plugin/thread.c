@@ -160,7 +160,7 @@ void thread_send_others_progress(void)
 
 uint64_t thread_position(void)
 {
-	return self.head;
+	return self.ring ? self.ring->head : 0;
 }
 
 void thread_end(void)
