@@ -64,6 +64,9 @@ void thread_forked(int child);
 /* Before a system call that starts a thread. */
 void thread_expect_others(void);
 
+/* Before one that maps shared memory. */
+void thread_expect_sharing(void);
+
 /* Before any system call. Waits until no block is left that was translated for one thread. */
 void thread_await_new_translations(void);
 

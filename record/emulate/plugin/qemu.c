@@ -11,11 +11,13 @@
 #include "record/emulate/plugin/qemu.h"
 
 #include <link.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #define MAY_LACK __attribute__((weak, visibility("default")))
 #define INLINE_ADD_U64 0
+#define RELEASE(major, minor, micro) (1000000L * (major) + 1000L * (minor) + (micro))
 
 struct scoreboard_member {
 	void *scoreboard;
@@ -44,41 +46,72 @@ MAY_LACK void qemu_plugin_register_vcpu_insn_exec_inline_per_vcpu(struct qemu_in
 								  struct scoreboard_member counter,
 								  uint64_t amount);
 
-/* Since version 6. */
-MAY_LACK void qemu_plugin_set_pc(uint64_t address);
-
-/* ---- The version that we declare ---- */
+/* ---- Versions ---- */
 
 int qemu_plugin_version;
 
-/* The first object is the program itself, so this always ends the iteration. */
-static int search_program(struct dl_phdr_info *program, size_t size, void *text)
+/* "... version 7.2.22 (Debian ...)\nCopyright ... the QEMU Project developers" */
+static long release_in(const char *text, const char *end)
 {
+	static const char marker[] = " version ";
+
+	while ((text = memmem(text, (size_t)(end - text), marker, strlen(marker)))) {
+		char *at;
+		long major = strtol(text += strlen(marker), &at, 10);
+		long minor = *at == '.' ? strtol(at + 1, &at, 10) : 0;
+
+		if (*at == '.' && strstr(at, "QEMU Project developers"))
+			return RELEASE(major, minor, strtol(at + 1, NULL, 10));
+	}
+	return 0;
+}
+
+/* The first object is the program itself, so this always ends the iteration. */
+static int search_program(struct dl_phdr_info *program, size_t size, void *context)
+{
+	long *release = context;
+
 	(void)size;
-	for (size_t i = 0; i < program->dlpi_phnum; i++) {
+	for (size_t i = 0; !*release && i < program->dlpi_phnum; i++) {
 		const ElfW(Phdr) *segment = &program->dlpi_phdr[i];
 		// NOLINTNEXTLINE(performance-no-int-to-ptr)
-		const void *bytes = (const void *)(program->dlpi_addr + segment->p_vaddr);
+		const char *text = (const char *)(program->dlpi_addr + segment->p_vaddr);
 
-		if (segment->p_type == PT_LOAD && (segment->p_flags & (PF_R | PF_W)) == PF_R &&
-		    memmem(bytes, segment->p_filesz, text, strlen(text)))
-			return 1;
+		if (segment->p_type == PT_LOAD && (segment->p_flags & (PF_R | PF_W)) == PF_R)
+			*release = release_in(text, text + segment->p_filesz);
 	}
-	return -1;
+	return 1;
+}
+
+/* QEMU does not tell a plugin its release, so this finds the text of its -version. 0 if unknown. */
+static long find_release(void)
+{
+	long release = 0;
+
+	dl_iterate_phdr(search_program, &release);
+	return release;
 }
 
 /*
- * QEMU checks the version before it tells a plugin which ones it accepts. Versions 6 and 7 have the
- * same symbols, so only the text of QEMU's -version tells them apart.
+ * QEMU checks our version before it says which ones it accepts, and no symbol tells 7 from 6. The
+ * candidates for a release are numbered from 90.
  */
 __attribute__((constructor)) static void choose_version(void)
 {
 	if (!qemu_plugin_scoreboard_new)
 		qemu_plugin_version = 1;
-	else if (!qemu_plugin_set_pc || dl_iterate_phdr(search_program, " version 11.0.") > 0)
-		qemu_plugin_version = 2;
 	else
-		qemu_plugin_version = 7;
+		qemu_plugin_version = find_release() < RELEASE(11, 0, 90) ? 2 : 7;
+}
+
+bool qemu_can_reset_threads(void)
+{
+	static _Atomic long release = -1;
+
+	if (release < 0)
+		release = find_release();
+	return release >= RELEASE(10, 0, 0) ||
+	       (release >= RELEASE(7, 2, 18) && release < RELEASE(7, 2, 50));
 }
 
 /* ---- Events ---- */

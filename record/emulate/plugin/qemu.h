@@ -45,6 +45,9 @@ void qemu_register(uint64_t plugin, struct qemu_callbacks callbacks);
  */
 void qemu_reset(uint64_t plugin, void (*when_done)(void));
 
+/* False for the releases in which a reset may keep a lock, so that every new thread hangs. */
+bool qemu_can_reset_threads(void);
+
 /* ---- During a translation ---- */
 
 size_t qemu_plugin_tb_n_insns(const struct qemu_block *block);

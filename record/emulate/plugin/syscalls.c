@@ -1,5 +1,6 @@
 /* Watches the system calls that change threads, processes, code and signal handlers. */
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 
 #include "record/emulate/plugin/plugin.h"
@@ -8,6 +9,7 @@ enum call {
 	OTHER,
 	MMAP,
 	MREMAP,
+	SHMAT,
 	SIGACTION,
 	CLONE,
 	FORK,
@@ -23,15 +25,16 @@ enum call {
 
 /* The guest's numbers, which need not be the host's. */
 static const uint8_t x86_calls[] = {
-	[9] = MMAP,	  [13] = SIGACTION, [25] = MREMAP, [56] = CLONE,  [57] = FORK,
-	[58] = FORK,	  [59] = EXECVE,    [60] = EXIT,   [157] = PRCTL, [231] = EXIT,
-	[322] = EXECVEAT, [15] = SIGRETURN, [62] = KILL,   [129] = KILL,  [200] = TKILL,
-	[234] = TGKILL,	  [297] = TGKILL,
+	[9] = MMAP,	[13] = SIGACTION, [15] = SIGRETURN, [25] = MREMAP, [30] = SHMAT,
+	[56] = CLONE,	[57] = FORK,	  [58] = FORK,	    [59] = EXECVE, [60] = EXIT,
+	[62] = KILL,	[129] = KILL,	  [157] = PRCTL,    [200] = TKILL, [231] = EXIT,
+	[234] = TGKILL, [297] = TGKILL,	  [322] = EXECVEAT,
 };
 static const uint8_t a64_calls[] = {
-	[93] = EXIT,   [94] = EXIT,    [134] = SIGACTION, [167] = PRCTL,     [216] = MREMAP,
-	[220] = CLONE, [221] = EXECVE, [222] = MMAP,	  [281] = EXECVEAT,  [129] = KILL,
-	[130] = TKILL, [131] = TGKILL, [138] = KILL,	  [139] = SIGRETURN, [240] = TGKILL,
+	[93] = EXIT,	[94] = EXIT,	   [129] = KILL,   [130] = TKILL,
+	[131] = TGKILL, [134] = SIGACTION, [138] = KILL,   [139] = SIGRETURN,
+	[167] = PRCTL,	[196] = SHMAT,	   [216] = MREMAP, [220] = CLONE,
+	[221] = EXECVE, [222] = MMAP,	   [240] = TGKILL, [281] = EXECVEAT,
 };
 
 static __thread uint64_t arguments[QEMU_SYSCALL_ARGUMENTS];
@@ -73,6 +76,8 @@ void on_syscall(int64_t number, const uint64_t given[static QEMU_SYSCALL_ARGUMEN
 	thread_await_new_translations();
 	if (call == CLONE && clones_a_thread())
 		thread_expect_others();
+	else if (call == SHMAT || (call == MMAP && (arguments[3] & MAP_SHARED)))
+		thread_expect_sharing();
 	else if (call == EXIT)
 		thread_end();
 	else if (call == EXECVE)

@@ -191,8 +191,20 @@ void thread_expect_others(void)
 	if (atomic_exchange(&may_have_other_threads, true))
 		return;
 	use_ring(self.ring);
-	has_stale_blocks = true;
-	qemu_reset(plugin.spare_id, on_translations_dropped);
+	if (qemu_can_reset_threads()) {
+		has_stale_blocks = true;
+		qemu_reset(plugin.spare_id, on_translations_dropped);
+	}
+}
+
+/*
+ * QEMU drops its translations by itself only once, at the first thread or shared mapping. If we
+ * cannot make it do so again, that is the last chance to give up inline counting.
+ */
+void thread_expect_sharing(void)
+{
+	if (!qemu_can_reset_threads())
+		thread_expect_others();
 }
 
 void thread_await_new_translations(void)
