@@ -51,7 +51,7 @@ file(GLOB core_sources CONFIGURE_DEPENDS
      base/*.c perfdata/*.c metadata/*.c aux/*.c elf/*.c sideband/*.c symbols/*.c
      decoders/*.c decoders/*/*.c
      input/*.c flow/*.c flow/*/*.c analysis/*.c analysis/*/*.c format/*.c format/*/*.c
-     rewrite/*.c session/*.c record/*.c record/kernel/*.c record/emulate/*.c
+     rewrite/*.c replay/*.c session/*.c record/*.c record/kernel/*.c record/emulate/*.c
      record/emulate/log/*.c record/emulate/system/*.c selftest/*.c)
 if(NOT TARGET dep::ipt)
   list(FILTER core_sources EXCLUDE REGEX "/libipt\\.c$")

@@ -65,6 +65,7 @@ static const char *const advice[HWT_CAUSE_COUNT] = {
 	[HWT_CAUSE_RANGE_FITS_SEVERAL_THREADS] = "$0; choose one with --tid",
 	[HWT_CAUSE_NO_SUCH_CALL] = "$0; --call takes an ID that `report --function` printed for this recording and its code",
 	[HWT_CAUSE_CALL_WITH_TIME] = "--call does not go with --time: $0",
+	[HWT_CAUSE_OTHER_PROCESSES] = "$0, which --pid, --time or --call chooses",
 	[HWT_CAUSE_NOTHING_TO_COMPARE] = "diff needs -i BEFORE -i AFTER, or --call ID --call ID, or --function NAME",
 	[HWT_CAUSE_BUILD_REPLACED] = "$0; pass a folder that has both builds with --symfs DIR, or `hwtrace archive` a recording before rebuilding",
 	[HWT_CAUSE_CANNOT_SORT] = "--sort $1 does not apply to $2: $3",

@@ -130,4 +130,4 @@ static inline bool cli_argument_is_optional(const struct cli_option *option)
 }
 
 extern const struct cli_command cli_record, cli_decode, cli_report, cli_annotate, cli_diff,
-	cli_info, cli_dump, cli_export, cli_inject, cli_archive, cli_doctor, cli_test;
+	cli_replay, cli_info, cli_dump, cli_export, cli_inject, cli_archive, cli_doctor, cli_test;

@@ -9,8 +9,8 @@
 #include "decoders/intel-pt/intel_pt.h"
 
 static const struct cli_command *const commands[] = {
-	&cli_record, &cli_decode, &cli_report,	&cli_annotate, &cli_diff, &cli_info, &cli_dump,
-	&cli_export, &cli_inject, &cli_archive, &cli_doctor,   &cli_test, NULL
+	&cli_record, &cli_decode, &cli_report, &cli_annotate, &cli_diff,   &cli_replay, &cli_info,
+	&cli_dump,   &cli_export, &cli_inject, &cli_archive,  &cli_doctor, &cli_test,	NULL
 };
 
 static const struct cli_command *find_command(const char *name)

@@ -81,3 +81,13 @@ static inline struct hwt_selection hwt_selection_of_threads(const struct hwt_sel
 				       .by_thread = selection->by_thread,
 				       .thread_key = selection->thread_key };
 }
+
+/* All that any thread did at the same times. It borrows from `selection`. */
+static inline struct hwt_selection hwt_selection_of_times(const struct hwt_selection *selection)
+{
+	struct hwt_selection times = *selection;
+
+	times.cpus = times.pids = times.tids = (struct hwt_idset){ 0 };
+	times.by_thread = false;
+	return times;
+}

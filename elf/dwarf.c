@@ -61,7 +61,8 @@ static void prepare_sections(struct hwt_dwarf *dwarf, const struct hwt_elf *file
 	     (section = elf_nextscn(dwarf->elf, section)) && gelf_getshdr(section, &header);) {
 		const char *suffix = debug_suffix(hwt_elf_section_name(file, &header));
 
-		if (suffix && is_needless(suffix)) {
+		if (suffix && (dwarf->wants_only_frames ? strcmp(suffix, "frame") != 0
+							: is_needless(suffix))) {
 			header.sh_type = SHT_NOBITS;
 			gelf_update_shdr(section, &header);
 		} else if (suffix && header.sh_flags & SHF_COMPRESSED) {
@@ -141,7 +142,7 @@ void hwt_dwarf_close(struct hwt_dwarf *dwarf)
 	hwt_vec_each(section, &dwarf->sections)
 		hwt_buffer_fini(section);
 	hwt_vec_fini(&dwarf->sections);
-	*dwarf = (struct hwt_dwarf){ 0 };
+	*dwarf = (struct hwt_dwarf){ .wants_only_frames = dwarf->wants_only_frames };
 }
 
 struct hwt_dwarf_size hwt_dwarf_size(const struct hwt_elf *file)

@@ -12,6 +12,7 @@ struct hwt_dwarf {
 	Dwarf *handle;
 	Elf *elf;			     /* owned; NULL if libdw shares the caller's */
 	HWT_VEC(struct hwt_buffer) sections; /* those that libelf could not decompress */
+	bool wants_only_frames; /* set it before opening, to read .debug_frame and nothing else */
 };
 
 /* `file` must outlive it. `handle` stays NULL if the file has no DWARF that can be read. */

@@ -32,6 +32,15 @@ static const char *name_exception(enum hwt_fault fault)
 	return names[fault];
 }
 
+void hwt_crash_put_cause(const struct hwt_crash *crash, struct hwt_buffer *out)
+{
+	if (crash->exception)
+		hwt_buffer_text(out, name_exception(crash->exception));
+	else
+		hwt_buffer_text(out, crash->signal ? name_signal(crash->signal).text
+						   : "an unknown signal");
+}
+
 static bool has_ip(const struct hwt_crash *crash)
 {
 	return crash->is_traced || crash->ip.address;
@@ -92,11 +101,7 @@ static void put_heading(const struct hwt_crash *crash, const struct hwt_palette 
 {
 	hwt_buffer_text(out, palette->warning);
 	put_label(out, verb_for(crash));
-	if (crash->exception)
-		hwt_buffer_text(out, name_exception(crash->exception));
-	else
-		hwt_buffer_text(out, crash->signal ? name_signal(crash->signal).text
-						   : "an unknown signal");
+	hwt_crash_put_cause(crash, out);
 	hwt_buffer_text(out, palette->plain);
 	put_task(crash, out);
 	if (crash->is_from_outside)

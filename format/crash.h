@@ -10,6 +10,9 @@
 void hwt_crash_text(const struct hwt_crash *crash, const struct hwt_backtrace *stack,
 		    const struct hwt_palette *palette, struct hwt_buffer *out);
 
+/* Only the name of its signal or exception. */
+void hwt_crash_put_cause(const struct hwt_crash *crash, struct hwt_buffer *out);
+
 /* Adds its members to an open object. */
 void hwt_crash_json(const struct hwt_crash *crash, const struct hwt_backtrace *stack,
 		    struct hwt_json *json);

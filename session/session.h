@@ -14,6 +14,7 @@
 #include "format/exports.h"
 #include "format/report.h"
 #include "format/script/lines.h"
+#include "replay/observer.h"
 #include "session/options.h"
 
 struct hwt_session;
@@ -135,6 +136,18 @@ struct hwt_annotate_request {
 enum hwt_status hwt_session_annotate(struct hwt_session *session,
 				     const struct hwt_annotate_request *request,
 				     struct hwt_output *out, struct hwt_error *err);
+
+/* ---- A debugger's questions ---- */
+
+struct hwt_replay_request {
+	int in, out; /* descriptors that lead to GDB; borrowed */
+	struct hwt_replay_observer observer;
+	const char *greeting; /* is said once all is ready; may be NULL */
+};
+
+/* Serves GDB's remote protocol until the debugger leaves. The options' call is where it starts. */
+enum hwt_status hwt_session_replay(struct hwt_session *session,
+				   const struct hwt_replay_request *request, struct hwt_error *err);
 
 /* ---- Files. A path may be "-". No output replaces a file that the session reads. ---- */
 

@@ -389,29 +389,9 @@ TEST(a_position_that_is_absent_or_not_selected_is_refused)
 
 /* ---- Real programs ---- */
 
-/* Returns the recording's path, or skips the test. */
-static const char *record(const char *arch, const char *options, const char *guest,
-			  const char *arguments)
-{
-
-	char command[PATH_MAX];
-
-	snprintf(command, sizeof(command), "command -v qemu-%s >/dev/null && test -x $guests/%s-%s",
-		 arch, guest, arch);
-	if (fixture_shell(command)) {
-		print_message("skipped: qemu-%s or a compiler for it is not installed\n", arch);
-		skip();
-	}
-	snprintf(command, sizeof(command),
-		 "rm -f perf.data && hwtrace record --emulate %s -- $guests/%s-%s %s >log 2>&1",
-		 options, guest, arch, arguments);
-	assert_int_equal(fixture_shell(command), 0);
-	return fixture_path();
-}
-
 static void try_threads(const char *arch)
 {
-	const char *path = record(arch, "--switch-every 3000", "threads", "");
+	const char *path = fixture_emulate(arch, "--switch-every 3000", "threads", "");
 
 	try_cursor(path, &(struct hwt_flow_options){ HWT_ENGINE_AUTO, 3, .segment_size = 1 }, true,
 		   1);
@@ -430,7 +410,8 @@ TEST(threads_that_move_between_cpus_on_aarch64)
 /* Each turn of the loop takes 16 bytes of the cache, so most of the segment goes to a file. */
 TEST(a_segment_that_is_larger_than_the_cache)
 {
-	const char *path = record("x86_64", "-C 0 -e intel_pt/psb_period=11/u", "loop", "2000000");
+	const char *path =
+		fixture_emulate("x86_64", "-C 0 -e intel_pt/psb_period=11/u", "loop", "2000000");
 	const struct hwt_flow_cursor_options wanted = { .wants_runs = true, .is_seekable = true };
 	struct trial t = { .at = 0 };
 	uint64_t target = 0, repeats = 0, most_repeats = 0;

@@ -1,5 +1,5 @@
 # The other tests leave the inputs that they make in these folders.
-foreach(target perf_data metadata frames intel_pt cs_etm ini jitdump archive events counts linux_image eh_frame pclntab bb_addr_map qemu_log guest x86)
+foreach(target perf_data metadata frames intel_pt cs_etm ini jitdump archive events counts linux_image eh_frame pclntab bb_addr_map qemu_log guest x86 gdb_packets gdb_requests)
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/tests/seeds/${target})
 endforeach()
 

@@ -23,6 +23,8 @@
 #include "input/open.h"
 #include "record/emulate/system/log_line.h"
 #include "record/event.h"
+#include "replay/packet.h"
+#include "session/session.h"
 #include "sideband/jit.h"
 #include "sideband/kallsyms.h"
 
@@ -363,6 +365,49 @@ static void fuzz_x86(struct hwt_cursor bytes)
 		check_x86(bytes, mode);
 }
 
+static void say_nothing(const char *text)
+{
+	(void)text;
+}
+
+/* The bytes are what GDB sends. The trace is of A32 code that calls T32 code, which calls A32 code.
+ */
+static void fuzz_gdb_packets(struct hwt_cursor bytes)
+{
+	static const uint32_t code[] = { 0xfa000000, 0xeafffffe, 0xf101b510, 0xf0000102,
+					 0xbd10e802, 0xe3a00001, 0xe12fff1e };
+	static const char trace[] = "\0\0\0\0\0\0\0\0\0\0\0\x80\x01\x01\0\x04\x82\0\x08\0\0\x20"
+				    "\xf7\xf7\xf7\x9b\x09\x10\0\0\xf7\x9a\x01\x08\0\0\xf7";
+	const struct hwt_session_options options = {
+		.names = { &(struct hwt_input_name){ .path = "trace" }, 1, 1 },
+		.input = { .images = { &(const char *){ "code@0x1000" }, 1, 1 },
+			   .raw = HWT_PROTOCOL_CS_ETM,
+			   .registers = { &(const char *){ "TRCCONFIGR=0x1" }, 1, 1 } },
+		.jobs = 1,
+	};
+
+	write_file("code", hwt_cursor_over(code, sizeof(code)));
+	write_file("trace", hwt_cursor_over(trace, sizeof(trace) - 1));
+	write_file("packets", bytes);
+
+	struct hwt_session *session HWT_CLEANUP(hwt_session_destroy) =
+		hwt_session_create(&options, NULL);
+	int in HWT_CLEANUP(hwt_close) = open("packets", O_RDONLY);
+	const struct hwt_replay_request request = { in, nowhere, .observer.say = say_nothing };
+	require(session && hwt_session_replay(session, &request, &error) == HWT_OK);
+}
+
+/* Each line is a request. Here they get their checksums, which mutation would seldom leave right.
+ */
+static void fuzz_gdb_requests(struct hwt_cursor bytes)
+{
+	struct hwt_buffer packets HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+
+	while (hwt_cursor_left(&bytes))
+		hwt_packet_put(&packets, hwt_text_until(&bytes, '\n'));
+	fuzz_gdb_packets(hwt_cursor_of(&packets));
+}
+
 static void (*target)(struct hwt_cursor bytes);
 
 int LLVMFuzzerInitialize(int *argc, char ***argv)
@@ -379,6 +424,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 		{ "linux_image", fuzz_linux_image }, { "eh_frame", fuzz_eh_frame },
 		{ "pclntab", fuzz_pclntab },	     { "bb_addr_map", fuzz_bb_addr_map },
 		{ "qemu_log", fuzz_qemu_log },	     { "x86", fuzz_x86 },
+		{ "gdb_packets", fuzz_gdb_packets }, { "gdb_requests", fuzz_gdb_requests },
 		{ "guest", fuzz_perf_data }, /* with the seeds of whole machines */
 	};
 	const char *name = getenv("HWTRACE_FUZZ");

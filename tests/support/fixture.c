@@ -393,3 +393,21 @@ int main(void)
 {
 	return unit_run_all(remove_fixture);
 }
+
+const char *fixture_emulate(const char *arch, const char *options, const char *guest,
+			    const char *arguments)
+{
+	char command[PATH_MAX];
+
+	snprintf(command, sizeof(command), "command -v qemu-%s >/dev/null && test -x $guests/%s-%s",
+		 arch, guest, arch);
+	if (fixture_shell(command)) {
+		print_message("skipped: qemu-%s or a compiler for it is not installed\n", arch);
+		skip();
+	}
+	snprintf(command, sizeof(command),
+		 "rm -f perf.data && hwtrace record --emulate %s -- $guests/%s-%s %s >log 2>&1",
+		 options, guest, arch, arguments);
+	assert_int_equal(fixture_shell(command), 0);
+	return fixture_path();
+}

@@ -70,6 +70,10 @@ void fixture_kcore(const char *name, uint16_t machine, uint64_t address, const v
 /* Runs a command there, with the test programs' folder in $guests. Returns its status. */
 int fixture_shell(const char *command);
 
+/* Records a test program under QEMU, and returns the recording's path; or skips the test. */
+const char *fixture_emulate(const char *arch, const char *options, const char *guest,
+			    const char *arguments);
+
 /* Finishes the file if need be, and runs `hwtrace ARGUMENTS -i FILE`. Returns the output. */
 const char *fixture_run(const char *arguments);
 
