@@ -30,7 +30,7 @@ struct hwt_stack_history {
 	HWT_VEC(size_t) numbers;	/* by the index's: the reader's plus 1, or 0 */
 	size_t change_count;
 	bool out_of_memory;
-	struct hwt_call_sites found;
+	struct hwt_callers found;
 };
 
 struct hwt_stack_history *hwt_stack_history_create(struct hwt_flow *flow)
@@ -64,7 +64,7 @@ void hwt_stack_history_destroy(struct hwt_stack_history **handle)
 		return;
 	stop_reading(history);
 	hwt_flow_cursor_destroy(&history->seeker);
-	hwt_vec_fini(&history->found.list);
+	hwt_callers_fini(&history->found);
 	free(history);
 	*handle = NULL;
 }
@@ -76,7 +76,7 @@ static void log_change(struct hwt_stack_history *history, const struct hwt_stack
 {
 	struct thread *thread = hwt_vec_obtain(&history->threads, stack->thread);
 	const struct hwt_frame *frame = hwt_stack_top(stack);
-	bool is_outermost = frame->function->starts_threads || frame->has_no_caller;
+	bool is_outermost = hwt_frame_is_outermost(frame);
 
 	history->change_count++;
 	history->out_of_memory |=
@@ -243,7 +243,7 @@ static enum hwt_status find(struct hwt_stack_history *history, struct hwt_positi
 			    struct hwt_error *err)
 {
 	struct thread *thread = thread_of(history, position);
-	struct hwt_call_sites *found = &history->found;
+	struct hwt_callers *found = &history->found;
 
 	if (!history->reader || (thread && position.instruction < thread->earliest))
 		HWT_TRY(start_reading(history, err));
@@ -262,7 +262,7 @@ static enum hwt_status find(struct hwt_stack_history *history, struct hwt_positi
 
 enum hwt_status hwt_stack_history_find(struct hwt_stack_history *history,
 				       struct hwt_position position,
-				       const struct hwt_call_sites **stack, struct hwt_error *err)
+				       const struct hwt_callers **stack, struct hwt_error *err)
 {
 	struct hwt_index *index;
 

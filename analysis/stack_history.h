@@ -6,14 +6,10 @@
 #pragma once
 
 #include "flow/cursor.h"
+#include "flow/stacks/backtrace.h"
 
 /* Each takes 40 bytes. At this many, the older half of each thread's is forgotten. */
 #define HWT_MOST_STACK_CHANGES (1 << 19)
-
-struct hwt_call_sites {
-	HWT_VEC(struct hwt_location) list; /* the instruction, then each caller's call */
-	bool is_whole;			   /* they reach the thread's start */
-};
 
 struct hwt_stack_history;
 
@@ -21,7 +17,7 @@ struct hwt_stack_history;
 struct hwt_stack_history *hwt_stack_history_create(struct hwt_flow *flow);
 void hwt_stack_history_destroy(struct hwt_stack_history **handle);
 
-/* `*stack` is valid until the next call. No pass may be running. */
+/* Lists the instruction and its callers, until the next call. No pass may be running. */
 enum hwt_status hwt_stack_history_find(struct hwt_stack_history *history,
 				       struct hwt_position position,
-				       const struct hwt_call_sites **stack, struct hwt_error *err);
+				       const struct hwt_callers **stack, struct hwt_error *err);

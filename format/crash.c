@@ -21,7 +21,17 @@ static struct signal_name name_signal(int signal)
 	return name;
 }
 
-static const char *name_exception(enum hwt_fault fault)
+const char *hwt_crash_kind_key(enum hwt_crash_kind kind)
+{
+	static const char *const kinds[] = { [HWT_CRASH_FAULT] = "fault",
+					     [HWT_CRASH_BAD_TARGET] = "bad_target",
+					     [HWT_CRASH_RAISED] = "raised",
+					     [HWT_CRASH_KILLED] = "killed" };
+
+	return kinds[kind];
+}
+
+const char *hwt_fault_name(enum hwt_fault fault)
 {
 	static const char *const names[] = {
 		[HWT_FAULT_HARD] = "HardFault",	    [HWT_FAULT_MEM_MANAGE] = "MemManage",
@@ -35,15 +45,10 @@ static const char *name_exception(enum hwt_fault fault)
 void hwt_crash_put_cause(const struct hwt_crash *crash, struct hwt_buffer *out)
 {
 	if (crash->exception)
-		hwt_buffer_text(out, name_exception(crash->exception));
+		hwt_buffer_text(out, hwt_fault_name(crash->exception));
 	else
 		hwt_buffer_text(out, crash->signal ? name_signal(crash->signal).text
 						   : "an unknown signal");
-}
-
-static bool has_ip(const struct hwt_crash *crash)
-{
-	return crash->is_traced || crash->ip.address;
 }
 
 /* Empty if the code is not known. */
@@ -182,7 +187,7 @@ void hwt_crash_text(const struct hwt_crash *crash, const struct hwt_backtrace *s
 		    const struct hwt_palette *palette, struct hwt_buffer *out)
 {
 	put_heading(crash, palette, out);
-	if (has_ip(crash))
+	if (hwt_crash_has_ip(crash))
 		put_instruction(crash, out);
 	if (crash->kind == HWT_CRASH_BAD_TARGET) {
 		put_label(out, "target");
@@ -212,10 +217,6 @@ static void put_address(struct hwt_json *json, const char *key, bool is_known, u
 void hwt_crash_json(const struct hwt_crash *crash, const struct hwt_backtrace *stack,
 		    struct hwt_json *json)
 {
-	static const char *const kinds[] = { [HWT_CRASH_FAULT] = "fault",
-					     [HWT_CRASH_BAD_TARGET] = "bad_target",
-					     [HWT_CRASH_RAISED] = "raised",
-					     [HWT_CRASH_KILLED] = "killed" };
 	const struct hwt_source_location ip = { crash->ip,
 						hwt_source_at(crash->ip.image, crash->ip.offset) };
 
@@ -223,7 +224,7 @@ void hwt_crash_json(const struct hwt_crash *crash, const struct hwt_backtrace *s
 	hwt_json_id(json, "pid", crash->pid);
 	hwt_json_id(json, "tid", crash->tid);
 	hwt_json_string(json, "comm", crash->origin.task.comm);
-	if (has_ip(crash)) {
+	if (hwt_crash_has_ip(crash)) {
 		hwt_json_frame(json, HWT_FIELD_INLINED, &ip);
 		hwt_json_string(json, "disassembly", disassemble(crash).text);
 	} else {
@@ -232,8 +233,8 @@ void hwt_crash_json(const struct hwt_crash *crash, const struct hwt_backtrace *s
 	}
 	put_address(json, "target", crash->kind == HWT_CRASH_BAD_TARGET, crash->target);
 	put_address(json, "address", crash->has_address, crash->address);
-	hwt_json_string(json, "kind", kinds[crash->kind]);
-	hwt_json_string(json, "exception", name_exception(crash->exception));
+	hwt_json_string(json, "kind", hwt_crash_kind_key(crash->kind));
+	hwt_json_string(json, "exception", hwt_fault_name(crash->exception));
 	hwt_json_bool(json, "inferred", crash->is_inferred);
 	if (crash->may_be_from_outside ||
 	    (crash->kind == HWT_CRASH_KILLED && !crash->is_from_outside))

@@ -6,6 +6,15 @@
 #include "format/palette.h"
 #include "format/script/backtrace.h"
 
+/* Fixed names for scripts, such as "bad_target" and "HardFault". NULL for none. */
+const char *hwt_crash_kind_key(enum hwt_crash_kind kind);
+const char *hwt_fault_name(enum hwt_fault fault);
+
+static inline bool hwt_crash_has_ip(const struct hwt_crash *crash)
+{
+	return crash->is_traced || crash->ip.address;
+}
+
 /* `stack` may be NULL. The text ends with an empty line. */
 void hwt_crash_text(const struct hwt_crash *crash, const struct hwt_backtrace *stack,
 		    const struct hwt_palette *palette, struct hwt_buffer *out);

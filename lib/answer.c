@@ -36,6 +36,15 @@ const struct hwtrace_function *lib_answer_function(struct lib_answer *answer, hw
 	return shown;
 }
 
+const struct hwtrace_place *lib_answer_place(struct lib_answer *answer, hwtrace *trace,
+					     const struct hwt_location *location)
+{
+	struct hwtrace_place *place = allocate(answer, sizeof(*place));
+
+	answer->has_failed |= place && !lib_set_place(trace, place, location);
+	return place;
+}
+
 void *lib_answer_list(struct lib_answer *answer, size_t count)
 {
 	return allocate(answer, hwt_max(count, 1) * sizeof(void *));
@@ -50,6 +59,9 @@ const void *lib_answer_finish(struct lib_answer *answer, hwtrace *trace, const v
 		(void)hwt_no_memory(&trace->error);
 		return NULL;
 	}
+	if (hwt_images_check(&hwt_session_recording(trace->session)->history.images,
+			     &trace->error) != HWT_OK)
+		return NULL;
 	header->arena = answer->arena;
 	*answer = (struct lib_answer){ 0 };
 	return memcpy(header + 1, root, size);

@@ -23,6 +23,8 @@ const void *lib_answer_copy(struct lib_answer *answer, const void *bytes, size_t
 const char *lib_answer_string(struct lib_answer *answer, const char *string);
 const struct hwtrace_function *lib_answer_function(struct lib_answer *answer, hwtrace *trace,
 						   const struct hwt_function *function);
+const struct hwtrace_place *lib_answer_place(struct lib_answer *answer, hwtrace *trace,
+					     const struct hwt_location *location);
 
 #define LIB_KEEP(answer, structure) lib_answer_copy(answer, &(structure), sizeof(structure))
 
@@ -30,8 +32,8 @@ const struct hwtrace_function *lib_answer_function(struct lib_answer *answer, hw
 void *lib_answer_list(struct lib_answer *answer, size_t count);
 
 /*
- * Hands all of it over, with a copy of `root` as the structure that the caller sees. NULL if memory
- * ran out at any point, and then the handle's error says so.
+ * Hands all of it over, with a copy of `root` as the structure that the caller sees. NULL, with the
+ * handle's error set, if memory ran out at any point or a file of code could no longer be read.
  */
 const void *lib_answer_finish(struct lib_answer *answer, hwtrace *trace, const void *root,
 			      size_t size);

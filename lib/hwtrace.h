@@ -234,13 +234,13 @@ int hwtrace_cursor_seek_start(hwtrace_cursor *cursor);
 int hwtrace_cursor_seek_end(hwtrace_cursor *cursor);
 
 /*
- * The position of the instruction or branch just returned, which lasts as long as that. A gap or an
- * interrupt has its thread's last instruction on that CPU, and a start of the trace the next. A
- * pause has none. Returns 0 or -1.
+ * The position of the instruction or branch just returned, which lasts as long as that. A gap, an
+ * interrupt or an end of the trace has its thread's last instruction on that CPU, and a start the
+ * next. Returns 0; or -1 for a pause, and if none of the thread's code there could be decoded.
  */
 int hwtrace_cursor_position(hwtrace_cursor *cursor, const struct hwtrace_position **position);
 
-/* ---- Answers. Each function returns 0, or -1 and NULL. ---- */
+/* ---- Answers. Each function returns 0, or else -1 and NULL. ---- */
 
 /* Frees an answer. It may be NULL, and its handle may have been closed. */
 void hwtrace_free(const void *answer);
@@ -349,6 +349,24 @@ struct hwtrace_calls {
 int hwtrace_get_calls(hwtrace *trace, const char *function,
 		      const struct hwtrace_calls_options *options,
 		      const struct hwtrace_calls **answer);
+
+/* How a process died of a signal, or firmware of a fault. What is not known is -1, or NULL. */
+struct hwtrace_crash {
+	size_t size;
+	const char *kind;	 /* a fixed word: "fault", "bad_target", "raised" or "killed" */
+	const char *exception;	 /* on Cortex-M, such as "HardFault" */
+	const char *description; /* for people: a few lines, with any reasons for doubt */
+	int32_t signal;		 /* Linux's number; 0 if there is none or it is not known */
+	int32_t pid, tid;
+	uint32_t is_in_doubt; /* the thread, the instruction or the cause is inferred or inexact */
+	const struct hwtrace_place *where; /* the instruction that is to blame */
+	const uint64_t *address;	   /* that it could not access, or for "bad_target" go to */
+	const struct hwtrace_stack *stack;
+	const struct hwtrace_position *position; /* of the last instruction to finish before */
+};
+
+/* The crash that `hwtrace report` shows. If there was none, it returns 0 and NULL. */
+int hwtrace_get_crash(hwtrace *trace, const struct hwtrace_crash **answer);
 
 #ifdef __cplusplus
 }

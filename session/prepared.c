@@ -139,7 +139,7 @@ enum hwt_status hwt_session_position_of(struct hwt_session *session, struct hwt_
 }
 
 enum hwt_status hwt_session_ask_stack(struct hwt_session *session, struct hwt_instruction_id id,
-				      const struct hwt_call_sites **stack, struct hwt_error *err)
+				      const struct hwt_callers **stack, struct hwt_error *err)
 {
 	struct hwt_position position;
 
@@ -148,4 +148,56 @@ enum hwt_status hwt_session_ask_stack(struct hwt_session *session, struct hwt_in
 	if (!session->stacks && !(session->stacks = hwt_stack_history_create(&session->flow)))
 		return hwt_no_memory(err);
 	return hwt_stack_history_find(session->stacks, position, stack, err);
+}
+
+/* ---- The crash ---- */
+
+void hwt_crash_site_fini(struct hwt_crash_site *site)
+{
+	hwt_callers_fini(&site->stack);
+}
+
+/* A handler may have run afterwards, so this steps back from the thread's end. */
+static enum hwt_status find_crash_position(struct hwt_session *session, struct hwt_crash_site *site,
+					   struct hwt_error *err)
+{
+	const struct hwt_crash *crash = site->crash;
+	const struct hwt_selection thread = { .by_thread = true,
+					      .thread_key = hwt_thread_key(&crash->origin) };
+	const struct hwt_flow_cursor_options options = { .wants_runs = true,
+							 .is_seekable = true,
+							 .selection = &thread };
+	struct hwt_flow_cursor *cursor HWT_CLEANUP(hwt_flow_cursor_destroy) = NULL;
+	struct hwt_flow_event event;
+	struct hwt_position position;
+
+	HWT_TRY(hwt_flow_cursor_create(&session->flow, &options, &cursor, err));
+	hwt_flow_cursor_seek_end(cursor);
+	do {
+		HWT_TRY(hwt_flow_cursor_prev(cursor, &event, err));
+		if (event.kind == HWT_FLOW_END)
+			return HWT_OK;
+	} while (event.kind != HWT_FLOW_BRANCH || event.origin->time > crash->origin.time ||
+		 !hwt_branch_equal(&event.branch, &crash->event));
+
+	enum hwt_status status = hwt_flow_cursor_position(cursor, &position, err);
+	if (status != HWT_OK)
+		return status == HWT_ERR_UNSUPPORTED ? HWT_OK : status;
+	site->position = hwt_session_id_of(session, position);
+	site->has_position = true;
+	return HWT_OK;
+}
+
+enum hwt_status hwt_session_ask_crash(struct hwt_session *session, struct hwt_crash_site *site,
+				      struct hwt_error *err)
+{
+	struct hwt_report report;
+
+	HWT_TRY(hwt_session_check_has_trace(session, err));
+	HWT_TRY(hwt_session_ask_report(session, &(struct hwt_report_request){ 0 }, &report, err));
+	site->crash = report.crash;
+	if (!site->crash || !site->crash->is_traced)
+		return HWT_OK;
+	HWT_TRY(hwt_crash_backtrace(&session->flow, site->crash, &site->stack, err));
+	return find_crash_position(session, site, err);
 }

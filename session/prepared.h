@@ -43,7 +43,19 @@ struct hwt_instruction_id {
 
 /* `*stack` lasts until the next such question. */
 enum hwt_status hwt_session_ask_stack(struct hwt_session *session, struct hwt_instruction_id id,
-				      const struct hwt_call_sites **stack, struct hwt_error *err);
+				      const struct hwt_callers **stack, struct hwt_error *err);
+
+/* A zeroed one says that there was no crash. */
+struct hwt_crash_site {
+	const struct hwt_crash *crash; /* lasts until the session next decodes */
+	struct hwt_callers stack; /* with every frame; empty unless the trace reaches the crash */
+	struct hwt_instruction_id position; /* of the thread's last instruction before it */
+	bool has_position;
+};
+
+enum hwt_status hwt_session_ask_crash(struct hwt_session *session, struct hwt_crash_site *site,
+				      struct hwt_error *err);
+void hwt_crash_site_fini(struct hwt_crash_site *site);
 
 /* ---- Within session/ ---- */
 

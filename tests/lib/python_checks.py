@@ -241,6 +241,8 @@ def check_report(trace, flags, inclusive):
     expect_subsets(threads, theirs["threads"])
     problems = [{"cause": p.cause, "gaps": p.gaps, "message": p.description} for p in ours.problems]
     expect_subsets(problems, theirs["problems"])
+    if theirs["threads"]:
+        expect_equal(trace.crash() is None, theirs["crash"] is None)
     expect_equal(trace.is_emulated, theirs["source"] == "emulated")
 
 
@@ -270,6 +272,28 @@ def same_calls(function, *flags):
         expect_equal((calls.whole, calls.cut), (theirs["calls"], theirs["cut_calls"]))
         expect_equal(trace.calls(function, sort=sort, top=2).calls, calls.calls[:2])
         assert calls.whole > 1
+
+
+def same_crash(folder, signal_name, kind):
+    trace, theirs = Trace(), reported()["crash"]
+    crash = trace.crash()
+    expect_equal((crash.signal, crash.kind), (getattr(signal, signal_name), kind))
+    expect_equal((crash.tid, crash.is_in_doubt), (theirs["tid"] or -1, theirs["inferred"]))
+    assert crash.description.encode() in program("report")
+    if kind == "killed":
+        expect_equal((crash.where, crash.stack, crash.position), (None, None, None))
+        return
+    address = theirs["target"] or theirs["address"]
+    expect_equal(crash.address, address and int(address, 16))
+    frames = [hex(frame.where.address) for frame in crash.stack if not frame.is_inlined]
+    expect_equal(frames, [frame["ip"] for frame in theirs["stack"]])
+
+    cursor = trace.cursor(Instruction, Branch)
+    cursor.seek(crash.position)
+    last, after = cursor.next(), cursor.next()
+    expect_equal(word_of(last), ran(folder)[crash.tid][crash.position.instruction])
+    assert crash.where in (after.source, after.target), after
+    assert (last.where == crash.where) == (kind != "fault")
 
 
 def same_refusal(text, *flags):
@@ -347,7 +371,15 @@ def after_close():
         trace.cursor()  # may get the same address
         expect_error(ValueError, "cursor is closed", closed.next)
     for ask in (
-        *(trace.report, trace.cursor, twin.report, cursor.next, cursor.prev, cursor.position),
+        *(
+            trace.report,
+            trace.crash,
+            trace.cursor,
+            twin.report,
+            cursor.next,
+            cursor.prev,
+            cursor.position,
+        ),
         *(cursor.seek_start, cursor.seek_end, lambda: cursor.seek(position)),
         *(lambda: trace.stack(position), lambda: trace.frames(event.target)),
         *(lambda: trace.calls("main"), lambda: trace.warnings, lambda: trace.time_unit),

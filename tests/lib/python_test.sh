@@ -100,6 +100,18 @@ each_arch_stacks_are_those_of_the_source() {
 	check stacks
 }
 
+each_arch_crashes_are_the_programs() {
+	local way signal kind
+	build_static crashes.c -D_GNU_SOURCE
+	for way in segv:SIGSEGV:fault pointer:SIGSEGV:bad_target reraised:SIGSEGV:fault aborts:SIGABRT:raised \
+		outside_term:SIGTERM:killed; do
+		IFS=: read -r way signal kind <<<"$way"
+		rm -rf answers
+		run $((128 + $(kill -l "$signal"))) hwtrace record --emulate --known-answer answers -- ./program "$way"
+		check same_crash answers "$signal" "$kind"
+	done
+}
+
 test_misuse_raises_and_never_crashes() {
 	use_arch x86_64
 	record -- "$(guest counted)"

@@ -34,7 +34,9 @@ class Copier:
         self._context: tuple[int, int, int, int, str | None] = (0, 0, 0, 0, None)
 
     def copy(self, raw: Any) -> Any:
-        """Any structure but an event."""
+        """A number, or any structure but an event."""
+        if isinstance(raw, int):
+            return raw
         if isinstance(raw, _native.Function):
             return self._function(raw)
         if isinstance(raw, _native.Place):
@@ -71,7 +73,7 @@ class Copier:
             return string(member)
         count = getattr(raw, name[:-1] + "_count", None)
         if count is None:
-            return self.copy(member[0])
+            return self.copy(member[0]) if member else None
         return tuple(self.copy(member[i][0]) for i in range(count))
 
     def _function(self, raw: Any) -> Function:

@@ -108,6 +108,16 @@ Call = _struct(
     ("instructions cycles start duration switched_out untraced", c_uint64),
 )
 Calls = _struct("calls", *_list("call", Call), ("sort", c_char_p), ("whole cut", c_uint64))
+Crash = _struct(
+    "crash",
+    ("kind exception description", c_char_p),
+    ("signal pid tid", c_int32),
+    ("is_in_doubt", c_uint32),
+    _where,
+    ("address", POINTER(c_uint64)),
+    ("stack", POINTER(Stack)),
+    ("position", POINTER(Position)),
+)
 
 # The result, and then the arguments. Handles and cursors are plain addresses.
 PROTOTYPES: dict[str, tuple[Any, ...]] = {
@@ -132,6 +142,7 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "get_stack": (c_int, c_void_p, POINTER(Position), _out(Stack)),
     "get_report": (c_int, c_void_p, POINTER(ReportOptions), _out(Report)),
     "get_calls": (c_int, c_void_p, c_char_p, POINTER(CallsOptions), _out(Calls)),
+    "get_crash": (c_int, c_void_p, _out(Crash)),
 }
 
 

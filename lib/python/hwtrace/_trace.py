@@ -13,6 +13,7 @@ from ._native import lib
 from ._values import (
     Branch,
     Calls,
+    Crash,
     Event,
     Flag,
     Frame,
@@ -242,6 +243,11 @@ class Trace:
         options = struct(_native.CallsOptions, sort=sort, top=top)
         calls: Calls = self._get(lib.hwtrace_get_calls, _arguments.text(function), options)
         return calls
+
+    def crash(self) -> Crash | None:
+        """The crash that `hwtrace report` shows, if there was one."""
+        crash: Crash | None = self._get(lib.hwtrace_get_crash)
+        return crash
 
     def stack(self, position: Position) -> Stack:
         """The call stack at an instruction. It is fastest to ask for positions in order."""

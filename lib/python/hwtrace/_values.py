@@ -204,3 +204,20 @@ class Calls:
 
     def __iter__(self) -> Iterator[Call]:
         return iter(self.calls)
+
+
+@dataclass(frozen=True, slots=True)
+class Crash:
+    """How a process or firmware died. `position` is of the last instruction to finish before."""
+
+    kind: str
+    exception: str | None
+    description: str
+    signal: int
+    pid: int
+    tid: int
+    is_in_doubt: bool
+    where: Place | None
+    address: int | None
+    stack: Stack | None
+    position: Position | None
