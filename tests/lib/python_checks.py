@@ -270,7 +270,8 @@ def same_calls(function, *flags):
         keys = "id", "instructions", "duration", "switched_out", "untraced"
         expect_subsets([{key: getattr(c, key) for key in keys} for c in calls], theirs["slowest"])
         expect_equal((calls.whole, calls.cut), (theirs["calls"], theirs["cut_calls"]))
-        expect_equal(trace.calls(function, sort=sort, top=2).calls, calls.calls[:2])
+        expect_equal(trace.calls(function, sort=sort, top=2).calls, calls[:2])
+        expect_equal(len(calls), calls.whole)
         assert calls.whole > 1
 
 

@@ -1,14 +1,36 @@
 """What the library's answers become. These are copies, so they outlive their trace."""
 
 import enum
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, TypeVar, overload
+
+T = TypeVar("T")
 
 
 class Error(Exception):
     """The library refused a request, or could not answer it."""
 
     __module__ = "hwtrace"  # as a traceback should name it
+
+
+class _Listing(Sequence[T]):
+    """An answer that reads as the tuple which is its first member."""
+
+    __slots__ = ()
+    __match_args__: Any
+
+    @overload
+    def __getitem__(self, index: int) -> T: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[T]: ...
+
+    def __getitem__(self, index: int | slice) -> Any:
+        return getattr(self, self.__match_args__[0])[index]
+
+    def __len__(self) -> int:
+        return len(self[:])
 
 
 class Flag(enum.IntFlag):
@@ -122,14 +144,11 @@ class Frame:
 
 
 @dataclass(frozen=True, slots=True)
-class Stack:
+class Stack(_Listing[Frame]):
     """Frames, innermost first. Unless it is whole, outer callers may be missing."""
 
     frames: tuple[Frame, ...]
     is_whole: bool
-
-    def __iter__(self) -> Iterator[Frame]:
-        return iter(self.frames)
 
 
 @dataclass(frozen=True, slots=True)
@@ -194,16 +213,13 @@ class Call:
 
 
 @dataclass(frozen=True, slots=True)
-class Calls:
+class Calls(_Listing[Call]):
     """A function's whole calls, slowest first. `cut` counts those only partly in the trace."""
 
     calls: tuple[Call, ...]
     sort: str
     whole: int
     cut: int
-
-    def __iter__(self) -> Iterator[Call]:
-        return iter(self.calls)
 
 
 @dataclass(frozen=True, slots=True)
