@@ -39,6 +39,13 @@ HWT_INLINE void hwt_json_new_line(struct hwt_json *json, unsigned indent)
 	json->indent = indent;
 }
 
+/* Starts a line for the next member of the outermost object, and returns `json`. */
+static inline struct hwt_json *hwt_json_member(struct hwt_json *json)
+{
+	hwt_json_new_line(json, 2);
+	return json;
+}
+
 /* ---- The steps that all values share ---- */
 
 /* Appends a string with its quotes. Bytes that are not UTF-8 become U+FFFD. */

@@ -56,12 +56,6 @@ static void put_insn(struct hwt_json *json, const struct hwt_annotated_insn *ins
 	hwt_json_close_object(json);
 }
 
-static struct hwt_json *member(struct hwt_json *json)
-{
-	hwt_json_new_line(json, 2);
-	return json;
-}
-
 void hwt_annotation_json(const struct hwt_annotation *annotation, const struct hwt_counts *counts,
 			 struct hwt_buffer *out)
 {
@@ -69,16 +63,17 @@ void hwt_annotation_json(const struct hwt_annotation *annotation, const struct h
 	struct hwt_json json = { .out = out, .is_spaced = true };
 
 	hwt_json_open_object(&json, NULL);
-	hwt_json_string(member(&json), "source", counts->is_emulated ? "emulated" : "hardware");
-	hwt_json_uint(member(&json), "gaps", counts->gaps);
-	hwt_json_open_array(member(&json), "lines");
+	hwt_json_string(hwt_json_member(&json), "source",
+			counts->is_emulated ? "emulated" : "hardware");
+	hwt_json_uint(hwt_json_member(&json), "gaps", counts->gaps);
+	hwt_json_open_array(hwt_json_member(&json), "lines");
 	hwt_vec_each(line, &annotation->lines)
 		put_line(&json, *line, annotation->cycles);
-	hwt_json_close_array(member(&json));
-	hwt_json_open_array(member(&json), "instructions");
+	hwt_json_close_array(hwt_json_member(&json));
+	hwt_json_open_array(hwt_json_member(&json), "instructions");
 	hwt_vec_each(insn, &annotation->insns)
 		put_insn(&json, insn, annotation->cycles, &disassembler);
-	hwt_json_close_array(member(&json));
+	hwt_json_close_array(hwt_json_member(&json));
 	hwt_json_new_line(&json, 0);
 	hwt_json_close_object(&json);
 	hwt_buffer_u8(out, '\n');

@@ -5,12 +5,6 @@
 #include "format/report.h"
 
 /* These two start a line for the next value, and return `json`. */
-static struct hwt_json *member(struct hwt_json *json)
-{
-	hwt_json_new_line(json, 2);
-	return json;
-}
-
 static struct hwt_json *element(struct hwt_json *json)
 {
 	hwt_json_new_line(json, 4);
@@ -19,12 +13,12 @@ static struct hwt_json *element(struct hwt_json *json)
 
 static void close_list(struct hwt_json *json, size_t count)
 {
-	hwt_json_close_array(count ? member(json) : json);
+	hwt_json_close_array(count ? hwt_json_member(json) : json);
 }
 
 static void put_streams(const struct hwt_flow *flow, struct hwt_json *json)
 {
-	hwt_json_open_array(member(json), "streams");
+	hwt_json_open_array(hwt_json_member(json), "streams");
 	for (size_t i = 0; i < flow->plan.streams.list.count; i++) {
 		const struct hwt_stream *stream = flow->plan.streams.list.items[i];
 
@@ -44,7 +38,7 @@ static void put_threads(const struct hwt_profile *profile, struct hwt_json *json
 {
 	char spare[16];
 
-	hwt_json_open_array(member(json), "threads");
+	hwt_json_open_array(hwt_json_member(json), "threads");
 	hwt_vec_each(thread, &profile->threads) {
 		hwt_json_open_object(element(json), NULL);
 		hwt_json_int(json, "pid", thread->task.pid);
@@ -99,7 +93,7 @@ static void put_functions(const struct hwt_report *report, struct hwt_json *json
 	const struct hwt_profile *profile = report->profile;
 	size_t count = hwt_min(report->top, profile->functions.count);
 
-	hwt_json_open_array(member(json), "functions");
+	hwt_json_open_array(hwt_json_member(json), "functions");
 	for (size_t i = 0; i < count; i++) {
 		const struct hwt_function_count *function = &profile->functions.items[i];
 
@@ -130,7 +124,7 @@ static void put_problems(const struct hwt_report *report, struct hwt_json *json)
 	struct hwt_buffer text HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 	const struct hwt_summary *summary = &report->flow->summary;
 
-	hwt_json_open_array(member(json), "problems");
+	hwt_json_open_array(hwt_json_member(json), "problems");
 	for (size_t i = 0; i < summary->problems.count; i++) {
 		const struct hwt_problem *problem = summary->problems.items[i];
 
@@ -152,7 +146,7 @@ static void put_warnings(const struct hwt_report *report, struct hwt_json *json)
 	struct hwt_buffer text HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 	size_t count = 0;
 
-	hwt_json_open_array(member(json), "warnings");
+	hwt_json_open_array(hwt_json_member(json), "warnings");
 	hwt_vec_each(note, &report->flow->recording->notes.list) {
 		if (note->level != HWT_NOTE_WARNING)
 			continue;
@@ -168,14 +162,17 @@ static void put_totals(const struct hwt_flow *flow, struct hwt_json *json)
 	const struct hwt_recording *recording = flow->recording;
 	const struct hwt_totals *totals = &flow->summary.totals;
 
-	hwt_json_string(member(json), "source", recording->emulator ? "emulated" : "hardware");
-	hwt_json_string(member(json), "protocol", hwt_protocol_name(recording->metadata.protocol));
-	hwt_json_uint(member(json), "instructions", totals->instructions);
-	hwt_json_uint(member(json), "branches", totals->branches);
-	hwt_json_uint(member(json), "gaps", flow->summary.gaps);
-	hwt_json_uint(member(json), "pauses", recording->pauses);
-	hwt_json_uint(member(json), "instructions_of_unknown_path", totals->pathless_instructions);
-	hwt_json_open_object(member(json), "engine_bytes");
+	hwt_json_string(hwt_json_member(json), "source",
+			recording->emulator ? "emulated" : "hardware");
+	hwt_json_string(hwt_json_member(json), "protocol",
+			hwt_protocol_name(recording->metadata.protocol));
+	hwt_json_uint(hwt_json_member(json), "instructions", totals->instructions);
+	hwt_json_uint(hwt_json_member(json), "branches", totals->branches);
+	hwt_json_uint(hwt_json_member(json), "gaps", flow->summary.gaps);
+	hwt_json_uint(hwt_json_member(json), "pauses", recording->pauses);
+	hwt_json_uint(hwt_json_member(json), "instructions_of_unknown_path",
+		      totals->pathless_instructions);
+	hwt_json_open_object(hwt_json_member(json), "engine_bytes");
 	hwt_json_uint(json, "fast", totals->bytes[HWT_ENGINE_FAST]);
 	hwt_json_uint(json, "reference", totals->bytes[HWT_ENGINE_REFERENCE]);
 	hwt_json_close_object(json);
@@ -201,7 +198,7 @@ void hwt_report_json(const struct hwt_report *report, struct hwt_buffer *out)
 	put_crash(report, &json);
 	put_totals(flow, &json);
 	if (report->cycles) {
-		hwt_json_cycles(member(&json), flow->summary.totals.instructions,
+		hwt_json_cycles(hwt_json_member(&json), flow->summary.totals.instructions,
 				report->cycles->total.cycles);
 		hwt_json_uint(&json, "cycle_counts", report->cycles->total.counts);
 	}
@@ -211,10 +208,10 @@ void hwt_report_json(const struct hwt_report *report, struct hwt_buffer *out)
 	put_threads(report->profile, &json);
 	put_functions(report, &json);
 	if (report->call_graph && flow->summary.resolution.has_times)
-		hwt_json_uint(member(&json), "time_resolution",
+		hwt_json_uint(hwt_json_member(&json), "time_resolution",
 			      hwt_resolution_step(&flow->summary.resolution));
 	if (report->latency)
-		hwt_latency_json(report, member(&json));
+		hwt_latency_json(report, hwt_json_member(&json));
 	hwt_json_new_line(&json, 0);
 	hwt_json_close_object(&json);
 	hwt_buffer_u8(out, '\n');

@@ -147,12 +147,16 @@ static enum hwt_status report_on_trace(struct hwt_session *session,
 				       struct hwt_report *report, struct hwt_error *err)
 {
 	struct hwt_report_data *data = &session->report;
-	const struct hwt_aggregator aggregators[] = { hwt_cycles_aggregator(&data->cycles),
-						      hwt_profile_aggregator(&data->profile),
-						      hwt_call_graph_aggregator(&data->call_graph),
-						      hwt_latency_aggregator(&data->latency) };
-	size_t count = request->function ? 4 : request->wants_call_graph ? 3 : 2;
+	bool has_call_graph = request->wants_call_graph || request->function;
+	struct hwt_aggregator aggregators[HWT_MOST_AGGREGATORS];
+	size_t count = 0;
 
+	aggregators[count++] = hwt_cycles_aggregator(&data->cycles);
+	aggregators[count++] = hwt_profile_aggregator(&data->profile);
+	if (has_call_graph)
+		aggregators[count++] = hwt_call_graph_aggregator(&data->call_graph);
+	if (request->function)
+		aggregators[count++] = hwt_latency_aggregator(&data->latency);
 	data->latency.name = request->function;
 	data->latency.most_slowest = request->most_slowest;
 	data->latency.sort = request->sort;
@@ -162,7 +166,7 @@ static enum hwt_status report_on_trace(struct hwt_session *session,
 	if (hwt_selection_cuts_threads(&session->flow.options.selection))
 		HWT_TRY(hwt_profile_add_outer_frames(&data->profile, &data->call_graph, err));
 	HWT_TRY(hwt_label_profile(&data->profile, err));
-	if (count > 2) {
+	if (has_call_graph) {
 		hwt_profile_add_call_graph(&data->profile, &data->call_graph);
 		report->call_graph = &data->call_graph;
 	}

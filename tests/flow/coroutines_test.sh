@@ -1,11 +1,6 @@
 # shellcheck shell=bash disable=SC2154
 # Stacks after a switch. In every guest, heavy() has a shared helper do nine times the work of light().
 
-fold() {
-	run 0 hwtrace export --format folded -o folded "$@"
-	expect_equal "$(awk '{ sum += $NF } END { print sum }' folded)" "$(reported .instructions "$@")" "the sum of the weights"
-}
-
 # Reads lines of a stack and a weight. Prints how many times heavy's work() is light's, and the weight of any other.
 ratio() {
 	awk '{ weight[/heavy/ && !/light/ ? "heavy" : /light/ && !/heavy/ ? "light" : "other"] += $NF }

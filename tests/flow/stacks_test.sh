@@ -1,11 +1,6 @@
 # shellcheck shell=bash disable=SC2154
 # Call stacks. The answers are read off guests/stacks.c and throws.cc.
 
-fold() {
-	run 0 hwtrace export --format folded -o folded "$@"
-	expect_equal "$(awk '{ sum += $NF } END { print sum }' folded)" "$(reported .instructions "$@")" "the sum of the weights"
-}
-
 # Each stack of probe(), which has one instruction, from main() on and without the C library's frames.
 probes() {
 	local own

@@ -129,6 +129,12 @@ calls_of() {
 	reported "[.functions[] | select(.name == \"$1\") | .calls] | add" "${@:2}"
 }
 
+# fold [OPTION...]: makes the file `folded`, whose weights must add up to the total.
+fold() {
+	run 0 hwtrace export --format folded -o folded "$@"
+	expect_equal "$(awk '{ sum += $NF } END { print sum }' folded)" "$(reported .instructions "$@")" "the sum of the weights"
+}
+
 # largest_buffer: "OFFSET SIZE" of perf.data's largest AUXTRACE record. The recorder writes by the
 # clock, so on a busy machine its first record may hold next to nothing.
 largest_buffer() {
