@@ -44,7 +44,8 @@ static void take_earlier_inlined(struct hwt_call_follower *f, struct hwt_followe
 		return;
 	if (part->call.is_continued) {
 		hwt_call_add_earlier_part(part, earlier);
-		part->caller = earlier->caller;
+		if (earlier->cost.instructions) /* or else that caller may have none selected */
+			part->caller = earlier->caller;
 		part->is_whole = earlier->is_whole && is_unbroken && part->exit != HWT_UNSEEN;
 	} else {
 		report_inlined(f, t, earlier);

@@ -48,6 +48,16 @@ each_arch_revealed_callers_have_ids_of_their_own() {
 	sql "SELECT id, parent, depth FROM calls" | diff wanted -
 }
 
+# The compiler moves parts of an inlined call past the next call of its caller.
+each_arch_slow_inlined_calls_keep_their_parents_in_a_selection() {
+	need sqlite3 "$arch-linux-gnu-g++"
+	"$arch-linux-gnu-g++" -O2 -g "$source_dir/tests/guests/shapes.cc" -o program
+	record --switch-every 3000 -C 0,1 -- ./program
+	expect_calls_agree --inline --cpu 1
+	load_calls --inline
+	expect_id_selects "id GLOB '*:*:*:*'"
+}
+
 each_arch_a_suspended_call_has_one_row() {
 	need sqlite3
 	record --switch-every 5000 -C 0,1 -- "$(guest coroutines)" ret threads

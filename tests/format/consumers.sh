@@ -4,11 +4,11 @@
 # Each reader of a profile prints "NAME<tab>SELF<tab>INCLUSIVE" for each function.
 
 # Functions of one name in several files are one to pprof, so their inclusive costs cannot be told.
-# `report` has no row for the unknown frames of a resumed stack.
+# `report` has no row for a frame of missing code, or the unknown frames of a resumed stack.
 by_name() {
 	awk -F'\t' -v OFS='\t' '
 		FILENAME == "namesakes" { is_shared[$0]; next }
-		$1 != "[unknown]" || $2 { self[$1] += $2; inclusive[$1] += $3 }
+		$1 !~ /^\[/ || $2 { self[$1] += $2; inclusive[$1] += $3 }
 		END { for (name in self) if (inclusive[name]) print name, self[name], name in is_shared ? "-" : inclusive[name] }
 	' namesakes - | sort
 }
@@ -31,7 +31,7 @@ in_pprof() {
 annotated() {
 	(cd / && callgrind_annotate --auto=no --threshold=100 --show-percs=no --show="$1" --sort="$1" "${@:2}" \
 		"$work/callgrind.out") 2>annotate.err |
-		sed -nE '/file:function/,$ { s/ \[(\/[^]]*|\?\?\?)\]$//; s/^ *([0-9,]+) +([^:]*):(.*)/\1\t\2\t\3/p }' |
+		sed -nE '/file:function/,$ { s/ \[([/[?].*)\]$//; s/^ *([0-9,]+) +([^:]*):(.*)/\1\t\2\t\3/p }' |
 		awk -F'\t' -v OFS='\t' '{ gsub(/,/, "", $1) } 1'
 	expect_equal "$(<annotate.err)" "" "what callgrind_annotate complains of"
 }
