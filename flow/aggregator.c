@@ -134,6 +134,8 @@ static enum hwt_status want_calls(struct aggregation *a, const struct hwt_aggreg
 	a->calls.observers.want_unselected_calls |= ops->wants_unselected_calls;
 	if (ops->wants_every_call) {
 		a->summaries.every_call_from = has_range ? a->selection.from : 0;
+		a->summaries.needs_events = a->flow->options.has_inline || ops->run ||
+					    (ops->hw_events & HWT_HW_EVENTS_CYCLES);
 		a->calls.last_time =
 			has_range && !ops->wants_unselected_calls ? a->selection.until : UINT64_MAX;
 	}

@@ -143,7 +143,8 @@ struct hwt_call_ops {
 				    const struct hwt_hw_event *event, struct hwt_error *err);
 	unsigned hw_events;
 
-	/* No selected call is summarized, and nothing after a selected time range is reported. */
+	/* Each selected call is entered and left. Nothing after a selected time range is reported.
+	 */
 	bool wants_every_call;
 
 	/* The flow before a selected time range is reported too, though in summaries. */

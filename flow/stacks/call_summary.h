@@ -60,7 +60,8 @@ struct hwt_call_summary {
 	uint64_t end_time;
 	uint64_t next_address; /* these two as in struct hwt_tracked_thread */
 	bool changed_function;
-	bool has_source; /* the same stretch follows, with the frames of the source */
+	bool has_every_call; /* as if all functions were watched, to be reported one by one */
+	bool has_source;     /* the same stretch follows, with the frames of the source */
 	uint32_t node_count, call_count, frame_count;
 };
 

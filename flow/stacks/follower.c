@@ -67,6 +67,17 @@ static void take_event(struct hwt_call_follower *f, struct hwt_followed_thread *
 	t->is_away = leaves_trace || t->origin.is_excluded;
 }
 
+static void report_calls(struct hwt_call_follower *f, struct hwt_followed_thread *t,
+			 const struct hwt_call_summary *summary)
+{
+	if (summary->has_every_call)
+		hwt_follower_replay(f, t, summary);
+	else if (t->origin.is_excluded)
+		hwt_follower_enter_open_calls(f, t, summary);
+	else
+		hwt_follower_report_summary(f, t, summary);
+}
+
 static void take_summary(struct hwt_call_follower *f, struct hwt_followed_thread *t,
 			 const struct hwt_call_summary *summary)
 {
@@ -80,11 +91,11 @@ static void take_summary(struct hwt_call_follower *f, struct hwt_followed_thread
 		hwt_source_stack_push_summary(&f->source, t->stack->thread, summary);
 	if (!hwt_stack_push_summary(t->in_memory, summary) || f->source.out_of_memory)
 		f->status = hwt_no_memory(f->err);
+
+	uint64_t instructions = t->view.instructions + summary->total.instructions;
 	if (hwt_follower_follows(f, t) && t->calls.count && f->status == HWT_OK)
-		(t->origin.is_excluded
-			 ? hwt_follower_enter_open_calls
-			 : hwt_follower_report_summary)(f, t, hwt_summary_of_source(summary));
-	t->view.instructions += summary->total.instructions;
+		report_calls(f, t, hwt_summary_of_source(summary));
+	t->view.instructions = instructions;
 }
 
 /* The look-ahead has given the item back. */

@@ -54,11 +54,11 @@ static void describe_source_frame(struct hwt_followed_thread *t, struct hwt_call
 	}
 }
 
-void hwt_follower_enter_now(struct hwt_call_follower *f, struct hwt_followed_thread *t,
-			    enum hwt_visibility how)
+void hwt_follower_enter(struct hwt_call_follower *f, struct hwt_followed_thread *t,
+			const struct hwt_function *function, enum hwt_visibility how)
 {
-	struct hwt_call call = { t->stack->frames.items[t->calls.count].function, how, t->view.now,
-				 t->view.instructions, .origin = &t->origin };
+	struct hwt_call call = { function, how, t->view.now, t->view.instructions,
+				 .origin = &t->origin };
 
 	if (hwt_unlikely(t->origin.is_excluded || !call.start)) {
 		call.start = 0;
@@ -94,14 +94,9 @@ void hwt_follower_on_enter(void *context, struct hwt_stack *stack, enum hwt_visi
 	}
 }
 
-void hwt_follower_on_leave(void *context, struct hwt_stack *stack, enum hwt_visibility how)
+void hwt_follower_leave(struct hwt_call_follower *f, struct hwt_followed_thread *t,
+			enum hwt_visibility how)
 {
-	struct hwt_call_follower *f = context;
-	struct hwt_followed_thread *t = f->threads.items[stack->thread];
-
-	if (f->status != HWT_OK || t->calls.count < stack->frames.count)
-		return;
-
 	struct hwt_ended_call ended; /* zeroing it first would take longer than all the rest */
 	const struct hwt_call_account *account = &t->accounts.items[--t->accounts.count];
 	struct hwt_call_account *caller =
@@ -121,6 +116,15 @@ void hwt_follower_on_leave(void *context, struct hwt_stack *stack, enum hwt_visi
 	if (f->options->observers.has_watchers)
 		hwt_follower_leave_watched(f, t, &ended, is_unbroken);
 	t->view.depth = --t->calls.count;
+}
+
+void hwt_follower_on_leave(void *context, struct hwt_stack *stack, enum hwt_visibility how)
+{
+	struct hwt_call_follower *f = context;
+	struct hwt_followed_thread *t = f->threads.items[stack->thread];
+
+	if (f->status == HWT_OK && t->calls.count >= stack->frames.count)
+		hwt_follower_leave(f, t, how);
 }
 
 void hwt_follower_on_drop(void *context, struct hwt_stack *stack)
@@ -205,5 +209,4 @@ void hwt_follower_enter_open_calls(struct hwt_call_follower *f, struct hwt_follo
 		t->view.instructions = before + hwt_summary_frames(summary)[i].start.instructions;
 		hwt_follower_enter_now(f, t, HWT_UNSEEN);
 	}
-	t->view.instructions = before;
 }

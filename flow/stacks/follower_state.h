@@ -80,8 +80,12 @@ struct hwt_call_follower {
 
 /* ---- follower_calls.c ---- */
 
-void hwt_follower_enter_now(struct hwt_call_follower *f, struct hwt_followed_thread *t,
-			    enum hwt_visibility how);
+/* These two happen at the thread's present time. */
+void hwt_follower_enter(struct hwt_call_follower *f, struct hwt_followed_thread *t,
+			const struct hwt_function *function, enum hwt_visibility how);
+void hwt_follower_leave(struct hwt_call_follower *f, struct hwt_followed_thread *t,
+			enum hwt_visibility how);
+
 void hwt_follower_on_enter(void *context, struct hwt_stack *stack, enum hwt_visibility how);
 void hwt_follower_on_leave(void *context, struct hwt_stack *stack, enum hwt_visibility how);
 void hwt_follower_on_drop(void *context, struct hwt_stack *stack);
@@ -92,6 +96,12 @@ void hwt_follower_report_summary(struct hwt_call_follower *f, struct hwt_followe
 HWT_COLD void hwt_follower_enter_open_calls(struct hwt_call_follower *f,
 					    struct hwt_followed_thread *t,
 					    const struct hwt_call_summary *summary);
+
+/* ---- follower_replay.c ---- */
+
+/* For a summary that has every call. */
+void hwt_follower_replay(struct hwt_call_follower *f, struct hwt_followed_thread *t,
+			 const struct hwt_call_summary *summary);
 
 /* ---- follower_watched.c ---- */
 
@@ -122,6 +132,13 @@ static inline bool hwt_follower_follows(const struct hwt_call_follower *f,
 					const struct hwt_followed_thread *t)
 {
 	return !t->origin.is_excluded || f->options->observers.want_unselected_calls;
+}
+
+/* Enters the outermost frame of the stack that has no call yet. */
+static inline void hwt_follower_enter_now(struct hwt_call_follower *f,
+					  struct hwt_followed_thread *t, enum hwt_visibility how)
+{
+	hwt_follower_enter(f, t, t->stack->frames.items[t->calls.count].function, how);
 }
 
 /* Enters the calls that began outside the selection, up to a depth. */

@@ -35,9 +35,14 @@ static struct hwt_summarizer *summarizer_of(void *sink)
 
 /* ---- Beginning and sending a summary ---- */
 
+static bool wants_every_call(const struct hwt_summarizer *s, const struct hwt_origin *origin)
+{
+	return !origin->is_excluded && origin->time >= s->options->every_call_from;
+}
+
 static bool may_summarize(const struct hwt_summarizer *s, const struct hwt_origin *origin)
 {
-	return origin->is_excluded || origin->time < s->options->every_call_from;
+	return !s->options->needs_events || !wants_every_call(s, origin);
 }
 
 static void begin(struct hwt_summarizer *s, const struct hwt_origin *origin,
@@ -47,6 +52,7 @@ static void begin(struct hwt_summarizer *s, const struct hwt_origin *origin,
 	s->summary = (struct hwt_call_summary){
 		.end_time = s->resolution.has_times ? origin->time : 0,
 		.next_address = run->start.address + run->size,
+		.has_every_call = wants_every_call(s, origin),
 		.has_source = s->source,
 		.node_count = 1,
 	};
@@ -107,7 +113,7 @@ static size_t add_node(struct hwt_summarizer *s, size_t parent, const struct hwt
 	s->nodes[s->summary.node_count] = (struct hwt_summary_node){
 		.function = function,
 		.parent = (uint16_t)parent,
-		.watchers = (uint8_t)watchers,
+		.watchers = s->summary.has_every_call ? UINT8_MAX : (uint8_t)watchers,
 		.outlives_tail_call = watchers && !s->source && !hwt_is_trampoline(function),
 	};
 	return s->summary.node_count++;
@@ -479,8 +485,13 @@ static bool can_go_on(struct hwt_summarizer *s, const struct hwt_origin *origin,
 {
 	bool has_own_stamp = next->stamp != next->time && next->stamp != origin->stamp;
 
-	if (next->is_excluded != origin->is_excluded || !may_summarize(s, next) || has_own_stamp ||
-	    !s->summary.end_time)
+	if (next->is_excluded != origin->is_excluded || has_own_stamp || !s->summary.end_time)
+		return false;
+
+	/* Single calls must come in order of time with those of the other streams. */
+	if (wants_every_call(s, next) != s->summary.has_every_call ||
+	    (s->summary.has_every_call &&
+	     (!s->options->has_one_stream || next->time < origin->time)))
 		return false;
 	if (next->time > s->on_cpu_until)
 		s->on_cpu_until = on_cpu_until(s, origin);

@@ -19,8 +19,9 @@ struct hwt_summarizer_options {
 	bool has_inline; /* each run then lies in one scope, and each summary has the source's too
 			  */
 
-	/* Selected flow from this time on is sent event by event. UINT64_MAX for none. */
+	/* Every selected call is wanted from this time on. UINT64_MAX for none. */
 	uint64_t every_call_from;
+	bool needs_events; /* for those, since more is wanted of them than a summary can list */
 };
 
 /* One worker's. */
