@@ -164,8 +164,8 @@ test_slow_genhtml_2_accepts_real_programs() {
 		expect_genhtml_accepts
 	done
 	cover /usr/bin/rustc "$source_dir/tests/guests/instances.rs" -O
-	expect_genhtml_accepts --no-sourceview
+	expect_genhtml_accepts --no-sourceview --synthesize-missing
 	record -- $python -IS -c 'import re'
 	run 0 hwtrace export --format lcov --binary $python -o info
-	expect_genhtml_accepts --no-sourceview
+	expect_genhtml_accepts --no-sourceview --synthesize-missing
 }

@@ -101,10 +101,13 @@ test_slow_too_many_stacks_are_sampled() {
 test_slow_a_deep_stack_keeps_its_innermost_frame() {
 	use_arch x86_64
 	need go
-	record -- "$(guest stacks-static)" deep
+	printf '%s\n' 'int down(int n) { return n ? 1 + down(n - 1) : 0; }' 'int main(void) { return !down(5000); }' >deep.c
+	"$arch-linux-gnu-gcc" -g -static deep.c -o deep
+	record -- ./deep
 	run 0 hwtrace export --format pprof -o profile.pb.gz
 	expect_in err "stacks of more than 4096 frames"
-	diff <(in_report instructions --inline | cut -f1,2) <(in_pprof instructions | cut -f1,2)
+	in_report instructions --inline | cut -f1,2 >wanted
+	in_pprof instructions | cut -f1,2 | diff wanted -
 }
 
 # The counts differ between compilers, so those on the page are not checked.
