@@ -181,10 +181,10 @@ static void put_totals(const struct hwt_flow *flow, struct hwt_json *json)
 static void put_crash(const struct hwt_report *report, struct hwt_json *json)
 {
 	if (!report->crash) {
-		hwt_json_null(member(json), "crash");
+		hwt_json_null(hwt_json_member(json), "crash");
 		return;
 	}
-	hwt_json_open_object(member(json), "crash");
+	hwt_json_open_object(hwt_json_member(json), "crash");
 	hwt_crash_json(report->crash, report->crash_stack, json);
 	hwt_json_close_object(json);
 }
