@@ -63,6 +63,9 @@ static enum hwt_status read_source(struct hwt_recording *recording, struct hwt_e
 		recording->snapshot_folder = recording->history.images.search.options.beside;
 	else
 		HWT_TRY(open_file(recording, &in, err));
+	if (recording->snapshot_folder && input->raw)
+		return hwt_fail(err, HWT_ERR_USAGE, "%s holds an Arm snapshot, not a bare buffer",
+				input->path);
 	if (recording->snapshot_folder)
 		return hwt_snapshot_read(recording, err);
 	return (input->raw ? hwt_bare_read : hwt_perf_data_read)(recording, input, &in, err);

@@ -67,9 +67,9 @@ struct hwt_other_source {
 
 /* A file of an Arm snapshot. */
 struct hwt_snapshot_file {
-	const char *name; /* as the snapshot spells it */
-	const char *path; /* where that led when the folder was read */
-	bool is_dump;	  /* so it is one of the images */
+	const char *name;      /* as the snapshot spells it */
+	const char *path;      /* where that led when the folder was read */
+	bool is_ini_or_buffer; /* dumps are among the images */
 };
 
 /* Where --image had put a file when the archive was made. */

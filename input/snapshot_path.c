@@ -59,14 +59,14 @@ const char *hwt_snapshot_locate(struct hwt_snapshot *s, struct hwt_cursor name, 
 
 	hwt_vec_each(known, &recording->snapshot_files) {
 		if (hwt_text_is(name, known->name)) {
-			known->is_dump |= is_dump;
+			known->is_ini_or_buffer |= !is_dump;
 			return known->path;
 		}
 	}
 
-	struct hwt_snapshot_file file = {
-		hwt_arena_printf(s->strings, "%.*s", HWT_TEXT_ARGUMENTS(name)), .is_dump = is_dump
-	};
+	struct hwt_snapshot_file file = { hwt_arena_printf(s->strings, "%.*s",
+							   HWT_TEXT_ARGUMENTS(name)),
+					  .is_ini_or_buffer = !is_dump };
 	file.path =
 		is_archived(recording) ? file.name : hwt_snapshot_path(s->strings, s->folder, name);
 	return file.name && file.path && hwt_vec_push(&recording->snapshot_files, file) ? file.path

@@ -1,17 +1,13 @@
 #include "rewrite/archive.h"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/compress.h"
 #include "elf/dwarf_links.h"
 #include "flow/aggregator.h"
 #include "input/archive.h"
+#include "rewrite/tar.h"
 #include "sideband/jit.h"
-
-#define STEP HWT_MIB(1)
 
 /* ---- Which code is wanted ---- */
 
@@ -85,21 +81,11 @@ static enum hwt_status load_wanted_code(struct hwt_flow *flow, struct hwt_error 
 
 /* ---- The manifest ---- */
 
-struct member {
-	char name[100]; /* the most that a tar header holds */
-
-	/* Its contents are the first of these that is set. */
-	const struct hwt_lazy_file *source;
-	const struct hwt_file *file; /* borrowed */
-	const char *path;
-	struct hwt_cursor bytes;
-};
-
 struct contents {
 	struct hwt_archiving *archiving;
 	struct hwt_images *images;
 	struct hwt_buffer manifest;
-	HWT_VEC(struct member) members;
+	HWT_VEC(struct hwt_tar_member) members;
 	struct hwt_arena texts;
 	struct hwt_found_file vmlinux;
 	struct hwt_string_map links; /* the files that debug information links to, by ID and name */
@@ -130,7 +116,8 @@ static void end_line_with(struct contents *c, const char *string)
 }
 
 /* Starts its line. Its name is only for people who list the archive. */
-static void add_member(struct contents *c, const char *kind, const char *path, struct member member)
+static void add_member(struct contents *c, const char *kind, const char *path,
+		       struct hwt_tar_member member)
 {
 	static const char plain[] =
 		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._+-";
@@ -143,7 +130,7 @@ static void add_member(struct contents *c, const char *kind, const char *path, s
 }
 
 static void add_file(struct contents *c, enum hwt_bundle_role role, const char *path,
-		     const struct hwt_build_id *id, struct member member)
+		     const struct hwt_build_id *id, struct hwt_tar_member member)
 {
 	add_member(c, hwt_archive_roles[role], path, member);
 	hwt_buffer_printf(&c->manifest, " %s", id->size ? hwt_build_id_hex(id).text : "-");
@@ -156,8 +143,9 @@ static void add_linked_file(struct contents *c, const struct hwt_elf *elf,
 	struct hwt_search *search = &c->images->search;
 	const char *key =
 		hwt_arena_printf(&c->texts, "%s %s", hwt_build_id_hex(&link->id).text, link->name);
-	struct member member = { .file = hwt_bundle_find(search->options.bundle, HWT_BUNDLED_DEBUG,
-							 link->name, &link->id) };
+	struct hwt_tar_member member = { .file = hwt_bundle_find(search->options.bundle,
+								 HWT_BUNDLED_DEBUG, link->name,
+								 &link->id) };
 	char path[PATH_MAX];
 
 	if (key && hwt_string_map_get(&c->links, hwt_text_of(key)))
@@ -192,8 +180,8 @@ static void add_elf(struct contents *c, enum hwt_bundle_role role, const char *p
 		    const struct hwt_elf *elf)
 {
 	add_file(c, role, path, &elf->build_id,
-		 (struct member){ .source = hwt_elf_file(elf) ? elf->lazy : NULL,
-				  .bytes = hwt_cursor_over(elf->bytes, elf->size) });
+		 (struct hwt_tar_member){ .source = hwt_elf_file(elf) ? elf->lazy : NULL,
+					  .bytes = hwt_cursor_over(elf->bytes, elf->size) });
 	c->archiving->files++;
 	add_linked_files(c, elf);
 }
@@ -233,7 +221,7 @@ static void add_names(struct contents *c, struct hwt_image *image)
 	c->manifest.failed |= !kept;
 	if (kept)
 		add_file(c, HWT_BUNDLED_NAMES, image->path, &image->found.elf.build_id,
-			 (struct member){ .bytes = hwt_cursor_over(kept, text.size) });
+			 (struct hwt_tar_member){ .bytes = hwt_cursor_over(kept, text.size) });
 }
 
 static void add_image(struct contents *c, struct hwt_image *image)
@@ -263,12 +251,12 @@ static void add_copies(struct contents *c, const struct hwt_kernel *kernel, cons
 {
 	if (kernel->has_copied_names) {
 		add_member(c, names_kind, "kernel",
-			   (struct member){ .bytes = hwt_cursor_of(&kernel->kallsyms) });
+			   (struct hwt_tar_member){ .bytes = hwt_cursor_of(&kernel->kallsyms) });
 		hwt_buffer_u8(&c->manifest, '\n');
 	}
 	for (size_t i = 0; kernel->has_copied_code && i < kernel->live.regions.count; i++) {
 		add_member(c, code_kind, "kernel",
-			   (struct member){ .bytes = kernel->live.regions.items[i].code });
+			   (struct hwt_tar_member){ .bytes = kernel->live.regions.items[i].code });
 		hwt_buffer_printf(&c->manifest, " %" PRIx64 "\n",
 				  kernel->live.regions.items[i].start);
 	}
@@ -334,9 +322,9 @@ static void add_snapshot_file(struct contents *c, const struct hwt_recording *re
 			      const char *path)
 {
 	static const struct hwt_build_id none;
-	struct member member = { .file = hwt_bundle_find(recording->bundle, HWT_BUNDLED_SNAPSHOT,
-							 path, &none),
-				 .path = path };
+	struct hwt_tar_member member = { .file = hwt_bundle_find(recording->bundle,
+								 HWT_BUNDLED_SNAPSHOT, path, &none),
+					 .path = path };
 
 	if (member.file || (!recording->bundle && access(path, F_OK) == 0))
 		add_file(c, HWT_BUNDLED_SNAPSHOT, path, &none, member);
@@ -346,7 +334,7 @@ static void add_snapshot_file(struct contents *c, const struct hwt_recording *re
 static void add_folder(struct contents *c, const struct hwt_recording *recording)
 {
 	hwt_vec_each(part, &recording->perf.parts) {
-		add_member(c, "part", "data", (struct member){ .file = part });
+		add_member(c, "part", "data", (struct hwt_tar_member){ .file = part });
 		hwt_buffer_u8(&c->manifest, '\n');
 	}
 	if (recording->snapshot_folder)
@@ -355,7 +343,7 @@ static void add_folder(struct contents *c, const struct hwt_recording *recording
 		hwt_buffer_text(&c->manifest, "snapshot-name");
 		put_word(c, file->name);
 		end_line_with(c, file->path);
-		if (!file->is_dump)
+		if (file->is_ini_or_buffer)
 			add_snapshot_file(c, recording, file->path);
 	}
 }
@@ -368,125 +356,18 @@ static int version_for(const struct hwt_recording *recording)
 								: HWT_ARCHIVE_FIRST_VERSION;
 }
 
-/* ---- Writing ---- */
-
-/*
- * libarchive writes the tar, and we compress it. Its own zstd filter writes no checksum, so damage
- * would go unseen, and it can exceed the compression ratio that readers accept.
- */
-struct writer {
-	struct archive *tar;
-	struct archive_entry *entry;
-	struct hwt_compressor compressor;
-	enum hwt_status status; /* of the compressor, which sets `err` */
-	struct hwt_error *err;
-};
-
-static void writer_fini(struct writer *w)
-{
-	w->status = HWT_ERR_SYSTEM; /* so that an unfinished tar is not padded to look whole */
-	archive_write_free(w->tar);
-	archive_entry_free(w->entry);
-	hwt_compressor_fini(&w->compressor);
-}
-
-static la_ssize_t compress_block(struct archive *tar, void *writer, const void *bytes, size_t size)
-{
-	struct writer *w = writer;
-
-	(void)tar;
-	if (w->status == HWT_OK)
-		w->status =
-			hwt_compressor_put(&w->compressor, hwt_cursor_over(bytes, size), w->err);
-	return w->status == HWT_OK ? (la_ssize_t)size : -1;
-}
-
-/* Turns the result of a call of libarchive into a status. */
-static enum hwt_status check(struct writer *w, la_ssize_t result)
-{
-	if (w->status != HWT_OK || result >= ARCHIVE_OK)
-		return w->status;
-	return hwt_fail(w->err, HWT_ERR_SYSTEM, "cannot write %s: %s", w->compressor.out->name,
-			archive_error_string(w->tar));
-}
-
-static enum hwt_status start_tar(struct writer *w)
-{
-	if (!(w->tar = archive_write_new()) || !(w->entry = archive_entry_new()))
-		return hwt_no_memory(w->err);
-	archive_entry_set_filetype(w->entry, AE_IFREG);
-	archive_entry_set_perm(w->entry, 0600);
-	HWT_TRY(check(w, archive_write_set_format_gnutar(w->tar)));
-	HWT_TRY(check(w, archive_write_set_bytes_per_block(w->tar, 0)));
-	return check(w, archive_write_open(w->tar, w, NULL, compress_block, NULL));
-}
-
-static enum hwt_status put_header(struct writer *w, const char *name, uint64_t size)
-{
-	archive_entry_set_pathname(w->entry, name);
-	archive_entry_set_size(w->entry, (la_int64_t)size);
-	return check(w, archive_write_header(w->tar, w->entry));
-}
-
-static enum hwt_status put_bytes(struct writer *w, struct hwt_cursor bytes)
-{
-	while (hwt_cursor_left(&bytes)) {
-		struct hwt_cursor part =
-			hwt_cursor_split(&bytes, hwt_min(hwt_cursor_left(&bytes), STEP));
-
-		HWT_TRY(check(w, archive_write_data(w->tar, part.at, hwt_cursor_left(&part))));
-	}
-	return HWT_OK;
-}
-
-static enum hwt_status put_buffer(struct writer *w, const char *name, struct hwt_cursor bytes)
-{
-	HWT_TRY(put_header(w, name, hwt_cursor_left(&bytes)));
-	return put_bytes(w, bytes);
-}
-
-static enum hwt_status put_file(struct writer *w, const char *name, const struct hwt_file *file)
-{
-	struct hwt_buffer part HWT_CLEANUP(hwt_buffer_fini) = { 0 };
-
-	HWT_TRY(put_header(w, name, file->size));
-	for (uint64_t at = 0; at < file->size; at += STEP, part.size = 0) {
-		HWT_TRY(hwt_file_read(file, at, hwt_min(file->size - at, STEP), &part, w->err));
-		HWT_TRY(put_bytes(w, hwt_cursor_of(&part)));
-	}
-	return HWT_OK;
-}
-
-static enum hwt_status put_member(struct writer *w, const struct member *member)
-{
-	struct hwt_file opened HWT_CLEANUP(hwt_file_close) = { 0 };
-
-	if (member->source) {
-		HWT_TRY(put_file(w, member->name, &member->source->file));
-		return hwt_lazy_file_check(member->source, w->err);
-	}
-	if (member->file)
-		return put_file(w, member->name, member->file);
-	if (!member->path)
-		return put_buffer(w, member->name, member->bytes);
-	HWT_TRY(hwt_file_open(&opened, member->path, w->err));
-	return put_file(w, member->name, &opened);
-}
-
 /* The recording comes last, so that an archive that is cut short in it still has all the code. */
-static enum hwt_status put_all(const struct contents *c, const struct hwt_file *recording,
+static enum hwt_status put_all(struct contents *c, const struct hwt_file *recording,
 			       struct hwt_output *out, struct hwt_error *err)
 {
-	struct writer w HWT_CLEANUP(writer_fini) = { .compressor.out = out, .err = err };
+	const struct hwt_tar_member first = { HWT_ARCHIVE_MANIFEST,
+					      .bytes = hwt_cursor_of(&c->manifest) };
+	const struct hwt_tar_member last = { HWT_ARCHIVE_RECORDING, .file = recording };
 
-	HWT_TRY(start_tar(&w));
-	HWT_TRY(put_buffer(&w, HWT_ARCHIVE_MANIFEST, hwt_cursor_of(&c->manifest)));
-	hwt_vec_each(member, &c->members)
-		HWT_TRY(put_member(&w, member));
-	if (recording->path)
-		HWT_TRY(put_file(&w, HWT_ARCHIVE_RECORDING, recording));
-	HWT_TRY(check(&w, archive_write_close(w.tar)));
-	return hwt_compressor_end(&w.compressor, err);
+	if (!hwt_vec_insert(&c->members, 0, first) ||
+	    (recording->path && !hwt_vec_push(&c->members, last)))
+		return hwt_no_memory(err);
+	return hwt_tar_write(c->members.items, c->members.count, out, err);
 }
 
 enum hwt_status hwt_archive_write(struct hwt_flow *flow, struct hwt_archiving *archiving,

@@ -49,6 +49,8 @@ test_the_flags_of_a_snapshot_are_kept() {
 	expect_equal "$(reported .instructions -i packed)" "$(reported .instructions -i packed --buffer b)"
 	run 2 hwtrace report -i packed --buffer c
 	expect_in err "has no buffer c, only a, b"
+	run 2 hwtrace report -i packed --raw cs_etm
+	expect_in err "not a bare buffer"
 
 	record_program x86_64
 	run 0 hwtrace archive
