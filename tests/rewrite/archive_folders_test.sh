@@ -138,6 +138,7 @@ compile() {
 		static inline __attribute__((always_inline)) int twice(volatile int *x) { return *x + *x; }
 	END
 	printf '%s\n' '#include "shared.h"' 'int other(volatile int *x) { return twice(x) + 1; }' >other.c
+	# shellcheck disable=SC2016 # for the assembler
 	printf '%s\n' '#include "shared.h"' 'int other(volatile int *);' 'volatile int x;' \
 		'void _start(void) { x = twice(&x) + other(&x); __asm__("mov $60, %eax; xor %edi, %edi; syscall"); }' >main.c
 	x86_64-linux-gnu-gcc -O1 -g "$@" -c main.c -o built/main.o
