@@ -105,6 +105,7 @@ static enum hwt_packet_kind take_packet(struct hwt_connection *connection)
 	struct hwt_cursor input = hwt_cursor_of(&connection->received), data;
 	enum hwt_packet_kind kind = hwt_packet_take(&input, &data);
 
+	connection->has_interrupt |= kind == HWT_PACKET_INTERRUPT;
 	connection->request.size = 0;
 	if (kind == HWT_PACKET_REQUEST)
 		hwt_buffer_put(&connection->request, data.at, hwt_cursor_left(&data));
@@ -141,7 +142,6 @@ enum hwt_status hwt_connection_receive(struct hwt_connection *connection,
 	return acknowledges ? write_bytes(connection, hwt_text_of("+"), err) : HWT_OK;
 }
 
-/* The byte stays where it is, and is passed over when the next request is read. */
 bool hwt_connection_is_interrupted(struct hwt_connection *connection)
 {
 	struct pollfd input = { .fd = connection->in, .events = POLLIN };
@@ -153,6 +153,9 @@ bool hwt_connection_is_interrupted(struct hwt_connection *connection)
 
 	struct hwt_cursor received = hwt_cursor_of(&connection->received), data;
 	enum hwt_packet_kind kind = hwt_packet_take(&received, &data);
+	if (kind == HWT_PACKET_INTERRUPT)
+		hwt_buffer_drop_front(&connection->received,
+				      connection->received.size - hwt_cursor_left(&received));
 	return kind == HWT_PACKET_INTERRUPT ||
 	       (kind == HWT_PACKET_INCOMPLETE && connection->has_input_ended);
 }

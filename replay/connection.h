@@ -13,6 +13,7 @@ struct hwt_connection {
 
 	struct hwt_buffer received, request, last_reply;
 	bool has_input_ended, is_closed; /* the second once all that input has been taken */
+	bool has_interrupt; /* Ctrl-C came between two requests; for the caller to clear */
 
 	/*
 	 * GDB waits only seconds for a reply, but starts counting again at any byte. So while a

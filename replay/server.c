@@ -336,13 +336,17 @@ static enum hwt_status resume(struct server *s, struct hwt_replay_thread *thread
 	struct hwt_execution *execution = &s->execution;
 	uint64_t epoch = s->process->modules.epoch.first;
 
-	if (s->destination.thread)
+	/* To step over a line, GDB may ask for millions of steps, and Ctrl-C falls between two. */
+	if (s->connection->has_interrupt)
+		s->stop.kind = HWT_STOP_INTERRUPTED;
+	else if (s->destination.thread)
 		HWT_TRY(hwt_execution_go_to(execution, s->destination, &s->stop, err));
 	else if (is_step)
 		HWT_TRY(hwt_execution_step(execution, thread ? thread : s->selected, direction,
 					   &s->stop, err));
 	else
 		HWT_TRY(hwt_execution_run(execution, thread, direction, &s->stop, err));
+	s->connection->has_interrupt = false;
 	if (s->stop.kind == HWT_STOP_LIBRARIES)
 		hwt_breakpoints_remove_unloaded(&execution->breakpoints, &s->process->modules,
 						epoch);

@@ -22,7 +22,7 @@ each_arch_it_starts_at_the_fault_in_the_thread_that_crashed() {
 	END
 	expect_equal "$(frames | head -n 1)" "#0 store (...) at crashes.c:$(line_of "the fault" crashes.c)"
 	expect_equal "$(marks | uniq)" "$(reported .crash.ip)"
-	expect_in out "Thread $(reported .crash.tid) crashed here: SIGSEGV" "It stopped at signal SIGSEGV" \
+	expect_in out "Thread $(reported .crash.tid) crashed here: SIGSEGV" "It stopped with signal SIGSEGV" \
 		"received signal SIGSEGV" "This is the end of the trace"
 }
 
@@ -49,7 +49,7 @@ each_arch_abort_and_handlers_that_run_after_the_fault() {
 	[[ $(frame_names) == "store "*main ]] || fail "$(frames)"
 }
 
-each_arch_a_stack_that_overflowed_is_unwound_to_its_end() {
+each_arch_slow_a_stack_that_overflowed_is_unwound_to_its_end() {
 	export QEMU_STACK_SIZE=32768
 	crash 139 crashes overflow
 	replay <<<"bt -1"

@@ -80,17 +80,12 @@ each_arch_damaged_packets_are_refused() {
 		"1|E.malformed packet|E.no such thread||OK|T00|OK|m<libr|m<libr"
 }
 
-# The byte is there before the run starts, so the run ends after its first part.
-each_arch_ctrl_c_stops_a_run() {
+# The first byte is there before the run starts, so that ends after its first part.
+each_arch_ctrl_c_stops_a_run_or_a_series_of_steps() {
 	record -- "$(guest steps)" loop 3000
-	{
-		packet bc
-		printf '\3'
-		packet bc
-		packet "?"
-	} >requests
+	printf '%s\3%s\3%s%s%s' "$(packet bc)" "$(packet bs)" "$(packet bs)" "$(packet bc)" "$(packet D)" >requests
 	serve
-	[[ $(grep -v ^O replies | head -n 2 | xargs) == T02thread:*" T05thread:"*replaylog:begin* ]] || fail "$(cat replies)"
+	expect_equal "$(grep ^T replies | sed 's/thread:[^;]*;//' | xargs)" "T02 T05 T02 T05replaylog:begin;"
 }
 
 # Each kind of request gets an answer. These are also the seeds for fuzzing them.

@@ -118,6 +118,55 @@ each_arch_threads_move_together_and_step_alone() {
 	[[ $(frame_names) == *"probe recurse recurse recurse in_thread "*pthread_*" main" ]] || fail "$(frames)"
 }
 
+each_arch_no_hit_is_lost_among_busy_threads() {
+	cat >busy.c <<-'END'
+		#include <pthread.h>
+		static pthread_barrier_t barrier;
+		void probe(void) {}
+		void *work(void *unused)
+		{
+			pthread_barrier_wait(&barrier);
+			for (int i = 0; i < 20000; i++)
+				if (i % 1000 < 2)
+					probe();
+			return unused;
+		}
+		int main(void)
+		{
+			pthread_t threads[2];
+			pthread_barrier_init(&barrier, 0, 3);
+			pthread_create(&threads[0], 0, work, 0), pthread_create(&threads[1], 0, work, 0);
+			work(0);
+			return pthread_join(threads[0], 0) | pthread_join(threads[1], 0);
+		}
+	END
+	"$arch-linux-gnu-gcc" -static -pthread busy.c -o busy
+	record --switch-every 3000 -C 0,1 -- ./busy
+	replay --segment-size 1 <<-'END'
+		break probe
+		ignore 1 1000
+		reverse-continue
+		info breakpoints
+		continue
+		info breakpoints
+	END
+	expect_equal "$(grep -o 'already hit [0-9]*' out | xargs)" "already hit 120 already hit 240"
+}
+
+each_arch_a_range_of_time_sets_both_ends() {
+	record -C 0 -- "$(guest steps)" loop 3000
+	local range
+	range=$(hwtrace decode --ns -F time 2>err | uniq | tr -d ' :' | awk '{ at[NR] = $1 } END { print at[int(NR / 2)] "," at[int(NR / 2) + 2] }')
+	replay --time "$range" <<-'END'
+		monitor position
+		reverse-continue
+		bt
+	END
+	expect_in out "This is the start of the selected part"
+	expect_equal "$(awk '/, instruction / { print $8 - $6 + 1 }' out)" "$(reported .instructions --time "$range")"
+	[[ $(frame_names) == *main ]] || fail "$(frames)"
+}
+
 each_arch_gaps_stop_with_their_cause() {
 	record -- "$(guest frames)"
 	lose_libc
