@@ -47,8 +47,7 @@ static void close_stderr(void)
 	if (fstat(STDERR_FILENO, &status) != 0 || !S_ISSOCK(status.st_mode) ||
 	    (nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC)) < 0)
 		return;
-	cli_say("to serve large files faster, hwtrace will no longer say why it refuses a write or "
-		"a watchpoint");
+	cli_say("to serve large files faster, refused writes and watchpoints now get no reason");
 	dup2(nowhere, STDERR_FILENO);
 }
 
@@ -92,8 +91,8 @@ static enum hwt_status put_connection(struct hwt_buffer *out, int count, char **
 	put_quoted(out, self);
 	hwt_buffer_text(out, " replay --stdio");
 	for (int i = 1; i < count; i++) {
-		bool names_gdb = (i + 1 < count && words[i + 1] == gdb) ||
-				 (gdb >= words[i] && gdb < words[i] + strlen(words[i]));
+		bool names_gdb = (gdb && i + 1 < count && words[i + 1] == gdb) ||
+				 (gdb && (uintptr_t)gdb - (uintptr_t)words[i] < strlen(words[i]));
 
 		if (!names_gdb)
 			put_quoted(out, words[i]);
@@ -154,10 +153,10 @@ static enum hwt_status replay_trace(struct replay *replay, int argc, char **argv
 {
 	HWT_TRY(cli_parse(&cli_replay, argc, argv, replay, err));
 	if (optind < argc && strcmp(argv[optind - 1], "--") != 0)
-		return hwt_fail(err, HWT_ERR_USAGE,
-				"unexpected '%s'; name the recording with -i, and put GDB's "
-				"arguments after --",
-				argv[optind]);
+		return hwt_fail(
+			err, HWT_ERR_USAGE,
+			"unexpected '%s'; give the recording with -i, and GDB's arguments after --",
+			argv[optind]);
 	if (replay->is_server && (replay->gdb || optind < argc))
 		return hwt_fail(err, HWT_ERR_USAGE,
 				"--stdio starts no GDB, so it does not go with %s",

@@ -69,8 +69,7 @@ void hwt_arch_put_registers(const struct hwt_arch *arch, const struct hwt_regist
 			     registers->values[number], out);
 	}
 
-	/* Without this one bit GDB cannot disassemble stripped code, and it takes no less than all.
-	 */
+	/* GDB needs this one bit to disassemble stripped code, and takes only whole registers. */
 	if (arch->status_register)
 		put_register(arch, !arch->is_always_thumb, hwt_mode_is_t32(mode) ? CPSR_THUMB : 0,
 			     out);

@@ -13,8 +13,7 @@
 struct hwt_breakpoints {
 	struct hwt_addresses addresses;
 
-	/* GDB removes and inserts them at each stop, so what is known is kept while they are these.
-	 */
+	/* What is known holds for these. GDB removes and inserts them all at each stop. */
 	struct hwt_addresses examined;
 	struct hwt_locations locations;
 	HWT_VEC(bool) is_examined, may_hit; /* by segment */

@@ -52,8 +52,7 @@ enum hwt_status hwt_execution_step(struct hwt_execution *execution,
 				   struct hwt_replay_thread *thread, enum hwt_direction direction,
 				   struct hwt_stop *stop, struct hwt_error *err);
 
-/* Runs `only` that thread, or all if it is NULL. Forwards, a breakpoint stops one where it stands.
- */
+/* Runs `only` that thread, or all if it is NULL. Forwards, it can stop where it stands. */
 enum hwt_status hwt_execution_run(struct hwt_execution *execution, struct hwt_replay_thread *only,
 				  enum hwt_direction direction, struct hwt_stop *stop,
 				  struct hwt_error *err);

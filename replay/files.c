@@ -70,8 +70,7 @@ static void end_library(struct hwt_buffer *out, uint64_t start, uint64_t bias, u
 	hwt_buffer_printf(out, " l_ld=\"0x%" PRIx64 "\" lmid=\"0x0\"/>", dynamic);
 }
 
-/* GDB searches unwind tables in the order in which it loaded them, and the fallback must stay last.
- */
+/* GDB searches unwind tables in the order loaded, so each epoch names the fallback anew. */
 void hwt_files_put_libraries(const struct hwt_files *files, struct hwt_buffer *out)
 {
 	const struct hwt_modules *modules = files->modules;

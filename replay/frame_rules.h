@@ -44,10 +44,10 @@ struct hwt_unwind_tables {
 	struct hwt_arena arena;
 };
 
-void hwt_unwind_tables_fini(struct hwt_unwind_tables *tables);
+void hwt_unwind_tables_fini(struct hwt_unwind_tables *all);
 
 /* Leaves `rules` alone if no table of the module covers `address`. The frame is at `pc`. */
-enum hwt_status hwt_unwind_tables_find(struct hwt_unwind_tables *tables,
-				       const struct hwt_arch *arch, const struct hwt_module *module,
-				       uint64_t address, uint64_t pc, struct hwt_frame_rules *rules,
+enum hwt_status hwt_unwind_tables_find(struct hwt_unwind_tables *all, const struct hwt_arch *arch,
+				       const struct hwt_module *module, uint64_t address,
+				       uint64_t pc, struct hwt_frame_rules *rules,
 				       struct hwt_error *err);

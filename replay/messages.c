@@ -80,8 +80,8 @@ static void describe_end(struct hwt_buffer *out, const struct hwt_process *proce
 		is_forward ? hwt_vec_last(&trace->gaps) : trace->gaps.items;
 	uint64_t edge = is_forward ? trace->end : trace->first;
 	const char *beyond = is_forward ? "After" : "Before";
-	bool is_cut = edge !=
-		      (is_forward ? hwt_vec_last(&trace->slices)->end : trace->slices.items->first);
+	bool is_cut = edge != (is_forward ? trace->slices.items[trace->slices.count - 1].end
+					  : trace->slices.items->first);
 
 	hwt_buffer_printf(out, "This is the %s of the %s of thread %u.",
 			  is_forward ? "end" : "start", is_cut ? "selected part" : "trace",

@@ -1,5 +1,4 @@
-/* The commands that follow GDB's `monitor`: where a thread stands, and going to a time or a call.
- */
+/* The commands after GDB's `monitor`: where a thread stands, and going to a time or a call. */
 #pragma once
 
 #include "base/cursor.h"

@@ -83,8 +83,7 @@ static struct hwt_return *share(struct hwt_checkpointer *c, const struct hwt_ret
 static struct hwt_return *return_of(struct hwt_checkpointer *c, const struct hwt_frame *frame,
 				    const struct hwt_return *outer)
 {
-	/* A later return may reveal the caller of such a frame, so it needs an object of its own.
-	 */
+	/* A later return may reveal this frame's caller, so it needs an object of its own. */
 	if (frame->kind == HWT_FRAME_INFERRED)
 		return hwt_arena_alloc(&c->survey->returns, sizeof(struct hwt_return));
 	if (frame->kind == HWT_FRAME_UNKNOWN || !frame->return_address)

@@ -38,7 +38,7 @@ struct surveyor {
 
 	/* Coming out of it. */
 	size_t segment;
-	HWT_VEC(uint64_t) passed;	   /* instructions, by segment */
+	uint64_t *passed;		   /* instructions, by segment */
 	HWT_VEC(struct progress) progress; /* by the thread's number */
 	size_t thread_count, gap_count;
 	uint64_t slice_count, pauses;
@@ -52,7 +52,7 @@ static void surveyor_fini(struct surveyor *s)
 	for (size_t i = 0; i < HWT_COUNT(s->summarizers); i++)
 		hwt_summarizer_destroy(s->summarizers[i]);
 	hwt_vec_fini(&s->changes);
-	hwt_vec_fini(&s->passed);
+	free(s->passed);
 	hwt_vec_fini(&s->progress);
 	hwt_map_fini(&s->reasons);
 }
@@ -132,7 +132,7 @@ static enum hwt_status start_slice(struct surveyor *s, const struct hwt_flow_eve
 		.first = progress->instructions,
 		.thread = progress->thread,
 		.segment = s->segment,
-		.segment_offset = s->passed.items[s->segment],
+		.segment_offset = s->passed[s->segment],
 		.serial = s->slice_count++,
 		.first_time = hwt_max(event->origin->time, last ? last->last_time : 0),
 		.least_stamp = event->origin->stamp,
@@ -158,7 +158,7 @@ static enum hwt_status place_run(struct surveyor *s, const struct hwt_flow_event
 	thread = &s->survey->threads.items[progress->thread];
 	if (!progress->slice_count ||
 	    thread->slices.items[progress->slice_count - 1].segment != s->segment ||
-	    progress->slice_end != s->passed.items[s->segment])
+	    progress->slice_end != s->passed[s->segment])
 		HWT_TRY(start_slice(s, event, progress, err));
 	if (progress->pauses != s->pauses)
 		progress->missing = s->last_pause;
@@ -174,7 +174,7 @@ static void count(struct surveyor *s, const struct hwt_origin *origin, struct pr
 	uint64_t first = progress->instructions;
 
 	progress->instructions += instructions;
-	progress->slice_end = s->passed.items[s->segment] += instructions;
+	progress->slice_end = s->passed[s->segment] += instructions;
 	if (!s->is_first_pass)
 		return;
 	thread->origin = *origin;
@@ -253,9 +253,12 @@ static enum hwt_status take_origin(struct surveyor *s, const struct hwt_origin *
 	const struct hwt_thread *known = hwt_threads_obtain(&s->survey->numbers, origin);
 	uint64_t serial = s->origin.serial + 1; /* each worker kept its own count */
 
-	if (!known || !hwt_vec_obtain(&s->progress, known->number) ||
-	    !hwt_vec_obtain(&s->checkpointer.stacks, known->number))
+	if (!known)
 		return hwt_no_memory(err);
+	while (s->progress.count <= known->number) {
+		HWT_TRY(hwt_vec_add(&s->checkpointer.stacks, (struct hwt_watched_stack){ 0 }, err));
+		HWT_TRY(hwt_vec_add(&s->progress, (struct progress){ 0 }, err));
+	}
 	s->origin = *origin;
 	s->origin.serial = serial;
 	s->item.event.thread = known->number;
@@ -323,7 +326,7 @@ static enum hwt_status prepare(struct surveyor *s, struct hwt_error *err)
 		if (!(s->summarizers[i] = hwt_summarizer_create(&s->summaries)))
 			return hwt_no_memory(err);
 	}
-	if (!hwt_vec_obtain(&s->passed, flow->plan.segments.count))
+	if (!(s->passed = calloc(flow->plan.segments.count + 1, sizeof(*s->passed))))
 		return hwt_no_memory(err);
 	return hwt_checkpointer_start(&s->checkpointer, err);
 }

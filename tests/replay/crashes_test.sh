@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154,SC2016
+# shellcheck shell=bash disable=SC2154,SC2016,SC2119
 # A replay starts where the program crashed.
 
 # shellcheck source=tests/replay/lib.sh

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154,SC2016
+# shellcheck shell=bash disable=SC2154,SC2016,SC2119
 # Replays of firmware, of 32-bit Arm code, of archives and of real hardware's trace.
 
 # shellcheck source=tests/replay/lib.sh
@@ -102,7 +102,8 @@ test_a32_and_t32_in_one_program() {
 	END
 	expect_equal "$(marks | xargs)" "1004 1012 1018 1014 100e 100a 1008 1000"
 	expect_equal "$(frame_names)" "arm thumb _start"
-	grep -qE '^=> 0x1012 <thumb\+10>:\spop\s\{r4, pc\}' out && grep -qE '^=> 0x100e <thumb\+6>:\sblx' out || fail "$(cat out)"
+	grep -qE '^=> 0x1012 <thumb\+10>:\spop\s\{r4, pc\}' out || fail "$(cat out)"
+	grep -qE '^=> 0x100e <thumb\+6>:\sblx' out || fail "$(cat out)"
 }
 
 each_arch_an_archive_serves_its_code_and_debug_files() {

@@ -7,6 +7,7 @@ need gdb-multiarch jq
 gdb_options=(-nx -batch -iex "set debug-file-directory" -iex "set print frame-arguments presence")
 
 # replay [OPTION...] <COMMANDS: the output of both streams goes to the file out. Errors do not end it.
+# shellcheck disable=SC2120 # some tests pass options
 replay() {
 	local command commands=()
 	while read -r command; do

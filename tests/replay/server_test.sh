@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154,SC2016
+# shellcheck shell=bash disable=SC2154,SC2016,SC2119
 # What a replay refuses, and the protocol itself.
 
 # shellcheck source=tests/replay/lib.sh
