@@ -219,8 +219,9 @@ HWT_INLINE size_t timing_at(const struct loop *l, size_t offset)
  * which they stop, and return the rest of that.
  */
 
-HWT_INLINE uint32_t replay(struct loop *l, struct hwt_path_input input, struct variant v)
+HWT_INLINE uint32_t replay(struct loop *l, uint32_t bits, uint64_t next, struct variant v)
 {
+	struct hwt_path_input input = { next, bits };
 	size_t begun;
 
 	if (hwt_likely(hwt_path_cursor_take(l->cursor, &input,
@@ -235,31 +236,31 @@ HWT_INLINE uint32_t replay(struct loop *l, struct hwt_path_input input, struct v
 
 /* Takes `size` bytes of atoms, for which `bits` stand, and the address after them if there is one.
  */
-HWT_INLINE uint32_t take_atoms(struct loop *l, uint32_t bits, size_t size, struct variant v)
+HWT_INLINE uint32_t take_atoms(struct loop *l, uint32_t bits, size_t size, uint16_t after,
+			       struct variant v)
 {
 	const struct header *headers = v.is_thumb ? thumb_headers : arm_headers;
-	uint8_t header = (uint8_t)bytes_at(l, size);
 
-	if (hwt_unlikely(header <= HWT_ETM_OP_LAST_CYCLES)) {
+	if (hwt_unlikely((uint8_t)after <= HWT_ETM_OP_LAST_CYCLES)) {
 		size += timing_at(l, size);
-		header = (uint8_t)bytes_at(l, size);
+		after = (uint16_t)bytes_at(l, size);
 	}
 
+	uint8_t header = (uint8_t)after;
 	uint64_t payload = bytes_at(l, size + 1);
-	unsigned is_longer =
-		(header == HWT_ETM_OP_ADDRESS_SHORT + v.is_thumb) & (unsigned)(payload >> 7);
+	unsigned is_longer = (after & 0x80ff) == (0x8000 | (HWT_ETM_OP_ADDRESS_SHORT + v.is_thumb));
 	const struct form *form = &forms[headers[header].form + is_longer];
 	uint64_t lower =
 		(hwt_field(payload, 0, 7) << 2 | hwt_field(payload, 8, 8) << 9) >> v.is_thumb;
 	uint64_t next = (*history_slot(l->history, l->newest, form->age) & form->kept) |
 			(payload & form->upper) | (lower & form->lower) | form->constant;
-	uint32_t rest = replay(l, (struct hwt_path_input){ next, bits }, v);
+	uint32_t rest = replay(l, bits, next, v);
 
 	if (hwt_unlikely(rest))
 		return rest;
 	*history_slot(l->history, l->newest + 1, 0) = next;
 	l->newest += form->is_address;
-	l->packets.at += size + headers[header].size + is_longer;
+	l->packets.at += size + is_longer + headers[header].size;
 	return 0;
 }
 
@@ -274,7 +275,7 @@ HWT_INLINE uint32_t take_counted_atoms(struct loop *l, struct variant v)
 	uint32_t bits = (uint32_t)hwt_field(bytes_at(l, 0), 0, 8 * (before + 1));
 	uint32_t atoms = hwt_etm_atoms[bits >> 8 * before];
 	uint32_t last = atoms >> (hwt_etm_atom_count(atoms) - 1);
-	uint32_t rest = replay(l, (struct hwt_path_input){ LAST_ATOM_WAITS, bits }, v);
+	uint32_t rest = replay(l, bits, LAST_ATOM_WAITS, v);
 
 	if (hwt_unlikely(rest))
 		return rest;
@@ -287,7 +288,7 @@ HWT_INLINE uint32_t take_counted_atoms(struct loop *l, struct variant v)
 		l->packets.at++;
 		return last;
 	}
-	rest = take_atoms(l, HWT_ETM_OP_ONE_ATOM + (last & 1), 1, v);
+	rest = take_atoms(l, HWT_ETM_OP_ONE_ATOM + (last & 1), 1, (uint16_t)bytes_at(l, 1), v);
 	if (hwt_likely(!rest))
 		hwt_walker_charge_path(state->walker, ref, (uint32_t)l->cursor->totals);
 	return rest;
@@ -298,22 +299,25 @@ HWT_INLINE uint32_t take_packets(struct loop *l, struct variant v)
 	uint32_t rest = 0;
 
 	while (!rest && hwt_cursor_left(&l->packets) >= LONGEST_INPUT) {
-		uint32_t bytes = (uint32_t)bytes_at(l, 0);
-		uint32_t ends =
-			(~(bytes & bytes << 1) >> 7 & 0x01010101) | 1u << 8 * HWT_PATH_PACKETS;
-		unsigned width =
-			(unsigned)__builtin_ctz(ends); /* of the bytes with both top bits set */
+		uint64_t bytes = bytes_at(l, 0);
 
-		if (hwt_unlikely(!width)) {
+		/* The top bit of the first byte that is no atom packet, which has both top bits
+		 * set. */
+		unsigned end =
+			(unsigned)__builtin_ctzll((bytes & (bytes & 0x404040) << 1) ^ 0x80808080);
+		size_t atom_packets = end / 8;
+
+		if (hwt_unlikely(!atom_packets)) {
 			size_t size = timing_at(l, 0);
 
 			if (!size)
 				break;
 			l->packets.at += size;
-		} else if (v.counts_cycles && l->packets.at + width / 8 > l->state->cycles.at) {
+		} else if (v.counts_cycles && l->packets.at + atom_packets > l->state->cycles.at) {
 			rest = take_counted_atoms(l, v);
 		} else {
-			rest = take_atoms(l, bytes & ((1u << width) - 1), width / 8, v);
+			rest = take_atoms(l, (uint32_t)(bytes & (HWT_BIT(end - 7) - 1)),
+					  atom_packets, (uint16_t)(bytes << 7 >> end), v);
 		}
 	}
 	return rest;
