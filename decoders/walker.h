@@ -166,8 +166,7 @@ static inline void hwt_walker_add_cycles(struct hwt_walker *walker, uint64_t cyc
 /* Gives them to `address` instead. `ends_there` is false if that instruction has yet to run. */
 void hwt_walker_charge_cycles(struct hwt_walker *walker, uint64_t address, bool ends_there);
 
-/* Gives them to the end of a block, which a path cursor has reached after `replayed` instructions.
- */
+/* Gives them to the end of a block that a path cursor is at, after `replayed` instructions. */
 void hwt_walker_charge_path(struct hwt_walker *walker, struct hwt_block_ref ref, uint64_t replayed);
 
 /* In the segment so far, selected or not. */

@@ -183,7 +183,10 @@ static int by_source(const void *a, const void *b)
 }
 
 /* Counting a formatted fragment's bytes means reading it all, so many are counted at once. */
-#define BATCH 256
+#define BATCH 1024
+
+/* Reading a fragment at all takes about as long as counting so many of its bytes. */
+#define READ_COST HWT_KIB(4)
 
 struct source_sizes {
 	uint64_t by_id[HWT_TRACE_ID_COUNT];
@@ -216,13 +219,14 @@ static enum hwt_status add_batch(struct hwt_streams *streams, struct hwt_recordi
 				 struct byte_counts *byte_counts, size_t count, unsigned jobs,
 				 struct hwt_error *err)
 {
-	uint64_t formatted_bytes = 0;
+	uint64_t cost = 0;
 
-	for (size_t i = 0; i < count; i++)
-		formatted_bytes +=
-			byte_counts->fragments[i].formatted ? byte_counts->fragments[i].size : 0;
-	HWT_TRY(hwt_parallel_for(count, (unsigned)hwt_min(jobs, 1 + formatted_bytes / HWT_MIB(1)),
-				 count_bytes, byte_counts, err));
+	for (size_t i = 0; i < count; i++) {
+		if (byte_counts->fragments[i].formatted)
+			cost += READ_COST + byte_counts->fragments[i].size;
+	}
+	HWT_TRY(hwt_parallel_for(count, (unsigned)hwt_min(jobs, 1 + cost / HWT_MIB(1)), count_bytes,
+				 byte_counts, err));
 	for (size_t i = 0; i < count; i++) {
 		const struct hwt_fragment *fragment = &byte_counts->fragments[i];
 

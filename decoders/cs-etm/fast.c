@@ -319,8 +319,7 @@ static struct input input_of(const struct hwt_etm_state *state,
 	return in;
 }
 
-/* Takes `atoms`, and all that a loop can after them. Returns the rest of the packet that it left.
- */
+/* Takes `atoms` and all that a loop can. Returns the rest of the packet that it left. */
 static uint32_t enter_loop(struct engine *e, struct hwt_etm_resolver *resolver, uint32_t atoms)
 {
 	struct input in = input_of(e->state, resolver);

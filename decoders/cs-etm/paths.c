@@ -1,6 +1,6 @@
 /*
  * The key of a cached path is a few atom packets, and the address packet after them if there is
- * one.
+ * one. Where no times are needed, timing packets are stepped over.
  */
 #include "decoders/cs-etm/paths.h"
 
@@ -198,20 +198,12 @@ struct variant {
 	bool is_thumb, has_stack, has_transfers, counts_cycles;
 };
 
-HWT_INLINE uint64_t bytes_at(const struct loop *l, size_t offset)
-{
-	const uint8_t *at = l->packets.at + offset;
-	struct hwt_cursor bytes = { .at = at, .end = at + sizeof(uint64_t) };
-
-	return hwt_cursor_u64(&bytes);
-}
-
 /* The size of the timing packet there, if it is one and no times are needed. Otherwise 0. */
 HWT_INLINE size_t timing_at(const struct loop *l, size_t offset)
 {
 	return l->state->walker->wants_times
 		       ? 0
-		       : hwt_etm_timing_size(bytes_at(l, offset), l->state->cpu);
+		       : hwt_etm_timing_size(hwt_path_bytes_at(l->packets, offset), l->state->cpu);
 }
 
 /*
@@ -234,7 +226,9 @@ HWT_INLINE uint32_t replay(struct loop *l, uint32_t bits, uint64_t next, struct 
 	return atoms;
 }
 
-/* Takes `size` bytes of atoms, for which `bits` stand, and the address after them if there is one.
+/*
+ * Takes `size` bytes of atoms, for which `bits` stand, and the address after them if there is one.
+ * `after` is the next two bytes, which the caller has sooner than they could be loaded.
  */
 HWT_INLINE uint32_t take_atoms(struct loop *l, uint32_t bits, size_t size, uint16_t after,
 			       struct variant v)
@@ -243,11 +237,11 @@ HWT_INLINE uint32_t take_atoms(struct loop *l, uint32_t bits, size_t size, uint1
 
 	if (hwt_unlikely((uint8_t)after <= HWT_ETM_OP_LAST_CYCLES)) {
 		size += timing_at(l, size);
-		after = (uint16_t)bytes_at(l, size);
+		after = (uint16_t)hwt_path_bytes_at(l->packets, size);
 	}
 
 	uint8_t header = (uint8_t)after;
-	uint64_t payload = bytes_at(l, size + 1);
+	uint64_t payload = hwt_path_bytes_at(l->packets, size + 1);
 	unsigned is_longer = (after & 0x80ff) == (0x8000 | (HWT_ETM_OP_ADDRESS_SHORT + v.is_thumb));
 	const struct form *form = &forms[headers[header].form + is_longer];
 	uint64_t lower =
@@ -272,7 +266,7 @@ HWT_INLINE uint32_t take_counted_atoms(struct loop *l, struct variant v)
 {
 	struct hwt_etm_state *state = l->state;
 	size_t before = (size_t)(state->cycles.at - l->packets.at);
-	uint32_t bits = (uint32_t)hwt_field(bytes_at(l, 0), 0, 8 * (before + 1));
+	uint32_t bits = (uint32_t)hwt_field(hwt_path_bytes_at(l->packets, 0), 0, 8 * (before + 1));
 	uint32_t atoms = hwt_etm_atoms[bits >> 8 * before];
 	uint32_t last = atoms >> (hwt_etm_atom_count(atoms) - 1);
 	uint32_t rest = replay(l, bits, LAST_ATOM_WAITS, v);
@@ -288,7 +282,8 @@ HWT_INLINE uint32_t take_counted_atoms(struct loop *l, struct variant v)
 		l->packets.at++;
 		return last;
 	}
-	rest = take_atoms(l, HWT_ETM_OP_ONE_ATOM + (last & 1), 1, (uint16_t)bytes_at(l, 1), v);
+	rest = take_atoms(l, HWT_ETM_OP_ONE_ATOM + (last & 1), 1,
+			  (uint16_t)hwt_path_bytes_at(l->packets, 1), v);
 	if (hwt_likely(!rest))
 		hwt_walker_charge_path(state->walker, ref, (uint32_t)l->cursor->totals);
 	return rest;
@@ -299,10 +294,9 @@ HWT_INLINE uint32_t take_packets(struct loop *l, struct variant v)
 	uint32_t rest = 0;
 
 	while (!rest && hwt_cursor_left(&l->packets) >= LONGEST_INPUT) {
-		uint64_t bytes = bytes_at(l, 0);
+		uint64_t bytes = hwt_path_bytes_at(l->packets, 0);
 
-		/* The top bit of the first byte that is no atom packet, which has both top bits
-		 * set. */
+		/* Atom packets have both top bits set. This is the top bit of the next byte. */
 		unsigned end =
 			(unsigned)__builtin_ctzll((bytes & (bytes & 0x404040) << 1) ^ 0x80808080);
 		size_t atom_packets = end / 8;
@@ -345,7 +339,7 @@ uint32_t hwt_etm_take_paths(struct hwt_etm_state *state, struct hwt_cursor *all,
 	struct history history = { { addresses[2], addresses[1], addresses[0] } };
 	struct hwt_path_cursor start;
 
-	/* Where there are events, a cycle count is one too, and so left to the engine. */
+	/* Where times are wanted, the atoms that have a cycle count are left to the engine. */
 	if (state->walker->wants_times)
 		size = hwt_min(size, (size_t)(state->cycles.at - all->at));
 	if (size < LONGEST_INPUT ||

@@ -50,8 +50,7 @@ static bool skip_toggle(uint8_t first, struct hwt_cursor *packets)
 	       size <= hwt_min(hwt_cursor_left(packets), 9) && hwt_cursor_skip(packets, size);
 }
 
-/* Moves to the next timing packet or PIP, or to the end. It may stop at any packet after `until`.
- */
+/* Moves to the next timing packet or PIP, or to the end, or to some packet after `until`. */
 static void seek_timing(struct hwt_pt_parser *parser, struct hwt_cursor *packets,
 			const uint8_t *until)
 {

@@ -96,6 +96,8 @@ static const uint64_t tip_masks[256] = {
 	[HWT_PT_IP_LOW_48 << 5 | HWT_PT_OP_TIP] = 0xffffffffffff,
 };
 
+/* ---- What both loops use ---- */
+
 /* What the loops work on. They are inlined, so that this stays in registers. */
 struct loop {
 	struct hwt_path_cursor *cursor;
@@ -116,14 +118,6 @@ HWT_INLINE void add_cycles(struct counter *counter, uint64_t cycles)
 		counter->due += cycles;
 }
 
-HWT_INLINE uint64_t bytes_at(const struct loop *l, size_t offset)
-{
-	const uint8_t *at = l->packets.at + offset;
-	struct hwt_cursor bytes = { .at = at, .end = at + sizeof(uint64_t) };
-
-	return hwt_cursor_u64(&bytes);
-}
-
 /*
  * Replays the TNTs in `*bits`, and the TIP at `offset` if its `header` says that it is one. If it
  * cannot, `*bits` says how much is done. Which packet comes next is as hard to predict as the
@@ -133,8 +127,9 @@ HWT_INLINE bool replay(struct loop *l, uint32_t *bits, size_t offset, uint8_t he
 		       bool has_transfers)
 {
 	uint64_t given = tip_masks[header], has_target = given & HAS_TARGET;
-	uint64_t target = (l->last_ip & ~given) |
-			  ((uint64_t)hwt_sign_extend(bytes_at(l, offset) >> 8, 48) & given);
+	uint64_t target =
+		(l->last_ip & ~given) |
+		((uint64_t)hwt_sign_extend(hwt_path_bytes_at(l->packets, offset) >> 8, 48) & given);
 	struct hwt_path_input input = { hwt_path_word(target, HAS_TARGET) & -has_target, *bits };
 
 	if (hwt_unlikely(!hwt_path_cursor_take(l->cursor, &input, extend, true, has_transfers))) {
@@ -171,6 +166,8 @@ HWT_INLINE bool take_timing(struct loop *l, uint8_t header, struct counter *coun
 	return true;
 }
 
+/* ---- Trace with few CYCs ---- */
+
 /*
  * How many bits of `bytes` are short TNTs that fit in a key, or PADs. Hardware pads before many
  * TIPs, and a short key ends in zeros anyway, so those cost nothing.
@@ -185,7 +182,7 @@ HWT_INLINE unsigned tnt_width(uint64_t bytes)
 HWT_INLINE uint32_t take_packets(struct loop *l, bool skips_timing, bool has_transfers)
 {
 	while (hwt_cursor_left(&l->packets) >= LONGEST_INPUT) {
-		uint64_t bytes = bytes_at(l, 0);
+		uint64_t bytes = hwt_path_bytes_at(l->packets, 0);
 		unsigned width = tnt_width(bytes);
 		uint8_t header = (uint8_t)(bytes >> width);
 		size_t size = width / 8 + hwt_pt_tip_sizes[header];
@@ -202,6 +199,8 @@ HWT_INLINE uint32_t take_packets(struct loop *l, bool skips_timing, bool has_tra
 	}
 	return 1;
 }
+
+/* ---- Trace with a CYC before nearly every packet, so that a key is one packet ---- */
 
 /*
  * Gives the cycles that are due to the first branch of a path, which was replayed from `ip` when
@@ -252,7 +251,7 @@ HWT_INLINE uint32_t take_split(struct loop *l, const struct hwt_pt_split *split,
 		add_cycles(counter, split->cycles_before[i] - cycles);
 		cycles = split->cycles_before[i];
 
-		uint32_t rest = replay_one(l, (uint8_t)bytes_at(l, 0), counter);
+		uint32_t rest = replay_one(l, (uint8_t)hwt_path_bytes_at(l->packets, 0), counter);
 		if (hwt_unlikely(rest))
 			return rest;
 	}
@@ -264,9 +263,10 @@ HWT_INLINE uint32_t take_split(struct loop *l, const struct hwt_pt_split *split,
 /* Takes some PADs, a CYC and one more packet. Returns as replay_one(). */
 HWT_INLINE uint32_t take_step(struct loop *l, struct counter *counter)
 {
-	l->packets.at += (unsigned)__builtin_ctzll(bytes_at(l, 0) | HWT_BIT(56)) / 8;
+	l->packets.at +=
+		(unsigned)__builtin_ctzll(hwt_path_bytes_at(l->packets, 0) | HWT_BIT(56)) / 8;
 
-	uint64_t bytes = bytes_at(l, 0);
+	uint64_t bytes = hwt_path_bytes_at(l->packets, 0);
 	struct hwt_pt_filler cyc = hwt_pt_short_cyc(bytes);
 	uint8_t header = (uint8_t)(bytes >> 8 * cyc.size);
 	size_t size = hwt_pt_is_short_tnt(header) + hwt_pt_tip_sizes[header];
@@ -274,7 +274,7 @@ HWT_INLINE uint32_t take_step(struct loop *l, struct counter *counter)
 	l->packets.at += cyc.size;
 	add_cycles(counter, cyc.cycles);
 	if (hwt_unlikely(!size))
-		return header == HWT_PT_OP_PAD || take_timing(l, header, counter) ? 0 : 1;
+		return (header == HWT_PT_OP_PAD || take_timing(l, header, counter)) ? 0 : 1;
 
 	uint32_t rest = replay_one(l, header, counter);
 	if (hwt_likely(!rest))
@@ -282,7 +282,7 @@ HWT_INLINE uint32_t take_step(struct loop *l, struct counter *counter)
 	return rest;
 }
 
-/* Where nearly every packet has a CYC, a key is one packet. `counter` may be NULL. */
+/* `counter` is NULL if cycles are not counted. */
 HWT_INLINE uint32_t take_packets_with_cycs(struct loop *l, struct counter *counter)
 {
 	uint32_t rest = 0;
@@ -290,7 +290,7 @@ HWT_INLINE uint32_t take_packets_with_cycs(struct loop *l, struct counter *count
 	for (struct hwt_pt_split split; !rest && hwt_pt_split(l->packets, &split);) {
 		if (split.size)
 			rest = take_split(l, &split, counter);
-		else if (!take_timing(l, (uint8_t)bytes_at(l, 0), counter))
+		else if (!take_timing(l, (uint8_t)hwt_path_bytes_at(l->packets, 0), counter))
 			return 1;
 	}
 	while (!rest && hwt_cursor_left(&l->packets) >= LONGEST_INPUT)
@@ -311,6 +311,8 @@ HWT_INLINE uint32_t take_counted_packets(struct loop *l, struct hwt_pt_period *p
 	return bits;
 }
 
+/* ---- Choosing a loop ---- */
+
 /* Whether the loop is to count cycles. If it is not, and the walker is timed, it stops at a CYC. */
 static bool counts_in_loop(struct hwt_pt_period *period)
 {
@@ -320,7 +322,6 @@ static bool counts_in_loop(struct hwt_pt_period *period)
 	       hwt_pt_cycles_prepare_sites(&period->cycles);
 }
 
-/* Chooses among the copies of the loops. */
 HWT_INLINE uint32_t take_packets_for_sink(struct loop *l, struct hwt_pt_period *period, bool counts)
 {
 	const struct hwt_walker *walker = period->walker;
@@ -353,8 +354,9 @@ uint32_t hwt_pt_take_paths(struct hwt_pt_period *period, uint64_t *ip,
 		return 1;
 
 	size_t size = hwt_min(hwt_cursor_left(&reader->packets), (size_t)(period->change.at - at));
-	struct hwt_path_cursor c =
-		start; /* a copy that does not escape, so it stays in registers */
+
+	/* A copy that does not escape, so it stays in registers. */
+	struct hwt_path_cursor c = start;
 	struct loop l = { &c, hwt_cursor_over(at, hwt_min(size, HWT_PATH_MOST_BYTES)),
 			  reader->last_ip, reader->parser.errata };
 	uint32_t bits = take_packets_for_sink(&l, period, counts);

@@ -80,8 +80,8 @@ AVX512 HWT_INLINE block find_starts(block sizes, size_t *start)
 	const block past_block = lanes + sizeof(block); /* an offset there leads to itself */
 	block ends = lanes + sizes, starts = (block){ 0 } + (uint8_t)*start;
 
-	for (uint8_t bit = 1; bit < sizeof(block); bit *= 2) {
-		block follows = (block)((lanes & bit) != 0);
+	for (size_t bit = 1; bit < sizeof(block); bit *= 2) {
+		block follows = (block)((lanes & (uint8_t)bit) != 0);
 
 		starts = (look_up(ends, past_block, starts) & follows) | (starts & ~follows);
 		ends = look_up(ends, past_block, ends);
@@ -92,9 +92,10 @@ AVX512 HWT_INLINE block find_starts(block sizes, size_t *start)
 
 AVX512 HWT_INLINE half_block running_sums(half_block values)
 {
-	for (uint16_t shift = 1; shift < HALF; shift *= 2)
+	for (size_t shift = 1; shift < HALF; shift *= 2)
 		values += (half_block)_mm512_maskz_permutexvar_epi16(
-			UINT32_MAX << shift, (__m512i)(widen(lanes, 0) - shift), (__m512i)values);
+			UINT32_MAX << shift, (__m512i)(widen(lanes, 0) - (uint16_t)shift),
+			(__m512i)values);
 	return values;
 }
 

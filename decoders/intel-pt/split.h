@@ -7,8 +7,7 @@
 
 #include "decoders/intel-pt/packet.h"
 
-/* About so many bytes are split at a time. Those after a packet that the caller stops at are
- * wasted. */
+/* About so many bytes are split at a time. With more, stopping early would waste more. */
 #define HWT_PT_SPLIT_BYTES 512
 
 /* A run of short TNTs, TIPs, PADs, MTCs, and CYCs of under 1,024 cycles. */
