@@ -29,6 +29,7 @@ static enum hwt_status decode_all(struct hwt_recording *recording, struct peer_i
 	hwt_vec_each(fragment, &recording->fragments.list) {
 		input->trace.size = 0;
 		input->is_formatted = fragment->formatted;
+		input->cpu = fragment->cpu;
 		hwt_vec_each(extent, &fragment->extents)
 			HWT_TRY(hwt_file_read(&recording->perf.file, extent->file_offset,
 					      extent->size, &input->trace, err));

@@ -11,6 +11,7 @@ struct peer_input {
 	const struct hwt_space *code;
 	struct hwt_buffer trace; /* one fragment, as the file stores it */
 	bool is_formatted;
+	int cpu; /* whose trace it is, unless it is formatted */
 };
 
 /* Each peer defines this. It adds the fragment's instructions, and returns false on any error. */

@@ -85,8 +85,10 @@ bool peer_decode(const struct peer_input *input, uint64_t *instructions)
 	uint32_t used = 0;
 	bool done = true;
 
-	hwt_vec_each(cpu, &input->recording->metadata.etm.cpus)
-		done &= add_decoder(tree, cpu);
+	hwt_vec_each(cpu, &input->recording->metadata.etm.cpus) {
+		if (input->is_formatted || cpu->cpu == input->cpu)
+			done &= add_decoder(tree, cpu);
+	}
 	hwt_vec_each(dated, &input->code->mappings)
 		add_code(tree, &dated->mapping);
 	if (!input->code->mappings.count)
