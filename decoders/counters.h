@@ -8,7 +8,7 @@
 #include "decoders/selection.h"
 #include "decoders/sink.h"
 
-#define HWT_COUNTED_EDGES 1024
+#define HWT_COUNTED_EDGES 8192
 
 /* Zero it, and set the first two members, which are borrowed. */
 struct hwt_counters {

@@ -5,9 +5,12 @@ struct hwt_block_ref hwt_walker_step_unlinked(struct hwt_walker *walker, struct 
 {
 	struct hwt_block_ref to = hwt_graph_link(&walker->graph, from, taken);
 
-	/* A block's counters do not say where a branch to another mapping went. */
+	/*
+	 * A block's counters do not say where a branch to another mapping went. In a whole machine
+	 * each page is a mapping, so there are many.
+	 */
 	if (taken && !from.block->next[true])
-		hwt_count_edge(&walker->counters, from.block, to.block, 1);
+		hwt_count_indirect(&walker->counters, from.block, to.block);
 	return to;
 }
 
