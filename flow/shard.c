@@ -3,23 +3,14 @@
 /* Room for a few sync points at the usual periods. */
 #define LEAD_IN_SIZE HWT_KIB(32)
 
-struct stream_sizes {
-	HWT_VEC(uint64_t) by_index;
-};
-
-static void stream_sizes_fini(struct stream_sizes *sizes)
-{
-	hwt_vec_fini(&sizes->by_index);
-}
-
 /* `offset` counts the bytes of all streams, one stream after another. */
-static struct hwt_cut cut_at(const struct hwt_streams *streams, const struct stream_sizes *sizes,
+static struct hwt_cut cut_at(const struct hwt_streams *streams, const uint64_t *sizes,
 			     uint64_t offset)
 {
 	size_t stream = 0;
 
-	while (stream < sizes->by_index.count && offset >= sizes->by_index.items[stream])
-		offset -= sizes->by_index.items[stream++];
+	while (stream < streams->list.count && offset >= sizes[stream])
+		offset -= sizes[stream++];
 	hwt_vec_each(chunk, &streams->chunks) {
 		if (chunk->stream->index != stream)
 			continue;
@@ -39,24 +30,22 @@ static uint64_t share_of(uint64_t total, uint64_t index, uint64_t count)
 enum hwt_status hwt_shard_find_cuts(struct hwt_shard shard, const struct hwt_streams *streams,
 				    struct hwt_shard_cuts *cuts, struct hwt_error *err)
 {
-	struct stream_sizes sizes HWT_CLEANUP(stream_sizes_fini) = { 0 };
-	uint64_t total = 0;
-
-	if (shard.count <= 1)
+	if (shard.count <= 1 || !streams->list.count)
 		return HWT_OK;
-	hwt_vec_each(chunk, &streams->chunks) {
-		uint64_t *size = hwt_vec_obtain(&sizes.by_index, chunk->stream->index);
 
-		if (!size)
-			return hwt_no_memory(err);
-		*size += chunk->size;
+	uint64_t total = 0, *sizes = calloc(streams->list.count, sizeof(*sizes));
+	if (!sizes)
+		return hwt_no_memory(err);
+	hwt_vec_each(chunk, &streams->chunks) {
+		sizes[chunk->stream->index] += chunk->size;
 		total += chunk->size;
 	}
 
 	uint64_t start = share_of(total, shard.index, shard.count);
-	cuts->lead_in = cut_at(streams, &sizes, start - hwt_min(start, LEAD_IN_SIZE));
-	cuts->start = cut_at(streams, &sizes, start);
-	cuts->end = cut_at(streams, &sizes, share_of(total, shard.index + 1, shard.count));
+	cuts->lead_in = cut_at(streams, sizes, start - hwt_min(start, LEAD_IN_SIZE));
+	cuts->start = cut_at(streams, sizes, start);
+	cuts->end = cut_at(streams, sizes, share_of(total, shard.index + 1, shard.count));
+	free(sizes);
 	return HWT_OK;
 }
 
