@@ -61,6 +61,7 @@ const struct cli_command cli_archive = {
 		"with -i, on any machine, and needs no other file or flag.\n",
 	.examples =
 		"  hwtrace archive\n"
+		"  hwtrace archive -i snapshot-folder -o board.tar.zst\n"
 		"  hwtrace archive -i board.data --symfs rootfs --debug -o bug.tar.zst\n",
 	.options = options,
 	.shared_options = cli_reading_options,
