@@ -118,40 +118,54 @@ static void put_heading(const struct hwt_crash *crash, const struct hwt_palette 
 	hwt_buffer_u8(out, '\n');
 }
 
+static void put_location(const struct hwt_location *at, struct hwt_buffer *out)
+{
+	struct hwt_symbol *symbol = hwt_symbol_at(at);
+
+	hwt_buffer_printf(out, "0x%" PRIx64 " in ", at->address);
+	hwt_buffer_name(out, symbol	 ? hwt_symbol_name(symbol)
+			     : at->image ? at->image->path
+					 : HWT_UNKNOWN);
+	if (symbol)
+		hwt_buffer_printf(out, "+0x%" PRIx64, at->offset - symbol->start);
+}
+
+/* Ends the line, after any source line and its `lead`. */
+static void put_source(const struct hwt_location *at, const char *lead, struct hwt_buffer *out)
+{
+	struct hwt_source_line source = hwt_source_at(at->image, at->offset);
+
+	if (source.file) {
+		hwt_buffer_text(out, lead);
+		hwt_buffer_name(out, source.file);
+		hwt_buffer_printf(out, ":%u", source.line);
+	}
+	hwt_buffer_u8(out, '\n');
+}
+
 static void put_instruction(const struct hwt_crash *crash, struct hwt_buffer *out)
 {
-	const struct hwt_location *ip = &crash->ip;
-	struct hwt_symbol *symbol = hwt_symbol_at(ip);
-	struct hwt_source_line source = hwt_source_at(ip->image, ip->offset);
 	struct hwt_insn_text insn = disassemble(crash);
 
 	put_label(out, "instruction");
-	hwt_buffer_printf(out, "%s0x%" PRIx64 " in ", crash->is_inexact ? "at or after " : "",
-			  ip->address);
-	hwt_buffer_name(out, symbol	 ? hwt_symbol_name(symbol)
-			     : ip->image ? ip->image->path
-					 : HWT_UNKNOWN);
-	if (symbol)
-		hwt_buffer_printf(out, "+0x%" PRIx64, ip->offset - symbol->start);
-	hwt_buffer_printf(out, "%s%s\n", *insn.text ? ": " : "", insn.text);
-	if (!source.file)
-		return;
-	put_label(out, "line");
-	hwt_buffer_name(out, source.file);
-	hwt_buffer_printf(out, ":%u\n", source.line);
+	hwt_buffer_text(out, crash->is_inexact ? "at or after " : "");
+	put_location(&crash->ip, out);
+	hwt_buffer_printf(out, "%s%s", *insn.text ? ": " : "", insn.text);
+	put_source(&crash->ip, "\nline          ", out);
 }
 
-static void put_suspects(const struct hwt_crash *crash, struct hwt_buffer *out)
+static void put_suspects(const struct hwt_suspects *suspects, struct hwt_buffer *out)
 {
-	const struct hwt_suspects *suspects = &crash->suspects;
-
-	put_label(out, "suspects");
-	hwt_buffer_printf(out, "thread%s", hwt_plural(suspects->count));
-	for (size_t i = 0; i < hwt_min(suspects->count, HWT_MOST_SUSPECTS); i++)
-		hwt_buffer_printf(out, "%s %d", i ? "," : "", suspects->tids[i]);
-	if (suspects->count > HWT_MOST_SUSPECTS)
-		hwt_buffer_printf(out, " and %zu more", suspects->count - HWT_MOST_SUSPECTS);
-	hwt_buffer_printf(out, "%s stopped as at a fault\n", crash->is_traced ? " also" : "");
+	for (size_t i = 0; i < hwt_min(suspects->count, HWT_MOST_SUSPECTS); i++) {
+		put_label(out, i ? "" : "suspects");
+		hwt_buffer_printf(out, "thread %d stopped at ", suspects->tids[i]);
+		put_location(&suspects->ips[i], out);
+		put_source(&suspects->ips[i], "  ", out);
+	}
+	if (suspects->count > HWT_MOST_SUSPECTS) {
+		put_label(out, "");
+		hwt_buffer_printf(out, "and %zu more\n", suspects->count - HWT_MOST_SUSPECTS);
+	}
 }
 
 static void put_caveats(const struct hwt_crash *crash, struct hwt_buffer *out)
@@ -165,11 +179,9 @@ static void put_caveats(const struct hwt_crash *crash, struct hwt_buffer *out)
 				  "ended");
 	if (crash->may_be_from_outside)
 		put_line(out, "", "it may be no fault: a signal from outside would look the same");
-	if (crash->suspects.count)
-		put_suspects(crash, out);
+	put_suspects(&crash->suspects, out);
 	if (crash->was_handled)
-		put_line(out, "note",
-			 "a signal handler ran, and the signal came again when it returned");
+		put_line(out, "note", "a signal handler ran, and raised the signal again");
 	if (crash->is_inexact)
 		put_line(out, "note",
 			 "QEMU's log shows only the block: a later instruction, or its branch's "

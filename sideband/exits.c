@@ -87,11 +87,6 @@ const struct hwt_thread_exit *hwt_exits_of_process(const struct hwt_exits *exits
 	return NULL;
 }
 
-size_t hwt_exits_count(const struct hwt_exits *exits, int pid)
-{
-	return first_of(exits, (int64_t)pid + 1) - first_of(exits, pid);
-}
-
 const struct hwt_termination *hwt_exits_of_command(const struct hwt_exits *exits)
 {
 	hwt_vec_each(end, &exits->terminations) {

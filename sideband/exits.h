@@ -27,8 +27,5 @@ void hwt_exits_fini(struct hwt_exits *exits);
 /* The exit of a process's first thread, or NULL. */
 const struct hwt_thread_exit *hwt_exits_of_process(const struct hwt_exits *exits, int pid);
 
-/* How many threads of a process ended. */
-size_t hwt_exits_count(const struct hwt_exits *exits, int pid);
-
 /* NULL in perf's files, in those of older versions, and if there was no command. */
 const struct hwt_termination *hwt_exits_of_command(const struct hwt_exits *exits);

@@ -138,7 +138,12 @@ static enum hwt_status apply_fork(struct hwt_history *history, const struct hwt_
 	task.since = change->stamp;
 	task.pid = change->pid;
 	task.tid = change->tid;
-	return add_task(history, task, err);
+	HWT_TRY(add_task(history, task, err));
+
+	struct hwt_timeline *timeline = hwt_map_get(&history->timelines, (uint32_t)task.tid, 0);
+	timeline->forked_by = is_thread || synthesized ? 0 : change->parent_tid;
+	timeline->forked_at = change->stamp;
+	return HWT_OK;
 }
 
 /* ---- Code ---- */

@@ -37,6 +37,8 @@ struct hwt_switches {
 /* One thread over its life. */
 struct hwt_timeline {
 	HWT_VEC(struct hwt_task) tasks;
+	int forked_by;	    /* a thread of another process; 0 if there was no such fork */
+	uint64_t forked_at; /* a stamp */
 };
 
 /* The context switches of one CPU. */

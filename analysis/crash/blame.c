@@ -4,8 +4,7 @@
 #include "base/clock.h"
 #include "base/signals.h"
 
-/* How long threads may run on after the kernel has begun to kill them, and after a call of exit. */
-#define KILL_LATENCY_NS (200 * 1000)
+/* How long the other threads may run on after a call of exit_group. */
 #define EXIT_LATENCY_NS (100 * HWT_NS_PER_MS)
 
 static bool is_of_access(int signal)
@@ -84,9 +83,10 @@ enum hwt_evidence hwt_evidence_of(const struct hwt_dead_process *process,
 static uint64_t last_time_of(const struct hwt_dead_process *process)
 {
 	const struct hwt_recording *recording = process->recording;
+	const struct hwt_timebase *timebase = &recording->metadata.timebase;
 	uint64_t last = 0;
 
-	if (!hwt_has_real_times(recording))
+	if (recording->emulator || !timebase->trace_has_ticks || !timebase->conv.valid)
 		return 0;
 	for (size_t i = 0; i < process->count; i++)
 		last = hwt_max(last, process->ends[i].departure.origin.time);
@@ -113,21 +113,4 @@ bool hwt_may_have_exited(const struct hwt_dead_process *process)
 			return true;
 	}
 	return false;
-}
-
-/* A thread that faults keeps its CPU until it has had the others killed. */
-bool hwt_was_preempted(const struct hwt_dead_process *process, const struct hwt_thread_end *end)
-{
-	const struct hwt_origin *origin = &end->departure.origin;
-	uint64_t last_time = last_time_of(process);
-	uint64_t switched_out = hwt_off_cpu_next(&process->recording->history.off_cpu,
-						 origin->task.tid, origin->time);
-
-	if (process->recording->emulator)
-		return false;
-	for (const struct hwt_thread_end *later = process->ends; later < end; later++) {
-		if (later->departure.origin.stream == origin->stream)
-			return true;
-	}
-	return switched_out < last_time && last_time - switched_out > KILL_LATENCY_NS;
 }

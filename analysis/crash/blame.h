@@ -33,16 +33,5 @@ enum hwt_evidence hwt_evidence_of(const struct hwt_dead_process *process,
 /* Whether the exception came because no instruction could be fetched after the jump. */
 bool hwt_has_bad_target(const struct hwt_thread_end *end, int signal);
 
-/* Whether the trace has times that order the threads' ends, on the clock of the switch records. */
-static inline bool hwt_has_real_times(const struct hwt_recording *recording)
-{
-	const struct hwt_timebase *timebase = &recording->metadata.timebase;
-
-	return !recording->emulator && timebase->trace_has_ticks && timebase->conv.valid;
-}
-
 /* Whether some thread may have ended the process by exit_group, and so without a signal. */
 bool hwt_may_have_exited(const struct hwt_dead_process *process);
-
-/* Whether another thread shows that this one had only lost its CPU, and was killed as it waited. */
-bool hwt_was_preempted(const struct hwt_dead_process *process, const struct hwt_thread_end *end);

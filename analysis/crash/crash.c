@@ -5,7 +5,7 @@
 #include "base/signals.h"
 
 /* How far back from the end to look for a fault, if no pass has shown that there is one. */
-#define NEAR_THE_END 200000
+#define NEAR_THE_END 30000
 
 /* A flow whose options and summary have been put aside. */
 struct borrowed_flow {
@@ -14,11 +14,11 @@ struct borrowed_flow {
 	struct hwt_summary summary;
 };
 
-static struct borrowed_flow borrow(struct hwt_flow *flow, struct hwt_selection selection)
+static struct borrowed_flow borrow(struct hwt_flow *flow)
 {
 	struct borrowed_flow borrowed = { flow, flow->options, flow->summary };
 
-	flow->options.selection = selection;
+	flow->options.selection = (struct hwt_selection){ 0 };
 	flow->options.per_thread = flow->options.has_inline = false;
 	flow->summary = (struct hwt_summary){ 0 };
 	return borrowed;
@@ -169,7 +169,7 @@ static enum hwt_status find_in_thread(struct hwt_flow *flow, const struct hwt_te
 		recorded->pid,
 		recorded->tid,
 		.thread_count = 1,
-		.syscall_end = recorded->source == HWT_SIGNAL_FROM_ITSELF ? recorded->pc : 0,
+		.pc = recorded->pc,
 	};
 	struct hwt_thread_ends ends HWT_CLEANUP(hwt_thread_ends_fini) = { 0 };
 
@@ -256,8 +256,7 @@ static bool is_firmware(const struct hwt_flow *flow)
 enum hwt_status hwt_crash_find(struct hwt_flow *flow, struct hwt_crash *crash,
 			       struct hwt_error *err)
 {
-	struct borrowed_flow borrowed HWT_CLEANUP(give_back) =
-		borrow(flow, (struct hwt_selection){ 0 });
+	struct borrowed_flow borrowed HWT_CLEANUP(give_back) = borrow(flow);
 
 	*crash = (struct hwt_crash){ .pid = HWT_NONE, .tid = HWT_NONE };
 	if (is_firmware(flow))
@@ -276,9 +275,7 @@ enum hwt_status hwt_crash_backtrace(struct hwt_flow *flow, const struct hwt_cras
 	if (!crash->is_traced)
 		return HWT_OK;
 
-	struct borrowed_flow borrowed HWT_CLEANUP(give_back) = borrow(
-		flow, (struct hwt_selection){ .by_thread = true,
-					      .thread_key = hwt_thread_key(&crash->origin) });
+	struct borrowed_flow borrowed HWT_CLEANUP(give_back) = borrow(flow);
 	bool is_return = crash->jump.flags & HWT_BRANCH_RETURN;
 
 	HWT_TRY(hwt_backtrace_at(flow, &crash->origin, is_return ? &crash->jump : &crash->event,

@@ -1,17 +1,18 @@
 #include "analysis/crash/inference.h"
 
-#include "base/text.h"
+#include <stdio.h>
 
-/* A thread that left the trace longer before its process died was only waiting. */
-#define MOST_EVENTS_AFTER_FAULT 4000000
+#include "base/text.h"
 
 /* Each is checked by stepping back from the end of the trace. */
 #define MOST_CANDIDATES 4
 
 static void add_suspect(struct hwt_suspects *suspects, const struct hwt_thread_end *end)
 {
-	if (suspects->count < HWT_MOST_SUSPECTS)
+	if (suspects->count < HWT_MOST_SUSPECTS) {
 		suspects->tids[suspects->count] = end->departure.origin.task.tid;
+		suspects->ips[suspects->count] = end->departure.branch.from;
+	}
 	suspects->count++;
 }
 
@@ -24,53 +25,57 @@ static enum hwt_evidence strongest_evidence(const struct hwt_dead_process *proce
 	return strongest;
 }
 
+static bool are_all_ends_known(const struct hwt_dead_process *process)
+{
+	size_t known = 0;
+
+	for (size_t i = 0; i < process->count; i++)
+		known += hwt_departure_is_exception(&process->ends[i].departure) ||
+			 hwt_departure_is_syscall(&process->ends[i].departure);
+	return known >= hwt_history_thread_count(&process->recording->history,
+						 process->ends->departure.origin.task.pid);
+}
+
 /*
- * Of the threads that were on their CPUs, the one that faulted stopped first, and then had the
- * others stopped. That order is known only from real times, and only with switch records can a
- * thread that was waiting be ruled out. The ends are latest first.
+ * The order in which threads stopped does not tell them apart: one that faults can lose its CPU in
+ * the kernel, and the others then run on. So weak evidence convicts only if it fits no other
+ * thread.
  */
 static struct hwt_verdict judge(const struct hwt_dead_process *process)
 {
-	const struct hwt_recording *recording = process->recording;
 	struct hwt_verdict verdict = { .evidence = strongest_evidence(process) };
-	const struct hwt_thread_end *first = NULL;
-	size_t running = 0;
 
-	for (const struct hwt_thread_end *end = process->ends;
-	     verdict.evidence && end < process->ends + process->count; end++) {
-		if (hwt_evidence_of(process, end) != verdict.evidence)
-			continue;
-
-		bool is_running = !hwt_was_preempted(process, end);
-		running += is_running;
-		if (is_running || !first)
-			first = end;
+	for (size_t i = 0; verdict.evidence && i < process->count; i++) {
+		if (hwt_evidence_of(process, &process->ends[i]) == verdict.evidence) {
+			verdict.culprit = process->ends[i];
+			add_suspect(&verdict.suspects, &process->ends[i]);
+		}
 	}
-	if (!first)
-		return verdict;
-	verdict.culprit = *first;
 	verdict.has_culprit =
-		running == 1 || verdict.evidence >= HWT_EVIDENCE_FAULTED ||
-		(running && hwt_has_real_times(recording) && recording->history.off_cpu.are_known);
-	for (const struct hwt_thread_end *end = process->ends; end < process->ends + process->count;
-	     end++) {
-		if (hwt_evidence_of(process, end) == verdict.evidence &&
-		    (end != first || !verdict.has_culprit))
-			add_suspect(&verdict.suspects, end);
-	}
+		verdict.evidence >= HWT_EVIDENCE_RAISED ||
+		(verdict.suspects.count == 1 &&
+		 (verdict.evidence == HWT_EVIDENCE_FAULTED || are_all_ends_known(process)));
+	verdict.suspects.count -= verdict.has_culprit;
 	return verdict;
+}
+
+/* Any thread may matter, so this goes back until all are known. */
+static enum hwt_status find_ends(struct hwt_flow *flow, int pid, struct hwt_thread_ends *ends,
+				 struct hwt_error *err)
+{
+	const struct hwt_thread_end_search search = { pid, HWT_NONE,
+						      .thread_count = hwt_history_thread_count(
+							      &flow->recording->history, pid) };
+
+	return hwt_thread_ends_find(flow, &search, ends, err);
 }
 
 enum hwt_status hwt_infer_thread(struct hwt_flow *flow, int pid, int signal,
 				 struct hwt_verdict *verdict, struct hwt_error *err)
 {
-	const struct hwt_thread_end_search search = {
-		pid, HWT_NONE, hwt_exits_count(&flow->recording->history.exits, pid),
-		.most_events = MOST_EVENTS_AFTER_FAULT
-	};
 	struct hwt_thread_ends ends HWT_CLEANUP(hwt_thread_ends_fini) = { 0 };
 
-	HWT_TRY(hwt_thread_ends_find(flow, &search, &ends, err));
+	HWT_TRY(find_ends(flow, pid, &ends, err));
 	*verdict = judge(&(struct hwt_dead_process){ flow->recording, ends.items, ends.count,
 						     .signal = signal });
 	return HWT_OK;
@@ -89,6 +94,20 @@ static bool had_control(const struct hwt_features *features)
 	return false;
 }
 
+/* The emulator writes exits for such a process too, and only its warning tells them from a death.
+ */
+static bool outlived_command(const struct hwt_recording *recording, int pid)
+{
+	char warning[64];
+
+	snprintf(warning, sizeof(warning), "process %d was still running", pid);
+	hwt_vec_each(note, &recording->notes.list) {
+		if (strstr(note->text, warning))
+			return true;
+	}
+	return recording->emulator && recording->notes.omitted;
+}
+
 static bool has_snapshot_after(const struct hwt_recording *recording, uint64_t file_offset)
 {
 	hwt_vec_each(buffer, &recording->fragments.buffers) {
@@ -104,16 +123,12 @@ static bool is_traced_until(const struct hwt_recording *recording,
 {
 	const struct hwt_exits *exits = &recording->history.exits;
 	const struct hwt_termination *command = hwt_exits_of_command(exits);
-	const struct hwt_thread_exit *parent = hwt_exits_of_process(exits, exit->parent_pid);
 	const struct hwt_metadata *metadata = &recording->metadata;
 
 	if (command)
 		return !(command->flags & HWT_TERMINATION_UNTRACED) && !recording->has_aux_action;
-
-	/* The emulator writes an exit for a process that outlives the command. */
-	if (recording->emulator && parent && parent->file_offset < exit->file_offset)
-		return false;
-	if (recording->has_aux_action || had_control(&recording->features))
+	if (recording->has_aux_action || had_control(&recording->features) ||
+	    outlived_command(recording, exit->pid))
 		return false;
 	return !(metadata->pt.snapshot || metadata->etm.snapshot) ||
 	       has_snapshot_after(recording, exit->file_offset);
@@ -152,15 +167,23 @@ static bool shows_crash(const struct hwt_dead_process *process)
 
 /* ---- Which process ---- */
 
-static int by_process_then_latest(const void *a, const void *b)
+static int latest_first(const void *a, const void *b)
 {
 	const struct hwt_origin *x = &((const struct hwt_thread_end *)a)->departure.origin,
 				*y = &((const struct hwt_thread_end *)b)->departure.origin;
 
-	if (x->task.pid != y->task.pid)
-		return hwt_compare(x->task.pid, y->task.pid);
 	return x->stamp != y->stamp ? hwt_compare(y->stamp, x->stamp)
-				    : hwt_compare(x->task.tid, y->task.tid);
+				    : hwt_compare(y->task.tid, x->task.tid);
+}
+
+static int pid_of(const struct hwt_thread_end *end)
+{
+	return end->departure.origin.task.pid;
+}
+
+static int by_process_then_latest(const void *a, const void *b)
+{
+	return pid_of(a) != pid_of(b) ? hwt_compare(pid_of(a), pid_of(b)) : latest_first(a, b);
 }
 
 static enum hwt_status list_ends(struct hwt_flow *flow, const struct hwt_summary *summary,
@@ -190,8 +213,8 @@ static void keep_candidates(const struct hwt_recording *recording, struct hwt_th
 	size_t kept = 0;
 
 	for (size_t first = 0, end = 0; first < ends->count; first = end) {
-		while (end < ends->count && ends->items[end].departure.origin.task.pid ==
-						    ends->items[first].departure.origin.task.pid)
+		while (end < ends->count &&
+		       pid_of(&ends->items[end]) == pid_of(&ends->items[first]))
 			end++;
 		if (shows_crash(&(struct hwt_dead_process){ recording, &ends->items[first],
 							    end - first,
@@ -201,25 +224,12 @@ static void keep_candidates(const struct hwt_recording *recording, struct hwt_th
 	ends->count = kept;
 }
 
-static int latest_first(const void *a, const void *b)
-{
-	const struct hwt_origin *x = &((const struct hwt_thread_end *)a)->departure.origin,
-				*y = &((const struct hwt_thread_end *)b)->departure.origin;
-
-	return x->stamp != y->stamp ? hwt_compare(y->stamp, x->stamp)
-				    : hwt_compare(y->task.pid, x->task.pid);
-}
-
-/* Any thread may have called exit, so this goes back until all are known. */
 static enum hwt_status check_candidate(struct hwt_flow *flow, int pid, struct hwt_verdict *verdict,
 				       struct hwt_error *err)
 {
-	const struct hwt_thread_end_search search = { pid, HWT_NONE,
-						      .thread_count = hwt_history_thread_count(
-							      &flow->recording->history, pid) };
 	struct hwt_thread_ends ends HWT_CLEANUP(hwt_thread_ends_fini) = { 0 };
 
-	HWT_TRY(hwt_thread_ends_find(flow, &search, &ends, err));
+	HWT_TRY(find_ends(flow, pid, &ends, err));
 
 	const struct hwt_dead_process process = { flow->recording, ends.items,
 						  .count = ends.count };
@@ -240,7 +250,6 @@ enum hwt_status hwt_infer_process(struct hwt_flow *flow, const struct hwt_summar
 	keep_candidates(flow->recording, &ends, !hwt_summary_is_empty(summary));
 	hwt_vec_sort(&ends, latest_first);
 	for (size_t i = 0; i < hwt_min(ends.count, MOST_CANDIDATES) && !verdict->evidence; i++)
-		HWT_TRY(check_candidate(flow, ends.items[i].departure.origin.task.pid, verdict,
-					err));
+		HWT_TRY(check_candidate(flow, pid_of(&ends.items[i]), verdict, err));
 	return HWT_OK;
 }

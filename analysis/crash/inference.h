@@ -9,6 +9,7 @@
 /* Threads whose trace ends as it would at a fault. */
 struct hwt_suspects {
 	int tids[HWT_MOST_SUSPECTS];
+	struct hwt_location ips[HWT_MOST_SUSPECTS];
 	size_t count; /* may be more than are listed */
 };
 

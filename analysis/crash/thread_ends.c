@@ -7,6 +7,7 @@ struct thread {
 	struct hwt_thread_end end;
 	enum {
 		SEEKS_END,
+		SEEKS_PC,
 		SEEKS_SYSCALL,
 		SEEKS_SIGNAL,	/* that started the handler */
 		SEEKS_LAST_RUN, /* before the departure */
@@ -125,14 +126,15 @@ static void judge_departure(struct walk *w, struct thread *thread)
 		hwt_departure_is_syscall(departure)
 			? hwt_system_call_at(&departure->branch.from, departure->mode)
 			: HWT_SYSCALL_OTHER;
-	uint64_t wanted = w->search->syscall_end;
+	uint64_t wanted = w->search->pc;
 
-	if (call == HWT_SYSCALL_SIGRETURN)
+	if (wanted && !hwt_departure_resumes_at(departure, wanted))
+		thread->phase = SEEKS_PC;
+	else if (!wanted && call == HWT_SYSCALL_SIGRETURN)
 		thread->phase = SEEKS_SIGNAL;
-	else if (thread->needs_sigreturn)
+	else if (!wanted && thread->needs_sigreturn)
 		lose(w, thread);
-	else if (wanted ? !hwt_departure_resumes_at(departure, wanted)
-			: call == HWT_SYSCALL_SIGPROCMASK)
+	else if (!wanted && call == HWT_SYSCALL_SIGPROCMASK)
 		thread->phase = SEEKS_SYSCALL;
 	else
 		settle(w, thread);
@@ -152,14 +154,16 @@ static void seek(struct walk *w, struct thread *thread, const struct hwt_flow_ev
 						 thread->end.departure.mode };
 
 	if (is_departure(w, event) && is_sought(thread, &departure)) {
-		thread->end = (struct hwt_thread_end){ departure, .was_handled = thread->phase ==
-										 SEEKS_SIGNAL };
+		thread->end = (struct hwt_thread_end){
+			departure, .was_handled = thread->phase == SEEKS_SIGNAL ||
+						  (thread->phase == SEEKS_PC &&
+						   hwt_departure_is_exception(&departure))
+		};
 		thread->phase = SEEKS_LAST_RUN;
 	} else if (event->kind == HWT_FLOW_GAP && event->gap.cause == HWT_GAP_NO_MAPPING &&
 		   thread->phase == SEEKS_END) {
 		thread->needs_sigreturn = true;
-	} else if (event->kind == HWT_FLOW_GAP ||
-		   (thread->phase == SEEKS_END && !w->search->syscall_end)) {
+	} else if (event->kind == HWT_FLOW_GAP || (thread->phase == SEEKS_END && !w->search->pc)) {
 		lose(w, thread);
 	} else if (event->kind == HWT_FLOW_BRANCH && !is_departure(w, event)) {
 		thread->resumed_at = event->branch.to.address;

@@ -11,7 +11,7 @@ struct hwt_thread_end {
 	struct hwt_branch jump; /* that led straight to the exception; else its flags are 0 */
 	bool has_met_branch;	/* while going back from the departure */
 
-	/* The thread really ended on the return from a signal handler. This is where that signal
+	/* The thread really ended in a signal handler, or on its return. This is where the signal
 	 * came. */
 	bool was_handled;
 };
@@ -28,8 +28,7 @@ struct hwt_thread_end_search {
 	int pid, tid;	      /* either may be HWT_NONE */
 	size_t thread_count;  /* stop once so many are known; 0 for no limit */
 	uint64_t most_events; /* of those threads; 0 for no limit */
-	uint64_t syscall_end; /* if not 0: pass over all that follows the system call that ends
-				 there */
+	uint64_t pc; /* if not 0: pass over all that follows the last departure from there */
 };
 
 /* The flow must merge its threads by time. */

@@ -163,13 +163,28 @@ static void on_return_or_jump(const struct hwt_move *m, const struct hwt_branch 
 		follow_unmatched(m, false);
 }
 
+/*
+ * A function can end by calling the one after it, if that does not return. A label at which x86
+ * code pops its own address has a symbol too.
+ */
+static HWT_COLD bool starts_next_function(const struct hwt_move *m)
+{
+	const uint8_t pop = 0x58, all_but_register = 0xf8;
+
+	if (!m->is_entry || !hwt_function_real_symbol(m->function))
+		return false;
+
+	struct hwt_cursor code = hwt_image_code(m->to->image, m->to->offset);
+	return m->thread->mode >= HWT_MODE_A64 || (hwt_cursor_u8(&code) & all_but_register) != pop;
+}
+
 static void on_call(const struct hwt_move *m, const struct hwt_branch *branch,
 		    uint64_t return_address)
 {
 	const struct hwt_function *from = hwt_move_top(m)->function;
 
 	/* Code calls into itself to fetch its own address, or as a retpoline. */
-	if (m->to->address == return_address ||
+	if ((m->to->address == return_address && !starts_next_function(m)) ||
 	    (m->function == from && from->symbol && !m->is_entry))
 		return;
 	if (hwt_unlikely(from->role == HWT_ROLE_LOADS_STACK) && hwt_may_switch(m))

@@ -223,7 +223,7 @@ static void on_termination(struct hwt_emu_guests *guests, struct hwt_emu_thread 
 	memcpy(&end, payload->bytes, hwt_min(payload->size, sizeof(end)));
 
 	bool is_fault = end.source == HWT_SIGNAL_FROM_FAULT;
-	if (is_fault && (end.flags & HWT_TERMINATION_HAS_PC))
+	if (is_fault && end.tid == thread->task.tid && (end.flags & HWT_TERMINATION_HAS_PC))
 		hwt_replay_fault(&guests->replay, thread, end.pc);
 	for (size_t ring = 0; (other = next_thread(guests, end.pid, &ring));)
 		other->is_bystander =

@@ -140,6 +140,21 @@ FUNCTION void reraised_pointer(void)
 	NO_TAIL_CALL();
 }
 
+FUNCTION void reraised_at_once(void)
+{
+	sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = raise_again, .sa_flags = SA_NODEFER },
+		  NULL);
+	segv();
+	NO_TAIL_CALL();
+}
+
+FUNCTION void caught_then_raised(void)
+{
+	caught();
+	raise_again(SIGSEGV);
+	NO_TAIL_CALL();
+}
+
 FUNCTION void handler_aborts(void)
 {
 	signal(SIGSEGV, give_up);
@@ -212,6 +227,7 @@ FUNCTION void outside_term(void)
 
 FUNCTION void outside_segv(void)
 {
+	signal(SIGSEGV, raise_again);
 	get_killed(SIGSEGV);
 }
 
@@ -224,12 +240,26 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*function)(void);
-	} ways[] = { WAY(segv),		  WAY(illegal),	     WAY(breakpoint),
-		     WAY(aborts),	  WAY(overflow),     WAY(pointer),
-		     WAY(null),		  WAY(tail),	     WAY(table),
-		     WAY(caught),	  WAY(reraised),     WAY(reraised_pointer),
-		     WAY(handler_aborts), WAY(threads),	     WAY(start_busy_threads),
-		     WAY(child),	  WAY(outside_term), WAY(outside_segv) };
+	} ways[] = { WAY(segv),
+		     WAY(illegal),
+		     WAY(breakpoint),
+		     WAY(aborts),
+		     WAY(overflow),
+		     WAY(pointer),
+		     WAY(null),
+		     WAY(tail),
+		     WAY(table),
+		     WAY(caught),
+		     WAY(reraised),
+		     WAY(reraised_pointer),
+		     WAY(reraised_at_once),
+		     WAY(caught_then_raised),
+		     WAY(handler_aborts),
+		     WAY(threads),
+		     WAY(start_busy_threads),
+		     WAY(child),
+		     WAY(outside_term),
+		     WAY(outside_segv) };
 
 	for (size_t i = 0; argc > 1 && i < sizeof(ways) / sizeof(*ways); i++) {
 		if (strcmp(argv[1], ways[i].name) == 0)

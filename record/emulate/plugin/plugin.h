@@ -91,21 +91,29 @@ void signals_set_handler(int signal, uint64_t address, uint64_t flags);
 /* The flags of the ring word for a block. The low half of its address is enough. */
 uint64_t signals_classify(uint32_t address);
 
-/* ---- registers.c: the calling thread's registers. The last two fail if they are not known. ----
- */
+/* ---- registers.c: the calling thread's registers, if they are known ---- */
 
 void registers_watch_block(struct qemu_block *block, uint64_t start);
 
 /* It is right during a system call, and once QEMU has left a block for a signal. */
 bool registers_pc(uint64_t *pc);
 
-/* At the start of a signal handler: where the signal came. */
-bool registers_interrupted_pc(uint64_t *pc);
+struct signal_frame {
+	uint64_t address; /* on the stack */
+	uint64_t pc;	  /* where the signal came */
+};
+
+/* The first is for the start of a signal handler. The second says whether that is still running. */
+bool registers_find_signal_frame(struct signal_frame *frame);
+bool registers_are_inside(const struct signal_frame *frame);
 
 /* ---- termination.c: which signal ends the process ---- */
 
-/* The thread is about to send that signal to its own process; or a handler starts for it. */
+/* The thread is about to send that signal to its own process. */
 void termination_note_raise(uint64_t signal);
+
+/* A handler starts for the signal. If it may be for a fault, this tells the recorder where that
+ * was. */
 void termination_note_handler(int signal);
 
 /* ---- code.c: reports new and changed code ---- */
@@ -123,8 +131,6 @@ void code_remapped(uint64_t old_address);
 
 void on_syscall(int64_t number, const uint64_t given[static QEMU_SYSCALL_ARGUMENTS]);
 void on_syscall_return(int64_t number, int64_t result);
-
-bool syscalls_last_was_sigreturn(void);
 
 /* Replaces QEMU with a new one that runs the program. Returns only if that cannot be done. */
 void exec_follow(uint64_t path, uint64_t arguments, uint64_t environment);

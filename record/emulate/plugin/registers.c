@@ -7,6 +7,9 @@
 /* In words. Where the PC is depends on QEMU's version, but it is among the first. */
 #define WORDS_TO_SEARCH 64
 
+/* How much stack a signal handler is taken to use at most. */
+#define DEEPEST_HANDLER HWT_MIB(1)
+
 enum {
 	X86_RDX = 2,
 	X86_RSP = 4,
@@ -63,30 +66,49 @@ bool registers_pc(uint64_t *pc)
 	return true;
 }
 
-/* A handler can also be called like any function, so these check that there is a signal frame. */
-static bool read_x86_frame(uint64_t *pc)
-{
-	const uint64_t context = state[X86_RSP] + 8, rip_offset = 168;
+/* Where in a signal frame, from the handler's stack pointer, the interrupted state is. */
+enum {
+	X86_CONTEXT = 8,
+	X86_SAVED_RIP = X86_CONTEXT + 168,
+	A64_SAVED_X19 = 312 + 19 * 8,
+	A64_SAVED_PC = 312 + 32 * 8
+};
 
-	return state[X86_RDX] == context && read_guest(context + rip_offset, pc, sizeof(*pc));
+static uint64_t stack_pointer(void)
+{
+	return state[plugin.mode == HWT_MODE_X86_64 ? X86_RSP : A64_SP];
 }
 
-static bool read_a64_frame(uint64_t *pc)
+static bool read_saved_pc(uint64_t frame, uint64_t *pc)
 {
-	const uint64_t registers_offset = 312;
-	struct {
-		uint64_t x[31], sp, pc;
-	} saved;
+	return read_guest(frame + (plugin.mode == HWT_MODE_X86_64 ? X86_SAVED_RIP : A64_SAVED_PC),
+			  pc, sizeof(*pc));
+}
 
-	if (!read_guest(state[A64_SP] + registers_offset, &saved, sizeof(saved)))
+/* A handler can also be called like any function. */
+static bool has_signal_frame(void)
+{
+	uint64_t saved[A64_X28 - A64_X19 + 1];
+
+	if (plugin.mode == HWT_MODE_X86_64)
+		return state[X86_RDX] == stack_pointer() + X86_CONTEXT;
+	return read_guest(stack_pointer() + A64_SAVED_X19, saved, sizeof(saved)) &&
+	       memcmp(saved, &state[A64_X19], sizeof(saved)) == 0;
+}
+
+bool registers_find_signal_frame(struct signal_frame *frame)
+{
+	if (!state || !pc_index || !has_signal_frame())
 		return false;
-	*pc = saved.pc;
-	return saved.sp &&
-	       memcmp(&saved.x[19], &state[A64_X19], (A64_X28 - A64_X19 + 1) * sizeof(*state)) == 0;
+	frame->address = stack_pointer();
+	return read_saved_pc(frame->address, &frame->pc);
 }
 
-bool registers_interrupted_pc(uint64_t *pc)
+/* After a longjmp the frame is below the stack pointer, or later calls have overwritten it. */
+bool registers_are_inside(const struct signal_frame *frame)
 {
-	return state && pc_index &&
-	       (plugin.mode == HWT_MODE_X86_64 ? read_x86_frame : read_a64_frame)(pc);
+	uint64_t pc;
+
+	return frame->address && frame->address - stack_pointer() < DEEPEST_HANDLER &&
+	       read_saved_pc(frame->address, &pc) && pc == frame->pc;
 }

@@ -41,7 +41,6 @@ static bool may_be_delivering(int signal)
 
 uint64_t signals_classify(uint32_t address)
 {
-	struct hwt_emu_message fault = { .kind = HWT_EMU_FAULT };
 	uint64_t flags = 0;
 
 	for (int signal = 1; signal <= LAST_SIGNAL; signal++) {
@@ -51,7 +50,5 @@ uint64_t signals_classify(uint32_t address)
 			 (hwt_signal_is_fault(signal) ? HWT_EMU_WORD_FAULT : 0);
 		termination_note_handler(signal);
 	}
-	if ((flags & HWT_EMU_WORD_FAULT) && registers_interrupted_pc(&fault.address))
-		thread_send(fault, NULL);
 	return flags;
 }

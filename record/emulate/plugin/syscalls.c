@@ -20,25 +20,22 @@ enum call {
 	KILL,	/* its arguments are a process and a signal */
 	TKILL,	/* a thread and a signal */
 	TGKILL, /* all three */
-	SIGRETURN,
 };
 
 /* The guest's numbers, which need not be the host's. */
 static const uint8_t x86_calls[] = {
-	[9] = MMAP,	[13] = SIGACTION, [15] = SIGRETURN, [25] = MREMAP, [30] = SHMAT,
-	[56] = CLONE,	[57] = FORK,	  [58] = FORK,	    [59] = EXECVE, [60] = EXIT,
-	[62] = KILL,	[129] = KILL,	  [157] = PRCTL,    [200] = TKILL, [231] = EXIT,
-	[234] = TGKILL, [297] = TGKILL,	  [322] = EXECVEAT,
+	[9] = MMAP,	[13] = SIGACTION, [25] = MREMAP, [30] = SHMAT, [56] = CLONE,
+	[57] = FORK,	[58] = FORK,	  [59] = EXECVE, [60] = EXIT,  [62] = KILL,
+	[129] = KILL,	[157] = PRCTL,	  [200] = TKILL, [231] = EXIT, [234] = TGKILL,
+	[297] = TGKILL, [322] = EXECVEAT,
 };
 static const uint8_t a64_calls[] = {
-	[93] = EXIT,	[94] = EXIT,	   [129] = KILL,   [130] = TKILL,
-	[131] = TGKILL, [134] = SIGACTION, [138] = KILL,   [139] = SIGRETURN,
-	[167] = PRCTL,	[196] = SHMAT,	   [216] = MREMAP, [220] = CLONE,
-	[221] = EXECVE, [222] = MMAP,	   [240] = TGKILL, [281] = EXECVEAT,
+	[93] = EXIT,	   [94] = EXIT,	   [129] = KILL,  [130] = TKILL,  [131] = TGKILL,
+	[134] = SIGACTION, [138] = KILL,   [167] = PRCTL, [196] = SHMAT,  [216] = MREMAP,
+	[220] = CLONE,	   [221] = EXECVE, [222] = MMAP,  [240] = TGKILL, [281] = EXECVEAT,
 };
 
 static __thread uint64_t arguments[QEMU_SYSCALL_ARGUMENTS];
-static __thread enum call last_call;
 
 static enum call identify(int64_t number)
 {
@@ -61,16 +58,10 @@ static void note_signal(enum call call)
 		termination_note_raise(arguments[call == TGKILL ? 2 : 1]);
 }
 
-bool syscalls_last_was_sigreturn(void)
-{
-	return last_call == SIGRETURN;
-}
-
 void on_syscall(int64_t number, const uint64_t given[static QEMU_SYSCALL_ARGUMENTS])
 {
 	enum call call = identify(number);
 
-	last_call = call;
 	memcpy(arguments, given, sizeof(arguments));
 	thread_send((struct hwt_emu_message){ .kind = HWT_EMU_SYSCALL }, NULL);
 	thread_await_new_translations();

@@ -11,12 +11,18 @@
 #include "perfdata/termination.h"
 #include "record/emulate/plugin/plugin.h"
 
-/* By signal: where the pending one came from, and where the one did that a handler last got. */
+/* By signal. */
 static struct {
-	_Atomic enum hwt_signal_source pending, handled;
-	int sender; /* with `pc`, if it came from the process itself */
-	uint64_t pc;
+	_Atomic enum hwt_signal_source pending;
+	struct hwt_termination raised; /* if the pending one came from the process itself */
 } signals[LAST_SIGNAL + 1];
+
+/* The latest fault, or signal from outside, that the thread ran a handler for. */
+static __thread struct {
+	struct signal_frame frame;
+	uint64_t position; /* of the thread, when the handler started */
+	struct hwt_termination cause;
+} handled;
 
 /* The thread's latest access that the host refused. QEMU deals with some of those by itself. */
 static __thread struct {
@@ -60,51 +66,78 @@ QEMU_EXPORT int sigaction(int signal, const struct sigaction *action, struct sig
 	return original(signal, &wrapped, old);
 }
 
-void termination_note_raise(uint64_t signal)
+static struct hwt_termination describe(int signal, enum hwt_signal_source source)
 {
-	if (signal < 1 || signal > LAST_SIGNAL)
-		return;
-	signals[signal].sender = gettid();
-	registers_pc(&signals[signal].pc);
-	signals[signal].pending = HWT_SIGNAL_FROM_ITSELF;
+	return (struct hwt_termination){ plugin.pid, HWT_NONE, HWT_PROCESS_SIGNALLED, signal,
+					 .source = source };
 }
 
-void termination_note_handler(int signal)
+static struct hwt_termination blame_thread(int signal, enum hwt_signal_source source)
 {
-	signals[signal].handled =
-		atomic_exchange(&signals[signal].pending, HWT_SIGNAL_SOURCE_UNKNOWN);
+	struct hwt_termination end = describe(signal, source);
+
+	end.tid = gettid();
+	end.flags = registers_pc(&end.pc) ? HWT_TERMINATION_HAS_PC : 0;
+	if (source == HWT_SIGNAL_FROM_FAULT && refused.exists &&
+	    refused.position == thread_position()) {
+		end.address = refused.address;
+		end.flags |= HWT_TERMINATION_HAS_ADDRESS;
+	}
+	return end;
+}
+
+static bool is_handling(int signal)
+{
+	bool is_fault = handled.cause.source == HWT_SIGNAL_FROM_FAULT;
+
+	return (is_fault ? hwt_signal_is_fault(signal) : signal == handled.cause.code) &&
+	       registers_are_inside(&handled.frame);
 }
 
 /* A handler that raises its signal again is not to blame for it. */
-static enum hwt_signal_source source_of(int signal)
+void termination_note_raise(uint64_t number)
 {
-	enum hwt_signal_source source = signals[signal].pending;
+	int signal = (int)number;
 
-	if (source == HWT_SIGNAL_FROM_ITSELF && signals[signal].handled == HWT_SIGNAL_FROM_OUTSIDE)
-		return HWT_SIGNAL_FROM_OUTSIDE;
-	if (source == HWT_SIGNAL_FROM_ITSELF && syscalls_last_was_sigreturn() &&
-	    hwt_signal_is_fault(signal))
-		return HWT_SIGNAL_FROM_FAULT;
-	return !source && hwt_signal_is_fault(signal) ? HWT_SIGNAL_FROM_FAULT : source;
+	if (number < 1 || number > LAST_SIGNAL)
+		return;
+	signals[signal].raised =
+		is_handling(signal) ? handled.cause : blame_thread(signal, HWT_SIGNAL_FROM_ITSELF);
+	signals[signal].raised.code = signal;
+	signals[signal].pending = HWT_SIGNAL_FROM_ITSELF;
+}
+
+/* It is called for each signal that shares the handler, and again if the handler's code is new. */
+void termination_note_handler(int signal)
+{
+	bool is_from_outside =
+		atomic_exchange(&signals[signal].pending, HWT_SIGNAL_SOURCE_UNKNOWN) ==
+		HWT_SIGNAL_FROM_OUTSIDE;
+	bool may_be_fault = hwt_signal_is_fault(signal) && handled.position != thread_position();
+	struct signal_frame frame;
+
+	if ((!is_from_outside && !may_be_fault) || !registers_find_signal_frame(&frame))
+		return;
+	handled.frame = frame;
+	handled.position = thread_position();
+	if (is_from_outside) {
+		handled.cause = describe(signal, HWT_SIGNAL_FROM_OUTSIDE);
+		return;
+	}
+	handled.cause = blame_thread(signal, HWT_SIGNAL_FROM_FAULT);
+	handled.cause.pc = frame.pc;
+	thread_send((struct hwt_emu_message){ .kind = HWT_EMU_FAULT, .address = frame.pc }, NULL);
 }
 
 static void report(int signal)
 {
-	struct hwt_termination end = { plugin.pid, HWT_NONE, HWT_PROCESS_SIGNALLED, signal,
-				       .source = source_of(signal) };
+	enum hwt_signal_source source = signals[signal].pending;
+	struct hwt_termination end = describe(signal, source);
 
-	if (end.source == HWT_SIGNAL_FROM_ITSELF) {
-		end.tid = signals[signal].sender;
-		end.pc = signals[signal].pc;
-		end.flags = end.pc ? HWT_TERMINATION_HAS_PC : 0;
-	} else if (end.source == HWT_SIGNAL_FROM_FAULT) {
-		end.tid = gettid();
-		end.flags = registers_pc(&end.pc) ? HWT_TERMINATION_HAS_PC : 0;
-		if (refused.exists && refused.position == thread_position()) {
-			end.address = refused.address;
-			end.flags |= HWT_TERMINATION_HAS_ADDRESS;
-		}
-	}
+	if (source == HWT_SIGNAL_FROM_ITSELF)
+		end = signals[signal].raised;
+	else if (!source && hwt_signal_is_fault(signal))
+		end = blame_thread(signal, HWT_SIGNAL_FROM_FAULT);
 	thread_send((struct hwt_emu_message){ .kind = HWT_EMU_TERMINATION, .size = sizeof(end) },
 		    &end);
 }
