@@ -278,8 +278,8 @@ enum hwt_status hwt_crash_backtrace(struct hwt_flow *flow, const struct hwt_cras
 	struct borrowed_flow borrowed HWT_CLEANUP(give_back) = borrow(flow);
 	bool is_return = crash->jump.flags & HWT_BRANCH_RETURN;
 
-	HWT_TRY(hwt_backtrace_at(flow, &crash->origin, is_return ? &crash->jump : &crash->event,
-				 stack, err));
+	HWT_TRY(hwt_backtrace_at(borrowed.flow, &crash->origin,
+				 is_return ? &crash->jump : &crash->event, stack, err));
 	if ((crash->jump.flags & HWT_BRANCH_CALL) && stack->list.count &&
 	    stack->list.items->address == crash->ip.address)
 		return HWT_OK;

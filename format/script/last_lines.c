@@ -103,7 +103,7 @@ enum hwt_status hwt_print_last(struct hwt_printer *printer, struct hwt_flow *flo
 			       struct hwt_error *err)
 {
 	const struct hwt_selection *selection = &flow->options.selection;
-	struct hwt_crash crash = { HWT_CRASH_NONE };
+	struct hwt_crash crash = { .kind = HWT_CRASH_NONE };
 
 	if (!hwt_selection_cuts_threads(selection))
 		HWT_TRY(hwt_crash_find(flow, &crash, err));

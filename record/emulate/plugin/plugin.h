@@ -110,7 +110,7 @@ bool registers_are_inside(const struct signal_frame *frame);
 /* ---- termination.c: which signal ends the process ---- */
 
 /* The thread is about to send that signal to its own process. */
-void termination_note_raise(uint64_t signal);
+void termination_note_raise(uint64_t number);
 
 /* A handler starts for the signal. If it may be for a fault, this tells the recorder where that
  * was. */
