@@ -106,10 +106,13 @@ static int by_place(const void *a, const void *b)
 {
 	const struct record *x = a, *y = b;
 
-	return hwt_compare(RANK(owner_of(x)), RANK(owner_of(y)))
-		       ?: hwt_compare(RANK(file_of(x)), RANK(file_of(y)))
-		       ?: hwt_compare(line_of(x), line_of(y))
-		       ?: hwt_compare(RANK(x->callee), RANK(y->callee));
+	if (owner_of(x) != owner_of(y))
+		return hwt_compare(RANK(owner_of(x)), RANK(owner_of(y)));
+	if (file_of(x) != file_of(y))
+		return hwt_compare(RANK(file_of(x)), RANK(file_of(y)));
+	if (line_of(x) != line_of(y))
+		return hwt_compare(line_of(x), line_of(y));
+	return hwt_compare(RANK(x->callee), RANK(y->callee));
 }
 
 static enum hwt_status add_record(struct writer *w, struct record record, struct hwt_error *err)

@@ -138,8 +138,7 @@ static void copier_fini(struct copier *c)
 	nodes_fini(&c->nodes);
 }
 
-/* With its callers. Bases become the root, unless they have a copy already. False without memory.
- */
+/* With its callers. A base that has no copy becomes the root. False if memory ran out. */
 static bool copy_node(struct copier *c, uint32_t index)
 {
 	for (; c->copies[index] == NOT_COPIED; index = c->old[index].parent) {
@@ -208,13 +207,14 @@ static enum hwt_status copy_tree(struct hwt_line_tree *tree, size_t *frames, str
 /* One stack for each site must be left, and so must open calls. So it may stay too large. */
 static enum hwt_status compact(struct hwt_line_tree *tree, struct hwt_error *err)
 {
-	for (size_t frames;; tree->least_share = 2 * tree->least_share + 1.0 / MOST_NODES) {
+	for (size_t frames;;) {
 		if (tree->least_share > 0)
 			HWT_TRY(thin(tree, err));
 		HWT_TRY(copy_tree(tree, &frames, err));
 		if (tree->least_share > COARSEST ||
 		    (tree->nodes.list.count <= MOST_NODES && frames <= MOST_FRAMES))
 			break;
+		tree->least_share = 2 * tree->least_share + 1.0 / MOST_NODES;
 	}
 	tree->compact_at = 2 * hwt_max(MOST_NODES, tree->nodes.list.count);
 	return HWT_OK;

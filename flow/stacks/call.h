@@ -72,8 +72,7 @@ struct hwt_ended_call {
 	/* The part of `cost` that no summary has reported, and of that, the function's own. */
 	struct hwt_cost unreported, unreported_self;
 
-	/* Only of a watched call that no summary has. Its parts' `unreported_self` are added up
-	 * too. */
+	/* With `wants_every_call`, `watched` gets these, and the `unreported_self` of all parts. */
 	size_t depth;		/* how many callers it had */
 	struct hwt_call caller; /* the innermost */
 };
@@ -88,8 +87,9 @@ struct hwt_call_thread {
 
 	const struct hwt_cost *spent;	   /* so far, on what is selected */
 	const struct hwt_stack *in_memory; /* it has a frame for each call that shares none */
-	const struct hwt_flow_event
-		*event; /* that revealed a call, as it is entered; may be NULL */
+
+	/* While a revealed call is entered: the event that revealed it, or NULL. */
+	const struct hwt_flow_event *event;
 };
 
 static inline const struct hwt_call *hwt_current_call(const struct hwt_call_thread *thread)
@@ -143,8 +143,7 @@ struct hwt_call_ops {
 				    const struct hwt_hw_event *event, struct hwt_error *err);
 	unsigned hw_events;
 
-	/* Each selected call is entered and left. Nothing after a selected time range is reported.
-	 */
+	/* Each selected call is entered and left. Nothing after a range of time is reported. */
 	bool wants_every_call;
 
 	/* The flow before a selected time range is reported too, though in summaries. */

@@ -8,8 +8,12 @@
 by_name() {
 	awk -F'\t' -v OFS='\t' '
 		FILENAME == "namesakes" { is_shared[$0]; next }
-		$1 !~ /^\[/ || $2 { self[$1] += $2; inclusive[$1] += $3 }
-		END { for (name in self) if (inclusive[name]) print name, self[name], name in is_shared ? "-" : inclusive[name] }
+		{ self[$1] += $2; inclusive[$1] += $3 }
+		END {
+			for (name in self)
+				if (name ~ /^\[/ ? self[name] : inclusive[name])
+					print name, self[name], name in is_shared ? "-" : inclusive[name]
+		}
 	' namesakes - | sort
 }
 
