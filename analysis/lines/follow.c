@@ -11,7 +11,7 @@ struct thread {
 	HWT_VEC(struct frame) frames;
 	size_t in_memory; /* how many of them have a frame of their own there */
 	uint64_t running; /* the time that has been reported */
-	max_align_t state[];
+	uint64_t state[]; /* that of `ops` */
 };
 
 struct follower {
