@@ -9,7 +9,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#if __has_attribute(noipa)
 #define FUNCTION __attribute__((noipa)) static
+#else
+#define FUNCTION __attribute__((noinline)) static
+#endif
 #define INLINED __attribute__((always_inline)) static inline
 #define NO_TAIL_CALL() __asm__ volatile("")
 
@@ -64,7 +68,7 @@ FUNCTION void overflow(void) // NOLINT(misc-no-recursion)
 
 FUNCTION void call(void (*function)(void))
 {
-	function(); /* the bad call */
+	function(); /* the bad call */ // NOLINT(clang-analyzer-core.CallAndMessage)
 	NO_TAIL_CALL();
 }
 
