@@ -6,12 +6,11 @@ branches() {
 }
 
 each_arch_a_snapshot_is_the_end_of_the_full_trace() {
-	local options
-	local same_addresses=(setarch -R hwtrace record --emulate) # newer QEMU passes on the host's randomization
-	run 0 "${same_addresses[@]}" -o full -- "$build/examples/sort-$arch"
+	local options program=$build/examples/sort-static-$arch # newer QEMU moves libraries from run to run
+	record -o full -- "$program"
 	branches -i full >all
 	for options in "" --per-thread; do
-		run 0 "${same_addresses[@]}" -Se40K $options -- "$build/examples/sort-$arch"
+		record -Se40K $options -- "$program"
 		branches >newest
 		(($(wc -l <newest) > 1000 && $(wc -l <newest) < $(wc -l <all))) || fail "$(wc -l newest all)"
 		tail -n "$(wc -l <newest)" all | cmp - newest || fail "the snapshot is not the end"
