@@ -130,6 +130,7 @@ static enum hwt_status start_gdb(const struct replay *replay, int argc, char **a
 		gdb, "-quiet",
 		"-iex", "set print frame-arguments presence", /* the trace has no values for them */
 		"-iex", "set print finish off", /* GDB takes an unavailable result for 0 */
+		"-iex", "set stack-cache off", /* no line of it could ever be filled */
 		"-ex", hwt_buffer_string(&connection),
 		/* This is `q 1` if the server has failed, and otherwise blank. */
 		"-ex", "eval \"%c %c\", $_thread ? ' ' : 'q', $_thread ? ' ' : '1'",
