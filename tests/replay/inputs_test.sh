@@ -164,7 +164,7 @@ test_intel_pt_from_hardware() {
 }
 
 # It holds its own code, as a dump of memory with no ELF file.
-test_a_snapshot_from_hardware() {
-	use_corpus snapshots/cc1
+test_an_arm_snapshot() {
+	use_corpus snapshots/ete-src-addr
 	expect_steps_as_libraries_decode 200 -i perf.data
 }

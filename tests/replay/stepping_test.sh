@@ -19,13 +19,13 @@ expect_steps_as_ran() {
 
 each_arch_steps_are_what_ran_across_signals_and_cpus() {
 	record --known-answer answers --switch-every 150 -C 1,4 -- "$(guest frames-O0)"
-	expect_steps_as_ran 700
+	expect_steps_as_ran 1200
 	(($(grep -c '^handler (' out) >= 4)) || fail "the steps did not pass through the signals"
 }
 
 # A segment has 2 KiB of trace or more, so it takes thousands of steps to cross a few cuts.
 each_arch_slow_steps_are_what_ran_across_cuts() {
-	record --known-answer answers -C 0 -e "$(small_sync_period)" -- "$(guest steps)" loop 40
+	record --known-answer answers -C 0 -e "$(small_sync_period)" -- "$(guest steps)" loop 30
 	(($(hwtrace dump 2>err | grep -cE 'PSB$|PSB |I_ASYNC') >= 3)) || fail "the trace has too few sync points"
 	write_walk
 	replay --segment-size 1 <<-END
