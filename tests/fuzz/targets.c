@@ -21,6 +21,8 @@
 #include "format/info.h"
 #include "format/script/lines.h"
 #include "input/open.h"
+#include "record/emulate/log/parse.h"
+#include "record/emulate/log/termination.h"
 #include "record/emulate/system/log_line.h"
 #include "record/event.h"
 #include "replay/packet.h"
@@ -330,11 +332,29 @@ static void fuzz_bb_addr_map(struct hwt_cursor bytes)
 	hwt_vec_fini(&blocks);
 }
 
+static void fuzz_user_log_line(struct hwt_cursor line)
+{
+	struct hwt_buffer code HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+
+	while (hwt_cursor_left(&line)) {
+		struct hwt_log_item item = hwt_log_next_item(&line);
+
+		if (item.kind == HWT_LOG_CODE)
+			hwt_log_take_code(&item, &code);
+		else if (item.kind == HWT_LOG_SIGNAL)
+			require(hwt_log_parse_signal(item.text, 1).code < NSIG);
+	}
+}
+
+/* Each line is read as one of qemu-system's, and as one of qemu-user's. */
 static void fuzz_qemu_log(struct hwt_cursor bytes)
 {
-	for (bool follows_reset = false; hwt_cursor_left(&bytes);)
-		follows_reset = hwt_system_parse_line(hwt_text_line(&bytes), follows_reset).kind ==
-				HWT_LINE_RESET;
+	for (bool follows_reset = false; hwt_cursor_left(&bytes);) {
+		struct hwt_cursor line = hwt_text_line(&bytes);
+
+		follows_reset = hwt_system_parse_line(line, follows_reset).kind == HWT_LINE_RESET;
+		fuzz_user_log_line(line);
+	}
 }
 
 /* An instruction must not depend on the bytes after it, nor on what the cache has seen before. */
@@ -370,7 +390,8 @@ static void say_nothing(const char *text)
 	(void)text;
 }
 
-/* The bytes are what GDB sends. The trace is of A32 code that calls T32 code, which calls A32 code.
+/*
+ * The bytes are what GDB sends. The trace is of A32 code that calls T32 code, which calls A32 code.
  */
 static void fuzz_gdb_packets(struct hwt_cursor bytes)
 {
@@ -397,7 +418,8 @@ static void fuzz_gdb_packets(struct hwt_cursor bytes)
 	require(session && hwt_session_replay(session, &request, &error) == HWT_OK);
 }
 
-/* Each line is a request. Here they get their checksums, which mutation would seldom leave right.
+/*
+ * Each line is a request. Here they get their checksums, which mutation would seldom leave right.
  */
 static void fuzz_gdb_requests(struct hwt_cursor bytes)
 {
