@@ -25,8 +25,9 @@ struct hwt_binary {
 	const char *path;
 	struct hwt_build_id build_id; /* identifies it; without one, the path does */
 	enum hwt_mode mode;	      /* the highest of its ranges' */
-	bool lacks_modes; /* an old counts file called all its ranges Thumb, though some may be A32
-			   */
+
+	/* An old counts file called all its ranges Thumb, though some may be A32. */
+	bool lacks_modes;
 
 	/* What shows a rebuild of a file without a build ID. As in struct hwt_image. */
 	struct hwt_fingerprint fingerprint;
@@ -45,7 +46,8 @@ struct hwt_counts {
 	uint64_t pauses; /* by the recorder */
 	bool is_emulated;
 
-	/* Some code may have run more often than was counted. The next two are among the reasons.
+	/*
+	 * Some code may have run more often than was counted. The next two are among the reasons.
 	 */
 	bool is_partial;
 	bool is_selection;   /* only some threads, CPUs or times were counted */

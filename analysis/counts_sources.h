@@ -24,7 +24,8 @@ struct hwt_counts_sources {
 	struct hwt_arena arena;
 };
 
-/* The source of a flow's counts. `call` is the one that it selects, or NULL. Strings are borrowed.
+/*
+ * The source of a flow's counts. `call` is the one that it selects, or NULL. Strings are borrowed.
  */
 enum hwt_status hwt_counts_source_of(const struct hwt_flow *flow, const struct hwt_call_id *call,
 				     struct hwt_counts_source *source, struct hwt_error *err);

@@ -23,7 +23,8 @@ struct hwt_entries {
 	struct hwt_arena arena;
 };
 
-/* These are false if memory ran out. `found` is what hwt_symbolize() gives for the start or target.
+/*
+ * These are false if memory ran out. `found` is what hwt_symbolize() gives for the start or target.
  */
 bool hwt_entries_add_run(struct hwt_entries *entries, const struct hwt_run *run,
 			 struct hwt_symbolized found, uint64_t times);

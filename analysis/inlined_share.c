@@ -13,7 +13,8 @@
 #define INSTRUCTIONS_PER_COST 8
 #define LARGEST_DWARF HWT_MIB(48)
 
-/* A run is counted again whenever a worker clears its graph, so repeats are added up now and then.
+/*
+ * A run is counted again whenever a worker clears its graph, so repeats are added up now and then.
  */
 #define MOST_REPEATS HWT_BIT(18)
 

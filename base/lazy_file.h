@@ -11,7 +11,8 @@
 
 #include "base/file.h"
 
-/* The first failure among several files, for readers that cannot return one. A zeroed one has none.
+/*
+ * The first failure among several files, for readers that cannot return one. A zeroed one has none.
  */
 struct hwt_read_failure {
 	pthread_mutex_t lock;

@@ -37,8 +37,10 @@ static void say(const char *text)
 	cli_say("%s", text);
 }
 
-/* While GDB relays our standard error, it makes a system call for each byte of a file that it
- * reads. */
+/*
+ * While GDB relays our standard error, it makes a system call for each byte of a file that it
+ * reads.
+ */
 static void close_stderr(void)
 {
 	int nowhere HWT_CLEANUP(hwt_close) = -1;

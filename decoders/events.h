@@ -144,7 +144,8 @@ enum hwt_hw_event_kind {
 	 */
 	HWT_HW_EVENT_CYCLES,
 
-	/* Arm's exception that comes next is a fault, and no interrupt. The value is an hwt_fault.
+	/*
+	 * Arm's exception that comes next is a fault, and no interrupt. The value is an hwt_fault.
 	 */
 	HWT_HW_EVENT_FAULT,
 };

@@ -121,8 +121,10 @@ static inline uint64_t hwt_exchange_target(uint64_t end, const struct hwt_insn *
 /* Decodes the instruction at the cursor and steps over it. False if it is invalid or cut short. */
 bool hwt_insn_next(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn);
 
-/* Whether the instruction at the cursor could raise an exception in user mode, as memory access
- * can. */
+/*
+ * Whether the instruction at the cursor could raise an exception in user mode, as memory access
+ * can.
+ */
 bool hwt_insn_can_fault(struct hwt_cursor code, enum hwt_mode mode);
 
 /* The architectures behind the two functions above. */
@@ -135,6 +137,7 @@ bool hwt_x86_can_fault(struct hwt_cursor code, enum hwt_mode mode);
 bool hwt_arm_next(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn);
 bool hwt_arm_can_fault(struct hwt_cursor code);
 
-/* Reads an instruction of a known size. T32's first halfword is on top, with or without a second.
+/*
+ * Reads an instruction of a known size. T32's first halfword is on top, with or without a second.
  */
 uint32_t hwt_arm_opcode(struct hwt_cursor *code, enum hwt_mode mode, size_t size);

@@ -194,7 +194,8 @@ static int take_vector_opcode(struct hwt_cursor *code, uint8_t first, enum hwt_m
 
 /* ---- Legacy encodings ---- */
 
-/* The far transfers of FRED and TDX, which are 0F 01 and a ModR/M byte that is part of the opcode.
+/*
+ * The far transfers of FRED and TDX, which are 0F 01 and a ModR/M byte that is part of the opcode.
  */
 static unsigned far_transfer_flags(uint8_t mandatory_prefix, uint8_t modrm)
 {
@@ -211,7 +212,8 @@ static unsigned far_transfer_flags(uint8_t mandatory_prefix, uint8_t modrm)
 	}
 }
 
-/* Takes what follows 0F, up to the ModR/M byte. These are the opcodes that still gain instructions.
+/*
+ * Takes what follows 0F, up to the ModR/M byte. These are the opcodes that still gain instructions.
  */
 static int take_legacy_opcode(struct hwt_cursor *code, uint8_t mandatory_prefix,
 			      struct hwt_insn *insn)

@@ -9,7 +9,8 @@
 
 #define HWT_X86_LONGEST_INSN 15
 
-/* Decodes the instruction at the cursor. False if it has none of those encodings, or is cut short.
+/*
+ * Decodes the instruction at the cursor. False if it has none of those encodings, or is cut short.
  */
 bool hwt_x86_decode_new(struct hwt_cursor code, enum hwt_mode mode, struct hwt_insn *insn);
 

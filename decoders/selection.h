@@ -38,7 +38,8 @@ struct hwt_selection {
 	uint64_t from, until; /* nanoseconds, inclusive */
 	uint64_t thread_key;  /* as hwt_thread_key() gives it */
 
-	/* With `by_time`: these say where exactly the range starts at `from`, and ends at `until`.
+	/*
+	 * With `by_time`: these say where exactly the range starts at `from`, and ends at `until`.
 	 */
 	bool by_instructions;
 	struct hwt_instruction_range instructions;

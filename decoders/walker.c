@@ -405,7 +405,8 @@ static void end_segment(struct hwt_walker *walker)
 	if (walker->segment->is_last)
 		report_loss(walker, walker->segment->fragment->loss_after);
 
-	/* A range that an earlier segment left open cannot go on beyond flow that is not selected.
+	/*
+	 * A range that an earlier segment left open cannot go on beyond flow that is not selected.
 	 */
 	if (walker->sink.origin.is_excluded)
 		hwt_counters_close_range(&walker->counters);

@@ -115,7 +115,8 @@ void hwt_walker_fault(struct hwt_walker *walker, enum hwt_fault fault, uint64_t 
 void hwt_walker_gap(struct hwt_walker *walker, enum hwt_gap_cause cause, uint64_t address,
 		    uint64_t bytes);
 
-/* A gap at a packet that no specification known to us defines. `skipped` bytes of trace are lost.
+/*
+ * A gap at a packet that no specification known to us defines. `skipped` bytes of trace are lost.
  */
 void hwt_walker_unknown_packet(struct hwt_walker *walker, struct hwt_cursor packet,
 			       uint64_t skipped);

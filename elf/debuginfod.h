@@ -1,5 +1,7 @@
-/* Fetches files by build ID from the servers that DEBUGINFOD_URLS names. Without it, it does
- * nothing. */
+/*
+ * Fetches files by build ID from the servers that DEBUGINFOD_URLS names. Without it, it does
+ * nothing.
+ */
 #pragma once
 
 #include "base/buildid.h"

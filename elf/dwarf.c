@@ -114,7 +114,8 @@ enum hwt_status hwt_dwarf_open_copy(struct hwt_dwarf *dwarf, const struct hwt_el
 	return open_by_descriptor(dwarf, file, fd) ? HWT_OK : hwt_no_memory(err);
 }
 
-/* Decompressing changes the section headers, so it needs a copy of a file that is only in memory.
+/*
+ * Decompressing changes the section headers, so it needs a copy of a file that is only in memory.
  */
 static bool open_if_compressed(struct hwt_dwarf *dwarf, const struct hwt_elf *file)
 {

@@ -18,7 +18,8 @@ struct hwt_dwarf {
 /* `file` must outlive it. `handle` stays NULL if the file has no DWARF that can be read. */
 void hwt_dwarf_open(struct hwt_dwarf *dwarf, const struct hwt_elf *file);
 
-/* Opens it anew, from a copy that it writes to the empty file `fd`. That may be closed afterwards.
+/*
+ * Opens it anew, from a copy that it writes to the empty file `fd`. That may be closed afterwards.
  */
 enum hwt_status hwt_dwarf_open_copy(struct hwt_dwarf *dwarf, const struct hwt_elf *file, int fd,
 				    struct hwt_error *err);

@@ -1,4 +1,5 @@
-/* Lists the extents of a file's functions from its unwind table, which stripping leaves in place.
+/*
+ * Lists the extents of a file's functions from its unwind table, which stripping leaves in place.
  */
 #pragma once
 

@@ -30,8 +30,10 @@ struct hwt_search_options {
 	 */
 	bool is_archive;
 
-	/* Counts name a kernel's file as they do any binary, so the vmlinux files are tried for
-	 * all. */
+	/*
+	 * Counts name a kernel's file as they do any binary, so the vmlinux files are tried for
+	 * all.
+	 */
 	bool is_for_counts;
 };
 

@@ -43,8 +43,10 @@ struct hwt_aggregator {
 	/* After the pass. Aggregators finish in the order given, so one may use an earlier one. */
 	enum hwt_status (*finish)(void *context, struct hwt_flow *flow, struct hwt_error *err);
 
-	/* The pass is over the flow's shard alone. That suits counts, but not calls or side-band
-	 * events. */
+	/*
+	 * The pass is over the flow's shard alone. That suits counts, but not calls or side-band
+	 * events.
+	 */
 	bool is_of_shard;
 };
 

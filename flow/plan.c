@@ -50,8 +50,10 @@ static enum hwt_status find_sync(struct splitter *splitter, uint64_t *position,
 	return HWT_OK;
 }
 
-/* Ends the segment at the first sync point from `from` on where that is possible, or else at the
- * end. */
+/*
+ * Ends the segment at the first sync point from `from` on where that is possible, or else at the
+ * end.
+ */
 static enum hwt_status find_end(struct splitter *splitter, struct hwt_planned_segment *planned,
 				uint64_t from, struct hwt_error *err)
 {
@@ -87,8 +89,10 @@ static enum hwt_status split_chunk(void *shared, size_t index, struct hwt_error 
 								.chunk = chunk };
 	uint64_t segment_size = planning->segment_size;
 
-	/* Finding a sync point in CoreSight frames means unpacking them, so short chunks stay
-	 * whole. */
+	/*
+	 * Finding a sync point in CoreSight frames means unpacking them, so short chunks stay
+	 * whole.
+	 */
 	uint64_t least_size = segment_size && chunk->size >= 2 * segment_size
 				      ? hwt_max(segment_size, HWT_LONGEST_SYNC)
 				      : chunk->size;

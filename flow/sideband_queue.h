@@ -36,8 +36,10 @@ uint64_t hwt_sideband_queue_find_thread(const struct hwt_sideband_queue *queue, 
 /* Starts on the events of one thread, or with 0, of the merged output. */
 void hwt_sideband_queue_start(struct hwt_sideband_queue *queue, uint64_t thread);
 
-/* For the merged output: moves on to where the queue would be once flow at `stamp` had been
- * returned. */
+/*
+ * For the merged output: moves on to where the queue would be once flow at `stamp` had been
+ * returned.
+ */
 void hwt_sideband_queue_seek(struct hwt_sideband_queue *queue, uint64_t stamp);
 
 /* The stamp of the next event; UINT64_MAX if there is none. */

@@ -22,7 +22,8 @@ enum hwt_status hwt_trigger_hits_init(struct hwt_trigger_hits *hits,
 				      const struct hwt_recording *recording, struct hwt_error *err);
 void hwt_trigger_hits_fini(struct hwt_trigger_hits *hits);
 
-/* Keeps the hits whose snapshots start in the plan's shard. The first shard gets those without one.
+/*
+ * Keeps the hits whose snapshots start in the plan's shard. The first shard gets those without one.
  */
 void hwt_trigger_hits_keep_shard(struct hwt_trigger_hits *hits, const struct hwt_plan *plan,
 				 struct hwt_shard shard);

@@ -5,7 +5,8 @@
 #define FEWEST_WORKERS 2
 #define MOST_ADDED_AT_ONCE 2
 
-/* A table of ranges and branches, as counts files need, is up to three times the size of the graph.
+/*
+ * A table of ranges and branches, as counts files need, is up to three times the size of the graph.
  */
 #define RANGE_TABLE_FACTOR 3
 

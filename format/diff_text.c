@@ -1,4 +1,5 @@
-/* A diff as text. For two calls it ends with where they parted, as that is what a terminal shows.
+/*
+ * A diff as text. For two calls it ends with where they parted, as that is what a terminal shows.
  */
 #include <stdio.h>
 

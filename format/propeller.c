@@ -26,7 +26,8 @@ static void put_names(const struct hwt_symbols *symbols, const struct hwt_symbol
 	}
 }
 
-/* Each function has one cluster. The compiler moves the blocks that are not in it to "NAME.cold".
+/*
+ * Each function has one cluster. The compiler moves the blocks that are not in it to "NAME.cold".
  */
 enum hwt_status hwt_export_propeller(const struct hwt_export_data *data, struct hwt_output *output,
 				     struct hwt_error *err)

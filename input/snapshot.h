@@ -28,7 +28,8 @@ struct hwt_snapshot {
 	HWT_VEC(struct hwt_snapshot_buffer) buffers;
 };
 
-/* The path of a file that a snapshot in `folder` names, perhaps as on Windows. NULL without memory.
+/*
+ * The path of a file that a snapshot in `folder` names, perhaps as on Windows. NULL without memory.
  */
 const char *hwt_snapshot_path(struct hwt_arena *strings, const char *folder,
 			      struct hwt_cursor name);

@@ -92,8 +92,10 @@ static enum hwt_status read_dumps(struct memory *m, const struct hwt_snapshot_de
 	return one.entries.count ? read_dump(m, device->cpu, &one, err) : HWT_OK;
 }
 
-/* Trace has virtual addresses, so a bus's or a physical space's dump only fills in for a core's
- * own. */
+/*
+ * Trace has virtual addresses, so a bus's or a physical space's dump only fills in for a core's
+ * own.
+ */
 static bool is_physical(const struct dump *dump)
 {
 	return dump->cpu == HWT_NONE || hwt_same_name(dump->space, "P") ||

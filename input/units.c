@@ -12,8 +12,10 @@ enum need {
 
 #define AT(member) offsetof(struct hwt_etm_cpu, member)
 
-/* The usual values are a Cortex-A76's and a Cortex-A7's. A return stack that is not used does no
- * harm. */
+/*
+ * The usual values are a Cortex-A76's and a Cortex-A7's. A return stack that is not used does no
+ * harm.
+ */
 static const struct reg {
 	const char *name;
 	size_t offset;

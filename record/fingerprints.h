@@ -1,4 +1,5 @@
-/* Saves a fingerprint of each mapped file that has no build ID, so that readers notice a rebuild.
+/*
+ * Saves a fingerprint of each mapped file that has no build ID, so that readers notice a rebuild.
  */
 #pragma once
 
@@ -12,7 +13,8 @@ struct hwt_fingerprints {
 	struct hwt_perf_writer *writer; /* borrowed */
 	struct timespec started;	/* in real time */
 
-	/* The paths whose files changed while they were recorded, so that no one fingerprint holds.
+	/*
+	 * The paths whose files changed while they were recorded, so that no one fingerprint holds.
 	 */
 	HWT_VEC(const char *) changed;
 

@@ -15,13 +15,15 @@ struct hwt_stop {
 		HWT_STOP_BREAKPOINT,
 		HWT_STOP_GAP, /* it has been crossed */
 		HWT_STOP_CRASH,
-		HWT_STOP_HANDLER_RETURNED, /* for a breakpoint in the trampoline, which never runs
-					    */
+
+		/* For a breakpoint in the trampoline, which never runs. */
+		HWT_STOP_HANDLER_RETURNED,
 		HWT_STOP_END,
 		HWT_STOP_INTERRUPTED,
-		HWT_STOP_ARRIVED,   /* where the user asked to go */
-		HWT_STOP_LIBRARIES, /* GDB must read their list again, and then repeat its request
-				     */
+		HWT_STOP_ARRIVED, /* where the user asked to go */
+
+		/* GDB must read their list again, and then repeat its request. */
+		HWT_STOP_LIBRARIES,
 	} kind;
 	enum hwt_direction direction;
 	const struct hwt_missing_flow *why; /* of a gap */

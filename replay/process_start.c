@@ -212,8 +212,10 @@ static enum hwt_status start_at(struct hwt_process *process, struct hwt_replay_p
 	return hwt_process_go_to(process, position, err);
 }
 
-/* The survey needs to know of a fault, but one that the recorder did not see may take a pass to
- * find. */
+/*
+ * The survey needs to know of a fault, but one that the recorder did not see may take a pass to
+ * find.
+ */
 static enum hwt_status survey_with_crash(struct hwt_process *process, struct hwt_error *err)
 {
 	struct hwt_survey *survey = &process->survey;

@@ -191,7 +191,8 @@ static void put_name(struct hwt_buffer *text, const struct hwt_symbols *symbols,
 {
 	const char *source = hwt_symbols_source_file(symbols, symbol);
 
-	/* So that the archive's reader also finds that this is not the only name of its addresses.
+	/*
+	 * So that the archive's reader also finds that this is not the only name of its addresses.
 	 */
 	if (symbol->reuse)
 		hwt_buffer_printf(text, "%" PRIx64 " %" PRIx64 " " HWT_UNKNOWN "\n", symbol->start,

@@ -78,7 +78,8 @@ static void splice(struct hwt_buffer *out, struct hwt_cursor *body, const uint8_
 	body->at = location;
 }
 
-/* Events can differ in their fields only if all begin each sample, and end all else, with the id.
+/*
+ * Events can differ in their fields only if all begin each sample, and end all else, with the id.
  */
 static enum hwt_status copy_kernel_record(struct hwt_copier *copier,
 					  const struct hwt_record *record, struct hwt_error *err)

@@ -1,4 +1,5 @@
-/* Inside injection: copies a recording's own records in order of time, so that samples fit between.
+/*
+ * Inside injection: copies a recording's own records in order of time, so that samples fit between.
  */
 #pragma once
 

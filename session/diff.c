@@ -1,4 +1,5 @@
-/* The question of what differs between two runs or two calls. Each input has a session of its own.
+/*
+ * The question of what differs between two runs or two calls. Each input has a session of its own.
  */
 #include "base/causes.h"
 #include "flow/call_selection.h"

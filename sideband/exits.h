@@ -1,4 +1,5 @@
-/* Which threads ended during the recording, and what the recorder knew of how their processes did.
+/*
+ * Which threads ended during the recording, and what the recorder knew of how their processes did.
  */
 #pragma once
 

@@ -27,7 +27,8 @@ static inline void hwt_function_list_fini(struct hwt_function_list *list)
 /* Whether a user who writes `text` means this function. Several may match. Any thread may ask. */
 bool hwt_function_is_named(const struct hwt_function *function, const char *text);
 
-/* Appends the shortest spelling of `function` that means none of the others. It may be among them.
+/*
+ * Appends the shortest spelling of `function` that means none of the others. It may be among them.
  */
 void hwt_put_selector(struct hwt_buffer *out, const struct hwt_function *function,
 		      const struct hwt_function *const *others, size_t count);

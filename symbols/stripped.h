@@ -26,7 +26,8 @@ enum hwt_status hwt_stripped_load(struct hwt_stripped *stripped, struct hwt_imag
 				  struct hwt_error *err);
 void hwt_stripped_fini(struct hwt_stripped *stripped);
 
-/* As hwt_symbols_find(), for an offset that has no real symbol. These are false if memory ran out.
+/*
+ * As hwt_symbols_find(), for an offset that has no real symbol. These are false if memory ran out.
  */
 bool hwt_stripped_find(const struct hwt_stripped *stripped, uint64_t offset, uint64_t *until,
 		       struct hwt_symbol **symbol);

@@ -10,8 +10,9 @@
 enum hwt_evidence {
 	HWT_EVIDENCE_NONE,
 	HWT_EVIDENCE_MAY_FAULT, /* an exception at an instruction that can fault */
-	HWT_EVIDENCE_FAULTED, /* the trace unit calls it a fault, but most page faults are harmless
-			       */
+
+	/* The trace unit calls it a fault, but most page faults are harmless. */
+	HWT_EVIDENCE_FAULTED,
 	HWT_EVIDENCE_RAISED,  /* a system call that sends a signal */
 	HWT_EVIDENCE_CERTAIN, /* an undefined instruction, or a jump to where no code is */
 };

@@ -12,7 +12,8 @@ enum hwt_system_call {
 	HWT_SYSCALL_SIGRETURN,
 };
 
-/* Which call of Linux's the instruction makes, if the code just before it loads a constant number.
+/*
+ * Which call of Linux's the instruction makes, if the code just before it loads a constant number.
  */
 enum hwt_system_call hwt_system_call_at(const struct hwt_location *location, enum hwt_mode mode);
 

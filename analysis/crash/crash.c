@@ -218,7 +218,8 @@ static enum hwt_status find_in_processes(const struct borrowed_flow *borrowed,
 		return HWT_OK;
 	}
 
-	/* An emulator reports the crash of any process, but the kernel tells only of the command.
+	/*
+	 * An emulator reports the crash of any process, but the kernel tells only of the command.
 	 */
 	if (!command || !flow->recording->emulator)
 		HWT_TRY(hwt_infer_process(flow, &borrowed->summary, NEAR_THE_END, &verdict, err));
@@ -267,7 +268,8 @@ enum hwt_status hwt_crash_find(struct hwt_flow *flow, struct hwt_crash *crash,
 							 : find_in_processes(&borrowed, crash, err);
 }
 
-/* A return through a smashed stack takes the frames with it, and a call has added one of its own.
+/*
+ * A return through a smashed stack takes the frames with it, and a call has added one of its own.
  */
 enum hwt_status hwt_crash_backtrace(struct hwt_flow *flow, const struct hwt_crash *crash,
 				    struct hwt_callers *stack, struct hwt_error *err)

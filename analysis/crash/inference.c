@@ -94,7 +94,8 @@ static bool had_control(const struct hwt_features *features)
 	return false;
 }
 
-/* The emulator writes exits for such a process too, and only its warning tells them from a death.
+/*
+ * The emulator writes exits for such a process too, and only its warning tells them from a death.
  */
 static bool outlived_command(const struct hwt_recording *recording, int pid)
 {
@@ -134,7 +135,8 @@ static bool is_traced_until(const struct hwt_recording *recording,
 	       has_snapshot_after(recording, exit->file_offset);
 }
 
-/* The least evidence that shows a crash in that process; above HWT_EVIDENCE_CERTAIN if none does.
+/*
+ * The least evidence that shows a crash in that process; above HWT_EVIDENCE_CERTAIN if none does.
  */
 static unsigned evidence_needed(const struct hwt_dead_process *process)
 {

@@ -1,5 +1,7 @@
-/* Infers a crash from the trace alone, where the recorder did not say which thread, or said
- * nothing. */
+/*
+ * Infers a crash from the trace alone, where the recorder did not say which thread, or said
+ * nothing.
+ */
 #pragma once
 
 #include "analysis/crash/blame.h"
@@ -16,8 +18,9 @@ struct hwt_suspects {
 /* A zeroed one says that the trace shows no crash. */
 struct hwt_verdict {
 	enum hwt_evidence evidence;
-	bool has_culprit; /* otherwise nothing tells the suspects apart, and `culprit` is any of
-			     them */
+
+	/* Otherwise nothing tells the suspects apart, and `culprit` is any of them. */
+	bool has_culprit;
 	struct hwt_thread_end culprit;
 	struct hwt_suspects suspects; /* the others */
 };

@@ -13,9 +13,10 @@ struct thread {
 		SEEKS_LAST_RUN, /* before the departure */
 		IS_KNOWN,
 	} phase;
-	bool needs_sigreturn; /* it went on where no code is, which is no gap if it had faulted
-				 there */
-	uint64_t resumed_at;  /* after the departure that will be met next */
+
+	/* It went on where no code is, which is no gap if it had faulted there. */
+	bool needs_sigreturn;
+	uint64_t resumed_at; /* after the departure that will be met next */
 };
 
 struct walk {

@@ -11,8 +11,10 @@ struct hwt_thread_end {
 	struct hwt_branch jump; /* that led straight to the exception; else its flags are 0 */
 	bool has_met_branch;	/* while going back from the departure */
 
-	/* The thread really ended in a signal handler, or on its return. This is where the signal
-	 * came. */
+	/*
+	 * The thread really ended in a signal handler, or on its return. This is where the signal
+	 * came.
+	 */
 	bool was_handled;
 };
 
@@ -36,8 +38,10 @@ enum hwt_status hwt_thread_ends_find(struct hwt_flow *flow,
 				     const struct hwt_thread_end_search *search,
 				     struct hwt_thread_ends *ends, struct hwt_error *err);
 
-/* Two steps of that. The first makes a seekable cursor at the end, which must be destroyed in any
- * case. */
+/*
+ * Two steps of that. The first makes a seekable cursor at the end, which must be destroyed in any
+ * case.
+ */
 enum hwt_status hwt_thread_ends_open(struct hwt_flow *flow, const struct hwt_selection *selection,
 				     struct hwt_flow_cursor **cursor, struct hwt_error *err);
 
@@ -56,7 +60,8 @@ static inline bool hwt_departure_is_syscall(const struct hwt_departure *departur
 	       (departure->branch.flags & (HWT_BRANCH_SYSCALL | HWT_BRANCH_INTERRUPT));
 }
 
-/* Whether the thread would go on at `address`, were there no signal. A system call may start over.
+/*
+ * Whether the thread would go on at `address`, were there no signal. A system call may start over.
  */
 static inline bool hwt_departure_resumes_at(const struct hwt_departure *departure, uint64_t address)
 {

@@ -34,8 +34,9 @@ struct hwt_call_path {
 	struct hwt_path_run next; /* has no instructions at the end of the path */
 	struct hwt_path_run last; /* has none at its start */
 	enum hwt_path_break between;
-	size_t floor; /* the reader may raise it: the path then ends on leaving the frame at that
-			 depth */
+
+	/* The reader may raise it: the path then ends on leaving the frame at that depth. */
+	size_t floor;
 
 	struct hwt_flow_cursor *cursor;
 	uint64_t unread;		    /* instructions of the call, with its interrupts */

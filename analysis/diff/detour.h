@@ -1,4 +1,5 @@
-/* Follows one call's path from where it parted from another's, and adds up what it does meanwhile.
+/*
+ * Follows one call's path from where it parted from another's, and adds up what it does meanwhile.
  */
 #pragma once
 

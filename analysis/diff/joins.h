@@ -13,7 +13,8 @@
 
 /* A zeroed one is empty. */
 struct hwt_joins {
-	/* As sets: the start and end of each run, and the end of each with where its frame went on.
+	/*
+	 * As sets: the start and end of each run, and the end of each with where its frame went on.
 	 */
 	struct hwt_map runs, transfers;
 

@@ -104,7 +104,8 @@ uint16_t hwt_location_cpu_mode(const struct hwt_location *location)
 	return is_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
 }
 
-/* A marker goes before each stretch of frames with one CPU mode. Returns it, or 0 if none is due.
+/*
+ * A marker goes before each stretch of frames with one CPU mode. Returns it, or 0 if none is due.
  */
 static uint64_t marker_before(const struct hwt_location *frames, size_t i)
 {

@@ -20,8 +20,10 @@ struct hwt_synth {
 	struct hwt_sample sample;
 	struct hwt_ipc branch_ipc; /* if `event` is a branch */
 
-	/* An instruction's cycle count comes after it, so the next event may have been read
-	 * already. */
+	/*
+	 * An instruction's cycle count comes after it, so the next event may have been read
+	 * already.
+	 */
 	bool has_next;
 	struct hwt_flow_event next;
 	struct hwt_origin origin; /* of `event`, while that is so */

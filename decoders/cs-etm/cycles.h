@@ -9,7 +9,8 @@
 #include "decoders/cs-etm/packet.h"
 
 struct hwt_etm_cycles {
-	/* The next count, and the packet whose last element it belongs to; at the end, no packet.
+	/*
+	 * The next count, and the packet whose last element it belongs to; at the end, no packet.
 	 */
 	const uint8_t *at;
 	uint64_t count; /* HWT_ETM_UNKNOWN_CYCLES also if it includes time with tracing off */

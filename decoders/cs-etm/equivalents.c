@@ -77,7 +77,8 @@ uint32_t hwt_use_older_equivalents(enum hwt_mode mode, uint8_t *code, uint32_t s
 	if (mode == HWT_MODE_T32 || mode == HWT_MODE_T32_WFX)
 		return size;
 
-	/* In Thumb only the first is known to be an instruction. OpenCSD asks again for the next.
+	/*
+	 * In Thumb only the first is known to be an instruction. OpenCSD asks again for the next.
 	 */
 	size = (uint32_t)hwt_min(size / 4, hwt_mode_is_t32(mode) ? 1 : size) * 4;
 	for (struct hwt_cursor c = hwt_cursor_over(code, size); hwt_cursor_left(&c); code += 4) {

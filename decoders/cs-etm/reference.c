@@ -56,7 +56,8 @@ static void take_branch(struct engine *e, const ocsd_generic_trace_elem *range,
 	if (flags & HWT_BRANCH_CALL)
 		e->returns = (unsigned)hwt_min(e->returns + 1, HWT_ETM_RETURN_STACK_DEPTH);
 
-	/* The library gives a direct branch's target only with the next range, which may not come.
+	/*
+	 * The library gives a direct branch's target only with the next range, which may not come.
 	 */
 	if (range->last_i_type == OCSD_INSTR_BR)
 		hwt_etm_reach_target(state, hwt_etm_direct_target(state, insn, range->en_addr));

@@ -53,7 +53,8 @@ static bool bears_on_flow(const struct hwt_etm_packet *packet)
 	return hwt_etm_is_error(packet->kind) || packet->kind >= HWT_ETM_TRACE_INFO;
 }
 
-/* ---- The queue. Only `depth` says what is committed, so that a commit costs a subtraction. ----
+/*
+ * ---- The queue. Only `depth` says what is committed, so that a commit costs a subtraction. ----
  */
 
 static unsigned p0_elements_in(const struct hwt_etm_resolver *r,

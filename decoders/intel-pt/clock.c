@@ -109,8 +109,10 @@ static void take_mtc(const struct hwt_pt_metadata *pt, struct hwt_pt_exact_time 
 
 	if (exact->phase == HWT_PT_AWAITING_TMA || !pt->tsc_denominator)
 		return;
-	/* At long periods an MTC has higher bits than the TMA did, so only the rest can be
-	 * compared. */
+	/*
+	 * At long periods an MTC has higher bits than the TMA did, so only the rest can be
+	 * compared.
+	 */
 	if (exact->phase == HWT_PT_AWAITING_MTC)
 		known_bits = (unsigned)hwt_min(known_bits, TMA_CRYSTAL_BITS);
 

@@ -18,7 +18,8 @@ bool hwt_pt_leaves_filter(struct hwt_pt_period *period, uint64_t ip)
 	return hwt_pt_filters_out(pt, mapping->image->path, ip - mapping->start + mapping->offset);
 }
 
-/* Whether the flow gets from `ip` to `goal` without a packet. If not, `*last` is where it sticks.
+/*
+ * Whether the flow gets from `ip` to `goal` without a packet. If not, `*last` is where it sticks.
  */
 static bool leads_to(struct hwt_graph *graph, uint64_t ip, uint64_t goal,
 		     struct hwt_block_ref *last)

@@ -17,7 +17,8 @@ bool hwt_pt_leaves_filter(struct hwt_pt_period *period, uint64_t ip);
 bool hwt_pt_is_stray_abort(struct hwt_pt_period *period, const struct hwt_pt_step *step,
 			   uint64_t ip);
 
-/* The source of an INTERRUPT step that the flow at `ip` leads to. Some CPUs name the next address.
+/*
+ * The source of an INTERRUPT step that the flow at `ip` leads to. Some CPUs name the next address.
  */
 uint64_t hwt_pt_interrupt_source(struct hwt_pt_period *period, const struct hwt_pt_step *step,
 				 uint64_t ip);

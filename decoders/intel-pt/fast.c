@@ -165,8 +165,10 @@ HWT_INLINE bool take_bits(struct engine *e, uint64_t bits, const uint8_t *at, bo
 	return true;
 }
 
-/* All branches of a cached path get the same time, so no timing packet may be near. None
- * is marked as being in a transaction. */
+/*
+ * All branches of a cached path get the same time, so no timing packet may be near. None is marked
+ * as being in a transaction.
+ */
 HWT_INLINE bool can_take_paths(const struct engine *e, bool timed)
 {
 	const ptrdiff_t shortest = 16; /* on fewer bytes, starting costs more than it saves */

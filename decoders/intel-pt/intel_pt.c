@@ -30,7 +30,8 @@ static enum hwt_status follow(struct decoder *d, uint64_t ip)
 	return HWT_OK;
 }
 
-/* Passes over the rest of the period. `unknown` is the packet to blame, if it is not just damaged.
+/*
+ * Passes over the rest of the period. `unknown` is the packet to blame, if it is not just damaged.
  */
 static void skip_period(struct hwt_pt_period *period, const uint8_t *from, const uint8_t *unknown)
 {
@@ -169,8 +170,10 @@ static void begin_period(struct hwt_pt_period *period, const struct hwt_pt_sync 
 	walker->muted = false;
 }
 
-/* The last cycles of a period go to the next PSB's address, as no later packet need be in the
- * segment. */
+/*
+ * The last cycles of a period go to the next PSB's address, as no later packet need be in the
+ * segment.
+ */
 static void charge_last_cycles(struct hwt_pt_period *period)
 {
 	if (!period->next.valid)

@@ -1,4 +1,5 @@
-/* A queue of events, each with its changes to the stacks, in the compact form of flow/encoding.h.
+/*
+ * A queue of events, each with its changes to the stacks, in the compact form of flow/encoding.h.
  */
 #pragma once
 

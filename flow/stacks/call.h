@@ -122,7 +122,8 @@ struct hwt_call_ops {
 	enum hwt_status (*run)(void *context, void *state, const struct hwt_call_thread *thread,
 			       const struct hwt_run *run, struct hwt_error *err);
 
-	/* Each call of a watched function, as it ends, in a summary or not. Workers call `watches`.
+	/*
+	 * Each call of a watched function, as it ends, in a summary or not. Workers call `watches`.
 	 */
 	bool (*watches)(const void *context, const struct hwt_function *function);
 	enum hwt_status (*watched)(void *context, const struct hwt_call_thread *thread,

@@ -201,15 +201,8 @@ static enum hwt_status take_output(struct hwt_call_follower *f, struct hwt_curso
 	struct hwt_stack_event *item = &f->item;
 
 	for (hwt_event_reader_start(reader, output); reader->next < reader->end;) {
-		const struct hwt_origin *origin = NULL;
+		const struct hwt_origin *origin = hwt_stack_event_read(reader, item);
 
-		item->summary = NULL;
-		if ((uint8_t)*reader->next == HWT_TAG_CALL_SUMMARY) {
-			item->summary = (const void *)(reader->next + 1);
-			reader->next = hwt_summary_end(item->summary);
-		} else {
-			origin = hwt_event_read(reader, &item->event);
-		}
 		if (origin)
 			HWT_TRY(take_origin(f, origin, err));
 		else if (item->event.thread != HWT_NO_THREAD)

@@ -22,8 +22,10 @@ void hwt_lookahead_destroy(struct hwt_lookahead **handle);
 enum hwt_status hwt_lookahead_put(struct hwt_lookahead *lookahead,
 				  const struct hwt_stack_event *item, struct hwt_error *err);
 
-/* The next event that is ready, or NULL. It is valid until the next call or put.
- * Call hwt_lookahead_apply() once for each. */
+/*
+ * The next event that is ready, or NULL. It is valid until the next call or put. Call
+ * hwt_lookahead_apply() once for each.
+ */
 const struct hwt_stack_event *hwt_lookahead_next(struct hwt_lookahead *lookahead);
 
 /*

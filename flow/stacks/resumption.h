@@ -16,8 +16,10 @@ struct hwt_resumption *hwt_resume_unknown(struct hwt_suspended *suspended,
 struct hwt_resumption *hwt_resume(struct hwt_suspended *suspended,
 				  const struct hwt_landing *landing);
 
-/* Carries on the search of one that was decided while it ran, which may be NULL. `function` is its
- * running frame's. */
+/*
+ * Carries on the search of one that was decided while it ran, which may be NULL. `function` is its
+ * running frame's.
+ */
 struct hwt_resumption *hwt_resume_late(struct hwt_suspended *suspended, struct hwt_resumption *old,
 				       const struct hwt_function *function);
 

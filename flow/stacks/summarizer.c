@@ -427,7 +427,8 @@ static void take_source_branch(void *sink, const struct hwt_origin *origin,
 		return;
 	}
 
-	/* Most branches are jumps within a function, and the next run will need this lookup anyway.
+	/*
+	 * Most branches are jumps within a function, and the next run will need this lookup anyway.
 	 */
 	if (!(branch->flags & ~(unsigned)(HWT_BRANCH | HWT_BRANCH_CONDITIONAL)) &&
 	    hwt_scope_cache_find(&s->source->stacks.scopes, &branch->to)->function ==
@@ -450,8 +451,10 @@ static void take_hw_event(void *sink, const struct hwt_origin *origin,
 {
 	struct hwt_summarizer *s = summarizer_of(sink);
 
-	/* A cycle count precedes its branch, so a call's is the caller's, and a return's the
-	 * callee's. */
+	/*
+	 * A cycle count precedes its branch, so a call's is the caller's, and a return's the
+	 * callee's.
+	 */
 	if (event->kind == HWT_HW_EVENT_CYCLES && s->phase == HWT_SUMMARIZING) {
 		s->summary.total.cycles += event->value;
 		return;

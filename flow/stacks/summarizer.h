@@ -16,8 +16,9 @@ struct hwt_summarizer_options {
 	const struct hwt_recording *recording;
 	const struct hwt_call_observers *observers;
 	bool has_one_stream;
-	bool has_inline; /* each run then lies in one scope, and each summary has the source's too
-			  */
+
+	/* Each run then lies in one scope, and each summary has the source's too. */
+	bool has_inline;
 
 	/* Every selected call is wanted from this time on. UINT64_MAX for none. */
 	uint64_t every_call_from;

@@ -66,7 +66,8 @@ static struct hwt_suspension *suspend(const struct hwt_move *m, size_t own)
 	return suspension;
 }
 
-/* Makes the frame that the resumption is running the stack's only one, with its callers if known.
+/*
+ * Makes the frame that the resumption is running the stack's only one, with its callers if known.
  */
 static void enter_base(const struct hwt_move *m, const struct hwt_function *function)
 {
@@ -311,7 +312,8 @@ void hwt_switch_return_to_base(const struct hwt_move *m)
 	bool is_expected = hwt_switch_is_expected(m);
 	struct hwt_location call;
 
-	/* A coroutine's first function, or a signal handler, returns to code that never called it.
+	/*
+	 * A coroutine's first function, or a signal handler, returns to code that never called it.
 	 */
 	if (!is_expected && (m->is_entry || !hwt_code_follows_call(m->to, landing.mode, &call))) {
 		hwt_move_sync_top(m);

@@ -413,8 +413,10 @@ static void take_branch(struct hwt_tracker *tracker, struct hwt_tracked_thread *
 	if (hwt_likely(!(flags & HWT_BRANCH_END)))
 		return;
 
-	/* An address filter ends the trace at a branch out of a function; other stops fall
-	 * anywhere. */
+	/*
+	 * An address filter ends the trace at a branch out of a function; other stops fall
+	 * anywhere.
+	 */
 	if (kind & (HWT_BRANCH_SYSCALL | HWT_BRANCH_INTERRUPT | HWT_BRANCH_ASYNC))
 		leave_trace(thread, HWT_IN_KERNEL, branch->from, next);
 	else
@@ -445,8 +447,10 @@ void hwt_tracker_branch(struct hwt_tracker *tracker, struct hwt_tracked_thread *
 void hwt_tracker_run(struct hwt_tracker *tracker, struct hwt_tracked_thread *thread,
 		     const struct hwt_origin *origin, const struct hwt_run *run)
 {
-	/* No branch led here: one function fell into the next, or the kernel switched to this
-	 * thread. */
+	/*
+	 * No branch led here: one function fell into the next, or the kernel switched to this
+	 * thread.
+	 */
 	if (hwt_unlikely(run->start.address != thread->at || !thread->stack.frames.count ||
 			 hwt_function_cache_find(&tracker->functions, &run->start)->function !=
 				 hwt_stack_top(&thread->stack)->function)) {
@@ -484,7 +488,8 @@ void hwt_tracker_summary(struct hwt_tracker *tracker, struct hwt_tracked_thread 
 {
 	struct hwt_move m = hwt_move_in_place(tracker, thread);
 
-	/* A thread's clocks on two CPUs may disagree so far that its stack was dropped meanwhile.
+	/*
+	 * A thread's clocks on two CPUs may disagree so far that its stack was dropped meanwhile.
 	 */
 	m.function = hwt_summary_nodes(summary)->function;
 	hwt_move_sync_top(&m);

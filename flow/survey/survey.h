@@ -83,8 +83,9 @@ struct hwt_survey {
 	HWT_VEC(struct hwt_surveyed_thread) threads;
 	struct hwt_threads numbers;
 	struct hwt_arena reasons, returns;
-	unsigned passes; /* so far. Each frees the stacks of the one before, and moves nothing else
-			  */
+
+	/* So far. Each frees the stacks of the one before, and moves nothing else. */
+	unsigned passes;
 };
 
 #define HWT_MOST_SURVEYED_GAPS 2000000

@@ -13,8 +13,10 @@ struct hwt_backtrace {
 	HWT_VEC(struct hwt_source_location) frames; /* innermost first; a caller's is its call */
 	const char *why_partial;		    /* NULL if it reaches the thread's start */
 
-	/* So many frames are left out before `frames.items[omitted_at]`, and so many inlined in
-	 * them. */
+	/*
+	 * So many frames are left out before `frames.items[omitted_at]`, and so many inlined in
+	 * them.
+	 */
 	size_t omitted, omitted_inlined, omitted_at;
 };
 

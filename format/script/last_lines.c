@@ -80,8 +80,10 @@ static enum hwt_status print_endings(struct hwt_printer *printer, struct hwt_flo
 {
 	const struct hwt_line_options *lines = printer->options;
 
-	/* Without times, an earlier interrupt or system call at that address would pass for the
-	 * crash. */
+	/*
+	 * Without times, an earlier interrupt or system call at that address would pass for the
+	 * crash.
+	 */
 	bool can_stop =
 		crash && (crash->exception || flow->recording->metadata.timebase.trace_has_ticks);
 	const struct hwt_last_options options = { lines->last, lines->instructions,

@@ -1,4 +1,5 @@
-/* Prints how a trace ends: any crash, the last branches or instructions, and the call stack there.
+/*
+ * Prints how a trace ends: any crash, the last branches or instructions, and the call stack there.
  */
 #pragma once
 

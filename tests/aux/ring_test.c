@@ -20,8 +20,10 @@ static void check_snapshots(bool head_wraps)
 
 	memset(area, 0, sizeof(area));
 	for (int round = 0; round < 2000; round++) {
-		/* One round in four writes a whole number of laps, which leaves the head where it
-		 * was. */
+		/*
+		 * One round in four writes a whole number of laps, which leaves the head where it
+		 * was.
+		 */
 		uint64_t amount = round % 4 ? random_below(&seed, 3 * (uint64_t)AREA_SIZE)
 					    : random_below(&seed, 3) * AREA_SIZE;
 		size_t limit = round % 3 ? AREA_SIZE : 1024;

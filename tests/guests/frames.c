@@ -1,4 +1,5 @@
-/* Calls probe() under every kind of frame that a debugger must unwind. Tests look for the comments.
+/*
+ * Calls probe() under every kind of frame that a debugger must unwind. Tests look for the comments.
  */
 #include <alloca.h>
 #include <pthread.h>

@@ -1,5 +1,7 @@
-/* Overwrites its own return addresses after a long run, and so crashes. Tests look for the
- * comments. */
+/*
+ * Overwrites its own return addresses after a long run, and so crashes. Tests look for the
+ * comments.
+ */
 #include <stddef.h>
 
 #define FUNCTION __attribute__((noinline)) static

@@ -53,7 +53,8 @@ __asm__(".macro save; sub sp, sp, #176\n"
 	".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18; ldr x\\n, [sp, #8 * \\n]; .endr\n"
 	"ldr x30, [sp, #152]; add sp, sp, #176; eret\n"
 
-	/* Skips the instruction, or returns from a call to nowhere. Only raise_faults() gets here.
+	/*
+	 * Skips the instruction, or returns from a call to nowhere. Only raise_faults() gets here.
 	 */
 	"on_fault: mrs x9, elr_el1; cmp x9, x1; add x9, x9, #4; csel x9, x30, x9, eq\n"
 	"msr elr_el1, x9; eret\n"

@@ -75,8 +75,10 @@ TEST(an_id_index_cannot_claim_more_than_it_holds)
 
 TEST(ticks_become_nanoseconds)
 {
-	/* The clock of the corpus's pt/hello-static, whose zero wraps. Worked out with unbounded
-	 * integers. */
+	/*
+	 * The clock of the corpus's pt/hello-static, whose zero wraps. Worked out with unbounded
+	 * integers.
+	 */
 	const struct hwt_time_conv x86 = { .shift = 31,
 					   .mult = 581029125,
 					   .zero = UINT64_C(18444502336406842448) };

@@ -1,4 +1,5 @@
-/* The spelling of tracepoints and probes, and perf's rule for grouping events with an aux-action.
+/*
+ * The spelling of tracepoints and probes, and perf's rule for grouping events with an aux-action.
  */
 #include "record/event.h"
 

@@ -49,8 +49,10 @@ struct arm_program {
 	size_t count;
 };
 
-/* Fills in the blocks, and the world's code. Only a block of the same set follows one that can go
- * on. */
+/*
+ * Fills in the blocks, and the world's code. Only a block of the same set follows one that can go
+ * on.
+ */
 void arm_program_write(struct arm_program *program, struct world *w);
 
 /* The index of a random block of one of those sets, which the program must have. */

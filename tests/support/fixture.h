@@ -12,7 +12,8 @@ enum {
 	FIXTURE_TRACKING_EVENT
 };
 
-/* There is one at a time. Change `events` and `metadata` between fixture_new() and fixture_begin().
+/*
+ * There is one at a time. Change `events` and `metadata` between fixture_new() and fixture_begin().
  */
 struct fixture {
 	struct hwt_perf_event events[2];

@@ -9,7 +9,8 @@
 __typeof__(ocsd_dt_set_gen_elem_outfn) __real_ocsd_dt_set_gen_elem_outfn,
 	__wrap_ocsd_dt_set_gen_elem_outfn;
 
-/* The linker also redirects libhwtrace's use of the function, and refuses that if this is hidden.
+/*
+ * The linker also redirects libhwtrace's use of the function, and refuses that if this is hidden.
  */
 __attribute__((visibility("default"))) ocsd_err_t
 __wrap_ocsd_dt_set_gen_elem_outfn(const dcd_tree_handle_t tree, FnTraceElemIn callback,

@@ -1,4 +1,5 @@
-/* One Intel PT test as a page: some code, the packets that it gives, and the flow that they mean.
+/*
+ * One Intel PT test as a page: some code, the packets that it gives, and the flow that they mean.
  */
 #pragma once
 

@@ -112,8 +112,10 @@ bool registers_are_inside(const struct signal_frame *frame);
 /* The thread is about to send that signal to its own process. */
 void termination_note_raise(uint64_t number);
 
-/* A handler starts for the signal. If it may be for a fault, this tells the recorder where that
- * was. */
+/*
+ * A handler starts for the signal. If it may be for a fault, this tells the recorder where that
+ * was.
+ */
 void termination_note_handler(int signal);
 
 /* ---- code.c: reports new and changed code ---- */

@@ -63,7 +63,8 @@ struct board {
 	__u32 components[BOARD_COMPONENTS][1024];
 	struct board_cpu cpus[BOARD_CPUS];
 
-	/* QEMU shows a plugin no registers, so the guest fills these in before it asks for a reset.
+	/*
+	 * QEMU shows a plugin no registers, so the guest fills these in before it asks for a reset.
 	 */
 	__u64 page_table; /* the physical address of the kernel's top level */
 	__u64 kernel_start, kernel_end;

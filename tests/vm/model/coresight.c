@@ -1,4 +1,5 @@
-/* The management registers that every CoreSight component has, and the paths from source to sink.
+/*
+ * The management registers that every CoreSight component has, and the paths from source to sink.
  */
 #include "tests/vm/model/devices.h"
 

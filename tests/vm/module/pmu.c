@@ -62,8 +62,10 @@ static void trace(struct unit *unit, size_t size)
 	store(unit->area, handle->head + unit->written, part);
 	unit->written += part;
 	if (part < size && IS_ETM) {
-		/* TRBE asks for more room. If there is none, the perf core stops it without a
-		 * record. */
+		/*
+		 * TRBE asks for more room. If there is none, the perf core stops it without a
+		 * record.
+		 */
 		close_handle(unit, 0);
 		open_handle(unit, event);
 		if (unit->area)
