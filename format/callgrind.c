@@ -90,9 +90,9 @@ static const struct hwt_site_function *owner_of(const struct record *record)
 /* Code that has no line is put in its function's file. */
 static const struct hwt_site_file *file_of(const struct record *record)
 {
-	const struct hwt_site *site = record->site;
+	const struct hwt_site_function *owner = owner_of(record);
 
-	return !site ? NULL : site->file ? site->file : site->owner->file;
+	return owner ? record->site->file ?: owner->file : NULL;
 }
 
 static unsigned line_of(const struct record *record)

@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 # The parser, --help, the manual pages and both shells' completions must know the same options.
 
-commands=(record decode report annotate diff info dump export inject archive doctor test)
+commands=(record decode report annotate diff replay info dump export inject archive doctor test)
 
 # entries INDENT: each option of a list, without its description: "-o, --output FILE".
 entries() {

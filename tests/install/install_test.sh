@@ -53,7 +53,7 @@ test_the_python_module_finds_its_library() {
 }
 
 commands() {
-	echo record decode report annotate diff info dump export inject archive doctor test
+	echo record decode report annotate diff replay info dump export inject archive doctor test
 }
 
 test_each_command_has_examples_and_a_manual_page() {
