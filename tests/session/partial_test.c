@@ -84,7 +84,7 @@ TEST(shards_count_a_pause_and_a_range_across_a_cut_once)
 	assert_int_equal(fixture_shell("for k in 0 1 2 3 4 5 6 7; do echo shard.$k; done >list"),
 			 0);
 	for (int k = 0; k < 8; k++) {
-		char command[64];
+		char command[80];
 
 		snprintf(command, sizeof(command),
 			 "export --format counts --shard %d/8 -o shard.%d", k, k);
