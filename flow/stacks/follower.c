@@ -1,6 +1,7 @@
 #include "flow/stacks/follower.h"
 
 #include "flow/stacks/follower_state.h"
+#include "flow/stacks/summarizer.h"
 
 /* ---- Events ---- */
 
