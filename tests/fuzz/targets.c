@@ -1,5 +1,6 @@
 /* libFuzzer's entry points. $HWTRACE_FUZZ names the target, and tests/fuzz/run drives them. */
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
