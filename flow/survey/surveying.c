@@ -151,11 +151,12 @@ static enum hwt_status start_slice(struct surveyor *s, const struct hwt_flow_eve
 static enum hwt_status place_run(struct surveyor *s, const struct hwt_flow_event *event,
 				 struct progress *progress, struct hwt_error *err)
 {
-	const struct hwt_surveyed_thread *thread = thread_of(s, progress);
-
-	if (!thread || thread->origin.task.space != event->origin->task.space)
+	if (!progress->instructions ||
+	    s->survey->threads.items[progress->thread].origin.task.space !=
+		    event->origin->task.space)
 		HWT_TRY(start_thread(s, event, progress, err));
-	thread = &s->survey->threads.items[progress->thread];
+
+	const struct hwt_surveyed_thread *thread = &s->survey->threads.items[progress->thread];
 	if (!progress->slice_count ||
 	    thread->slices.items[progress->slice_count - 1].segment != s->segment ||
 	    progress->slice_end != s->passed[s->segment])

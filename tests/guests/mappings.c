@@ -79,6 +79,7 @@ static void on_fault(int number)
 
 APART static void store_four(volatile int *volatile *places)
 {
+	// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): one is null, to cause a fault
 	*places[0] = *places[1] = *places[2] = *places[3] = 0;
 }
 
