@@ -31,7 +31,7 @@ test_cortex_m_firmware() {
 
 	local number
 	number=$(sed -n 's/^Thread.*instruction \([0-9]*\) of.*/\1/p' out)
-	cmp <(marks) <(logged 0 | head -n $((number + 1)) | tail -n 200 | tac) || fail "GDB did not visit what QEMU ran"
+	cmp <(marks) <(logged 0 | sed -n "1,$((number + 1))p" | tail -n 200 | tac) || fail "GDB did not visit what QEMU ran"
 }
 
 # GDB waits for the handler's return at an address that never runs.

@@ -208,7 +208,7 @@ each_arch_calls_and_times_can_be_gone_to() {
 	record -- "$(guest frames-O0)"
 	local id time
 	id=$(call_id tail_second)
-	time=$(hwtrace decode --ns -F time,sym,ip 2>err | awk '$3 == "take_signals" { print $1 + 0 ? substr($1, 1, length($1) - 1) : ""; exit }')
+	time=$(hwtrace decode --ns -F time,sym,ip 2>err | awk '$3 == "take_signals" && !seen++ { print $1 + 0 ? substr($1, 1, length($1) - 1) : "" }')
 	replay --call "$id" <<-END
 		bt
 		monitor position
