@@ -100,6 +100,26 @@ void hwt_counters_touch(struct hwt_counters *counters, struct hwt_block *block)
 	counters->sink->out_of_memory |= !hwt_vec_push(&counters->touched, block);
 }
 
+void hwt_count_block_times(struct hwt_counters *counters, struct hwt_block *block, bool taken,
+			   uint64_t times, uint64_t *range_size)
+{
+	if (!block->hits[taken])
+		hwt_counters_touch(counters, block);
+	block->hits[taken] += times;
+	*range_size += block->size;
+	if (!taken)
+		return;
+	if (counters->counts_ranges) {
+		struct hwt_range range = {
+			{ 0, block->region->image, block->offset + block->size - *range_size },
+			*range_size,
+			block->region->mode,
+		};
+		hwt_count_range(counters, &range, times);
+	}
+	*range_size = 0;
+}
+
 void hwt_counters_replace_edge(struct hwt_counters *counters, struct hwt_edge *edge,
 			       const struct hwt_block *from, const struct hwt_block *to)
 {

@@ -58,6 +58,13 @@ void hwt_count_range(struct hwt_counters *counters, const struct hwt_range *rang
 void hwt_count_edge(struct hwt_counters *counters, const struct hwt_block *from,
 		    const struct hwt_block *to, uint64_t times);
 
+/*
+ * The whole block ran so many times, and the thread has been charged for that. `*range_size` is
+ * that of the range that was open each time, and becomes that of the one open after the block.
+ */
+void hwt_count_block_times(struct hwt_counters *counters, struct hwt_block *block, bool taken,
+			   uint64_t times, uint64_t *range_size);
+
 /* Adds code to the open range, and closes that if the code ends in a taken branch. */
 void hwt_counters_extend_range(struct hwt_counters *counters, uint64_t address, uint64_t size,
 			       bool taken);

@@ -1,8 +1,5 @@
 #include "decoders/graph.h"
 
-/* Bounds the work spent on a stray address that lands in data. */
-#define MOST_INSNS_IN_BLOCK 1024
-
 _Static_assert(sizeof(struct hwt_block) == 64 || sizeof(void *) != 8, "a block is one cache line");
 
 static const uint64_t no_generation = 0;
@@ -126,7 +123,7 @@ static void disassemble(struct hwt_insn_cache *insn_cache, struct hwt_block *blo
 		block->insns++;
 		block->last = insn;
 		if (insn.exit != HWT_EXIT_NONE || block->size >= region->end - offset ||
-		    block->insns == MOST_INSNS_IN_BLOCK)
+		    block->insns == HWT_MOST_INSNS_IN_BLOCK)
 			break;
 	}
 }
@@ -220,20 +217,21 @@ struct hwt_block_ref hwt_graph_find_uncached(struct hwt_graph *graph, uint64_t a
 	return entry->ref;
 }
 
-struct hwt_block_ref hwt_graph_link(struct hwt_graph *graph, struct hwt_block_ref from, bool taken)
+struct hwt_block *hwt_graph_link_within(struct hwt_graph *graph, struct hwt_block *from, bool taken)
 {
-	struct hwt_block_ref to = hwt_graph_find(graph, hwt_block_successor(from, taken));
+	const struct hwt_region *region = from->region;
+	uint64_t offset = hwt_block_successor((struct hwt_block_ref){ from, 0 }, taken);
 
-	if (to.block->region == from.block->region && to.bias == from.bias)
-		from.block->next[taken] = to.block;
-	return to;
+	if (!from->next[taken] && offset >= region->start && offset < region->end)
+		from->next[taken] = block_at(graph, region, offset);
+	return from->next[taken];
 }
 
-/* The call may never return, so no other mapping's file is opened for it. */
-void hwt_graph_link_return(struct hwt_graph *graph, struct hwt_block_ref call)
+struct hwt_block_ref hwt_graph_link(struct hwt_graph *graph, struct hwt_block_ref from, bool taken)
 {
-	if (call.block->offset + call.block->size < call.block->region->end)
-		hwt_graph_link(graph, call, false);
+	struct hwt_block_ref to = { hwt_graph_link_within(graph, from.block, taken), from.bias };
+
+	return to.block ? to : hwt_graph_find(graph, hwt_block_successor(from, taken));
 }
 
 void hwt_block_mark(struct hwt_block *block)

@@ -16,13 +16,17 @@ struct hwt_region {
 	enum hwt_mode mode;
 };
 
+/* Bounds the work spent on a stray address that lands in data. */
+#define HWT_MOST_INSNS_IN_BLOCK 1024
+
 /* One cache line. Both arrays are indexed by whether the last instruction branched. */
 struct hwt_block {
 	struct hwt_block *next[2]; /* NULL until followed, and always if in another region */
 	uint64_t hits[2];	   /* since the counters were last flushed */
 	uint64_t offset;
 	const struct hwt_region *region;
-	uint32_t size, insns;
+	uint16_t size, insns;
+	uint32_t superblock; /* that starts here, or 0; see decoders/superblocks.h */
 	struct hwt_insn last;
 };
 
@@ -140,8 +144,9 @@ struct hwt_block_ref hwt_graph_find_uncached(struct hwt_graph *graph, uint64_t a
 /* The block at hwt_block_successor(), which becomes a link if it is in the same region. */
 struct hwt_block_ref hwt_graph_link(struct hwt_graph *graph, struct hwt_block_ref from, bool taken);
 
-/* For hwt_graph_expect_return(). */
-void hwt_graph_link_return(struct hwt_graph *graph, struct hwt_block_ref call);
+/* The same, but NULL if it is not. So no other file is opened for code that may never run. */
+struct hwt_block *hwt_graph_link_within(struct hwt_graph *graph, struct hwt_block *from,
+					bool taken);
 
 HWT_INLINE struct hwt_graph_cache_entry *hwt_graph_cache_slot(struct hwt_graph *graph,
 							      uint64_t address)
@@ -168,7 +173,7 @@ HWT_INLINE void hwt_graph_expect_return(struct hwt_graph *graph, struct hwt_bloc
 	struct hwt_block_ref next = { ref.block->next[false], ref.bias };
 
 	if (hwt_unlikely(!next.block)) {
-		hwt_graph_link_return(graph, ref);
+		hwt_graph_link_within(graph, ref.block, false);
 		return;
 	}
 	*hwt_graph_cache_slot(graph, hwt_block_end(ref)) =

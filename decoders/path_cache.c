@@ -68,25 +68,9 @@ static void flush_path(struct hwt_counters *counters, struct hwt_path *path,
 	path->hits = 0;
 	for (const struct hwt_path_step *end = step + path->block_count; times && step < end;
 	     step++) {
-		struct hwt_block *block = step->block;
-
-		if (!block->hits[step->taken])
-			hwt_counters_touch(counters, block);
-		block->hits[step->taken] += times;
-		range_size += block->size;
-		if (!step->taken)
-			continue;
-
-		struct hwt_range range = {
-			{ 0, block->region->image, block->offset + block->size - range_size },
-			range_size,
-			block->region->mode,
-		};
-		if (!block->next[true])
-			hwt_count_edge(counters, block, step[1].block, times);
-		if (counters->counts_ranges)
-			hwt_count_range(counters, &range, times);
-		range_size = 0;
+		hwt_count_block_times(counters, step->block, step->taken, times, &range_size);
+		if (step->taken && !step->block->next[true])
+			hwt_count_edge(counters, step->block, step[1].block, times);
 	}
 }
 

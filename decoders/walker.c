@@ -7,6 +7,7 @@ void hwt_walker_init(struct hwt_walker *walker, const struct hwt_history *histor
 	memset(walker, 0, sizeof(*walker));
 	hwt_graph_init(&walker->graph, history);
 	hwt_path_cache_init(&walker->paths, &walker->counters, &walker->queue, path_cache_limit);
+	walker->superblocks.counters = &walker->counters;
 	walker->counters.graph = &walker->graph;
 	walker->counters.sink = walker->queue.sink = &walker->sink;
 	walker->context = (struct hwt_context){ history, &metadata->timebase, .time = 0 };
@@ -16,6 +17,7 @@ void hwt_walker_init(struct hwt_walker *walker, const struct hwt_history *histor
 
 void hwt_walker_fini(struct hwt_walker *walker)
 {
+	hwt_superblocks_clear(&walker->superblocks);
 	hwt_graph_fini(&walker->graph);
 	hwt_counters_fini(&walker->counters);
 	hwt_path_cache_fini(&walker->paths);
@@ -32,6 +34,7 @@ static void flush_all(struct hwt_walker *walker)
 {
 	flush_thread(walker);
 	hwt_path_cache_flush(&walker->paths);
+	hwt_superblocks_flush(&walker->superblocks);
 	hwt_counters_flush(&walker->counters);
 }
 
@@ -50,6 +53,7 @@ void hwt_walker_set_sink(struct hwt_walker *walker, const struct hwt_selection *
 	walker->timed = walker->wants_times || walker->counts_cycles;
 	walker->counters.counts_ranges = ops->count_range;
 	hwt_event_queue_configure(&walker->queue);
+	hwt_superblocks_clear(&walker->superblocks);
 	hwt_path_cache_configure(&walker->paths, ops);
 }
 
@@ -372,6 +376,7 @@ static void report_loss(struct hwt_walker *walker, enum hwt_loss loss)
 void hwt_walker_clear_caches(struct hwt_walker *walker)
 {
 	flush_all(walker);
+	hwt_superblocks_clear(&walker->superblocks);
 	hwt_graph_clear(&walker->graph);
 	hwt_path_cache_clear(&walker->paths);
 }

@@ -11,11 +11,13 @@
 #include "decoders/context.h"
 #include "decoders/path_cache.h"
 #include "decoders/selection.h"
+#include "decoders/superblocks.h"
 
 /* Must not be moved after hwt_walker_init(), since its parts point to one another. */
 struct hwt_walker {
 	struct hwt_graph graph;
 	struct hwt_path_cache paths;
+	struct hwt_superblocks superblocks;
 	struct hwt_counters counters;
 	struct hwt_event_queue queue;
 	struct hwt_context context;
@@ -64,7 +66,7 @@ enum hwt_status hwt_walker_decode(struct hwt_walker *walker,
 /* Ends a pass: gives the sink the counts that are still held. False if memory ran out. */
 bool hwt_walker_finish(struct hwt_walker *walker);
 
-/* Between segments: gives the sink its counts, and frees the block graph and the path cache. */
+/* Between segments: gives the sink its counts, and frees all that it keeps about code. */
 void hwt_walker_clear_caches(struct hwt_walker *walker);
 
 /* ---- For the protocols ---- */

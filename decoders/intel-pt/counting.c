@@ -1,167 +1,193 @@
 #include "decoders/intel-pt/counting.h"
 
-#define NO_BITS HWT_BIT(63)
+#include <pthread.h>
 
-#define MOST_JUMPS 8
+#include "decoders/intel-pt/sizes.h"
+#include "decoders/path_cursor.h"
+#include "decoders/superblock_cursor.h"
 
-struct loop {
-	struct hwt_counters *counters;
-	struct hwt_graph *graph;
-	struct hwt_return_stack *returns;
-	struct hwt_block_ref ref; /* the next block to run */
-	uint64_t insns, branches;
+/* Batches start short and grow, since whatever follows a packet for the engine is wasted. */
+#define FIRST_BATCH 16
+#define BATCH_SLACK 32
+#define LONGEST_BATCH (HWT_CHOICES_BYTES - BATCH_SLACK - HWT_PT_SIZES_AT_ONCE)
+
+static bool needs_no_packet(const struct hwt_insn *last)
+{
+	return hwt_pt_needs_no_packet(last->exit);
+}
+
+static bool may_fall_through(const struct hwt_insn *last)
+{
+	return last->exit == HWT_EXIT_CONDITIONAL;
+}
+
+static bool pushes_return(const struct hwt_insn *last)
+{
+	return hwt_pt_pushes_return(last) || last->exit == HWT_EXIT_INDIRECT_CALL;
+}
+
+static const struct hwt_superblock_rules rules = {
+	needs_no_packet,	may_fall_through,	  pushes_return,
+	HWT_RETURN_STACK_DEPTH, .pops_with_target = true,
 };
 
-/* Functions that return bool give false, and leave the block uncounted, if it is no common case. */
+/* By a packet's first byte, and by the untaken branches before it. */
+static struct hwt_packet_choices packet_choices[256][HWT_SUPERBLOCK_BRANCHES];
 
-HWT_INLINE bool count(struct loop *l, uint64_t taken)
+static unsigned tnt_count(uint8_t header)
 {
-	struct hwt_block *block = l->ref.block;
-
-	if (hwt_unlikely(!block->hits[taken]))
-		return false;
-	block->hits[taken]++;
-	l->insns += block->insns;
-	l->branches += taken;
-	return true;
+	return hwt_pt_is_short_tnt(header) ? 30 - (unsigned)__builtin_clz(header) : 0;
 }
 
-HWT_INLINE bool follow_link(struct loop *l, uint64_t taken)
+static struct hwt_packet_choices choices_of(uint8_t header, unsigned untaken)
 {
-	struct hwt_block *next = l->ref.block->next[taken];
+	struct hwt_packet_choices packet = { .untaken = (uint8_t)untaken };
 
-	if (hwt_unlikely(!next || !count(l, taken)))
-		return false;
-	l->ref.block = next;
-	return true;
-}
-
-/* Code can jump in a circle that needs no packet. The fast engine must then take all of that. */
-HWT_INLINE bool soon_needs_packet(const struct hwt_block *block)
-{
-	for (unsigned left = MOST_JUMPS; block && left; left--, block = block->next[true]) {
-		if (!hwt_pt_needs_no_packet(block->last.exit))
-			return true;
+	for (unsigned bit = tnt_count(header); bit; bit--)
+		hwt_packet_choices_add(&packet, header >> bit & 1);
+	if (hwt_pt_tip_sizes[header]) {
+		hwt_packet_choices_add(&packet, true);
+		packet.choices[0] |= HWT_CHOICE_HAS_TARGET;
 	}
-	return false;
+	return packet;
 }
 
-HWT_INLINE bool follow_jump_or_call(struct loop *l)
+static void fill_table(void)
 {
-	struct hwt_block_ref from = l->ref;
-
-	if (!soon_needs_packet(from.block->next[true]) || !follow_link(l, true))
-		return false;
-	if (hwt_pt_pushes_return(&from.block->last))
-		hwt_pt_push_return(l->returns, l->graph, from);
-	return true;
-}
-
-HWT_INLINE bool follow_compressed_return(struct loop *l)
-{
-	uint64_t target = 0;
-
-	if (hwt_unlikely(!l->returns->count || !count(l, true)))
-		return false;
-	hwt_return_stack_pop(l->returns, &target);
-	l->ref = hwt_graph_find(l->graph, target);
-	return true;
-}
-
-/* Returns the bits that it could not use. */
-HWT_INLINE uint64_t take_bits(struct loop *l, uint64_t bits)
-{
-	while (bits << 1) {
-		enum hwt_exit exit = l->ref.block->last.exit;
-		uint64_t taken = bits >> 63;
-
-		if (hwt_likely(exit == HWT_EXIT_CONDITIONAL)) {
-			if (!follow_link(l, taken))
-				break;
-			bits <<= 1;
-		} else if (hwt_exit_is_direct(exit)) {
-			if (!follow_jump_or_call(l))
-				break;
-		} else {
-			if (hwt_unlikely(exit != HWT_EXIT_RETURN || !taken) ||
-			    !follow_compressed_return(l))
-				break;
-			bits <<= 1;
-		}
+	for (unsigned header = 0; header < 256; header++) {
+		for (unsigned untaken = 0; untaken < HWT_SUPERBLOCK_BRANCHES; untaken++)
+			packet_choices[header][untaken] = choices_of(header, untaken);
 	}
-	return bits;
 }
 
-HWT_INLINE bool take_target(struct loop *l, uint64_t target)
+HWT_INLINE uint64_t target_of(uint64_t tip, uint64_t last_ip)
 {
-	while (!hwt_exit_is_indirect(l->ref.block->last.exit)) {
-		enum hwt_exit exit = l->ref.block->last.exit;
+	uint64_t given = hwt_pt_tip_masks[(uint8_t)tip];
 
-		if ((exit != HWT_EXIT_JUMP && exit != HWT_EXIT_CALL) || !follow_jump_or_call(l))
-			return false;
-	}
-
-	struct hwt_block_ref from = l->ref;
-	uint64_t expected;
-
-	if (from.block->last.exit == HWT_EXIT_FAR || !count(l, true))
-		return false;
-	if (from.block->last.exit == HWT_EXIT_INDIRECT_CALL)
-		hwt_pt_push_return(l->returns, l->graph, from);
-	else if (from.block->last.exit == HWT_EXIT_RETURN)
-		hwt_return_stack_pop(l->returns, &expected);
-	l->ref = hwt_graph_find(l->graph, target);
-	hwt_count_indirect(l->counters, from.block, l->ref.block);
-	return true;
+	return (last_ip & ~given) | ((uint64_t)hwt_sign_extend(tip >> 8, 48) & given);
 }
 
-/* Takes a TIP, or steps over a PAD or a timing packet. */
-HWT_INLINE bool take_other_packet(struct loop *l, struct hwt_cursor *packets, uint64_t *last_ip)
+/* A point in the trace. It may lie in a TNT, before some bits that are all 0. */
+struct point {
+	struct hwt_cursor packets;
+	uint64_t last_ip;
+	size_t untaken;
+};
+
+struct batch {
+	struct point start;
+	uint8_t sizes[HWT_CHOICES_BYTES]; /* by offset; 0 from where the batch must end */
+	struct hwt_exit_choices choices;
+};
+
+/* What the encoding works on. It is inlined, so that this stays in registers. */
+struct encoder {
+	size_t offset, untaken;
+	uint8_t *choice;
+	uint64_t *tip;
+};
+
+/* Returns the number of choices that the next packet completes. */
+HWT_INLINE size_t encode_packet(struct encoder *e, struct hwt_cursor packets, size_t size)
 {
-	struct hwt_cursor c = *packets;
-	uint8_t first = hwt_cursor_u8(&c);
-	size_t size = hwt_pt_tip_sizes[first];
+	uint64_t bytes = hwt_path_bytes_at(packets, e->offset);
+	const struct hwt_packet_choices *packet = &packet_choices[(uint8_t)bytes][e->untaken];
+	size_t count = packet->count;
 
-	if (!size) {
-		size = hwt_pt_peek_filler(*packets).size;
-		packets->at += size;
-		return size;
-	}
-
-	uint64_t target = hwt_pt_expand_ip(first >> 5, hwt_cursor_uint(&c, size - 1), *last_ip);
-	if (c.overrun || !take_target(l, target))
-		return false;
-	*last_ip = target;
-	packets->at = c.at;
-	return true;
+	e->untaken = packet->untaken;
+	memcpy(e->choice, packet, sizeof(*packet));
+	e->choice += count;
+	*e->tip = bytes;
+	e->tip += size > HWT_PT_MTC_SIZE;
+	e->offset += size;
+	return count;
 }
 
-uint64_t hwt_pt_count_packets(struct hwt_pt_period *period, struct hwt_block_ref *ref,
+/*
+ * Encodes `size` bytes, and on to a packet that completes a choice, so that the branches left over
+ * are all from that one. Moves `*point` past them. False if it could not go so far.
+ */
+static bool encode(struct batch *batch, struct point *point, size_t size)
+{
+	struct hwt_cursor packets = point->packets;
+	struct hwt_exit_choices *out = &batch->choices;
+	struct encoder e = { 0, point->untaken, out->choices, out->targets };
+	bool is_whole = false;
+
+	batch->start = *point;
+	hwt_pt_size_packets(packets, size + BATCH_SLACK, batch->sizes);
+	while (e.offset < size && batch->sizes[e.offset])
+		encode_packet(&e, packets, batch->sizes[e.offset]);
+	while (!is_whole && batch->sizes[e.offset])
+		is_whole = encode_packet(&e, packets, batch->sizes[e.offset]);
+	*e.choice = HWT_CHOICES_END;
+	out->target_count = (size_t)(e.tip - out->targets);
+
+	uint64_t last_ip = point->last_ip;
+	for (uint64_t *tip = out->targets; tip < e.tip; tip++)
+		*tip = last_ip = target_of(*tip, last_ip);
+	packets.at += e.offset;
+	*point = (struct point){ packets, last_ip, e.untaken };
+	return is_whole;
+}
+
+static size_t branch_count(uint8_t header)
+{
+	return tnt_count(header) + (hwt_pt_tip_sizes[header] != 0);
+}
+
+/* Of the batch, up to `end`. */
+static size_t branches_before(const struct batch *batch, struct point end)
+{
+	struct hwt_cursor packets = batch->start.packets;
+	size_t branches = batch->start.untaken;
+
+	for (size_t offset = 0; packets.at + offset < end.packets.at;
+	     offset += batch->sizes[offset])
+		branches += branch_count((uint8_t)hwt_path_bytes_at(packets, offset));
+	return branches - end.untaken;
+}
+
+/* Puts the reader so many branches into the batch, and returns the unused bits of the last TNT. */
+static uint32_t resume(struct hwt_pt_reader *reader, const struct batch *batch, size_t branches)
+{
+	struct point start = batch->start;
+	size_t count = start.untaken, offset = 0;
+	uint64_t bytes = 0;
+
+	for (reader->last_ip = start.last_ip; branches > count; offset += batch->sizes[offset]) {
+		bytes = hwt_path_bytes_at(start.packets, offset);
+		branches -= count;
+		count = branch_count((uint8_t)bytes);
+		reader->last_ip = target_of(bytes, reader->last_ip);
+	}
+	reader->packets.at = start.packets.at + offset;
+	return (uint32_t)(HWT_BIT(count - branches) | hwt_field(bytes, 1, count - branches));
+}
+
+uint32_t hwt_pt_count_packets(struct hwt_pt_period *period, struct hwt_block_ref *ref,
 			      struct hwt_return_stack *returns)
 {
-	struct hwt_walker *walker = period->walker;
-	struct loop l = { &walker->counters, &walker->graph, returns, *ref, 0, 0 };
-	struct hwt_cursor packets = period->reader.packets;
-	uint64_t bits = NO_BITS;
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	struct hwt_pt_reader *reader = &period->reader;
+	struct point point = { reader->packets, reader->last_ip, 0 };
+	struct hwt_superblock_cursor cursor;
+	struct batch batch;
 
-	if (packets.at >= period->change.at)
-		return bits;
-	if (packets.end > period->change.at)
-		packets.end = period->change.at;
-	while (bits == NO_BITS) {
-		struct hwt_cursor after = packets;
-		uint8_t first = hwt_cursor_u8(&after);
+	pthread_once(&once, fill_table);
+	if (point.packets.at >= period->change.at || reader->defers_tips ||
+	    !hwt_superblock_cursor_start(&cursor, &period->walker->superblocks, &rules, *ref,
+					 returns))
+		return 1;
+	if (point.packets.end > period->change.at)
+		point.packets.end = period->change.at;
+	for (size_t size = FIRST_BATCH;; size = hwt_min(2 * size, LONGEST_BATCH)) {
+		bool is_whole = encode(&batch, &point, size);
+		size_t left = hwt_superblock_cursor_take(&cursor, &batch.choices);
 
-		if (hwt_likely(hwt_pt_is_short_tnt(first))) {
-			packets.at = after.at;
-			bits = take_bits(&l, hwt_pt_align_bits(first));
-		} else if (!take_other_packet(&l, &packets, &period->reader.last_ip)) {
-			break;
+		if (left || !is_whole) {
+			*ref = hwt_superblock_cursor_stop(&cursor);
+			return resume(reader, &batch, branches_before(&batch, point) - left);
 		}
 	}
-	period->reader.packets.at = packets.at;
-	walker->counters.thread_instructions += l.insns;
-	walker->counters.thread_branches += l.branches;
-	*ref = l.ref;
-	return bits;
 }

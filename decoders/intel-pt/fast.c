@@ -29,12 +29,18 @@ HWT_INLINE bool needs_no_packet(struct hwt_block_ref ref)
 	return hwt_pt_needs_no_packet(ref.block->last.exit);
 }
 
+HWT_INLINE void push_return(struct engine *e, struct hwt_block_ref call)
+{
+	hwt_return_stack_push(&e->returns, hwt_block_end(call));
+	hwt_graph_expect_return(&e->walker->graph, call);
+}
+
 HWT_INLINE struct hwt_block_ref pass_block(struct engine *e, struct hwt_block_ref ref, bool timed)
 {
 	const struct hwt_insn *last = &ref.block->last;
 
 	if (hwt_pt_pushes_return(last))
-		hwt_pt_push_return(&e->returns, &e->walker->graph, ref);
+		push_return(e, ref);
 
 	struct hwt_block_ref next =
 		hwt_walker_step(e->walker, ref, last->exit <= HWT_EXIT_CALL, timed);
@@ -57,7 +63,7 @@ HWT_INLINE struct hwt_block_ref pass_indirect(struct engine *e, struct hwt_block
 	uint64_t expected;
 
 	if (ref.block->last.exit == HWT_EXIT_INDIRECT_CALL)
-		hwt_pt_push_return(&e->returns, &e->walker->graph, ref);
+		push_return(e, ref);
 	else if (ref.block->last.exit == HWT_EXIT_RETURN)
 		hwt_return_stack_pop(&e->returns, &expected);
 	hwt_walker_count(e->walker, ref, true, timed);
@@ -165,6 +171,13 @@ HWT_INLINE bool take_bits(struct engine *e, uint64_t bits, const uint8_t *at, bo
 	return true;
 }
 
+/* Takes what a loop has left of the last TNT: some bits below a marker, with the oldest highest. */
+HWT_INLINE bool take_rest(struct engine *e, uint64_t rest, bool timed)
+{
+	return take_bits(e, (rest << 1 | 1) << __builtin_clzll(rest),
+			 e->period->reader.packets.at - 1, timed);
+}
+
 /*
  * All branches of a cached path get the same time, so no timing packet may be near. None is marked
  * as being in a transaction.
@@ -185,8 +198,7 @@ HWT_INLINE bool take_paths(struct engine *e, bool timed)
 	uint64_t rest = hwt_pt_take_paths(e->period, &ip, &e->returns);
 
 	e->ref = hwt_graph_find(&e->walker->graph, ip);
-	return take_bits(e, (rest << 1 | 1) << __builtin_clzll(rest),
-			 e->period->reader.packets.at - 1, timed);
+	return take_rest(e, rest, timed);
 }
 
 /* Takes as many packets as one of the faster loops can. */
@@ -194,9 +206,7 @@ HWT_INLINE bool take_packets_in_bulk(struct engine *e, bool timed)
 {
 	if (can_take_paths(e, timed))
 		return take_paths(e, timed);
-	if (timed || !hwt_pt_only_counts(e->walker))
-		return true;
-	return take_bits(e, hwt_pt_count_packets(e->period, &e->ref, &e->returns), NULL, false);
+	return timed || take_rest(e, hwt_pt_count_packets(e->period, &e->ref, &e->returns), false);
 }
 
 HWT_INLINE bool skip_filler(struct hwt_pt_period *period, bool timed)
@@ -229,7 +239,8 @@ HWT_INLINE bool take_common_packets(struct engine *e, bool timed)
 
 		if (hwt_likely(hwt_pt_is_short_tnt(first))) {
 			reader->packets.at = c.at;
-			if (!take_bits(e, hwt_pt_align_bits(first), at, timed))
+			if (!take_bits(e, (uint64_t)(first | 1) << __builtin_clzll(first) << 1, at,
+				       timed))
 				return false;
 			if (timed)
 				hwt_pt_cycles_pass(&e->period->cycles, at, c.at, 0);

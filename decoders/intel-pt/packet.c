@@ -3,6 +3,13 @@
 #include "decoders/sync_search.h"
 #include "metadata/pt_errata.h"
 
+const uint64_t hwt_pt_tip_masks[256] = {
+	[HWT_PT_IP_LOW_16 << 5 | HWT_PT_OP_TIP] = 0xffff,
+	[HWT_PT_IP_LOW_32 << 5 | HWT_PT_OP_TIP] = 0xffffffff,
+	[HWT_PT_IP_SIGNED_48 << 5 | HWT_PT_OP_TIP] = UINT64_MAX,
+	[HWT_PT_IP_LOW_48 << 5 | HWT_PT_OP_TIP] = 0xffffffffffff,
+};
+
 const uint8_t hwt_pt_tip_sizes[256] = {
 	[HWT_PT_IP_LOW_16 << 5 | HWT_PT_OP_TIP] = 3,
 	[HWT_PT_IP_LOW_32 << 5 | HWT_PT_OP_TIP] = 5,

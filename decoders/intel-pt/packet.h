@@ -136,6 +136,9 @@ size_t hwt_pt_find_psb(struct hwt_cursor bytes);
 /* By first byte, the size of a TIP that has an address of up to 48 bits. Otherwise 0. */
 extern const uint8_t hwt_pt_tip_sizes[256];
 
+/* And the bits of the address that it gives. */
+extern const uint64_t hwt_pt_tip_masks[256];
+
 static inline bool hwt_pt_is_short_tnt(uint8_t first_byte)
 {
 	return !(first_byte & 1) & (first_byte > HWT_PT_OP_EXTENDED);

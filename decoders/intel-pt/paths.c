@@ -88,14 +88,6 @@ static bool extend(struct hwt_path_builder *builder, unsigned done, bool *is_las
 			: add_bit(builder, next.bits >> (30 - __builtin_clz(next.bits)) & 1);
 }
 
-/* By first byte, the bits of the address that the TIP gives. */
-static const uint64_t tip_masks[256] = {
-	[HWT_PT_IP_LOW_16 << 5 | HWT_PT_OP_TIP] = 0xffff,
-	[HWT_PT_IP_LOW_32 << 5 | HWT_PT_OP_TIP] = 0xffffffff,
-	[HWT_PT_IP_SIGNED_48 << 5 | HWT_PT_OP_TIP] = UINT64_MAX,
-	[HWT_PT_IP_LOW_48 << 5 | HWT_PT_OP_TIP] = 0xffffffffffff,
-};
-
 /* ---- What both loops use ---- */
 
 /* What the loops work on. They are inlined, so that this stays in registers. */
@@ -126,7 +118,7 @@ HWT_INLINE void add_cycles(struct counter *counter, uint64_t cycles)
 HWT_INLINE bool replay(struct loop *l, uint32_t *bits, size_t offset, uint8_t header,
 		       bool has_transfers)
 {
-	uint64_t given = tip_masks[header], has_target = given & HAS_TARGET;
+	uint64_t given = hwt_pt_tip_masks[header], has_target = given & HAS_TARGET;
 	uint64_t target =
 		(l->last_ip & ~given) |
 		((uint64_t)hwt_sign_extend(hwt_path_bytes_at(l->packets, offset) >> 8, 48) & given);
@@ -227,7 +219,7 @@ HWT_INLINE void charge(struct counter *counter, uint64_t ip, uint64_t totals)
 HWT_INLINE uint32_t replay_one(struct loop *l, uint8_t header, struct counter *counter)
 {
 	uint64_t ip = l->cursor->ip, totals = l->cursor->totals;
-	uint32_t bits = header & ~(uint32_t)tip_masks[header];
+	uint32_t bits = header & ~(uint32_t)hwt_pt_tip_masks[header];
 
 	if (replay(l, &bits, 0, header, false)) {
 		charge(counter, ip, totals);
