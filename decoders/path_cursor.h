@@ -5,6 +5,7 @@
 #pragma once
 
 #include "decoders/path_cache.h"
+#include "decoders/peek.h"
 
 struct hwt_path_cursor {
 	struct hwt_path_cache *cache;
@@ -24,14 +25,6 @@ bool hwt_path_cursor_start(struct hwt_path_cursor *c, struct hwt_path_cache *cac
 /* Ends after `bytes` of trace. Updates the return stack, and returns the address reached. */
 uint64_t hwt_path_cursor_stop(struct hwt_path_cursor c, struct hwt_return_stack *returns,
 			      size_t bytes);
-
-/* Eight bytes of trace. A loop checks once in each step that it has all that it may read. */
-HWT_INLINE uint64_t hwt_path_bytes_at(struct hwt_cursor packets, size_t offset)
-{
-	packets.at += offset;
-	packets.end = packets.at + sizeof(uint64_t);
-	return hwt_cursor_u64(&packets);
-}
 
 /* Makes room on the return stack for the path, by forgetting the oldest. Returns `second`. */
 uint64_t *hwt_path_cursor_forget(struct hwt_path_cache *cache, uint64_t *second,

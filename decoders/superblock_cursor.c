@@ -67,7 +67,7 @@ HWT_INLINE struct loop loop_of(struct hwt_superblock_cursor *c)
 	const struct hwt_superblocks *superblocks = c->superblocks;
 
 	return (struct loop){ c, c->at, (char *)superblocks->tables->superblocks, c->stack,
-			      c->stack + superblocks->rules->deepest - c->older->count };
+			      c->stack + HWT_RETURN_STACK_DEPTH - c->older->count };
 }
 
 HWT_INLINE struct hwt_side_exit *exit_at(const struct loop *l, size_t offset)
@@ -147,7 +147,7 @@ HWT_INLINE bool take_target(struct loop *l, struct hwt_side_exit *exit, bool cou
 	l->at.edge += !is_return || counts_returns;
 	l->at.superblock = edge.to;
 	l->at.target++;
-	if (is_return && l->cursor->superblocks->rules->pops_with_target)
+	if (is_return)
 		drop_return(l);
 	return true;
 }
@@ -270,22 +270,23 @@ static size_t branches_in(const uint8_t *choice)
 	size_t branches = 0;
 
 	for (; *choice != HWT_CHOICES_END; choice++)
-		branches += hwt_choice_untaken(*choice) + (*choice != HWT_CHOICE_TAKES_NONE);
+		branches += hwt_choice_branches(*choice);
 	return branches;
 }
 
-size_t hwt_superblock_cursor_take(struct hwt_superblock_cursor *c, struct hwt_exit_choices *input)
+size_t hwt_superblock_cursor_take(struct hwt_superblock_cursor *c, uint8_t *choices,
+				  const uint64_t *targets, size_t target_count)
 {
-	c->at.choice = input->choices;
+	c->at.choice = choices;
 	c->at.target = c->targets;
 	c->at.edge = c->edges;
-	hwt_superblocks_recall(c->superblocks, input->targets, input->target_count, c->targets);
+	hwt_superblocks_recall(c->superblocks, targets, target_count, c->targets);
 	do {
 		if (c->superblocks->counters->counts_ranges)
 			take_common_choices(c, true);
 		else
 			take_common_choices(c, false);
-	} while (*c->at.choice != HWT_CHOICES_END && remove_obstacle(c, input->targets));
+	} while (*c->at.choice != HWT_CHOICES_END && remove_obstacle(c, targets));
 	hwt_superblocks_count_edges(c->superblocks, c->edges, (size_t)(c->at.edge - c->edges));
 	return branches_in(c->at.choice);
 }

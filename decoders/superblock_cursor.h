@@ -26,8 +26,8 @@ struct hwt_superblock_cursor {
 	 * Targets are looked up before the loop, and edges counted after it. In the loop each would
 	 * wait for memory in turn.
 	 */
-	uint32_t targets[HWT_CHOICES_BYTES];
-	struct hwt_side_edge edges[HWT_CHOICES_BYTES * HWT_SUPERBLOCK_BRANCHES + 1];
+	uint32_t targets[HWT_MOST_TARGETS];
+	struct hwt_side_edge edges[HWT_MOST_CHOICES + 1];
 };
 
 /* False if superblocks cannot be used here. */
@@ -38,9 +38,10 @@ bool hwt_superblock_cursor_start(struct hwt_superblock_cursor *c,
 
 /*
  * Takes the choices up to one that only an engine can take, and may change the rest. Returns how
- * many branches those stand for.
+ * many branches those stand for. There is a target for each choice that has the flag.
  */
-size_t hwt_superblock_cursor_take(struct hwt_superblock_cursor *c, struct hwt_exit_choices *input);
+size_t hwt_superblock_cursor_take(struct hwt_superblock_cursor *c, uint8_t *choices,
+				  const uint64_t *targets, size_t target_count);
 
 /* Updates the engine's return stack and the counters, and returns the block that is next. */
 struct hwt_block_ref hwt_superblock_cursor_stop(struct hwt_superblock_cursor *c);

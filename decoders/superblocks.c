@@ -51,7 +51,7 @@ bool hwt_superblocks_prepare(struct hwt_superblocks *superblocks,
 {
 	struct hwt_superblock_start none = { &superblocks->counters->graph->missing, 0 };
 
-	if (rules == superblocks->rules && superblocks->starts.count && !is_full(superblocks))
+	if (superblocks->starts.count && !is_full(superblocks))
 		return true;
 	hwt_superblocks_flush(superblocks);
 	hwt_superblocks_clear(superblocks);
@@ -237,16 +237,16 @@ static struct hwt_block *linked_successor(const struct builder *b, struct hwt_bl
 	return hwt_graph_link_within(b->superblocks->counters->graph, block, taken);
 }
 
-static bool pushes_return(const struct builder *b, bool taken)
+static bool pushes_return(const struct builder *b)
 {
-	return taken && b->superblocks->rules->pushes_return(&b->next->last);
+	return b->superblocks->rules->pushes_return(&b->next->last);
 }
 
 static bool has_room(const struct builder *b, bool taken)
 {
 	return b->exit.insns + b->next->insns <= MOST_INSNS &&
 	       b->exit.branches + taken <= MOST_BRANCHES &&
-	       b->exit.pushes + pushes_return(b, taken) <= HWT_EXIT_PUSHES;
+	       b->exit.pushes + pushes_return(b) <= HWT_EXIT_PUSHES;
 }
 
 static bool push_return(struct builder *b)
@@ -263,7 +263,7 @@ static bool add_block(struct builder *b, bool taken)
 {
 	struct hwt_block *block = b->next;
 
-	if (pushes_return(b, taken) && !push_return(b))
+	if (pushes_return(b) && !push_return(b))
 		return false;
 	b->exit.insns += block->insns;
 	b->exit.branches += taken;
@@ -302,7 +302,7 @@ static bool add_blocks(struct builder *b, unsigned untaken)
 			needs_packet ? b->end.untaken == untaken : hwt_exit_is_direct(last->exit);
 
 		if (needs_packet &&
-		    (taken ? last->exit >= HWT_EXIT_FAR : !rules->may_fall_through(last)))
+		    (taken ? last->exit >= HWT_EXIT_FAR : last->exit != HWT_EXIT_CONDITIONAL))
 			return false;
 		if (!has_room(b, taken))
 			break;

@@ -6,7 +6,9 @@
  * an exit, which stands for all the blocks, direct jumps and calls up to there. An exit is a
  * quarter of a cache line, where each block is a whole one.
  *
- * Like blocks, superblocks know no addresses, so all processes that run a file share them.
+ * Like blocks, superblocks know no addresses, so all processes that run a file share them. Only
+ * Intel PT uses them. ETM has an atom for each jump and an address for each return, so it gains
+ * nothing.
  */
 #pragma once
 
@@ -18,13 +20,10 @@
 
 #define HWT_EXIT_PUSHES 2
 
-/* What a protocol does at the last instruction of a block. */
+/* What the trace does at the last instruction of a block. */
 struct hwt_superblock_rules {
 	bool (*needs_no_packet)(const struct hwt_insn *last);
-	bool (*may_fall_through)(const struct hwt_insn *last);
-	bool (*pushes_return)(const struct hwt_insn *last); /* if it is taken */
-	unsigned deepest;				    /* the depth of the return stack */
-	bool pops_with_target; /* a return uses up an entry even if the trace gives its target */
+	bool (*pushes_return)(const struct hwt_insn *last);
 };
 
 enum hwt_side_exit_kind {
@@ -132,7 +131,7 @@ void hwt_superblocks_flush(struct hwt_superblocks *superblocks);
 /* The bytes of memory in use. */
 size_t hwt_superblocks_size(const struct hwt_superblocks *superblocks);
 
-/* Starts afresh if the table is full, or was built by other rules. False if memory ran out. */
+/* Starts afresh if the table is full. False if memory ran out. */
 bool hwt_superblocks_prepare(struct hwt_superblocks *superblocks,
 			     const struct hwt_superblock_rules *rules);
 

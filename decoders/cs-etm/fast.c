@@ -151,28 +151,31 @@ HWT_INLINE bool find_target(struct engine *e, struct input *in, bool more_atoms,
 			   : find_target_in_bytes(e, &in->bytes, v, target);
 }
 
+HWT_INLINE void note_call(struct engine *e, struct hwt_block_ref call, struct variant v)
+{
+	if (e->state->has_return_stack)
+		hwt_etm_push_return(e->state, hwt_block_end(call) | thumb_bit(e, v));
+	hwt_graph_expect_return(&e->walker->graph, call);
+}
+
 HWT_INLINE bool take_atoms(struct engine *e, struct hwt_block_ref *ref, uint32_t atoms,
 			   struct input *in, struct variant v)
 {
-	const bool has_stack = e->state->has_return_stack;
-
 	while (atoms > 1) {
 		enum hwt_exit exit = ref->block->last.exit;
 		bool taken = atoms & 1;
 		uint64_t target;
 
 		if (hwt_likely(exit <= taken * HWT_EXIT_CALL)) {
-			if (has_stack && exit == HWT_EXIT_CALL)
-				hwt_etm_push_return(e->state,
-						    hwt_block_end(*ref) | thumb_bit(e, v));
+			if (exit == HWT_EXIT_CALL)
+				note_call(e, *ref, v);
 			*ref = hwt_walker_step(e->walker, *ref, taken, v.timed);
 		} else if (hwt_likely(taken && hwt_etm_is_near_indirect(exit))) {
 			hwt_walker_count(e->walker, *ref, true, v.timed);
 			if (hwt_unlikely(!find_target(e, in, atoms > 3, v, &target)))
 				return await_target(e, *ref, atoms);
-			if (has_stack && exit == HWT_EXIT_INDIRECT_CALL)
-				hwt_etm_push_return(e->state,
-						    hwt_block_end(*ref) | thumb_bit(e, v));
+			if (exit == HWT_EXIT_INDIRECT_CALL)
+				note_call(e, *ref, v);
 			*ref = hwt_walker_step_indirect(e->walker, *ref, target & ~HWT_ETM_THUMB,
 							v.timed);
 		} else {

@@ -203,7 +203,7 @@ HWT_INLINE size_t timing_at(const struct loop *l, size_t offset)
 {
 	return l->state->walker->wants_times
 		       ? 0
-		       : hwt_etm_timing_size(hwt_path_bytes_at(l->packets, offset), l->state->cpu);
+		       : hwt_etm_timing_size(hwt_peek_u64(l->packets, offset), l->state->cpu);
 }
 
 /*
@@ -237,11 +237,11 @@ HWT_INLINE uint32_t take_atoms(struct loop *l, uint32_t bits, size_t size, uint1
 
 	if (hwt_unlikely((uint8_t)after <= HWT_ETM_OP_LAST_CYCLES)) {
 		size += timing_at(l, size);
-		after = (uint16_t)hwt_path_bytes_at(l->packets, size);
+		after = (uint16_t)hwt_peek_u64(l->packets, size);
 	}
 
 	uint8_t header = (uint8_t)after;
-	uint64_t payload = hwt_path_bytes_at(l->packets, size + 1);
+	uint64_t payload = hwt_peek_u64(l->packets, size + 1);
 	unsigned is_longer = (after & 0x80ff) == (0x8000 | (HWT_ETM_OP_ADDRESS_SHORT + v.is_thumb));
 	const struct form *form = &forms[headers[header].form + is_longer];
 	uint64_t lower =
@@ -266,7 +266,7 @@ HWT_INLINE uint32_t take_counted_atoms(struct loop *l, struct variant v)
 {
 	struct hwt_etm_state *state = l->state;
 	size_t before = (size_t)(state->cycles.at - l->packets.at);
-	uint32_t bits = (uint32_t)hwt_field(hwt_path_bytes_at(l->packets, 0), 0, 8 * (before + 1));
+	uint32_t bits = (uint32_t)hwt_field(hwt_peek_u64(l->packets, 0), 0, 8 * (before + 1));
 	uint32_t atoms = hwt_etm_atoms[bits >> 8 * before];
 	uint32_t last = atoms >> (hwt_etm_atom_count(atoms) - 1);
 	uint32_t rest = replay(l, bits, LAST_ATOM_WAITS, v);
@@ -283,7 +283,7 @@ HWT_INLINE uint32_t take_counted_atoms(struct loop *l, struct variant v)
 		return last;
 	}
 	rest = take_atoms(l, HWT_ETM_OP_ONE_ATOM + (last & 1), 1,
-			  (uint16_t)hwt_path_bytes_at(l->packets, 1), v);
+			  (uint16_t)hwt_peek_u64(l->packets, 1), v);
 	if (hwt_likely(!rest))
 		hwt_walker_charge_path(state->walker, ref, (uint32_t)l->cursor->totals);
 	return rest;
@@ -294,7 +294,7 @@ HWT_INLINE uint32_t take_packets(struct loop *l, struct variant v)
 	uint32_t rest = 0;
 
 	while (!rest && hwt_cursor_left(&l->packets) >= LONGEST_INPUT) {
-		uint64_t bytes = hwt_path_bytes_at(l->packets, 0);
+		uint64_t bytes = hwt_peek_u64(l->packets, 0);
 
 		/* Atom packets have both top bits set. This is the top bit of the next byte. */
 		unsigned end =

@@ -1,24 +1,27 @@
+/*
+ * A pass of its own turns a batch of packets into choices of exits. It goes by tables, and takes no
+ * jump that depends on the traced program's.
+ */
 #include "decoders/intel-pt/counting.h"
 
 #include <pthread.h>
 
-#include "decoders/intel-pt/sizes.h"
-#include "decoders/path_cursor.h"
+#include "decoders/peek.h"
 #include "decoders/superblock_cursor.h"
 
-/* Batches start short and grow, since whatever follows a packet for the engine is wasted. */
-#define FIRST_BATCH 16
+#define VECTOR sizeof(hwt_byte_vector)
+
+#define TNT_BITS 6
+#define BATCH_BYTES (HWT_MOST_CHOICES / TNT_BITS)
+
+/* A batch goes on for up to so many bytes more than planned, to a packet at which it can end. */
 #define BATCH_SLACK 32
-#define LONGEST_BATCH (HWT_CHOICES_BYTES - BATCH_SLACK - HWT_PT_SIZES_AT_ONCE)
+
+_Static_assert(BATCH_BYTES / 3 < HWT_MOST_TARGETS, "a TIP has at least three bytes");
 
 static bool needs_no_packet(const struct hwt_insn *last)
 {
 	return hwt_pt_needs_no_packet(last->exit);
-}
-
-static bool may_fall_through(const struct hwt_insn *last)
-{
-	return last->exit == HWT_EXIT_CONDITIONAL;
 }
 
 static bool pushes_return(const struct hwt_insn *last)
@@ -26,27 +29,42 @@ static bool pushes_return(const struct hwt_insn *last)
 	return hwt_pt_pushes_return(last) || last->exit == HWT_EXIT_INDIRECT_CALL;
 }
 
-static const struct hwt_superblock_rules rules = {
-	needs_no_packet,	may_fall_through,	  pushes_return,
-	HWT_RETURN_STACK_DEPTH, .pops_with_target = true,
+static const struct hwt_superblock_rules rules = { needs_no_packet, pushes_return };
+
+/* ---- Packets ---- */
+
+/* The choices that one packet completes. They are copied as one word, whatever their number. */
+struct packet_choices {
+	uint8_t choices[TNT_BITS];
+	uint8_t count;
+	uint8_t untaken; /* the branches that are left over, for the next packet's first choice */
 };
 
 /* By a packet's first byte, and by the untaken branches before it. */
-static struct hwt_packet_choices packet_choices[256][HWT_SUPERBLOCK_BRANCHES];
+static struct packet_choices packet_choices[256][HWT_SUPERBLOCK_BRANCHES];
 
 static unsigned tnt_count(uint8_t header)
 {
 	return hwt_pt_is_short_tnt(header) ? 30 - (unsigned)__builtin_clz(header) : 0;
 }
 
-static struct hwt_packet_choices choices_of(uint8_t header, unsigned untaken)
+static void add_branch(struct packet_choices *packet, bool taken)
 {
-	struct hwt_packet_choices packet = { .untaken = (uint8_t)untaken };
+	packet->untaken += !taken;
+	if (!taken && packet->untaken < HWT_SUPERBLOCK_BRANCHES)
+		return;
+	packet->choices[packet->count++] = hwt_choice_of(packet->untaken);
+	packet->untaken = 0;
+}
+
+static struct packet_choices choices_of(uint8_t header, unsigned untaken)
+{
+	struct packet_choices packet = { .untaken = (uint8_t)untaken };
 
 	for (unsigned bit = tnt_count(header); bit; bit--)
-		hwt_packet_choices_add(&packet, header >> bit & 1);
+		add_branch(&packet, header >> bit & 1);
 	if (hwt_pt_tip_sizes[header]) {
-		hwt_packet_choices_add(&packet, true);
+		add_branch(&packet, true);
 		packet.choices[0] |= HWT_CHOICE_HAS_TARGET;
 	}
 	return packet;
@@ -60,12 +78,38 @@ static void fill_table(void)
 	}
 }
 
+HWT_INLINE hwt_byte_vector is_tip(hwt_byte_vector header, enum hwt_pt_ip_form form)
+{
+	return header == (uint8_t)(form << 5 | HWT_PT_OP_TIP);
+}
+
+/*
+ * Of short TNTs, PADs, MTCs, CYCs of up to two bytes and TIPs of up to seven. Erratum SKD007 can
+ * cut a CYC short with an OVF, so one whose second byte may start an OVF is rare.
+ */
+HWT_INLINE hwt_byte_vector sizes_at(struct hwt_cursor packets, size_t offset)
+{
+	hwt_byte_vector header = hwt_peek_vector(packets, offset);
+	hwt_byte_vector second = hwt_peek_vector(packets, offset + 1);
+	hwt_byte_vector is_cut = (second == HWT_PT_OP_EXTENDED) &
+				 (hwt_peek_vector(packets, offset + 2) == HWT_PT_EXT_OVF);
+	hwt_byte_vector is_even = ((header & 1) == 0) & (header != HWT_PT_OP_EXTENDED);
+	hwt_byte_vector is_cyc_1 = (header & 7) == 3;
+	hwt_byte_vector is_cyc_2 = ((header & 7) == 7) & ((second & 1) == 0) & ~is_cut;
+
+	return ((is_even | is_cyc_1) & 1) | ((is_cyc_2 | (header == HWT_PT_OP_MTC)) & 2) |
+	       (is_tip(header, HWT_PT_IP_LOW_16) & 3) | (is_tip(header, HWT_PT_IP_LOW_32) & 5) |
+	       ((is_tip(header, HWT_PT_IP_SIGNED_48) | is_tip(header, HWT_PT_IP_LOW_48)) & 7);
+}
+
 HWT_INLINE uint64_t target_of(uint64_t tip, uint64_t last_ip)
 {
 	uint64_t given = hwt_pt_tip_masks[(uint8_t)tip];
 
 	return (last_ip & ~given) | ((uint64_t)hwt_sign_extend(tip >> 8, 48) & given);
 }
+
+/* ---- Batches ---- */
 
 /* A point in the trace. It may lie in a TNT, before some bits that are all 0. */
 struct point {
@@ -76,9 +120,33 @@ struct point {
 
 struct batch {
 	struct point start;
-	uint8_t sizes[HWT_CHOICES_BYTES]; /* by offset; 0 from where the batch must end */
-	struct hwt_exit_choices choices;
+
+	/*
+	 * For each byte, the size of a packet that started there; 0 if it is rare or past the
+	 * batch. This leads from one packet to the next with one load, where a table of headers
+	 * would need two.
+	 */
+	uint8_t sizes[BATCH_BYTES + VECTOR];
+
+	uint8_t choices[HWT_MOST_CHOICES + sizeof(struct packet_choices)];
+	uint64_t targets[HWT_MOST_TARGETS]; /* each is its whole TIP at first */
+	size_t target_count;
 };
+
+/* A vector can then be read from any offset that has a size. */
+static void size_packets(struct batch *batch, size_t size)
+{
+	struct hwt_cursor packets = batch->start.packets;
+	size_t offset = 0;
+
+	for (; offset < size && offset + 2 * VECTOR <= hwt_cursor_left(&packets);
+	     offset += VECTOR) {
+		hwt_byte_vector sizes = sizes_at(packets, offset);
+
+		memcpy(&batch->sizes[offset], &sizes, VECTOR);
+	}
+	memset(&batch->sizes[offset], 0, VECTOR);
+}
 
 /* What the encoding works on. It is inlined, so that this stays in registers. */
 struct encoder {
@@ -90,8 +158,8 @@ struct encoder {
 /* Returns the number of choices that the next packet completes. */
 HWT_INLINE size_t encode_packet(struct encoder *e, struct hwt_cursor packets, size_t size)
 {
-	uint64_t bytes = hwt_path_bytes_at(packets, e->offset);
-	const struct hwt_packet_choices *packet = &packet_choices[(uint8_t)bytes][e->untaken];
+	uint64_t bytes = hwt_peek_u64(packets, e->offset);
+	const struct packet_choices *packet = &packet_choices[(uint8_t)bytes][e->untaken];
 	size_t count = packet->count;
 
 	e->untaken = packet->untaken;
@@ -110,21 +178,20 @@ HWT_INLINE size_t encode_packet(struct encoder *e, struct hwt_cursor packets, si
 static bool encode(struct batch *batch, struct point *point, size_t size)
 {
 	struct hwt_cursor packets = point->packets;
-	struct hwt_exit_choices *out = &batch->choices;
-	struct encoder e = { 0, point->untaken, out->choices, out->targets };
+	struct encoder e = { 0, point->untaken, batch->choices, batch->targets };
 	bool is_whole = false;
 
 	batch->start = *point;
-	hwt_pt_size_packets(packets, size + BATCH_SLACK, batch->sizes);
+	size_packets(batch, size + BATCH_SLACK);
 	while (e.offset < size && batch->sizes[e.offset])
 		encode_packet(&e, packets, batch->sizes[e.offset]);
 	while (!is_whole && batch->sizes[e.offset])
 		is_whole = encode_packet(&e, packets, batch->sizes[e.offset]);
 	*e.choice = HWT_CHOICES_END;
-	out->target_count = (size_t)(e.tip - out->targets);
+	batch->target_count = (size_t)(e.tip - batch->targets);
 
 	uint64_t last_ip = point->last_ip;
-	for (uint64_t *tip = out->targets; tip < e.tip; tip++)
+	for (uint64_t *tip = batch->targets; tip < e.tip; tip++)
 		*tip = last_ip = target_of(*tip, last_ip);
 	packets.at += e.offset;
 	*point = (struct point){ packets, last_ip, e.untaken };
@@ -144,7 +211,7 @@ static size_t branches_before(const struct batch *batch, struct point end)
 
 	for (size_t offset = 0; packets.at + offset < end.packets.at;
 	     offset += batch->sizes[offset])
-		branches += branch_count((uint8_t)hwt_path_bytes_at(packets, offset));
+		branches += branch_count((uint8_t)hwt_peek_u64(packets, offset));
 	return branches - end.untaken;
 }
 
@@ -156,7 +223,7 @@ static uint32_t resume(struct hwt_pt_reader *reader, const struct batch *batch, 
 	uint64_t bytes = 0;
 
 	for (reader->last_ip = start.last_ip; branches > count; offset += batch->sizes[offset]) {
-		bytes = hwt_path_bytes_at(start.packets, offset);
+		bytes = hwt_peek_u64(start.packets, offset);
 		branches -= count;
 		count = branch_count((uint8_t)bytes);
 		reader->last_ip = target_of(bytes, reader->last_ip);
@@ -175,15 +242,22 @@ uint32_t hwt_pt_count_packets(struct hwt_pt_period *period, struct hwt_block_ref
 	struct batch batch;
 
 	pthread_once(&once, fill_table);
+
+	/* Choices cannot show that a TIP belongs before the bits that it follows. */
 	if (point.packets.at >= period->change.at || reader->defers_tips ||
+	    hwt_cursor_left(&point.packets) < 2 * VECTOR ||
 	    !hwt_superblock_cursor_start(&cursor, &period->walker->superblocks, &rules, *ref,
 					 returns))
 		return 1;
 	if (point.packets.end > period->change.at)
 		point.packets.end = period->change.at;
-	for (size_t size = FIRST_BATCH;; size = hwt_min(2 * size, LONGEST_BATCH)) {
+
+	/* Batches start short and grow, since all after a packet that needs the engine is wasted.
+	 */
+	for (size_t size = VECTOR;; size = hwt_min(2 * size, BATCH_BYTES - BATCH_SLACK)) {
 		bool is_whole = encode(&batch, &point, size);
-		size_t left = hwt_superblock_cursor_take(&cursor, &batch.choices);
+		size_t left = hwt_superblock_cursor_take(&cursor, batch.choices, batch.targets,
+							 batch.target_count);
 
 		if (left || !is_whole) {
 			*ref = hwt_superblock_cursor_stop(&cursor);

@@ -121,7 +121,7 @@ HWT_INLINE bool replay(struct loop *l, uint32_t *bits, size_t offset, uint8_t he
 	uint64_t given = hwt_pt_tip_masks[header], has_target = given & HAS_TARGET;
 	uint64_t target =
 		(l->last_ip & ~given) |
-		((uint64_t)hwt_sign_extend(hwt_path_bytes_at(l->packets, offset) >> 8, 48) & given);
+		((uint64_t)hwt_sign_extend(hwt_peek_u64(l->packets, offset) >> 8, 48) & given);
 	struct hwt_path_input input = { hwt_path_word(target, HAS_TARGET) & -has_target, *bits };
 
 	if (hwt_unlikely(!hwt_path_cursor_take(l->cursor, &input, extend, true, has_transfers))) {
@@ -174,7 +174,7 @@ HWT_INLINE unsigned tnt_width(uint64_t bytes)
 HWT_INLINE uint32_t take_packets(struct loop *l, bool skips_timing, bool has_transfers)
 {
 	while (hwt_cursor_left(&l->packets) >= LONGEST_INPUT) {
-		uint64_t bytes = hwt_path_bytes_at(l->packets, 0);
+		uint64_t bytes = hwt_peek_u64(l->packets, 0);
 		unsigned width = tnt_width(bytes);
 		uint8_t header = (uint8_t)(bytes >> width);
 		size_t size = width / 8 + hwt_pt_tip_sizes[header];
@@ -243,7 +243,7 @@ HWT_INLINE uint32_t take_split(struct loop *l, const struct hwt_pt_split *split,
 		add_cycles(counter, split->cycles_before[i] - cycles);
 		cycles = split->cycles_before[i];
 
-		uint32_t rest = replay_one(l, (uint8_t)hwt_path_bytes_at(l->packets, 0), counter);
+		uint32_t rest = replay_one(l, (uint8_t)hwt_peek_u64(l->packets, 0), counter);
 		if (hwt_unlikely(rest))
 			return rest;
 	}
@@ -255,10 +255,9 @@ HWT_INLINE uint32_t take_split(struct loop *l, const struct hwt_pt_split *split,
 /* Takes some PADs, a CYC and one more packet. Returns as replay_one(). */
 HWT_INLINE uint32_t take_step(struct loop *l, struct counter *counter)
 {
-	l->packets.at +=
-		(unsigned)__builtin_ctzll(hwt_path_bytes_at(l->packets, 0) | HWT_BIT(56)) / 8;
+	l->packets.at += (unsigned)__builtin_ctzll(hwt_peek_u64(l->packets, 0) | HWT_BIT(56)) / 8;
 
-	uint64_t bytes = hwt_path_bytes_at(l->packets, 0);
+	uint64_t bytes = hwt_peek_u64(l->packets, 0);
 	struct hwt_pt_filler cyc = hwt_pt_short_cyc(bytes);
 	uint8_t header = (uint8_t)(bytes >> 8 * cyc.size);
 	size_t size = hwt_pt_is_short_tnt(header) + hwt_pt_tip_sizes[header];
@@ -282,7 +281,7 @@ HWT_INLINE uint32_t take_packets_with_cycs(struct loop *l, struct counter *count
 	for (struct hwt_pt_split split; !rest && hwt_pt_split(l->packets, &split);) {
 		if (split.size)
 			rest = take_split(l, &split, counter);
-		else if (!take_timing(l, (uint8_t)hwt_path_bytes_at(l->packets, 0), counter))
+		else if (!take_timing(l, (uint8_t)hwt_peek_u64(l->packets, 0), counter))
 			return 1;
 	}
 	while (!rest && hwt_cursor_left(&l->packets) >= LONGEST_INPUT)
