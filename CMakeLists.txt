@@ -58,17 +58,20 @@ if(NOT TARGET dep::ipt)
 endif()
 add_library(hwt-core STATIC ${core_sources})
 set_target_properties(hwt-core PROPERTIES POSITION_INDEPENDENT_CODE ON) # for libhwtrace
-target_link_libraries(hwt-core PUBLIC dep::elf dep::dw dep::iberty dep::zydis dep::opencsd
-                      ${CMAKE_DL_LIBS} dep::zstd dep::lzma dep::archive dep::inih
+target_link_libraries(hwt-core PUBLIC dep::elf dep::dw dep::iberty dep::zydis
+                      ${CMAKE_DL_LIBS} dep::zstd dep::lzma dep::inih
                       $<TARGET_NAME_IF_EXISTS:dep::ipt> Threads::Threads)
-target_include_directories(hwt-core PRIVATE ${capstone_INCLUDE_DIR})
-target_compile_definitions(hwt-core PRIVATE HWT_CAPSTONE_SONAME="libcapstone.so.${HWT_CAPSTONE_MAJOR}")
+target_include_directories(hwt-core PUBLIC ${HWT_LAZY_INCLUDE_DIRS})
+target_compile_definitions(hwt-core PRIVATE ${HWT_LAZY_SONAMES})
 # GCC copies small structures in wide loads, which stall on the narrow stores just before them.
 target_compile_options(hwt-core PRIVATE $<$<C_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>)
 if(HWTRACE_SANITIZE)
   target_compile_options(hwt-core PUBLIC -fsanitize=${HWTRACE_SANITIZE} -fno-sanitize-recover=all
                          -fno-omit-frame-pointer)
   target_link_options(hwt-core PUBLIC -fsanitize=${HWTRACE_SANITIZE})
+
+  # OpenCSD throws exceptions, which a sanitizer can pass on only if the C++ library is there at the start.
+  target_link_libraries(hwt-core PUBLIC -Wl,--push-state,--no-as-needed ${opencsd_LIBRARY} -Wl,--pop-state)
 
   # ThreadSanitizer cannot follow a fence. Ours order us with the kernel, which it does not see.
   target_compile_options(hwt-core PUBLIC $<$<C_COMPILER_ID:GNU>:-Wno-tsan>)

@@ -25,9 +25,19 @@ hwt_find(capstone capstone/capstone.h capstone)
 hwt_find(zydis Zydis/Zydis.h Zydis)
 hwt_find(opencsd opencsd/c_api/opencsd_c_api.h opencsd_c_api)
 
-# capstone is loaded on first use, so the program and the package have to name its version.
-file(STRINGS ${capstone_INCLUDE_DIR}/capstone/capstone.h capstone_major REGEX "^#define CS_API_MAJOR ")
-string(REGEX MATCH "[0-9]+" HWT_CAPSTONE_MAJOR "${capstone_major}")
+# These are loaded on first use, so the program and the package have to name their versions.
+foreach(name archive capstone opencsd)
+  get_filename_component(stem ${${name}_LIBRARY} NAME_WE)
+  file(STRINGS ${${name}_LIBRARY} ${name}_SONAME REGEX "^${stem}\\.so\\.[0-9]+$" LIMIT_COUNT 1)
+  if(NOT ${name}_SONAME)
+    message(FATAL_ERROR "${${name}_LIBRARY} is not a shared library with a version")
+  endif()
+  string(TOUPPER ${name} upper)
+  string(REGEX MATCH "[0-9]+$" major ${${name}_SONAME})
+  list(APPEND HWT_LAZY_SONAMES HWT_${upper}_SONAME="${${name}_SONAME}")
+  list(APPEND HWT_LAZY_INCLUDE_DIRS ${${name}_INCLUDE_DIR})
+  list(APPEND HWT_LAZY_PACKAGES lib${name}${major})
+endforeach()
 
 # Debian has no arm64 build of libipt. Without it, the fast engine still decodes Intel PT.
 if(HWTRACE_LIBIPT)

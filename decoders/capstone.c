@@ -1,25 +1,12 @@
 #include "decoders/capstone.h"
 
-#include <dlfcn.h>
-#include <pthread.h>
+struct hwt_capstone hwt_capstone;
 
-static struct hwt_capstone capstone;
-
-static void load(void)
+enum hwt_status hwt_capstone_load(struct hwt_error *err)
 {
-	void *library = dlopen(HWT_CAPSTONE_SONAME, RTLD_LAZY);
+	static const char *const names[] = { HWT_CAPSTONE_FUNCTIONS(HWT_FUNCTION_NAME) NULL };
+	static struct hwt_lazy_library library = { HWT_CAPSTONE_SONAME, names, &hwt_capstone,
+						   false };
 
-	if (library)
-		capstone = (struct hwt_capstone){ dlsym(library, "cs_open"),
-						  dlsym(library, "cs_disasm"),
-						  dlsym(library, "cs_free"),
-						  dlsym(library, "cs_close") };
-}
-
-const struct hwt_capstone *hwt_capstone(void)
-{
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-	pthread_once(&once, load);
-	return capstone.open ? &capstone : NULL;
+	return hwt_lazy_library_load(&library, err);
 }

@@ -1,17 +1,21 @@
-/*
- * Loads capstone when Arm code is first listed. The loader takes 2 ms to relocate its tables, which
- * would add a twentieth to a short report, and most commands list no code.
- */
+/* The functions of capstone, which is loaded on first use. */
 #pragma once
 
 #include <capstone/capstone.h>
 
-struct hwt_capstone {
-	__typeof__(cs_open) *open;
-	__typeof__(cs_disasm) *disasm;
-	__typeof__(cs_free) *free;
-	__typeof__(cs_close) *close;
-};
+#include "base/lazy_library.h"
 
-/* NULL if the library, HWT_CAPSTONE_SONAME, is not installed. Any thread may call it. */
-const struct hwt_capstone *hwt_capstone(void);
+// clang-format off
+#define HWT_CAPSTONE_FUNCTIONS(F) \
+	F(cs_, close) \
+	F(cs_, disasm) \
+	F(cs_, free) \
+	F(cs_, open)
+// clang-format on
+
+/* Each is NULL until hwt_capstone_load() has succeeded. */
+extern struct hwt_capstone {
+	HWT_CAPSTONE_FUNCTIONS(HWT_FUNCTION_POINTER)
+} hwt_capstone;
+
+enum hwt_status hwt_capstone_load(struct hwt_error *err);

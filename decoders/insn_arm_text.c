@@ -166,21 +166,21 @@ static const struct spelling *find_spelling(uint32_t opcode, enum hwt_mode mode)
 static bool ask_capstone(csh *handle, cs_arch arch, cs_mode mode, struct hwt_cursor code,
 			 uint64_t address, struct hwt_insn_text *out)
 {
-	const struct hwt_capstone *capstone = hwt_capstone();
+	struct hwt_error ignored;
 	cs_insn *insn;
 
-	if (!capstone) {
+	if (hwt_capstone_load(&ignored) != HWT_OK) {
 		*out = (struct hwt_insn_text){ "(install " HWT_CAPSTONE_SONAME
 					       " to list Arm code)" };
 		return true;
 	}
-	if (!*handle && capstone->open(arch, mode, handle) != CS_ERR_OK)
+	if (!*handle && hwt_capstone.open(arch, mode, handle) != CS_ERR_OK)
 		return false;
-	if (capstone->disasm(*handle, code.at, hwt_cursor_left(&code), address, 1, &insn) != 1)
+	if (hwt_capstone.disasm(*handle, code.at, hwt_cursor_left(&code), address, 1, &insn) != 1)
 		return false;
 	snprintf(out->text, sizeof(out->text), "%s%s%s", insn->mnemonic, *insn->op_str ? " " : "",
 		 insn->op_str);
-	capstone->free(insn, 1);
+	hwt_capstone.free(insn, 1);
 	return true;
 }
 
@@ -238,7 +238,7 @@ void hwt_disassembler_fini(struct hwt_disassembler *disassembler)
 	for (size_t mode = 0; mode < HWT_MODE_COUNT; mode++) {
 		for (size_t i = 0; i < HWT_COUNT(disassembler->capstone[mode]); i++) {
 			if (disassembler->capstone[mode][i])
-				hwt_capstone()->close(&disassembler->capstone[mode][i]);
+				hwt_capstone.close(&disassembler->capstone[mode][i]);
 		}
 	}
 }

@@ -1,12 +1,11 @@
 /* Reads an archive: a manifest, the files that it describes, and a recording. */
 #include "input/archive.h"
 
-#include "base/causes.h"
-#include <archive.h>
-#include <archive_entry.h>
 #include <unistd.h>
 
+#include "base/causes.h"
 #include "base/compress.h"
+#include "base/libarchive.h"
 #include "base/string_map.h"
 #include "base/text.h"
 #include "input/sources.h"
@@ -31,7 +30,8 @@ struct unpacking {
 
 static void unpacking_fini(struct unpacking *u)
 {
-	archive_read_free(u->tar);
+	if (u->tar)
+		hwt_libarchive.read_free(u->tar);
 	hwt_string_map_fini(&u->members);
 }
 
@@ -56,11 +56,11 @@ static enum hwt_status add_member(struct unpacking *u, struct archive_entry *ent
 				  struct hwt_error *err)
 {
 	const struct hwt_file *contents = &u->bundle->contents;
-	const char *name = archive_entry_pathname(entry);
-	uint64_t size = (uint64_t)archive_entry_size(entry);
+	const char *name = hwt_libarchive.entry_pathname(entry);
+	uint64_t size = (uint64_t)hwt_libarchive.entry_size(entry);
 
-	if (!name || archive_entry_filetype(entry) != AE_IFREG || archive_entry_hardlink(entry) ||
-	    archive_entry_sparse_count(entry))
+	if (!name || hwt_libarchive.entry_filetype(entry) != AE_IFREG ||
+	    hwt_libarchive.entry_hardlink(entry) || hwt_libarchive.entry_sparse_count(entry))
 		return HWT_OK;
 	if (hwt_starts_with(name, "./"))
 		name += strlen("./");
@@ -96,22 +96,24 @@ static enum hwt_status list_members(struct unpacking *u, struct hwt_error *err)
 
 	if (lseek(contents->fd, 0, SEEK_SET) < 0)
 		return hwt_fail_errno(err, "cannot read %s", contents->path);
-	if (!(u->tar = archive_read_new()) || archive_read_support_format_tar(u->tar) != ARCHIVE_OK)
+	HWT_TRY(hwt_libarchive_load(err));
+	if (!(u->tar = hwt_libarchive.read_new()) ||
+	    hwt_libarchive.read_support_format_tar(u->tar) != ARCHIVE_OK)
 		return hwt_no_memory(err);
-	if (archive_read_open_fd(u->tar, contents->fd, TAR_BLOCK) != ARCHIVE_OK)
+	if (hwt_libarchive.read_open_fd(u->tar, contents->fd, TAR_BLOCK) != ARCHIVE_OK)
 		return explain_bad_header(contents, 0, err);
 	for (;;) {
-		uint64_t header = (uint64_t)archive_filter_bytes(u->tar, 0);
+		uint64_t header = (uint64_t)hwt_libarchive.filter_bytes(u->tar, 0);
 		struct archive_entry *entry;
-		int result = archive_read_next_header(u->tar, &entry);
-		uint64_t data = (uint64_t)archive_filter_bytes(u->tar, 0);
+		int result = hwt_libarchive.read_next_header(u->tar, &entry);
+		uint64_t data = (uint64_t)hwt_libarchive.filter_bytes(u->tar, 0);
 
 		if (result == ARCHIVE_EOF)
 			return HWT_OK;
 		if ((result != ARCHIVE_OK && result != ARCHIVE_WARN) || data > contents->size)
 			return explain_bad_header(contents, header, err);
 		HWT_TRY(add_member(u, entry, data, err));
-		if (archive_read_data_skip(u->tar) != ARCHIVE_OK)
+		if (hwt_libarchive.read_data_skip(u->tar) != ARCHIVE_OK)
 			return HWT_OK; /* it was cut short in this member */
 	}
 }

@@ -32,7 +32,7 @@ set(CPACK_PACKAGE_DESCRIPTION "Gives every branch that a program took, as text, 
 compiler profiles or coverage. Without trace hardware it records under QEMU.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS libcapstone${HWT_CAPSTONE_MAJOR})
+list(JOIN HWT_LAZY_PACKAGES ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_SOURCE_DIR}/triggers ${CMAKE_CURRENT_SOURCE_DIR}/prerm)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "qemu-user | qemu-user-static")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "python3 (>= 3.10), qemu-system-arm, libdebuginfod1 | libdebuginfod1t64")

@@ -1,9 +1,7 @@
 #include "rewrite/tar.h"
 
-#include <archive.h>
-#include <archive_entry.h>
-
 #include "base/compress.h"
+#include "base/libarchive.h"
 
 #define STEP HWT_MIB(1)
 
@@ -22,8 +20,8 @@ struct writer {
 static void writer_fini(struct writer *w)
 {
 	w->status = HWT_ERR_SYSTEM; /* so that an unfinished tar is not padded to look whole */
-	archive_write_free(w->tar);
-	archive_entry_free(w->entry);
+	hwt_libarchive.write_free(w->tar);
+	hwt_libarchive.entry_free(w->entry);
 	hwt_compressor_fini(&w->compressor);
 }
 
@@ -44,25 +42,25 @@ static enum hwt_status check(struct writer *w, la_ssize_t result)
 	if (w->status != HWT_OK || result >= ARCHIVE_OK)
 		return w->status;
 	return hwt_fail(w->err, HWT_ERR_SYSTEM, "cannot write %s: %s", w->compressor.out->name,
-			archive_error_string(w->tar));
+			hwt_libarchive.error_string(w->tar));
 }
 
 static enum hwt_status start_tar(struct writer *w)
 {
-	if (!(w->tar = archive_write_new()) || !(w->entry = archive_entry_new()))
+	if (!(w->tar = hwt_libarchive.write_new()) || !(w->entry = hwt_libarchive.entry_new()))
 		return hwt_no_memory(w->err);
-	archive_entry_set_filetype(w->entry, AE_IFREG);
-	archive_entry_set_perm(w->entry, 0600);
-	HWT_TRY(check(w, archive_write_set_format_gnutar(w->tar)));
-	HWT_TRY(check(w, archive_write_set_bytes_per_block(w->tar, 0)));
-	return check(w, archive_write_open(w->tar, w, NULL, compress_block, NULL));
+	hwt_libarchive.entry_set_filetype(w->entry, AE_IFREG);
+	hwt_libarchive.entry_set_perm(w->entry, 0600);
+	HWT_TRY(check(w, hwt_libarchive.write_set_format_gnutar(w->tar)));
+	HWT_TRY(check(w, hwt_libarchive.write_set_bytes_per_block(w->tar, 0)));
+	return check(w, hwt_libarchive.write_open(w->tar, w, NULL, compress_block, NULL));
 }
 
 static enum hwt_status put_header(struct writer *w, const char *name, uint64_t size)
 {
-	archive_entry_set_pathname(w->entry, name);
-	archive_entry_set_size(w->entry, (la_int64_t)size);
-	return check(w, archive_write_header(w->tar, w->entry));
+	hwt_libarchive.entry_set_pathname(w->entry, name);
+	hwt_libarchive.entry_set_size(w->entry, (la_int64_t)size);
+	return check(w, hwt_libarchive.write_header(w->tar, w->entry));
 }
 
 static enum hwt_status put_bytes(struct writer *w, struct hwt_cursor bytes)
@@ -71,7 +69,8 @@ static enum hwt_status put_bytes(struct writer *w, struct hwt_cursor bytes)
 		struct hwt_cursor part =
 			hwt_cursor_split(&bytes, hwt_min(hwt_cursor_left(&bytes), STEP));
 
-		HWT_TRY(check(w, archive_write_data(w->tar, part.at, hwt_cursor_left(&part))));
+		HWT_TRY(check(w,
+			      hwt_libarchive.write_data(w->tar, part.at, hwt_cursor_left(&part))));
 	}
 	return HWT_OK;
 }
@@ -113,11 +112,13 @@ static enum hwt_status put_member(struct writer *w, const struct hwt_tar_member 
 enum hwt_status hwt_tar_write(const struct hwt_tar_member *members, size_t count,
 			      struct hwt_output *out, struct hwt_error *err)
 {
+	HWT_TRY(hwt_libarchive_load(err));
+
 	struct writer w HWT_CLEANUP(writer_fini) = { .compressor.out = out, .err = err };
 
 	HWT_TRY(start_tar(&w));
 	for (size_t i = 0; i < count; i++)
 		HWT_TRY(put_member(&w, &members[i]));
-	HWT_TRY(check(&w, archive_write_close(w.tar)));
+	HWT_TRY(check(&w, hwt_libarchive.write_close(w.tar)));
 	return hwt_compressor_end(&w.compressor, err);
 }

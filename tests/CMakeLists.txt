@@ -15,7 +15,7 @@ add_library(old-kernel MODULE tools/old_kernel.c)
 
 if(HWTRACE_SANITIZE MATCHES address)
   target_sources(hwt-core PRIVATE support/opencsd_leak.c)
-  target_link_options(hwt-core PUBLIC LINKER:--wrap=ocsd_dt_set_gen_elem_outfn)
+  target_link_options(hwt-core PUBLIC LINKER:--wrap=hwt_libopencsd_load)
 endif()
 
 # It is beside the real program, so that it finds the same plugin and workloads.
@@ -151,7 +151,7 @@ hwt_unit_test(analysis/chains)
 hwt_unit_test(analysis/median)
 hwt_unit_test(analysis/cycles ipt)
 hwt_unit_test(analysis/crash ipt)
-hwt_unit_test(aux/frames)
+hwt_unit_test(aux/frames opencsd)
 hwt_unit_test(aux/ring)
 hwt_unit_test(sideband/space)
 hwt_unit_test(decoders/insn)

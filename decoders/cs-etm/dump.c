@@ -28,7 +28,7 @@ static void on_packet(const void *context, ocsd_datapath_op_t operation, ocsd_tr
 	dumper->has_header = dumper->is_ete && size == 1 && *bytes == HWT_ETM_OP_INSTRUMENTATION &&
 			     ((const ocsd_etmv4_i_pkt *)packet)->type == ETM4_PKT_I_RESERVED;
 	if (dumper->has_header ||
-	    ocsd_pkt_str(dumper->protocol, packet, text, sizeof(text)) != OCSD_OK)
+	    hwt_libopencsd.pkt_str(dumper->protocol, packet, text, sizeof(text)) != OCSD_OK)
 		return;
 
 	char *colon = strstr(text, " : ");

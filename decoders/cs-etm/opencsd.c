@@ -44,10 +44,12 @@ static ocsd_err_t add_decoder(dcd_tree_handle_t tree, const struct hwt_etm_cpu *
 	};
 
 	if (hwt_etm_is_ptm(cpu))
-		return ocsd_dt_create_decoder(tree, OCSD_BUILTIN_DCD_PTM, flags, &ptm, id);
+		return hwt_libopencsd.dt_create_decoder(tree, OCSD_BUILTIN_DCD_PTM, flags, &ptm,
+							id);
 	if (cpu->kind == HWT_ETM_V3)
-		return ocsd_dt_create_decoder(tree, OCSD_BUILTIN_DCD_ETMV3, flags, &etm3, id);
-	return ocsd_dt_create_decoder(tree, OCSD_BUILTIN_DCD_ETMV4I, flags, &etm4, id);
+		return hwt_libopencsd.dt_create_decoder(tree, OCSD_BUILTIN_DCD_ETMV3, flags, &etm3,
+							id);
+	return hwt_libopencsd.dt_create_decoder(tree, OCSD_BUILTIN_DCD_ETMV4I, flags, &etm4, id);
 }
 
 static ocsd_err_t attach_callbacks(dcd_tree_handle_t tree, const struct hwt_etm_cpu *cpu,
@@ -58,16 +60,16 @@ static ocsd_err_t attach_callbacks(dcd_tree_handle_t tree, const struct hwt_etm_
 	ocsd_err_t status = add_decoder(tree, cpu, flags, &id);
 
 	if (status == OCSD_OK && callbacks->packet)
-		status = ocsd_dt_attach_packet_callback(tree, id, OCSD_C_API_CB_PKT_MON,
-							(void *)callbacks->packet,
-							callbacks->context);
+		status = hwt_libopencsd.dt_attach_packet_callback(tree, id, OCSD_C_API_CB_PKT_MON,
+								  (void *)callbacks->packet,
+								  callbacks->context);
 	if (status != OCSD_OK || !callbacks->element)
 		return status;
-	status = ocsd_dt_set_gen_elem_outfn(tree, callbacks->element, callbacks->context);
+	status = hwt_libopencsd.dt_set_gen_elem_outfn(tree, callbacks->element, callbacks->context);
 	if (status != OCSD_OK)
 		return status;
-	return ocsd_dt_add_callback_mem_acc(tree, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY,
-					    callbacks->read_code, callbacks->context);
+	return hwt_libopencsd.dt_add_callback_mem_acc(tree, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY,
+						      callbacks->read_code, callbacks->context);
 }
 
 enum hwt_status hwt_opencsd_create(const struct hwt_etm_cpu *cpu,
@@ -76,25 +78,27 @@ enum hwt_status hwt_opencsd_create(const struct hwt_etm_cpu *cpu,
 {
 	char reason[256];
 
+	*tree = NULL;
+	HWT_TRY(hwt_libopencsd_load(err));
 	pthread_mutex_lock(&trees_lock);
-	*tree = ocsd_create_dcd_tree(OCSD_TRC_SRC_SINGLE, 0);
+	*tree = hwt_libopencsd.create_dcd_tree(OCSD_TRC_SRC_SINGLE, 0);
 	ocsd_err_t status = *tree ? attach_callbacks(*tree, cpu, callbacks) : OCSD_ERR_MEM;
 	pthread_mutex_unlock(&trees_lock);
 
 	if (status == OCSD_OK)
 		return HWT_OK;
 	hwt_opencsd_destroy(tree);
-	ocsd_err_str(status, reason, sizeof(reason));
+	hwt_libopencsd.err_str(status, reason, sizeof(reason));
 	return hwt_fail(err, HWT_ERR_UNSUPPORTED,
 			"OpenCSD %s cannot decode trace with the registers of CPU %d: %s",
-			ocsd_get_version_str(), cpu->cpu, reason);
+			hwt_libopencsd.get_version_str(), cpu->cpu, reason);
 }
 
 void hwt_opencsd_destroy(dcd_tree_handle_t *tree)
 {
 	pthread_mutex_lock(&trees_lock);
 	if (*tree)
-		ocsd_destroy_dcd_tree(*tree);
+		hwt_libopencsd.destroy_dcd_tree(*tree);
 	*tree = NULL;
 	pthread_mutex_unlock(&trees_lock);
 }
@@ -102,7 +106,7 @@ void hwt_opencsd_destroy(dcd_tree_handle_t *tree)
 bool hwt_opencsd_feed(dcd_tree_handle_t tree, uint64_t index, struct hwt_cursor *bytes, size_t most)
 {
 	uint32_t size = (uint32_t)hwt_min(most, hwt_cursor_left(bytes)), used = 0;
-	ocsd_datapath_resp_t response = ocsd_dt_process_data(
+	ocsd_datapath_resp_t response = hwt_libopencsd.dt_process_data(
 		tree, OCSD_OP_DATA, (ocsd_trc_index_t)index, size, bytes->at, &used);
 
 	hwt_cursor_skip(bytes, hwt_min(hwt_max(used, 1), size));
@@ -111,7 +115,7 @@ bool hwt_opencsd_feed(dcd_tree_handle_t tree, uint64_t index, struct hwt_cursor 
 
 void hwt_opencsd_send_op(dcd_tree_handle_t tree, ocsd_datapath_op_t operation)
 {
-	ocsd_dt_process_data(tree, operation, 0, 0, NULL, NULL);
+	hwt_libopencsd.dt_process_data(tree, operation, 0, 0, NULL, NULL);
 }
 
 uint32_t hwt_opencsd_read_code(struct hwt_graph *graph, uint64_t address, uint32_t wanted,

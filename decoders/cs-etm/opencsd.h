@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include <opencsd/c_api/opencsd_c_api.h>
-
+#include "decoders/cs-etm/libopencsd.h"
 #include "decoders/graph.h"
 
 struct hwt_opencsd_callbacks {

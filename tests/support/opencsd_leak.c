@@ -3,21 +3,35 @@
  * AddressSanitizer link this in, so that LeakSanitizer ignores them. A suppression would do the
  * same, but to match it each process would first load its libraries' debug information.
  */
-#include <opencsd/c_api/opencsd_c_api.h>
+#include <pthread.h>
 #include <sanitizer/lsan_interface.h>
 
-__typeof__(ocsd_dt_set_gen_elem_outfn) __real_ocsd_dt_set_gen_elem_outfn,
-	__wrap_ocsd_dt_set_gen_elem_outfn;
+#include "decoders/cs-etm/libopencsd.h"
 
-/*
- * The linker also redirects libhwtrace's use of the function, and refuses that if this is hidden.
- */
-__attribute__((visibility("default"))) ocsd_err_t
-__wrap_ocsd_dt_set_gen_elem_outfn(const dcd_tree_handle_t tree, FnTraceElemIn callback,
-				  const void *context)
+__typeof__(hwt_libopencsd_load) __real_hwt_libopencsd_load, __wrap_hwt_libopencsd_load;
+
+static __typeof__(ocsd_dt_set_gen_elem_outfn) *set_callback;
+
+static ocsd_err_t set_callback_unwatched(const dcd_tree_handle_t tree, FnTraceElemIn callback,
+					 const void *context)
 {
 	__lsan_disable();
-	ocsd_err_t status = __real_ocsd_dt_set_gen_elem_outfn(tree, callback, context);
+	ocsd_err_t status = set_callback(tree, callback, context);
 	__lsan_enable();
 	return status;
+}
+
+static void interpose(void)
+{
+	set_callback = hwt_libopencsd.dt_set_gen_elem_outfn;
+	hwt_libopencsd.dt_set_gen_elem_outfn = set_callback_unwatched;
+}
+
+enum hwt_status __wrap_hwt_libopencsd_load(struct hwt_error *err)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	HWT_TRY(__real_hwt_libopencsd_load(err));
+	pthread_once(&once, interpose);
+	return HWT_OK;
 }
