@@ -28,7 +28,8 @@ set(shared_with_plugin
     base/arena.c base/buffer.c base/causes.c base/error.c base/file.c base/map.c
     base/notes.c base/pages.c base/read_log.c base/text.c base/vec.c
     base/lazy_file.c elf/elf.c
-    decoders/insn.c decoders/insn_arm.c decoders/insn_x86.c decoders/insn_x86_encoding.c
+    decoders/insn.c decoders/insn_arm.c decoders/insn_x86.c decoders/insn_x86_common.c
+    decoders/insn_x86_encoding.c
     record/maps.c record/path.c record/emulate/block.c record/emulate/channel.c record/emulate/program.c
     record/emulate/known_code.c record/emulate/mapped_files.c record/emulate/range_map.c)
 file(GLOB plugin_sources CONFIGURE_DEPENDS record/emulate/plugin/*.c)

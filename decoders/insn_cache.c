@@ -1,5 +1,6 @@
 #include "decoders/insn_cache.h"
 
+#include "decoders/insn_x86_common.h"
 #include "decoders/insn_x86_encoding.h"
 
 static struct hwt_insn_cache_entry *slot_of(struct hwt_insn_cache_entry *table,
@@ -29,6 +30,8 @@ static bool learn(struct hwt_insn_cache *insn_cache, uint32_t four, struct hwt_c
 bool hwt_insn_cache_next(struct hwt_insn_cache *insn_cache, struct hwt_cursor *code,
 			 struct hwt_insn *insn)
 {
+	if (hwt_x86_next_common(code, insn))
+		return true;
 	if (hwt_cursor_left(code) < HWT_X86_LONGEST_INSN)
 		return hwt_insn_next(code, HWT_MODE_X86_64, insn);
 

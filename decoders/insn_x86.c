@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "decoders/disassemble.h"
+#include "decoders/insn_x86_common.h"
 #include "decoders/insn_x86_encoding.h"
 
 static ZydisDecoder decoder_for(enum hwt_mode mode)
@@ -147,7 +148,8 @@ bool hwt_x86_next_with_key(struct hwt_cursor *code, enum hwt_mode mode, struct h
 
 bool hwt_x86_next(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn)
 {
-	return hwt_x86_next_with_key(code, mode, insn, &(size_t){ 0 });
+	return (mode == HWT_MODE_X86_64 && hwt_x86_next_common(code, insn)) ||
+	       hwt_x86_next_with_key(code, mode, insn, &(size_t){ 0 });
 }
 
 bool hwt_x86_can_fault(struct hwt_cursor code, enum hwt_mode mode)

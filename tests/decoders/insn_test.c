@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "decoders/disassemble.h"
 #include "decoders/insn_cache.h"
+#include "decoders/insn_x86_common.h"
 #include "decoders/intel-pt/packet.h"
 #include "tests/support/fixture.h"
 
@@ -227,6 +228,41 @@ TEST(new_instructions_are_listed_as_all_their_bytes)
 		    ".byte 0x62, 0xf1, 0x70, 0x48, 0x58, 0x14, 0xc0");
 	expect_text("0f 18 3d 00 01 00 00", "prefetchit0",
 		    ".byte 0x0f, 0x18, 0x3d, 0x00, 0x01, 0x00, 0x00");
+}
+
+/* False if the table leaves the instruction to Zydis. */
+static bool check_against_zydis(const uint8_t bytes[static 16])
+{
+	struct hwt_cursor ours = hwt_cursor_over(bytes, 16), theirs = ours;
+	struct hwt_insn from_table, from_zydis;
+
+	if (!hwt_x86_next_common(&ours, &from_table))
+		return false;
+	assert_true(hwt_x86_next_with_key(&theirs, HWT_MODE_X86_64, &from_zydis, &(size_t){ 0 }));
+	assert_ptr_equal(ours.at, theirs.at);
+	assert_memory_equal(&from_table, &from_zydis, sizeof(from_zydis));
+	return true;
+}
+
+TEST(the_table_agrees_with_zydis_on_every_opcode_and_modrm_byte)
+{
+	static const char *const prefixes[] = { "", "\x64", "\x66", "\xf2", "\xf3" };
+	static const char *const rexes[] = { "", "\x41", "\x46", "\x48", "\x4f" };
+	size_t known = 0;
+	uint8_t bytes[16];
+
+	for (uint64_t seed = 1, i = 0; i < HWT_COUNT(prefixes) * HWT_COUNT(rexes) << 17; i++) {
+		for (size_t j = 0; j < sizeof(bytes); j++)
+			bytes[j] = (uint8_t)random_below(&seed, 256);
+
+		char *to = stpcpy((char *)bytes, prefixes[(i >> 17) % HWT_COUNT(prefixes)]);
+		to = stpcpy(to, rexes[(i >> 17) / HWT_COUNT(prefixes)]);
+		to = stpcpy(to, i >> 16 & 1 ? "\x0f" : "");
+		to[0] = (char)(i >> 8);
+		to[1] = (char)i;
+		known += check_against_zydis(bytes);
+	}
+	assert_true(known > 500000);
 }
 
 /* Few kinds of byte, so that beginnings come again with other endings. */
