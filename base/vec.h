@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/sort.h"
 
 #define HWT_VEC(type)                   \
 	struct {                        \
@@ -53,17 +54,16 @@ bool hwt_vec_grow(void *items_address, size_t *capacity, size_t wanted, size_t i
 	for (__typeof__(*(vec)->items) *(item) = (vec)->items; \
 	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
-#define hwt_vec_sort(vec, compare)                                                           \
-	do {                                                                                 \
-		if ((vec)->count > 1)                                                        \
-			qsort((vec)->items, (vec)->count, sizeof(__typeof__(*(vec)->items)), \
-			      compare);                                                      \
-	} while (0)
+#define hwt_vec_sort(vec, compare) \
+	hwt_sort((vec)->items, (vec)->count, sizeof(__typeof__(*(vec)->items)), compare)
 
 /* In a vector sorted by the member `key`: how many items have a key no greater than `limit`. */
-#define hwt_vec_rank(vec, key, limit)                               \
+#define hwt_vec_rank(vec, key, limit) hwt_vec_rank_between(vec, key, limit, 0, (vec)->count)
+
+/* The same, if the answer is known to be from `least` to `most`. */
+#define hwt_vec_rank_between(vec, key, limit, least, most)          \
 	({                                                          \
-		size_t low_ = 0, high_ = (vec)->count;              \
+		size_t low_ = (least), high_ = (most);              \
 		while (low_ < high_) {                              \
 			size_t middle_ = low_ + (high_ - low_) / 2; \
 			if ((vec)->items[middle_].key <= (limit))   \
