@@ -1,5 +1,7 @@
 #include "aux/frames.h"
 
+#include "aux/frame_runs.h"
+
 #define PAYLOAD (HWT_FRAME_SIZE - 1)
 #define EVEN_LOW_BITS UINT64_C(0x0001000100010001)
 
@@ -68,69 +70,70 @@ static void assign_ids(union frame *frame, uint8_t *current, uint8_t owner[PAYLO
 	}
 }
 
+/* Gives the end of what it wrote, which may be followed by up to a frame's size of rubbish. */
+static uint8_t *unpack_frame(union frame frame, uint8_t wanted, uint8_t *current, uint8_t *to)
+{
+	bool repeats = only_repeats_id(&frame, *current);
+
+	if (changes_id(&frame) & !repeats) {
+		uint8_t owner[PAYLOAD + 1];
+
+		assign_ids(&frame, current, owner);
+		for (size_t i = 0; i < PAYLOAD; i++) {
+			*to = frame.byte[i];
+			to += owner[i] == wanted;
+		}
+	} else if (*current == wanted) {
+		unsigned flags = (unsigned)(frame.half[1] >> 56);
+		uint64_t low = frame.half[0] | spread(flags & 15);
+		uint64_t high = frame.half[1] | spread(flags >> 4);
+
+		low >>= 8 * repeats;
+		memcpy(to, &low, sizeof(low));
+		memcpy(to + sizeof(low) - repeats, &high, sizeof(high));
+		to += PAYLOAD - repeats;
+	}
+	return to;
+}
+
 void hwt_frames_unpack(struct hwt_cursor frames, uint8_t wanted, uint8_t *current,
 		       struct hwt_buffer *out)
 {
 	uint8_t *to = hwt_buffer_room(out, hwt_cursor_left(&frames));
-	uint8_t id = *current;
-	union frame frame;
 
 	if (!to)
 		return;
-	while (take_frame(&frames, &frame)) {
-		bool repeats = only_repeats_id(&frame, id);
-
-		if (hwt_unlikely(changes_id(&frame) & !repeats)) {
-			union frame mixed = frame;
-			uint8_t owner[PAYLOAD + 1];
-
-			*current = id;
-			assign_ids(&mixed, current, owner);
-			id = *current;
-			for (size_t i = 0; i < PAYLOAD; i++) {
-				*to = mixed.byte[i];
-				to += owner[i] == wanted;
-			}
-		} else if (id == wanted) {
-			unsigned flags = (unsigned)(frame.half[1] >> 56);
-			uint64_t low = frame.half[0] | spread(flags & 15);
-			uint64_t high = frame.half[1] | spread(flags >> 4);
-
-			low >>= 8 * repeats;
-			memcpy(to, &low, sizeof(low));
-			memcpy(to + sizeof(low) - repeats, &high, sizeof(high));
-			to += PAYLOAD - repeats;
-		}
+	for (union frame frame; take_frame(&frames, &frame);) {
+		to = unpack_frame(frame, wanted, current, to);
+		if (*current == wanted)
+			to += hwt_frame_run_unpack(&frames, wanted, to);
+		else
+			(void)hwt_frame_run_skip(&frames, *current);
 	}
-	*current = id;
 	out->size = (size_t)(to - out->bytes);
+}
+
+static void count_frame(union frame frame, uint8_t *current, uint64_t sizes[HWT_TRACE_ID_COUNT])
+{
+	bool repeats = only_repeats_id(&frame, *current);
+	uint8_t owner[PAYLOAD + 1];
+
+	if (repeats || !changes_id(&frame)) {
+		sizes[*current] += PAYLOAD - repeats;
+		return;
+	}
+	assign_ids(&frame, current, owner);
+	for (size_t i = 0; i < PAYLOAD; i++)
+		sizes[owner[i]]++;
 }
 
 void hwt_frames_count(struct hwt_cursor frames, uint8_t *current,
 		      uint64_t sizes[HWT_TRACE_ID_COUNT])
 {
-	uint64_t pending = 0; /* bytes of the current ID not yet added to `sizes` */
-	uint8_t id = *current;
-	union frame frame;
-
-	while (take_frame(&frames, &frame)) {
-		bool repeats = only_repeats_id(&frame, id);
-
-		if (hwt_unlikely(changes_id(&frame) & !repeats)) {
-			union frame mixed = frame;
-			uint8_t owner[PAYLOAD + 1];
-
-			sizes[id] += pending;
-			pending = 0;
-			assign_ids(&mixed, current, owner);
-			id = *current;
-			for (size_t i = 0; i < PAYLOAD; i++)
-				sizes[owner[i]]++;
-		} else {
-			pending += PAYLOAD - repeats;
-		}
+	for (union frame frame; take_frame(&frames, &frame);) {
+		count_frame(frame, current, sizes);
+		sizes[*current] += hwt_frame_run_skip(&frames, *current);
 	}
-	sizes[id] += pending;
 }
 
 /* Fills a frame from position `i`, changing to the padding ID where the bytes run out. */

@@ -43,17 +43,25 @@ static void assert_same(const struct hwt_buffer *a, const struct hwt_buffer *b)
 	assert_memory_equal(a->bytes, b->bytes, a->size);
 }
 
-/* OpenCSD refuses an ID that gets no data, so two IDs never come in a row. */
-static void make_random_frames(uint64_t *seed, struct hwt_buffer *frames)
+/*
+ * One even byte in `rarity` is a random ID, and some frames start by repeating the last. OpenCSD
+ * refuses an ID that gets no data, so two IDs never come in a row.
+ */
+static void make_random_frames(uint64_t *seed, uint64_t rarity, struct hwt_buffer *frames)
 {
+	uint64_t id = 0x10;
 	bool is_id = false;
 
 	for (unsigned i = 0; i < 200 * HWT_FRAME_SIZE; i++) {
 		uint64_t byte = 2 + random_below(seed, 254);
 
 		if (i % 2 == 0) {
-			is_id = !is_id && !random_below(seed, 10);
-			byte = is_id ? (0x10 + random_below(seed, 3)) << 1 | 1 : byte & 0xfe;
+			bool changes = !is_id && !random_below(seed, rarity);
+			bool repeats = !is_id && i % HWT_FRAME_SIZE == 0 && !random_below(seed, 4);
+
+			is_id = changes || repeats;
+			id = changes ? 0x10 + random_below(seed, 3) : id;
+			byte = is_id ? id << 1 | 1 : byte & 0xfe;
 		}
 		hwt_buffer_u8(frames, byte);
 	}
@@ -68,7 +76,7 @@ TEST(interleaved_sources_come_apart_as_in_opencsd)
 		uint64_t sizes[HWT_TRACE_ID_COUNT] = { 0 };
 		uint8_t id = (uint8_t)(0x10 + round % 3), current = 0;
 
-		make_random_frames(&seed, &frames);
+		make_random_frames(&seed, round % 2 ? 10 : 60, &frames);
 		unpack_with_opencsd(&frames, id, &theirs);
 		assert_in_range(theirs.size, 100, 3000);
 
