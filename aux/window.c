@@ -102,13 +102,18 @@ struct hwt_bookmark hwt_window_bookmark(const struct hwt_window *window, uint64_
 
 enum hwt_status hwt_fragment_count_by_id(const struct hwt_file *file,
 					 const struct hwt_fragment *fragment,
-					 uint64_t sizes[HWT_TRACE_ID_COUNT], struct hwt_error *err)
+					 uint64_t sizes[HWT_TRACE_ID_COUNT],
+					 struct hwt_bookmarks *bookmarks, struct hwt_error *err)
 {
 	struct hwt_buffer frames HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 	uint8_t current = 0;
 
 	memset(sizes, 0, HWT_TRACE_ID_COUNT * sizeof(*sizes));
 	for (uint64_t position = 0; position < fragment->size; position += frames.size) {
+		struct hwt_bookmark here = { sizes[current], position, current };
+
+		if (position)
+			HWT_TRY(hwt_vec_add(bookmarks, here, err));
 		frames.size = 0;
 		HWT_TRY(read_stored(file, fragment, position, 4 * CHUNK, &frames, err));
 		hwt_frames_count(hwt_cursor_over(frames.bytes, frames.size), &current, sizes);

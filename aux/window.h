@@ -14,6 +14,11 @@ struct hwt_bookmark {
 	uint8_t current_id;
 };
 
+struct hwt_bookmarks {
+	struct hwt_bookmark *items;
+	size_t count, capacity;
+};
+
 /* Zero it, and then call hwt_window_seek(). It keeps its memory from one seek to the next. */
 struct hwt_window {
 	const struct hwt_file *file;	     /* borrowed */
@@ -21,7 +26,7 @@ struct hwt_window {
 	uint8_t trace_id;
 	struct hwt_bookmark next; /* just past `bytes` */
 	struct hwt_buffer bytes, frames;
-	HWT_VEC(struct hwt_bookmark) bookmarks; /* from the last one before `bytes` */
+	struct hwt_bookmarks bookmarks; /* from the last one before `bytes` */
 };
 
 /* `trace_id` matters only if the fragment is formatted. A zeroed bookmark is the start. */
@@ -38,9 +43,13 @@ enum hwt_status hwt_window_view(struct hwt_window *window, uint64_t position, ui
 /* A bookmark at or shortly before the position last viewed. */
 struct hwt_bookmark hwt_window_bookmark(const struct hwt_window *window, uint64_t position);
 
-/* How many bytes each trace ID has in a formatted fragment. */
+/*
+ * How many bytes each trace ID has in a formatted fragment. It also adds bookmarks at regular
+ * distances, each for the source that is its `current_id`.
+ */
 enum hwt_status hwt_fragment_count_by_id(const struct hwt_file *file,
 					 const struct hwt_fragment *fragment,
-					 uint64_t sizes[HWT_TRACE_ID_COUNT], struct hwt_error *err);
+					 uint64_t sizes[HWT_TRACE_ID_COUNT],
+					 struct hwt_bookmarks *bookmarks, struct hwt_error *err);
 
 void hwt_window_fini(struct hwt_window *window);

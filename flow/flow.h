@@ -32,7 +32,7 @@ struct hwt_flow_options {
 /* Text is a hundred times the size of its trace, so its segments are as small as can be. */
 #define HWT_SEGMENT_SIZE_FOR_TEXT HWT_KIB(3)
 #define HWT_SEGMENT_SIZE_FOR_CALLS HWT_KIB(16)
-#define HWT_SEGMENT_SIZE_FOR_COUNTS HWT_MIB(1)
+#define HWT_SEGMENT_SIZE_FOR_COUNTS HWT_KIB(256)
 
 /* One worker's own memory. It lasts from pass to pass, so that its block graph is built once. */
 struct hwt_flow_worker {

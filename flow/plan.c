@@ -28,6 +28,18 @@ static void splitter_fini(struct splitter *splitter)
 	hwt_window_fini(&splitter->window);
 }
 
+/* Formatted trace can be read only from a bookmark on, so this takes the last before `position`. */
+static void skip_towards(struct splitter *splitter, uint64_t position)
+{
+	const struct hwt_chunk *chunk = splitter->chunk;
+	struct hwt_window *window = &splitter->window;
+	size_t rank = hwt_vec_rank(&chunk->bookmarks, position, position);
+
+	if (rank && chunk->bookmarks.items[rank - 1].position > window->next.position)
+		hwt_window_seek(window, window->file, chunk->fragment, chunk->stream->trace_id,
+				chunk->bookmarks.items[rank - 1]);
+}
+
 /* Moves `*position` to the next sync point, or to the end of the chunk. */
 static enum hwt_status find_sync(struct splitter *splitter, uint64_t *position,
 				 struct hwt_error *err)
@@ -37,6 +49,7 @@ static enum hwt_status find_sync(struct splitter *splitter, uint64_t *position,
 	for (; *position < splitter->chunk->size; *position += SEARCH_STEP) {
 		struct hwt_cursor view;
 
+		skip_towards(splitter, *position);
 		HWT_TRY(hwt_window_view(&splitter->window, *position, SEARCH_STEP + margin, &view,
 					err));
 

@@ -1,6 +1,5 @@
 #include "input/streams.h"
 
-#include "aux/window.h"
 #include "base/causes.h"
 #include "base/limits.h"
 #include "base/workers.h"
@@ -20,7 +19,8 @@ static enum hwt_status add_chunk(struct hwt_streams *streams, const struct hwt_f
 			return hwt_no_memory(err);
 		HWT_TRY(hwt_vec_add(&streams->list, stream, err));
 	}
-	return hwt_vec_add(&streams->chunks, ((struct hwt_chunk){ fragment, stream, size }), err);
+	return hwt_vec_add(&streams->chunks, ((struct hwt_chunk){ fragment, stream, .size = size }),
+			   err);
 }
 
 /* Our recorder leaves out only a CPU that was offline when it looked. That CPU's trace is a gap. */
@@ -190,6 +190,7 @@ static int by_source(const void *a, const void *b)
 
 struct source_sizes {
 	uint64_t by_id[HWT_TRACE_ID_COUNT];
+	struct hwt_bookmarks bookmarks; /* of all sources */
 };
 
 struct byte_counts {
@@ -200,6 +201,8 @@ struct byte_counts {
 
 static void byte_counts_fini(struct byte_counts *byte_counts)
 {
+	hwt_vec_each(sizes, &byte_counts->sizes)
+		hwt_vec_fini(&sizes->bookmarks);
 	hwt_vec_fini(&byte_counts->sizes);
 }
 
@@ -209,9 +212,39 @@ static enum hwt_status count_bytes(void *shared, size_t index, struct hwt_error 
 	const struct hwt_fragment *fragment = &byte_counts->fragments[index];
 	struct source_sizes *sizes = &byte_counts->sizes.items[index];
 
+	sizes->bookmarks.count = 0;
 	if (fragment->formatted)
-		return hwt_fragment_count_by_id(byte_counts->file, fragment, sizes->by_id, err);
-	*sizes = (struct source_sizes){ { fragment->size } };
+		return hwt_fragment_count_by_id(byte_counts->file, fragment, sizes->by_id,
+						&sizes->bookmarks, err);
+	memset(sizes->by_id, 0, sizeof(sizes->by_id));
+	sizes->by_id[0] = fragment->size;
+	return HWT_OK;
+}
+
+static enum hwt_status keep_bookmarks(struct hwt_chunk *chunk, const struct hwt_bookmarks *all,
+				      struct hwt_error *err)
+{
+	hwt_vec_each(bookmark, all) {
+		if (bookmark->current_id == chunk->stream->trace_id)
+			HWT_TRY(hwt_vec_add(&chunk->bookmarks, *bookmark, err));
+	}
+	return HWT_OK;
+}
+
+static enum hwt_status add_fragment(struct hwt_streams *streams, struct hwt_recording *recording,
+				    const struct hwt_fragment *fragment,
+				    const struct source_sizes *sizes, struct hwt_error *err)
+{
+	size_t first = streams->chunks.count;
+
+	if (fragment->buffer)
+		HWT_TRY(add_named(streams, recording, fragment, sizes->by_id, err));
+	else if (fragment->formatted)
+		HWT_TRY(add_formatted(streams, recording, fragment, sizes->by_id, err));
+	else
+		HWT_TRY(add_raw(streams, recording, fragment, err));
+	for (size_t i = first; i < streams->chunks.count; i++)
+		HWT_TRY(keep_bookmarks(&streams->chunks.items[i], &sizes->bookmarks, err));
 	return HWT_OK;
 }
 
@@ -227,18 +260,9 @@ static enum hwt_status add_batch(struct hwt_streams *streams, struct hwt_recordi
 	}
 	HWT_TRY(hwt_parallel_for(count, (unsigned)hwt_min(jobs, 1 + cost / HWT_MIB(1)), count_bytes,
 				 byte_counts, err));
-	for (size_t i = 0; i < count; i++) {
-		const struct hwt_fragment *fragment = &byte_counts->fragments[i];
-
-		if (fragment->buffer)
-			HWT_TRY(add_named(streams, recording, fragment,
-					  byte_counts->sizes.items[i].by_id, err));
-		else if (fragment->formatted)
-			HWT_TRY(add_formatted(streams, recording, fragment,
-					      byte_counts->sizes.items[i].by_id, err));
-		else
-			HWT_TRY(add_raw(streams, recording, fragment, err));
-	}
+	for (size_t i = 0; i < count; i++)
+		HWT_TRY(add_fragment(streams, recording, &byte_counts->fragments[i],
+				     &byte_counts->sizes.items[i], err));
 	return HWT_OK;
 }
 
@@ -249,7 +273,7 @@ enum hwt_status hwt_streams_find(struct hwt_streams *streams, struct hwt_recordi
 		byte_counts_fini) = { .file = &recording->perf.file };
 	size_t count = recording->fragments.list.count;
 
-	if (!hwt_vec_reserve(&byte_counts.sizes, hwt_min(count, BATCH)))
+	if (count && !hwt_vec_obtain(&byte_counts.sizes, hwt_min(count, BATCH) - 1))
 		return hwt_no_memory(err);
 	for (size_t first = 0; first < count; first += BATCH) {
 		byte_counts.fragments = &recording->fragments.list.items[first];
@@ -270,6 +294,8 @@ enum hwt_status hwt_streams_find(struct hwt_streams *streams, struct hwt_recordi
 void hwt_streams_fini(struct hwt_streams *streams)
 {
 	hwt_vec_fini(&streams->list);
+	hwt_vec_each(chunk, &streams->chunks)
+		hwt_vec_fini(&chunk->bookmarks);
 	hwt_vec_fini(&streams->chunks);
 	hwt_map_fini(&streams->by_key);
 	hwt_arena_fini(&streams->arena);

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "aux/window.h"
 #include "decoders/events.h"
 #include "input/recording.h"
 
@@ -13,6 +14,7 @@ struct hwt_chunk {
 	const struct hwt_fragment *fragment;
 	struct hwt_stream *stream;
 	uint64_t size;
+	struct hwt_bookmarks bookmarks; /* a few, so that formatted trace can be skipped unread */
 };
 
 /* A zeroed one is empty. */
