@@ -84,11 +84,25 @@ static void summarize(struct subtree tree)
 	}
 }
 
+static bool is_tiled(const struct hwt_space *space)
+{
+	for (size_t i = 1; i < space->mappings.count; i++) {
+		const struct hwt_mapping *lower = &space->mappings.items[i - 1].mapping;
+		const struct hwt_mapping *upper = &space->mappings.items[i].mapping;
+
+		if (upper->start < lower->end &&
+		    (upper->start != lower->start || upper->end != lower->end))
+			return false;
+	}
+	return !space->parent;
+}
+
 void hwt_space_seal(struct hwt_space *space)
 {
 	hwt_vec_sort(&space->mappings, by_start);
 	if (space->mappings.count)
 		summarize(all_of(space));
+	space->is_tiled = is_tiled(space);
 }
 
 void hwt_space_fini(struct hwt_space *space)
@@ -219,11 +233,34 @@ void hwt_view_trim(struct hwt_view view, uint64_t address, struct hwt_mapping *m
 		trim(view, 0, address, mapping);
 }
 
+/* The mappings of one range lie together, oldest first, and none needs trimming. */
+static bool find_in_tiles(struct hwt_view view, uint64_t address, struct hwt_mapping *found)
+{
+	const struct hwt_space *space = view.space;
+	const struct hwt_mapping_node *nodes = space->mappings.items;
+	size_t end = hwt_vec_rank(&space->mappings, mapping.start, address);
+
+	if (!end || address >= nodes[end - 1].mapping.end)
+		return false;
+
+	uint64_t start = nodes[end - 1].mapping.start;
+	size_t first = start ? hwt_vec_rank(&space->mappings, mapping.start, start - 1) : 0;
+	size_t next = first + 1;
+
+	if (view.mapping_count)
+		next = hwt_vec_rank_between(&space->mappings, serial, view.mapping_count - 1, next,
+					    end);
+	*found = nodes[next - 1].mapping;
+	return true;
+}
+
 bool hwt_view_find(struct hwt_view view, uint64_t address, struct hwt_mapping *found)
 {
 	const struct hwt_mapping_node *match = NULL;
 	struct hwt_view owner = view;
 
+	if (view.space && view.space->is_tiled)
+		return find_in_tiles(view, address, found);
 	while (owner.space && !(match = search(owner, address, false)))
 		owner = parent_of(owner);
 	if (!match && view.space)

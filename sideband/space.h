@@ -42,6 +42,12 @@ struct hwt_space {
 	uint64_t exec_stamp; /* when it replaced another; 0 if it did not */
 	bool is_executed;    /* the exec that made it was recorded */
 
+	/*
+	 * It has no parent, and mappings that overlap cover the same range, as the pages of a whole
+	 * machine do. A binary search then finds one several times as fast as the tree.
+	 */
+	bool is_tiled;
+
 	/* Its first mapping, or its parent's. NULL if there is none. */
 	const struct hwt_image *program;
 	uint64_t program_start;

@@ -4,6 +4,7 @@
 
 #define ADDRESSES 64
 #define MAPPINGS 12
+#define PAGE 8
 
 struct model {
 	const struct hwt_image *image[ADDRESSES];
@@ -14,7 +15,7 @@ static struct hwt_image images[2 * MAPPINGS];
 
 /* Adds a mapping at each stamp from 1, and keeps the model as it was at each. */
 static void fill(struct hwt_space *space, struct model *models, struct hwt_image *image,
-		 uint64_t *seed)
+		 bool maps_pages, uint64_t *seed)
 {
 	for (uint64_t stamp = 1; stamp <= MAPPINGS; stamp++, image++) {
 		struct hwt_mapping mapping = { .start = random_below(seed, ADDRESSES),
@@ -23,6 +24,10 @@ static void fill(struct hwt_space *space, struct model *models, struct hwt_image
 
 		mapping.end = mapping.start + 1 +
 			      random_below(seed, hwt_min(20, ADDRESSES - mapping.start));
+		if (maps_pages) {
+			mapping.start -= mapping.start % PAGE;
+			mapping.end = mapping.start + PAGE;
+		}
 		assert_ok(hwt_space_add(space, mapping, stamp, err));
 		models[stamp] = models[stamp - 1];
 		for (uint64_t address = mapping.start; address < mapping.end; address++) {
@@ -64,14 +69,29 @@ TEST(a_forked_space_is_right_at_every_address_and_time)
 		struct hwt_space child HWT_CLEANUP(hwt_space_fini) = { 0 };
 		struct model parents[MAPPINGS + 1] = { 0 }, children[MAPPINGS + 1];
 
-		fill(&parent, parents, images, &seed);
+		fill(&parent, parents, images, false, &seed);
 		child.parent = &parent;
 		child.parent_mapping_count = random_below(&seed, MAPPINGS);
 		children[0] = parents[child.parent_mapping_count];
-		fill(&child, children, images + MAPPINGS, &seed);
+		fill(&child, children, images + MAPPINGS, false, &seed);
 		for (uint64_t i = 0; i < (uint64_t)(MAPPINGS + 1) * ADDRESSES; i++) {
 			check_address(&parent, parents, i / ADDRESSES, i % ADDRESSES);
 			check_address(&child, children, i / ADDRESSES, i % ADDRESSES);
+		}
+	}
+}
+
+TEST(so_is_a_space_of_whole_pages)
+{
+	for (uint64_t seed = 1, round = 0; round < 100; round++) {
+		struct hwt_space space HWT_CLEANUP(hwt_space_fini) = { 0 };
+		struct model models[MAPPINGS + 1] = { 0 };
+
+		fill(&space, models, images, true, &seed);
+		assert_true(space.is_tiled);
+		for (uint64_t stamp = 0; stamp <= MAPPINGS; stamp++) {
+			for (uint64_t address = 0; address < ADDRESSES; address++)
+				check_address(&space, models, stamp, address);
 		}
 	}
 }
