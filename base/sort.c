@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/compiler.h"
+
 struct sorter {
 	size_t size; /* of an item */
 	hwt_compare_fn *compare;
@@ -10,9 +12,9 @@ struct sorter {
 };
 
 /* Merges two sorted runs from the back, so it can stop once the second has found its places. */
-static void merge(const struct sorter *s, const char *first, char *middle, char *end)
+HWT_INLINE void merge(const struct sorter *s, size_t size, const char *first, char *middle,
+		      char *end)
 {
-	const size_t size = s->size;
 	const char *left = middle, *right = mempcpy(s->spare, middle, (size_t)(end - middle));
 
 	while (right > s->spare && left > first) {
@@ -28,14 +30,20 @@ static void merge(const struct sorter *s, const char *first, char *middle, char 
 static void sort(const struct sorter *s, char *first, size_t count)
 {
 	size_t second_count = count / 2, first_count = count - second_count;
-	char *middle = first + first_count * s->size;
+	char *middle = first + first_count * s->size, *end = first + count * s->size;
 
 	if (first_count > 1)
 		sort(s, first, first_count);
 	if (second_count > 1)
 		sort(s, middle, second_count);
-	if (s->compare(middle - s->size, middle) > 0)
-		merge(s, first, middle, middle + second_count * s->size);
+	if (s->compare(middle - s->size, middle) <= 0)
+		return;
+
+	/* With a constant size, a pointer is moved without a call. */
+	if (s->size == sizeof(void *))
+		merge(s, sizeof(void *), first, middle, end);
+	else
+		merge(s, s->size, first, middle, end);
 }
 
 void hwt_sort(void *items, size_t count, size_t item_size, hwt_compare_fn *compare)

@@ -1,6 +1,6 @@
 /*
  * Decodes the x86-64 instructions that compilers use most, from a table that is small enough to
- * stay in the processor's cache. Zydis takes about twenty times as long for each.
+ * stay in the processor's cache. Zydis, which decodes the rest, is many times slower.
  */
 #pragma once
 
