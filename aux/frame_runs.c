@@ -1,12 +1,11 @@
 #include "aux/frame_runs.h"
 
-#include "aux/frames.h"
-
 #ifdef __x86_64__
 #include <immintrin.h>
 
 #define AVX2 __attribute__((target("avx2")))
-#define PAYLOAD (HWT_FRAME_SIZE - 1)
+#define FRAME_SIZE sizeof(__m128i)
+#define PAYLOAD (FRAME_SIZE - 1)
 #define IN_BOTH_FRAMES(...) _mm256_broadcastsi128_si256(_mm_setr_epi8(__VA_ARGS__))
 
 /* Two frames. `repeats` has all bits set in the first byte of each that repeats the ID. */
@@ -49,7 +48,7 @@ AVX2 size_t hwt_frame_run_skip_avx2(struct hwt_cursor *frames, uint8_t id)
 	for (struct pair pair; take_pair(&rest, id, &pair);)
 		repeats += pair.repeats;
 
-	size_t count = (size_t)(rest.at - frames->at) / HWT_FRAME_SIZE;
+	size_t count = (size_t)(rest.at - frames->at) / FRAME_SIZE;
 	frames->at = rest.at;
 	return count * PAYLOAD - (size_t)(repeats[0] + repeats[2]) / 0xff;
 }
@@ -66,7 +65,7 @@ AVX2 size_t hwt_frame_run_unpack_avx2(struct hwt_cursor *frames, uint8_t id, uin
 		_mm_storeu_si128((void *)(to + size), _mm256_castsi256_si128(data));
 		size += PAYLOAD - (repeats & 1);
 		_mm_storeu_si128((void *)(to + size), _mm256_extracti128_si256(data, 1));
-		size += PAYLOAD - (repeats >> HWT_FRAME_SIZE);
+		size += PAYLOAD - (repeats >> FRAME_SIZE);
 	}
 	frames->at = rest.at;
 	return size;

@@ -49,58 +49,59 @@ struct opcode {
 };
 
 // clang-format off
+#define OP(...) { .prefixes = __VA_ARGS__ } /* the members that are left out are 0 */
 #define ARITHMETIC(first) \
-	[(first) ... (first) + 3] = { SIZED, MODRM }, { SIZED, NO_MODRM, IB }, { SIZED, NO_MODRM, IZ }
+	[(first) ... (first) + 3] = OP(SIZED, MODRM), OP(SIZED, NO_MODRM, IB), OP(SIZED, NO_MODRM, IZ)
 
 static const struct opcode opcodes[2 * TWO_BYTE] = {
 	ARITHMETIC(0x00), ARITHMETIC(0x08), ARITHMETIC(0x10), ARITHMETIC(0x18),
 	ARITHMETIC(0x20), ARITHMETIC(0x28), ARITHMETIC(0x30), ARITHMETIC(0x38),
-	[0x50 ... 0x5f]   = { PLAIN },                    /* PUSH, POP */
-	[0x63]            = { PLAIN, MODRM },             /* MOVSXD */
-	[0x68]            = { PLAIN, NO_MODRM, IZ },      /* PUSH */
-	[0x69]            = { SIZED, MODRM, IZ },         /* IMUL */
-	[0x6a]            = { PLAIN, NO_MODRM, IB },      /* PUSH */
-	[0x6b]            = { SIZED, MODRM, IB },         /* IMUL */
-	[0x70 ... 0x7f]   = { PLAIN, NO_MODRM, IB, JCC },
-	[0x80]            = { SIZED, MODRM, IB },         /* ADD to CMP */
-	[0x81]            = { SIZED, MODRM, IZ },
-	[0x83]            = { SIZED, MODRM, IB },
-	[0x84 ... 0x8b]   = { SIZED, MODRM },             /* TEST, XCHG, MOV */
-	[0x8d]            = { SIZED, MODRM },             /* LEA */
-	[0x90 ... 0x99]   = { SIZED },                    /* NOP, XCHG, CDQE, CQO */
-	[0xa8]            = { PLAIN, NO_MODRM, IB },      /* TEST */
-	[0xa9]            = { SIZED, NO_MODRM, IZ },
-	[0xb0 ... 0xb7]   = { PLAIN, NO_MODRM, IB },      /* MOV */
-	[0xb8 ... 0xbf]   = { SIZED, NO_MODRM, IV },
-	[0xc0 ... 0xc1]   = { SIZED, MODRM, IB },         /* shifts and rotations */
-	[0xc3]            = { PLAIN, NO_MODRM, I0, RET },
-	[0xc6]            = { PLAIN, REG_0, IB },         /* MOV */
-	[0xc7]            = { SIZED, REG_0, IZ },
-	[0xc9]            = { PLAIN },                    /* LEAVE */
-	[0xd0 ... 0xd3]   = { SIZED, MODRM },             /* shifts and rotations */
-	[0xe8]            = { PLAIN, NO_MODRM, IZ, CALL },
-	[0xe9]            = { PLAIN, NO_MODRM, IZ, JMP },
-	[0xeb]            = { PLAIN, NO_MODRM, IB, JMP },
-	[GROUP_3]         = { PLAIN, MODRM, IB },
-	[GROUP_3 + 1]     = { SIZED, MODRM, IZ },
-	[GROUP_5]         = { PLAIN, NOT_FAR },
-	[0x110 ... 0x111] = { ANY, MODRM },               /* MOVUPS to MOVSD */
-	[0x11e]           = { PF3, MODRM },               /* ENDBR64 */
-	[0x11f]           = { SIZED, MODRM },             /* NOP */
-	[0x128 ... 0x129] = { SIZED, MODRM },             /* MOVAPS, MOVAPD */
-	[0x140 ... 0x14f] = { SIZED, MODRM },             /* CMOV */
-	[0x16c]           = { P66, MODRM },               /* PUNPCKLQDQ */
-	[0x16e]           = { SIZED, MODRM },             /* MOVD, MOVQ */
-	[0x16f]           = { SIZED | PF3, MODRM },       /* MOVQ, MOVDQA, MOVDQU */
-	[0x17e ... 0x17f] = { SIZED | PF3, MODRM },
-	[0x180 ... 0x18f] = { PLAIN, NO_MODRM, IZ, JCC },
-	[0x190 ... 0x19f] = { PLAIN, MODRM },             /* SET */
-	[0x1a3]           = { SIZED, MODRM },             /* BT */
-	[0x1af]           = { SIZED, MODRM },             /* IMUL */
-	[0x1b6 ... 0x1b7] = { SIZED, MODRM },             /* MOVZX */
-	[0x1be ... 0x1bf] = { SIZED, MODRM },             /* MOVSX */
-	[0x1d6]           = { P66, MODRM },               /* MOVQ */
-	[0x1ef]           = { SIZED, MODRM },             /* PXOR */
+	[0x50 ... 0x5f]   = OP(PLAIN),                    /* PUSH, POP */
+	[0x63]            = OP(PLAIN, MODRM),             /* MOVSXD */
+	[0x68]            = OP(PLAIN, NO_MODRM, IZ),      /* PUSH */
+	[0x69]            = OP(SIZED, MODRM, IZ),         /* IMUL */
+	[0x6a]            = OP(PLAIN, NO_MODRM, IB),      /* PUSH */
+	[0x6b]            = OP(SIZED, MODRM, IB),         /* IMUL */
+	[0x70 ... 0x7f]   = OP(PLAIN, NO_MODRM, IB, JCC),
+	[0x80]            = OP(SIZED, MODRM, IB),         /* ADD to CMP */
+	[0x81]            = OP(SIZED, MODRM, IZ),
+	[0x83]            = OP(SIZED, MODRM, IB),
+	[0x84 ... 0x8b]   = OP(SIZED, MODRM),             /* TEST, XCHG, MOV */
+	[0x8d]            = OP(SIZED, MODRM),             /* LEA */
+	[0x90 ... 0x99]   = OP(SIZED),                    /* NOP, XCHG, CDQE, CQO */
+	[0xa8]            = OP(PLAIN, NO_MODRM, IB),      /* TEST */
+	[0xa9]            = OP(SIZED, NO_MODRM, IZ),
+	[0xb0 ... 0xb7]   = OP(PLAIN, NO_MODRM, IB),      /* MOV */
+	[0xb8 ... 0xbf]   = OP(SIZED, NO_MODRM, IV),
+	[0xc0 ... 0xc1]   = OP(SIZED, MODRM, IB),         /* shifts and rotations */
+	[0xc3]            = OP(PLAIN, NO_MODRM, I0, RET),
+	[0xc6]            = OP(PLAIN, REG_0, IB),         /* MOV */
+	[0xc7]            = OP(SIZED, REG_0, IZ),
+	[0xc9]            = OP(PLAIN),                    /* LEAVE */
+	[0xd0 ... 0xd3]   = OP(SIZED, MODRM),             /* shifts and rotations */
+	[0xe8]            = OP(PLAIN, NO_MODRM, IZ, CALL),
+	[0xe9]            = OP(PLAIN, NO_MODRM, IZ, JMP),
+	[0xeb]            = OP(PLAIN, NO_MODRM, IB, JMP),
+	[GROUP_3]         = OP(PLAIN, MODRM, IB),
+	[GROUP_3 + 1]     = OP(SIZED, MODRM, IZ),
+	[GROUP_5]         = OP(PLAIN, NOT_FAR),
+	[0x110 ... 0x111] = OP(ANY, MODRM),               /* MOVUPS to MOVSD */
+	[0x11e]           = OP(PF3, MODRM),               /* ENDBR64 */
+	[0x11f]           = OP(SIZED, MODRM),             /* NOP */
+	[0x128 ... 0x129] = OP(SIZED, MODRM),             /* MOVAPS, MOVAPD */
+	[0x140 ... 0x14f] = OP(SIZED, MODRM),             /* CMOV */
+	[0x16c]           = OP(P66, MODRM),               /* PUNPCKLQDQ */
+	[0x16e]           = OP(SIZED, MODRM),             /* MOVD, MOVQ */
+	[0x16f]           = OP(SIZED | PF3, MODRM),       /* MOVQ, MOVDQA, MOVDQU */
+	[0x17e ... 0x17f] = OP(SIZED | PF3, MODRM),
+	[0x180 ... 0x18f] = OP(PLAIN, NO_MODRM, IZ, JCC),
+	[0x190 ... 0x19f] = OP(PLAIN, MODRM),             /* SET */
+	[0x1a3]           = OP(SIZED, MODRM),             /* BT */
+	[0x1af]           = OP(SIZED, MODRM),             /* IMUL */
+	[0x1b6 ... 0x1b7] = OP(SIZED, MODRM),             /* MOVZX */
+	[0x1be ... 0x1bf] = OP(SIZED, MODRM),             /* MOVSX */
+	[0x1d6]           = OP(P66, MODRM),               /* MOVQ */
+	[0x1ef]           = OP(SIZED, MODRM),             /* PXOR */
 };
 // clang-format on
 

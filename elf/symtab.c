@@ -208,15 +208,16 @@ struct hwt_symbol *hwt_symbols_find(const struct hwt_symbols *symbols, uint64_t 
 				    uint64_t *until)
 {
 	size_t rank = hwt_bucket_index_rank(&symbols->index, &symbols->list, start, offset);
-	struct hwt_symbol *found = rank ? &symbols->list.items[rank - 1] : NULL;
+	struct hwt_symbol *all = symbols->list.items;
 
-	if (found && offset >= found->end)
-		found = NULL;
-	if (until && found)
-		*until = found->end;
-	else if (until)
-		*until = rank < symbols->list.count ? symbols->list.items[rank].start : UINT64_MAX;
-	return found;
+	if (rank && offset < all[rank - 1].end) {
+		if (until)
+			*until = all[rank - 1].end;
+		return &all[rank - 1];
+	}
+	if (until)
+		*until = rank < symbols->list.count ? all[rank].start : UINT64_MAX;
+	return NULL;
 }
 
 const char *hwt_symbols_source_file(const struct hwt_symbols *symbols,

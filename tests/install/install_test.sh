@@ -125,7 +125,7 @@ test_the_deb_names_its_dependencies() {
 	! is_sanitized || skip "it would depend on the sanitizers"
 	cpack --config "$build/CPackConfig.cmake" -B . -D CPACK_DEBIAN_COMPRESSION_TYPE=gzip >out
 	dpkg-deb -f hwtrace_*.deb >control
-	expect_in control libopencsd libdw1 libarchive13 libzstd1 "Recommends: qemu-user"
+	expect_in control libopencsd1 libcapstone libdw1 libarchive13 libzstd1 "Recommends: qemu-user"
 	dpkg-deb -c hwtrace_*.deb >out
 	expect_in out usr/bin/hwtrace usr/lib/hwtrace/hwtrace-qemu{,-system}.so man1/hwtrace-record.1 \
 		usr/lib/python3/dist-packages/hwtrace/py.typed
