@@ -59,11 +59,12 @@ if(NOT TARGET dep::ipt)
 endif()
 add_library(hwt-core STATIC ${core_sources})
 set_target_properties(hwt-core PROPERTIES POSITION_INDEPENDENT_CODE ON) # for libhwtrace
-target_link_libraries(hwt-core PUBLIC dep::elf dep::dw dep::iberty dep::zydis
-                      ${CMAKE_DL_LIBS} dep::zstd dep::lzma dep::inih
+target_link_libraries(hwt-core PUBLIC dep::elf dep::dw dep::iberty dep::zydis dep::opencsd
+                      ${CMAKE_DL_LIBS} dep::zstd dep::lzma dep::archive dep::inih
                       $<TARGET_NAME_IF_EXISTS:dep::ipt> Threads::Threads)
-target_include_directories(hwt-core PUBLIC ${HWT_LAZY_INCLUDE_DIRS})
+target_include_directories(hwt-core PRIVATE ${capstone_INCLUDE_DIR})
 target_compile_definitions(hwt-core PRIVATE ${HWT_LAZY_SONAMES})
+target_link_options(hwt-core PUBLIC LINKER:--as-needed) # drops the libraries that are loaded on first use
 # GCC copies small structures in wide loads, which stall on the narrow stores just before them.
 target_compile_options(hwt-core PRIVATE $<$<C_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>)
 if(HWTRACE_SANITIZE)
@@ -71,8 +72,8 @@ if(HWTRACE_SANITIZE)
                          -fno-omit-frame-pointer)
   target_link_options(hwt-core PUBLIC -fsanitize=${HWTRACE_SANITIZE})
 
-  # OpenCSD throws exceptions, which a sanitizer can pass on only if the C++ library is there at the start.
-  target_link_libraries(hwt-core PUBLIC -Wl,--push-state,--no-as-needed ${opencsd_LIBRARY} -Wl,--pop-state)
+  # A sanitizer can pass on OpenCSD's exceptions only if the C++ library is there from the start.
+  target_link_options(hwt-core PUBLIC LINKER:--no-as-needed)
 
   # ThreadSanitizer cannot follow a fence. Ours order us with the kernel, which it does not see.
   target_compile_options(hwt-core PUBLIC $<$<C_COMPILER_ID:GNU>:-Wno-tsan>)

@@ -35,7 +35,6 @@ foreach(name archive capstone opencsd)
   string(TOUPPER ${name} upper)
   string(REGEX MATCH "[0-9]+$" major ${${name}_SONAME})
   list(APPEND HWT_LAZY_SONAMES HWT_${upper}_SONAME="${${name}_SONAME}")
-  list(APPEND HWT_LAZY_INCLUDE_DIRS ${${name}_INCLUDE_DIR})
   list(APPEND HWT_LAZY_PACKAGES lib${name}${major})
 endforeach()
 
