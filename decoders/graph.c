@@ -1,5 +1,7 @@
 #include "decoders/graph.h"
 
+#include "base/pages.h"
+
 _Static_assert(sizeof(struct hwt_block) == 64 || sizeof(void *) != 8, "a block is one cache line");
 
 static const uint64_t no_generation = 0;
@@ -17,7 +19,6 @@ void hwt_graph_fini(struct hwt_graph *graph)
 	hwt_map_fini(&graph->generations);
 	hwt_map_fini(&graph->regions);
 	free(graph->blocks.slots);
-	free(graph->insn_cache);
 	hwt_arena_fini(&graph->block_arena);
 	hwt_arena_fini(&graph->arena);
 }
@@ -108,8 +109,7 @@ static const struct hwt_region *region_of(struct hwt_graph *graph,
 }
 
 /* An instruction that starts inside the region may end outside it. */
-static void disassemble(struct hwt_insn_cache *insn_cache, struct hwt_block *block,
-			const struct hwt_region *region, uint64_t offset)
+static void disassemble(struct hwt_block *block, const struct hwt_region *region, uint64_t offset)
 {
 	struct hwt_cursor code = hwt_image_code(region->image, offset);
 	struct hwt_insn insn;
@@ -117,8 +117,7 @@ static void disassemble(struct hwt_insn_cache *insn_cache, struct hwt_block *blo
 	*block = (struct hwt_block){ .offset = offset,
 				     .region = region,
 				     .last.exit = HWT_EXIT_MISSING };
-	while (insn_cache ? hwt_insn_cache_next(insn_cache, &code, &insn)
-			  : hwt_insn_next(&code, region->mode, &insn)) {
+	while (hwt_insn_next(&code, region->mode, &insn)) {
 		block->size += insn.size;
 		block->insns++;
 		block->last = insn;
@@ -151,6 +150,7 @@ static bool grow(struct hwt_graph *graph)
 
 	if (!slots)
 		return false;
+	hwt_prefault(slots, capacity * sizeof(*slots));
 	graph->blocks.slots = slots;
 	graph->blocks.capacity = capacity;
 	for (size_t i = 0; i < old_capacity; i++) {
@@ -165,7 +165,6 @@ static bool grow(struct hwt_graph *graph)
 static struct hwt_block *block_at(struct hwt_graph *graph, const struct hwt_region *region,
 				  uint64_t offset)
 {
-	bool is_x86_64 = region->mode == HWT_MODE_X86_64;
 	struct hwt_block fresh;
 
 	if (3 * graph->blocks.count >= graph->blocks.capacity && !grow(graph)) {
@@ -176,9 +175,7 @@ static struct hwt_block *block_at(struct hwt_graph *graph, const struct hwt_regi
 	struct hwt_block **slot = slot_of(graph, region, offset);
 	if (*slot)
 		return *slot;
-	if (is_x86_64 && !graph->insn_cache)
-		graph->insn_cache = calloc(1, sizeof(*graph->insn_cache));
-	disassemble(is_x86_64 ? graph->insn_cache : NULL, &fresh, region, offset);
+	disassemble(&fresh, region, offset);
 	if (!fresh.insns)
 		return NULL;
 	graph->blocks.count++;

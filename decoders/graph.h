@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "decoders/insn_cache.h"
+#include "decoders/insn.h"
 #include "sideband/history.h"
 #include "symbols/symbolizer.h"
 
@@ -106,7 +106,6 @@ struct hwt_graph {
 		struct hwt_block **slots; /* open addressing */
 		size_t count, capacity;
 	} blocks;
-	struct hwt_insn_cache *insn_cache; /* NULL until there is x86-64 code */
 	struct hwt_block missing;
 	struct hwt_arena block_arena, arena;
 	bool out_of_memory;

@@ -20,7 +20,7 @@ endif()
 
 # It is beside the real program, so that it finds the same plugin and workloads.
 add_executable(hwtrace-broken tools/broken_decoder.c)
-target_link_libraries(hwtrace-broken PRIVATE hwt-cli -Wl,--wrap=hwt_insn_next,--wrap=hwt_insn_cache_next)
+target_link_libraries(hwtrace-broken PRIVATE hwt-cli -Wl,--wrap=hwt_insn_next)
 set_target_properties(hwtrace-broken PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 # The other architecture's hwtrace is built without sanitizers, so it has nothing to add there.

@@ -391,11 +391,9 @@ static bool misreads(struct engine *e, const struct pt_insn *insn)
 {
 	struct hwt_graph *graph = &e->walker->graph;
 	struct hwt_cursor code = hwt_graph_code(graph, insn->ip);
-	bool has_cache = graph->mode == HWT_MODE_X86_64 && graph->insn_cache;
 	struct hwt_insn ours;
 
-	if (has_cache ? !hwt_insn_cache_next(graph->insn_cache, &code, &ours)
-		      : !hwt_insn_next(&code, graph->mode, &ours))
+	if (!hwt_insn_next(&code, graph->mode, &ours))
 		return false;
 	if (insn->iclass == ptic_error)
 		return e->status == -pte_bad_insn;

@@ -1,7 +1,6 @@
 /* x86 instructions. The new ones were assembled by GNU as 2.46. */
 #include "base/text.h"
 #include "decoders/disassemble.h"
-#include "decoders/insn_cache.h"
 #include "decoders/insn_x86_common.h"
 #include "decoders/intel-pt/packet.h"
 #include "tests/support/fixture.h"
@@ -263,33 +262,6 @@ TEST(the_table_agrees_with_zydis_on_every_opcode_and_modrm_byte)
 		known += check_against_zydis(bytes);
 	}
 	assert_true(known > 500000);
-}
-
-/* Few kinds of byte, so that beginnings come again with other endings. */
-TEST(a_cached_instruction_is_what_decoding_gives)
-{
-	static const uint8_t common[] = { 0x0f, 0x0f, 0x48, 0x66, 0x67, 0xf3, 0xc4, 0xc5,
-					  0x62, 0x8f, 0x8b, 0x84, 0x05, 0x04, 0x25, 0xff,
-					  0xe8, 0xeb, 0xc7, 0xf8, 0xf7, 0xae, 0x38, 0xc8,
-					  0xd5, 0x00, 0xa1, 0x01, 0xca };
-	static struct hwt_insn_cache insn_cache;
-	uint8_t bytes[16];
-
-	for (uint64_t seed = 1, round = 0; round < 400000; round++) {
-		struct hwt_cursor ours = hwt_cursor_over(bytes, sizeof(bytes)), theirs = ours;
-		struct hwt_insn remembered, decoded;
-
-		for (size_t i = 0; i < sizeof(bytes); i++)
-			bytes[i] = i < 4 && random_below(&seed, 16)
-					   ? common[random_below(&seed, HWT_COUNT(common))]
-					   : (uint8_t)random_below(&seed, 256);
-
-		bool is_valid = hwt_insn_next(&theirs, HWT_MODE_X86_64, &decoded);
-		assert_int_equal(hwt_insn_cache_next(&insn_cache, &ours, &remembered), is_valid);
-		assert_ptr_equal(ours.at, theirs.at);
-		if (is_valid)
-			assert_memory_equal(&remembered, &decoded, sizeof(decoded));
-	}
 }
 
 TEST(an_unknown_instruction_is_a_gap_with_its_bytes_that_blames_no_file)

@@ -11,7 +11,6 @@
 #include "base/compress.h"
 #include "base/text.h"
 #include "decoders/disassemble.h"
-#include "decoders/insn_cache.h"
 #include "elf/bb_addr_map.h"
 #include "elf/eh_frame.h"
 #include "elf/linux_image.h"
@@ -358,17 +357,16 @@ static void fuzz_qemu_log(struct hwt_cursor bytes)
 	}
 }
 
-/* An instruction must not depend on the bytes after it, nor on what the cache has seen before. */
+/* An instruction must not depend on the bytes after it, and the table must agree with Zydis. */
 static void check_x86(struct hwt_cursor bytes, enum hwt_mode mode)
 {
-	static struct hwt_insn_cache cache;
-	struct hwt_cursor code = bytes, cached = bytes;
+	struct hwt_cursor code = bytes, by_zydis = bytes;
 	struct hwt_insn insn, again;
 	bool is_valid = hwt_insn_next(&code, mode, &insn);
 
 	require(*hwt_x86_spell(bytes, mode, 0).text);
 	if (mode == HWT_MODE_X86_64) {
-		require(hwt_insn_cache_next(&cache, &cached, &again) == is_valid);
+		require(hwt_x86_next_with_key(&by_zydis, mode, &again, &(size_t){ 0 }) == is_valid);
 		require(!is_valid || !memcmp(&insn, &again, sizeof(insn)));
 	}
 	if (!is_valid)

@@ -1,10 +1,8 @@
 /* Linked into a copy of hwtrace, whose decoder then takes every conditional branch for a jump. */
-#include "decoders/insn_cache.h"
+#include "decoders/insn.h"
 
 bool __real_hwt_insn_next(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn);
 bool __wrap_hwt_insn_next(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn);
-bool __wrap_hwt_insn_cache_next(struct hwt_insn_cache *insn_cache, struct hwt_cursor *code,
-				struct hwt_insn *insn);
 
 bool __wrap_hwt_insn_next(struct hwt_cursor *code, enum hwt_mode mode, struct hwt_insn *insn)
 {
@@ -13,11 +11,4 @@ bool __wrap_hwt_insn_next(struct hwt_cursor *code, enum hwt_mode mode, struct hw
 	if (is_valid)
 		insn->flags &= ~HWT_BRANCH_CONDITIONAL;
 	return is_valid;
-}
-
-bool __wrap_hwt_insn_cache_next(struct hwt_insn_cache *insn_cache, struct hwt_cursor *code,
-				struct hwt_insn *insn)
-{
-	(void)insn_cache;
-	return __wrap_hwt_insn_next(code, HWT_MODE_X86_64, insn);
 }
