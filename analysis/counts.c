@@ -122,8 +122,12 @@ static int by_path(const void *a, const void *b)
 				*y = *(struct hwt_binary *const *)b;
 	int order = strcmp(x->path, y->path);
 
-	return order ? order
-		     : memcmp(x->build_id.bytes, y->build_id.bytes, sizeof(x->build_id.bytes));
+	if (!order)
+		order = memcmp(x->build_id.bytes, y->build_id.bytes, sizeof(x->build_id.bytes));
+
+	/* Code that has no file can share both. */
+	return order || !x->image || !y->image ? order
+					       : hwt_compare(x->image->index, y->image->index);
 }
 
 void hwt_counts_complete(struct hwt_counts *counts)

@@ -39,7 +39,7 @@ void hwt_path_cache_configure(struct hwt_path_cache *cache, const struct hwt_sin
 	hwt_path_cache_clear(cache);
 	cache->has_every_branch = ops->branches;
 	cache->has_transfers = ops->transfers || cache->has_every_branch;
-	cache->is_enabled = !ops->branch || cache->has_transfers;
+	cache->is_enabled = cache->most_slots && (!ops->branch || cache->has_transfers);
 }
 
 static void earn(struct hwt_path_cache *cache, size_t credit)
@@ -169,6 +169,12 @@ static bool add_step(struct hwt_path_builder *builder, struct hwt_block_ref to, 
 	struct hwt_block *block = builder->ref.block;
 
 	if (path->block_count == HWT_PATH_BLOCKS)
+		return false;
+
+	/* A range is placed by the block that ends it, so all of it must be in that one's region.
+	 */
+	if (builder->cache->counters->counts_ranges &&
+	    builder->range_size > (block->region ? block->offset - block->region->start : 0))
 		return false;
 	builder->steps[path->block_count++] = (struct hwt_path_step){ block, taken };
 	builder->range_size = taken || !builder->cache->counters->counts_ranges
