@@ -83,7 +83,7 @@ struct hwt_path_entry {
 struct hwt_path_cache {
 	struct hwt_counters *counters; /* borrowed */
 	struct hwt_event_queue *queue; /* borrowed */
-	size_t most_slots;
+	size_t most_slots;	       /* 0 turns the cache off */
 	bool is_enabled, has_transfers;
 	bool has_every_branch; /* as a transfer without a function, for a sink that takes batches */
 

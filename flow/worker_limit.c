@@ -22,7 +22,8 @@ static size_t memory_of(const struct hwt_walker *walker)
 	/* Sinks keep something for each piece of code too, such as its text or its counts. */
 	size_t sink = walker->counters.counts_ranges ? RANGE_TABLE_FACTOR * graph : graph / 2;
 
-	return sizeof(*walker) + graph + sink + walker->paths.table.size;
+	return sizeof(*walker) + graph + sink + walker->paths.table.size +
+	       hwt_superblocks_size(&walker->superblocks);
 }
 
 void hwt_worker_limit_update(struct hwt_worker_limit *limit, const struct hwt_walker *walker)

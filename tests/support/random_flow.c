@@ -146,6 +146,53 @@ static void expect_shards_to_add_up(const struct world *w)
 		fail_msg("in round %" PRIu64 ", %u shards differ from the whole", w->round, shards);
 }
 
+enum cache {
+	NO_CACHE,
+	SUPERBLOCKS,
+	BOTH_CACHES
+};
+
+/* A selection by time, even of all time, keeps the superblocks out. */
+static uint64_t count_with(struct hwt_recording *recording, enum cache cache,
+			   struct hwt_buffer *file)
+{
+	const struct hwt_flow_options options = { HWT_ENGINE_FAST, .jobs = 1,
+						  .selection = { .by_time = cache == NO_CACHE,
+								 .until = UINT64_MAX } };
+	struct hwt_flow flow HWT_CLEANUP(hwt_flow_fini) = { 0 };
+	struct hwt_counts counts HWT_CLEANUP(hwt_counts_fini) = { 0 };
+
+	assert_ok(hwt_flow_init(&flow, recording, &options, err));
+	if (cache != BOTH_CACHES)
+		flow.workers[0].walker.paths.most_slots = 0;
+	assert_ok(hwt_counts_collect_by_image(&counts, &flow, err));
+	assert_false(cache == NO_CACHE && flow.workers[0].walker.superblocks.starts.count);
+	counts.is_partial = counts.is_selection = false;
+	assert_ok(hwt_counts_encode(&counts, file, err));
+	hwt_buffer_u64(file, flow.summary.totals.branches);
+	return flow.summary.totals.instructions;
+}
+
+void expect_caches_to_change_nothing(const struct world *w, bool is_damaged)
+{
+	struct hwt_recording recording HWT_CLEANUP(hwt_recording_close) = { 0 };
+	struct hwt_buffer alone HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+	unsigned reported = instructions_reported("-j1");
+	const struct hwt_input input = { .path = fixture_path() };
+
+	assert_true(is_damaged || reported == w->instructions);
+	assert_ok(hwt_recording_open(&recording, &input, err));
+	assert_int_equal(count_with(&recording, NO_CACHE, &alone), reported);
+	for (enum cache cache = SUPERBLOCKS; cache <= BOTH_CACHES; cache++) {
+		struct hwt_buffer file HWT_CLEANUP(hwt_buffer_fini) = { 0 };
+
+		if (count_with(&recording, cache, &file) != reported || file.size != alone.size ||
+		    memcmp(file.bytes, alone.bytes, file.size) != 0)
+			fail_msg("in round %" PRIu64 ", the counts differ with %s", w->round,
+				 cache == SUPERBLOCKS ? "superblocks" : "the path cache");
+	}
+}
+
 void expect_walk(const struct world *w)
 {
 	expect_walk_with(w, "--engine fast --segment-size 0");

@@ -48,6 +48,10 @@ void expect_instructions(const struct world *w, const char *how);
 void expect_walk(const struct world *w);
 void expect_walk_from_reference(const struct world *w);
 
+/* With superblocks, and with the path cache too, the edges and ranges are those of single blocks.
+ */
+void expect_caches_to_change_nothing(const struct world *w, bool is_damaged);
+
 /* For damaged trace: threads, shards and ways of counting make no difference. */
 void expect_one_answer(const struct world *w);
 

@@ -9,25 +9,36 @@ static void assemble(const struct program *program, struct world *w, const struc
 	program->set->assemble(&w->code, block, program->blocks[block->target].start);
 }
 
+static enum kind pick_kind(const struct program *program, struct world *w)
+{
+	if (!program->percent_conditional)
+		return pick(w, 2) ? CONDITIONAL : pick(w, KINDS);
+
+	uint64_t percent = pick(w, 100);
+	if (percent < program->percent_conditional)
+		return CONDITIONAL;
+	return percent - program->percent_conditional < program->percent_calls ? CALL
+									       : pick(w, KINDS);
+}
+
 /* Direct jumps and calls go forward, so that no loop runs without leaving trace. */
 void program_write(struct program *program, struct world *w)
 {
 	static const unsigned biases[] = { 2, 50, 90, 99 };
 
-	program->count = program->is_erratic ? MOST_BLOCKS : 2 + pick(w, MOST_BLOCKS - 1);
+	program->count = 2 + pick(w, MOST_BLOCKS - 1);
 	program->blocks[0].start = FIXTURE_CODE;
 	for (size_t i = 0; i < program->count; i++) {
 		struct block *block = &program->blocks[i];
 
-		block->kind = i + 1 == program->count		     ? RETURN
-			      : pick(w, program->is_erratic ? 4 : 2) ? CONDITIONAL
-								     : pick(w, KINDS);
+		block->kind = i + 1 == program->count ? RETURN : pick_kind(program, w);
 		block->nops = pick(w, 4);
-		block->percent_taken =
-			program->is_erratic ? 50 : biases[pick(w, HWT_COUNT(biases))];
+		block->percent_taken = program->percent_taken ?: biases[pick(w, HWT_COUNT(biases))];
 		block->target = pick(w, program->count);
 		if (block->kind == JUMP || block->kind == CALL)
-			block->target = i + 1 + pick(w, program->count - i - 1);
+			block->target = i + 1 +
+					pick(w, hwt_min(program->count - i - 1,
+							program->longest_jump ?: MOST_BLOCKS));
 		/* x86 takes a call to the next instruction for a way to read its own address. */
 		if (block->kind == CALL && block->target == i + 1)
 			block->kind = JUMP;
@@ -63,8 +74,7 @@ static void leave_and_return(struct hwt_encoder *encoder, enum hwt_emu_exception
 
 void program_walk(const struct program *program, struct world *w, struct hwt_encoder *encoder)
 {
-	size_t stack[DEEPEST], depth = 0, at = 0,
-			       steps = program->is_erratic ? 60000 : 100 + pick(w, 20000);
+	size_t stack[DEEPEST], depth = 0, at = 0, steps = 100 + pick(w, 20000);
 
 	encoder->ticks = 1000;
 	encoder->ops->start(encoder, FIXTURE_CODE, FIXTURE_PID);
@@ -73,8 +83,7 @@ void program_walk(const struct program *program, struct world *w, struct hwt_enc
 		bool taken = block->kind != CONDITIONAL || pick(w, 100) < block->percent_taken;
 		size_t next = taken ? block->target : at + 1;
 
-		if (block->kind >= RETURN &&
-		    (block->kind == RETURN || program->is_erratic || !pick(w, 4)))
+		if (block->kind >= RETURN && (block->kind == RETURN || !pick(w, 4)))
 			next = pick(w, program->count);
 		if (block->kind == RETURN && depth && pick(w, 50))
 			next = stack[--depth];

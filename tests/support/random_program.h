@@ -37,7 +37,11 @@ struct program {
 	const struct instruction_set *set;
 	struct block blocks[MOST_BLOCKS + 1]; /* the one past `count` has only a start */
 	size_t count;
-	bool is_erratic; /* its walk is long, and seldom takes the same path twice */
+
+	/* Zeros give a mixed program. */
+	unsigned percent_conditional, percent_calls; /* of its blocks; the rest are of any kind */
+	unsigned percent_taken;			     /* of every conditional branch */
+	unsigned longest_jump;			     /* or direct call, in blocks */
 };
 
 /* Fills in the blocks, and the world's code. */

@@ -18,11 +18,23 @@ static const struct instruction_set x86 = {
 	HWT_MODE_X86_64, 1, { 6, 5, 5, 1, 2, 2, 2 }, 0x90, assemble
 };
 
+/* A second mapping over part of the code cuts it into three regions, which no link can leave. */
+static void map_again(const struct program *program, struct world *w)
+{
+	size_t first = pick(w, program->count), end = first + 1 + pick(w, program->count - first);
+	uint64_t start = program->blocks[first].start;
+
+	fixture_record(
+		(struct hwt_record){ .type = HWT_RECORD_CODE,
+				     .value = start,
+				     .data = hwt_cursor_over(w->code.bytes + (start - FIXTURE_CODE),
+							     program->blocks[end].start - start) },
+		0, FIXTURE_PID);
+}
+
 static void record(struct program *program, struct world *w, bool is_damaged)
 {
-	/* The loop for erratic programs counts no cycles. */
-	uint64_t choices = (program->is_erratic ? 0 : HWT_PT_CONFIG_CYC) | HWT_PT_CONFIG_MTC |
-			   HWT_PT_CONFIG_NORETCOMP;
+	const uint64_t choices = HWT_PT_CONFIG_CYC | HWT_PT_CONFIG_MTC | HWT_PT_CONFIG_NORETCOMP;
 	uint64_t config = HWT_PT_CONFIG_TSC | (pick(w, UINT32_MAX) & choices);
 	struct hwt_encoder *encoder = hwt_encoder_create(&hwt_pt_encoder, config);
 
@@ -33,6 +45,8 @@ static void record(struct program *program, struct world *w, bool is_damaged)
 		world_damage(w, &encoder->out);
 	fixture_new(HWT_PROTOCOL_INTEL_PT, config);
 	fixture_begin(w->code.bytes, w->code.size);
+	if (!pick(w, 3))
+		map_again(program, w);
 	fixture_trace((struct fixture_trace){ encoder->out.bytes, encoder->out.size,
 					      .per_thread = true });
 	hwt_encoder_destroy(encoder);
@@ -58,12 +72,23 @@ static void try_damaged(struct world *w)
 		expect_engines_agree(w);
 }
 
-static void try_erratic(struct world *w)
+/* Each has what superblocks find hard: long runs of untaken branches, or of calls, or both. */
+static struct program pick_shape(struct world *w)
 {
-	struct program program = { .set = &x86, .is_erratic = true };
+	return (struct program){ .set = &x86,
+				 .percent_conditional = 10 + 40 * pick(w, 3),
+				 .percent_calls = 30 * pick(w, 3),
+				 .percent_taken = pick(w, 2) ? 5 : 50,
+				 .longest_jump = 3 * pick(w, 2) };
+}
 
-	record(&program, w, false);
-	expect_instructions(w, "-j1");
+static void try_caches(struct world *w)
+{
+	struct program program = pick_shape(w);
+	bool is_damaged = w->round % 3 == 2;
+
+	record(&program, w, is_damaged);
+	expect_caches_to_change_nothing(w, is_damaged);
 }
 
 TEST(every_way_of_decoding_finds_the_walk)
@@ -71,9 +96,9 @@ TEST(every_way_of_decoding_finds_the_walk)
 	try_worlds(try_whole, ROUNDS);
 }
 
-TEST(counts_hold_once_the_path_cache_is_given_up)
+TEST(the_caches_count_what_single_blocks_do)
 {
-	try_worlds(try_erratic, 6);
+	try_worlds(try_caches, 90);
 }
 
 TEST(damage_changes_them_all_alike)
