@@ -25,6 +25,7 @@ void hwt_path_cache_clear(struct hwt_path_cache *cache)
 	hwt_vec_fini(&cache->transfers);
 	hwt_arena_fini(&cache->transfer_arena);
 	cache->entries.count = cache->steps.count = 0;
+	cache->cost = HWT_PATH_COST;
 }
 
 void hwt_path_cache_fini(struct hwt_path_cache *cache)
@@ -34,11 +35,13 @@ void hwt_path_cache_fini(struct hwt_path_cache *cache)
 	hwt_vec_fini(&cache->steps);
 }
 
-void hwt_path_cache_configure(struct hwt_path_cache *cache, const struct hwt_sink_ops *ops)
+void hwt_path_cache_configure(struct hwt_path_cache *cache, const struct hwt_sink_ops *ops,
+			      bool is_timed)
 {
 	hwt_path_cache_clear(cache);
 	cache->has_every_branch = ops->branches;
 	cache->has_transfers = ops->transfers || cache->has_every_branch;
+	cache->has_plain_counts = !is_timed && !ops->count_range;
 	cache->is_enabled = cache->most_slots && (!ops->branch || cache->has_transfers);
 }
 
@@ -301,7 +304,9 @@ static bool add_path(struct hwt_path_cache *cache, struct hwt_path *slot,
 		return false;
 	*slot = builder.path;
 	cache->steps.count += slot->block_count + 1u;
-	cache->credit -= HWT_PATH_COST;
+	cache->credit -= cache->cost;
+	if (cache->has_plain_counts)
+		cache->cost = HWT_PATH_COST + cache->entries.count / HWT_PATHS_PER_EXTRA_COST;
 	return true;
 }
 

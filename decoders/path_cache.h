@@ -8,8 +8,8 @@
  * return address is part of the key, so a compressed return fits in a path like any other branch.
  *
  * It serves sinks that want counts, transfers or batches of branches, but not each run. With it,
- * counting the benchmark's workload is 2.6 times as fast for Intel PT and 1.3 times for ETMv4.
- * Python gains 1.7 times, and GCC, which seldom repeats a path, gains nothing.
+ * counting the benchmark's workload is nearly twice as fast. Large programs such as Python and GCC
+ * seldom repeat a path, and their counts gain nothing.
  */
 #pragma once
 
@@ -37,6 +37,12 @@
  * added only while the cache earns that. Without this limit, GCC's trace takes 3.2 times as long.
  */
 #define HWT_PATH_COST 256
+
+/*
+ * Plain counts are fast without the cache too. Paths then win only while they fit in the CPU's
+ * caches, so the cost grows by one for so many paths. That makes GCC's ETM trace a sixth faster.
+ */
+#define HWT_PATHS_PER_EXTRA_COST 8
 
 /* Addresses have 49 bits, so each word of a key has room for a small tag below its address. */
 #define HWT_PATH_TAG_BITS 15
@@ -84,7 +90,7 @@ struct hwt_path_cache {
 	struct hwt_counters *counters; /* borrowed */
 	struct hwt_event_queue *queue; /* borrowed */
 	size_t most_slots;	       /* 0 turns the cache off */
-	bool is_enabled, has_transfers;
+	bool is_enabled, has_transfers, has_plain_counts;
 	bool has_every_branch; /* as a transfer without a function, for a sink that takes batches */
 
 	struct hwt_pages table; /* open addressing; a free slot has no top */
@@ -103,7 +109,7 @@ struct hwt_path_cache {
 	 * that is replayed earns some. All trace earns a little, so that the cache is tried again
 	 * after cold code.
 	 */
-	size_t credit;
+	size_t credit, cost;
 };
 
 void hwt_path_cache_init(struct hwt_path_cache *cache, struct hwt_counters *counters,
@@ -115,14 +121,15 @@ void hwt_path_cache_flush(struct hwt_path_cache *cache);
 
 /* These two forget every path, so flush first. */
 void hwt_path_cache_clear(struct hwt_path_cache *cache);
-void hwt_path_cache_configure(struct hwt_path_cache *cache, const struct hwt_sink_ops *ops);
+void hwt_path_cache_configure(struct hwt_path_cache *cache, const struct hwt_sink_ops *ops,
+			      bool is_timed);
 
 /* So many more bytes of trace are to be decoded. */
 void hwt_path_cache_expect(struct hwt_path_cache *cache, size_t bytes);
 
 static inline bool hwt_path_cache_is_worthwhile(const struct hwt_path_cache *cache)
 {
-	return cache->is_enabled && cache->credit >= HWT_PATH_COST;
+	return cache->is_enabled && cache->credit >= cache->cost;
 }
 
 /* Whether an address survives being tagged. */

@@ -54,7 +54,7 @@ void hwt_walker_set_sink(struct hwt_walker *walker, const struct hwt_selection *
 	walker->counters.counts_ranges = ops->count_range;
 	hwt_event_queue_configure(&walker->queue);
 	hwt_superblocks_clear(&walker->superblocks);
-	hwt_path_cache_configure(&walker->paths, ops);
+	hwt_path_cache_configure(&walker->paths, ops, walker->timed);
 }
 
 /* ---- Thread, time and selection ---- */
