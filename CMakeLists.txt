@@ -26,7 +26,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wundef -Wvla -Wstrict-prototypes -Wm
 # QEMU loads the plugin, so it is built apart, with neither sanitizers nor the rest of hwtrace.
 set(shared_with_plugin
     base/arena.c base/buffer.c base/causes.c base/error.c base/file.c base/map.c
-    base/notes.c base/pages.c base/read_log.c base/sort.c base/text.c base/vec.c
+    base/notes.c base/pages.c base/read_log.c base/text.c base/vec.c
     base/lazy_file.c elf/elf.c
     decoders/insn.c decoders/insn_arm.c decoders/insn_x86.c decoders/insn_x86_common.c
     decoders/insn_x86_encoding.c

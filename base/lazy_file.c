@@ -5,7 +5,6 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
-#include "base/pages.h"
 
 #define CHUNK HWT_KIB(16)
 
@@ -32,9 +31,6 @@ static enum hwt_status read_chunks(struct hwt_lazy_file *lazy, size_t first, siz
 				   struct hwt_error *err)
 {
 	uint64_t offset = first * CHUNK, size = hwt_min(end * CHUNK, lazy->file.size) - offset;
-
-	hwt_prefault(lazy->bytes + offset, size);
-
 	enum hwt_status status =
 		hwt_file_read_into(&lazy->file, offset, size, lazy->bytes + offset, err);
 

@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/pages.h"
-
 uint64_t hwt_hash_bytes(const void *bytes, size_t size)
 {
 	uint64_t hash = size;
@@ -31,7 +29,6 @@ static bool grow(struct hwt_map *map)
 	grown.entries = calloc(grown.capacity, sizeof(*grown.entries));
 	if (!grown.entries)
 		return false;
-	hwt_prefault(grown.entries, grown.capacity * sizeof(*grown.entries));
 	hwt_map_each(entry, map)
 		*probe(&grown, entry->key[0], entry->key[1]) = *entry;
 	free(map->entries);

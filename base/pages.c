@@ -1,7 +1,6 @@
 #include "base/pages.h"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 #define HUGE_PAGE HWT_MIB(2)
 
@@ -28,17 +27,4 @@ void hwt_pages_fini(struct hwt_pages *pages)
 	if (pages->bytes)
 		munmap(pages->bytes, pages->size);
 	*pages = (struct hwt_pages){ 0 };
-}
-
-void hwt_prefault(void *bytes, size_t size)
-{
-#ifdef MADV_POPULATE_WRITE
-	size_t page = (size_t)getpagesize(), before = (uintptr_t)bytes % page;
-
-	/* Before Linux 5.14 this fails, which does no harm. */
-	if (size >= 4 * page)
-		madvise((char *)bytes - before, before + size, MADV_POPULATE_WRITE);
-#else
-	(void)bytes, (void)size;
-#endif
 }

@@ -15,9 +15,3 @@ struct hwt_pages {
 /* False if memory ran out. */
 bool hwt_pages_init(struct hwt_pages *pages, size_t size);
 void hwt_pages_fini(struct hwt_pages *pages);
-
-/*
- * Gives fresh memory its pages in one call, for a buffer that is about to be filled. A page fault
- * for each costs more, and a page that is read first faults twice and interrupts the other threads.
- */
-void hwt_prefault(void *bytes, size_t size);

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/sort.h"
 
 #define HWT_VEC(type)                   \
 	struct {                        \
@@ -54,8 +53,12 @@ bool hwt_vec_grow(void *items_address, size_t *capacity, size_t wanted, size_t i
 	for (__typeof__(*(vec)->items) *(item) = (vec)->items; \
 	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
-#define hwt_vec_sort(vec, compare) \
-	hwt_sort((vec)->items, (vec)->count, sizeof(__typeof__(*(vec)->items)), compare)
+#define hwt_vec_sort(vec, compare)                                                           \
+	do {                                                                                 \
+		if ((vec)->count > 1)                                                        \
+			qsort((vec)->items, (vec)->count, sizeof(__typeof__(*(vec)->items)), \
+			      compare);                                                      \
+	} while (0)
 
 /* In a vector sorted by the member `key`: how many items have a key no greater than `limit`. */
 #define hwt_vec_rank(vec, key, limit) hwt_vec_rank_between(vec, key, limit, 0, (vec)->count)

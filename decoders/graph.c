@@ -1,7 +1,5 @@
 #include "decoders/graph.h"
 
-#include "base/pages.h"
-
 _Static_assert(sizeof(struct hwt_block) == 64 || sizeof(void *) != 8, "a block is one cache line");
 
 static const uint64_t no_generation = 0;
@@ -127,14 +125,11 @@ static void disassemble(struct hwt_block *block, const struct hwt_region *region
 	}
 }
 
-/*
- * Where the block is, or belongs. New code is looked up in order of address, so neighbours in the
- * code share a cache line here too. That gains 4% on a short run of GCC.
- */
+/* Where the block is, or belongs. */
 static struct hwt_block **slot_of(const struct hwt_graph *graph, const struct hwt_region *region,
 				  uint64_t offset)
 {
-	for (size_t i = hwt_hash_pair(offset / 64, (uintptr_t)region) * 8 + offset / 8 % 8;; i++) {
+	for (size_t i = hwt_hash_pair(offset, (uintptr_t)region);; i++) {
 		struct hwt_block **slot = &graph->blocks.slots[i & (graph->blocks.capacity - 1)];
 
 		if (!*slot || ((*slot)->offset == offset && (*slot)->region == region))
@@ -150,7 +145,6 @@ static bool grow(struct hwt_graph *graph)
 
 	if (!slots)
 		return false;
-	hwt_prefault(slots, capacity * sizeof(*slots));
 	graph->blocks.slots = slots;
 	graph->blocks.capacity = capacity;
 	for (size_t i = 0; i < old_capacity; i++) {

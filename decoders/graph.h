@@ -177,5 +177,4 @@ HWT_INLINE void hwt_graph_expect_return(struct hwt_graph *graph, struct hwt_bloc
 	}
 	*hwt_graph_cache_slot(graph, hwt_block_end(ref)) =
 		(struct hwt_graph_cache_entry){ hwt_block_end(ref), graph->generation, next };
-	__builtin_prefetch(next.block);
 }

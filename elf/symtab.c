@@ -165,7 +165,6 @@ void hwt_symbols_finish(struct hwt_symbols *symbols)
 		memmove(last, symbol, sizeof(*last));
 	}
 	symbols->list.count = kept;
-	hwt_bucket_index_build(&symbols->index, &symbols->list, start);
 	hwt_vec_sort(&symbols->aliases, by_start_then_rank);
 }
 
@@ -199,7 +198,6 @@ void hwt_symbols_fini(struct hwt_symbols *symbols)
 		hwt_symbol_fini(symbol);
 	hwt_vec_fini(&symbols->list);
 	hwt_vec_fini(&symbols->aliases);
-	hwt_bucket_index_fini(&symbols->index);
 	hwt_vec_fini(&symbols->source_files);
 	hwt_arena_fini(&symbols->names);
 }
@@ -207,17 +205,16 @@ void hwt_symbols_fini(struct hwt_symbols *symbols)
 struct hwt_symbol *hwt_symbols_find(const struct hwt_symbols *symbols, uint64_t offset,
 				    uint64_t *until)
 {
-	size_t rank = hwt_bucket_index_rank(&symbols->index, &symbols->list, start, offset);
-	struct hwt_symbol *all = symbols->list.items;
+	size_t rank = hwt_vec_rank(&symbols->list, start, offset);
+	struct hwt_symbol *found = rank ? &symbols->list.items[rank - 1] : NULL;
 
-	if (rank && offset < all[rank - 1].end) {
-		if (until)
-			*until = all[rank - 1].end;
-		return &all[rank - 1];
-	}
-	if (until)
-		*until = rank < symbols->list.count ? all[rank].start : UINT64_MAX;
-	return NULL;
+	if (found && offset >= found->end)
+		found = NULL;
+	if (until && found)
+		*until = found->end;
+	else if (until)
+		*until = rank < symbols->list.count ? symbols->list.items[rank].start : UINT64_MAX;
+	return found;
 }
 
 const char *hwt_symbols_source_file(const struct hwt_symbols *symbols,

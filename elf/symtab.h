@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/bucket_index.h"
+#include "base/vec.h"
 #include "elf/elf.h"
 
 /* The bit of a rank which says that the symbol has a size, and so is no mere label. */
@@ -37,7 +37,6 @@ struct hwt_symbol {
 struct hwt_symbols {
 	HWT_VEC(struct hwt_symbol) list;    /* sorted, and never overlapping */
 	HWT_VEC(struct hwt_symbol) aliases; /* the other names of those functions; sorted */
-	struct hwt_bucket_index index;	    /* of `list` */
 	struct hwt_arena names;
 	HWT_VEC(const char *) source_files; /* the names of the STT_FILE symbols; borrowed */
 };

@@ -164,7 +164,7 @@ enum hwt_status hwt_plan_make(struct hwt_plan *plan, struct hwt_recording *recor
 	HWT_TRY(hwt_streams_find(&plan->streams, recording, jobs, err));
 	HWT_TRY(hwt_shard_find_cuts(shard, &plan->streams, &planning.cuts, err));
 
-	/* Formatted trace must be read to be split. On two cores, sharing that out gains 3%. */
+	/* The file must be read at each cut, which for a long trace is worth sharing out. */
 	HWT_TRY(hwt_parallel_for(plan->streams.chunks.count, jobs, split_chunk, &planning, err));
 	hwt_vec_sort(&plan->segments, by_stream);
 

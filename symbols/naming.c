@@ -225,7 +225,8 @@ static enum hwt_status label(const struct hwt_function *const *namesakes, size_t
 enum hwt_status hwt_tell_apart(const struct hwt_function **functions, size_t count,
 			       struct hwt_error *err)
 {
-	hwt_sort(functions, count, sizeof(*functions), by_image_and_name);
+	if (count)
+		qsort(functions, count, sizeof(*functions), by_image_and_name);
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		while (end < count && by_image_and_name(&functions[first], &functions[end]) == 0)
 			end++;

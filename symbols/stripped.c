@@ -18,7 +18,6 @@ enum hwt_status hwt_stripped_load(struct hwt_stripped *stripped, struct hwt_imag
 	if (image->kind == HWT_IMAGE_FILE && image->found.elf.machine)
 		HWT_TRY(hwt_eh_frame_list(&image->found.elf, &stripped->fdes, err));
 	hwt_vec_sort(&stripped->fdes, by_extent);
-	hwt_bucket_index_build(&stripped->index, &stripped->fdes, start);
 	stripped->stand_ins = calloc(stripped->fdes.count + 1, sizeof(*stripped->stand_ins));
 	return stripped->stand_ins ? HWT_OK : hwt_no_memory(err);
 }
@@ -33,7 +32,6 @@ void hwt_stripped_fini(struct hwt_stripped *stripped)
 		free(stand_in);
 	}
 	free(stripped->stand_ins);
-	hwt_bucket_index_fini(&stripped->index);
 	hwt_fdes_fini(&stripped->fdes);
 }
 
@@ -67,14 +65,13 @@ bool hwt_stripped_find(const struct hwt_stripped *stripped, uint64_t offset, uin
 		       struct hwt_symbol **symbol)
 {
 	const struct hwt_fdes *fdes = &stripped->fdes;
-	size_t rank = hwt_bucket_index_rank(&stripped->index, fdes, start, offset);
+	size_t rank = hwt_vec_rank(fdes, start, offset);
 	const struct hwt_fde *fde = rank ? &fdes->items[rank - 1] : NULL;
 
 	*symbol = NULL;
 	*until = rank < fdes->count ? fdes->items[rank].start : UINT64_MAX;
 	if (!fde || offset >= fde->end ||
-	    (!stripped->stand_ins[rank - 1] &&
-	     hwt_symbols_find(hwt_image_symbols(stripped->image), fde->start, NULL)))
+	    hwt_symbols_find(hwt_image_symbols(stripped->image), fde->start, NULL))
 		return true;
 	*until = hwt_min(*until, fde->end);
 

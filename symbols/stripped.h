@@ -19,7 +19,6 @@ struct hwt_stripped {
 	struct hwt_image *image;
 	struct hwt_fdes fdes;			   /* sorted */
 	_Atomic(struct hwt_stand_in *) *stand_ins; /* one for each */
-	struct hwt_bucket_index index;		   /* of `fdes` */
 };
 
 /* Only an ELF file has any. It needs hwt_stripped_fini() even if this fails. */

@@ -1,8 +1,6 @@
-#include "base/bucket_index.h"
 #include "base/cursor.h"
 #include "base/idset.h"
 #include "base/json.h"
-#include "base/lazy_library.h"
 #include "base/map.h"
 #include "base/string_map.h"
 #include "tests/support/unit.h"
@@ -140,92 +138,4 @@ TEST(id_lists_are_read_as_in_perf)
 		assert_int_equal(hwt_idset_has(&set, id), "101110010"[id] == '1');
 	for (size_t i = 0; i < HWT_COUNT(bad); i++)
 		assert_int_equal(hwt_idset_parse(&set, bad[i], "CPUs", &error), HWT_ERR_USAGE);
-}
-
-struct keyed {
-	uint64_t key, serial;
-};
-
-static int by_key(const void *a, const void *b)
-{
-	return hwt_compare(((const struct keyed *)a)->key, ((const struct keyed *)b)->key);
-}
-
-static int by_key_then_serial(const void *a, const void *b)
-{
-	const struct keyed *x = a, *y = b;
-
-	return x->key != y->key ? by_key(a, b) : hwt_compare(x->serial, y->serial);
-}
-
-TEST(a_sort_agrees_with_qsort_and_keeps_equal_items_in_order)
-{
-	struct keyed ours[200], theirs[HWT_COUNT(ours)];
-
-	for (uint64_t seed = 1, count = 0; count <= HWT_COUNT(ours); count++) {
-		for (size_t i = 0; i < count; i++) {
-			bool is_in_place = count % 2 && random_below(&seed, 10);
-
-			ours[i] = theirs[i] =
-				(struct keyed){ is_in_place ? i / 4 : random_below(&seed, 50), i };
-		}
-		hwt_sort(ours, count, sizeof(*ours), by_key);
-		qsort(theirs, count, sizeof(*theirs), by_key_then_serial);
-		assert_memory_equal(ours, theirs, count * sizeof(*ours));
-	}
-}
-
-struct keyed_list {
-	struct keyed *items;
-	size_t count;
-};
-
-static void check_rank(const struct hwt_bucket_index *index, const struct keyed_list *list,
-		       uint64_t limit)
-{
-	size_t expected = 0;
-
-	hwt_vec_each(item, list)
-		expected += item->key <= limit;
-	assert_int_equal(hwt_bucket_index_rank(index, list, key, limit), expected);
-}
-
-TEST(a_bucket_index_agrees_with_counting_whatever_the_range_of_keys)
-{
-	struct hwt_bucket_index index HWT_CLEANUP(hwt_bucket_index_fini) = { 0 };
-	struct keyed items[40];
-
-	for (uint64_t seed = 1, round = 0; round < 1000; round++) {
-		struct keyed_list list = { items, round % HWT_COUNT(items) };
-
-		hwt_vec_each(item, &list)
-			item->key = random_below(&seed, 256) << round % 57;
-		hwt_vec_sort(&list, by_key);
-		hwt_bucket_index_build(&index, &list, key);
-		hwt_vec_each(item, &list) {
-			check_rank(&index, &list, item->key - 1);
-			check_rank(&index, &list, item->key);
-		}
-		items[list.count++].key = UINT64_MAX;
-		check_rank(&index, &list, UINT64_MAX);
-	}
-}
-
-TEST(a_lazy_library_gives_its_functions_or_names_what_is_missing)
-{
-	struct {
-		double (*floor)(double), (*ceil)(double);
-	} math;
-	const char *const names[] = { "floor", "ceil", NULL }, *const wrong[] = { "flour", NULL };
-	struct hwt_lazy_library whole = { "libm.so.6", names, &math, false };
-	struct hwt_lazy_library too_old = { "libm.so.6", wrong, &math, false };
-	struct hwt_lazy_library absent = { "libabsent.so.1", names, &math, false };
-	struct hwt_error error;
-
-	assert_ok(hwt_lazy_library_load(&whole, err));
-	assert_true(math.floor(2.5) == 2 && math.ceil(2.5) == 3);
-	assert_int_equal(hwt_lazy_library_load(&too_old, &error), HWT_ERR_SYSTEM);
-	assert_contains(error.message, "flour");
-	assert_int_equal(hwt_lazy_library_load(&absent, &error), HWT_ERR_SYSTEM);
-	assert_contains(error.message, "cannot load libabsent.so.1");
 }
