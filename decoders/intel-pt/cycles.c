@@ -39,10 +39,10 @@ static void flush_site(struct hwt_worker_sink *sink, const struct hwt_pt_cycle_s
 }
 
 void hwt_pt_cycles_replace_site(struct hwt_pt_cycles *cycles, struct hwt_pt_cycle_site *site,
-				uint64_t address)
+				uint64_t key)
 {
 	struct hwt_graph *graph = &cycles->walker->graph;
-	struct hwt_block_ref ref = hwt_graph_find(graph, address);
+	struct hwt_block_ref ref = hwt_graph_find(graph, hwt_path_address(key));
 	uint32_t insns = ref.block->insns;
 
 	flush_site(&cycles->walker->sink, site);
@@ -51,7 +51,7 @@ void hwt_pt_cycles_replace_site(struct hwt_pt_cycles *cycles, struct hwt_pt_cycl
 		ref = hwt_graph_find(graph, hwt_block_successor(ref, true));
 		insns += ref.block->insns;
 	}
-	*site = (struct hwt_pt_cycle_site){ address, graph->generation, ref.block, .insns = insns };
+	*site = (struct hwt_pt_cycle_site){ key, ref.block, .insns = insns };
 }
 
 void hwt_pt_cycles_finish(struct hwt_pt_cycles *cycles)

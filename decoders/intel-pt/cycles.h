@@ -11,12 +11,11 @@
 #include "decoders/intel-pt/packet.h"
 #include "decoders/walker.h"
 
-#define HWT_PT_CYCLE_SITES 8192
+#define HWT_PT_CYCLE_SITES 4096
 
 /* An address, and the first branch from there on that needs a packet. */
 struct hwt_pt_cycle_site {
-	uint64_t address;
-	const uint64_t *generation;
+	uint64_t key; /* the address, tagged with the graph's generation as in a path */
 	const struct hwt_block *block; /* that the branch ends */
 	uint64_t insns;		       /* up to and with it */
 	struct hwt_cycle_sum sum;
@@ -65,16 +64,14 @@ static inline void hwt_pt_cycles_catch_up(struct hwt_pt_cycles *cycles, const ui
 bool hwt_pt_cycles_prepare_sites(struct hwt_pt_cycles *cycles);
 
 void hwt_pt_cycles_replace_site(struct hwt_pt_cycles *cycles, struct hwt_pt_cycle_site *site,
-				uint64_t address);
+				uint64_t key);
 
-HWT_INLINE struct hwt_pt_cycle_site *hwt_pt_cycles_site(struct hwt_pt_cycles *cycles,
-							uint64_t address)
+HWT_INLINE struct hwt_pt_cycle_site *hwt_pt_cycles_site(struct hwt_pt_cycles *cycles, uint64_t key)
 {
-	struct hwt_pt_cycle_site *site =
-		&cycles->sites[(address ^ address >> 13) % HWT_PT_CYCLE_SITES];
+	struct hwt_pt_cycle_site *site = &cycles->sites[(key * UINT64_C(0x9e3779b97f4a7c15)) /
+							(UINT64_MAX / HWT_PT_CYCLE_SITES + 1)];
 
-	if (hwt_unlikely(site->address != address ||
-			 site->generation != cycles->walker->graph.generation))
-		hwt_pt_cycles_replace_site(cycles, site, address);
+	if (hwt_unlikely(site->key != key))
+		hwt_pt_cycles_replace_site(cycles, site, key);
 	return site;
 }

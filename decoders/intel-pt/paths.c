@@ -198,12 +198,12 @@ HWT_INLINE uint32_t take_packets(struct loop *l, bool skips_timing, bool has_tra
  * Gives the cycles that are due to the first branch of a path, which was replayed from `ip` when
  * the cursor had `totals`.
  */
-HWT_INLINE void charge(struct counter *counter, uint64_t ip, uint64_t totals)
+HWT_INLINE void charge(struct counter *counter, uint64_t key, uint64_t totals)
 {
 	if (!counter || hwt_unlikely(!counter->due))
 		return;
 
-	struct hwt_pt_cycle_site *site = hwt_pt_cycles_site(counter->cycles, hwt_path_address(ip));
+	struct hwt_pt_cycle_site *site = hwt_pt_cycles_site(counter->cycles, key);
 	uint64_t now = (uint32_t)totals + site->insns;
 
 	hwt_cycle_sum_add(&site->sum,
@@ -218,16 +218,17 @@ HWT_INLINE void charge(struct counter *counter, uint64_t ip, uint64_t totals)
  */
 HWT_INLINE uint32_t replay_one(struct loop *l, uint8_t header, struct counter *counter)
 {
-	uint64_t ip = l->cursor->ip, totals = l->cursor->totals;
+	uint64_t key = hwt_path_word(hwt_path_address(l->cursor->ip), hwt_path_tag(l->cursor->top)),
+		 totals = l->cursor->totals;
 	uint32_t bits = header & ~(uint32_t)hwt_pt_tip_masks[header];
 
 	if (replay(l, &bits, 0, header, false)) {
-		charge(counter, ip, totals);
+		charge(counter, key, totals);
 		return 0;
 	}
 	if (!hwt_path_done(bits))
 		return 1;
-	charge(counter, ip, totals);
+	charge(counter, key, totals);
 	return give_up(l, bits, 1);
 }
 
