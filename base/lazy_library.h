@@ -7,8 +7,7 @@
 
 #include "base/error.h"
 
-/* A list of functions is a macro that applies one of these to a prefix and the rest of each name.
- */
+/* A list of functions is a macro that applies one of these to each name, given in two parts. */
 #define HWT_FUNCTION_POINTER(prefix, name) __typeof__(prefix##name) *(name);
 #define HWT_FUNCTION_NAME(prefix, name) #prefix #name,
 

@@ -1,5 +1,7 @@
 #include "decoders/superblock_cursor.h"
 
+#include "decoders/side_exit.h"
+
 /* A segment's first range is left for the merge to join, so no exit may count it. */
 static bool is_between_ranges(const struct hwt_counters *counters)
 {
@@ -249,6 +251,8 @@ static bool remove_obstacle(struct hwt_superblock_cursor *c, const uint64_t *tar
 	struct hwt_side_exit *exit = exit_at(&l, *c->at.choice & ~HWT_CHOICE_HAS_TARGET);
 	enum hwt_side_exit_kind kind = hwt_side_exit_kind(exit);
 
+	if (!exit->insns)
+		return hwt_side_exit_build(c->superblocks, exit);
 	if (exit->hits <= 0)
 		return hwt_side_exit_touch(c->superblocks, exit);
 	if (!is_ready(&l, exit)) {

@@ -7,8 +7,8 @@
  * quarter of a cache line, where each block is a whole one.
  *
  * Like blocks, superblocks know no addresses, so all processes that run a file share them. Only
- * Intel PT uses them. ETM has an atom for each jump and an address for each return, so it gains
- * nothing.
+ * Intel PT uses them. ETM spends an atom on each jump and an address on each return, and
+ * there they were slower than single blocks.
  */
 #pragma once
 
@@ -37,11 +37,10 @@ enum hwt_side_exit_kind {
 /* A superblock is named by its offset in the table, which has so many bits. 0 is none. */
 #define HWT_SUPERBLOCK_BITS 24
 
-/* Each number has whole bytes, since unpacking them would be a fifth of the loop that reads them.
- */
+/* Each number takes whole bytes, so that the loop need not unpack it. A zeroed exit is unbuilt. */
 struct hwt_side_exit {
-	uint32_t next; /* unless it is direct: its kind, plus HWT_SIDE_KINDS times an index in
-			  `ends` */
+	/* Unless it is direct: its kind, plus HWT_SIDE_KINDS times an index in `ends`. */
+	uint32_t next;
 	union {
 		/* Where its calls return to. Only the low HWT_SUPERBLOCK_BITS of each count. */
 		uint32_t returns[HWT_EXIT_PUSHES];
@@ -96,13 +95,13 @@ struct hwt_side_edge_count {
 };
 
 #define HWT_SUPERBLOCK_HASH_BITS 15
+#define HWT_MOST_SUPERBLOCKS (HWT_BIT(HWT_SUPERBLOCK_BITS) / sizeof(struct hwt_superblock))
 
+/* The first two are by hash. A collision replaces the older entry, and flushes an edge. */
 struct hwt_superblock_tables {
 	struct hwt_superblock_target targets[1 << HWT_SUPERBLOCK_HASH_BITS];
-	struct hwt_side_edge_count
-		edges[1 << HWT_SUPERBLOCK_HASH_BITS]; /* a collision flushes one */
-	struct hwt_superblock
-		superblocks[HWT_BIT(HWT_SUPERBLOCK_BITS) / sizeof(struct hwt_superblock)];
+	struct hwt_side_edge_count edges[1 << HWT_SUPERBLOCK_HASH_BITS];
+	struct hwt_superblock superblocks[HWT_MOST_SUPERBLOCKS];
 };
 
 /* Zero it, and set the first member, which is borrowed. */
@@ -135,8 +134,12 @@ size_t hwt_superblocks_size(const struct hwt_superblocks *superblocks);
 bool hwt_superblocks_prepare(struct hwt_superblocks *superblocks,
 			     const struct hwt_superblock_rules *rules);
 
+/* A new one, or the one that starts at the block with no range open. 0 if there is no room. */
+uint32_t hwt_superblock_add(struct hwt_superblocks *superblocks, struct hwt_superblock_start start);
+uint32_t hwt_superblock_at(struct hwt_superblocks *superblocks, struct hwt_block *block);
+
 /*
- * The one that starts at the block, with no range open. 0 if there is no code or no room, or if the
+ * As hwt_superblock_at(), and it notes where that code lies. Also 0 if there is no code, or if the
  * process has the same code at another address too.
  */
 uint32_t hwt_superblock_enter(struct hwt_superblocks *superblocks, struct hwt_block_ref ref);
@@ -145,8 +148,7 @@ uint32_t hwt_superblock_enter(struct hwt_superblocks *superblocks, struct hwt_bl
 struct hwt_block_ref hwt_superblocks_locate(const struct hwt_superblocks *superblocks,
 					    struct hwt_block *block);
 
-/* Builds the exit if it is new, and makes its hits positive. False if only an engine can take it.
- */
+/* Makes its hits positive. False if memory ran out. */
 bool hwt_side_exit_touch(struct hwt_superblocks *superblocks, struct hwt_side_exit *exit);
 
 /* hwt_superblock_enter() for the block at an address. */
@@ -163,6 +165,12 @@ static inline const struct hwt_superblock_start *
 hwt_superblock_start(const struct hwt_superblocks *superblocks, uint32_t superblock)
 {
 	return &superblocks->starts.items[superblock / sizeof(struct hwt_superblock)];
+}
+
+static inline size_t hwt_side_exit_offset(const struct hwt_superblocks *superblocks,
+					  const struct hwt_side_exit *exit)
+{
+	return (size_t)((const char *)exit - (const char *)superblocks->tables->superblocks);
 }
 
 static inline const struct hwt_side_exit_end *

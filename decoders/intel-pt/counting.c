@@ -243,7 +243,7 @@ uint32_t hwt_pt_count_packets(struct hwt_pt_period *period, struct hwt_block_ref
 
 	pthread_once(&once, fill_table);
 
-	/* Choices cannot show that a TIP belongs before the bits that it follows. */
+	/* Choices are in the order of the trace, which a deferred TIP is not. */
 	if (point.packets.at >= period->change.at || reader->defers_tips ||
 	    hwt_cursor_left(&point.packets) < 2 * VECTOR ||
 	    !hwt_superblock_cursor_start(&cursor, &period->walker->superblocks, &rules, *ref,
@@ -252,8 +252,7 @@ uint32_t hwt_pt_count_packets(struct hwt_pt_period *period, struct hwt_block_ref
 	if (point.packets.end > period->change.at)
 		point.packets.end = period->change.at;
 
-	/* Batches start short and grow, since all after a packet that needs the engine is wasted.
-	 */
+	/* Batches start short, since all after a packet that needs the engine is wasted. */
 	for (size_t size = VECTOR;; size = hwt_min(2 * size, BATCH_BYTES - BATCH_SLACK)) {
 		bool is_whole = encode(&batch, &point, size);
 		size_t left = hwt_superblock_cursor_take(&cursor, batch.choices, batch.targets,
