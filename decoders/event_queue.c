@@ -96,24 +96,6 @@ void hwt_event_queue_begin_transfers(struct hwt_event_queue *queue, struct hwt_l
 	queue->transfers.start_insns = 0;
 }
 
-static void batch_transfers(struct hwt_event_queue *queue)
-{
-	const struct hwt_transfer_batch *batch = &queue->transfers;
-
-	for (size_t done = 0; done < batch->count;) {
-		if (queue->branch_count == HWT_COUNT(queue->branches))
-			hwt_event_queue_flush_branches(queue);
-
-		struct hwt_branch *to = &queue->branches[queue->branch_count];
-		size_t count = hwt_min(batch->count - done,
-				       HWT_COUNT(queue->branches) - queue->branch_count);
-
-		queue->branch_count += count;
-		while (count--)
-			*to++ = batch->items[done++].transfer->branch;
-	}
-}
-
 void hwt_event_queue_flush_transfers(struct hwt_event_queue *queue)
 {
 	struct hwt_transfer_batch *batch = &queue->transfers;
@@ -121,9 +103,7 @@ void hwt_event_queue_flush_transfers(struct hwt_event_queue *queue)
 
 	if (!batch->count)
 		return;
-	if (queue->has_batches) {
-		batch_transfers(queue);
-	} else if (sink->gets_events) {
+	if (sink->gets_events) {
 		sink->ops->transfers(sink->state, &sink->origin, batch, hwt_sink_output(sink));
 		hwt_sink_after_event(sink);
 	}

@@ -7,14 +7,19 @@
 #include "decoders/segment.h"
 
 #define HWT_MOST_BRANCHES_AT_ONCE 128
+#define HWT_MOST_TRANSFERS_AT_ONCE 512
 
-/* A branch that can change a call stack: a call, a return, or a jump into another function. */
+/*
+ * A branch that can change a call stack: a call, a return, or a jump into another function. For a
+ * sink that takes batches of branches it is any branch, and has no function.
+ */
 struct hwt_transfer {
 	const struct hwt_function *function; /* of the target, as hwt_symbolize_frame() gives it */
 	bool is_entry;			     /* the target is that function's first instruction */
 	uint32_t insns; /* in a cached path: those from its start up to and with the branch */
 	uint64_t next;	/* the address after the branch instruction */
 	struct hwt_branch branch;
+	uint64_t memo; /* 0 at first. The sink may keep something here for the next time. */
 };
 
 /* Some transfers in the order they ran. The code between two of them lies in one function. */
@@ -24,9 +29,9 @@ struct hwt_transfer_batch {
 	uint32_t start_insns; /* a running count of instructions, as it was there */
 	size_t count;
 	struct hwt_executed_transfer {
-		const struct hwt_transfer *transfer;
+		struct hwt_transfer *transfer;
 		uint32_t path_insns; /* the same count, at the start of the transfer's path */
-	} items[512];
+	} items[HWT_MOST_TRANSFERS_AT_ONCE];
 };
 
 /* Any member may be NULL. `sink` is the worker's own state. */
@@ -55,7 +60,10 @@ struct hwt_sink_ops {
 	 */
 	bool by_function;
 
-	/* With `by_function`: most runs and branches come here instead, from the path cache. */
+	/*
+	 * What the path cache replays comes here instead. It must be set with `branches`, and may
+	 * be with `by_function`.
+	 */
 	void (*transfers)(void *sink, const struct hwt_origin *origin,
 			  const struct hwt_transfer_batch *batch, struct hwt_buffer *out);
 

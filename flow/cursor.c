@@ -44,6 +44,14 @@ static void format_branch(void *context, const struct hwt_origin *origin,
 	format_branches(context, origin, branch, 1, out);
 }
 
+static void format_transfers(void *context, const struct hwt_origin *origin,
+			     const struct hwt_transfer_batch *batch, struct hwt_buffer *out)
+{
+	union sink *sink = context;
+
+	sink->formatter->transfers(sink->state, origin, batch, out);
+}
+
 static void format_gap(void *context, const struct hwt_origin *origin, const struct hwt_gap *gap,
 		       struct hwt_buffer *out)
 {
@@ -58,6 +66,7 @@ static enum hwt_status make_sinks(struct hwt_flow_cursor *cursor, unsigned count
 {
 	static const struct hwt_sink_ops formatting = { .branch = format_branch,
 							.branches = format_branches,
+							.transfers = format_transfers,
 							.gap = format_gap,
 							.keeps_empty_spans = true };
 	const struct hwt_formatter *formatter = options->formatter;

@@ -22,6 +22,8 @@
 struct hwt_formatter {
 	void (*branches)(void *state, const struct hwt_origin *origin,
 			 const struct hwt_branch *branches, size_t count, struct hwt_buffer *out);
+	void (*transfers)(void *state, const struct hwt_origin *origin,
+			  const struct hwt_transfer_batch *batch, struct hwt_buffer *out);
 	void (*gap)(void *state, const struct hwt_origin *origin, const struct hwt_gap *gap,
 		    struct hwt_buffer *out);
 	void *states; /* one for each of the flow's jobs */

@@ -346,7 +346,7 @@ static void take_branch(void *sink, const struct hwt_origin *origin,
 
 		catch_up(s, origin);
 		if (follow(s, &(struct hwt_transfer){ target->function, target->is_entry, 0,
-						      s->summary.next_address, *branch }))
+						      s->summary.next_address, .branch = *branch }))
 			return;
 	} else if (is_within_function(s, branch)) {
 		s->write.branch(&s->writer, origin, branch, out);

@@ -56,8 +56,8 @@ static enum hwt_status print_with(struct hwt_printer *printers, struct hwt_flow 
 				  struct hwt_error *err)
 {
 	const struct hwt_line_options *options = printers->options;
-	const struct hwt_formatter formatter = { hwt_print_branches, hwt_print_gap, printers + 1,
-						 sizeof(*printers) };
+	const struct hwt_formatter formatter = { hwt_print_branches, hwt_print_transfers,
+						 hwt_print_gap, printers + 1, sizeof(*printers) };
 	const struct hwt_flow_cursor_options events = {
 		.wants_runs = options->instructions,
 		.formatter = options->instructions ? NULL : &formatter,

@@ -5,6 +5,7 @@
 #include "format/ipc.h"
 
 #define CHUNK 64
+#define SHORT_HEAD 16
 #define IS_INSTRUCTION (1u << 31) /* in a tail's flags, above its mode */
 
 /*
@@ -117,8 +118,17 @@ HWT_INLINE void prepare_lines(struct hwt_printer *printer, const struct hwt_orig
 	if (hwt_unlikely(printer->tails.size > printer->most_tail_bytes ||
 			 printer->tail_count >= HWT_TAIL_SLOTS / 2)) {
 		memset(printer->tail_slots, 0, sizeof(printer->tail_slots));
+		printer->dropped_tail_bytes += printer->tails.size;
 		printer->tails.size = printer->tail_count = 0;
 	}
+}
+
+/* Where the branch's text starts in `tails`; 0 if memory ran out. */
+HWT_INLINE uint32_t obtain_tail(struct hwt_printer *printer, const struct hwt_branch *branch)
+{
+	uint32_t text = *find_slot(printer, branch);
+
+	return hwt_likely(text) ? text : format_tail(printer, branch);
 }
 
 /* Faster than a call to memcpy() for half a line, but both sides need a chunk of room to spare. */
@@ -133,9 +143,31 @@ HWT_INLINE uint8_t *copy_chunks(uint8_t *to, const uint8_t *from, size_t size)
 }
 
 /*
- * The lookups all come first, so that none waits for the length of an earlier line. With
- * copy_chunks(), that gains 10 to 20%.
+ * Writes a line for each of the tails, which have `size` bytes in all. Their lookups all come
+ * first, so that none waits for the length of an earlier line. With copy_chunks(), that gains 10 to
+ * 20%.
  */
+HWT_INLINE void write_lines(const struct hwt_printer *printer, const uint32_t *texts, size_t count,
+			    size_t size, struct hwt_buffer *out)
+{
+	const struct hwt_buffer head = printer->head, tails = printer->tails;
+	uint8_t *at = hwt_buffer_room(out, size + count * head.size + CHUNK);
+
+	out->failed |= head.failed || tails.failed;
+	if (out->failed)
+		return;
+	out->size += size + count * head.size;
+	for (size_t i = 0; i < count; i++) {
+		const struct tail *tail = tail_before(&tails, texts[i]);
+
+		if (head.size <= SHORT_HEAD)
+			memcpy(at, head.bytes, SHORT_HEAD);
+		else
+			copy_chunks(at, head.bytes, head.size);
+		at = copy_chunks(at + head.size, tail->text, tail->size);
+	}
+}
+
 HWT_INLINE void print_lines(struct hwt_printer *printer, const struct hwt_origin *origin,
 			    const struct hwt_branch *branches, size_t count, unsigned kinds,
 			    struct hwt_buffer *out)
@@ -147,26 +179,11 @@ HWT_INLINE void print_lines(struct hwt_printer *printer, const struct hwt_origin
 	for (const struct hwt_branch *branch = branches; branch < branches + count; branch++) {
 		if (!(branch->flags & kinds))
 			continue;
-
-		uint32_t text = *find_slot(printer, branch);
-		if (hwt_unlikely(!text) && !(text = format_tail(printer, branch)))
+		if (!(texts[lines] = obtain_tail(printer, branch)))
 			break;
-		texts[lines++] = text;
-		size += printer->head.size + tail_before(&printer->tails, text)->size;
+		size += tail_before(&printer->tails, texts[lines++])->size;
 	}
-
-	const struct hwt_buffer head = printer->head, tails = printer->tails;
-	uint8_t *at = hwt_buffer_room(out, size + CHUNK);
-
-	out->failed |= head.failed || tails.failed;
-	if (out->failed)
-		return;
-	out->size += size;
-	for (size_t i = 0; i < lines; i++) {
-		const struct tail *tail = tail_before(&tails, texts[i]);
-
-		at = copy_chunks(copy_chunks(at, head.bytes, head.size), tail->text, tail->size);
-	}
+	write_lines(printer, texts, lines, size, out);
 }
 
 void hwt_print_branches(void *state, const struct hwt_origin *origin,
@@ -175,6 +192,38 @@ void hwt_print_branches(void *state, const struct hwt_origin *origin,
 	struct hwt_printer *printer = state;
 
 	print_lines(printer, origin, branches, count, printer->options->itrace.kinds, out);
+}
+
+static HWT_COLD bool remember_tail(struct hwt_printer *printer, struct hwt_transfer *transfer)
+{
+	uint32_t text = obtain_tail(printer, &transfer->branch);
+
+	transfer->memo = printer->dropped_tail_bytes + text;
+	return text;
+}
+
+/* A transfer's memo is the place of its text among all tails so far, so a stale one is too low. */
+void hwt_print_transfers(void *state, const struct hwt_origin *origin,
+			 const struct hwt_transfer_batch *batch, struct hwt_buffer *out)
+{
+	struct hwt_printer *printer = state;
+	uint32_t texts[HWT_MOST_TRANSFERS_AT_ONCE];
+	size_t lines = 0, size = 0;
+
+	prepare_lines(printer, origin);
+
+	const uint64_t dropped = printer->dropped_tail_bytes;
+	for (size_t i = 0; i < batch->count; i++) {
+		struct hwt_transfer *transfer = batch->items[i].transfer;
+
+		if (hwt_unlikely(transfer->memo <= dropped) &&
+		    (!(transfer->branch.flags & printer->options->itrace.kinds) ||
+		     !remember_tail(printer, transfer)))
+			continue;
+		texts[lines] = (uint32_t)(transfer->memo - dropped);
+		size += tail_before(&printer->tails, texts[lines++])->size;
+	}
+	write_lines(printer, texts, lines, size, out);
 }
 
 void hwt_print_gap(void *state, const struct hwt_origin *origin, const struct hwt_gap *gap,

@@ -21,6 +21,7 @@ struct hwt_printer {
 	struct hwt_buffer tails;	     /* packed, so that the hot ones share few pages */
 	uint32_t tail_slots[HWT_TAIL_SLOTS]; /* open addressing; where the texts start, or 0 */
 	size_t tail_count, most_tail_bytes;
+	uint64_t dropped_tail_bytes; /* each time that the cache was emptied, in all */
 
 	/* Unused in workers. */
 	const struct hwt_recording *recording;
@@ -36,9 +37,11 @@ void hwt_printer_init(struct hwt_printer *printer, const struct hwt_flow *flow,
 		      const struct hwt_line_options *options, struct hwt_output *out);
 void hwt_printer_fini(struct hwt_printer *printer);
 
-/* These two make a `struct hwt_formatter`, whose states are printers. */
+/* These three make a `struct hwt_formatter`, whose states are printers. */
 void hwt_print_branches(void *state, const struct hwt_origin *origin,
 			const struct hwt_branch *branches, size_t count, struct hwt_buffer *out);
+void hwt_print_transfers(void *state, const struct hwt_origin *origin,
+			 const struct hwt_transfer_batch *batch, struct hwt_buffer *out);
 void hwt_print_gap(void *state, const struct hwt_origin *origin, const struct hwt_gap *gap,
 		   struct hwt_buffer *out);
 
