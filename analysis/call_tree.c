@@ -290,10 +290,6 @@ static int by_name(const void *a, const void *b, void *all)
 {
 	const struct hwt_node *x = (struct hwt_node *)all + *(const uint32_t *)a;
 	const struct hwt_node *y = (struct hwt_node *)all + *(const uint32_t *)b;
-
-	if (x->parent != y->parent)
-		return hwt_compare(x->parent, y->parent);
-
 	int order = strcmp(hwt_function_label(x->function), hwt_function_label(y->function));
 	if (!order)
 		order = strcmp(hwt_function_file(x->function), hwt_function_file(y->function));
@@ -301,6 +297,20 @@ static int by_name(const void *a, const void *b, void *all)
 		order = strcmp(hwt_function_signature(x->function),
 			       hwt_function_signature(y->function));
 	return order ? order : hwt_compare(x, y);
+}
+
+/* The children of each node are next to one another in `order`. */
+static void sort_siblings(struct hwt_call_tree *tree, struct order *order)
+{
+	struct hwt_node *nodes = tree->nodes.items;
+	uint32_t *list = order->list.items;
+
+	for (size_t first = 0, end = 0; first < order->list.count; first = end) {
+		while (end < order->list.count &&
+		       nodes[list[end]].parent == nodes[list[first]].parent)
+			end++;
+		qsort_r(&list[first], end - first, sizeof(*list), by_name, nodes);
+	}
 }
 
 enum hwt_status hwt_call_tree_complete(struct hwt_call_tree *tree, struct hwt_error *err)
@@ -313,8 +323,7 @@ enum hwt_status hwt_call_tree_complete(struct hwt_call_tree *tree, struct hwt_er
 	tree->slots = NULL;
 	HWT_TRY(find_order(tree, &order, err));
 	make_inclusive(tree, &order);
-	qsort_r(order.list.items, order.list.count, sizeof(*order.list.items), by_name,
-		tree->nodes.items);
+	sort_siblings(tree, &order);
 	clear_links(tree);
 	for (size_t i = order.list.count; i--;)
 		link_child(tree, order.list.items[i]);
