@@ -2,6 +2,7 @@
 
 #include "analysis/labels.h"
 #include "base/numbers.h"
+#include "flow/stacks/resolution.h"
 
 struct thread {
 	struct hwt_tree_path path; /* empty after a drop */
@@ -87,12 +88,15 @@ static enum hwt_status drop(void *context, void *state, struct hwt_error *err)
 enum hwt_status hwt_stack_profile_collect(struct hwt_stack_profile *profile, struct hwt_flow *flow,
 					  struct hwt_error *err)
 {
-	static const struct hwt_call_ops ops = { .state_size = sizeof(struct thread),
-						 .state_fini = thread_fini,
-						 .enter = enter,
-						 .leave = leave,
-						 .summary = add_summary,
-						 .drop = drop };
+	const struct hwt_call_ops ops = {
+		.state_size = sizeof(struct thread),
+		.state_fini = thread_fini,
+		.enter = enter,
+		.leave = leave,
+		.summary = add_summary,
+		.drop = drop,
+		.ignores_times = !profile->by_time && !hwt_stacks_depend_on_times(flow->recording),
+	};
 	struct hwt_notes *notes = &flow->recording->notes;
 
 	HWT_TRY(hwt_call_tree_init(&profile->tree, HWT_MOST_STACKS, err));

@@ -80,6 +80,13 @@ struct hwt_sink_ops {
 	 */
 	bool wants_context;
 
+	/*
+	 * The sink needs its events in order, but not their times. The origin's time then moves
+	 * only where the thread or its code may change, and timing packets do not stop the path
+	 * cache.
+	 */
+	bool ignores_times;
+
 	/* Events make a span even if they append nothing, so that pauses can fall between them. */
 	bool keeps_empty_spans;
 

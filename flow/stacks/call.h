@@ -158,6 +158,9 @@ struct hwt_call_ops {
 
 	/* `watched` also gets the continued parts that cannot be joined to a call's start. */
 	bool wants_continuations;
+
+	/* It uses no times, and hwt_stacks_depend_on_times() is false. That is far faster. */
+	bool ignores_times;
 };
 
 struct hwt_call_observer {

@@ -10,6 +10,20 @@ struct hwt_resolution hwt_resolution_of(const struct hwt_recording *recording)
 	};
 }
 
+bool hwt_stacks_depend_on_times(const struct hwt_recording *recording)
+{
+	const struct hwt_history *history = &recording->history;
+
+	if (history->timelines.count != 1 || history->guest.is_present || recording->has_aux_action)
+		return true;
+	hwt_vec_each(entry, &history->switches) {
+		if (entry->cpu != HWT_NONE &&
+		    !hwt_idset_admits(&recording->traced_cpus, entry->cpu))
+			return true;
+	}
+	return false;
+}
+
 void hwt_resolution_merge(struct hwt_resolution *sum, const struct hwt_resolution *more)
 {
 	for (size_t i = 0; i < HWT_COUNT(sum->by_size); i++) {

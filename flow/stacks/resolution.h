@@ -14,6 +14,12 @@ struct hwt_resolution {
 /* One with no steps yet. */
 struct hwt_resolution hwt_resolution_of(const struct hwt_recording *recording);
 
+/*
+ * Times say which thread resumed a coroutine, and where in its flow a thread went out of sight. So
+ * they do not matter to the stacks of a single thread that is always traced.
+ */
+bool hwt_stacks_depend_on_times(const struct hwt_recording *recording);
+
 /* `span` must not be 0. */
 static inline void hwt_resolution_add_step(struct hwt_resolution *resolution, uint64_t span)
 {
