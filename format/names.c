@@ -26,10 +26,21 @@ void hwt_describe_stream(struct hwt_buffer *out, const struct hwt_stream *stream
 	}
 }
 
+static bool is_printable_ascii(const char *name)
+{
+	while (*name >= ' ' && *name <= '~')
+		name++;
+	return !*name;
+}
+
 void hwt_put_name_without(struct hwt_buffer *out, const char *name, const char *special)
 {
 	struct hwt_buffer safe HWT_CLEANUP(hwt_buffer_fini) = { 0 };
 
+	if (is_printable_ascii(name) && !strpbrk(name, special)) {
+		hwt_buffer_text(out, name);
+		return;
+	}
 	hwt_buffer_name(&safe, name);
 	for (const char *c = hwt_buffer_string(&safe); *c; c++) {
 		if (strchr(special, *c))
