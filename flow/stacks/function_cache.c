@@ -17,8 +17,11 @@ const struct hwt_cached_function *hwt_function_cache_fill(struct hwt_function_ca
 		cache->table = calloc(HWT_FUNCTION_CACHE_SIZE, sizeof(*cache->table));
 
 	struct hwt_cached_function *entry = hwt_function_cache_slot(cache, location->offset);
-	*entry = (struct hwt_cached_function){ location->image, location->offset, found.function,
-					       found.is_entry, .is_examined = false };
+	*entry = (struct hwt_cached_function){
+		location->image, location->offset,
+		found.function,	 (uint32_t)hwt_min(found.until - location->offset, UINT32_MAX),
+		found.is_entry,	 .is_examined = false
+	};
 	return entry;
 }
 

@@ -9,6 +9,7 @@ struct hwt_cached_function {
 	const struct hwt_image *image;
 	uint64_t offset;
 	const struct hwt_function *function;
+	uint32_t size; /* at least so many bytes from `offset` on are in the function */
 	bool is_entry;
 	bool is_examined, switches_stack; /* for hwt_function_cache_switches() */
 };
@@ -40,6 +41,12 @@ hwt_function_cache_find(struct hwt_function_cache *cache, const struct hwt_locat
 		       entry->function))
 		return entry;
 	return hwt_function_cache_fill(cache, location);
+}
+
+static inline bool hwt_cached_function_covers(const struct hwt_cached_function *entry,
+					      const struct hwt_location *location)
+{
+	return entry->image == location->image && location->offset - entry->offset < entry->size;
 }
 
 /* Caches hwt_code_switches_stack(). */

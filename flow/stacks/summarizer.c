@@ -33,6 +33,17 @@ static struct hwt_summarizer *summarizer_of(void *sink)
 	return *(struct hwt_summarizer **)sink;
 }
 
+/* The flow comes there with `depth` frames open. */
+HWT_INLINE const struct hwt_cached_function *find_code(struct hwt_summarizer *s, size_t depth,
+						       const struct hwt_location *location)
+{
+	struct hwt_cached_function *recent = &s->recent[depth];
+
+	if (hwt_unlikely(!hwt_cached_function_covers(recent, location)))
+		*recent = *hwt_function_cache_find(&s->functions, location);
+	return recent;
+}
+
 /* ---- Beginning and sending a summary ---- */
 
 static bool wants_every_call(const struct hwt_summarizer *s, const struct hwt_origin *origin)
@@ -104,6 +115,14 @@ static void send(struct hwt_summarizer *s, const struct hwt_origin *origin, stru
 
 /* ---- Calls and returns ---- */
 
+/* As struct hwt_transfer, but its branch is not copied. */
+struct transfer {
+	const struct hwt_function *function;
+	bool is_entry;
+	uint64_t next;
+	const struct hwt_branch *branch;
+};
+
 static size_t add_node(struct hwt_summarizer *s, size_t parent, const struct hwt_function *function)
 {
 	const struct hwt_call_observers *observers = s->options->observers;
@@ -119,23 +138,23 @@ static size_t add_node(struct hwt_summarizer *s, size_t parent, const struct hwt
 	return s->summary.node_count++;
 }
 
-HWT_INLINE size_t child_of(struct hwt_summarizer *s, size_t parent,
-			   const struct hwt_function *function)
+/* The hash is of the target's offset, so that it need not wait for the function to be found. */
+HWT_INLINE size_t child_of(struct hwt_summarizer *s, size_t parent, struct transfer t)
 {
 	uint16_t *slot =
-		&s->children[hwt_hash_pair((uintptr_t)function, parent) % HWT_COUNT(s->children)];
+		&s->children[hwt_hash_pair(t.branch->to.offset, parent) % HWT_COUNT(s->children)];
 	const struct hwt_summary_node *node = &s->nodes[*slot];
 
 	if (hwt_unlikely(!*slot || *slot >= s->summary.node_count || node->parent != parent ||
-			 node->function != function))
-		*slot = (uint16_t)add_node(s, parent, function);
+			 node->function != t.function))
+		*slot = (uint16_t)add_node(s, parent, t.function);
 	return *slot;
 }
 
 HWT_INLINE void start_call(struct hwt_summarizer *s, struct hwt_summary_frame *frame, size_t parent,
-			   const struct hwt_function *function)
+			   struct transfer t)
 {
-	s->node = frame->node = child_of(s, parent, function);
+	s->node = frame->node = child_of(s, parent, t);
 	frame->start = s->summary.total;
 }
 
@@ -153,38 +172,38 @@ HWT_INLINE void end_call(struct hwt_summarizer *s, const struct hwt_summary_fram
 
 /* Each of these gives false if the effect depends on the stack, as flow/stacks/tracker.c shows. */
 
-HWT_INLINE bool follow_call(struct hwt_summarizer *s, const struct hwt_transfer *t)
+HWT_INLINE bool follow_call(struct hwt_summarizer *s, struct transfer t)
 {
 	const struct hwt_function *running = s->nodes[s->node].function;
-	bool stays_inside = t->function == running && running->symbol && !t->is_entry;
+	bool stays_inside = t.function == running && running->symbol && !t.is_entry;
 
-	if (hwt_unlikely(t->branch.to.address == t->next || stays_inside))
-		return t->function == running;
-	if (hwt_unlikely(t->function->role || running->role ||
+	if (hwt_unlikely(t.branch->to.address == t.next || stays_inside))
+		return t.function == running;
+	if (hwt_unlikely(t.function->role || running->role ||
 			 s->summary.frame_count == HWT_SUMMARY_FRAMES))
 		return false;
 
 	struct hwt_summary_frame *frame = &s->frames[s->summary.frame_count++];
-	frame->return_address = t->next;
-	frame->caller = t->branch.from;
-	start_call(s, frame, s->node, t->function);
+	frame->return_address = t.next;
+	frame->caller = t.branch->from;
+	start_call(s, frame, s->node, t);
 	return true;
 }
 
 /* A function with a name has a role if it may switch stacks, and is then not summarized. */
-HWT_INLINE bool switches_stack(struct hwt_summarizer *s, const struct hwt_transfer *t)
+HWT_INLINE bool switches_stack(struct hwt_summarizer *s, struct transfer t)
 {
 	return hwt_unlikely(!s->nodes[s->node].function->symbol) &&
-	       hwt_function_cache_switches(&s->functions, &t->branch.from);
+	       hwt_function_cache_switches(&s->functions, &t.branch->from);
 }
 
 /* The return ends both a tail call and the watched call that made it. */
-static bool follow_return_of_tail_call(struct hwt_summarizer *s, const struct hwt_transfer *t)
+static bool follow_return_of_tail_call(struct hwt_summarizer *s, struct transfer t)
 {
 	const struct hwt_summary_frame *watched = &s->frames[s->summary.frame_count - 2];
 
-	if (watched->return_address != t->branch.to.address ||
-	    s->nodes[s->nodes[watched->node].parent].function != t->function ||
+	if (watched->return_address != t.branch->to.address ||
+	    s->nodes[s->nodes[watched->node].parent].function != t.function ||
 	    switches_stack(s, t) || s->summary.call_count + 2 > HWT_SUMMARY_CALLS)
 		return false;
 	end_call(s, watched + 1);
@@ -193,7 +212,7 @@ static bool follow_return_of_tail_call(struct hwt_summarizer *s, const struct hw
 	return true;
 }
 
-HWT_INLINE bool follow_return(struct hwt_summarizer *s, const struct hwt_transfer *t)
+HWT_INLINE bool follow_return(struct hwt_summarizer *s, struct transfer t)
 {
 	if (hwt_unlikely(!s->summary.frame_count))
 		return false;
@@ -201,8 +220,8 @@ HWT_INLINE bool follow_return(struct hwt_summarizer *s, const struct hwt_transfe
 	const struct hwt_summary_frame *frame = &s->frames[s->summary.frame_count - 1];
 	if (hwt_unlikely(!frame->return_address))
 		return follow_return_of_tail_call(s, t);
-	if (hwt_unlikely(frame->return_address != t->branch.to.address ||
-			 s->nodes[s->nodes[s->node].parent].function != t->function ||
+	if (hwt_unlikely(frame->return_address != t.branch->to.address ||
+			 s->nodes[s->nodes[s->node].parent].function != t.function ||
 			 switches_stack(s, t)))
 		return false;
 	end_call(s, frame);
@@ -218,7 +237,7 @@ static bool enters_stripped_code(const struct hwt_function *from, const struct h
 }
 
 /* Only the simplest chain is summed up: one watched function, and then others that are not. */
-static bool follow_tail_call_of_watched(struct hwt_summarizer *s, const struct hwt_transfer *t)
+static bool follow_tail_call_of_watched(struct hwt_summarizer *s, struct transfer t)
 {
 	struct hwt_summary_frame *frame = &s->frames[s->summary.frame_count - 1];
 
@@ -226,34 +245,33 @@ static bool follow_tail_call_of_watched(struct hwt_summarizer *s, const struct h
 		return false;
 	s->summary.frame_count++;
 	frame[1].return_address = 0;
-	start_call(s, &frame[1], s->node, t->function);
+	start_call(s, &frame[1], s->node, t);
 	return true;
 }
 
-HWT_INLINE bool follow_jump(struct hwt_summarizer *s, const struct hwt_transfer *t)
+HWT_INLINE bool follow_jump(struct hwt_summarizer *s, struct transfer t)
 {
 	const struct hwt_function *running = s->nodes[s->node].function;
 
-	if (t->function == running)
+	if (t.function == running)
 		return true;
-	if (!s->summary.frame_count || t->function->role ||
-	    !(t->is_entry || enters_stripped_code(running, t->function)) || switches_stack(s, t))
+	if (!s->summary.frame_count || t.function->role ||
+	    !(t.is_entry || enters_stripped_code(running, t.function)) || switches_stack(s, t))
 		return false;
 	if (hwt_unlikely(s->nodes[s->node].outlives_tail_call))
 		return follow_tail_call_of_watched(s, t);
 
 	struct hwt_summary_frame *frame = &s->frames[s->summary.frame_count - 1];
-	if (hwt_unlikely(!frame->return_address) &&
-	    s->nodes[frame[-1].node].function == t->function)
+	if (hwt_unlikely(!frame->return_address) && s->nodes[frame[-1].node].function == t.function)
 		return false;
 	end_call(s, frame);
-	start_call(s, frame, s->node, t->function);
+	start_call(s, frame, s->node, t);
 	return true;
 }
 
-HWT_INLINE bool follow(struct hwt_summarizer *s, const struct hwt_transfer *t)
+HWT_INLINE bool follow(struct hwt_summarizer *s, struct transfer t)
 {
-	unsigned kind = t->branch.flags & ~(unsigned)(HWT_BRANCH_CONDITIONAL | HWT_BRANCH_IN_TX);
+	unsigned kind = t.branch->flags & ~(unsigned)(HWT_BRANCH_CONDITIONAL | HWT_BRANCH_IN_TX);
 	const struct hwt_function *running = s->nodes[s->node].function;
 
 	if (hwt_unlikely(s->summary.node_count == HWT_SUMMARY_NODES ||
@@ -263,8 +281,8 @@ HWT_INLINE bool follow(struct hwt_summarizer *s, const struct hwt_transfer *t)
 	      : kind == (HWT_BRANCH | HWT_BRANCH_RETURN) ? follow_return(s, t)
 							 : kind == HWT_BRANCH && follow_jump(s, t)))
 		return false;
-	s->summary.next_address = t->branch.to.address;
-	s->summary.changed_function = t->function != running;
+	s->summary.next_address = t.branch->to.address;
+	s->summary.changed_function = t.function != running;
 	return true;
 }
 
@@ -305,7 +323,7 @@ static void take_run(void *sink, const struct hwt_origin *origin, const struct h
 	struct hwt_summarizer *s = summarizer_of(sink);
 
 	if (s->phase == HWT_SUMMARIZING &&
-	    goes_on_with(s, run, hwt_function_cache_find(&s->functions, &run->start)->function)) {
+	    goes_on_with(s, run, find_code(s, s->summary.frame_count, &run->start)->function)) {
 		catch_up(s, origin);
 		add_instructions(s, run->insns, run->start.address + run->size);
 		return;
@@ -335,18 +353,30 @@ static bool is_within_function(struct hwt_summarizer *s, const struct hwt_branch
 	return hwt_function_cache_find(&s->functions, &branch->to)->function == from;
 }
 
+HWT_INLINE const struct hwt_cached_function *find_target(struct hwt_summarizer *s,
+							 const struct hwt_branch *branch)
+{
+	size_t depth = s->summary.frame_count;
+
+	if (!(branch->flags & HWT_BRANCH_CALL))
+		return find_code(s, depth - (depth && (branch->flags & HWT_BRANCH_RETURN)),
+				 &branch->to);
+	s->recent[depth + 1] = *hwt_function_cache_find(&s->functions, &branch->to);
+	return &s->recent[depth + 1];
+}
+
 static void take_branch(void *sink, const struct hwt_origin *origin,
 			const struct hwt_branch *branch, struct hwt_buffer *out)
 {
 	struct hwt_summarizer *s = summarizer_of(sink);
 
 	if (s->phase == HWT_SUMMARIZING) {
-		const struct hwt_cached_function *target =
-			hwt_function_cache_find(&s->functions, &branch->to);
+		const struct hwt_cached_function *target = find_target(s, branch);
+		bool is_entry = target->is_entry && target->offset == branch->to.offset;
 
 		catch_up(s, origin);
-		if (follow(s, &(struct hwt_transfer){ target->function, target->is_entry, 0,
-						      s->summary.next_address, .branch = *branch }))
+		if (follow(s, (struct transfer){ target->function, is_entry,
+						 s->summary.next_address, branch }))
 			return;
 	} else if (is_within_function(s, branch)) {
 		s->write.branch(&s->writer, origin, branch, out);
@@ -374,7 +404,9 @@ static void take_transfers(void *sink, const struct hwt_origin *origin,
 				 &(struct hwt_run){ *start, t->next - start->address, insns,
 						    batch->mode },
 				 out);
-		if (hwt_unlikely(s->phase != HWT_SUMMARIZING || !follow(s, t)))
+		if (hwt_unlikely(s->phase != HWT_SUMMARIZING ||
+				 !follow(s, (struct transfer){ t->function, t->is_entry, t->next,
+							       &t->branch })))
 			write_branch(s, origin, &t->branch, out);
 		start = &t->branch.to;
 		done += insns;

@@ -53,6 +53,12 @@ struct hwt_summarizer {
 	struct hwt_summary_call calls[HWT_SUMMARY_CALLS];
 	struct hwt_summary_frame frames[HWT_SUMMARY_FRAMES];
 
+	/*
+	 * By depth: the code that last ran there, where a return or a jump most likely leads. So
+	 * the function cache mostly gets entries, and a large program's fit in it.
+	 */
+	struct hwt_cached_function recent[HWT_SUMMARY_FRAMES + 2];
+
 	/* By hash of parent and function. A stale or lost entry only costs a duplicate node. */
 	uint16_t children[4 * HWT_SUMMARY_NODES];
 };
