@@ -13,6 +13,18 @@ static void order_fini(struct order *order)
 	hwt_vec_fini(&order->list);
 }
 
+void hwt_tree_path_fini(void *path)
+{
+	hwt_vec_fini(&((struct hwt_tree_path *)path)->nodes);
+}
+
+enum hwt_status hwt_tree_path_drop(void *context, void *path, struct hwt_error *err)
+{
+	(void)context, (void)err;
+	((struct hwt_tree_path *)path)->nodes.count = 0;
+	return HWT_OK;
+}
+
 /* ---- Growing ---- */
 
 static uint32_t *slot_of(const struct hwt_call_tree *tree, uint32_t parent,

@@ -24,8 +24,18 @@ struct hwt_node {
 
 /* The nodes of one thread's base and open calls. Compacting keeps them, and updates the numbers. */
 struct hwt_tree_path {
-	HWT_VEC(uint32_t) nodes;
+	HWT_VEC(uint32_t) nodes; /* empty after a drop */
+	bool is_in_tree;
 };
+
+static inline uint32_t hwt_tree_path_innermost(const struct hwt_tree_path *path)
+{
+	return path->nodes.items[path->nodes.count - 1];
+}
+
+/* Two callbacks for an analysis whose state for each thread is a path. */
+void hwt_tree_path_fini(void *path);
+enum hwt_status hwt_tree_path_drop(void *context, void *path, struct hwt_error *err);
 
 struct hwt_call_tree {
 	HWT_VEC(struct hwt_node) nodes;

@@ -4,21 +4,6 @@
 #include "base/numbers.h"
 #include "flow/stacks/resolution.h"
 
-struct thread {
-	struct hwt_tree_path path; /* empty after a drop */
-	bool is_in_tree;
-};
-
-static void thread_fini(void *state)
-{
-	hwt_vec_fini(&((struct thread *)state)->path.nodes);
-}
-
-static uint32_t innermost(const struct thread *t)
-{
-	return t->path.nodes.items[t->path.nodes.count - 1];
-}
-
 static void charge(struct hwt_stack_profile *profile, uint32_t node, struct hwt_cost cost)
 {
 	profile->tree.nodes.items[node].weight +=
@@ -30,31 +15,31 @@ static enum hwt_status enter(void *context, void *state, const struct hwt_call_t
 {
 	struct hwt_call_tree *tree = &((struct hwt_stack_profile *)context)->tree;
 	const struct hwt_call *call = hwt_current_call(thread);
-	struct thread *t = state;
+	struct hwt_tree_path *path = state;
 
-	if (!t->is_in_tree)
-		HWT_TRY(hwt_vec_add(&tree->paths, &t->path, err));
-	t->is_in_tree = true;
+	if (!path->is_in_tree)
+		HWT_TRY(hwt_vec_add(&tree->paths, path, err));
+	path->is_in_tree = true;
 	HWT_TRY(hwt_call_tree_reserve(tree, 2, err));
-	if (!t->path.nodes.count)
-		HWT_TRY(hwt_vec_add(&t->path.nodes, hwt_call_tree_add_base(tree), err));
+	if (!path->nodes.count)
+		HWT_TRY(hwt_vec_add(&path->nodes, hwt_call_tree_add_base(tree), err));
 
-	uint32_t node = innermost(t);
+	uint32_t node = hwt_tree_path_innermost(path);
 	if (call->entry == HWT_REVEALED)
-		t->path.nodes.items[0] = hwt_call_tree_reveal(tree, node, call->function);
+		path->nodes.items[0] = hwt_call_tree_reveal(tree, node, call->function);
 	else
 		node = hwt_call_tree_child(tree, node, call->function);
-	return hwt_vec_add(&t->path.nodes, node, err);
+	return hwt_vec_add(&path->nodes, node, err);
 }
 
 static enum hwt_status leave(void *context, void *state, const struct hwt_call_thread *thread,
 			     const struct hwt_ended_call *ended, struct hwt_error *err)
 {
-	struct thread *t = state;
+	struct hwt_tree_path *path = state;
 
 	(void)thread, (void)err;
-	charge(context, innermost(t), ended->unreported_self);
-	t->path.nodes.count--;
+	charge(context, hwt_tree_path_innermost(path), ended->unreported_self);
+	path->nodes.count--;
 	return HWT_OK;
 }
 
@@ -69,7 +54,7 @@ static enum hwt_status add_summary(void *context, void *state,
 		return hwt_no_memory(err);
 
 	uint32_t *in_tree = profile->summary_nodes.items;
-	in_tree[0] = innermost(state);
+	in_tree[0] = hwt_tree_path_innermost(state);
 	for (size_t i = 1; i < summary->node_count; i++) {
 		in_tree[i] = hwt_call_tree_child(&profile->tree, in_tree[nodes[i].parent],
 						 nodes[i].function);
@@ -78,23 +63,16 @@ static enum hwt_status add_summary(void *context, void *state,
 	return HWT_OK;
 }
 
-static enum hwt_status drop(void *context, void *state, struct hwt_error *err)
-{
-	(void)context, (void)err;
-	((struct thread *)state)->path.nodes.count = 0;
-	return HWT_OK;
-}
-
 enum hwt_status hwt_stack_profile_collect(struct hwt_stack_profile *profile, struct hwt_flow *flow,
 					  struct hwt_error *err)
 {
 	const struct hwt_call_ops ops = {
-		.state_size = sizeof(struct thread),
-		.state_fini = thread_fini,
+		.state_size = sizeof(struct hwt_tree_path),
+		.state_fini = hwt_tree_path_fini,
 		.enter = enter,
 		.leave = leave,
 		.summary = add_summary,
-		.drop = drop,
+		.drop = hwt_tree_path_drop,
 		.ignores_times = !profile->by_time && !hwt_stacks_depend_on_times(flow->recording),
 	};
 	struct hwt_notes *notes = &flow->recording->notes;

@@ -222,22 +222,6 @@ static enum hwt_status compact(struct hwt_line_tree *tree, struct hwt_error *err
 
 /* ---- Growing ---- */
 
-/* The path has the thread's base, and for each call the node that its own sites are children of. */
-struct thread {
-	struct hwt_tree_path path; /* empty after a drop */
-	bool is_in_tree;
-};
-
-static void thread_fini(void *state)
-{
-	hwt_vec_fini(&((struct thread *)state)->path.nodes);
-}
-
-static uint32_t innermost(const struct thread *t)
-{
-	return t->path.nodes.items[t->path.nodes.count - 1];
-}
-
 static enum hwt_status prepare_step(struct hwt_line_tree *tree, struct hwt_error *err)
 {
 	if (hwt_unlikely(tree->nodes.list.count > tree->compact_at))
@@ -256,35 +240,37 @@ static void reveal(struct hwt_line_nodes *nodes, uint32_t *base, uint32_t site)
 	*base = parent;
 }
 
+/* The path has the thread's base, and for each call the node that its own sites are children of. */
 static enum hwt_status enter(void *context, void *state, const struct hwt_line_call *call,
 			     struct hwt_error *err)
 {
 	struct hwt_line_tree *tree = context;
-	struct thread *t = state;
+	struct hwt_tree_path *path = state;
 
-	if (!t->is_in_tree)
-		HWT_TRY(hwt_vec_add(&tree->paths, &t->path, err));
-	t->is_in_tree = true;
-	if (call->is_inlined && t->path.nodes.count)
+	if (!path->is_in_tree)
+		HWT_TRY(hwt_vec_add(&tree->paths, path, err));
+	path->is_in_tree = true;
+	if (call->is_inlined && path->nodes.count)
 		return HWT_OK;
 	HWT_TRY(prepare_step(tree, err));
-	if (!t->path.nodes.count)
-		HWT_TRY(hwt_vec_add(&t->path.nodes, add_node(&tree->nodes, 0, HWT_NO_SITE), err));
+	if (!path->nodes.count)
+		HWT_TRY(hwt_vec_add(&path->nodes, add_node(&tree->nodes, 0, HWT_NO_SITE), err));
 	if (call->is_inlined)
 		return HWT_OK;
 	if (call->entry == HWT_REVEALED)
-		reveal(&tree->nodes, t->path.nodes.items, call->from->number);
+		reveal(&tree->nodes, path->nodes.items, call->from->number);
 
-	uint32_t node = call->from && call->entry != HWT_REVEALED
-				? child_of(&tree->nodes, innermost(t), call->from->number)
-				: innermost(t);
-	return hwt_vec_add(&t->path.nodes, node, err);
+	uint32_t node =
+		call->from && call->entry != HWT_REVEALED
+			? child_of(&tree->nodes, hwt_tree_path_innermost(path), call->from->number)
+			: hwt_tree_path_innermost(path);
+	return hwt_vec_add(&path->nodes, node, err);
 }
 
 static void leave(void *state, bool is_inlined, struct hwt_line_cost inclusive)
 {
 	(void)inclusive;
-	((struct thread *)state)->path.nodes.count -= !is_inlined;
+	((struct hwt_tree_path *)state)->nodes.count -= !is_inlined;
 }
 
 static enum hwt_status work(void *context, void *state, const struct hwt_site *site,
@@ -294,24 +280,20 @@ static enum hwt_status work(void *context, void *state, const struct hwt_site *s
 
 	HWT_TRY(prepare_step(tree, err));
 
-	uint32_t node = child_of(&tree->nodes, innermost(state), site->number);
+	uint32_t node = child_of(&tree->nodes, hwt_tree_path_innermost(state), site->number);
 	hwt_line_cost_add(&tree->nodes.list.items[node].self, cost);
-	return HWT_OK;
-}
-
-static enum hwt_status drop(void *context, void *state, struct hwt_error *err)
-{
-	(void)context, (void)err;
-	((struct thread *)state)->path.nodes.count = 0;
 	return HWT_OK;
 }
 
 enum hwt_status hwt_line_tree_collect(struct hwt_line_tree *tree, struct hwt_flow *flow,
 				      struct hwt_error *err)
 {
-	static const struct hwt_line_ops ops = {
-		sizeof(struct thread), thread_fini, enter, leave, work, drop
-	};
+	static const struct hwt_line_ops ops = { sizeof(struct hwt_tree_path),
+						 hwt_tree_path_fini,
+						 enter,
+						 leave,
+						 work,
+						 hwt_tree_path_drop };
 	struct hwt_notes *notes = &flow->recording->notes;
 
 	tree->compact_at = 2 * (size_t)MOST_NODES;
