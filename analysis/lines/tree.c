@@ -54,8 +54,18 @@ static uint32_t add_node(struct hwt_line_nodes *nodes, uint32_t parent, uint32_t
 {
 	uint32_t depth = site == HWT_NO_SITE ? 0 : nodes->list.items[parent].depth + 1;
 
-	nodes->list.items[nodes->list.count] = (struct hwt_line_node){ parent, site, depth, { 0 } };
+	nodes->list.items[nodes->list.count] =
+		(struct hwt_line_node){ parent, site, .depth = depth };
 	return (uint32_t)nodes->list.count++;
+}
+
+static uint32_t obtain_node(struct hwt_line_nodes *nodes, uint32_t parent, uint32_t site)
+{
+	uint32_t *slot = slot_of(nodes, parent, site);
+
+	if (!*slot)
+		*slot = add_node(nodes, parent, site);
+	return *slot;
 }
 
 /* Below the deepest level, a callee takes the place of its caller. */
@@ -66,10 +76,12 @@ static uint32_t child_of(struct hwt_line_nodes *nodes, uint32_t parent, uint32_t
 		nodes->was_too_deep = true;
 	}
 
-	uint32_t *slot = slot_of(nodes, parent, site);
-	if (!*slot)
-		*slot = add_node(nodes, parent, site);
-	return *slot;
+	/* Code mostly goes on as it did before, and the slots are seldom in the processor's caches.
+	 */
+	uint32_t *guess = &nodes->list.items[nodes->latest].successor;
+	if (nodes->list.items[*guess].parent != parent || nodes->list.items[*guess].site != site)
+		*guess = obtain_node(nodes, parent, site);
+	return nodes->latest = *guess;
 }
 
 /* ---- Thinning ---- */
@@ -176,10 +188,11 @@ static enum hwt_status copy_tree(struct hwt_line_tree *tree, size_t *frames, str
 	struct copier c HWT_CLEANUP(
 		copier_fini) = { tree->nodes.list.items, calloc(count, sizeof(*c.copies)),
 				 .nodes.was_too_deep = tree->nodes.was_too_deep };
+	const struct hwt_line_node root = { .site = HWT_NO_SITE, .self = c.old[0].self };
 
 	free(tree->nodes.slots);
 	tree->nodes.slots = NULL;
-	if (!c.copies || !hwt_vec_push(&c.nodes.list, c.old[0]))
+	if (!c.copies || !hwt_vec_push(&c.nodes.list, root))
 		return hwt_no_memory(err);
 	for (size_t i = 1; i < count; i++)
 		c.copies[i] = NOT_COPIED;
@@ -235,7 +248,7 @@ static void reveal(struct hwt_line_nodes *nodes, uint32_t *base, uint32_t site)
 	uint32_t parent = add_node(nodes, 0, HWT_NO_SITE);
 	struct hwt_line_node *node = &nodes->list.items[*base];
 
-	*node = (struct hwt_line_node){ parent, site, 1, node->self };
+	*node = (struct hwt_line_node){ parent, site, 1, .self = node->self };
 	*slot_of(nodes, parent, site) = *base;
 	*base = parent;
 }

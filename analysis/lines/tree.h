@@ -16,6 +16,7 @@
 /* Node 0 is the root. Once the tree is complete, no other lacks a site. */
 struct hwt_line_node {
 	uint32_t parent, site, depth;
+	uint32_t successor; /* the node that was last asked for after this one */
 	struct hwt_line_cost self;
 };
 
@@ -23,6 +24,7 @@ struct hwt_line_nodes {
 	HWT_VEC(struct hwt_line_node) list;
 	uint32_t *slots; /* the nodes by parent and site; open addressing */
 	size_t slot_count;
+	uint32_t latest; /* that was asked for */
 	bool was_too_deep;
 };
 
