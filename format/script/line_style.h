@@ -35,6 +35,16 @@ struct hwt_line_style {
 		       const struct hwt_sample *sample, struct hwt_buffer *out);
 };
 
+/* As much of the time as a head shows. */
+static inline uint64_t hwt_head_time(const struct hwt_line_options *options, uint64_t time)
+{
+	if (options->json)
+		return time;
+	if (!(options->fields & HWT_FIELD_TIME))
+		return 0;
+	return options->nanoseconds ? time : time / 1000;
+}
+
 /* The innermost inlined function there, if there is one and `fields` want it. Otherwise NULL. */
 static inline const struct hwt_scope *hwt_inlined_at(unsigned fields,
 						     const struct hwt_location *location)

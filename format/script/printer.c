@@ -106,15 +106,27 @@ static HWT_COLD uint32_t format_tail(struct hwt_printer *printer, const struct h
 	return *find_slot(printer, branch) = (uint32_t)text;
 }
 
+/* Most new origins are only a small step of the clock, which the head may not show. */
+static void update_head(struct hwt_printer *printer, const struct hwt_origin *origin)
+{
+	const struct hwt_line_options *options = printer->options;
+	const struct hwt_origin *old = &printer->head_origin;
+
+	if (origin->stream != old->stream || origin->task.tid != old->task.tid ||
+	    origin->task.pid != old->task.pid || origin->task.comm != old->task.comm ||
+	    hwt_head_time(options, origin->time) != hwt_head_time(options, old->time)) {
+		printer->head.size = 0;
+		printer->style->head(options, origin, &printer->head);
+		hwt_buffer_room(&printer->head, CHUNK);
+	}
+	printer->head_origin = *origin;
+}
+
 /* Makes the head, and empties the cache if it is full. No tail is dropped after this. */
 HWT_INLINE void prepare_lines(struct hwt_printer *printer, const struct hwt_origin *origin)
 {
-	if (hwt_unlikely(origin->serial != printer->head_serial)) {
-		printer->head.size = 0;
-		printer->head_serial = origin->serial;
-		printer->style->head(printer->options, origin, &printer->head);
-		hwt_buffer_room(&printer->head, CHUNK);
-	}
+	if (hwt_unlikely(origin->serial != printer->head_origin.serial))
+		update_head(printer, origin);
 	if (hwt_unlikely(printer->tails.size > printer->most_tail_bytes ||
 			 printer->tail_count >= HWT_TAIL_SLOTS / 2)) {
 		memset(printer->tail_slots, 0, sizeof(printer->tail_slots));

@@ -16,7 +16,7 @@
 struct hwt_printer {
 	const struct hwt_line_options *options;
 	const struct hwt_line_style *style;
-	uint64_t head_serial;
+	struct hwt_origin head_origin;
 	struct hwt_buffer head, scratch;
 	struct hwt_buffer tails;	     /* packed, so that the hot ones share few pages */
 	uint32_t tail_slots[HWT_TAIL_SLOTS]; /* open addressing; where the texts start, or 0 */
