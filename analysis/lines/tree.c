@@ -76,8 +76,7 @@ static uint32_t child_of(struct hwt_line_nodes *nodes, uint32_t parent, uint32_t
 		nodes->was_too_deep = true;
 	}
 
-	/* Code mostly goes on as it did before, and the slots are seldom in the processor's caches.
-	 */
+	/* Code mostly goes on as it did before, and the slots miss the processor's caches. */
 	uint32_t *guess = &nodes->list.items[nodes->latest].successor;
 	if (nodes->list.items[*guess].parent != parent || nodes->list.items[*guess].site != site)
 		*guess = obtain_node(nodes, parent, site);
