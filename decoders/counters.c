@@ -5,6 +5,8 @@
 void hwt_counters_fini(struct hwt_counters *counters)
 {
 	hwt_vec_fini(&counters->touched);
+	hwt_vec_fini(&counters->used_ranges);
+	free(counters->ranges);
 }
 
 void hwt_count_run(struct hwt_counters *counters, const struct hwt_run *run, uint64_t times)
@@ -86,6 +88,41 @@ void hwt_counters_extend_range(struct hwt_counters *counters, uint64_t address, 
 		hwt_counters_close_range(counters);
 }
 
+static void flush_range(struct hwt_counters *counters, struct hwt_counted_range *counted)
+{
+	const struct hwt_block *last = counted->last;
+	struct hwt_range range = {
+		{ 0, last->region->image, last->offset + last->size - counted->size },
+		counted->size,
+		last->region->mode,
+	};
+
+	hwt_count_range(counters, &range, counted->times);
+	counted->last = NULL;
+}
+
+void hwt_counters_replace_range(struct hwt_counters *counters, const struct hwt_block *last)
+{
+	uint64_t size = counters->range_size;
+	bool is_in_region = size <= last->offset + last->size - last->region->start;
+
+	if (!counters->ranges)
+		counters->ranges = calloc(HWT_COUNTED_RANGES, sizeof(*counters->ranges));
+	if (!counters->ranges || !counters->sink->result->has_first_range || !is_in_region ||
+	    size > UINT32_MAX) {
+		hwt_counters_close_range(counters);
+		return;
+	}
+
+	struct hwt_counted_range *range = hwt_counters_range_slot(counters, last);
+	if (range->last)
+		flush_range(counters, range);
+	else
+		counters->sink->out_of_memory |= !hwt_vec_push(&counters->used_ranges, range);
+	*range = (struct hwt_counted_range){ last, (uint32_t)size, 1 };
+	counters->range_size = 0;
+}
+
 void hwt_counters_end_segment(struct hwt_counters *counters)
 {
 	counters->sink->result->last_range = take_open_range(counters);
@@ -158,7 +195,9 @@ void hwt_counters_flush(struct hwt_counters *counters)
 		hwt_count_edge(counters, edge->from, edge->to, edge->times);
 		edge->from = NULL;
 	}
-	counters->touched.count = counters->used_edge_count = 0;
+	hwt_vec_each(range, &counters->used_ranges)
+		flush_range(counters, *range);
+	counters->touched.count = counters->used_edge_count = counters->used_ranges.count = 0;
 }
 
 void hwt_counters_charge_thread(struct hwt_counters *counters)

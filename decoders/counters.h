@@ -9,6 +9,7 @@
 #include "decoders/sink.h"
 
 #define HWT_COUNTED_EDGES 8192
+#define HWT_COUNTED_RANGES 65536
 
 /* Zero it, and set the first two members, which are borrowed. */
 struct hwt_counters {
@@ -38,6 +39,13 @@ struct hwt_counters {
 	/* The range since the last taken branch. Its size stays 0 unless the sink counts ranges. */
 	bool counts_ranges;
 	uint64_t range_size, range_end;
+
+	/* Closed ranges, by hash, as the edges are. NULL until there is one. */
+	struct hwt_counted_range {
+		const struct hwt_block *last;
+		uint32_t size, times;
+	} * ranges;
+	HWT_VEC(struct hwt_counted_range *) used_ranges;
 };
 
 void hwt_counters_fini(struct hwt_counters *counters);
@@ -73,10 +81,47 @@ void hwt_counters_close_range(struct hwt_counters *counters);
 /* Leaves the open range in the segment's result, since it goes on in the next segment. */
 void hwt_counters_end_segment(struct hwt_counters *counters);
 
-/* For the two inline functions below. */
+/* For the inline functions below. */
 void hwt_counters_touch(struct hwt_counters *counters, struct hwt_block *block);
 void hwt_counters_replace_edge(struct hwt_counters *counters, struct hwt_edge *edge,
 			       const struct hwt_block *from, const struct hwt_block *to);
+void hwt_counters_replace_range(struct hwt_counters *counters, const struct hwt_block *last);
+
+HWT_INLINE struct hwt_counted_range *hwt_counters_range_slot(const struct hwt_counters *counters,
+							     const struct hwt_block *last)
+{
+	uintptr_t slot = (uintptr_t)last / sizeof(*last) + counters->range_size * 1021;
+
+	return &counters->ranges[slot % HWT_COUNTED_RANGES];
+}
+
+/* Closes the open range, which ends with that block. */
+HWT_INLINE void hwt_counters_close_range_at(struct hwt_counters *counters,
+					    const struct hwt_block *last)
+{
+	if (hwt_likely(counters->ranges && counters->sink->result->has_first_range)) {
+		struct hwt_counted_range *range = hwt_counters_range_slot(counters, last);
+
+		if (hwt_likely(range->last == last && range->size == counters->range_size &&
+			       range->times < UINT32_MAX)) {
+			range->times++;
+			counters->range_size = 0;
+			return;
+		}
+	}
+	hwt_counters_replace_range(counters, last);
+}
+
+HWT_INLINE void hwt_counters_add_to_range(struct hwt_counters *counters, struct hwt_block_ref ref,
+					  bool taken)
+{
+	if (hwt_unlikely(counters->range_size && counters->range_end != hwt_block_start(ref)))
+		hwt_counters_close_range(counters);
+	counters->range_size += ref.block->size;
+	counters->range_end = hwt_block_end(ref);
+	if (taken)
+		hwt_counters_close_range_at(counters, ref.block);
+}
 
 /* The whole block ran. */
 HWT_INLINE void hwt_count_block(struct hwt_counters *counters, struct hwt_block_ref ref, bool taken)
@@ -86,7 +131,7 @@ HWT_INLINE void hwt_count_block(struct hwt_counters *counters, struct hwt_block_
 	counters->thread_instructions += ref.block->insns;
 	counters->thread_branches += taken;
 	if (hwt_unlikely(counters->counts_ranges))
-		hwt_counters_extend_range(counters, hwt_block_start(ref), ref.block->size, taken);
+		hwt_counters_add_to_range(counters, ref, taken);
 }
 
 HWT_INLINE void hwt_count_indirect(struct hwt_counters *counters, const struct hwt_block *from,
