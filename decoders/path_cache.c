@@ -126,7 +126,7 @@ static bool add_transfer(struct hwt_path_builder *builder, struct hwt_branch bra
 		return false;
 	builder->transfers[builder->path.transfer_count++] =
 		(struct hwt_transfer){ target.function, target.is_entry, builder->path.insns,
-				       hwt_block_end(builder->ref), branch };
+				       hwt_block_end(builder->ref), .branch = branch };
 	return true;
 }
 
@@ -271,9 +271,9 @@ static void complete(struct hwt_path_builder *builder)
 static bool keep_transfers(struct hwt_path_cache *cache, const struct hwt_path *slot,
 			   const struct hwt_path_builder *builder)
 {
-	static const struct hwt_transfer none[HWT_PATH_TRANSFERS];
+	static struct hwt_transfer none[HWT_PATH_TRANSFERS];
 	size_t size = builder->path.transfer_count * sizeof(struct hwt_transfer);
-	const struct hwt_transfer *kept =
+	struct hwt_transfer *kept =
 		size ? hwt_arena_copy(&cache->transfer_arena, builder->transfers, size) : none;
 
 	if (cache->has_transfers)

@@ -97,7 +97,7 @@ struct hwt_path_cache {
 	HWT_VEC(struct hwt_path_entry) entries;
 	HWT_VEC(struct hwt_path_step) steps; /* each path's blocks, and then the one it leads to */
 
-	HWT_VEC(const struct hwt_transfer *) transfers; /* by slot: the first of its path's */
+	HWT_VEC(struct hwt_transfer *) transfers; /* by slot: the first of its path's */
 	struct hwt_arena transfer_arena;
 
 	/* The return stack below its top, as tagged words. The first two are padding. */

@@ -53,7 +53,7 @@ HWT_INLINE void hwt_path_cursor_add_transfers(struct hwt_path_cursor *c,
 					      const struct hwt_path *path)
 {
 	struct hwt_transfer_batch *batch = &c->cache->queue->transfers;
-	const struct hwt_transfer *first =
+	struct hwt_transfer *first =
 		c->cache->transfers.items[path - (const struct hwt_path *)(void *)c->table];
 
 	if (hwt_unlikely(c->transfer > &batch->items[HWT_COUNT(batch->items) - HWT_PATH_TRANSFERS]))

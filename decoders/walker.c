@@ -49,8 +49,9 @@ void hwt_walker_set_sink(struct hwt_walker *walker, const struct hwt_selection *
 	walker->selection = selection;
 	walker->counts_cycles = (ops->count_cycles || (ops->hw_events & HWT_HW_EVENTS_CYCLES)) &&
 				hwt_metadata_has_cycles(walker->metadata);
-	walker->wants_times = ops->branch || ops->counts_threads_by_time || selection->by_time;
-	walker->timed = walker->wants_times || walker->counts_cycles;
+	walker->wants_times = (ops->branch && !ops->ignores_times) || ops->counts_threads_by_time ||
+			      selection->by_time;
+	walker->timed = ops->branch || walker->wants_times || walker->counts_cycles;
 	walker->counters.counts_ranges = ops->count_range;
 	hwt_event_queue_configure(&walker->queue);
 	hwt_superblocks_clear(&walker->superblocks);

@@ -129,6 +129,7 @@ static enum hwt_status want_calls(struct aggregation *a, const struct hwt_aggreg
 	}
 	a->calls.observers.items[a->calls.observers.count++] =
 		(struct hwt_call_observer){ ops, aggregator->context };
+	a->ops.ignores_times = ops->ignores_times && a->count == 1;
 	a->ops.hw_events |= ops->hw_events;
 	a->calls.observers.has_watchers |= !!ops->watches;
 	a->calls.observers.want_unselected_calls |= ops->wants_unselected_calls;

@@ -96,6 +96,7 @@ struct loop {
 	struct hwt_cursor packets;
 	uint64_t last_ip;
 	unsigned errata;
+	bool has_transfers; /* a constant in each copy of a loop */
 };
 
 /* What a loop keeps of the walker's cycles. `counted` is in the cursor's instructions. */
@@ -115,8 +116,7 @@ HWT_INLINE void add_cycles(struct counter *counter, uint64_t cycles)
  * cannot, `*bits` says how much is done. Which packet comes next is as hard to predict as the
  * traced program, so this and the loops use masks in place of conditional branches.
  */
-HWT_INLINE bool replay(struct loop *l, uint32_t *bits, size_t offset, uint8_t header,
-		       bool has_transfers)
+HWT_INLINE bool replay(struct loop *l, uint32_t *bits, size_t offset, uint8_t header)
 {
 	uint64_t given = hwt_pt_tip_masks[header], has_target = given & HAS_TARGET;
 	uint64_t target =
@@ -124,7 +124,8 @@ HWT_INLINE bool replay(struct loop *l, uint32_t *bits, size_t offset, uint8_t he
 		((uint64_t)hwt_sign_extend(hwt_peek_u64(l->packets, offset) >> 8, 48) & given);
 	struct hwt_path_input input = { hwt_path_word(target, HAS_TARGET) & -has_target, *bits };
 
-	if (hwt_unlikely(!hwt_path_cursor_take(l->cursor, &input, extend, true, has_transfers))) {
+	if (hwt_unlikely(
+		    !hwt_path_cursor_take(l->cursor, &input, extend, true, l->has_transfers))) {
 		*bits = input.bits;
 		return false;
 	}
@@ -171,7 +172,7 @@ HWT_INLINE unsigned tnt_width(uint64_t bytes)
 	return (unsigned)__builtin_ctzll((bytes & (odd | beyond_key)) | HWT_BIT(56)) & ~7u;
 }
 
-HWT_INLINE uint32_t take_packets(struct loop *l, bool skips_timing, bool has_transfers)
+HWT_INLINE uint32_t take_packets(struct loop *l, bool skips_timing)
 {
 	while (hwt_cursor_left(&l->packets) >= LONGEST_INPUT) {
 		uint64_t bytes = hwt_peek_u64(l->packets, 0);
@@ -183,7 +184,7 @@ HWT_INLINE uint32_t take_packets(struct loop *l, bool skips_timing, bool has_tra
 		if (hwt_unlikely(!size)) {
 			if (!skips_timing || !take_timing(l, header, NULL))
 				break;
-		} else if (replay(l, &bits, width / 8, header, has_transfers)) {
+		} else if (replay(l, &bits, width / 8, header)) {
 			l->packets.at += size;
 		} else {
 			return give_up(l, bits, width / 8);
@@ -218,11 +219,11 @@ HWT_INLINE void charge(struct counter *counter, uint64_t key, uint64_t totals)
  */
 HWT_INLINE uint32_t replay_one(struct loop *l, uint8_t header, struct counter *counter)
 {
-	uint64_t key = hwt_path_word(hwt_path_address(l->cursor->ip), hwt_path_tag(l->cursor->top)),
-		 totals = l->cursor->totals;
+	uint64_t key = hwt_path_word(hwt_path_address(l->cursor->ip), hwt_path_tag(l->cursor->top));
+	uint64_t totals = l->cursor->totals;
 	uint32_t bits = header & ~(uint32_t)hwt_pt_tip_masks[header];
 
-	if (replay(l, &bits, 0, header, false)) {
+	if (replay(l, &bits, 0, header)) {
 		charge(counter, key, totals);
 		return 0;
 	}
@@ -317,14 +318,15 @@ static bool counts_in_loop(struct hwt_pt_period *period)
 HWT_INLINE uint32_t take_packets_for_sink(struct loop *l, struct hwt_pt_period *period, bool counts)
 {
 	const struct hwt_walker *walker = period->walker;
+	bool skips_timing = !walker->wants_times && !walker->counts_cycles;
+	bool skips_cycs = skips_timing && (walker->metadata->pt.config & HWT_PT_CONFIG_CYC);
 
 	if (counts)
 		return take_counted_packets(l, period);
-	if (walker->paths.has_transfers)
-		return take_packets(l, false, true);
-	if (!walker->timed && (walker->metadata->pt.config & HWT_PT_CONFIG_CYC))
-		return take_packets_with_cycs(l, NULL);
-	return take_packets(l, !walker->timed, false);
+	if (!walker->paths.has_transfers)
+		return skips_cycs ? take_packets_with_cycs(l, NULL) : take_packets(l, skips_timing);
+	l->has_transfers = true;
+	return skips_cycs ? take_packets_with_cycs(l, NULL) : take_packets(l, skips_timing);
 }
 
 uint32_t hwt_pt_take_paths(struct hwt_pt_period *period, uint64_t *ip,
@@ -350,7 +352,7 @@ uint32_t hwt_pt_take_paths(struct hwt_pt_period *period, uint64_t *ip,
 	/* A copy that does not escape, so it stays in registers. */
 	struct hwt_path_cursor c = start;
 	struct loop l = { &c, hwt_cursor_over(at, hwt_min(size, HWT_PATH_MOST_BYTES)),
-			  reader->last_ip, reader->parser.errata };
+			  reader->last_ip, reader->parser.errata, false };
 	uint32_t bits = take_packets_for_sink(&l, period, counts);
 
 	*ip = hwt_path_cursor_stop(c, returns, (size_t)(l.packets.at - at));
