@@ -177,7 +177,7 @@ static bool add_step(struct hwt_path_builder *builder, struct hwt_block_ref to, 
 	/* A range is placed by the block that ends it, so all of it must be in that one's region.
 	 */
 	if (builder->cache->counters->counts_ranges &&
-	    builder->range_size > (block->region ? block->offset - block->region->start : 0))
+	    builder->range_size > block->offset - block->region->start)
 		return false;
 	builder->steps[path->block_count++] = (struct hwt_path_step){ block, taken };
 	builder->range_size = taken || !builder->cache->counters->counts_ranges

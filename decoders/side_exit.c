@@ -64,17 +64,15 @@ static bool add_block(struct builder *b, bool taken)
 	return true;
 }
 
-/* An engine gives up on a circle after a set number of blocks, so it must take all of them. */
-static bool soon_needs_packet(const struct builder *b)
+bool hwt_soon_needs_packet(const struct hwt_superblocks *superblocks, struct hwt_block *block)
 {
-	struct hwt_block *block = b->next;
-
 	for (unsigned left = MOST_DIRECT_BLOCKS; block && left; left--) {
-		if (!b->superblocks->rules->needs_no_packet(&block->last))
+		if (!superblocks->rules->needs_no_packet(&block->last))
 			return true;
-		block = linked_successor(b, block, hwt_exit_is_direct(block->last.exit));
+		block = hwt_graph_link_within(superblocks->counters->graph, block,
+					      hwt_exit_is_direct(block->last.exit));
 	}
-	return !block;
+	return false;
 }
 
 /* Adds blocks until `untaken` branches are passed, and the one after them is taken. */
@@ -100,7 +98,7 @@ static bool add_blocks(struct builder *b, unsigned untaken)
 		b->end.untaken += needs_packet;
 	}
 	b->end.stops_short = b->end.untaken < HWT_SUPERBLOCK_BRANCHES;
-	return !b->end.stops_short || soon_needs_packet(b);
+	return !b->end.stops_short || !b->next || hwt_soon_needs_packet(b->superblocks, b->next);
 }
 
 static enum hwt_side_exit_kind kind_of(const struct builder *b)
@@ -136,7 +134,8 @@ bool hwt_side_exit_build(struct hwt_superblocks *superblocks, struct hwt_side_ex
 	const struct hwt_superblock_start *start =
 		hwt_superblock_start(superblocks, (uint32_t)offset);
 	unsigned untaken = offset % sizeof(struct hwt_superblock) / sizeof(*exit);
-	struct builder b = { superblocks, .next = start->block, .range_size = start->range_size };
+	struct builder b = { superblocks, .end.block = start->block, .next = start->block,
+			     .range_size = start->range_size };
 
 	if (!add_blocks(&b, untaken) || !link_exit(&b))
 		return false;

@@ -219,17 +219,23 @@ static bool shorten_choices(struct hwt_superblock_cursor *c, unsigned untaken)
 	return true;
 }
 
+/* Where an exit that leaves its region leads now. 0 if only an engine can go there. */
+static uint32_t find_other_region(struct hwt_superblocks *superblocks,
+				  const struct hwt_side_exit_end *end)
+{
+	struct hwt_block_ref from = hwt_superblocks_locate(superblocks, end->block);
+	uint32_t next = hwt_superblock_find(superblocks, hwt_block_successor(from, end->taken));
+	struct hwt_block *block = hwt_superblock_start(superblocks, next)->block;
+
+	return !end->stops_short || hwt_soon_needs_packet(superblocks, block) ? next : 0;
+}
+
 static bool take_rare_exit(struct hwt_superblock_cursor *c, struct hwt_side_exit *exit)
 {
 	struct hwt_superblocks *superblocks = c->superblocks;
 	const struct hwt_side_exit_end *end = hwt_side_exit_end(superblocks, exit);
-	uint32_t next = end->next;
+	uint32_t next = end->next ? end->next : find_other_region(superblocks, end);
 
-	if (!next)
-		next = hwt_superblock_find(
-			c->superblocks,
-			hwt_block_successor(hwt_superblocks_locate(superblocks, end->block),
-					    end->taken));
 	if (!next || (end->stops_short ? !shorten_choices(c, end->untaken)
 				       : *c->at.choice & HWT_CHOICE_HAS_TARGET))
 		return false;

@@ -187,12 +187,12 @@ static enum hwt_status copy_tree(struct hwt_line_tree *tree, size_t *frames, str
 	struct copier c HWT_CLEANUP(
 		copier_fini) = { tree->nodes.list.items, calloc(count, sizeof(*c.copies)),
 				 .nodes.was_too_deep = tree->nodes.was_too_deep };
-	const struct hwt_line_node root = { .site = HWT_NO_SITE, .self = c.old[0].self };
 
 	free(tree->nodes.slots);
 	tree->nodes.slots = NULL;
-	if (!c.copies || !hwt_vec_push(&c.nodes.list, root))
+	if (!c.copies || !hwt_vec_push(&c.nodes.list, c.old[0]))
 		return hwt_no_memory(err);
+	c.nodes.list.items[0].successor = 0;
 	for (size_t i = 1; i < count; i++)
 		c.copies[i] = NOT_COPIED;
 	hwt_vec_each(path, &tree->paths) {

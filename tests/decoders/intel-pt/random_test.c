@@ -101,6 +101,30 @@ TEST(the_caches_count_what_single_blocks_do)
 	try_worlds(try_caches, 90);
 }
 
+/* The code is not what ran: two jumps, each in a mapping of its own, lead to one another. */
+TEST(a_circle_through_two_mappings_is_a_gap)
+{
+	static const uint8_t circle[] = { 0xeb, 0x00, 0xeb, 0xfc };
+	struct world w HWT_CLEANUP(world_fini) = { .seed = 1 };
+	struct program program = { .set = &x86 };
+	struct hwt_encoder *encoder = hwt_encoder_create(&hwt_pt_encoder, HWT_PT_CONFIG_TSC);
+
+	assert_non_null(encoder);
+	program_write(&program, &w);
+	program_walk(&program, &w, encoder);
+	fixture_new(HWT_PROTOCOL_INTEL_PT, HWT_PT_CONFIG_TSC);
+	fixture_begin(circle, 2);
+	fixture_record((struct hwt_record){ .type = HWT_RECORD_CODE,
+					    .value = FIXTURE_CODE + 2,
+					    .data = hwt_cursor_over(circle + 2, 2) },
+		       0, FIXTURE_PID);
+	fixture_trace((struct fixture_trace){ encoder->out.bytes, encoder->out.size,
+					      .per_thread = true });
+	hwt_encoder_destroy(encoder);
+	assert_contains(fixture_run("decode"), "trace error");
+	expect_caches_to_change_nothing(&w, true);
+}
+
 TEST(damage_changes_them_all_alike)
 {
 	try_worlds(try_damaged, ROUNDS);
