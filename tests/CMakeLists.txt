@@ -41,7 +41,7 @@ set(SKIPPED 77)
 
 # Only `scripts/test --slow` runs the tests labelled "slow". docs/testing.md explains the choice.
 set(always_slow "/slow_|perf_peer/attrs|_in_redis")
-set(slow_when_sanitized "programs/(python|gzip|.*_settings)|file/perf_script_reads|is_dense_and_awkward|two_million|parser_takes_what_help|lib/python/(gaps|archives|a_snap|its_|the_ex)")
+set(slow_when_sanitized "programs/(python|gzip|.*_settings)|file/perf_script_reads|is_dense_and_awkward|two_million|decoders/dense|parser_takes_what_help|lib/python/(gaps|archives|a_snap|its_|the_ex)")
 set(sanitized_in_vm "exact/(pt|etr)_full|snapshots_keep")
 set(on_both_arches "^(perfdata/damage|install)/")
 
