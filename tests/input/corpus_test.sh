@@ -19,6 +19,11 @@ use_code() {
 	[[ -n ${HWTRACE_TEST_IMAGES:-} && -d $code ]] || skip "the programs of $1 are not under \$HWTRACE_TEST_IMAGES"
 }
 
+# program NAME: its path, at any depth under $code.
+program() {
+	find -H "$code" -name "$1" -print -quit | grep .
+}
+
 expect_instructions() {
 	local engine
 	for engine in $(engines); do
@@ -138,8 +143,8 @@ test_aux_samples() {
 test_lldb_multifile() {
 	use_recording pt/lldb-multifile/trace.pt
 	use_code lldb-multifile
-	local bare=(--raw intel_pt --cpu-model 6/79/1 --image "$code/a.out:0:0x1000@0x400000"
-		--image "$code/libfoo.so:0:0x1000@140737349783552" --image "$code/libbar.so:0:0x1000@140737347678208")
+	local bare=(--raw intel_pt --cpu-model 6/79/1 --image "$(program a.out):0:0x1000@0x400000"
+		--image "$(program libfoo.so):0:0x1000@140737349783552" --image "$(program libbar.so):0:0x1000@140737347678208")
 	expect_equal "$(reported '[.instructions, .gaps]' "${bare[@]}")" '[45,1]'
 	expect_one_output "${bare[@]}"
 }
@@ -155,7 +160,7 @@ spread() {
 
 # expect_shipped_profile CASE/FILE BINARY
 expect_shipped_profile() {
-	run 0 hwtrace export --format autofdo --symfs "$code" --binary "$code/$2" -o profile
+	run 0 hwtrace export --format autofdo --symfs "$code" --binary "$(program "$2")" -o profile
 	diff <(spread profile) <(spread "$corpus/etm/$1")
 }
 
