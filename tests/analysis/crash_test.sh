@@ -162,7 +162,9 @@ each_arch_a_signal_from_outside_blames_no_thread() {
 each_arch_a_trace_that_ends_early_shows_no_false_crash() {
 	# The snapshot is taken just before an instruction that can fault.
 	die 139 table --trigger table
-	expect_equal "$(reported .crash)" null
+
+	# The command runs on, and may die before the recorder stops. That crash owes the trace nothing.
+	expect_equal "$(reported '.crash | select(.inferred or .stack[0] or .symoff == 0) // null')" null
 	forget_how_it_ended
 	expect_equal "$(reported .crash)" null
 }
