@@ -160,11 +160,17 @@ each_arch_a_signal_from_outside_blames_no_thread() {
 }
 
 each_arch_a_trace_that_ends_early_shows_no_false_crash() {
+	local signal pc is_false
+	need gdb-multiarch
+	read -r signal pc _ < <(ask_gdb table)
+
 	# The snapshot is taken just before an instruction that can fault.
 	die 139 table --trigger table
 
-	# The command runs on, and may die before the recorder stops. That crash owes the trace nothing.
-	expect_equal "$(reported '.crash | select(.inferred or .stack[0] or .symoff == 0) // null')" null
+	# The command runs on, and may die before the recorder stops. Only that real crash may be shown,
+	# with nothing taken from the trace.
+	is_false=".signal != \"$signal\" or (.ip // \"$pc\") != \"$pc\" or .inferred or .stack[0]"
+	expect_equal "$(reported ".crash | select($is_false) // null")" null
 	forget_how_it_ended
 	expect_equal "$(reported .crash)" null
 }
