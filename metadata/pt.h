@@ -70,6 +70,12 @@ static inline unsigned hwt_pt_setting(const struct hwt_pt_metadata *pt, uint64_t
 	return (unsigned)((pt->config & mask) >> __builtin_ctzll(mask));
 }
 
+/* The bytes from one PSB packet to the next, given the term psb_period. */
+static inline size_t hwt_pt_psb_distance(uint64_t psb_period)
+{
+	return HWT_KIB(2) << psb_period;
+}
+
 /* `words` and `body` are the record's body after its type and padding. */
 enum hwt_status hwt_pt_metadata_parse(struct hwt_pt_metadata *pt, struct hwt_cursor words,
 				      struct hwt_error *err);

@@ -84,6 +84,7 @@ static enum hwt_status launch(struct emulation *e, struct hwt_error *err)
 		return hwt_fail(err, HWT_ERR_SYSTEM, "%s: command not found", options->command[0]);
 	HWT_TRY(hwt_emu_program_init(program, path, options->command, err));
 	HWT_TRY(hwt_emu_setup_init(&e->setup, program, options, err));
+	hwt_emu_check_snapshot_size(&e->setup, &recorder->notes);
 	HWT_TRY(hwt_emu_channel_create(&e->channel, &channel_id, err));
 	HWT_TRY(find_qemu(e, err));
 	HWT_TRY(hwt_emu_program_wrap(program, e->channel, channel_id, environ, err));

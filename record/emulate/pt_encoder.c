@@ -79,7 +79,7 @@ static void put_psb(struct pt_encoder *pt, uint64_t ip)
 	struct hwt_buffer *out = &pt->base.out;
 
 	flush_tnt(pt);
-	pt->psb_due_at = out->size + (HWT_KIB(2) << setting(pt, HWT_PT_CONFIG_PSB_PERIOD));
+	pt->psb_due_at = out->size + hwt_pt_psb_distance(setting(pt, HWT_PT_CONFIG_PSB_PERIOD));
 	/*
 	 * The SDM would let the next address be compressed against 0, but perf 6.1 misreads that.
 	 */

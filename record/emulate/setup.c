@@ -2,6 +2,8 @@
 
 #include "base/causes.h"
 #include "record/emulate/encoder.h"
+#include "record/emulate/etm_writer.h"
+#include "record/sync_points.h"
 
 #define DEFAULT_CPU_COUNT 4
 #define DEFAULT_SNAPSHOT_SIZE HWT_MIB(4)
@@ -173,6 +175,18 @@ enum hwt_status hwt_emu_setup_init_guest(struct hwt_emu_setup *setup, enum hwt_a
 			HWT_TRY(hwt_vec_add(&setup->cpus, cpu, err));
 	}
 	return HWT_OK;
+}
+
+void hwt_emu_check_snapshot_size(const struct hwt_emu_setup *setup, struct hwt_notes *notes)
+{
+	const struct hwt_pt_metadata pt = { .config = setup->config };
+	size_t period = is_pt(setup)
+				? hwt_pt_psb_distance(hwt_pt_setting(&pt, HWT_PT_CONFIG_PSB_PERIOD))
+				: HWT_ETM_SYNC_PERIOD;
+
+	if (setup->snapshot_size)
+		hwt_check_room_for_sync_point(notes, setup->arch->protocol, setup->snapshot_size,
+					      period);
 }
 
 bool hwt_emu_has_timestamps(const struct hwt_emu_setup *setup)

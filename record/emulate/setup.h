@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/notes.h"
 #include "record/emulate/program.h"
 #include "record/options.h"
 
@@ -45,6 +46,9 @@ enum hwt_status hwt_emu_setup_describe(struct hwt_emu_setup *setup, int pid, str
 
 /* The id in the records of an event, on the CPU at that index in `cpus`. */
 uint64_t hwt_emu_event_id(const struct hwt_emu_setup *setup, size_t event, size_t cpu_index);
+
+/* Warns if a snapshot is so small that nothing of it may decode. */
+void hwt_emu_check_snapshot_size(const struct hwt_emu_setup *setup, struct hwt_notes *notes);
 
 bool hwt_emu_has_timestamps(const struct hwt_emu_setup *setup);
 

@@ -1,9 +1,9 @@
 /* Intel PT's defaults, its limits in caps/, and its metadata. */
 #include "base/text.h"
 #include "record/kernel/planner.h"
+#include "record/sync_points.h"
 
 #define USUAL_PERIOD 3
-#define SHORTEST_PSB_PERIOD HWT_KIB(2)
 
 static uint64_t capability(const struct hwt_config *config, const char *name)
 {
@@ -136,12 +136,10 @@ enum hwt_status hwt_plan_intel_pt(struct hwt_planner *p, struct hwt_trace_event_
 	HWT_TRY(check_terms(&trace->config, p->err));
 	describe(p, &trace->config);
 
-	size_t sync_period = SHORTEST_PSB_PERIOD << hwt_config_get(&trace->config, "psb_period");
-	if (plan->aux_mode != HWT_AUX_FULL && plan->snapshot_size <= sync_period + 256)
-		hwt_note(p->notes, HWT_NOTE_WARNING,
-			 "%zu bytes of trace may hold no sync point, as they are %zu bytes apart; "
-			 "take more, or lower psb_period",
-			 plan->snapshot_size, sync_period);
+	if (plan->aux_mode != HWT_AUX_FULL)
+		hwt_check_room_for_sync_point(
+			p->notes, HWT_PROTOCOL_INTEL_PT, plan->snapshot_size,
+			hwt_pt_psb_distance(hwt_config_get(&trace->config, "psb_period")));
 
 	trace->attr->sample_type |= p->is_per_thread ? 0 : PERF_SAMPLE_CPU;
 	trace->attr->aux_watermark =

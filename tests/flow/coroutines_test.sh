@@ -82,7 +82,7 @@ each_arch_no_frame_is_another_coroutine_s() {
 each_arch_a_trace_that_starts_late() {
 	local way
 	for way in swapcontext ret; do
-		record -Se -m ,16K -- "$(guest coroutines)" $way direct
+		record_snapshot -- "$(guest coroutines)" $way direct
 		fold
 		expect_equal "$(awk '/;heavy;helper;work / { heavy = $NF } /;light;helper;work / { light = $NF } END { printf "%.0f", heavy / light }' folded)" 9 "with $way, the ratio"
 	done

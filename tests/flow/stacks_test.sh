@@ -55,7 +55,7 @@ each_arch_swapcontext() {
 }
 
 each_arch_a_trace_that_starts_deep_inside_a_call() {
-	record -Se -m ,16K -- "$(guest stacks)" deep
+	record_snapshot -- "$(guest stacks)" deep
 	(($(reported .instructions) < 2000000)) || fail "the snapshot holds the whole run"
 	fold
 	expect_equal "$(probes)" "main;deep;1 main;deep;outer;1 main;deep;outer;inner;1"

@@ -172,7 +172,7 @@ record_unwinding() {
 		int main(void) { down(5); return 0; }
 	END
 	"$arch-linux-gnu-gcc" -O2 -g -static unwinding.c -o unwinding
-	record -Se -m ,16K -- ./unwinding
+	record_snapshot -- ./unwinding
 	expect_equal "$(calls_of down)" 0 "the number of calls of down that the snapshot shows"
 }
 

@@ -110,7 +110,7 @@ each_arch_timelines_have_every_call() {
 
 each_arch_timelines_mark_gaps_and_still_nest() {
 	cp "$(guest stacks)" program
-	record -Se -m ,16K -- ./program deep
+	record_snapshot -- ./program deep
 	run 0 hwtrace export --format chrome -o out.json
 	expect_nesting out.json
 	record -- ./program signals

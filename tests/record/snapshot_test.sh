@@ -18,6 +18,17 @@ each_arch_a_snapshot_is_the_end_of_the_full_trace() {
 	expect_one_output
 }
 
+each_arch_a_snapshot_that_may_have_no_sync_point_is_warned_of() {
+	local period=4096 # as docs/emulation.md says
+	[[ $arch == aarch64 ]] || period=16384
+	record -Se$period -- "$(guest counted)"
+	expect_in err "warning: $period bytes of trace may hold no sync point, as they are $period bytes apart"
+	record -Se$((2 * period)) -- "$(guest counted)"
+	expect_equal "$(grep -c warning err)" 0 "the number of warnings with twice that size"
+	record_snapshot -- "$(guest counted)"
+	expect_equal "$(grep -c warning err)" 0 "the number of warnings with frequent sync points"
+}
+
 each_arch_a_trigger_ends_the_trace_at_its_function() {
 	record -o full -- "$(guest counted)"
 	record --trigger leaf --trigger-count 7 -- "$(guest counted)"

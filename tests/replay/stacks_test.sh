@@ -90,7 +90,7 @@ each_arch_code_without_unwind_tables() {
 
 # The snapshot starts within known(). Its callers are known from the returns that come later.
 each_arch_later_returns_show_the_callers_of_a_snapshot() {
-	record --snapshot=e -m,4 -C 0 -- "$(guest steps)" loop 3000
+	record_snapshot -C 0 -- "$(guest steps)" loop 3000
 	replay <<-'END'
 		reverse-continue
 		tbreak leaf

@@ -38,7 +38,7 @@ test_a_recording_that_is_cut_short_makes_coverage_partial() {
 }
 
 each_arch_a_snapshot_makes_coverage_partial() {
-	record -Se -m ,16K -- "$build/bench/workload-$arch" 1
+	record_snapshot -- "$build/bench/workload-$arch" 1
 	expect_partial -i perf.data
 }
 

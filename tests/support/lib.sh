@@ -106,6 +106,14 @@ record() {
 	run 0 hwtrace record --emulate "$@"
 }
 
+# record_snapshot OPTION... -- COMMAND...: its last 16 KiB of trace. Decoding starts at the first sync
+# point, and where that falls depends even on the size of the environment, so they must be frequent.
+record_snapshot() {
+	local event=cs_etm//u
+	[[ $arch == aarch64 ]] || event=intel_pt/psb_period=0/u
+	record -e $event -Se -m ,16K "$@"
+}
+
 # Renames the C library in perf.data, so that its code is missing.
 lose_libc() {
 	sed -i 's/libc\.so\.6/libc.gone/g' perf.data

@@ -141,6 +141,7 @@ static enum hwt_status begin_file(struct system *s, const struct hwt_emu_message
 
 	HWT_TRY(hwt_emu_setup_init_guest(setup, (enum hwt_arm_profile)start->address,
 					 (int)start->value, recorder->options, err));
+	hwt_emu_check_snapshot_size(setup, &recorder->notes);
 	HWT_TRY(hwt_emu_setup_describe(setup, HWT_NONE, err));
 	HWT_TRY(hwt_recorder_begin_file(recorder, setup->events, HWT_EMU_EVENTS, &setup->metadata,
 					err));
