@@ -185,7 +185,7 @@ each_vm_a_cpu_that_comes_online_is_traced() {
 	# perf must know the ids of the events that opened later, and find their CPU described.
 	need_perf_with_opencsd
 	perf script -f -i all "${symfs[@]}" --itrace=b -F ip,sym,addr,flags >all.perf
-	expect_equal "$(grep -c 'call .* known => .* leaf' all.perf)" 500 "the calls that perf finds"
+	expect_equal "$(calls_of_leaf_in all.perf)" 500 "the calls that perf finds"
 }
 
 aarch64_vm_a_trace_unit_found_too_late_for_a_thread_is_reported() {

@@ -66,7 +66,7 @@ each_vm_perf_reads_our_files_and_we_read_its() {
 		both="steps cpu 0 loop 2 cpu 1 loop 3"
 		ours() {
 			hwtrace record --flush-interval 0 -e $pmu//u -o "$@" -- $both
-			perf script -i "$1" --itrace=b -F comm,ip,sym,flags >"$1.branches"
+			perf script -i "$1" --itrace=b --comms steps -F ip,sym,flags >"$1.branches"
 		}
 		ours command
 		ours one -C 1
@@ -77,7 +77,7 @@ each_vm_perf_reads_our_files_and_we_read_its() {
 	END
 	local file times
 	for file in command:5 one:3 snapshot:5; do
-		times=$(grep -cE '^ *steps +call .* known$' "${file%:*}.branches")
+		times=$(calls_of_leaf_in "${file%:*}.branches")
 		expect_equal "$times" $((100 * ${file#*:})) "the calls that perf finds in $file"
 	done
 	expect_loops theirs 5 --strict

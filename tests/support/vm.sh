@@ -67,6 +67,14 @@ loops_in() {
 	reported '[.functions[] | select(.name == "leaf").calls] | add / 100' "${symfs[@]}" -i "$@"
 }
 
+# calls_of_leaf_in FILE: their number in the output of perf script --itrace=b -F ip,sym,flags. On
+# CoreSight, perf shows a call that an interrupt follows as the end of the trace, at the call's address.
+calls_of_leaf_in() {
+	local address
+	address=$(sed -nE '/^ *call +[0-9a-f]+ known( |$)/ { s/^ *call +([0-9a-f]+) .*/\1/p; q }' "$1")
+	grep -cE "^ *(call|tr end  hw int) +$address known( |\$)" "$1"
+}
+
 # expect_loops FILE COUNT [OPTION...]: it has just that many rounds of `steps loop`, each of them whole.
 # A round is one call of known(), which calls leaf() 100 times.
 expect_loops() {
