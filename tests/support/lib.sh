@@ -37,6 +37,7 @@ finish() {
 		cat "$failures" >&2
 		status=1
 	fi
+	[[ -z ${HWTRACE_KEEP:-} || $status =~ ^(0|77)$ ]] || cp -a "$work" "$HWTRACE_KEEP"
 	rm -rf "$work" "$failures"
 	exit $status
 }
