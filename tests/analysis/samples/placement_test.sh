@@ -7,14 +7,24 @@ source "$source_dir/tests/support/vm.sh"
 
 declare -A registers=([x86_64]="DI SI" [aarch64]="X0 X1")
 
+# The times of the samples that fit two interrupts: another one follows at the same address, with no
+# timestamp between the two. That happens on a busy host, where the timer's interrupts pile up.
+ambiguous_samples() {
+	hwtrace decode --symfs . --ns --itrace=b -F time,flags,ip 2>err | tr -d .: |
+		awk 'NF == 2 { time = $1; address = $2; resumed = 0 }
+			/tr strt/ && !resumed { resumed = $1 }
+			/tr end  async/ && $1 == resumed && $NF == address { print time }'
+}
+
 # For each sample in spin(): whether its stack and its last branches are as its registers say.
 judge_samples() {
 	local path rounds
 	read -r path rounds <<<"${registers[$arch]}"
-	jq -r --arg path "$path" --arg rounds "$rounds" '
+	jq -r --arg path "$path" --arg rounds "$rounds" --slurpfile ambiguous <(ambiguous_samples) '
 		def number: ltrimstr("0x") | explode | reduce .[] as $c (0; 16 * . + $c - (if $c > 96 then 87 else 48 end));
 		select(.sym == "spin") | (.registers | with_entries(.key |= ascii_upcase)) as $r |
-		if .unplaced then "unplaced"
+		if .unplaced and (.time | IN($ambiguous[])) then empty
+		elif .unplaced then "unplaced"
 		elif ([.stack[].sym] | join(" ") | startswith(["spin left main", "spin middle right main"][($r[$path] | number) - 1]) | not) then "wrong stack"
 		elif ([.last_branches[].sym == "spin"] | index(false)) != ([20 - ($r[$rounds] | number), 19] | min) then "wrong branches"
 		else "right\($r[$path])" end' "$1" | sort -u | xargs
@@ -54,7 +64,7 @@ each_vm_samples_get_their_stacks_and_branches_from_the_trace() {
 	cmp <(jq -c 'del(.unplaced)' samples) <(jq -c . out)
 
 	run 0 hwtrace decode --symfs . --itrace=G2L3 --format jsonl
-	expect_equal "$(jq -r 'select(.sym == "spin") | "\(.stack | length),\(.last_branches | length)"' out | sort -u)" 2,3
+	expect_equal "$(jq -r 'select(.sym == "spin" and (.unplaced | not)) | "\(.stack | length),\(.last_branches | length)"' out | sort -u)" 2,3
 
 	need_perf
 	install -D paths root/job/paths
