@@ -105,9 +105,7 @@ aarch64_vm_threads_that_run_at_once_do_not_share_an_etr_by_thread() {
 }
 
 # One task hands over large pieces while the other keeps waking. Most runs meet the kernel's race.
-# A single short run that falls wholly within the other task's exit leaves no sign of it.
-aarch64_vm_a_sink_that_the_kernel_leaves_halted_is_reported() {
-	local calls
+record_racing_tasks() {
 	with_tasks etr <<-'END'
 		task long cpu 0 say %d wait $(yes 'rest 0 loop 199 rest 3 loop 1' | head -n 10)
 		long=$task
@@ -117,9 +115,20 @@ aarch64_vm_a_sink_that_the_kernel_leaves_halted_is_reported() {
 		proceed short
 		wait $recorder
 	END
-	calls=$(calls_of known "${symfs[@]}")
-	((calls <= 2200)) || fail "some calls are decoded twice"
-	if ((calls > 2190)) && grep -qF '0 bytes lost' record.err; then return; fi
+}
+
+# Two kinds of loss leave no sign. A short run may fall wholly within the other task's exit, so a few
+# calls may be missing. On a busy host, one recording in 80 has both CPUs stop at the same instant, so
+# that neither collects the trace. That one is made again.
+aarch64_vm_a_sink_that_the_kernel_leaves_halted_is_reported() {
+	local calls
+	for _ in 1 2 3; do
+		record_racing_tasks
+		calls=$(calls_of known "${symfs[@]}")
+		((calls <= 2200)) || fail "some calls are decoded twice"
+		grep -qF '0 bytes lost' record.err || break
+		((calls <= 2190)) || return 0
+	done
 	expect_hole record.err "left the sink halted"
 	expect_equal "$(reported 'any(.problems[]; .cause == "sink_halted")' "${symfs[@]}")" true
 }
