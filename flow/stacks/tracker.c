@@ -467,12 +467,24 @@ void hwt_tracker_run(struct hwt_tracker *tracker, struct hwt_tracked_thread *thr
 	thread->changed_function = false;
 }
 
+/* The process may have switched stacks unseen. */
+static void doubt_suspensions(const struct hwt_tracked_thread *thread)
+{
+	if (thread->process)
+		thread->process->suspended.is_complete = false;
+}
+
 void hwt_tracker_gap(struct hwt_tracker *tracker, struct hwt_tracked_thread *thread,
 		     const struct hwt_gap *gap)
 {
 	const struct hwt_move m = hwt_move_in_place(tracker, thread);
 	bool is_in_guest = hwt_location_is_in_guest(&gap->where);
 
+	/* Another source's bytes have no place in the thread's flow, so its frames stay. */
+	if (gap->cause == HWT_GAP_UNKNOWN_SOURCE) {
+		doubt_suspensions(thread);
+		return;
+	}
 	if (is_in_guest && !thread->is_in_guest)
 		switch_sides(&m);
 	if (gap->cause <= HWT_GAP_MISMATCHED_CODE || gap->cause == HWT_GAP_GUEST)
@@ -504,8 +516,7 @@ void hwt_tracker_lose(struct hwt_tracker *tracker, struct hwt_tracked_thread *th
 
 	hwt_move_drop(&m);
 	thread->other_side.count = 0;
-	if (thread->process)
-		thread->process->suspended.is_complete = false;
+	doubt_suspensions(thread);
 }
 
 void hwt_tracked_thread_fini(struct hwt_tracker *tracker, struct hwt_tracked_thread *thread)

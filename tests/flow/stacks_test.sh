@@ -63,6 +63,26 @@ each_arch_a_trace_that_starts_deep_inside_a_call() {
 	expect_equal "$(reported '.latency | [.calls, .cut_calls]' --function outer)" '[0,1]'
 }
 
+# The formatter pads a buffer with bytes of trace ID 0. Under another ID, they are another source's.
+# The program rests, so that buffers end in the middle of its calls.
+test_another_trace_source_leaves_the_stacks_whole() {
+	local start size offset header=48
+	use_arch aarch64
+	record -C 0 -- "$(guest steps)" rest 300 loop 5
+	fold
+	mv folded alone
+	buffers >list
+	while read -r start size; do
+		# At an even offset in a frame, an odd byte is twice an ID, plus one.
+		for offset in $(od -An -v -tu1 -w2 -j $((start + header)) -N "$size" perf.data | awk '$1 == 1 { print 2 * (NR - 1) }'); do
+			printf '\x67' | dd of=perf.data bs=1 seek=$((start + header + offset)) conv=notrunc status=none
+		done
+	done <list
+	expect_equal "$(reported '[.problems[].cause] | unique')" '["unknown_trace_id"]'
+	fold
+	cmp folded alone
+}
+
 each_arch_missing_code_keeps_the_frames_around_it() {
 	local event=cs_etm//u
 	[[ $arch == aarch64 ]] || event=intel_pt/noretcomp/u

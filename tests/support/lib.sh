@@ -144,12 +144,16 @@ fold() {
 	expect_equal "$(awk '{ sum += $NF } END { print sum }' folded)" "$(reported .instructions "$@")" "the sum of the weights"
 }
 
-# largest_buffer: "OFFSET SIZE" of perf.data's largest AUXTRACE record. The recorder writes by the
-# clock, so on a busy machine its first record may hold next to nothing.
-largest_buffer() {
+# buffers: "OFFSET SIZE" of each AUXTRACE record in perf.data.
+buffers() {
 	local offset size
 	hwtrace dump 2>err | awk '/PERF_RECORD_AUXTRACE / { print $1, $5 }' |
-		while read -r offset size; do echo $((offset)) $((size)); done | sort -n -k2 | tail -n 1
+		while read -r offset size; do echo $((offset)) $((size)); done
+}
+
+# The recorder writes by the clock, so on a busy machine its first buffer may hold next to nothing.
+largest_buffer() {
+	buffers | sort -n -k2 | tail -n 1
 }
 
 # The engines that can decode perf.data, or the recording that the options name.
